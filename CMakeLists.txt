@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tune VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TUNE_BUILD_COMPILER "Build the MLIR compiler as well as the runtime" ON)
+option(TUNE_BUILD_TESTS "Build the tests" ON)
+option(TUNE_WERROR "Treat warnings as errors" OFF)
+set(TUNE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(TuneFlags)
+include(TuneTargets)
+if(TUNE_BUILD_COMPILER)
+  include(TuneMLIR)
+endif()
+
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(TUNE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,27 @@
+# Language level, warnings and output folders for every target.
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Requantization is a fixed sequence of roundings; a contracted multiply-add
+# would give other bits on CPUs that have one.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-unused-parameter
+                    -Wno-missing-field-initializers -Wno-sign-compare)
+if(TUNE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TUNE_SANITIZE)
+  add_compile_options(-fsanitize=${TUNE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TUNE_SANITIZE})
+endif()

@@ -1,0 +1,18 @@
+# Finds MLIR 22 and defines TuneMLIR, which every compiler library links.
+
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "tune needs MLIR 22, found ${LLVM_PACKAGE_VERSION}")
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+add_library(TuneMLIR INTERFACE)
+target_include_directories(TuneMLIR SYSTEM INTERFACE
+  ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
+target_link_libraries(TuneMLIR INTERFACE MLIR LLVM)
+# Code that handles IR is never hot, and optimising it doubles its build time.
+target_compile_options(TuneMLIR INTERFACE $<$<CONFIG:Release>:-O1>)

@@ -1,0 +1,108 @@
+//===- Graph.h - What the runtime executes ----------------------*- C++ -*-===//
+//
+// A graph is plain data. The loader reads one from a `.tuned` file; the
+// compiler builds one from IR to calibrate, profile, verify and serialize.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_RUNTIME_GRAPH_H
+#define TUNE_RUNTIME_GRAPH_H
+
+#include "tune/Runtime/Tensor.h"
+#include "tune/Support/Result.h"
+
+#include <map>
+
+namespace tune::rt {
+
+/// A layer's numerics.
+enum class Precision : uint8_t { F32, QInt8 };
+
+constexpr Precision allPrecisions[] = {Precision::F32, Precision::QInt8};
+
+/// "cpu" or "cpu:qint8".
+std::string_view toString(Precision precision);
+std::optional<Precision> parsePrecision(std::string_view name);
+/// The type in which layers of this precision read activations.
+ElementType activationType(Precision precision);
+
+/// An index into Graph::tensors.
+using TensorId = int32_t;
+/// Stands for an optional operand that is left out.
+constexpr TensorId noTensor = -1;
+
+/// A single number or flag is a list of one.
+using Attribute =
+    std::variant<std::vector<int64_t>, std::vector<float>, std::string>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// What is computed. Ops.h lists the ops with their operands and attributes.
+struct Layer {
+  std::string name;
+  std::string op;
+  Precision precision = Precision::F32;
+  /// One for each operand of the op, `noTensor` for those left out.
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  Attributes attributes;
+};
+
+/// How it is computed: a preference, which never changes integer results.
+struct Routine {
+  /// PRECISION[/VARIANT]. A precision alone means its default routine.
+  std::string name;
+  std::map<std::string, int64_t, std::less<>> parameters;
+
+  bool operator==(const Routine &) const = default;
+};
+
+/// "cpu:qint8/direct rows=4 vectors=2".
+std::string toString(const Routine &routine);
+/// The precision that a routine's name starts with.
+std::optional<Precision> precisionOfRoutine(std::string_view name);
+
+/// One routine that runs the next `layerCount` layers.
+struct Call {
+  Routine routine;
+  uint32_t layerCount = 1;
+};
+
+/// An input or output under the name that the source model gave it.
+struct Port {
+  std::string name;
+  TensorId tensor = noTensor;
+};
+
+struct Graph {
+  std::string name;
+  std::vector<Tensor> tensors;
+  /// In the order in which they run.
+  std::vector<Layer> layers;
+  /// Cover all layers in order; if empty, each takes its default routine.
+  std::vector<Call> calls;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// The instruction set on which `calls` were chosen. On another one, default
+  /// routines replace all but `reference`. If empty, `calls` hold everywhere.
+  std::string tunedFor;
+
+  TensorId addTensor(Tensor tensor) {
+    tensors.push_back(std::move(tensor));
+    return static_cast<TensorId>(tensors.size() - 1);
+  }
+};
+
+/// Checks every index, shape, type, scale and attribute, so that running the
+/// graph stays within its buffers and no integer sum overflows.
+Status verify(const Graph &graph);
+
+/// The content of a `.tuned` file.
+struct Model {
+  std::vector<Graph> entries;
+  /// The thread count that the routines were chosen for.
+  int threads = 1;
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_RUNTIME_GRAPH_H

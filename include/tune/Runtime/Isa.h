@@ -1,0 +1,35 @@
+//===- Isa.h - Instruction sets ---------------------------------*- C++ -*-===//
+
+#ifndef TUNE_RUNTIME_ISA_H
+#define TUNE_RUNTIME_ISA_H
+
+#include "tune/Support/Result.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace tune::rt {
+
+enum class Isa : uint8_t { Portable, Avx2, Avx512Vnni };
+
+/// "portable", "avx2" or "avx512vnni".
+std::string_view toString(Isa isa);
+
+/// Those that this CPU runs, slowest first.
+std::vector<Isa> availableIsas();
+
+/// The fastest available one that $TUNE_MAX_ISA allows. An unknown name there
+/// is an error.
+Result<Isa> selectIsa();
+
+constexpr int maxThreads = 256;
+
+/// Where a graph runs.
+struct Target {
+  Isa isa = Isa::Portable;
+  int threads = 1;
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_RUNTIME_ISA_H

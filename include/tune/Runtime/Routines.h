@@ -1,0 +1,34 @@
+//===- Routines.h - The ways to compute a layer -----------------*- C++ -*-===//
+
+#ifndef TUNE_RUNTIME_ROUTINES_H
+#define TUNE_RUNTIME_ROUTINES_H
+
+#include "tune/Runtime/Graph.h"
+#include "tune/Runtime/Isa.h"
+
+namespace tune::rt {
+
+/// The most layers that one routine covers.
+constexpr size_t maxLayersPerCall = 3;
+
+/// The routines worth timing for `count` layers of a verified graph, from
+/// `first` on. For one layer the list is never empty and starts with the
+/// default, which depends on the layer and the target alone. Several layers
+/// have routines only if they form a chain of one precision in which each
+/// result but the last is read by the next layer alone.
+///
+/// Every single layer also runs on PRECISION/reference, which is listed only
+/// where there is nothing faster.
+std::vector<Routine> listRoutines(const Graph &graph, size_t first,
+                                  size_t count, const Target &target);
+
+/// Every PRECISION/VARIANT that this build has, on any instruction set.
+std::vector<std::string> routineNames();
+
+/// The calls that a verified graph makes on `target`: its own, with default
+/// routines in place of those that do not apply there.
+std::vector<Call> resolveCalls(const Graph &graph, const Target &target);
+
+} // namespace tune::rt
+
+#endif // TUNE_RUNTIME_ROUTINES_H

@@ -1,0 +1,33 @@
+//===- Timing.h - Measuring routines, programs and the CPU ------*- C++ -*-===//
+
+#ifndef TUNE_RUNTIME_TIMING_H
+#define TUNE_RUNTIME_TIMING_H
+
+#include "tune/Runtime/Session.h"
+
+namespace tune::rt {
+
+/// Times each of `routines` on all layers of `piece`, a part of a model whose
+/// weights and arena take `modelBytes` in all. Before each run the rest of that
+/// memory passes through the cache and the inputs are written, as in the model.
+/// Gives nanoseconds for each routine.
+Result<std::vector<double>> timeRoutines(const Graph &piece,
+                                         std::span<const Routine> routines,
+                                         const Target &target,
+                                         size_t modelBytes);
+
+/// Milliseconds of each run of `session` on `inputs`, after a warm-up: at least
+/// `minRuns` of them, and as many more as fit in `seconds`. With no inputs it
+/// makes seeded ones.
+std::vector<double> timeRuns(Session &session,
+                             std::span<const void *const> inputs, int minRuns,
+                             double seconds);
+
+double median(std::vector<double> values);
+
+/// Multiply-accumulates a second on one core, with operands in registers.
+double measurePeak(Isa isa, Precision precision);
+
+} // namespace tune::rt
+
+#endif // TUNE_RUNTIME_TIMING_H

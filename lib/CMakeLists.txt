@@ -1,0 +1,4 @@
+add_subdirectory(Runtime)
+
+if(TUNE_BUILD_COMPILER)
+endif()

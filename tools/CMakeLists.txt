@@ -1,0 +1,2 @@
+if(TUNE_BUILD_COMPILER)
+endif()
