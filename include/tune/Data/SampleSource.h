@@ -1,0 +1,73 @@
+//===- SampleSource.h - Streams of model inputs -----------------*- C++ -*-===//
+//
+// A source is opened without a model and can say which shapes it holds. Given
+// the model's inputs, it makes readers. Every error names the file.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_DATA_SAMPLESOURCE_H
+#define TUNE_DATA_SAMPLESOURCE_H
+
+#include "tune/Runtime/Tensor.h"
+#include "tune/Support/Result.h"
+
+namespace tune::data {
+
+/// What one run of the model takes for one input.
+struct InputSpec {
+  std::string name;
+  rt::ElementType type = rt::ElementType::F32;
+  rt::Shape shape;
+};
+
+/// An array as the file holds it, with all its samples.
+struct StoredArray {
+  std::string name;
+  /// Such as "float64".
+  std::string type;
+  rt::Shape shape;
+};
+
+/// Reads samples for one thread. A sample is what one run of the model takes.
+class SampleReader {
+public:
+  virtual ~SampleReader() = default;
+
+  /// At least 1.
+  virtual int64_t count() const = 0;
+
+  /// Fills one buffer for each input, of its size and aligned for its type.
+  /// Any order works; ascending is fastest, also with gaps.
+  virtual Status read(int64_t sample, std::span<void *const> buffers) = 0;
+
+  virtual bool hasLabels() const = 0;
+
+  /// The class numbers of all samples, in order: count() of them, times the
+  /// batch size if that is above 1. Labels are not checked before this call.
+  virtual Result<std::vector<int64_t>> readLabels() = 0;
+};
+
+/// Its methods may be called from several threads at once.
+class SampleSource {
+public:
+  virtual ~SampleSource() = default;
+
+  virtual std::vector<StoredArray> arrays() const = 0;
+
+  /// The shape of each of `inputs`, with every negative (symbolic) dimension
+  /// taken from the samples. A symbolic batch becomes 1.
+  virtual Result<std::vector<rt::Shape>>
+  resolveShapes(std::span<const InputSpec> inputs) const = 0;
+
+  /// Checks that the data suits `inputs`. Readers are independent of each other
+  /// and of the source, so each thread makes its own.
+  virtual Result<std::unique_ptr<SampleReader>>
+  createReader(std::span<const InputSpec> inputs) const = 0;
+};
+
+/// Opens an `.npz` or `.npy` file, recognised by its content.
+Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path);
+
+} // namespace tune::data
+
+#endif // TUNE_DATA_SAMPLESOURCE_H

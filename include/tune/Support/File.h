@@ -1,0 +1,46 @@
+//===- File.h - Reading files, and writing them whole -----------*- C++ -*-===//
+
+#ifndef TUNE_SUPPORT_FILE_H
+#define TUNE_SUPPORT_FILE_H
+
+#include "tune/Support/Result.h"
+
+#include <cstdint>
+#include <memory>
+
+namespace tune {
+
+/// The content of a file or pipe. Errors name it.
+Result<std::string> readFile(const std::string &path);
+
+/// A file that appears whole or not at all. Until commit() succeeds, an earlier
+/// file at the path is untouched; without it, nothing is left behind. A device
+/// or pipe is written in place, and a symbolic link is followed.
+class OutputFile {
+public:
+  static Result<OutputFile> create(const std::string &path);
+  OutputFile(OutputFile &&) noexcept;
+  OutputFile &operator=(OutputFile &&) noexcept;
+  ~OutputFile();
+
+  /// Appends. After a failure, every later call fails too.
+  Status write(std::string_view bytes);
+  /// Flushes to the disk and gives the file its name. The last call.
+  Status commit();
+
+private:
+  struct State;
+  explicit OutputFile(std::unique_ptr<State> state);
+  std::unique_ptr<State> state;
+};
+
+/// Writes `bytes` through an OutputFile.
+Status writeFile(const std::string &path, std::string_view bytes);
+
+/// Fails if an OutputFile could not be created, so that a long job can stop
+/// before it starts. Changes nothing at `path`.
+Status checkWritable(const std::string &path);
+
+} // namespace tune
+
+#endif // TUNE_SUPPORT_FILE_H
