@@ -1,0 +1,11 @@
+set(includes EXTRA_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+
+set(LLVM_TARGET_DEFINITIONS TuneBase.td)
+mlir_tablegen(TuneDialect.h.inc -gen-dialect-decls ${includes})
+mlir_tablegen(TuneDialect.cpp.inc -gen-dialect-defs ${includes})
+mlir_tablegen(TuneInterfaces.h.inc -gen-op-interface-decls ${includes})
+mlir_tablegen(TuneInterfaces.cpp.inc -gen-op-interface-defs ${includes})
+set(LLVM_TARGET_DEFINITIONS TuneOps.td)
+mlir_tablegen(TuneOps.h.inc -gen-op-decls ${includes})
+mlir_tablegen(TuneOps.cpp.inc -gen-op-defs ${includes})
+add_public_tablegen_target(TuneDialectIncGen)

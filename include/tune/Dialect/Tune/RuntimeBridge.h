@@ -1,0 +1,44 @@
+//@ IR as runtime data, and back
+
+#include "tune/Dialect/Tune/TuneOps.h"
+
+namespace tune {
+
+/// The element type, shape and quantization; no name and no data. Scales must
+/// be f32 values, and scales for each channel lie along the first axis.
+Result<rt::Tensor> toRuntimeTensor(mlir::Type type);
+mlir::RankedTensorType toTensorType(mlir::MLIRContext *context,
+                                    const rt::Tensor &tensor);
+
+/// Converts `array<i64>`, `array<f32>` and strings.
+std::optional<rt::Attribute> toRuntimeAttribute(mlir::Attribute attribute);
+/// Those of `attributes` that `op` lists.
+rt::Attributes toRuntimeAttributes(const rt::OpInfo &op,
+                                   mlir::DictionaryAttr attributes);
+mlir::Attribute toAttribute(mlir::MLIRContext *context,
+                            const rt::Attribute &attribute);
+mlir::NamedAttrList toAttributes(mlir::MLIRContext *context,
+                                 const rt::Attributes &attributes);
+
+/// Checks that a payload is dense, or a resource of the size of its type.
+Status verifyPayload(mlir::ElementsAttr payload);
+
+/// The constant's type and elements. The data is borrowed from the context,
+/// except that a splat is expanded.
+Result<rt::Tensor> readConstant(ConstantOp constant);
+
+/// Copies `bytes` into a payload for a constant of `type`. Large ones become
+/// resources named after their content, so equal data is stored once.
+mlir::ElementsAttr createPayload(mlir::RankedTensorType type,
+                                 llvm::ArrayRef<char> bytes);
+
+ConstantOp createConstant(mlir::OpBuilder &builder, mlir::Location location,
+                          mlir::RankedTensorType type, llvm::ArrayRef<char> bytes);
+/// `tensor` must have data.
+ConstantOp createConstant(mlir::OpBuilder &builder, mlir::Location location,
+                          const rt::Tensor &tensor);
+ConstantOp createFloatConstant(mlir::OpBuilder &builder, mlir::Location location,
+                               llvm::ArrayRef<int64_t> shape,
+                               llvm::ArrayRef<float> values);
+
+} // namespace tune

@@ -1,0 +1,49 @@
+//@ The dialect and its interface
+
+include "mlir/IR/OpBase.td"
+
+def Tune_Dialect : Dialect {
+  let name = "tune";
+  let cppNamespace = "::tune";
+  let summary = "Neural network layers on static, channels-last tensors";
+  let description = [{
+    A model is a module with a `func.func` for each entry point. The argument
+    and result attribute `tune.name`, a string, is the name of that port in the
+    source model.
+  }];
+  let dependentDialects = ["::mlir::quant::QuantDialect"];
+  let hasConstantMaterializer = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral portNameAttr = "tune.name";
+  }];
+}
+
+def Tune_LayerOpInterface : OpInterface<"LayerOpInterface"> {
+  let cppNamespace = "::tune";
+  let description = [{
+    An op that is one layer of the runtime's graph, with one result.
+  }];
+  let methods = [
+    InterfaceMethod<"The name of the result in the source model.",
+      "::llvm::StringRef", "getLayerName", (ins), "",
+      "return $_op.getName();">,
+    InterfaceMethod<"The other source tensors that were fused into the layer.",
+      "::llvm::SmallVector<::llvm::StringRef>", "getAbsorbedNames", (ins), "",
+      "return ::tune::detail::getAbsorbedNames($_op.getAbsorbedAttr());">,
+    InterfaceMethod<"The runtime's description of the op.",
+      "const ::tune::rt::OpInfo &", "getOpInfo", (ins), "",
+      "return ::tune::detail::getOpInfo($_op->getName());">,
+    InterfaceMethod<"One value for each operand of the OpInfo, null if left out.",
+      "::llvm::SmallVector<::mlir::Value>", "getLayerOperands", (ins), "",
+      "return ::tune::detail::getLayerOperands($_op);">,
+    InterfaceMethod<"The attributes that say what is computed.",
+      "::tune::rt::Attributes", "getLayerAttributes", (ins), "",
+      "return ::tune::detail::getLayerAttributes($_op);">,
+    InterfaceMethod<"The precision that the operands' types imply.",
+      "::tune::rt::Precision", "getLayerPrecision", (ins), "",
+      "return ::tune::detail::getLayerPrecision($_op);">,
+  ];
+  let verify = "return ::tune::detail::verifyLayer($_op);";
+}

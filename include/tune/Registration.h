@@ -1,0 +1,15 @@
+//@ All dialects and passes
+
+namespace mlir {
+class DialectRegistry;
+} // namespace mlir
+
+namespace tune {
+
+/// Adds our dialects and the upstream ones that our IR uses.
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Makes our passes and pipelines, `canonicalize` and `cse` known by name.
+void registerPasses();
+
+} // namespace tune

@@ -1,0 +1,157 @@
+//@ The dialect, its syntax and its constant
+
+#include "tune/Dialect/Tune/TuneOps.h"
+
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tune;
+
+static ParseResult parseKeyword(OpAsmParser &parser, StringAttr &word) {
+  std::string text;
+  if (parser.parseKeywordOrString(&text))
+    return failure();
+  word = parser.getBuilder().getStringAttr(text);
+  return success();
+}
+
+static void printKeyword(OpAsmPrinter &printer, Operation *, StringAttr word) {
+  printer.printKeywordOrString(word.getValue());
+}
+
+/// A list of one number, written without brackets.
+static ParseResult parseSingle(OpAsmParser &parser, DenseI64ArrayAttr &list) {
+  int64_t value = 0;
+  if (parser.parseInteger(value))
+    return failure();
+  list = parser.getBuilder().getDenseI64ArrayAttr({value});
+  return success();
+}
+
+static void printSingle(OpAsmPrinter &printer, Operation *,
+                        DenseI64ArrayAttr list) {
+  printer << list[0];
+}
+
+/// A float, `inf` or `-inf`.
+static ParseResult parseArgument(OpAsmParser &parser, float &value) {
+  bool negative = succeeded(parser.parseOptionalMinus());
+  APFloat magnitude = APFloat::getInf(APFloat::IEEEsingle());
+  if (failed(parser.parseOptionalKeyword("inf")) &&
+      parser.parseFloat(APFloat::IEEEsingle(), magnitude))
+    return failure();
+  value = static_cast<float>(magnitude.convertToDouble());
+  if (negative)
+    value = -value;
+  return success();
+}
+
+static ParseResult parseActivation(OpAsmParser &parser, StringAttr &kind,
+                                   DenseF32ArrayAttr &arguments) {
+  SmallVector<float> values;
+  if (parseKeyword(parser, kind) ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::OptionalParen, [&] {
+        return parseArgument(parser, values.emplace_back());
+      }))
+    return failure();
+  if (!values.empty())
+    arguments = parser.getBuilder().getDenseF32ArrayAttr(values);
+  return success();
+}
+
+static void printActivation(OpAsmPrinter &printer, Operation *, StringAttr kind,
+                            DenseF32ArrayAttr arguments) {
+  printer.printKeywordOrString(kind ? kind.getValue() : "none");
+  if (!arguments || arguments.empty())
+    return;
+  printer << '(';
+  llvm::interleaveComma(arguments.asArrayRef(), printer, [&](float value) {
+    if (std::isinf(value))
+      printer << (value < 0 ? "-inf" : "inf");
+    else
+      printer.printFloat(APFloat(value));
+  });
+  printer << ')';
+}
+
+#include "tune/Dialect/Tune/TuneDialect.cpp.inc"
+#include "tune/Dialect/Tune/TuneInterfaces.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "tune/Dialect/Tune/TuneOps.cpp.inc"
+
+void TuneDialect::initialize() {
+  addOperations<
+#define GET_OP_LIST
+#include "tune/Dialect/Tune/TuneOps.cpp.inc"
+      >();
+}
+
+Operation *TuneDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location location) {
+  auto payload = dyn_cast<ElementsAttr>(value);
+  if (!payload)
+    return nullptr;
+  return ConstantOp::create(builder, location, type, payload);
+}
+
+static LogicalResult verifyPortAttribute(Operation *op, NamedAttribute named) {
+  if (named.getName() == TuneDialect::portNameAttr &&
+      !isa<StringAttr>(named.getValue()))
+    return op->emitError() << "'tune.name' is " << named.getValue()
+                           << ", expected a string";
+  return success();
+}
+
+LogicalResult TuneDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                    unsigned,
+                                                    NamedAttribute named) {
+  return verifyPortAttribute(op, named);
+}
+
+LogicalResult TuneDialect::verifyRegionResultAttribute(Operation *op, unsigned,
+                                                       unsigned,
+                                                       NamedAttribute named) {
+  return verifyPortAttribute(op, named);
+}
+
+ParseResult ConstantOp::parse(OpAsmParser &parser, OperationState &state) {
+  ElementsAttr payload;
+  if (parser.parseOptionalAttrDict(state.attributes) ||
+      parser.parseAttribute(payload))
+    return failure();
+  state.getOrAddProperties<Properties>().value = payload;
+  Type type = payload.getType();
+  if (succeeded(parser.parseOptionalArrow()) && parser.parseType(type))
+    return failure();
+  state.addTypes(type);
+  return success();
+}
+
+void ConstantOp::print(OpAsmPrinter &printer) {
+  printer.printOptionalAttrDict((*this)->getAttrs(), {"value"});
+  printer << ' ' << getValue();
+  if (getType() != getValue().getType())
+    printer << " -> " << getType();
+}
+
+OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
+
+LogicalResult ConstantOp::verify() {
+  if (Result<rt::Tensor> tensor = toRuntimeTensor(getType()); !tensor)
+    return emitOpError() << tensor.error().message;
+  ShapedType stored = getType();
+  if (auto quantized = dyn_cast<quant::QuantizedType>(stored.getElementType()))
+    stored = stored.clone(quantized.getStorageType());
+  if (getValue().getType() != stored)
+    return emitOpError() << "has a payload of type " << getValue().getType()
+                         << ", expected " << stored;
+  // The parser verifies ops only after it has read the file's resources.
+  if (Status status = verifyPayload(getValue()); !status)
+    return emitOpError() << status.error().message;
+  return success();
+}

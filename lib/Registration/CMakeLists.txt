@@ -1,0 +1,5 @@
+tune_add_library(TuneRegistration
+  SOURCES Registration.cpp
+  LINK
+    TuneDialect
+)

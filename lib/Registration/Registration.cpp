@@ -1,0 +1,18 @@
+//@ All dialects and passes
+
+#include "tune/Registration.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Transforms/Passes.h"
+#include "tune/Dialect/Tune/TuneOps.h"
+
+void tune::registerDialects(mlir::DialectRegistry &registry) {
+  registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
+  registry.insert<TuneDialect>();
+}
+
+void tune::registerPasses() {
+  mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
+  mlir::registerPass([] { return mlir::createCSEPass(); });
+}
