@@ -86,7 +86,8 @@ struct OpInfo {
 /// Null for an unknown op.
 const OpInfo *findOp(std::string_view name);
 
-/// Checks the operands' shapes and the attributes, and gives the result's shape.
+/// Checks the operands' shapes and the attributes, and gives the result's
+/// shape.
 Result<Shape> inferShape(const OpInfo &op, OperandShapes operands,
                          const Attributes &attributes);
 

@@ -1,0 +1,33 @@
+//===- Graph.cpp - Names of precisions and routines -----------------------===//
+
+#include "tune/Runtime/Graph.h"
+
+namespace tune::rt {
+
+std::string_view toString(Precision precision) {
+  return precision == Precision::F32 ? "cpu" : "cpu:qint8";
+}
+
+std::optional<Precision> parsePrecision(std::string_view name) {
+  for (Precision precision : allPrecisions)
+    if (toString(precision) == name)
+      return precision;
+  return std::nullopt;
+}
+
+ElementType activationType(Precision precision) {
+  return precision == Precision::F32 ? ElementType::F32 : ElementType::U8;
+}
+
+std::string toString(const Routine &routine) {
+  std::string text = routine.name;
+  for (const auto &[name, value] : routine.parameters)
+    text += concat(" ", name, "=", value);
+  return text;
+}
+
+std::optional<Precision> precisionOfRoutine(std::string_view name) {
+  return parsePrecision(name.substr(0, name.find('/')));
+}
+
+} // namespace tune::rt

@@ -1,0 +1,135 @@
+//===- VerifyGraph.cpp - Data flow, calls and integer sums of a graph -----===//
+
+#include "OpAttributes.h"
+#include "tune/Runtime/Ops.h"
+
+#include <cstdlib>
+#include <set>
+
+namespace tune::rt {
+namespace {
+
+Status checkWeightedSums(const Graph &graph, const Layer &layer) {
+  const Tensor &weights = graph.tensors[layer.inputs[1]];
+  int64_t depth = weights.size() / weights.shape[0];
+  const int8_t *row = weights.values<int8_t>().data();
+  for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
+    int64_t bias =
+        layer.inputs[2] == noTensor
+            ? 0
+            : graph.tensors[layer.inputs[2]].values<int32_t>()[channel];
+    int64_t room = (INT32_MAX - std::abs(bias)) / 255;
+    // Most layers fit whatever their weights are, and need not be read.
+    if (depth * 128 <= room)
+      continue;
+    int64_t magnitude = 0;
+    for (int64_t i = 0; i < depth; ++i)
+      magnitude += std::abs(row[channel * depth + i]);
+    if (magnitude > room || bias == INT32_MIN)
+      return makeError("the sum of channel ", channel, " may overflow 32 bits");
+  }
+  return {};
+}
+
+Status checkSums(const Graph &graph, const Layer &layer) {
+  const Tensor &input = graph.tensors[layer.inputs[0]];
+  int64_t terms = 0;
+  if (layer.op == "reduce") {
+    terms = input.size() / graph.tensors[layer.outputs[0]].size();
+  } else if (layer.op == "pool") {
+    Pool pool = *readPool(input.shape, layer.attributes);
+    terms = pool.isMax ? 0 : pool.window.y.taps * pool.window.x.taps;
+  } else if (countMacs(graph, layer) > 0) {
+    return checkWeightedSums(graph, layer);
+  }
+  if (terms > INT32_MAX / 255)
+    return makeError("a sum of ", terms, " values may overflow 32 bits");
+  return {};
+}
+
+Status checkLayer(const Graph &graph, const Layer &layer,
+                  std::vector<bool> &defined) {
+  TUNE_TRY(verifyLayer(graph, layer));
+  const OpInfo &op = *findOp(layer.op);
+  for (size_t i = 0; i < layer.inputs.size(); ++i) {
+    TensorId id = layer.inputs[i];
+    if (id == noTensor)
+      continue;
+    if (op.operands[i].role != OperandRole::Activation &&
+        !graph.tensors[id].isConstant())
+      return makeError("operand '", op.operands[i].name, "' is not a constant");
+    if (!defined[id])
+      return makeError("tensor '", graph.tensors[id].name,
+                       "' is read before it is written");
+  }
+  TensorId result = layer.outputs[0];
+  if (defined[result])
+    return makeError("tensor '", graph.tensors[result].name,
+                     "' is written twice");
+  defined[result] = true;
+  return layer.precision == Precision::F32 ? Status() : checkSums(graph, layer);
+}
+
+Status checkPorts(const Graph &graph, const std::vector<Port> &ports,
+                  std::string_view kind) {
+  std::set<std::string_view> names;
+  for (const Port &port : ports) {
+    if (port.tensor < 0 || port.tensor >= std::ssize(graph.tensors))
+      return makeError(kind, " '", port.name, "' has no tensor");
+    if (!names.insert(port.name).second)
+      return makeError("two ", kind, "s are named '", port.name, "'");
+  }
+  return {};
+}
+
+Status checkCalls(const Graph &graph) {
+  size_t next = 0;
+  for (const Call &call : graph.calls) {
+    if (call.layerCount == 0 || call.layerCount > graph.layers.size() - next)
+      return makeError("a call of '", call.routine.name, "' covers ",
+                       call.layerCount, " layers, but ",
+                       graph.layers.size() - next, " are left");
+    for (size_t end = next + call.layerCount; next < end; ++next) {
+      const Layer &layer = graph.layers[next];
+      if (precisionOfRoutine(call.routine.name) != layer.precision)
+        return makeError("layer '", layer.name, "' is ",
+                         toString(layer.precision), ", but its routine is '",
+                         call.routine.name, "'");
+    }
+  }
+  if (!graph.calls.empty() && next != graph.layers.size())
+    return makeError("no call covers layer '", graph.layers[next].name, "'");
+  return {};
+}
+
+} // namespace
+
+Status verify(const Graph &graph) {
+  std::vector<bool> defined;
+  for (const Tensor &tensor : graph.tensors) {
+    if (tensor.type > ElementType::Bool)
+      return makeError("tensor '", tensor.name, "' has an unknown type");
+    if (!isValidShape(tensor.shape))
+      return makeError("tensor '", tensor.name, "' has the invalid shape ",
+                       formatShape(tensor.shape));
+    defined.push_back(tensor.isConstant());
+  }
+
+  TUNE_TRY(checkPorts(graph, graph.inputs, "input"));
+  TUNE_TRY(checkPorts(graph, graph.outputs, "output"));
+  for (const Port &port : graph.inputs) {
+    if (defined[port.tensor])
+      return makeError("input '", port.name,
+                       "' is a constant or another input");
+    defined[port.tensor] = true;
+  }
+  for (const Layer &layer : graph.layers)
+    if (Status status = checkLayer(graph, layer, defined); !status)
+      return makeError("layer '", layer.name, "': ", status.error().message);
+  for (const Port &port : graph.outputs)
+    if (!defined[port.tensor])
+      return makeError("output '", port.name, "' is never written");
+  return checkCalls(graph);
+}
+
+} // namespace tune::rt
