@@ -1,4 +1,6 @@
 add_subdirectory(Runtime)
 
 if(TUNE_BUILD_COMPILER)
+  add_subdirectory(Dialect/Tune)
+  add_subdirectory(Registration)
 endif()

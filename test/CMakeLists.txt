@@ -1,1 +1,17 @@
 add_subdirectory(unit)
+
+if(TUNE_BUILD_COMPILER)
+  set(TUNE_TEST_PYTHON "" CACHE FILEPATH
+    "Python with numpy, onnx, onnxruntime and pytest; by default .venv's, else python3")
+  set(tune_test_python ${TUNE_TEST_PYTHON})
+  if(NOT tune_test_python)
+    set(tune_test_python ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+    if(NOT EXISTS ${tune_test_python})
+      set(tune_test_python python3)
+    endif()
+  endif()
+
+  find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+  configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_test(NAME lit COMMAND ${TUNE_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -1,2 +1,3 @@
 if(TUNE_BUILD_COMPILER)
+  add_subdirectory(tune-opt)
 endif()

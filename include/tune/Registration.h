@@ -1,4 +1,7 @@
-//@ All dialects and passes
+//===- Registration.h - All dialects and passes -----------------*- C++ -*-===//
+
+#ifndef TUNE_REGISTRATION_H
+#define TUNE_REGISTRATION_H
 
 namespace mlir {
 class DialectRegistry;
@@ -13,3 +16,5 @@ void registerDialects(mlir::DialectRegistry &registry);
 void registerPasses();
 
 } // namespace tune
+
+#endif // TUNE_REGISTRATION_H

@@ -1,4 +1,4 @@
-//@ All dialects and passes
+//===- Registration.cpp - All dialects and passes -------------------------===//
 
 #include "tune/Registration.h"
 

@@ -1,4 +1,4 @@
-//@ Runs passes on IR
+//===- tune-opt.cpp - Runs passes on IR -----------------------------------===//
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"

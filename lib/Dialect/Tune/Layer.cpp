@@ -1,4 +1,4 @@
-//@ What all layer ops share
+//===- Layer.cpp - What all layer ops share -------------------------------===//
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -20,7 +20,8 @@ static SmallVector<Value> spreadOperands(ValueRange operands,
   SmallVector<Value> spread;
   size_t next = 0;
   for (int32_t size : sizes.asArrayRef())
-    spread.push_back(size && next < operands.size() ? operands[next++] : Value());
+    spread.push_back(size && next < operands.size() ? operands[next++]
+                                                    : Value());
   return spread;
 }
 
@@ -98,7 +99,8 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
     return rt::verifyLayer(graph, layer);
   };
   if (Status status = check(); !status)
-    return op->emitOpError() << "'" << layer.name << "': " << status.error().message;
+    return op->emitOpError()
+           << "'" << layer.name << "': " << status.error().message;
   return success();
 }
 
@@ -120,11 +122,10 @@ LogicalResult tune::detail::inferLayerShape(
   return success();
 }
 
-Result<LayerOpInterface> tune::createLayer(OpBuilder &builder, Location location,
-                                           StringRef op, StringRef name,
-                                           ArrayRef<Value> operands,
-                                           const rt::Attributes &attributes,
-                                           Type elementType) {
+Result<LayerOpInterface>
+tune::createLayer(OpBuilder &builder, Location location, StringRef op,
+                  StringRef name, ArrayRef<Value> operands,
+                  const rt::Attributes &attributes, Type elementType) {
   const rt::OpInfo *info = rt::findOp(op);
   if (!info)
     return makeError("unknown op '", op, "'");
@@ -143,7 +144,8 @@ Result<LayerOpInterface> tune::createLayer(OpBuilder &builder, Location location
   state.attributes = toAttributes(builder.getContext(), attributes);
   state.addAttribute("name", builder.getStringAttr(name));
   if (state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
-    state.addAttribute(segmentSizesAttr, builder.getDenseI32ArrayAttr(segmentSizes));
+    state.addAttribute(segmentSizesAttr,
+                       builder.getDenseI32ArrayAttr(segmentSizes));
   state.addTypes(RankedTensorType::get(
       *shape, elementType ? elementType : getElementTypeOrSelf(spread[0])));
   return cast<LayerOpInterface>(builder.create(state));
@@ -160,8 +162,10 @@ std::string tune::uniqueLayerName(Block &block, const Twine &base) {
     note(layer.getLayerName());
     llvm::for_each(layer.getAbsorbedNames(), note);
   }
-  if (auto function = dyn_cast_if_present<FunctionOpInterface>(block.getParentOp()))
-    for (ArrayAttr ports : {function.getAllArgAttrs(), function.getAllResultAttrs()})
+  if (auto function =
+          dyn_cast_if_present<FunctionOpInterface>(block.getParentOp()))
+    for (ArrayAttr ports :
+         {function.getAllArgAttrs(), function.getAllResultAttrs()})
       if (ports)
         for (auto port : ports.getAsRange<DictionaryAttr>())
           if (auto name = port.getAs<StringAttr>(TuneDialect::portNameAttr))

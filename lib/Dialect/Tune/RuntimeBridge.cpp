@@ -1,4 +1,4 @@
-//@ IR as runtime data, and back
+//===- RuntimeBridge.cpp - IR as runtime data, and back -------------------===//
 
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 
@@ -19,7 +19,8 @@ static constexpr int64_t maxInlineElements = 64;
 
 static std::string print(Type type) { return llvm::formatv("{0}", type); }
 
-static std::optional<rt::ElementType> toIntegerType(unsigned width, bool isSigned) {
+static std::optional<rt::ElementType> toIntegerType(unsigned width,
+                                                    bool isSigned) {
   if (!isSigned)
     return width == 8 ? std::optional(rt::ElementType::U8) : std::nullopt;
   for (rt::ElementType type : {rt::ElementType::I8, rt::ElementType::I16,
@@ -36,10 +37,13 @@ static std::optional<rt::ElementType> toElementType(Type type) {
     return rt::ElementType::Bool;
   if (auto integer = dyn_cast<IntegerType>(type))
     return toIntegerType(integer.getWidth(), !integer.isUnsigned());
-  if (isa<quant::UniformQuantizedType, quant::UniformQuantizedPerAxisType>(type)) {
+  if (isa<quant::UniformQuantizedType, quant::UniformQuantizedPerAxisType>(
+          type)) {
     auto quantized = cast<quant::QuantizedType>(type);
-    if (quantized.getExpressedType().isF32() && isa<IntegerType>(quantized.getStorageType()))
-      return toIntegerType(quantized.getStorageTypeIntegralWidth(), quantized.isSigned());
+    if (quantized.getExpressedType().isF32() &&
+        isa<IntegerType>(quantized.getStorageType()))
+      return toIntegerType(quantized.getStorageTypeIntegralWidth(),
+                           quantized.isSigned());
   }
   return std::nullopt;
 }
@@ -47,7 +51,8 @@ static std::optional<rt::ElementType> toElementType(Type type) {
 static Result<rt::Quantization> toQuantization(quant::QuantizedType type,
                                                ArrayRef<int64_t> shape) {
   if (type.hasStorageTypeBounds())
-    return makeError(print(type), " narrows its storage type, expected its whole range");
+    return makeError(print(type),
+                     " narrows its storage type, expected its whole range");
   SmallVector<double> scales;
   SmallVector<int64_t> zeroPoints;
   if (auto whole = dyn_cast<quant::UniformQuantizedType>(type)) {
@@ -58,15 +63,17 @@ static Result<rt::Quantization> toQuantization(quant::QuantizedType type,
     scales.assign(perAxis.getScales());
     zeroPoints.assign(perAxis.getZeroPoints());
     if (perAxis.getQuantizedDimension() != 0)
-      return makeError("scales lie along axis ", perAxis.getQuantizedDimension(),
-                       ", expected axis 0");
+      return makeError("scales lie along axis ",
+                       perAxis.getQuantizedDimension(), ", expected axis 0");
     if (shape.empty() || shape[0] != scales.size())
       return makeError("found ", scales.size(), " scales for shape ",
-                       rt::formatShape(shape), ", expected one for each index of axis 0");
+                       rt::formatShape(shape),
+                       ", expected one for each index of axis 0");
     if (!llvm::all_equal(zeroPoints))
       return makeError("zero points differ between channels, expected one");
   }
-  if (zeroPoints[0] < type.getStorageTypeMin() || zeroPoints[0] > type.getStorageTypeMax())
+  if (zeroPoints[0] < type.getStorageTypeMin() ||
+      zeroPoints[0] > type.getStorageTypeMax())
     return makeError("zero point ", zeroPoints[0], " is outside ",
                      type.getStorageTypeMin(), "..", type.getStorageTypeMax());
   rt::Quantization quantization;
@@ -74,8 +81,9 @@ static Result<rt::Quantization> toQuantization(quant::QuantizedType type,
   for (double scale : scales) {
     double nearest = static_cast<float>(scale);
     if (nearest != scale)
-      return Error{llvm::formatv("scale {0:e16} is not an f32 value; the nearest is {1:e16}",
-                                 scale, nearest)};
+      return Error{llvm::formatv(
+          "scale {0:e16} is not an f32 value; the nearest is {1:e16}", scale,
+          nearest)};
     quantization.scales.push_back(static_cast<float>(scale));
   }
   return quantization;
@@ -84,19 +92,24 @@ static Result<rt::Quantization> toQuantization(quant::QuantizedType type,
 Result<rt::Tensor> tune::toRuntimeTensor(Type type) {
   auto ranked = dyn_cast<RankedTensorType>(type);
   if (!ranked || ranked.getEncoding() || !ranked.hasStaticShape())
-    return makeError("found ", print(type), ", expected a plain tensor of static shape");
+    return makeError("found ", print(type),
+                     ", expected a plain tensor of static shape");
   rt::Tensor tensor;
   tensor.shape = ranked.getShape().vec();
   if (!rt::isValidShape(tensor.shape))
     return makeError("found shape ", rt::formatShape(tensor.shape),
                      ", expected at most ", rt::maxRank, " axes and 1 to ",
                      rt::maxElements, " elements");
-  std::optional<rt::ElementType> element = toElementType(ranked.getElementType());
+  std::optional<rt::ElementType> element =
+      toElementType(ranked.getElementType());
   if (!element)
-    return makeError("element type ", print(ranked.getElementType()), " is not supported");
+    return makeError("element type ", print(ranked.getElementType()),
+                     " is not supported");
   tensor.type = *element;
-  if (auto quantized = dyn_cast<quant::QuantizedType>(ranked.getElementType())) {
-    Result<rt::Quantization> quantization = toQuantization(quantized, tensor.shape);
+  if (auto quantized =
+          dyn_cast<quant::QuantizedType>(ranked.getElementType())) {
+    Result<rt::Quantization> quantization =
+        toQuantization(quantized, tensor.shape);
     TUNE_TRY(quantization);
     tensor.quantization = std::move(*quantization);
   }
@@ -114,22 +127,29 @@ static Type toElementType(MLIRContext *context, const rt::Tensor &tensor) {
   const rt::Quantization &quantization = tensor.quantization;
   if (quantization.empty())
     return IntegerType::get(context, width,
-                            isSigned ? IntegerType::Signless : IntegerType::Unsigned);
+                            isSigned ? IntegerType::Signless
+                                     : IntegerType::Unsigned);
 
   unsigned flags = isSigned ? quant::QuantizationFlags::Signed : 0;
   Type storage = IntegerType::get(context, width);
-  int64_t min = quant::QuantizedType::getDefaultMinimumForInteger(isSigned, width);
-  int64_t max = quant::QuantizedType::getDefaultMaximumForInteger(isSigned, width);
+  int64_t min =
+      quant::QuantizedType::getDefaultMinimumForInteger(isSigned, width);
+  int64_t max =
+      quant::QuantizedType::getDefaultMaximumForInteger(isSigned, width);
   if (quantization.scales.size() == 1)
-    return quant::UniformQuantizedType::get(flags, storage, f32, quantization.scale(),
+    return quant::UniformQuantizedType::get(flags, storage, f32,
+                                            quantization.scale(),
                                             quantization.zeroPoint, min, max);
-  SmallVector<double> scales(quantization.scales.begin(), quantization.scales.end());
+  SmallVector<double> scales(quantization.scales.begin(),
+                             quantization.scales.end());
   SmallVector<int64_t> zeroPoints(scales.size(), quantization.zeroPoint);
-  return quant::UniformQuantizedPerAxisType::get(flags, storage, f32, scales, zeroPoints,
-                                                 /*quantizedDimension=*/0, min, max);
+  return quant::UniformQuantizedPerAxisType::get(
+      flags, storage, f32, scales, zeroPoints,
+      /*quantizedDimension=*/0, min, max);
 }
 
-RankedTensorType tune::toTensorType(MLIRContext *context, const rt::Tensor &tensor) {
+RankedTensorType tune::toTensorType(MLIRContext *context,
+                                    const rt::Tensor &tensor) {
   return RankedTensorType::get(tensor.shape, toElementType(context, tensor));
 }
 
@@ -143,7 +163,8 @@ std::optional<rt::Attribute> tune::toRuntimeAttribute(Attribute attribute) {
   return std::nullopt;
 }
 
-rt::Attributes tune::toRuntimeAttributes(const rt::OpInfo &op, DictionaryAttr attributes) {
+rt::Attributes tune::toRuntimeAttributes(const rt::OpInfo &op,
+                                         DictionaryAttr attributes) {
   rt::Attributes converted;
   for (std::string_view name : op.attributes)
     if (Attribute attribute = attributes.get(StringRef(name)))
@@ -152,7 +173,8 @@ rt::Attributes tune::toRuntimeAttributes(const rt::OpInfo &op, DictionaryAttr at
   return converted;
 }
 
-Attribute tune::toAttribute(MLIRContext *context, const rt::Attribute &attribute) {
+Attribute tune::toAttribute(MLIRContext *context,
+                            const rt::Attribute &attribute) {
   if (const auto *integers = std::get_if<std::vector<int64_t>>(&attribute))
     return DenseI64ArrayAttr::get(context, *integers);
   if (const auto *floats = std::get_if<std::vector<float>>(&attribute))
@@ -160,7 +182,8 @@ Attribute tune::toAttribute(MLIRContext *context, const rt::Attribute &attribute
   return StringAttr::get(context, std::get<std::string>(attribute));
 }
 
-NamedAttrList tune::toAttributes(MLIRContext *context, const rt::Attributes &attributes) {
+NamedAttrList tune::toAttributes(MLIRContext *context,
+                                 const rt::Attributes &attributes) {
   NamedAttrList converted;
   for (const auto &[name, value] : attributes)
     converted.append(name, toAttribute(context, value));
@@ -180,8 +203,9 @@ Status tune::verifyPayload(ElementsAttr payload) {
   if (!blob)
     return makeError("resource '", handle.getKey(), "' has no data");
   if (blob->getData().size() != tensor->byteSize())
-    return makeError("resource '", handle.getKey(), "' has ", blob->getData().size(),
-                     " bytes, expected ", tensor->byteSize());
+    return makeError("resource '", handle.getKey(), "' has ",
+                     blob->getData().size(), " bytes, expected ",
+                     tensor->byteSize());
   return {};
 }
 
@@ -199,21 +223,25 @@ Result<rt::Tensor> tune::readConstant(ConstantOp constant) {
   if (dense && tensor->type == rt::ElementType::Bool) {
     // MLIR packs these into bits.
     auto flags = dense.getValues<bool>();
-    tensor->data = rt::ownData(std::vector<uint8_t>(flags.begin(), flags.end()));
+    tensor->data =
+        rt::ownData(std::vector<uint8_t>(flags.begin(), flags.end()));
     return tensor;
   }
 
-  ArrayRef<char> bytes = dense ? dense.getRawData()
-                               : cast<DenseResourceElementsAttr>(payload).getData();
+  ArrayRef<char> bytes =
+      dense ? dense.getRawData()
+            : cast<DenseResourceElementsAttr>(payload).getData();
   size_t size = tensor->byteSize();
   if (bytes.size() == size &&
-      llvm::isAddrAligned(llvm::Align(rt::elementSize(tensor->type)), bytes.data())) {
+      llvm::isAddrAligned(llvm::Align(rt::elementSize(tensor->type)),
+                          bytes.data())) {
     tensor->data = rt::borrowData(bytes.data());
     return tensor;
   }
   std::vector<int64_t> copy = allocate(size);
   for (size_t offset = 0; offset < size; offset += bytes.size())
-    std::memcpy(reinterpret_cast<char *>(copy.data()) + offset, bytes.data(), bytes.size());
+    std::memcpy(reinterpret_cast<char *>(copy.data()) + offset, bytes.data(),
+                bytes.size());
   tensor->data = rt::ownData(std::move(copy));
   return tensor;
 }
@@ -221,17 +249,20 @@ Result<rt::Tensor> tune::readConstant(ConstantOp constant) {
 ElementsAttr tune::createPayload(RankedTensorType type, ArrayRef<char> bytes) {
   if (auto quantized = dyn_cast<quant::QuantizedType>(type.getElementType()))
     type = type.clone(quantized.getStorageType());
-  if (type.getNumElements() <= maxInlineElements && !type.getElementType().isInteger(1))
+  if (type.getNumElements() <= maxInlineElements &&
+      !type.getElementType().isInteger(1))
     return DenseElementsAttr::getFromRawBuffer(type, bytes);
 
   uint64_t hash = llvm::xxh3_64bits(StringRef(bytes.data(), bytes.size()));
-  std::string key = "data_" + llvm::utohexstr(hash, /*LowerCase=*/true, /*Width=*/16);
+  std::string key =
+      "data_" + llvm::utohexstr(hash, /*LowerCase=*/true, /*Width=*/16);
   MLIRContext *context = type.getContext();
   auto &manager = DenseResourceElementsHandle::getManagerInterface(context);
   if (auto *entry = manager.getBlobManager().lookup(key))
     if (entry->getBlob() && entry->getBlob()->getData() == bytes)
       return DenseResourceElementsAttr::get(
-          type, DenseResourceElementsHandle(entry, context->getLoadedDialect<BuiltinDialect>()));
+          type, DenseResourceElementsHandle(
+                    entry, context->getLoadedDialect<BuiltinDialect>()));
   return DenseResourceElementsAttr::get(
       type, key,
       HeapAsmResourceBlob::allocateAndCopyWithAlign(bytes, alignof(int64_t),
@@ -240,17 +271,20 @@ ElementsAttr tune::createPayload(RankedTensorType type, ArrayRef<char> bytes) {
 
 ConstantOp tune::createConstant(OpBuilder &builder, Location location,
                                 RankedTensorType type, ArrayRef<char> bytes) {
-  return ConstantOp::create(builder, location, type, createPayload(type, bytes));
+  return ConstantOp::create(builder, location, type,
+                            createPayload(type, bytes));
 }
 
 ConstantOp tune::createConstant(OpBuilder &builder, Location location,
                                 const rt::Tensor &tensor) {
-  return createConstant(builder, location, toTensorType(builder.getContext(), tensor),
-                        {static_cast<const char *>(tensor.data.get()), tensor.byteSize()});
+  return createConstant(
+      builder, location, toTensorType(builder.getContext(), tensor),
+      {static_cast<const char *>(tensor.data.get()), tensor.byteSize()});
 }
 
 ConstantOp tune::createFloatConstant(OpBuilder &builder, Location location,
-                                     ArrayRef<int64_t> shape, ArrayRef<float> values) {
+                                     ArrayRef<int64_t> shape,
+                                     ArrayRef<float> values) {
   return createConstant(builder, location,
                         RankedTensorType::get(shape, builder.getF32Type()),
                         {reinterpret_cast<const char *>(values.data()),

@@ -1,4 +1,4 @@
-//@ The dialect, its syntax and its constant
+//===- TuneOps.cpp - The dialect, its syntax and its constant -------------===//
 
 #include "tune/Dialect/Tune/TuneOps.h"
 
@@ -21,6 +21,18 @@ static ParseResult parseKeyword(OpAsmParser &parser, StringAttr &word) {
 
 static void printKeyword(OpAsmPrinter &printer, Operation *, StringAttr word) {
   printer.printKeywordOrString(word.getValue());
+}
+
+/// In an optional clause, the generated parser would read an ArrayAttr.
+static ParseResult parseList(OpAsmParser &parser, DenseI64ArrayAttr &list) {
+  list =
+      cast_if_present<DenseI64ArrayAttr>(DenseI64ArrayAttr::parse(parser, {}));
+  return success(list != nullptr);
+}
+
+static void printList(OpAsmPrinter &printer, Operation *,
+                      DenseI64ArrayAttr list) {
+  list.print(printer);
 }
 
 /// A list of one number, written without brackets.

@@ -1,4 +1,7 @@
-//@ IR as runtime data, and back
+//===- RuntimeBridge.h - IR as runtime data, and back -----------*- C++ -*-===//
+
+#ifndef TUNE_DIALECT_TUNE_RUNTIMEBRIDGE_H
+#define TUNE_DIALECT_TUNE_RUNTIMEBRIDGE_H
 
 #include "tune/Dialect/Tune/TuneOps.h"
 
@@ -33,12 +36,16 @@ mlir::ElementsAttr createPayload(mlir::RankedTensorType type,
                                  llvm::ArrayRef<char> bytes);
 
 ConstantOp createConstant(mlir::OpBuilder &builder, mlir::Location location,
-                          mlir::RankedTensorType type, llvm::ArrayRef<char> bytes);
+                          mlir::RankedTensorType type,
+                          llvm::ArrayRef<char> bytes);
 /// `tensor` must have data.
 ConstantOp createConstant(mlir::OpBuilder &builder, mlir::Location location,
                           const rt::Tensor &tensor);
-ConstantOp createFloatConstant(mlir::OpBuilder &builder, mlir::Location location,
+ConstantOp createFloatConstant(mlir::OpBuilder &builder,
+                               mlir::Location location,
                                llvm::ArrayRef<int64_t> shape,
                                llvm::ArrayRef<float> values);
 
 } // namespace tune
+
+#endif // TUNE_DIALECT_TUNE_RUNTIMEBRIDGE_H

@@ -1,4 +1,7 @@
-//@ The dialect and its interface
+//===- TuneBase.td - The dialect and its interface ---------*- tablegen -*-===//
+
+#ifndef TUNE_DIALECT_TUNE_TUNEBASE_TD
+#define TUNE_DIALECT_TUNE_TUNEBASE_TD
 
 include "mlir/IR/OpBase.td"
 
@@ -47,3 +50,5 @@ def Tune_LayerOpInterface : OpInterface<"LayerOpInterface"> {
   ];
   let verify = "return ::tune::detail::verifyLayer($_op);";
 }
+
+#endif // TUNE_DIALECT_TUNE_TUNEBASE_TD

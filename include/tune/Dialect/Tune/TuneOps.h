@@ -1,4 +1,7 @@
-//@ The tune dialect and its ops
+//===- TuneOps.h - The tune dialect and its ops -----------------*- C++ -*-===//
+
+#ifndef TUNE_DIALECT_TUNE_TUNEOPS_H
+#define TUNE_DIALECT_TUNE_TUNEOPS_H
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
@@ -18,7 +21,8 @@ rt::Attributes getLayerAttributes(mlir::Operation *op);
 rt::Precision getLayerPrecision(mlir::Operation *op);
 mlir::LogicalResult verifyLayer(mlir::Operation *op);
 mlir::LogicalResult
-inferLayerShape(mlir::OperationName name, std::optional<mlir::Location> location,
+inferLayerShape(mlir::OperationName name,
+                std::optional<mlir::Location> location,
                 mlir::ValueRange operands, mlir::DictionaryAttr attributes,
                 mlir::Attribute properties,
                 llvm::SmallVectorImpl<mlir::ShapedTypeComponents> &shapes);
@@ -37,8 +41,8 @@ namespace tune {
 /// and its element type is the first operand's unless given. Fails, building
 /// nothing, if shapes or attributes break the op's rules.
 Result<LayerOpInterface> createLayer(mlir::OpBuilder &builder,
-                                     mlir::Location location, llvm::StringRef op,
-                                     llvm::StringRef name,
+                                     mlir::Location location,
+                                     llvm::StringRef op, llvm::StringRef name,
                                      llvm::ArrayRef<mlir::Value> operands,
                                      const rt::Attributes &attributes = {},
                                      mlir::Type elementType = {});
@@ -48,3 +52,5 @@ Result<LayerOpInterface> createLayer(mlir::OpBuilder &builder,
 std::string uniqueLayerName(mlir::Block &block, const llvm::Twine &base);
 
 } // namespace tune
+
+#endif // TUNE_DIALECT_TUNE_TUNEOPS_H

@@ -1,6 +1,12 @@
-//@ Ops of the tune dialect
+//===- TuneOps.td - Ops of the tune dialect ----------------*- tablegen -*-===//
+//
 // Operands and attributes are those of tune/Runtime/Ops.h, which also checks
 // the rules given here.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_DIALECT_TUNE_TUNEOPS_TD
+#define TUNE_DIALECT_TUNE_TUNEOPS_TD
 
 include "tune/Dialect/Tune/TuneBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -75,7 +81,7 @@ def Tune_ConvOp : Tune_LayerOp<"conv",
               Tune_Ints:$groups),
          Tune_Activation),
     Tune_WeightedHead,
-    ["`strides` $strides", "`dilations` $dilations", "`pads` $pads",
+    ["`strides` custom<List>($strides)", "`dilations` custom<List>($dilations)", "`pads` custom<List>($pads)",
      "`groups` custom<Single>($groups)", Tune_ActivationClause],
     [AttrSizedOperandSegments]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
@@ -113,12 +119,12 @@ def Tune_PoolOp : Tune_LayerOp<"pool",
     (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$window,
          Tune_Ints:$strides, Tune_Ints:$pads, Tune_Ints:$counted_pads),
     "custom<Keyword>($kind) $input `window` $window",
-    ["`strides` $strides", "`pads` $pads", "`counted_pads` $counted_pads"]> {
+    ["`strides` custom<List>($strides)", "`pads` custom<List>($pads)", "`counted_pads` custom<List>($counted_pads)"]> {
   let summary = "The maximum or average of each 2-D window";
   let description = [{
     - `kind` is `max` or `average`, and the input is N x H x W x C.
     - `window` is two positive numbers; `strides` and `pads` are `tune.conv`'s.
-    - The window fits in the padded input.
+    - The window fits in the padded input, and none lies wholly in the padding.
     - `counted_pads` (default 0, at most `pads`) is how much of each pad an
       average counts, as zeros. A maximum ignores padding.
   }];
@@ -130,7 +136,7 @@ def Tune_ReduceOp : Tune_LayerOp<"reduce",
   let summary = "Reduces some axes to size 1";
   let description = [{
     - `kind` is `mean`.
-    - `axes` ascend and are axes of the input.
+    - `axes`, at least one, ascend and are axes of the input.
   }];
 }
 
@@ -201,3 +207,5 @@ def Tune_DequantizeOp : Tune_LayerOp<"dequantize", (ins Tune_Tensor:$input), "$i
     The input is u8 with one scale and the result is f32.
   }];
 }
+
+#endif // TUNE_DIALECT_TUNE_TUNEOPS_TD
