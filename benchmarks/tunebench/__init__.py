@@ -1,0 +1,1 @@
+"""Compares tune with ONNX Runtime. Start it with benchmarks/run.sh."""
