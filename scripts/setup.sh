@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# Set-up shared by the other scripts, which source it. Each step is skipped once done.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+venv=$root/.venv
+
+step() {
+  printf '\n== %s\n' "$*" >&2
+}
+
+# Prints the calling script's opening comment, and exits with the given status.
+usage() {
+  sed -n '2,/^$/s/^# \?//p' "$0" >&$(($1 == 0 ? 1 : 2))
+  exit "$1"
+}
+
+# install_packages NAME...: installs those Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]})) || return 0
+
+  if ! command -v apt-get >/dev/null; then
+    echo "error: the scripts need Debian 12; see docs/development.md to build by hand" >&2
+    exit 1
+  fi
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "error: there is no sudo, so install these as root: ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  step "Installing ${missing[*]}"
+  # An unrelated repository that is down must not stop us: the install says what it lacks.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_python FOLDER REQUIREMENTS: makes or updates a virtual environment.
+install_python() {
+  local folder=$1 requirements=$2
+  cmp -s "$requirements" "$folder/installed.txt" && return 0
+  install_packages ca-certificates python3-venv
+  step "Installing Python packages into $folder"
+  /usr/bin/python3 -m venv "$folder"
+  "$folder/bin/python" -m pip install -q --disable-pip-version-check -r "$requirements" >&2
+  cp "$requirements" "$folder/installed.txt"
+}
+
+# configure FOLDER OPTION...: runs CMake, unless it last ran there with the same options.
+configure() {
+  local folder=$1
+  shift
+  local options=(
+    -G Ninja -S "$root" -B "$folder"
+    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld
+    -DTUNE_WERROR=ON "$@"
+  )
+  local stamp=$folder/configured.txt
+  [[ -f $folder/build.ninja && -f $stamp && $(<"$stamp") == "${options[*]}" ]] && return 0
+  step "Configuring $folder"
+  cmake --log-level=WARNING "${options[@]}" >&2
+  echo "${options[*]}" >"$stamp"
+}
+
+# build_project [TARGET...]: builds into build/; without a target, everything.
+build_project() {
+  install_packages \
+    ccache clang-22 cmake lld-22 ninja-build \
+    libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev \
+    flatbuffers-compiler libflatbuffers-dev libxxhash-dev \
+    libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev \
+    libgmock-dev libgtest-dev
+  configure "$build" "-DTUNE_TEST_PYTHON=$venv/bin/python"
+  step "Building"
+  cmake --build "$build" --target "${@:-all}" >&2
+}
+
+install_project_python() {
+  install_python "$venv" "$root/scripts/requirements.txt"
+}

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Usage: scripts/test.sh [--full]
+# Installs what is missing, builds, and runs the tests and the demo; then tests the
+# runtime alone, under sanitizers and on an emulated AArch64. --full adds
+# ThreadSanitizer, a build with g++, and the linters on every file.
+
+# shellcheck source=scripts/setup.sh
+source "$(dirname "$0")/setup.sh"
+
+case $#:${1-} in
+  0:) full=false ;;
+  1:--full) full=true ;;
+  1:-h | 1:--help) usage 0 ;;
+  *) usage 2 ;;
+esac
+
+run_tests() {
+  step "Testing $1"
+  ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$(nproc)"
+}
+
+# test_runtime NAME OPTION...: builds and tests all but the compiler, in build/NAME.
+test_runtime() {
+  local folder=$build/$1
+  shift
+  configure "$folder" -DTUNE_BUILD_COMPILER=OFF "-DTUNE_TEST_PYTHON=$venv/bin/python" "$@"
+  cmake --build "$folder"
+  run_tests "$folder"
+}
+
+# test_sanitized NAME SANITIZERS. These flags keep assertions, and compile quickly.
+test_sanitized() {
+  test_runtime "$1" "-DTUNE_SANITIZE=$2" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1"
+}
+
+# llvm-22 has the symbolizer for the sanitizers' reports.
+install_packages git googletest libclang-rt-22-dev libstdc++-12-dev-arm64-cross llvm-22 qemu-user
+install_project_python
+build_project all
+run_tests "$build"
+"$root/scripts/demo.sh" --max-accuracy-drop 1
+
+test_sanitized asan address,undefined
+test_runtime aarch64 --toolchain "$root/cmake/AArch64Toolchain.cmake" \
+  -DTUNE_BUILD_TOOLS=OFF -DTUNE_GOOGLETEST_SOURCE=/usr/src/googletest
+
+if $full; then
+  install_packages g++
+  test_sanitized tsan thread
+  test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS=
+  "$root/scripts/lint.sh" --all
+fi
+step "All tests passed"
