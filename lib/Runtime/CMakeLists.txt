@@ -1,4 +1,34 @@
+find_package(Threads REQUIRED)
+
+# FlatBuffers and xxHash are used as headers alone, so a cross build takes the
+# host's. Links to them keep the host's other headers out of that build.
+find_program(TUNE_FLATC flatc REQUIRED)
+find_path(TUNE_FLATBUFFERS_INCLUDE flatbuffers/flatbuffers.h
+          PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+find_path(TUNE_XXHASH_INCLUDE xxhash.h
+          PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+set(external ${CMAKE_CURRENT_BINARY_DIR}/external)
+file(MAKE_DIRECTORY ${external})
+file(CREATE_LINK ${TUNE_FLATBUFFERS_INCLUDE}/flatbuffers ${external}/flatbuffers
+     SYMBOLIC)
+file(CREATE_LINK ${TUNE_XXHASH_INCLUDE}/xxhash.h ${external}/xxhash.h SYMBOLIC)
+
+add_custom_command(
+  OUTPUT ${external}/Tuned_generated.h
+  COMMAND ${TUNE_FLATC} --cpp -o ${external}
+          ${CMAKE_CURRENT_SOURCE_DIR}/Format/Tuned.fbs
+  DEPENDS Format/Tuned.fbs
+  VERBATIM)
+
 tune_add_library(TuneRuntime
   SOURCES
-    Graph.cpp Isa.cpp OpAttributes.cpp Ops.cpp Tensor.cpp VerifyGraph.cpp
-    VerifyLayer.cpp)
+    ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
+    Ops.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp Timing.cpp
+    VerifyGraph.cpp VerifyLayer.cpp
+    Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
+    Routines/Reference.cpp Routines/Requantize.cpp Routines/Table.cpp
+    Routines/View.cpp
+  LINK Threads::Threads)
+target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})
+target_compile_definitions(TuneRuntime PRIVATE XXH_INLINE_ALL)

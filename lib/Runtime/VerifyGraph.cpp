@@ -1,6 +1,7 @@
 //===- VerifyGraph.cpp - Data flow, calls and integer sums of a graph -----===//
 
 #include "OpAttributes.h"
+#include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
 
 #include <cstdlib>
@@ -130,6 +131,17 @@ Status verify(const Graph &graph) {
     if (!defined[port.tensor])
       return makeError("output '", port.name, "' is never written");
   return checkCalls(graph);
+}
+
+Status verify(const Model &model) {
+  if (model.entries.empty())
+    return makeError("the model has no entry point");
+  if (model.threads < 1 || model.threads > maxThreads)
+    return makeError("the model is for ", model.threads,
+                     " threads, expected 1 to ", maxThreads);
+  for (const Graph &graph : model.entries)
+    TUNE_TRY(verify(graph));
+  return {};
 }
 
 } // namespace tune::rt

@@ -103,6 +103,8 @@ struct Model {
   int threads = 1;
 };
 
+Status verify(const Model &model);
+
 } // namespace tune::rt
 
 #endif // TUNE_RUNTIME_GRAPH_H

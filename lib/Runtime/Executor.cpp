@@ -1,0 +1,63 @@
+//===- Executor.cpp - A plan with an arena --------------------------------===//
+
+#include "Executor.h"
+
+#include <cassert>
+#include <cstring>
+
+namespace tune::rt {
+namespace {
+
+/// Steps write to their own results alone, so constness can be dropped.
+std::byte *asTensorData(const void *data) {
+  return static_cast<std::byte *>(const_cast<void *>(data));
+}
+
+} // namespace
+
+Executor::Executor(const Plan &plan, std::byte *arena)
+    : plan(plan), arena(arena) {
+  for (TensorId id = 0; id < std::ssize(plan.graph.tensors); ++id) {
+    tensors.push_back(asTensorData(plan.graph.tensors[id].data.get()));
+    if (plan.owners[id] != id)
+      views.push_back(id);
+  }
+  for (auto [id, offset] : plan.placements)
+    tensors[id] = arena + offset;
+
+  std::vector<bool> needsBuffer(tensors.size());
+  for (TensorId id : plan.results)
+    needsBuffer[id] = true;
+  for (const Port &port : plan.graph.outputs) {
+    writtenInPlace.push_back(needsBuffer[port.tensor]);
+    needsBuffer[port.tensor] = false;
+  }
+}
+
+void Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
+                   std::span<void *const> outputs, Observer *observer) {
+  const Graph &graph = plan.graph;
+  assert(inputs.size() == graph.inputs.size() &&
+         outputs.size() == graph.outputs.size() && "one buffer for each port");
+  for (size_t i = 0; i < inputs.size(); ++i)
+    tensors[graph.inputs[i].tensor] = asTensorData(inputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (writtenInPlace[i])
+      tensors[graph.outputs[i].tensor] = asTensorData(outputs[i]);
+  for (TensorId id : views)
+    tensors[id] = tensors[plan.owners[id]];
+
+  Workspace workspace{tensors.data(), pool, arena + plan.scratchOffset,
+                      plan.scratchStride};
+  for (size_t i = 0; i < plan.steps.size(); ++i) {
+    plan.steps[i]->run(workspace);
+    if (observer)
+      observer->afterCall(i, plan.results[i], tensors[plan.results[i]]);
+  }
+
+  for (size_t i = 0; i < outputs.size(); ++i)
+    if (TensorId id = graph.outputs[i].tensor; !writtenInPlace[i])
+      std::memcpy(outputs[i], tensors[id], graph.tensors[id].byteSize());
+}
+
+} // namespace tune::rt

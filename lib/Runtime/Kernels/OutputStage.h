@@ -1,0 +1,34 @@
+//===- OutputStage.h - The last operations of every layer -------*- C++ -*-===//
+//
+// A layer first computes an f32 value v in steps of its result's scale (1 for
+// an f32 result). Then, each operation rounding to f32 on its own:
+//
+//   hard_swish     v = v * min(max(v * slope + 0.5, 0), 1)
+//   hard_sigmoid   v = v * slope + offset
+//   always         v = min(max(v, low), high)
+//   u8 result      store roundToEven(v) + zeroPoint
+//
+// A NaN stays NaN in an f32 result and becomes `low` in a u8 one.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H
+#define TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H
+
+#include <cstdint>
+
+namespace tune::rt {
+
+struct OutputStage {
+  enum Curve : uint8_t { Straight, HardSwish, HardSigmoid };
+
+  Curve curve;
+  bool writesFloat;
+  float slope, offset;
+  float low, high;
+  int32_t zeroPoint;
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H

@@ -1,0 +1,31 @@
+//===- Memory.h - Aligned blocks for weights and arenas ---------*- C++ -*-===//
+
+#ifndef TUNE_LIB_RUNTIME_MEMORY_H
+#define TUNE_LIB_RUNTIME_MEMORY_H
+
+#include "tune/Support/Result.h"
+
+#include <cstdint>
+#include <memory>
+
+namespace tune::rt {
+
+constexpr int64_t cacheLine = 64;
+
+constexpr int64_t divideUp(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr int64_t roundUp(int64_t value, int64_t multiple) {
+  return divideUp(value, multiple) * multiple;
+}
+
+using Block = std::shared_ptr<std::byte>;
+
+/// Zeroed memory that starts on a cache line. Large blocks ask for huge pages,
+/// and go back to the system when they are freed.
+Result<Block> allocateBlock(size_t bytes);
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_MEMORY_H

@@ -1,0 +1,41 @@
+//===- Plan.h - Steps, packed weights and arena offsets ---------*- C++ -*-===//
+
+#ifndef TUNE_LIB_RUNTIME_PLAN_H
+#define TUNE_LIB_RUNTIME_PLAN_H
+
+#include "Memory.h"
+#include "Routines/Step.h"
+
+namespace tune::rt {
+
+/// All that is decided about a graph before it runs.
+struct Plan {
+  /// Verifies the graph first.
+  static Result<Plan> build(Graph graph, const Target &target);
+
+  Graph graph;
+  Target target;
+  /// One for each of the graph's calls, with the tensor that it writes.
+  std::vector<std::unique_ptr<Step>> steps;
+  std::vector<TensorId> results;
+
+  /// In the order of the steps, so prefetching runs on into the next one's.
+  Block packed;
+  size_t weightBytes = 0;
+
+  /// For each tensor, the one whose memory it uses: itself, unless it is a
+  /// view.
+  std::vector<TensorId> owners;
+  /// The owners that live in the arena, with their offsets.
+  std::vector<std::pair<TensorId, size_t>> placements;
+  /// The arena ends with a scratch area for each thread.
+  size_t scratchOffset = 0, scratchStride = 0;
+
+  size_t arenaBytes() const {
+    return scratchOffset + scratchStride * target.threads;
+  }
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_PLAN_H

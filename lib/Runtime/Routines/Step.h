@@ -1,0 +1,72 @@
+//===- Step.h - A routine bound to its layers -------------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_RUNTIME_ROUTINES_STEP_H
+#define TUNE_LIB_RUNTIME_ROUTINES_STEP_H
+
+#include "ThreadPool.h"
+#include "tune/Runtime/Graph.h"
+#include "tune/Runtime/Isa.h"
+
+namespace tune::rt {
+
+/// The layers that a routine is asked to run, and where.
+struct Site {
+  const Graph &graph;
+  std::span<const Layer> layers;
+  Target target;
+
+  const Layer &layer() const { return layers.front(); }
+  const Tensor &operand(size_t index) const {
+    return graph.tensors[layer().inputs[index]];
+  }
+  /// Null for an operand that is left out.
+  const Tensor *optionalOperand(size_t index) const {
+    return layer().inputs[index] == noTensor ? nullptr : &operand(index);
+  }
+  const Tensor &result() const {
+    return graph.tensors[layers.back().outputs.front()];
+  }
+  bool isFloat() const { return layer().precision == Precision::F32; }
+  Site only(size_t index) const {
+    return {graph, layers.subspan(index, 1), target};
+  }
+};
+
+/// What a session lends to a step while it runs.
+struct Workspace {
+  /// The data of each tensor, by id.
+  std::byte *const *tensors;
+  ThreadPool &pool;
+  std::byte *scratchBase;
+  size_t scratchStride;
+
+  template <typename T = std::byte>
+  T *tensor(TensorId id) const {
+    return id == noTensor ? nullptr : reinterpret_cast<T *>(tensors[id]);
+  }
+  std::byte *scratch(int part) const {
+    return scratchBase + part * scratchStride;
+  }
+};
+
+/// One call of a prepared program. It keeps no reference to the graph, and
+/// running it changes nothing but the workspace.
+class Step {
+public:
+  virtual ~Step() = default;
+
+  /// If this is not 0, the step reads weights and bias in pack() alone.
+  virtual size_t packedBytes() const { return 0; }
+  /// Fills `packed`, which is zeroed, aligned and outlives the step.
+  virtual void pack(const Site &site, std::byte *packed) {}
+  /// For each thread.
+  virtual size_t scratchBytes() const { return 0; }
+  /// Whether the result may share the first operand's memory.
+  virtual bool isView() const { return false; }
+
+  virtual void run(const Workspace &workspace) const = 0;
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_ROUTINES_STEP_H

@@ -1,0 +1,44 @@
+//===- Variants.h - The routines that the runtime has -----------*- C++ -*-===//
+
+#ifndef TUNE_LIB_RUNTIME_ROUTINES_VARIANTS_H
+#define TUNE_LIB_RUNTIME_ROUTINES_VARIANTS_H
+
+#include "Routines/Step.h"
+
+#include <algorithm>
+
+namespace tune::rt {
+
+using Parameters = decltype(Routine::parameters);
+
+/// Parameters come from files of any age and from other machines, so one that
+/// is missing takes its default and one that is out of range the nearest bound.
+inline int64_t readParameter(const Parameters &parameters,
+                             std::string_view name, int64_t fallback,
+                             int64_t least, int64_t most) {
+  auto entry = parameters.find(name);
+  return std::clamp(entry == parameters.end() ? fallback : entry->second, least,
+                    most);
+}
+
+/// The part of a routine's name after the slash, at every precision.
+struct Variant {
+  std::string_view name;
+  bool (*applies)(const Site &site);
+  std::unique_ptr<Step> (*create)(const Site &site,
+                                  const Parameters &parameters);
+  /// The parameters worth timing, best guess first. Null if there are none.
+  std::vector<Parameters> (*candidates)(const Site &site) = nullptr;
+  /// Whether to take it untimed over later ones in the table. Null for always.
+  bool (*isPromising)(const Site &site) = nullptr;
+  bool coversSeveralLayers = false;
+};
+
+extern const Variant viewVariant, referenceVariant;
+
+/// The step for a call that resolveCalls() gave.
+std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_ROUTINES_VARIANTS_H

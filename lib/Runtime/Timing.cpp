@@ -1,0 +1,223 @@
+//===- Timing.cpp - Measuring routines and programs -----------------------===//
+
+#include "tune/Runtime/Timing.h"
+
+#include "Executor.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <random>
+#include <unistd.h>
+
+namespace tune::rt {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double secondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// A buffer for each port, with seeded values: denormals and NaNs left in fresh
+/// memory would slow float kernels.
+class PortBuffers {
+public:
+  PortBuffers(const Graph &graph, const std::vector<Port> &ports) {
+    std::minstd_rand random;
+    for (const Port &port : ports) {
+      const Tensor &tensor = graph.tensors[port.tensor];
+      auto &lines =
+          storage.emplace_back(divideUp(tensor.byteSize(), cacheLine));
+      pointers.push_back(lines.data());
+      sizes.push_back(tensor.byteSize());
+      if (tensor.type == ElementType::F32)
+        std::generate_n(static_cast<float *>(pointers.back()), tensor.size(),
+                        [&] { return (random() % 2001) * 0.001F - 1; });
+      else if (tensor.type == ElementType::U8)
+        std::generate_n(static_cast<uint8_t *>(pointers.back()), tensor.size(),
+                        std::ref(random));
+    }
+  }
+
+  std::span<const void *const> inputs() const {
+    return {const_cast<const void *const *>(pointers.data()), pointers.size()};
+  }
+
+  std::vector<void *> pointers;
+  std::vector<size_t> sizes;
+
+private:
+  struct alignas(cacheLine) Line {
+    std::byte bytes[cacheLine];
+  };
+  std::vector<std::vector<Line>> storage;
+};
+
+/// Brings one thread's share of some memory into its cache.
+void touch(void *memory, size_t bytes, int part, int parts, bool write) {
+  auto *data = static_cast<volatile char *>(memory);
+  Share lines(divideUp(bytes, cacheLine), part, parts);
+  for (int64_t line = lines.begin; line < lines.end; ++line) {
+    char value = data[line * cacheLine];
+    if (write)
+      data[line * cacheLine] = value;
+  }
+}
+
+/// Reading more than this evicts nothing further.
+size_t evictionLimit() {
+  long bytes = 0;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+  bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
+#endif
+  // A virtual machine may report the caches of the whole socket.
+  constexpr long usual = 32L << 20;
+  return (bytes > 0 ? std::min(bytes, usual) : usual) * 3 / 2;
+}
+
+struct Contender {
+  size_t index;
+  std::unique_ptr<Plan> plan;
+  Block arena;
+  std::vector<double> times;
+};
+
+/// Runs plans for one piece in the state in which the model leaves the cache.
+class Track {
+public:
+  Track(const Graph &piece, ThreadPool &pool, Block rest, size_t restBytes)
+      : inputs(piece, piece.inputs), outputs(piece, piece.outputs), pool(pool),
+        rest(std::move(rest)), restBytes(restBytes) {}
+
+  void runLap(Contender &contender) {
+    Executor executor(*contender.plan, contender.arena.get());
+    size_t arenaBytes = contender.plan->arenaBytes();
+    // On every thread, which also keeps the workers awake, as the model would.
+    pool.run(pool.size(), [&](int part) {
+      touch(rest.get(), restBytes, part, pool.size(), false);
+      touch(contender.arena.get(), arenaBytes, part, pool.size(), true);
+      for (const PortBuffers *ports : {&outputs, &inputs})
+        for (size_t i = 0; i < ports->sizes.size(); ++i)
+          touch(ports->pointers[i], ports->sizes[i], part, pool.size(), true);
+    });
+    Clock::time_point start = Clock::now();
+    executor.run(pool, inputs.inputs(), outputs.pointers, nullptr);
+    contender.times.push_back(secondsSince(start) * 1e9);
+  }
+
+private:
+  PortBuffers inputs, outputs;
+  ThreadPool &pool;
+  Block rest;
+  size_t restBytes;
+};
+
+size_t bytesOutside(const Graph &piece, size_t modelBytes) {
+  size_t own = 0;
+  for (const Tensor &tensor : piece.tensors)
+    own += tensor.byteSize();
+  return std::min(modelBytes - std::min(own, modelBytes), evictionLimit());
+}
+
+/// Other work on the machine only ever adds time, so the low end of a short
+/// series says more than its middle.
+double lowerQuartile(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 4];
+}
+
+} // namespace
+
+// Each routine runs a short heat. The best few then run in turn, so that a
+// change in the machine's speed meets all of them alike.
+Result<std::vector<double>> timeRoutines(const Graph &piece,
+                                         std::span<const Routine> routines,
+                                         const Target &target,
+                                         size_t modelBytes) {
+  constexpr int heatLaps = 3, leastRounds = 5, mostRounds = 40;
+  constexpr size_t finalistCount = 4;
+  constexpr double finalSeconds = 0.03;
+
+  TUNE_TRY(verify(piece));
+  size_t restBytes = bytesOutside(piece, modelBytes);
+  auto pool = ThreadPool::create(target.threads);
+  auto rest = allocateBlock(restBytes);
+  TUNE_TRY(pool);
+  TUNE_TRY(rest);
+  // Until it is written, all of it is one shared page.
+  std::memset(rest->get(), 1, restBytes);
+  Track track(piece, **pool, *rest, restBytes);
+
+  std::vector<double> times;
+  std::vector<Contender> finalists;
+  for (const Routine &routine : routines) {
+    Graph graph = piece;
+    graph.calls = {{routine, static_cast<uint32_t>(piece.layers.size())}};
+    graph.tunedFor.clear();
+    auto plan = Plan::build(std::move(graph), target);
+    TUNE_TRY(plan);
+    auto arena = allocateBlock(plan->arenaBytes());
+    TUNE_TRY(arena);
+    Contender &contender = finalists.emplace_back(Contender{
+        times.size(), std::make_unique<Plan>(std::move(*plan)), *arena});
+    for (int lap = 0; lap < heatLaps; ++lap)
+      track.runLap(contender);
+    times.push_back(lowerQuartile(std::exchange(contender.times, {})));
+    std::sort(finalists.begin(), finalists.end(), [&](auto &a, auto &b) {
+      return times[a.index] < times[b.index];
+    });
+    if (finalists.size() > finalistCount)
+      finalists.pop_back();
+  }
+
+  Clock::time_point start = Clock::now();
+  for (int round = 0;
+       round < leastRounds ||
+       (round < mostRounds && secondsSince(start) < finalSeconds);
+       ++round)
+    for (Contender &contender : finalists)
+      track.runLap(contender);
+
+  // Those that went out in the heats stay behind every finalist.
+  double slowest = 0;
+  for (const Contender &contender : finalists)
+    slowest = std::max(slowest, lowerQuartile(contender.times));
+  for (double &time : times)
+    time = std::max(time, slowest + 1);
+  for (const Contender &contender : finalists)
+    times[contender.index] = lowerQuartile(contender.times);
+  return times;
+}
+
+std::vector<double> timeRuns(Session &session,
+                             std::span<const void *const> inputs, int minRuns,
+                             double seconds) {
+  constexpr int warmUpRuns = 3;
+  const Graph &graph = session.program().graph();
+  PortBuffers seeded(graph,
+                     inputs.empty() ? graph.inputs : std::vector<Port>());
+  PortBuffers outputs(graph, graph.outputs);
+  if (inputs.empty())
+    inputs = seeded.inputs();
+  for (int i = 0; i < warmUpRuns; ++i)
+    session.run(inputs, outputs.pointers);
+
+  std::vector<double> times;
+  Clock::time_point begin = Clock::now();
+  while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
+    Clock::time_point start = Clock::now();
+    session.run(inputs, outputs.pointers);
+    times.push_back(secondsSince(start) * 1e3);
+  }
+  return times;
+}
+
+double median(std::vector<double> values) {
+  if (values.empty())
+    return 0;
+  std::sort(values.begin(), values.end());
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+} // namespace tune::rt
