@@ -1,1 +1,3 @@
 find_package(GTest REQUIRED CONFIG)
+add_subdirectory(Solver)
+add_subdirectory(Support)

@@ -15,7 +15,7 @@ Result<std::string> readFile(const std::string &path);
 
 /// A file that appears whole or not at all. Until commit() succeeds, an earlier
 /// file at the path is untouched; without it, nothing is left behind. A device
-/// or pipe is written in place, and a symbolic link is followed.
+/// or pipe gets the bytes on commit(), and a symbolic link is followed.
 class OutputFile {
 public:
   static Result<OutputFile> create(const std::string &path);
@@ -25,6 +25,8 @@ public:
 
   /// Appends. After a failure, every later call fails too.
   Status write(std::string_view bytes);
+  /// Overwrites or extends the file; write() goes on from its end.
+  Status writeAt(uint64_t offset, std::string_view bytes);
   /// Flushes to the disk and gives the file its name. The last call.
   Status commit();
 

@@ -1,0 +1,9 @@
+tune_add_library(TuneSolver
+  SOURCES
+    Assignment.cpp
+    AssignmentEncoding.cpp
+    Elimination.cpp
+    GuidedSearch.cpp
+    OutputError.cpp
+    RangeEstimator.cpp
+  LINK TuneSupport)

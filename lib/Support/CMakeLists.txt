@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+
+tune_add_library(TuneSupport
+  SOURCES Descriptor.cpp File.cpp Progress.cpp Suggest.cpp
+  LINK_PRIVATE Threads::Threads)

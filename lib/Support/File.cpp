@@ -1,0 +1,220 @@
+//===- File.cpp - Reading files, and writing them whole -------------------===//
+
+#include "tune/Support/File.h"
+
+#include "tune/Support/Descriptor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <fcntl.h>
+#include <filesystem>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <vector>
+
+namespace fs = std::filesystem;
+
+namespace tune {
+namespace {
+
+constexpr size_t chunkBytes = size_t{1} << 16;
+
+Error cannot(std::string_view verb, const std::string &path) {
+  return makeError("cannot ", verb, " '", path, "': ", describeErrno());
+}
+
+/// Writes at `offset`, or without one at the descriptor's own position.
+bool writeAll(const Descriptor &file, std::string_view bytes,
+              std::optional<uint64_t> offset) {
+  for (size_t done = 0; done < bytes.size();) {
+    std::string_view rest = bytes.substr(done);
+    ssize_t count =
+        offset ? ::pwrite(file.get(), rest.data(), rest.size(), *offset + done)
+               : ::write(file.get(), rest.data(), rest.size());
+    if (count >= 0)
+      done += count;
+    else if (errno != EINTR)
+      return false;
+  }
+  return true;
+}
+
+fs::path folderOf(const fs::path &path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+/// The name that `path` leads to through symbolic links, which need not exist.
+/// Nothing if it stands for an open descriptor, as /dev/stdout does.
+std::optional<fs::path> followLinks(fs::path path) {
+  while (true) {
+    std::error_code notALink;
+    fs::path next = fs::read_symlink(path, notALink);
+    if (notALink)
+      return path;
+    std::error_code ignored;
+    if (fs::canonical(folderOf(path), ignored).string().starts_with("/proc/"))
+      return std::nullopt;
+    path = folderOf(path) / next;
+  }
+}
+
+/// Calls `claim` with names in `folder` until it gets one that was free.
+template <typename Claim>
+std::optional<fs::path> claimTemporaryName(const fs::path &folder,
+                                           Claim claim) {
+  static std::atomic<uint64_t> serial;
+  do {
+    fs::path name = folder / concat(".tune-", ::getpid(), "-", serial++);
+    if (claim(name))
+      return name;
+  } while (errno == EEXIST);
+  return std::nullopt;
+}
+
+} // namespace
+
+Result<std::string> readFile(const std::string &path) {
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status;
+  if (!file || ::fstat(file.get(), &status) != 0)
+    return cannot("read", path);
+  std::string bytes;
+  if (S_ISREG(status.st_mode))
+    bytes.reserve(status.st_size);
+  std::vector<char> chunk(chunkBytes);
+  while (ssize_t count = ::read(file.get(), chunk.data(), chunk.size())) {
+    if (count > 0)
+      bytes.append(chunk.data(), count);
+    else if (errno != EINTR)
+      return cannot("read", path);
+  }
+  return bytes;
+}
+
+/// Bytes go to a draft, which in the end is renamed to a regular file or copied
+/// to anything else.
+struct OutputFile::State {
+  ~State() {
+    if (draftName)
+      ::unlink(draftName->c_str());
+  }
+
+  bool openDraft(const fs::path &folder) {
+#ifdef O_TMPFILE
+    // A file with no name vanishes even if the process is killed.
+    if (::access("/proc/self/fd", X_OK) == 0)
+      draft = Descriptor(
+          ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
+    if (draft)
+      return true;
+#endif
+    draftName = claimTemporaryName(folder, [&](const fs::path &name) {
+      draft = Descriptor(
+          ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666));
+      return static_cast<bool>(draft);
+    });
+    return draftName.has_value();
+  }
+
+  bool renameDraft() {
+    if (::fsync(draft.get()) != 0)
+      return false;
+    if (!draftName) {
+      std::string self = concat("/proc/self/fd/", draft.get());
+      draftName =
+          claimTemporaryName(folderOf(*target), [&](const fs::path &name) {
+            return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(),
+                            AT_SYMLINK_FOLLOW) == 0;
+          });
+    }
+    if (!draftName || ::rename(draftName->c_str(), target->c_str()) != 0)
+      return false;
+    draftName.reset();
+    return true;
+  }
+
+  bool copyDraft() const {
+    Descriptor device(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (!device)
+      return false;
+    std::vector<char> chunk(chunkBytes);
+    for (uint64_t offset = 0; offset < size; offset += chunk.size()) {
+      int64_t count = draft.readAt(offset, chunk);
+      if (count < 0 ||
+          !writeAll(device, std::string_view(chunk.data(), count), {}))
+        return false;
+    }
+    return true;
+  }
+
+  std::string path;
+  /// The regular file to make or replace, if that is what `path` is.
+  std::optional<fs::path> target;
+  Descriptor draft;
+  std::optional<fs::path> draftName;
+  uint64_t size = 0;
+  Status status;
+};
+
+OutputFile::OutputFile(std::unique_ptr<State> state)
+    : state(std::move(state)) {}
+OutputFile::OutputFile(OutputFile &&) noexcept = default;
+OutputFile &OutputFile::operator=(OutputFile &&) noexcept = default;
+OutputFile::~OutputFile() = default;
+
+Result<OutputFile> OutputFile::create(const std::string &path) {
+  if (path.empty())
+    return makeError("cannot write a file with an empty name");
+  struct stat earlier;
+  bool exists = ::stat(path.c_str(), &earlier) == 0;
+  if (exists ? ::access(path.c_str(), W_OK) != 0 : errno != ENOENT)
+    return cannot("write", path);
+  if (exists && S_ISDIR(earlier.st_mode))
+    return makeError("cannot write '", path, "': is a directory");
+
+  auto state = std::make_unique<State>();
+  state->path = path;
+  if (!exists || S_ISREG(earlier.st_mode))
+    state->target = followLinks(path);
+  std::error_code ignored;
+  if (!state->openDraft(state->target ? folderOf(*state->target)
+                                      : fs::temp_directory_path(ignored)))
+    return cannot(state->target ? "write" : "make a temporary file for", path);
+  // Some file systems have no permissions, which is no reason to fail.
+  if (exists && state->target)
+    (void)::fchmod(state->draft.get(), earlier.st_mode & 0777);
+  return OutputFile(std::move(state));
+}
+
+Status OutputFile::write(std::string_view bytes) {
+  return writeAt(state->size, bytes);
+}
+
+Status OutputFile::writeAt(uint64_t offset, std::string_view bytes) {
+  if (state->status && !writeAll(state->draft, bytes, offset))
+    state->status = cannot("write", state->path);
+  state->size = std::max<uint64_t>(state->size, offset + bytes.size());
+  return state->status;
+}
+
+Status OutputFile::commit() {
+  TUNE_TRY(state->status);
+  if (!(state->target ? state->renameDraft() : state->copyDraft()))
+    return cannot("write", state->path);
+  return {};
+}
+
+Status writeFile(const std::string &path, std::string_view bytes) {
+  Result<OutputFile> file = OutputFile::create(path);
+  TUNE_TRY(file);
+  TUNE_TRY(file->write(bytes));
+  return file->commit();
+}
+
+Status checkWritable(const std::string &path) {
+  TUNE_TRY(OutputFile::create(path));
+  return {};
+}
+
+} // namespace tune

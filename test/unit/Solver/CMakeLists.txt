@@ -1,0 +1,7 @@
+tune_add_unit_test(TuneSolverTests
+  SOURCES
+    AssignmentPropertyTest.cpp
+    AssignmentTest.cpp
+    OutputErrorTest.cpp
+    RangeEstimatorTest.cpp
+  LINK TuneSolver)
