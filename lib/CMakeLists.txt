@@ -1,3 +1,4 @@
+add_subdirectory(Data)
 add_subdirectory(Runtime)
 add_subdirectory(Solver)
 add_subdirectory(Support)

@@ -1,3 +1,4 @@
 find_package(GTest REQUIRED CONFIG)
+add_subdirectory(Data)
 add_subdirectory(Solver)
 add_subdirectory(Support)

@@ -1,0 +1,51 @@
+//===- FileStream.cpp - The bytes of a file -------------------------------===//
+
+#include "ByteStream.h"
+
+#include "tune/Support/Descriptor.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+namespace tune::data {
+namespace {
+
+class FileStream final : public ByteStream {
+public:
+  FileStream(Descriptor file, uint64_t length)
+      : file(std::move(file)), length(length) {}
+
+  uint64_t size() const override { return length; }
+
+  Status read(uint64_t offset, std::span<char> bytes) override {
+    int64_t count = file.readAt(offset, bytes);
+    if (count < 0)
+      return Error{describeErrno()};
+    if (count < std::ssize(bytes))
+      return makeError("the data is truncated");
+    return {};
+  }
+
+  Status verify() override { return {}; }
+
+private:
+  Descriptor file;
+  uint64_t length;
+};
+
+} // namespace
+
+Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status;
+  if (!file || ::fstat(file.get(), &status) != 0)
+    return Error{describeErrno()};
+  if (!S_ISREG(status.st_mode))
+    return makeError("is a ",
+                     S_ISDIR(status.st_mode) ? "directory" : "pipe or device",
+                     ", expected a regular file");
+  return {std::make_unique<FileStream>(std::move(file), status.st_size)};
+}
+
+} // namespace tune::data

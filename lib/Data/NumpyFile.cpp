@@ -1,0 +1,83 @@
+//===- NumpyFile.cpp - The arrays of an .npz or .npy file -----------------===//
+
+#include "NumpyFile.h"
+
+#include <algorithm>
+
+namespace tune::data {
+
+Result<std::shared_ptr<NumpyFile>> NumpyFile::openNpy(const std::string &path) {
+  auto file = std::make_shared<NumpyFile>(path);
+  TUNE_TRY(file->add({}, openFileStream(path)));
+  return file;
+}
+
+Result<std::shared_ptr<NumpyFile>> NumpyFile::openNpz(const std::string &path) {
+  constexpr std::string_view suffix = ".npy";
+  auto file = std::make_shared<NumpyFile>(path);
+  Result<ZipArchive> archive = ZipArchive::open(path);
+  if (!archive)
+    return file->locate(archive.error());
+  std::vector<std::string> names = archive->memberNames();
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].ends_with(suffix))
+      continue;
+    names[i].resize(names[i].size() - suffix.size());
+    TUNE_TRY(file->add({names[i], {}, i}, archive->openMember(i)));
+  }
+  if (file->contents.empty())
+    return file->locate(makeError("the archive holds no NumPy arrays"));
+  return file;
+}
+
+Status NumpyFile::add(Array array, Result<std::unique_ptr<ByteStream>> stream) {
+  if (find(array.name))
+    return locate(array, makeError("is in the archive twice"));
+  if (!stream)
+    return locate(array, stream.error());
+  Result<NpyHeader> header = readNpyHeader(**stream);
+  if (!header)
+    return locate(array, header.error());
+  array.header = std::move(*header);
+  contents.push_back(std::move(array));
+  return {};
+}
+
+const NumpyFile::Array *NumpyFile::find(std::string_view name) const {
+  auto found = std::ranges::find(contents, name, &Array::name);
+  return found == contents.end() ? nullptr : &*found;
+}
+
+Result<std::unique_ptr<ByteStream>>
+NumpyFile::reopen(const Array &array) const {
+  if (!array.member)
+    return openFileStream(path);
+  Result<ZipArchive> archive = ZipArchive::open(path);
+  TUNE_TRY(archive);
+  return archive->openMember(*array.member);
+}
+
+Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices) const {
+  Result<std::unique_ptr<ByteStream>> stream = reopen(array);
+  if (!stream)
+    return locate(array, stream.error());
+  std::lock_guard lock(mutex);
+  if (std::ranges::count(verified, &array) == 0) {
+    if (Status status = (*stream)->verify(); !status)
+      return locate(array, status.error());
+    verified.push_back(&array);
+  }
+  return ArrayReader(std::move(*stream), array.header, slices);
+}
+
+Error NumpyFile::locate(const Error &cause) const {
+  return makeError("'", path, "': ", cause.message);
+}
+
+Error NumpyFile::locate(const Array &array, const Error &cause) const {
+  if (!array.member)
+    return locate(cause);
+  return makeError("'", path, "', array '", array.name, "': ", cause.message);
+}
+
+} // namespace tune::data

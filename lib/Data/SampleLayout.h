@@ -1,0 +1,23 @@
+//===- SampleLayout.h - How an array divides into samples -------*- C++ -*-===//
+
+#ifndef TUNE_LIB_DATA_SAMPLELAYOUT_H
+#define TUNE_LIB_DATA_SAMPLELAYOUT_H
+
+#include "tune/Data/SampleSource.h"
+
+namespace tune::data {
+
+struct SampleLayout {
+  /// The input's shape, with no symbolic dimension.
+  rt::Shape shape;
+  int64_t count = 0;
+};
+
+/// Finds the samples for `input` in an array of shape `stored`: along an extra
+/// first axis, or along the input's own. Errors do not name the array.
+Result<SampleLayout> findSamples(const rt::Shape &stored,
+                                 const InputSpec &input);
+
+} // namespace tune::data
+
+#endif // TUNE_LIB_DATA_SAMPLELAYOUT_H
