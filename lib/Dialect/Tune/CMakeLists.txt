@@ -2,7 +2,7 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Dialect/Tune
                  ${PROJECT_BINARY_DIR}/include/tune/Dialect/Tune)
 
 tune_add_library(TuneDialect
-  SOURCES Layer.cpp RuntimeBridge.cpp TuneOps.cpp
-  LINK TuneMLIR TuneRuntime
+  SOURCES Annotations.cpp Layer.cpp RuntimeBridge.cpp TuneOps.cpp
+  LINK TuneMLIR TuneRuntime TuneSupport
   DEPENDS TuneDialectIncGen
 )

@@ -215,9 +215,12 @@ static std::vector<int64_t> allocate(size_t bytes) {
 }
 
 Result<rt::Tensor> tune::readConstant(ConstantOp constant) {
-  Result<rt::Tensor> tensor = toRuntimeTensor(constant.getType());
+  return readPayload(constant.getType(), constant.getValue());
+}
+
+Result<rt::Tensor> tune::readPayload(Type type, ElementsAttr payload) {
+  Result<rt::Tensor> tensor = toRuntimeTensor(type);
   TUNE_TRY(tensor);
-  ElementsAttr payload = constant.getValue();
   TUNE_TRY(verifyPayload(payload));
   auto dense = dyn_cast<DenseElementsAttr>(payload);
   if (dense && tensor->type == rt::ElementType::Bool) {

@@ -111,26 +111,6 @@ Operation *TuneDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return ConstantOp::create(builder, location, type, payload);
 }
 
-static LogicalResult verifyPortAttribute(Operation *op, NamedAttribute named) {
-  if (named.getName() == TuneDialect::portNameAttr &&
-      !isa<StringAttr>(named.getValue()))
-    return op->emitError() << "'tune.name' is " << named.getValue()
-                           << ", expected a string";
-  return success();
-}
-
-LogicalResult TuneDialect::verifyRegionArgAttribute(Operation *op, unsigned,
-                                                    unsigned,
-                                                    NamedAttribute named) {
-  return verifyPortAttribute(op, named);
-}
-
-LogicalResult TuneDialect::verifyRegionResultAttribute(Operation *op, unsigned,
-                                                       unsigned,
-                                                       NamedAttribute named) {
-  return verifyPortAttribute(op, named);
-}
-
 ParseResult ConstantOp::parse(OpAsmParser &parser, OperationState &state) {
   ElementsAttr payload;
   if (parser.parseOptionalAttrDict(state.attributes) ||

@@ -29,6 +29,8 @@ Status verifyPayload(mlir::ElementsAttr payload);
 /// The constant's type and elements. The data is borrowed from the context,
 /// except that a splat is expanded.
 Result<rt::Tensor> readConstant(ConstantOp constant);
+/// The same for a payload that stands for a tensor of `type`.
+Result<rt::Tensor> readPayload(mlir::Type type, mlir::ElementsAttr payload);
 
 /// Copies `bytes` into a payload for a constant of `type`. Large ones become
 /// resources named after their content, so equal data is stored once.

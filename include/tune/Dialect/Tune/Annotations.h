@@ -1,0 +1,35 @@
+//===- Annotations.h - What passes leave in the IR --------------*- C++ -*-===//
+//
+// The dialect verifies these discardable attributes, so code that reads them
+// may cast. docs/passes.md gives their forms.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_DIALECT_TUNE_ANNOTATIONS_H
+#define TUNE_DIALECT_TUNE_ANNOTATIONS_H
+
+#include "llvm/ADT/StringRef.h"
+
+namespace tune::annotation {
+
+// On the layer or the argument that defines a tensor.
+constexpr llvm::StringLiteral range = "tune.range";
+constexpr llvm::StringLiteral qparams = "tune.qparams";
+constexpr llvm::StringLiteral quantizeTimings = "tune.quantize_timings";
+constexpr llvm::StringLiteral dequantizeTimings = "tune.dequantize_timings";
+
+// On a layer.
+constexpr llvm::StringLiteral timings = "tune.timings";
+constexpr llvm::StringLiteral precision = "tune.precision";
+constexpr llvm::StringLiteral floatReason = "tune.float_reason";
+constexpr llvm::StringLiteral call = "tune.call";
+
+// On an entry point.
+constexpr llvm::StringLiteral calibration = "tune.calibration";
+constexpr llvm::StringLiteral reference = "tune.reference";
+constexpr llvm::StringLiteral target = "tune.target";
+constexpr llvm::StringLiteral verification = "tune.verification";
+
+} // namespace tune::annotation
+
+#endif // TUNE_DIALECT_TUNE_ANNOTATIONS_H

@@ -1,0 +1,195 @@
+//===- Annotations.cpp - Verifying the tune.* attributes ------------------===//
+
+#include "tune/Dialect/Tune/Annotations.h"
+
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/Routines.h"
+#include "tune/Support/Suggest.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tune;
+
+namespace {
+
+/// Checks a value that messages call `what`.
+using Rule = std::function<Status(Attribute value, const std::string &what)>;
+
+struct Field {
+  std::string name;
+  Rule rule;
+  bool optional = false;
+};
+
+template <typename AttrT>
+Rule expect(std::string expected, std::function<bool(AttrT)> holds = nullptr) {
+  return [=](Attribute value, const std::string &what) -> Status {
+    auto typed = dyn_cast<AttrT>(value);
+    if (typed && (!holds || holds(typed)))
+      return {};
+    return makeError("'", what, "' is ", llvm::formatv("{0}", value).str(),
+                     ", expected ", expected);
+  };
+}
+
+Rule integer(int64_t min, int64_t max) {
+  return expect<IntegerAttr>(
+      tune::concat("an i64 from ", min, " to ", max), [=](IntegerAttr value) {
+        return value.getType().isSignlessInteger(64) && value.getInt() >= min &&
+               value.getInt() <= max;
+      });
+}
+
+Rule listOf(Rule rule) {
+  return [=](Attribute value, const std::string &what) -> Status {
+    TUNE_TRY(expect<ArrayAttr>("a list")(value, what));
+    for (auto [index, element] : llvm::enumerate(cast<ArrayAttr>(value)))
+      TUNE_TRY(rule(element, tune::concat(what, "[", index, "]")));
+    return {};
+  };
+}
+
+Rule dictionaryOf(Rule rule) {
+  return [=](Attribute value, const std::string &what) -> Status {
+    TUNE_TRY(expect<DictionaryAttr>("a dictionary")(value, what));
+    for (NamedAttribute named : cast<DictionaryAttr>(value))
+      TUNE_TRY(rule(named.getValue(), what + "." + named.getName().str()));
+    return {};
+  };
+}
+
+Status checkField(ArrayRef<Field> fields, NamedAttribute named,
+                  const std::string &prefix) {
+  std::string name = named.getName().str();
+  std::vector<std::string> known;
+  for (const Field &field : fields) {
+    if (field.name == name)
+      return field.rule(named.getValue(), prefix + name);
+    known.push_back(field.name);
+  }
+  return makeError("unknown attribute '", prefix, name, "'",
+                   didYouMean(name, known));
+}
+
+Rule record(std::vector<Field> fields) {
+  return [=](Attribute value, const std::string &what) -> Status {
+    TUNE_TRY(expect<DictionaryAttr>("a dictionary")(value, what));
+    auto dictionary = cast<DictionaryAttr>(value);
+    for (NamedAttribute named : dictionary)
+      TUNE_TRY(checkField(fields, named, what + "."));
+    for (const Field &field : fields)
+      if (!field.optional && !dictionary.contains(field.name))
+        return makeError("'", what, "' lacks '", field.name, "'");
+    return {};
+  };
+}
+
+struct Schema {
+  Schema();
+
+  std::vector<Field> onArguments;
+  std::vector<Field> onResults;
+  std::vector<Field> onOps;
+};
+
+Schema::Schema() {
+  constexpr bool optional = true;
+  const Rule text = expect<StringAttr>("a string");
+  const Rule flag = expect<UnitAttr>("no value");
+  const Rule count = integer(0, INT64_MAX);
+  const Rule number = expect<FloatAttr>("a float");
+  const Rule range = expect<DenseF32ArrayAttr>(
+      "a finite f32 minimum and maximum", [](DenseF32ArrayAttr ends) {
+        return ends.size() == 2 && std::isfinite(ends[0]) &&
+               std::isfinite(ends[1]) && ends[0] <= ends[1];
+      });
+  const Rule scale =
+      expect<FloatAttr>("a normal, positive f32", [](FloatAttr value) {
+        return value.getType().isF32() && value.getValue().isNormal() &&
+               !value.getValue().isNegative();
+      });
+  const Rule precision = expect<StringAttr>("a precision", [](StringAttr name) {
+    return rt::parsePrecision(name.getValue()).has_value();
+  });
+  const Rule routine =
+      expect<StringAttr>("PRECISION[/VARIANT]", [](StringAttr name) {
+        return rt::precisionOfRoutine(name.getValue()).has_value();
+      });
+  const Rule indices = expect<DenseI64ArrayAttr>(
+      "sample numbers", [](DenseI64ArrayAttr samples) {
+        return !samples.empty() && samples[0] >= 0 &&
+               llvm::is_sorted(samples.asArrayRef());
+      });
+  const Rule floats =
+      expect<ElementsAttr>("f32 elements", [](ElementsAttr values) {
+        return values.getElementType().isF32() && verifyPayload(values);
+      });
+
+  const std::vector<Field> call = {
+      {"routine", routine},
+      {"parameters", dictionaryOf(integer(INT64_MIN, INT64_MAX)), optional},
+      {"layers", integer(1, rt::maxLayersPerCall), optional}};
+  std::vector<Field> timing = call;
+  timing.push_back({"writes_f32", flag, optional});
+  timing.push_back({"ns", count});
+  const Rule timings = listOf(record(timing));
+  const Rule outputError =
+      record({{"name", text}, {"sqnr", number}, {"top1_agreement", number}});
+
+  const std::vector<Field> onTensors = {
+      {annotation::range.str(), range},
+      {annotation::qparams.str(),
+       record({{"scale", scale}, {"zero_point", integer(0, 255)}})},
+      {annotation::quantizeTimings.str(), timings},
+      {annotation::dequantizeTimings.str(), timings}};
+  onArguments = onResults = {{TuneDialect::portNameAttr.str(), text}};
+  onOps = {
+      {annotation::timings.str(), timings},
+      {annotation::precision.str(), precision},
+      {annotation::floatReason.str(), text},
+      {annotation::call.str(), record(call)},
+      {annotation::calibration.str(),
+       record({{"method", text}, {"samples", count}})},
+      {annotation::reference.str(), record({{"samples", indices},
+                                            {"checksum", text},
+                                            {"outputs", floats},
+                                            {"held_out", flag, optional}})},
+      {annotation::target.str(),
+       record({{"isa", text}, {"threads", integer(1, rt::maxThreads)}})},
+      {annotation::verification.str(),
+       record({{"milliseconds", number, optional},
+               {"samples", count, optional},
+               {"held_out", flag, optional},
+               {"outputs", listOf(outputError), optional}})}};
+  llvm::append_range(onArguments, onTensors);
+  llvm::append_range(onOps, onTensors);
+}
+
+LogicalResult verifyAnnotation(Operation *op, std::vector<Field> Schema::*place,
+                               NamedAttribute named) {
+  static const Schema schema;
+  if (Status status = checkField(schema.*place, named, ""); !status)
+    return emitError(op->getLoc()) << status.error().message;
+  return success();
+}
+
+} // namespace
+
+LogicalResult TuneDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute named) {
+  return verifyAnnotation(op, &Schema::onOps, named);
+}
+
+LogicalResult TuneDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                    unsigned,
+                                                    NamedAttribute named) {
+  return verifyAnnotation(op, &Schema::onArguments, named);
+}
+
+LogicalResult TuneDialect::verifyRegionResultAttribute(Operation *op, unsigned,
+                                                       unsigned,
+                                                       NamedAttribute named) {
+  return verifyAnnotation(op, &Schema::onResults, named);
+}
