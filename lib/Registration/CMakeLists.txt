@@ -2,4 +2,5 @@ tune_add_library(TuneRegistration
   SOURCES Registration.cpp
   LINK
     TuneDialect
+    TunePipeline
 )

@@ -5,14 +5,17 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Transforms/Passes.h"
+#include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/TuneOps.h"
+#include "tune/Pipeline/Pipeline.h"
 
 void tune::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
-  registry.insert<TuneDialect>();
+  registry.insert<TuneDialect, kernel::KernelDialect>();
 }
 
 void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
   mlir::registerPass([] { return mlir::createCSEPass(); });
+  registerPipeline();
 }

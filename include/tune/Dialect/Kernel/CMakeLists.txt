@@ -1,0 +1,10 @@
+set(includes EXTRA_INCLUDES ${MLIR_INCLUDE_DIRS})
+
+set(LLVM_TARGET_DEFINITIONS KernelOps.td)
+mlir_tablegen(KernelDialect.h.inc -gen-dialect-decls ${includes})
+mlir_tablegen(KernelDialect.cpp.inc -gen-dialect-defs ${includes})
+mlir_tablegen(KernelTypes.h.inc -gen-typedef-decls ${includes})
+mlir_tablegen(KernelTypes.cpp.inc -gen-typedef-defs ${includes})
+mlir_tablegen(KernelOps.h.inc -gen-op-decls ${includes})
+mlir_tablegen(KernelOps.cpp.inc -gen-op-defs ${includes})
+add_public_tablegen_target(TuneKernelIncGen)

@@ -1,0 +1,27 @@
+//===- KernelOps.h - The kernel dialect and its ops -------------*- C++ -*-===//
+
+#ifndef TUNE_DIALECT_KERNEL_KERNELOPS_H
+#define TUNE_DIALECT_KERNEL_KERNELOPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "tune/Runtime/Graph.h"
+
+namespace mlir {
+class PatternRewriter;
+} // namespace mlir
+
+#include "tune/Dialect/Kernel/KernelDialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tune/Dialect/Kernel/KernelTypes.h.inc"
+
+#define GET_OP_CLASSES
+#include "tune/Dialect/Kernel/KernelOps.h.inc"
+
+#endif // TUNE_DIALECT_KERNEL_KERNELOPS_H

@@ -1,0 +1,138 @@
+//===- KernelOps.td - Ops of the kernel dialect ------------*- tablegen -*-===//
+
+#ifndef TUNE_DIALECT_KERNEL_KERNELOPS_TD
+#define TUNE_DIALECT_KERNEL_KERNELOPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::tune::kernel";
+  let summary = "Routine calls on buffers: what a `.tuned` file holds";
+  let dependentDialects = ["::tune::TuneDialect"];
+  let useDefaultTypePrinterParser = 1;
+}
+
+def Kernel_Buffer : TypeDef<Kernel_Dialect, "Buffer"> {
+  let mnemonic = "buffer";
+  let summary = "memory for one tensor";
+  let description = [{
+    It has the shape and element type of a tensor of the `tune` dialect, as in
+    `!kernel.buffer<1x8xf32>`. The runtime decides where it lies.
+  }];
+  let parameters = (ins "::mlir::RankedTensorType":$tensorType);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Kernel_EntryOp : Op<Kernel_Dialect, "entry",
+    [IsolatedFromAbove, NoRegionArguments, NoTerminator, SingleBlock, Symbol]> {
+  let summary = "An entry point, whose calls run in order";
+  let description = [{
+    `tuned_for` is the instruction set, if any, and `threads` the thread count
+    that the routines were chosen for.
+
+    - The body holds only ops of this dialect.
+    - Only a `kernel.buffer` is written, once, and before it is read.
+    - Within a call, each result but the last is read by the next layer alone.
+    - No two inputs and no two outputs have the same name.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name,
+                       DefaultValuedStrAttr<StrAttr, "">:$tuned_for,
+                       I64Attr:$threads);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $sym_name (`tuned_for` $tuned_for^)? `threads` $threads
+    attr-dict-with-keyword $bodyRegion
+  }];
+  let hasRegionVerifier = 1;
+}
+
+class Kernel_EntryMember<string mnemonic, list<Trait> traits = []>
+    : Op<Kernel_Dialect, mnemonic, traits # [HasParent<"EntryOp">]>;
+
+def Kernel_InputOp : Kernel_EntryMember<"input"> {
+  let summary = "The next input, filled by the caller";
+  let arguments = (ins StrAttr:$name);
+  let results = (outs Kernel_Buffer:$result);
+  let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
+}
+
+def Kernel_ConstantOp : Kernel_EntryMember<"constant", [Pure]> {
+  let summary = "A buffer whose content is in the file";
+  let description = [{
+    The payload has the buffer's shape and its storage type.
+  }];
+  let arguments = (ins StrAttr:$name, ElementsAttr:$value);
+  let results = (outs Kernel_Buffer:$result);
+  let assemblyFormat = "$name attr-dict $value `->` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+def Kernel_BufferOp : Kernel_EntryMember<"buffer"> {
+  let summary = "A buffer for one layer's result";
+  let arguments = (ins StrAttr:$name);
+  let results = (outs Res<Kernel_Buffer, "", [MemAlloc]>:$result);
+  let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
+}
+
+def Kernel_OutputOp : Kernel_EntryMember<"output"> {
+  let summary = "The next output";
+  let arguments = (ins StrAttr:$name, Kernel_Buffer:$buffer);
+  let assemblyFormat = "$name $buffer attr-dict `:` qualified(type($buffer))";
+}
+
+def Kernel_CallOp : Kernel_EntryMember<"call",
+    [NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "One routine that computes one or more layers";
+  let description = [{
+    - The routine is PRECISION[/VARIANT], and its parameters are `i64`. It is a
+      preference: the variant need not exist on this machine.
+    - The body holds from one to `rt::maxLayersPerCall` layers and nothing else.
+
+    Canonicalization drops a call whose last result nothing reads.
+  }];
+  let arguments = (ins StrAttr:$routine,
+                       OptionalAttr<DictionaryAttr>:$parameters);
+  let regions = (region SizedRegion<1>:$bodyRegion);
+  let assemblyFormat = [{
+    $routine (`with` $parameters^)? attr-dict-with-keyword $bodyRegion
+  }];
+  let hasCanonicalizeMethod = 1;
+  let hasVerifier = 1;
+}
+
+def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
+  let summary = "What a call computes";
+  let description = [{
+    `op`, its attributes and its operands follow the rules of the `tune` op of
+    that name, at the precision of the call's routine. `none` stands for an
+    operand that is left out. Weights and biases are constants.
+
+    ```mlir
+    kernel.layer "y" = "unary" with {activation = "sigmoid"}
+        ins(%x : !kernel.buffer<8xf32>) outs(%y : !kernel.buffer<8xf32>)
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, StrAttr:$op,
+                       OptionalAttr<DictionaryAttr>:$op_attributes,
+                       DenseBoolArrayAttr:$present,
+                       Arg<Variadic<Kernel_Buffer>, "", [MemRead]>:$inputs,
+                       Arg<Kernel_Buffer, "", [MemWrite]>:$output);
+  let assemblyFormat = [{
+    $name `=` $op (`with` $op_attributes^)?
+    `ins` `` custom<Inputs>($inputs, type($inputs), $present)
+    `outs` `(` $output `:` qualified(type($output)) `)` attr-dict
+  }];
+  let extraClassDeclaration = [{
+    /// The layer for the runtime, with `idOf` giving each buffer's tensor.
+    rt::Layer toRuntimeLayer(
+        ::llvm::function_ref<rt::TensorId(::mlir::Value)> idOf);
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // TUNE_DIALECT_KERNEL_KERNELOPS_TD

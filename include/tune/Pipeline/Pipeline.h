@@ -1,0 +1,47 @@
+//===- Pipeline.h - The whole flow ------------------------------*- C++ -*-===//
+
+#ifndef TUNE_PIPELINE_PIPELINE_H
+#define TUNE_PIPELINE_PIPELINE_H
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
+namespace tune {
+
+/// Each is the pass option of the same name. An empty path means none.
+struct PipelineOptions {
+  /// Calibration samples. Without them a float model stays float.
+  std::string data;
+  /// Samples to measure the error on, in place of some of `data`.
+  std::string validation;
+  std::string method = "minmax";
+  /// Empty for all precisions.
+  std::vector<std::string> routines;
+  std::string mpqConfig;
+  /// With a recipe nothing is timed.
+  std::string recipe;
+  std::string saveRecipe;
+  /// Without it the pipeline ends in the kernel dialect and writes no model.
+  std::string output;
+  std::optional<double> minSqnr;
+  /// 0 for the recipe's, or else 1.
+  int threads = 0;
+  /// 0 for one for each core.
+  int jobs = 0;
+};
+
+/// Adds every pass from `tune-fuse` on to a pass manager for modules.
+void buildPipeline(mlir::OpPassManager &manager,
+                   const PipelineOptions &options);
+
+/// Makes the flow known as `tune-pipeline`, and each of its passes by its name.
+void registerPipeline();
+
+} // namespace tune
+
+#endif // TUNE_PIPELINE_PIPELINE_H

@@ -1,0 +1,43 @@
+//===- MpqConfig.h - Precisions given by layer name -------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_MPQCONFIG_H
+#define TUNE_TUNING_MPQCONFIG_H
+
+#include "tune/Tuning/Candidates.h"
+
+namespace tune::tuning {
+
+struct NamedPrecision {
+  std::string name;
+  rt::Precision precision;
+};
+
+using NamedPrecisions = std::vector<NamedPrecision>;
+
+/// For each layer, its own name and then those that it absorbed.
+using LayerNames = std::vector<std::vector<std::string>>;
+
+/// The content of a `.mpq.json` file.
+struct MpqConfig {
+  /// For the layers that are not named; int8 applies where it has a routine.
+  rt::Precision defaultPrecision = rt::Precision::QInt8;
+  /// The file's layer list, and then its alternates.
+  std::vector<NamedPrecisions> lists;
+};
+
+Result<MpqConfig> parseMpqConfig(std::string_view text);
+/// Errors name the file.
+Result<MpqConfig> loadMpqConfig(const std::string &path);
+
+/// The one list of `config` whose names are all in the model.
+Result<NamedPrecisions> selectList(const MpqConfig &config,
+                                   const LayerNames &layers);
+
+/// Fails on a name that is unknown or repeated, and on two precisions for one
+/// fused layer.
+Result<Pins> resolveNames(const NamedPrecisions &list,
+                          const LayerNames &layers);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_MPQCONFIG_H

@@ -1,0 +1,37 @@
+//===- Profile.h - Measured times of routines -------------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_PROFILE_H
+#define TUNE_TUNING_PROFILE_H
+
+#include "tune/Runtime/Isa.h"
+#include "tune/Tuning/Candidates.h"
+
+namespace tune::tuning {
+
+/// The time of one call that starts at a given layer.
+struct Timing {
+  rt::Call call;
+  /// Whether an integer routine wrote f32 in place of requantizing.
+  bool writesFloat = false;
+  int64_t nanoseconds = 0;
+};
+
+using Timings = std::vector<Timing>;
+
+struct Profile {
+  /// One entry for each layer.
+  std::vector<Timings> layers;
+  /// One entry for each tensor.
+  std::vector<Timings> quantize;
+  std::vector<Timings> dequantize;
+};
+
+/// Times every routine and conversion that `candidates` could lead to in a
+/// float graph, and keeps the fastest few for each case.
+Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
+                             const Candidates &candidates,
+                             const rt::Target &target);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_PROFILE_H

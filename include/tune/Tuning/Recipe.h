@@ -1,0 +1,63 @@
+//===- Recipe.h - Every decision of a tuning --------------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_RECIPE_H
+#define TUNE_TUNING_RECIPE_H
+
+#include "tune/Tuning/Candidates.h"
+
+namespace tune::tuning {
+
+constexpr int recipeVersion = 1;
+
+struct RecipeCall {
+  std::vector<std::string> layers;
+  /// Its name starts with the layers' precision.
+  rt::Routine routine;
+};
+
+/// The decisions for one entry point.
+struct RecipeEntry {
+  std::string name;
+  /// hashStructure() of the graph.
+  std::string structure;
+  /// Becomes Graph::tunedFor.
+  std::string isa;
+  int threads = 1;
+  /// The range estimator; empty for a model that was not calibrated.
+  std::string method;
+  /// In the order in which they run, conversions included.
+  std::vector<RecipeCall> calls;
+};
+
+struct Recipe {
+  std::vector<RecipeEntry> entries;
+};
+
+/// Covers names, ops, attributes, shapes and connections, and neither weights
+/// nor precisions: quantizing a graph does not change it.
+std::string hashStructure(const rt::Graph &graph);
+
+std::string formatRecipe(const Recipe &recipe);
+Result<Recipe> parseRecipe(std::string_view text);
+/// Errors name the file.
+Result<Recipe> loadRecipe(const std::string &path);
+
+/// The entry for a graph whose calls cover its layers.
+RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
+                            std::string method);
+
+/// The entry that was made for `graph`; fails if there is none.
+Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
+                                    const rt::Graph &graph);
+
+/// The precision of each layer of a float graph.
+Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph);
+
+/// The calls of a graph that has the entry's precisions. A conversion that the
+/// entry does not mention takes its default routine.
+Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
+                                          const rt::Graph &graph);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_RECIPE_H

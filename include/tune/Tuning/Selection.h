@@ -1,0 +1,30 @@
+//===- Selection.h - The fastest plan for a profile -------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_SELECTION_H
+#define TUNE_TUNING_SELECTION_H
+
+#include "tune/Tuning/Profile.h"
+
+namespace tune::tuning {
+
+struct PrecisionChoice {
+  /// One for each layer.
+  std::vector<rt::Precision> precisions;
+  /// False if the graph was too wide to prove that nothing is faster.
+  bool exact = true;
+};
+
+/// The precisions that make a float graph fastest, conversions included. The
+/// profile is read only if some layer has a choice.
+Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
+                                         const Candidates &candidates,
+                                         const Profile &profile);
+
+/// The fastest calls for a graph whose precisions and types are final, given
+/// the timings of each layer. A layer with none takes its default routine.
+Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
+                                          std::span<const Timings> timings);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_SELECTION_H

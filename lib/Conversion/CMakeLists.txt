@@ -1,0 +1,3 @@
+tune_add_library(TuneConversion
+  SOURCES LowerToKernels.cpp
+  LINK TuneKernelDialect TuneTransforms)

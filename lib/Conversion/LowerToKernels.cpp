@@ -1,0 +1,120 @@
+//===- LowerToKernels.cpp - tune-lower-to-kernels -------------------------===//
+
+#include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tune {
+#define GEN_PASS_DEF_LOWERTOKERNELSPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+void copyAnnotation(Operation *from, Operation *to, StringRef name) {
+  if (Attribute value = from->getDiscardableAttr(name))
+    to->setDiscardableAttr(name, value);
+}
+
+class Lowering {
+public:
+  Lowering(const EntryPoint &entry, const rt::Graph &plan)
+      : entry(entry), plan(plan), builder(entry.getFunction()),
+        buffers(plan.tensors.size()) {}
+
+  void run() {
+    Operation *function = entry.getFunction();
+    auto lowered = kernel::EntryOp::create(
+        builder, function->getLoc(), plan.name, plan.tunedFor,
+        entry.getTarget().value_or(EntryPoint::Target()).threads);
+    copyAnnotation(function, lowered, annotation::calibration);
+    copyAnnotation(function, lowered, annotation::verification);
+    builder.createBlock(&lowered.getBodyRegion());
+
+    for (const rt::Port &port : plan.inputs)
+      getBuffer(port.tensor);
+    size_t first = 0;
+    for (const rt::Call &call : plan.calls) {
+      lowerCall(call, first);
+      first += call.layerCount;
+    }
+    for (const rt::Port &port : plan.outputs)
+      kernel::OutputOp::create(builder, function->getLoc(), port.name,
+                               getBuffer(port.tensor));
+    function->erase();
+  }
+
+private:
+  /// Declares a tensor's buffer when it is first needed.
+  Value getBuffer(rt::TensorId id) {
+    if (buffers[id])
+      return buffers[id];
+    Value value = entry.getValue(id);
+    Location location = value.getLoc();
+    StringRef name = plan.tensors[id].name;
+    auto type = kernel::BufferType::get(
+        builder.getContext(), cast<RankedTensorType>(value.getType()));
+    if (isa<BlockArgument>(value))
+      buffers[id] = kernel::InputOp::create(builder, location, type, name);
+    else if (auto constant = value.getDefiningOp<ConstantOp>())
+      buffers[id] = kernel::ConstantOp::create(builder, location, type, name,
+                                               constant.getValue());
+    else
+      buffers[id] = kernel::BufferOp::create(builder, location, type, name);
+    return buffers[id];
+  }
+
+  void lowerCall(const rt::Call &call, size_t first) {
+    MLIRContext *context = builder.getContext();
+    auto lowered = kernel::CallOp::create(
+        builder, entry.getLayer(first)->getLoc(), call.routine.name,
+        getParametersAttr(context, call.routine));
+    auto body = OpBuilder::atBlockEnd(&lowered.getBodyRegion().emplaceBlock());
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(lowered);
+
+    for (size_t i = first; i < first + call.layerCount; ++i) {
+      const rt::Layer &layer = plan.layers[i];
+      SmallVector<bool> present;
+      SmallVector<Value> inputs;
+      for (rt::TensorId id : layer.inputs) {
+        present.push_back(id != rt::noTensor);
+        if (present.back())
+          inputs.push_back(getBuffer(id));
+      }
+      DictionaryAttr attributes;
+      if (!layer.attributes.empty())
+        attributes =
+            toAttributes(context, layer.attributes).getDictionary(context);
+      Operation *source = entry.getLayer(i);
+      auto created = kernel::LayerOp::create(
+          body, source->getLoc(), layer.name, layer.op, attributes, present,
+          inputs, getBuffer(layer.outputs[0]));
+      copyAnnotation(source, created, annotation::floatReason);
+    }
+  }
+
+  const EntryPoint &entry;
+  const rt::Graph &plan;
+  OpBuilder builder;
+  std::vector<Value> buffers;
+};
+
+Status lower(EntryPoint &entry) {
+  Result<rt::Graph> plan = entry.getPlan();
+  TUNE_TRY(plan);
+  Lowering(entry, *plan).run();
+  return {};
+}
+
+struct LowerToKernelsPass : impl::LowerToKernelsPassBase<LowerToKernelsPass> {
+  void runOnOperation() override {
+    if (failed(forEachEntryPoint(getOperation(), lower)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tune

@@ -1,0 +1,227 @@
+//===- KernelOps.cpp - The kernel dialect and its ops ---------------------===//
+
+#include "tune/Dialect/Kernel/KernelOps.h"
+
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/PatternMatch.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/Routines.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace tune::kernel;
+
+/// `(%x : TYPE, none, ...)`
+static ParseResult
+parseInputs(OpAsmParser &parser,
+            SmallVectorImpl<OpAsmParser::UnresolvedOperand> &inputs,
+            SmallVectorImpl<Type> &types, DenseBoolArrayAttr &present) {
+  SmallVector<bool> flags;
+  auto parseOne = [&]() -> ParseResult {
+    flags.push_back(failed(parser.parseOptionalKeyword("none")));
+    return failure(flags.back() &&
+                   (parser.parseOperand(inputs.emplace_back()) ||
+                    parser.parseColonType(types.emplace_back())));
+  };
+  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseOne))
+    return failure();
+  present = parser.getBuilder().getDenseBoolArrayAttr(flags);
+  return success();
+}
+
+static void printInputs(OpAsmPrinter &printer, Operation *, OperandRange inputs,
+                        TypeRange, DenseBoolArrayAttr present) {
+  size_t next = 0;
+  printer << '(';
+  llvm::interleaveComma(present.asArrayRef(), printer, [&](bool isPresent) {
+    if (!isPresent) {
+      printer << "none";
+      return;
+    }
+    Value input = inputs[next++];
+    printer << input << " : " << input.getType();
+  });
+  printer << ')';
+}
+
+#include "tune/Dialect/Kernel/KernelDialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "tune/Dialect/Kernel/KernelTypes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "tune/Dialect/Kernel/KernelOps.cpp.inc"
+
+namespace tune::kernel {
+
+void KernelDialect::initialize() {
+  addTypes<BufferType>();
+  addOperations<
+#define GET_OP_LIST
+#include "tune/Dialect/Kernel/KernelOps.cpp.inc"
+      >();
+}
+
+Type BufferType::parse(AsmParser &parser) {
+  SMLoc location = parser.getCurrentLocation();
+  SmallVector<int64_t> shape;
+  Type element;
+  if (parser.parseLess() ||
+      parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
+      parser.parseType(element) || parser.parseGreater())
+    return {};
+  auto tensor = parser.getChecked<RankedTensorType>(
+      location, ArrayRef<int64_t>(shape), element, Attribute());
+  if (!tensor)
+    return {};
+  return parser.getChecked<BufferType>(location, parser.getContext(), tensor);
+}
+
+void BufferType::print(AsmPrinter &printer) const {
+  printer << '<';
+  for (int64_t size : getTensorType().getShape())
+    printer << size << 'x';
+  printer << getTensorType().getElementType() << '>';
+}
+
+LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
+                                 RankedTensorType tensorType) {
+  if (Result<rt::Tensor> tensor = toRuntimeTensor(tensorType); !tensor)
+    return emitError() << tensor.error().message;
+  return success();
+}
+
+static LogicalResult verifyDataflow(CallOp call, DenseSet<Value> &written) {
+  for (LayerOp layer : call.getOps<LayerOp>()) {
+    for (Value input : layer.getInputs())
+      if (!written.contains(input))
+        return layer.emitOpError("reads a buffer before it is written");
+    Value output = layer.getOutput();
+    if (!output.getDefiningOp<BufferOp>())
+      return layer.emitOpError("writes an input or a constant");
+    if (!written.insert(output).second)
+      return layer.emitOpError("writes a buffer a second time");
+
+    Operation *next = layer->getNextNode();
+    if (next && (!llvm::is_contained(cast<LayerOp>(next).getInputs(), output) ||
+                 llvm::any_of(output.getUsers(), [&](Operation *user) {
+                   return user != layer && user != next;
+                 })))
+      return layer.emitOpError("is inside a call, so the next layer alone "
+                               "must read its result");
+  }
+  return success();
+}
+
+LogicalResult EntryOp::verifyRegions() {
+  if (getThreads() < 1 || getThreads() > rt::maxThreads)
+    return emitOpError() << "has " << getThreadsAttr().getInt()
+                         << " threads, expected 1 to " << rt::maxThreads;
+  DenseSet<Value> written;
+  DenseSet<StringRef> inputNames;
+  DenseSet<StringRef> outputNames;
+  for (Operation &op : *getBody()) {
+    if (op.getDialect() != (*this)->getDialect() || isa<EntryOp>(op))
+      return op.emitOpError("cannot be inside a kernel.entry");
+    if (isa<InputOp, ConstantOp>(op))
+      written.insert(op.getResult(0));
+    if (auto call = dyn_cast<CallOp>(op))
+      if (failed(verifyDataflow(call, written)))
+        return failure();
+    if (auto input = dyn_cast<InputOp>(op))
+      if (!inputNames.insert(input.getName()).second)
+        return op.emitOpError() << "repeats '" << input.getName() << "'";
+    if (auto output = dyn_cast<OutputOp>(op)) {
+      if (!outputNames.insert(output.getName()).second)
+        return op.emitOpError() << "repeats '" << output.getName() << "'";
+      if (!written.contains(output.getBuffer()))
+        return op.emitOpError("reads a buffer before it is written");
+    }
+  }
+  return success();
+}
+
+LogicalResult ConstantOp::verify() {
+  RankedTensorType stored = getType().getTensorType();
+  if (auto quantized = dyn_cast<quant::QuantizedType>(stored.getElementType()))
+    stored = stored.clone(quantized.getStorageType());
+  if (getValue().getType() != stored)
+    return emitOpError() << "has a payload of type " << getValue().getType()
+                         << ", expected " << stored;
+  if (Status status = verifyPayload(getValue()); !status)
+    return emitOpError() << status.error().message;
+  return success();
+}
+
+LogicalResult CallOp::verify() {
+  if (!rt::precisionOfRoutine(getRoutine()))
+    return emitOpError() << "routine '" << getRoutine()
+                         << "' does not start with a precision";
+  if (DictionaryAttr parameters = getParametersAttr())
+    for (NamedAttribute named : parameters)
+      if (auto value = dyn_cast<IntegerAttr>(named.getValue());
+          !value || !value.getType().isSignlessInteger(64))
+        return emitOpError() << "parameter " << named.getName() << " is "
+                             << named.getValue() << ", expected an i64";
+  size_t count = getBody()->getOperations().size();
+  if (count < 1 || count > rt::maxLayersPerCall ||
+      !llvm::all_of(*getBody(), llvm::IsaPred<LayerOp>))
+    return emitOpError() << "must hold 1 to " << rt::maxLayersPerCall
+                         << " layers and nothing else";
+  return success();
+}
+
+LogicalResult CallOp::canonicalize(CallOp call, PatternRewriter &rewriter) {
+  if (!cast<LayerOp>(call.getBody()->back()).getOutput().hasOneUse())
+    return failure();
+  rewriter.eraseOp(call);
+  return success();
+}
+
+rt::Layer LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
+  rt::Layer layer;
+  layer.name = getName();
+  layer.op = getOp();
+  layer.precision = *rt::precisionOfRoutine(getParentOp().getRoutine());
+  size_t next = 0;
+  for (bool isPresent : getPresent())
+    layer.inputs.push_back(isPresent ? idOf(getInputs()[next++])
+                                     : rt::noTensor);
+  layer.outputs.push_back(idOf(getOutput()));
+  if (DictionaryAttr attributes = getOpAttributesAttr())
+    for (NamedAttribute named : attributes)
+      layer.attributes[named.getName().str()] =
+          *toRuntimeAttribute(named.getValue());
+  return layer;
+}
+
+LogicalResult LayerOp::verify() {
+  auto fail = [&] { return emitOpError() << "'" << getName() << "': "; };
+  if (llvm::count(getPresent(), true) != getInputs().size())
+    return fail() << "'present' does not match the operands";
+  if (DictionaryAttr attributes = getOpAttributesAttr())
+    for (NamedAttribute named : attributes)
+      if (!toRuntimeAttribute(named.getValue()))
+        return fail() << named.getName() << " is " << named.getValue()
+                      << ", expected array<i64>, array<f32> or a string";
+
+  rt::Graph graph;
+  SmallVector<Value> buffers;
+  rt::Layer layer = toRuntimeLayer([&](Value buffer) {
+    buffers.push_back(buffer);
+    return graph.addTensor(
+        *toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType()));
+  });
+  if (Status status = rt::verifyLayer(graph, layer); !status)
+    return fail() << status.error().message;
+  for (auto [id, operand] :
+       llvm::zip(layer.inputs, rt::findOp(layer.op)->operands))
+    if (id != rt::noTensor && operand.role != rt::OperandRole::Activation &&
+        !buffers[id].getDefiningOp<ConstantOp>())
+      return fail() << "operand '" << StringRef(operand.name)
+                    << "' is not a constant";
+  return success();
+}
+
+} // namespace tune::kernel

@@ -1,0 +1,3 @@
+tune_add_library(TunePipeline
+  SOURCES Pipeline.cpp
+  LINK TuneConversion TuneTargetTuned TuneTransforms)

@@ -1,0 +1,108 @@
+//===- Pipeline.cpp - The whole flow --------------------------------------===//
+
+#include "tune/Pipeline/Pipeline.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "tune/Runtime/Graph.h"
+#include "tune/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tune {
+namespace {
+
+void addSelection(OpPassManager &manager, const PipelineOptions &options) {
+  SmallVector<std::string> routines(options.routines.begin(),
+                                    options.routines.end());
+  // With no samples, asking for int8 alone gives a float model, not an error.
+  if (options.data.empty() && !routines.empty())
+    routines.emplace_back(toString(rt::Precision::F32));
+
+  auto profile = [&] {
+    if (options.recipe.empty())
+      manager.addPass(createProfilePass(
+          {.routines = routines,
+           .threads = options.threads == 0 ? 1 : options.threads}));
+  };
+  // An MPQ file settles every precision, so that only those need timing.
+  if (options.mpqConfig.empty())
+    profile();
+  manager.addPass(createSelectMpqPass({.routines = routines,
+                                       .mpqConfig = options.mpqConfig,
+                                       .recipe = options.recipe}));
+  if (!options.mpqConfig.empty())
+    profile();
+}
+
+struct TextOptions : PassPipelineOptions<TextOptions> {
+  using Help = llvm::cl::desc;
+
+  Option<std::string> data{*this, "data", Help("Calibration samples")};
+  Option<std::string> validation{*this, "validation",
+                                 Help("Samples to measure error on")};
+  Option<std::string> method{*this, "method", Help("Range estimator"),
+                             llvm::cl::init(PipelineOptions().method)};
+  ListOption<std::string> routines{*this, "routines",
+                                   Help("Candidate precisions")};
+  Option<std::string> mpqConfig{*this, "mpq-config",
+                                Help("A .mpq.json file of precisions")};
+  Option<std::string> recipe{*this, "recipe", Help("Recipe to replay")};
+  Option<std::string> saveRecipe{*this, "save-recipe",
+                                 Help("File to write the decisions to")};
+  Option<std::string> output{*this, "output", Help("The .tuned file to write")};
+  Option<double> minSqnr{*this, "min-sqnr",
+                         Help("Fail if an output's SQNR is below this, in dB")};
+  Option<int> threads{*this, "threads", Help("Threads that the model runs on")};
+  Option<int> jobs{*this, "jobs", Help("Samples to run at once")};
+};
+
+void buildFromText(OpPassManager &manager, const TextOptions &text) {
+  PipelineOptions options{
+      .data = text.data,
+      .validation = text.validation,
+      .method = text.method,
+      .routines = {text.routines.begin(), text.routines.end()},
+      .mpqConfig = text.mpqConfig,
+      .recipe = text.recipe,
+      .saveRecipe = text.saveRecipe,
+      .output = text.output,
+      .threads = text.threads,
+      .jobs = text.jobs};
+  if (text.minSqnr.hasValue())
+    options.minSqnr = text.minSqnr.getValue();
+  buildPipeline(manager, options);
+}
+
+} // namespace
+
+void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
+  if (!options.data.empty())
+    manager.addPass(createCalibratePass({.data = options.data,
+                                         .method = options.method,
+                                         .validation = options.validation,
+                                         .jobs = options.jobs}));
+  addSelection(manager, options);
+  manager.addPass(createAttachQParamsPass());
+  manager.addPass(createQuantizePass());
+  manager.addPass(createAssignRoutinesPass({.recipe = options.recipe,
+                                            .saveRecipe = options.saveRecipe,
+                                            .threads = options.threads}));
+  manager.addPass(createVerifyPass(
+      {.data = options.validation.empty() ? options.data : options.validation,
+       .minSqnr = options.minSqnr.value_or(VerifyPassOptions().minSqnr),
+       .measureTime = options.recipe.empty(),
+       .jobs = options.jobs}));
+  manager.addPass(createLowerToKernelsPass());
+  if (!options.output.empty())
+    manager.addPass(createSerializePass({.output = options.output}));
+}
+
+void registerPipeline() {
+  registerTuningPasses();
+  PassPipelineRegistration<TextOptions>(
+      "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
+      buildFromText);
+}
+
+} // namespace tune

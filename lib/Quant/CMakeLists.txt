@@ -1,0 +1,3 @@
+tune_add_library(TuneQuant
+  SOURCES Parameters.cpp QuantizeLayer.cpp
+  LINK TuneRuntime)

@@ -1,0 +1,3 @@
+tune_add_library(TuneTargetTuned
+  SOURCES Serialize.cpp
+  LINK TuneKernelDialect TuneTransforms)

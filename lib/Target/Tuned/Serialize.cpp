@@ -1,0 +1,106 @@
+//===- Serialize.cpp - tune-serialize -------------------------------------===//
+
+#include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/ModelFile.h"
+#include "tune/Support/File.h"
+#include "tune/Target/Tuned/Export.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tune {
+#define GEN_PASS_DEF_SERIALIZEPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+rt::Call exportCall(kernel::CallOp op) {
+  rt::Call call{{op.getRoutine().str(), {}},
+                static_cast<uint32_t>(op.getBody()->getOperations().size())};
+  if (DictionaryAttr parameters = op.getParametersAttr())
+    for (NamedAttribute named : parameters)
+      call.routine.parameters[named.getName().str()] =
+          cast<IntegerAttr>(named.getValue()).getInt();
+  return call;
+}
+
+/// The tensor that an input, a constant or a buffer declares.
+rt::Tensor exportTensor(Operation *op) {
+  Type type =
+      cast<kernel::BufferType>(op->getResult(0).getType()).getTensorType();
+  auto constant = dyn_cast<kernel::ConstantOp>(op);
+  rt::Tensor tensor = *(constant ? readPayload(type, constant.getValue())
+                                 : toRuntimeTensor(type));
+  tensor.name = op->getAttrOfType<StringAttr>("name").str();
+  return tensor;
+}
+
+rt::Graph exportGraph(kernel::EntryOp entry) {
+  rt::Graph graph;
+  graph.name = entry.getSymName();
+  graph.tunedFor = entry.getTunedFor();
+  DenseMap<Value, rt::TensorId> ids;
+  auto idOf = [&](Value buffer) {
+    if (!ids.contains(buffer))
+      ids[buffer] = graph.addTensor(exportTensor(buffer.getDefiningOp()));
+    return ids[buffer];
+  };
+  for (kernel::InputOp input : entry.getOps<kernel::InputOp>())
+    graph.inputs.push_back({input.getName().str(), idOf(input)});
+  for (kernel::CallOp call : entry.getOps<kernel::CallOp>()) {
+    graph.calls.push_back(exportCall(call));
+    for (kernel::LayerOp layer : call.getOps<kernel::LayerOp>())
+      graph.layers.push_back(layer.toRuntimeLayer(idOf));
+  }
+  for (kernel::OutputOp output : entry.getOps<kernel::OutputOp>())
+    graph.outputs.push_back({output.getName().str(), idOf(output.getBuffer())});
+  return graph;
+}
+
+Status serialize(ModuleOp module, const std::string &path) {
+  if (path.empty())
+    return makeError("tune-serialize needs a file: give it output=FILE");
+  Result<rt::Model> model = exportModel(module);
+  TUNE_TRY(model);
+  Result<std::string> bytes = rt::serializeModel(*model);
+  TUNE_TRY(bytes);
+  return writeFile(path, *bytes);
+}
+
+struct SerializePass : impl::SerializePassBase<SerializePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(report(getOperation(), serialize(getOperation(), output))))
+      signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+
+} // namespace
+
+Result<rt::Model> exportModel(ModuleOp module) {
+  rt::Model model;
+  for (Operation &op : *module.getBody()) {
+    auto entry = dyn_cast<kernel::EntryOp>(op);
+    if (!entry)
+      return makeError("found '", op.getName().getStringRef(),
+                       "', expected only kernel.entry ops; run "
+                       "tune-lower-to-kernels first");
+    auto threads = static_cast<int>(entry.getThreads());
+    if (!model.entries.empty() && threads != model.threads)
+      return makeError("entry '", entry.getSymName(),
+                       "' has a thread count of ", threads,
+                       ", but the one before it has ", model.threads);
+    model.threads = threads;
+    model.entries.push_back(exportGraph(entry));
+    TUNE_TRY(rt::verify(model.entries.back()));
+  }
+  if (model.entries.empty())
+    return makeError("the module has no entry point");
+  return model;
+}
+
+} // namespace tune

@@ -1,0 +1,86 @@
+//===- AssignRoutines.cpp - tune-assign-routines --------------------------===//
+
+#include "tune/Support/File.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Selection.h"
+
+namespace tune {
+#define GEN_PASS_DEF_ASSIGNROUTINESPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+struct Decision {
+  std::vector<rt::Call> calls;
+  EntryPoint::Target target;
+};
+
+class AssignRoutinesPass
+    : public impl::AssignRoutinesPassBase<AssignRoutinesPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    mlir::ModuleOp module = getOperation();
+    tuning::Recipe made;
+    if (failed(forEachEntryPoint(
+            module, [&](EntryPoint &entry) { return assign(entry, made); })) ||
+        failed(report(module, save(made))))
+      signalPassFailure();
+  }
+
+private:
+  Result<Decision> fromRecipe(const rt::Graph &graph) {
+    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+    TUNE_TRY(loaded);
+    auto found = tuning::findRecipeEntry(*loaded, graph);
+    auto calls = found ? tuning::replayCalls(*found, graph) : found.error();
+    if (!calls)
+      return makeError(recipe, ": ", calls.error().message);
+    return Decision{*calls, {found->isa, found->threads}};
+  }
+
+  Result<Decision> fromProfile(const EntryPoint &entry) {
+    auto calls =
+        tuning::chooseCalls(entry.getGraph(), entry.getProfile().layers);
+    TUNE_TRY(calls);
+    EntryPoint::Target untimed{"", std::max<int>(threads, 1)};
+    return Decision{*calls, entry.getTarget().value_or(untimed)};
+  }
+
+  Status assign(EntryPoint &entry, tuning::Recipe &made) {
+    if (threads < 0 || threads > rt::maxThreads)
+      return makeError("threads is ", threads.getValue(), ", expected 0 to ",
+                       rt::maxThreads);
+    TUNE_TRY(entry.checkTypesAreFinal());
+    Result<Decision> decision =
+        recipe.empty() ? fromProfile(entry) : fromRecipe(entry.getGraph());
+    TUNE_TRY(decision);
+    if (threads != 0 && threads != decision->target.threads)
+      return makeError(recipe.empty() ? "the profile" : recipe.getValue(),
+                       " was made for a thread count of ",
+                       decision->target.threads, ", not ", threads.getValue());
+
+    entry.remove({annotation::verification});
+    entry.setCalls(decision->calls);
+    entry.setTarget(decision->target);
+    Result<rt::Graph> plan = entry.getPlan();
+    TUNE_TRY(plan);
+    made.entries.push_back(tuning::makeRecipeEntry(
+        *plan, decision->target.threads, entry.getCalibrationMethod()));
+    return {};
+  }
+
+  Status save(const tuning::Recipe &made) {
+    if (saveRecipe.empty())
+      return {};
+    if (made.entries.empty())
+      return makeError("the module has no function to save a recipe for");
+    return writeFile(saveRecipe, tuning::formatRecipe(made));
+  }
+};
+
+} // namespace
+} // namespace tune

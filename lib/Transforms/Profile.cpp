@@ -1,0 +1,49 @@
+//===- Profile.cpp - tune-profile -----------------------------------------===//
+
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+
+namespace tune {
+#define GEN_PASS_DEF_PROFILEPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+class ProfilePass : public impl::ProfilePassBase<ProfilePass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(forEachFloatEntryPoint(
+            getOperation(), getArgument(),
+            [&](EntryPoint &entry) { return profile(entry); })))
+      signalPassFailure();
+  }
+
+private:
+  Status profile(EntryPoint &entry) {
+    if (threads < 1 || threads > rt::maxThreads)
+      return makeError("threads is ", threads.getValue(), ", expected 1 to ",
+                       rt::maxThreads);
+    Result<tuning::PrecisionSet> wanted = tuning::parsePrecisions(*routines);
+    TUNE_TRY(wanted);
+    Result<rt::Isa> isa = rt::selectIsa();
+    TUNE_TRY(isa);
+
+    const rt::Graph &graph = entry.getGraph();
+    tuning::Ranges ranges = entry.getRanges();
+    Result<tuning::Candidates> candidates =
+        tuning::listCandidates(graph, ranges, *wanted, entry.getPins());
+    TUNE_TRY(candidates);
+    Result<tuning::Profile> result =
+        tuning::profileGraph(graph, ranges, *candidates, {*isa, threads});
+    TUNE_TRY(result);
+    entry.remove({annotation::call, annotation::verification});
+    entry.setProfile(*result);
+    entry.setTarget({std::string(toString(*isa)), threads});
+    return {};
+  }
+};
+
+} // namespace
+} // namespace tune

@@ -1,0 +1,127 @@
+//===- Quantize.cpp - tune-quantize ---------------------------------------===//
+
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Quant/QuantizeLayer.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+
+using namespace mlir;
+
+namespace tune {
+#define GEN_PASS_DEF_QUANTIZEPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The entry's graph with its integer layers quantized, and with every tensor
+/// that exists as u8, stored or converted, in that type.
+Result<rt::Graph> quantizeLayers(const EntryPoint &entry,
+                                 ArrayRef<rt::Precision> precisions,
+                                 ArrayRef<tuning::Storage> storage) {
+  rt::Graph graph = entry.getGraph();
+  for (auto [id, tensor] : llvm::enumerate(graph.tensors)) {
+    if (!storage[id].integer && !storage[id].converted)
+      continue;
+    auto fields = cast_if_present<DictionaryAttr>(
+        entry.getTensorAttr(id, annotation::qparams));
+    if (!fields)
+      return makeError("tensor '", tensor.name,
+                       "' has no scale; run tune-attach-qparams first");
+    tensor.type = rt::ElementType::U8;
+    tensor.quantization = {
+        {fields.getAs<FloatAttr>("scale").getValue().convertToFloat()},
+        static_cast<int32_t>(fields.getAs<IntegerAttr>("zero_point").getInt())};
+  }
+  for (auto [layer, precision] : llvm::zip(graph.layers, precisions))
+    if (precision != rt::Precision::F32)
+      TUNE_TRY(quantization::quantizeLayer(graph, layer));
+  return graph;
+}
+
+/// Adds the conversion of a tensor, right after its definition, and makes the
+/// readers that need the other type use it.
+Status convert(EntryPoint &entry, rt::TensorId id, const rt::Tensor &asInteger,
+               bool storedAsInteger,
+               const DenseSet<Operation *> &integerLayers) {
+  Value value = entry.getValue(id);
+  OpBuilder builder(value.getContext());
+  builder.setInsertionPointAfterValue(value);
+  StringRef op = storedAsInteger ? "dequantize" : "quantize";
+  Result<LayerOpInterface> conversion = createLayer(
+      builder, value.getLoc(), op,
+      uniqueLayerName(*value.getParentBlock(), asInteger.name + "." + op),
+      {value}, {},
+      storedAsInteger
+          ? builder.getF32Type()
+          : toTensorType(value.getContext(), asInteger).getElementType());
+  TUNE_TRY(conversion);
+  Operation *created = conversion->getOperation();
+  if (Attribute timings = entry.getTensorAttr(
+          id, storedAsInteger ? annotation::dequantizeTimings
+                              : annotation::quantizeTimings))
+    created->setDiscardableAttr(annotation::timings, timings);
+  value.replaceUsesWithIf(created->getResult(0), [&](OpOperand &use) {
+    return use.getOwner() != created &&
+           integerLayers.contains(use.getOwner()) != storedAsInteger;
+  });
+  return {};
+}
+
+void replaceConstants(Operation *op, const rt::Layer &layer,
+                      const rt::Graph &graph) {
+  OpBuilder builder(op);
+  unsigned operand = 0;
+  for (rt::TensorId id : layer.inputs) {
+    if (id == rt::noTensor)
+      continue;
+    if (graph.tensors[id].isConstant())
+      op->setOperand(operand,
+                     createConstant(builder, op->getLoc(), graph.tensors[id]));
+    ++operand;
+  }
+}
+
+Status quantize(EntryPoint &entry) {
+  if (entry.isQuantized())
+    return {};
+  Result<std::vector<rt::Precision>> precisions = entry.getPrecisions();
+  TUNE_TRY(precisions);
+  std::vector<tuning::Storage> storage =
+      tuning::planStorage(entry.getGraph(), *precisions);
+  Result<rt::Graph> graph = quantizeLayers(entry, *precisions, storage);
+  TUNE_TRY(graph);
+
+  DenseSet<Operation *> integerLayers;
+  for (auto [index, layer] : llvm::enumerate(graph->layers)) {
+    if (layer.precision == rt::Precision::F32)
+      continue;
+    integerLayers.insert(entry.getLayer(index));
+    replaceConstants(entry.getLayer(index), layer, *graph);
+  }
+  for (auto [id, stored] : llvm::enumerate(storage)) {
+    const rt::Tensor &tensor = graph->tensors[id];
+    Value value = entry.getValue(id);
+    if (stored.integer)
+      value.setType(toTensorType(value.getContext(), tensor));
+    if (stored.converted)
+      TUNE_TRY(convert(entry, id, tensor, stored.integer, integerLayers));
+  }
+
+  entry.remove({annotation::qparams, annotation::quantizeTimings,
+                annotation::dequantizeTimings});
+  for (auto constant :
+       llvm::to_vector(entry.getFunction()->getRegion(0).getOps<ConstantOp>()))
+    if (constant->use_empty())
+      constant.erase();
+  return {};
+}
+
+struct QuantizePass : impl::QuantizePassBase<QuantizePass> {
+  void runOnOperation() override {
+    if (failed(forEachEntryPoint(getOperation(), quantize)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tune

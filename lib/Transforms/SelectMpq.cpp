@@ -1,0 +1,146 @@
+//===- SelectMpq.cpp - tune-select-mpq ------------------------------------===//
+
+#include "mlir/IR/Builders.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/MpqConfig.h"
+#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Selection.h"
+
+namespace tune {
+#define GEN_PASS_DEF_SELECTMPQPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+struct Request {
+  /// For the layers that are not pinned.
+  tuning::PrecisionSet wanted;
+  tuning::Pins pins;
+
+  bool pinsInt8() const {
+    return llvm::is_contained(pins, rt::Precision::QInt8);
+  }
+};
+
+Error inFile(const std::string &path, const Error &error) {
+  return makeError(path, ": ", error.message);
+}
+
+class SelectMpqPass : public impl::SelectMpqPassBase<SelectMpqPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(forEachFloatEntryPoint(
+            getOperation(), getArgument(),
+            [&](EntryPoint &entry) { return select(entry); })))
+      signalPassFailure();
+  }
+
+private:
+  Result<Request> fromLists(const EntryPoint &entry,
+                            tuning::PrecisionSet allowed) {
+    tuning::NamedPrecisions list;
+    for (const std::string &name : floatLayers)
+      list.push_back({name, rt::Precision::F32});
+    for (const std::string &name : int8Layers)
+      list.push_back({name, rt::Precision::QInt8});
+    auto pins = tuning::resolveNames(list, entry.getLayerNames());
+    TUNE_TRY(pins);
+    return Request{allowed, *pins};
+  }
+
+  Result<Request> fromConfig(const EntryPoint &entry) {
+    Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
+    TUNE_TRY(config);
+    tuning::LayerNames names = entry.getLayerNames();
+    auto list = tuning::selectList(*config, names);
+    if (!list)
+      return inFile(mpqConfig, list.error());
+    auto pins = tuning::resolveNames(*list, names);
+    if (!pins)
+      return inFile(mpqConfig, pins.error());
+    bool isFloat = config->defaultPrecision == rt::Precision::F32;
+    return Request{{isFloat, !isFloat}, *pins};
+  }
+
+  Result<Request> fromRecipe(const EntryPoint &entry) {
+    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+    TUNE_TRY(loaded);
+    auto found = tuning::findRecipeEntry(*loaded, entry.getGraph());
+    if (!found)
+      return inFile(recipe, found.error());
+    auto pins = tuning::replayPrecisions(*found, entry.getGraph());
+    if (!pins)
+      return inFile(recipe, pins.error());
+    Request request{{true, false}, *pins};
+    std::string method = entry.getCalibrationMethod();
+    if (request.pinsInt8() && !method.empty() && !found->method.empty() &&
+        method != found->method)
+      return makeError(recipe, ": the recipe was made with the calibration ",
+                       "method '", found->method, "', not '", method, "'");
+    return request;
+  }
+
+  Result<Request> readRequest(const EntryPoint &entry,
+                              const tuning::Ranges &ranges) {
+    bool hasLists = !floatLayers.empty() || !int8Layers.empty();
+    if (hasLists + !mpqConfig.empty() + !recipe.empty() > 1)
+      return makeError("layer lists, an MPQ file and a recipe each decide the "
+                       "precisions; give only one of them");
+    Result<tuning::PrecisionSet> allowed = tuning::parsePrecisions(*routines);
+    TUNE_TRY(allowed);
+    Result<Request> request = !recipe.empty()      ? fromRecipe(entry)
+                              : !mpqConfig.empty() ? fromConfig(entry)
+                                                   : fromLists(entry, *allowed);
+    TUNE_TRY(request);
+    if (request->wanted.f32 && !request->pinsInt8())
+      return request;
+
+    std::string asker = recipe.getValue() + mpqConfig.getValue();
+    asker = asker.empty() ? "int8 is asked for" : asker + " asks for int8";
+    if (!allowed->qint8)
+      return makeError(asker, ", but cpu:qint8 is not among the routines");
+    if (llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
+      return makeError(asker, ", which needs ranges: give calibration data, or "
+                              "run tune-calibrate first");
+    return request;
+  }
+
+  Status select(EntryPoint &entry) {
+    const rt::Graph &graph = entry.getGraph();
+    tuning::Ranges ranges = entry.getRanges();
+    Result<Request> request = readRequest(entry, ranges);
+    TUNE_TRY(request);
+    Result<tuning::Candidates> candidates =
+        tuning::listCandidates(graph, ranges, request->wanted, request->pins);
+    TUNE_TRY(candidates);
+    Result<tuning::PrecisionChoice> choice =
+        tuning::choosePrecisions(graph, *candidates, entry.getProfile());
+    TUNE_TRY(choice);
+    if (!choice->exact)
+      mlir::emitWarning(entry.getFunction()->getLoc())
+          << "the graph is too wide for an exact search, so a faster mix of "
+             "precisions may exist";
+
+    mlir::Builder builder(&getContext());
+    entry.remove({annotation::floatReason, annotation::qparams,
+                  annotation::call, annotation::verification});
+    for (auto [index, precision] : llvm::enumerate(choice->precisions)) {
+      mlir::Operation *layer = entry.getLayer(index);
+      layer->setDiscardableAttr(annotation::precision,
+                                builder.getStringAttr(toString(precision)));
+      const tuning::LayerCandidates &open = (*candidates)[index];
+      if (precision == rt::Precision::F32)
+        layer->setDiscardableAttr(
+            annotation::floatReason,
+            builder.getStringAttr(open.qint8 ? "faster in float"
+                                             : open.floatReason));
+    }
+    return {};
+  }
+};
+
+} // namespace
+} // namespace tune

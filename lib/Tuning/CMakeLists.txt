@@ -1,0 +1,22 @@
+find_package(nlohmann_json REQUIRED CONFIG)
+
+tune_add_library(TuneTuning
+  SOURCES
+    Calibration.cpp
+    Candidates.cpp
+    Dataflow.cpp
+    Json.cpp
+    MpqConfig.cpp
+    Profile.cpp
+    Recipe.cpp
+    RecipeFile.cpp
+    SampleRunner.cpp
+    Selection.cpp
+    Signature.cpp
+    Storage.cpp
+    Verification.cpp
+  LINK TuneQuant TuneRuntime TuneSolver TuneSupport
+  LINK_PRIVATE TuneData nlohmann_json::nlohmann_json)
+# These run once for each layer, and optimising the JSON library is slow.
+set_source_files_properties(Json.cpp MpqConfig.cpp Recipe.cpp RecipeFile.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,86 @@
+//===- Dataflow.cpp - Who writes and reads each tensor --------------------===//
+
+#include "tune/Tuning/Dataflow.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+
+Dataflow analyzeDataflow(const rt::Graph &graph) {
+  Dataflow flow(graph.tensors.size());
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    for (rt::TensorId input : graph.layers[i].inputs) {
+      if (input == rt::noTensor)
+        continue;
+      std::vector<size_t> &readers = flow[input].readers;
+      if (readers.empty() || readers.back() != i)
+        readers.push_back(i);
+    }
+    for (rt::TensorId output : graph.layers[i].outputs)
+      flow[output].writer = i;
+  }
+  for (const rt::Port &port : graph.outputs)
+    flow[port.tensor].isOutput = true;
+  return flow;
+}
+
+bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
+             size_t count) {
+  if (first + count > graph.layers.size())
+    return false;
+  for (size_t i = first; i + 1 < first + count; ++i) {
+    const TensorFlow &result = flow[graph.layers[i].outputs[0]];
+    if (result.isOutput || result.readers != std::vector<size_t>{i + 1})
+      return false;
+  }
+  return true;
+}
+
+std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
+                                         size_t count) {
+  std::vector<rt::TensorId> inputs;
+  std::vector<rt::TensorId> seen;
+  for (const rt::Layer &layer : std::span(graph.layers).subspan(first, count)) {
+    for (rt::TensorId input : layer.inputs) {
+      if (input == rt::noTensor || graph.tensors[input].isConstant() ||
+          std::ranges::count(seen, input))
+        continue;
+      inputs.push_back(input);
+      seen.push_back(input);
+    }
+    seen.push_back(layer.outputs[0]);
+  }
+  return inputs;
+}
+
+rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
+  rt::Graph piece;
+  piece.name = graph.layers[first].name;
+  std::map<rt::TensorId, rt::TensorId> copies{{rt::noTensor, rt::noTensor}};
+  auto copy = [&](rt::TensorId id) {
+    if (!copies.contains(id))
+      copies[id] = piece.addTensor(graph.tensors[id]);
+    return copies[id];
+  };
+  for (rt::TensorId input : externalInputs(graph, first, count))
+    piece.inputs.push_back({concat("input", piece.inputs.size()), copy(input)});
+  for (rt::Layer layer : std::span(graph.layers).subspan(first, count)) {
+    std::ranges::transform(layer.inputs, layer.inputs.begin(), copy);
+    std::ranges::transform(layer.outputs, layer.outputs.begin(), copy);
+    piece.layers.push_back(std::move(layer));
+  }
+  piece.outputs.push_back({"output", piece.layers.back().outputs[0]});
+  return piece;
+}
+
+rt::Layer makeConversion(std::string name, rt::TensorId input,
+                         rt::TensorId output, rt::ElementType to) {
+  return {std::move(name),
+          to == rt::ElementType::F32 ? "dequantize" : "quantize",
+          rt::Precision::QInt8,
+          {input},
+          {output},
+          {}};
+}
+
+} // namespace tune::tuning

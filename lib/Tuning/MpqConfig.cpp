@@ -1,0 +1,159 @@
+//===- MpqConfig.cpp - Precisions given by layer name ---------------------===//
+
+#include "tune/Tuning/MpqConfig.h"
+
+#include "Json.h"
+#include "tune/Support/File.h"
+#include "tune/Support/Suggest.h"
+
+#include <algorithm>
+#include <set>
+
+namespace tune::tuning {
+namespace {
+
+Result<rt::Precision> readDtype(const Json &value, const std::string &what) {
+  if (value == "uint8")
+    return rt::Precision::QInt8;
+  if (value == "float32")
+    return rt::Precision::F32;
+  if (value == "int16")
+    return makeError(what, R"( is "int16", which is not supported; )",
+                     R"(use "float32" for layers that need more than 8 bits)");
+  return unexpected(what, value, R"("uint8" or "float32")");
+}
+
+Status checkGranularity(const Json &value, const std::string &what) {
+  if (value.is_null() || value == "channel")
+    return {};
+  if (value == "layer")
+    return makeError(what, R"( is "layer", which is not supported; )",
+                     R"(weights have a scale for each "channel")");
+  return unexpected(what, value, R"("channel")");
+}
+
+Status appendNames(const Json &names, const std::string &what,
+                   rt::Precision precision, NamedPrecisions &list) {
+  auto strings = readStrings(names, what);
+  TUNE_TRY(strings);
+  for (std::string &name : *strings)
+    list.push_back({std::move(name), precision});
+  return {};
+}
+
+Status readLayer(const Json &json, const std::string &what, MpqConfig &config) {
+  TUNE_TRY(checkObject(json, what,
+                       {"name", "names", "dtype", "granularity", "alternate"}));
+  auto precision = readDtype(member(json, "dtype"), what + ".dtype");
+  TUNE_TRY(precision);
+  if (*precision != rt::Precision::F32)
+    TUNE_TRY(
+        checkGranularity(member(json, "granularity"), what + ".granularity"));
+
+  if (!json.contains("name") && !json.contains("names"))
+    return makeError(what, " has neither 'name' nor 'names'");
+  if (json.contains("name")) {
+    auto name = readString(member(json, "name"), what + ".name");
+    TUNE_TRY(name);
+    config.lists[0].push_back({std::move(*name), *precision});
+  }
+  if (const Json &names = member(json, "names"); !names.is_null())
+    TUNE_TRY(appendNames(names, what + ".names", *precision, config.lists[0]));
+
+  const Json &alternates = member(json, "alternate");
+  if (!alternates.is_null() && !alternates.is_object())
+    return unexpected(what + ".alternate", alternates, "an object");
+  for (const auto &item : alternates.items())
+    TUNE_TRY(appendNames(item.value(), what + ".alternate." + item.key(),
+                         *precision, config.lists.emplace_back()));
+  return {};
+}
+
+std::vector<std::string> allNames(const LayerNames &layers) {
+  std::vector<std::string> all;
+  for (const std::vector<std::string> &names : layers)
+    all.insert(all.end(), names.begin(), names.end());
+  return all;
+}
+
+} // namespace
+
+Result<MpqConfig> parseMpqConfig(std::string_view text) {
+  Result<Json> json = parseJson(text);
+  TUNE_TRY(json);
+  const std::string dtypeKey = "default_quantization_dtype";
+  const std::string granularityKey = "default_granularity";
+  TUNE_TRY(checkObject(*json, "the file",
+                       {dtypeKey, granularityKey, "model_path", "layers"}));
+  MpqConfig config;
+  if (const Json &dtype = member(*json, dtypeKey); !dtype.is_null()) {
+    auto precision = readDtype(dtype, dtypeKey);
+    TUNE_TRY(precision);
+    config.defaultPrecision = *precision;
+  }
+  TUNE_TRY(checkGranularity(member(*json, granularityKey), granularityKey));
+
+  const Json &layers = member(*json, "layers");
+  if (!layers.is_null() && !layers.is_array())
+    return unexpected("layers", layers, "a list");
+  config.lists.emplace_back();
+  for (size_t i = 0; i < layers.size(); ++i)
+    TUNE_TRY(readLayer(layers[i], concat("layers[", i, "]"), config));
+  return config;
+}
+
+Result<MpqConfig> loadMpqConfig(const std::string &path) {
+  Result<std::string> text = readFile(path);
+  TUNE_TRY(text);
+  Result<MpqConfig> config = parseMpqConfig(*text);
+  if (!config)
+    return makeError(path, ": ", config.error().message);
+  return config;
+}
+
+Result<NamedPrecisions> selectList(const MpqConfig &config,
+                                   const LayerNames &layers) {
+  const std::vector<std::string> known = allNames(layers);
+  std::vector<NamedPrecisions> matching;
+  for (const NamedPrecisions &list : config.lists)
+    if (std::ranges::all_of(list, [&](const NamedPrecision &item) {
+          return std::ranges::count(known, item.name) != 0;
+        }))
+      matching.push_back(list);
+  if (matching.size() > 1)
+    return makeError(matching.size(), " of the layer list and its alternates "
+                                      "match the model, expected one");
+  if (matching.empty())
+    return makeError(resolveNames(config.lists[0], layers).error().message,
+                     config.lists.size() > 1 ? " (no alternate matches)" : "");
+  return matching[0];
+}
+
+Result<Pins> resolveNames(const NamedPrecisions &list,
+                          const LayerNames &layers) {
+  Pins pins(layers.size());
+  std::vector<std::string> pinnedAs(layers.size());
+  std::set<std::string> seen;
+  for (const auto &[name, precision] : list) {
+    if (!seen.insert(name).second)
+      return makeError("layer '", name, "' is listed twice");
+    bool found = false;
+    for (size_t i = 0; i < layers.size(); ++i) {
+      if (!std::ranges::count(layers[i], name))
+        continue;
+      if (pins[i] && pins[i] != precision)
+        return makeError("'", pinnedAs[i], "' and '", name,
+                         "' are given different precisions, but are fused "
+                         "into one layer");
+      pins[i] = precision;
+      pinnedAs[i] = name;
+      found = true;
+    }
+    if (!found)
+      return makeError("no layer is named '", name, "'",
+                       didYouMean(name, allNames(layers)));
+  }
+  return pins;
+}
+
+} // namespace tune::tuning

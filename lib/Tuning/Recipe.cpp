@@ -1,0 +1,119 @@
+//===- Recipe.cpp - Matching a recipe with a graph ------------------------===//
+
+#include "tune/Tuning/Recipe.h"
+
+#include "Json.h"
+#include "tune/Support/Suggest.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+namespace {
+
+/// The call of each layer that `entry` names.
+Result<std::map<std::string, const RecipeCall *>>
+indexCalls(const RecipeEntry &entry) {
+  std::map<std::string, const RecipeCall *> calls;
+  for (const RecipeCall &call : entry.calls)
+    for (const std::string &layer : call.layers)
+      if (!calls.emplace(layer, &call).second)
+        return makeError("layer '", layer, "' is in the recipe twice");
+  return calls;
+}
+
+std::vector<std::string> layerNames(const rt::Graph &graph) {
+  std::vector<std::string> names;
+  names.reserve(graph.layers.size());
+  for (const rt::Layer &layer : graph.layers)
+    names.push_back(throughJson(layer.name));
+  return names;
+}
+
+Error missingLayer(const std::string &name) {
+  return makeError("the recipe has no call for layer '", name, "'");
+}
+
+} // namespace
+
+RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
+                            std::string method) {
+  RecipeEntry entry{graph.name, hashStructure(graph), graph.tunedFor,
+                    threads,    std::move(method),    {}};
+  size_t next = 0;
+  for (const rt::Call &call : graph.calls) {
+    entry.calls.push_back({{}, call.routine});
+    for (uint32_t i = 0; i < call.layerCount; ++i)
+      entry.calls.back().layers.push_back(graph.layers[next++].name);
+  }
+  return entry;
+}
+
+Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
+                                    const rt::Graph &graph) {
+  std::vector<std::string> names;
+  for (const RecipeEntry &entry : recipe.entries) {
+    names.push_back(entry.name);
+    if (entry.name != throughJson(graph.name))
+      continue;
+    if (std::string hash = hashStructure(graph); hash != entry.structure)
+      return makeError("the recipe was made for another model or other input "
+                       "shapes: its structure is ",
+                       entry.structure, ", this model's is ", hash);
+    return entry;
+  }
+  return makeError("the recipe was made for another model: it has no entry '",
+                   graph.name, "', only ", quoteNames(names));
+}
+
+Result<Pins> replayPrecisions(const RecipeEntry &entry,
+                              const rt::Graph &graph) {
+  auto calls = indexCalls(entry);
+  TUNE_TRY(calls);
+  Pins pins;
+  for (const std::string &name : layerNames(graph)) {
+    auto found = calls->find(name);
+    if (found == calls->end())
+      return missingLayer(name);
+    pins.push_back(rt::precisionOfRoutine(found->second->routine.name));
+  }
+  return pins;
+}
+
+Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
+                                          const rt::Graph &graph) {
+  auto index = indexCalls(entry);
+  TUNE_TRY(index);
+  const std::vector<std::string> names = layerNames(graph);
+  for (const auto &[name, call] : *index)
+    if (!std::ranges::count(names, name))
+      return makeError("the recipe has a call for '", name,
+                       "', which at these precisions is no layer of the model",
+                       didYouMean(name, names));
+
+  Dataflow flow = analyzeDataflow(graph);
+  std::vector<rt::Call> calls;
+  for (size_t i = 0; i < names.size(); i += calls.back().layerCount) {
+    auto found = index->find(names[i]);
+    if (found == index->end()) {
+      if (!isConversion(graph.layers[i]))
+        return missingLayer(names[i]);
+      calls.push_back({{std::string(toString(graph.layers[i].precision)), {}}});
+      continue;
+    }
+    const RecipeCall &call = *found->second;
+    size_t count = call.layers.size();
+    if (!isChain(graph, flow, i, count) ||
+        !std::ranges::equal(call.layers, std::span(names).subspan(i, count)))
+      return makeError("the recipe groups ", quoteNames(call.layers),
+                       ", which are not a chain of consecutive layers");
+    for (const rt::Layer &layer : std::span(graph.layers).subspan(i, count))
+      if (layer.precision != rt::precisionOfRoutine(call.routine.name))
+        return makeError("the recipe gives '", call.routine.name,
+                         "' to layer '", layer.name, "', whose precision is '",
+                         toString(layer.precision), "'");
+    calls.push_back({call.routine, static_cast<uint32_t>(count)});
+  }
+  return calls;
+}
+
+} // namespace tune::tuning

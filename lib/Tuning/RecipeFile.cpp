@@ -1,0 +1,144 @@
+//===- RecipeFile.cpp - Recipes as JSON -----------------------------------===//
+
+#include "Json.h"
+#include "tune/Runtime/Routines.h"
+#include "tune/Support/File.h"
+#include "tune/Tuning/Recipe.h"
+
+#include <limits>
+#include <set>
+
+namespace tune::tuning {
+namespace {
+
+constexpr std::string_view formatName = "tune-recipe";
+constexpr int64_t maxInteger = std::numeric_limits<int32_t>::max();
+
+Result<RecipeCall> readCall(const Json &json, const std::string &what) {
+  TUNE_TRY(checkObject(json, what, {"layers", "routine", "parameters"}));
+  auto layers = readStrings(member(json, "layers"), what + ".layers");
+  TUNE_TRY(layers);
+  if (layers->empty() || layers->size() > rt::maxLayersPerCall)
+    return makeError(what, " has ", layers->size(), " layers, expected 1 to ",
+                     rt::maxLayersPerCall);
+  auto name = readString(member(json, "routine"), what + ".routine");
+  TUNE_TRY(name);
+  const std::string precision = name->substr(0, name->find('/'));
+  if (auto known = parsePrecisions({&precision, 1}); !known)
+    return makeError(what, ": ", known.error().message);
+
+  RecipeCall call{std::move(*layers), {std::move(*name), {}}};
+  const Json &parameters = member(json, "parameters");
+  if (!parameters.is_null() && !parameters.is_object())
+    return unexpected(what + ".parameters", parameters, "an object");
+  for (const auto &item : parameters.items()) {
+    if (item.key().empty())
+      return makeError(what, " has a parameter with no name");
+    auto value = readInteger(item.value(), what + ".parameters." + item.key(),
+                             -maxInteger, maxInteger);
+    TUNE_TRY(value);
+    call.routine.parameters[item.key()] = *value;
+  }
+  return call;
+}
+
+Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
+  TUNE_TRY(checkObject(
+      json, what, {"name", "structure", "isa", "threads", "method", "calls"}));
+  RecipeEntry entry;
+  for (auto [key, field] : {std::pair{"name", &entry.name},
+                            {"structure", &entry.structure},
+                            {"isa", &entry.isa},
+                            {"method", &entry.method}}) {
+    auto text = readString(member(json, key), concat(what, ".", key));
+    TUNE_TRY(text);
+    *field = std::move(*text);
+  }
+  auto threads = readInteger(member(json, "threads"), what + ".threads", 1,
+                             rt::maxThreads);
+  TUNE_TRY(threads);
+  entry.threads = static_cast<int>(*threads);
+
+  const Json &calls = member(json, "calls");
+  if (!calls.is_array())
+    return unexpected(what + ".calls", calls, "a list");
+  for (const Json &element : calls) {
+    auto call =
+        readCall(element, concat(what, ".calls[", entry.calls.size(), "]"));
+    TUNE_TRY(call);
+    entry.calls.push_back(std::move(*call));
+  }
+  return entry;
+}
+
+} // namespace
+
+std::string formatRecipe(const Recipe &recipe) {
+  // One line for each call, so that recipes are easy to edit and compare.
+  std::string text =
+      concat("{\n  \"format\": \"", formatName,
+             "\",\n  \"version\": ", recipeVersion, ",\n  \"entries\": [");
+  for (const RecipeEntry &entry : recipe.entries) {
+    text += &entry == recipe.entries.data() ? "\n    {\n" : ",\n    {\n";
+    Json fields = {{"name", entry.name},
+                   {"structure", entry.structure},
+                   {"isa", entry.isa},
+                   {"threads", entry.threads},
+                   {"method", entry.method}};
+    for (const auto &field : fields.items())
+      text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
+                     ",\n");
+    text += "      \"calls\": [";
+    for (const RecipeCall &call : entry.calls) {
+      Json json = {{"layers", call.layers}, {"routine", call.routine.name}};
+      for (const auto &[name, value] : call.routine.parameters)
+        json["parameters"][name] = value;
+      text += concat(&call == entry.calls.data() ? "" : ",", "\n        ",
+                     formatJson(json));
+    }
+    text += "\n      ]\n    }";
+  }
+  return text + "\n  ]\n}\n";
+}
+
+Result<Recipe> parseRecipe(std::string_view text) {
+  Result<Json> json = parseJson(text);
+  TUNE_TRY(json);
+  if (member(*json, "format") != std::string(formatName))
+    return makeError("not a recipe: expected an object with \"format\": \"",
+                     formatName, "\"");
+  auto version =
+      readInteger(member(*json, "version"), "version", 1, maxInteger);
+  TUNE_TRY(version);
+  if (*version > recipeVersion)
+    return makeError("the recipe has version ", *version,
+                     ", and this release reads up to version ", recipeVersion,
+                     "; upgrade tune");
+  TUNE_TRY(checkObject(*json, "the recipe", {"format", "version", "entries"}));
+  const Json &entries = member(*json, "entries");
+  if (!entries.is_array())
+    return unexpected("entries", entries, "a list");
+
+  Recipe recipe;
+  std::set<std::string> names;
+  for (const Json &element : entries) {
+    auto entry =
+        readEntry(element, concat("entries[", recipe.entries.size(), "]"));
+    TUNE_TRY(entry);
+    if (!names.insert(entry->name).second)
+      return makeError("entry '", entry->name, "' is repeated");
+    recipe.entries.push_back(std::move(*entry));
+  }
+  return recipe;
+}
+
+Result<Recipe> loadRecipe(const std::string &path) {
+  Result<std::string> text = readFile(path);
+  TUNE_TRY(text);
+  Result<Recipe> recipe = parseRecipe(*text);
+  if (!recipe)
+    return makeError(path, ": ", recipe.error().message);
+  return recipe;
+}
+
+} // namespace tune::tuning

@@ -1,0 +1,121 @@
+//===- SampleRunner.cpp - Running a graph on samples in parallel ----------===//
+
+#include "SampleRunner.h"
+
+#include "tune/Support/Progress.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <thread>
+
+namespace tune::tuning {
+namespace {
+
+Result<std::unique_ptr<data::SampleReader>>
+createReader(const rt::Graph &graph, const data::SampleSource &source) {
+  std::vector<data::InputSpec> inputs;
+  for (const rt::Port &port : graph.inputs) {
+    const rt::Tensor &tensor = graph.tensors[port.tensor];
+    inputs.push_back({port.name, tensor.type, tensor.shape});
+  }
+  return source.createReader(inputs);
+}
+
+/// Memory for some ports.
+struct Ports {
+  Ports(const rt::Graph &graph, std::span<const rt::Port> ports) {
+    for (const rt::Port &port : ports)
+      pointers.push_back(
+          buffers.emplace_back(graph.tensors[port.tensor].byteSize()).data());
+  }
+
+  PortBuffers buffers;
+  std::vector<void *> pointers;
+};
+
+struct Worker {
+  std::unique_ptr<data::SampleReader> reader;
+  rt::Session session;
+  Ports inputs;
+  Ports outputs;
+
+  Status run(int64_t sample, SampleVisitor &visitor) {
+    TUNE_TRY(reader->read(sample, inputs.pointers));
+    visitor.beforeRun(inputs.buffers);
+    session.run(inputs.pointers, outputs.pointers, &visitor);
+    return {};
+  }
+};
+
+Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
+                                          const data::SampleSource &source,
+                                          size_t count) {
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  auto program = rt::Program::prepare(graph, {*isa, 1});
+  TUNE_TRY(program);
+  std::vector<Worker> workers;
+  for (size_t i = 0; i < count; ++i) {
+    auto reader = createReader(graph, source);
+    TUNE_TRY(reader);
+    Result<rt::Session> session = rt::Session::create(*program);
+    TUNE_TRY(session);
+    workers.push_back({std::move(*reader), std::move(*session),
+                       Ports(graph, graph.inputs),
+                       Ports(graph, graph.outputs)});
+  }
+  return workers;
+}
+
+} // namespace
+
+Result<int64_t> countSamples(const rt::Graph &graph,
+                             const data::SampleSource &source) {
+  auto reader = createReader(graph, source);
+  TUNE_TRY(reader);
+  return (*reader)->count();
+}
+
+Status runSamples(const rt::Graph &graph, const data::SampleSource &source,
+                  std::span<const int64_t> samples, int jobs,
+                  const std::string &task, const VisitorFactory &makeVisitor) {
+  if (jobs < 0 || jobs > rt::maxThreads)
+    return makeError("jobs is ", jobs, ", expected 0 to ", rt::maxThreads);
+  size_t wanted = jobs ? jobs : std::thread::hardware_concurrency();
+  Result<std::vector<Worker>> workers = createWorkers(
+      graph, source, std::max<size_t>(std::min(wanted, samples.size()), 1));
+  TUNE_TRY(workers);
+
+  Progress progress(task, static_cast<int64_t>(samples.size()));
+  std::mutex mutex;
+  std::condition_variable committed;
+  size_t taken = 0;
+  size_t done = 0;
+  Status outcome;
+  auto work = [&](Worker &worker) {
+    std::unique_lock lock(mutex);
+    while (outcome && taken < samples.size()) {
+      size_t position = taken++;
+      std::unique_ptr<SampleVisitor> visitor = makeVisitor();
+      lock.unlock();
+      Status status = worker.run(samples[position], *visitor);
+      lock.lock();
+      committed.wait(lock, [&] { return done == position; });
+      if (outcome && status)
+        status = visitor->commit(worker.outputs.buffers);
+      if (outcome)
+        outcome = status ? progress.advance() : status;
+      ++done;
+      committed.notify_all();
+    }
+  };
+  std::vector<std::thread> threads;
+  for (Worker &worker : std::span(*workers).subspan(1))
+    threads.emplace_back(work, std::ref(worker));
+  work(workers->front());
+  for (std::thread &thread : threads)
+    thread.join();
+  return outcome;
+}
+
+} // namespace tune::tuning

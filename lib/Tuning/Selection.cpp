@@ -1,0 +1,205 @@
+//===- Selection.cpp - The fastest plan for a profile ---------------------===//
+
+#include "tune/Tuning/Selection.h"
+
+#include "tune/Runtime/Routines.h"
+#include "tune/Solver/Assignment.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tune::tuning {
+namespace {
+
+enum StoredAs : solver::Format {
+  F32,
+  U8,
+  /// The f32 result of an integer layer, which no integer layer may read: for
+  /// such a reader the layer would have written u8.
+  F32ForFloatReaders,
+};
+
+/// The first of the fastest timings of one case, or null.
+const Timing *findFastest(const Timings &timings, rt::Precision precision,
+                          size_t count, bool writesFloat) {
+  const Timing *best = nullptr;
+  for (const Timing &timing : timings)
+    if (rt::precisionOfRoutine(timing.call.routine.name) == precision &&
+        timing.call.layerCount == count && timing.writesFloat == writesFloat &&
+        (!best || timing.nanoseconds < best->nanoseconds))
+      best = &timing;
+  return best;
+}
+
+solver::AssignmentProblem startProblem(const rt::Graph &graph) {
+  solver::AssignmentProblem problem;
+  problem.layerCount = static_cast<int>(graph.layers.size());
+  for (const rt::Layer &layer : graph.layers)
+    problem.layerNames.push_back(layer.name);
+  return problem;
+}
+
+solver::Candidate cover(size_t first, size_t count, const Timing *timing) {
+  solver::Candidate candidate;
+  candidate.layers.resize(count);
+  std::iota(candidate.layers.begin(), candidate.layers.end(), first);
+  candidate.cost = timing ? static_cast<double>(timing->nanoseconds) : 0;
+  return candidate;
+}
+
+bool hasChoice(const LayerCandidates &layer) {
+  return layer.f32 && layer.qint8;
+}
+
+Error missingTiming(std::string_view what, std::string_view name) {
+  return makeError("there is no timing for ", what, " '", name,
+                   "'; run tune-profile first, with the same routines");
+}
+
+/// States the choice of precisions, with the storage rule, for the solver.
+class PrecisionProblem {
+public:
+  PrecisionProblem(const rt::Graph &graph, const Candidates &candidates,
+                   const Profile &profile)
+      : graph(graph), candidates(candidates), profile(profile),
+        flow(analyzeDataflow(graph)),
+        storage(listStorageOptions(graph, candidates)),
+        problem(startProblem(graph)) {}
+
+  Result<PrecisionChoice> solve() {
+    for (size_t first = 0; first < graph.layers.size(); ++first)
+      for (size_t count = 1;
+           count <= rt::maxLayersPerCall && isChain(graph, flow, first, count);
+           ++count)
+        TUNE_TRY(addChain(first, count));
+    for (size_t id = 0; id < graph.tensors.size(); ++id)
+      TUNE_TRY(addTensor(id));
+
+    Result<solver::Assignment> answer = solver::solveAssignment(problem);
+    TUNE_TRY(answer);
+    PrecisionChoice choice{std::vector<rt::Precision>(graph.layers.size()),
+                           answer->exact};
+    for (int chosen : answer->candidates)
+      for (int layer : problem.candidates[chosen].layers)
+        choice.precisions[layer] = precisions[chosen];
+    return choice;
+  }
+
+private:
+  Status addChain(size_t first, size_t count) {
+    auto chain = std::span(candidates).subspan(first, count);
+    if (std::ranges::all_of(chain, &PrecisionSet::f32))
+      TUNE_TRY(addCase(first, count, rt::Precision::F32, F32));
+    if (!std::ranges::all_of(chain, &PrecisionSet::qint8))
+      return {};
+    rt::TensorId result = graph.layers[first + count - 1].outputs[0];
+    if (storage[result].integerLayerWritesU8)
+      TUNE_TRY(addCase(first, count, rt::Precision::QInt8, U8));
+    if (storage[result].integerLayerWritesF32)
+      TUNE_TRY(addCase(first, count, rt::Precision::QInt8,
+                       flow[result].isOutput ? F32 : F32ForFloatReaders));
+    return {};
+  }
+
+  Status addCase(size_t first, size_t count, rt::Precision precision,
+                 StoredAs written) {
+    bool integer = precision != rt::Precision::F32;
+    const Timing *timing = findFastest(profile.layers[first], precision, count,
+                                       integer && written != U8);
+    if (!timing && count > 1)
+      return {};
+    if (!timing && hasChoice(candidates[first]))
+      return missingTiming(concat(toString(precision), " on layer"),
+                           graph.layers[first].name);
+    solver::Candidate candidate = cover(first, count, timing);
+    for (rt::TensorId input : externalInputs(graph, first, count))
+      candidate.reads.push_back({input, integer ? U8 : F32});
+    candidate.writes = {{graph.layers[first + count - 1].outputs[0], written}};
+    problem.candidates.push_back(std::move(candidate));
+    precisions.push_back(precision);
+    return {};
+  }
+
+  Status addTensor(size_t id) {
+    solver::TensorCosts &costs = problem.tensors.emplace_back();
+    if (!flow[id].writer)
+      costs.inputFormat = F32;
+    if (flow[id].isOutput)
+      costs.outputFormat = F32;
+    costs.conversion[F32ForFloatReaders][F32] = 0;
+    auto allow = [&](StoredAs from, StoredAs to,
+                     const Timings &timings) -> Status {
+      const Timing *timing =
+          findFastest(timings, rt::Precision::QInt8, 1, false);
+      if (!timing)
+        return missingTiming(to == U8 ? "quantizing" : "dequantizing",
+                             graph.tensors[id].name);
+      costs.conversion[from][to] = static_cast<double>(timing->nanoseconds);
+      return {};
+    };
+    if (storage[id].quantized)
+      TUNE_TRY(allow(F32, U8, profile.quantize[id]));
+    if (storage[id].dequantized)
+      TUNE_TRY(allow(U8, F32, profile.dequantize[id]));
+    return {};
+  }
+
+  const rt::Graph &graph;
+  const Candidates &candidates;
+  const Profile &profile;
+  Dataflow flow;
+  std::vector<StorageOptions> storage;
+  solver::AssignmentProblem problem;
+  /// One for each of the problem's candidates.
+  std::vector<rt::Precision> precisions;
+};
+
+} // namespace
+
+Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
+                                         const Candidates &candidates,
+                                         const Profile &profile) {
+  if (std::ranges::any_of(candidates, hasChoice))
+    return PrecisionProblem(graph, candidates, profile).solve();
+  PrecisionChoice choice;
+  for (const LayerCandidates &layer : candidates)
+    choice.precisions.push_back(layer.qint8 ? rt::Precision::QInt8
+                                            : rt::Precision::F32);
+  return choice;
+}
+
+Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
+                                          std::span<const Timings> timings) {
+  Dataflow flow = analyzeDataflow(graph);
+  solver::AssignmentProblem problem = startProblem(graph);
+  std::vector<rt::Call> offered;
+  for (size_t first = 0; first < graph.layers.size(); ++first) {
+    rt::Precision precision = graph.layers[first].precision;
+    for (size_t count = 1;
+         count <= rt::maxLayersPerCall && isChain(graph, flow, first, count);
+         ++count) {
+      const rt::Layer &last = graph.layers[first + count - 1];
+      if (last.precision != precision)
+        break;
+      bool writesFloat =
+          precision != rt::Precision::F32 && !isConversion(last) &&
+          graph.tensors[last.outputs[0]].type == rt::ElementType::F32;
+      const Timing *timing =
+          findFastest(timings[first], precision, count, writesFloat);
+      if (!timing && count > 1)
+        continue;
+      problem.candidates.push_back(cover(first, count, timing));
+      offered.push_back(
+          timing ? timing->call
+                 : rt::Call{{std::string(toString(precision)), {}}, 1});
+    }
+  }
+  Result<solver::Assignment> answer = solver::solveAssignment(problem);
+  TUNE_TRY(answer);
+  std::vector<rt::Call> calls;
+  for (int chosen : answer->candidates)
+    calls.push_back(offered[chosen]);
+  return calls;
+}
+
+} // namespace tune::tuning

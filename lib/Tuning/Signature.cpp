@@ -1,0 +1,84 @@
+//===- Signature.cpp - Text that identifies a computation -----------------===//
+
+#include "Signature.h"
+
+#include "tune/Tuning/Dataflow.h"
+#include "tune/Tuning/Recipe.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <bit>
+#include <cinttypes>
+#include <cstdio>
+
+namespace tune::tuning {
+
+std::string describeOperation(const rt::Layer &layer) {
+  std::string text = layer.op;
+  for (const auto &[name, value] : layer.attributes) {
+    text += concat(" ", name, "=");
+    if (const auto *integers = std::get_if<std::vector<int64_t>>(&value))
+      for (int64_t integer : *integers)
+        text += concat(integer, ",");
+    else if (const auto *floats = std::get_if<std::vector<float>>(&value))
+      for (float number : *floats)
+        text += concat(std::bit_cast<uint32_t>(number), "f,");
+    else
+      text += std::get<std::string>(value);
+  }
+  return text;
+}
+
+std::string describeWork(const rt::Graph &graph) {
+  std::string text;
+  for (const rt::Tensor &tensor : graph.tensors)
+    text += concat(toString(tensor.type), tensor.isConstant() ? "=" : ":",
+                   rt::formatShape(tensor.shape), "\n");
+  for (const rt::Layer &layer : graph.layers) {
+    text += concat(toString(layer.precision), " ", describeOperation(layer));
+    for (rt::TensorId input : layer.inputs)
+      text += concat(" %", input);
+    text += '\n';
+  }
+  return text;
+}
+
+std::string hashBytes(std::string_view bytes) {
+  char digits[17];
+  std::snprintf(digits, sizeof digits, "%016" PRIx64,
+                uint64_t{XXH3_64bits(bytes.data(), bytes.size())});
+  return digits;
+}
+
+std::string hashStructure(const rt::Graph &graph) {
+  // Tensors are described by their origin, which conversions pass on and which
+  // is the same for a constant and its integer copies.
+  std::vector<std::string> origins;
+  origins.reserve(graph.tensors.size());
+  for (const rt::Tensor &tensor : graph.tensors)
+    origins.push_back(rt::formatShape(tensor.shape));
+  std::string text;
+  size_t defined = 0;
+  auto define = [&](const std::string &name, rt::TensorId id) {
+    text += concat("\n", name.size(), ":", name, " ", origins[id], " ");
+    origins[id] = concat("%", defined++);
+  };
+  for (const rt::Port &port : graph.inputs)
+    define(port.name, port.tensor);
+  for (const rt::Layer &layer : graph.layers) {
+    if (isConversion(layer)) {
+      origins[layer.outputs[0]] = origins[layer.inputs[0]];
+      continue;
+    }
+    define(layer.name, layer.outputs[0]);
+    text += describeOperation(layer);
+    for (rt::TensorId input : layer.inputs)
+      text += concat(" ", input == rt::noTensor ? "none" : origins[input]);
+  }
+  for (const rt::Port &port : graph.outputs)
+    text += concat("\n", origins[port.tensor], " ", port.name);
+  return hashBytes(text);
+}
+
+} // namespace tune::tuning
