@@ -23,7 +23,7 @@ run_tests() {
 test_runtime() {
   local folder=$build/$1
   shift
-  configure "$folder" -DTUNE_BUILD_COMPILER=OFF "-DTUNE_TEST_PYTHON=$venv/bin/python" "$@"
+  configure "$folder" -DTUNE_BUILD_COMPILER=OFF "$@"
   cmake --build "$folder"
   run_tests "$folder"
 }

@@ -11,6 +11,10 @@ if(TUNE_BUILD_COMPILER)
     endif()
   endif()
 
+  add_test(NAME pytest-scripts
+    COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider benchmarks scripts
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
   find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${TUNE_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,4 +1,3 @@
-find_package(GTest REQUIRED CONFIG)
 add_subdirectory(Data)
 add_subdirectory(Solver)
 add_subdirectory(Support)
