@@ -3,4 +3,5 @@ tune_add_library(TuneRegistration
   LINK
     TuneDialect
     TunePipeline
+    TuneFusion
 )

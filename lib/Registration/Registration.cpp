@@ -8,6 +8,7 @@
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
+#include "tune/Transforms/Fusion/Fusion.h"
 
 void tune::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
@@ -18,4 +19,5 @@ void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
   mlir::registerPass([] { return mlir::createCSEPass(); });
   registerPipeline();
+  registerFusePass();
 }

@@ -13,8 +13,13 @@ def Tune_Dialect : Dialect {
     A model is a module with a `func.func` for each entry point. The argument
     and result attribute `tune.name`, a string, is the name of that port in the
     source model.
+
+    Each layer has a `name`, unique in its function: that of its result in the
+    source model, unless the layer is marked `generated`. `absorbed` lists the
+    other source tensors that the layer has taken the place of.
   }];
   let dependentDialects = ["::mlir::quant::QuantDialect"];
+  let hasCanonicalizer = 1;
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;
@@ -33,6 +38,8 @@ def Tune_LayerOpInterface : OpInterface<"LayerOpInterface"> {
     InterfaceMethod<"The name of the result in the source model.",
       "::llvm::StringRef", "getLayerName", (ins), "",
       "return $_op.getName();">,
+    InterfaceMethod<"Whether the name is ours and not a source tensor's.",
+      "bool", "hasGeneratedName", (ins), "", "return $_op.getGenerated();">,
     InterfaceMethod<"The other source tensors that were fused into the layer.",
       "::llvm::SmallVector<::llvm::StringRef>", "getAbsorbedNames", (ins), "",
       "return ::tune::detail::getAbsorbedNames($_op.getAbsorbedAttr());">,

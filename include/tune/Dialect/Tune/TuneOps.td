@@ -36,18 +36,19 @@ def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
 }
 
 // `head` and `clauses` are the op's own parts of the syntax
-//   tune.OP "NAME" HEAD CLAUSES absorbed [...] {...} : (TYPES) -> TYPE
+//   tune.OP "NAME" HEAD CLAUSES generated absorbed [...] {...} : (TYPES) -> TYPE
 class Tune_LayerOp<string mnemonic, dag own, string head,
                    list<string> clauses = [], list<Trait> traits = []>
     : Op<Tune_Dialect, mnemonic, traits # [
         Pure, Tune_LayerOpInterface,
         DeclareOpInterfaceMethods<InferShapedTypeOpInterface,
                                   ["inferReturnTypeComponents"]>]> {
-  let arguments = !con(own, (ins StrAttr:$name,
+  let arguments = !con(own, (ins StrAttr:$name, UnitAttr:$generated,
                                  OptionalAttr<StrArrayAttr>:$absorbed));
   let results = (outs Tune_Tensor:$result);
   let assemblyFormat = "$name " # head # " oilist(" #
-      !interleave(clauses # ["`absorbed` $absorbed"], " | ") #
+      !interleave(clauses # ["`generated` $generated", "`absorbed` $absorbed"],
+                  " | ") #
       ") attr-dict `:` functional-type(operands, results)";
   let extraClassDefinition = [{
     ::llvm::LogicalResult $cppClass::inferReturnTypeComponents(

@@ -1,0 +1,93 @@
+//===- Layout.cpp - Permutations, and moving a constant's data ------------===//
+
+#include "tune/Dialect/Tune/Layout.h"
+
+#include <cassert>
+
+namespace tune {
+
+std::vector<int64_t> permute(std::span<const int64_t> values,
+                             std::span<const int64_t> permutation) {
+  std::vector<int64_t> permuted;
+  for (int64_t axis : permutation)
+    permuted.push_back(values[axis]);
+  return permuted;
+}
+
+Permutation invert(std::span<const int64_t> permutation) {
+  Permutation inverse(permutation.size());
+  for (size_t axis = 0; axis < permutation.size(); ++axis)
+    inverse[permutation[axis]] = axis;
+  return inverse;
+}
+
+bool movesOnlyUnitAxes(std::span<const int64_t> shape,
+                       std::span<const int64_t> permutation) {
+  int64_t previous = -1;
+  for (int64_t axis : permutation) {
+    if (shape[axis] == 1)
+      continue;
+    if (axis < previous)
+      return false;
+    previous = axis;
+  }
+  return true;
+}
+
+std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape) {
+  std::vector<int64_t> strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+template <typename T>
+static std::shared_ptr<const void>
+copyElements(const rt::Tensor &source, const rt::Shape &shape,
+             std::span<const int64_t> strides, int64_t offset) {
+  const T *from = source.values<T>().data();
+  std::vector<T> elements(rt::elementCount(shape));
+  std::vector<int64_t> index(shape.size());
+  for (T &element : elements) {
+    element = from[offset];
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      offset += strides[axis];
+      if (++index[axis] < shape[axis])
+        break;
+      offset -= strides[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+  return rt::ownData(std::move(elements));
+}
+
+rt::Tensor copyStrided(const rt::Tensor &source, const rt::Shape &shape,
+                       std::span<const int64_t> strides, int64_t offset) {
+  auto *copy = copyElements<uint8_t>;
+  if (source.type == rt::ElementType::F32)
+    copy = copyElements<float>;
+  else if (source.type == rt::ElementType::I16)
+    copy = copyElements<int16_t>;
+  else if (source.type == rt::ElementType::I32)
+    copy = copyElements<int32_t>;
+  else if (source.type == rt::ElementType::I64)
+    copy = copyElements<int64_t>;
+  else
+    assert(rt::elementSize(source.type) == 1);
+  rt::Tensor result = source;
+  result.shape = shape;
+  result.data = copy(source, shape, strides, offset);
+  return result;
+}
+
+rt::Tensor transposeConstant(const rt::Tensor &source,
+                             std::span<const int64_t> permutation) {
+  rt::Tensor result = source;
+  result.shape = permute(source.shape, permutation);
+  if (movesOnlyUnitAxes(source.shape, permutation))
+    return result;
+  return copyStrided(source, result.shape,
+                     permute(rowMajorStrides(source.shape), permutation));
+}
+
+} // namespace tune

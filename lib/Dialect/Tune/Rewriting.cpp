@@ -1,0 +1,64 @@
+//===- Rewriting.cpp - Rewriting layers without losing names --------------===//
+
+#include "tune/Dialect/Tune/Rewriting.h"
+
+#include "mlir/IR/TypeUtilities.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
+using namespace mlir;
+using namespace tune;
+
+bool tune::isRewritable(Operation *op) {
+  auto isFloat = [](Type type) { return getElementTypeOrSelf(type).isF32(); };
+  return isa<LayerOpInterface>(op) &&
+         llvm::all_of(op->getOperandTypes(), isFloat) &&
+         llvm::all_of(op->getResultTypes(), isFloat) &&
+         llvm::none_of(op->getDiscardableAttrs(), [](NamedAttribute named) {
+           return named.getName().getValue().starts_with("tune.");
+         });
+}
+
+rt::Shape tune::getShape(Value value) {
+  return cast<RankedTensorType>(value.getType()).getShape().vec();
+}
+
+std::optional<rt::Tensor> tune::getFloatConstant(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || !constant.getType().getElementType().isF32())
+    return std::nullopt;
+  Result<rt::Tensor> tensor = readConstant(constant);
+  return tensor ? std::optional(std::move(*tensor)) : std::nullopt;
+}
+
+void tune::markNameGenerated(LayerOpInterface layer) {
+  layer->setAttr("generated", UnitAttr::get(layer->getContext()));
+}
+
+LayerOpInterface tune::createSuccessor(OpBuilder &builder, Operation *original,
+                                       StringRef op, ArrayRef<Value> operands,
+                                       const rt::Attributes &attributes) {
+  auto source = cast<LayerOpInterface>(original);
+  Result<LayerOpInterface> layer =
+      createLayer(builder, original->getLoc(), op, source.getLayerName(),
+                  operands, attributes);
+  assert(layer && "a pattern built an invalid layer");
+  if (source.hasGeneratedName())
+    markNameGenerated(*layer);
+  if (Attribute absorbed = original->getAttr("absorbed"))
+    (*layer)->setAttr("absorbed", absorbed);
+  return *layer;
+}
+
+void tune::absorbNames(LayerOpInterface layer, ArrayRef<Operation *> absorbed) {
+  SmallVector<StringRef> names;
+  for (Operation *op : absorbed) {
+    auto source = cast<LayerOpInterface>(op);
+    names.append(source.getAbsorbedNames());
+    if (!source.hasGeneratedName())
+      names.push_back(source.getLayerName());
+  }
+  names.append(layer.getAbsorbedNames());
+  if (!names.empty())
+    layer->setAttr("absorbed",
+                   Builder(layer->getContext()).getStrArrayAttr(names));
+}

@@ -1,0 +1,8 @@
+add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Transforms/Fusion
+                 ${PROJECT_BINARY_DIR}/include/tune/Transforms/Fusion)
+
+tune_add_library(TuneFusion
+  SOURCES Fuse.cpp FuseLayers.cpp RecognizeActivations.cpp
+  LINK TuneDialect
+  DEPENDS TuneFusionIncGen
+)
