@@ -1,3 +1,4 @@
 if(TUNE_BUILD_COMPILER)
   add_subdirectory(tune-opt)
+  add_subdirectory(tune-translate)
 endif()

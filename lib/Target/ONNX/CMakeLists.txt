@@ -1,0 +1,23 @@
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED CONFIG)
+
+tune_add_library(TuneOnnx
+  SOURCES
+    GraphBuilder.cpp
+    Import.cpp
+    InputShapes.cpp
+    ModelReader.cpp
+    Node.cpp
+    NodeOrder.cpp
+    Ops/Activations.cpp
+    Ops/Arithmetic.cpp
+    Ops/Constants.cpp
+    Ops/Dense.cpp
+    Ops/Shapes.cpp
+    Ops/Windows.cpp
+    TensorReader.cpp
+    Value.cpp
+  LINK TuneDialect
+  LINK_PRIVATE TuneSupport onnx_proto
+)
+target_include_directories(TuneOnnx PRIVATE .)

@@ -1,0 +1,73 @@
+//===- GraphBuilder.h - Layers from the source's ops ------------*- C++ -*-===//
+//
+// Op handlers build a plain runtime graph, and need neither MLIR nor protobuf.
+// Import.cpp turns the graph into IR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H
+#define TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H
+
+#include "Value.h"
+
+#include <set>
+
+namespace tune::importer {
+
+struct ImportedGraph {
+  rt::Graph graph;
+  /// Layer names that are no tensor of the source.
+  std::set<std::string> generatedNames;
+};
+
+/// Null stands for an operand that is left out.
+using Operands = std::initializer_list<const Value *>;
+
+class GraphBuilder {
+public:
+  /// Generated names avoid `sourceNames`.
+  explicit GraphBuilder(std::set<std::string> sourceNames)
+      : takenNames(std::move(sourceNames)) {}
+
+  Value addInput(const std::string &name, const rt::Shape &shape);
+  Status addOutput(const std::string &name, const Value &value);
+
+  /// Sets the source tensor that the next layers work towards.
+  void setTarget(std::string name) { target = std::move(name); }
+
+  /// Adds the one layer that takes the target's name. Its result may still
+  /// need a transpose or reshape.
+  Result<Value> layer(std::string_view op, Operands operands,
+                      rt::Attributes attributes = {});
+  /// Adds a layer with a generated name.
+  Result<Value> helper(std::string_view op, Operands operands,
+                       rt::Attributes attributes = {});
+
+  /// A helper, or none for a constant or if nothing changes. The permutation
+  /// must be valid, and the shape must keep the number of elements.
+  Result<Value> transpose(const Value &value, const Ints &permutation);
+  Result<Value> reshape(const Value &value, const rt::Shape &shape);
+
+  /// The target as `value` in `shape`, which may be the same.
+  Result<Value> rename(const Value &value, const rt::Shape &shape);
+
+  /// The tensor that stands for `value`, without its deferred pads.
+  Value withoutPads(const Value &value) const;
+
+  ImportedGraph finish() { return std::move(result); }
+
+private:
+  Result<rt::TensorId> place(const Value &value);
+  Result<Value> add(const std::string &name, std::string_view op,
+                    Operands operands, rt::Attributes attributes);
+
+  ImportedGraph result;
+  std::set<std::string> takenNames;
+  std::string target;
+  /// So that all convs that read a tensor share one channels-last copy.
+  std::map<std::pair<rt::TensorId, Ints>, Value> transposed;
+};
+
+} // namespace tune::importer
+
+#endif // TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H

@@ -1,0 +1,133 @@
+//===- InputShapes.cpp - Sizes for symbolic dimensions --------------------===//
+
+#include "InputShapes.h"
+
+#include "tune/Support/Suggest.h"
+
+#include <algorithm>
+
+namespace tune::importer {
+namespace {
+
+using Dimensions = std::vector<Dimension>;
+
+std::string format(const Dimensions &dimensions) {
+  std::string text;
+  for (const auto &[size, symbol] : dimensions)
+    text += concat(text.empty() ? "" : ", ", size             ? concat(size)
+                                             : symbol.empty() ? "?"
+                                                              : symbol);
+  return "[" + text + "]";
+}
+
+bool isOpen(const Dimension &dimension) { return dimension.size == 0; }
+
+/// Fills in open dimensions, unless `shape` contradicts a fixed one.
+bool settle(Dimensions &dimensions, const rt::Shape &shape) {
+  if (!std::ranges::equal(
+          dimensions, shape, [](const Dimension &dimension, int64_t size) {
+            return size > 0 && (isOpen(dimension) || dimension.size == size);
+          }))
+    return false;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    dimensions[axis].size = shape[axis];
+  return true;
+}
+
+Status applyGiven(std::vector<DeclaredInput> &inputs, const std::string &name,
+                  const rt::Shape &shape) {
+  auto input = std::ranges::find(inputs, name, &DeclaredInput::name);
+  if (input == inputs.end()) {
+    std::vector<std::string> known;
+    known.reserve(inputs.size());
+    for (const DeclaredInput &other : inputs)
+      known.push_back(other.name);
+    return makeError("--input-shape names '", name, "', which is not an input",
+                     didYouMean(name, known));
+  }
+  if (!input->dimensions)
+    input->dimensions.emplace(shape.size());
+  if (!settle(*input->dimensions, shape))
+    return makeError("--input-shape gives '", name, "' the shape ",
+                     rt::formatShape(shape), ", but the model declares ",
+                     format(*input->dimensions));
+  return {};
+}
+
+Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
+  Dimensions &dimensions = *input.dimensions;
+  if (std::ranges::none_of(dimensions, isOpen))
+    return {};
+  rt::Shape shape = stored;
+  if (shape.size() == dimensions.size())
+    shape[0] = 1;
+  else if (!shape.empty())
+    shape.erase(shape.begin());
+  if (!settle(dimensions, shape))
+    return makeError("the samples for input '", input.name, "' have shape ",
+                     rt::formatShape(stored), ", but the model declares ",
+                     format(dimensions));
+  return {};
+}
+
+/// Exporters also use one symbol, such as "?", for unrelated sizes, so symbols
+/// that disagree are no error.
+void shareSymbols(std::vector<DeclaredInput> &inputs) {
+  std::map<std::string, int64_t> sizes;
+  for (const DeclaredInput &input : inputs)
+    for (const auto &[size, symbol] : *input.dimensions)
+      if (size && !symbol.empty() && symbol != "?")
+        sizes.emplace(symbol, size);
+  for (DeclaredInput &input : inputs)
+    for (Dimension &dimension : *input.dimensions)
+      if (isOpen(dimension) && sizes.contains(dimension.symbol))
+        dimension.size = sizes[dimension.symbol];
+}
+
+} // namespace
+
+Result<std::vector<rt::Shape>>
+resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
+                   const ShapeMap &samples) {
+  for (const auto &[name, shape] : given)
+    TUNE_TRY(applyGiven(inputs, name, shape));
+
+  ShapeMap arrays = samples;
+  if (arrays.size() > 1 && inputs.size() == 1 && inputs[0].name != "labels")
+    arrays.erase("labels");
+  for (DeclaredInput &input : inputs) {
+    if (!input.dimensions)
+      return makeError("input '", input.name,
+                       "' has no shape; give one with --input-shape");
+    auto array = inputs.size() == 1 && arrays.size() == 1
+                     ? arrays.begin()
+                     : arrays.find(input.name);
+    if (array != arrays.end())
+      TUNE_TRY(applySamples(input, array->second));
+  }
+
+  shareSymbols(inputs);
+  for (DeclaredInput &input : inputs)
+    if (!input.dimensions->empty() && isOpen(input.dimensions->front()))
+      input.dimensions->front().size = 1;
+  shareSymbols(inputs);
+
+  std::vector<rt::Shape> shapes;
+  for (const DeclaredInput &input : inputs) {
+    const Dimensions &dimensions = *input.dimensions;
+    if (std::ranges::any_of(dimensions, isOpen))
+      return makeError("input '", input.name, "' has the open shape ",
+                       format(dimensions),
+                       "; fix it with --input-shape NAME=SIZExSIZE...");
+    rt::Shape &shape = shapes.emplace_back();
+    for (const Dimension &dimension : dimensions)
+      shape.push_back(dimension.size);
+    if (!rt::isValidShape(shape))
+      return makeError("input '", input.name, "' has shape ",
+                       format(dimensions), ", expected at most ", rt::maxRank,
+                       " axes and ", rt::maxElements, " elements");
+  }
+  return shapes;
+}
+
+} // namespace tune::importer

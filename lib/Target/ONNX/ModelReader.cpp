@@ -1,0 +1,306 @@
+//===- ModelReader.cpp - An ONNX file as a graph of layers ----------------===//
+
+#include "ModelReader.h"
+
+#include "NodeOrder.h"
+#include "OpTable.h"
+#include "TensorReader.h"
+
+#include "onnx/onnx_pb.h"
+#include "tune/Support/File.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace tune::importer {
+namespace {
+
+using onnx::AttributeProto;
+
+const OpTable &opTable() {
+  static const OpTable table = [] {
+    OpTable all;
+    for (auto *add : {addActivationOps, addArithmeticOps, addConstantOps,
+                      addDenseOps, addShapeOps, addWindowOps})
+      add(all);
+    return all;
+  }();
+  return table;
+}
+
+bool isDefaultDomain(const std::string &domain) {
+  return domain.empty() || domain == "ai.onnx";
+}
+
+Error within(const std::string &place, const Error &error) {
+  return makeError(place, ": ", error.message);
+}
+
+Status checkOps(const onnx::GraphProto &graph, const std::vector<int> &order) {
+  std::map<std::string, int> counts;
+  for (int index : order) {
+    const onnx::NodeProto &node = graph.node(index);
+    if (!isDefaultDomain(node.domain()))
+      ++counts[concat(node.domain(), ".", node.op_type())];
+    else if (!opTable().contains(node.op_type()))
+      ++counts[node.op_type()];
+  }
+  if (counts.empty())
+    return {};
+  std::string list;
+  bool quantized = false;
+  for (const auto &[op, count] : counts) {
+    list += concat(list.empty() ? "" : ", ", op, " (", count,
+                   count == 1 ? " node)" : " nodes)");
+    quantized |= op.ends_with("uantizeLinear") || op.starts_with("QLinear");
+  }
+  return makeError(
+      "unsupported ops: ", list,
+      quantized ? "; the model is already quantized, expected a float model"
+                : "");
+}
+
+Result<int64_t> findOpset(const onnx::ModelProto &model) {
+  for (const auto &opset : model.opset_import()) {
+    if (!isDefaultDomain(opset.domain()))
+      continue;
+    if (opset.version() < oldestOpset || opset.version() > newestOpset)
+      return makeError("found opset ", opset.version(), ", expected ",
+                       oldestOpset, " to ", newestOpset);
+    return opset.version();
+  }
+  return makeError("the model names no ONNX opset; the file may be cut short");
+}
+
+std::set<std::string> tensorNames(const onnx::GraphProto &graph) {
+  std::set<std::string> names;
+  for (const auto &input : graph.input())
+    names.insert(input.name());
+  for (const auto &initializer : graph.initializer())
+    names.insert(initializer.name());
+  for (const auto &node : graph.node())
+    names.insert(node.output().begin(), node.output().end());
+  return names;
+}
+
+Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
+  if (input.name().empty() || !input.type().has_tensor_type())
+    return makeError("expected a tensor with a name");
+  const auto &tensor = input.type().tensor_type();
+  Result<rt::ElementType> type = toElementType(tensor.elem_type());
+  TUNE_TRY(type);
+  if (*type != rt::ElementType::F32)
+    return makeError("found type ", rt::toString(*type), ", expected f32");
+  DeclaredInput declared{input.name()};
+  if (tensor.has_shape()) {
+    declared.dimensions.emplace();
+    // Some exporters write an open dimension as -1 or 0.
+    for (const auto &dimension : tensor.shape().dim())
+      declared.dimensions->push_back(
+          {std::max<int64_t>(dimension.dim_value(), 0), dimension.dim_param()});
+  }
+  return declared;
+}
+
+class GraphReader {
+public:
+  GraphReader(onnx::GraphProto &graph, int64_t opset, const std::string &path)
+      : graph(graph), opset(opset), path(path), builder(tensorNames(graph)) {}
+
+  Result<ImportedGraph> read(const std::vector<int> &order,
+                             const ShapeMap &inputShapes,
+                             const ShapeMap &sampleShapes) {
+    if (graph.sparse_initializer_size() > 0)
+      return makeError("sparse initializers are not supported");
+    for (onnx::TensorProto &initializer : *graph.mutable_initializer())
+      if (!initializers.emplace(initializer.name(), &initializer).second)
+        return makeError("tensor '", initializer.name(), "' is defined twice");
+    TUNE_TRY(readInputs(inputShapes, sampleShapes));
+    for (int index : order)
+      if (Status status = readNode(*graph.mutable_node(index)); !status)
+        return within(describe(graph.node(index)), status.error());
+    TUNE_TRY(readOutputs());
+    return builder.finish();
+  }
+
+private:
+  Status readInputs(const ShapeMap &inputShapes, const ShapeMap &sampleShapes) {
+    std::vector<DeclaredInput> inputs;
+    for (const auto &input : graph.input()) {
+      if (initializers.contains(input.name()))
+        continue;
+      Result<DeclaredInput> declared = declareInput(input);
+      if (!declared)
+        return within(concat("input '", input.name(), "'"), declared.error());
+      inputs.push_back(*declared);
+    }
+    auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes);
+    TUNE_TRY(shapes);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      if (!values
+               .emplace(inputs[i].name,
+                        builder.addInput(inputs[i].name, (*shapes)[i]))
+               .second)
+        return makeError("input '", inputs[i].name, "' is listed twice");
+    return {};
+  }
+
+  Status readOutputs() {
+    if (graph.output_size() == 0)
+      return makeError("the model has no outputs");
+    std::set<std::string> seen;
+    for (const auto &output : graph.output()) {
+      if (output.name().empty())
+        return makeError("an output has no name");
+      std::string place = concat("output '", output.name(), "'");
+      if (!seen.insert(output.name()).second)
+        return makeError(place, " is listed twice");
+      Result<const Value *> value = find(output.name());
+      if (!value)
+        return within(place, value.error());
+      if (Status status = builder.addOutput(output.name(), **value); !status)
+        return within(place, status.error());
+    }
+    return {};
+  }
+
+  /// Initializers are read at their first use, so an unused one does no harm.
+  Result<const Value *> find(const std::string &name) {
+    if (auto known = values.find(name); known != values.end())
+      return &known->second;
+    if (auto refused = unavailable.find(name); refused != unavailable.end())
+      return refused->second;
+    auto initializer = initializers.find(name);
+    if (initializer == initializers.end())
+      return makeError("nothing defines tensor '", name, "'");
+    Result<Value> value = takeTensor(*initializer->second, path);
+    if (!value)
+      return within(concat("initializer '", name, "'"), value.error());
+    value->name = name;
+    return &(values[name] = std::move(*value));
+  }
+
+  Result<NodeAttribute> readAttribute(AttributeProto &attribute) {
+    switch (attribute.type()) {
+    case AttributeProto::INT:
+      return NodeAttribute(attribute.i());
+    case AttributeProto::FLOAT:
+      return NodeAttribute(attribute.f());
+    case AttributeProto::STRING:
+      return NodeAttribute(attribute.s());
+    case AttributeProto::INTS:
+      return NodeAttribute(
+          Ints(attribute.ints().begin(), attribute.ints().end()));
+    case AttributeProto::FLOATS:
+      return NodeAttribute(std::vector<float>(attribute.floats().begin(),
+                                              attribute.floats().end()));
+    case AttributeProto::TENSOR: {
+      Result<Value> tensor = takeTensor(*attribute.mutable_t(), path);
+      TUNE_TRY(tensor);
+      return NodeAttribute(std::move(*tensor));
+    }
+    default:
+      return NodeAttribute();
+    }
+  }
+
+  Result<Node> viewNode(onnx::NodeProto &proto, size_t requiredInputs) {
+    std::vector<const Value *> inputs(
+        std::max<size_t>(proto.input_size(), requiredInputs));
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      if (i < proto.input_size() && !proto.input(i).empty()) {
+        Result<const Value *> value = find(proto.input(i));
+        TUNE_TRY(value);
+        inputs[i] = *value;
+      } else if (i < requiredInputs) {
+        return makeError("input ", i, " is missing");
+      }
+    }
+    std::map<std::string, NodeAttribute, std::less<>> attributes;
+    for (AttributeProto &attribute : *proto.mutable_attribute()) {
+      std::string place = concat("attribute '", attribute.name(), "'");
+      Result<NodeAttribute> value = readAttribute(attribute);
+      if (!value)
+        return within(place, value.error());
+      if (!attributes.emplace(attribute.name(), std::move(*value)).second)
+        return makeError(place, " is given twice");
+    }
+    return Node(opset, std::move(inputs), std::move(attributes),
+                proto.output_size() - std::ranges::count(proto.output(), ""));
+  }
+
+  Status readNode(onnx::NodeProto &proto) {
+    const OpHandler &handler = opTable().at(proto.op_type());
+    if (opset < handler.sinceOpset)
+      return makeError("the op needs opset ", handler.sinceOpset,
+                       ", but the model has ", opset);
+    const std::string &name = proto.output(0);
+    if (name.empty())
+      return makeError("output 0 has no name");
+    Result<Node> node = viewNode(proto, handler.requiredInputs);
+    TUNE_TRY(node);
+
+    builder.setTarget(name);
+    Result<Value> value = handler.import(*node, builder);
+    TUNE_TRY(node->finish(value));
+    value->name = name;
+    values[name] = std::move(*value);
+    for (int i = 1; i < proto.output_size(); ++i)
+      unavailable[proto.output(i)] =
+          makeError("'", proto.output(i), "' is output ", i, " of ",
+                    proto.op_type(), ", which is not supported");
+    return {};
+  }
+
+  onnx::GraphProto &graph;
+  int64_t opset;
+  const std::string &path;
+  GraphBuilder builder;
+  std::map<std::string, onnx::TensorProto *> initializers;
+  std::map<std::string, Value> values;
+  /// Further outputs of nodes, which are an error only if something reads them.
+  std::map<std::string, Error> unavailable;
+};
+
+Result<onnx::ModelProto> parseModel(const std::string &path) {
+  Result<std::string> bytes = readFile(path);
+  TUNE_TRY(bytes);
+  if (bytes->empty())
+    return makeError(path, ": the file is empty, expected an ONNX model");
+  onnx::ModelProto model;
+  if (bytes->size() > INT_MAX || !model.ParseFromString(*bytes) ||
+      !model.has_graph())
+    return makeError(path, ": the file is not an ONNX model, or is cut short");
+  return model;
+}
+
+Result<ImportedGraph> readGraph(onnx::ModelProto &model,
+                                const std::string &path,
+                                const ShapeMap &inputShapes,
+                                const ShapeMap &sampleShapes) {
+  Result<std::vector<int>> order = orderNodes(model.graph());
+  TUNE_TRY(order);
+  TUNE_TRY(checkOps(model.graph(), *order));
+  Result<int64_t> opset = findOpset(model);
+  TUNE_TRY(opset);
+  return GraphReader(*model.mutable_graph(), *opset, path)
+      .read(*order, inputShapes, sampleShapes);
+}
+
+} // namespace
+
+Result<ImportedGraph> readModel(const std::string &path,
+                                const ShapeMap &inputShapes,
+                                const ShapeMap &sampleShapes) try {
+  Result<onnx::ModelProto> model = parseModel(path);
+  TUNE_TRY(model);
+  Result<ImportedGraph> graph =
+      readGraph(*model, path, inputShapes, sampleShapes);
+  if (!graph)
+    return within(path, graph.error());
+  return graph;
+} catch (const std::bad_alloc &) {
+  return makeError(path, ": out of memory");
+}
+
+} // namespace tune::importer

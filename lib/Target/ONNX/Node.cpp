@@ -1,0 +1,75 @@
+//===- Node.cpp - What an op handler sees of a node -----------------------===//
+
+#include "Node.h"
+
+namespace tune::importer {
+
+const Value *Node::optionalInput(size_t index) {
+  readInputs.insert(index);
+  return index < inputs.size() ? inputs[index] : nullptr;
+}
+
+Result<Value> Node::constantInput(size_t index) {
+  const Value *value = optionalInput(index);
+  if (!value)
+    return makeError("input ", index, " is missing");
+  if (value->isComputed())
+    return makeError("input ", index, ", '", value->name,
+                     "', depends on the model's inputs, expected a constant");
+  return *value;
+}
+
+Result<Value> Node::floatsInput(size_t index) {
+  Result<Value> value = constantInput(index);
+  if (value && value->type != rt::ElementType::F32)
+    return makeError("'", value->name, "' has type ", rt::toString(value->type),
+                     ", expected f32");
+  return value;
+}
+
+Result<Ints> Node::intsInput(size_t index) {
+  Result<Value> value = constantInput(index);
+  TUNE_TRY(value);
+  if (value->type == rt::ElementType::F32)
+    return makeError("'", value->name, "' has type f32, expected integers");
+  return toInts(*value);
+}
+
+Result<float> Node::floatInput(size_t index, float fallback) {
+  if (!optionalInput(index))
+    return fallback;
+  Result<Value> value = floatsInput(index);
+  TUNE_TRY(value);
+  if (value->size() != 1)
+    return makeError("'", value->name, "' has ", value->size(),
+                     " elements, expected 1");
+  return value->values<float>()[0];
+}
+
+Result<std::optional<Ints>> Node::movedInts(std::string_view name, size_t index,
+                                            int64_t since) {
+  if (opset < since)
+    return attribute<Ints>(name);
+  if (!optionalInput(index))
+    return std::optional<Ints>();
+  Result<Ints> values = intsInput(index);
+  TUNE_TRY(values);
+  return std::optional(*values);
+}
+
+Status Node::finish(const Result<Value> &outcome) const {
+  // This comes first because the handler went on with a default.
+  if (!mistyped.empty())
+    return makeError("attribute '", mistyped, "' has the wrong type");
+  TUNE_TRY(outcome);
+  for (const auto &[name, value] : attributes)
+    if (!readAttributes.contains(name))
+      return makeError("attribute '", name, "' is not supported at opset ",
+                       opset);
+  for (size_t index = 0; index < inputs.size(); ++index)
+    if (inputs[index] && !readInputs.contains(index))
+      return makeError("input ", index, " is not supported at opset ", opset);
+  return {};
+}
+
+} // namespace tune::importer

@@ -1,0 +1,85 @@
+//===- Node.h - What an op handler sees of a node ---------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TARGET_ONNX_NODE_H
+#define TUNE_LIB_TARGET_ONNX_NODE_H
+
+#include "GraphBuilder.h"
+
+namespace tune::importer {
+
+/// An attribute of a kind that no handler reads is a monostate.
+using NodeAttribute = std::variant<std::monostate, int64_t, float, std::string,
+                                   Ints, std::vector<float>, Value>;
+
+/// Notes which inputs and attributes are read. One that the handler leaves
+/// unread could change the result, so finish() refuses it.
+class Node {
+public:
+  Node(int64_t opset, std::vector<const Value *> inputs,
+       std::map<std::string, NodeAttribute, std::less<>> attributes,
+       size_t outputCount)
+      : opset(opset), outputCount(outputCount), inputs(std::move(inputs)),
+        attributes(std::move(attributes)) {}
+
+  const int64_t opset;
+  /// How many of the node's outputs have a name.
+  const size_t outputCount;
+
+  size_t inputCount() const { return inputs.size(); }
+  /// One of the inputs that the op table marks as required.
+  const Value &input(size_t index) { return *optionalInput(index); }
+  /// Null if it is left out.
+  const Value *optionalInput(size_t index);
+
+  /// These fail if the input is left out, is computed or has another type.
+  Result<Value> constantInput(size_t index);
+  Result<Value> floatsInput(size_t index);
+  Result<Ints> intsInput(size_t index);
+  /// A constant f32 input with one element.
+  Result<float> floatInput(size_t index, float fallback);
+
+  /// A list that was the attribute `name` before opset `since` and is input
+  /// `index` from then on. Nothing if it is left out.
+  Result<std::optional<Ints>> movedInts(std::string_view name, size_t index,
+                                        int64_t since);
+
+  /// Nothing if the attribute is missing. If it is of another kind, finish()
+  /// reports that.
+  template <typename T>
+  std::optional<T> attribute(std::string_view name) {
+    auto entry = attributes.find(name);
+    if (entry == attributes.end())
+      return std::nullopt;
+    if (const T *value = std::get_if<T>(&entry->second)) {
+      readAttributes.emplace(name);
+      return *value;
+    }
+    mistyped = name;
+    return std::nullopt;
+  }
+  int64_t integer(std::string_view name, int64_t fallback) {
+    return attribute<int64_t>(name).value_or(fallback);
+  }
+  float real(std::string_view name, float fallback) {
+    return attribute<float>(name).value_or(fallback);
+  }
+  bool flag(std::string_view name, bool fallback = false) {
+    return integer(name, fallback) != 0;
+  }
+  /// For an attribute that has no effect on inference.
+  void ignore(std::string_view name) { readAttributes.emplace(name); }
+
+  /// Checks the handler's work, given what it returned.
+  Status finish(const Result<Value> &outcome) const;
+
+private:
+  std::vector<const Value *> inputs;
+  std::map<std::string, NodeAttribute, std::less<>> attributes;
+  std::set<size_t> readInputs;
+  std::set<std::string, std::less<>> readAttributes;
+  std::string mistyped;
+};
+
+} // namespace tune::importer
+
+#endif // TUNE_LIB_TARGET_ONNX_NODE_H

@@ -1,0 +1,39 @@
+//===- OpTable.h - The ONNX ops that import ---------------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TARGET_ONNX_OPTABLE_H
+#define TUNE_LIB_TARGET_ONNX_OPTABLE_H
+
+#include "Node.h"
+
+namespace tune::importer {
+
+/// The opsets whose rules the handlers follow.
+constexpr int64_t oldestOpset = 7;
+constexpr int64_t newestOpset = 29;
+
+struct OpHandler {
+  /// So many inputs at the front must be given.
+  size_t requiredInputs;
+  /// Gives the node's first output.
+  Result<Value> (*import)(Node &node, GraphBuilder &builder);
+  int64_t sinceOpset = oldestOpset;
+};
+
+/// By op type, for the default domain.
+using OpTable = std::map<std::string_view, OpHandler>;
+
+void addArithmeticOps(OpTable &table);
+void addActivationOps(OpTable &table);
+void addConstantOps(OpTable &table);
+void addDenseOps(OpTable &table);
+void addShapeOps(OpTable &table);
+void addWindowOps(OpTable &table);
+
+/// Add, Sub, Mul or Div (`kind` is the dialect's) with NumPy's broadcasting, on
+/// the host for two constants. The layer has the target's name if `isLast`.
+Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+                          const Value &lhs, const Value &rhs, bool isLast);
+
+} // namespace tune::importer
+
+#endif // TUNE_LIB_TARGET_ONNX_OPTABLE_H

@@ -1,0 +1,125 @@
+//===- Shapes.cpp - Ops that only rearrange elements ----------------------===//
+
+#include "OpTable.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tune::importer {
+namespace {
+
+Result<Value> importIdentity(Node &node, GraphBuilder &builder) {
+  return builder.rename(node.input(0), node.input(0).shape);
+}
+
+Result<Value> importDropout(Node &node, GraphBuilder &builder) {
+  node.ignore(node.opset < 12 ? "ratio" : "seed");
+  if (node.opset >= 12) {
+    node.optionalInput(1); // The ratio matters only in training.
+    Result<Ints> training = node.optionalInput(2) ? node.intsInput(2) : Ints{0};
+    TUNE_TRY(training);
+    if (*training != Ints{0})
+      return makeError(
+          "the node is in training mode; export the model for inference");
+  }
+  return importIdentity(node, builder);
+}
+
+Result<Value> importFlatten(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  std::span<const int64_t> shape = input.shape;
+  Result<int64_t> axis = node.integer("axis", 1);
+  if (*axis != std::ssize(shape))
+    axis = normalizeAxis(*axis, shape.size());
+  TUNE_TRY(axis);
+  return builder.rename(input, {rt::elementCount(shape.first(*axis)),
+                                rt::elementCount(shape.subspan(*axis))});
+}
+
+Result<Value> importReshape(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  Result<Ints> wanted = node.intsInput(1);
+  TUNE_TRY(wanted);
+  Error mismatch = makeError("cannot reshape ", rt::formatShape(input.shape),
+                             " to ", formatInts(*wanted));
+  bool zeroCopies = node.opset < 14 || !node.flag("allowzero");
+
+  rt::Shape shape = *wanted;
+  for (size_t axis = 0; axis < std::min(shape.size(), input.shape.size());
+       ++axis)
+    if (shape[axis] == 0 && zeroCopies)
+      shape[axis] = input.shape[axis];
+  auto open = std::ranges::find(shape, -1);
+  if (open != shape.end())
+    *open = 1;
+  if (!checkHostShape(shape))
+    return mismatch;
+  if (int64_t known = rt::elementCount(shape); open != shape.end() && known > 0)
+    *open = input.size() / known;
+  if (rt::elementCount(shape) != input.size())
+    return mismatch;
+  return builder.rename(input, shape);
+}
+
+Result<Value> importSqueeze(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  auto listed = node.movedInts("axes", 1, 13);
+  TUNE_TRY(listed);
+  Result<Ints> axes =
+      normalizeAxes(listed->value_or(Ints()), input.shape.size());
+  TUNE_TRY(axes);
+  rt::Shape shape;
+  for (int64_t axis = 0; axis < std::ssize(input.shape); ++axis) {
+    int64_t size = input.shape[axis];
+    bool dropped =
+        axes->empty() ? size == 1 : std::ranges::binary_search(*axes, axis);
+    if (!dropped)
+      shape.push_back(size);
+    else if (size != 1)
+      return makeError("axis ", axis, " has size ", size, ", expected 1");
+  }
+  return builder.rename(input, shape);
+}
+
+Result<Value> importUnsqueeze(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  auto listed = node.movedInts("axes", 1, 13);
+  TUNE_TRY(listed);
+  if (!*listed)
+    return makeError("'axes' is missing");
+  Result<Ints> axes =
+      normalizeAxes(**listed, input.shape.size() + (*listed)->size());
+  TUNE_TRY(axes);
+  rt::Shape shape = input.shape;
+  for (int64_t axis : *axes)
+    shape.insert(shape.begin() + axis, 1);
+  return builder.rename(input, shape);
+}
+
+Result<Value> importTranspose(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  Ints reversed(input.shape.size());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  Ints permutation = node.attribute<Ints>("perm").value_or(reversed);
+  if (!std::ranges::is_permutation(permutation, reversed))
+    return makeError("'perm' is ", formatInts(permutation),
+                     ", expected each of the input's ", reversed.size(),
+                     " axes once");
+  if (!input.isComputed())
+    return builder.transpose(input, permutation);
+  return builder.layer("transpose", {&input}, {{"permutation", permutation}});
+}
+
+} // namespace
+
+void addShapeOps(OpTable &table) {
+  table["Dropout"] = {1, importDropout};
+  table["Flatten"] = {1, importFlatten};
+  table["Identity"] = {1, importIdentity};
+  table["Reshape"] = {2, importReshape};
+  table["Squeeze"] = {1, importSqueeze};
+  table["Transpose"] = {1, importTranspose};
+  table["Unsqueeze"] = {1, importUnsqueeze};
+}
+
+} // namespace tune::importer

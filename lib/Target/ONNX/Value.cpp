@@ -1,0 +1,88 @@
+//===- Value.cpp - A tensor of the model being imported -------------------===//
+
+#include "Value.h"
+
+#include <algorithm>
+#include <cassert>
+
+namespace tune::importer {
+
+/// Calls `function` with a zero of the C++ type that stores `type`.
+template <typename Function>
+static auto withIntegerType(rt::ElementType type, Function function) {
+  assert(type != rt::ElementType::F32);
+  switch (type) {
+  case rt::ElementType::I8:
+    return function(int8_t{});
+  case rt::ElementType::I16:
+    return function(int16_t{});
+  case rt::ElementType::I32:
+    return function(int32_t{});
+  case rt::ElementType::I64:
+    return function(int64_t{});
+  default:
+    return function(uint8_t{});
+  }
+}
+
+Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements) {
+  return withIntegerType(type, [&]<typename T>(T) {
+    std::vector<T> narrow;
+    narrow.reserve(elements.size());
+    for (int64_t element : elements)
+      narrow.push_back(type == rt::ElementType::Bool ? element != 0 : element);
+    return makeConstant(type, std::move(shape), std::move(narrow));
+  });
+}
+
+Ints toInts(const Value &value) {
+  return withIntegerType(value.type, [&]<typename T>(T) {
+    return Ints(value.values<T>().begin(), value.values<T>().end());
+  });
+}
+
+static Status checkShape(const rt::Shape &shape, int64_t limit) {
+  rt::Shape nonEmpty = shape;
+  std::ranges::replace(nonEmpty, 0, 1);
+  if (!rt::isValidShape(nonEmpty) || rt::elementCount(nonEmpty) > limit)
+    return makeError("found shape ", formatInts(shape), ", expected at most ",
+                     rt::maxRank, " axes, none negative, and at most ", limit,
+                     " elements");
+  return {};
+}
+
+Status checkHostShape(const rt::Shape &shape) {
+  return checkShape(shape, rt::maxElements);
+}
+
+Status checkFoldedShape(const rt::Shape &shape) {
+  return checkShape(shape, int64_t{1} << 27);
+}
+
+Result<int64_t> normalizeAxis(int64_t axis, size_t rank) {
+  auto count = static_cast<int64_t>(rank);
+  if (axis < -count || axis >= count)
+    return makeError("axis ", axis, " is outside a tensor of rank ", rank);
+  return axis < 0 ? axis + count : axis;
+}
+
+Result<Ints> normalizeAxes(Ints axes, size_t rank) {
+  for (int64_t &axis : axes) {
+    Result<int64_t> normal = normalizeAxis(axis, rank);
+    TUNE_TRY(normal);
+    axis = *normal;
+  }
+  std::ranges::sort(axes);
+  if (auto repeated = std::ranges::adjacent_find(axes); repeated != axes.end())
+    return makeError("axis ", *repeated, " is listed twice");
+  return axes;
+}
+
+std::string formatInts(const Ints &values) {
+  std::string text;
+  for (int64_t value : values)
+    text += concat(text.empty() ? "" : ", ", value);
+  return "[" + text + "]";
+}
+
+} // namespace tune::importer

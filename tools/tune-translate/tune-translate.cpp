@@ -1,0 +1,98 @@
+//===- tune-translate.cpp - Model files to IR -----------------------------===//
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/MLIRContext.h"
+#include "tune/Support/File.h"
+#include "tune/Target/ONNX/Import.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+
+using namespace tune;
+namespace cl = llvm::cl;
+
+namespace {
+
+enum ExitStatus { Done, BadInput, WrongUsage };
+
+ExitStatus fail(ExitStatus status, llvm::StringRef message) {
+  llvm::errs() << "tune-translate: error: " << message << '\n';
+  return status;
+}
+
+/// Streams into an OutputFile, which remembers a failure until its commit.
+class FileStream : public llvm::raw_ostream {
+public:
+  explicit FileStream(OutputFile &file) : file(file) { SetBufferSize(1 << 16); }
+  ~FileStream() override { flush(); }
+
+private:
+  void write_impl(const char *data, size_t size) override {
+    (void)file.write({data, size});
+    position += size;
+  }
+  uint64_t current_pos() const override { return position; }
+
+  OutputFile &file;
+  uint64_t position = 0;
+};
+
+Status writeModule(mlir::ModuleOp module, const std::string &path) {
+  if (path == "-") {
+    module.print(llvm::outs());
+    llvm::outs().flush();
+    std::error_code error = llvm::outs().error();
+    llvm::outs().clear_error();
+    if (error)
+      return makeError("cannot write to standard output: ", error.message());
+    return {};
+  }
+  Result<OutputFile> file = OutputFile::create(path);
+  TUNE_TRY(file);
+  {
+    FileStream stream(*file);
+    module.print(stream);
+  }
+  return file->commit();
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  cl::OptionCategory category("Options");
+  cl::opt<std::string> input(cl::Positional, cl::Required, cl::desc("MODEL"),
+                             cl::cat(category));
+  cl::opt<std::string> output(
+      "o", cl::desc("Where to write; standard output by default"),
+      cl::value_desc("FILE"), cl::init("-"), cl::cat(category));
+  cl::opt<bool> onnx("import-onnx", cl::desc("Read an ONNX model"),
+                     cl::cat(category));
+  cl::list<std::string> shapes(
+      "input-shape", cl::desc("Fix an input's symbolic dimensions; repeatable"),
+      cl::value_desc("NAME=1x3x224x224"), cl::cat(category));
+  cl::HideUnrelatedOptions(category);
+  cl::SetVersionPrinter([](llvm::raw_ostream &out) {
+    out << "tune-translate " TUNE_VERSION "\n";
+  });
+  if (!cl::ParseCommandLineOptions(
+          argc, argv, "Translates a model file to IR\n", &llvm::errs()))
+    return WrongUsage;
+  if (!onnx)
+    return fail(WrongUsage, "no translation is chosen, expected --import-onnx");
+  ImportOptions options;
+  for (const std::string &shape : shapes)
+    if (Status status = addInputShape(options, shape); !status)
+      return fail(WrongUsage, status.error().message);
+
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  mlir::ScopedDiagnosticHandler handler(
+      &context,
+      [](mlir::Diagnostic &diagnostic) { fail(BadInput, diagnostic.str()); });
+  mlir::OwningOpRef<mlir::ModuleOp> module = importOnnx(
+      input == "-" ? "/dev/stdin" : input.getValue(), &context, options);
+  if (!module)
+    return BadInput;
+  if (Status status = writeModule(*module, output); !status)
+    return fail(BadInput, status.error().message);
+  return Done;
+}
