@@ -1,3 +1,5 @@
+add_subdirectory(tune-run)
+
 if(TUNE_BUILD_COMPILER)
   add_subdirectory(tune-opt)
   add_subdirectory(tune-translate)

@@ -1,0 +1,130 @@
+//===- Benchmark.cpp - Timing a model and the CPU -------------------------===//
+
+#include "Commands.h"
+#include "Runner.h"
+#include "tune/Runtime/Ops.h"
+#include "tune/Runtime/Timing.h"
+#include "tune/Support/File.h"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <sys/resource.h>
+
+namespace tune::run {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double millisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start)
+      .count();
+}
+
+size_t peakResidentBytes() {
+  // On Linux, getrusage() counts the parent's memory from before exec too.
+  constexpr std::string_view key = "VmHWM:";
+  if (Result<std::string> status = readFile("/proc/self/status"))
+    if (size_t at = status->find(key); at != std::string::npos)
+      return std::strtoull(&(*status)[at + key.size()], nullptr, 10) * 1024;
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
+}
+
+/// Integer inputs may be indices, so they stay 0.
+void seedInputs(Runner &runner) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<float> values(-1, 1);
+  const rt::Graph &graph = runner.graph();
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    const rt::Tensor &tensor = graph.tensors[graph.inputs[i].tensor];
+    if (tensor.type == rt::ElementType::F32)
+      std::generate_n(static_cast<float *>(runner.inputs.pointers()[i]),
+                      tensor.size(), [&] { return values(random); });
+  }
+}
+
+Status readFirstSample(Runner &runner, const std::string &path) {
+  auto reader = runner.openSamples(path);
+  TUNE_TRY(reader);
+  return (*reader)->read(0, runner.inputs.pointers());
+}
+
+class CallTimer final : public rt::Observer {
+public:
+  explicit CallTimer(size_t calls) : times(calls) {}
+
+  void start() { last = Clock::now(); }
+
+  void afterCall(size_t call, rt::TensorId, const void *) override {
+    times[call].push_back(millisecondsSince(last));
+    start();
+  }
+
+  double median(size_t call) const { return rt::median(times[call]); }
+
+private:
+  std::vector<std::vector<double>> times;
+  Clock::time_point last;
+};
+
+/// These are runs of their own, so that watching does not slow the total.
+std::vector<CallReport> timeCalls(Runner &runner, size_t runs) {
+  constexpr size_t maxRuns = 1000;
+  const rt::Graph &graph = runner.graph();
+  CallTimer timer(graph.calls.size());
+  for (size_t run = 0; run < std::min(runs, maxRuns); ++run) {
+    timer.start();
+    runner.run(&timer);
+  }
+
+  std::vector<CallReport> reports;
+  auto layer = graph.layers.begin();
+  for (const rt::Call &call : graph.calls) {
+    CallReport report{.routine = rt::toString(call.routine),
+                      .medianMs = timer.median(reports.size())};
+    for (uint32_t i = 0; i < call.layerCount; ++i, ++layer) {
+      report.layers.push_back(layer->name);
+      report.ops.push_back(layer->op);
+      report.macs += rt::countMacs(graph, *layer);
+    }
+    reports.push_back(std::move(report));
+  }
+  return reports;
+}
+
+} // namespace
+
+Result<BenchmarkReport> runBenchmark(const Options &options) {
+  BenchmarkReport report;
+  Clock::time_point start = Clock::now();
+  Result<Runner> runner = Runner::load(options);
+  TUNE_TRY(runner);
+  report.loadMs = millisecondsSince(start);
+
+  if (options.input)
+    TUNE_TRY(readFirstSample(*runner, *options.input));
+  else
+    seedInputs(*runner);
+  std::vector<double> times =
+      rt::timeRuns(runner->session, runner->inputs.pointers(), options.runs,
+                   options.seconds);
+  report.peakRssBytes = peakResidentBytes();
+  report.medianMs = rt::median(times);
+  report.minMs = std::ranges::min(times);
+  report.runs = times.size();
+
+  const rt::Program &program = runner->session.program();
+  report.isa = rt::toString(program.target().isa);
+  report.threads = program.target().threads;
+  report.weightBytes = program.weightBytes();
+  report.arenaBytes = program.arenaBytes();
+  for (const rt::Layer &layer : program.graph().layers)
+    report.macs += rt::countMacs(program.graph(), layer);
+  if (options.layers)
+    report.calls = timeCalls(*runner, report.runs);
+  return report;
+}
+
+} // namespace tune::run

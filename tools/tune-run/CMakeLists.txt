@@ -1,0 +1,11 @@
+find_package(CLI11 REQUIRED CONFIG)
+find_package(nlohmann_json REQUIRED CONFIG)
+
+tune_add_tool(tune-run
+  SOURCES
+    Benchmark.cpp Options.cpp Reports.cpp RunSamples.cpp Runner.cpp tune-run.cpp
+  LINK
+    TuneData TuneRuntime TuneSolver TuneSupport
+    CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The time goes to the libraries, and optimising these headers is slow.
+target_compile_options(tune-run PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,0 +1,110 @@
+//===- Options.cpp - The command line of tune-run -------------------------===//
+
+#include "Options.h"
+
+#include "tune/Runtime/Isa.h"
+#include "tune/Support/Suggest.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::run {
+namespace {
+
+void declareOptions(CLI::App &app, Options &options) {
+  auto addValue = [&](const char *name, auto &value, const char *placeholder,
+                      const char *help) {
+    app.add_option(name, value, help)->type_name(placeholder);
+  };
+  addValue("MODEL", options.model, "", "A .tuned file");
+  addValue("--input", options.input, "DATA", "Samples: an .npz or .npy file");
+  addValue("-o,--output", options.output, "OUT.npz",
+           "Where to write the outputs of all samples");
+  addValue("--threads", options.threads, "N",
+           "Threads to run on (default: as the model was tuned)");
+  app.add_flag("--benchmark", options.benchmark,
+               "Time the model on the first sample, or on seeded values");
+  addValue("--runs", options.runs, "N", "Time at least N runs (default: 10)");
+  addValue("--seconds", options.seconds, "S",
+           "Time for at least S seconds (default: 1, or 0 with --runs)");
+  app.add_flag("--layers", options.layers, "Also time each routine call");
+  app.add_flag("--json", options.json, "Print the result as JSON");
+  app.set_version_flag("--version", "tune-run " TUNE_VERSION);
+  app.footer("TUNE_MAX_ISA caps the instruction set.");
+}
+
+Status refuseExtras(const CLI::App &app) {
+  std::vector<std::string> known;
+  for (const CLI::Option *option : app.get_options())
+    for (const std::string &name : option->get_lnames())
+      known.push_back("--" + name);
+  std::vector<std::string> extras = app.remaining();
+  std::erase(extras, "--");
+  for (const std::string &extra : extras) {
+    std::string name = extra.substr(0, extra.find('='));
+    if (name.starts_with('-'))
+      return makeError("unknown option '", name, "'", didYouMean(name, known));
+  }
+  if (!extras.empty())
+    return makeError("unexpected argument '", extras.front(), "'");
+  return {};
+}
+
+Status checkCombination(const CLI::App &app, const Options &options) {
+  for (const char *name : {"--runs", "--seconds", "--layers"})
+    if (app.count(name) && !options.benchmark)
+      return makeError(name, " needs --benchmark");
+  if (!app.count("MODEL"))
+    return makeError("expected a .tuned file");
+  if (options.benchmark && options.output)
+    return makeError("--benchmark takes no --output");
+  if (!options.benchmark && !options.input)
+    return makeError("expected --input or --benchmark");
+  return {};
+}
+
+Status checkValues(const CLI::App &app, const Options &options) {
+  // CLI11 would take an empty value, as from an unset variable, for none.
+  for (const CLI::Option *option : app.get_options())
+    if (std::ranges::count(option->results(), "") != 0)
+      return makeError(option->get_name(), " is empty");
+  int threads = options.threads.value_or(1);
+  if (threads < 1 || threads > rt::maxThreads)
+    return makeError("--threads is ", threads, ", expected 1 to ",
+                     rt::maxThreads);
+  if (options.runs < 1)
+    return makeError("--runs is ", options.runs, ", expected at least 1");
+  if (!std::isfinite(options.seconds) || options.seconds < 0)
+    return makeError("--seconds must be finite and at least 0");
+  return {};
+}
+
+} // namespace
+
+Result<Options> parseOptions(int argc, char **argv) {
+  CLI::App app("Runs or times a model that `tune compile` made.", "tune-run");
+  app.allow_extras();
+  Options options;
+  declareOptions(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp &) {
+    return Options{.information = app.help()};
+  } catch (const CLI::CallForVersion &version) {
+    return Options{.information = concat(version.what(), "\n")};
+  } catch (const CLI::ParseError &error) {
+    return Error{error.what()};
+  }
+  TUNE_TRY(refuseExtras(app));
+  TUNE_TRY(checkCombination(app, options));
+  TUNE_TRY(checkValues(app, options));
+  if (app.count("--runs") && !app.count("--seconds"))
+    options.seconds = 0;
+  return options;
+}
+
+} // namespace tune::run

@@ -1,0 +1,30 @@
+//===- Options.h - The command line of tune-run -----------------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_RUN_OPTIONS_H
+#define TUNE_TOOLS_TUNE_RUN_OPTIONS_H
+
+#include "tune/Support/Result.h"
+
+namespace tune::run {
+
+struct Options {
+  /// Help or the version: if set, it is all that the user wants.
+  std::optional<std::string> information;
+  std::string model;
+  std::optional<std::string> input;
+  std::optional<std::string> output;
+  std::optional<int> threads;
+  bool benchmark = false;
+  bool layers = false;
+  bool json = false;
+  /// A benchmark goes on until it has reached both.
+  int runs = 10;
+  double seconds = 1;
+};
+
+/// An error is wrong usage.
+Result<Options> parseOptions(int argc, char **argv);
+
+} // namespace tune::run
+
+#endif // TUNE_TOOLS_TUNE_RUN_OPTIONS_H

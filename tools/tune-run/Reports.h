@@ -1,0 +1,18 @@
+//===- Reports.h - Results as text and as JSON ------------------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_RUN_REPORTS_H
+#define TUNE_TOOLS_TUNE_RUN_REPORTS_H
+
+#include "Commands.h"
+
+namespace tune::run {
+
+std::string toText(const SamplesReport &report);
+std::string toText(const BenchmarkReport &report);
+
+std::string toJson(const SamplesReport &report);
+std::string toJson(const BenchmarkReport &report);
+
+} // namespace tune::run
+
+#endif // TUNE_TOOLS_TUNE_RUN_REPORTS_H

@@ -1,0 +1,54 @@
+//===- tune-run.cpp - Runs and times .tuned files -------------------------===//
+
+#include "Reports.h"
+#include "tune/Support/Descriptor.h"
+
+#include <cstdio>
+#include <new>
+
+using namespace tune;
+using namespace tune::run;
+
+namespace {
+
+enum ExitStatus { Done = 0, BadInput = 1, WrongUsage = 2 };
+
+ExitStatus fail(ExitStatus status, const Error &error) {
+  std::fprintf(stderr, "tune-run: error: %s\n", error.message.c_str());
+  if (status == WrongUsage)
+    std::fputs("Run 'tune-run --help' for the options.\n", stderr);
+  return status;
+}
+
+ExitStatus print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
+      std::fflush(stdout) != 0)
+    return fail(BadInput, makeError("cannot write to standard output: ",
+                                    describeErrno()));
+  return Done;
+}
+
+template <typename Report>
+ExitStatus finish(const Options &options, const Result<Report> &report) {
+  if (!report)
+    return fail(BadInput, report.error());
+  return print(options.json ? toJson(*report) : toText(*report));
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Result<Options> options = parseOptions(argc, argv);
+  if (!options)
+    return fail(WrongUsage, options.error());
+  if (options->information)
+    return print(*options->information);
+  try {
+    if (options->benchmark)
+      return finish(*options, runBenchmark(*options));
+    return finish(*options, runSamples(*options));
+  } catch (const std::bad_alloc &) {
+    return fail(BadInput,
+                makeError("not enough memory to run '", options->model, "'"));
+  }
+}
