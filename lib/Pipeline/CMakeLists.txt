@@ -1,3 +1,3 @@
 tune_add_library(TunePipeline
   SOURCES Pipeline.cpp
-  LINK TuneConversion TuneTargetTuned TuneTransforms)
+  LINK TuneConversion TuneFusion TuneTargetTuned TuneTransforms)

@@ -5,6 +5,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Runtime/Graph.h"
+#include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
 
 using namespace mlir;
@@ -77,6 +78,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
 } // namespace
 
 void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
+  manager.addPass(createFusePass());
   if (!options.data.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,

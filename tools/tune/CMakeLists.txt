@@ -1,0 +1,3 @@
+tune_add_tool(tune
+  SOURCES Command.cpp Compile.cpp Inspect.cpp Summary.cpp tune.cpp
+  LINK TuneData TuneOnnx TunePipeline TuneRegistration)

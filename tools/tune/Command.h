@@ -1,0 +1,59 @@
+//===- Command.h - A subcommand and its command line ------------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_COMMAND_H
+#define TUNE_TOOLS_TUNE_COMMAND_H
+
+#include "tune/Support/Result.h"
+
+#include <map>
+#include <span>
+#include <vector>
+
+namespace tune::driver {
+
+enum ExitStatus { Done = 0, BadInput = 1, WrongUsage = 2 };
+
+struct Option {
+  /// With its dashes.
+  std::string name;
+  /// What the help calls its value; empty for a flag.
+  std::string value;
+  std::string help;
+  /// Another spelling, such as "-o".
+  std::string alias;
+  bool repeatable = false;
+};
+
+struct Arguments {
+  /// The one argument that is not an option.
+  std::string file;
+  std::map<std::string, std::vector<std::string>> options;
+
+  bool has(const std::string &name) const { return options.contains(name); }
+  /// Empty if the option was not given.
+  std::vector<std::string> all(const std::string &name) const;
+  std::string get(const std::string &name) const;
+};
+
+struct Command {
+  std::string name;
+  /// Such as "MODEL -o OUT.tuned".
+  std::string synopsis;
+  std::string summary;
+  std::vector<Option> options;
+  ExitStatus (*run)(const Arguments &arguments);
+};
+
+Command compileCommand();
+Command inspectCommand();
+
+/// Parses the words after the command's name and runs it, or prints its help.
+ExitStatus runCommand(const Command &command,
+                      std::span<const std::string> words);
+
+/// Prints the error and returns `status`.
+ExitStatus fail(ExitStatus status, const Error &error);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_COMMAND_H

@@ -1,0 +1,193 @@
+//===- Summary.cpp - What `tune compile` ends with ------------------------===//
+
+#include "Summary.h"
+
+#include "Format.h"
+#include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Support/Suggest.h"
+#include "tune/Tuning/Dataflow.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace tune::driver {
+namespace {
+
+struct OutputError {
+  std::string name;
+  double sqnr;
+  double agreement;
+};
+
+/// What the passes left on one entry.
+struct Facts {
+  explicit Facts(kernel::EntryOp entry);
+
+  std::string name;
+  std::string isa;
+  int64_t threads;
+  int64_t floatLayers = 0;
+  int64_t integerLayers = 0;
+  int64_t conversions = 0;
+  std::map<std::string, std::vector<std::string>> floatLayersByReason;
+  /// Empty if there was no calibration.
+  std::string method;
+  int64_t calibrationSamples = 0;
+  std::optional<double> milliseconds;
+  std::vector<OutputError> errors;
+  int64_t errorSamples = 0;
+  bool heldOut = false;
+};
+
+Facts::Facts(kernel::EntryOp entry)
+    : name(entry.getSymName()), isa(entry.getTunedFor()),
+      threads(entry.getThreadsAttr().getInt()) {
+  entry.walk([&](kernel::LayerOp layer) {
+    if (rt::findOp(layer.getOp())->integerResult ==
+        rt::IntegerResult::Conversion)
+      ++conversions;
+    else if (rt::precisionOfRoutine(layer.getParentOp().getRoutine()) ==
+             rt::Precision::F32)
+      ++floatLayers;
+    else
+      ++integerLayers;
+    if (auto reason = layer->getAttrOfType<StringAttr>(annotation::floatReason))
+      floatLayersByReason[reason.str()].push_back(layer.getName().str());
+  });
+  if (auto fields =
+          entry->getAttrOfType<DictionaryAttr>(annotation::calibration)) {
+    method = fields.getAs<StringAttr>("method").str();
+    calibrationSamples = fields.getAs<IntegerAttr>("samples").getInt();
+  }
+  auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::verification);
+  if (!fields)
+    return;
+  heldOut = fields.contains("held_out");
+  if (auto time = fields.getAs<FloatAttr>("milliseconds"))
+    milliseconds = time.getValueAsDouble();
+  if (auto samples = fields.getAs<IntegerAttr>("samples"))
+    errorSamples = samples.getInt();
+  if (auto outputs = fields.getAs<ArrayAttr>("outputs"))
+    for (auto output : outputs.getAsRange<DictionaryAttr>())
+      errors.push_back(
+          {output.getAs<StringAttr>("name").str(),
+           output.getAs<FloatAttr>("sqnr").getValueAsDouble(),
+           output.getAs<FloatAttr>("top1_agreement").getValueAsDouble()});
+}
+
+void printText(const Facts &facts) {
+  auto row = [](StringRef label) -> raw_ostream & {
+    return llvm::outs() << llvm::formatv("  {0,-12}", label);
+  };
+  row("layers") << facts.integerLayers << " int8, " << facts.floatLayers
+                << " float, " << countOf(facts.conversions, "conversion")
+                << "\n";
+  if (facts.method.empty() && facts.integerLayers == 0) {
+    row("float") << "the result is float, since no calibration data was given "
+                    "(--calibration)\n";
+  } else {
+    for (const auto &[reason, layers] : facts.floatLayersByReason)
+      row("float") << reason << ": " << quoteNames(layers) << "\n";
+  }
+  if (!facts.method.empty())
+    row("ranges") << facts.method << " over "
+                  << countOf(facts.calibrationSamples, "sample") << "\n";
+  if (facts.milliseconds)
+    row("time") << llvm::formatv("{0:f3} ms", *facts.milliseconds) << " on "
+                << countOf(facts.threads, "thread")
+                << (facts.isa.empty() ? "" : ", ") << facts.isa << "\n";
+  else
+    row("time") << "not measured when a recipe is replayed\n";
+  if (facts.errors.empty())
+    return;
+  row("error") << "against float, on "
+               << countOf(facts.errorSamples, facts.heldOut
+                                                  ? "validation sample"
+                                                  : "calibration sample")
+               << (facts.heldOut ? "\n" : " (--validation takes others)\n");
+  for (const OutputError &error : facts.errors)
+    row("") << error.name << ": "
+            << (error.sqnr == INFINITY
+                    ? "identical"
+                    : llvm::formatv("SQNR {0:f1} dB, top-1 agreement {1:f1}%",
+                                    error.sqnr, 100 * error.agreement)
+                          .str())
+            << "\n";
+}
+
+void printJson(llvm::json::OStream &json, const Facts &facts) {
+  json.attribute("name", jsonText(facts.name));
+  json.attribute("isa", jsonText(facts.isa));
+  json.attribute("threads", facts.threads);
+  json.attributeObject("precisions", [&] {
+    json.attribute(toString(rt::Precision::F32), facts.floatLayers);
+    json.attribute(toString(rt::Precision::QInt8), facts.integerLayers);
+  });
+  json.attribute("conversions", facts.conversions);
+  json.attributeArray("float_layers", [&] {
+    for (const auto &[reason, layers] : facts.floatLayersByReason)
+      for (const std::string &layer : layers)
+        json.value(llvm::json::Object{{"name", jsonText(layer)},
+                                      {"reason", jsonText(reason)}});
+  });
+  json.attribute(
+      "calibration",
+      facts.method.empty()
+          ? llvm::json::Value(nullptr)
+          : llvm::json::Object{{"method", jsonText(facts.method)},
+                               {"samples", facts.calibrationSamples}});
+  json.attribute("median_ms", facts.milliseconds);
+
+  llvm::json::Array outputs;
+  for (const OutputError &error : facts.errors)
+    outputs.push_back(llvm::json::Object{
+        {"name", jsonText(error.name)},
+        {"identical", error.sqnr == INFINITY},
+        {"sqnr_db",
+         std::isfinite(error.sqnr) ? std::optional(error.sqnr) : std::nullopt},
+        {"top1_agreement", error.agreement}});
+  json.attribute(
+      "error", outputs.empty()
+                   ? llvm::json::Value(nullptr)
+                   : llvm::json::Object{
+                         {"data", facts.heldOut ? "validation" : "calibration"},
+                         {"samples", facts.errorSamples},
+                         {"outputs", std::move(outputs)}});
+}
+
+} // namespace
+
+void printSummary(ModuleOp module, const std::string &path, bool asJson) {
+  std::vector<Facts> entries;
+  for (kernel::EntryOp entry : module.getOps<kernel::EntryOp>())
+    entries.emplace_back(entry);
+  // A device or a pipe has no size.
+  uint64_t bytes = 0;
+  std::ignore = llvm::sys::fs::file_size(path, bytes);
+
+  if (!asJson) {
+    llvm::outs() << "Wrote " << path << " (" << formatBytes(bytes) << ")\n";
+    for (const Facts &facts : entries) {
+      if (entries.size() > 1)
+        llvm::outs() << "Entry " << facts.name << "\n";
+      printText(facts);
+    }
+    return;
+  }
+  llvm::json::OStream json(llvm::outs(), 2);
+  json.object([&] {
+    json.attribute("output", jsonText(path));
+    json.attribute("file_bytes", bytes);
+    printJson(json, entries.front());
+    json.attributeArray("other_entries", [&] {
+      for (const Facts &facts : llvm::drop_begin(entries))
+        json.object([&] { printJson(json, facts); });
+    });
+  });
+  llvm::outs() << "\n";
+}
+
+} // namespace tune::driver

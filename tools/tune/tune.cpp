@@ -1,0 +1,42 @@
+//===- tune.cpp - The compiler's driver -----------------------------------===//
+
+#include "Command.h"
+#include "tune/Support/Suggest.h"
+
+#include <cstdio>
+
+using namespace tune;
+using namespace tune::driver;
+
+static void printUsage(std::FILE *stream, std::span<const Command> commands) {
+  std::fputs("usage:\n", stream);
+  for (const Command &command : commands)
+    std::fprintf(stream, "  tune %s %s\n      %s\n", command.name.c_str(),
+                 command.synopsis.c_str(), command.summary.c_str());
+  std::fputs("  tune COMMAND --help\n  tune --version\n", stream);
+}
+
+int main(int argc, char **argv) {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const Command commands[] = {compileCommand(), inspectCommand()};
+  if (words.empty()) {
+    printUsage(stderr, commands);
+    return WrongUsage;
+  }
+  if (words[0] == "--help" || words[0] == "-h") {
+    printUsage(stdout, commands);
+    return Done;
+  }
+  if (words[0] == "--version") {
+    std::puts("tune " TUNE_VERSION);
+    return Done;
+  }
+  std::vector<std::string> known = {"--help", "--version"};
+  for (const Command &command : commands) {
+    if (command.name == words[0])
+      return runCommand(command, std::span(words).subspan(1));
+    known.push_back(command.name);
+  }
+  return fail(WrongUsage, makeError("unknown command '", words[0], "'",
+                                    didYouMean(words[0], known)));
+}
