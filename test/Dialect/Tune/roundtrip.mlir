@@ -7,9 +7,9 @@ func.func @float(%x: tensor<1x8x8x4xf32> {tune.name = "x"}) -> (tensor<2x1xf32> 
   %w = tune.constant dense<1.0> : tensor<4x3x3x2xf32>
   // CHECK: tune.constant dense_resource<bias> : tensor<4xf32>
   %b = tune.constant dense_resource<bias> : tensor<4xf32>
-  // CHECK: tune.conv "a" %arg0, %{{.*}} bias %{{.*}} residual %arg0 strides [1, 1] dilations [2, 2] pads [2, 2, 2, 2] groups 2 activation clamp(0.000000e+00, inf) absorbed ["p", "q"] {tune.note = 1 : i64}
+  // CHECK: tune.conv "a" %arg0, %{{.*}} bias %{{.*}} residual %arg0 strides [1, 1] dilations [2, 2] pads [2, 2, 2, 2] groups 2 activation clamp(0.000000e+00, inf) absorbed ["p", "q"] {test.note = 1 : i64}
   %a = tune.conv "a" %x, %w bias %b residual %x strides [1, 1] dilations [2, 2] pads [2, 2, 2, 2]
-      groups 2 activation clamp(0.0, inf) absorbed ["p", "q"] {tune.note = 1}
+      groups 2 activation clamp(0.0, inf) absorbed ["p", "q"] {test.note = 1}
       : (tensor<1x8x8x4xf32>, tensor<4x3x3x2xf32>, tensor<4xf32>, tensor<1x8x8x4xf32>) -> tensor<1x8x8x4xf32>
   // CHECK: tune.pool "b" average %{{.*}} window [3, 3] strides [2, 2] pads [1, 1, 1, 1] counted_pads [1, 1, 0, 0] :
   %p = tune.pool "b" average %a window [3, 3] strides [2, 2] pads [1, 1, 1, 1] counted_pads [1, 1, 0, 0]

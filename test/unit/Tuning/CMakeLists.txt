@@ -1,0 +1,3 @@
+tune_add_unit_test(TuningTest
+  SOURCES FilesTest.cpp SelectionTest.cpp
+  LINK TuneTuning)
