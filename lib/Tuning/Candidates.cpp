@@ -57,8 +57,10 @@ Result<PrecisionSet> parsePrecisions(std::span<const std::string> names) {
       std::vector<std::string> known;
       for (rt::Precision each : rt::allPrecisions)
         known.emplace_back(toString(each));
+      // "int8" is nearer to "cpu" than to what was meant.
+      std::string meant = name.starts_with("cpu") ? name : "cpu:" + name;
       return makeError("unknown precision '", name, "' (there are ",
-                       quoteNames(known), ")", didYouMean(name, known));
+                       quoteNames(known), ")", didYouMean(meant, known));
     }
     (*precision == rt::Precision::F32 ? set.f32 : set.qint8) = true;
   }

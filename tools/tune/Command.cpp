@@ -4,72 +4,82 @@
 
 #include "tune/Support/Suggest.h"
 
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
 #include <algorithm>
 #include <cstdio>
 
 namespace tune::driver {
 namespace {
 
-void printHelp(const Command &command) {
-  std::printf("usage: tune %s %s [options]\n\n%s\n\noptions:\n",
-              command.name.c_str(), command.synopsis.c_str(),
-              command.summary.c_str());
+void declareOptions(CLI::App &app, const Command &command) {
+  app.allow_extras();
+  app.name("tune " + command.name);
+  app.add_option("MODEL");
   for (const Option &option : command.options) {
-    std::string usage = concat(option.alias, option.alias.empty() ? "" : ", ",
-                               option.name, " ", option.value);
-    std::printf("  %-26s %s\n", usage.c_str(), option.help.c_str());
+    std::string names =
+        option.alias.empty() ? option.name : option.alias + "," + option.name;
+    if (option.value.empty())
+      app.add_flag(names, option.help)->disable_flag_override();
+    else
+      app.add_option(names)
+          ->description(option.help)
+          ->type_name(option.value)
+          ->take_all();
   }
 }
 
-Result<const Option *> findOption(const Command &command,
-                                  const std::string &typed) {
-  // Users of ONE spell options with underscores.
-  std::string name = typed;
-  std::ranges::replace(name, '_', '-');
-  std::vector<std::string> known;
-  for (const Option &option : command.options) {
-    if (name == option.name || name == option.alias)
-      return &option;
-    known.push_back(option.name);
-  }
-  return makeError("unknown option '", typed, "'", didYouMean(name, known));
-}
-
-Result<Arguments> parse(const Command &command,
-                        std::span<const std::string> words) {
-  Arguments arguments;
-  std::vector<std::string> files;
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string &word = words[i];
-    if (word == "--") {
-      files.insert(files.end(), words.begin() + i + 1, words.end());
+/// In the reversed order that CLI11 takes. Users of ONE spell options with
+/// underscores.
+std::vector<std::string> normalize(std::span<const std::string> words) {
+  std::vector<std::string> normal(words.begin(), words.end());
+  for (std::string &word : normal) {
+    if (word == "--")
       break;
-    }
-    if (!word.starts_with('-')) {
-      files.push_back(word);
-      continue;
-    }
-    size_t equals = word.find('=');
-    Result<const Option *> found = findOption(command, word.substr(0, equals));
-    TUNE_TRY(found);
-    const Option &option = **found;
-    std::string value;
-    if (equals != std::string::npos)
-      value = word.substr(equals + 1);
-    else if (!option.value.empty() && i + 1 < words.size() &&
-             !words[i + 1].starts_with("--"))
-      value = words[++i];
-    if (value.empty() != option.value.empty())
-      return makeError(option.name, value.empty() ? " needs " + option.value
-                                                  : " takes no value");
-    if (arguments.has(option.name) && !option.repeatable)
-      return makeError(option.name, " is given twice");
-    arguments.options[option.name].push_back(value);
+    if (word.starts_with("--"))
+      std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
   }
-  if (files.size() != 1)
-    return makeError("expected one file, found ", quoteNames(files),
-                     "; usage: tune ", command.name, " ", command.synopsis);
-  arguments.file = files[0];
+  std::ranges::reverse(normal);
+  return normal;
+}
+
+Status refuseExtras(const CLI::App &app, const Command &command) {
+  std::vector<std::string> known;
+  known.reserve(command.options.size());
+  for (const Option &option : command.options)
+    known.push_back(option.name);
+  std::vector<std::string> extras = app.remaining();
+  std::erase(extras, "--");
+  for (const std::string &extra : extras)
+    if (std::string name = extra.substr(0, extra.find('='));
+        name.starts_with('-'))
+      return makeError("unknown option '", name, "'", didYouMean(name, known));
+  if (!extras.empty())
+    return makeError("unexpected argument '", extras.front(), "'");
+  return {};
+}
+
+Result<Arguments> collect(const CLI::App &app, const Command &command) {
+  TUNE_TRY(refuseExtras(app, command));
+  Arguments arguments;
+  for (const Option &option : command.options) {
+    const std::vector<std::string> &values =
+        app.get_option(option.name)->results();
+    if (values.size() > 1 && !option.repeatable)
+      return makeError(option.name, " is given twice");
+    // An unset shell variable leaves an empty value, or none at all.
+    for (const std::string &value : values)
+      if (value.empty() || value.starts_with("--"))
+        return makeError(option.name, " needs ", option.value);
+    if (!values.empty())
+      arguments.options[option.name] = values;
+  }
+  if (app.count("MODEL") == 0)
+    return makeError("expected a file; usage: tune ", command.name, " ",
+                     command.synopsis);
+  arguments.file = app.get_option("MODEL")->results().front();
   return arguments;
 }
 
@@ -85,11 +95,17 @@ std::string Arguments::get(const std::string &name) const {
 
 ExitStatus runCommand(const Command &command,
                       std::span<const std::string> words) {
-  if (std::ranges::count(words, "--help") || std::ranges::count(words, "-h")) {
-    printHelp(command);
+  CLI::App app(command.summary);
+  declareOptions(app, command);
+  try {
+    app.parse(normalize(words));
+  } catch (const CLI::CallForHelp &) {
+    std::fputs(app.help().c_str(), stdout);
     return Done;
+  } catch (const CLI::ParseError &error) {
+    return fail(WrongUsage, Error{error.what()});
   }
-  Result<Arguments> arguments = parse(command, words);
+  Result<Arguments> arguments = collect(app, command);
   return arguments ? command.run(*arguments)
                    : fail(WrongUsage, arguments.error());
 }
