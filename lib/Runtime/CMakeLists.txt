@@ -20,14 +20,21 @@ add_custom_command(
   DEPENDS Format/Tuned.fbs
   VERBATIM)
 
+add_subdirectory(Kernels)
+
 tune_add_library(TuneRuntime
   SOURCES
     ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
-    Ops.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp Timing.cpp
+    Ops.cpp Peak.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp Timing.cpp
     VerifyGraph.cpp VerifyLayer.cpp
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
-    Routines/Reference.cpp Routines/Requantize.cpp Routines/Table.cpp
-    Routines/View.cpp
+    Routines/Banded.cpp Routines/Depthwise.cpp Routines/Direct.cpp
+    Routines/Elementwise.cpp Routines/ImageStep.cpp Routines/Kernels.cpp
+    Routines/Pool.cpp Routines/Reduce.cpp Routines/Reference.cpp
+    Routines/Requantize.cpp Routines/Split.cpp Routines/Staging.cpp
+    Routines/Table.cpp Routines/Transpose.cpp Routines/View.cpp
+    Routines/WeightedStep.cpp Routines/Winograd.cpp
+    ${TUNE_KERNEL_OBJECTS}
   LINK Threads::Threads)
 target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})

@@ -7,7 +7,10 @@ namespace tune::rt {
 namespace {
 
 /// The first that applies and is promising is the default.
-const Variant *const variants[] = {&viewVariant, &referenceVariant};
+const Variant *const variants[] = {
+    &winogradVariant, &depthwiseVariant,   &directVariant,    &poolVariant,
+    &reduceVariant,   &elementwiseVariant, &transposeVariant, &viewVariant,
+    &bandedVariant,   &referenceVariant};
 
 const Variant *findVariant(std::string_view routine) {
   size_t slash = routine.find('/');

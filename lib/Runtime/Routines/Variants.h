@@ -34,7 +34,14 @@ struct Variant {
   bool coversSeveralLayers = false;
 };
 
-extern const Variant viewVariant, referenceVariant;
+template <typename StepType>
+std::unique_ptr<Step> createAs(const Site &site, const Parameters &parameters) {
+  return std::make_unique<StepType>(site, parameters);
+}
+
+extern const Variant winogradVariant, depthwiseVariant, directVariant,
+    poolVariant, reduceVariant, elementwiseVariant, transposeVariant,
+    viewVariant, bandedVariant, referenceVariant;
 
 /// The step for a call that resolveCalls() gave.
 std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);

@@ -9,7 +9,7 @@ namespace {
 
 class ViewStep final : public Step {
 public:
-  explicit ViewStep(const Site &site)
+  ViewStep(const Site &site, const Parameters &)
       : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
         bytes(site.result().byteSize()) {}
 
@@ -31,7 +31,6 @@ private:
 const Variant viewVariant = {
     .name = "view",
     .applies = [](const Site &site) { return site.layer().op == "reshape"; },
-    .create = [](const Site &site, const Parameters &)
-        -> std::unique_ptr<Step> { return std::make_unique<ViewStep>(site); }};
+    .create = createAs<ViewStep>};
 
 } // namespace tune::rt

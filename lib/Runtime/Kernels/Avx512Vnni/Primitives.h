@@ -1,0 +1,87 @@
+//===- Primitives.h - AVX-512 F, BW, DQ, VL and VNNI ------------*- C++ -*-===//
+//
+// Portable/Primitives.h says what each name means.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_KERNELS_AVX512VNNI_PRIMITIVES_H
+#define TUNE_LIB_RUNTIME_KERNELS_AVX512VNNI_PRIMITIVES_H
+
+#include "Kernels/Vector.h"
+
+#include <immintrin.h>
+
+namespace tune::rt::avx512vnni {
+
+constexpr int registers = 32;
+
+TUNE_INLINE __m512i raw(Ints values) { return bitCast<__m512i>(values); }
+
+struct FloatDot {
+  using Sums = Floats;
+  static constexpr int depth = 1;
+  static constexpr int temporaries = 0;
+
+  TUNE_INLINE static void add(Floats &sums, Ints input, Ints weights) {
+    sums =
+        _mm512_fmadd_ps(bitCast<Floats>(input), bitCast<Floats>(weights), sums);
+  }
+};
+
+// Given the intrinsics, compilers split vpdpwssd in two and copy the sums.
+struct ShortDot {
+  using Sums = Ints;
+  static constexpr int depth = 2;
+  static constexpr int temporaries = 0;
+
+  TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(input), "v"(weights));
+  }
+};
+
+struct ByteDot {
+  using Sums = Ints;
+  static constexpr int depth = 4;
+  static constexpr int temporaries = 0;
+
+  TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(input), "v"(weights));
+  }
+};
+
+template <typename T>
+TUNE_INLINE T loadPart(const void *from, int64_t bytes) {
+  __m512i whole = _mm512_maskz_loadu_epi8(~uint64_t{0} >> (64 - bytes), from);
+  return load<T>(&whole);
+}
+
+template <typename T>
+TUNE_INLINE void storePart(void *to, T value, int64_t bytes) {
+  _mm512_mask_storeu_epi8(to, ~uint64_t{0} >> (64 - bytes),
+                          bitCast<__m512i>(value));
+}
+
+TUNE_INLINE Ints widenLanes(LaneBytes bytes) {
+  return bitCast<Ints>(_mm512_cvtepu8_epi32(bitCast<__m128i>(bytes)));
+}
+
+TUNE_INLINE Ints roundToInts(Floats values) {
+  return bitCast<Ints>(_mm512_cvtps_epi32(values));
+}
+
+template <int Count>
+TUNE_INLINE Bytes narrow(const Ints (&values)[Count], int32_t zeroPoint) {
+  auto pair = [&](int first) {
+    __m512i shorts = _mm512_packs_epi32(raw(values[first % Count]),
+                                        raw(values[(first + 1) % Count]));
+    return _mm512_add_epi16(shorts, _mm512_set1_epi16(zeroPoint));
+  };
+  __m512i bytes = _mm512_packus_epi16(pair(0), pair(Count > 2 ? 2 : 0));
+  // Packing works within quarters; this puts its groups of four back in order.
+  Ints order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return bitCast<Bytes>(_mm512_permutexvar_epi32(raw(order), bytes));
+}
+
+} // namespace tune::rt::avx512vnni
+
+#endif // TUNE_LIB_RUNTIME_KERNELS_AVX512VNNI_PRIMITIVES_H

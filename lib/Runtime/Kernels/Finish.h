@@ -1,0 +1,166 @@
+//===- Finish.h - From a register tile to the result ------------*- C++ -*-===//
+//
+// Each choice is made once for a whole tile, outside the unrolled loops. A tile
+// that is `Partial` is one vector wide, and only `count` of its lanes exist.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_KERNELS_FINISH_H
+#define TUNE_LIB_RUNTIME_KERNELS_FINISH_H
+
+#include "Primitives.h"
+
+#define TUNE_FOR_TILE(row, vector)                                             \
+  TUNE_UNROLL for (int row = 0; row < Rows; ++row)                             \
+      TUNE_UNROLL for (int vector = 0; vector < Vectors; ++vector)
+
+namespace tune::rt::TUNE_ISA {
+
+template <typename Sums>
+constexpr bool isFloat = __is_same(Sums, Floats);
+
+template <bool Partial>
+TUNE_INLINE Floats loadFloats(const char *from, int64_t count) {
+  return Partial ? loadPart<Floats>(from, count * 4) : load<Floats>(from);
+}
+
+template <bool Partial>
+TUNE_INLINE Ints loadBytes(const char *from, int64_t count) {
+  return widenLanes(Partial ? loadPart<LaneBytes>(from, count)
+                            : load<LaneBytes>(from));
+}
+
+template <int Rows, int Vectors>
+TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
+                            const OutputStage &stage) {
+  if (__builtin_expect(stage.curve == OutputStage::Straight, 1))
+    return;
+  if (stage.curve == OutputStage::HardSwish) {
+    TUNE_FOR_TILE(r, v)
+    tile[r][v] *=
+        min(splat(1.0F), max(splat(0.0F), tile[r][v] * stage.slope + 0.5F));
+  } else {
+    TUNE_FOR_TILE(r, v) tile[r][v] = tile[r][v] * stage.slope + stage.offset;
+  }
+}
+
+/// Narrows as many rows at once as fit one vector.
+template <bool Partial, int Rows, int Vectors>
+TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
+                              const OutputStage &stage, char *to,
+                              int64_t stride, int64_t count) {
+  constexpr int together = Partial || Vectors * Rows < 4 ? 1 : 4 / Vectors;
+  Floats low = splat(stage.low), high = splat(stage.high);
+  int32_t zeroPoint = stage.zeroPoint;
+  TUNE_UNROLL
+  for (int first = 0; first < Rows; first += together) {
+    Ints rounded[together * Vectors];
+    TUNE_UNROLL
+    for (int i = 0; i < together * Vectors; ++i) {
+      Floats values = tile[min(first + i / Vectors, Rows - 1)][i % Vectors];
+      rounded[i] = roundToInts(min(max(values, low), high));
+    }
+    Bytes bytes = narrow(rounded, zeroPoint);
+    if constexpr (Partial) {
+      storePart(to + first * stride, bytes, count);
+    } else {
+      TUNE_UNROLL
+      for (int r = 0; r < together && first + r < Rows; ++r)
+        __builtin_memcpy(to + (first + r) * stride,
+                         reinterpret_cast<char *>(&bytes) + r * Vectors * lanes,
+                         Vectors * lanes);
+    }
+  }
+}
+
+/// The output stage. The tile goes to element `index` of `output`, with
+/// `stride` elements between its rows.
+template <bool Partial, bool AlwaysFloat, int Rows, int Vectors>
+TUNE_INLINE void storeTile(Floats (&tile)[Rows][Vectors],
+                           const OutputStage &stage, char *output,
+                           int64_t index, int64_t stride, int64_t count) {
+  applyCurve(tile, stage);
+  if (!AlwaysFloat && __builtin_expect(!stage.writesFloat, 1))
+    return storeAsBytes<Partial>(tile, stage, output + index, stride, count);
+  Floats low = splat(stage.low), high = splat(stage.high);
+  TUNE_FOR_TILE(r, v) {
+    char *to = output + (index + r * stride + v * lanes) * 4;
+    Floats values = min(high, max(low, tile[r][v]));
+    if constexpr (Partial)
+      storePart(to, values, count * 4);
+    else
+      store(to, values);
+  }
+}
+
+template <typename Sums, int Rows, int Vectors>
+TUNE_INLINE void startAtBias(Sums (&sums)[Rows][Vectors],
+                             const Epilogue &epilogue, int64_t channel) {
+  TUNE_FOR_TILE(r, v)
+  sums[r][v] = load<Sums>(epilogue.bias + (channel + v * lanes) * wordBytes);
+}
+
+/// Finishes `Rows` consecutive pixels.
+template <bool Partial, typename Sums, int Rows, int Vectors>
+TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
+                            const Epilogue &epilogue, int64_t pixel,
+                            int64_t channel, int64_t count = lanes) {
+  int64_t stride = epilogue.channels, index = pixel * stride + channel;
+  Floats tile[Rows][Vectors];
+  TUNE_FOR_TILE(r, v) {
+    if constexpr (isFloat<Sums>)
+      tile[r][v] = sums[r][v];
+    else
+      tile[r][v] = toFloats(sums[r][v]) *
+                   load<Floats>(epilogue.multipliers + channel + v * lanes);
+  }
+  if (const char *residual = epilogue.residual) {
+    TUNE_FOR_TILE(r, v) {
+      int64_t at = index + r * stride + v * lanes;
+      if constexpr (isFloat<Sums>)
+        tile[r][v] += loadFloats<Partial>(residual + at * 4, count);
+      else
+        tile[r][v] += toFloats(loadBytes<Partial>(residual + at, count) -
+                               epilogue.residualZeroPoint) *
+                      epilogue.residualMultiplier;
+    }
+  }
+  storeTile<Partial, isFloat<Sums>>(tile, epilogue.stage, epilogue.output,
+                                    index, stride, count);
+}
+
+/// Finishes sums in memory, `vectors` to a pixel, for `channels` channels.
+template <typename Sums>
+TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels, int vectors,
+                                const Epilogue &epilogue, int64_t pixel,
+                                int64_t channel, int64_t channels) {
+  for (int64_t row = 0; row < pixels; ++row) {
+    for (int64_t done = 0; done < channels; done += lanes) {
+      Sums one[1][1] = {{sums[row * vectors + done / lanes]}};
+      if (channels - done >= lanes)
+        finishTile<false>(one, epilogue, pixel + row, channel + done);
+      else
+        finishTile<true>(one, epilogue, pixel + row, channel + done,
+                         channels - done);
+    }
+  }
+}
+
+/// Finishes the first `pixels` rows and `channels` channels of a tile.
+template <typename Sums, int Rows, int Vectors>
+TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
+                        const Epilogue &epilogue, int64_t pixel,
+                        int64_t channel, int64_t channels,
+                        int64_t pixels = Rows) {
+  if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
+    return finishTile<false>(sums, epilogue, pixel, channel);
+  // A copy, since taking the tile's address would keep it out of registers.
+  Sums spilled[Rows * Vectors];
+  TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = sums[r][v];
+  finishRagged(spilled, min<int64_t>(pixels, Rows), Vectors, epilogue, pixel,
+               channel, min<int64_t>(channels, Vectors * lanes));
+}
+
+} // namespace tune::rt::TUNE_ISA
+
+#endif // TUNE_LIB_RUNTIME_KERNELS_FINISH_H

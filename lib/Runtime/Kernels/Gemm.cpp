@@ -1,0 +1,208 @@
+//===- Gemm.cpp - Matrix products for conv, matmul and Winograd -----------===//
+//
+// Register tile: `Rows` pixels by `Vectors` vectors of output channels; 6 x 4
+// with 32 registers, 6 x 2 with 16. Each step loads one word of weights for
+// every channel, and broadcasts one word of each pixel against them.
+//
+// Packed layout: panels as wide as the tile, each [word][vector][lane], so a
+// tile reads its weights as one stream.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Kernels/Families.h"
+#include "Kernels/Finish.h"
+
+namespace tune::rt::TUNE_ISA {
+namespace {
+
+constexpr int mostVectors = registers >= 32 ? 4 : 3;
+
+/// More than 8 rows would run out of general registers for their pointers.
+template <typename Dot>
+constexpr int mostRows(int vectors) {
+  int rows = (registers - vectors - 1 - Dot::temporaries) / vectors;
+  return rows < 8 ? rows : 8;
+}
+
+/// Fetches the next panel while this one is in use. At batch 1 weights are read
+/// from far away, faster than memory could deliver them on demand.
+struct Prefetcher {
+  uintptr_t next;
+  int64_t step;
+
+  /// Spreads a panel of `vectors` over the steps of `tiles` tiles.
+  TUNE_INLINE Prefetcher(const char *from, int vectors, int64_t tiles)
+      : next(reinterpret_cast<uintptr_t>(from)),
+        step(min<int64_t>((2 * vectors * vectorBytes + tiles - 1) / tiles,
+                          64)) {}
+
+  TUNE_INLINE void advance() {
+    // An integer, since the address may lie past the last weights.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void *>(next), 0, 2);
+    next += step;
+  }
+};
+
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void addWord(typename Dot::Sums (&sums)[Rows][Vectors],
+                         const char *const (&rows)[Rows], int64_t offset,
+                         const char *&weights) {
+  Ints columns[Vectors];
+  TUNE_UNROLL
+  for (int v = 0; v < Vectors; ++v)
+    columns[v] = load<Ints>(weights + v * vectorBytes);
+  weights += Vectors * vectorBytes;
+  TUNE_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    Ints input = splat(load<int32_t>(rows[r] + offset));
+    TUNE_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      Dot::add(sums[r][v], input, columns[v]);
+  }
+}
+
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
+                        const char *const (&rows)[Rows], int64_t offset,
+                        int64_t words, const char *&weights,
+                        Prefetcher &prefetcher) {
+  int64_t end = offset + words * wordBytes;
+  if (words % 2 != 0) {
+    addWord<Dot>(sums, rows, offset, weights);
+    offset += wordBytes;
+  }
+  TUNE_NO_UNROLL
+  for (; offset != end; offset += 2 * wordBytes) {
+    prefetcher.advance();
+    addWord<Dot>(sums, rows, offset, weights);
+    addWord<Dot>(sums, rows, offset + wordBytes, weights);
+  }
+}
+
+struct Panel {
+  const char *weights;
+  int64_t channel, channels;
+  Prefetcher prefetcher;
+};
+
+template <typename Dot, int Rows, int Vectors>
+TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
+                             int64_t tiles) {
+  Prefetcher prefetcher = panel.prefetcher;
+  for (; tiles > 0; --tiles, pixel += Rows) {
+    const char *rows[Rows];
+    TUNE_UNROLL
+    for (int r = 0; r < Rows; ++r)
+      rows[r] = args.input + args.pixelOffsets[pixel + r];
+    typename Dot::Sums sums[Rows][Vectors];
+    startAtBias(sums, args.epilogue, panel.channel);
+    const char *weights = panel.weights;
+    int64_t run = 0;
+    TUNE_NO_UNROLL
+    do
+      addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
+                  prefetcher);
+    while (++run < args.runs);
+    finish(sums, args.epilogue, pixel, panel.channel, panel.channels);
+  }
+  panel.prefetcher = prefetcher;
+}
+
+template <typename Dot>
+void gemm(const GemmArgs &args) {
+  const char *weights = args.weights;
+  for (int64_t done = 0; done < args.channels; done += args.vectors * lanes) {
+    int64_t channels = min<int64_t>(args.channels - done, args.vectors * lanes);
+    withConstant<mostVectors>((channels + lanes - 1) / lanes, [&](auto width) {
+      constexpr int vectors = decltype(width)::value;
+      constexpr int most = mostRows<Dot>(vectors);
+      Tiling tiling(args.pixels, most);
+      const char *end =
+          weights + args.runs * args.runWords * vectors * vectorBytes;
+      Panel panel = {weights, args.firstChannel + done, channels,
+                     Prefetcher(end, vectors, tiling.tall + tiling.low)};
+      forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
+        gemmTiles<Dot, decltype(rows)::value, vectors>(args, panel, first,
+                                                       tiles);
+      });
+      weights = end;
+    });
+  }
+}
+
+template <typename Dot, int Rows, int Vectors>
+TUNE_NOINLINE void batchTiles(const BatchGemmArgs &args, int64_t matrix,
+                              int64_t row, int64_t tiles, Prefetcher &shared) {
+  Prefetcher prefetcher = shared;
+  const char *input = args.input + matrix * args.inputStride;
+  char *to = args.sums + matrix * args.sumStride + row * Vectors * vectorBytes;
+  for (; tiles > 0; --tiles, row += Rows, to += Rows * Vectors * vectorBytes) {
+    const char *rows[Rows];
+    TUNE_UNROLL
+    for (int r = 0; r < Rows; ++r)
+      rows[r] = input + (row + r) * args.rowStride;
+    typename Dot::Sums sums[Rows][Vectors];
+    TUNE_FOR_TILE(r, v) sums[r][v] = typename Dot::Sums{};
+    const char *weights =
+        args.weights + matrix * args.words * Vectors * vectorBytes;
+    addRun<Dot>(sums, rows, 0, args.words, weights, prefetcher);
+    TUNE_FOR_TILE(r, v) store(to + (r * Vectors + v) * vectorBytes, sums[r][v]);
+  }
+  shared = prefetcher;
+}
+
+template <typename Dot>
+void batchGemm(const BatchGemmArgs &args) {
+  withConstant<mostVectors>(args.vectors, [&](auto width) {
+    constexpr int vectors = decltype(width)::value;
+    constexpr int most = mostRows<Dot>(vectors);
+    Tiling tiling(args.rows, most);
+    int64_t matrixBytes = args.words * vectors * vectorBytes;
+    Prefetcher prefetcher(args.weights, vectors, tiling.tall + tiling.low);
+    for (int64_t matrix = 0; matrix < args.count; ++matrix) {
+      prefetcher.next = reinterpret_cast<uintptr_t>(args.weights) +
+                        (matrix + 1) * matrixBytes;
+      forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
+        batchTiles<Dot, decltype(rows)::value, vectors>(args, matrix, first,
+                                                        tiles, prefetcher);
+      });
+    }
+  });
+}
+
+template <typename Dot>
+int64_t spin(int64_t rounds) {
+  constexpr int count = registers - 4;
+  // Volatile, so that the compiler can neither foresee nor drop the sums.
+  volatile int32_t opaque = 0;
+  typename Dot::Sums sums[count];
+  for (auto &sum : sums)
+    sum = bitCast<typename Dot::Sums>(splat(opaque));
+  Ints weights = splat(opaque);
+  TUNE_NO_UNROLL
+  for (int64_t round = 0; round < rounds; ++round) {
+    TUNE_UNROLL
+    for (auto &sum : sums)
+      Dot::add(sum, splat(opaque), weights);
+  }
+  for (const auto &sum : sums)
+    opaque = bitCast<Ints>(sum)[0] | bitCast<Ints>(sum)[lanes - 1];
+  return rounds * count * lanes * Dot::depth;
+}
+
+} // namespace
+
+void addGemm(KernelTable &table) {
+  forEachDot(table, []<typename Dot>(DotKernels &kernels) {
+    kernels.gemmVectors = mostVectors;
+    for (int vectors = 1; vectors <= mostVectors; ++vectors)
+      kernels.gemmRows[vectors] = mostRows<Dot>(vectors);
+    kernels.gemm = gemm<Dot>;
+    kernels.spin = spin<Dot>;
+    if constexpr (Dot::depth < 4)
+      kernels.batchGemm = batchGemm<Dot>;
+  });
+}
+
+} // namespace tune::rt::TUNE_ISA

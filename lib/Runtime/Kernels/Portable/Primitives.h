@@ -1,0 +1,71 @@
+//===- Primitives.h - Plain C++ on 16-byte vectors --------------*- C++ -*-===//
+//
+// Every instruction set defines these names; this is what they mean.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_KERNELS_PORTABLE_PRIMITIVES_H
+#define TUNE_LIB_RUNTIME_KERNELS_PORTABLE_PRIMITIVES_H
+
+#include "Kernels/PartialByCopy.h"
+
+namespace tune::rt::portable {
+
+constexpr int registers = 16;
+
+/// A kind of product. add() adds to each lane of `sums` the products of the
+/// elements in that lane's word of `input` and of `weights`. Integer sums wrap.
+struct FloatDot {
+  using Sums = Floats;
+  static constexpr int depth = 1;
+  /// Registers that add() needs besides its operands.
+  static constexpr int temporaries = 1;
+
+  TUNE_INLINE static void add(Floats &sums, Ints input, Ints weights) {
+    sums += bitCast<Floats>(input) * bitCast<Floats>(weights);
+  }
+};
+
+struct ShortDot {
+  using Sums = Ints;
+  static constexpr int depth = 2;
+  static constexpr int temporaries = 1;
+
+  TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
+    using Wide = int32_t __attribute__((vector_size(2 * vectorBytes)));
+    Wide products = __builtin_convertvector(bitCast<Shorts>(input), Wide) *
+                    __builtin_convertvector(bitCast<Shorts>(weights), Wide);
+    Ints pairs = __builtin_shufflevector(products, products, 0, 2, 4, 6) +
+                 __builtin_shufflevector(products, products, 1, 3, 5, 7);
+    sums = bitCast<Ints>(bitCast<UInts>(sums) + bitCast<UInts>(pairs));
+  }
+};
+
+/// u8 inputs times i8 weights, four to a word; void where that is no faster.
+using ByteDot = void;
+
+TUNE_INLINE Ints widenLanes(LaneBytes bytes) {
+  return __builtin_convertvector(bytes, Ints);
+}
+
+/// For values within 2^22 of 0, with ties to even.
+TUNE_INLINE Ints roundToInts(Floats values) {
+  // At this magnitude, the last bit of an f32 is worth 1.
+  Floats shift = splat(12582912.0F);
+  return bitCast<Ints>(values + shift) - bitCast<Ints>(shift);
+}
+
+/// Adds `zeroPoint`, which brings every value into 0..255, and narrows. The
+/// bytes after those of the `Count` vectors are unspecified.
+template <int Count>
+TUNE_INLINE Bytes narrow(const Ints (&values)[Count], int32_t zeroPoint) {
+  LaneBytes parts[4] = {};
+  TUNE_UNROLL
+  for (int i = 0; i < Count; ++i)
+    parts[i] = __builtin_convertvector(values[i] + zeroPoint, LaneBytes);
+  return load<Bytes>(parts);
+}
+
+} // namespace tune::rt::portable
+
+#endif // TUNE_LIB_RUNTIME_KERNELS_PORTABLE_PRIMITIVES_H

@@ -1,0 +1,21 @@
+//===- Table.cpp - The vector kernels of one instruction set --------------===//
+
+#include "Kernels/Families.h"
+
+namespace tune::rt::TUNE_ISA {
+
+KernelTable makeTable() {
+  KernelTable table = {.lanes = lanes};
+  forEachDot(table, []<typename Dot>(DotKernels &kernels) {
+    kernels.depth = Dot::depth;
+  });
+  addGemm(table);
+  addDepthwise(table);
+  addWinograd(table);
+  addElementwise(table);
+  addWindow(table);
+  addCopy(table);
+  return table;
+}
+
+} // namespace tune::rt::TUNE_ISA

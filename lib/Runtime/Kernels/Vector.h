@@ -1,0 +1,114 @@
+//===- Vector.h - Vector types for the current instruction set --*- C++ -*-===//
+//
+// Every source file in this folder is compiled once for each instruction set,
+// into the namespace TUNE_ISA, with that set's Primitives.h on its include
+// path. They call no inline function from outside that namespace.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_KERNELS_VECTOR_H
+#define TUNE_LIB_RUNTIME_KERNELS_VECTOR_H
+
+#include "Kernels/Table.h"
+
+#define TUNE_INLINE [[gnu::always_inline]] inline
+#define TUNE_NOINLINE [[gnu::noinline]]
+/// For loops over a register tile, which must vanish for it to stay there.
+#ifdef TUNE_KEEP_LOOPS
+#define TUNE_UNROLL
+#else
+#define TUNE_UNROLL _Pragma("GCC unroll 32")
+#endif
+#define TUNE_NO_UNROLL _Pragma("GCC unroll 1")
+
+namespace tune::rt::TUNE_ISA {
+
+constexpr int vectorBytes = TUNE_VECTOR_BYTES;
+constexpr int lanes = vectorBytes / wordBytes;
+
+using Floats = float __attribute__((vector_size(vectorBytes)));
+using Ints = int32_t __attribute__((vector_size(vectorBytes)));
+using UInts = uint32_t __attribute__((vector_size(vectorBytes)));
+using Shorts = int16_t __attribute__((vector_size(vectorBytes)));
+using Bytes = uint8_t __attribute__((vector_size(vectorBytes)));
+/// One byte for each lane.
+using LaneBytes = uint8_t __attribute__((vector_size(lanes)));
+
+template <typename T>
+TUNE_INLINE T load(const void *from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+TUNE_INLINE void store(void *to, T value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+template <typename To, typename From>
+TUNE_INLINE To bitCast(From value) {
+  return __builtin_bit_cast(To, value);
+}
+
+TUNE_INLINE Ints splat(int32_t value) { return Ints{} + value; }
+TUNE_INLINE Floats splat(float value) {
+  return bitCast<Floats>(splat(bitCast<int32_t>(value)));
+}
+
+TUNE_INLINE Floats toFloats(Ints values) {
+  return __builtin_convertvector(values, Floats);
+}
+
+/// Both give `b` if either is NaN.
+template <typename T>
+TUNE_INLINE T min(T a, T b) {
+  return a < b ? a : b;
+}
+template <typename T>
+TUNE_INLINE T max(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <int Value>
+struct Constant {
+  static constexpr int value = Value;
+};
+
+/// Calls `body(Constant<value>())` for a value from 1 to `Most`.
+template <int Most, typename Body>
+TUNE_INLINE void withConstant(int64_t value, const Body &body) {
+  if constexpr (Most > 1) {
+    if (value < Most)
+      return withConstant<Most - 1>(value, body);
+  }
+  body(Constant<Most>());
+}
+
+/// `count` rows as tiles of at most `most`, none much shorter than the others:
+/// `tall` tiles of `rows`, then `low` tiles of one row less.
+struct Tiling {
+  int64_t rows, tall, low;
+
+  TUNE_INLINE Tiling(int64_t count, int64_t most) {
+    int64_t tiles = (count + most - 1) / most;
+    rows = (count + tiles - 1) / tiles;
+    low = rows * tiles - count;
+    tall = tiles - low;
+  }
+};
+
+/// Calls `body(Constant<rows>, first row, tiles)` for each height of tile.
+template <int Most, typename Body>
+TUNE_INLINE void forEachHeight(const Tiling &tiling, const Body &body) {
+  withConstant<Most>(tiling.rows,
+                     [&](auto rows) { body(rows, 0, tiling.tall); });
+  if (tiling.low > 0)
+    withConstant<Most>(tiling.rows - 1, [&](auto rows) {
+      body(rows, tiling.tall * tiling.rows, tiling.low);
+    });
+}
+
+} // namespace tune::rt::TUNE_ISA
+
+#endif // TUNE_LIB_RUNTIME_KERNELS_VECTOR_H

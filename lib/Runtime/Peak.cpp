@@ -1,0 +1,25 @@
+//===- Peak.cpp - What one core can multiply ------------------------------===//
+
+#include "Routines/Kernels.h"
+#include "tune/Runtime/Timing.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace tune::rt {
+
+// The best of many short bursts: some of them meet no interruption.
+double measurePeak(Isa isa, Precision precision) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int bursts = 2000, rounds = 20'000;
+  double best = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    Clock::time_point start = Clock::now();
+    int64_t products = dotKernelsFor(isa, precision).spin(rounds);
+    std::chrono::duration<double> seconds = Clock::now() - start;
+    best = std::max(best, products / seconds.count());
+  }
+  return best;
+}
+
+} // namespace tune::rt

@@ -1,0 +1,174 @@
+//===- Banded.cpp - Several layers, band by band --------------------------===//
+//
+// Each layer computes just the rows that the next one needs, into scratch
+// memory, so the tensors between them stay in cache and out of the arena.
+// Parameters: `rows` (of the last layer in a band) and `split`.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Memory.h"
+#include "Routines/ImageStep.h"
+#include "Routines/Variants.h"
+#include "tune/Runtime/Routines.h"
+
+#include <cstring>
+
+namespace tune::rt {
+namespace {
+
+/// Null for a layer that cannot be part of a chain.
+auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
+  if (depthwiseVariant.applies(site))
+    return createDepthwiseStep;
+  if (site.layer().op == "conv")
+    return createDirectStep;
+  return poolVariant.applies(site) ? createPoolStep : nullptr;
+}
+
+std::vector<int64_t> heightsOf(const Site &site) {
+  int64_t height = site.result().shape[1], bytes = 0;
+  for (size_t i = 0; i + 1 < site.layers.size(); ++i) {
+    const Tensor &between = site.only(i).result();
+    bytes += between.byteSize() / between.shape[0];
+  }
+  return bandHeights(height, divideUp(bytes, height));
+}
+
+/// The chain seen from outside: the first layer's input, the last one's output.
+Window outerWindow(const Site &site) {
+  const Shape &from = site.operand(0).shape, &to = site.result().shape;
+  return {.y = {from[1], to[1]}, .x = {from[2], to[2]}, .batch = from[0]};
+}
+
+class BandedStep final : public ImageStep {
+public:
+  BandedStep(const Site &site, const Parameters &parameters)
+      : ImageStep(site, outerWindow(site), parameters, Split::Rows),
+        lastRows(readParameter(parameters, "rows", heightsOf(site).front(), 1,
+                               window.y.output)),
+        links(site.layers.size()) {
+    int64_t rows = lastRows;
+    for (size_t i = links.size(); i-- > 0;) {
+      Link &link = links[i];
+      link.step = stepFactory(site.only(i))(site.only(i), {});
+      link.offset = bufferBytes;
+      if (i + 1 < links.size())
+        bufferBytes += roundUp(rows * link.step->outputRowBytes, cacheLine);
+      const WindowAxis &y = link.step->window.y;
+      rows = std::min(y.extent(rows), y.input);
+    }
+  }
+
+  size_t packedBytes() const override {
+    size_t bytes = 0;
+    for (const Link &link : links)
+      bytes += roundUp(link.step->packedBytes(), cacheLine);
+    return bytes;
+  }
+
+  void pack(const Site &site, std::byte *packed) override {
+    for (size_t i = 0; i < links.size(); ++i) {
+      links[i].step->pack(site.only(i), packed);
+      packed += roundUp(links[i].step->packedBytes(), cacheLine);
+    }
+  }
+
+  size_t scratchBytes() const override {
+    size_t most = 0;
+    for (const Link &link : links)
+      most = std::max(most, link.step->scratchBytes());
+    return bufferBytes + most;
+  }
+
+private:
+  struct Link {
+    std::unique_ptr<ImageStep> step;
+    /// Where in the scratch memory its rows are kept.
+    int64_t offset;
+  };
+
+  /// The rows that a link's buffer holds.
+  struct Held {
+    int64_t begin = 0, end = 0;
+  };
+
+  void computeBand(const Band &whole) const override {
+    Held held[maxLayersPerCall];
+    for (int64_t row = whole.begin; row < whole.end; row += lastRows)
+      compute(whole, links.size() - 1, row, std::min(row + lastRows, whole.end),
+              whole.output + (row - whole.begin) * outputRowBytes, held);
+  }
+
+  /// Computes rows `begin` to `end` of link `index` into `output`.
+  void compute(const Band &whole, size_t index, int64_t begin, int64_t end,
+               char *output, Held *held) const {
+    const ImageStep &step = *links[index].step;
+    Band band = whole;
+    band.begin = begin;
+    band.end = end;
+    band.output = output;
+    band.scratch += bufferBytes;
+    if (index > 0) {
+      const WindowAxis &y = step.window.y;
+      Held needed = {
+          std::clamp<int64_t>(y.start(begin), 0, y.input),
+          std::clamp<int64_t>(y.start(end - 1) + y.span(), 0, y.input)};
+      band.input = provide(whole, index - 1, needed, held);
+      band.firstInputRow = needed.begin;
+    }
+    step.computeRows(band);
+  }
+
+  /// Makes a link's buffer hold `needed`, keeping the rows that it has of them.
+  const char *provide(const Band &whole, size_t index, Held needed,
+                      Held *held) const {
+    char *buffer = whole.scratch + links[index].offset;
+    int64_t rowBytes = links[index].step->outputRowBytes;
+    int64_t kept = std::max<int64_t>(held[index].end - needed.begin, 0);
+    if (kept > 0)
+      std::memmove(buffer,
+                   buffer + (needed.begin - held[index].begin) * rowBytes,
+                   kept * rowBytes);
+    if (needed.begin + kept < needed.end)
+      compute(whole, index, needed.begin + kept, needed.end,
+              buffer + kept * rowBytes, held);
+    held[index] = needed;
+    return buffer;
+  }
+
+  int64_t lastRows, bufferBytes = 0;
+  std::vector<Link> links;
+};
+
+bool applies(const Site &site) {
+  for (size_t i = 0; i < site.layers.size(); ++i)
+    if (!stepFactory(site.only(i)))
+      return false;
+  return true;
+}
+
+/// None where the tensors between the layers fit the cache anyway, or where a
+/// layer has a better routine than those that a chain is made of.
+std::vector<Parameters> candidates(const Site &site) {
+  constexpr size_t leastBytes = 256 << 10;
+  for (size_t i = 0; i < site.layers.size(); ++i) {
+    Site link = site.only(i);
+    if ((i + 1 < site.layers.size() && link.result().byteSize() < leastBytes) ||
+        (winogradVariant.isPromising(link) && winogradVariant.applies(link)))
+      return {};
+  }
+  std::vector<Parameters> all;
+  for (int64_t rows : heightsOf(site))
+    all.push_back({{"rows", rows}});
+  return withSplits(site, std::move(all), Split::Rows);
+}
+
+} // namespace
+
+const Variant bandedVariant = {.name = "banded",
+                               .applies = applies,
+                               .create = createAs<BandedStep>,
+                               .candidates = candidates,
+                               .coversSeveralLayers = true};
+
+} // namespace tune::rt

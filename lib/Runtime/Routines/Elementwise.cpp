@@ -1,0 +1,161 @@
+//===- Elementwise.cpp - Unary and binary ops, and conversions ------------===//
+
+#include "Memory.h"
+#include "OpAttributes.h"
+#include "Routines/Kernels.h"
+#include "Routines/Requantize.h"
+#include "Routines/Split.h"
+
+namespace tune::rt {
+namespace {
+
+/// Neighbouring axes that both operands walk in the same way, as one.
+struct Axis {
+  int64_t size;
+  /// In elements of each operand; 0 where it broadcasts.
+  int64_t strides[2];
+};
+
+/// Innermost first, and at least two.
+std::vector<Axis> mergeAxes(const Shape &a, const Shape &b) {
+  std::vector<Axis> axes;
+  int64_t strides[2] = {1, 1};
+  for (size_t i = a.size(); i-- > 0;) {
+    Axis axis = {std::max(a[i], b[i]),
+                 {a[i] == 1 ? 0 : strides[0], b[i] == 1 ? 0 : strides[1]}};
+    strides[0] *= a[i];
+    strides[1] *= b[i];
+    if (axis.size == 1)
+      continue;
+    if (!axes.empty() && !axes.back().strides[0] == !axis.strides[0] &&
+        !axes.back().strides[1] == !axis.strides[1])
+      axes.back().size *= axis.size;
+    else
+      axes.push_back(axis);
+  }
+  axes.resize(std::max<size_t>(axes.size(), 2), {1, {0, 0}});
+  return axes;
+}
+
+ElementwiseArgs argumentsOf(const Site &site) {
+  const Tensor &result = site.result();
+  auto operand = [&](size_t index) -> ElementwiseOperand {
+    const Tensor &tensor = site.operand(index);
+    return {.zeroPoint = tensor.quantization.zeroPoint,
+            .multiplier = multiplierFor(stepOf(tensor), result)};
+  };
+  ElementwiseArgs args = {.kind = ElementwiseArgs::Scale,
+                          .readsFloat =
+                              site.operand(0).type == ElementType::F32,
+                          .a = operand(0),
+                          .stage = outputStageOf(site)};
+  if (site.layer().op == "quantize")
+    args.kind = ElementwiseArgs::Divide;
+  if (site.layer().op != "binary")
+    return args;
+
+  args.b = operand(1);
+  switch (*readBinaryKind(site.layer().attributes)) {
+  case BinaryKind::Sub:
+    args.b.multiplier = -args.b.multiplier;
+    [[fallthrough]];
+  case BinaryKind::Add:
+    args.kind = ElementwiseArgs::Add;
+    break;
+  case BinaryKind::Mul:
+    args.kind = ElementwiseArgs::Multiply;
+    args.a.multiplier = multiplierFor(
+        stepOf(site.operand(0)) * stepOf(site.operand(1)), result);
+    break;
+  case BinaryKind::Div:
+    args.kind = ElementwiseArgs::Divide;
+    break;
+  }
+  return args;
+}
+
+class ElementwiseStep final : public Step {
+public:
+  ElementwiseStep(const Site &site, const Parameters &parameters)
+      : shape(argumentsOf(site)), output(site.layer().outputs[0]),
+        inputBytes(elementSize(site.operand(0).type)),
+        outputBytes(elementSize(site.result().type)),
+        count(site.result().size()), threads(threadsFor(site, parameters)),
+        resultScale(static_cast<float>(stepOf(site.result()))),
+        kernel(kernelsFor(site.target.isa).elementwise) {
+    const std::vector<TensorId> &operands = site.layer().inputs;
+    bool isBinary = operands.size() == 2;
+    inputs[0] = operands[0];
+    inputs[1] = isBinary ? operands[1] : noTensor;
+    const Shape &first = site.operand(0).shape;
+    axes = mergeAxes(first,
+                     isBinary ? site.operand(1).shape : Shape(first.size(), 1));
+    for (int i : {0, 1}) {
+      ElementwiseOperand &operand = i == 0 ? shape.a : shape.b;
+      operand.isSplat = axes[0].strides[i] == 0;
+      operand.rowStride = axes[1].strides[i];
+    }
+  }
+
+  void run(const Workspace &workspace) const override {
+    // Threads take whole rows, or whole cache lines of the only row.
+    int64_t unit = count == axes[0].size ? cacheLine : axes[0].size;
+    workspace.pool.run(threads, [&](int part) {
+      Share share(divideUp(count, unit), part, threads);
+      int64_t end = std::min(share.end * unit, count);
+      for (int64_t at = share.begin * unit; at < end;)
+        at += computeFrom(workspace, at, end - at);
+    });
+  }
+
+private:
+  /// Computes as many elements as one call can, and gives their number.
+  int64_t computeFrom(const Workspace &workspace, int64_t at,
+                      int64_t most) const {
+    int64_t offsets[2] = {0, 0}, rest = at;
+    for (const Axis &axis : axes) {
+      for (int i : {0, 1})
+        offsets[i] += rest % axis.size * axis.strides[i];
+      rest /= axis.size;
+    }
+    ElementwiseArgs args = shape;
+    args.columns = std::min(axes[0].size, most);
+    args.rows = std::min(axes[1].size - at / axes[0].size % axes[1].size,
+                         most / args.columns);
+    args.a.data = workspace.tensor<char>(inputs[0]) + offsets[0] * inputBytes;
+    args.b.data =
+        inputs[1] == noTensor
+            ? reinterpret_cast<const char *>(&resultScale)
+            : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
+    args.output = workspace.tensor<char>(output) + at * outputBytes;
+    kernel(args);
+    return args.rows * args.columns;
+  }
+
+  /// The arguments that are the same for every call.
+  ElementwiseArgs shape;
+  std::vector<Axis> axes;
+  TensorId inputs[2], output;
+  int64_t inputBytes, outputBytes, count;
+  int threads;
+  /// What quantize divides by.
+  float resultScale;
+  void (*kernel)(const ElementwiseArgs &);
+};
+
+bool applies(const Site &site) {
+  const Layer &layer = site.layer();
+  if (layer.op == "unary")
+    return readActivation(layer.attributes)->kind != Activation::Sigmoid;
+  return layer.op == "binary" || layer.op == "quantize" ||
+         layer.op == "dequantize";
+}
+
+} // namespace
+
+const Variant elementwiseVariant = {.name = "vector",
+                                    .applies = applies,
+                                    .create = createAs<ElementwiseStep>,
+                                    .candidates = splitsAlone};
+
+} // namespace tune::rt

@@ -1,0 +1,33 @@
+//===- Kernels.cpp - The kernels that suit a site -------------------------===//
+
+#include "Routines/Kernels.h"
+
+namespace tune::rt {
+namespace {
+
+template <KernelTable (*Make)()>
+const KernelTable &madeOnce() {
+  static const KernelTable table = Make();
+  return table;
+}
+
+} // namespace
+
+const KernelTable &kernelsFor(Isa isa) {
+#ifdef __x86_64__
+  if (isa == Isa::Avx512Vnni)
+    return madeOnce<avx512vnni::makeTable>();
+  if (isa == Isa::Avx2)
+    return madeOnce<avx2::makeTable>();
+#endif
+  return madeOnce<portable::makeTable>();
+}
+
+const DotKernels &dotKernelsFor(Isa isa, Precision precision) {
+  const KernelTable &table = kernelsFor(isa);
+  if (precision == Precision::F32)
+    return table.floats;
+  return table.bytes.gemm ? table.bytes : table.shorts;
+}
+
+} // namespace tune::rt

@@ -1,0 +1,69 @@
+//===- Pool.cpp - Max and average pooling ---------------------------------===//
+
+#include "Routines/ImageStep.h"
+#include "Routines/Kernels.h"
+#include "Routines/Requantize.h"
+
+namespace tune::rt {
+namespace {
+
+Pool poolOf(const Site &site) {
+  return *readPool(site.operand(0).shape, site.layer().attributes);
+}
+
+class PoolStep final : public ImageStep {
+public:
+  PoolStep(const Site &site, const Parameters &parameters)
+      : ImageStep(site, poolOf(site).window, parameters, Split::Rows),
+        pool(poolOf(site)),
+        kernel(pool.isMax ? kernelsFor(site.target.isa).windowMax
+                          : kernelsFor(site.target.isa).windowSum),
+        shape{.readsFloat = site.isFloat(),
+              .rowStride = window.x.input * window.inputChannels,
+              .channels = window.inputChannels,
+              .zeroPoint = site.operand(0).quantization.zeroPoint,
+              .stage = outputStageOf(site)} {}
+
+private:
+  void computeBand(const Band &band) const override {
+    const WindowAxis &y = window.y, &x = window.x;
+    int64_t pixelBytes = inputRowBytes / x.input;
+    WindowArgs args = shape;
+    args.output = band.output;
+    for (int64_t row = band.begin; row < band.end; ++row) {
+      int64_t top = std::max<int64_t>(y.start(row), 0);
+      args.rows = std::min(y.start(row) + y.taps, y.input) - top;
+      const char *from =
+          band.input + (top - band.firstInputRow) * inputRowBytes;
+      for (int64_t column = 0; column < x.output; ++column) {
+        int64_t left = std::max<int64_t>(x.start(column), 0);
+        args.columns = std::min(x.start(column) + x.taps, x.input) - left;
+        args.input = from + left * pixelBytes;
+        if (!pool.isMax)
+          args.multiplier = static_cast<float>(1.0 / pool.divisor(row, column));
+        kernel(args);
+        args.output += pixelBytes;
+      }
+    }
+  }
+
+  Pool pool;
+  void (*kernel)(const WindowArgs &);
+  /// The arguments that are the same for every pixel.
+  WindowArgs shape;
+};
+
+} // namespace
+
+std::unique_ptr<ImageStep> createPoolStep(const Site &site,
+                                          const Parameters &parameters) {
+  return std::make_unique<PoolStep>(site, parameters);
+}
+
+const Variant poolVariant = {
+    .name = "window",
+    .applies = [](const Site &site) { return site.layer().op == "pool"; },
+    .create = createAs<PoolStep>,
+    .candidates = splitsAlone};
+
+} // namespace tune::rt

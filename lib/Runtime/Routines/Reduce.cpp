@@ -1,0 +1,79 @@
+//===- Reduce.cpp - A mean over neighbouring axes -------------------------===//
+
+#include "Routines/Kernels.h"
+#include "Routines/Requantize.h"
+#include "Routines/Split.h"
+
+namespace tune::rt {
+namespace {
+
+/// The input as outer x count x inner, where `count` is reduced.
+struct Extents {
+  int64_t outer = 1, count = 1, inner = 1;
+};
+
+std::optional<Extents> extentsOf(const Site &site) {
+  const Shape &from = site.operand(0).shape, &to = site.result().shape;
+  Extents extents;
+  for (size_t axis = 0; axis < from.size(); ++axis) {
+    if (from[axis] == to[axis])
+      (extents.count == 1 ? extents.outer : extents.inner) *= from[axis];
+    else if (extents.inner == 1)
+      extents.count *= from[axis];
+    else
+      return std::nullopt;
+  }
+  return extents;
+}
+
+class ReduceStep final : public Step {
+public:
+  ReduceStep(const Site &site, const Parameters &parameters)
+      : extents(*extentsOf(site)), input(site.layer().inputs[0]),
+        output(site.layer().outputs[0]),
+        inputBytes(site.operand(0).byteSize() / extents.outer),
+        outputBytes(site.result().byteSize() / extents.outer),
+        threads(std::min<int64_t>(threadsFor(site, parameters), extents.outer)),
+        kernel(kernelsFor(site.target.isa).windowSum),
+        shape{.readsFloat = site.isFloat(),
+              .rows = 1,
+              .columns = extents.count,
+              .channels = extents.inner,
+              .zeroPoint = site.operand(0).quantization.zeroPoint,
+              .multiplier = multiplierFor(
+                  stepOf(site.operand(0)) / extents.count, site.result()),
+              .stage = outputStageOf(site)} {}
+
+  void run(const Workspace &workspace) const override {
+    workspace.pool.run(threads, [&](int part) {
+      Share share(extents.outer, part, threads);
+      WindowArgs args = shape;
+      for (int64_t i = share.begin; i < share.end; ++i) {
+        args.input = workspace.tensor<char>(input) + i * inputBytes;
+        args.output = workspace.tensor<char>(output) + i * outputBytes;
+        kernel(args);
+      }
+    });
+  }
+
+private:
+  Extents extents;
+  TensorId input, output;
+  int64_t inputBytes, outputBytes;
+  int threads;
+  void (*kernel)(const WindowArgs &);
+  WindowArgs shape;
+};
+
+} // namespace
+
+const Variant reduceVariant = {.name = "sum",
+                               .applies =
+                                   [](const Site &site) {
+                                     return site.layer().op == "reduce" &&
+                                            extentsOf(site);
+                                   },
+                               .create = createAs<ReduceStep>,
+                               .candidates = splitsAlone};
+
+} // namespace tune::rt

@@ -1,0 +1,71 @@
+//===- Transpose.cpp - Swapping two runs of axes --------------------------===//
+
+#include "OpAttributes.h"
+#include "Routines/Kernels.h"
+#include "Routines/Split.h"
+
+namespace tune::rt {
+namespace {
+
+/// The input as `count` matrices, each of which is transposed.
+struct Matrices {
+  int64_t count = 1, rows = 1, columns = 1;
+};
+
+/// Covers the moves between channels first and channels last.
+std::optional<Matrices> matricesOf(const Site &site) {
+  auto permutation = *readIntegers(site.layer().attributes, "permutation");
+  const Shape &shape = site.operand(0).shape;
+  int64_t rank = std::ssize(shape), kept = 0;
+  Matrices matrices;
+  for (; kept < rank && permutation[kept] == kept; ++kept)
+    matrices.count *= shape[kept];
+  for (int64_t axis = kept; axis < rank; ++axis) {
+    int64_t turn = permutation[kept] - kept;
+    if (permutation[axis] != kept + (axis - kept + turn) % (rank - kept))
+      return std::nullopt;
+    (axis < permutation[kept] ? matrices.rows : matrices.columns) *=
+        shape[axis];
+  }
+  return matrices;
+}
+
+class TransposeStep final : public Step {
+public:
+  TransposeStep(const Site &site, const Parameters &parameters)
+      : matrices(*matricesOf(site)), input(site.layer().inputs[0]),
+        output(site.layer().outputs[0]),
+        elementBytes(elementSize(site.result().type)),
+        threads(threadsFor(site, parameters)),
+        kernel(kernelsFor(site.target.isa).transpose) {}
+
+  void run(const Workspace &workspace) const override {
+    int64_t bytes = matrices.rows * matrices.columns * elementBytes;
+    workspace.pool.run(threads, [&](int part) {
+      Share share(matrices.columns, part, threads);
+      for (int64_t i = 0; i < matrices.count; ++i)
+        kernel(workspace.tensor<char>(input) + i * bytes,
+               workspace.tensor<char>(output) + i * bytes, matrices.rows,
+               matrices.columns, share.begin, share.end, elementBytes);
+    });
+  }
+
+private:
+  Matrices matrices;
+  TensorId input, output;
+  int elementBytes, threads;
+  decltype(KernelTable::transpose) kernel;
+};
+
+} // namespace
+
+const Variant transposeVariant = {.name = "blocked",
+                                  .applies =
+                                      [](const Site &site) {
+                                        return site.layer().op == "transpose" &&
+                                               matricesOf(site);
+                                      },
+                                  .create = createAs<TransposeStep>,
+                                  .candidates = splitsAlone};
+
+} // namespace tune::rt

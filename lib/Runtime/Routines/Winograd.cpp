@@ -1,0 +1,272 @@
+//===- Winograd.cpp - 3x3 conv with fewer multiplications -----------------===//
+//
+// Parameters: `tile` (2 or 4 outputs square, for 2.25 or 4 times fewer products
+// on 1.8 or 4 times the weights), `vectors`, `rows` and `split`. Integer layers
+// multiply as i16 and give the same bits as the direct routine.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Memory.h"
+#include "Routines/Staging.h"
+#include "Routines/WeightedStep.h"
+
+#include <array>
+
+namespace tune::rt {
+namespace {
+
+const DotKernels &dotOf(const Site &site) {
+  const KernelTable &kernels = kernelsFor(site.target.isa);
+  return site.isFloat() ? kernels.floats : kernels.shorts;
+}
+
+/// The weight transform of one axis, times 2 or 24 to make it whole.
+template <int Tile, typename T>
+std::array<T, Tile + 2> transformWeights(T a, T b, T c) {
+  if constexpr (Tile == 2)
+    return {2 * a, a + b + c, a - b + c, 2 * c};
+  else
+    return {6 * a,
+            -4 * (a + b + c),
+            -4 * (a - b + c),
+            a + 2 * b + 4 * c,
+            a - 2 * b + 4 * c,
+            6 * c};
+}
+
+/// The largest tile whose scaled integer sums fit 32 bits, or 0.
+int64_t largestTile(const Site &site) {
+  if (site.isFloat())
+    return 4;
+  const Tensor &weights = site.operand(1);
+  int64_t depth = weights.size() / weights.shape[0], most = depth * 128;
+  constexpr int64_t limit = INT32_MAX / 255;
+  if (most * 64 > limit) {
+    most = 0;
+    for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
+      // The verifier has seen that these fit.
+      int32_t positive = 0, negative = 0;
+      for (int8_t value :
+           weights.values<int8_t>().subspan(channel * depth, depth)) {
+        positive += std::max<int8_t>(value, 0);
+        negative -= std::min<int8_t>(value, 0);
+      }
+      most = std::max<int64_t>({most, positive, negative});
+    }
+  }
+  return most * 64 <= limit ? 4 : most * 4 <= limit ? 2 : 0;
+}
+
+int64_t tileCount(const Window &window, int64_t tile) {
+  return divideUp(window.y.output, tile) * divideUp(window.x.output, tile);
+}
+
+/// Larger tiles have more weights, and need enough tiles to reuse them on.
+int64_t defaultTile(const Window &window) {
+  return tileCount(window, 4) >= 16 ? 4 : 2;
+}
+
+std::vector<int64_t> widthsOf(const Site &site) {
+  return tileWidths(dotOf(site), kernelsFor(site.target.isa).lanes,
+                    windowOf(site).outputChannels);
+}
+
+std::vector<int64_t> heightsOf(const Site &site, int64_t tile) {
+  Window window = windowOf(site);
+  int64_t columns = divideUp(window.x.output, tile);
+  // Every band reads all the weights, so it needs a few register tiles at
+  // least.
+  std::vector<int64_t> heights;
+  for (int64_t tiles : {28, 12, 64}) {
+    int64_t rows = divideUp(window.y.output, tile);
+    int64_t bands = divideUp(rows, divideUp(tiles, columns));
+    heights.push_back(divideUp(rows, bands) * tile);
+  }
+  return heights;
+}
+
+class WinogradStep final : public WeightedStep {
+public:
+  WinogradStep(const Site &site, const Parameters &parameters)
+      : WeightedStep(site, dotOf(site), parameters, Split::Channels),
+        tile(readParameter(parameters, "tile", defaultTile(window), 2,
+                           largestTile(site)) /
+             2 * 2),
+        places((tile + 2) * (tile + 2)),
+        columns(divideUp(window.x.output, tile)),
+        words(divideUp(window.inputChannels, dot.depth)),
+        vectors(readParameter(parameters, "vectors", widthsOf(site).front(), 1,
+                              dot.gemmVectors)),
+        staging(window, columns * tile, kernels, dot.depth, inputZeroPoint) {
+    rowQuantum = tile;
+    bandRows =
+        roundUp(readParameter(parameters, "rows", heightsOf(site, tile).front(),
+                              1, window.y.output),
+                tile);
+    // An odd number of cache lines apart, matrices fall in different sets.
+    auto spread = [](int64_t bytes) {
+      return roundUp(bytes, cacheLine) | cacheLine;
+    };
+    int64_t tiles = bandRows / tile * columns;
+    rowStride = roundUp(words * wordBytes, vectorBytes);
+    matrixStride = spread(tiles * rowStride);
+    sumStride = spread(tiles * vectors * vectorBytes);
+  }
+
+  /// The sums of a panel take the place of the staged input.
+  size_t scratchBytes() const override {
+    return matricesOffset() + places * matrixStride;
+  }
+
+private:
+  int64_t matricesOffset() const {
+    return std::max(staging.bytesFor(bandRows), places * sumStride);
+  }
+  int64_t columnBytes() const { return places * words * vectorBytes; }
+  size_t weightBytes() const override {
+    return divideUp(window.outputChannels, kernels.lanes) * columnBytes();
+  }
+
+  /// One panel, as [place][word][vector][lane]; a place is column, then row.
+  template <int Tile, typename From, typename To>
+  void packPanel(const From *from, To *to, int64_t channels) const {
+    using Wide = decltype(From() * 1);
+    constexpr int64_t depth = wordBytes / sizeof(To), size = Tile + 2;
+    constexpr Wide scale = sizeof(To) == 2 ? 1 : Tile == 2 ? 4 : 576;
+    int64_t count = window.inputChannels;
+    int64_t wordStride = roundUp(channels, kernels.lanes) * depth;
+    // Gathered in packed order first, so that the transform vectorises.
+    std::vector<Wide> taps(9 * wordStride), half(3 * size * wordStride);
+    for (int64_t word = 0; word < words; ++word, to += wordStride) {
+      for (int64_t channel = 0; channel < channels; ++channel)
+        for (int64_t tap = 0; tap < 9; ++tap)
+          for (int64_t i = 0, input = word * depth; i < depth; ++i, ++input)
+            taps[tap * wordStride + channel * depth + i] =
+                input < count ? +from[(channel * 9 + tap) * count + input] : 0;
+      for (int64_t row = 0; row < 3; ++row)
+        transformLines<Tile>(&taps[row * 3 * wordStride], wordStride,
+                             &half[row * wordStride], 3 * wordStride, Wide{1});
+      for (int64_t column = 0; column < size; ++column)
+        transformLines<Tile>(&half[column * 3 * wordStride], wordStride,
+                             to + column * size * words * wordStride,
+                             words * wordStride, scale);
+    }
+  }
+
+  /// Three lines of `length` to Tile + 2 lines, `stride` apart.
+  template <int Tile, typename Wide, typename To>
+  static void transformLines(const Wide *__restrict from, int64_t length,
+                             To *__restrict to, int64_t stride, Wide divisor) {
+    for (int place = 0; place < Tile + 2; ++place) {
+      Wide a = transformWeights<Tile, Wide>(1, 0, 0)[place];
+      Wide b = transformWeights<Tile, Wide>(0, 1, 0)[place];
+      Wide c = transformWeights<Tile, Wide>(0, 0, 1)[place];
+      for (int64_t i = 0; i < length; ++i) {
+        Wide sum =
+            a * from[i] + b * from[length + i] + c * from[2 * length + i];
+        to[place * stride + i] = std::is_integral_v<Wide> ? sum : sum / divisor;
+      }
+    }
+  }
+
+  void packWeights(const Tensor &source, char *packed) const override {
+    int64_t count = window.outputChannels, width = vectors * kernels.lanes;
+    for (int64_t first = 0; first < count; first += width) {
+      char *panel = packed + first / kernels.lanes * columnBytes();
+      withElementTypes(source, panel, [&](const auto *from, auto *to) {
+        from += first * window.depth();
+        if constexpr (sizeof(*to) > 1) {
+          if (tile == 2)
+            packPanel<2>(from, to, std::min(width, count - first));
+          else
+            packPanel<4>(from, to, std::min(width, count - first));
+        }
+      });
+    }
+  }
+
+  void computeBand(const Band &band) const override {
+    int64_t count = window.outputChannels, width = vectors * kernels.lanes;
+    Share panels(divideUp(count, width), band.part, band.parts);
+    if (panels.size() == 0)
+      return;
+    int64_t height = band.end - band.begin;
+    WinogradTiles tiles = {tile, divideUp(height, tile), columns};
+    char *matrices = band.scratch + matricesOffset();
+    staging.stage(band, tiles.rows * tile);
+    dot.winogradInput({tiles, band.scratch, staging.rowBytes,
+                       window.inputChannels, matrices, matrixStride,
+                       rowStride});
+
+    Epilogue epilogue = epilogueFor(band);
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      int64_t channels = std::min(width, count - panel * width);
+      dot.batchGemm(
+          {.input = matrices,
+           .inputStride = matrixStride,
+           .rowStride = rowStride,
+           .count = places,
+           .rows = tiles.rows * columns,
+           .words = words,
+           .weights = weights + panel * vectors * columnBytes(),
+           .vectors = static_cast<int>(divideUp(channels, kernels.lanes)),
+           .sums = band.scratch,
+           .sumStride = sumStride});
+      dot.winogradOutput({tiles, band.scratch, sumStride, panel * width,
+                          channels, height, window.x.output, epilogue});
+    }
+  }
+
+  int tile;
+  /// Places in a transformed tile, tiles in a row, and words of input channels.
+  int64_t places, columns, words;
+  int vectors;
+  Staging staging;
+  int64_t rowStride, matrixStride, sumStride;
+};
+
+bool applies(const Site &site) {
+  if (!hasWeights(site))
+    return false;
+  Window window = windowOf(site);
+  for (const WindowAxis &axis : {window.y, window.x})
+    if (axis.taps != 3 || axis.stride != 1 || axis.dilation != 1)
+      return false;
+  // With few channels, the transforms cost more than the products save.
+  return window.groups == 1 && window.inputChannels >= 8 &&
+         largestTile(site) > 0;
+}
+
+bool isPromising(const Site &site) {
+  if (!hasWeights(site) ||
+      &dotOf(site) != &dotKernelsFor(site.target.isa, site.layer().precision))
+    return false;
+  Window window = windowOf(site);
+  return std::min(window.inputChannels, window.outputChannels) >= 32 &&
+         tileCount(window, 2) >= 16;
+}
+
+std::vector<Parameters> candidates(const Site &site) {
+  Window window = windowOf(site);
+  int64_t largest = largestTile(site);
+  int64_t first = std::min(defaultTile(window), largest);
+  std::vector<Parameters> all;
+  for (int64_t tile : {first, 6 - first}) {
+    if (tile > largest || (tile == 4 && tileCount(window, 4) <= 4))
+      continue;
+    for (int64_t vectors : widthsOf(site))
+      for (int64_t rows : heightsOf(site, tile))
+        all.push_back({{"tile", tile}, {"vectors", vectors}, {"rows", rows}});
+  }
+  return withSplits(site, std::move(all), Split::Channels);
+}
+
+} // namespace
+
+const Variant winogradVariant = {.name = "winograd",
+                                 .applies = applies,
+                                 .create = createAs<WinogradStep>,
+                                 .candidates = candidates,
+                                 .isPromising = isPromising};
+
+} // namespace tune::rt
