@@ -1,0 +1,184 @@
+//===- GraphMaker.cpp - Seeded graphs for the runtime's tests -------------===//
+
+#include "GraphMaker.h"
+
+#include "tune/Runtime/Ops.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+namespace tune::rt::test {
+namespace {
+
+template <typename T, typename Make>
+std::shared_ptr<const void> generate(int64_t count, const Make &make) {
+  std::vector<T> values(count);
+  std::generate(values.begin(), values.end(), make);
+  return ownData(std::move(values));
+}
+
+} // namespace
+
+int64_t GraphMaker::between(int64_t least, int64_t most) {
+  return least + static_cast<int64_t>(random() % (most - least + 1));
+}
+
+int64_t GraphMaker::oneOf(const Integers &values) {
+  return values[random() % values.size()];
+}
+
+bool GraphMaker::chance(double probability) {
+  return uniform(0, 1) < probability;
+}
+
+float GraphMaker::uniform(float least, float most) {
+  return least + (most - least) * (between(0, 99'999) / 1e5F);
+}
+
+Tensor GraphMaker::activation(Shape shape) {
+  Tensor tensor = {concat("t", graph.tensors.size()), activationType(precision),
+                   std::move(shape)};
+  if (precision != Precision::F32)
+    tensor.quantization = {{uniform(0.02F, 0.04F)},
+                           static_cast<int32_t>(oneOf({0, 3, 101, 128, 254}))};
+  return tensor;
+}
+
+TensorId GraphMaker::input(Shape shape) {
+  TensorId id = graph.addTensor(activation(std::move(shape)));
+  graph.inputs.push_back({graph.tensors[id].name, id});
+  return id;
+}
+
+TensorId GraphMaker::constant(Shape shape) {
+  Tensor tensor = activation(std::move(shape));
+  tensor.data =
+      precision == Precision::F32
+          ? generate<float>(tensor.size(), [&] { return uniform(0.5F, 3); })
+          : generate<uint8_t>(tensor.size(), [&] { return between(0, 255); });
+  return graph.addTensor(std::move(tensor));
+}
+
+Shape GraphMaker::resultShape(const std::string &op,
+                              const std::vector<TensorId> &inputs,
+                              const Attributes &attributes) const {
+  std::vector<const Shape *> shapes;
+  shapes.reserve(inputs.size());
+  for (TensorId id : inputs)
+    shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
+  auto shape = inferShape(*findOp(op), shapes, attributes);
+  if (!shape)
+    throw std::logic_error(shape.error().message);
+  return *shape;
+}
+
+TensorId GraphMaker::layer(const std::string &op, std::vector<TensorId> inputs,
+                           Attributes attributes, bool writesFloat) {
+  Tensor result = activation(resultShape(op, inputs, attributes));
+  if (findOp(op)->integerResult == IntegerResult::SameAsInput)
+    result.quantization = graph.tensors[inputs[0]].quantization;
+  else if (writesFloat)
+    result = {result.name, ElementType::F32, result.shape};
+  TensorId id = graph.addTensor(result);
+  graph.layers.push_back({result.name,
+                          op,
+                          precision,
+                          std::move(inputs),
+                          {id},
+                          std::move(attributes)});
+  return id;
+}
+
+void GraphMaker::addRandomActivation(Attributes &attributes) {
+  switch (between(0, 4)) {
+  case 0:
+    attributes["activation"] = "clamp";
+    attributes["activation_args"] = Reals{0, INFINITY};
+    break;
+  case 1:
+    attributes["activation"] = "clamp";
+    attributes["activation_args"] = Reals{-0.7F, 1.9F};
+    break;
+  case 2:
+    attributes["activation"] = "hard_swish";
+    break;
+  case 3:
+    attributes["activation"] = "hard_sigmoid";
+    attributes["activation_args"] = Reals{0.2F, 0.5F};
+    break;
+  default:
+    break;
+  }
+}
+
+TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
+                              Attributes attributes, bool mayWriteFloat) {
+  int64_t channels = shape[0];
+  Tensor weights = {"weights", ElementType::F32, std::move(shape)};
+  Tensor bias = {"bias", ElementType::F32, {channels}};
+  float most = 1 / std::sqrt(static_cast<float>(weights.size()) / channels);
+  if (precision == Precision::F32) {
+    weights.data =
+        generate<float>(weights.size(), [&] { return uniform(-most, most); });
+    bias.data = generate<float>(channels, [&] { return uniform(-1, 1); });
+  } else {
+    weights.type = ElementType::I8;
+    // Either any byte, or mostly small ones, as in a trained layer.
+    bool small = chance(0.5);
+    weights.data = generate<int8_t>(weights.size(), [&] {
+      return small && !chance(0.02) ? between(-60, 60) : between(-128, 127);
+    });
+    weights.quantization.scales.resize(chance(0.8) ? channels : 1);
+    for (float &scale : weights.quantization.scales)
+      scale = most * uniform(0.5F, 1) / 127;
+    bias.type = ElementType::I32;
+    bias.data =
+        generate<int32_t>(channels, [&] { return between(-9000, 9000); });
+  }
+
+  std::vector<TensorId> inputs = {
+      from, graph.addTensor(weights),
+      chance(0.8) ? graph.addTensor(bias) : noTensor, noTensor};
+  if (chance(0.4))
+    inputs[3] = input(resultShape(op, inputs, attributes));
+  addRandomActivation(attributes);
+  return layer(op, inputs, attributes, mayWriteFloat && chance(0.25));
+}
+
+Graph GraphMaker::finish(std::vector<TensorId> outputs) {
+  if (outputs.empty())
+    outputs = graph.layers.back().outputs;
+  Graph result = graph;
+  result.name = "main";
+  for (TensorId id : outputs)
+    result.outputs.push_back({concat("output", result.outputs.size()), id});
+  return result;
+}
+
+Graph makeNetwork(Precision precision, unsigned seed) {
+  GraphMaker maker(precision, seed);
+  auto conv = [&](TensorId from, Shape weights, Attributes attributes = {}) {
+    return maker.weighted("conv", from, std::move(weights),
+                          std::move(attributes), false);
+  };
+  Integers pads = {1, 1, 1, 1};
+  TensorId x = maker.layer("transpose", {maker.input({1, 3, 20, 18})},
+                           {{"permutation", Integers{0, 2, 3, 1}}});
+  x = conv(x, {32, 3, 3, 3}, {{"pads", pads}});
+  TensorId trunk = maker.layer("pool", {x},
+                               {{"kind", "max"},
+                                {"window", Integers{2, 2}},
+                                {"strides", Integers{2, 2}}});
+  x = conv(trunk, {32, 3, 3, 32}, {{"pads", pads}});
+  x = conv(x, {32, 3, 3, 1}, {{"pads", pads}, {"groups", Integers{32}}});
+  Attributes mean = {{"kind", "mean"}, {"axes", Integers{1, 2}}};
+  TensorId gate = conv(maker.layer("reduce", {x}, mean), {32, 1, 1, 32});
+  x = maker.layer("binary", {x, gate}, {{"kind", "mul"}});
+  x = maker.layer("binary", {x, trunk}, {{"kind", "add"}});
+  x = maker.layer("reshape", {x}, {{"shape", Integers{1, 10 * 9 * 32}}});
+  maker.weighted("matmul", x, {10, 10 * 9 * 32});
+  return maker.finish();
+}
+
+} // namespace tune::rt::test

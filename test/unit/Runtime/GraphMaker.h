@@ -1,0 +1,56 @@
+//===- GraphMaker.h - Seeded graphs for the runtime's tests -----*- C++ -*-===//
+
+#ifndef TUNE_TEST_UNIT_RUNTIME_GRAPHMAKER_H
+#define TUNE_TEST_UNIT_RUNTIME_GRAPHMAKER_H
+
+#include "tune/Runtime/Graph.h"
+
+#include <random>
+
+namespace tune::rt::test {
+
+using Integers = std::vector<int64_t>;
+using Reals = std::vector<float>;
+
+/// Builds a graph of one precision with random weights and scales, chosen so
+/// that results spread over their whole range.
+class GraphMaker {
+public:
+  GraphMaker(Precision precision, unsigned seed)
+      : precision(precision), random(seed) {}
+
+  int64_t between(int64_t least, int64_t most);
+  int64_t oneOf(const Integers &values);
+  bool chance(double probability);
+
+  TensorId input(Shape shape);
+  TensorId constant(Shape shape);
+  /// An integer layer writes f32 if `writesFloat` and its op can.
+  TensorId layer(const std::string &op, std::vector<TensorId> inputs,
+                 Attributes attributes = {}, bool writesFloat = false);
+  /// A conv or matmul, maybe with a bias, a residual and an activation.
+  TensorId weighted(const std::string &op, TensorId from, Shape weights,
+                    Attributes attributes = {}, bool mayWriteFloat = true);
+  void addRandomActivation(Attributes &attributes);
+
+  /// The graph, with `outputs` or else the last result as its outputs.
+  Graph finish(std::vector<TensorId> outputs = {});
+
+  Graph graph;
+
+private:
+  float uniform(float least, float most);
+  Tensor activation(Shape shape);
+  Shape resultShape(const std::string &op, const std::vector<TensorId> &inputs,
+                    const Attributes &attributes) const;
+
+  Precision precision;
+  std::mt19937 random;
+};
+
+/// A residual block with squeeze-excite and a classifier, which has most ops.
+Graph makeNetwork(Precision precision, unsigned seed);
+
+} // namespace tune::rt::test
+
+#endif // TUNE_TEST_UNIT_RUNTIME_GRAPHMAKER_H

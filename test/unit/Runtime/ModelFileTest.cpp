@@ -1,0 +1,109 @@
+//===- ModelFileTest.cpp - Writing and loading `.tuned` files -------------===//
+
+#include "tune/Runtime/ModelFile.h"
+#include "Format/Header.h"
+#include "GraphMaker.h"
+#include "Harness.h"
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <gmock/gmock.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+namespace tune::rt::test {
+namespace {
+
+using testing::HasSubstr;
+
+std::string smallFile() {
+  GraphMaker maker(Precision::QInt8, 0);
+  TensorId x = maker.weighted("conv", maker.input({1, 5, 5, 2}), {3, 3, 3, 2},
+                              {{"pads", Integers{1, 1, 1, 1}}}, false);
+  maker.layer("pool", {x}, {{"kind", "max"}, {"window", Integers{2, 2}}});
+  Graph graph =
+      withRoutine(maker.finish(), {"cpu:qint8/banded", {{"rows", 2}}});
+  return *serializeModel({{graph}});
+}
+
+TEST(ModelFile, KeepsEverything) {
+  Graph graph = makeNetwork(Precision::QInt8, 0);
+  graph.calls = resolveCalls(graph, {Isa::Portable, 2});
+  graph.tunedFor = "portable";
+  std::string bytes = *serializeModel({{graph}, 2});
+  auto model = parseModel(bytes);
+  ASSERT_TRUE(model) << model.error().message;
+  const Graph &loaded = model->entries.at(0);
+  EXPECT_EQ(model->threads, 2);
+  EXPECT_EQ(loaded.tunedFor, "portable");
+  EXPECT_EQ(loaded.calls.at(1).routine, graph.calls[1].routine);
+  EXPECT_EQ(*serializeModel(*model), bytes);
+  Values inputs = randomInputs(graph, 0);
+  EXPECT_EQ(run(loaded, inputs, {}), run(graph, inputs, {}));
+}
+
+TEST(ModelFile, EntriesShareEqualConstants) {
+  Graph first = makeNetwork(Precision::F32, 0);
+  Graph second = makeNetwork(Precision::F32, 0);
+  second.name = "second";
+  auto model = parseModel(*serializeModel({{first, second}}));
+  ASSERT_TRUE(model);
+  TensorId weights = first.layers[1].inputs[1];
+  EXPECT_EQ(model->entries[0].tensors[weights].data,
+            model->entries[1].tensors[weights].data);
+}
+
+TEST(ModelFile, RefusesEveryChangedByteAndEveryCut) {
+  std::string bytes = smallFile();
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    std::string damaged = bytes;
+    damaged[at] ^= 1 << at % 8;
+    EXPECT_FALSE(parseModel(damaged)) << at;
+    EXPECT_FALSE(parseModel(bytes.substr(0, at))) << at;
+  }
+  EXPECT_FALSE(parseModel(bytes + '\0'));
+}
+
+TEST(ModelFile, WhatPassesTheChecksRunsWithinItsBuffers) {
+  std::string bytes = smallFile();
+  int accepted = 0, refused = 0;
+  for (size_t at = checksumStart; at < bytes.size(); ++at) {
+    for (int change : {1, 4, 0x80}) {
+      std::string edited = bytes;
+      edited[at] ^= change;
+      uint64_t checksum = XXH3_64bits(edited.data() + checksumStart,
+                                      edited.size() - checksumStart);
+      std::memcpy(&edited[offsetof(FileHeader, checksum)], &checksum, 8);
+      auto model = parseModel(edited);
+      ++(model ? accepted : refused);
+      if (model)
+        run(model->entries[0], randomInputs(model->entries[0], 0),
+            {*selectIsa()});
+    }
+  }
+  EXPECT_GT(accepted, 0);
+  EXPECT_GT(refused, 0);
+}
+
+TEST(ModelFile, SaysThatAVersionIsNewer) {
+  std::string bytes = smallFile();
+  bytes[offsetof(FileHeader, version)] = modelFormatVersion + 1;
+  EXPECT_THAT(parseModel(bytes).error().message, HasSubstr("newer"));
+}
+
+TEST(ModelFile, ErrorsNameTheFile) {
+  std::string path = concat(testing::TempDir(), "model-", getpid(), ".tuned");
+  EXPECT_THAT(loadModel(path).error().message, HasSubstr(path));
+  std::ofstream(path) << "text";
+  EXPECT_EQ(loadModel(path).error().message,
+            concat("cannot load '", path, "': not a .tuned file"));
+  std::ofstream(path, std::ios::binary) << smallFile();
+  EXPECT_TRUE(loadModel(path));
+  std::filesystem::remove(path);
+  EXPECT_THAT(loadModel(testing::TempDir()).error().message,
+              HasSubstr("not a regular file"));
+}
+
+} // namespace
+} // namespace tune::rt::test

@@ -1,0 +1,210 @@
+//===- NumericsTest.cpp - Results that are known in advance ---------------===//
+
+#include "GraphMaker.h"
+#include "Harness.h"
+
+#include <cmath>
+#include <gtest/gtest.h>
+
+namespace tune::rt::test {
+namespace {
+
+Tensor bytes(Shape shape, float scale, int32_t zeroPoint) {
+  return {"bytes", ElementType::U8, std::move(shape), {{scale}, zeroPoint}};
+}
+
+Tensor floats(Shape shape) {
+  return {"floats", ElementType::F32, std::move(shape)};
+}
+
+Tensor weights(Shape shape, std::vector<int8_t> values, float scale = 1) {
+  return {"weights",
+          ElementType::I8,
+          std::move(shape),
+          {{scale}},
+          ownData(std::move(values))};
+}
+
+/// One integer layer, whose operands are inputs unless they are constant.
+Graph integerLayer(const std::string &op, const std::vector<Tensor> &operands,
+                   Tensor result, Attributes attributes = {}) {
+  Graph graph;
+  Layer layer = {"layer", op, Precision::QInt8, {}, {}, std::move(attributes)};
+  for (const Tensor &operand : operands) {
+    layer.inputs.push_back(graph.addTensor(operand));
+    if (!operand.isConstant())
+      graph.inputs.push_back(
+          {concat("x", graph.inputs.size()), layer.inputs.back()});
+  }
+  if (op == "conv" || op == "matmul")
+    layer.inputs.resize(4, noTensor);
+  layer.outputs = {graph.addTensor(std::move(result))};
+  graph.outputs = {{"y", layer.outputs[0]}};
+  graph.layers = {layer};
+  return graph;
+}
+
+void expectEverywhere(const Graph &graph, const Values &inputs,
+                      const Reals &expected, std::string_view variant) {
+  EXPECT_EQ(run(withReferenceRoutines(graph), inputs, {})[0], expected);
+  checkRoutines(graph, inputs, variant);
+}
+
+Reals repeat(const Reals &values, int times) {
+  Reals all;
+  for (int i = 0; i < times; ++i)
+    all.insert(all.end(), values.begin(), values.end());
+  return all;
+}
+
+TEST(Numerics, QuantizeRoundsTiesToEvenInEveryLane) {
+  // An odd zero point shows that it is added after rounding.
+  Graph graph =
+      integerLayer("quantize", {floats({7 * 13})}, bytes({7 * 13}, 1, 11));
+  expectEverywhere(graph, {repeat({0.5, 1.5, 2.5, -0.5, -1.5, -2.5, 3.5}, 13)},
+                   repeat({11, 13, 13, 11, 9, 9, 15}, 13), "vector");
+}
+
+TEST(Numerics, QuantizeSaturates) {
+  Graph graph = integerLayer("quantize", {floats({75})}, bytes({75}, 1, 11));
+  expectEverywhere(graph,
+                   {repeat({1e30F, INFINITY, -1e30F, -INFINITY, NAN}, 15)},
+                   repeat({255, 255, 0, 0, 0}, 15), "vector");
+}
+
+TEST(Numerics, RequantizationRoundsTiesToEven) {
+  Graph graph = integerLayer(
+      "matmul", {bytes({1, 1}, 1, 0), weights({6, 1}, {1, 3, 5, -1, -3, -5})},
+      bytes({1, 6}, 2, 11));
+  expectEverywhere(graph, {{1}}, {11, 13, 13, 11, 9, 9}, "direct");
+}
+
+TEST(Numerics, LargestSumsAreExact) {
+  // Winograd's large tile fits the first depth, and must be refused the second.
+  for (int64_t channels : {112, 512}) {
+    for (int8_t weight : {127, -128}) {
+      int64_t depth = 9 * channels;
+      Graph graph = integerLayer(
+          "conv",
+          {bytes({1, 11, 11, channels}, 1, 0),
+           weights({1, 3, 3, channels}, std::vector<int8_t>(depth, weight))},
+          floats({1, 9, 9, 1}));
+      Values inputs = {Reals(11 * 11 * channels, 255)};
+      Reals sums(81, static_cast<float>(depth * 255 * weight));
+      expectEverywhere(graph, inputs, sums, "winograd");
+      checkRoutines(graph, inputs, "winograd",
+                    {{"cpu:qint8/winograd", {{"tile", 4}}}});
+    }
+  }
+}
+
+TEST(Numerics, PaddingStandsForZero) {
+  Graph graph =
+      integerLayer("conv",
+                   {bytes({1, 2, 2, 1}, 0.5, 100),
+                    weights({1, 3, 3, 1}, std::vector<int8_t>(9, 2))},
+                   floats({1, 2, 2, 1}), {{"pads", Integers{1, 1, 1, 1}}});
+  expectEverywhere(graph, {{101, 102, 103, 104}}, {10, 10, 10, 10}, "direct");
+}
+
+TEST(Numerics, ReluHoldsWhereTheRangeIsNegative) {
+  Graph graph = integerLayer(
+      "matmul", {bytes({1, 1}, 1, 0), weights({2, 1}, {-7, 7})},
+      bytes({1, 2}, 1, 128),
+      {{"activation", "clamp"}, {"activation_args", Reals{0, INFINITY}}});
+  expectEverywhere(graph, {{3}}, {128, 149}, "direct");
+}
+
+TEST(Numerics, FloatLayersPassNanOn) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x =
+      maker.layer("unary", {maker.input({1, 1, 3, 20})},
+                  {{"activation", "clamp"}, {"activation_args", Reals{0, 6}}});
+  maker.layer("pool", {x}, {{"kind", "max"}, {"window", Integers{1, 3}}});
+  Reals input(60, 1);
+  input[20 + 17] = NAN;
+  for (Isa isa : availableIsas()) {
+    Reals output = run(maker.finish(), {input}, {isa})[0];
+    EXPECT_TRUE(std::isnan(output[17]));
+    EXPECT_EQ(output[16], 1);
+  }
+}
+
+/// The same layers in f32, on the real values that the integers stand for.
+Graph dequantized(Graph graph, Values &inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Quantization &q = graph.tensors[graph.inputs[i].tensor].quantization;
+    for (float &value : inputs[i])
+      value = (value - q.zeroPoint) * q.scale();
+  }
+  Layer &layer = graph.layers[0];
+  layer.precision = Precision::F32;
+  if (layer.op == "matmul") {
+    Tensor &w = graph.tensors[layer.inputs[1]];
+    Reals real(w.size()), bias(w.shape[0]);
+    for (int64_t i = 0; i < w.size(); ++i)
+      real[i] = w.values<int8_t>()[i] * w.quantization.scale(i / w.shape[1]);
+    w.data = ownData(real);
+    if (layer.inputs[2] != noTensor) {
+      Tensor &b = graph.tensors[layer.inputs[2]];
+      for (int64_t i = 0; i < b.size(); ++i)
+        bias[i] = b.values<int32_t>()[i] * w.quantization.scale(i) *
+                  graph.tensors[layer.inputs[0]].quantization.scale();
+      b.data = ownData(bias);
+    }
+  }
+  for (Tensor &tensor : graph.tensors) {
+    tensor.type = ElementType::F32;
+    tensor.quantization = {};
+  }
+  return graph;
+}
+
+TEST(Numerics, IntegerLayersRoundTheRealResult) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(concat("seed ", seed));
+    GraphMaker maker(Precision::QInt8, seed);
+    TensorId x = maker.input({1, 4, 4, 6});
+    Attributes attributes;
+    maker.addRandomActivation(attributes);
+    const char *kinds[] = {"add", "sub", "mul"};
+    switch (seed % 6) {
+    case 0:
+      maker.weighted("matmul", x, {5, 6});
+      break;
+    case 1:
+      attributes["kind"] = kinds[maker.between(0, 2)];
+      maker.layer("binary", {x, maker.input({1, 1, 1, 6})}, attributes);
+      break;
+    case 2:
+      maker.layer("unary", {x}, attributes);
+      break;
+    case 3:
+      maker.layer("unary", {x}, {{"activation", "sigmoid"}});
+      break;
+    case 4:
+      maker.layer("reduce", {x}, {{"kind", "mean"}, {"axes", Integers{1, 3}}});
+      break;
+    default:
+      maker.layer("pool", {x},
+                  {{"kind", "average"}, {"window", Integers{3, 2}}});
+    }
+    Graph graph = maker.finish();
+    Values inputs = randomInputs(graph, seed);
+    Reals stored = run(graph, inputs, {})[0];
+    Graph inFloat = dequantized(graph, inputs);
+    Reals real = run(inFloat, inputs, {})[0];
+    const Quantization &q = graph.tensors[graph.outputs[0].tensor].quantization;
+    for (size_t i = 0; i < real.size(); ++i) {
+      if (q.empty())
+        ASSERT_NEAR(stored[i], real[i], 1e-4);
+      else
+        ASSERT_NEAR(stored[i],
+                    std::clamp(real[i] / q.scale() + q.zeroPoint, 0.0F, 255.0F),
+                    0.501);
+    }
+  }
+}
+
+} // namespace
+} // namespace tune::rt::test

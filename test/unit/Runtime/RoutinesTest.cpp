@@ -1,0 +1,247 @@
+//===- RoutinesTest.cpp - Fast routines against the reference -------------===//
+//
+// Sizes fall below, on and above every vector width and register tile.
+//
+//===----------------------------------------------------------------------===//
+
+#include "GraphMaker.h"
+#include "Harness.h"
+
+#include <gtest/gtest.h>
+#include <numeric>
+
+namespace tune::rt::test {
+namespace {
+
+const Integers channelCounts = {1,  2,  3,  4,  5,  7,  8,  9,  15, 16, 17,
+                                24, 31, 32, 33, 47, 48, 63, 64, 65, 80, 130};
+
+class Routines : public testing::TestWithParam<Precision> {
+protected:
+  /// Checks `cases` graphs, each made by `make`, which may give more routines.
+  template <typename Make>
+  void sweep(std::string_view variant, unsigned cases, const Make &make) {
+    for (unsigned seed = 0; seed < cases && !HasFailure(); ++seed) {
+      SCOPED_TRACE(concat("seed ", seed));
+      GraphMaker maker(GetParam(), seed);
+      make(maker);
+      Graph graph = maker.finish();
+      checkRoutines(graph, randomInputs(graph, seed), variant,
+                    {oddRoutine(maker, variant)});
+    }
+  }
+
+  /// Parameters that no listing would give, some of them out of range.
+  Routine oddRoutine(GraphMaker &maker, std::string_view variant) {
+    return {concat(toString(GetParam()), "/", variant),
+            {{"rows", maker.oneOf({-1, 1, 2, 3, 5, INT64_MAX})},
+             {"vectors", maker.between(0, 5)},
+             {"tile", maker.between(1, 5)},
+             {"split", maker.between(1, 3)},
+             {"retired", 1}}};
+  }
+
+  static Attributes randomWindow(GraphMaker &maker, bool dilated) {
+    auto pair = [&](const Integers &values) {
+      return Integers{maker.oneOf(values), maker.oneOf(values)};
+    };
+    Attributes attributes = {{"strides", pair({1, 1, 2, 2, 3, 5})}};
+    if (dilated && maker.chance(0.3))
+      attributes["dilations"] = pair({1, 2, 3});
+    if (maker.chance(0.7))
+      attributes["pads"] = Integers{maker.between(0, 3), maker.between(0, 3),
+                                    maker.between(0, 3), maker.between(0, 3)};
+    return attributes;
+  }
+
+  static TensorId randomConv(GraphMaker &maker, int64_t groups, int64_t inputs,
+                             int64_t outputs) {
+    Attributes attributes = randomWindow(maker, true);
+    attributes["groups"] = Integers{groups};
+    Shape weights = {groups * outputs, maker.oneOf({1, 1, 2, 3, 3, 5}),
+                     maker.oneOf({1, 1, 2, 3, 3, 4, 5, 7}), inputs};
+    Integers dilations = attributes.contains("dilations")
+                             ? std::get<Integers>(attributes["dilations"])
+                             : Integers{1, 1};
+    Shape image = {maker.oneOf({1, 1, 2}),
+                   (weights[1] - 1) * dilations[0] + maker.between(1, 7),
+                   (weights[2] - 1) * dilations[1] + maker.between(1, 11),
+                   groups * inputs};
+    return maker.weighted("conv", maker.input(image), weights, attributes);
+  }
+
+  static Shape randomShape(GraphMaker &maker) {
+    Shape shape(maker.between(1, 4));
+    for (int64_t &size : shape)
+      size = maker.between(1, 5);
+    shape.back() = maker.oneOf(channelCounts);
+    return shape;
+  }
+};
+
+TEST_P(Routines, Conv) {
+  sweep("direct", 80, [](GraphMaker &maker) {
+    randomConv(maker, 1, maker.oneOf({1, 2, 3, 4, 5, 8, 13}),
+               maker.oneOf(channelCounts));
+  });
+}
+
+TEST_P(Routines, GroupedConv) {
+  sweep("direct", 25, [](GraphMaker &maker) {
+    randomConv(maker, maker.between(2, 4), maker.oneOf({1, 3, 4, 8}),
+               maker.oneOf({2, 3, 8, 17, 40}));
+  });
+}
+
+TEST_P(Routines, Matmul) {
+  sweep("direct", 60, [](GraphMaker &maker) {
+    int64_t depth = maker.oneOf(channelCounts);
+    Shape shape = {maker.between(1, 2), maker.between(1, 13), depth};
+    shape.erase(shape.begin(), shape.begin() + maker.between(0, 2));
+    maker.weighted("matmul", maker.input(shape),
+                   {maker.oneOf(channelCounts), depth});
+  });
+}
+
+TEST_P(Routines, DepthwiseConv) {
+  sweep("depthwise", 100, [](GraphMaker &maker) {
+    randomConv(maker, std::max<int64_t>(maker.oneOf(channelCounts), 2), 1, 1);
+  });
+}
+
+TEST_P(Routines, Winograd) {
+  sweep("winograd", 25, [](GraphMaker &maker) {
+    int64_t channels = maker.oneOf({8, 9, 16, 33});
+    Shape image = {maker.between(1, 2), maker.between(3, 13),
+                   maker.between(3, 13), channels};
+    Integers pads = {maker.between(0, 2), maker.between(0, 2),
+                     maker.between(0, 2), maker.between(0, 2)};
+    maker.weighted("conv", maker.input(image),
+                   {maker.oneOf({1, 7, 16, 24, 35, 70}), 3, 3, channels},
+                   {{"pads", pads}});
+  });
+}
+
+TEST_P(Routines, Pool) {
+  sweep("window", 60, [](GraphMaker &maker) {
+    Integers window = {maker.between(1, 4), maker.between(1, 4)};
+    Integers pads(4), counted(4);
+    for (int i = 0; i < 4; ++i)
+      counted[i] =
+          maker.between(0, pads[i] = maker.between(0, window[i % 2] - 1));
+    Attributes attributes = randomWindow(maker, false);
+    attributes["kind"] = maker.chance(0.5) ? "max" : "average";
+    attributes["window"] = window;
+    attributes["pads"] = pads;
+    attributes["counted_pads"] = counted;
+    maker.layer(
+        "pool",
+        {maker.input({maker.between(1, 2), maker.between(4, 9),
+                      maker.between(4, 9), maker.oneOf(channelCounts)})},
+        attributes);
+  });
+}
+
+TEST_P(Routines, Mean) {
+  sweep("sum", 50, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    int64_t first = maker.between(0, std::ssize(shape) - 1);
+    Integers axes(maker.between(1, std::ssize(shape) - first));
+    std::iota(axes.begin(), axes.end(), first);
+    maker.layer("reduce", {maker.input(shape)},
+                {{"kind", "mean"}, {"axes", axes}}, maker.chance(0.3));
+  });
+}
+
+TEST_P(Routines, Unary) {
+  sweep("vector", 40, [](GraphMaker &maker) {
+    Attributes attributes;
+    maker.addRandomActivation(attributes);
+    maker.layer("unary", {maker.input(randomShape(maker))}, attributes,
+                maker.chance(0.3));
+  });
+}
+
+TEST_P(Routines, BinaryWithBroadcasting) {
+  sweep("vector", 150, [](GraphMaker &maker) {
+    Shape lhs = randomShape(maker), rhs = lhs;
+    for (size_t axis = 0; axis < lhs.size(); ++axis)
+      if (maker.chance(0.4))
+        (maker.chance(0.5) ? lhs : rhs)[axis] = 1;
+    const char *kinds[] = {"add", "sub", "mul", "div"};
+    Attributes attributes = {
+        {"kind",
+         kinds[maker.between(0, GetParam() == Precision::F32 ? 3 : 2)]}};
+    maker.addRandomActivation(attributes);
+    TensorId first = maker.input(lhs);
+    TensorId second =
+        maker.chance(0.3) ? maker.constant(rhs) : maker.input(rhs);
+    maker.layer("binary", {first, second}, attributes, maker.chance(0.3));
+  });
+}
+
+TEST_P(Routines, Transpose) {
+  sweep("blocked", 50, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    Integers permutation(shape.size());
+    std::iota(permutation.begin(), permutation.end(), 0);
+    int64_t kept = maker.between(0, std::ssize(shape) / 2);
+    std::rotate(permutation.begin() + kept,
+                permutation.begin() +
+                    maker.between(kept, std::ssize(shape) - 1),
+                permutation.end());
+    maker.layer("transpose", {maker.input(shape)},
+                {{"permutation", permutation}});
+  });
+}
+
+TEST_P(Routines, BandedChain) {
+  sweep("banded", 60, [](GraphMaker &maker) {
+    TensorId x = maker.input({maker.between(1, 2), maker.between(20, 40), 9,
+                              maker.oneOf({3, 8, 20})});
+    for (int64_t left = maker.between(2, 3); left > 0; --left) {
+      int64_t channels = maker.graph.tensors[x].shape[3];
+      int64_t taps = maker.between(1, 3), kind = maker.between(0, 2);
+      Attributes attributes = {
+          {"strides", Integers{maker.oneOf({1, 1, 2, 3}), 1}},
+          {"pads",
+           Integers{maker.between(0, kind ? 3 : taps - 1), 0, taps - 1, 0}}};
+      if (kind == 0) {
+        attributes["kind"] = "max";
+        attributes["window"] = Integers{taps, 2};
+        x = maker.layer("pool", {x}, attributes);
+        continue;
+      }
+      Shape weights = {maker.oneOf({5, 16, 36}), taps, taps, channels};
+      if (kind == 1) {
+        attributes["groups"] = Integers{channels};
+        weights = {channels, taps, taps, 1};
+      }
+      x = maker.weighted("conv", x, weights, attributes, left == 1);
+    }
+  });
+}
+
+TEST(IntegerRoutines, Conversions) {
+  for (unsigned seed = 0; seed < channelCounts.size(); ++seed) {
+    for (bool toFloat : {false, true}) {
+      GraphMaker maker(Precision::QInt8, seed);
+      TensorId from = maker.input({3, channelCounts[seed]});
+      if (!toFloat)
+        maker.graph.tensors[from] = {
+            "x", ElementType::F32, {3, channelCounts[seed]}};
+      maker.layer(toFloat ? "dequantize" : "quantize", {from}, {}, toFloat);
+      Graph graph = maker.finish();
+      checkRoutines(graph, randomInputs(graph, seed), "vector");
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Routines, testing::ValuesIn(allPrecisions),
+                         [](const auto &info) {
+                           return info.param == Precision::F32 ? "F32"
+                                                               : "QInt8";
+                         });
+
+} // namespace
+} // namespace tune::rt::test

@@ -1,0 +1,196 @@
+//===- SessionTest.cpp - Planning and running whole graphs ----------------===//
+
+#include "ArenaLayout.h"
+#include "GraphMaker.h"
+#include "Harness.h"
+#include "tune/Runtime/Timing.h"
+
+#include <cstdlib>
+#include <gmock/gmock.h>
+#include <thread>
+
+namespace tune::rt::test {
+namespace {
+
+using testing::HasSubstr;
+
+std::vector<std::string> routinesOf(const Graph &graph, const Target &target) {
+  std::vector<std::string> names;
+  for (const Call &call : resolveCalls(graph, target))
+    names.push_back(call.routine.name);
+  return names;
+}
+
+Graph convAndPool() {
+  GraphMaker maker(Precision::QInt8, 1);
+  TensorId x = maker.weighted("conv", maker.input({1, 100, 100, 1}),
+                              {32, 1, 1, 1}, {}, false);
+  maker.layer("pool", {x}, {{"kind", "max"}, {"window", Integers{2, 2}}});
+  return maker.finish();
+}
+
+TEST(Session, NetworksAgreeOnEveryIsaAndThreadCount) {
+  for (Precision precision : allPrecisions) {
+    for (unsigned seed = 0; seed < 3; ++seed) {
+      Graph graph = makeNetwork(precision, seed);
+      Values inputs = randomInputs(graph, seed);
+      Values expected = run(withReferenceRoutines(graph), inputs, {});
+      for (Isa isa : availableIsas())
+        for (int threads : {1, 2, 5})
+          expectSame(graph, run(graph, inputs, {isa, threads}), expected);
+    }
+  }
+}
+
+TEST(Session, SessionsShareAProgram) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x = maker.input({300, 300});
+  x = maker.layer("binary", {x, x}, {{"kind", "add"}});
+  maker.layer("binary", {x, x}, {{"kind", "add"}});
+  auto program = Program::prepare(maker.finish(), {*selectIsa(), 2});
+  ASSERT_TRUE(program);
+  auto work = [&](float value) {
+    auto session = Session::create(*program);
+    Reals input(300 * 300, value), output(input.size());
+    for (int i = 0; i < 20; ++i) {
+      session->run({{input.data()}}, {{output.data()}});
+      ASSERT_TRUE(output == Reals(input.size(), 4 * value));
+    }
+  };
+  std::thread other(work, 1);
+  work(2);
+  other.join();
+}
+
+TEST(Session, OutputsMayRepeatInputsConstantsViewsAndEachOther) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x = maker.input({2}), constant = maker.constant({2});
+  TensorId view = maker.layer("reshape", {x}, {{"shape", Integers{1, 2}}});
+  TensorId sum = maker.layer("binary", {view, view}, {{"kind", "add"}});
+  TensorId sumView = maker.layer("reshape", {sum}, {{"shape", Integers{2}}});
+  TensorId product = maker.layer("binary", {sumView, x}, {{"kind", "mul"}});
+  TensorId last =
+      maker.layer("reshape", {product}, {{"shape", Integers{2, 1}}});
+  Graph graph = maker.finish({x, constant, sum, sum, last});
+  auto fixed = graph.tensors[constant].values<float>();
+  EXPECT_EQ(run(graph, {{3, 5}}, {}),
+            (Values{{3, 5}, {fixed[0], fixed[1]}, {6, 10}, {6, 10}, {18, 50}}));
+}
+
+TEST(Session, AViewKeepsItsSourceAlive) {
+  GraphMaker maker(Precision::F32, 0);
+  auto twice = [&](TensorId x) {
+    return maker.layer("binary", {x, x}, {{"kind", "add"}});
+  };
+  TensorId x = maker.input({2});
+  TensorId view = maker.layer("reshape", {twice(x)}, {{"shape", Integers{2}}});
+  maker.layer("binary", {twice(twice(twice(x))), view}, {{"kind", "sub"}});
+  EXPECT_EQ(run(maker.finish(), {{1, 2}}, {}), (Values{{6, 12}}));
+}
+
+TEST(Session, TheArenaIsReusedAndPackedWeightsAreLetGo) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x = maker.weighted("matmul", maker.input({64, 4}), {16, 4});
+  for (int i = 0; i < 10; ++i)
+    x = maker.layer("unary", {x});
+  Graph graph = maker.finish();
+  auto program = Program::prepare(graph, {});
+  ASSERT_TRUE(program);
+  EXPECT_EQ((*program)->arenaBytes(), 2 * 64 * 16 * sizeof(float));
+  EXPECT_FALSE((*program)->graph().tensors[graph.layers[0].inputs[1]].data);
+}
+
+TEST(Session, SharedWeightsOutliveTheFirstPacking) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x = maker.weighted("matmul", maker.input({2, 4}), {4, 4});
+  TensorId weights = maker.graph.layers[0].inputs[1];
+  x = maker.layer("matmul", {x, weights, noTensor, noTensor});
+  Graph graph = maker.finish();
+  Values inputs = randomInputs(graph, 0);
+  Values expected = run(withReferenceRoutines(graph), inputs, {});
+  graph.calls = {{{"cpu/direct"}}, {{"cpu/reference"}}};
+  expectSame(graph, run(graph, inputs, {}), expected);
+}
+
+TEST(Session, RefusesAThreadCountOutOfRange) {
+  auto program = Program::prepare(convAndPool(), {Isa::Portable, 0});
+  ASSERT_FALSE(program);
+  EXPECT_THAT(program.error().message, HasSubstr("0 threads"));
+}
+
+TEST(ArenaLayout, LiveBuffersNeverOverlap) {
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    GraphMaker maker(Precision::F32, seed);
+    std::vector<Lifetime> buffers(30);
+    for (Lifetime &buffer : buffers) {
+      buffer.bytes = maker.between(1, 1000);
+      buffer.first = maker.between(0, 20);
+      buffer.last = buffer.first + maker.between(0, 6);
+    }
+    ArenaLayout layout = layOutArena(buffers);
+    for (size_t a = 0; a < buffers.size(); ++a) {
+      size_t end = layout.offsets[a] + buffers[a].bytes;
+      ASSERT_EQ(layout.offsets[a] % 64, 0);
+      ASSERT_LE(end, layout.bytes);
+      for (size_t b = 0; b < a; ++b)
+        ASSERT_TRUE(buffers[a].last < buffers[b].first ||
+                    buffers[b].last < buffers[a].first ||
+                    end <= layout.offsets[b] ||
+                    layout.offsets[b] + buffers[b].bytes <= layout.offsets[a]);
+    }
+  }
+}
+
+TEST(Resolve, RoutinesArePreferences) {
+  using Names = std::vector<std::string>;
+  const Names defaults = {"cpu:qint8/direct", "cpu:qint8/window"};
+  Graph graph = withRoutine(convAndPool(), {"cpu:qint8/banded"});
+  EXPECT_EQ(routinesOf(graph, {}), Names{"cpu:qint8/banded"});
+
+  graph.tunedFor = "another CPU";
+  EXPECT_EQ(routinesOf(graph, {}), defaults);
+  graph.calls = {{{"cpu:qint8/reference"}}, {{"cpu:qint8"}}};
+  EXPECT_EQ(routinesOf(graph, {}), (Names{"cpu:qint8/reference", defaults[1]}));
+
+  graph.tunedFor.clear();
+  graph.calls = {{{"cpu:qint8/retired"}}, {{"cpu:qint8/winograd"}}};
+  EXPECT_EQ(routinesOf(graph, {}), defaults);
+}
+
+TEST(Resolve, AChainHidesNoTensorThatOthersRead) {
+  Graph graph = convAndPool();
+  EXPECT_FALSE(listRoutines(graph, 0, 2, {}).empty());
+  graph.outputs.push_back({"between", graph.layers[0].outputs[0]});
+  EXPECT_TRUE(listRoutines(graph, 0, 2, {}).empty());
+  EXPECT_EQ(resolveCalls(withRoutine(graph, {"cpu:qint8/banded"}), {}).size(),
+            2);
+}
+
+TEST(Isa, TheEnvironmentCapsIt) {
+  const char *before = std::getenv("TUNE_MAX_ISA");
+  std::string saved = before ? before : "";
+  setenv("TUNE_MAX_ISA", "portable", 1);
+  EXPECT_EQ(*selectIsa(), Isa::Portable);
+  setenv("TUNE_MAX_ISA", "avx512vnni", 1);
+  EXPECT_EQ(*selectIsa(), availableIsas().back());
+  setenv("TUNE_MAX_ISA", "avx3", 1);
+  EXPECT_THAT(selectIsa().error().message, HasSubstr("'avx3'"));
+  setenv("TUNE_MAX_ISA", saved.c_str(), 1);
+}
+
+TEST(Timing, GivesATimeForEachRoutineAndRun) {
+  Graph graph = convAndPool();
+  Target target = {*selectIsa(), 2};
+  std::vector<Routine> routines = listRoutines(graph, 0, 2, target);
+  auto times = timeRoutines(graph, routines, target, 1 << 20);
+  ASSERT_TRUE(times);
+  EXPECT_EQ(times->size(), routines.size());
+  EXPECT_THAT(*times, testing::Each(testing::Gt(0)));
+
+  auto session = Session::create(*Program::prepare(graph, target));
+  EXPECT_EQ(timeRuns(*session, {}, 3, 0).size(), 3);
+  EXPECT_EQ(median({4, 1, 2, 9}), 3);
+}
+
+} // namespace
+} // namespace tune::rt::test
