@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+MIN_RUNS = 5  # In each round, however slow the model.
+
 
 def interleave(timers: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
     """Returns each timer's result in each round.

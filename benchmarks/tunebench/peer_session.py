@@ -10,12 +10,12 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from .latency import MIN_RUNS
 from .machine import memory_bytes
 from .models import OUTPUT_NAME
 from .samples import INPUT_NAME, read_images
 
 WARM_UP_RUNS = 3
-MIN_RUNS = 5
 
 
 class PeerSession:

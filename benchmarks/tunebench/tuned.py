@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .latency import MIN_RUNS
 from .models import OUTPUT_NAME
 from .samples import Samples
 from .support import cached, digest, run_json
@@ -42,13 +43,14 @@ class TunedModel:
         return run_json(self.tools.runner, self.path, *options, "--threads", self.threads, "--json")
 
     def _benchmark(self, seconds: float) -> dict[str, Any]:
-        return self._run("--benchmark", "--input", self.samples.timing, "--seconds", seconds)
+        length = ["--runs", str(MIN_RUNS), "--seconds", str(seconds)]
+        return self._run("--benchmark", "--input", self.samples.timing, *length)
 
     def median_ms(self, seconds: float) -> float:
         return float(self._benchmark(seconds)["median_ms"])
 
     def peak_rss_bytes(self) -> int:
-        return int(self._benchmark(seconds=0.1)["peak_rss_bytes"])
+        return int(self._benchmark(seconds=0)["peak_rss_bytes"])
 
     def outputs(self, images: Path) -> NDArray[np.float32]:
         path = self.path.parent / "outputs" / f"{digest(self.path, images.name)}.npz"
