@@ -127,4 +127,14 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   return report;
 }
 
+Result<PeakReport> runPeak() {
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  PeakReport report{std::string(rt::toString(*isa))};
+  for (rt::Precision precision : rt::allPrecisions)
+    report.gmacs.emplace_back(rt::toString(precision),
+                              rt::measurePeak(*isa, precision) / 1e9);
+  return report;
+}
+
 } // namespace tune::run

@@ -50,6 +50,14 @@ struct BenchmarkReport {
 
 Result<BenchmarkReport> runBenchmark(const Options &options);
 
+struct PeakReport {
+  std::string isa;
+  /// Billions of multiply-accumulates a second, by precision.
+  std::vector<std::pair<std::string, double>> gmacs;
+};
+
+Result<PeakReport> runPeak();
+
 } // namespace tune::run
 
 #endif // TUNE_TOOLS_TUNE_RUN_COMMANDS_H

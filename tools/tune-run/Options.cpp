@@ -32,6 +32,8 @@ void declareOptions(CLI::App &app, Options &options) {
   addValue("--seconds", options.seconds, "S",
            "Time for at least S seconds (default: 1, or 0 with --runs)");
   app.add_flag("--layers", options.layers, "Also time each routine call");
+  app.add_flag("--peak", options.peak,
+               "Measure one core's peak multiply-accumulate rate");
   app.add_flag("--json", options.json, "Print the result as JSON");
   app.set_version_flag("--version", "tune-run " TUNE_VERSION);
   app.footer("TUNE_MAX_ISA caps the instruction set.");
@@ -58,8 +60,15 @@ Status checkCombination(const CLI::App &app, const Options &options) {
   for (const char *name : {"--runs", "--seconds", "--layers"})
     if (app.count(name) && !options.benchmark)
       return makeError(name, " needs --benchmark");
+  if (options.peak) {
+    for (const char *name :
+         {"MODEL", "--input", "--output", "--threads", "--benchmark"})
+      if (app.count(name))
+        return makeError("--peak takes no ", name);
+    return {};
+  }
   if (!app.count("MODEL"))
-    return makeError("expected a .tuned file");
+    return makeError("expected a .tuned file or --peak");
   if (options.benchmark && options.output)
     return makeError("--benchmark takes no --output");
   if (!options.benchmark && !options.input)

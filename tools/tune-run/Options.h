@@ -16,6 +16,7 @@ struct Options {
   std::optional<int> threads;
   bool benchmark = false;
   bool layers = false;
+  bool peak = false;
   bool json = false;
   /// A benchmark goes on until it has reached both.
   int runs = 10;

@@ -95,6 +95,13 @@ std::string toText(const BenchmarkReport &report) {
   return text;
 }
 
+std::string toText(const PeakReport &report) {
+  std::string text = concat("peak of one core with ", report.isa, "\n");
+  for (const auto &[precision, gmacs] : report.gmacs)
+    text += concat(padded(precision, 14), fixed(gmacs, 1, 8), " GMAC/s\n");
+  return text;
+}
+
 std::string toJson(const SamplesReport &report) {
   Json json = {{"samples", report.samples}};
   if (const auto &accuracy = report.accuracy) {
@@ -126,6 +133,13 @@ std::string toJson(const BenchmarkReport &report) {
                        {"median_ms", call.medianMs},
                        {"macs", call.macs}});
   }
+  return dump(json);
+}
+
+std::string toJson(const PeakReport &report) {
+  Json json = {{"isa", report.isa}};
+  for (const auto &[precision, gmacs] : report.gmacs)
+    json["peak_gmacs"][precision] = gmacs;
   return dump(json);
 }
 

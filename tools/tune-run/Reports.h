@@ -9,9 +9,11 @@ namespace tune::run {
 
 std::string toText(const SamplesReport &report);
 std::string toText(const BenchmarkReport &report);
+std::string toText(const PeakReport &report);
 
 std::string toJson(const SamplesReport &report);
 std::string toJson(const BenchmarkReport &report);
+std::string toJson(const PeakReport &report);
 
 } // namespace tune::run
 

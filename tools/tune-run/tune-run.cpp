@@ -44,6 +44,8 @@ int main(int argc, char **argv) {
   if (options->information)
     return print(*options->information);
   try {
+    if (options->peak)
+      return finish(*options, runPeak());
     if (options->benchmark)
       return finish(*options, runBenchmark(*options));
     return finish(*options, runSamples(*options));
