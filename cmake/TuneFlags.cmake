@@ -17,6 +17,10 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # would give other bits on CPUs that have one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -Wno-sign-compare)
+# GCC 12 sees overlapping copies in a plain `"text" + std::string`.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)
+endif()
 if(TUNE_WERROR)
   add_compile_options(-Werror)
 endif()
