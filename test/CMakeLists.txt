@@ -15,6 +15,12 @@ if(TUNE_BUILD_COMPILER)
     COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider benchmarks scripts
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
+  add_test(NAME pytest-tools
+    COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider python
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(pytest-tools PROPERTIES
+    ENVIRONMENT TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
   find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${TUNE_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,119 @@
+// RUN: tune-opt %s --tune-fuse | FileCheck %s
+
+!x = tensor<2x2xf32>
+!c = tensor<1x1xf32>
+
+// CHECK-LABEL: @times_hard_sigmoid
+// CHECK-NEXT: tune.unary "b" %arg0 activation hard_swish absorbed ["a"] :
+// CHECK-NEXT: return
+func.func @times_hard_sigmoid(%x: !x) -> !x {
+  %a = tune.unary "a" %x activation hard_sigmoid(0.166666672, 0.5) : (!x) -> !x
+  %b = tune.binary "b" mul %a, %x : (!x, !x) -> !x
+  return %b : !x
+}
+
+// CHECK-LABEL: @gate_divided_first
+// CHECK-NEXT: tune.unary "d" %arg0 activation hard_swish absorbed ["a", "b", "c"] :
+// CHECK-NEXT: return
+func.func @gate_divided_first(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %six = tune.constant dense<6.0> : !c
+  %a = tune.binary "a" add %x, %three : (!x, !c) -> !x
+  %b = tune.unary "b" %a activation clamp(0.0, 6.0) : (!x) -> !x
+  %c = tune.binary "c" div %b, %six : (!x, !c) -> !x
+  %d = tune.binary "d" mul %x, %c : (!x, !x) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @product_divided
+// CHECK-NEXT: tune.unary "d" %arg0 activation hard_swish absorbed ["a", "b", "c"] :
+// CHECK-NEXT: return
+func.func @product_divided(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %six = tune.constant dense<6.0> : !c
+  %a = tune.binary "a" add %three, %x : (!c, !x) -> !x
+  %b = tune.unary "b" %a activation clamp(0.0, 6.0) : (!x) -> !x
+  %c = tune.binary "c" mul %x, %b : (!x, !x) -> !x
+  %d = tune.binary "d" div %c, %six : (!x, !c) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @input_scaled
+// CHECK-NEXT: tune.unary "d" %arg0 activation hard_swish absorbed ["a", "b", "c"] :
+// CHECK-NEXT: return
+func.func @input_scaled(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %sixth = tune.constant dense<0.166667> : !c
+  %a = tune.binary "a" add %x, %three : (!x, !c) -> !x
+  %b = tune.unary "b" %a activation clamp(0.0, 6.0) : (!x) -> !x
+  %c = tune.binary "c" mul %sixth, %x : (!c, !x) -> !x
+  %d = tune.binary "d" mul %c, %b : (!x, !x) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @unit_clamp
+// CHECK-NEXT: tune.unary "c" %arg0 activation hard_sigmoid(0.166666672, 5.000000e-01) absorbed ["a", "b"] :
+func.func @unit_clamp(%x: !x) -> !x {
+  %six = tune.constant dense<6.0> : !c
+  %half = tune.constant dense<0.5> : !c
+  %a = tune.binary "a" div %x, %six : (!x, !c) -> !x
+  %b = tune.binary "b" add %a, %half : (!x, !c) -> !x
+  %c = tune.unary "c" %b activation clamp(0.0, 1.0) : (!x) -> !x
+  return %c : !x
+}
+
+// CHECK-LABEL: @shift_is_not_taken_for_a_bias
+// CHECK: tune.matmul "d" %arg0, %{{[0-9]+}} activation hard_sigmoid(0.166666672, 5.000000e-01) absorbed
+func.func @shift_is_not_taken_for_a_bias(%x: !x) -> !x {
+  %w = tune.constant dense<1.0> : !x
+  %three = tune.constant dense<3.0> : !c
+  %six = tune.constant dense<6.0> : !c
+  %a = tune.matmul "a" %x, %w : (!x, !x) -> !x
+  %b = tune.binary "b" add %a, %three : (!x, !c) -> !x
+  %c = tune.unary "c" %b activation clamp(0.0, 6.0) : (!x) -> !x
+  %d = tune.binary "d" div %c, %six : (!x, !c) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @other_divisor
+// CHECK-NOT: activation hard_swish
+// CHECK: return
+func.func @other_divisor(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %five = tune.constant dense<5.0> : !c
+  %a = tune.binary "a" add %x, %three : (!x, !c) -> !x
+  %b = tune.unary "b" %a activation clamp(0.0, 6.0) : (!x) -> !x
+  %c = tune.binary "c" mul %x, %b : (!x, !x) -> !x
+  %d = tune.binary "d" div %c, %five : (!x, !c) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @other_slope
+// CHECK-NOT: activation hard_swish
+// CHECK: return
+func.func @other_slope(%x: !x) -> !x {
+  %a = tune.unary "a" %x activation hard_sigmoid(0.2, 0.5) : (!x) -> !x
+  %b = tune.binary "b" mul %a, %x : (!x, !x) -> !x
+  return %b : !x
+}
+
+// CHECK-LABEL: @other_input
+// CHECK-NOT: activation hard_swish
+// CHECK: return
+func.func @other_input(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %a = tune.binary "a" add %x, %three : (!x, !c) -> !x
+  %b = tune.unary "b" %a activation hard_sigmoid(0.166666672, 0.5) : (!x) -> !x
+  %c = tune.binary "c" mul %b, %x : (!x, !x) -> !x
+  return %c : !x
+}
+
+// CHECK-LABEL: @gate_is_read_again
+// CHECK-NOT: activation hard_swish
+// CHECK: return
+func.func @gate_is_read_again(%x: !x) -> !x {
+  %a = tune.unary "a" %x activation hard_sigmoid(0.166666672, 0.5) : (!x) -> !x
+  %b = tune.binary "b" mul %a, %x : (!x, !x) -> !x
+  %c = tune.binary "c" add %a, %b : (!x, !x) -> !x
+  return %c : !x
+}
