@@ -85,7 +85,9 @@ REFUSED = {
         "Dropout", x, 0.5, True
     ),
     "input 1, 'x', depends on the model's inputs": lambda m, x: m.op("MatMul", x, x),
-    "input 0, 'x', depends on the model's inputs": lambda m, x: m.op("Concat", x, x, axis=1),
+    "ops: Concat of computed tensors (1 node), Det (1 node)": lambda m, x: m.op(
+        "Concat", m.op("Det", x), x, axis=1
+    ),
     "cannot reshape 1x4x5x5 to [-1, 7]": lambda m, x: m.op("Reshape", x, [-1, 7]),
     "cannot reshape 1x4x5x5 to [0, 100]": lambda m, x: m.op("Reshape", x, [0, 100], allowzero=1),
     "axis 4 is outside": lambda m, x: m.op("Softmax", x, axis=4),

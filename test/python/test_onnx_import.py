@@ -198,6 +198,8 @@ def test_constant_evaluation(check, opset):
         m.op("Transpose", table, perm=[2, 0, 1]),
         m.op("Cast", m.op("Cast", [-2.7, 0.0, 3.9], to=TensorProto.INT32), to=TensorProto.INT64),
         m.op("Cast", [-0.2, 0.0, 256.0], to=TensorProto.BOOL),
+        *(m.op(op, [-1.5, 0.25, 2.0]) for op in ("Ceil", "Floor", "Relu")),
+        m.op("Expand", [[1], [2]], [3, 1, 2]),
         m.op("ConstantOfShape", [2, 3]),
         m.op("ConstantOfShape", shape, value=numpy_helper.from_array(np.array([5]))),
         m.op("Constant", value=helper.make_tensor("v", TensorProto.INT8, [2], [-3, 4])),
@@ -214,6 +216,8 @@ def test_constant_evaluation(check, opset):
         values += [m.op("Constant", value_float=0.5), m.op("Constant", value_floats=[0.5, 2.0])]
     if opset >= 15:
         values += [m.op("Shape", x, start=-3, end=3), m.op("Shape", x, start=-9, end=9)]
+        values.append(m.op("Expand", m.op("CastLike", 3, x), shape))
+        values.append(m.op("Clip", [-1.5, 0.25, 2.0], 0.0, 1.0))
     y = m.input(name="y")
     check(m, *(m.op("Add", y, m.op("Cast", value, to=TensorProto.FLOAT)) for value in values))
 

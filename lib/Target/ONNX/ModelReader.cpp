@@ -37,13 +37,28 @@ Error within(const std::string &place, const Error &error) {
 }
 
 Status checkOps(const onnx::GraphProto &graph, const std::vector<int> &order) {
+  std::set<std::string_view> computed;
+  for (const auto &input : graph.input())
+    computed.insert(input.name());
+  for (const auto &initializer : graph.initializer())
+    computed.erase(initializer.name());
+
   std::map<std::string, int> counts;
   for (int index : order) {
     const onnx::NodeProto &node = graph.node(index);
-    if (!isDefaultDomain(node.domain()))
-      ++counts[concat(node.domain(), ".", node.op_type())];
-    else if (!opTable().contains(node.op_type()))
-      ++counts[node.op_type()];
+    bool standard = isDefaultDomain(node.domain());
+    auto entry = standard ? opTable().find(node.op_type()) : opTable().end();
+    OpHandler handler = entry == opTable().end() ? OpHandler() : entry->second;
+    bool isComputed = false;
+    for (int i = 0; i < std::min(node.input_size(), handler.valueInputs); ++i)
+      isComputed |= !node.input(i).empty() && computed.contains(node.input(i));
+    if (isComputed)
+      computed.insert(node.output().begin(), node.output().end());
+
+    if (!handler.import)
+      ++counts[concat(standard ? "" : node.domain() + ".", node.op_type())];
+    else if (handler.constantOnly && isComputed)
+      ++counts[concat(node.op_type(), " of computed tensors")];
   }
   if (counts.empty())
     return {};

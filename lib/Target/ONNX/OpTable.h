@@ -5,6 +5,8 @@
 
 #include "Node.h"
 
+#include <climits>
+
 namespace tune::importer {
 
 /// The opsets whose rules the handlers follow.
@@ -17,6 +19,10 @@ struct OpHandler {
   /// Gives the node's first output.
   Result<Value> (*import)(Node &node, GraphBuilder &builder);
   int64_t sinceOpset = oldestOpset;
+  /// Whether the op has no layer, so that its result must be constant.
+  bool constantOnly = false;
+  /// Of the inputs after so many, only shape and type are read.
+  int valueInputs = INT_MAX;
 };
 
 /// By op type, for the default domain.
@@ -28,6 +34,9 @@ void addConstantOps(OpTable &table);
 void addDenseOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addWindowOps(OpTable &table);
+
+/// NumPy's broadcasting of a constant against a shape.
+Result<Value> expandConstant(const Value &value, const rt::Shape &shape);
 
 /// Add, Sub, Mul or Div (`kind` is the dialect's) with NumPy's broadcasting, on
 /// the host for two constants. The layer has the target's name if `isLast`.

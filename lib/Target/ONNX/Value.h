@@ -34,6 +34,16 @@ inline Value makeFloats(rt::Shape shape, std::vector<float> elements) {
                       std::move(elements));
 }
 
+/// Applies `function` to each element of an f32 constant.
+template <typename Function>
+Value mapFloats(const Value &value, Function function) {
+  std::vector<float> elements(value.values<float>().begin(),
+                              value.values<float>().end());
+  for (float &element : elements)
+    element = function(element);
+  return makeFloats(value.shape, std::move(elements));
+}
+
 /// Narrows `elements` to `type`, which is not f32, wrapping around.
 Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements);
 

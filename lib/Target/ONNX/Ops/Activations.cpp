@@ -18,8 +18,17 @@ Result<Value> buildUnary(Node &node, GraphBuilder &builder,
   return builder.layer("unary", {&node.input(0)}, attributes);
 }
 
+Result<Value> buildClamp(Node &node, GraphBuilder &builder, float low,
+                         float high) {
+  const Value &input = node.input(0);
+  // Sizes are clamped too, in the arithmetic for "same" padding.
+  if (!input.isComputed() && input.type == rt::ElementType::F32 && low <= high)
+    return mapFloats(input, [&](float x) { return std::clamp(x, low, high); });
+  return buildUnary(node, builder, "clamp", {low, high});
+}
+
 Result<Value> importRelu(Node &node, GraphBuilder &builder) {
-  return buildUnary(node, builder, "clamp", {0, INFINITY});
+  return buildClamp(node, builder, 0, INFINITY);
 }
 
 Result<Value> importClip(Node &node, GraphBuilder &builder) {
@@ -32,7 +41,7 @@ Result<Value> importClip(Node &node, GraphBuilder &builder) {
   TUNE_TRY(low);
   TUNE_TRY(high);
   // Where the bounds cross, the upper one wins.
-  return buildUnary(node, builder, "clamp", {std::min(*low, *high), *high});
+  return buildClamp(node, builder, std::min(*low, *high), *high);
 }
 
 Result<Value> importHardSigmoid(Node &node, GraphBuilder &builder) {

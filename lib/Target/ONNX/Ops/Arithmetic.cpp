@@ -171,6 +171,13 @@ Result<Value> importReduceMean(Node &node, GraphBuilder &builder) {
 
 } // namespace
 
+Result<Value> expandConstant(const Value &value, const rt::Shape &shape) {
+  Result<rt::Shape> expanded = broadcastShapes(value.shape, shape);
+  TUNE_TRY(expanded);
+  TUNE_TRY(checkFoldedShape(*expanded));
+  return broadcastConstant(value, *expanded);
+}
+
 Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
                           const Value &lhs, const Value &rhs, bool isLast) {
   if (lhs.type != rhs.type)

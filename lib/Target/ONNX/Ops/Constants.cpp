@@ -80,36 +80,60 @@ Result<Value> importShape(Node &node, GraphBuilder &) {
                   Ints(shape.begin() + start, shape.begin() + end));
 }
 
-Result<Value> importCast(Node &node, GraphBuilder &builder) {
+Result<Value> buildCast(Node &node, GraphBuilder &builder,
+                        rt::ElementType type) {
   // These concern 8-bit floats only.
   node.ignore("saturate");
   node.ignore("round_mode");
-  Result<rt::ElementType> type = toElementType(node.integer("to", 0));
-  TUNE_TRY(type);
-  if (*type == node.input(0).type)
+  if (type == node.input(0).type)
     return builder.rename(node.input(0), node.input(0).shape);
   Result<Value> input = node.constantInput(0);
   TUNE_TRY(input);
 
   if (input->type != rt::ElementType::F32) {
     Ints integers = toInts(*input);
-    if (*type == rt::ElementType::F32)
+    if (type == rt::ElementType::F32)
       return makeFloats(input->shape, {integers.begin(), integers.end()});
-    return makeInts(*type, input->shape, integers);
+    return makeInts(type, input->shape, integers);
   }
   Ints integers;
   for (float real : input->values<float>()) {
-    if (*type != rt::ElementType::Bool && !(std::abs(real) < 0x1p63F))
+    if (type != rt::ElementType::Bool && !(std::abs(real) < 0x1p63F))
       return makeError("cannot cast ", real, " to an integer");
-    integers.push_back(*type == rt::ElementType::Bool
-                           ? real != 0
-                           : static_cast<int64_t>(real));
+    integers.push_back(
+        type == rt::ElementType::Bool ? real != 0 : static_cast<int64_t>(real));
   }
-  Value result = makeInts(*type, input->shape, integers);
+  Value result = makeInts(type, input->shape, integers);
   if (toInts(result) != integers)
     return makeError("'", input->name, "' does not fit in ",
-                     rt::toString(*type));
+                     rt::toString(type));
   return result;
+}
+
+Result<Value> importCast(Node &node, GraphBuilder &builder) {
+  Result<rt::ElementType> type = toElementType(node.integer("to", 0));
+  TUNE_TRY(type);
+  return buildCast(node, builder, *type);
+}
+
+Result<Value> importCastLike(Node &node, GraphBuilder &builder) {
+  return buildCast(node, builder, node.input(1).type);
+}
+
+Result<Value> importExpand(Node &node, GraphBuilder &) {
+  Result<Value> input = node.constantInput(0);
+  TUNE_TRY(input);
+  Result<Ints> shape = node.intsInput(1);
+  TUNE_TRY(shape);
+  return expandConstant(*input, *shape);
+}
+
+template <bool Up>
+Result<Value> importRounding(Node &node, GraphBuilder &) {
+  Result<Value> input = node.floatsInput(0);
+  TUNE_TRY(input);
+  return mapFloats(*input,
+                   [](float x) { return Up ? std::ceil(x) : std::floor(x); });
 }
 
 Result<Value> importConcat(Node &node, GraphBuilder &) {
@@ -224,13 +248,25 @@ Result<Value> importSlice(Node &node, GraphBuilder &) {
 } // namespace
 
 void addConstantOps(OpTable &table) {
+  auto onHost = [](OpHandler handler) {
+    handler.constantOnly = true;
+    return handler;
+  };
   table["Cast"] = {1, importCast};
-  table["Concat"] = {1, importConcat};
+  table["CastLike"] = {.requiredInputs = 2,
+                       .import = importCastLike,
+                       .sinceOpset = 15,
+                       .valueInputs = 1};
+  table["Ceil"] = onHost({1, importRounding</*Up=*/true>});
+  table["Concat"] = onHost({1, importConcat});
   table["Constant"] = {0, importConstant};
-  table["ConstantOfShape"] = {1, importConstantOfShape, 9};
-  table["Gather"] = {2, importGather};
-  table["Shape"] = {1, importShape};
-  table["Slice"] = {1, importSlice};
+  table["ConstantOfShape"] = onHost({1, importConstantOfShape, 9});
+  table["Expand"] = onHost({2, importExpand, 8});
+  table["Floor"] = onHost({1, importRounding</*Up=*/false>});
+  table["Gather"] = onHost({2, importGather});
+  table["Shape"] = {
+      .requiredInputs = 1, .import = importShape, .valueInputs = 0};
+  table["Slice"] = onHost({1, importSlice});
 }
 
 } // namespace tune::importer
