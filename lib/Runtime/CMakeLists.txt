@@ -30,6 +30,7 @@ tune_add_library(TuneRuntime
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
     Routines/Banded.cpp Routines/Depthwise.cpp Routines/Direct.cpp
     Routines/Elementwise.cpp Routines/ImageStep.cpp Routines/Kernels.cpp
+    Routines/PairExcess.cpp
     Routines/Pool.cpp Routines/Reduce.cpp Routines/Reference.cpp
     Routines/Requantize.cpp Routines/Split.cpp Routines/Staging.cpp
     Routines/Table.cpp Routines/Transpose.cpp Routines/View.cpp

@@ -12,10 +12,14 @@ namespace tune::rt {
 double measurePeak(Isa isa, Precision precision) {
   using Clock = std::chrono::steady_clock;
   constexpr int bursts = 2000, rounds = 20'000;
+  const DotKernels &pairs = kernelsFor(isa).pairs;
+  auto spin = precision == Precision::QInt8 && pairs.spin
+                  ? pairs.spin
+                  : dotKernelsFor(isa, precision).spin;
   double best = 0;
   for (int burst = 0; burst < bursts; ++burst) {
     Clock::time_point start = Clock::now();
-    int64_t products = dotKernelsFor(isa, precision).spin(rounds);
+    int64_t products = spin(rounds);
     std::chrono::duration<double> seconds = Clock::now() - start;
     best = std::max(best, products / seconds.count());
   }

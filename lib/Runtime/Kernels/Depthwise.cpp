@@ -197,13 +197,20 @@ void depthwise(const DepthwiseArgs &args) {
   }
 }
 
+template <typename Dot>
+void addDepthwiseFor(DotKernels &kernels) {
+  if constexpr (!__is_same(Dot, void)) {
+    kernels.depthwiseVectors = mostVectors;
+    kernels.depthwise = depthwise<Dot>;
+  }
+}
+
 } // namespace
 
 void addDepthwise(KernelTable &table) {
-  forEachDot(table, []<typename Dot>(DotKernels &kernels) {
-    kernels.depthwiseVectors = mostVectors;
-    kernels.depthwise = depthwise<Dot>;
-  });
+  addDepthwiseFor<FloatDot>(table.floats);
+  addDepthwiseFor<ShortDot>(table.shorts);
+  addDepthwiseFor<ByteDot>(table.bytes);
 }
 
 } // namespace tune::rt::TUNE_ISA

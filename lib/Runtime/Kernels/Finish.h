@@ -50,17 +50,14 @@ TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
                               const OutputStage &stage, char *to,
                               int64_t stride, int64_t count) {
   constexpr int together = Partial || Vectors * Rows < 4 ? 1 : 4 / Vectors;
-  Floats low = splat(stage.low), high = splat(stage.high);
-  int32_t zeroPoint = stage.zeroPoint;
+  const Narrower narrow(stage);
   TUNE_UNROLL
   for (int first = 0; first < Rows; first += together) {
-    Ints rounded[together * Vectors];
+    Floats values[together * Vectors];
     TUNE_UNROLL
-    for (int i = 0; i < together * Vectors; ++i) {
-      Floats values = tile[min(first + i / Vectors, Rows - 1)][i % Vectors];
-      rounded[i] = roundToInts(min(max(values, low), high));
-    }
-    Bytes bytes = narrow(rounded, zeroPoint);
+    for (int i = 0; i < together * Vectors; ++i)
+      values[i] = tile[min(first + i / Vectors, Rows - 1)][i % Vectors];
+    Bytes bytes = narrow(values);
     if constexpr (Partial) {
       storePart(to + first * stride, bytes, count);
     } else {

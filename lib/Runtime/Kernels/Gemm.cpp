@@ -80,6 +80,24 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
   }
 }
 
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void addExcess(Ints (&sums)[Rows][Vectors],
+                           const char *const (&rows)[Rows],
+                           const ExcessSteps &excess, int64_t firstVector) {
+  TUNE_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const int64_t *starts = excess.starts + firstVector + v;
+    TUNE_NO_UNROLL
+    for (int64_t step = starts[0]; step < starts[1]; ++step) {
+      Ints weights = load<Ints>(excess.weights + step * vectorBytes);
+      TUNE_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        Dot::add(sums[r][v],
+                 splat(load<int32_t>(rows[r] + excess.offsets[step])), weights);
+    }
+  }
+}
+
 struct Panel {
   const char *weights;
   int64_t channel, channels;
@@ -104,6 +122,9 @@ TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
       addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
                   prefetcher);
     while (++run < args.runs);
+    if constexpr (__is_same(Dot, PairDot))
+      addExcess<Dot>(sums, rows, args.excess,
+                     (panel.channel - args.firstChannel) / lanes);
     finish(sums, args.epilogue, pixel, panel.channel, panel.channels);
   }
   panel.prefetcher = prefetcher;
@@ -191,18 +212,25 @@ int64_t spin(int64_t rounds) {
   return rounds * count * lanes * Dot::depth;
 }
 
-} // namespace
-
-void addGemm(KernelTable &table) {
-  forEachDot(table, []<typename Dot>(DotKernels &kernels) {
+template <typename Dot>
+void addGemmFor(DotKernels &kernels) {
+  if constexpr (!__is_same(Dot, void)) {
+    kernels.depth = Dot::depth;
     kernels.gemmVectors = mostVectors;
-    for (int vectors = 1; vectors <= mostVectors; ++vectors)
-      kernels.gemmRows[vectors] = mostRows<Dot>(vectors);
     kernels.gemm = gemm<Dot>;
     kernels.spin = spin<Dot>;
     if constexpr (Dot::depth < 4)
       kernels.batchGemm = batchGemm<Dot>;
-  });
+  }
+}
+
+} // namespace
+
+void addGemm(KernelTable &table) {
+  addGemmFor<FloatDot>(table.floats);
+  addGemmFor<ShortDot>(table.shorts);
+  addGemmFor<ByteDot>(table.bytes);
+  addGemmFor<PairDot>(table.pairs);
 }
 
 } // namespace tune::rt::TUNE_ISA

@@ -27,6 +27,8 @@ struct OutputStage {
   float slope, offset;
   float low, high;
   int32_t zeroPoint;
+  /// What `low` is stored as.
+  uint8_t lowestByte;
 };
 
 } // namespace tune::rt

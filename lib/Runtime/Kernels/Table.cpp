@@ -6,9 +6,6 @@ namespace tune::rt::TUNE_ISA {
 
 KernelTable makeTable() {
   KernelTable table = {.lanes = lanes};
-  forEachDot(table, []<typename Dot>(DotKernels &kernels) {
-    kernels.depth = Dot::depth;
-  });
   addGemm(table);
   addDepthwise(table);
   addWinograd(table);

@@ -16,7 +16,6 @@ namespace tune::rt {
 
 /// Products work on words of four bytes: one f32, two i16 or four 8-bit values.
 constexpr int wordBytes = 4;
-constexpr int maxTileVectors = 4;
 /// Buffers that kernels read by whole vectors have this much to spare.
 constexpr int readSlack = 256;
 
@@ -36,6 +35,15 @@ struct Epilogue {
   int64_t channels;
 };
 
+/// The extra steps of `pairs` products: one vector of weights each, for the
+/// word at an offset from each pixel.
+struct ExcessSteps {
+  /// For each vector of channels its first step, and then the end of the last.
+  const int64_t *starts;
+  const int64_t *offsets;
+  const char *weights;
+};
+
 /// output[pixel][channel] = the products of the pixel's runs with the weights.
 struct GemmArgs {
   const char *input;
@@ -47,6 +55,7 @@ struct GemmArgs {
   const char *weights;
   int vectors;
   int64_t firstChannel, channels;
+  ExcessSteps excess;
   Epilogue epilogue;
 };
 
@@ -123,9 +132,8 @@ struct WinogradOutputArgs {
 struct DotKernels {
   /// Elements in a word.
   int depth;
-  /// The most vectors of channels in a register tile, and its most pixels.
+  /// The most vectors of channels in a register tile.
   int gemmVectors, depthwiseVectors;
-  int gemmRows[maxTileVectors + 1];
   void (*gemm)(const GemmArgs &);
   void (*depthwise)(const DepthwiseArgs &);
   /// Null for bytes, whose transforms would not fit their type.
@@ -177,6 +185,8 @@ struct KernelTable {
   int lanes;
   /// f32 x f32, i16 x i16 and u8 x i8.
   DotKernels floats, shorts, bytes;
+  /// u8 x i8 whose pair sums must fit i16 (Routines/PairExcess.h); gemm alone.
+  DotKernels pairs;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
   void (*elementwise)(const ElementwiseArgs &);

@@ -3,9 +3,13 @@
 // Parameters: `vectors` (the width of the register tile), `rows` (of a band,
 // over which each panel of weights is reused) and `split`.
 //
+// The `pairs` variant multiplies bytes where `direct` has to widen them to i16;
+// PairExcess.h says how it stays exact.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
+#include "Routines/PairExcess.h"
 #include "Routines/Staging.h"
 #include "Routines/WeightedStep.h"
 
@@ -14,35 +18,40 @@
 namespace tune::rt {
 namespace {
 
-const DotKernels &dotOf(const Site &site) {
+const DotKernels &directDot(const Site &site) {
   return dotKernelsFor(site.target.isa, site.layer().precision);
 }
 
-std::vector<int64_t> widthsOf(const Site &site) {
-  return tileWidths(dotOf(site), kernelsFor(site.target.isa).lanes,
+const DotKernels &pairsDot(const Site &site) {
+  return kernelsFor(site.target.isa).pairs;
+}
+
+std::vector<int64_t> widthsOf(const Site &site, const DotKernels &dot) {
+  return tileWidths(dot, kernelsFor(site.target.isa).lanes,
                     windowOf(site).groupOutputs());
 }
 
-std::vector<int64_t> heightsOf(const Site &site) {
+std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   Window window = windowOf(site);
   // A band's input is read for every panel, and its output lines fill slowly.
   int64_t inputBytes = window.x.output * window.inputChannels * wordBytes /
-                       dotOf(site).depth *
-                       std::min(window.y.taps, window.y.stride) *
+                       dot.depth * std::min(window.y.taps, window.y.stride) *
                        std::min(window.x.taps, window.x.stride);
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
 
 class DirectStep final : public WeightedStep {
 public:
-  DirectStep(const Site &site, const Parameters &parameters)
-      : WeightedStep(site, dotOf(site), parameters, Split::Channels),
+  DirectStep(const Site &site, const DotKernels &dot,
+             const Parameters &parameters)
+      : WeightedStep(site, dot, parameters, Split::Channels),
         staging(window, window.x.output, kernels, dot.depth, inputZeroPoint),
-        vectors(readParameter(parameters, "vectors", widthsOf(site).front(), 1,
+        vectors(readParameter(parameters, "vectors",
+                              widthsOf(site, dot).front(), 1,
                               dot.gemmVectors)) {
     const WindowAxis &y = window.y, &x = window.x;
-    bandRows =
-        readParameter(parameters, "rows", heightsOf(site).front(), 1, y.output);
+    bandRows = readParameter(parameters, "rows", heightsOf(site, dot).front(),
+                             1, y.output);
 
     // The taps of a kernel row lie side by side, unless something is between.
     int64_t runTaps = window.groups == 1 && x.dilation == 1 ? x.taps : 1;
@@ -64,6 +73,8 @@ public:
       for (int64_t j = 0; j < x.output; ++j)
         pixelOffsets.push_back(i * strideY * rowBytes +
                                j * strideX * pixelBytes);
+    if (&dot == &kernels.pairs)
+      findExcess(site.operand(1));
   }
 
   size_t scratchBytes() const override {
@@ -78,7 +89,40 @@ private:
   int64_t groupBytes() const {
     return divideUp(window.groupOutputs(), kernels.lanes) * columnBytes();
   }
-  size_t weightBytes() const override { return window.groups * groupBytes(); }
+  int64_t excessOffset() const { return window.groups * groupBytes(); }
+  size_t weightBytes() const override {
+    return excessOffset() + excessWords.size() * vectorBytes;
+  }
+
+  void findExcess(const Tensor &source) {
+    int64_t count = window.groupOutputs();
+    excessStarts = {0};
+    for (int64_t channel = 0; channel < window.outputChannels;) {
+      int64_t channels =
+          std::min<int64_t>(kernels.lanes, count - channel % count);
+      for (int32_t word :
+           findExcessWords(&source.values<int8_t>()[channel * window.depth()],
+                           channels, std::ssize(runOffsets), runLength)) {
+        excessWords.push_back(word);
+        excessOffsets.push_back(runOffsets[word / runWords] +
+                                word % runWords * wordBytes);
+      }
+      excessStarts.push_back(std::ssize(excessWords));
+      channel += channels;
+    }
+  }
+
+  /// Takes the excess out of a packed panel of `width` vectors.
+  void packExcess(char *packed, char *panel, int64_t width) const {
+    const int64_t *starts = &excessStarts[(panel - packed) / columnBytes()];
+    for (int64_t v = 0; v < width; ++v)
+      for (int64_t step = starts[v]; step < starts[v + 1]; ++step)
+        moveExcess(reinterpret_cast<int8_t *>(panel) +
+                       (excessWords[step] * width + v) * vectorBytes,
+                   reinterpret_cast<int8_t *>(packed) + excessOffset() +
+                       step * vectorBytes,
+                   vectorBytes);
+  }
 
   template <typename From, typename To>
   void packPanel(const From *from, To *to, int64_t channels) const {
@@ -103,10 +147,13 @@ private:
       for (int64_t first = 0; first < count; first += width) {
         char *panel = packed + group * groupBytes() +
                       first / kernels.lanes * columnBytes();
+        int64_t channels = std::min(width, count - first);
         withElementTypes(source, panel, [&](const auto *from, auto *to) {
           packPanel(from + (group * count + first) * window.depth(), to,
-                    std::min(width, count - first));
+                    channels);
         });
+        if (!excessStarts.empty())
+          packExcess(packed, panel, divideUp(channels, kernels.lanes));
       }
     }
   }
@@ -141,6 +188,9 @@ private:
                      first / kernels.lanes * columnBytes();
       args.firstChannel = group * count + first;
       args.channels = std::min((panels.end - base) * width, count) - first;
+      if (!excessStarts.empty())
+        args.excess = {&excessStarts[(args.weights - weights) / columnBytes()],
+                       excessOffsets.data(), weights + excessOffset()};
       dot.gemm(args);
     }
   }
@@ -151,30 +201,58 @@ private:
   int64_t runLength, runWords;
   bool readsInPlace;
   std::vector<int64_t> runOffsets, pixelOffsets;
+  /// Empty, but for `pairs`.
+  std::vector<int64_t> excessStarts, excessOffsets;
+  std::vector<int32_t> excessWords;
 };
 
+using DotOf = const DotKernels &(*)(const Site &);
+
+template <DotOf Dot>
+std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
+  return std::make_unique<DirectStep>(site, Dot(site), parameters);
+}
+
+template <DotOf Dot>
 std::vector<Parameters> candidates(const Site &site) {
   std::vector<Parameters> all;
-  for (int64_t vectors : widthsOf(site))
-    for (int64_t rows : heightsOf(site))
+  for (int64_t vectors : widthsOf(site, Dot(site)))
+    for (int64_t rows : heightsOf(site, Dot(site)))
       all.push_back({{"vectors", vectors}, {"rows", rows}});
   return withSplits(site, std::move(all), Split::Channels);
+}
+
+bool directApplies(const Site &site) {
+  return hasWeights(site) && !depthwiseVariant.applies(site);
+}
+
+bool pairsApply(const Site &site) {
+  return !site.isFloat() && pairsDot(site).gemm && directApplies(site);
+}
+
+/// Each channel has a few large weights, so long sums have the least excess.
+bool pairsArePromising(const Site &site) {
+  return pairsApply(site) && windowOf(site).depth() >= 256;
 }
 
 } // namespace
 
 std::unique_ptr<ImageStep> createDirectStep(const Site &site,
                                             const Parameters &parameters) {
-  return std::make_unique<DirectStep>(site, parameters);
+  return std::make_unique<DirectStep>(
+      site, pairsArePromising(site) ? pairsDot(site) : directDot(site),
+      parameters);
 }
 
 const Variant directVariant = {.name = "direct",
-                               .applies =
-                                   [](const Site &site) {
-                                     return hasWeights(site) &&
-                                            !depthwiseVariant.applies(site);
-                                   },
-                               .create = createAs<DirectStep>,
-                               .candidates = candidates};
+                               .applies = directApplies,
+                               .create = create<directDot>,
+                               .candidates = candidates<directDot>};
+
+const Variant pairsVariant = {.name = "pairs",
+                              .applies = pairsApply,
+                              .create = create<pairsDot>,
+                              .candidates = candidates<pairsDot>,
+                              .isPromising = pairsArePromising};
 
 } // namespace tune::rt

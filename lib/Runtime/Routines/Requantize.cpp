@@ -42,6 +42,7 @@ OutputStage outputStageOf(const Site &site) {
     auto least = static_cast<float>(-stage.zeroPoint);
     stage.low = std::clamp(stage.low, least, least + 255);
     stage.high = std::clamp(stage.high, least, least + 255);
+    stage.lowestByte = std::lrint(stage.low) + stage.zeroPoint;
   }
   return stage;
 }

@@ -39,9 +39,9 @@ std::unique_ptr<Step> createAs(const Site &site, const Parameters &parameters) {
   return std::make_unique<StepType>(site, parameters);
 }
 
-extern const Variant winogradVariant, depthwiseVariant, directVariant,
-    poolVariant, reduceVariant, elementwiseVariant, transposeVariant,
-    viewVariant, bandedVariant, referenceVariant;
+extern const Variant winogradVariant, depthwiseVariant, pairsVariant,
+    directVariant, poolVariant, reduceVariant, elementwiseVariant,
+    transposeVariant, viewVariant, bandedVariant, referenceVariant;
 
 /// The step for a call that resolveCalls() gave.
 std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);

@@ -49,6 +49,8 @@ struct ByteDot {
   }
 };
 
+using PairDot = void;
+
 template <typename T>
 TUNE_INLINE T loadPart(const void *from, int64_t bytes) {
   __m512i whole = _mm512_maskz_loadu_epi8(~uint64_t{0} >> (64 - bytes), from);
@@ -65,22 +67,34 @@ TUNE_INLINE Ints widenLanes(LaneBytes bytes) {
   return bitCast<Ints>(_mm512_cvtepu8_epi32(bitCast<__m128i>(bytes)));
 }
 
-TUNE_INLINE Ints roundToInts(Floats values) {
-  return bitCast<Ints>(_mm512_cvtps_epi32(values));
-}
+/// As on AVX2, the lower limit is applied to the packed bytes.
+class Narrower {
+public:
+  TUNE_INLINE explicit Narrower(const OutputStage &stage)
+      : high(splat(stage.high)), zeroPoint(_mm512_set1_epi16(stage.zeroPoint)),
+        low(_mm512_set1_epi8(stage.lowestByte)) {}
 
-template <int Count>
-TUNE_INLINE Bytes narrow(const Ints (&values)[Count], int32_t zeroPoint) {
-  auto pair = [&](int first) {
-    __m512i shorts = _mm512_packs_epi32(raw(values[first % Count]),
-                                        raw(values[(first + 1) % Count]));
-    return _mm512_add_epi16(shorts, _mm512_set1_epi16(zeroPoint));
-  };
-  __m512i bytes = _mm512_packus_epi16(pair(0), pair(Count > 2 ? 2 : 0));
-  // Packing works within quarters; this puts its groups of four back in order.
-  Ints order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-  return bitCast<Bytes>(_mm512_permutexvar_epi32(raw(order), bytes));
-}
+  template <int Count>
+  TUNE_INLINE Bytes operator()(const Floats (&values)[Count]) const {
+    auto round = [&](int i) {
+      return _mm512_cvtps_epi32(min(high, values[i % Count]));
+    };
+    auto pair = [&](int i) {
+      return _mm512_adds_epi16(_mm512_packs_epi32(round(i), round(i + 1)),
+                               zeroPoint);
+    };
+    __m512i bytes = _mm512_max_epu8(
+        _mm512_packus_epi16(pair(0), pair(Count > 2 ? 2 : 0)), low);
+    // Packing works within quarters; this puts its groups of four back in
+    // order.
+    Ints order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return bitCast<Bytes>(_mm512_permutexvar_epi32(raw(order), bytes));
+  }
+
+private:
+  Floats high;
+  __m512i zeroPoint, low;
+};
 
 } // namespace tune::rt::avx512vnni
 

@@ -43,28 +43,40 @@ struct ShortDot {
 
 /// u8 inputs times i8 weights, four to a word; void where that is no faster.
 using ByteDot = void;
+/// The same, but exact only if each pair of products has a sum that fits i16.
+using PairDot = void;
 
 TUNE_INLINE Ints widenLanes(LaneBytes bytes) {
   return __builtin_convertvector(bytes, Ints);
 }
 
-/// For values within 2^22 of 0, with ties to even.
-TUNE_INLINE Ints roundToInts(Floats values) {
-  // At this magnitude, the last bit of an f32 is worth 1.
-  Floats shift = splat(12582912.0F);
-  return bitCast<Ints>(values + shift) - bitCast<Ints>(shift);
-}
+/// Limits values to `low`..`high`, where NaN counts as `low`, rounds them with
+/// ties to even, and adds `zeroPoint`, which brings them into 0..255.
+class Narrower {
+public:
+  TUNE_INLINE explicit Narrower(const OutputStage &stage)
+      : low(splat(stage.low)), high(splat(stage.high)),
+        zeroPoint(stage.zeroPoint) {}
 
-/// Adds `zeroPoint`, which brings every value into 0..255, and narrows. The
-/// bytes after those of the `Count` vectors are unspecified.
-template <int Count>
-TUNE_INLINE Bytes narrow(const Ints (&values)[Count], int32_t zeroPoint) {
-  LaneBytes parts[4] = {};
-  TUNE_UNROLL
-  for (int i = 0; i < Count; ++i)
-    parts[i] = __builtin_convertvector(values[i] + zeroPoint, LaneBytes);
-  return load<Bytes>(parts);
-}
+  /// The bytes after those of the `Count` vectors are unspecified.
+  template <int Count>
+  TUNE_INLINE Bytes operator()(const Floats (&values)[Count]) const {
+    // At this magnitude, the last bit of an f32 is worth 1.
+    Floats shift = splat(12582912.0F);
+    LaneBytes parts[4] = {};
+    TUNE_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      Floats shifted = min(max(values[i], low), high) + shift;
+      parts[i] = __builtin_convertvector(bitCast<Ints>(shifted) + zeroPoint,
+                                         LaneBytes);
+    }
+    return load<Bytes>(parts);
+  }
+
+private:
+  Floats low, high;
+  int32_t zeroPoint;
+};
 
 } // namespace tune::rt::portable
 

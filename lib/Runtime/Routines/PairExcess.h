@@ -1,0 +1,28 @@
+//===- PairExcess.h - Weights too large for 16-bit pair sums ----*- C++ -*-===//
+//
+// AVX2 multiplies bytes faster than i16, but saturates the sum of each pair of
+// products at 16 bits. That cannot happen while the two weights add up to at
+// most 128 in magnitude, as most do. What the others have beyond that is taken
+// out of them and multiplied in extra steps, so the total stays exact.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_ROUTINES_PAIREXCESS_H
+#define TUNE_LIB_RUNTIME_ROUTINES_PAIREXCESS_H
+
+#include <cstdint>
+#include <vector>
+
+namespace tune::rt {
+
+/// The words that need an extra step for a vector of `channels` channels, whose
+/// weights are `runs` runs of `runLength` each. A run starts a new word.
+std::vector<int32_t> findExcessWords(const int8_t *weights, int64_t channels,
+                                     int64_t runs, int64_t runLength);
+
+/// Moves the excess of `count` packed weights into `excess`, which is zeroed.
+void moveExcess(int8_t *weights, int8_t *excess, int64_t count);
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_ROUTINES_PAIREXCESS_H
