@@ -51,7 +51,7 @@ std::string throughJson(const std::string &text) {
 
 Error unexpected(std::string_view what, const Json &value,
                  std::string_view expected) {
-  std::string found = value.is_null() ? "missing"
+  std::string found = value.is_null() ? "missing or null"
                       : value.is_structured() && !value.empty()
                           ? concat("an ", value.type_name())
                           : formatJson(value);

@@ -7,26 +7,34 @@
 #include "tune/Support/Suggest.h"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 namespace tune::tuning {
 namespace {
 
+/// Whether `value` is the string `word` in any case.
+bool is(const Json &value, std::string_view word) {
+  return value.is_string() &&
+         std::ranges::equal(value.get<std::string>(), word, {},
+                            [](unsigned char c) { return std::tolower(c); });
+}
+
 Result<rt::Precision> readDtype(const Json &value, const std::string &what) {
-  if (value == "uint8")
+  if (is(value, "uint8"))
     return rt::Precision::QInt8;
-  if (value == "float32")
+  if (is(value, "float32"))
     return rt::Precision::F32;
-  if (value == "int16")
+  if (is(value, "int16"))
     return makeError(what, R"( is "int16", which is not supported; )",
                      R"(use "float32" for layers that need more than 8 bits)");
   return unexpected(what, value, R"("uint8" or "float32")");
 }
 
 Status checkGranularity(const Json &value, const std::string &what) {
-  if (value.is_null() || value == "channel")
+  if (value.is_null() || is(value, "channel"))
     return {};
-  if (value == "layer")
+  if (is(value, "layer"))
     return makeError(what, R"( is "layer", which is not supported; )",
                      R"(weights have a scale for each "channel")");
   return unexpected(what, value, R"("channel")");

@@ -141,21 +141,23 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
                                {"samples", facts.calibrationSamples}});
   json.attribute("median_ms", facts.milliseconds);
 
-  llvm::json::Array outputs;
-  for (const OutputError &error : facts.errors)
-    outputs.push_back(llvm::json::Object{
-        {"name", jsonText(error.name)},
-        {"identical", error.sqnr == INFINITY},
-        {"sqnr_db",
-         std::isfinite(error.sqnr) ? std::optional(error.sqnr) : std::nullopt},
-        {"top1_agreement", error.agreement}});
-  json.attribute(
-      "error", outputs.empty()
-                   ? llvm::json::Value(nullptr)
-                   : llvm::json::Object{
-                         {"data", facts.heldOut ? "validation" : "calibration"},
-                         {"samples", facts.errorSamples},
-                         {"outputs", std::move(outputs)}});
+  if (facts.errors.empty()) {
+    json.attribute("error", nullptr);
+    return;
+  }
+  json.attributeObject("error", [&] {
+    json.attribute("data", facts.heldOut ? "validation" : "calibration");
+    json.attribute("samples", facts.errorSamples);
+    json.attributeArray("outputs", [&] {
+      for (const OutputError &error : facts.errors)
+        json.value(llvm::json::Object{
+            {"name", jsonText(error.name)},
+            {"identical", error.sqnr == INFINITY},
+            {"sqnr_db", std::isfinite(error.sqnr) ? std::optional(error.sqnr)
+                                                  : std::nullopt},
+            {"top1_agreement", error.agreement}});
+    });
+  });
 }
 
 } // namespace

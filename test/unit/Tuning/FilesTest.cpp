@@ -104,7 +104,7 @@ Result<Pins> pinsFor(const std::string &text) {
 TEST(MpqConfig, PinsLayersByAnyOfTheirNames) {
   EXPECT_EQ(*pinsFor(R"({"layers": null})"), Pins(2));
   EXPECT_EQ(*pinsFor(R"({"layers": [{"name": "bn1", "dtype": "float32"},
-                                    {"names": ["conv2"], "dtype": "uint8"}]})"),
+                                    {"names": ["conv2"], "dtype": "UINT8"}]})"),
             (Pins{F32, QInt8}));
 }
 
