@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +11,15 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+import tune_tools
+
 DATA = ["--calibration", "calibration.npz"]
 INT8 = [*DATA, "--routines", "cpu:qint8"]
 
 
 def call(*command, status=0, isa=None, stdin=None):
     env = os.environ | ({"TUNE_MAX_ISA": isa} if isa else {})
-    done = subprocess.run(
-        command, capture_output=True, text=True, env=env, input=stdin, check=False
-    )
-    assert done.returncode == status, done.stderr
-    return done
+    return tune_tools.run(*command, status=status, env=env, input=stdin)
 
 
 def compile_model(output, *options, model="model.onnx", isa=None):
