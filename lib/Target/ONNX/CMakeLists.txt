@@ -3,7 +3,6 @@ find_package(ONNX REQUIRED CONFIG)
 
 tune_add_library(TuneOnnx
   SOURCES
-    GraphBuilder.cpp
     Import.cpp
     InputShapes.cpp
     ModelReader.cpp
@@ -16,8 +15,7 @@ tune_add_library(TuneOnnx
     Ops/Shapes.cpp
     Ops/Windows.cpp
     TensorReader.cpp
-    Value.cpp
   LINK TuneDialect
-  LINK_PRIVATE TuneSupport onnx_proto
+  LINK_PRIVATE TuneImport TuneSupport onnx_proto
 )
 target_include_directories(TuneOnnx PRIVATE .)

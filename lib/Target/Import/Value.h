@@ -1,7 +1,7 @@
 //===- Value.h - A tensor of the model being imported -----------*- C++ -*-===//
 
-#ifndef TUNE_LIB_TARGET_ONNX_VALUE_H
-#define TUNE_LIB_TARGET_ONNX_VALUE_H
+#ifndef TUNE_LIB_TARGET_IMPORT_VALUE_H
+#define TUNE_LIB_TARGET_IMPORT_VALUE_H
 
 #include "tune/Runtime/Graph.h"
 
@@ -66,4 +66,4 @@ std::string formatInts(const Ints &values);
 
 } // namespace tune::importer
 
-#endif // TUNE_LIB_TARGET_ONNX_VALUE_H
+#endif // TUNE_LIB_TARGET_IMPORT_VALUE_H

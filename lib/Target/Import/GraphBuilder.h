@@ -1,12 +1,12 @@
 //===- GraphBuilder.h - Layers from the source's ops ------------*- C++ -*-===//
 //
-// Op handlers build a plain runtime graph, and need neither MLIR nor protobuf.
-// Import.cpp turns the graph into IR.
+// Importers build a plain runtime graph, and need no MLIR to do so.
+// EmitModule.h turns the graph into IR.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H
-#define TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H
+#ifndef TUNE_LIB_TARGET_IMPORT_GRAPHBUILDER_H
+#define TUNE_LIB_TARGET_IMPORT_GRAPHBUILDER_H
 
 #include "Value.h"
 
@@ -70,4 +70,4 @@ private:
 
 } // namespace tune::importer
 
-#endif // TUNE_LIB_TARGET_ONNX_GRAPHBUILDER_H
+#endif // TUNE_LIB_TARGET_IMPORT_GRAPHBUILDER_H
