@@ -241,7 +241,7 @@ private:
         return makeError(place, " is given twice");
     }
     return Node(opset, std::move(inputs), std::move(attributes),
-                proto.output_size() - std::ranges::count(proto.output(), ""));
+                {proto.output().begin(), proto.output().end()});
   }
 
   Status readNode(onnx::NodeProto &proto) {
@@ -249,21 +249,26 @@ private:
     if (opset < handler.sinceOpset)
       return makeError("the op needs opset ", handler.sinceOpset,
                        ", but the model has ", opset);
-    const std::string &name = proto.output(0);
-    if (name.empty())
-      return makeError("output 0 has no name");
     Result<Node> node = viewNode(proto, handler.requiredInputs);
     TUNE_TRY(node);
 
-    builder.setTarget(name);
-    Result<Value> value = handler.import(*node, builder);
-    TUNE_TRY(node->finish(value));
-    value->name = name;
-    values[name] = std::move(*value);
-    for (int i = 1; i < proto.output_size(); ++i)
-      unavailable[proto.output(i)] =
-          makeError("'", proto.output(i), "' is output ", i, " of ",
-                    proto.op_type(), ", which is not supported");
+    // Only nodes that an output depends on are read, so there is a name.
+    builder.setTarget(*std::ranges::find_if_not(
+        proto.output(), [](const std::string &name) { return name.empty(); }));
+    Result<Value> first = handler.import(*node, builder);
+    TUNE_TRY(node->finish(first));
+    node->setOutput(0, std::move(*first));
+    for (int i = 0; i < proto.output_size(); ++i) {
+      const std::string &name = proto.output(i);
+      if (name.empty())
+        continue;
+      if (const Value *value = node->output(i))
+        (values[name] = *value).name = name;
+      else
+        unavailable[name] =
+            makeError("'", name, "' is output ", i, " of ", proto.op_type(),
+                      ", which is not supported");
+    }
     return {};
   }
 

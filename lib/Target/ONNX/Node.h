@@ -5,6 +5,8 @@
 
 #include "GraphBuilder.h"
 
+#include <algorithm>
+
 namespace tune::importer {
 
 /// An attribute of a kind that no handler reads is a monostate.
@@ -17,9 +19,11 @@ class Node {
 public:
   Node(int64_t opset, std::vector<const Value *> inputs,
        std::map<std::string, NodeAttribute, std::less<>> attributes,
-       size_t outputCount)
-      : opset(opset), outputCount(outputCount), inputs(std::move(inputs)),
-        attributes(std::move(attributes)) {}
+       std::vector<std::string> outputNames)
+      : opset(opset),
+        outputCount(outputNames.size() - std::ranges::count(outputNames, "")),
+        inputs(std::move(inputs)), attributes(std::move(attributes)),
+        outputNames(std::move(outputNames)) {}
 
   const int64_t opset;
   /// How many of the node's outputs have a name.
@@ -69,12 +73,34 @@ public:
   /// For an attribute that has no effect on inference.
   void ignore(std::string_view name) { readAttributes.emplace(name); }
 
+  /// Whether the node names this output. Any may be left out, also the first.
+  bool hasOutput(size_t index) const {
+    return index < outputNames.size() && !outputNames[index].empty();
+  }
+  /// The builder's target starts as the first output that has a name. Set it to
+  /// this before building another. The node must have the output.
+  const std::string &outputName(size_t index) const {
+    return outputNames[index];
+  }
+  /// Gives an output after the first, which the handler returns. One that is
+  /// not given is an error only if something reads it.
+  void setOutput(size_t index, Value value) {
+    outputs[index] = std::move(value);
+  }
+  /// Null if the handler did not give it.
+  const Value *output(size_t index) const {
+    auto entry = outputs.find(index);
+    return entry == outputs.end() ? nullptr : &entry->second;
+  }
+
   /// Checks the handler's work, given what it returned.
   Status finish(const Result<Value> &outcome) const;
 
 private:
   std::vector<const Value *> inputs;
   std::map<std::string, NodeAttribute, std::less<>> attributes;
+  std::vector<std::string> outputNames;
+  std::map<size_t, Value> outputs;
   std::set<size_t> readInputs;
   std::set<std::string, std::less<>> readAttributes;
   std::string mistyped;

@@ -16,9 +16,13 @@ constexpr int64_t newestOpset = 29;
 struct OpHandler {
   /// So many inputs at the front must be given.
   size_t requiredInputs;
-  /// Gives the node's first output.
+  /// Returns the node's first output, or any value if that has no name. Others
+  /// go to Node::setOutput.
   Result<Value> (*import)(Node &node, GraphBuilder &builder);
   int64_t sinceOpset = oldestOpset;
+  /// What is refused, for the page of supported ops: a short Markdown phrase
+  /// with no full stop, or nothing.
+  std::string_view limits = {};
   /// Whether the op has no layer, so that its result must be constant.
   bool constantOnly = false;
   /// Of the inputs after so many, only shape and type are read.
