@@ -2,6 +2,7 @@ tune_add_library(TuneImport
   SOURCES
     EmitModule.cpp
     GraphBuilder.cpp
+    InputShapes.cpp
     Value.cpp
   LINK TuneDialect TuneSupport
 )

@@ -4,7 +4,6 @@ find_package(ONNX REQUIRED CONFIG)
 tune_add_library(TuneOnnx
   SOURCES
     Import.cpp
-    InputShapes.cpp
     ModelReader.cpp
     Node.cpp
     NodeOrder.cpp

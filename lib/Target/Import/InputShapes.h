@@ -1,7 +1,7 @@
 //===- InputShapes.h - Sizes for symbolic dimensions ------------*- C++ -*-===//
 
-#ifndef TUNE_LIB_TARGET_ONNX_INPUTSHAPES_H
-#define TUNE_LIB_TARGET_ONNX_INPUTSHAPES_H
+#ifndef TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
+#define TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
 
 #include "tune/Runtime/Tensor.h"
 #include "tune/Support/Result.h"
@@ -32,4 +32,4 @@ resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
 
 } // namespace tune::importer
 
-#endif // TUNE_LIB_TARGET_ONNX_INPUTSHAPES_H
+#endif // TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
