@@ -1,8 +1,14 @@
 tune_add_library(TuneImport
   SOURCES
+    Elementwise.cpp
     EmitModule.cpp
+    Evaluate.cpp
     GraphBuilder.cpp
+    Indexing.cpp
     InputShapes.cpp
+    Movement.cpp
+    Products.cpp
+    Reductions.cpp
     Value.cpp
   LINK TuneDialect TuneSupport
 )

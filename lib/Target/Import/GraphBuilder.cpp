@@ -2,6 +2,8 @@
 
 #include "GraphBuilder.h"
 
+#include "Evaluate.h"
+
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Runtime/Ops.h"
 
@@ -9,8 +11,16 @@
 
 namespace tune::importer {
 
-Value GraphBuilder::addInput(const std::string &name, const rt::Shape &shape) {
-  Value value{{.name = name, .shape = shape}};
+Operands operandsOf(const std::vector<Value> &values) {
+  Operands operands;
+  for (const Value &value : values)
+    operands.push_back(&value);
+  return operands;
+}
+
+Value GraphBuilder::addInput(const std::string &name, const rt::Shape &shape,
+                             rt::ElementType type) {
+  Value value{{.name = name, .type = type, .shape = shape}};
   value.id = result.graph.addTensor(value);
   result.graph.inputs.push_back({name, value.id});
   return value;
@@ -23,58 +33,94 @@ Status GraphBuilder::addOutput(const std::string &name, const Value &value) {
   return {};
 }
 
-Result<rt::TensorId> GraphBuilder::place(const Value &value) {
+void GraphBuilder::setTarget(std::string name) {
+  target = std::move(name);
+  targetStart = result.graph.layers.size();
+}
+
+void GraphBuilder::claim(const Value &value) {
+  auto layers = std::span(result.graph.layers).subspan(targetStart);
+  if (std::ranges::count(layers, target, &rt::Layer::name) > 0)
+    return;
+  rt::Layer *chosen = nullptr;
+  rt::TensorId id = value.id;
+  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
+    if (layer->outputs[0] != id)
+      continue;
+    if (layer->op != "transpose" && layer->op != "reshape") {
+      chosen = &*layer;
+      break;
+    }
+    chosen = chosen ? chosen : &*layer;
+    id = layer->inputs[0];
+  }
+  if (chosen && result.generatedNames.erase(chosen->name) > 0)
+    chosen->name = target;
+}
+
+static Status checkReadable(const Value &value) {
   if (!value.deferredPads.empty())
     return makeError("'", value.name,
                      "' comes from a Pad, which only Conv and "
                      "AveragePool can read");
-  if (value.isComputed())
-    return value.id;
   if (value.type != rt::ElementType::F32)
     return makeError("'", value.name, "' has type ", rt::toString(value.type),
                      ", expected f32");
   if (value.size() == 0)
     return makeError("'", value.name, "' has no elements");
-  return result.graph.addTensor(value);
+  return {};
+}
+
+Result<rt::TensorId> GraphBuilder::place(const Value &value) {
+  TUNE_TRY(checkReadable(value));
+  return value.isComputed() ? value.id : result.graph.addTensor(value);
 }
 
 Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
-                                Operands operands, rt::Attributes attributes) {
-  const rt::OpInfo &info = *rt::findOp(op);
+                                const Operands &operands,
+                                rt::Attributes attributes) {
+  const rt::OpInfo *info = rt::findOp(op);
+  if (!info)
+    return makeError("the runtime has no op '", op, "'");
   rt::Layer layer{
       .name = name, .op = std::string(op), .attributes = std::move(attributes)};
-  layer.inputs.resize(info.operands.size(), rt::noTensor);
-  std::vector<const rt::Shape *> shapes(info.operands.size());
+  layer.inputs.resize(info->operands.size(), rt::noTensor);
+  std::vector<const rt::Shape *> shapes(layer.inputs.size());
+  bool isComputed = false;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const Value *operand = std::data(operands)[i];
+    const Value *operand = operands[i];
     if (!operand)
       continue;
     if (operand->isComputed() &&
-        info.operands[i].role != rt::OperandRole::Activation)
-      return makeError("the ", info.operands[i].name,
+        info->operands[i].role != rt::OperandRole::Activation)
+      return makeError("the ", info->operands[i].name,
                        " must be constant, but '", operand->name,
                        "' depends on an input");
-    Result<rt::TensorId> id = place(*operand);
-    TUNE_TRY(id);
-    layer.inputs[i] = *id;
+    TUNE_TRY(checkReadable(*operand));
+    isComputed |= operand->isComputed();
     shapes[i] = &operand->shape;
   }
-  Result<rt::Shape> shape = rt::inferShape(info, shapes, layer.attributes);
-  TUNE_TRY(shape);
+  TUNE_ASSIGN(shape, rt::inferShape(*info, shapes, layer.attributes));
 
-  Value value{{.name = target, .shape = *shape}};
+  Value value{{.name = target, .shape = shape}};
+  if (!isComputed)
+    return evaluate(std::move(layer), operands, value);
+  for (size_t i = 0; i < operands.size(); ++i)
+    if (operands[i])
+      layer.inputs[i] = *place(*operands[i]);
   value.id = result.graph.addTensor(value);
   layer.outputs = {value.id};
   result.graph.layers.push_back(std::move(layer));
   return value;
 }
 
-Result<Value> GraphBuilder::layer(std::string_view op, Operands operands,
+Result<Value> GraphBuilder::layer(std::string_view op, const Operands &operands,
                                   rt::Attributes attributes) {
   return add(target, op, operands, std::move(attributes));
 }
 
-Result<Value> GraphBuilder::helper(std::string_view op, Operands operands,
+Result<Value> GraphBuilder::helper(std::string_view op,
+                                   const Operands &operands,
                                    rt::Attributes attributes) {
   std::string name = concat(target, ":", op);
   for (int number = 2; !takenNames.insert(name).second; ++number)

@@ -21,7 +21,9 @@ struct ImportedGraph {
 };
 
 /// Null stands for an operand that is left out.
-using Operands = std::initializer_list<const Value *>;
+using Operands = std::vector<const Value *>;
+
+Operands operandsOf(const std::vector<Value> &values);
 
 class GraphBuilder {
 public:
@@ -29,19 +31,27 @@ public:
   explicit GraphBuilder(std::set<std::string> sourceNames)
       : takenNames(std::move(sourceNames)) {}
 
-  Value addInput(const std::string &name, const rt::Shape &shape);
+  Value addInput(const std::string &name, const rt::Shape &shape,
+                 rt::ElementType type = rt::ElementType::F32);
   Status addOutput(const std::string &name, const Value &value);
 
   /// Sets the source tensor that the next layers work towards.
-  void setTarget(std::string name) { target = std::move(name); }
+  void setTarget(std::string name);
+  const std::string &currentTarget() const { return target; }
 
   /// Adds the one layer that takes the target's name. Its result may still
-  /// need a transpose or reshape.
-  Result<Value> layer(std::string_view op, Operands operands,
+  /// need a transpose or reshape. If all operands are constant, so is the
+  /// result, and no layer is added.
+  Result<Value> layer(std::string_view op, const Operands &operands,
                       rt::Attributes attributes = {});
   /// Adds a layer with a generated name.
-  Result<Value> helper(std::string_view op, Operands operands,
+  Result<Value> helper(std::string_view op, const Operands &operands,
                        rt::Attributes attributes = {});
+
+  /// Unless a layer has the target's name, gives it to the helper since
+  /// setTarget() that computes `value`: if there is one, the last that is no
+  /// transpose or reshape.
+  void claim(const Value &value);
 
   /// A helper, or none for a constant or if nothing changes. The permutation
   /// must be valid, and the shape must keep the number of elements.
@@ -59,11 +69,13 @@ public:
 private:
   Result<rt::TensorId> place(const Value &value);
   Result<Value> add(const std::string &name, std::string_view op,
-                    Operands operands, rt::Attributes attributes);
+                    const Operands &operands, rt::Attributes attributes);
 
   ImportedGraph result;
   std::set<std::string> takenNames;
   std::string target;
+  /// The first layer that was added for the target.
+  size_t targetStart = 0;
   /// So that all convs that read a tensor share one channels-last copy.
   std::map<std::pair<rt::TensorId, Ints>, Value> transposed;
 };

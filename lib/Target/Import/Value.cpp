@@ -35,10 +35,45 @@ Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements) {
   });
 }
 
+Value makeScalar(rt::ElementType type, double number) {
+  if (type == rt::ElementType::F32)
+    return makeFloats({}, {static_cast<float>(number)});
+  return makeInts(type, {}, {static_cast<int64_t>(number)});
+}
+
+Value makeEmpty(rt::ElementType type, rt::Shape shape) {
+  return makeConstant(type, std::move(shape), Ints(1));
+}
+
 Ints toInts(const Value &value) {
   return withIntegerType(value.type, [&]<typename T>(T) {
     return Ints(value.values<T>().begin(), value.values<T>().end());
   });
+}
+
+Ints countUp(int64_t count, int64_t step) {
+  Ints numbers(count);
+  for (int64_t i = 0; i < count; ++i)
+    numbers[i] = i * step;
+  return numbers;
+}
+
+int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end) {
+  return rt::elementCount(std::span(shape).subspan(first, end - first));
+}
+
+Status checkSameType(const Value &lhs, const Value &rhs) {
+  if (lhs.type != rhs.type)
+    return makeError("the inputs have types ", rt::toString(lhs.type), " and ",
+                     rt::toString(rhs.type), ", expected the same");
+  return {};
+}
+
+Status checkOneElement(const Value &value) {
+  if (value.size() != 1)
+    return makeError("'", value.name, "' has ", value.size(),
+                     " elements, expected 1");
+  return {};
 }
 
 static Status checkShape(const rt::Shape &shape, int64_t limit) {

@@ -47,8 +47,23 @@ Value mapFloats(const Value &value, Function function) {
 /// Narrows `elements` to `type`, which is not f32, wrapping around.
 Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements);
 
+/// `type` must be able to hold `number`.
+Value makeScalar(rt::ElementType type, double number);
+
+/// A constant whose shape has a 0. No computed tensor is empty.
+Value makeEmpty(rt::ElementType type, rt::Shape shape);
+
 /// The elements of a constant that is not f32.
 Ints toInts(const Value &value);
+
+/// 0, step, 2 * step, ...
+Ints countUp(int64_t count, int64_t step = 1);
+
+/// The product of the sizes of axes `first` to `end - 1`.
+int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end);
+
+Status checkSameType(const Value &lhs, const Value &rhs);
+Status checkOneElement(const Value &value);
 
 /// Like rt::isValidShape, but dimensions may be 0.
 Status checkHostShape(const rt::Shape &shape);
@@ -65,5 +80,14 @@ Result<Ints> normalizeAxes(Ints axes, size_t rank);
 std::string formatInts(const Ints &values);
 
 } // namespace tune::importer
+
+/// Declares `name` as the value of a Result, or returns its error from the
+/// enclosing function.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
+#define TUNE_ASSIGN(name, ...)                                                 \
+  auto name##Outcome = (__VA_ARGS__);                                          \
+  TUNE_TRY(name##Outcome);                                                     \
+  auto &name = *name##Outcome
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif // TUNE_LIB_TARGET_IMPORT_VALUE_H
