@@ -3,6 +3,7 @@
 #include "tune/Dialect/Tune/Annotations.h"
 
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -138,10 +139,21 @@ Schema::Schema() {
   const Rule outputError =
       record({{"name", text}, {"sqnr", number}, {"top1_agreement", number}});
 
+  const Rule qparams =
+      record({{"scale", scale}, {"zero_point", integer(0, 255)}});
+  const Rule scales = expect<DenseF32ArrayAttr>(
+      "normal, positive f32 values", [](DenseF32ArrayAttr values) {
+        return !values.empty() &&
+               llvm::all_of(values.asArrayRef(), [](float value) {
+                 return std::isnormal(value) && value > 0;
+               });
+      });
+
   const std::vector<Field> onTensors = {
       {annotation::range.str(), range},
-      {annotation::qparams.str(),
-       record({{"scale", scale}, {"zero_point", integer(0, 255)}})},
+      {annotation::qparams.str(), qparams},
+      {annotation::sourceRange.str(), range},
+      {annotation::sourceQParams.str(), qparams},
       {annotation::quantizeTimings.str(), timings},
       {annotation::dequantizeTimings.str(), timings}};
   onArguments = onResults = {{TuneDialect::portNameAttr.str(), text}};
@@ -150,6 +162,15 @@ Schema::Schema() {
       {annotation::precision.str(), precision},
       {annotation::floatReason.str(), text},
       {annotation::call.str(), record(call)},
+      {annotation::sourceWeights.str(),
+       record({{"scales", scales},
+               {"zero_point", integer(-128, 127)},
+               {"bias", expect<DenseI32ArrayAttr>("i32 values"), optional}})},
+      {annotation::sourceConstants.str(), listOf(qparams)},
+      {annotation::sourceAbsorbed.str(),
+       listOf(record({{"name", text},
+                      {"qparams", qparams, optional},
+                      {"range", range, optional}}))},
       {annotation::calibration.str(),
        record({{"method", text}, {"samples", count}})},
       {annotation::reference.str(), record({{"samples", indices},

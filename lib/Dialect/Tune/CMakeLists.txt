@@ -9,6 +9,7 @@ tune_add_library(TuneDialect
     Layout.cpp
     Rewriting.cpp
     RuntimeBridge.cpp
+    Source.cpp
     TuneOps.cpp
   LINK TuneMLIR TuneRuntime TuneSupport
   DEPENDS TuneDialectIncGen

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/TypeUtilities.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/Source.h"
 
 using namespace mlir;
 using namespace tune;
@@ -14,7 +15,9 @@ bool tune::isRewritable(Operation *op) {
          llvm::all_of(op->getOperandTypes(), isFloat) &&
          llvm::all_of(op->getResultTypes(), isFloat) &&
          llvm::none_of(op->getDiscardableAttrs(), [](NamedAttribute named) {
-           return named.getName().getValue().starts_with("tune.");
+           StringRef name = named.getName();
+           return name.starts_with("tune.") &&
+                  !name.starts_with(annotation::sourcePrefix);
          });
 }
 
@@ -46,6 +49,7 @@ LayerOpInterface tune::createSuccessor(OpBuilder &builder, Operation *original,
     markNameGenerated(*layer);
   if (Attribute absorbed = original->getAttr("absorbed"))
     (*layer)->setAttr("absorbed", absorbed);
+  copySource(original, *layer);
   return *layer;
 }
 
@@ -56,6 +60,7 @@ void tune::absorbNames(LayerOpInterface layer, ArrayRef<Operation *> absorbed) {
     names.append(source.getAbsorbedNames());
     if (!source.hasGeneratedName())
       names.push_back(source.getLayerName());
+    absorbSource(layer, op);
   }
   names.append(layer.getAbsorbedNames());
   if (!names.empty())

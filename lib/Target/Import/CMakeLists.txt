@@ -8,9 +8,11 @@ tune_add_library(TuneImport
     InputShapes.cpp
     Movement.cpp
     Products.cpp
+    Quantized.cpp
     Reductions.cpp
+    SourceNotes.cpp
     Value.cpp
-  LINK TuneDialect TuneSupport
+  LINK TuneDialect TuneQuant TuneSupport
 )
 # For the importers, which link this library privately.
 target_include_directories(TuneImport

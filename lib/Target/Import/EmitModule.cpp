@@ -3,11 +3,34 @@
 #include "EmitModule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/Source.h"
 
 using namespace mlir;
 using namespace tune;
+
+/// The source's parameters, or else its ranges, count as calibration.
+static void emitSources(func::FuncOp function, ArrayRef<Value> values,
+                        const importer::ImportedGraph &imported) {
+  StringRef method;
+  for (const auto &[id, source] : imported.sources) {
+    if (!values[id])
+      continue;
+    setSource(values[id], source);
+    if (!source.parameters.empty())
+      method = annotation::sourceMethod;
+    else if (source.range && method.empty())
+      method = annotation::recordedMethod;
+  }
+  Builder builder(function.getContext());
+  if (!method.empty())
+    function->setAttr(
+        annotation::calibration,
+        builder.getDictionaryAttr({{"method", builder.getStringAttr(method)},
+                                   {"samples", builder.getI64IntegerAttr(0)}}));
+}
 
 static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   rt::Graph &graph = imported.graph;
@@ -47,6 +70,8 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
       markNameGenerated(*op);
     values[layer.outputs[0]] = (*op)->getResult(0);
   }
+
+  emitSources(function, values, imported);
 
   SmallVector<Value> results;
   for (auto [index, port] : llvm::enumerate(graph.outputs)) {

@@ -73,7 +73,11 @@ static Status checkReadable(const Value &value) {
 
 Result<rt::TensorId> GraphBuilder::place(const Value &value) {
   TUNE_TRY(checkReadable(value));
-  return value.isComputed() ? value.id : result.graph.addTensor(value);
+  if (value.isComputed())
+    return value.id;
+  rt::TensorId id = result.graph.addTensor(value);
+  result.graph.tensors[id].quantization = {};
+  return id;
 }
 
 Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
@@ -110,6 +114,9 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
       layer.inputs[i] = *place(*operands[i]);
   value.id = result.graph.addTensor(value);
   layer.outputs = {value.id};
+  for (size_t i = 0; i < operands.size(); ++i)
+    if (operands[i])
+      noteConstant(value.id, *operands[i], info->operands[i].role);
   result.graph.layers.push_back(std::move(layer));
   return value;
 }

@@ -10,6 +10,9 @@
 
 #include "Value.h"
 
+#include "tune/Quant/Source.h"
+#include "tune/Runtime/Ops.h"
+
 #include <set>
 
 namespace tune::importer {
@@ -18,6 +21,7 @@ struct ImportedGraph {
   rt::Graph graph;
   /// Layer names that are no tensor of the source.
   std::set<std::string> generatedNames;
+  std::map<rt::TensorId, quantization::SourceTensor> sources;
 };
 
 /// Null stands for an operand that is left out.
@@ -64,12 +68,20 @@ public:
   /// The tensor that stands for `value`, without its deferred pads.
   Value withoutPads(const Value &value) const;
 
+  /// Keeps a range that another tool recorded, to serve as calibration.
+  Status recordRange(const Value &value, float min, float max);
+  /// For Quantized.h: gives u8 parameters to the result of a clamp.
+  void setParameters(const Value &clamped, const rt::Quantization &parameters);
+
   ImportedGraph finish() { return std::move(result); }
 
 private:
   Result<rt::TensorId> place(const Value &value);
   Result<Value> add(const std::string &name, std::string_view op,
                     const Operands &operands, rt::Attributes attributes);
+  /// Keeps the parameters of an operand of the layer that writes `written`.
+  void noteConstant(rt::TensorId written, const Value &constant,
+                    rt::OperandRole role);
 
   ImportedGraph result;
   std::set<std::string> takenNames;

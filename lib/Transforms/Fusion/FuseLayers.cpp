@@ -136,7 +136,8 @@ struct FoldIntoWeights : LayerPattern<BinaryOp> {
     std::optional<std::vector<float>> newWeights;
     if (llvm::any_of(map->scale, [](double x) { return x != 1; })) {
       std::optional<rt::Tensor> oldWeights = getFloatConstant(weights);
-      if (!oldWeights || *host->operand("residual"))
+      if (!oldWeights || *host->operand("residual") ||
+          map->input.getDefiningOp()->hasAttr(annotation::sourceWeights))
         return failure();
       newWeights = mapChannels(*oldWeights, map->scale, 0.0);
       if (!newWeights)
@@ -204,4 +205,5 @@ struct FuseActivation : LayerPattern<UnaryOp> {
 void fusion::addFusionPatterns(RewritePatternSet &patterns) {
   patterns.add<FoldIntoWeights, FuseResidual, FuseActivation>(
       patterns.getContext());
+  addSourceClampPatterns(patterns);
 }

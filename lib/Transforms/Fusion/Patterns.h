@@ -4,6 +4,7 @@
 #define TUNE_LIB_TRANSFORMS_FUSION_PATTERNS_H
 
 #include "tune/Dialect/Tune/Rewriting.h"
+#include "tune/Dialect/Tune/Source.h"
 
 namespace tune::fusion {
 
@@ -13,10 +14,16 @@ void addActivationPatterns(mlir::RewritePatternSet &patterns);
 /// Merges layers into the conv, matmul or binary op before them.
 void addFusionPatterns(mlir::RewritePatternSet &patterns);
 
-/// The producer of `value`, if it is a rewritable `OpT` with one reader.
+/// Moves a quantized source's clamps and parameters onto the layers before
+/// them.
+void addSourceClampPatterns(mlir::RewritePatternSet &patterns);
+
+/// The producer of `value`, if it is a rewritable `OpT` with one reader. A
+/// tensor that the source rounds and clamps is never absorbed.
 template <typename OpT>
 OpT getAbsorbable(mlir::Value value) {
-  return value.hasOneUse() ? getRewritableProducer<OpT>(value) : OpT();
+  OpT op = value.hasOneUse() ? getRewritableProducer<OpT>(value) : OpT();
+  return op && !op->hasAttr(annotation::sourceQParams) ? op : OpT();
 }
 
 inline bool hasActivation(mlir::Operation *op) {

@@ -1,0 +1,223 @@
+//===- Quantized.cpp - Quantized tensors of the source --------------------===//
+
+#include "Quantized.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::importer {
+namespace {
+
+using rt::ElementType;
+
+/// From here on, an f32 product no longer tells which integer it came from.
+constexpr int64_t maxRecoverable = int64_t{1} << 21;
+
+/// Checked parameters, laid out for one shape.
+struct Grid {
+  const SourceParameters &parameters;
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  /// Of the parameters, for broadcasting.
+  rt::Shape shape;
+  /// How many elements in a row share their parameters.
+  int64_t run = 1;
+
+  float scale(int64_t element) const {
+    return parameters.scales[element / run % parameters.scales.size()];
+  }
+  int64_t zeroPoint(int64_t element) const {
+    return parameters.zeroPoints[element / run % parameters.zeroPoints.size()];
+  }
+  Value scales() const { return makeFloats(shape, parameters.scales); }
+  Value zeroPoints() const {
+    std::vector<float> values;
+    for (size_t i = 0; i < parameters.scales.size(); ++i)
+      values.push_back(static_cast<float>(zeroPoint(i * run)));
+    return makeFloats(shape, std::move(values));
+  }
+
+  /// The same grid for u8; empty if int8 layers have none like it.
+  rt::Quantization asU8() const {
+    if (highest - lowest != 255 ||
+        std::ranges::min(parameters.zeroPoints) !=
+            std::ranges::max(parameters.zeroPoints) ||
+        !std::ranges::all_of(parameters.scales, [](float scale) {
+          return std::isnormal(scale) && scale > 0;
+        }))
+      return {};
+    return {parameters.scales, static_cast<int32_t>(zeroPoint(0) - lowest)};
+  }
+};
+
+Result<Grid> layOut(const Value &value, const SourceParameters &parameters) {
+  const auto &[type, scales, zeroPoints, axis] = parameters;
+  if (type != ElementType::U8 && type != ElementType::I8 &&
+      type != ElementType::I16 && value.isComputed())
+    return makeError("'", value.name, "' is quantized to ", toString(type),
+                     ", expected u8, i8 or i16");
+  if (type == ElementType::F32 || type == ElementType::Bool)
+    return makeError("'", value.name, "' is quantized to ", toString(type),
+                     ", expected integers");
+  Grid grid{parameters, 0, 255, rt::Shape(value.shape.size(), 1)};
+  if (type != ElementType::U8) {
+    grid.highest = INT64_MAX >> (64 - 8 * rt::elementSize(type));
+    grid.lowest = -grid.highest - 1;
+  }
+  if (scales.empty() ||
+      (zeroPoints.size() != 1 && zeroPoints.size() != scales.size()))
+    return makeError("'", value.name, "' has ", scales.size(), " scales and ",
+                     zeroPoints.size(), " zero points, expected one of each, ",
+                     "or one of each for every channel");
+  for (float scale : scales)
+    if (!std::isfinite(scale) || (scale == 0 && value.isComputed()))
+      return makeError("'", value.name, "' has the scale ", scale,
+                       ", expected a finite one that is not 0");
+  for (int64_t zeroPoint : zeroPoints)
+    if (zeroPoint < grid.lowest || zeroPoint > grid.highest)
+      return makeError("'", value.name, "' has the zero point ", zeroPoint,
+                       ", expected ", grid.lowest, " to ", grid.highest);
+  if (scales.size() == 1)
+    return grid;
+
+  Result<int64_t> along = normalizeAxis(axis, value.shape.size());
+  TUNE_TRY(along);
+  if (value.shape[*along] != std::ssize(scales))
+    return makeError("'", value.name, "' has ", scales.size(),
+                     " scales, expected 1 or the ", value.shape[*along],
+                     " of axis ", *along);
+  grid.shape[*along] = value.shape[*along];
+  grid.run = std::max<int64_t>(
+      rt::elementCount(std::span(value.shape).subspan(*along + 1)), 1);
+  return grid;
+}
+
+Status expectType(const Value &value, ElementType type) {
+  if (value.type != type)
+    return makeError("'", value.name, "' has type ", toString(value.type),
+                     ", expected ", toString(type));
+  return {};
+}
+
+Value dequantizeConstant(const Value &stored, const Grid &grid) {
+  Ints integers = toInts(stored);
+  std::vector<float> values(integers.size());
+  bool recoverable = true;
+  for (size_t i = 0; i < values.size(); ++i) {
+    double steps = static_cast<double>(integers[i]) -
+                   static_cast<double>(grid.zeroPoint(i));
+    values[i] = static_cast<float>(steps) * grid.scale(i);
+    recoverable = recoverable && std::abs(steps) < maxRecoverable;
+  }
+  Value real = makeFloats(stored.shape, std::move(values));
+  real.name = stored.name;
+  real.quantization = grid.asU8();
+  if (!recoverable && stored.type == ElementType::I32)
+    real.storedBias.assign(integers.begin(), integers.end());
+  return real;
+}
+
+Result<Value> quantizeConstant(const Value &real, const Grid &grid) {
+  Ints integers(real.size());
+  for (size_t i = 0; i < integers.size(); ++i) {
+    double steps = std::nearbyint(real.values<float>()[i] / grid.scale(i));
+    if (std::isnan(steps))
+      return makeError("'", real.name, "' gives NaN when it is quantized");
+    integers[i] = static_cast<int64_t>(
+        std::clamp(steps + static_cast<double>(grid.zeroPoint(i)),
+                   std::max<double>(grid.lowest, INT32_MIN),
+                   std::min<double>(grid.highest, INT32_MAX)));
+  }
+  Value stored = makeInts(grid.parameters.type, real.shape, integers);
+  stored.name = real.name;
+  return stored;
+}
+
+Result<Value> combine(GraphBuilder &builder, const Result<Value> &lhs,
+                      const char *kind, const Value &rhs) {
+  TUNE_TRY(lhs);
+  return builder.helper("binary", {&*lhs, &rhs}, {{"kind", kind}});
+}
+
+Result<Value> cast(GraphBuilder &builder, const Result<Value> &value,
+                   ElementType type) {
+  TUNE_TRY(value);
+  return builder.helper("cast", {&*value},
+                        {{"to", std::string(toString(type))}});
+}
+
+Result<Value> clamp(GraphBuilder &builder, const Result<Value> &value,
+                    float low, float high) {
+  TUNE_TRY(value);
+  return builder.helper("unary", {&*value},
+                        {{"activation", "clamp"},
+                         {"activation_args", std::vector<float>{low, high}}});
+}
+
+/// The stored integers as f32, not yet saturated.
+Result<Value> toSteps(GraphBuilder &builder, const Value &real,
+                      const Grid &grid) {
+  Result<Value> scaled = combine(builder, real, "div", grid.scales());
+  TUNE_TRY(scaled);
+  return combine(builder,
+                 builder.helper("math", {&*scaled}, {{"kind", "round"}}), "add",
+                 grid.zeroPoints());
+}
+
+Result<Value> fromSteps(GraphBuilder &builder, const Result<Value> &steps,
+                        const Grid &grid) {
+  return combine(builder, combine(builder, steps, "sub", grid.zeroPoints()),
+                 "mul", grid.scales());
+}
+
+} // namespace
+
+Result<Value> dequantize(GraphBuilder &builder, const Value &stored,
+                         const SourceParameters &parameters) {
+  TUNE_TRY(expectType(stored, parameters.type));
+  Result<Grid> grid = layOut(stored, parameters);
+  TUNE_TRY(grid);
+  if (!stored.isComputed())
+    return dequantizeConstant(stored, *grid);
+  Result<Value> real =
+      fromSteps(builder, cast(builder, stored, ElementType::F32), *grid);
+  if (!real || grid->asU8().scales.size() != 1)
+    return real;
+  return markQuantized(builder, *real, parameters);
+}
+
+Result<Value> quantize(GraphBuilder &builder, const Value &real,
+                       const SourceParameters &parameters) {
+  TUNE_TRY(expectType(real, ElementType::F32));
+  Result<Grid> grid = layOut(real, parameters);
+  TUNE_TRY(grid);
+  if (!real.isComputed())
+    return quantizeConstant(real, *grid);
+  return cast(builder, toSteps(builder, real, *grid), parameters.type);
+}
+
+Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
+                            const SourceParameters &parameters) {
+  TUNE_TRY(expectType(real, ElementType::F32));
+  Result<Grid> grid = layOut(real, parameters);
+  TUNE_TRY(grid);
+  if (!real.isComputed()) {
+    Result<Value> stored = quantizeConstant(real, *grid);
+    TUNE_TRY(stored);
+    return dequantizeConstant(*stored, *grid);
+  }
+  rt::Quantization asU8 = grid->asU8();
+  if (asU8.scales.size() != 1)
+    return fromSteps(builder,
+                     clamp(builder, toSteps(builder, real, *grid),
+                           static_cast<float>(grid->lowest),
+                           static_cast<float>(grid->highest)),
+                     *grid);
+  quantization::Interval range = quantization::representableRange(asU8);
+  Result<Value> clamped = clamp(builder, real, range.min, range.max);
+  TUNE_TRY(clamped);
+  builder.setParameters(*clamped, asU8);
+  return clamped;
+}
+
+} // namespace tune::importer

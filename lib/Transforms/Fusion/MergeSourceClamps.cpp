@@ -1,0 +1,131 @@
+//===- MergeSourceClamps.cpp - The clamps of a quantized source -----------===//
+//
+// Each quantized tensor arrives as a clamp that carries its parameters. Both
+// move onto the layer that computes the tensor, where that changes no value.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Patterns.h"
+
+#include "tune/Dialect/Tune/Source.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::fusion;
+using quantization::Interval;
+
+static constexpr Interval unbounded = {-INFINITY, INFINITY};
+
+/// The ends of the layer's clamp; nothing if it cannot be given one.
+static std::optional<Interval> getClamp(LayerOpInterface layer) {
+  if (!llvm::is_contained(layer.getOpInfo().attributes, "activation"))
+    return std::nullopt;
+  if (!hasActivation(layer))
+    return unbounded;
+  if (layer->getAttrOfType<StringAttr>("activation") != "clamp")
+    return std::nullopt;
+  auto ends = layer->getAttrOfType<DenseF32ArrayAttr>("activation_args");
+  return Interval{ends[0], ends[1]};
+}
+
+/// The range of the layer's operands, as far as their parameters tell.
+static Interval boundOperands(Operation *op) {
+  Interval hull;
+  for (Value operand : op->getOperands()) {
+    rt::Quantization parameters = getSource(operand).parameters;
+    if (parameters.empty())
+      return unbounded;
+    Interval range = quantization::representableRange(parameters);
+    hull = {std::min(hull.min, range.min), std::max(hull.max, range.max)};
+  }
+  return hull;
+}
+
+/// An interval that holds every result of a layer that takes no clamp.
+static Interval boundResult(LayerOpInterface layer) {
+  auto getText = [&](StringRef name) {
+    auto text = layer->getAttrOfType<StringAttr>(name);
+    return text ? text.getValue() : "";
+  };
+  std::string_view op = layer.getOpInfo().name;
+  StringRef activation = getText("activation");
+  if (op == "softmax" || activation == "sigmoid" ||
+      activation == "hard_sigmoid")
+    return {0, 1};
+  if (activation == "tanh")
+    return {-1, 1};
+  if (op == "pool" || op == "concat" ||
+      (op == "reduce" && getText("kind") == "mean"))
+    return boundOperands(layer);
+  if (op == "unary" && activation == "hard_swish")
+    return {-0.375F, boundOperands(layer).max};
+  if (op == "unary" && activation == "silu")
+    return {-0.2785F, boundOperands(layer).max};
+  return unbounded;
+}
+
+namespace {
+
+struct MergeSourceClamp : LayerPattern<UnaryOp> {
+  /// Ahead of FuseActivation, so that the layer keeps its name.
+  explicit MergeSourceClamp(MLIRContext *context)
+      : LayerPattern(context, /*benefit=*/2) {}
+
+  LogicalResult rewriteLayer(UnaryOp op,
+                             PatternRewriter &rewriter) const override {
+    if (!op->hasAttr(annotation::sourceQParams) ||
+        op.getActivation() != "clamp")
+      return failure();
+    Interval ends = *getClamp(op);
+    rt::Quantization parameters = getSource(op).parameters;
+    rt::Quantization before = getSource(op.getInput()).parameters;
+    if (!before.empty() && before != parameters)
+      return failure();
+    auto producer = getRewritableProducer<LayerOpInterface>(op.getInput());
+    if (!producer)
+      return failure();
+
+    Interval all = quantization::representableRange(parameters);
+    if (before.empty() || ends.min > all.min || ends.max < all.max) {
+      if (!op.getInput().hasOneUse() || onlyMovesData(producer) ||
+          failed(clampResult(rewriter, producer, ends, parameters.scale())))
+        return failure();
+    }
+    rewriter.modifyOpInPlace(producer, [&] {
+      if (!onlyMovesData(producer))
+        setSource(op.getInput(), {.parameters = parameters});
+      absorbNames(producer, op.getOperation());
+    });
+    rewriter.replaceOp(op, op.getInput());
+    return success();
+  }
+
+  static LogicalResult clampResult(PatternRewriter &rewriter,
+                                   LayerOpInterface layer, Interval ends,
+                                   float step) {
+    std::optional<Interval> own = getClamp(layer);
+    if (!own) {
+      // A probability's grid usually ends one step short of 1.
+      Interval bound = boundResult(layer);
+      float slack = 1.001F * step;
+      return success(bound.min >= ends.min - slack &&
+                     bound.max <= ends.max + slack);
+    }
+    rewriter.modifyOpInPlace(layer, [&] {
+      layer->setAttr("activation", rewriter.getStringAttr("clamp"));
+      layer->setAttr("activation_args",
+                     rewriter.getDenseF32ArrayAttr(
+                         {std::clamp(own->min, ends.min, ends.max),
+                          std::clamp(own->max, ends.min, ends.max)}));
+    });
+    return success();
+  }
+};
+
+} // namespace
+
+void fusion::addSourceClampPatterns(RewritePatternSet &patterns) {
+  patterns.add<MergeSourceClamp>(patterns.getContext());
+}
