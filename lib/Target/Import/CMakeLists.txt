@@ -1,5 +1,7 @@
 tune_add_library(TuneImport
   SOURCES
+    Composer.cpp
+    Convolution.cpp
     Elementwise.cpp
     EmitModule.cpp
     Evaluate.cpp
@@ -9,9 +11,12 @@ tune_add_library(TuneImport
     Movement.cpp
     Products.cpp
     Quantized.cpp
+    Recurrent.cpp
     Reductions.cpp
+    Resize.cpp
     SourceNotes.cpp
     Value.cpp
+    Window.cpp
   LINK TuneDialect TuneQuant TuneSupport
 )
 # For the importers, which link this library privately.

@@ -130,8 +130,9 @@ Result<Value> GraphBuilder::helper(std::string_view op,
                                    const Operands &operands,
                                    rt::Attributes attributes) {
   std::string name = concat(target, ":", op);
-  for (int number = 2; !takenNames.insert(name).second; ++number)
-    name = concat(target, ":", op, "_", number);
+  int &number = lastNumbers.try_emplace(name, 1).first->second;
+  while (!takenNames.insert(name).second)
+    name = concat(target, ":", op, "_", ++number);
   result.generatedNames.insert(name);
   return add(name, op, operands, std::move(attributes));
 }

@@ -85,6 +85,8 @@ private:
 
   ImportedGraph result;
   std::set<std::string> takenNames;
+  /// The last number in use for each stem of a generated name.
+  std::map<std::string, int> lastNumbers;
   std::string target;
   /// The first layer that was added for the target.
   size_t targetStart = 0;

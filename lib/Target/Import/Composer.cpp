@@ -1,0 +1,94 @@
+//===- Composer.cpp - Formulas as helper layers ---------------------------===//
+
+#include "Composer.h"
+
+#include "Elementwise.h"
+#include "Movement.h"
+#include "Reductions.h"
+
+namespace tune::importer {
+
+Term Composer::apply(std::string_view op, const std::vector<Term> &operands,
+                     rt::Attributes attributes) {
+  std::vector<const Value *> values;
+  for (const Term &operand : operands) {
+    TUNE_TRY(operand);
+    values.push_back(&*operand);
+  }
+  return builder.helper(op, values, std::move(attributes));
+}
+
+Term Composer::binary(const std::string &kind, const Term &lhs,
+                      const Term &rhs) {
+  TUNE_TRY(lhs);
+  return rhs ? buildBinary(builder, kind, *lhs, *rhs) : rhs;
+}
+
+Term Composer::less(const Term &lhs, const Term &rhs) {
+  TUNE_TRY(lhs);
+  return rhs ? buildCompare(builder, "less", *lhs, *rhs) : rhs;
+}
+
+Term Composer::select(const Term &condition, const Term &lhs, const Term &rhs) {
+  TUNE_TRY(condition);
+  TUNE_TRY(lhs);
+  return rhs ? buildSelect(builder, *condition, *lhs, *rhs) : rhs;
+}
+
+Term Composer::math(const std::string &kind, const Term &input) {
+  return input ? buildMath(builder, kind, *input) : input;
+}
+
+Term Composer::unary(const std::string &activation, const Term &input,
+                     const std::vector<float> &arguments) {
+  return input ? buildUnary(builder, activation, *input, arguments) : input;
+}
+
+Term Composer::reduce(const std::string &kind, const Term &input,
+                      const Ints &axes) {
+  return input ? buildReduce(builder, kind, *input, axes) : input;
+}
+
+Term Composer::reshape(const Term &input, const rt::Shape &shape) {
+  return input ? builder.reshape(*input, shape) : input;
+}
+
+Term Composer::transpose(const Term &input, const Ints &permutation) {
+  return input ? builder.transpose(*input, permutation) : input;
+}
+
+Term Composer::slice(const Term &input, int64_t axis, int64_t start,
+                     int64_t size) {
+  return input ? sliceAxis(builder, *input, axis, start, size) : input;
+}
+
+Term Composer::join(const std::vector<Term> &parts, int64_t axis) {
+  if (parts.size() == 1)
+    return parts.front();
+  return apply("concat", parts, {{"axis", Ints{axis}}});
+}
+
+Term Composer::gather(const Term &input, int64_t axis, const rt::Shape &shape,
+                      const Ints &indices) {
+  return apply("gather",
+               {input, makeInts(rt::ElementType::I32, shape, indices)},
+               {{"axis", Ints{axis}}});
+}
+
+Term Composer::interpolate(const Term &input, int64_t axis, int64_t size,
+                           const Ints &indices,
+                           std::vector<float> coefficients) {
+  rt::Shape shape = {size, std::ssize(indices) / size};
+  return apply("interpolate",
+               {input, makeInts(rt::ElementType::I32, shape, indices),
+                makeFloats(shape, std::move(coefficients))},
+               {{"axis", Ints{axis}}});
+}
+
+Term Composer::named(const Term &value) {
+  if (value)
+    builder.claim(*value);
+  return value;
+}
+
+} // namespace tune::importer

@@ -1,0 +1,254 @@
+//===- Convolution.cpp - Any conv as a 2-D conv ---------------------------===//
+
+#include "Composer.h"
+#include "Window.h"
+
+#include <algorithm>
+
+namespace tune::importer {
+namespace {
+
+Status checkOperands(const Value &input, const Value &weights,
+                     const Value *bias, const Window &window, int64_t groups) {
+  if (window.empty() || window.size() > 3)
+    return makeError("the window has ", window.size(),
+                     " axes, expected 1 to 3");
+  for (const Value *value : {&input, &weights})
+    if (value->shape.size() != window.size() + 2 || value->size() == 0)
+      return makeError("'", value->name, "' has shape ",
+                       rt::formatShape(value->shape), ", expected ",
+                       window.size() + 2, " axes, none empty");
+  int64_t outputs = weights.shape[0];
+  if (groups < 1 || outputs % groups != 0)
+    return makeError(outputs, " output channels do not divide into ", groups,
+                     " groups");
+  if (weights.shape.back() * groups != input.shape.back())
+    return makeError("the input has ", input.shape.back(),
+                     " channels, but the weights expect ",
+                     weights.shape.back() * groups);
+  if (bias && bias->shape != rt::Shape{outputs})
+    return makeError("the bias has shape ", rt::formatShape(bias->shape),
+                     ", expected ", outputs);
+  return {};
+}
+
+Term convolveImage(GraphBuilder &builder, const Term &image,
+                   const Term &weights, const Value *bias, const WindowAxis &y,
+                   const WindowAxis &x, int64_t groups) {
+  TUNE_TRY(image);
+  TUNE_TRY(weights);
+  rt::Attributes attributes = windowAttributes(y, x);
+  if (groups != 1)
+    attributes["groups"] = Ints{groups};
+  return builder.layer("conv", {&*image, &*weights, bias}, attributes);
+}
+
+/// Each output plane is an image whose channels are those of its input planes.
+Term convolveVolume(GraphBuilder &builder, const Value &input,
+                    const Value &weights, const Value *bias,
+                    const Window &window, int64_t groups) {
+  Composer c(builder);
+  const WindowAxis &z = window[0];
+  const rt::Shape &in = input.shape, &w = weights.shape;
+  Result<int64_t> depth = z.outputSize(in[1]);
+  TUNE_TRY(depth);
+  TUNE_TRY(checkFoldedShape({*depth, z.taps}));
+  Ints indices;
+  for (int64_t plane = 0; plane < *depth; ++plane)
+    for (int64_t tap = 0; tap < z.taps; ++tap)
+      indices.push_back(plane * z.stride + tap * z.dilation);
+
+  Term planes = input;
+  if (z.padBefore != 0 || z.padAfter != 0)
+    planes = c.apply("pad", {planes},
+                     {{"kind", "constant"},
+                      {"before", Ints{0, z.padBefore, 0, 0, 0}},
+                      {"after", Ints{0, z.padAfter, 0, 0, 0}}});
+  planes = c.gather(planes, 1, {*depth, z.taps}, indices);
+  int64_t images = in[0] * *depth;
+  planes = c.reshape(planes, {images, z.taps, in[2], in[3], groups, w[4]});
+  planes = c.reshape(c.transpose(planes, {0, 2, 3, 4, 1, 5}),
+                     {images, in[2], in[3], z.taps * in[4]});
+  Term stacked = c.reshape(c.transpose(weights, {0, 2, 3, 1, 4}),
+                           {w[0], w[2], w[3], w[1] * w[4]});
+  Term result = convolveImage(builder, planes, stacked, bias, window[1],
+                              window[2], groups);
+  TUNE_TRY(result);
+  return c.reshape(result,
+                   {in[0], *depth, result->shape[1], result->shape[2], w[0]});
+}
+
+/// One axis of a transposed conv. Before cropping, its output position
+/// `block * stride + phase` is a plain conv's at `block`, in a channel of its
+/// own for each phase.
+struct PhasedAxis {
+  PhasedAxis(const WindowAxis &original, int64_t inputSize)
+      : original(original),
+        size((inputSize - 1) * original.stride + original.span() -
+             original.padBefore - original.padAfter) {
+    int64_t stride = original.stride;
+    auto blockOf = [&](int64_t position) {
+      return (position < 0 ? position - stride + 1 : position) / stride;
+    };
+    int64_t reach = (original.span() - 1) / stride;
+    conv.dilation =
+        original.dilation % stride == 0 ? original.dilation / stride : 1;
+    conv.taps = reach / conv.dilation + 1;
+    int64_t firstBlock = std::min(blockOf(original.padBefore), reach);
+    conv.padBefore = reach - firstBlock;
+    conv.padAfter = std::max<int64_t>(
+        0, blockOf(original.padBefore + size - 1) - (inputSize - 1));
+    start = original.padBefore - firstBlock * stride;
+  }
+
+  int64_t phaseOf(int64_t tap) const {
+    return tap * original.dilation % original.stride;
+  }
+  int64_t convTapOf(int64_t tap) const {
+    return conv.taps - 1 -
+           tap * original.dilation / original.stride / conv.dilation;
+  }
+
+  WindowAxis original, conv;
+  /// The part of the interleaved phases that is the result.
+  int64_t size, start;
+};
+
+/// For each output channel of the plain conv, the one that it is a phase of.
+/// They are ordered by group, then phase, then channel within the group.
+template <typename T>
+std::vector<T> repeatForPhases(std::span<const T> channels, int64_t groups,
+                               int64_t phases) {
+  size_t perGroup = channels.size() / groups;
+  std::vector<T> repeated;
+  for (int64_t run = 0; run < groups * phases; ++run) {
+    auto group = channels.subspan(run / phases * perGroup, perGroup);
+    repeated.insert(repeated.end(), group.begin(), group.end());
+  }
+  return repeated;
+}
+
+Term spreadWeights(const Value &weights, const std::vector<PhasedAxis> &axes,
+                   int64_t groups, int64_t phases) {
+  int64_t outputs = weights.shape[0], inputs = weights.shape.back();
+  rt::Shape shape = {outputs * phases};
+  for (const PhasedAxis &axis : axes)
+    shape.push_back(axis.conv.taps);
+  shape.push_back(inputs);
+  TUNE_TRY(checkFoldedShape(shape));
+
+  std::vector<float> spread(rt::elementCount(shape));
+  int64_t taps = weights.size() / outputs / inputs;
+  int64_t convTaps = std::ssize(spread) / shape[0] / inputs;
+  int64_t perGroup = outputs / groups;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    int64_t phase = 0, convTap = 0, inner = taps;
+    for (const PhasedAxis &axis : axes) {
+      inner /= axis.original.taps;
+      int64_t along = tap / inner % axis.original.taps;
+      phase = phase * axis.original.stride + axis.phaseOf(along);
+      convTap = convTap * axis.conv.taps + axis.convTapOf(along);
+    }
+    for (int64_t output = 0; output < outputs; ++output) {
+      int64_t row =
+          (output / perGroup * phases + phase) * perGroup + output % perGroup;
+      std::ranges::copy(weights.values<float>().subspan(
+                            (output * taps + tap) * inputs, inputs),
+                        spread.begin() + (row * convTaps + convTap) * inputs);
+    }
+  }
+  Value result = weights;
+  result.shape = shape;
+  result.data = rt::ownData(std::move(spread));
+  std::vector<float> &scales = result.quantization.scales;
+  if (scales.size() > 1)
+    scales = repeatForPhases<float>(scales, groups, phases);
+  return result;
+}
+
+/// Moves the phases out of the channels, each to after its axis.
+Term interleave(Composer &c, const Value &blocks,
+                const std::vector<PhasedAxis> &axes, int64_t groups,
+                int64_t outputs) {
+  auto rank = std::ssize(axes);
+  // The batch joins the first axis, so that three axes fit rt::maxRank.
+  rt::Shape split(blocks.shape.begin() + 1, blocks.shape.end() - 1);
+  split[0] *= blocks.shape[0];
+  split.push_back(groups);
+  rt::Shape merged = {blocks.shape[0]};
+  Ints order;
+  for (int64_t i = 0; i < rank; ++i) {
+    split.push_back(axes[i].original.stride);
+    merged.push_back(blocks.shape[i + 1] * axes[i].original.stride);
+    order.insert(order.end(), {i, rank + 1 + i});
+  }
+  split.push_back(outputs / groups);
+  merged.push_back(outputs);
+  order.insert(order.end(), {rank, 2 * rank + 1});
+  return c.reshape(c.transpose(c.reshape(blocks, split), order), merged);
+}
+
+} // namespace
+
+Result<Value> buildConv(GraphBuilder &builder, const Value &input,
+                        const Value &weights, const Value *bias,
+                        const Window &window, int64_t groups) {
+  TUNE_TRY(checkOperands(input, weights, bias, window, groups));
+  if (window.size() == 3)
+    return convolveVolume(builder, input, weights, bias, window, groups);
+  if (window.size() == 2)
+    return convolveImage(builder, input, weights, bias, window[0], window[1],
+                         groups);
+  Composer c(builder);
+  auto asRow = [&](const Value &value) {
+    return c.reshape(value,
+                     {value.shape[0], 1, value.shape[1], value.shape[2]});
+  };
+  Term row = convolveImage(builder, asRow(input), asRow(weights), bias, {},
+                           window[0], groups);
+  TUNE_TRY(row);
+  return c.reshape(row, {row->shape[0], row->shape[2], row->shape[3]});
+}
+
+Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
+                                  const Value &weights, const Value *bias,
+                                  const Window &window, int64_t groups) {
+  TUNE_TRY(checkOperands(input, weights, bias, window, groups));
+  for (const Value *value : {&weights, bias})
+    if (value && (value->isComputed() || value->type != rt::ElementType::F32))
+      return makeError("'", value->name, "' must be an f32 constant");
+
+  std::vector<PhasedAxis> axes;
+  Window plain;
+  rt::Shape strides;
+  for (size_t i = 0; i < window.size(); ++i) {
+    TUNE_TRY(checkHostShape({window[i].span()}));
+    const PhasedAxis &axis = axes.emplace_back(window[i], input.shape[i + 1]);
+    if (axis.size < 1 || axis.size > rt::maxElements)
+      return makeError("the output would have ", axis.size,
+                       " positions along an axis, expected 1 to ",
+                       rt::maxElements);
+    plain.push_back(axis.conv);
+    strides.push_back(window[i].stride);
+  }
+  TUNE_TRY(checkFoldedShape(strides));
+  int64_t phases = rt::elementCount(strides);
+  Term spread = spreadWeights(weights, axes, groups, phases);
+  TUNE_TRY(spread);
+  Value repeated;
+  if (bias)
+    repeated =
+        makeFloats({spread->shape[0]},
+                   repeatForPhases(bias->values<float>(), groups, phases));
+
+  Composer c(builder);
+  Term result = buildConv(builder, input, *spread, bias ? &repeated : nullptr,
+                          plain, groups);
+  if (result && phases > 1)
+    result = interleave(c, *result, axes, groups, weights.shape[0]);
+  for (int64_t i = 0; i < std::ssize(axes); ++i)
+    result = c.slice(result, i + 1, axes[i].start, axes[i].size);
+  return result;
+}
+
+} // namespace tune::importer

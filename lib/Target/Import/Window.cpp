@@ -1,0 +1,115 @@
+//===- Window.cpp - Convs and pools of any rank ---------------------------===//
+
+#include "Window.h"
+
+#include "Composer.h"
+
+#include <algorithm>
+
+namespace tune::importer {
+
+Result<int64_t> WindowAxis::outputSize(int64_t inputSize) const {
+  int64_t padded = padBefore + inputSize + padAfter;
+  if (span() > padded)
+    return makeError("the window spans ", span(),
+                     " positions, but the padded input has ", padded);
+  return (padded - span()) / stride + 1;
+}
+
+rt::Attributes windowAttributes(const WindowAxis &y, const WindowAxis &x) {
+  rt::Attributes attributes;
+  auto setUnlessAll = [&](const char *name, const Ints &values, int64_t usual) {
+    if (values != Ints(values.size(), usual))
+      attributes[name] = values;
+  };
+  setUnlessAll("strides", {y.stride, x.stride}, 1);
+  setUnlessAll("dilations", {y.dilation, x.dilation}, 1);
+  setUnlessAll("pads", {y.padBefore, x.padBefore, y.padAfter, x.padAfter}, 0);
+  setUnlessAll(
+      "counted_pads",
+      {y.countedBefore, x.countedBefore, y.countedAfter, x.countedAfter}, 0);
+  return attributes;
+}
+
+namespace {
+
+/// A pool layer takes f32 images, no dilation, and no window that is all pad.
+bool fitsPoolLayer(const Value &input, const Window &window,
+                   const Ints &outputSizes) {
+  bool fits = window.size() <= 2 && input.type == rt::ElementType::F32;
+  for (size_t i = 0; i < window.size(); ++i) {
+    const WindowAxis &axis = window[i];
+    fits = fits && axis.dilation == 1 && axis.padBefore < axis.taps &&
+           (outputSizes[i] - 1) * axis.stride - axis.padBefore <
+               input.shape[i + 1];
+  }
+  return fits;
+}
+
+/// Both kinds of pool can be done one axis at a time, from tables of taps. A
+/// tap in the padding repeats one that is not, with no weight.
+Term poolAlong(Composer &c, const Value &input, PoolKind kind, int64_t axis,
+               const WindowAxis &window, int64_t size) {
+  TUNE_TRY(checkFoldedShape({size, window.taps}));
+  int64_t length = input.shape[axis];
+  Ints indices;
+  std::vector<float> coefficients;
+  for (int64_t position = 0; position < size; ++position) {
+    Ints inside;
+    int64_t counted = 0;
+    for (int64_t tap = 0; tap < window.taps; ++tap) {
+      int64_t index =
+          position * window.stride + tap * window.dilation - window.padBefore;
+      counted += index >= -window.countedBefore &&
+                 index < length + window.countedAfter;
+      if (index >= 0 && index < length)
+        inside.push_back(index);
+    }
+    if (counted == 0)
+      return makeError("a window lies wholly in the padding");
+    indices.insert(indices.end(), inside.begin(), inside.end());
+    coefficients.resize(indices.size(), 1 / static_cast<float>(counted));
+    indices.resize((position + 1) * window.taps,
+                   inside.empty() ? 0 : inside.front());
+    coefficients.resize(indices.size(), 0);
+  }
+  if (kind == PoolKind::Average)
+    return c.interpolate(input, axis, size, indices, std::move(coefficients));
+  rt::Shape shape = input.shape;
+  shape[axis] = size;
+  Term taps = c.gather(input, axis, {size, window.taps}, indices);
+  return c.reshape(c.reduce("max", taps, {axis + 1}), shape);
+}
+
+} // namespace
+
+Result<Value> buildPool(GraphBuilder &builder, const Value &input,
+                        PoolKind kind, const Window &window) {
+  Composer c(builder);
+  Ints sizes;
+  for (size_t i = 0; i < window.size(); ++i) {
+    Result<int64_t> size = window[i].outputSize(input.shape[i + 1]);
+    TUNE_TRY(size);
+    sizes.push_back(*size);
+  }
+  if (!fitsPoolLayer(input, window, sizes)) {
+    Term result = input;
+    for (int64_t i = 0; result && i < std::ssize(window); ++i)
+      result = poolAlong(c, *result, kind, i + 1, window[i], sizes[i]);
+    return result;
+  }
+
+  bool isImage = window.size() == 2;
+  WindowAxis y = isImage ? window[0] : WindowAxis();
+  rt::Attributes attributes = windowAttributes(y, window.back());
+  attributes["kind"] = kind == PoolKind::Max ? "max" : "average";
+  attributes["window"] = Ints{y.taps, window.back().taps};
+  if (isImage)
+    return c.apply("pool", {input}, attributes);
+  const rt::Shape &shape = input.shape;
+  Term row = c.reshape(input, {shape[0], 1, shape[1], shape[2]});
+  return c.reshape(c.apply("pool", {row}, attributes),
+                   {shape[0], sizes[0], shape[2]});
+}
+
+} // namespace tune::importer
