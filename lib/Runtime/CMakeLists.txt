@@ -25,16 +25,20 @@ add_subdirectory(Kernels)
 tune_add_library(TuneRuntime
   SOURCES
     ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
-    Ops.cpp Peak.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp Timing.cpp
-    VerifyGraph.cpp VerifyLayer.cpp
+    Packing.cpp Peak.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp
+    Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
+    Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
+    Ops/Table.cpp
     Routines/Banded.cpp Routines/Depthwise.cpp Routines/Direct.cpp
     Routines/Elementwise.cpp Routines/ImageStep.cpp Routines/Kernels.cpp
-    Routines/PairExcess.cpp
-    Routines/Pool.cpp Routines/Reduce.cpp Routines/Reference.cpp
+    Routines/PairExcess.cpp Routines/Pool.cpp Routines/Reduce.cpp
     Routines/Requantize.cpp Routines/Split.cpp Routines/Staging.cpp
     Routines/Table.cpp Routines/Transpose.cpp Routines/View.cpp
     Routines/WeightedStep.cpp Routines/Winograd.cpp
+    Routines/Reference/Axes.cpp Routines/Reference/Elementwise.cpp
+    Routines/Reference/Movement.cpp Routines/Reference/Products.cpp
+    Routines/Reference/Step.cpp
     ${TUNE_KERNEL_OBJECTS}
   LINK Threads::Threads)
 target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

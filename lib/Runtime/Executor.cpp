@@ -34,8 +34,8 @@ Executor::Executor(const Plan &plan, std::byte *arena)
   }
 }
 
-void Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
-                   std::span<void *const> outputs, Observer *observer) {
+Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
+                     std::span<void *const> outputs, Observer *observer) {
   const Graph &graph = plan.graph;
   assert(inputs.size() == graph.inputs.size() &&
          outputs.size() == graph.outputs.size() && "one buffer for each port");
@@ -47,10 +47,15 @@ void Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
   for (TensorId id : views)
     tensors[id] = tensors[plan.owners[id]];
 
+  Status status;
   Workspace workspace{tensors.data(), pool, arena + plan.scratchOffset,
-                      plan.scratchStride};
-  for (size_t i = 0; i < plan.steps.size(); ++i) {
+                      plan.scratchStride, status};
+  for (size_t i = 0, layer = 0; i < plan.steps.size(); ++i) {
     plan.steps[i]->run(workspace);
+    layer += graph.calls[i].layerCount;
+    if (!status)
+      return makeError("layer '", graph.layers[layer - 1].name,
+                       "': ", status.error().message);
     if (observer)
       observer->afterCall(i, plan.results[i], tensors[plan.results[i]]);
   }
@@ -58,6 +63,7 @@ void Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
   for (size_t i = 0; i < outputs.size(); ++i)
     if (TensorId id = graph.outputs[i].tensor; !writtenInPlace[i])
       std::memcpy(outputs[i], tensors[id], graph.tensors[id].byteSize());
+  return {};
 }
 
 } // namespace tune::rt

@@ -13,8 +13,8 @@ public:
   /// `arena` has plan.arenaBytes(). Both outlive the executor.
   Executor(const Plan &plan, std::byte *arena);
 
-  void run(ThreadPool &pool, std::span<const void *const> inputs,
-           std::span<void *const> outputs, Observer *observer);
+  Status run(ThreadPool &pool, std::span<const void *const> inputs,
+             std::span<void *const> outputs, Observer *observer);
 
 private:
   const Plan &plan;

@@ -5,7 +5,8 @@
 namespace tune::rt {
 
 std::string_view toString(Precision precision) {
-  return precision == Precision::F32 ? "cpu" : "cpu:qint8";
+  constexpr std::string_view names[] = {"cpu", "cpu:qint8", "cpu:qint8dyn"};
+  return names[static_cast<size_t>(precision)];
 }
 
 std::optional<Precision> parsePrecision(std::string_view name) {
@@ -16,7 +17,7 @@ std::optional<Precision> parsePrecision(std::string_view name) {
 }
 
 ElementType activationType(Precision precision) {
-  return precision == Precision::F32 ? ElementType::F32 : ElementType::U8;
+  return precision == Precision::QInt8 ? ElementType::U8 : ElementType::F32;
 }
 
 std::string toString(const Routine &routine) {

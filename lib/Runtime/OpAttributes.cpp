@@ -46,6 +46,23 @@ Result<int> readChoice(const Attributes &attributes, std::string_view name,
                    ", expected one of ", known);
 }
 
+template <typename Kind>
+Result<Kind> readKind(const Attributes &attributes,
+                      std::initializer_list<std::string_view> kinds,
+                      std::string_view name = "kind") {
+  auto index = readChoice(attributes, name, kinds);
+  TUNE_TRY(index);
+  return static_cast<Kind>(*index);
+}
+
+/// One integer for each axis.
+Result<std::vector<int64_t>> readForAxes(const Attributes &attributes,
+                                         std::string_view name, size_t rank,
+                                         int64_t least) {
+  TUNE_TRY(readIntegers(attributes, name));
+  return readBounded(attributes, name, rank, least);
+}
+
 Result<Window> readWindow(const Shape &input, int64_t tapsY, int64_t tapsX,
                           const Attributes &attributes) {
   auto strides = readBounded(attributes, "strides", 2, 1);
@@ -94,15 +111,32 @@ Result<std::vector<int64_t>> readIntegers(const Attributes &attributes,
   return makeError("'", name, "' must be a list of integers");
 }
 
-Result<int> readKind(const Attributes &attributes,
-                     std::initializer_list<std::string_view> kinds) {
-  return readChoice(attributes, "kind", kinds);
+Result<int64_t> readInteger(const Attributes &attributes, std::string_view name,
+                            int64_t least, int64_t most,
+                            std::optional<int64_t> fallback) {
+  if (fallback && !attributes.contains(name))
+    return *fallback;
+  const auto *values = find<std::vector<int64_t>>(attributes, name);
+  if (!values || values->size() != 1)
+    return makeError("'", name, "' must be one integer");
+  if (values->front() < least || values->front() > most)
+    return makeError("'", name, "' holds ", values->front(), ", expected ",
+                     least, " to ", most);
+  return values->front();
 }
 
-Result<int64_t> readGroups(const Attributes &attributes) {
-  auto groups = readBounded(attributes, "groups", 1, 1);
-  TUNE_TRY(groups);
-  return groups->front();
+Result<float> readFloat(const Attributes &attributes, std::string_view name,
+                        std::optional<float> fallback) {
+  if (fallback && !attributes.contains(name))
+    return *fallback;
+  const auto *values = find<std::vector<float>>(attributes, name);
+  if (!values || values->size() != 1)
+    return makeError("'", name, "' must be one float");
+  return values->front();
+}
+
+Result<int64_t> readAxis(const Attributes &attributes, const Shape &shape) {
+  return readInteger(attributes, "axis", 0, std::ssize(shape) - 1);
 }
 
 Result<Activation> readActivation(const Attributes &attributes) {
@@ -110,7 +144,8 @@ Result<Activation> readActivation(const Attributes &attributes) {
   if (attributes.contains("activation")) {
     auto kind =
         readChoice(attributes, "activation",
-                   {"none", "clamp", "hard_swish", "hard_sigmoid", "sigmoid"});
+                   {"none", "clamp", "hard_swish", "hard_sigmoid", "leaky_relu",
+                    "sigmoid", "tanh", "silu", "gelu", "gelu_tanh"});
     TUNE_TRY(kind);
     activation.kind = static_cast<Activation::Kind>(*kind);
   }
@@ -119,8 +154,9 @@ Result<Activation> readActivation(const Attributes &attributes) {
   if (!args && attributes.contains("activation_args"))
     return makeError("'activation_args' must be a list of floats");
   bool isClamp = activation.kind == Activation::Clamp;
-  size_t expected =
-      isClamp || activation.kind == Activation::HardSigmoid ? 2 : 0;
+  size_t expected = isClamp || activation.kind == Activation::HardSigmoid
+                        ? 2
+                        : activation.kind == Activation::LeakyRelu;
   size_t found = args ? args->size() : 0;
   if (found != expected)
     return makeError("'activation_args' has ", found, " values, expected ",
@@ -129,25 +165,121 @@ Result<Activation> readActivation(const Attributes &attributes) {
     return activation;
 
   float first = activation.args[0] = (*args)[0];
-  float second = activation.args[1] = (*args)[1];
+  float second = activation.args[1] = args->back();
   if (isClamp && !(first <= second))
     return makeError("the clamp's low bound is not at or below its high bound");
   if (!isClamp && !(std::isfinite(first) && std::isfinite(second)))
-    return makeError("hard_sigmoid's alpha and beta must be finite");
+    return makeError("the activation's alpha and beta must be finite");
   return activation;
 }
 
 Result<BinaryKind> readBinaryKind(const Attributes &attributes) {
-  auto kind = readKind(attributes, {"add", "sub", "mul", "div"});
+  return readKind<BinaryKind>(attributes,
+                              {"add", "sub", "mul", "div", "min", "max", "pow",
+                               "mod", "fmod", "prelu"});
+}
+
+Result<CompareKind> readCompareKind(const Attributes &attributes) {
+  return readKind<CompareKind>(attributes,
+                               {"equal", "not_equal", "less", "less_equal"});
+}
+
+Result<ReduceKind> readReduceKind(const Attributes &attributes) {
+  return readKind<ReduceKind>(attributes,
+                              {"mean", "sum", "max", "min", "product"});
+}
+
+Result<MathKind> readMathKind(const Attributes &attributes) {
+  return readKind<MathKind>(
+      attributes,
+      {"abs",  "neg",   "sign",  "exp",   "log",   "sqrt",    "erf",  "floor",
+       "ceil", "round", "sin",   "cos",   "tan",   "asin",    "acos", "atan",
+       "sinh", "cosh",  "asinh", "acosh", "atanh", "softplus"});
+}
+
+Result<ElementType> readCastType(const Attributes &attributes) {
+  return readKind<ElementType>(
+      attributes, {"f32", "u8", "i8", "i16", "i32", "i64", "bool"}, "to");
+}
+
+Result<Norm> readNorm(const Attributes &attributes) {
+  auto kind = readChoice(attributes, "kind", {"layer", "rms"});
+  auto epsilon = readFloat(attributes, "epsilon");
   TUNE_TRY(kind);
-  return static_cast<BinaryKind>(*kind);
+  TUNE_TRY(epsilon);
+  if (!std::isfinite(*epsilon) || *epsilon < 0)
+    return makeError("'epsilon' must be finite and not negative");
+  return Norm{*kind == 0, *epsilon};
+}
+
+Result<Slice> readSlice(const Shape &input, const Attributes &attributes) {
+  auto starts = readForAxes(attributes, "starts", input.size(), 0);
+  auto sizes = readForAxes(attributes, "sizes", input.size(), 1);
+  auto steps = readForAxes(attributes, "steps", input.size(), -maxElements);
+  TUNE_TRY(starts);
+  TUNE_TRY(sizes);
+  TUNE_TRY(steps);
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    int64_t first = (*starts)[axis];
+    int64_t last = first + ((*sizes)[axis] - 1) * (*steps)[axis];
+    if (last < 0 || std::max(first, last) >= input[axis])
+      return makeError("the slice runs from ", first, " to ", last,
+                       " along axis ", axis, ", which has size ", input[axis]);
+  }
+  return Slice{*starts, *sizes, *steps};
+}
+
+Result<Pad> readPad(size_t rank, const Attributes &attributes) {
+  auto kind =
+      readKind<Pad::Kind>(attributes, {"constant", "edge", "reflect", "wrap"});
+  auto before = readForAxes(attributes, "before", rank, 0);
+  auto after = readForAxes(attributes, "after", rank, 0);
+  auto value = readFloat(attributes, "value", 0);
+  TUNE_TRY(kind);
+  TUNE_TRY(before);
+  TUNE_TRY(after);
+  TUNE_TRY(value);
+  return Pad{*kind, *before, *after, *value};
+}
+
+Result<Attention> readAttention(const Shape &query, const Shape &key,
+                                const Shape &value, const Shape *mask,
+                                const Attributes &attributes) {
+  auto heads = readInteger(attributes, "heads", 1, maxElements);
+  auto scale = readFloat(attributes, "scale");
+  TUNE_TRY(heads);
+  TUNE_TRY(scale);
+  if (!std::isfinite(*scale))
+    return makeError("'scale' must be finite");
+  if (query.size() != 3 || key.size() != 3 || value.size() != 3 ||
+      key != Shape{query[0], value[1], query[2]} || value[0] != query[0] ||
+      query[2] % *heads != 0 || value[2] % *heads != 0)
+    return makeError("query, key and value have shapes ", formatShape(query),
+                     ", ", formatShape(key), " and ", formatShape(value),
+                     ", expected BxQxHD, BxSxHD and BxSxHE for ", *heads,
+                     " heads");
+  Shape scores = {query[0], *heads, query[1], key[1]};
+  if (mask &&
+      !std::equal(mask->begin(), mask->end(), scores.begin(), scores.end(),
+                  [](int64_t a, int64_t b) { return a == 1 || a == b; }))
+    return makeError("the mask has shape ", formatShape(*mask),
+                     ", which does not broadcast to ", formatShape(scores));
+  return Attention{
+      query[0],          *heads, query[1], key[1], query[2] / *heads,
+      value[2] / *heads, *scale};
+}
+
+Attention attentionOf(const Graph &graph, const Layer &layer) {
+  auto shape = [&](size_t i) { return graph.tensors[layer.inputs[i]].shape; };
+  return *readAttention(shape(0), shape(1), shape(2), nullptr,
+                        layer.attributes);
 }
 
 Result<Window> readConvWindow(const Shape &input, const Shape &weights,
                               const Attributes &attributes) {
   TUNE_TRY(expectImage(input, "the input"));
   TUNE_TRY(expectImage(weights, "the weight tensor"));
-  auto groups = readGroups(attributes);
+  auto groups = readInteger(attributes, "groups", 1, maxElements, 1);
   TUNE_TRY(groups);
   if (weights[3] * *groups != input[3])
     return makeError("the input has ", input[3], " channels, but the weights ",
@@ -185,11 +317,10 @@ int64_t Pool::divisor(int64_t row, int64_t column) const {
 
 Result<Pool> readPool(const Shape &input, const Attributes &attributes) {
   TUNE_TRY(expectImage(input, "the input"));
-  auto kind = readKind(attributes, {"max", "average"});
-  auto taps = readBounded(attributes, "window", 2, 1);
+  auto kind = readChoice(attributes, "kind", {"max", "average"});
+  auto taps = readForAxes(attributes, "window", 2, 1);
   auto counted = readBounded(attributes, "counted_pads", 4, 0);
   TUNE_TRY(kind);
-  TUNE_TRY(readIntegers(attributes, "window"));
   TUNE_TRY(taps);
   TUNE_TRY(counted);
   auto window = readWindow(input, (*taps)[0], (*taps)[1], attributes);

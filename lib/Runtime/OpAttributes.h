@@ -5,22 +5,35 @@
 
 #include "tune/Runtime/Graph.h"
 
-#include <initializer_list>
-
 namespace tune::rt {
 
 /// A list of integers of any length.
 Result<std::vector<int64_t>> readIntegers(const Attributes &attributes,
                                           std::string_view name);
 
-/// The `kind` attribute, as an index into `kinds`.
-Result<int> readKind(const Attributes &attributes,
-                     std::initializer_list<std::string_view> kinds);
+/// A single number, which is required unless it has a `fallback`.
+Result<int64_t> readInteger(const Attributes &attributes, std::string_view name,
+                            int64_t least, int64_t most,
+                            std::optional<int64_t> fallback = {});
+Result<float> readFloat(const Attributes &attributes, std::string_view name,
+                        std::optional<float> fallback = {});
 
-Result<int64_t> readGroups(const Attributes &attributes);
+/// The `axis` attribute, for a tensor of `shape`.
+Result<int64_t> readAxis(const Attributes &attributes, const Shape &shape);
 
 struct Activation {
-  enum Kind { None, Clamp, HardSwish, HardSigmoid, Sigmoid };
+  enum Kind {
+    None,
+    Clamp,
+    HardSwish,
+    HardSigmoid,
+    LeakyRelu,
+    Sigmoid,
+    Tanh,
+    Silu,
+    Gelu,
+    GeluTanh
+  };
   Kind kind = None;
   /// Low and high, or alpha and beta.
   float args[2] = {0, 0};
@@ -28,8 +41,61 @@ struct Activation {
 
 Result<Activation> readActivation(const Attributes &attributes);
 
-enum class BinaryKind { Add, Sub, Mul, Div };
+enum class BinaryKind { Add, Sub, Mul, Div, Min, Max, Pow, Mod, FMod, PRelu };
 Result<BinaryKind> readBinaryKind(const Attributes &attributes);
+
+enum class CompareKind { Equal, NotEqual, Less, LessEqual };
+Result<CompareKind> readCompareKind(const Attributes &attributes);
+
+enum class ReduceKind { Mean, Sum, Max, Min, Product };
+Result<ReduceKind> readReduceKind(const Attributes &attributes);
+
+// clang-format off
+/// Up to Sign, they take integers too.
+enum class MathKind {
+  Abs, Neg, Sign, Exp, Log, Sqrt, Erf, Floor, Ceil, Round, Sin, Cos, Tan, Asin,
+  Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Softplus
+};
+// clang-format on
+Result<MathKind> readMathKind(const Attributes &attributes);
+
+Result<ElementType> readCastType(const Attributes &attributes);
+
+struct Norm {
+  /// Whether the mean is taken off first.
+  bool centres;
+  float epsilon;
+};
+
+Result<Norm> readNorm(const Attributes &attributes);
+
+struct Slice {
+  std::vector<int64_t> starts, sizes, steps;
+};
+
+Result<Slice> readSlice(const Shape &input, const Attributes &attributes);
+
+struct Pad {
+  enum Kind { Constant, Edge, Reflect, Wrap };
+  Kind kind;
+  std::vector<int64_t> before, after;
+  float value;
+};
+
+Result<Pad> readPad(size_t rank, const Attributes &attributes);
+
+struct Attention {
+  int64_t batch, heads, queries, keys;
+  /// Of one head.
+  int64_t keySize, valueSize;
+  float scale;
+};
+
+Result<Attention> readAttention(const Shape &query, const Shape &key,
+                                const Shape &value, const Shape *mask,
+                                const Attributes &attributes);
+/// Of a verified layer.
+Attention attentionOf(const Graph &graph, const Layer &layer);
 
 /// How a window slides along one axis of an image.
 struct WindowAxis {

@@ -3,8 +3,8 @@
 #include "Plan.h"
 
 #include "ArenaLayout.h"
+#include "Packing.h"
 #include "Routines/Variants.h"
-#include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
 
 #include <numeric>
@@ -22,57 +22,8 @@ Status checkTarget(const Target &target) {
   return {};
 }
 
-std::vector<Site> sitesOf(const Plan &plan) {
-  std::vector<Site> sites;
-  std::span<const Layer> rest = plan.graph.layers;
-  for (const Call &call : plan.graph.calls) {
-    sites.push_back({plan.graph, rest.first(call.layerCount), plan.target});
-    rest = rest.subspan(call.layerCount);
-  }
-  return sites;
-}
-
-template <typename Visit>
-void forEachOperand(const Site &site, const Visit &visit) {
-  for (const Layer &layer : site.layers)
-    for (size_t i = 0; i < layer.inputs.size(); ++i)
-      if (layer.inputs[i] != noTensor)
-        visit(layer.inputs[i], findOp(layer.op)->operands[i].role);
-}
-
-/// Lets each constant go as soon as its last reader has packed it, so that the
-/// two forms of the weights are never both whole in memory.
-Status packWeights(Plan &plan, const std::vector<Site> &sites) {
-  std::vector<Tensor> &tensors = plan.graph.tensors;
-  std::vector<int> readers(tensors.size());
-  for (const Port &port : plan.graph.outputs)
-    ++readers[port.tensor];
-  for (size_t i = 0; i < sites.size(); ++i) {
-    forEachOperand(sites[i], [&](TensorId id, OperandRole) { ++readers[id]; });
-    plan.weightBytes += roundUp(plan.steps[i]->packedBytes(), cacheLine);
-  }
-  auto block = allocateBlock(plan.weightBytes);
-  TUNE_TRY(block);
-  plan.packed = *block;
-
-  std::byte *next = plan.packed.get();
-  for (size_t i = 0; i < sites.size(); ++i) {
-    Step &step = *plan.steps[i];
-    if (step.packedBytes() == 0)
-      continue;
-    step.pack(sites[i], next);
-    next += roundUp(step.packedBytes(), cacheLine);
-    forEachOperand(sites[i], [&](TensorId id, OperandRole role) {
-      if (role != OperandRole::Activation && --readers[id] == 0)
-        tensors[id].data.reset();
-    });
-  }
-  for (const Tensor &tensor : tensors)
-    plan.weightBytes += tensor.isConstant() ? tensor.byteSize() : 0;
-  return {};
-}
-
-void placeTensors(Plan &plan, const std::vector<Site> &sites) {
+void placeTensors(Plan &plan) {
+  std::vector<Site> sites = plan.sites();
   size_t tensorCount = plan.graph.tensors.size();
   std::vector<bool> isOutput(tensorCount);
   for (const Port &port : plan.graph.outputs)
@@ -83,7 +34,7 @@ void placeTensors(Plan &plan, const std::vector<Site> &sites) {
   std::vector<Lifetime> lifetimes;
   std::vector<std::optional<size_t>> slots(tensorCount);
   for (size_t i = 0; i < sites.size(); ++i) {
-    forEachOperand(sites[i], [&](TensorId id, OperandRole) {
+    sites[i].forEachOperand([&](TensorId id, OperandRole) {
       if (auto slot = slots[plan.owners[id]])
         lifetimes[*slot].last = i;
     });
@@ -107,25 +58,38 @@ void placeTensors(Plan &plan, const std::vector<Site> &sites) {
 
 } // namespace
 
-Result<Plan> Plan::build(Graph graph, const Target &target) {
-  TUNE_TRY(checkTarget(target));
-  TUNE_TRY(verify(graph));
-  Plan plan;
-  plan.target = target;
-  plan.graph = std::move(graph);
-  plan.graph.calls = resolveCalls(plan.graph, target);
-  plan.graph.tunedFor = toString(target.isa);
-
-  std::vector<Site> sites = sitesOf(plan);
-  for (size_t i = 0; i < sites.size(); ++i) {
-    plan.steps.push_back(createStep(sites[i], plan.graph.calls[i].routine));
-    plan.results.push_back(sites[i].layers.back().outputs.front());
-    plan.scratchStride = std::max<size_t>(
-        plan.scratchStride, roundUp(plan.steps[i]->scratchBytes(), cacheLine));
+std::vector<Site> Plan::sites() const {
+  std::vector<Site> all;
+  std::span<const Layer> rest = graph.layers;
+  for (const Call &call : graph.calls) {
+    all.push_back({graph, rest.first(call.layerCount), target});
+    rest = rest.subspan(call.layerCount);
   }
-  TUNE_TRY(packWeights(plan, sites));
-  placeTensors(plan, sites);
-  return plan;
+  return all;
+}
+
+Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
+                                         const Target &target) {
+  TUNE_TRY(checkTarget(target));
+  std::vector<Plan> plans;
+  for (Graph &graph : graphs) {
+    TUNE_TRY(verify(graph));
+    Plan &plan = plans.emplace_back();
+    plan.target = target;
+    plan.graph = std::move(graph);
+    plan.graph.calls = resolveCalls(plan.graph, target);
+    plan.graph.tunedFor = toString(target.isa);
+    for (const Site &site : plan.sites()) {
+      const Routine &routine = plan.graph.calls[plan.steps.size()].routine;
+      const auto &step = plan.steps.emplace_back(createStep(site, routine));
+      plan.results.push_back(site.layers.back().outputs.front());
+      plan.scratchStride = std::max<size_t>(
+          plan.scratchStride, roundUp(step->scratchBytes(), cacheLine));
+    }
+    placeTensors(plan);
+  }
+  TUNE_TRY(packWeights(plans));
+  return plans;
 }
 
 } // namespace tune::rt

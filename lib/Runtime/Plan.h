@@ -10,8 +10,9 @@ namespace tune::rt {
 
 /// All that is decided about a graph before it runs.
 struct Plan {
-  /// Verifies the graph first.
-  static Result<Plan> build(Graph graph, const Target &target);
+  /// Verifies the graphs first. Their plans share `packed`.
+  static Result<std::vector<Plan>> buildAll(std::vector<Graph> graphs,
+                                            const Target &target);
 
   Graph graph;
   Target target;
@@ -30,6 +31,9 @@ struct Plan {
   std::vector<std::pair<TensorId, size_t>> placements;
   /// The arena ends with a scratch area for each thread.
   size_t scratchOffset = 0, scratchStride = 0;
+
+  /// The layers of each call.
+  std::vector<Site> sites() const;
 
   size_t arenaBytes() const {
     return scratchOffset + scratchStride * target.threads;

@@ -15,10 +15,37 @@ Program::~Program() = default;
 
 Result<std::shared_ptr<const Program>> Program::prepare(Graph graph,
                                                         const Target &target) {
-  auto plan = Plan::build(std::move(graph), target);
-  TUNE_TRY(plan);
-  return std::shared_ptr<const Program>(
-      new Program(std::make_unique<State>(State{std::move(*plan)})));
+  Model model;
+  model.entries.push_back(std::move(graph));
+  auto programs = prepareAll(std::move(model), target);
+  TUNE_TRY(programs);
+  return programs->front();
+}
+
+Result<std::vector<std::shared_ptr<const Program>>>
+Program::prepareAll(Model model, const Target &target) {
+  auto plans = Plan::buildAll(std::move(model.entries), target);
+  TUNE_TRY(plans);
+  std::vector<std::shared_ptr<const Program>> programs;
+  for (Plan &plan : *plans)
+    programs.emplace_back(
+        new Program(std::make_unique<State>(State{std::move(plan)})));
+  return programs;
+}
+
+std::optional<size_t>
+findEntry(std::span<const std::shared_ptr<const Program>> programs,
+          std::span<const Shape> inputShapes) {
+  for (size_t i = 0; i < programs.size(); ++i) {
+    const Graph &graph = programs[i]->graph();
+    if (std::equal(graph.inputs.begin(), graph.inputs.end(),
+                   inputShapes.begin(), inputShapes.end(),
+                   [&](const Port &port, const Shape &shape) {
+                     return graph.tensors[port.tensor].shape == shape;
+                   }))
+      return i;
+  }
+  return std::nullopt;
 }
 
 const Graph &Program::graph() const { return state->plan.graph; }
@@ -51,9 +78,9 @@ Result<Session> Session::create(std::shared_ptr<const Program> program) {
 
 const Program &Session::program() const { return *state->program; }
 
-void Session::run(std::span<const void *const> inputs,
-                  std::span<void *const> outputs, Observer *observer) {
-  state->executor.run(*state->pool, inputs, outputs, observer);
+Status Session::run(std::span<const void *const> inputs,
+                    std::span<void *const> outputs, Observer *observer) {
+  return state->executor.run(*state->pool, inputs, outputs, observer);
 }
 
 } // namespace tune::rt

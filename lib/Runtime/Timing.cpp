@@ -102,7 +102,8 @@ public:
           touch(ports->pointers[i], ports->sizes[i], part, pool.size(), true);
     });
     Clock::time_point start = Clock::now();
-    executor.run(pool, inputs.inputs(), outputs.pointers, nullptr);
+    // Made-up inputs may divide by 0, which takes as long as any other run.
+    (void)executor.run(pool, inputs.inputs(), outputs.pointers, nullptr);
     contender.times.push_back(secondsSince(start) * 1e9);
   }
 
@@ -155,12 +156,13 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
     Graph graph = piece;
     graph.calls = {{routine, static_cast<uint32_t>(piece.layers.size())}};
     graph.tunedFor.clear();
-    auto plan = Plan::build(std::move(graph), target);
-    TUNE_TRY(plan);
-    auto arena = allocateBlock(plan->arenaBytes());
+    auto plans = Plan::buildAll({std::move(graph)}, target);
+    TUNE_TRY(plans);
+    auto arena = allocateBlock(plans->front().arenaBytes());
     TUNE_TRY(arena);
-    Contender &contender = finalists.emplace_back(Contender{
-        times.size(), std::make_unique<Plan>(std::move(*plan)), *arena});
+    Contender &contender = finalists.emplace_back(
+        Contender{times.size(),
+                  std::make_unique<Plan>(std::move(plans->front())), *arena});
     for (int lap = 0; lap < heatLaps; ++lap)
       track.runLap(contender);
     times.push_back(lowerQuartile(std::exchange(contender.times, {})));
@@ -190,9 +192,9 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
   return times;
 }
 
-std::vector<double> timeRuns(Session &session,
-                             std::span<const void *const> inputs, int minRuns,
-                             double seconds) {
+Result<std::vector<double>> timeRuns(Session &session,
+                                     std::span<const void *const> inputs,
+                                     int minRuns, double seconds) {
   constexpr int warmUpRuns = 3;
   const Graph &graph = session.program().graph();
   PortBuffers seeded(graph,
@@ -201,13 +203,13 @@ std::vector<double> timeRuns(Session &session,
   if (inputs.empty())
     inputs = seeded.inputs();
   for (int i = 0; i < warmUpRuns; ++i)
-    session.run(inputs, outputs.pointers);
+    TUNE_TRY(session.run(inputs, outputs.pointers));
 
   std::vector<double> times;
   Clock::time_point begin = Clock::now();
   while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
     Clock::time_point start = Clock::now();
-    session.run(inputs, outputs.pointers);
+    TUNE_TRY(session.run(inputs, outputs.pointers));
     times.push_back(secondsSince(start) * 1e3);
   }
   return times;

@@ -16,16 +16,17 @@ Status checkWeightedSums(const Graph &graph, const Layer &layer) {
   const int8_t *row = weights.values<int8_t>().data();
   for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
     int64_t bias =
-        layer.inputs[2] == noTensor
+        layer.inputs[2] == noTensor || layer.precision == Precision::QInt8Dyn
             ? 0
             : graph.tensors[layer.inputs[2]].values<int32_t>()[channel];
     int64_t room = (INT32_MAX - std::abs(bias)) / 255;
     // Most layers fit whatever their weights are, and need not be read.
-    if (depth * 128 <= room)
+    if (depth * 255 <= room)
       continue;
     int64_t magnitude = 0;
     for (int64_t i = 0; i < depth; ++i)
-      magnitude += std::abs(row[channel * depth + i]);
+      magnitude +=
+          std::abs(row[channel * depth + i] - weights.quantization.zeroPoint);
     if (magnitude > room || bias == INT32_MIN)
       return makeError("the sum of channel ", channel, " may overflow 32 bits");
   }
@@ -34,17 +35,23 @@ Status checkWeightedSums(const Graph &graph, const Layer &layer) {
 
 Status checkSums(const Graph &graph, const Layer &layer) {
   const Tensor &input = graph.tensors[layer.inputs[0]];
+  // How many bytes a sum is worth, at most.
   int64_t terms = 0;
   if (layer.op == "reduce") {
     terms = input.size() / graph.tensors[layer.outputs[0]].size();
   } else if (layer.op == "pool") {
     Pool pool = *readPool(input.shape, layer.attributes);
     terms = pool.isMax ? 0 : pool.window.y.taps * pool.window.x.taps;
+  } else if (layer.op == "batch_matmul") {
+    terms = input.shape.back() * 255;
+  } else if (layer.op == "attention") {
+    Attention attention = attentionOf(graph, layer);
+    terms = std::max(attention.keySize, attention.keys) * 255;
   } else if (countMacs(graph, layer) > 0) {
     return checkWeightedSums(graph, layer);
   }
   if (terms > INT32_MAX / 255)
-    return makeError("a sum of ", terms, " values may overflow 32 bits");
+    return makeError("its sums are so long that they may overflow 32 bits");
   return {};
 }
 
@@ -56,9 +63,11 @@ Status checkLayer(const Graph &graph, const Layer &layer,
     TensorId id = layer.inputs[i];
     if (id == noTensor)
       continue;
-    if (op.operands[i].role != OperandRole::Activation &&
+    OperandRole role = op.operandAt(i).role;
+    if ((role == OperandRole::Weights || role == OperandRole::Bias) &&
         !graph.tensors[id].isConstant())
-      return makeError("operand '", op.operands[i].name, "' is not a constant");
+      return makeError("operand '", op.operandAt(i).name,
+                       "' is not a constant");
     if (!defined[id])
       return makeError("tensor '", graph.tensors[id].name,
                        "' is read before it is written");

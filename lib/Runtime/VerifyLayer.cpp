@@ -16,11 +16,15 @@ Status expectType(const Tensor &tensor, ElementType type,
   return {};
 }
 
+Status expectPlain(const Tensor &tensor, std::string_view what) {
+  if (tensor.quantization != Quantization())
+    return makeError(what, " is quantized, expected a plain type");
+  return {};
+}
+
 Status expectFloat(const Tensor &tensor, std::string_view what) {
   TUNE_TRY(expectType(tensor, ElementType::F32, what));
-  if (!tensor.quantization.empty())
-    return makeError(what, " is f32 but has a scale");
-  return {};
+  return expectPlain(tensor, what);
 }
 
 Status checkScales(const Tensor &tensor, std::string_view what) {
@@ -48,19 +52,30 @@ Status expectQuantizedWeights(const Tensor &tensor, std::string_view what) {
   if (count != 1 && count != tensor.shape[0])
     return makeError(what, " has ", count, " scales, expected 1 or ",
                      tensor.shape[0]);
-  if (tensor.quantization.zeroPoint != 0)
+  if (tensor.quantization.zeroPoint < -128 ||
+      tensor.quantization.zeroPoint > 127)
     return makeError(what, " has zero point ", tensor.quantization.zeroPoint,
-                     ", expected 0");
+                     ", expected -128 to 127");
   return checkScales(tensor, what);
 }
 
-Status checkIntegerOperand(const Tensor &tensor, OperandRole role,
-                           std::string_view what) {
-  if (role == OperandRole::Activation)
-    return expectQuantizedActivation(tensor, what);
-  if (role == OperandRole::Weights)
-    return expectQuantizedWeights(tensor, what);
-  return expectType(tensor, ElementType::I32, what);
+/// Gives the type that the operand would have at `cpu`.
+Result<ElementType> checkOperand(const Tensor &tensor, const OperandInfo &info,
+                                 Precision precision) {
+  std::string what = concat("operand '", info.name, "'");
+  if (precision == Precision::F32 || info.role == OperandRole::Plain) {
+    TUNE_TRY(expectPlain(tensor, what));
+    return tensor.type;
+  }
+  if (info.role == OperandRole::Weights)
+    TUNE_TRY(expectQuantizedWeights(tensor, what));
+  else if (precision == Precision::QInt8Dyn)
+    TUNE_TRY(expectFloat(tensor, what));
+  else if (info.role == OperandRole::Bias)
+    TUNE_TRY(expectType(tensor, ElementType::I32, what));
+  else
+    TUNE_TRY(expectQuantizedActivation(tensor, what));
+  return ElementType::F32;
 }
 
 /// Requantization multiplies by an operand's scale, or by the product of the
@@ -71,13 +86,13 @@ Status checkMultipliers(const Graph &graph, const Layer &layer,
   double limit = double{FLT_MAX} * (result.empty() ? 1 : result.scale());
   double first = graph.tensors[layer.inputs[0]].quantization.scale();
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
-    OperandRole role = op.operands[i].role;
+    OperandRole role = op.operandAt(i).role;
     if (layer.inputs[i] == noTensor || role == OperandRole::Bias)
       continue;
     for (double scale : graph.tensors[layer.inputs[i]].quantization.scales)
       if ((role == OperandRole::Activation && scale > limit) ||
           (i == 1 && first * scale > limit))
-        return makeError("the scale of operand '", op.operands[i].name,
+        return makeError("the scale of operand '", op.operandAt(i).name,
                          "' is too large for the result's");
   }
   return {};
@@ -91,17 +106,22 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
     return expectQuantizedActivation(result, "the result");
   }
 
-  bool isFloat = layer.precision == Precision::F32;
-  for (size_t i = 0; i < layer.inputs.size(); ++i) {
+  std::vector<std::optional<ElementType>> types(layer.inputs.size());
+  for (size_t i = 0; i < types.size(); ++i) {
     if (layer.inputs[i] == noTensor)
       continue;
-    const Tensor &operand = graph.tensors[layer.inputs[i]];
-    std::string what = concat("operand '", op.operands[i].name, "'");
-    TUNE_TRY(isFloat ? expectFloat(operand, what)
-                     : checkIntegerOperand(operand, op.operands[i].role, what));
+    auto type = checkOperand(graph.tensors[layer.inputs[i]], op.operandAt(i),
+                             layer.precision);
+    TUNE_TRY(type);
+    types[i] = *type;
   }
-  if (isFloat || op.integerResult == IntegerResult::Conversion)
-    return expectFloat(result, "the result");
+  auto type = inferType(op, types, layer.attributes);
+  TUNE_TRY(type);
+  if (layer.precision != Precision::QInt8 ||
+      op.integerResult == IntegerResult::Conversion) {
+    TUNE_TRY(expectType(result, *type, "the result"));
+    return expectPlain(result, "the result");
+  }
   if (op.integerResult == IntegerResult::SameAsInput) {
     if (result.type != input.type || result.quantization != input.quantization)
       return makeError("the result must keep its input's type, scale and zero "

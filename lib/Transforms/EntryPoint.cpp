@@ -60,9 +60,9 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
     rt::Layer layer{source.getLayerName().str(), std::string(info.name),
                     source.getLayerPrecision()};
     layer.attributes = source.getLayerAttributes();
-    for (auto [value, operand] :
-         llvm::zip(source.getLayerOperands(), info.operands)) {
-      TUNE_TRY(add(value, tune::concat(layer.name, ".", operand.name)));
+    for (auto [index, value] : llvm::enumerate(source.getLayerOperands())) {
+      TUNE_TRY(add(value,
+                   tune::concat(layer.name, ".", info.operandAt(index).name)));
       layer.inputs.push_back(ids[value]);
     }
     TUNE_TRY(add(member.getResult(0), layer.name));

@@ -42,7 +42,10 @@ struct Worker {
   Status run(int64_t sample, SampleVisitor &visitor) {
     TUNE_TRY(reader->read(sample, inputs.pointers));
     visitor.beforeRun(inputs.buffers);
-    session.run(inputs.pointers, outputs.pointers, &visitor);
+    if (Status status =
+            session.run(inputs.pointers, outputs.pointers, &visitor);
+        !status)
+      return makeError("sample ", sample, ", ", status.error().message);
     return {};
   }
 };

@@ -151,7 +151,9 @@ Result<double> measureMilliseconds(const rt::Graph &graph, int threads) {
   TUNE_TRY(program);
   Result<rt::Session> session = rt::Session::create(*program);
   TUNE_TRY(session);
-  return rt::median(rt::timeRuns(*session, {}, /*minRuns=*/9, /*seconds=*/0.1));
+  auto times = rt::timeRuns(*session, {}, /*minRuns=*/9, /*seconds=*/0.1);
+  TUNE_TRY(times);
+  return rt::median(*times);
 }
 
 } // namespace tune::tuning

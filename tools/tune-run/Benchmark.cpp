@@ -70,13 +70,13 @@ private:
 };
 
 /// These are runs of their own, so that watching does not slow the total.
-std::vector<CallReport> timeCalls(Runner &runner, size_t runs) {
+Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
   constexpr size_t maxRuns = 1000;
   const rt::Graph &graph = runner.graph();
   CallTimer timer(graph.calls.size());
   for (size_t run = 0; run < std::min(runs, maxRuns); ++run) {
     timer.start();
-    runner.run(&timer);
+    TUNE_TRY(runner.run(&timer));
   }
 
   std::vector<CallReport> reports;
@@ -107,9 +107,10 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
     TUNE_TRY(readFirstSample(*runner, *options.input));
   else
     seedInputs(*runner);
-  std::vector<double> times =
-      rt::timeRuns(runner->session, runner->inputs.pointers(), options.runs,
-                   options.seconds);
+  auto timed = rt::timeRuns(runner->session, runner->inputs.pointers(),
+                            options.runs, options.seconds);
+  TUNE_TRY(timed);
+  const std::vector<double> &times = *timed;
   report.peakRssBytes = peakResidentBytes();
   report.medianMs = rt::median(times);
   report.minMs = std::ranges::min(times);
@@ -122,8 +123,11 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   report.arenaBytes = program.arenaBytes();
   for (const rt::Layer &layer : program.graph().layers)
     report.macs += rt::countMacs(program.graph(), layer);
-  if (options.layers)
-    report.calls = timeCalls(*runner, report.runs);
+  if (options.layers) {
+    auto calls = timeCalls(*runner, report.runs);
+    TUNE_TRY(calls);
+    report.calls = std::move(*calls);
+  }
   return report;
 }
 
@@ -131,7 +135,7 @@ Result<PeakReport> runPeak() {
   Result<rt::Isa> isa = rt::selectIsa();
   TUNE_TRY(isa);
   PeakReport report{std::string(rt::toString(*isa))};
-  for (rt::Precision precision : rt::allPrecisions)
+  for (rt::Precision precision : {rt::Precision::F32, rt::Precision::QInt8})
     report.gmacs.emplace_back(rt::toString(precision),
                               rt::measurePeak(*isa, precision) / 1e9);
   return report;

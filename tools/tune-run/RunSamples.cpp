@@ -154,7 +154,9 @@ Result<SamplesReport> runSamples(const Options &options) {
   Progress progress("running", reader.count());
   for (int64_t sample = 0; sample < reader.count(); ++sample) {
     TUNE_TRY(reader.read(sample, runner->inputs.pointers()));
-    runner->run();
+    if (Status status = runner->run(); !status)
+      return makeError(*options.input, ": sample ", sample, ", ",
+                       status.error().message);
     if (*scorer)
       (*scorer)->add(runner->outputs);
     if (*writer)

@@ -30,8 +30,8 @@ struct Runner {
   static Result<Runner> load(const Options &options);
 
   const rt::Graph &graph() const { return session.program().graph(); }
-  void run(rt::Observer *observer = nullptr) {
-    session.run(inputs.pointers(), outputs.pointers(), observer);
+  Status run(rt::Observer *observer = nullptr) {
+    return session.run(inputs.pointers(), outputs.pointers(), observer);
   }
   /// A reader whose samples fit `inputs`.
   Result<std::unique_ptr<data::SampleReader>>

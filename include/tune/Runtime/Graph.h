@@ -16,11 +16,12 @@
 namespace tune::rt {
 
 /// A layer's numerics.
-enum class Precision : uint8_t { F32, QInt8 };
+enum class Precision : uint8_t { F32, QInt8, QInt8Dyn };
 
-constexpr Precision allPrecisions[] = {Precision::F32, Precision::QInt8};
+constexpr Precision allPrecisions[] = {Precision::F32, Precision::QInt8,
+                                       Precision::QInt8Dyn};
 
-/// "cpu" or "cpu:qint8".
+/// "cpu", "cpu:qint8" or "cpu:qint8dyn".
 std::string_view toString(Precision precision);
 std::optional<Precision> parsePrecision(std::string_view name);
 /// The type in which layers of this precision read activations.

@@ -3,36 +3,97 @@
 // The loader and the verifiers of both dialects share these rules. Images are
 // NHWC. Operands in brackets are optional, and so are attributes with a value.
 //
+// Layers with weights
 //   conv       input, weights (O x KH x KW x I/groups), [bias], [residual]
 //              strides=1,1 dilations=1,1 pads=0,0,0,0 (top, left, bottom,
 //              right) groups=1, ACTIVATION
 //   matmul     input (... x K), weights (N x K), [bias], [residual]
 //              ACTIVATION
+//
+// Products of activations
+//   batch_matmul  lhs (... x M x K), rhs (... x N x K), of equal rank; leading
+//              dimensions of 1 broadcast
+//   attention  query (B x Q x H*D), key (B x S x H*D), value (B x S x H*E),
+//              [mask] (f32, added to the scores; broadcasts to B x H x Q x S)
+//              heads, scale (of the scores). Gives B x Q x H*E
+//
+// Along axes
 //   pool       input
 //              kind (max, average) window strides=1,1 pads=0,0,0,0
 //              counted_pads=0,0,0,0 (how much of each pad an average counts)
 //   reduce     input
-//              kind (mean) axes (ascending; they stay, with size 1)
-//   unary      input
-//              ACTIVATION, which may also be sigmoid here
-//   binary     lhs, rhs (of equal rank; dimensions of 1 broadcast)
-//              kind (add, sub, mul, div), ACTIVATION
+//              kind (mean, sum, max, min, product) axes (ascending; they stay,
+//              with size 1)
+//   cumsum     input
+//              axis
 //   softmax    input (over its last axis)
+//   norm       input (over its last axis), [scale], [shift]
+//              kind (layer, rms) epsilon
+//   top_k      input
+//              k largest=1. Gives the i64 indices along the last axis, best
+//              first, and of equal values the lower index first
+//   interpolate  input, indices (i32, N x taps), coefficients (N x taps)
+//              axis. Position n of that axis is the sum of its taps
+//
+// Element by element; operands have equal rank, and dimensions of 1 broadcast
+//   unary      input
+//              ACTIVATION
+//   math       input
+//              kind (abs, neg, sign; exp, log, sqrt, erf, floor, ceil, round,
+//              sin, cos, tan, asin, acos, atan, sinh, cosh, asinh, acosh,
+//              atanh, softplus on f32 alone). round takes ties to even
+//   binary     lhs, rhs
+//              kind (add, sub, mul, div, min, max, pow, mod with the divisor's
+//              sign, fmod, prelu), ACTIVATION. Integers wrap, and div
+//              truncates. On bool, min is "and" and max is "or"
+//   compare    lhs, rhs
+//              kind (equal, not_equal, less, less_equal). Gives bool
+//   select     condition (bool), lhs, rhs
+//   cast       input
+//              to (f32, u8, i8, i16, i32, i64, bool). f32 truncates and
+//              saturates; integers wrap
+//   quantize   input (f32 to u8)
+//   dequantize input (u8 to f32)
+//
+// Moving data
 //   reshape    input
 //              shape
 //   transpose  input
 //              permutation (output axis i is input axis permutation[i])
-//   quantize   input (f32 to u8)
-//   dequantize input (u8 to f32)
+//   slice      input
+//              starts sizes steps (one for each axis; a step may be negative,
+//              or 0 to repeat an element)
+//   pad        input
+//              before after (one for each axis, not negative)
+//              kind (constant, edge, reflect, wrap) value=0
+//   concat     one or more inputs
+//              axis
+//   gather     input, indices (i32 or i64; their shape replaces the axis)
+//              axis
+//   gather_elements  input, indices (of the input's rank and the result's
+//   shape)
+//              axis
+//
+// Negative indices count from the end. An index out of range, or an integer
+// division by 0, fails the run.
 //
 // ACTIVATION is `activation` with its `activation_args`, applied last, after
 // bias and residual: none (the default), clamp (low, high; may be infinite),
-// hard_swish, or hard_sigmoid (alpha, beta).
+// hard_swish, hard_sigmoid (alpha, beta), leaky_relu (alpha), sigmoid, tanh,
+// silu, gelu or gelu_tanh.
 //
-// At `cpu` every tensor is f32. At `cpu:qint8` activations are u8 with one
-// scale, weights are i8 with zero point 0 and one scale or one for each output
-// channel, and a bias is i32 in units of input scale times weight scale; its
-// own scales are not read. Both conversions are `cpu:qint8` layers.
+// At `cpu` no tensor is quantized. Ops that move data, and reduce (but mean),
+// cumsum, top_k, math, binary (with no activation), compare, select and cast
+// take any element type; the others take f32.
+//
+// At `cpu:qint8` activations are u8 with one scale, weights are i8 with one
+// zero point and one scale or one for each output channel, and a bias is i32 in
+// units of input scale times weight scale; its own scales are not read.
+// Operands of the role Plain are as at `cpu`. Both conversions are `cpu:qint8`
+// layers.
+//
+// At `cpu:qint8dyn`, which matmul alone has, the weights are as at `cpu:qint8`
+// and all else is f32. Each row of the input is scaled to u8 as it is read.
 //
 //===----------------------------------------------------------------------===//
 
@@ -50,6 +111,8 @@ enum class OperandRole : uint8_t {
   Weights,
   /// Constant, one value for each output channel.
   Bias,
+  /// Computed or constant, and never quantized.
+  Plain,
 };
 
 struct OperandInfo {
@@ -73,14 +136,29 @@ enum class IntegerResult : uint8_t {
 /// The shape of each operand, null for one that is left out.
 using OperandShapes = std::span<const Shape *const>;
 
+/// The type of each operand, none for one that is left out.
+using OperandTypes = std::span<const std::optional<ElementType>>;
+
 struct OpInfo {
   std::string_view name;
   std::vector<OperandInfo> operands;
   std::vector<std::string_view> attributes;
   IntegerResult integerResult;
-  /// Use inferShape(), which first checks operand counts and attribute names.
-  Result<Shape> (*shapeRule)(OperandShapes operands,
-                             const Attributes &attributes);
+
+  // The functions below this struct apply these rules, after the common ones.
+  Result<Shape> (*shapeRule)(OperandShapes, const Attributes &);
+  Result<ElementType> (*typeRule)(OperandTypes, const Attributes &);
+  /// Null if `integerResult` holds whatever the attributes are.
+  bool (*hasIntegerForm)(const Attributes &) = nullptr;
+  /// From the shapes of the first two operands and of the result.
+  int64_t (*macRule)(const Shape &, const Shape &, const Shape &) = nullptr;
+
+  /// Whether the last of `operands` may be repeated.
+  bool isVariadic = false;
+
+  const OperandInfo &operandAt(size_t index) const {
+    return index < operands.size() ? operands[index] : operands.back();
+  }
 };
 
 /// Null for an unknown op.
@@ -91,6 +169,10 @@ const OpInfo *findOp(std::string_view name);
 Result<Shape> inferShape(const OpInfo &op, OperandShapes operands,
                          const Attributes &attributes);
 
+/// Checks the operands' types at `cpu`, and gives the result's.
+Result<ElementType> inferType(const OpInfo &op, OperandTypes types,
+                              const Attributes &attributes);
+
 /// Whether an op with these attributes has a routine of this precision.
 bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
                        Precision precision);
@@ -100,7 +182,7 @@ bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
 /// message does not name the layer.
 Status verifyLayer(const Graph &graph, const Layer &layer);
 
-/// The multiply-accumulates of a layer with weights, else 0.
+/// The multiply-accumulates of a layer that sums products, else 0.
 int64_t countMacs(const Graph &graph, const Layer &layer);
 
 } // namespace tune::rt

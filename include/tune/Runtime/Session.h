@@ -15,12 +15,17 @@ public:
   /// Verifies `graph` and prepares it. Constants that were packed are let go.
   static Result<std::shared_ptr<const Program>> prepare(Graph graph,
                                                         const Target &target);
+  /// A program for each entry point. Layers that have the same constants and
+  /// scales, and pack them in the same way, share one packed copy.
+  static Result<std::vector<std::shared_ptr<const Program>>>
+  prepareAll(Model model, const Target &target);
   ~Program();
 
   /// The graph, with the calls that really run and without packed constants.
   const Graph &graph() const;
   const Target &target() const;
-  /// Packed weights and the constants that were kept.
+  /// Packed weights and the constants that were kept, of all the programs that
+  /// were prepared together.
   size_t weightBytes() const;
   /// What each session allocates: activations and scratch space.
   size_t arenaBytes() const;
@@ -31,6 +36,11 @@ private:
   explicit Program(std::unique_ptr<State> state);
   std::unique_ptr<State> state;
 };
+
+/// The index of the first program whose inputs have these shapes.
+std::optional<size_t>
+findEntry(std::span<const std::shared_ptr<const Program>> programs,
+          std::span<const Shape> inputShapes);
 
 /// Watches a run, call by call.
 class Observer {
@@ -53,9 +63,10 @@ public:
 
   /// Runs once, without allocating. There is one buffer for each of the
   /// graph's ports, of its tensor's size and aligned for its element type. An
-  /// output overlaps no other buffer.
-  void run(std::span<const void *const> inputs, std::span<void *const> outputs,
-           Observer *observer = nullptr);
+  /// output overlaps no other buffer. An index out of range or an integer
+  /// division by 0 is an error that names the layer.
+  Status run(std::span<const void *const> inputs,
+             std::span<void *const> outputs, Observer *observer = nullptr);
 
 private:
   struct State;

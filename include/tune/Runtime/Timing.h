@@ -19,9 +19,9 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 /// Milliseconds of each run of `session` on `inputs`, after a warm-up: at least
 /// `minRuns` of them, and as many more as fit in `seconds`. With no inputs it
 /// makes seeded ones.
-std::vector<double> timeRuns(Session &session,
-                             std::span<const void *const> inputs, int minRuns,
-                             double seconds);
+Result<std::vector<double>> timeRuns(Session &session,
+                                     std::span<const void *const> inputs,
+                                     int minRuns, double seconds);
 
 double median(std::vector<double> values);
 

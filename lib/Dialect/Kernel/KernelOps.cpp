@@ -217,7 +217,9 @@ LogicalResult LayerOp::verify() {
     return fail() << status.error().message;
   for (auto [id, operand] :
        llvm::zip(layer.inputs, rt::findOp(layer.op)->operands))
-    if (id != rt::noTensor && operand.role != rt::OperandRole::Activation &&
+    if (id != rt::noTensor &&
+        (operand.role == rt::OperandRole::Weights ||
+         operand.role == rt::OperandRole::Bias) &&
         !buffers[id].getDefiningOp<ConstantOp>())
       return fail() << "operand '" << StringRef(operand.name)
                     << "' is not a constant";

@@ -11,13 +11,18 @@ using namespace tune;
 
 static constexpr StringLiteral segmentSizesAttr = "operandSegmentSizes";
 
-/// Puts nulls where `segmentSizes`, if any, says that operands are left out.
-static SmallVector<Value> spreadOperands(ValueRange operands,
+/// Puts nulls where operands are left out: where `segmentSizes` says, or else
+/// at the end.
+static SmallVector<Value> spreadOperands(const rt::OpInfo &info,
+                                         ValueRange operands,
                                          Attribute segmentSizes) {
   auto sizes = dyn_cast_if_present<DenseI32ArrayAttr>(segmentSizes);
-  if (!sizes)
-    return llvm::to_vector(operands);
   SmallVector<Value> spread;
+  if (!sizes) {
+    spread.assign(operands.begin(), operands.end());
+    spread.resize(std::max(spread.size(), info.operands.size()));
+    return spread;
+  }
   size_t next = 0;
   for (int32_t size : sizes.asArrayRef())
     spread.push_back(size && next < operands.size() ? operands[next++]
@@ -41,6 +46,24 @@ static Result<rt::Shape> inferShape(const rt::OpInfo &info,
   return rt::inferShape(info, pointers, attributes);
 }
 
+/// With a quantized operand, that of the first. The shapes must have passed.
+static Result<Type> inferElementType(const rt::OpInfo &info,
+                                     ArrayRef<Value> operands,
+                                     const rt::Attributes &attributes) {
+  std::vector<std::optional<rt::ElementType>> types(operands.size());
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    if (!operand)
+      continue;
+    if (isa<quant::QuantizedType>(getElementTypeOrSelf(operand)))
+      return getElementTypeOrSelf(operands[0]);
+    types[index] = toRuntimeTensor(operand.getType())->type;
+  }
+  Result<rt::ElementType> type = rt::inferType(info, types, attributes);
+  TUNE_TRY(type);
+  return toTensorType(operands[0].getContext(), {.type = *type})
+      .getElementType();
+}
+
 SmallVector<StringRef> tune::detail::getAbsorbedNames(ArrayAttr absorbed) {
   if (!absorbed)
     return {};
@@ -54,7 +77,8 @@ const rt::OpInfo &tune::detail::getOpInfo(OperationName name) {
 }
 
 SmallVector<Value> tune::detail::getLayerOperands(Operation *op) {
-  return spreadOperands(op->getOperands(), op->getAttr(segmentSizesAttr));
+  return spreadOperands(getOpInfo(op->getName()), op->getOperands(),
+                        op->getAttr(segmentSizesAttr));
 }
 
 rt::Attributes tune::detail::getLayerAttributes(Operation *op) {
@@ -62,10 +86,17 @@ rt::Attributes tune::detail::getLayerAttributes(Operation *op) {
 }
 
 rt::Precision tune::detail::getLayerPrecision(Operation *op) {
-  bool integer =
-      getOpInfo(op->getName()).integerResult == rt::IntegerResult::Conversion ||
-      isa<quant::QuantizedType>(getElementTypeOrSelf(op->getOperand(0)));
-  return integer ? rt::Precision::QInt8 : rt::Precision::F32;
+  const rt::OpInfo &info = getOpInfo(op->getName());
+  auto isQuantized = [&](unsigned index) {
+    return index < op->getNumOperands() &&
+           isa<quant::QuantizedType>(
+               getElementTypeOrSelf(op->getOperand(index)));
+  };
+  if (info.integerResult == rt::IntegerResult::Conversion || isQuantized(0))
+    return rt::Precision::QInt8;
+  return isQuantized(1) && info.operandAt(1).role == rt::OperandRole::Weights
+             ? rt::Precision::QInt8Dyn
+             : rt::Precision::F32;
 }
 
 LogicalResult tune::detail::verifyLayer(Operation *op) {
@@ -93,8 +124,8 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
     return {};
   };
   auto check = [&]() -> Status {
-    for (auto [value, operand] : llvm::zip(getLayerOperands(op), info.operands))
-      TUNE_TRY(add(value, operand.name, layer.inputs));
+    for (auto [index, value] : llvm::enumerate(getLayerOperands(op)))
+      TUNE_TRY(add(value, info.operandAt(index).name, layer.inputs));
     TUNE_TRY(add(op->getResult(0), "result", layer.outputs));
     return rt::verifyLayer(graph, layer);
   };
@@ -114,7 +145,7 @@ LogicalResult tune::detail::inferLayerShape(
       all.set(named.getName(), named.getValue());
   const rt::OpInfo &info = getOpInfo(name);
   Result<rt::Shape> shape = inferShape(
-      info, spreadOperands(operands, all.get(segmentSizesAttr)),
+      info, spreadOperands(info, operands, all.get(segmentSizesAttr)),
       toRuntimeAttributes(info, all.getDictionary(name.getContext())));
   if (!shape)
     return emitOptionalError(location, shape.error().message);
@@ -133,6 +164,11 @@ tune::createLayer(OpBuilder &builder, Location location, StringRef op,
   spread.resize(std::max(spread.size(), info->operands.size()));
   Result<rt::Shape> shape = inferShape(*info, spread, attributes);
   TUNE_TRY(shape);
+  if (!elementType) {
+    Result<Type> inferred = inferElementType(*info, spread, attributes);
+    TUNE_TRY(inferred);
+    elementType = *inferred;
+  }
 
   OperationState state(location, ("tune." + op).str());
   SmallVector<int32_t> segmentSizes;
@@ -146,8 +182,7 @@ tune::createLayer(OpBuilder &builder, Location location, StringRef op,
   if (state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
     state.addAttribute(segmentSizesAttr,
                        builder.getDenseI32ArrayAttr(segmentSizes));
-  state.addTypes(RankedTensorType::get(
-      *shape, elementType ? elementType : getElementTypeOrSelf(spread[0])));
+  state.addTypes(RankedTensorType::get(*shape, elementType));
   return cast<LayerOpInterface>(builder.create(state));
 }
 

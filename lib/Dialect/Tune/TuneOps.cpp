@@ -62,6 +62,27 @@ static ParseResult parseArgument(OpAsmParser &parser, float &value) {
   return success();
 }
 
+static void printArgument(OpAsmPrinter &printer, float value) {
+  if (std::isinf(value))
+    printer << (value < 0 ? "-inf" : "inf");
+  else
+    printer.printFloat(APFloat(value));
+}
+
+/// A list of one float, written without brackets.
+static ParseResult parseReal(OpAsmParser &parser, DenseF32ArrayAttr &list) {
+  float value = 0;
+  if (parseArgument(parser, value))
+    return failure();
+  list = parser.getBuilder().getDenseF32ArrayAttr({value});
+  return success();
+}
+
+static void printReal(OpAsmPrinter &printer, Operation *,
+                      DenseF32ArrayAttr list) {
+  printArgument(printer, list[0]);
+}
+
 static ParseResult parseActivation(OpAsmParser &parser, StringAttr &kind,
                                    DenseF32ArrayAttr &arguments) {
   SmallVector<float> values;
@@ -81,12 +102,8 @@ static void printActivation(OpAsmPrinter &printer, Operation *, StringAttr kind,
   if (!arguments || arguments.empty())
     return;
   printer << '(';
-  llvm::interleaveComma(arguments.asArrayRef(), printer, [&](float value) {
-    if (std::isinf(value))
-      printer << (value < 0 ? "-inf" : "inf");
-    else
-      printer.printFloat(APFloat(value));
-  });
+  llvm::interleaveComma(arguments.asArrayRef(), printer,
+                        [&](float value) { printArgument(printer, value); });
   printer << ')';
 }
 

@@ -39,23 +39,29 @@ template <Kind K, bool ReadsFloat, bool Partial, int Vectors>
 TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
                              int64_t column) {
   int64_t count = args.columns - column;
-  Floats a[Vectors], b[Vectors], tile[1][Vectors];
+  Floats a[Vectors], b[Vectors] = {}, tile[1][Vectors];
   loadOperand<ReadsFloat, Partial>(a, args.a, row, column, count);
   if constexpr (K != Kind::Scale)
     loadOperand<ReadsFloat, Partial>(b, args.b, row, column, count);
   TUNE_UNROLL
   for (int v = 0; v < Vectors; ++v) {
+    Floats x = a[v] * args.a.multiplier, y = b[v] * args.b.multiplier;
+    Floats product = a[v] * b[v] * args.productMultiplier;
     if constexpr (K == Kind::Scale)
-      tile[0][v] = a[v] * args.a.multiplier;
+      tile[0][v] = x;
     else if constexpr (K == Kind::Add)
-      tile[0][v] = a[v] * args.a.multiplier + b[v] * args.b.multiplier;
+      tile[0][v] = x + y;
+    else if constexpr (K == Kind::Min || K == Kind::Max)
+      tile[0][v] = isNan(x) ? x : K == Kind::Min ? min(x, y) : max(x, y);
     else if constexpr (K == Kind::Multiply)
-      tile[0][v] = a[v] * b[v] * args.a.multiplier;
+      tile[0][v] = product;
+    else if constexpr (K == Kind::PRelu)
+      tile[0][v] = a[v] < 0.0F ? product : x;
     else
       tile[0][v] = a[v] / b[v];
   }
   storeTile<Partial, false>(tile, args.stage, args.output,
-                            row * args.columns + column, 0, count);
+                            row * args.outputStride + column, 0, count);
 }
 
 template <Kind K, bool ReadsFloat>

@@ -12,6 +12,7 @@ void addDepthwise(KernelTable &table);
 void addWinograd(KernelTable &table);
 void addElementwise(KernelTable &table);
 void addWindow(KernelTable &table);
+void addCurves(KernelTable &table);
 void addCopy(KernelTable &table);
 
 } // namespace tune::rt::TUNE_ISA

@@ -30,6 +30,9 @@ TUNE_INLINE Ints loadBytes(const char *from, int64_t count) {
                             : load<LaneBytes>(from));
 }
 
+/// The curves that are too long, or too seldom met, to repeat in every tile.
+void applyRareCurve(const OutputStage &stage, Floats *values, int count);
+
 template <int Rows, int Vectors>
 TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
                             const OutputStage &stage) {
@@ -40,7 +43,10 @@ TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
     tile[r][v] *=
         min(splat(1.0F), max(splat(0.0F), tile[r][v] * stage.slope + 0.5F));
   } else {
-    TUNE_FOR_TILE(r, v) tile[r][v] = tile[r][v] * stage.slope + stage.offset;
+    Floats spilled[Rows * Vectors];
+    TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = tile[r][v];
+    applyRareCurve(stage, spilled, Rows * Vectors);
+    TUNE_FOR_TILE(r, v) tile[r][v] = spilled[r * Vectors + v];
   }
 }
 

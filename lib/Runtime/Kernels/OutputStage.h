@@ -5,6 +5,8 @@
 //
 //   hard_swish     v = v * min(max(v * slope + 0.5, 0), 1)
 //   hard_sigmoid   v = v * slope + offset
+//   leaky_relu     v = v < 0 ? v * slope : v
+//   smooth curves  v = f(v * step) * inverseStep, with f as in Curves.cpp
 //   always         v = min(max(v, low), high)
 //   u8 result      store roundToEven(v) + zeroPoint
 //
@@ -20,11 +22,22 @@
 namespace tune::rt {
 
 struct OutputStage {
-  enum Curve : uint8_t { Straight, HardSwish, HardSigmoid };
+  enum Curve : uint8_t {
+    Straight,
+    HardSwish,
+    HardSigmoid,
+    LeakyRelu,
+    Sigmoid,
+    Tanh,
+    Silu,
+    Gelu,
+    GeluTanh
+  };
 
   Curve curve;
   bool writesFloat;
   float slope, offset;
+  float step, inverseStep;
   float low, high;
   int32_t zeroPoint;
   /// What `low` is stored as.

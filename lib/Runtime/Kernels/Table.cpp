@@ -11,6 +11,7 @@ KernelTable makeTable() {
   addWinograd(table);
   addElementwise(table);
   addWindow(table);
+  addCurves(table);
   addCopy(table);
   return table;
 }

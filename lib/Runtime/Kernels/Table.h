@@ -154,17 +154,22 @@ struct ElementwiseOperand {
   float multiplier;
 };
 
-/// With a and b less their zero points: Scale gives a * its multiplier, Add the
-/// sum of both so scaled, Multiply a * b * a's multiplier, Divide a / b.
+/// With a and b less their zero points: Scale gives a times its multiplier;
+/// Add, Min and Max combine both so scaled; Multiply gives a * b *
+/// productMultiplier; PRelu is Multiply where a is negative, else Scale; and
+/// Divide gives a / b.
 struct ElementwiseArgs {
-  enum Kind : uint8_t { Scale, Add, Multiply, Divide };
+  enum Kind : uint8_t { Scale, Add, Min, Max, Multiply, PRelu, Divide };
 
   Kind kind;
   bool readsFloat;
   ElementwiseOperand a, b;
+  float productMultiplier;
   int64_t rows, columns;
   OutputStage stage;
   char *output;
+  /// Elements between rows.
+  int64_t outputStride;
 };
 
 /// One output pixel from `rows` x `columns` input pixels.
@@ -180,6 +185,11 @@ struct WindowArgs {
   char *output;
 };
 
+/// The least and the greatest of a row and 0. `high` is NaN if any value is.
+struct RowRange {
+  float low, high;
+};
+
 struct KernelTable {
   /// Words in a vector.
   int lanes;
@@ -190,6 +200,11 @@ struct KernelTable {
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
   void (*elementwise)(const ElementwiseArgs &);
+  /// One value through an output stage's curve, from Sigmoid on.
+  float (*smoothCurve)(const OutputStage &stage, float value);
+  /// to = exp(from - the greatest of from), which may be in place. Gives the
+  /// sum.
+  float (*exponentials)(const float *from, float *to, int64_t count);
   void (*windowMax)(const WindowArgs &);
   void (*windowSum)(const WindowArgs &);
   /// to[column][row] = from[row][column], for columns `begin` to `end`, with

@@ -60,6 +60,17 @@ TUNE_INLINE Floats toFloats(Ints values) {
   return __builtin_convertvector(values, Floats);
 }
 
+TUNE_INLINE Ints isNan(Floats values) {
+  return values != values; // NOLINT(misc-redundant-expression)
+}
+
+TUNE_INLINE float sumOfLanes(Floats values) {
+  float sum = 0;
+  for (int i = 0; i < lanes; ++i)
+    sum += values[i];
+  return sum;
+}
+
 /// Both give `b` if either is NaN.
 template <typename T>
 TUNE_INLINE T min(T a, T b) {

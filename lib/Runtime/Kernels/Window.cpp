@@ -37,8 +37,8 @@ TUNE_INLINE void maxTile(const WindowArgs &args, int64_t at, int64_t bytes) {
     TUNE_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       T values = read(index, v);
-      if constexpr (isFloat<T>) // NOLINTNEXTLINE(misc-redundant-expression)
-        most[v] = values != values ? values : max(values, most[v]);
+      if constexpr (isFloat<T>)
+        most[v] = isNan(values) ? values : max(values, most[v]);
       else
         most[v] = max(values, most[v]);
     }

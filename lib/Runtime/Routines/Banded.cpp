@@ -66,10 +66,24 @@ public:
     return bytes;
   }
 
-  void pack(const Site &site, std::byte *packed) override {
+  std::string packingLayout() const override {
+    std::string layout;
+    for (const Link &link : links)
+      layout += link.step->packingLayout() + "|";
+    return layout;
+  }
+
+  void pack(const Site &site, std::byte *packed) const override {
     for (size_t i = 0; i < links.size(); ++i) {
       links[i].step->pack(site.only(i), packed);
       packed += roundUp(links[i].step->packedBytes(), cacheLine);
+    }
+  }
+
+  void attach(const std::byte *packed) override {
+    for (const Link &link : links) {
+      link.step->attach(packed);
+      packed += roundUp(link.step->packedBytes(), cacheLine);
     }
   }
 

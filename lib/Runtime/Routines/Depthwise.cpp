@@ -13,10 +13,6 @@
 namespace tune::rt {
 namespace {
 
-const DotKernels &dotOf(const Site &site) {
-  return dotKernelsFor(site.target.isa, site.layer().precision);
-}
-
 std::vector<int64_t> heightsOf(const Site &site) {
   Window window = windowOf(site);
   // A block touches one cache line of each pixel, and the next block the same.
@@ -27,7 +23,7 @@ std::vector<int64_t> heightsOf(const Site &site) {
 class DepthwiseStep final : public WeightedStep {
 public:
   DepthwiseStep(const Site &site, const Parameters &parameters)
-      : WeightedStep(site, dotOf(site), parameters, Split::Rows),
+      : WeightedStep(site, dotFor(site), parameters, Split::Rows),
         wordTaps(window.x.dilation == 1 ? dot.depth : 1) {
     const WindowAxis &y = window.y, &x = window.x;
     bandRows =
@@ -57,6 +53,10 @@ public:
     };
   }
 
+  std::string packingLayout() const override {
+    return concat("depthwise ", shape.vectors, " ", wordTaps);
+  }
+
   size_t scratchBytes() const override {
     return ringBytes() + words() * sizeof(char *);
   }
@@ -71,7 +71,7 @@ private:
   }
 
   void packWeights(const Tensor &source, char *packed) const override {
-    withElementTypes(source, packed, [&](const auto *from, auto *to) {
+    withElementTypes(dot, source, packed, [&](const auto *from, auto *to) {
       for (int64_t left = window.groups; left > 0;) {
         int64_t width = kernels.lanes * depthwiseBlockVectors(
                                             left, kernels.lanes, shape.vectors);
@@ -79,9 +79,8 @@ private:
           for (int64_t i = 0; i < window.y.taps; ++i) {
             for (int64_t j = 0; j < window.x.taps; ++j) {
               int64_t word = i * shape.tapWords + j / wordTaps;
-              std::copy_n(from++, 1,
-                          to + (word * width + channel) * dot.depth +
-                              j % wordTaps);
+              to[(word * width + channel) * dot.depth + j % wordTaps] =
+                  *from++ - source.quantization.zeroPoint;
             }
           }
         }
@@ -122,7 +121,7 @@ std::vector<Parameters> candidates(const Site &site) {
   std::vector<Parameters> all;
   int64_t most = std::clamp<int64_t>(windowOf(site).groups /
                                          kernelsFor(site.target.isa).lanes,
-                                     1, dotOf(site).depthwiseVectors);
+                                     1, dotFor(site).depthwiseVectors);
   for (int64_t vectors : {most, divideUp(most, 2)})
     for (int64_t rows : heightsOf(site))
       all.push_back({{"vectors", vectors}, {"rows", rows}});

@@ -10,17 +10,12 @@
 
 #include "Memory.h"
 #include "Routines/PairExcess.h"
+#include "Routines/Panels.h"
 #include "Routines/Staging.h"
 #include "Routines/WeightedStep.h"
 
-#include <cstring>
-
 namespace tune::rt {
 namespace {
-
-const DotKernels &directDot(const Site &site) {
-  return dotKernelsFor(site.target.isa, site.layer().precision);
-}
 
 const DotKernels &pairsDot(const Site &site) {
   return kernelsFor(site.target.isa).pairs;
@@ -77,6 +72,11 @@ public:
       findExcess(site.operand(1));
   }
 
+  std::string packingLayout() const override {
+    return concat(excessStarts.empty() ? "direct " : "pairs ", vectors, " ",
+                  runLength, " ", window.groups);
+  }
+
   size_t scratchBytes() const override {
     return readsInPlace ? 0 : staging.bytesFor(bandRows);
   }
@@ -124,23 +124,6 @@ private:
                    vectorBytes);
   }
 
-  template <typename From, typename To>
-  void packPanel(const From *from, To *to, int64_t channels) const {
-    constexpr int64_t depth = wordBytes / sizeof(To);
-    int64_t width = roundUp(channels, kernels.lanes), stride = window.depth();
-    for (size_t run = 0; run < runOffsets.size(); ++run, from += runLength) {
-      for (int64_t at = 0; at < runLength; at += depth, to += width * depth) {
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          const From *word = from + channel * stride + at;
-          if (at + depth <= runLength)
-            std::copy_n(word, depth, to + channel * depth);
-          else
-            std::copy_n(word, runLength - at, to + channel * depth);
-        }
-      }
-    }
-  }
-
   void packWeights(const Tensor &source, char *packed) const override {
     int64_t count = window.groupOutputs(), width = vectors * kernels.lanes;
     for (int64_t group = 0; group < window.groups; ++group) {
@@ -148,9 +131,13 @@ private:
         char *panel = packed + group * groupBytes() +
                       first / kernels.lanes * columnBytes();
         int64_t channels = std::min(width, count - first);
-        withElementTypes(source, panel, [&](const auto *from, auto *to) {
-          packPanel(from + (group * count + first) * window.depth(), to,
-                    channels);
+        withElementTypes(dot, source, panel, [&](const auto *from, auto *to) {
+          from += (group * count + first) * window.depth();
+          for (size_t run = 0; run < runOffsets.size(); ++run)
+            to = packPanel(from + run * runLength,
+                           {channels, runLength, window.depth(), 1,
+                            source.quantization.zeroPoint},
+                           kernels.lanes, to);
         });
         if (!excessStarts.empty())
           packExcess(packed, panel, divideUp(channels, kernels.lanes));
@@ -227,7 +214,8 @@ bool directApplies(const Site &site) {
 }
 
 bool pairsApply(const Site &site) {
-  return !site.isFloat() && pairsDot(site).gemm && directApplies(site);
+  return !site.isFloat() && pairsDot(site).gemm && directApplies(site) &&
+         site.operand(1).quantization.zeroPoint == 0;
 }
 
 /// Each channel has a few large weights, so long sums have the least excess.
@@ -240,14 +228,14 @@ bool pairsArePromising(const Site &site) {
 std::unique_ptr<ImageStep> createDirectStep(const Site &site,
                                             const Parameters &parameters) {
   return std::make_unique<DirectStep>(
-      site, pairsArePromising(site) ? pairsDot(site) : directDot(site),
+      site, pairsArePromising(site) ? pairsDot(site) : dotFor(site),
       parameters);
 }
 
 const Variant directVariant = {.name = "direct",
                                .applies = directApplies,
-                               .create = create<directDot>,
-                               .candidates = candidates<directDot>};
+                               .create = create<dotFor>,
+                               .candidates = candidates<dotFor>};
 
 const Variant pairsVariant = {.name = "pairs",
                               .applies = pairsApply,

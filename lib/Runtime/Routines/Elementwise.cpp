@@ -37,6 +37,26 @@ std::vector<Axis> mergeAxes(const Shape &a, const Shape &b) {
   return axes;
 }
 
+std::optional<ElementwiseArgs::Kind> kernelKindOf(BinaryKind kind) {
+  switch (kind) {
+  case BinaryKind::Add:
+  case BinaryKind::Sub:
+    return ElementwiseArgs::Add;
+  case BinaryKind::Mul:
+    return ElementwiseArgs::Multiply;
+  case BinaryKind::Div:
+    return ElementwiseArgs::Divide;
+  case BinaryKind::Min:
+    return ElementwiseArgs::Min;
+  case BinaryKind::Max:
+    return ElementwiseArgs::Max;
+  case BinaryKind::PRelu:
+    return ElementwiseArgs::PRelu;
+  default:
+    return std::nullopt;
+  }
+}
+
 ElementwiseArgs argumentsOf(const Site &site) {
   const Tensor &result = site.result();
   auto operand = [&](size_t index) -> ElementwiseOperand {
@@ -55,22 +75,12 @@ ElementwiseArgs argumentsOf(const Site &site) {
     return args;
 
   args.b = operand(1);
-  switch (*readBinaryKind(site.layer().attributes)) {
-  case BinaryKind::Sub:
+  args.productMultiplier =
+      multiplierFor(stepOf(site.operand(0)) * stepOf(site.operand(1)), result);
+  BinaryKind kind = *readBinaryKind(site.layer().attributes);
+  args.kind = *kernelKindOf(kind);
+  if (kind == BinaryKind::Sub)
     args.b.multiplier = -args.b.multiplier;
-    [[fallthrough]];
-  case BinaryKind::Add:
-    args.kind = ElementwiseArgs::Add;
-    break;
-  case BinaryKind::Mul:
-    args.kind = ElementwiseArgs::Multiply;
-    args.a.multiplier = multiplierFor(
-        stepOf(site.operand(0)) * stepOf(site.operand(1)), result);
-    break;
-  case BinaryKind::Div:
-    args.kind = ElementwiseArgs::Divide;
-    break;
-  }
   return args;
 }
 
@@ -127,6 +137,7 @@ private:
         inputs[1] == noTensor
             ? reinterpret_cast<const char *>(&resultScale)
             : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
+    args.outputStride = args.columns;
     args.output = workspace.tensor<char>(output) + at * outputBytes;
     kernel(args);
     return args.rows * args.columns;
@@ -145,9 +156,10 @@ private:
 
 bool applies(const Site &site) {
   const Layer &layer = site.layer();
-  if (layer.op == "unary")
-    return readActivation(layer.attributes)->kind != Activation::Sigmoid;
-  return layer.op == "binary" || layer.op == "quantize" ||
+  if (layer.op == "binary")
+    return (!site.isFloat() || site.result().type == ElementType::F32) &&
+           kernelKindOf(*readBinaryKind(layer.attributes));
+  return layer.op == "unary" || layer.op == "quantize" ||
          layer.op == "dequantize";
 }
 

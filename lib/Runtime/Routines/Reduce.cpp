@@ -71,6 +71,8 @@ const Variant reduceVariant = {.name = "sum",
                                .applies =
                                    [](const Site &site) {
                                      return site.layer().op == "reduce" &&
+                                            site.layer().attributes.at(
+                                                "kind") == Attribute("mean") &&
                                             extentsOf(site);
                                    },
                                .create = createAs<ReduceStep>,

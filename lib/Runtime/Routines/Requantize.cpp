@@ -5,6 +5,8 @@
 #include "OpAttributes.h"
 
 #include <algorithm>
+#include <bit>
+#include <cfloat>
 #include <cmath>
 
 namespace tune::rt {
@@ -22,6 +24,8 @@ OutputStage outputStageOf(const Site &site) {
   Activation activation = *readActivation(site.layer().attributes);
   OutputStage stage = {.curve = OutputStage::Straight,
                        .writesFloat = result.type == ElementType::F32,
+                       .step = static_cast<float>(stepOf(result)),
+                       .inverseStep = multiplierFor(1, result),
                        .low = -INFINITY,
                        .high = INFINITY,
                        .zeroPoint = result.quantization.zeroPoint};
@@ -37,6 +41,13 @@ OutputStage outputStageOf(const Site &site) {
     stage.offset = multiplierFor(activation.args[1], result);
     stage.low = 0;
     stage.high = multiplierFor(1, result);
+  } else if (activation.kind != Activation::None) {
+    constexpr int distance =
+        int{Activation::LeakyRelu} - OutputStage::LeakyRelu;
+    static_assert(int{Activation::GeluTanh} - OutputStage::GeluTanh ==
+                  distance);
+    stage.curve = static_cast<OutputStage::Curve>(activation.kind - distance);
+    stage.slope = activation.args[0];
   }
   if (!stage.writesFloat) {
     auto least = static_cast<float>(-stage.zeroPoint);
@@ -45,6 +56,36 @@ OutputStage outputStageOf(const Site &site) {
     stage.lowestByte = std::lrint(stage.low) + stage.zeroPoint;
   }
   return stage;
+}
+
+RowScale rowScaleFor(RowRange range) {
+  // Divided first, since the difference could overflow.
+  float scale = std::max(range.high / 255 - range.low / 255, FLT_MIN);
+  float zeroPoint = std::fmin(std::fmax(-range.low / scale, 0.0F), 255.0F);
+  return {scale, static_cast<int32_t>(std::lrint(zeroPoint))};
+}
+
+float attentionLevels(int64_t keys) {
+  return static_cast<float>(std::min<int64_t>(INT32_MAX / 255 / keys, 32766));
+}
+
+int64_t truncateTo(ElementType type, double value) {
+  if (type == ElementType::Bool)
+    return value != 0;
+  int64_t most =
+      type == ElementType::U8 ? 255 : INT64_MAX >> (64 - 8 * elementSize(type));
+  int64_t least = type == ElementType::U8 ? 0 : -most - 1;
+  if (std::isnan(value))
+    return 0;
+  return value >= static_cast<double>(most)    ? most
+         : value <= static_cast<double>(least) ? least
+                                               : static_cast<int64_t>(value);
+}
+
+int64_t storedBits(float value, const Tensor &tensor) {
+  if (tensor.type == ElementType::F32)
+    return std::bit_cast<uint32_t>(value);
+  return truncateTo(tensor.type, value) + tensor.quantization.zeroPoint;
 }
 
 } // namespace tune::rt

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_REQUANTIZE_H
 #define TUNE_LIB_RUNTIME_ROUTINES_REQUANTIZE_H
 
-#include "Kernels/OutputStage.h"
+#include "Kernels/Table.h"
 #include "Routines/Step.h"
 
 namespace tune::rt {
@@ -15,8 +15,27 @@ double stepOf(const Tensor &tensor, int64_t channel = 0);
 /// rounded once to f32.
 float multiplierFor(double step, const Tensor &result);
 
-/// The activation and rounding of a single layer. Sigmoid is not part of it.
+/// The activation and rounding of a single layer.
 OutputStage outputStageOf(const Site &site);
+
+/// The u8 parameters of one row at `cpu:qint8dyn`. A row that holds NaN or
+/// infinity has no finite scale, so none of its results is finite.
+struct RowScale {
+  float scale;
+  int32_t zeroPoint;
+};
+
+RowScale rowScaleFor(RowRange range);
+
+/// The whole number that stands for the largest weight of integer attention: as
+/// large as i16 weights and 32-bit sums over `keys` values allow.
+float attentionLevels(int64_t keys);
+
+/// As a cast to an integer type or bool does it.
+int64_t truncateTo(ElementType type, double value);
+
+/// One element of `tensor`, in the low bytes. If it is quantized, `value` is 0.
+int64_t storedBits(float value, const Tensor &tensor);
 
 } // namespace tune::rt
 

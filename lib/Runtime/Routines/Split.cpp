@@ -2,8 +2,6 @@
 
 #include "Routines/Split.h"
 
-#include "tune/Runtime/Ops.h"
-
 namespace tune::rt {
 namespace {
 

@@ -4,8 +4,8 @@
 #define TUNE_LIB_RUNTIME_ROUTINES_STEP_H
 
 #include "ThreadPool.h"
-#include "tune/Runtime/Graph.h"
 #include "tune/Runtime/Isa.h"
+#include "tune/Runtime/Ops.h"
 
 namespace tune::rt {
 
@@ -30,6 +30,15 @@ struct Site {
   Site only(size_t index) const {
     return {graph, layers.subspan(index, 1), target};
   }
+
+  /// Calls `visit(tensor, role)` for the operands of every layer.
+  template <typename Visit>
+  void forEachOperand(const Visit &visit) const {
+    for (const Layer &each : layers)
+      for (size_t i = 0; i < each.inputs.size(); ++i)
+        if (each.inputs[i] != noTensor)
+          visit(each.inputs[i], findOp(each.op)->operandAt(i).role);
+  }
 };
 
 /// What a session lends to a step while it runs.
@@ -39,6 +48,14 @@ struct Workspace {
   ThreadPool &pool;
   std::byte *scratchBase;
   size_t scratchStride;
+  Status &status;
+
+  /// Ends the run after this step. Only the calling thread may do so.
+  template <typename... Parts>
+  void fail(const Parts &...parts) const {
+    if (status)
+      status = makeError(parts...);
+  }
 
   template <typename T = std::byte>
   T *tensor(TensorId id) const {
@@ -57,8 +74,12 @@ public:
 
   /// If this is not 0, the step reads weights and bias in pack() alone.
   virtual size_t packedBytes() const { return 0; }
-  /// Fills `packed`, which is zeroed, aligned and outlives the step.
-  virtual void pack(const Site &site, std::byte *packed) {}
+  /// All that the packed bytes depend on, but for constants and scales.
+  virtual std::string packingLayout() const { return {}; }
+  /// Fills `packed`, which is zeroed and aligned.
+  virtual void pack(const Site &site, std::byte *packed) const {}
+  /// Tells the step where its packed bytes are, for as long as it lives.
+  virtual void attach(const std::byte *packed) {}
   /// For each thread.
   virtual size_t scratchBytes() const { return 0; }
   /// Whether the result may share the first operand's memory.

@@ -62,7 +62,10 @@ private:
 const Variant transposeVariant = {.name = "blocked",
                                   .applies =
                                       [](const Site &site) {
+                                        size_t bytes =
+                                            elementSize(site.result().type);
                                         return site.layer().op == "transpose" &&
+                                               (bytes == 1 || bytes == 4) &&
                                                matricesOf(site);
                                       },
                                   .create = createAs<TransposeStep>,

@@ -10,6 +10,13 @@
 
 namespace tune::rt {
 
+int32_t sumOfChannel(const Tensor &weights, int64_t channel) {
+  int64_t depth = weights.size() / weights.shape[0];
+  auto row = weights.values<int8_t>().subspan(channel * depth, depth);
+  return std::accumulate(row.begin(), row.end(), int64_t{0}) -
+         depth * weights.quantization.zeroPoint;
+}
+
 WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,
                            const Parameters &parameters, Split mostSplit)
     : ImageStep(site, windowOf(site), parameters, mostSplit),
@@ -33,16 +40,18 @@ size_t WeightedStep::packedBytes() const {
   return 2 * channelArrayBytes() + weightBytes();
 }
 
-void WeightedStep::pack(const Site &site, std::byte *packed) {
+void WeightedStep::attach(const std::byte *packed) {
+  epilogue.bias = reinterpret_cast<const char *>(packed);
+  epilogue.multipliers =
+      reinterpret_cast<const float *>(packed + channelArrayBytes());
+  weights = epilogue.bias + 2 * channelArrayBytes();
+}
+
+void WeightedStep::pack(const Site &site, std::byte *packed) const {
   auto *bias = reinterpret_cast<char *>(packed);
   auto *multipliers = reinterpret_cast<float *>(bias + channelArrayBytes());
-  char *to = bias + 2 * channelArrayBytes();
-  epilogue.bias = bias;
-  epilogue.multipliers = multipliers;
-  weights = to;
-
   const Tensor &source = site.operand(1);
-  packWeights(source, to);
+  packWeights(source, bias + 2 * channelArrayBytes());
   if (const Tensor *tensor = site.optionalOperand(2))
     std::memcpy(bias, tensor->data.get(), tensor->byteSize());
   if (site.isFloat())
@@ -50,11 +59,9 @@ void WeightedStep::pack(const Site &site, std::byte *packed) {
   for (int64_t channel = 0; channel < window.outputChannels; ++channel) {
     multipliers[channel] = multiplierFor(
         stepOf(site.operand(0)) * stepOf(source, channel), site.result());
-    auto row = source.values<int8_t>().subspan(channel * window.depth(),
-                                               window.depth());
     if (inputZeroPoint != 0)
       reinterpret_cast<int32_t *>(bias)[channel] -=
-          inputZeroPoint * std::accumulate(row.begin(), row.end(), 0);
+          inputZeroPoint * sumOfChannel(source, channel);
   }
 }
 

@@ -9,12 +9,37 @@
 namespace tune::rt {
 
 inline bool hasWeights(const Site &site) {
-  return site.layer().op == "conv" || site.layer().op == "matmul";
+  return (site.layer().op == "conv" || site.layer().op == "matmul") &&
+         site.layer().precision != Precision::QInt8Dyn;
 }
 
 inline Window windowOf(const Site &site) {
   return weightedWindow(site.graph, site.layer());
 }
+
+/// The fastest kind of product that holds the site's weights. Less a zero point
+/// they take nine bits.
+inline const DotKernels &dotFor(const Site &site) {
+  return site.operand(1).quantization.zeroPoint != 0
+             ? kernelsFor(site.target.isa).shorts
+             : dotKernelsFor(site.target.isa, site.layer().precision);
+}
+
+/// Calls `body(from, to)` with pointers to weights as the model stores them and
+/// as `dot` multiplies them.
+template <typename Body>
+void withElementTypes(const DotKernels &dot, const Tensor &source, char *to,
+                      const Body &body) {
+  if (dot.depth == 1)
+    body(source.values<float>().data(), reinterpret_cast<float *>(to));
+  else if (dot.depth == 2)
+    body(source.values<int8_t>().data(), reinterpret_cast<int16_t *>(to));
+  else
+    body(source.values<int8_t>().data(), reinterpret_cast<int8_t *>(to));
+}
+
+/// The sum of one output channel's i8 weights, less their zero point.
+int32_t sumOfChannel(const Tensor &weights, int64_t channel);
 
 /// Packs bias and multipliers in front of the weights. Kernels multiply inputs
 /// as they are stored and pad with the zero point; the bias makes up for both.
@@ -24,26 +49,14 @@ public:
                const Parameters &parameters, Split mostSplit);
 
   size_t packedBytes() const final;
-  void pack(const Site &site, std::byte *packed) final;
+  void pack(const Site &site, std::byte *packed) const final;
+  void attach(const std::byte *packed) final;
 
 protected:
   virtual size_t weightBytes() const = 0;
   virtual void packWeights(const Tensor &source, char *to) const = 0;
 
   Epilogue epilogueFor(const Band &band) const;
-
-  /// Calls `body(from, to)` with pointers to the weights as the model stores
-  /// them and as the kernels multiply them.
-  template <typename Body>
-  void withElementTypes(const Tensor &source, char *to,
-                        const Body &body) const {
-    if (dot.depth == 1)
-      body(source.values<float>().data(), reinterpret_cast<float *>(to));
-    else if (dot.depth == 2)
-      body(source.values<int8_t>().data(), reinterpret_cast<int16_t *>(to));
-    else
-      body(source.values<int8_t>().data(), reinterpret_cast<int8_t *>(to));
-  }
 
   const KernelTable &kernels;
   const DotKernels &dot;

@@ -113,6 +113,10 @@ public:
     sumStride = spread(tiles * vectors * vectorBytes);
   }
 
+  std::string packingLayout() const override {
+    return concat("winograd ", vectors, " ", tile);
+  }
+
   /// The sums of a panel take the place of the staged input.
   size_t scratchBytes() const override {
     return matricesOffset() + places * matrixStride;
@@ -129,7 +133,7 @@ private:
 
   /// One panel, as [place][word][vector][lane]; a place is column, then row.
   template <int Tile, typename From, typename To>
-  void packPanel(const From *from, To *to, int64_t channels) const {
+  void transformPanel(const From *from, To *to, int64_t channels) const {
     using Wide = decltype(From() * 1);
     constexpr int64_t depth = wordBytes / sizeof(To), size = Tile + 2;
     constexpr Wide scale = sizeof(To) == 2 ? 1 : Tile == 2 ? 4 : 576;
@@ -173,13 +177,13 @@ private:
     int64_t count = window.outputChannels, width = vectors * kernels.lanes;
     for (int64_t first = 0; first < count; first += width) {
       char *panel = packed + first / kernels.lanes * columnBytes();
-      withElementTypes(source, panel, [&](const auto *from, auto *to) {
+      withElementTypes(dot, source, panel, [&](const auto *from, auto *to) {
         from += first * window.depth();
         if constexpr (sizeof(*to) > 1) {
           if (tile == 2)
-            packPanel<2>(from, to, std::min(width, count - first));
+            transformPanel<2>(from, to, std::min(width, count - first));
           else
-            packPanel<4>(from, to, std::min(width, count - first));
+            transformPanel<4>(from, to, std::min(width, count - first));
         }
       });
     }
@@ -226,7 +230,7 @@ private:
 };
 
 bool applies(const Site &site) {
-  if (!hasWeights(site))
+  if (!hasWeights(site) || site.operand(1).quantization.zeroPoint != 0)
     return false;
   Window window = windowOf(site);
   for (const WindowAxis &axis : {window.y, window.x})

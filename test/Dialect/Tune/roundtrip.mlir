@@ -52,6 +52,59 @@ func.func @quantized(%x: tensor<1x2xf32>) -> tensor<1x2xf32> {
 }
 
 // CHECK: bias: "0x040000000000803F000000400000404000008040"
+// CHECK-LABEL: @other_layers
+func.func @other_layers(
+    %arg0: tensor<1x2x4xf32>, %arg1: tensor<1x1x1x2xf32>, %arg2: tensor<4xf32>,
+    %arg3: tensor<2x3xi64>, %arg4: tensor<2x3xi1>, %arg5: tensor<2x3xi32>,
+    %arg6: tensor<2x3xf32>) {
+  // CHECK: tune.attention "a" %arg0, %arg0, %arg0 mask %arg1 heads 2 scale 5.000000e-01 :
+  %0 = tune.attention "a" %arg0, %arg0, %arg0 mask %arg1 heads 2 scale 5.000000e-01
+      : (tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x1x1x2xf32>) -> tensor<1x2x4xf32>
+  // CHECK: tune.batch_matmul "b" %arg0, %arg0 :
+  %1 = tune.batch_matmul "b" %arg0, %arg0
+      : (tensor<1x2x4xf32>, tensor<1x2x4xf32>) -> tensor<1x2x2xf32>
+  // CHECK: tune.norm "c" layer %arg0 shift %arg2 epsilon 2.500000e-01 :
+  %2 = tune.norm "c" layer %arg0 shift %arg2 epsilon 2.500000e-01
+      : (tensor<1x2x4xf32>, tensor<4xf32>) -> tensor<1x2x4xf32>
+  // CHECK: tune.cumsum "d" %arg3 axis 1 :
+  %3 = tune.cumsum "d" %arg3 axis 1
+      : (tensor<2x3xi64>) -> tensor<2x3xi64>
+  // CHECK: tune.top_k "e" %arg3 k 3 largest 0 :
+  %4 = tune.top_k "e" %arg3 k 3 largest 0
+      : (tensor<2x3xi64>) -> tensor<2x3xi64>
+  // CHECK: tune.math "f" erf %arg0 :
+  %5 = tune.math "f" erf %arg0
+      : (tensor<1x2x4xf32>) -> tensor<1x2x4xf32>
+  // CHECK: tune.compare "g" less %arg3, %arg3 :
+  %6 = tune.compare "g" less %arg3, %arg3
+      : (tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi1>
+  // CHECK: tune.select "h" %arg4, %arg3, %arg3 :
+  %7 = tune.select "h" %arg4, %arg3, %arg3
+      : (tensor<2x3xi1>, tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi64>
+  // CHECK: tune.cast "i" %arg4 to f32 :
+  %8 = tune.cast "i" %arg4 to f32
+      : (tensor<2x3xi1>) -> tensor<2x3xf32>
+  // CHECK: tune.slice "j" %arg2 starts [3] sizes [2] steps [-2] :
+  %9 = tune.slice "j" %arg2 starts [3] sizes [2] steps [-2]
+      : (tensor<4xf32>) -> tensor<2xf32>
+  // CHECK: tune.pad "k" constant %arg2 before [1] after [0] value -inf :
+  %10 = tune.pad "k" constant %arg2 before [1] after [0] value -inf
+      : (tensor<4xf32>) -> tensor<5xf32>
+  // CHECK: tune.concat "l" %arg3, %arg3, %arg3 axis 0 :
+  %11 = tune.concat "l" %arg3, %arg3, %arg3 axis 0
+      : (tensor<2x3xi64>, tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<6x3xi64>
+  // CHECK: tune.gather "m" %arg2, %arg3 axis 0 :
+  %12 = tune.gather "m" %arg2, %arg3 axis 0
+      : (tensor<4xf32>, tensor<2x3xi64>) -> tensor<2x3xf32>
+  // CHECK: tune.gather_elements "n" %arg4, %arg3 axis 1 :
+  %13 = tune.gather_elements "n" %arg4, %arg3 axis 1
+      : (tensor<2x3xi1>, tensor<2x3xi64>) -> tensor<2x3xi1>
+  // CHECK: tune.interpolate "o" %arg2, %arg5, %arg6 axis 0 :
+  %14 = tune.interpolate "o" %arg2, %arg5, %arg6 axis 0
+      : (tensor<4xf32>, tensor<2x3xi32>, tensor<2x3xf32>) -> tensor<2xf32>
+  return
+}
+
 {-#
   dialect_resources: {
     builtin: {bias: "0x040000000000803F000000400000404000008040"}

@@ -81,14 +81,6 @@ func.func @f(%a: tensor<1x4x4x2xf32>, %b: tensor<2x1x1x2xf32>, %c: tensor<1x1x1x
 // -----
 
 func.func @f(%a: tensor<1x4x4x2xf32>, %b: tensor<2x1x1x2xf32>) {
-  // expected-error @+1 {{sigmoid cannot be fused}}
-  %0 = tune.conv "y" %a, %b activation sigmoid : (tensor<1x4x4x2xf32>, tensor<2x1x1x2xf32>) -> tensor<1x4x4x2xf32>
-  return
-}
-
-// -----
-
-func.func @f(%a: tensor<1x4x4x2xf32>, %b: tensor<2x1x1x2xf32>) {
   // expected-error @+1 {{'y': the result has shape 1x4x4x2, expected 1x2x2x2}}
   %0 = tune.conv "y" %a, %b strides [2, 2] : (tensor<1x4x4x2xf32>, tensor<2x1x1x2xf32>) -> tensor<1x4x4x2xf32>
   return
@@ -115,14 +107,6 @@ func.func @f(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>, %c: tensor<3xf32>) {
 func.func @f(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>, %c: tensor<4xf32>) {
   // expected-error @+1 {{the residual has shape 4, expected 2x4}}
   %0 = tune.matmul "y" %a, %b residual %c : (tensor<2x3xf32>, tensor<4x3xf32>, tensor<4xf32>) -> tensor<2x4xf32>
-  return
-}
-
-// -----
-
-func.func @f(%a: tensor<2x3xf32>, %b: tensor<4x3xf32>) {
-  // expected-error @+1 {{sigmoid cannot be fused}}
-  %0 = tune.matmul "y" %a, %b activation sigmoid : (tensor<2x3xf32>, tensor<4x3xf32>) -> tensor<2x4xf32>
   return
 }
 
@@ -259,14 +243,6 @@ func.func @f(%a: tensor<1x2xf32>, %b: tensor<2xf32>) {
 func.func @f(%a: tensor<2xf32>, %b: tensor<3xf32>) {
   // expected-error @+1 {{shapes 2 and 3 do not broadcast}}
   %0 = tune.binary "y" add %a, %b : (tensor<2xf32>, tensor<3xf32>) -> tensor<3xf32>
-  return
-}
-
-// -----
-
-func.func @f(%a: tensor<2xf32>, %b: tensor<2xf32>) {
-  // expected-error @+1 {{sigmoid cannot be fused}}
-  %0 = tune.binary "y" add %a, %b activation sigmoid : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
 
@@ -474,5 +450,261 @@ func.func @f(%a: tensor<2xf32>) {
 
 // expected-error @+1 {{'tune.name' is 1 : i64, expected a string}}
 func.func @f(%a: tensor<2xf32> {tune.name = 1}) {
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<3x2xf32>) {
+  // expected-error @+1 {{expected ...xMxK and ...xNxK}}
+  %0 = tune.batch_matmul "y" %a, %b : (tensor<2x3xf32>, tensor<3x2xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x2x3xf32>, %b: tensor<3x2x3xf32>) {
+  // expected-error @+1 {{do not broadcast}}
+  %0 = tune.batch_matmul "y" %a, %b : (tensor<2x2x3xf32>, tensor<3x2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<1x2x4xf32>, %b: tensor<1x2x4xf32>, %c: tensor<1x2x4xf32>) {
+  // expected-error @+1 {{for 3 heads}}
+  %0 = tune.attention "y" %a, %b, %c heads 3 scale 1.0 : (tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x2x4xf32>) -> tensor<1x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<1x2x4xf32>, %b: tensor<1x2x4xf32>, %c: tensor<1x2x4xf32>, %d: tensor<1x1x1x3xf32>) {
+  // expected-error @+1 {{does not broadcast to 1x2x2x2}}
+  %0 = tune.attention "y" %a, %b, %c mask %d heads 2 scale 1.0 : (tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x1x1x3xf32>) -> tensor<1x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<1x2x4xf32>, %b: tensor<1x2x4xf32>, %c: tensor<1x2x4xf32>) {
+  // expected-error @+1 {{'scale' must be finite}}
+  %0 = tune.attention "y" %a, %b, %c heads 2 scale inf : (tensor<1x2x4xf32>, tensor<1x2x4xf32>, tensor<1x2x4xf32>) -> tensor<1x2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xi64>) {
+  // expected-error @+1 {{has type i64, expected f32}}
+  %0 = tune.reduce "y" mean %a axes [0] : (tensor<2x3xi64>) -> tensor<1x3xi64>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'axis' holds 2, expected 0 to 1}}
+  %0 = tune.cumsum "y" %a axis 2 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{expected one of layer, rms}}
+  %0 = tune.norm "y" batch %a epsilon 0.0 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{not negative}}
+  %0 = tune.norm "y" rms %a epsilon -1.0 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2xf32>) {
+  // expected-error @+1 {{has shape 2, expected 3}}
+  %0 = tune.norm "y" rms %a shift %b epsilon 0.0 : (tensor<2x3xf32>, tensor<2xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'k' holds 4, expected 1 to 3}}
+  %0 = tune.top_k "y" %a k 4 : (tensor<2x3xf32>) -> tensor<2x3xi64>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'largest' holds 2}}
+  %0 = tune.top_k "y" %a k 3 largest 2 : (tensor<2x3xf32>) -> tensor<2x3xi64>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x2xi32>, %c: tensor<2x3xf32>) {
+  // expected-error @+1 {{expected one of rank 2}}
+  %0 = tune.interpolate "y" %a, %b, %c axis 0 : (tensor<2x3xf32>, tensor<2x2xi32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xi64>, %c: tensor<2x3xf32>) {
+  // expected-error @+1 {{have type i64, expected i32}}
+  %0 = tune.interpolate "y" %a, %b, %c axis 0 : (tensor<2x3xf32>, tensor<2x3xi64>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'kind' is 'cbrt'}}
+  %0 = tune.math "y" cbrt %a : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xi64>) {
+  // expected-error @+1 {{has type i64, expected f32}}
+  %0 = tune.math "y" exp %a : (tensor<2x3xi64>) -> tensor<2x3xi64>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xi64>) {
+  // expected-error @+1 {{types f32 and i64}}
+  %0 = tune.binary "y" add %a, %b : (tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xi64>, %b: tensor<2x3xi64>) {
+  // expected-error @+1 {{has type i64, expected f32}}
+  %0 = tune.binary "y" add %a, %b activation tanh : (tensor<2x3xi64>, tensor<2x3xi64>) -> tensor<2x3xi64>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
+  // expected-error @+1 {{'kind' is 'greater'}}
+  %0 = tune.compare "y" greater %a, %b : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xi1>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>) {
+  // expected-error @+1 {{the result has type f32, expected bool}}
+  %0 = tune.compare "y" less %a, %b : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x3xf32>, %c: tensor<2x3xf32>) {
+  // expected-error @+1 {{the condition has type f32}}
+  %0 = tune.select "y" %a, %b, %c : (tensor<2x3xf32>, tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xi1>, %b: tensor<2x3xf32>, %c: tensor<2x3xi64>) {
+  // expected-error @+1 {{types f32 and i64}}
+  %0 = tune.select "y" %a, %b, %c : (tensor<2x3xi1>, tensor<2x3xf32>, tensor<2x3xi64>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'to' is 'f64'}}
+  %0 = tune.cast "y" %a to f64 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'steps' has 1 values, expected 2}}
+  %0 = tune.slice "y" %a starts [0, 0] sizes [2, 3] steps [1] : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{runs from 1 to -1 along axis 1}}
+  %0 = tune.slice "y" %a starts [0, 1] sizes [2, 3] steps [1, -1] : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'kind' is 'mirror'}}
+  %0 = tune.pad "y" mirror %a before [0, 0] after [0, 0] : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{'before' holds -1}}
+  %0 = tune.pad "y" edge %a before [-1, 0] after [1, 0] : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x!quant.uniform<u8:f32, 0.5>>) {
+  // expected-error @+1 {{has no cpu:qint8 form}}
+  %0 = tune.pad "y" constant %a before [0] after [0] value 1.0 : (tensor<2x!quant.uniform<u8:f32, 0.5>>) -> tensor<2x!quant.uniform<u8:f32, 0.5>>
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @+1 {{operand 'inputs' is missing}}
+  %0 = tune.concat "y" axis 0 : () -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x2xf32>) {
+  // expected-error @+1 {{differ outside axis 0}}
+  %0 = tune.concat "y" %a, %b axis 0 : (tensor<2x3xf32>, tensor<2x2xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2xf32>) {
+  // expected-error @+1 {{expected i32 or i64}}
+  %0 = tune.gather "y" %a, %b axis 0 : (tensor<2x3xf32>, tensor<2xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>, %b: tensor<2x4xi64>) {
+  // expected-error @+1 {{does not lie within 2x3}}
+  %0 = tune.gather_elements "y" %a, %b axis 0 : (tensor<2x3xf32>, tensor<2x4xi64>) -> tensor<2x4xf32>
   return
 }

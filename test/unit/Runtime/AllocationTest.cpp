@@ -39,12 +39,12 @@ int64_t allocationsOfARun(const Graph &graph, const Target &target) {
   std::transform(graph.inputs.begin(), graph.inputs.end(),
                  std::back_inserter(inputs), bufferFor);
   start = allocations;
-  session->run(inputs, outputs);
+  EXPECT_TRUE(session->run(inputs, outputs));
   return allocations - start;
 }
 
 TEST(Allocation, NoneFromTheFirstRunOn) {
-  for (Precision precision : allPrecisions) {
+  for (Precision precision : staticPrecisions) {
     Graph graph = makeNetwork(precision, 0);
     Graph reference = withReferenceRoutines(graph), banded = reference;
     banded.calls[1] = {{concat(toString(precision), "/banded")}, 2};

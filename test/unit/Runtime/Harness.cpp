@@ -90,7 +90,8 @@ Values run(const Graph &graph, const Values &inputs, const Target &target) {
     to.push_back(
         buffers.emplace_back(graph.tensors[port.tensor].byteSize()).data);
 
-  session.run(from, to);
+  if (Status status = session.run(from, to); !status)
+    throw std::runtime_error(status.error().message);
   Values outputs;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Tensor &tensor = graph.tensors[graph.outputs[i].tensor];

@@ -237,7 +237,7 @@ TEST(IntegerRoutines, Conversions) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Routines, testing::ValuesIn(allPrecisions),
+INSTANTIATE_TEST_SUITE_P(, Routines, testing::ValuesIn(staticPrecisions),
                          [](const auto &info) {
                            return info.param == Precision::F32 ? "F32"
                                                                : "QInt8";

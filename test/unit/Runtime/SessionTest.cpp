@@ -30,7 +30,7 @@ Graph convAndPool() {
 }
 
 TEST(Session, NetworksAgreeOnEveryIsaAndThreadCount) {
-  for (Precision precision : allPrecisions) {
+  for (Precision precision : staticPrecisions) {
     for (unsigned seed = 0; seed < 3; ++seed) {
       Graph graph = makeNetwork(precision, seed);
       Values inputs = randomInputs(graph, seed);
@@ -53,7 +53,7 @@ TEST(Session, SessionsShareAProgram) {
     auto session = Session::create(*program);
     Reals input(300 * 300, value), output(input.size());
     for (int i = 0; i < 20; ++i) {
-      session->run({{input.data()}}, {{output.data()}});
+      ASSERT_TRUE(session->run({{input.data()}}, {{output.data()}}));
       ASSERT_TRUE(output == Reals(input.size(), 4 * value));
     }
   };
@@ -188,7 +188,7 @@ TEST(Timing, GivesATimeForEachRoutineAndRun) {
   EXPECT_THAT(*times, testing::Each(testing::Gt(0)));
 
   auto session = Session::create(*Program::prepare(graph, target));
-  EXPECT_EQ(timeRuns(*session, {}, 3, 0).size(), 3);
+  EXPECT_EQ(timeRuns(*session, {}, 3, 0)->size(), 3);
   EXPECT_EQ(median({4, 1, 2, 9}), 3);
 }
 

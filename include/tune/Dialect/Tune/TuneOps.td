@@ -82,7 +82,8 @@ def Tune_ConvOp : Tune_LayerOp<"conv",
               Tune_Ints:$groups),
          Tune_Activation),
     Tune_WeightedHead,
-    ["`strides` custom<List>($strides)", "`dilations` custom<List>($dilations)", "`pads` custom<List>($pads)",
+    ["`strides` custom<List>($strides)",
+     "`dilations` custom<List>($dilations)", "`pads` custom<List>($pads)",
      "`groups` custom<Single>($groups)", Tune_ActivationClause],
     [AttrSizedOperandSegments]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
@@ -94,7 +95,7 @@ def Tune_ConvOp : Tune_LayerOp<"conv",
       They stand for real 0.
     - The dilated kernel fits in the padded input.
     - The bias has O values and the residual has the result's shape.
-    - The activation is one of `tune.unary`'s, other than `sigmoid`.
+    - The activation is one of `tune.unary`'s.
 
     ```mlir
     %y = tune.conv "y" %x, %w bias %b strides [2, 2] pads [1, 1, 1, 1]
@@ -112,7 +113,31 @@ def Tune_MatMulOp : Tune_LayerOp<"matmul",
   let description = [{
     - The input is ... x K, the weights are N x K and the result is ... x N.
     - The bias has N values and the residual has the result's shape.
-    - The activation is one of `tune.unary`'s, other than `sigmoid`.
+    - The activation is one of `tune.unary`'s.
+  }];
+}
+
+def Tune_BatchMatMulOp : Tune_LayerOp<"batch_matmul",
+    (ins Tune_Tensor:$lhs, Tune_Tensor:$rhs), "$lhs `,` $rhs"> {
+  let summary = "Products of matrices that are both computed";
+  let description = [{
+    - The operands are ... x M x K and ... x N x K; the result is ... x M x N.
+    - They have equal rank, and leading dimensions of 1 are broadcast.
+  }];
+}
+
+def Tune_AttentionOp : Tune_LayerOp<"attention",
+    (ins Tune_Tensor:$query, Tune_Tensor:$key, Tune_Tensor:$value,
+         Optional<Tune_Tensor>:$mask, DenseI64ArrayAttr:$heads,
+         DenseF32ArrayAttr:$scale),
+    "$query `,` $key `,` $value (`mask` $mask^)? `heads` custom<Single>($heads) "
+    "`scale` custom<Real>($scale)"> {
+  let summary = "For each head, softmax(scale Q K^T + mask) V";
+  let description = [{
+    - With H `heads`, the query is B x Q x HD, the key B x S x HD, the value
+      B x S x HE and the result B x Q x HE.
+    - The mask is f32 at every precision, and broadcasts to B x H x Q x S.
+    - `scale` is finite.
   }];
 }
 
@@ -120,7 +145,8 @@ def Tune_PoolOp : Tune_LayerOp<"pool",
     (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$window,
          Tune_Ints:$strides, Tune_Ints:$pads, Tune_Ints:$counted_pads),
     "custom<Keyword>($kind) $input `window` $window",
-    ["`strides` custom<List>($strides)", "`pads` custom<List>($pads)", "`counted_pads` custom<List>($counted_pads)"]> {
+    ["`strides` custom<List>($strides)", "`pads` custom<List>($pads)",
+     "`counted_pads` custom<List>($counted_pads)"]> {
   let summary = "The maximum or average of each 2-D window";
   let description = [{
     - `kind` is `max` or `average`, and the input is N x H x W x C.
@@ -136,8 +162,52 @@ def Tune_ReduceOp : Tune_LayerOp<"reduce",
     "custom<Keyword>($kind) $input `axes` $axes"> {
   let summary = "Reduces some axes to size 1";
   let description = [{
-    - `kind` is `mean`.
+    - `kind` is `mean`, which takes f32, or `sum`, `max`, `min` or `product`.
     - `axes`, at least one, ascend and are axes of the input.
+  }];
+}
+
+def Tune_CumSumOp : Tune_LayerOp<"cumsum",
+    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$axis),
+    "$input `axis` custom<Single>($axis)"> {
+  let summary = "Running sums along an axis, each element included";
+  let description = [{
+    `axis` is one of the input's, counted from the front.
+  }];
+}
+
+def Tune_NormOp : Tune_LayerOp<"norm",
+    (ins Tune_Tensor:$input, Optional<Tune_Tensor>:$scale,
+         Optional<Tune_Tensor>:$shift, StrAttr:$kind,
+         DenseF32ArrayAttr:$epsilon),
+    "custom<Keyword>($kind) $input (`scale` $scale^)? (`shift` $shift^)? "
+    "`epsilon` custom<Real>($epsilon)", [], [AttrSizedOperandSegments]> {
+  let summary = "Normalizes the last axis, then scales and shifts it";
+  let description = [{
+    - `kind` is `layer`, which first takes off the mean, or `rms`.
+    - `epsilon`, added to the mean square, is finite and not negative.
+    - Scale and shift have one value for each position of the last axis.
+  }];
+}
+
+def Tune_TopKOp : Tune_LayerOp<"top_k",
+    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$k, Tune_Ints:$largest),
+    "$input `k` custom<Single>($k)", ["`largest` custom<Single>($largest)"]> {
+  let summary = "The i64 indices of the best values along the last axis";
+  let description = [{
+    - `k` is from 1 to the size of that axis.
+    - `largest` is 1, the default, or 0. Of equal values the first comes first.
+  }];
+}
+
+def Tune_InterpolateOp : Tune_LayerOp<"interpolate",
+    (ins Tune_Tensor:$input, Tune_Tensor:$indices, Tune_Tensor:$coefficients,
+         DenseI64ArrayAttr:$axis),
+    "$input `,` $indices `,` $coefficients `axis` custom<Single>($axis)"> {
+  let summary = "Resamples an axis from a table of taps";
+  let description = [{
+    - The indices are i32, and both they and the coefficients are N x taps.
+    - The result has size N along `axis`.
   }];
 }
 
@@ -152,7 +222,19 @@ def Tune_UnaryOp : Tune_LayerOp<"unary",
     - `clamp(low, high)`, with low <= high, either of which may be infinite
     - `hard_sigmoid(alpha, beta)`: alpha x + beta, clamped to 0..1
     - `hard_swish`: x times `hard_sigmoid(1/6, 1/2)`
-    - `sigmoid`
+    - `leaky_relu(alpha)`: alpha x where x is negative, else x
+    - `sigmoid`, `tanh`, `silu`, `gelu`, or `gelu_tanh`, its approximation
+  }];
+}
+
+def Tune_MathOp : Tune_LayerOp<"math", (ins Tune_Tensor:$input, StrAttr:$kind),
+    "custom<Keyword>($kind) $input"> {
+  let summary = "Applies a function that has no int8 form to each element";
+  let description = [{
+    - `kind` is `abs`, `neg` or `sign`, for any element type,
+    - or, for f32, `exp`, `log`, `sqrt`, `erf`, `floor`, `ceil`, `round` (ties to
+      even), `softplus`, or `sin`, `cos` or `tan`, maybe with `a` in front for
+      the inverse and `h` behind for the hyperbolic one. `tanh` is `tune.unary`'s.
   }];
 }
 
@@ -162,10 +244,42 @@ def Tune_BinaryOp : Tune_LayerOp<"binary",
     "custom<Keyword>($kind) $lhs `,` $rhs", [Tune_ActivationClause]> {
   let summary = "Elementwise arithmetic, then activation";
   let description = [{
-    - `kind` is `add`, `sub`, `mul` or `div`.
+    - `kind` is `add`, `sub`, `mul`, `div`, `min`, `max`, `pow`, `mod` (with the
+      divisor's sign), `fmod` or `prelu`.
+    - The operands have one type, which is f32 if there is an activation.
+      Integers wrap, and their division truncates.
     - The operands have equal rank. Their dimensions are equal, or one is 1 and
       is broadcast.
-    - The activation is one of `tune.unary`'s, other than `sigmoid`.
+    - The activation is one of `tune.unary`'s.
+  }];
+}
+
+def Tune_CompareOp : Tune_LayerOp<"compare",
+    (ins Tune_Tensor:$lhs, Tune_Tensor:$rhs, StrAttr:$kind),
+    "custom<Keyword>($kind) $lhs `,` $rhs"> {
+  let summary = "Compares elements, giving i1";
+  let description = [{
+    - `kind` is `equal`, `not_equal`, `less` or `less_equal`.
+    - The operands have one type, and broadcast as `tune.binary`'s do.
+  }];
+}
+
+def Tune_SelectOp : Tune_LayerOp<"select",
+    (ins Tune_Tensor:$condition, Tune_Tensor:$lhs, Tune_Tensor:$rhs),
+    "$condition `,` $lhs `,` $rhs"> {
+  let summary = "`lhs` where the condition holds, else `rhs`";
+  let description = [{
+    - The condition is i1, and the other two have one type.
+    - All three broadcast as `tune.binary`'s operands do.
+  }];
+}
+
+def Tune_CastOp : Tune_LayerOp<"cast", (ins Tune_Tensor:$input, StrAttr:$to),
+    "$input `to` custom<Keyword>($to)"> {
+  let summary = "Converts between types that are not quantized";
+  let description = [{
+    `to` is `f32`, `u8`, `i8`, `i16`, `i32`, `i64` or `bool`. An f32 is truncated
+    and saturates, with NaN as 0; an integer wraps.
   }];
 }
 
@@ -192,6 +306,63 @@ def Tune_TransposeOp : Tune_LayerOp<"transpose",
   let description = [{
     `permutation` lists each axis once. Axis i of the result is axis
     `permutation[i]` of the input.
+  }];
+}
+
+def Tune_SliceOp : Tune_LayerOp<"slice",
+    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$sizes,
+         DenseI64ArrayAttr:$steps),
+    "$input `starts` $starts `sizes` $sizes `steps` $steps"> {
+  let summary = "Evenly spaced elements along every axis";
+  let description = [{
+    - Each list has a number for each axis. A step may be negative, or 0 to
+      repeat an element.
+    - Every position that is read lies within the input.
+  }];
+}
+
+def Tune_PadOp : Tune_LayerOp<"pad",
+    (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$before,
+         DenseI64ArrayAttr:$after, OptionalAttr<DenseF32ArrayAttr>:$value),
+    "custom<Keyword>($kind) $input `before` $before `after` $after",
+    ["`value` custom<Real>($value)"]> {
+  let summary = "Extends every axis at both ends";
+  let description = [{
+    - `kind` is `constant`, `edge`, `reflect` or `wrap`.
+    - `before` and `after` have a number for each axis, none negative.
+    - `value` is the constant, 0 by default, and 0 for a quantized input.
+  }];
+}
+
+def Tune_ConcatOp : Tune_LayerOp<"concat",
+    (ins Variadic<Tune_Tensor>:$inputs, DenseI64ArrayAttr:$axis),
+    "$inputs `axis` custom<Single>($axis)"> {
+  let summary = "Joins tensors along an axis";
+  let description = [{
+    There is at least one input. All have one element type, though their scales
+    may differ, and one shape outside `axis`.
+  }];
+}
+
+defvar Tune_IndexedOperands = (ins Tune_Tensor:$input, Tune_Tensor:$indices,
+                                   DenseI64ArrayAttr:$axis);
+defvar Tune_IndexedHead = "$input `,` $indices `axis` custom<Single>($axis)";
+
+def Tune_GatherOp : Tune_LayerOp<"gather", Tune_IndexedOperands,
+                                 Tune_IndexedHead> {
+  let summary = "Picks positions of an axis";
+  let description = [{
+    - The indices are i32 or i64, and their shape replaces `axis`.
+    - A negative index counts from the end; one out of range fails the run.
+  }];
+}
+
+def Tune_GatherElementsOp : Tune_LayerOp<"gather_elements",
+                                         Tune_IndexedOperands, Tune_IndexedHead> {
+  let summary = "Picks a position of an axis for each element";
+  let description = [{
+    - The indices are as `tune.gather`'s, but have the result's shape.
+    - That has the input's rank, and outside `axis` is no larger than the input.
   }];
 }
 

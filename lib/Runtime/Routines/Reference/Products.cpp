@@ -1,0 +1,166 @@
+//===- Products.cpp - Ops that sum products, in plain loops ---------------===//
+
+#include "Routines/Kernels.h"
+#include "Routines/Reference/Reference.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::rt::reference {
+namespace {
+
+std::vector<float> channelMultipliers(const Site &site) {
+  std::vector<float> multipliers(site.operand(1).shape[0]);
+  for (size_t channel = 0; channel < multipliers.size(); ++channel)
+    multipliers[channel] = multiplierFor(stepOf(site.operand(0)) *
+                                             stepOf(site.operand(1), channel),
+                                         site.result());
+  return multipliers;
+}
+
+Procedure dynamicMatmul(const Site &site) {
+  Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
+  int64_t channels = weights.shape[0], depth = weights.shape[1];
+  auto run = [=, write = Writer(site),
+              multipliers = channelMultipliers(site)](const Workspace &space) {
+    auto *steps = reinterpret_cast<int32_t *>(space.scratch(0));
+    for (int64_t row = 0; row < write.count / channels; ++row) {
+      const float *values = space.tensor<float>(input.id) + row * depth;
+      RowRange range = {0, 0};
+      for (float value : std::span(values, depth))
+        range = {std::min(range.low, value),
+                 std::isnan(value) ? value : std::max(range.high, value)};
+      RowScale scale = rowScaleFor(range);
+      for (int64_t i = 0; i < depth; ++i)
+        steps[i] = std::lrint(
+            std::fmin(std::fmax(values[i] / scale.scale, -scale.zeroPoint),
+                      255 - scale.zeroPoint));
+
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        int64_t sum = 0, index = row * channels + channel;
+        for (int64_t i = 0; i < depth; ++i)
+          sum += steps[i] * weights.integer(space, channel * depth + i);
+        float value =
+            static_cast<float>(sum) * multipliers[channel] * scale.scale;
+        value +=
+            bias.isPresent() ? static_cast<float>(bias(space, channel)) : 0;
+        if (residual.isPresent())
+          value += static_cast<float>(residual(space, index));
+        write(space, index, value);
+      }
+    }
+  };
+  return {run, depth * sizeof(int32_t)};
+}
+
+Procedure weighted(const Site &site) {
+  if (site.layer().precision == Precision::QInt8Dyn)
+    return dynamicMatmul(site);
+  Window window = weightedWindow(site.graph, site.layer());
+  Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
+  float residualMultiplier = multiplierOf(site, 3);
+  std::vector<float> multipliers = channelMultipliers(site);
+  int64_t count = window.groupInputs(), depth = window.depth();
+  return forEachElement(site, [=](const Workspace &space, int64_t index) {
+    int64_t channel = index % window.outputChannels;
+    int64_t first = channel / window.groupOutputs() * count;
+    double sum = bias.isPresent() ? bias(space, channel) : 0;
+    forEachTap(
+        window, index / window.outputChannels, [&](int64_t tap, int64_t pixel) {
+          for (int64_t i = 0; i < count; ++i)
+            sum += input(space, pixel * window.inputChannels + first + i) *
+                   weights(space, channel * depth + tap * count + i);
+        });
+    float value = static_cast<float>(sum) * multipliers[channel];
+    if (residual.isPresent())
+      value += static_cast<float>(residual(space, index)) * residualMultiplier;
+    return value;
+  });
+}
+
+Procedure batchMatmul(const Site &site) {
+  Reader lhs(site, 0), rhs(site, 1);
+  Shape shape = site.result().shape;
+  float multiplier = multiplierFor(
+      stepOf(site.operand(0)) * stepOf(site.operand(1)), site.result());
+  return forEachElement(site, [=](const Workspace &space, int64_t index) {
+    size_t last = shape.size() - 1;
+    Position left = positionOf(index, shape), right = left;
+    right[last - 1] = left[last];
+    left[last] = right[last] = 0;
+    int64_t a = indexOf(left, lhs.shape), b = indexOf(right, rhs.shape);
+    double sum = 0;
+    for (int64_t i = 0; i < lhs.shape[last]; ++i)
+      sum += lhs(space, a + i) * rhs(space, b + i);
+    return static_cast<float>(sum) * multiplier;
+  });
+}
+
+/// Replaces scores by weights in proportion to their exponentials.
+void toWeights(std::span<float> scores, bool isFloat) {
+  if (isFloat) {
+    float most = *std::max_element(scores.begin(), scores.end());
+    for (float &score : scores)
+      score = std::exp(score - most);
+    return;
+  }
+  kernelsFor(Isa::Portable)
+      .exponentials(scores.data(), scores.data(), scores.size());
+  float levels = attentionLevels(scores.size());
+  for (float &score : scores)
+    score = score > 0 ? std::floor(score * levels + 0.5F) : 0;
+}
+
+Procedure attention(const Site &site) {
+  Attention sizes = attentionOf(site.graph, site.layer());
+  Reader query(site, 0), key(site, 1), value(site, 2), mask(site, 3);
+  auto scoreMultiplier = static_cast<float>(
+      stepOf(site.operand(0)) * stepOf(site.operand(1)) * sizes.scale);
+  float valueMultiplier = multiplierOf(site, 2);
+  auto run = [=, write = Writer(site),
+              isFloat = site.isFloat()](const Workspace &space) {
+    std::span scores(reinterpret_cast<float *>(space.scratch(0)), sizes.keys);
+    // One head of one query at a time.
+    for (int64_t row = 0; row < write.count / sizes.valueSize; ++row) {
+      int64_t head = row % sizes.heads,
+              position = row / sizes.heads % sizes.queries;
+      int64_t batch = row / sizes.heads / sizes.queries;
+      auto keyRow = [&](int64_t s) {
+        return (batch * sizes.keys + s) * sizes.heads + head;
+      };
+      for (int64_t s = 0; s < sizes.keys; ++s) {
+        double sum = 0;
+        for (int64_t i = 0; i < sizes.keySize; ++i)
+          sum += query(space, row * sizes.keySize + i) *
+                 key(space, keyRow(s) * sizes.keySize + i);
+        scores[s] = static_cast<float>(sum) * scoreMultiplier;
+        if (mask.isPresent())
+          scores[s] += static_cast<float>(
+              mask(space, indexOf({batch, head, position, s}, mask.shape)));
+      }
+      toWeights(scores, isFloat);
+      for (int64_t i = 0; i < sizes.valueSize; ++i) {
+        double sum = 0, total = 0;
+        for (int64_t s = 0; s < sizes.keys; ++s) {
+          sum += scores[s] * value(space, keyRow(s) * sizes.valueSize + i);
+          total += scores[s];
+        }
+        write(space, row * sizes.valueSize + i,
+              static_cast<float>(sum) *
+                  (valueMultiplier / static_cast<float>(total)));
+      }
+    }
+  };
+  return {run, sizes.keys * sizeof(float)};
+}
+
+} // namespace
+
+void addProducts(Procedures &procedures) {
+  procedures.insert({{"conv", weighted},
+                     {"matmul", weighted},
+                     {"batch_matmul", batchMatmul},
+                     {"attention", attention}});
+}
+
+} // namespace tune::rt::reference

@@ -1,0 +1,138 @@
+//===- Reference.h - Every op in plain loops --------------------*- C++ -*-===//
+//
+// These define the results: a fast integer routine gives the same bits. Sums
+// are taken in f64, which is exact for bytes and rounds once for floats.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_LIB_RUNTIME_ROUTINES_REFERENCE_REFERENCE_H
+#define TUNE_LIB_RUNTIME_ROUTINES_REFERENCE_REFERENCE_H
+
+#include "OpAttributes.h"
+#include "Routines/Requantize.h"
+
+#include <array>
+#include <functional>
+
+namespace tune::rt::reference {
+
+class Reader {
+public:
+  Reader(const Site &site, size_t operand);
+
+  bool isPresent() const { return id != noTensor; }
+  bool isFloat() const { return type == ElementType::F32; }
+
+  /// A quantized element is a count of steps, with the zero point taken off.
+  double operator()(const Workspace &workspace, int64_t index) const {
+    return isFloat() ? workspace.tensor<float>(id)[index]
+                     : static_cast<double>(integer(workspace, index));
+  }
+
+  int64_t integer(const Workspace &workspace, int64_t index) const {
+    switch (type) {
+    case ElementType::U8:
+      return workspace.tensor<uint8_t>(id)[index] - zeroPoint;
+    case ElementType::I8:
+      return workspace.tensor<int8_t>(id)[index] - zeroPoint;
+    case ElementType::I16:
+      return workspace.tensor<int16_t>(id)[index];
+    case ElementType::I32:
+      return workspace.tensor<int32_t>(id)[index];
+    case ElementType::I64:
+      return workspace.tensor<int64_t>(id)[index];
+    default:
+      return workspace.tensor<uint8_t>(id)[index] != 0;
+    }
+  }
+
+  const std::byte *address(const Workspace &workspace, int64_t index) const {
+    return workspace.tensor(id) + index * elementSize(type);
+  }
+
+  TensorId id;
+  Shape shape;
+
+private:
+  ElementType type = ElementType::F32;
+  int32_t zeroPoint = 0;
+};
+
+class Writer {
+public:
+  explicit Writer(const Site &site);
+
+  /// Takes a value in steps of the result through the output stage.
+  void operator()(const Workspace &workspace, int64_t index, float value) const;
+  /// For a result that is neither f32 nor quantized. It wraps.
+  void integer(const Workspace &workspace, int64_t index, int64_t value) const;
+  void copy(const Workspace &workspace, int64_t index, const void *from) const;
+
+  int64_t count;
+  Shape shape;
+
+private:
+  TensorId id;
+  ElementType type;
+  bool isFloatLayer;
+  OutputStage stage;
+};
+
+struct Procedure {
+  std::function<void(const Workspace &)> run;
+  size_t scratchBytes = 0;
+};
+
+/// A procedure that stores `formula(workspace, index)` in each element. A float
+/// goes through the output stage, an integer wraps, and a pointer is copied
+/// from.
+template <typename Formula>
+Procedure forEachElement(const Site &site, Formula formula) {
+  return {[write = Writer(site), formula](const Workspace &workspace) {
+    for (int64_t index = 0; index < write.count; ++index) {
+      auto value = formula(workspace, index);
+      if constexpr (std::is_pointer_v<decltype(value)>)
+        write.copy(workspace, index, value);
+      else if constexpr (std::is_integral_v<decltype(value)>)
+        write.integer(workspace, index, value);
+      else
+        write(workspace, index, value);
+    }
+  }};
+}
+
+/// Whether the layer computes on plain integers or bools.
+bool isIntegral(const Site &site);
+
+/// From steps of an operand to steps of the result; 0 if it is left out.
+float multiplierOf(const Site &site, size_t operand);
+
+using Position = std::array<int64_t, maxRank>;
+Position positionOf(int64_t index, const Shape &shape);
+/// Axes of size 1 broadcast.
+int64_t indexOf(const Position &position, const Shape &shape);
+
+/// Calls `visit(tap, pixel)` for each tap that lies inside the image.
+template <typename Visit>
+void forEachTap(const Window &window, int64_t outputPixel, const Visit &visit) {
+  const WindowAxis &y = window.y, &x = window.x;
+  int64_t image = outputPixel / x.output / y.output;
+  for (int64_t i = 0; i < y.taps; ++i) {
+    int64_t row = y.start(outputPixel / x.output % y.output) + i * y.dilation;
+    for (int64_t j = 0; j < x.taps; ++j) {
+      int64_t column = x.start(outputPixel % x.output) + j * x.dilation;
+      if (row >= 0 && row < y.input && column >= 0 && column < x.input)
+        visit(i * x.taps + j, (image * y.input + row) * x.input + column);
+    }
+  }
+}
+
+using Procedures = std::map<std::string_view, Procedure (*)(const Site &)>;
+void addProducts(Procedures &procedures);
+void addAxes(Procedures &procedures);
+void addElementwise(Procedures &procedures);
+void addMovement(Procedures &procedures);
+
+} // namespace tune::rt::reference
+
+#endif // TUNE_LIB_RUNTIME_ROUTINES_REFERENCE_REFERENCE_H

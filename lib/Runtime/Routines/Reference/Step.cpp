@@ -1,0 +1,134 @@
+//===- Step.cpp - Elements, and the reference variant ---------------------===//
+
+#include "Routines/Kernels.h"
+#include "Routines/Reference/Reference.h"
+#include "Routines/Variants.h"
+
+#include <cmath>
+#include <cstring>
+#include <numbers>
+
+namespace tune::rt {
+namespace reference {
+namespace {
+
+double exactCurve(OutputStage::Curve curve, double x) {
+  switch (curve) {
+  case OutputStage::Sigmoid:
+    return 1 / (1 + std::exp(-x));
+  case OutputStage::Tanh:
+    return std::tanh(x);
+  case OutputStage::Silu:
+    return x / (1 + std::exp(-x));
+  case OutputStage::Gelu:
+    return x / 2 * std::erfc(-x / std::numbers::sqrt2);
+  default:
+    return x / 2 *
+           (1 + std::tanh(std::sqrt(2 / std::numbers::pi) *
+                          (x + 0.044715 * x * x * x)));
+  }
+}
+
+class ReferenceStep final : public Step {
+public:
+  ReferenceStep(const Site &site, const Parameters &) {
+    static const Procedures procedures = [] {
+      Procedures all;
+      for (auto add : {addProducts, addAxes, addElementwise, addMovement})
+        add(all);
+      return all;
+    }();
+    procedure = procedures.at(site.layer().op)(site);
+  }
+
+  size_t scratchBytes() const override { return procedure.scratchBytes; }
+  void run(const Workspace &workspace) const override {
+    procedure.run(workspace);
+  }
+
+private:
+  Procedure procedure;
+};
+
+} // namespace
+
+Reader::Reader(const Site &site, size_t operand)
+    : id(site.layer().inputs[operand]) {
+  if (const Tensor *tensor = site.optionalOperand(operand)) {
+    shape = tensor->shape;
+    type = tensor->type;
+    zeroPoint =
+        tensor->quantization.empty() ? 0 : tensor->quantization.zeroPoint;
+  }
+}
+
+Writer::Writer(const Site &site)
+    : count(site.result().size()), shape(site.result().shape),
+      id(site.layer().outputs[0]), type(site.result().type),
+      isFloatLayer(site.isFloat()), stage(outputStageOf(site)) {}
+
+void Writer::operator()(const Workspace &workspace, int64_t index,
+                        float value) const {
+  if (stage.curve == OutputStage::HardSwish)
+    value *= std::clamp(value * stage.slope + 0.5F, 0.0F, 1.0F);
+  else if (stage.curve == OutputStage::HardSigmoid)
+    value = value * stage.slope + stage.offset;
+  else if (stage.curve == OutputStage::LeakyRelu)
+    value = value < 0 ? value * stage.slope : value;
+  else if (stage.curve != OutputStage::Straight && isFloatLayer)
+    value = static_cast<float>(exactCurve(stage.curve, value));
+  else if (stage.curve != OutputStage::Straight)
+    value = kernelsFor(Isa::Portable).smoothCurve(stage, value);
+
+  value = std::clamp(value, stage.low, stage.high);
+  if (stage.writesFloat)
+    workspace.tensor<float>(id)[index] = value;
+  else
+    workspace.tensor<uint8_t>(id)[index] =
+        std::lrint(std::isnan(value) ? stage.low : value) + stage.zeroPoint;
+}
+
+void Writer::integer(const Workspace &workspace, int64_t index,
+                     int64_t value) const {
+  if (type == ElementType::Bool)
+    value = value != 0;
+  // The low bytes come first.
+  copy(workspace, index, &value);
+}
+
+void Writer::copy(const Workspace &workspace, int64_t index,
+                  const void *from) const {
+  size_t bytes = elementSize(type);
+  std::memcpy(workspace.tensor(id) + index * bytes, from, bytes);
+}
+
+bool isIntegral(const Site &site) {
+  return site.isFloat() && site.operand(0).type != ElementType::F32;
+}
+
+float multiplierOf(const Site &site, size_t operand) {
+  const Tensor *tensor = site.optionalOperand(operand);
+  return tensor ? multiplierFor(stepOf(*tensor), site.result()) : 0;
+}
+
+Position positionOf(int64_t index, const Shape &shape) {
+  Position position = {};
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    position[axis] = index % shape[axis];
+  return position;
+}
+
+int64_t indexOf(const Position &position, const Shape &shape) {
+  int64_t index = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    index = index * shape[axis] + (shape[axis] == 1 ? 0 : position[axis]);
+  return index;
+}
+
+} // namespace reference
+
+const Variant referenceVariant = {.name = "reference",
+                                  .applies = [](const Site &) { return true; },
+                                  .create = createAs<reference::ReferenceStep>};
+
+} // namespace tune::rt
