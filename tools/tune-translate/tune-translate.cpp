@@ -70,6 +70,9 @@ int main(int argc, char **argv) {
   cl::list<std::string> shapes(
       "input-shape", cl::desc("Fix an input's symbolic dimensions; repeatable"),
       cl::value_desc("NAME=1x3x224x224"), cl::cat(category));
+  cl::list<std::string> dims(
+      "dim", cl::desc("A function for each size of a dimension; repeatable"),
+      cl::value_desc("NAME=16,32,64"), cl::cat(category));
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "tune-translate " TUNE_VERSION "\n";
@@ -82,6 +85,9 @@ int main(int argc, char **argv) {
   ImportOptions options;
   for (const std::string &shape : shapes)
     if (Status status = addInputShape(options, shape); !status)
+      return fail(WrongUsage, status.error().message);
+  for (const std::string &dim : dims)
+    if (Status status = addDim(options.dims, dim); !status)
       return fail(WrongUsage, status.error().message);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

@@ -171,6 +171,7 @@ Schema::Schema() {
        listOf(record({{"name", text},
                       {"qparams", qparams, optional},
                       {"range", range, optional}}))},
+      {annotation::dims.str(), dictionaryOf(integer(1, rt::maxElements))},
       {annotation::calibration.str(),
        record({{"method", text}, {"samples", count}})},
       {annotation::reference.str(), record({{"samples", indices},
@@ -184,6 +185,7 @@ Schema::Schema() {
                {"samples", count, optional},
                {"held_out", flag, optional},
                {"outputs", listOf(outputError), optional}})}};
+  onArguments.push_back({annotation::axes.str(), listOf(text)});
   llvm::append_range(onArguments, onTensors);
   llvm::append_range(onOps, onTensors);
 }

@@ -3,6 +3,7 @@ tune_add_library(TuneImport
     Composer.cpp
     Convolution.cpp
     Elementwise.cpp
+    Dims.cpp
     EmitModule.cpp
     Evaluate.cpp
     GraphBuilder.cpp

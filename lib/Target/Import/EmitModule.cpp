@@ -51,6 +51,11 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
                         builder.getStringAttr(port.name));
     values[port.tensor] = function.getArgument(index);
   }
+  for (auto [index, axes] : llvm::enumerate(imported.inputAxes))
+    if (llvm::count(axes, "") != std::ssize(axes))
+      function.setArgAttr(
+          index, annotation::axes,
+          builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(axes)));
   auto valueOf = [&](rt::TensorId id) {
     if (id == rt::noTensor)
       return Value();
@@ -94,4 +99,34 @@ OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,
   builder.setInsertionPointToEnd(module->getBody());
   emitFunction(builder, std::move(*imported));
   return module;
+}
+
+OwningOpRef<ModuleOp> importer::emitEntries(
+    MLIRContext *context, const Dims &dims,
+    function_ref<Result<ImportedGraph>(const DimSizes &)> read) {
+  if (dims.empty())
+    return emitModule(context, read({}));
+  Builder builder(context);
+  OwningOpRef<ModuleOp> all = ModuleOp::create(builder.getUnknownLoc());
+  for (const DimSizes &sizes : combine(dims)) {
+    std::string name = "main";
+    std::string place = "with";
+    NamedAttrList fields;
+    for (const auto &[symbol, size] : sizes) {
+      name += tune::concat("_", symbol, "_", size);
+      place += tune::concat(" ", symbol, "=", size);
+      fields.set(symbol, builder.getI64IntegerAttr(size));
+    }
+    Result<ImportedGraph> imported = read(sizes);
+    if (!imported)
+      imported = makeError(imported.error().message, " (", place, ")");
+    OwningOpRef<ModuleOp> one = emitModule(context, std::move(imported));
+    if (!one)
+      return nullptr;
+    auto function = cast<func::FuncOp>(one->getBody()->front());
+    function.setName(name);
+    function->setAttr(annotation::dims, fields.getDictionary(context));
+    function->moveBefore(all->getBody(), all->getBody()->end());
+  }
+  return all;
 }

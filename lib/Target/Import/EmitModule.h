@@ -7,6 +7,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "tune/Target/Dims.h"
 
 namespace tune::importer {
 
@@ -14,6 +15,12 @@ namespace tune::importer {
 /// returns null.
 mlir::OwningOpRef<mlir::ModuleOp> emitModule(mlir::MLIRContext *context,
                                              Result<ImportedGraph> imported);
+
+/// The same with a function for each combination of `dims`, which `read`
+/// imports. They have names such as `main_sequence_16`.
+mlir::OwningOpRef<mlir::ModuleOp>
+emitEntries(mlir::MLIRContext *context, const Dims &dims,
+            llvm::function_ref<Result<ImportedGraph>(const DimSizes &)> read);
 
 } // namespace tune::importer
 

@@ -22,6 +22,8 @@ struct ImportedGraph {
   /// Layer names that are no tensor of the source.
   std::set<std::string> generatedNames;
   std::map<rt::TensorId, quantization::SourceTensor> sources;
+  /// nameAxes() of each input; may be empty.
+  std::vector<std::vector<std::string>> inputAxes;
 };
 
 /// Null stands for an operand that is left out.

@@ -70,6 +70,27 @@ Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
   return {};
 }
 
+Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &symbol,
+                int64_t size) {
+  std::vector<std::string> known;
+  for (DeclaredInput &input : inputs) {
+    for (Dimension &dimension : *input.dimensions) {
+      if (dimension.symbol.empty())
+        continue;
+      if (dimension.symbol == symbol)
+        dimension.size = size;
+      if (std::ranges::count(known, dimension.symbol) == 0)
+        known.push_back(dimension.symbol);
+    }
+  }
+  if (std::ranges::count(known, symbol) != 0)
+    return {};
+  return makeError("--dim names '", symbol,
+                   "', but the symbolic dimensions of the inputs are ",
+                   known.empty() ? "unnamed or missing" : quoteNames(known),
+                   didYouMean(symbol, known));
+}
+
 /// Exporters also use one symbol, such as "?", for unrelated sizes, so symbols
 /// that disagree are no error.
 void shareSymbols(std::vector<DeclaredInput> &inputs) {
@@ -88,7 +109,7 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
 
 Result<std::vector<rt::Shape>>
 resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
-                   const ShapeMap &samples) {
+                   const ShapeMap &samples, const DimSizes &dims) {
   for (const auto &[name, shape] : given)
     TUNE_TRY(applyGiven(inputs, name, shape));
 
@@ -106,6 +127,8 @@ resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
       TUNE_TRY(applySamples(input, array->second));
   }
 
+  for (const auto &[symbol, size] : dims)
+    TUNE_TRY(applyDim(inputs, symbol, size));
   shareSymbols(inputs);
   for (DeclaredInput &input : inputs)
     if (!input.dimensions->empty() && isOpen(input.dimensions->front()))
@@ -128,6 +151,14 @@ resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
                        " axes and ", rt::maxElements, " elements");
   }
   return shapes;
+}
+
+std::vector<std::string> nameAxes(const DeclaredInput &input) {
+  std::vector<std::string> names;
+  for (const Dimension &dimension : input.dimensions.value_or(Dimensions()))
+    names.push_back(
+        isOpen(dimension) && dimension.symbol.empty() ? "?" : dimension.symbol);
+  return names;
 }
 
 } // namespace tune::importer

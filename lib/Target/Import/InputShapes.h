@@ -4,7 +4,7 @@
 #define TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
 
 #include "tune/Runtime/Tensor.h"
-#include "tune/Support/Result.h"
+#include "tune/Target/Dims.h"
 
 #include <map>
 
@@ -25,10 +25,14 @@ struct DeclaredInput {
 };
 
 /// A shape for each input. An open dimension takes its size from the first of:
-/// `given`, `samples`, its symbol's size in another input, 1 for a first axis.
+/// `dims`, `given`, `samples`, its symbol's size in another input, 1 for a
+/// first axis.
 Result<std::vector<rt::Shape>>
 resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
-                   const ShapeMap &samples);
+                   const ShapeMap &samples, const DimSizes &dims = {});
+
+/// For each axis: nothing if it is fixed, else its symbol, or "?" for none.
+std::vector<std::string> nameAxes(const DeclaredInput &input);
 
 } // namespace tune::importer
 

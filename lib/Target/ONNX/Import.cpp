@@ -28,7 +28,9 @@ Status tune::addInputShape(ImportOptions &options, StringRef argument) {
 
 OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
                                        const ImportOptions &options) {
-  return importer::emitModule(
-      context, importer::readModel(path.str(), options.inputShapes,
-                                   options.sampleShapes));
+  return importer::emitEntries(
+      context, options.dims, [&](const DimSizes &dims) {
+        return importer::readModel(path.str(), options.inputShapes,
+                                   options.sampleShapes, dims);
+      });
 }

@@ -124,22 +124,26 @@ public:
 
   Result<ImportedGraph> read(const std::vector<int> &order,
                              const ShapeMap &inputShapes,
-                             const ShapeMap &sampleShapes) {
+                             const ShapeMap &sampleShapes,
+                             const DimSizes &dims) {
     if (graph.sparse_initializer_size() > 0)
       return makeError("sparse initializers are not supported");
     for (onnx::TensorProto &initializer : *graph.mutable_initializer())
       if (!initializers.emplace(initializer.name(), &initializer).second)
         return makeError("tensor '", initializer.name(), "' is defined twice");
-    TUNE_TRY(readInputs(inputShapes, sampleShapes));
+    TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
     for (int index : order)
       if (Status status = readNode(*graph.mutable_node(index)); !status)
         return within(describe(graph.node(index)), status.error());
     TUNE_TRY(readOutputs());
-    return builder.finish();
+    ImportedGraph imported = builder.finish();
+    imported.inputAxes = inputAxes;
+    return imported;
   }
 
 private:
-  Status readInputs(const ShapeMap &inputShapes, const ShapeMap &sampleShapes) {
+  Status readInputs(const ShapeMap &inputShapes, const ShapeMap &sampleShapes,
+                    const DimSizes &dims) {
     std::vector<DeclaredInput> inputs;
     for (const auto &input : graph.input()) {
       if (initializers.contains(input.name()))
@@ -148,8 +152,9 @@ private:
       if (!declared)
         return within(concat("input '", input.name(), "'"), declared.error());
       inputs.push_back(*declared);
+      inputAxes.push_back(nameAxes(*declared));
     }
-    auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes);
+    auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes, dims);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < inputs.size(); ++i)
       if (!values
@@ -276,6 +281,7 @@ private:
   int64_t opset;
   const std::string &path;
   GraphBuilder builder;
+  std::vector<std::vector<std::string>> inputAxes;
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
   /// Further outputs of nodes, which are an error only if something reads them.
@@ -297,25 +303,27 @@ Result<onnx::ModelProto> parseModel(const std::string &path) {
 Result<ImportedGraph> readGraph(onnx::ModelProto &model,
                                 const std::string &path,
                                 const ShapeMap &inputShapes,
-                                const ShapeMap &sampleShapes) {
+                                const ShapeMap &sampleShapes,
+                                const DimSizes &dims) {
   Result<std::vector<int>> order = orderNodes(model.graph());
   TUNE_TRY(order);
   TUNE_TRY(checkOps(model.graph(), *order));
   Result<int64_t> opset = findOpset(model);
   TUNE_TRY(opset);
   return GraphReader(*model.mutable_graph(), *opset, path)
-      .read(*order, inputShapes, sampleShapes);
+      .read(*order, inputShapes, sampleShapes, dims);
 }
 
 } // namespace
 
 Result<ImportedGraph> readModel(const std::string &path,
                                 const ShapeMap &inputShapes,
-                                const ShapeMap &sampleShapes) try {
+                                const ShapeMap &sampleShapes,
+                                const DimSizes &dims) try {
   Result<onnx::ModelProto> model = parseModel(path);
   TUNE_TRY(model);
   Result<ImportedGraph> graph =
-      readGraph(*model, path, inputShapes, sampleShapes);
+      readGraph(*model, path, inputShapes, sampleShapes, dims);
   if (!graph)
     return within(path, graph.error());
   return graph;

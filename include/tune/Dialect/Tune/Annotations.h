@@ -18,6 +18,9 @@ constexpr llvm::StringLiteral qparams = "tune.qparams";
 constexpr llvm::StringLiteral quantizeTimings = "tune.quantize_timings";
 constexpr llvm::StringLiteral dequantizeTimings = "tune.dequantize_timings";
 
+// On an argument.
+constexpr llvm::StringLiteral axes = "tune.axes";
+
 // On a layer.
 constexpr llvm::StringLiteral timings = "tune.timings";
 constexpr llvm::StringLiteral precision = "tune.precision";
@@ -25,6 +28,7 @@ constexpr llvm::StringLiteral floatReason = "tune.float_reason";
 constexpr llvm::StringLiteral call = "tune.call";
 
 // On an entry point.
+constexpr llvm::StringLiteral dims = "tune.dims";
 constexpr llvm::StringLiteral calibration = "tune.calibration";
 constexpr llvm::StringLiteral reference = "tune.reference";
 constexpr llvm::StringLiteral target = "tune.target";

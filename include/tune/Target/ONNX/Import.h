@@ -6,7 +6,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "tune/Runtime/Tensor.h"
-#include "tune/Support/Result.h"
+#include "tune/Target/Dims.h"
 
 #include <map>
 
@@ -20,6 +20,8 @@ struct ImportOptions {
   /// The shapes of the sample arrays as stored, sample axis first, by name. A
   /// sole array stands for a sole input whatever its name.
   std::map<std::string, rt::Shape> sampleShapes;
+  /// From `--dim`: a function for each combination. These outrank both maps.
+  Dims dims;
 };
 
 /// Adds `NAME=1x3x224x224` to `options.inputShapes`.
