@@ -37,7 +37,7 @@ Result<Value> evaluate(rt::Layer layer,
   // Aligned for every element type.
   std::vector<int64_t> storage(result.byteSize() / sizeof(int64_t) + 1);
   void *output = storage.data();
-  session->run({}, {&output, 1});
+  TUNE_TRY(session->run({}, {&output, 1}));
   result.data = rt::ownData(std::move(storage));
   return result;
 }
