@@ -161,8 +161,8 @@ func.func @f(%a: tensor<1x4x4x2xf32>) {
 // -----
 
 func.func @f(%a: tensor<2xf32>) {
-  // expected-error @+1 {{'kind' is 'sum'}}
-  %0 = tune.reduce "y" sum %a axes [0] : (tensor<2xf32>) -> tensor<1xf32>
+  // expected-error @+1 {{'kind' is 'median'}}
+  %0 = tune.reduce "y" median %a axes [0] : (tensor<2xf32>) -> tensor<1xf32>
   return
 }
 
@@ -225,8 +225,8 @@ func.func @f(%a: tensor<2xf32>) {
 // -----
 
 func.func @f(%a: tensor<2xf32>, %b: tensor<2xf32>) {
-  // expected-error @+1 {{'kind' is 'pow'}}
-  %0 = tune.binary "y" pow %a, %b : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  // expected-error @+1 {{'kind' is 'xor'}}
+  %0 = tune.binary "y" xor %a, %b : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
 
