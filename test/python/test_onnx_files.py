@@ -57,7 +57,6 @@ REFUSED = {
     "input 'ids': found type i64": lambda m, x: m.op(
         "Relu", m.input(1, name="ids", element=TensorProto.INT64)
     ),
-    "output 't0': 't0' has type i64": lambda m, x: m.op("Shape", x),
     "has no elements": lambda m, x: m.op("Add", m.input(1, name="y"), np.zeros(0)),
     "types f32 and i64": lambda m, x: m.op("Add", x, 1),
     "1x4x5x5 and 4 do not broadcast": lambda m, x: m.op("Add", x, m.random(4)),

@@ -63,9 +63,6 @@ static Status checkReadable(const Value &value) {
     return makeError("'", value.name,
                      "' comes from a Pad, which only Conv and "
                      "AveragePool can read");
-  if (value.type != rt::ElementType::F32)
-    return makeError("'", value.name, "' has type ", rt::toString(value.type),
-                     ", expected f32");
   if (value.size() == 0)
     return makeError("'", value.name, "' has no elements");
   return {};
@@ -88,25 +85,30 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
     return makeError("the runtime has no op '", op, "'");
   rt::Layer layer{
       .name = name, .op = std::string(op), .attributes = std::move(attributes)};
-  layer.inputs.resize(info->operands.size(), rt::noTensor);
+  layer.inputs.resize(std::max(info->operands.size(), operands.size()),
+                      rt::noTensor);
   std::vector<const rt::Shape *> shapes(layer.inputs.size());
+  std::vector<std::optional<rt::ElementType>> types(shapes.size());
   bool isComputed = false;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Value *operand = operands[i];
     if (!operand)
       continue;
+    rt::OperandRole role = info->operandAt(i).role;
     if (operand->isComputed() &&
-        info->operands[i].role != rt::OperandRole::Activation)
-      return makeError("the ", info->operands[i].name,
+        (role == rt::OperandRole::Weights || role == rt::OperandRole::Bias))
+      return makeError("the ", info->operandAt(i).name,
                        " must be constant, but '", operand->name,
                        "' depends on an input");
     TUNE_TRY(checkReadable(*operand));
     isComputed |= operand->isComputed();
     shapes[i] = &operand->shape;
+    types[i] = operand->type;
   }
   TUNE_ASSIGN(shape, rt::inferShape(*info, shapes, layer.attributes));
+  TUNE_ASSIGN(type, rt::inferType(*info, types, layer.attributes));
 
-  Value value{{.name = target, .shape = shape}};
+  Value value{{.name = target, .type = type, .shape = shape}};
   if (!isComputed)
     return evaluate(std::move(layer), operands, value);
   for (size_t i = 0; i < operands.size(); ++i)
@@ -116,7 +118,7 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
   layer.outputs = {value.id};
   for (size_t i = 0; i < operands.size(); ++i)
     if (operands[i])
-      noteConstant(value.id, *operands[i], info->operands[i].role);
+      noteConstant(value.id, *operands[i], info->operandAt(i).role);
   result.graph.layers.push_back(std::move(layer));
   return value;
 }
