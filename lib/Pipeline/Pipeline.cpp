@@ -4,9 +4,9 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
-#include "tune/Runtime/Graph.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Tuning/PrecisionSet.h"
 
 using namespace mlir;
 
@@ -17,7 +17,8 @@ void addSelection(OpPassManager &manager, const PipelineOptions &options) {
   SmallVector<std::string> routines(options.routines.begin(),
                                     options.routines.end());
   // With no samples, asking for int8 alone gives a float model, not an error.
-  if (options.data.empty() && !routines.empty())
+  if (auto wanted = tuning::parsePrecisions(options.routines);
+      options.data.empty() && wanted && !wanted->hasNonStatic())
     routines.emplace_back(toString(rt::Precision::F32));
 
   auto profile = [&] {

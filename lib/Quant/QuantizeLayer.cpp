@@ -111,29 +111,36 @@ Status checkOperand(const rt::Tensor &tensor, const rt::OperandInfo &operand) {
   return {};
 }
 
-Status quantizeOperands(rt::Graph &graph, rt::Layer &layer) {
+Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
+                        rt::Precision precision) {
   const rt::OpInfo *op = rt::findOp(layer.op);
   if (!op || op->integerResult == rt::IntegerResult::Conversion ||
-      !rt::supportsPrecision(*op, layer.attributes, rt::Precision::QInt8))
-    return makeError("this ", layer.op, " has no int8 routine");
+      !rt::supportsPrecision(*op, layer.attributes, precision))
+    return makeError("this ", layer.op, " has no ", toString(precision),
+                     " routine");
 
+  bool weightsOnly = rt::activationType(precision) == rt::ElementType::F32;
   rt::TensorId *weights = nullptr;
   rt::TensorId *bias = nullptr;
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
     rt::TensorId &id = layer.inputs[i];
-    if (id == rt::noTensor)
+    const rt::OperandInfo &operand = op->operandAt(i);
+    if (id == rt::noTensor || operand.role == rt::OperandRole::Plain ||
+        (weightsOnly && operand.role != rt::OperandRole::Weights))
       continue;
-    TUNE_TRY(checkOperand(graph.tensors[id], op->operands[i]));
-    if (op->operands[i].role == rt::OperandRole::Weights)
+    TUNE_TRY(checkOperand(graph.tensors[id], operand));
+    if (operand.role == rt::OperandRole::Weights)
       weights = &id;
-    else if (op->operands[i].role == rt::OperandRole::Bias)
+    else if (operand.role == rt::OperandRole::Bias)
       bias = &id;
     else if (graph.tensors[id].isConstant())
       id = graph.addTensor(quantizeActivation(graph.tensors[id]));
   }
-  layer.precision = rt::Precision::QInt8;
+  layer.precision = precision;
   if (!weights)
     return {};
+  if (weightsOnly)
+    return quantizeWeights(graph, 1, 1, weights, nullptr);
   const rt::Quantization &output = graph.tensors[layer.outputs[0]].quantization;
   return quantizeWeights(graph,
                          graph.tensors[layer.inputs[0]].quantization.scale(),
@@ -142,8 +149,9 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer) {
 
 } // namespace
 
-Status quantizeLayer(rt::Graph &graph, rt::Layer &layer) {
-  if (Status status = quantizeOperands(graph, layer); !status)
+Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
+                     rt::Precision precision) {
+  if (Status status = quantizeOperands(graph, layer, precision); !status)
     return makeError("layer '", layer.name, "': ", status.error().message);
   return {};
 }

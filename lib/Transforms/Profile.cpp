@@ -25,13 +25,13 @@ private:
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
-    Result<tuning::PrecisionSet> wanted = tuning::parsePrecisions(*routines);
-    TUNE_TRY(wanted);
     Result<rt::Isa> isa = rt::selectIsa();
     TUNE_TRY(isa);
 
     const rt::Graph &graph = entry.getGraph();
     tuning::Ranges ranges = entry.getRanges();
+    auto wanted = tuning::parseRoutines(*routines, ranges);
+    TUNE_TRY(wanted);
     Result<tuning::Candidates> candidates =
         tuning::listCandidates(graph, ranges, *wanted, entry.getPins());
     TUNE_TRY(candidates);

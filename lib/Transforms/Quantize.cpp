@@ -34,15 +34,14 @@ Result<rt::Graph> quantizeLayers(const EntryPoint &entry,
   }
   for (auto [layer, precision] : llvm::zip(graph.layers, precisions))
     if (precision != rt::Precision::F32)
-      TUNE_TRY(quantization::quantizeLayer(graph, layer));
+      TUNE_TRY(quantization::quantizeLayer(graph, layer, precision));
   return graph;
 }
 
 /// Adds the conversion of a tensor, right after its definition, and makes the
 /// readers that need the other type use it.
 Status convert(EntryPoint &entry, rt::TensorId id, const rt::Tensor &asInteger,
-               bool storedAsInteger,
-               const DenseSet<Operation *> &integerLayers) {
+               bool storedAsInteger, const DenseSet<OpOperand *> &integerUses) {
   Value value = entry.getValue(id);
   OpBuilder builder(value.getContext());
   builder.setInsertionPointAfterValue(value);
@@ -62,22 +61,27 @@ Status convert(EntryPoint &entry, rt::TensorId id, const rt::Tensor &asInteger,
     created->setDiscardableAttr(annotation::timings, timings);
   value.replaceUsesWithIf(created->getResult(0), [&](OpOperand &use) {
     return use.getOwner() != created &&
-           integerLayers.contains(use.getOwner()) != storedAsInteger;
+           integerUses.contains(&use) != storedAsInteger;
   });
   return {};
 }
 
-void replaceConstants(Operation *op, const rt::Layer &layer,
-                      const rt::Graph &graph) {
+/// Gives `op` the integer constants of `layer`, which was `source`, and notes
+/// the operands that it reads as integers.
+void rewriteOperands(Operation *op, const rt::Layer &source,
+                     const rt::Layer &layer, const rt::Graph &graph,
+                     DenseSet<OpOperand *> &integerUses) {
   OpBuilder builder(op);
-  unsigned operand = 0;
-  for (rt::TensorId id : layer.inputs) {
+  unsigned next = 0;
+  for (auto [index, id] : llvm::enumerate(layer.inputs)) {
     if (id == rt::noTensor)
       continue;
-    if (graph.tensors[id].isConstant())
-      op->setOperand(operand,
-                     createConstant(builder, op->getLoc(), graph.tensors[id]));
-    ++operand;
+    OpOperand &operand = op->getOpOperand(next++);
+    if (id != source.inputs[index])
+      operand.set(createConstant(builder, op->getLoc(), graph.tensors[id]));
+    if (tuning::isStatic(layer.precision) &&
+        tuning::roleOf(layer, index) != rt::OperandRole::Plain)
+      integerUses.insert(&operand);
   }
 }
 
@@ -91,20 +95,17 @@ Status quantize(EntryPoint &entry) {
   Result<rt::Graph> graph = quantizeLayers(entry, *precisions, storage);
   TUNE_TRY(graph);
 
-  DenseSet<Operation *> integerLayers;
-  for (auto [index, layer] : llvm::enumerate(graph->layers)) {
-    if (layer.precision == rt::Precision::F32)
-      continue;
-    integerLayers.insert(entry.getLayer(index));
-    replaceConstants(entry.getLayer(index), layer, *graph);
-  }
+  DenseSet<OpOperand *> integerUses;
+  for (auto [index, layer] : llvm::enumerate(graph->layers))
+    rewriteOperands(entry.getLayer(index), entry.getGraph().layers[index],
+                    layer, *graph, integerUses);
   for (auto [id, stored] : llvm::enumerate(storage)) {
     const rt::Tensor &tensor = graph->tensors[id];
     Value value = entry.getValue(id);
     if (stored.integer)
       value.setType(toTensorType(value.getContext(), tensor));
     if (stored.converted)
-      TUNE_TRY(convert(entry, id, tensor, stored.integer, integerLayers));
+      TUNE_TRY(convert(entry, id, tensor, stored.integer, integerUses));
   }
 
   entry.remove({annotation::qparams, annotation::quantizeTimings,

@@ -18,8 +18,16 @@ struct Request {
   tuning::PrecisionSet wanted;
   tuning::Pins pins;
 
-  bool pinsInt8() const {
-    return llvm::is_contained(pins, rt::Precision::QInt8);
+  /// The precisions that it leaves no way around.
+  tuning::PrecisionSet demanded() const {
+    tuning::PrecisionSet set;
+    if (wanted.members().size() == 1)
+      set = wanted;
+    for (std::optional<rt::Precision> pin : pins)
+      if (pin)
+        set.insert(*pin);
+    set.erase(rt::Precision::F32);
+    return set;
   }
 };
 
@@ -40,15 +48,19 @@ public:
 
 private:
   Result<Request> fromLists(const EntryPoint &entry,
-                            tuning::PrecisionSet allowed) {
+                            const tuning::Ranges &ranges) {
+    auto wanted = tuning::parseRoutines(*routines, ranges);
+    TUNE_TRY(wanted);
     tuning::NamedPrecisions list;
     for (const std::string &name : floatLayers)
       list.push_back({name, rt::Precision::F32});
     for (const std::string &name : int8Layers)
       list.push_back({name, rt::Precision::QInt8});
+    for (const std::string &name : dynamicLayers)
+      list.push_back({name, rt::Precision::QInt8Dyn});
     auto pins = tuning::resolveNames(list, entry.getLayerNames());
     TUNE_TRY(pins);
-    return Request{allowed, *pins};
+    return Request{*wanted, *pins};
   }
 
   Result<Request> fromConfig(const EntryPoint &entry) {
@@ -61,8 +73,7 @@ private:
     auto pins = tuning::resolveNames(*list, names);
     if (!pins)
       return inFile(mpqConfig, pins.error());
-    bool isFloat = config->defaultPrecision == rt::Precision::F32;
-    return Request{{isFloat, !isFloat}, *pins};
+    return Request{{config->defaultPrecision}, *pins};
   }
 
   Result<Request> fromRecipe(const EntryPoint &entry) {
@@ -74,10 +85,10 @@ private:
     auto pins = tuning::replayPrecisions(*found, entry.getGraph());
     if (!pins)
       return inFile(recipe, pins.error());
-    Request request{{true, false}, *pins};
+    Request request{{rt::Precision::F32}, *pins};
     std::string method = entry.getCalibrationMethod();
-    if (request.pinsInt8() && !method.empty() && !found->method.empty() &&
-        method != found->method)
+    if (request.demanded().hasStatic() && !method.empty() &&
+        !found->method.empty() && method != found->method)
       return makeError(recipe, ": the recipe was made with the calibration ",
                        "method '", found->method, "', not '", method, "'");
     return request;
@@ -85,7 +96,8 @@ private:
 
   Result<Request> readRequest(const EntryPoint &entry,
                               const tuning::Ranges &ranges) {
-    bool hasLists = !floatLayers.empty() || !int8Layers.empty();
+    bool hasLists =
+        !floatLayers.empty() || !int8Layers.empty() || !dynamicLayers.empty();
     if (hasLists + !mpqConfig.empty() + !recipe.empty() > 1)
       return makeError("layer lists, an MPQ file and a recipe each decide the "
                        "precisions; give only one of them");
@@ -93,18 +105,21 @@ private:
     TUNE_TRY(allowed);
     Result<Request> request = !recipe.empty()      ? fromRecipe(entry)
                               : !mpqConfig.empty() ? fromConfig(entry)
-                                                   : fromLists(entry, *allowed);
+                                                   : fromLists(entry, ranges);
     TUNE_TRY(request);
-    if (request->wanted.f32 && !request->pinsInt8())
-      return request;
-
-    std::string asker = recipe.getValue() + mpqConfig.getValue();
-    asker = asker.empty() ? "int8 is asked for" : asker + " asks for int8";
-    if (!allowed->qint8)
-      return makeError(asker, ", but cpu:qint8 is not among the routines");
-    if (llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
-      return makeError(asker, ", which needs ranges: give calibration data, or "
-                              "run tune-calibrate first");
+    std::string file = recipe.getValue() + mpqConfig.getValue();
+    for (rt::Precision precision : request->demanded().members()) {
+      std::string_view what = tuning::describe(precision);
+      std::string asker = file.empty() ? concat(what, " is asked for")
+                                       : concat(file, " asks for ", what);
+      if (!allowed->contains(precision))
+        return makeError(asker, ", but ", toString(precision),
+                         " is not among the routines");
+      if (tuning::isStatic(precision) &&
+          llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
+        return makeError(asker, ", which needs ranges: give calibration data, "
+                                "or run tune-calibrate first");
+    }
     return request;
   }
 
@@ -135,8 +150,8 @@ private:
       if (precision == rt::Precision::F32)
         layer->setDiscardableAttr(
             annotation::floatReason,
-            builder.getStringAttr(open.qint8 ? "faster in float"
-                                             : open.floatReason));
+            builder.getStringAttr(open.floatReason.empty() ? "faster in float"
+                                                           : open.floatReason));
     }
     return {};
   }

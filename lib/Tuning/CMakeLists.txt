@@ -6,7 +6,10 @@ tune_add_library(TuneTuning
     Candidates.cpp
     Dataflow.cpp
     Json.cpp
+    Masks.cpp
     MpqConfig.cpp
+    Policy.cpp
+    PrecisionSet.cpp
     Profile.cpp
     Recipe.cpp
     RecipeFile.cpp

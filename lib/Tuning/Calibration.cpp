@@ -3,7 +3,10 @@
 #include "tune/Tuning/Calibration.h"
 
 #include "SampleRunner.h"
+#include "tune/Tuning/Masks.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace tune::tuning {
@@ -13,9 +16,18 @@ struct Statistics {
   const rt::Graph &graph;
   const std::string &data;
   std::string_view method;
+  std::vector<bool> masks;
   std::map<rt::TensorId, std::unique_ptr<solver::RangeEstimator>> estimators;
   int64_t samples = 0;
 };
+
+Status checkMask(std::span<const float> values) {
+  auto bad =
+      std::ranges::find_if(values, [](float x) { return std::isnan(x); });
+  if (bad != values.end())
+    return makeError("element ", bad - values.begin(), " is NaN");
+  return {};
+}
 
 /// Gathers one sample's statistics apart, so that they merge in a fixed order.
 class RangeVisitor : public SampleVisitor {
@@ -50,9 +62,11 @@ private:
     const rt::Tensor &tensor = total.graph.tensors[id];
     if (!outcome || tensor.type != rt::ElementType::F32)
       return;
-    estimators[id] = std::move(*solver::createRangeEstimator(total.method));
-    Status status = estimators[id]->observe(
-        {static_cast<const float *>(data), static_cast<size_t>(tensor.size())});
+    std::span values(static_cast<const float *>(data), tensor.size());
+    if (!total.masks[id])
+      estimators[id] = std::move(*solver::createRangeEstimator(total.method));
+    Status status =
+        total.masks[id] ? checkMask(values) : estimators[id]->observe(values);
     if (!status)
       outcome =
           makeError("tensor '", tensor.name, "': ", status.error().message);
@@ -79,7 +93,7 @@ Result<Calibration> calibrate(const rt::Graph &graph, const std::string &data,
   // inside a group.
   rt::Graph untuned = graph;
   untuned.calls.clear();
-  Statistics total{untuned, data, method};
+  Statistics total{untuned, data, method, findMasks(graph)};
   TUNE_TRY(runSamples(untuned, **source, samples, jobs, "calibrating",
                       [&] { return std::make_unique<RangeVisitor>(total); }));
 

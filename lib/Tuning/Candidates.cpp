@@ -2,118 +2,169 @@
 
 #include "tune/Tuning/Candidates.h"
 
-#include "tune/Support/Suggest.h"
+#include "Policy.h"
+#include "tune/Tuning/Masks.h"
 
 #include <algorithm>
 
 namespace tune::tuning {
 namespace {
 
-/// Why a layer cannot run in int8; empty if it can.
-std::string findObstacle(const rt::Graph &graph, const rt::Layer &layer,
-                         const Ranges &ranges) {
-  const rt::OpInfo &op = *rt::findOp(layer.op);
-  if (!rt::supportsPrecision(op, layer.attributes, rt::Precision::QInt8))
-    return "no int8 routine";
-  bool calibrated = ranges[layer.outputs[0]].has_value();
-  for (size_t i = 0; i < layer.inputs.size(); ++i) {
-    rt::TensorId id = layer.inputs[i];
-    if (id == rt::noTensor || graph.tensors[id].isConstant())
-      continue;
-    if (op.operands[i].role != rt::OperandRole::Activation)
-      return "weights are not constant";
-    calibrated = calibrated && ranges[id];
-  }
-  return calibrated ? "" : "not calibrated";
-}
+constexpr std::string_view noRoutine = "no int8 routine";
 
-/// The layers between a model output and the requantizing layer that computes
-/// it. In int8 they would round a result that can be had in f32.
-std::vector<bool> findOutputMoves(const rt::Graph &graph) {
-  Dataflow flow = analyzeDataflow(graph);
-  std::vector<bool> moves(graph.layers.size());
-  for (const rt::Port &port : graph.outputs) {
-    std::vector<size_t> path;
-    std::optional<size_t> layer = flow[port.tensor].writer;
-    while (layer && integerResultOf(graph.layers[*layer]) ==
-                        rt::IntegerResult::SameAsInput) {
-      path.push_back(*layer);
-      layer = flow[graph.layers[*layer].inputs[0]].writer;
+class CandidateLister {
+public:
+  CandidateLister(const rt::Graph &graph, const Ranges &ranges)
+      : graph(graph), ranges(ranges), flow(analyzeDataflow(graph)),
+        masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)) {}
+
+  Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
+    Candidates candidates;
+    for (size_t i = 0; i < graph.layers.size(); ++i) {
+      const rt::Layer &layer = graph.layers[i];
+      if (!pins[i]) {
+        candidates.push_back(listFor(i, wanted));
+        continue;
+      }
+      if (std::string reason = findObstacle(layer, *pins[i]); !reason.empty())
+        return makeError("layer '", layer.name, "' (", layer.op,
+                         ") cannot run in ", describe(*pins[i]), ": ", reason);
+      candidates.push_back(*pins[i] == rt::Precision::F32
+                               ? listFor(i, {rt::Precision::F32})
+                               : LayerCandidates{{*pins[i]}, ""});
     }
-    if (layer)
-      for (size_t step : path)
-        moves[step] = true;
+    for (size_t i : findIdleLayers(graph, flow, candidates))
+      if (!pins[i])
+        candidates[i] = {{rt::Precision::F32}, "between float layers"};
+    return candidates;
   }
-  return moves;
-}
+
+private:
+  /// Why a layer cannot run at a precision; empty if it can.
+  std::string findObstacle(const rt::Layer &layer,
+                           rt::Precision precision) const {
+    if (precision == rt::Precision::F32)
+      return "";
+    std::vector<rt::TensorId> activations = {layer.outputs[0]};
+    bool constantWeights = true;
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      rt::TensorId id = layer.inputs[i];
+      if (id == rt::noTensor || roleOf(layer, i) == rt::OperandRole::Plain)
+        continue;
+      if (roleOf(layer, i) == rt::OperandRole::Activation)
+        activations.push_back(id);
+      else if (!graph.tensors[id].isConstant())
+        constantWeights = false;
+    }
+    auto any = [&](auto holds) {
+      return std::ranges::any_of(activations, holds);
+    };
+    if (any([&](auto id) {
+          return graph.tensors[id].type != rt::ElementType::F32;
+        }))
+      return "integer or bool data";
+    if (!rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
+                               precision))
+      return std::string(noRoutine);
+    if (!constantWeights)
+      return "weights are not constant";
+    if (any([&](auto id) { return masks[id]; }))
+      return "holds a mask";
+    if (isStatic(precision) && any([&](auto id) {
+          return !graph.tensors[id].isConstant() && !ranges[id];
+        }))
+      return "not calibrated";
+    return "";
+  }
+
+  LayerCandidates listFor(size_t index, PrecisionSet wanted) const {
+    const rt::Layer &layer = graph.layers[index];
+    LayerCandidates open;
+    for (rt::Precision precision : wanted.members()) {
+      if (precision == rt::Precision::F32)
+        continue;
+      std::string reason = findObstacle(layer, precision);
+      if (reason.empty() && isStatic(precision))
+        reason = fragile[index];
+      if (reason.empty())
+        open.insert(precision);
+      else if (open.floatReason.empty())
+        open.floatReason = reason;
+    }
+    if (!open.empty()) {
+      open.floatReason.clear();
+    } else if (!wanted.hasStatic() &&
+               (open.floatReason.empty() || open.floatReason == noRoutine)) {
+      // What would keep it in float anyway says more than the request does.
+      std::string reason = findObstacle(layer, rt::Precision::QInt8);
+      open.floatReason = !open.floatReason.empty() ? "no dynamic int8 routine"
+                         : reason.empty()          ? "as requested"
+                                                   : reason;
+    }
+    if (open.empty() || wanted.contains(rt::Precision::F32))
+      open.insert(rt::Precision::F32);
+    return open;
+  }
+
+  const rt::Graph &graph;
+  const Ranges &ranges;
+  Dataflow flow;
+  std::vector<bool> masks;
+  std::vector<std::string> fragile;
+};
 
 } // namespace
 
-Result<PrecisionSet> parsePrecisions(std::span<const std::string> names) {
-  PrecisionSet set{names.empty(), names.empty()};
-  for (const std::string &name : names) {
-    std::optional<rt::Precision> precision = rt::parsePrecision(name);
-    if (!precision) {
-      std::vector<std::string> known;
-      for (rt::Precision each : rt::allPrecisions)
-        known.emplace_back(toString(each));
-      // "int8" is nearer to "cpu" than to what was meant.
-      std::string meant = name.starts_with("cpu") ? name : "cpu:" + name;
-      return makeError("unknown precision '", name, "' (there are ",
-                       quoteNames(known), ")", didYouMean(meant, known));
-    }
-    (*precision == rt::Precision::F32 ? set.f32 : set.qint8) = true;
-  }
-  return set;
+Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
+                                   const Ranges &ranges) {
+  if (names.empty() && std::ranges::none_of(ranges, [](const auto &range) {
+        return range.has_value();
+      }))
+    return PrecisionSet{rt::Precision::F32};
+  return parsePrecisions(names);
 }
 
 Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
                                   PrecisionSet wanted, const Pins &pins) {
-  std::vector<bool> movesOutput = findOutputMoves(graph);
-  Candidates candidates;
-  for (size_t i = 0; i < graph.layers.size(); ++i) {
-    const rt::Layer &layer = graph.layers[i];
-    std::string reason = findObstacle(graph, layer, ranges);
-    if (pins[i] == rt::Precision::QInt8) {
-      if (!reason.empty())
-        return makeError("layer '", layer.name, "' (", layer.op,
-                         ") cannot run in int8: ", reason);
-      candidates.push_back({{false, true}, ""});
-      continue;
-    }
-    if (reason.empty() && (pins[i] || !wanted.qint8))
-      reason = "as requested";
-    if (reason.empty() && movesOutput[i])
-      reason = "keeps an output unrounded";
-    candidates.push_back(
-        {{wanted.f32 || !reason.empty(), reason.empty()}, reason});
-  }
-  return candidates;
+  return CandidateLister(graph, ranges).list(wanted, pins);
+}
+
+std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
+                                            size_t first, size_t count) {
+  std::vector<rt::Precision> common = candidates[first].members();
+  for (size_t i = first + 1; i < first + count; ++i)
+    std::erase_if(common, [&](rt::Precision precision) {
+      return !candidates[i].contains(precision);
+    });
+  return common;
 }
 
 std::vector<StorageOptions> listStorageOptions(const rt::Graph &graph,
                                                const Candidates &candidates) {
-  auto mayBeFloat = [&](size_t layer) { return candidates[layer].f32; };
-  auto mayBeInteger = [&](size_t layer) { return candidates[layer].qint8; };
+  auto mayBeFloat = [&](size_t i) { return candidates[i].hasNonStatic(); };
+  auto mayBeInteger = [&](size_t i) { return candidates[i].hasStatic(); };
   Dataflow flow = analyzeDataflow(graph);
   std::vector<StorageOptions> all(graph.tensors.size());
   for (size_t id = 0; id < all.size(); ++id) {
-    if (graph.tensors[id].isConstant())
+    if (graph.tensors[id].isConstant() ||
+        graph.tensors[id].type != rt::ElementType::F32)
       continue;
-    const auto &[writer, readers, isOutput] = flow[id];
+    const std::optional<size_t> &writer = flow[id].writer;
+    const std::vector<size_t> &readers = flow[id].roundingReaders;
+    bool isPlain = flow[id].isReadPlain;
     StorageOptions &options = all[id];
     bool integerReader = std::ranges::any_of(readers, mayBeInteger);
-    bool floatReader = isOutput || std::ranges::any_of(readers, mayBeFloat);
+    bool floatReader = isPlain || std::ranges::any_of(readers, mayBeFloat);
     bool requantized = writer && integerResultOf(graph.layers[*writer]) ==
                                      rt::IntegerResult::Requantized;
     if (writer && mayBeInteger(*writer)) {
       options.integerLayerWritesU8 =
-          !requantized || (integerReader && !isOutput);
+          !requantized || (integerReader && !isPlain);
       options.integerLayerWritesF32 =
-          requantized && (isOutput || std::ranges::all_of(readers, mayBeFloat));
+          requantized && (isPlain || std::ranges::all_of(readers, mayBeFloat));
     }
     options.quantized = integerReader && (!writer || mayBeFloat(*writer) ||
-                                          (requantized && isOutput));
+                                          (requantized && isPlain));
     options.dequantized = options.integerLayerWritesU8 && floatReader &&
                           (!requantized || readers.size() > 1);
   }

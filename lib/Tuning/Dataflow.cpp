@@ -9,18 +9,26 @@ namespace tune::tuning {
 Dataflow analyzeDataflow(const rt::Graph &graph) {
   Dataflow flow(graph.tensors.size());
   for (size_t i = 0; i < graph.layers.size(); ++i) {
-    for (rt::TensorId input : graph.layers[i].inputs) {
-      if (input == rt::noTensor)
-        continue;
-      std::vector<size_t> &readers = flow[input].readers;
+    const rt::Layer &layer = graph.layers[i];
+    auto note = [i](std::vector<size_t> &readers) {
       if (readers.empty() || readers.back() != i)
         readers.push_back(i);
+    };
+    for (size_t operand = 0; operand < layer.inputs.size(); ++operand) {
+      if (layer.inputs[operand] == rt::noTensor)
+        continue;
+      TensorFlow &input = flow[layer.inputs[operand]];
+      note(input.readers);
+      if (roleOf(layer, operand) == rt::OperandRole::Plain)
+        input.isReadPlain = true;
+      else
+        note(input.roundingReaders);
     }
-    for (rt::TensorId output : graph.layers[i].outputs)
+    for (rt::TensorId output : layer.outputs)
       flow[output].writer = i;
   }
   for (const rt::Port &port : graph.outputs)
-    flow[port.tensor].isOutput = true;
+    flow[port.tensor].isOutput = flow[port.tensor].isReadPlain = true;
   return flow;
 }
 
@@ -30,7 +38,7 @@ bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
     return false;
   for (size_t i = first; i + 1 < first + count; ++i) {
     const TensorFlow &result = flow[graph.layers[i].outputs[0]];
-    if (result.isOutput || result.readers != std::vector<size_t>{i + 1})
+    if (result.isReadPlain || result.readers != std::vector<size_t>{i + 1})
       return false;
   }
   return true;
@@ -71,6 +79,20 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
   }
   piece.outputs.push_back({"output", piece.layers.back().outputs[0]});
   return piece;
+}
+
+bool hasWeights(const rt::Layer &layer) {
+  return std::ranges::count(rt::findOp(layer.op)->operands,
+                            rt::OperandRole::Weights,
+                            &rt::OperandInfo::role) != 0;
+}
+
+std::string_view textAttribute(const rt::Layer &layer, std::string_view name) {
+  auto found = layer.attributes.find(name);
+  if (found == layer.attributes.end())
+    return {};
+  const auto *text = std::get_if<std::string>(&found->second);
+  return text ? std::string_view(*text) : std::string_view();
 }
 
 rt::Layer makeConversion(std::string name, rt::TensorId input,

@@ -25,6 +25,9 @@ Result<rt::Precision> readDtype(const Json &value, const std::string &what) {
     return rt::Precision::QInt8;
   if (is(value, "float32"))
     return rt::Precision::F32;
+  for (rt::Precision precision : rt::allPrecisions)
+    if (is(value, toString(precision)))
+      return precision;
   if (is(value, "int16"))
     return makeError(what, R"( is "int16", which is not supported; )",
                      R"(use "float32" for layers that need more than 8 bits)");

@@ -36,27 +36,44 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
   return constants + std::ranges::max(alive);
 }
 
-/// `graph` with every layer that may be int8 quantized. Nothing converts
-/// between its layers, so only pieces of it can run.
+/// `graph` with every layer that may have `precision` quantized. Nothing
+/// converts between its layers, so only pieces of it can run.
 Result<rt::Graph> quantizeAll(rt::Graph graph, const Ranges &ranges,
-                              const Candidates &candidates) {
+                              const Candidates &candidates,
+                              rt::Precision precision) {
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : candidates)
-    precisions.push_back(layer.qint8 ? rt::Precision::QInt8
-                                     : rt::Precision::F32);
-  std::vector<rt::Quantization> parameters =
-      chooseParameters(graph, precisions, ranges);
-  for (size_t id = 0; id < parameters.size(); ++id) {
-    if (parameters[id].empty())
-      continue;
-    graph.tensors[id].type = rt::ElementType::U8;
-    graph.tensors[id].quantization = parameters[id];
+    precisions.push_back(layer.contains(precision) ? precision
+                                                   : rt::Precision::F32);
+  if (isStatic(precision)) {
+    std::vector<rt::Quantization> parameters =
+        chooseParameters(graph, precisions, ranges);
+    // Plain operands read a copy that stays as it is.
+    for (rt::Layer &layer : graph.layers)
+      for (size_t i = 0; i < layer.inputs.size(); ++i)
+        if (rt::TensorId &id = layer.inputs[i];
+            id != rt::noTensor && !parameters[id].empty() &&
+            roleOf(layer, i) == rt::OperandRole::Plain)
+          id = graph.addTensor(graph.tensors[id]);
+    for (size_t id = 0; id < parameters.size(); ++id) {
+      if (parameters[id].empty())
+        continue;
+      graph.tensors[id].type = rt::activationType(precision);
+      graph.tensors[id].quantization = parameters[id];
+    }
   }
-  for (size_t i = 0; i < candidates.size(); ++i)
-    if (candidates[i].qint8)
-      TUNE_TRY(quantization::quantizeLayer(graph, graph.layers[i]));
+  for (size_t i = 0; i < precisions.size(); ++i)
+    if (precisions[i] != rt::Precision::F32)
+      TUNE_TRY(quantization::quantizeLayer(graph, graph.layers[i], precision));
   return graph;
 }
+
+/// The model with as much of it as can be at one precision.
+struct Version {
+  rt::Graph graph;
+  size_t bytes = 0;
+};
+using Versions = std::map<rt::Precision, Version>;
 
 rt::Graph conversionPiece(const rt::Tensor &from, const rt::Tensor &to) {
   rt::Graph piece;
@@ -69,13 +86,11 @@ rt::Graph conversionPiece(const rt::Tensor &from, const rt::Tensor &to) {
 
 class Profiler {
 public:
-  Profiler(const rt::Graph &floats, const rt::Graph &integers,
+  Profiler(const rt::Graph &floats, const Versions &versions,
            const Candidates &candidates, const rt::Target &target)
-      : floats(floats), integers(integers), candidates(candidates),
+      : floats(floats), versions(versions), candidates(candidates),
         target(target), flow(analyzeDataflow(floats)),
-        storage(listStorageOptions(floats, candidates)),
-        floatBytes(estimateModelBytes(floats, flow)),
-        integerBytes(estimateModelBytes(integers, flow)) {}
+        storage(listStorageOptions(floats, candidates)) {}
 
   Result<Profile> run() {
     Profile profile;
@@ -87,12 +102,15 @@ public:
       for (size_t count = 1;
            count <= rt::maxLayersPerCall && isChain(floats, flow, first, count);
            ++count)
-        TUNE_TRY(timeChain(first, count, profile.layers[first]));
+        for (rt::Precision precision :
+             commonPrecisions(candidates, first, count))
+          TUNE_TRY(timeChain(first, count, precision, profile.layers[first]));
       TUNE_TRY(progress.advance());
     }
     for (size_t id = 0; id < floats.tensors.size(); ++id) {
       const rt::Tensor &real = floats.tensors[id];
-      const rt::Tensor &stored = integers.tensors[id];
+      const rt::Tensor &stored =
+          versions.at(rt::Precision::QInt8).graph.tensors[id];
       if (storage[id].quantized)
         TUNE_TRY(time(conversionPiece(real, stored), profile.quantize[id]));
       if (storage[id].dequantized)
@@ -103,15 +121,18 @@ public:
   }
 
 private:
-  Status timeChain(size_t first, size_t count, Timings &timings) {
-    auto chain = std::span(candidates).subspan(first, count);
-    if (std::ranges::all_of(chain, &PrecisionSet::f32))
-      TUNE_TRY(time(extractPiece(floats, first, count), timings));
-    if (!std::ranges::all_of(chain, &PrecisionSet::qint8))
-      return {};
+  Status timeChain(size_t first, size_t count, rt::Precision precision,
+                   Timings &timings) {
+    // Work on integers has no choice, and can fail on made-up values.
+    for (const rt::Layer &layer :
+         std::span(floats.layers).subspan(first, count))
+      if (floats.tensors[layer.outputs[0]].type != rt::ElementType::F32)
+        return {};
+    rt::Graph piece = extractPiece(versions.at(precision).graph, first, count);
+    if (!isStatic(precision))
+      return time(piece, timings);
 
     rt::TensorId result = floats.layers[first + count - 1].outputs[0];
-    rt::Graph piece = extractPiece(integers, first, count);
     Timings writingU8;
     if (storage[result].integerLayerWritesU8)
       TUNE_TRY(time(piece, writingU8));
@@ -146,9 +167,8 @@ private:
       return known.contains(toString(routine));
     });
     if (!untimed.empty()) {
-      bool isFloat = piece.layers[0].precision == rt::Precision::F32;
       Result<std::vector<double>> measured = rt::timeRoutines(
-          piece, untimed, target, isFloat ? floatBytes : integerBytes);
+          piece, untimed, target, versions.at(piece.layers[0].precision).bytes);
       TUNE_TRY(measured);
       for (size_t i = 0; i < untimed.size(); ++i)
         known[toString(untimed[i])] = std::llround((*measured)[i]);
@@ -164,13 +184,11 @@ private:
   }
 
   const rt::Graph &floats;
-  const rt::Graph &integers;
+  const Versions &versions;
   const Candidates &candidates;
   rt::Target target;
   Dataflow flow;
   std::vector<StorageOptions> storage;
-  size_t floatBytes;
-  size_t integerBytes;
   /// Nanoseconds, by work and then by routine.
   std::map<std::string, std::map<std::string, int64_t>> times;
 };
@@ -180,9 +198,16 @@ private:
 Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
                              const Candidates &candidates,
                              const rt::Target &target) {
-  Result<rt::Graph> integers = quantizeAll(graph, ranges, candidates);
-  TUNE_TRY(integers);
-  return Profiler(graph, *integers, candidates, target).run();
+  Dataflow flow = analyzeDataflow(graph);
+  Versions versions;
+  for (rt::Precision precision : rt::allPrecisions) {
+    Result<rt::Graph> version =
+        quantizeAll(graph, ranges, candidates, precision);
+    TUNE_TRY(version);
+    size_t bytes = estimateModelBytes(*version, flow);
+    versions[precision] = {std::move(*version), bytes};
+  }
+  return Profiler(graph, versions, candidates, target).run();
 }
 
 } // namespace tune::tuning

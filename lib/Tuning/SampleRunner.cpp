@@ -72,6 +72,29 @@ Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
 
 } // namespace
 
+std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
+  auto convert = [&]<typename T>(T) {
+    const auto *first = static_cast<const T *>(data);
+    return std::vector<float>(first, first + tensor.size());
+  };
+  switch (tensor.type) {
+  case rt::ElementType::F32:
+    return convert(float{});
+  case rt::ElementType::I8:
+    return convert(int8_t{});
+  case rt::ElementType::I16:
+    return convert(int16_t{});
+  case rt::ElementType::I32:
+    return convert(int32_t{});
+  case rt::ElementType::I64:
+    return convert(int64_t{});
+  case rt::ElementType::U8:
+  case rt::ElementType::Bool:
+    break;
+  }
+  return convert(uint8_t{});
+}
+
 Result<int64_t> countSamples(const rt::Graph &graph,
                              const data::SampleSource &source) {
   auto reader = createReader(graph, source);

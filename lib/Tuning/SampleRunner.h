@@ -13,10 +13,8 @@ namespace tune::tuning {
 /// One buffer for each port.
 using PortBuffers = std::vector<std::vector<std::byte>>;
 
-inline std::span<const float> asFloats(const std::vector<std::byte> &buffer) {
-  return {reinterpret_cast<const float *>(buffer.data()),
-          buffer.size() / sizeof(float)};
-}
+/// The elements of a tensor that is not quantized.
+std::vector<float> toFloats(const rt::Tensor &tensor, const void *data);
 
 /// Follows one sample through its run.
 class SampleVisitor : public rt::Observer {

@@ -11,6 +11,7 @@
 namespace tune::tuning {
 namespace {
 
+/// Tensors of integers count as F32, which nothing converts.
 enum StoredAs : solver::Format {
   F32,
   U8,
@@ -48,7 +49,7 @@ solver::Candidate cover(size_t first, size_t count, const Timing *timing) {
 }
 
 bool hasChoice(const LayerCandidates &layer) {
-  return layer.f32 && layer.qint8;
+  return layer.members().size() > 1;
 }
 
 Error missingTiming(std::string_view what, std::string_view name) {
@@ -71,7 +72,9 @@ public:
       for (size_t count = 1;
            count <= rt::maxLayersPerCall && isChain(graph, flow, first, count);
            ++count)
-        TUNE_TRY(addChain(first, count));
+        for (rt::Precision precision :
+             commonPrecisions(candidates, first, count))
+          TUNE_TRY(addChain(first, count, precision));
     for (size_t id = 0; id < graph.tensors.size(); ++id)
       TUNE_TRY(addTensor(id));
 
@@ -86,24 +89,21 @@ public:
   }
 
 private:
-  Status addChain(size_t first, size_t count) {
-    auto chain = std::span(candidates).subspan(first, count);
-    if (std::ranges::all_of(chain, &PrecisionSet::f32))
-      TUNE_TRY(addCase(first, count, rt::Precision::F32, F32));
-    if (!std::ranges::all_of(chain, &PrecisionSet::qint8))
-      return {};
+  Status addChain(size_t first, size_t count, rt::Precision precision) {
+    if (!isStatic(precision))
+      return addCase(first, count, precision, F32);
     rt::TensorId result = graph.layers[first + count - 1].outputs[0];
     if (storage[result].integerLayerWritesU8)
-      TUNE_TRY(addCase(first, count, rt::Precision::QInt8, U8));
+      TUNE_TRY(addCase(first, count, precision, U8));
     if (storage[result].integerLayerWritesF32)
-      TUNE_TRY(addCase(first, count, rt::Precision::QInt8,
-                       flow[result].isOutput ? F32 : F32ForFloatReaders));
+      TUNE_TRY(addCase(first, count, precision,
+                       flow[result].isReadPlain ? F32 : F32ForFloatReaders));
     return {};
   }
 
   Status addCase(size_t first, size_t count, rt::Precision precision,
                  StoredAs written) {
-    bool integer = precision != rt::Precision::F32;
+    bool integer = isStatic(precision);
     const Timing *timing = findFastest(profile.layers[first], precision, count,
                                        integer && written != U8);
     if (!timing && count > 1)
@@ -112,8 +112,12 @@ private:
       return missingTiming(concat(toString(precision), " on layer"),
                            graph.layers[first].name);
     solver::Candidate candidate = cover(first, count, timing);
+    // Plain operands are served like model outputs, whoever reads them.
     for (rt::TensorId input : externalInputs(graph, first, count))
-      candidate.reads.push_back({input, integer ? U8 : F32});
+      if (std::ranges::any_of(flow[input].roundingReaders, [&](size_t reader) {
+            return reader >= first && reader < first + count;
+          }))
+        candidate.reads.push_back({input, integer ? U8 : F32});
     candidate.writes = {{graph.layers[first + count - 1].outputs[0], written}};
     problem.candidates.push_back(std::move(candidate));
     precisions.push_back(precision);
@@ -124,7 +128,7 @@ private:
     solver::TensorCosts &costs = problem.tensors.emplace_back();
     if (!flow[id].writer)
       costs.inputFormat = F32;
-    if (flow[id].isOutput)
+    if (flow[id].isReadPlain)
       costs.outputFormat = F32;
     costs.conversion[F32ForFloatReaders][F32] = 0;
     auto allow = [&](StoredAs from, StoredAs to,
@@ -163,8 +167,7 @@ Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
     return PrecisionProblem(graph, candidates, profile).solve();
   PrecisionChoice choice;
   for (const LayerCandidates &layer : candidates)
-    choice.precisions.push_back(layer.qint8 ? rt::Precision::QInt8
-                                            : rt::Precision::F32);
+    choice.precisions.push_back(layer.members().front());
   return choice;
 }
 
@@ -182,7 +185,7 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
       if (last.precision != precision)
         break;
       bool writesFloat =
-          precision != rt::Precision::F32 && !isConversion(last) &&
+          isStatic(precision) && !isConversion(last) &&
           graph.tensors[last.outputs[0]].type == rt::ElementType::F32;
       const Timing *timing =
           findFastest(timings[first], precision, count, writesFloat);

@@ -10,20 +10,20 @@ namespace tune::tuning {
 
 std::vector<Storage> planStorage(const rt::Graph &graph,
                                  std::span<const rt::Precision> precisions) {
-  auto isInteger = [&](size_t layer) {
-    return precisions[layer] != rt::Precision::F32;
-  };
+  auto isInteger = [&](size_t layer) { return isStatic(precisions[layer]); };
   Dataflow flow = analyzeDataflow(graph);
   std::vector<Storage> storage(graph.tensors.size());
   for (size_t id = 0; id < storage.size(); ++id) {
-    if (graph.tensors[id].isConstant())
+    if (graph.tensors[id].isConstant() ||
+        graph.tensors[id].type != rt::ElementType::F32)
       continue;
-    const auto &[writer, readers, isOutput] = flow[id];
-    bool readAsInteger = std::ranges::any_of(readers, isInteger);
-    bool readAsFloat = isOutput || !std::ranges::all_of(readers, isInteger);
-    if (writer && isInteger(*writer))
-      storage[id].integer = (readAsInteger && !isOutput) ||
-                            integerResultOf(graph.layers[*writer]) ==
+    const TensorFlow &use = flow[id];
+    bool readAsInteger = std::ranges::any_of(use.roundingReaders, isInteger);
+    bool readAsFloat =
+        use.isReadPlain || !std::ranges::all_of(use.readers, isInteger);
+    if (use.writer && isInteger(*use.writer))
+      storage[id].integer = (readAsInteger && !use.isReadPlain) ||
+                            integerResultOf(graph.layers[*use.writer]) ==
                                 rt::IntegerResult::SameAsInput;
     storage[id].converted = storage[id].integer ? readAsFloat : readAsInteger;
   }
@@ -36,12 +36,12 @@ chooseParameters(const rt::Graph &graph,
                  const Ranges &ranges) {
   std::vector<rt::Quantization> parameters(graph.tensors.size());
   for (size_t id = 0; id < parameters.size(); ++id)
-    if (ranges[id])
+    if (ranges[id] && graph.tensors[id].type == rt::ElementType::F32)
       parameters[id] =
           quantization::activationParameters(ranges[id]->min, ranges[id]->max);
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     const rt::Layer &layer = graph.layers[i];
-    if (precisions[i] == rt::Precision::F32 ||
+    if (!isStatic(precisions[i]) ||
         integerResultOf(layer) != rt::IntegerResult::SameAsInput)
       continue;
     const rt::Tensor &input = graph.tensors[layer.inputs[0]];

@@ -25,10 +25,11 @@ Result<std::string> visitOutputs(const rt::Graph &graph,
                                  const std::string &task,
                                  const OutputHandler &handle) {
   struct State {
+    const rt::Graph &graph;
     std::span<const int64_t> remaining;
     const OutputHandler &handle;
     std::string checksum;
-  } state{samples, handle, ""};
+  } state{graph, samples, handle, ""};
 
   struct Visitor : SampleVisitor {
     explicit Visitor(State &state) : state(state) {}
@@ -41,7 +42,10 @@ Result<std::string> visitOutputs(const rt::Graph &graph,
 
     Status commit(const PortBuffers &outputs) override {
       for (size_t i = 0; i < outputs.size(); ++i)
-        TUNE_TRY(state.handle(state.remaining[0], i, asFloats(outputs[i])));
+        TUNE_TRY(state.handle(
+            state.remaining[0], i,
+            toFloats(state.graph.tensors[state.graph.outputs[i].tensor],
+                     outputs[i].data())));
       state.remaining = state.remaining.subspan(1);
       state.checksum = hashBytes(state.checksum + hashes);
       return {};
@@ -61,9 +65,8 @@ Result<int64_t> countOutputValues(const rt::Graph &graph) {
   int64_t count = 0;
   for (const rt::Port &port : graph.outputs) {
     const rt::Tensor &tensor = graph.tensors[port.tensor];
-    if (tensor.type != rt::ElementType::F32)
-      return makeError("output '", port.name, "' is ", toString(tensor.type),
-                       ", expected f32");
+    if (!tensor.quantization.empty())
+      return makeError("output '", port.name, "' is quantized, expected f32");
     count += tensor.size();
   }
   return count;

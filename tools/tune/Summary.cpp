@@ -7,6 +7,7 @@
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Dataflow.h"
+#include "tune/Tuning/PrecisionSet.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <cmath>
@@ -29,8 +30,7 @@ struct Facts {
   std::string name;
   std::string isa;
   int64_t threads;
-  int64_t floatLayers = 0;
-  int64_t integerLayers = 0;
+  std::map<rt::Precision, int64_t> layers;
   int64_t conversions = 0;
   std::map<std::string, std::vector<std::string>> floatLayersByReason;
   /// Empty if there was no calibration.
@@ -45,15 +45,14 @@ struct Facts {
 Facts::Facts(kernel::EntryOp entry)
     : name(entry.getSymName()), isa(entry.getTunedFor()),
       threads(entry.getThreadsAttr().getInt()) {
+  for (rt::Precision precision : rt::allPrecisions)
+    layers[precision] = 0;
   entry.walk([&](kernel::LayerOp layer) {
     if (rt::findOp(layer.getOp())->integerResult ==
         rt::IntegerResult::Conversion)
       ++conversions;
-    else if (rt::precisionOfRoutine(layer.getParentOp().getRoutine()) ==
-             rt::Precision::F32)
-      ++floatLayers;
     else
-      ++integerLayers;
+      ++layers[*rt::precisionOfRoutine(layer.getParentOp().getRoutine())];
     if (auto reason = layer->getAttrOfType<StringAttr>(annotation::floatReason))
       floatLayersByReason[reason.str()].push_back(layer.getName().str());
   });
@@ -82,10 +81,18 @@ void printText(const Facts &facts) {
   auto row = [](StringRef label) -> raw_ostream & {
     return llvm::outs() << llvm::formatv("  {0,-12}", label);
   };
-  row("layers") << facts.integerLayers << " int8, " << facts.floatLayers
-                << " float, " << countOf(facts.conversions, "conversion")
-                << "\n";
-  if (facts.method.empty() && facts.integerLayers == 0) {
+  raw_ostream &counts = row("layers");
+  bool isFloat = true;
+  for (auto [precision, count] : facts.layers) {
+    if (precision == rt::Precision::F32)
+      continue;
+    isFloat = isFloat && count == 0;
+    if (count != 0 || precision == rt::Precision::QInt8)
+      counts << count << " " << tuning::describe(precision) << ", ";
+  }
+  counts << facts.layers.at(rt::Precision::F32) << " float, "
+         << countOf(facts.conversions, "conversion") << "\n";
+  if (facts.method.empty() && isFloat) {
     row("float") << "the result is float, since no calibration data was given "
                     "(--calibration)\n";
   } else {
@@ -123,8 +130,8 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
   json.attribute("isa", jsonText(facts.isa));
   json.attribute("threads", facts.threads);
   json.attributeObject("precisions", [&] {
-    json.attribute(toString(rt::Precision::F32), facts.floatLayers);
-    json.attribute(toString(rt::Precision::QInt8), facts.integerLayers);
+    for (auto [precision, count] : facts.layers)
+      json.attribute(toString(precision), count);
   });
   json.attribute("conversions", facts.conversions);
   json.attributeArray("float_layers", [&] {

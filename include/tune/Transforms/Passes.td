@@ -10,7 +10,7 @@ class Tune_Pass<string name> : Pass<name, "::mlir::ModuleOp">;
 def Tune_JobsOption : Option<"jobs", "jobs", "int", "0",
     "Samples to run at once (0: one for each core)">;
 def Tune_RoutinesOption : ListOption<"routines", "routines", "std::string",
-    "Candidate precisions (default: cpu,cpu:qint8)">;
+    "Candidate precisions (default: all, or cpu without ranges)">;
 def Tune_RecipeOption : Option<"recipe", "recipe", "std::string", "",
     "Recipe to replay">;
 
@@ -41,6 +41,8 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
                "Layers that must run in f32">,
     ListOption<"int8Layers", "int8-layers", "std::string",
                "Layers that must run in int8">,
+    ListOption<"dynamicLayers", "int8dyn-layers", "std::string",
+               "Layers that must run in dynamic int8">,
     Option<"mpqConfig", "mpq-config", "std::string", "",
            "A .mpq.json file that gives every precision">,
     Tune_RecipeOption,

@@ -7,20 +7,13 @@
 
 namespace tune::tuning {
 
-struct PrecisionSet {
-  bool f32 = false;
-  bool qint8 = false;
-
-  bool contains(rt::Precision precision) const {
-    return precision == rt::Precision::F32 ? f32 : qint8;
-  }
-};
-
-/// Parses names such as "cpu:qint8". No names mean all precisions.
-Result<PrecisionSet> parsePrecisions(std::span<const std::string> names);
+/// The precisions that a `routines` option stands for. With no names, a model
+/// that has no ranges stays float.
+Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
+                                   const Ranges &ranges);
 
 struct LayerCandidates : PrecisionSet {
-  /// Why int8 is not among them.
+  /// Why f32 is the only one, if it is.
   std::string floatReason;
 };
 
@@ -31,9 +24,14 @@ using Candidates = std::vector<LayerCandidates>;
 using Pins = std::vector<std::optional<rt::Precision>>;
 
 /// What each layer of a float graph may run at. A pin outranks `wanted`, and
-/// fails if it cannot hold. Where int8 cannot be had, f32 is always open.
+/// fails if it cannot hold. Where nothing of `wanted` can or should be had, f32
+/// is open.
 Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
                                   PrecisionSet wanted, const Pins &pins);
+
+/// The precisions that are open to all of some consecutive layers.
+std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
+                                            size_t first, size_t count);
 
 /// What may happen to a tensor, whichever candidates are chosen.
 struct StorageOptions {

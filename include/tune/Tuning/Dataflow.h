@@ -13,6 +13,11 @@ struct TensorFlow {
   /// Ascending, each layer once.
   std::vector<size_t> readers;
   bool isOutput = false;
+  /// Those of `readers` that take it quantized if their precision is static.
+  std::vector<size_t> roundingReaders;
+  /// Whether it is needed as it is at any precision: as an output, or as an
+  /// operand of the role Plain.
+  bool isReadPlain = false;
 };
 
 /// One entry for each tensor.
@@ -21,7 +26,7 @@ using Dataflow = std::vector<TensorFlow>;
 Dataflow analyzeDataflow(const rt::Graph &graph);
 
 /// Whether `count` layers follow from `first`, with each result but the last
-/// read by the next layer alone.
+/// read by the next layer alone, and not as a Plain operand.
 bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
              size_t count);
 
@@ -35,6 +40,16 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count);
 inline rt::IntegerResult integerResultOf(const rt::Layer &layer) {
   return rt::findOp(layer.op)->integerResult;
 }
+
+inline rt::OperandRole roleOf(const rt::Layer &layer, size_t operand) {
+  return rt::findOp(layer.op)->operandAt(operand).role;
+}
+
+/// Whether the op can have an operand of the role Weights.
+bool hasWeights(const rt::Layer &layer);
+
+/// A string attribute, such as "kind"; empty if the layer has none.
+std::string_view textAttribute(const rt::Layer &layer, std::string_view name);
 
 inline bool isConversion(const rt::Layer &layer) {
   return integerResultOf(layer) == rt::IntegerResult::Conversion;

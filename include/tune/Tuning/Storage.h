@@ -9,6 +9,7 @@
 
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Tuning/Dataflow.h"
+#include "tune/Tuning/PrecisionSet.h"
 
 namespace tune::tuning {
 
@@ -23,8 +24,9 @@ struct Storage {
 };
 
 /// The storage of each tensor of a float graph, given each layer's precision.
-/// A requantizing layer writes f32 if its result is a model output or if no
-/// integer layer reads it. Constants are never converted.
+/// A requantizing layer writes f32 if its result is a model output or a Plain
+/// operand, or if no layer of a static precision reads it. Constants and
+/// tensors that are not f32 are never converted.
 std::vector<Storage> planStorage(const rt::Graph &graph,
                                  std::span<const rt::Precision> precisions);
 

@@ -90,7 +90,7 @@ TEST(ChoosePrecisions, EqualsBruteForceUnderTheStorageRule) {
     pins[random() % count] = F32;
     Candidates candidates = *listCandidates(
         graph, Ranges(graph.tensors.size(), solver::Range{-1, 1}),
-        {.f32 = seed % 10 != 0, .qint8 = true}, pins);
+        seed % 10 != 0 ? PrecisionSet{F32, QInt8} : PrecisionSet{QInt8}, pins);
 
     int64_t best = INT64_MAX;
     for (unsigned mask = 0; mask < 1U << count; ++mask) {
@@ -114,8 +114,8 @@ TEST(ProfileGraph, TimesAllThatSelectionNeeds) {
   std::mt19937 random(3);
   rt::Graph graph = makeGraph(random);
   Ranges ranges(graph.tensors.size(), solver::Range{-1, 1});
-  Candidates candidates =
-      *listCandidates(graph, ranges, {true, true}, Pins(graph.layers.size()));
+  Candidates candidates = *listCandidates(graph, ranges, PrecisionSet::all(),
+                                          Pins(graph.layers.size()));
   Result<Profile> profile = profileGraph(graph, ranges, candidates, {});
   ASSERT_TRUE(profile) << profile.error().message;
   Result<PrecisionChoice> choice =

@@ -1,0 +1,113 @@
+//===- Policy.cpp - Layers that are better left in float ------------------===//
+
+#include "Policy.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+namespace {
+
+bool keepsParameters(const rt::Layer &layer) {
+  return integerResultOf(layer) == rt::IntegerResult::SameAsInput;
+}
+
+/// The layers that only move data from where it is computed to a model output
+/// or a Plain operand. In int8 they would round what can be had in f32, and a
+/// concat would give unlike quantities one scale.
+std::vector<bool> findFinalMoves(const rt::Graph &graph, const Dataflow &flow) {
+  std::vector<bool> computed(graph.tensors.size());
+  for (const rt::Layer &layer : graph.layers)
+    computed[layer.outputs[0]] =
+        !keepsParameters(layer) || computed[layer.inputs[0]];
+
+  std::vector<bool> moves(graph.layers.size());
+  std::vector<bool> exact(graph.tensors.size());
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    rt::TensorId result = layer.outputs[0];
+    moves[i] = (keepsParameters(layer) || layer.op == "concat") &&
+               computed[result] && (exact[result] || flow[result].isReadPlain);
+    for (rt::TensorId input : layer.inputs)
+      if (moves[i] && input != rt::noTensor)
+        exact[input] = true;
+  }
+  return moves;
+}
+
+/// The adds whose sum a norm reads, directly or as a term of another such sum.
+/// These sums have a few huge channels, which one scale cannot serve.
+std::vector<bool> findResidualStream(const rt::Graph &graph) {
+  std::vector<bool> stream(graph.layers.size());
+  std::vector<bool> feedsNorm(graph.tensors.size());
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    bool isAdd = layer.op == "binary" && textAttribute(layer, "kind") == "add";
+    stream[i] = feedsNorm[layer.outputs[0]] &&
+                (isAdd || layer.op == "reshape" || layer.op == "concat");
+    if (layer.op == "norm")
+      feedsNorm[layer.inputs[0]] = true;
+    else if (stream[i])
+      for (rt::TensorId input : layer.inputs)
+        feedsNorm[input] = true;
+  }
+  return stream;
+}
+
+bool isHeavy(const rt::Layer &layer) {
+  return hasWeights(layer) || layer.op == "batch_matmul" ||
+         layer.op == "attention";
+}
+
+} // namespace
+
+std::vector<std::string> findFragileLayers(const rt::Graph &graph,
+                                           const Dataflow &flow) {
+  std::vector<bool> finalMoves = findFinalMoves(graph, flow);
+  std::vector<bool> stream = findResidualStream(graph);
+  std::vector<std::string> reasons(graph.layers.size());
+  for (size_t i = 0; i < reasons.size(); ++i) {
+    const rt::Layer &layer = graph.layers[i];
+    if (keepsParameters(layer) && graph.tensors[layer.inputs[0]].isConstant())
+      reasons[i] = "reads a table";
+    else if (stream[i])
+      reasons[i] = "residual stream";
+    else if (finalMoves[i])
+      reasons[i] = "keeps an output unrounded";
+  }
+  return reasons;
+}
+
+std::vector<size_t> findIdleLayers(const rt::Graph &graph, const Dataflow &flow,
+                                   const Candidates &candidates) {
+  // In a model of light layers alone, they are all that int8 can mean.
+  if (std::ranges::none_of(graph.layers, isHeavy))
+    return {};
+  std::vector<bool> useful(graph.layers.size());
+  std::vector<size_t> pending;
+  auto reach = [&](size_t layer) {
+    if (useful[layer] || !candidates[layer].hasStatic())
+      return;
+    useful[layer] = true;
+    pending.push_back(layer);
+  };
+  for (size_t i = 0; i < graph.layers.size(); ++i)
+    if (isHeavy(graph.layers[i]))
+      reach(i);
+  while (!pending.empty()) {
+    const rt::Layer &layer = graph.layers[pending.back()];
+    pending.pop_back();
+    std::ranges::for_each(flow[layer.outputs[0]].roundingReaders, reach);
+    for (rt::TensorId input : layer.inputs)
+      if (input != rt::noTensor && flow[input].writer &&
+          !flow[input].isReadPlain)
+        reach(*flow[input].writer);
+  }
+
+  std::vector<size_t> idle;
+  for (size_t i = 0; i < graph.layers.size(); ++i)
+    if (!useful[i] && !candidates[i].hasNonStatic())
+      idle.push_back(i);
+  return idle;
+}
+
+} // namespace tune::tuning
