@@ -6,7 +6,6 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/PrecisionSet.h"
 
 using namespace mlir;
 
@@ -16,11 +15,6 @@ namespace {
 void addSelection(OpPassManager &manager, const PipelineOptions &options) {
   SmallVector<std::string> routines(options.routines.begin(),
                                     options.routines.end());
-  // With no samples, asking for int8 alone gives a float model, not an error.
-  if (auto wanted = tuning::parsePrecisions(options.routines);
-      options.data.empty() && wanted && !wanted->hasNonStatic())
-    routines.emplace_back(toString(rt::Precision::F32));
-
   auto profile = [&] {
     if (options.recipe.empty())
       manager.addPass(createProfilePass(
@@ -30,9 +24,11 @@ void addSelection(OpPassManager &manager, const PipelineOptions &options) {
   // An MPQ file settles every precision, so that only those need timing.
   if (options.mpqConfig.empty())
     profile();
-  manager.addPass(createSelectMpqPass({.routines = routines,
-                                       .mpqConfig = options.mpqConfig,
-                                       .recipe = options.recipe}));
+  manager.addPass(
+      createSelectMpqPass({.routines = routines,
+                           .mpqConfig = options.mpqConfig,
+                           .allowUncalibrated = options.data.empty(),
+                           .recipe = options.recipe}));
   if (!options.mpqConfig.empty())
     profile();
 }

@@ -1,3 +1,3 @@
 tune_add_library(TuneQuant
-  SOURCES Parameters.cpp QuantizeLayer.cpp Source.cpp
+  SOURCES Parameters.cpp QuantizeLayer.cpp RestoreLayer.cpp Source.cpp
   LINK TuneRuntime)

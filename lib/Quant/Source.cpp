@@ -23,6 +23,7 @@ std::optional<rt::Tensor> recoverIntegers(const rt::Tensor &real,
                                           const rt::Quantization &parameters) {
   int64_t channels = std::ssize(parameters.scales);
   if (real.type != rt::ElementType::F32 || !real.isConstant() ||
+      channels == 0 ||
       (channels != 1 && (real.shape.empty() || real.shape[0] != channels)))
     return std::nullopt;
   auto lowest = static_cast<float>((type == rt::ElementType::I8 ? -128 : 0) -

@@ -1,5 +1,7 @@
 //===- AttachQParams.cpp - tune-attach-qparams ----------------------------===//
 
+#include "Sources.h"
+
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -18,6 +20,9 @@ Status attachParameters(EntryPoint &entry) {
   TUNE_TRY(precisions);
   std::vector<rt::Quantization> parameters =
       tuning::chooseParameters(graph, *precisions, entry.getRanges());
+  for (auto [chosen, source] : llvm::zip(parameters, readSources(entry)))
+    if (!source.parameters.empty())
+      chosen = source.parameters;
 
   mlir::Builder builder(entry.getFunction()->getContext());
   entry.remove({annotation::qparams});

@@ -12,5 +12,5 @@ tune_add_library(TuneTransforms
     Quantize.cpp
     SelectMpq.cpp
     Verify.cpp
-  LINK TuneDialect TuneTuning
+  LINK TuneDialect TuneQuant TuneTuning
   DEPENDS TunePassesIncGen)

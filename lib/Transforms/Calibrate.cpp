@@ -1,5 +1,7 @@
 //===- Calibrate.cpp - tune-calibrate -------------------------------------===//
 
+#include "Sources.h"
+
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -30,8 +32,11 @@ private:
     if (data.empty())
       return makeError("tune-calibrate needs samples: give it data=FILE");
     const rt::Graph &graph = entry.getGraph();
+    // A quantized source keeps its parameters, and needs only a reference.
+    bool keepsSource = tuning::isQuantizedSource(readSources(entry));
     Result<tuning::Calibration> result =
-        tuning::calibrate(graph, data, method.getValue(), jobs);
+        keepsSource ? tuning::Calibration()
+                    : tuning::calibrate(graph, data, method.getValue(), jobs);
     TUNE_TRY(result);
     // tune-verify runs when the float weights are gone.
     bool heldOut = !validation.empty();
@@ -39,6 +44,9 @@ private:
         tuning::recordReference(graph, heldOut ? validation : data,
                                 heldOut ? INT64_MAX : maxReusedSamples, jobs);
     TUNE_TRY(reference);
+    entry.setReference(*reference, heldOut);
+    if (keepsSource)
+      return {};
 
     mlir::Builder builder(&getContext());
     entry.remove({annotation::qparams});
@@ -52,7 +60,6 @@ private:
         builder.getDictionaryAttr(
             {{"method", builder.getStringAttr(method)},
              {"samples", builder.getI64IntegerAttr(result->samples)}}));
-    entry.setReference(*reference, heldOut);
     return {};
   }
 };

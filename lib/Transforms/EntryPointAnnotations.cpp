@@ -1,5 +1,7 @@
 //===- EntryPointAnnotations.cpp - Annotations as plain data --------------===//
 
+#include "Sources.h"
+
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 
@@ -74,6 +76,14 @@ tuning::Ranges EntryPoint::getRanges() const {
             getTensorAttr(id, annotation::range));
         ends && !graph.tensors[id].isConstant())
       ranges[id] = {ends[0], ends[1]};
+  for (auto [range, source] : llvm::zip(ranges, readSources(*this))) {
+    if (!source.parameters.empty()) {
+      auto [min, max] = quantization::representableRange(source.parameters);
+      range = {min, max};
+    } else if (source.range && !range) {
+      range = {source.range->min, source.range->max};
+    }
+  }
   return ranges;
 }
 

@@ -1,5 +1,7 @@
 //===- Profile.cpp - tune-profile -----------------------------------------===//
 
+#include "Sources.h"
+
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
@@ -30,13 +32,14 @@ private:
 
     const rt::Graph &graph = entry.getGraph();
     tuning::Ranges ranges = entry.getRanges();
-    auto wanted = tuning::parseRoutines(*routines, ranges);
+    tuning::Sources sources = readSources(entry);
+    auto wanted = tuning::parseRoutines(*routines, ranges, sources);
     TUNE_TRY(wanted);
-    Result<tuning::Candidates> candidates =
-        tuning::listCandidates(graph, ranges, *wanted, entry.getPins());
+    Result<tuning::Candidates> candidates = tuning::listCandidates(
+        graph, ranges, *wanted, entry.getPins(), sources);
     TUNE_TRY(candidates);
-    Result<tuning::Profile> result =
-        tuning::profileGraph(graph, ranges, *candidates, {*isa, threads});
+    Result<tuning::Profile> result = tuning::profileGraph(
+        graph, ranges, *candidates, {*isa, threads}, sources);
     TUNE_TRY(result);
     entry.remove({annotation::call, annotation::verification});
     entry.setProfile(*result);

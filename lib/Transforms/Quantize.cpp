@@ -1,7 +1,9 @@
 //===- Quantize.cpp - tune-quantize ---------------------------------------===//
 
+#include "Sources.h"
+
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Quant/QuantizeLayer.h"
+#include "tune/Quant/RestoreLayer.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
@@ -32,9 +34,11 @@ Result<rt::Graph> quantizeLayers(const EntryPoint &entry,
         {fields.getAs<FloatAttr>("scale").getValue().convertToFloat()},
         static_cast<int32_t>(fields.getAs<IntegerAttr>("zero_point").getInt())};
   }
+  tuning::Sources sources = readSources(entry);
   for (auto [layer, precision] : llvm::zip(graph.layers, precisions))
     if (precision != rt::Precision::F32)
-      TUNE_TRY(quantization::quantizeLayer(graph, layer, precision));
+      TUNE_TRY(quantization::restoreLayer(graph, layer, precision,
+                                          sources[layer.outputs[0]].constants));
   return graph;
 }
 

@@ -1,5 +1,7 @@
 //===- SelectMpq.cpp - tune-select-mpq ------------------------------------===//
 
+#include "Sources.h"
+
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -49,7 +51,7 @@ public:
 private:
   Result<Request> fromLists(const EntryPoint &entry,
                             const tuning::Ranges &ranges) {
-    auto wanted = tuning::parseRoutines(*routines, ranges);
+    auto wanted = tuning::parseRoutines(*routines, ranges, readSources(entry));
     TUNE_TRY(wanted);
     tuning::NamedPrecisions list;
     for (const std::string &name : floatLayers)
@@ -115,7 +117,7 @@ private:
       if (!allowed->contains(precision))
         return makeError(asker, ", but ", toString(precision),
                          " is not among the routines");
-      if (tuning::isStatic(precision) &&
+      if (tuning::isStatic(precision) && !(allowUncalibrated && file.empty()) &&
           llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
         return makeError(asker, ", which needs ranges: give calibration data, "
                                 "or run tune-calibrate first");
@@ -128,8 +130,8 @@ private:
     tuning::Ranges ranges = entry.getRanges();
     Result<Request> request = readRequest(entry, ranges);
     TUNE_TRY(request);
-    Result<tuning::Candidates> candidates =
-        tuning::listCandidates(graph, ranges, request->wanted, request->pins);
+    Result<tuning::Candidates> candidates = tuning::listCandidates(
+        graph, ranges, request->wanted, request->pins, readSources(entry));
     TUNE_TRY(candidates);
     Result<tuning::PrecisionChoice> choice =
         tuning::choosePrecisions(graph, *candidates, entry.getProfile());

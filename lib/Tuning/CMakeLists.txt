@@ -16,6 +16,7 @@ tune_add_library(TuneTuning
     SampleRunner.cpp
     Selection.cpp
     Signature.cpp
+    Source.cpp
     Storage.cpp
     Verification.cpp
   LINK TuneQuant TuneRuntime TuneSolver TuneSupport

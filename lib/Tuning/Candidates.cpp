@@ -14,8 +14,10 @@ constexpr std::string_view noRoutine = "no int8 routine";
 
 class CandidateLister {
 public:
-  CandidateLister(const rt::Graph &graph, const Ranges &ranges)
-      : graph(graph), ranges(ranges), flow(analyzeDataflow(graph)),
+  CandidateLister(const rt::Graph &graph, const Ranges &ranges,
+                  const Sources &sources)
+      : graph(graph), ranges(ranges), sources(sources),
+        followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
         masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)) {}
 
   Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
@@ -68,6 +70,8 @@ private:
       return std::string(noRoutine);
     if (!constantWeights)
       return "weights are not constant";
+    if (followsSource)
+      return findSourceObstacle(graph, layer, sources);
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
     if (isStatic(precision) && any([&](auto id) {
@@ -84,7 +88,7 @@ private:
       if (precision == rt::Precision::F32)
         continue;
       std::string reason = findObstacle(layer, precision);
-      if (reason.empty() && isStatic(precision))
+      if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
       if (reason.empty())
         open.insert(precision);
@@ -108,6 +112,8 @@ private:
 
   const rt::Graph &graph;
   const Ranges &ranges;
+  const Sources &sources;
+  bool followsSource;
   Dataflow flow;
   std::vector<bool> masks;
   std::vector<std::string> fragile;
@@ -116,7 +122,10 @@ private:
 } // namespace
 
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
-                                   const Ranges &ranges) {
+                                   const Ranges &ranges,
+                                   const Sources &sources) {
+  if (names.empty() && isQuantizedSource(sources))
+    return PrecisionSet{rt::Precision::QInt8};
   if (names.empty() && std::ranges::none_of(ranges, [](const auto &range) {
         return range.has_value();
       }))
@@ -125,8 +134,9 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
 }
 
 Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
-                                  PrecisionSet wanted, const Pins &pins) {
-  return CandidateLister(graph, ranges).list(wanted, pins);
+                                  PrecisionSet wanted, const Pins &pins,
+                                  const Sources &sources) {
+  return CandidateLister(graph, ranges, sources).list(wanted, pins);
 }
 
 std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,

@@ -3,7 +3,7 @@
 #include "tune/Tuning/Profile.h"
 
 #include "Signature.h"
-#include "tune/Quant/QuantizeLayer.h"
+#include "tune/Quant/RestoreLayer.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Support/Progress.h"
@@ -40,7 +40,8 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
 /// converts between its layers, so only pieces of it can run.
 Result<rt::Graph> quantizeAll(rt::Graph graph, const Ranges &ranges,
                               const Candidates &candidates,
-                              rt::Precision precision) {
+                              rt::Precision precision, Sources sources) {
+  sources.resize(graph.tensors.size());
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : candidates)
     precisions.push_back(layer.contains(precision) ? precision
@@ -64,7 +65,9 @@ Result<rt::Graph> quantizeAll(rt::Graph graph, const Ranges &ranges,
   }
   for (size_t i = 0; i < precisions.size(); ++i)
     if (precisions[i] != rt::Precision::F32)
-      TUNE_TRY(quantization::quantizeLayer(graph, graph.layers[i], precision));
+      TUNE_TRY(quantization::restoreLayer(
+          graph, graph.layers[i], precision,
+          sources[graph.layers[i].outputs[0]].constants));
   return graph;
 }
 
@@ -197,12 +200,12 @@ private:
 
 Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
                              const Candidates &candidates,
-                             const rt::Target &target) {
+                             const rt::Target &target, const Sources &sources) {
   Dataflow flow = analyzeDataflow(graph);
   Versions versions;
   for (rt::Precision precision : rt::allPrecisions) {
     Result<rt::Graph> version =
-        quantizeAll(graph, ranges, candidates, precision);
+        quantizeAll(graph, ranges, candidates, precision, sources);
     TUNE_TRY(version);
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};

@@ -5,6 +5,7 @@
 #include "Format.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Dialect/Tune/Source.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
@@ -99,7 +100,11 @@ void printText(const Facts &facts) {
     for (const auto &[reason, layers] : facts.floatLayersByReason)
       row("float") << reason << ": " << quoteNames(layers) << "\n";
   }
-  if (!facts.method.empty())
+  if (facts.method == annotation::sourceMethod)
+    row("ranges") << "the source's own scales and zero points\n";
+  else if (facts.method == annotation::recordedMethod)
+    row("ranges") << "recorded in the source\n";
+  else if (!facts.method.empty())
     row("ranges") << facts.method << " over "
                   << countOf(facts.calibrationSamples, "sample") << "\n";
   if (facts.milliseconds)

@@ -45,6 +45,8 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
                "Layers that must run in dynamic int8">,
     Option<"mpqConfig", "mpq-config", "std::string", "",
            "A .mpq.json file that gives every precision">,
+    Option<"allowUncalibrated", "allow-uncalibrated", "bool", "false",
+           "Leave a model without ranges float, whatever the routines">,
     Tune_RecipeOption,
   ];
 }

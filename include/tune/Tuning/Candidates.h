@@ -3,14 +3,16 @@
 #ifndef TUNE_TUNING_CANDIDATES_H
 #define TUNE_TUNING_CANDIDATES_H
 
+#include "tune/Tuning/Source.h"
 #include "tune/Tuning/Storage.h"
 
 namespace tune::tuning {
 
 /// The precisions that a `routines` option stands for. With no names, a model
-/// that has no ranges stays float.
+/// that has no ranges stays float, and a quantized source stays int8.
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
-                                   const Ranges &ranges);
+                                   const Ranges &ranges,
+                                   const Sources &sources = {});
 
 struct LayerCandidates : PrecisionSet {
   /// Why f32 is the only one, if it is.
@@ -27,7 +29,8 @@ using Pins = std::vector<std::optional<rt::Precision>>;
 /// fails if it cannot hold. Where nothing of `wanted` can or should be had, f32
 /// is open.
 Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
-                                  PrecisionSet wanted, const Pins &pins);
+                                  PrecisionSet wanted, const Pins &pins,
+                                  const Sources &sources = {});
 
 /// The precisions that are open to all of some consecutive layers.
 std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,

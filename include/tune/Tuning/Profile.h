@@ -30,7 +30,8 @@ struct Profile {
 /// float graph, and keeps the fastest few for each case.
 Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
                              const Candidates &candidates,
-                             const rt::Target &target);
+                             const rt::Target &target,
+                             const Sources &sources = {});
 
 } // namespace tune::tuning
 

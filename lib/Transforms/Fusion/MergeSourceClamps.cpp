@@ -66,6 +66,20 @@ static Interval boundResult(LayerOpInterface layer) {
   return unbounded;
 }
 
+/// Some quantizers round a tensor once for each of its readers.
+static UnaryOp findEarlierTwin(UnaryOp op) {
+  for (Operation *user : op.getInput().getUsers())
+    if (auto twin = dyn_cast<UnaryOp>(user);
+        twin && isRewritable(twin) && twin->getBlock() == op->getBlock() &&
+        twin->isBeforeInBlock(op) &&
+        twin.getActivation() == op.getActivation() &&
+        twin.getActivationArgs() == op.getActivationArgs() &&
+        twin->getAttr(annotation::sourceQParams) ==
+            op->getAttr(annotation::sourceQParams))
+      return twin;
+  return nullptr;
+}
+
 namespace {
 
 struct MergeSourceClamp : LayerPattern<UnaryOp> {
@@ -83,6 +97,12 @@ struct MergeSourceClamp : LayerPattern<UnaryOp> {
     rt::Quantization before = getSource(op.getInput()).parameters;
     if (!before.empty() && before != parameters)
       return failure();
+    if (UnaryOp twin = findEarlierTwin(op)) {
+      rewriter.modifyOpInPlace(twin,
+                               [&] { absorbNames(twin, op.getOperation()); });
+      rewriter.replaceOp(op, twin);
+      return success();
+    }
     auto producer = getRewritableProducer<LayerOpInterface>(op.getInput());
     if (!producer)
       return failure();
