@@ -4,7 +4,11 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Dialect/Tune
 tune_add_library(TuneDialect
   SOURCES
     Annotations.cpp
-    Canonicalize.cpp
+    Canonicalize/Elementwise.cpp
+    Canonicalize/Pads.cpp
+    Canonicalize/Patterns.cpp
+    Canonicalize/Simplify.cpp
+    Canonicalize/Transposes.cpp
     Layer.cpp
     Layout.cpp
     Rewriting.cpp

@@ -10,10 +10,12 @@ using namespace mlir;
 using namespace tune;
 
 bool tune::isRewritable(Operation *op) {
-  auto isFloat = [](Type type) { return getElementTypeOrSelf(type).isF32(); };
+  auto isPlain = [](Type type) {
+    return getElementTypeOrSelf(type).isIntOrFloat();
+  };
   return isa<LayerOpInterface>(op) &&
-         llvm::all_of(op->getOperandTypes(), isFloat) &&
-         llvm::all_of(op->getResultTypes(), isFloat) &&
+         llvm::all_of(op->getOperandTypes(), isPlain) &&
+         llvm::all_of(op->getResultTypes(), isPlain) &&
          llvm::none_of(op->getDiscardableAttrs(), [](NamedAttribute named) {
            StringRef name = named.getName();
            return name.starts_with("tune.") &&

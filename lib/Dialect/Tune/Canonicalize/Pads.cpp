@@ -1,0 +1,132 @@
+//===- Pads.cpp - Merging zeros into the window that reads them -----------===//
+
+#include "Patterns.h"
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::canonical;
+
+using Ints = std::vector<int64_t>;
+
+namespace {
+
+/// Zeros around the height and width of an image, which may have been added
+/// before the image took its channels-last shape.
+class ImagePad {
+public:
+  static std::optional<ImagePad> match(Value image) {
+    ImagePad found;
+    while (!(found.pad = getRewritableProducer<PadOp>(image))) {
+      auto reshape = getRewritableProducer<ReshapeOp>(image);
+      if (reshape ? !changesOnlyUnitAxes(reshape)
+                  : !getRewritableProducer<TransposeOp>(image))
+        return std::nullopt;
+      found.movements.insert(found.movements.begin(), image.getDefiningOp());
+      image = image.getDefiningOp()->getOperand(0);
+    }
+    if (found.pad.getKind() != "constant" ||
+        found.pad.getValue().value_or(ArrayRef<float>(zero)).front() != 0)
+      return std::nullopt;
+
+    Ints before = found.pad.getBefore(), after = found.pad.getAfter();
+    for (Operation *movement : found.movements) {
+      before = follow(movement, before, 0);
+      after = follow(movement, after, 0);
+    }
+    if (before[0] != 0 || after[0] != 0 || before[3] != 0 || after[3] != 0)
+      return std::nullopt;
+    found.sides = {before[1], before[2], after[1], after[2]};
+    return found;
+  }
+
+  /// These pads plus others. Both are top, left, bottom, right.
+  Ints plus(std::optional<ArrayRef<int64_t>> others) const {
+    Ints sum = sides;
+    for (auto [total, other] :
+         llvm::zip(sum, others.value_or(ArrayRef<int64_t>())))
+      total += other;
+    return sum;
+  }
+
+  /// Makes `reader` read the image without these pads.
+  void bypass(PatternRewriter &rewriter, LayerOpInterface reader) {
+    Value image = pad.getInput();
+    for (Operation *movement : movements) {
+      if (auto transpose = dyn_cast<TransposeOp>(movement))
+        image = createGenerated(rewriter, reader, "transpose", image,
+                                transpose.getLayerAttributes());
+      else
+        image =
+            createGenerated(rewriter, reader, "reshape", image,
+                            {{"shape", follow(movement, getShape(image), 1)}});
+    }
+    rewriter.modifyOpInPlace(reader, [&] { reader->setOperand(0, image); });
+    for (Operation *movement : llvm::reverse(movements))
+      eraseIfUnread(rewriter, movement);
+    if (!pad->use_empty())
+      return;
+    rewriter.modifyOpInPlace(reader,
+                             [&] { absorbNames(reader, pad.getOperation()); });
+    rewriter.eraseOp(pad);
+  }
+
+private:
+  static constexpr float zero = 0;
+
+  /// Takes a value for each axis from the input of `movement` to its result.
+  static Ints follow(Operation *movement, const Ints &values, int64_t filler) {
+    if (auto transpose = dyn_cast<TransposeOp>(movement))
+      return permute(values, transpose.getPermutation());
+    return carryAxes(values, getShape(movement->getOperand(0)),
+                     getShape(movement->getResult(0)), filler);
+  }
+
+  PadOp pad;
+  /// From the pad to the image.
+  SmallVector<Operation *> movements;
+  Ints sides;
+};
+
+struct FoldIntoConv : LayerPattern<ConvOp> {
+  using LayerPattern::LayerPattern;
+
+  LogicalResult rewriteLayer(ConvOp op,
+                             PatternRewriter &rewriter) const override {
+    std::optional<ImagePad> pad = ImagePad::match(op.getInput());
+    if (!pad)
+      return failure();
+    Ints pads = pad->plus(op.getPads());
+    rewriter.modifyOpInPlace(op, [&] { op.setPads(ArrayRef(pads)); });
+    pad->bypass(rewriter, op);
+    return success();
+  }
+};
+
+struct FoldIntoAverage : LayerPattern<PoolOp> {
+  using LayerPattern::LayerPattern;
+
+  LogicalResult rewriteLayer(PoolOp op,
+                             PatternRewriter &rewriter) const override {
+    std::optional<ImagePad> pad = ImagePad::match(op.getInput());
+    if (!pad || op.getKind() != "average")
+      return failure();
+    Ints pads = pad->plus(op.getPads());
+    Ints counted = pad->plus(op.getCountedPads());
+    // No window of a pool may lie wholly in the padding.
+    for (size_t side = 0; side < pads.size(); ++side)
+      if (pads[side] >= op.getWindow()[side % 2])
+        return failure();
+    rewriter.modifyOpInPlace(op, [&] {
+      op.setPads(ArrayRef(pads));
+      op.setCountedPads(ArrayRef(counted));
+    });
+    pad->bypass(rewriter, op);
+    return success();
+  }
+};
+
+} // namespace
+
+void canonical::addPadPatterns(RewritePatternSet &patterns) {
+  patterns.add<FoldIntoConv, FoldIntoAverage>(patterns.getContext());
+}
