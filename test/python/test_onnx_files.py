@@ -20,10 +20,6 @@ def refusal(path, *arguments):
     return message
 
 
-def pad(m, x, *inputs, **attributes):
-    return m.op("Pad", x, [0, 0, 1, 1] * 2, *inputs, **attributes)
-
-
 def second_output(m, x):
     m.op("MaxPool", x, kernel_shape=[1, 1])
     m.nodes[-1].output.append("indices")
@@ -53,11 +49,6 @@ REFUSED = {
     "depends on a cycle": cycle,
     "'indices' is output 1 of MaxPool": second_output,
     "initializer 'c0': found 3 bytes of data, expected 20": short_initializer,
-    "element type FLOAT16": lambda m, x: m.op("Add", x, np.ones(1, np.float16)),
-    "input 'ids': found type i64": lambda m, x: m.op(
-        "Relu", m.input(1, name="ids", element=TensorProto.INT64)
-    ),
-    "has no elements": lambda m, x: m.op("Add", m.input(1, name="y"), np.zeros(0)),
     "types f32 and i64": lambda m, x: m.op("Add", x, 1),
     "1x4x5x5 and 4 do not broadcast": lambda m, x: m.op("Add", x, m.random(4)),
     "the input has 4 channels": lambda m, x: m.conv(x, 3, 3),
@@ -72,20 +63,11 @@ REFUSED = {
     "'ceil_mode' with 'auto_pad'": lambda m, x: m.op(
         "MaxPool", x, auto_pad="VALID", ceil_mode=1, strides=[2, 2], **POOL
     ),
-    "which only Conv and AveragePool can read": lambda m, x: m.op("MaxPool", pad(m, x), **POOL),
-    "output 't0': 't0' comes from a Pad": pad,
-    "'mode' is 'reflect'": lambda m, x: m.conv(pad(m, x, mode="reflect"), 4, 4),
-    "the value to pad with is 1": lambda m, x: m.conv(pad(m, x, 1.0), 4, 4),
-    "only the height and width": lambda m, x: m.op("Pad", x, [0, 1, 0, 0] * 2),
     "BatchNormalization node (output 't0'): the node is in training": lambda m, x: m.batch_norm(
         x, 4, training_mode=1
     ),
     "Dropout node (output 't0'): the node is in training": lambda m, x: m.op(
         "Dropout", x, 0.5, True
-    ),
-    "input 1, 'x', depends on the model's inputs": lambda m, x: m.op("MatMul", x, x),
-    "ops: Concat of computed tensors (1 node), Det (1 node)": lambda m, x: m.op(
-        "Concat", m.op("Det", x), x, axis=1
     ),
     "cannot reshape 1x4x5x5 to [-1, 7]": lambda m, x: m.op("Reshape", x, [-1, 7]),
     "cannot reshape 1x4x5x5 to [0, 100]": lambda m, x: m.op("Reshape", x, [0, 100], allowzero=1),
@@ -93,7 +75,6 @@ REFUSED = {
     "axis 1 has size 4": lambda m, x: m.op("Squeeze", x, [1]),
     "'perm' is [0, 0, 1, 2]": lambda m, x: m.op("Transpose", x, perm=[0, 0, 1, 2]),
     "index 4 is outside": lambda m, x: m.op("Gather", m.op("Shape", x), 4),
-    "divided by zero": lambda m, x: m.op("Div", 1, 0),
     "found shape [1099511627776, 4]": lambda m, x: m.op("ConstantOfShape", [2**40, 4]),
 }
 

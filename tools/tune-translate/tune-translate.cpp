@@ -4,6 +4,7 @@
 #include "mlir/IR/MLIRContext.h"
 #include "tune/Support/File.h"
 #include "tune/Target/ONNX/Import.h"
+#include "tune/Target/SupportedOps.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
@@ -55,18 +56,37 @@ Status writeModule(mlir::ModuleOp module, const std::string &path) {
   return file->commit();
 }
 
+void printOpTable(llvm::raw_ostream &out, std::string_view format,
+                  const std::vector<SupportedOp> &ops) {
+  out << "\n## " << format << "\n\n| Op | Limits |\n|---|---|\n";
+  for (const auto &[name, limits] : ops)
+    out << "| " << name << " | " << limits << (limits.empty() ? "|\n" : " |\n");
+}
+
+void printOpPage(llvm::raw_ostream &out) {
+  out << "# Supported ops\n\n"
+         "`tune-translate --list-ops > docs/ops.md` writes this page from the "
+         "importers' tables.\n"
+         "A constant is anything that does not depend on the values of the "
+         "model's inputs.\n";
+  printOpTable(out, "ONNX", listOnnxOps());
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   cl::OptionCategory category("Options");
-  cl::opt<std::string> input(cl::Positional, cl::Required, cl::desc("MODEL"),
+  cl::opt<std::string> input(cl::Positional, cl::desc("MODEL"),
                              cl::cat(category));
   cl::opt<std::string> output(
       "o", cl::desc("Where to write; standard output by default"),
       cl::value_desc("FILE"), cl::init("-"), cl::cat(category));
   cl::opt<bool> onnx("import-onnx", cl::desc("Read an ONNX model"),
                      cl::cat(category));
+  cl::opt<bool> listOps("list-ops",
+                        cl::desc("Print the supported ops as Markdown"),
+                        cl::cat(category));
   cl::list<std::string> shapes(
       "input-shape", cl::desc("Fix an input's symbolic dimensions; repeatable"),
       cl::value_desc("NAME=1x3x224x224"), cl::cat(category));
@@ -80,6 +100,12 @@ int main(int argc, char **argv) {
   if (!cl::ParseCommandLineOptions(
           argc, argv, "Translates a model file to IR\n", &llvm::errs()))
     return WrongUsage;
+  if (listOps) {
+    printOpPage(llvm::outs());
+    return Done;
+  }
+  if (input.empty())
+    return fail(WrongUsage, "no model is given");
   if (!onnx)
     return fail(WrongUsage, "no translation is chosen, expected --import-onnx");
   ImportOptions options;
@@ -92,8 +118,13 @@ int main(int argc, char **argv) {
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   mlir::ScopedDiagnosticHandler handler(
-      &context,
-      [](mlir::Diagnostic &diagnostic) { fail(BadInput, diagnostic.str()); });
+      &context, [](mlir::Diagnostic &diagnostic) {
+        bool isError =
+            diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error;
+        llvm::errs() << "tune-translate: "
+                     << (isError ? "error: " : "warning: ") << diagnostic.str()
+                     << '\n';
+      });
   mlir::OwningOpRef<mlir::ModuleOp> module = importOnnx(
       input == "-" ? "/dev/stdin" : input.getValue(), &context, options);
   if (!module)

@@ -95,6 +95,8 @@ OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,
     emitError(builder.getUnknownLoc()) << imported.error().message;
     return nullptr;
   }
+  for (const std::string &warning : imported->warnings)
+    emitWarning(builder.getUnknownLoc()) << warning;
   OwningOpRef<ModuleOp> module = ModuleOp::create(builder.getUnknownLoc());
   builder.setInsertionPointToEnd(module->getBody());
   emitFunction(builder, std::move(*imported));

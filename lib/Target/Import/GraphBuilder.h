@@ -21,6 +21,8 @@ struct ImportedGraph {
   rt::Graph graph;
   /// Layer names that are no tensor of the source.
   std::set<std::string> generatedNames;
+  /// For the user. Each names the file.
+  std::vector<std::string> warnings;
   std::map<rt::TensorId, quantization::SourceTensor> sources;
   /// nameAxes() of each input; may be empty.
   std::vector<std::vector<std::string>> inputAxes;

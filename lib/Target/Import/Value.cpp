@@ -45,6 +45,15 @@ Value makeEmpty(rt::ElementType type, rt::Shape shape) {
   return makeConstant(type, std::move(shape), Ints(1));
 }
 
+Value makeBand(int64_t rows, int64_t columns, int64_t low, int64_t high) {
+  std::vector<uint8_t> marks;
+  marks.reserve(rows * columns);
+  for (int64_t row = 0; row < rows; ++row)
+    for (int64_t column = 0; column < columns; ++column)
+      marks.push_back(column - row >= low && column - row <= high);
+  return makeConstant(rt::ElementType::Bool, {rows, columns}, std::move(marks));
+}
+
 Ints toInts(const Value &value) {
   return withIntegerType(value.type, [&]<typename T>(T) {
     return Ints(value.values<T>().begin(), value.values<T>().end());
@@ -111,6 +120,11 @@ Result<Ints> normalizeAxes(Ints axes, size_t rank) {
   if (auto repeated = std::ranges::adjacent_find(axes); repeated != axes.end())
     return makeError("axis ", *repeated, " is listed twice");
   return axes;
+}
+
+int64_t clampPosition(int64_t position, int64_t size, int64_t low,
+                      int64_t high) {
+  return std::clamp(position < 0 ? position + size : position, low, high);
 }
 
 std::string formatInts(const Ints &values) {

@@ -56,6 +56,10 @@ Value makeScalar(rt::ElementType type, double number);
 /// A constant whose shape has a 0. No computed tensor is empty.
 Value makeEmpty(rt::ElementType type, rt::Shape shape);
 
+/// A bool matrix that is true where the column minus the row is from `low` to
+/// `high`.
+Value makeBand(int64_t rows, int64_t columns, int64_t low, int64_t high);
+
 /// The elements of a constant that is not f32.
 Ints toInts(const Value &value);
 
@@ -78,6 +82,10 @@ Status checkFoldedShape(const rt::Shape &shape);
 Result<int64_t> normalizeAxis(int64_t axis, size_t rank);
 /// Likewise, in ascending order; none may repeat.
 Result<Ints> normalizeAxes(Ints axes, size_t rank);
+
+/// A position that may count from the end, brought into low..high.
+int64_t clampPosition(int64_t position, int64_t size, int64_t low,
+                      int64_t high);
 
 /// "[1, -1]".
 std::string formatInts(const Ints &values);

@@ -11,8 +11,16 @@ tune_add_library(TuneOnnx
     Ops/Arithmetic.cpp
     Ops/Constants.cpp
     Ops/Dense.cpp
+    Ops/Einsum.cpp
+    Ops/Gathers.cpp
+    Ops/Logic.cpp
+    Ops/Reducing.cpp
     Ops/Shapes.cpp
+    Ops/Slices.cpp
     Ops/Windows.cpp
+    OpSurvey.cpp
+    OpTable.cpp
+    Scopes.cpp
     TensorReader.cpp
   LINK TuneDialect
   LINK_PRIVATE TuneImport TuneSupport onnx_proto

@@ -3,7 +3,9 @@
 #include "ModelReader.h"
 
 #include "NodeOrder.h"
+#include "OpSurvey.h"
 #include "OpTable.h"
+#include "Scopes.h"
 #include "TensorReader.h"
 
 #include "onnx/onnx_pb.h"
@@ -17,66 +19,16 @@ namespace {
 
 using onnx::AttributeProto;
 
-const OpTable &opTable() {
-  static const OpTable table = [] {
-    OpTable all;
-    for (auto *add : {addActivationOps, addArithmeticOps, addConstantOps,
-                      addDenseOps, addShapeOps, addWindowOps})
-      add(all);
-    return all;
-  }();
-  return table;
-}
-
-bool isDefaultDomain(const std::string &domain) {
-  return domain.empty() || domain == "ai.onnx";
-}
-
 Error within(const std::string &place, const Error &error) {
   return makeError(place, ": ", error.message);
 }
 
-Status checkOps(const onnx::GraphProto &graph, const std::vector<int> &order) {
-  std::set<std::string_view> computed;
-  for (const auto &input : graph.input())
-    computed.insert(input.name());
-  for (const auto &initializer : graph.initializer())
-    computed.erase(initializer.name());
-
-  std::map<std::string, int> counts;
-  for (int index : order) {
-    const onnx::NodeProto &node = graph.node(index);
-    bool standard = isDefaultDomain(node.domain());
-    auto entry = standard ? opTable().find(node.op_type()) : opTable().end();
-    OpHandler handler = entry == opTable().end() ? OpHandler() : entry->second;
-    bool isComputed = false;
-    for (int i = 0; i < std::min(node.input_size(), handler.valueInputs); ++i)
-      isComputed |= !node.input(i).empty() && computed.contains(node.input(i));
-    if (isComputed)
-      computed.insert(node.output().begin(), node.output().end());
-
-    if (!handler.import)
-      ++counts[concat(standard ? "" : node.domain() + ".", node.op_type())];
-    else if (handler.constantOnly && isComputed)
-      ++counts[concat(node.op_type(), " of computed tensors")];
-  }
-  if (counts.empty())
-    return {};
-  std::string list;
-  bool quantized = false;
-  for (const auto &[op, count] : counts) {
-    list += concat(list.empty() ? "" : ", ", op, " (", count,
-                   count == 1 ? " node)" : " nodes)");
-    quantized |= op.ends_with("uantizeLinear") || op.starts_with("QLinear");
-  }
-  return makeError(
-      "unsupported ops: ", list,
-      quantized ? "; the model is already quantized, expected a float model"
-                : "");
-}
-
 Result<int64_t> findOpset(const onnx::ModelProto &model) {
-  for (const auto &opset : model.opset_import()) {
+  // A model that only calls its functions may leave the opset to them.
+  auto opsets = model.opset_import();
+  for (const auto &function : model.functions())
+    opsets.MergeFrom(function.opset_import());
+  for (const auto &opset : opsets) {
     if (!isDefaultDomain(opset.domain()))
       continue;
     if (opset.version() < oldestOpset || opset.version() > newestOpset)
@@ -87,25 +39,32 @@ Result<int64_t> findOpset(const onnx::ModelProto &model) {
   return makeError("the model names no ONNX opset; the file may be cut short");
 }
 
+void collectNames(const onnx::GraphProto &graph, std::set<std::string> &names) {
+  names.merge(definedNames(graph));
+  for (const auto &node : graph.node())
+    for (const auto &attribute : node.attribute())
+      collectNames(attribute.g(), names);
+}
+
 std::set<std::string> tensorNames(const onnx::GraphProto &graph) {
   std::set<std::string> names;
-  for (const auto &input : graph.input())
-    names.insert(input.name());
-  for (const auto &initializer : graph.initializer())
-    names.insert(initializer.name());
-  for (const auto &node : graph.node())
-    names.insert(node.output().begin(), node.output().end());
+  collectNames(graph, names);
   return names;
+}
+
+Result<rt::ElementType> portType(const onnx::ValueInfoProto &port) {
+  int type = port.type().tensor_type().elem_type();
+  if (type == onnx::TensorProto::DOUBLE)
+    return makeError(
+        "element type DOUBLE is not supported for inputs and outputs");
+  return toElementType(type);
 }
 
 Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
   if (input.name().empty() || !input.type().has_tensor_type())
     return makeError("expected a tensor with a name");
   const auto &tensor = input.type().tensor_type();
-  Result<rt::ElementType> type = toElementType(tensor.elem_type());
-  TUNE_TRY(type);
-  if (*type != rt::ElementType::F32)
-    return makeError("found type ", rt::toString(*type), ", expected f32");
+  TUNE_TRY(portType(input));
   DeclaredInput declared{input.name()};
   if (tensor.has_shape()) {
     declared.dimensions.emplace();
@@ -119,32 +78,65 @@ Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
 
 class GraphReader {
 public:
-  GraphReader(onnx::GraphProto &graph, int64_t opset, const std::string &path)
-      : graph(graph), opset(opset), path(path), builder(tensorNames(graph)) {}
+  GraphReader(onnx::GraphProto &graph, int64_t opset, const std::string &path,
+              Error unsupported)
+      : graph(graph), opset(opset), path(path),
+        unsupported(std::move(unsupported)), builder(tensorNames(graph)) {}
 
   Result<ImportedGraph> read(const std::vector<int> &order,
                              const ShapeMap &inputShapes,
                              const ShapeMap &sampleShapes,
                              const DimSizes &dims) {
-    if (graph.sparse_initializer_size() > 0)
-      return makeError("sparse initializers are not supported");
-    for (onnx::TensorProto &initializer : *graph.mutable_initializer())
-      if (!initializers.emplace(initializer.name(), &initializer).second)
-        return makeError("tensor '", initializer.name(), "' is defined twice");
+    TUNE_TRY(addInitializers(graph));
     TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
+
+    // Each constant is let go after its last reader, so that weights are not
+    // all held in two layouts at once.
+    std::map<std::string, int> readers;
     for (int index : order)
-      if (Status status = readNode(*graph.mutable_node(index)); !status)
-        return within(describe(graph.node(index)), status.error());
+      for (const std::string &name : readNames(graph.node(index)))
+        ++readers[name];
+    for (const auto &output : graph.output())
+      ++readers[output.name()];
+    for (int index : order) {
+      TUNE_TRY(readNode(*graph.mutable_node(index)));
+      for (const std::string &name : readNames(graph.node(index)))
+        if (--readers[name] == 0)
+          values.erase(name);
+    }
+
     TUNE_TRY(readOutputs());
     ImportedGraph imported = builder.finish();
     imported.inputAxes = inputAxes;
+    if (!widenedPorts.empty())
+      imported.warnings.push_back(concat(
+          path,
+          ": these 16-bit inputs and outputs become f32: ", widenedPorts));
     return imported;
   }
 
 private:
+  Status addInitializers(onnx::GraphProto &owner) {
+    if (owner.sparse_initializer_size() > 0)
+      return makeError("sparse initializers are not supported");
+    for (onnx::TensorProto &initializer : *owner.mutable_initializer())
+      if (!initializers.emplace(initializer.name(), &initializer).second)
+        return makeError("tensor '", initializer.name(), "' is defined twice");
+    return {};
+  }
+
+  void noteIfWidened(const onnx::ValueInfoProto &port) {
+    int type = port.type().tensor_type().elem_type();
+    if (type == onnx::TensorProto::FLOAT16 ||
+        type == onnx::TensorProto::BFLOAT16)
+      widenedPorts +=
+          concat(widenedPorts.empty() ? "'" : ", '", port.name(), "'");
+  }
+
   Status readInputs(const ShapeMap &inputShapes, const ShapeMap &sampleShapes,
                     const DimSizes &dims) {
     std::vector<DeclaredInput> inputs;
+    std::vector<rt::ElementType> types;
     for (const auto &input : graph.input()) {
       if (initializers.contains(input.name()))
         continue;
@@ -153,13 +145,16 @@ private:
         return within(concat("input '", input.name(), "'"), declared.error());
       inputs.push_back(*declared);
       inputAxes.push_back(nameAxes(*declared));
+      types.push_back(*portType(input));
+      noteIfWidened(input);
     }
     auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes, dims);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < inputs.size(); ++i)
       if (!values
-               .emplace(inputs[i].name,
-                        builder.addInput(inputs[i].name, (*shapes)[i]))
+               .emplace(
+                   inputs[i].name,
+                   builder.addInput(inputs[i].name, (*shapes)[i], types[i]))
                .second)
         return makeError("input '", inputs[i].name, "' is listed twice");
     return {};
@@ -175,6 +170,11 @@ private:
       std::string place = concat("output '", output.name(), "'");
       if (!seen.insert(output.name()).second)
         return makeError(place, " is listed twice");
+      // An output need not declare its type.
+      if (auto type = portType(output);
+          !type && output.type().tensor_type().elem_type() != 0)
+        return within(place, type.error());
+      noteIfWidened(output);
       Result<const Value *> value = find(output.name());
       if (!value)
         return within(place, value.error());
@@ -200,6 +200,21 @@ private:
     return &(values[name] = std::move(*value));
   }
 
+  Result<std::vector<Value>> readBranch(onnx::GraphProto &branch) {
+    if (branch.input_size() > 0)
+      return makeError("a branch has inputs, expected none");
+    TUNE_TRY(addInitializers(branch));
+    TUNE_ASSIGN(order, orderNodes(branch));
+    for (int index : order)
+      TUNE_TRY(readNode(*branch.mutable_node(index)));
+    std::vector<Value> results;
+    for (const auto &output : branch.output()) {
+      TUNE_ASSIGN(value, find(output.name()));
+      results.push_back(*value);
+    }
+    return results;
+  }
+
   Result<NodeAttribute> readAttribute(AttributeProto &attribute) {
     switch (attribute.type()) {
     case AttributeProto::INT:
@@ -219,6 +234,9 @@ private:
       TUNE_TRY(tensor);
       return NodeAttribute(std::move(*tensor));
     }
+    case AttributeProto::GRAPH:
+      return NodeAttribute(Branch(
+          [this, &attribute] { return readBranch(*attribute.mutable_g()); }));
     default:
       return NodeAttribute();
     }
@@ -250,7 +268,15 @@ private:
   }
 
   Status readNode(onnx::NodeProto &proto) {
-    const OpHandler &handler = opTable().at(proto.op_type());
+    const OpHandler *handler = findHandler(proto.domain(), proto.op_type());
+    if (!handler)
+      return unsupported;
+    if (Status status = runHandler(*handler, proto); !status)
+      return within(describe(proto), status.error());
+    return {};
+  }
+
+  Status runHandler(const OpHandler &handler, onnx::NodeProto &proto) {
     if (opset < handler.sinceOpset)
       return makeError("the op needs opset ", handler.sinceOpset,
                        ", but the model has ", opset);
@@ -262,6 +288,8 @@ private:
         proto.output(), [](const std::string &name) { return name.empty(); }));
     Result<Value> first = handler.import(*node, builder);
     TUNE_TRY(node->finish(first));
+    if (node->hasOutput(0) && builder.currentTarget() == node->outputName(0))
+      builder.claim(*first);
     node->setOutput(0, std::move(*first));
     for (int i = 0; i < proto.output_size(); ++i) {
       const std::string &name = proto.output(i);
@@ -280,8 +308,11 @@ private:
   onnx::GraphProto &graph;
   int64_t opset;
   const std::string &path;
+  /// For when a branch with an unsupported op turns out to be taken.
+  Error unsupported;
   GraphBuilder builder;
   std::vector<std::vector<std::string>> inputAxes;
+  std::string widenedPorts;
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
   /// Further outputs of nodes, which are an error only if something reads them.
@@ -305,12 +336,15 @@ Result<ImportedGraph> readGraph(onnx::ModelProto &model,
                                 const ShapeMap &inputShapes,
                                 const ShapeMap &sampleShapes,
                                 const DimSizes &dims) {
+  TUNE_TRY(flattenScopes(model));
   Result<std::vector<int>> order = orderNodes(model.graph());
   TUNE_TRY(order);
-  TUNE_TRY(checkOps(model.graph(), *order));
+  OpSurvey survey = surveyOps(model.graph(), *order);
+  if (survey.isCertain)
+    return survey.refusal;
   Result<int64_t> opset = findOpset(model);
   TUNE_TRY(opset);
-  return GraphReader(*model.mutable_graph(), *opset, path)
+  return GraphReader(*model.mutable_graph(), *opset, path, survey.refusal)
       .read(*order, inputShapes, sampleShapes, dims);
 }
 

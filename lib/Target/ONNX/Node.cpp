@@ -9,6 +9,17 @@ const Value *Node::optionalInput(size_t index) {
   return index < inputs.size() ? inputs[index] : nullptr;
 }
 
+Result<std::vector<Value>> Node::allInputs() {
+  std::vector<Value> all;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Value *value = optionalInput(index);
+    if (!value)
+      return makeError("input ", index, " is missing");
+    all.push_back(*value);
+  }
+  return all;
+}
+
 Result<Value> Node::constantInput(size_t index) {
   const Value *value = optionalInput(index);
   if (!value)
@@ -35,14 +46,18 @@ Result<Ints> Node::intsInput(size_t index) {
   return toInts(*value);
 }
 
+Result<int64_t> Node::intInput(size_t index) {
+  TUNE_ASSIGN(values, intsInput(index));
+  TUNE_TRY(checkOneElement(input(index)));
+  return values[0];
+}
+
 Result<float> Node::floatInput(size_t index, float fallback) {
   if (!optionalInput(index))
     return fallback;
   Result<Value> value = floatsInput(index);
   TUNE_TRY(value);
-  if (value->size() != 1)
-    return makeError("'", value->name, "' has ", value->size(),
-                     " elements, expected 1");
+  TUNE_TRY(checkOneElement(*value));
   return value->values<float>()[0];
 }
 

@@ -6,12 +6,16 @@
 #include "GraphBuilder.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace tune::importer {
 
+/// Imports a subgraph without inputs, once, and gives its outputs.
+using Branch = std::function<Result<std::vector<Value>>()>;
+
 /// An attribute of a kind that no handler reads is a monostate.
 using NodeAttribute = std::variant<std::monostate, int64_t, float, std::string,
-                                   Ints, std::vector<float>, Value>;
+                                   Ints, std::vector<float>, Value, Branch>;
 
 /// Notes which inputs and attributes are read. One that the handler leaves
 /// unread could change the result, so finish() refuses it.
@@ -34,11 +38,15 @@ public:
   const Value &input(size_t index) { return *optionalInput(index); }
   /// Null if it is left out.
   const Value *optionalInput(size_t index);
+  /// Of a variadic op, which may leave none out.
+  Result<std::vector<Value>> allInputs();
 
   /// These fail if the input is left out, is computed or has another type.
   Result<Value> constantInput(size_t index);
   Result<Value> floatsInput(size_t index);
   Result<Ints> intsInput(size_t index);
+  /// A constant integer input with one element.
+  Result<int64_t> intInput(size_t index);
   /// A constant f32 input with one element.
   Result<float> floatInput(size_t index, float fallback);
 
@@ -70,9 +78,15 @@ public:
   bool flag(std::string_view name, bool fallback = false) {
     return integer(name, fallback) != 0;
   }
+  /// The attribute "axis" as an axis of a tensor of this rank, from the front.
+  Result<int64_t> axis(int64_t fallback, size_t rank) {
+    return normalizeAxis(integer("axis", fallback), rank);
+  }
   /// For an attribute that has no effect on inference.
   void ignore(std::string_view name) { readAttributes.emplace(name); }
 
+  /// How many outputs the node lists, with or without a name.
+  size_t outputPlaces() const { return outputNames.size(); }
   /// Whether the node names this output. Any may be left out, also the first.
   bool hasOutput(size_t index) const {
     return index < outputNames.size() && !outputNames[index].empty();

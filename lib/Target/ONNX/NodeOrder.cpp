@@ -5,7 +5,6 @@
 #include "onnx/onnx_pb.h"
 
 #include <map>
-#include <set>
 
 namespace tune::importer {
 
@@ -16,6 +15,29 @@ std::string describe(const onnx::NodeProto &node) {
   if (node.output_size() > 0)
     text += concat(" (output '", node.output(0), "')");
   return text;
+}
+
+std::set<std::string> definedNames(const onnx::GraphProto &graph) {
+  std::set<std::string> names;
+  for (const auto &input : graph.input())
+    names.insert(input.name());
+  for (const auto &initializer : graph.initializer())
+    names.insert(initializer.name());
+  for (const auto &node : graph.node())
+    names.insert(node.output().begin(), node.output().end());
+  return names;
+}
+
+std::vector<std::string> readNames(const onnx::NodeProto &node) {
+  std::vector<std::string> names(node.input().begin(), node.input().end());
+  for (const auto &attribute : node.attribute()) {
+    for (const auto &inner : attribute.g().node())
+      for (std::string &name : readNames(inner))
+        names.push_back(std::move(name));
+    for (const auto &output : attribute.g().output())
+      names.push_back(output.name());
+  }
+  return names;
 }
 
 Result<std::vector<int>> orderNodes(const onnx::GraphProto &graph) {
@@ -49,7 +71,7 @@ Result<std::vector<int>> orderNodes(const onnx::GraphProto &graph) {
   while (!unvisited.empty()) {
     int index = unvisited.back();
     unvisited.pop_back();
-    for (const std::string &name : graph.node(index).input()) {
+    for (const std::string &name : readNames(graph.node(index))) {
       if (int producer = need(name); producer >= 0) {
         readers[producer].push_back(index);
         ++waiting[index];

@@ -5,6 +5,7 @@
 
 #include "tune/Support/Result.h"
 
+#include <set>
 #include <vector>
 
 namespace onnx {
@@ -13,6 +14,12 @@ class NodeProto;
 } // namespace onnx
 
 namespace tune::importer {
+
+/// The graph's inputs, initializers and node outputs, without its subgraphs'.
+std::set<std::string> definedNames(const onnx::GraphProto &graph);
+
+/// The node's inputs, and all that its subgraphs read.
+std::vector<std::string> readNames(const onnx::NodeProto &node);
 
 /// The indices of the nodes that an output depends on, each after those that it
 /// reads from, and otherwise in the file's order.

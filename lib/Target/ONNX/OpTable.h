@@ -18,13 +18,14 @@ struct OpHandler {
   size_t requiredInputs;
   /// Returns the node's first output, or any value if that has no name. Others
   /// go to Node::setOutput.
-  Result<Value> (*import)(Node &node, GraphBuilder &builder);
+  std::function<Result<Value>(Node &node, GraphBuilder &builder)> import;
   int64_t sinceOpset = oldestOpset;
   /// What is refused, for the page of supported ops: a short Markdown phrase
   /// with no full stop, or nothing.
   std::string_view limits = {};
-  /// Whether the op has no layer, so that its result must be constant.
-  bool constantOnly = false;
+  /// The inputs that decide a shape or a branch, by index, with what to call
+  /// each. Computed ones are refused along with the unsupported ops.
+  std::map<int, std::string_view> staticInputs = {};
   /// Of the inputs after so many, only shape and type are read.
   int valueInputs = INT_MAX;
 };
@@ -32,20 +33,22 @@ struct OpHandler {
 /// By op type, for the default domain.
 using OpTable = std::map<std::string_view, OpHandler>;
 
+bool isDefaultDomain(std::string_view domain);
+
+/// Null for an op that is not supported.
+const OpHandler *findHandler(std::string_view domain, std::string_view op);
+
 void addArithmeticOps(OpTable &table);
 void addActivationOps(OpTable &table);
 void addConstantOps(OpTable &table);
 void addDenseOps(OpTable &table);
+void addEinsumOp(OpTable &table);
+void addGatherOps(OpTable &table);
+void addLogicOps(OpTable &table);
+void addReducingOps(OpTable &table);
 void addShapeOps(OpTable &table);
+void addSliceOps(OpTable &table);
 void addWindowOps(OpTable &table);
-
-/// NumPy's broadcasting of a constant against a shape.
-Result<Value> expandConstant(const Value &value, const rt::Shape &shape);
-
-/// Add, Sub, Mul or Div (`kind` is the dialect's) with NumPy's broadcasting, on
-/// the host for two constants. The layer has the target's name if `isLast`.
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
-                          const Value &lhs, const Value &rhs, bool isLast);
 
 } // namespace tune::importer
 

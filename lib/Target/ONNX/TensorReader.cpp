@@ -6,15 +6,21 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 
 static_assert(std::endian::native == std::endian::little,
               "ONNX's raw data is little-endian");
 
 namespace tune::importer {
+
+static_assert(doubleDataType == onnx::TensorProto::DOUBLE);
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -98,23 +104,105 @@ Result<std::shared_ptr<const void>> readExternal(const TensorProto &proto,
   return rt::ownData(std::move(storage));
 }
 
+float widenHalf(uint16_t bits) {
+  uint32_t sign = (bits & 0x8000U) << 16, rest = (bits & 0x7fffU) << 13;
+  if ((bits & 0x7c00) == 0x7c00)
+    return std::bit_cast<float>(sign | rest | 0x7f800000U);
+  // The product moves the exponent's bias from 15 to 127, subnormals included.
+  return std::bit_cast<float>(sign | rest) * 0x1p112F;
+}
+
+float widenBrainFloat(uint16_t bits) {
+  return std::bit_cast<float>(uint32_t{bits} << 16);
+}
+
+/// What is finite stays so.
+float narrowDouble(double number) {
+  return static_cast<float>(
+      std::isinf(number) ? number
+                         : std::clamp<double>(number, -FLT_MAX, FLT_MAX));
+}
+
+template <typename Elements, typename Convert>
+Value convertToFloats(const rt::Shape &shape, const Elements &elements,
+                      Convert convert) {
+  std::vector<float> floats(elements.size());
+  std::ranges::transform(elements, floats.begin(), convert);
+  return makeFloats(shape, std::move(floats));
+}
+
+size_t storedSize(const TensorProto &proto, rt::ElementType type) {
+  switch (proto.data_type()) {
+  case TensorProto::FLOAT16:
+  case TensorProto::BFLOAT16:
+    return sizeof(uint16_t);
+  case TensorProto::DOUBLE:
+    return sizeof(double);
+  default:
+    return rt::elementSize(type);
+  }
+}
+
+/// The data of `stored` is in the format that `proto` names.
+Value decodeBytes(const TensorProto &proto, const Value &stored) {
+  switch (proto.data_type()) {
+  case TensorProto::FLOAT16:
+    return convertToFloats(stored.shape, stored.values<uint16_t>(), widenHalf);
+  case TensorProto::BFLOAT16:
+    return convertToFloats(stored.shape, stored.values<uint16_t>(),
+                           widenBrainFloat);
+  case TensorProto::DOUBLE:
+    return convertToFloats(stored.shape, stored.values<double>(), narrowDouble);
+  case TensorProto::BOOL:
+    return makeInts(stored.type, stored.shape, toInts(stored));
+  default:
+    return stored;
+  }
+}
+
 /// Elements that are stored as protobuf numbers.
 Result<Value> readFields(const TensorProto &proto, const Value &header) {
-  auto read = [&](const auto &field) -> Result<Value> {
-    if (field.size() != header.size())
-      return makeError("found ", field.size(), " elements, expected ",
-                       header.size());
-    if constexpr (std::is_same_v<decltype(field.Get(0)), const float &>)
-      return makeFloats(header.shape, {field.begin(), field.end()});
-    else
-      return makeInts(header.type, header.shape,
-                      Ints(field.begin(), field.end()));
+  auto readFloats = [&](const auto &field, auto convert) {
+    return std::pair(field.size(),
+                     convertToFloats(header.shape, field, convert));
   };
-  if (header.type == rt::ElementType::F32)
-    return read(proto.float_data());
-  if (header.type == rt::ElementType::I64)
-    return read(proto.int64_data());
-  return read(proto.int32_data());
+  auto readInts = [&](const auto &field) {
+    return std::pair(field.size(), makeInts(header.type, header.shape,
+                                            Ints(field.begin(), field.end())));
+  };
+  auto [count, value] = [&] {
+    switch (proto.data_type()) {
+    case TensorProto::FLOAT:
+      return readFloats(proto.float_data(), std::identity());
+    case TensorProto::FLOAT16:
+      return readFloats(proto.int32_data(), widenHalf);
+    case TensorProto::BFLOAT16:
+      return readFloats(proto.int32_data(), widenBrainFloat);
+    case TensorProto::DOUBLE:
+      return readFloats(proto.double_data(), narrowDouble);
+    case TensorProto::INT64:
+      return readInts(proto.int64_data());
+    default:
+      return readInts(proto.int32_data());
+    }
+  }();
+  if (count != header.size())
+    return makeError("found ", count, " elements, expected ", header.size());
+  return value;
+}
+
+std::string typeName(int64_t dataType) {
+  // These are newer than the ONNX library that we build with.
+  constexpr int64_t firstNewer = 17;
+  constexpr std::string_view newer[] = {
+      "FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2", "FLOAT8E5M2FNUZ",
+      "UINT4",        "INT4",           "FLOAT4E2M1", "FLOAT8E8M0",
+      "UINT2",        "INT2",           "FLOAT6E2M3", "FLOAT6E3M2"};
+  if (dataType < 0 || dataType >= firstNewer + std::ssize(newer))
+    return concat(dataType);
+  if (dataType >= firstNewer)
+    return std::string(newer[dataType - firstNewer]);
+  return TensorProto::DataType_Name(static_cast<int>(dataType));
 }
 
 } // namespace
@@ -122,6 +210,9 @@ Result<Value> readFields(const TensorProto &proto, const Value &header) {
 Result<rt::ElementType> toElementType(int64_t dataType) {
   switch (dataType) {
   case TensorProto::FLOAT:
+  case TensorProto::FLOAT16:
+  case TensorProto::BFLOAT16:
+  case TensorProto::DOUBLE:
     return rt::ElementType::F32;
   case TensorProto::UINT8:
     return rt::ElementType::U8;
@@ -136,12 +227,7 @@ Result<rt::ElementType> toElementType(int64_t dataType) {
   case TensorProto::BOOL:
     return rt::ElementType::Bool;
   default:
-    bool named = dataType >= 0 && dataType <= TensorProto::DataType_MAX;
-    return makeError(
-        "element type ",
-        named ? TensorProto::DataType_Name(static_cast<int>(dataType))
-              : concat(dataType),
-        " is not supported");
+    return makeError("element type ", typeName(dataType), " is not supported");
   }
 }
 
@@ -154,23 +240,23 @@ Result<Value> takeTensor(TensorProto &proto, const std::string &modelPath) {
   if (proto.has_segment())
     return makeError("a tensor in segments is not supported");
 
+  uint64_t bytes = value.size() * storedSize(proto, *type);
   if (proto.data_location() == TensorProto::EXTERNAL) {
-    auto data = readExternal(proto, value.byteSize(), modelPath);
+    auto data = readExternal(proto, bytes, modelPath);
     TUNE_TRY(data);
     value.data = *data;
-    return value;
+    return decodeBytes(proto, value);
   }
   if (!proto.has_raw_data())
     return readFields(proto, value);
 
   std::unique_ptr<std::string> raw(proto.release_raw_data());
-  if (raw->size() != value.byteSize())
-    return makeError("found ", raw->size(), " bytes of data, expected ",
-                     value.byteSize());
+  if (raw->size() != bytes)
+    return makeError("found ", raw->size(), " bytes of data, expected ", bytes);
   std::vector<int64_t> storage = allocate(raw->size());
   std::memcpy(storage.data(), raw->data(), raw->size());
   value.data = rt::ownData(std::move(storage));
-  return value;
+  return decodeBytes(proto, value);
 }
 
 } // namespace tune::importer

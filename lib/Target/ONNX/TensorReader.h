@@ -11,7 +11,10 @@ class TensorProto;
 
 namespace tune::importer {
 
-/// Converts a TensorProto.DataType.
+/// TensorProto.DataType.DOUBLE, for files without protobuf.
+constexpr int64_t doubleDataType = 11;
+
+/// Converts a TensorProto.DataType. Floats of 16 to 64 bits all become f32.
 Result<rt::ElementType> toElementType(int64_t dataType);
 
 /// Reads a tensor, taking its raw data out of `proto`. External data must lie

@@ -1,104 +1,215 @@
 //===- Activations.cpp - Activations and Softmax --------------------------===//
 
+#include "Elementwise.h"
+#include "Indexing.h"
 #include "OpTable.h"
+#include "Reductions.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace tune::importer {
 namespace {
 
-Result<Value> buildUnary(Node &node, GraphBuilder &builder,
-                         const std::string &activation,
-                         const std::vector<float> &arguments = {}) {
-  rt::Attributes attributes = {{"activation", activation}};
-  if (!arguments.empty())
-    attributes["activation_args"] = arguments;
-  return builder.layer("unary", {&node.input(0)}, attributes);
-}
-
-Result<Value> buildClamp(Node &node, GraphBuilder &builder, float low,
-                         float high) {
-  const Value &input = node.input(0);
-  // Sizes are clamped too, in the arithmetic for "same" padding.
-  if (!input.isComputed() && input.type == rt::ElementType::F32 && low <= high)
-    return mapFloats(input, [&](float x) { return std::clamp(x, low, high); });
-  return buildUnary(node, builder, "clamp", {low, high});
-}
-
 Result<Value> importRelu(Node &node, GraphBuilder &builder) {
-  return buildClamp(node, builder, 0, INFINITY);
+  const Value &input = node.input(0);
+  if (input.type != rt::ElementType::F32)
+    return buildBinary(builder, "max", input, 0);
+  return buildUnary(builder, "clamp", input, {0, INFINITY});
+}
+
+/// With integers, or with a bound that is computed.
+Result<Value> buildMaxThenMin(Node &node, GraphBuilder &builder) {
+  Value value = node.input(0);
+  for (size_t index : {1, 2}) {
+    const Value *bound = node.optionalInput(index);
+    if (!bound)
+      continue;
+    TUNE_TRY(checkOneElement(*bound));
+    TUNE_ASSIGN(scalar, builder.reshape(*bound, {}));
+    TUNE_ASSIGN(bounded, buildBinary(builder, index == 1 ? "max" : "min", value,
+                                     scalar));
+    value = bounded;
+  }
+  return value;
 }
 
 Result<Value> importClip(Node &node, GraphBuilder &builder) {
+  auto isComputed = [&](size_t index) {
+    const Value *bound = node.optionalInput(index);
+    return bound && bound->isComputed();
+  };
+  if (node.opset >= 11 && (node.input(0).type != rt::ElementType::F32 ||
+                           isComputed(1) || isComputed(2)))
+    return buildMaxThenMin(node, builder);
+
   auto bound = [&](std::string_view name, size_t index, float fallback) {
     return node.opset < 11 ? node.real(name, fallback)
                            : node.floatInput(index, fallback);
   };
-  Result<float> low = bound("min", 1, -INFINITY);
-  Result<float> high = bound("max", 2, INFINITY);
-  TUNE_TRY(low);
-  TUNE_TRY(high);
+  TUNE_ASSIGN(low, bound("min", 1, -INFINITY));
+  TUNE_ASSIGN(high, bound("max", 2, INFINITY));
   // Where the bounds cross, the upper one wins.
-  return buildClamp(node, builder, std::min(*low, *high), *high);
+  return buildUnary(builder, "clamp", node.input(0),
+                    {std::min(low, high), high});
 }
 
 Result<Value> importHardSigmoid(Node &node, GraphBuilder &builder) {
-  return buildUnary(node, builder, "hard_sigmoid",
+  return buildUnary(builder, "hard_sigmoid", node.input(0),
                     {node.real("alpha", 0.2F), node.real("beta", 0.5F)});
 }
 
-Result<Value> importHardSwish(Node &node, GraphBuilder &builder) {
-  return buildUnary(node, builder, "hard_swish");
+Result<Value> importLeakyRelu(Node &node, GraphBuilder &builder) {
+  return buildUnary(builder, "leaky_relu", node.input(0),
+                    {node.real("alpha", 0.01F)});
 }
 
-Result<Value> importSigmoid(Node &node, GraphBuilder &builder) {
-  return buildUnary(node, builder, "sigmoid");
+Result<Value> importPRelu(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0), &slope = node.input(1);
+  TUNE_ASSIGN(result, buildBinary(builder, "prelu", input, slope));
+  if (result.shape != input.shape)
+    return makeError("the slope has shape ", rt::formatShape(slope.shape),
+                     ", which does not broadcast to ",
+                     rt::formatShape(input.shape));
+  return result;
 }
 
-/// Before opset 13, Softmax runs over all axes from `axis` on, taken as one.
-Result<Value> buildFlatSoftmax(GraphBuilder &builder, const Value &input,
-                               int64_t axis) {
-  rt::Shape flat(input.shape.begin(), input.shape.begin() + axis);
-  flat.push_back(rt::elementCount(std::span(input.shape).subspan(axis)));
-  Result<Value> rows = builder.reshape(input, flat);
-  TUNE_TRY(rows);
-  Result<Value> result = builder.layer("softmax", {&*rows});
-  TUNE_TRY(result);
-  return builder.reshape(*result, input.shape);
+Result<Value> importGelu(Node &node, GraphBuilder &builder) {
+  std::string form =
+      node.attribute<std::string>("approximate").value_or("none");
+  if (form != "none" && form != "tanh")
+    return makeError("'approximate' is '", form, "', expected none or tanh");
+  return buildUnary(builder, form == "none" ? "gelu" : "gelu_tanh",
+                    node.input(0));
 }
 
-Result<Value> importSoftmax(Node &node, GraphBuilder &builder) {
+Result<Value> importSwish(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  Result<int64_t> axis = normalizeAxis(
-      node.integer("axis", node.opset < 13 ? 1 : -1), input.shape.size());
-  TUNE_TRY(axis);
-  if (node.opset < 13)
-    return buildFlatSoftmax(builder, input, *axis);
+  float alpha = node.real("alpha", 1);
+  if (alpha == 1)
+    return buildUnary(builder, "silu", input);
+  TUNE_ASSIGN(scaled,
+              buildBinary(builder, "mul", input, makeFloats({}, {alpha})));
+  TUNE_ASSIGN(gate, buildUnary(builder, "sigmoid", scaled));
+  return buildBinary(builder, "mul", input, gate);
+}
 
-  // Rotating, unlike swapping, cancels a conv's transpose when the axis is 1.
-  Ints toLast(input.shape.size());
-  std::iota(toLast.begin(), toLast.end(), 0);
-  Ints back = toLast;
-  std::rotate(toLast.begin() + *axis, toLast.begin() + *axis + 1, toLast.end());
-  std::rotate(back.begin() + *axis, back.end() - 1, back.end());
-  Result<Value> rows = builder.transpose(input, toLast);
-  TUNE_TRY(rows);
-  Result<Value> result = builder.layer("softmax", {&*rows});
-  TUNE_TRY(result);
-  return builder.transpose(*result, back);
+template <auto ImportGate>
+Result<Value> importGated(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(gate, ImportGate(node, builder));
+  if (gate.shape != node.input(1).shape)
+    return makeError("the inputs have shapes ", rt::formatShape(gate.shape),
+                     " and ", rt::formatShape(node.input(1).shape),
+                     ", expected the same");
+  return buildBinary(builder, "mul", gate, node.input(1));
+}
+
+Result<Value> importElu(Node &node, GraphBuilder &builder) {
+  return buildElu(builder, node.input(0), node.real("alpha", 1));
+}
+
+Result<Value> importCelu(Node &node, GraphBuilder &builder) {
+  float alpha = node.real("alpha", 1);
+  if (alpha == 0)
+    return makeError("'alpha' is 0, expected a divisor");
+  return buildElu(builder, node.input(0), alpha, 1 / alpha);
+}
+
+Result<Value> importSelu(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(
+      elu, buildElu(builder, node.input(0), node.real("alpha", 1.67326319F)));
+  return buildBinary(builder, "mul", elu, node.real("gamma", 1.05070102F));
+}
+
+Result<Value> importMish(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(softplus, buildMath(builder, "softplus", node.input(0)));
+  TUNE_ASSIGN(gate, buildUnary(builder, "tanh", softplus));
+  return buildBinary(builder, "mul", node.input(0), gate);
+}
+
+Result<Value> importSoftsign(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(size, buildMath(builder, "abs", node.input(0)));
+  TUNE_ASSIGN(divisor, buildBinary(builder, "add", size, 1));
+  return buildBinary(builder, "div", node.input(0), divisor);
+}
+
+Result<Value> importThresholdedRelu(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(above, buildCompare(builder, "greater", input,
+                                  makeFloats({}, {node.real("alpha", 1)})));
+  return buildSelect(builder, above, input, makeFloats({}, {0}));
+}
+
+Result<Value> importShrink(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  float threshold = node.real("lambd", 0.5F);
+  Value bias = makeFloats({}, {node.real("bias", 0)});
+  TUNE_ASSIGN(above, buildCompare(builder, "greater", input,
+                                  makeFloats({}, {threshold})));
+  TUNE_ASSIGN(below, buildCompare(builder, "less", input,
+                                  makeFloats({}, {-threshold})));
+  TUNE_ASSIGN(lowered, buildBinary(builder, "sub", input, bias));
+  TUNE_ASSIGN(raised, buildBinary(builder, "add", input, bias));
+  TUNE_ASSIGN(upper, buildSelect(builder, above, lowered, makeFloats({}, {0})));
+  return buildSelect(builder, below, raised, upper);
+}
+
+Result<Value> buildHardmax(GraphBuilder &builder, const Value &input,
+                           int64_t axis) {
+  TUNE_ASSIGN(best, buildTopIndices(builder, input, axis, 1, /*largest=*/true));
+  TUNE_ASSIGN(indices, dropAxes(builder, best, {axis}));
+  TUNE_ASSIGN(marks, buildOneHot(builder, indices, input.shape[axis], axis));
+  return buildCast(builder, marks, input.type);
+}
+
+/// Before opset 13, these ops take all axes from `axis` on as one.
+template <auto Build>
+Result<Value> importAlongAxis(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(axis, node.axis(node.opset < 13 ? 1 : -1, input.shape.size()));
+  if (node.opset >= 13)
+    return Build(builder, input, axis);
+  rt::Shape flat(input.shape.begin(), input.shape.begin() + axis);
+  flat.push_back(countElements(input.shape, axis, std::ssize(input.shape)));
+  TUNE_ASSIGN(rows, builder.reshape(input, flat));
+  TUNE_ASSIGN(result, Build(builder, rows, axis));
+  return builder.reshape(result, input.shape);
+}
+
+OpHandler unaryOp(const std::string &activation,
+                  int64_t sinceOpset = oldestOpset) {
+  return {1,
+          [=](Node &node, GraphBuilder &builder) {
+            return buildUnary(builder, activation, node.input(0));
+          },
+          sinceOpset};
 }
 
 } // namespace
 
 void addActivationOps(OpTable &table) {
+  table["Celu"] = {1, importCelu, 12};
   table["Clip"] = {1, importClip};
+  table["Elu"] = {1, importElu};
+  table["GeGLU"] = {2, importGated<importGelu>, 29};
+  table["Gelu"] = {1, importGelu, 20};
   table["HardSigmoid"] = {1, importHardSigmoid};
-  table["HardSwish"] = {1, importHardSwish, 14};
+  table["HardSwish"] = unaryOp("hard_swish", 14);
+  table["Hardmax"] = {1, importAlongAxis<buildHardmax>};
+  table["LeakyRelu"] = {1, importLeakyRelu};
+  table["LogSoftmax"] = {1, importAlongAxis<buildLogSoftmax>};
+  table["Mish"] = {1, importMish, 18};
+  table["PRelu"] = {2, importPRelu};
   table["Relu"] = {1, importRelu};
-  table["Sigmoid"] = {1, importSigmoid};
-  table["Softmax"] = {1, importSoftmax};
+  table["Selu"] = {1, importSelu};
+  table["Shrink"] = {1, importShrink, 9, "Floats"};
+  table["Sigmoid"] = unaryOp("sigmoid");
+  table["Softmax"] = {1, importAlongAxis<buildSoftmax>};
+  table["Softsign"] = {1, importSoftsign};
+  table["SwiGLU"] = {2, importGated<importSwish>, 28};
+  table["Swish"] = {1, importSwish, 24};
+  table["Tanh"] = unaryOp("tanh");
+  table["ThresholdedRelu"] = {1, importThresholdedRelu, 10};
 }
 
 } // namespace tune::importer

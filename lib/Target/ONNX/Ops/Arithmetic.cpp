@@ -1,215 +1,149 @@
-//===- Arithmetic.cpp - Elementwise arithmetic and means ------------------===//
+//===- Arithmetic.cpp - Elementwise arithmetic ----------------------------===//
 
+#include "Elementwise.h"
 #include "OpTable.h"
-
-#include "tune/Dialect/Tune/Layout.h"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace tune::importer {
 namespace {
 
-rt::Shape withRank(rt::Shape shape, size_t rank) {
-  shape.insert(shape.begin(), rank - shape.size(), 1);
-  return shape;
+OpHandler mathOp(const std::string &kind, int64_t sinceOpset = oldestOpset) {
+  return {1,
+          [=](Node &node, GraphBuilder &builder) {
+            return buildMath(builder, kind, node.input(0));
+          },
+          sinceOpset};
 }
 
-Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs) {
-  size_t rank = std::max(lhs.size(), rhs.size());
-  rt::Shape shape = withRank(lhs, rank);
-  rt::Shape other = withRank(rhs, rank);
-  for (size_t axis = 0; axis < rank; ++axis) {
-    if (shape[axis] == 1)
-      shape[axis] = other[axis];
-    else if (other[axis] != 1 && other[axis] != shape[axis])
-      return makeError("shapes ", rt::formatShape(lhs), " and ",
-                       rt::formatShape(rhs), " do not broadcast");
+OpHandler binaryOp(const std::string &kind) {
+  return {2, [=](Node &node, GraphBuilder &builder) {
+            return buildBinary(builder, kind, node.input(0), node.input(1));
+          }};
+}
+
+Result<Value> combineAll(Node &node, GraphBuilder &builder,
+                         const std::string &kind) {
+  TUNE_ASSIGN(inputs, node.allInputs());
+  Value value = inputs[0];
+  for (const Value &input : std::span(inputs).subspan(1)) {
+    TUNE_ASSIGN(combined, buildBinary(builder, kind, value, input));
+    value = combined;
   }
-  return shape;
+  return value;
 }
 
-Value broadcastConstant(const Value &value, const rt::Shape &shape) {
-  rt::Shape own = withRank(value.shape, shape.size());
-  Ints strides = rowMajorStrides(own);
-  for (size_t axis = 0; axis < own.size(); ++axis)
-    if (own[axis] == 1)
-      strides[axis] = 0;
-  return {copyStrided(value, shape, strides)};
+OpHandler variadicOp(const std::string &kind) {
+  return {1, [=](Node &node, GraphBuilder &builder) {
+            return combineAll(node, builder, kind);
+          }};
 }
 
-template <typename T>
-T apply(const std::string &kind, T lhs, T rhs) {
-  if (kind == "add")
-    return lhs + rhs;
-  if (kind == "sub")
-    return lhs - rhs;
-  return kind == "mul" ? lhs * rhs : lhs / rhs;
+Result<Value> importMean(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(sum, combineAll(node, builder, "add"));
+  return buildBinary(builder, "div", sum,
+                     makeFloats({}, {static_cast<float>(node.inputCount())}));
 }
 
-/// Wraps around, and divides towards zero. `rhs` is no zero divisor.
-int64_t applyToIntegers(const std::string &kind, int64_t lhs, int64_t rhs) {
-  if (kind != "div")
-    return apply<uint64_t>(kind, lhs, rhs);
-  return rhs == -1 ? 0 - static_cast<uint64_t>(lhs) : lhs / rhs;
+Result<Value> importMod(Node &node, GraphBuilder &builder) {
+  int64_t truncates = node.integer("fmod", 0);
+  if (truncates != 0 && truncates != 1)
+    return makeError("'fmod' is ", truncates, ", expected 0 or 1");
+  return buildBinary(builder, truncates ? "fmod" : "mod", node.input(0),
+                     node.input(1));
 }
 
-Result<Value> foldBinary(const std::string &kind, const Value &lhs,
-                         const Value &rhs, const rt::Shape &shape) {
-  TUNE_TRY(checkFoldedShape(shape));
-  Value left = broadcastConstant(lhs, shape);
-  Value right = broadcastConstant(rhs, shape);
-  if (lhs.type == rt::ElementType::F32) {
-    std::vector<float> result(left.size());
-    std::ranges::transform(left.values<float>(), right.values<float>(),
-                           result.begin(),
-                           [&](float a, float b) { return apply(kind, a, b); });
-    return makeFloats(shape, std::move(result));
-  }
-  Ints result = toInts(left);
-  Ints operands = toInts(right);
-  if (kind == "div" && std::ranges::count(operands, 0) > 0)
-    return makeError("an integer is divided by zero");
-  std::ranges::transform(
-      result, operands, result.begin(),
-      [&](int64_t a, int64_t b) { return applyToIntegers(kind, a, b); });
-  return makeInts(lhs.type, shape, result);
+Result<Value> importPow(Node &node, GraphBuilder &builder) {
+  const Value &base = node.input(0), &given = node.input(1);
+  auto isWhole = [](float number) { return number == std::trunc(number); };
+  if (base.type != rt::ElementType::F32 && given.type == rt::ElementType::F32 &&
+      (given.isComputed() ||
+       !std::ranges::all_of(given.values<float>(), isWhole)))
+    return makeError("an integer is raised to '", given.name,
+                     "' of type f32, expected integers or whole constants");
+  TUNE_ASSIGN(exponent, buildCast(builder, given, base.type));
+  return buildBinary(builder, "pow", base, exponent);
 }
 
-Result<Value> importBinary(Node &node, GraphBuilder &builder,
-                           const std::string &kind) {
-  return buildBinary(builder, kind, node.input(0), node.input(1),
-                     /*isLast=*/true);
+Result<Value> importReciprocal(Node &node, GraphBuilder &builder) {
+  return buildBinary(builder, "div", makeFloats({}, {1}), node.input(0));
 }
 
-Result<Value> importBatchNormalization(Node &node, GraphBuilder &builder) {
-  node.ignore("momentum");
-  if (node.outputCount > 1 || (node.opset >= 14 && node.flag("training_mode")))
-    return makeError(
-        "the node is in training mode; export the model for inference");
-  if (node.opset < 9 && !node.flag("spatial", true))
-    return makeError("'spatial' is 0, expected 1");
+/// Takes `small` where `input` is near 0, and `large` elsewhere.
+Result<Value> selectBySize(GraphBuilder &builder, const Value &input,
+                           const Value &small, const Value &large) {
+  TUNE_ASSIGN(size, buildMath(builder, "abs", input));
+  TUNE_ASSIGN(isSmall,
+              buildCompare(builder, "less", size, makeFloats({}, {0.5F})));
+  return buildSelect(builder, isSmall, small, large);
+}
+
+/// Near 0, where subtracting 1 loses digits, it is 2 sinh(x/2) exp(x/2).
+Result<Value> importExpm1(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  if (input.shape.size() < 2)
-    return makeError("the input has rank ", input.shape.size(),
-                     ", expected at least 2");
-  int64_t channels = input.shape[1];
-
-  std::vector<Value> parameters;
-  for (size_t index = 1; index <= 4; ++index) {
-    Result<Value> parameter = node.floatsInput(index);
-    TUNE_TRY(parameter);
-    if (parameter->shape != rt::Shape{channels})
-      return makeError("'", parameter->name, "' has shape ",
-                       rt::formatShape(parameter->shape), ", expected ",
-                       channels);
-    parameters.push_back(*parameter);
-  }
-  double epsilon = node.real("epsilon", 1e-5F);
-  std::vector<float> scales, shifts;
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    enum { Gamma, Beta, Mean, Variance };
-    auto at = [&](int which) {
-      return parameters[which].values<float>()[channel];
-    };
-    double scale = at(Gamma) / std::sqrt(at(Variance) + epsilon);
-    scales.push_back(static_cast<float>(scale));
-    shifts.push_back(static_cast<float>(at(Beta) - at(Mean) * scale));
-  }
-
-  rt::Shape shape(input.shape.size(), 1);
-  shape[1] = channels;
-  Result<Value> scaled = buildBinary(
-      builder, "mul", input, makeFloats(shape, scales), /*isLast=*/false);
-  TUNE_TRY(scaled);
-  return buildBinary(builder, "add", *scaled, makeFloats(shape, shifts),
-                     /*isLast=*/true);
+  TUNE_ASSIGN(half, buildBinary(builder, "mul", input, 0.5));
+  TUNE_ASSIGN(sinh, buildMath(builder, "sinh", half));
+  TUNE_ASSIGN(root, buildMath(builder, "exp", half));
+  TUNE_ASSIGN(product, buildBinary(builder, "mul", sinh, root));
+  TUNE_ASSIGN(small, buildBinary(builder, "mul", product, 2));
+  TUNE_ASSIGN(power, buildMath(builder, "exp", input));
+  TUNE_ASSIGN(large, buildBinary(builder, "sub", power, 1));
+  return selectBySize(builder, input, small, large);
 }
 
-Ints axesFrom(size_t first, size_t rank) {
-  Ints axes(rank - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
-
-Result<Value> buildMean(GraphBuilder &builder, const Value &input,
-                        const Ints &axes) {
-  if (axes.empty())
-    return builder.rename(input, input.shape);
-  return builder.layer("reduce", {&input}, {{"kind", "mean"}, {"axes", axes}});
-}
-
-Result<Value> importGlobalAveragePool(Node &node, GraphBuilder &builder) {
+/// Near 0, where adding 1 loses digits, it is 2 atanh(x / (x + 2)).
+Result<Value> importLog1p(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  if (input.shape.size() < 3)
-    return makeError("the input has rank ", input.shape.size(),
-                     ", expected at least 3");
-  return buildMean(builder, input, axesFrom(2, input.shape.size()));
-}
-
-Result<Value> importReduceMean(Node &node, GraphBuilder &builder) {
-  const Value &input = node.input(0);
-  auto listed = node.movedInts("axes", 1, 18);
-  TUNE_TRY(listed);
-  Result<Ints> axes =
-      normalizeAxes(listed->value_or(Ints()), input.shape.size());
-  TUNE_TRY(axes);
-  bool emptyMeansNone = node.opset >= 18 && node.flag("noop_with_empty_axes");
-  if (axes->empty() && !emptyMeansNone)
-    *axes = axesFrom(0, input.shape.size());
-
-  Result<Value> mean = buildMean(builder, input, *axes);
-  if (node.flag("keepdims", true) || !mean)
-    return mean;
-  rt::Shape shape;
-  for (int64_t axis = 0; axis < std::ssize(input.shape); ++axis)
-    if (!std::ranges::binary_search(*axes, axis))
-      shape.push_back(input.shape[axis]);
-  return builder.reshape(*mean, shape);
+  TUNE_ASSIGN(divisor, buildBinary(builder, "add", input, 2));
+  TUNE_ASSIGN(ratio, buildBinary(builder, "div", input, divisor));
+  TUNE_ASSIGN(half, buildMath(builder, "atanh", ratio));
+  TUNE_ASSIGN(small, buildBinary(builder, "mul", half, 2));
+  TUNE_ASSIGN(sum, buildBinary(builder, "add", input, 1));
+  TUNE_ASSIGN(large, buildMath(builder, "log", sum));
+  return selectBySize(builder, input, small, large);
 }
 
 } // namespace
 
-Result<Value> expandConstant(const Value &value, const rt::Shape &shape) {
-  Result<rt::Shape> expanded = broadcastShapes(value.shape, shape);
-  TUNE_TRY(expanded);
-  TUNE_TRY(checkFoldedShape(*expanded));
-  return broadcastConstant(value, *expanded);
-}
-
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
-                          const Value &lhs, const Value &rhs, bool isLast) {
-  if (lhs.type != rhs.type)
-    return makeError("the inputs have types ", rt::toString(lhs.type), " and ",
-                     rt::toString(rhs.type), ", expected the same");
-  Result<rt::Shape> shape = broadcastShapes(lhs.shape, rhs.shape);
-  TUNE_TRY(shape);
-  if (!lhs.isComputed() && !rhs.isComputed())
-    return foldBinary(kind, lhs, rhs, *shape);
-
-  Result<Value> left = builder.reshape(lhs, withRank(lhs.shape, shape->size()));
-  TUNE_TRY(left);
-  Result<Value> right =
-      builder.reshape(rhs, withRank(rhs.shape, shape->size()));
-  TUNE_TRY(right);
-  if (isLast)
-    return builder.layer("binary", {&*left, &*right}, {{"kind", kind}});
-  return builder.helper("binary", {&*left, &*right}, {{"kind", kind}});
-}
-
 void addArithmeticOps(OpTable &table) {
-  table["Add"] = {
-      2, [](Node &n, GraphBuilder &b) { return importBinary(n, b, "add"); }};
-  table["Sub"] = {
-      2, [](Node &n, GraphBuilder &b) { return importBinary(n, b, "sub"); }};
-  table["Mul"] = {
-      2, [](Node &n, GraphBuilder &b) { return importBinary(n, b, "mul"); }};
-  table["Div"] = {
-      2, [](Node &n, GraphBuilder &b) { return importBinary(n, b, "div"); }};
-  table["BatchNormalization"] = {5, importBatchNormalization};
-  table["GlobalAveragePool"] = {1, importGlobalAveragePool};
-  table["ReduceMean"] = {1, importReduceMean};
+  table["Abs"] = mathOp("abs");
+  table["Acos"] = mathOp("acos");
+  table["Acosh"] = mathOp("acosh", 9);
+  table["Add"] = binaryOp("add");
+  table["Asin"] = mathOp("asin");
+  table["Asinh"] = mathOp("asinh", 9);
+  table["Atan"] = mathOp("atan");
+  table["Atanh"] = mathOp("atanh", 9);
+  table["Ceil"] = mathOp("ceil");
+  table["Cos"] = mathOp("cos");
+  table["Cosh"] = mathOp("cosh", 9);
+  table["Div"] = binaryOp("div");
+  table["Erf"] = mathOp("erf", 9);
+  table["Exp"] = mathOp("exp");
+  table["Expm1"] = {1, importExpm1, 29};
+  table["Floor"] = mathOp("floor");
+  table["Log"] = mathOp("log");
+  table["Log1p"] = {1, importLog1p, 29};
+  table["Max"] = variadicOp("max");
+  table["Mean"] = {1, importMean};
+  table["Min"] = variadicOp("min");
+  table["Mod"] = {2, importMod, 10};
+  table["Mul"] = binaryOp("mul");
+  table["Neg"] = mathOp("neg");
+  table["Pow"] = {
+      2, importPow, oldestOpset,
+      "With an integer base, a float exponent is constant and whole"};
+  table["Reciprocal"] = {1, importReciprocal};
+  table["Round"] = mathOp("round", 11);
+  table["Sign"] = mathOp("sign", 9);
+  table["Sin"] = mathOp("sin");
+  table["Sinh"] = mathOp("sinh", 9);
+  table["Softplus"] = mathOp("softplus");
+  table["Sqrt"] = mathOp("sqrt");
+  table["Sub"] = binaryOp("sub");
+  table["Sum"] = variadicOp("add");
+  table["Tan"] = mathOp("tan");
 }
 
 } // namespace tune::importer

@@ -1,88 +1,78 @@
 //===- Dense.cpp - Gemm and MatMul ----------------------------------------===//
 
+#include "Elementwise.h"
 #include "OpTable.h"
-
-#include <algorithm>
-#include <numeric>
+#include "Products.h"
 
 namespace tune::importer {
 namespace {
 
 Result<Value> scaled(GraphBuilder &builder, const Value &value, float factor) {
-  if (factor == 1)
-    return value;
-  return buildBinary(builder, "mul", value, makeFloats({}, {factor}),
-                     /*isLast=*/false);
+  return factor == 1
+             ? value
+             : buildBinary(builder, "mul", value, makeFloats({}, {factor}));
 }
 
-Result<Value> swapLastAxes(GraphBuilder &builder, const Value &value) {
-  Ints permutation(value.shape.size());
-  std::iota(permutation.begin(), permutation.end(), 0);
-  if (permutation.size() >= 2)
-    std::iter_swap(permutation.end() - 2, permutation.end() - 1);
-  return builder.transpose(value, permutation);
-}
-
-/// `value`, which must be a matrix, transposed if asked.
-Result<Value> matrix(GraphBuilder &builder, const Value &value,
-                     bool transposed) {
+Status expectMatrix(const Value &value) {
   if (value.shape.size() != 2)
     return makeError("'", value.name, "' has rank ", value.shape.size(),
                      ", expected 2");
-  return transposed ? swapLastAxes(builder, value) : value;
+  return {};
+}
+
+/// alpha * input * weights, with the weights as N x K.
+Result<Value> multiply(GraphBuilder &builder, const Value &input,
+                       const Value &weights, float alpha) {
+  if (input.shape.empty())
+    return makeError("'", input.name,
+                     "' is a scalar, expected at least one axis");
+  bool isVector = input.shape.size() == 1;
+  TUNE_ASSIGN(rows, isVector ? builder.reshape(input, withRank(input.shape, 2))
+                             : input);
+  // The factor costs nothing on a constant.
+  TUNE_ASSIGN(left, scaled(builder, rows, weights.isComputed() ? alpha : 1));
+  TUNE_ASSIGN(right,
+              scaled(builder, weights, weights.isComputed() ? 1 : alpha));
+  TUNE_ASSIGN(product, buildRowProducts(builder, left, right));
+  return isVector ? builder.reshape(product, {weights.shape[0]}) : product;
 }
 
 Result<Value> importGemm(Node &node, GraphBuilder &builder) {
-  const Value &a = node.input(0);
-  bool transposeA = node.flag("transA");
-  // From opset 29 on, A may have any rank.
-  Result<Value> input = node.opset < 29 ? matrix(builder, a, transposeA)
-                        : transposeA    ? swapLastAxes(builder, a)
-                                        : a;
-  TUNE_TRY(input);
-  Result<Value> weights = matrix(builder, node.input(1), !node.flag("transB"));
-  TUNE_TRY(weights);
-  weights = scaled(builder, *weights, node.real("alpha", 1));
-  TUNE_TRY(weights);
-  float beta = node.real("beta", 1);
+  const Value &a = node.input(0), &b = node.input(1);
+  if (node.opset < 29)
+    TUNE_TRY(expectMatrix(a));
+  TUNE_TRY(expectMatrix(b));
+  TUNE_ASSIGN(input, node.flag("transA") ? swapLastAxes(builder, a) : a);
+  TUNE_ASSIGN(weights, node.flag("transB") ? b : swapLastAxes(builder, b));
+  float alpha = node.real("alpha", 1), beta = node.real("beta", 1);
   const Value *c = node.optionalInput(2);
   if (!c || beta == 0)
-    return builder.layer("matmul", {&*input, &*weights});
+    return multiply(builder, input, weights, alpha);
 
-  Result<Value> addend = scaled(builder, *c, beta);
-  TUNE_TRY(addend);
-  if (!c->isComputed() && c->shape == rt::Shape{weights->shape[0]})
-    return builder.layer("matmul", {&*input, &*weights, &*addend});
-  Result<Value> product = builder.helper("matmul", {&*input, &*weights});
-  TUNE_TRY(product);
-  Result<Value> sum =
-      buildBinary(builder, "add", *product, *addend, /*isLast=*/true);
-  if (sum && sum->shape != product->shape)
+  TUNE_ASSIGN(addend, scaled(builder, *c, beta));
+  if (!b.isComputed() && b.size() > 0 && !c->isComputed() &&
+      c->shape == rt::Shape{weights.shape[0]} && a.size() > 0) {
+    TUNE_ASSIGN(factors, scaled(builder, weights, alpha));
+    return builder.layer("matmul", {&input, &factors, &addend});
+  }
+  TUNE_ASSIGN(product, multiply(builder, input, weights, alpha));
+  TUNE_ASSIGN(sum, buildBinary(builder, "add", product, addend));
+  if (sum.shape != product.shape)
     return makeError("'", c->name, "' has shape ", rt::formatShape(c->shape),
                      ", which does not broadcast to ",
-                     rt::formatShape(product->shape));
+                     rt::formatShape(product.shape));
   return sum;
 }
 
 Result<Value> importMatMul(Node &node, GraphBuilder &builder) {
-  Result<Value> rhs = node.floatsInput(1);
-  TUNE_TRY(rhs);
-  bool isVector = rhs->shape.size() == 1;
-  Result<Value> weights = isVector ? builder.reshape(*rhs, {1, rhs->size()})
-                                   : matrix(builder, *rhs, /*transposed=*/true);
-  TUNE_TRY(weights);
-  Result<Value> product = builder.layer("matmul", {&node.input(0), &*weights});
-  if (!product || !isVector)
-    return product;
-  return builder.reshape(*product,
-                         {product->shape.begin(), product->shape.end() - 1});
+  return buildMatMul(builder, node.input(0), node.input(1));
 }
 
 } // namespace
 
 void addDenseOps(OpTable &table) {
-  table["Gemm"] = {2, importGemm};
-  table["MatMul"] = {2, importMatMul};
+  table["Gemm"] = {2, importGemm, oldestOpset, "Floats"};
+  table["MatMul"] = {2, importMatMul, oldestOpset, "Floats"};
 }
 
 } // namespace tune::importer

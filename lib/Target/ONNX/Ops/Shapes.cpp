@@ -1,5 +1,6 @@
 //===- Shapes.cpp - Ops that only rearrange elements ----------------------===//
 
+#include "Movement.h"
 #include "OpTable.h"
 
 #include <algorithm>
@@ -22,7 +23,15 @@ Result<Value> importDropout(Node &node, GraphBuilder &builder) {
       return makeError(
           "the node is in training mode; export the model for inference");
   }
-  return importIdentity(node, builder);
+  if (node.hasOutput(1)) {
+    // Nothing is dropped. The mask had the input's type before opset 10.
+    const Value &input = node.input(0);
+    Value kept =
+        makeScalar(node.opset < 10 ? input.type : rt::ElementType::Bool, 1);
+    TUNE_ASSIGN(mask, buildExpand(builder, kept, input.shape));
+    node.setOutput(1, mask);
+  }
+  return node.hasOutput(0) ? importIdentity(node, builder) : node.input(0);
 }
 
 Result<Value> importFlatten(Node &node, GraphBuilder &builder) {
@@ -113,13 +122,16 @@ Result<Value> importTranspose(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addShapeOps(OpTable &table) {
-  table["Dropout"] = {1, importDropout};
+  table["Dropout"] = {1, importDropout, oldestOpset, "Inference mode"};
   table["Flatten"] = {1, importFlatten};
   table["Identity"] = {1, importIdentity};
-  table["Reshape"] = {2, importReshape};
-  table["Squeeze"] = {1, importSqueeze};
+  table["Reshape"] = {
+      2, importReshape, oldestOpset, "Constant shape", {{1, "shape"}}};
+  table["Squeeze"] = {
+      1, importSqueeze, oldestOpset, "Constant axes", {{1, "axes"}}};
   table["Transpose"] = {1, importTranspose};
-  table["Unsqueeze"] = {1, importUnsqueeze};
+  table["Unsqueeze"] = {
+      1, importUnsqueeze, oldestOpset, "Constant axes", {{1, "axes"}}};
 }
 
 } // namespace tune::importer

@@ -1,10 +1,13 @@
 //===- Windows.cpp - Conv, pools and the Pad before them ------------------===//
 
+#include "Elementwise.h"
 #include "OpTable.h"
+#include "Reductions.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace tune::importer {
@@ -165,55 +168,57 @@ Result<Value> importGlobalMaxPool(Node &node, GraphBuilder &builder) {
       {{"kind", "max"}, {"window", Ints{input.shape[2], input.shape[3]}}});
 }
 
-/// The pads before each axis of the input, then those after each.
-Result<Ints> readPads(Node &node, size_t rank) {
-  auto pads = node.movedInts("pads", 1, 11);
-  TUNE_TRY(pads);
-  Result<Ints> axes = Ints(rank);
-  std::iota(axes->begin(), axes->end(), 0);
-  if (node.opset >= 18 && node.optionalInput(3))
-    axes = node.intsInput(3);
-  TUNE_TRY(axes);
-  TUNE_TRY(normalizeAxes(*axes, rank));
-  Ints listed = pads->value_or(Ints());
-  if (listed.size() != 2 * axes->size())
-    return makeError("'pads' has ", listed.size(), " values, expected ",
-                     2 * axes->size());
-  Ints all(2 * rank);
-  for (size_t i = 0; i < axes->size(); ++i) {
-    int64_t axis = *normalizeAxis((*axes)[i], rank);
-    all[axis] = listed[i];
-    all[axis + rank] = listed[i + axes->size()];
+Result<Value> importBatchNormalization(Node &node, GraphBuilder &builder) {
+  node.ignore("momentum");
+  if (node.outputCount > 1 || (node.opset >= 14 && node.flag("training_mode")))
+    return makeError(
+        "the node is in training mode; export the model for inference");
+  if (node.opset < 9 && !node.flag("spatial", true))
+    return makeError("'spatial' is 0, expected 1");
+  const Value &input = node.input(0);
+  if (input.shape.size() < 2)
+    return makeError("the input has rank ", input.shape.size(),
+                     ", expected at least 2");
+  int64_t channels = input.shape[1];
+
+  std::vector<Value> parameters;
+  for (size_t index = 1; index <= 4; ++index) {
+    Result<Value> parameter = node.floatsInput(index);
+    TUNE_TRY(parameter);
+    if (parameter->shape != rt::Shape{channels})
+      return makeError("'", parameter->name, "' has shape ",
+                       rt::formatShape(parameter->shape), ", expected ",
+                       channels);
+    parameters.push_back(*parameter);
   }
-  return all;
+  double epsilon = node.real("epsilon", 1e-5F);
+  std::vector<float> scales, shifts;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    enum { Gamma, Beta, Mean, Variance };
+    auto at = [&](int which) {
+      return parameters[which].values<float>()[channel];
+    };
+    double scale = at(Gamma) / std::sqrt(at(Variance) + epsilon);
+    scales.push_back(static_cast<float>(scale));
+    shifts.push_back(static_cast<float>(at(Beta) - at(Mean) * scale));
+  }
+
+  rt::Shape shape(input.shape.size(), 1);
+  shape[1] = channels;
+  Result<Value> scaled =
+      buildBinary(builder, "mul", input, makeFloats(shape, scales));
+  TUNE_TRY(scaled);
+  return buildBinary(builder, "add", *scaled, makeFloats(shape, shifts));
 }
 
-Result<Value> importPad(Node &node, GraphBuilder &builder) {
-  Value value = node.input(0);
-  std::string mode = node.attribute<std::string>("mode").value_or("constant");
-  Result<float> fill =
-      node.opset < 11 ? node.real("value", 0) : node.floatInput(2, 0);
-  Result<Ints> pads = readPads(node, value.shape.size());
-  TUNE_TRY(fill);
-  TUNE_TRY(pads);
-  if (*pads == Ints(pads->size(), 0))
-    return builder.rename(value, value.shape);
-
-  if (mode != "constant")
-    return makeError("'mode' is '", mode, "', expected 'constant'");
-  if (*fill != 0)
-    return makeError("the value to pad with is ", *fill, ", expected 0");
-  TUNE_TRY(expectImage(value));
-  TUNE_TRY(checkList("pads", *pads, 8, 0));
-  const Ints &p = *pads;
-  if (!value.isComputed() || p[0] || p[1] || p[4] || p[5])
-    return makeError(
-        "only the height and width of a computed image can be padded");
-  value.deferredPads = withDeferredPads({p[2], p[3], p[6], p[7]}, value);
-  value.shape[2] += p[2] + p[6];
-  value.shape[3] += p[3] + p[7];
-  TUNE_TRY(checkHostShape(value.shape));
-  return value;
+Result<Value> importGlobalAveragePool(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  if (input.shape.size() < 3)
+    return makeError("the input has rank ", input.shape.size(),
+                     ", expected at least 3");
+  Ints axes(input.shape.size() - 2);
+  std::iota(axes.begin(), axes.end(), 2);
+  return buildReduce(builder, "mean", input, axes);
 }
 
 } // namespace
@@ -227,7 +232,8 @@ void addWindowOps(OpTable &table) {
   table["MaxPool"] = {1, [](Node &n, GraphBuilder &b) {
                         return importPool(n, b, /*isAverage=*/false);
                       }};
-  table["Pad"] = {1, importPad};
+  table["BatchNormalization"] = {5, importBatchNormalization};
+  table["GlobalAveragePool"] = {1, importGlobalAveragePool};
 }
 
 } // namespace tune::importer

@@ -1,0 +1,83 @@
+//===- Gathers.cpp - Ops that pick elements by position -------------------===//
+
+#include "Elementwise.h"
+#include "Indexing.h"
+#include "Movement.h"
+#include "OpTable.h"
+
+namespace tune::importer {
+namespace {
+
+template <auto Build>
+Result<Value> importGather(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(axis, node.axis(0, node.input(0).shape.size()));
+  return Build(builder, node.input(0), node.input(1), axis);
+}
+
+Result<Value> importGatherNd(Node &node, GraphBuilder &builder) {
+  return buildGatherNd(builder, node.input(0), node.input(1),
+                       node.opset < 12 ? 0 : node.integer("batch_dims", 0));
+}
+
+Result<Value> importScatterNd(Node &node, GraphBuilder &builder) {
+  if (node.opset >= 16)
+    if (auto reduction = node.attribute<std::string>("reduction");
+        reduction && *reduction != "none")
+      return makeError("'reduction' is '", *reduction, "', expected none");
+  return buildScatterNd(builder, node.input(0), node.input(1), node.input(2));
+}
+
+Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
+  const Value &values = node.input(2);
+  if (values.shape != rt::Shape{2})
+    return makeError("the values have shape ", rt::formatShape(values.shape),
+                     ", expected 2");
+  TUNE_ASSIGN(given, node.constantInput(1));
+  TUNE_TRY(checkOneElement(given));
+  TUNE_ASSIGN(depth, buildCast(builder, given, rt::ElementType::I64));
+  depth.shape.clear();
+  TUNE_ASSIGN(indices, buildCast(builder, node.input(0), rt::ElementType::I64));
+  TUNE_ASSIGN(axis, node.axis(-1, indices.shape.size() + 1));
+  if (node.opset >= 11) {
+    TUNE_ASSIGN(isNegative, buildCompare(builder, "less", indices,
+                                         makeScalar(indices.type, 0)));
+    TUNE_ASSIGN(fromEnd, buildBinary(builder, "add", indices, depth));
+    TUNE_ASSIGN(fromFront, buildSelect(builder, isNegative, fromEnd, indices));
+    indices = fromFront;
+  }
+  TUNE_ASSIGN(marks, buildOneHot(builder, indices, toInts(depth)[0], axis));
+  TUNE_ASSIGN(off, sliceAxis(builder, values, 0, 0, 1));
+  TUNE_ASSIGN(on, sliceAxis(builder, values, 0, 1, 1));
+  return buildSelect(builder, marks, on, off);
+}
+
+Result<Value> importTrilu(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  if (input.shape.size() < 2)
+    return makeError("the input has rank ", input.shape.size(),
+                     ", expected at least 2");
+  TUNE_ASSIGN(diagonal, node.optionalInput(1) ? node.intInput(1) : int64_t{0});
+  int64_t rows = input.shape.end()[-2], columns = input.shape.back();
+  TUNE_TRY(checkFoldedShape({rows, columns}));
+  Value kept = node.flag("upper", true)
+                   ? makeBand(rows, columns, diagonal, columns)
+                   : makeBand(rows, columns, -rows, diagonal);
+  return buildSelect(builder, kept, input, makeScalar(input.type, 0));
+}
+
+} // namespace
+
+void addGatherOps(OpTable &table) {
+  table["Gather"] = {2, importGather<buildGather>};
+  table["GatherElements"] = {2, importGather<buildGatherElements>, 11};
+  table["GatherND"] = {2, importGatherNd, 11};
+  table["OneHot"] = {3, importOneHot, 9, "Constant depth", {{1, "depth"}}};
+  table["ScatterND"] = {3,
+                        importScatterNd,
+                        11,
+                        "Constant indices, no `reduction`",
+                        {{1, "indices"}}};
+  table["Trilu"] = {1, importTrilu, 14, "Constant k", {{1, "k"}}};
+}
+
+} // namespace tune::importer

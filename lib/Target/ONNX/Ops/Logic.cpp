@@ -1,0 +1,141 @@
+//===- Logic.cpp - Comparisons, choices and casts -------------------------===//
+
+#include "Elementwise.h"
+#include "OpTable.h"
+#include "TensorReader.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::importer {
+namespace {
+
+OpHandler comparisonOp(const std::string &kind,
+                       int64_t sinceOpset = oldestOpset) {
+  return {2,
+          [=](Node &node, GraphBuilder &builder) {
+            return buildCompare(builder, kind, node.input(0), node.input(1));
+          },
+          sinceOpset};
+}
+
+Status expectBool(const Value &value) {
+  if (value.type != rt::ElementType::Bool)
+    return makeError("'", value.name, "' has type ", rt::toString(value.type),
+                     ", expected bool");
+  return {};
+}
+
+OpHandler logicOp(const std::string &kind) {
+  return {2, [=](Node &node, GraphBuilder &builder) -> Result<Value> {
+            TUNE_TRY(expectBool(node.input(0)));
+            return buildBinary(builder, kind, node.input(0), node.input(1));
+          }};
+}
+
+Result<Value> importXor(Node &node, GraphBuilder &builder) {
+  TUNE_TRY(expectBool(node.input(0)));
+  return buildCompare(builder, "not_equal", node.input(0), node.input(1));
+}
+
+Result<Value> importNot(Node &node, GraphBuilder &builder) {
+  TUNE_TRY(expectBool(node.input(0)));
+  return buildCompare(builder, "equal", node.input(0),
+                      makeScalar(rt::ElementType::Bool, 0));
+}
+
+Result<Value> importIsNaN(Node &node, GraphBuilder &builder) {
+  return buildCompare(builder, "not_equal", node.input(0), node.input(0));
+}
+
+Result<Value> importIsInf(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  bool negative = node.flag("detect_negative", true);
+  bool positive = node.flag("detect_positive", true);
+  TUNE_ASSIGN(tested,
+              negative && positive ? buildMath(builder, "abs", input) : input);
+  // Nothing equals NaN.
+  float sought = positive ? INFINITY : negative ? -INFINITY : NAN;
+  return buildCompare(builder, "equal", tested, makeFloats({}, {sought}));
+}
+
+Result<Value> importWhere(Node &node, GraphBuilder &builder) {
+  return buildSelect(builder, node.input(0), node.input(1), node.input(2));
+}
+
+Result<Value> importIf(Node &node, GraphBuilder &) {
+  TUNE_TRY(expectBool(node.input(0)));
+  TUNE_ASSIGN(condition, node.intInput(0));
+  std::string_view taken = condition ? "then_branch" : "else_branch";
+  node.ignore(condition ? "else_branch" : "then_branch");
+  std::optional<Branch> branch = node.attribute<Branch>(taken);
+  if (!branch)
+    return makeError("'", taken, "' is missing");
+  TUNE_ASSIGN(results, (*branch)());
+  if (results.size() != node.outputPlaces())
+    return makeError("'", taken, "' has ", results.size(),
+                     " outputs, expected ", node.outputPlaces());
+  for (size_t index = 1; index < results.size(); ++index)
+    node.setOutput(index, results[index]);
+  return results[0];
+}
+
+Result<Value> castTo(Node &node, GraphBuilder &builder, rt::ElementType type) {
+  // These concern 8-bit floats only.
+  node.ignore("saturate");
+  node.ignore("round_mode");
+  const Value &input = node.input(0);
+  return type == input.type ? builder.rename(input, input.shape)
+                            : buildCast(builder, input, type);
+}
+
+/// Whether f32 holds each value that `input` can have.
+bool fitsInFloat(const Value &input) {
+  if (input.type != rt::ElementType::I32 && input.type != rt::ElementType::I64)
+    return true;
+  return !input.isComputed() &&
+         std::ranges::all_of(toInts(input), [](int64_t integer) {
+           return integer >= -(1 << 24) && integer <= 1 << 24;
+         });
+}
+
+Result<Value> importCast(Node &node, GraphBuilder &builder) {
+  int64_t to = node.integer("to", 0);
+  TUNE_ASSIGN(type, toElementType(to));
+  if (to == doubleDataType && !fitsInFloat(node.input(0)))
+    return makeError("element type DOUBLE is computed as f32, which may not "
+                     "hold the integers of '",
+                     node.input(0).name, "'");
+  return castTo(node, builder, type);
+}
+
+Result<Value> importCastLike(Node &node, GraphBuilder &builder) {
+  return castTo(node, builder, node.input(1).type);
+}
+
+} // namespace
+
+void addLogicOps(OpTable &table) {
+  table["And"] = logicOp("min");
+  table["Cast"] = {1, importCast, oldestOpset,
+                   "To double only what f32 holds exactly"};
+  table["CastLike"] = {.requiredInputs = 2,
+                       .import = importCastLike,
+                       .sinceOpset = 15,
+                       .valueInputs = 1};
+  table["Equal"] = comparisonOp("equal");
+  table["Greater"] = comparisonOp("greater");
+  table["GreaterOrEqual"] = comparisonOp("greater_equal", 12);
+  table["If"] = {
+      1, importIf, oldestOpset, "Constant condition", {{0, "condition"}}};
+  table["IsInf"] = {1, importIsInf, 10};
+  table["IsNaN"] = {1, importIsNaN, 9};
+  table["Less"] = comparisonOp("less");
+  table["LessOrEqual"] = comparisonOp("less_equal", 12);
+  table["Not"] = {1, importNot};
+  table["Or"] = logicOp("max");
+  table["Where"] = {3, importWhere, 9};
+  table["Xor"] = {2, importXor};
+}
+
+} // namespace tune::importer

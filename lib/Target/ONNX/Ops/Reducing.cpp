@@ -1,0 +1,142 @@
+//===- Reducing.cpp - Reductions, sums and best values --------------------===//
+
+#include "Elementwise.h"
+#include "Indexing.h"
+#include "Movement.h"
+#include "OpTable.h"
+#include "Reductions.h"
+
+#include <cfloat>
+
+namespace tune::importer {
+namespace {
+
+/// Reduces `axes` to size 1. With none, what it does besides still applies.
+using Reducer = std::function<Result<Value>(GraphBuilder &, const Value &,
+                                            const Ints &axes)>;
+
+/// The axes were an attribute before `axesInputSince`.
+OpHandler reduceOp(const Reducer &reduce, int64_t axesInputSince = 18,
+                   std::string_view limits = "Constant axes") {
+  auto import = [=](Node &node, GraphBuilder &builder) -> Result<Value> {
+    const Value &input = node.input(0);
+    TUNE_ASSIGN(listed, node.movedInts("axes", 1, axesInputSince));
+    TUNE_ASSIGN(axes,
+                normalizeAxes(listed.value_or(Ints()), input.shape.size()));
+    bool emptyMeansNone =
+        node.opset >= axesInputSince && node.flag("noop_with_empty_axes");
+    if (axes.empty() && !emptyMeansNone)
+      axes = countUp(std::ssize(input.shape));
+    TUNE_ASSIGN(reduced, reduce(builder, input, axes));
+    return node.flag("keepdims", true) ? reduced
+                                       : dropAxes(builder, reduced, axes);
+  };
+  return {1, import, oldestOpset, limits, {{1, "axes"}}};
+}
+
+Reducer plain(const std::string &kind) {
+  return [=](GraphBuilder &builder, const Value &input, const Ints &axes) {
+    return buildReduce(builder, kind, input, axes);
+  };
+}
+
+Result<Value> reduceL1(GraphBuilder &builder, const Value &input,
+                       const Ints &axes) {
+  TUNE_ASSIGN(sizes, buildMath(builder, "abs", input));
+  return buildReduce(builder, "sum", sizes, axes);
+}
+
+Result<Value> reduceSumSquare(GraphBuilder &builder, const Value &input,
+                              const Ints &axes) {
+  TUNE_ASSIGN(squares, buildBinary(builder, "mul", input, input));
+  return buildReduce(builder, "sum", squares, axes);
+}
+
+Result<Value> reduceL2(GraphBuilder &builder, const Value &input,
+                       const Ints &axes) {
+  TUNE_ASSIGN(sum, reduceSumSquare(builder, input, axes));
+  return buildMath(builder, "sqrt", sum);
+}
+
+Result<Value> reduceLogSum(GraphBuilder &builder, const Value &input,
+                           const Ints &axes) {
+  TUNE_ASSIGN(sum, buildReduce(builder, "sum", input, axes));
+  return buildMath(builder, "log", sum);
+}
+
+Result<Value> reduceLogSumExp(GraphBuilder &builder, const Value &input,
+                              const Ints &axes) {
+  // Taking the peak out keeps the powers finite. Taking an infinite one out
+  // would give NaN.
+  TUNE_ASSIGN(peak, buildReduce(builder, "max", input, axes));
+  TUNE_ASSIGN(shift, buildUnary(builder, "clamp", peak, {-FLT_MAX, FLT_MAX}));
+  TUNE_ASSIGN(shifted, buildBinary(builder, "sub", input, shift));
+  TUNE_ASSIGN(powers, buildMath(builder, "exp", shifted));
+  TUNE_ASSIGN(logarithm, reduceLogSum(builder, powers, axes));
+  return buildBinary(builder, "add", logarithm, shift);
+}
+
+template <bool Largest>
+Result<Value> importArgBest(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(axis, node.axis(0, input.shape.size()));
+  bool lastWins = node.opset >= 12 && node.flag("select_last_index");
+  TUNE_ASSIGN(ordered, lastWins ? reverseAxis(builder, input, axis) : input);
+  TUNE_ASSIGN(found, buildTopIndices(builder, ordered, axis, 1, Largest));
+  Value last = makeInts(rt::ElementType::I64, {}, {input.shape[axis] - 1});
+  TUNE_ASSIGN(indices,
+              lastWins ? buildBinary(builder, "sub", last, found) : found);
+  return node.flag("keepdims", true) ? indices
+                                     : dropAxes(builder, indices, {axis});
+}
+
+Result<Value> importTopK(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(axis, node.axis(-1, input.shape.size()));
+  TUNE_ASSIGN(count,
+              node.opset < 10 ? node.integer("k", -1) : node.intInput(1));
+  bool largest = node.opset < 11 || node.flag("largest", true);
+  if (node.opset >= 11)
+    node.ignore("sorted"); // Where it is 0, any order is right.
+
+  if (node.hasOutput(1))
+    builder.setTarget(node.outputName(1));
+  TUNE_ASSIGN(indices, buildTopIndices(builder, input, axis, count, largest));
+  if (node.hasOutput(1))
+    builder.claim(indices);
+  node.setOutput(1, indices);
+  if (!node.hasOutput(0))
+    return indices;
+  builder.setTarget(node.outputName(0));
+  return buildGatherElements(builder, input, indices, axis);
+}
+
+Result<Value> importCumSum(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(given, node.intInput(1));
+  TUNE_ASSIGN(axis, normalizeAxis(given, input.shape.size()));
+  return buildCumSum(builder, input, axis, node.flag("exclusive"),
+                     node.flag("reverse"));
+}
+
+} // namespace
+
+void addReducingOps(OpTable &table) {
+  constexpr std::string_view floats = "Floats, constant axes";
+  table["ArgMax"] = {1, importArgBest</*Largest=*/true>};
+  table["ArgMin"] = {1, importArgBest</*Largest=*/false>};
+  table["CumSum"] = {2, importCumSum, 11, "Constant axis", {{1, "axis"}}};
+  table["ReduceL1"] = reduceOp(reduceL1);
+  table["ReduceL2"] = reduceOp(reduceL2, 18, floats);
+  table["ReduceLogSum"] = reduceOp(reduceLogSum, 18, floats);
+  table["ReduceLogSumExp"] = reduceOp(reduceLogSumExp, 18, floats);
+  table["ReduceMax"] = reduceOp(plain("max"));
+  table["ReduceMean"] = reduceOp(plain("mean"));
+  table["ReduceMin"] = reduceOp(plain("min"));
+  table["ReduceProd"] = reduceOp(plain("product"));
+  table["ReduceSum"] = reduceOp(plain("sum"), 13);
+  table["ReduceSumSquare"] = reduceOp(reduceSumSquare);
+  table["TopK"] = {1, importTopK, oldestOpset, "Constant k", {{1, "k"}}};
+}
+
+} // namespace tune::importer

@@ -1,0 +1,173 @@
+//===- Slices.cpp - Cutting, joining, padding and repeating ---------------===//
+
+#include "Movement.h"
+#include "OpTable.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tune::importer {
+namespace {
+
+Result<Value> importSlice(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(starts, node.movedInts("starts", 1, 10));
+  TUNE_ASSIGN(ends, node.movedInts("ends", 2, 10));
+  TUNE_ASSIGN(listedAxes, node.movedInts("axes", 3, 10));
+  TUNE_ASSIGN(listedSteps, node.opset < 10 ? std::optional<Ints>()
+                                           : node.movedInts("steps", 4, 10));
+  if (!starts || !ends)
+    return makeError("'starts' or 'ends' is missing");
+  size_t count = starts->size(), rank = input.shape.size();
+  Ints axes = listedAxes.value_or(countUp(std::ssize(*starts)));
+  Ints steps = listedSteps.value_or(Ints(count, 1));
+  if (ends->size() != count || axes.size() != count || steps.size() != count)
+    return makeError("'starts', 'ends', 'axes' and 'steps' differ in length");
+  TUNE_TRY(normalizeAxes(axes, rank));
+
+  Ints allStarts(rank, 0), sizes = input.shape, allSteps(rank, 1);
+  for (size_t i = 0; i < count; ++i) {
+    int64_t axis = *normalizeAxis(axes[i], rank);
+    int64_t size = sizes[axis];
+    if (steps[i] == 0)
+      return makeError("a step is 0");
+    if (size == 0)
+      continue;
+    // A longer step selects the same, and could overflow.
+    int64_t step = std::clamp(steps[i], -size, size);
+    int64_t last = step > 0 ? size : size - 1;
+    int64_t start = clampPosition((*starts)[i], size, 0, last);
+    int64_t end = clampPosition((*ends)[i], size, step > 0 ? 0 : -1, last);
+    sizes[axis] =
+        std::max<int64_t>(0, (end - start + step + (step > 0 ? -1 : 1)) / step);
+    allStarts[axis] = start;
+    allSteps[axis] = step;
+  }
+  return buildSlice(builder, input, allStarts, sizes, allSteps);
+}
+
+Result<Ints> readSplitSizes(Node &node, int64_t total) {
+  auto count = static_cast<int64_t>(node.outputPlaces());
+  TUNE_ASSIGN(listed, node.movedInts("split", 1, 13));
+  Ints sizes = listed.value_or(Ints());
+  if (sizes.empty() && node.opset < 18) {
+    sizes.assign(count, total / count);
+  } else if (sizes.empty()) {
+    if (int64_t wanted = node.integer("num_outputs", count); wanted != count)
+      return makeError("'num_outputs' is ", wanted, ", but the node has ",
+                       count, " outputs");
+    int64_t each = (total + count - 1) / count;
+    for (int64_t i = 0; i < count; ++i)
+      sizes.push_back(std::clamp<int64_t>(total - i * each, 0, each));
+  }
+  auto fits = [&](int64_t size) { return size >= 0 && size <= total; };
+  if (std::ssize(sizes) != count || !std::ranges::all_of(sizes, fits) ||
+      std::reduce(sizes.begin(), sizes.end()) != total)
+    return makeError("cannot split ", total, " elements into ", count,
+                     " outputs of sizes ", formatInts(sizes));
+  return sizes;
+}
+
+Result<Value> importSplit(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(axis, node.axis(0, input.shape.size()));
+  TUNE_ASSIGN(sizes, readSplitSizes(node, input.shape[axis]));
+  int64_t start = 0;
+  for (size_t index = 0; index < sizes.size(); start += sizes[index++]) {
+    if (!node.hasOutput(index))
+      continue;
+    builder.setTarget(node.outputName(index));
+    TUNE_ASSIGN(part, sliceAxis(builder, input, axis, start, sizes[index]));
+    builder.claim(part);
+    node.setOutput(index, part);
+  }
+  return node.hasOutput(0) ? *node.output(0) : input;
+}
+
+Result<Value> importConcat(Node &node, GraphBuilder &builder) {
+  if (!node.attribute<int64_t>("axis"))
+    return makeError("'axis' is missing");
+  TUNE_ASSIGN(parts, node.allInputs());
+  TUNE_ASSIGN(axis, node.axis(0, parts[0].shape.size()));
+  return buildConcat(builder, parts, axis);
+}
+
+Result<Value> importExpand(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(shape, node.intsInput(1));
+  return buildExpand(builder, node.input(0), shape);
+}
+
+Result<Value> importTile(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(repeats, node.intsInput(1));
+  return buildTile(builder, node.input(0), repeats);
+}
+
+Result<Value> importPad(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  size_t rank = input.shape.size();
+  std::string mode = node.attribute<std::string>("mode").value_or("constant");
+  if (mode != "constant" && mode != "edge" && mode != "reflect" &&
+      (mode != "wrap" || node.opset < 19))
+    return makeError(
+        "'mode' is '", mode,
+        "', expected constant, edge, reflect or, from opset 19 on, wrap");
+
+  TUNE_ASSIGN(listed, node.movedInts("pads", 1, 11));
+  TUNE_ASSIGN(axes, node.opset >= 18 && node.optionalInput(3)
+                        ? node.intsInput(3)
+                        : countUp(std::ssize(input.shape)));
+  TUNE_TRY(normalizeAxes(axes, rank));
+  Ints pads = listed.value_or(Ints()), before(rank), after(rank);
+  if (pads.size() != 2 * axes.size())
+    return makeError("'pads' has ", pads.size(), " values, expected ",
+                     2 * axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    int64_t axis = *normalizeAxis(axes[i], rank);
+    before[axis] = pads[i];
+    after[axis] = pads[i + axes.size()];
+  }
+
+  if (node.opset >= 11)
+    return buildPad(builder, input, before, after, mode, node.optionalInput(2));
+  TUNE_ASSIGN(fill, buildCast(builder, makeFloats({}, {node.real("value", 0)}),
+                              input.type));
+  return buildPad(builder, input, before, after, mode, &fill);
+}
+
+template <auto Build, int64_t ModeSince>
+Result<Value> importBlocks(Node &node, GraphBuilder &builder) {
+  std::string mode = "DCR";
+  if (node.opset >= ModeSince)
+    mode = node.attribute<std::string>("mode").value_or(mode);
+  if (mode != "DCR" && mode != "CRD")
+    return makeError("'mode' is '", mode, "', expected DCR or CRD");
+  return Build(builder, node.input(0),
+               {.size = node.integer("blocksize", 0),
+                .channelsLast = false,
+                .blockFirst = mode == "DCR"});
+}
+
+} // namespace
+
+void addSliceOps(OpTable &table) {
+  table["Concat"] = {1, importConcat};
+  table["DepthToSpace"] = {1, importBlocks<buildDepthToSpace, 11>};
+  table["Expand"] = {2, importExpand, 8, "Constant shape", {{1, "shape"}}};
+  table["Pad"] = {1,
+                  importPad,
+                  oldestOpset,
+                  "Constant pads and axes",
+                  {{1, "pads"}, {3, "axes"}}};
+  table["Slice"] = {1,
+                    importSlice,
+                    oldestOpset,
+                    "Constant bounds, axes and steps",
+                    {{1, "bounds"}, {2, "bounds"}, {3, "axes"}, {4, "steps"}}};
+  table["SpaceToDepth"] = {1, importBlocks<buildSpaceToDepth, 28>};
+  table["Split"] = {
+      1, importSplit, oldestOpset, "Constant sizes", {{1, "sizes"}}};
+  table["Tile"] = {
+      2, importTile, oldestOpset, "Constant repeats", {{1, "repeats"}}};
+}
+
+} // namespace tune::importer
