@@ -30,12 +30,14 @@ tune_add_library(TuneRuntime
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
     Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
     Ops/Table.cpp
-    Routines/Banded.cpp Routines/Depthwise.cpp Routines/Direct.cpp
-    Routines/Elementwise.cpp Routines/ImageStep.cpp Routines/Kernels.cpp
-    Routines/PairExcess.cpp Routines/Pool.cpp Routines/Reduce.cpp
-    Routines/Requantize.cpp Routines/Split.cpp Routines/Staging.cpp
-    Routines/Table.cpp Routines/Transpose.cpp Routines/View.cpp
-    Routines/WeightedStep.cpp Routines/Winograd.cpp
+    Routines/Attention.cpp Routines/Banded.cpp Routines/BatchMatmul.cpp
+    Routines/Copy.cpp Routines/Depthwise.cpp Routines/Direct.cpp
+    Routines/Dynamic.cpp Routines/Elementwise.cpp Routines/ImageStep.cpp
+    Routines/Kernels.cpp Routines/Lookup.cpp Routines/PairExcess.cpp
+    Routines/Pool.cpp Routines/Product.cpp Routines/Reduce.cpp
+    Routines/Requantize.cpp Routines/RowOps.cpp Routines/Split.cpp
+    Routines/Staging.cpp Routines/Table.cpp Routines/Transpose.cpp
+    Routines/View.cpp Routines/WeightedStep.cpp Routines/Winograd.cpp
     Routines/Reference/Axes.cpp Routines/Reference/Elementwise.cpp
     Routines/Reference/Movement.cpp Routines/Reference/Products.cpp
     Routines/Reference/Step.cpp

@@ -13,6 +13,7 @@ void addWinograd(KernelTable &table);
 void addElementwise(KernelTable &table);
 void addWindow(KernelTable &table);
 void addCurves(KernelTable &table);
+void addRows(KernelTable &table);
 void addCopy(KernelTable &table);
 
 } // namespace tune::rt::TUNE_ISA

@@ -219,7 +219,7 @@ void addGemmFor(DotKernels &kernels) {
     kernels.gemmVectors = mostVectors;
     kernels.gemm = gemm<Dot>;
     kernels.spin = spin<Dot>;
-    if constexpr (Dot::depth < 4)
+    if constexpr (!__is_same(Dot, PairDot))
       kernels.batchGemm = batchGemm<Dot>;
   }
 }

@@ -12,6 +12,7 @@ KernelTable makeTable() {
   addElementwise(table);
   addWindow(table);
   addCurves(table);
+  addRows(table);
   addCopy(table);
   return table;
 }

@@ -136,8 +136,8 @@ struct DotKernels {
   int gemmVectors, depthwiseVectors;
   void (*gemm)(const GemmArgs &);
   void (*depthwise)(const DepthwiseArgs &);
-  /// Null for bytes, whose transforms would not fit their type.
   void (*batchGemm)(const BatchGemmArgs &);
+  /// Null for bytes, whose transforms would not fit their type.
   void (*winogradInput)(const WinogradInputArgs &);
   void (*winogradOutput)(const WinogradOutputArgs &);
   /// Multiplies in registers for a while, and gives the number of products.
@@ -190,6 +190,33 @@ struct RowRange {
   float low, high;
 };
 
+/// The u8 parameters of one row at `cpu:qint8dyn`.
+struct RowScale {
+  float scale;
+  int32_t zeroPoint;
+};
+
+/// The sums of one panel, [row][vector][lane], to f32 results. The bias and the
+/// residual are f32 too.
+struct ScaledRowsArgs {
+  const char *sums;
+  int64_t rows, firstChannel, channels;
+  const RowScale *scales;
+  /// For each channel, with read slack.
+  const int32_t *weightSums;
+  Epilogue epilogue;
+};
+
+struct NormArgs {
+  const float *input;
+  float *output;
+  int64_t rows, length;
+  /// Either may be null.
+  const float *scale, *shift;
+  bool centres;
+  float epsilon;
+};
+
 struct KernelTable {
   /// Words in a vector.
   int lanes;
@@ -205,6 +232,12 @@ struct KernelTable {
   /// to = exp(from - the greatest of from), which may be in place. Gives the
   /// sum.
   float (*exponentials)(const float *from, float *to, int64_t count);
+  /// Rounds `from` times `levels` half up, with NaN as 0, and gives the sum.
+  int32_t (*roundWeights)(const float *from, int16_t *to, int64_t count,
+                          float levels);
+  void (*normalize)(const NormArgs &);
+  RowRange (*rowRange)(const float *row, int64_t count);
+  void (*finishScaledRows)(const ScaledRowsArgs &);
   void (*windowMax)(const WindowArgs &);
   void (*windowSum)(const WindowArgs &);
   /// to[column][row] = from[row][column], for columns `begin` to `end`, with

@@ -118,14 +118,11 @@ bool applies(const Site &site) {
 }
 
 std::vector<Parameters> candidates(const Site &site) {
-  std::vector<Parameters> all;
   int64_t most = std::clamp<int64_t>(windowOf(site).groups /
                                          kernelsFor(site.target.isa).lanes,
                                      1, dotFor(site).depthwiseVectors);
-  for (int64_t vectors : {most, divideUp(most, 2)})
-    for (int64_t rows : heightsOf(site))
-      all.push_back({{"vectors", vectors}, {"rows", rows}});
-  return withSplits(site, std::move(all), Split::Rows);
+  return withSplits(site, combine({most, divideUp(most, 2)}, heightsOf(site)),
+                    Split::Rows);
 }
 
 } // namespace

@@ -202,11 +202,9 @@ std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
 
 template <DotOf Dot>
 std::vector<Parameters> candidates(const Site &site) {
-  std::vector<Parameters> all;
-  for (int64_t vectors : widthsOf(site, Dot(site)))
-    for (int64_t rows : heightsOf(site, Dot(site)))
-      all.push_back({{"vectors", vectors}, {"rows", rows}});
-  return withSplits(site, std::move(all), Split::Channels);
+  return withSplits(
+      site, combine(widthsOf(site, Dot(site)), heightsOf(site, Dot(site))),
+      Split::Channels);
 }
 
 bool directApplies(const Site &site) {

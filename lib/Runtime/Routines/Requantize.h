@@ -6,6 +6,8 @@
 #include "Kernels/Table.h"
 #include "Routines/Step.h"
 
+#include <cmath>
+
 namespace tune::rt {
 
 /// The size of a step of `tensor`: its scale, or 1 for f32.
@@ -18,13 +20,16 @@ float multiplierFor(double step, const Tensor &result);
 /// The activation and rounding of a single layer.
 OutputStage outputStageOf(const Site &site);
 
-/// The u8 parameters of one row at `cpu:qint8dyn`. A row that holds NaN or
-/// infinity has no finite scale, so none of its results is finite.
-struct RowScale {
-  float scale;
-  int32_t zeroPoint;
-};
+/// Stores f32 values as they are.
+constexpr OutputStage plainFloats = {
+    .writesFloat = true, .low = -INFINITY, .high = INFINITY};
 
+/// Multiplies a row of floats, which may be in place, and stores it through
+/// `stage`.
+ElementwiseArgs scaleRow(const void *from, void *to, int64_t count,
+                         float multiplier, const OutputStage &stage);
+
+/// A row that holds NaN or infinity has no finite scale, nor finite results.
 RowScale rowScaleFor(RowRange range);
 
 /// The whole number that stands for the largest weight of integer attention: as

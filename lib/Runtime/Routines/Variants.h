@@ -41,7 +41,9 @@ std::unique_ptr<Step> createAs(const Site &site, const Parameters &parameters) {
 
 extern const Variant winogradVariant, depthwiseVariant, pairsVariant,
     directVariant, poolVariant, reduceVariant, elementwiseVariant,
-    transposeVariant, viewVariant, bandedVariant, referenceVariant;
+    transposeVariant, dynamicVariant, batchMatmulVariant, attentionVariant,
+    rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
+    referenceVariant;
 
 /// The step for a call that resolveCalls() gave.
 std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);

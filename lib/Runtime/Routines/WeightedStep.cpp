@@ -95,4 +95,13 @@ std::vector<int64_t> tileWidths(const DotKernels &dot, int lanes,
   return widths;
 }
 
+std::vector<Parameters> combine(const std::vector<int64_t> &widths,
+                                const std::vector<int64_t> &heights) {
+  std::vector<Parameters> all;
+  for (int64_t vectors : widths)
+    for (int64_t rows : heights)
+      all.push_back({{"vectors", vectors}, {"rows", rows}});
+  return all;
+}
+
 } // namespace tune::rt

@@ -75,6 +75,10 @@ private:
 std::vector<int64_t> tileWidths(const DotKernels &dot, int lanes,
                                 int64_t channels);
 
+/// The `vectors` and `rows` parameters, in every combination.
+std::vector<Parameters> combine(const std::vector<int64_t> &widths,
+                                const std::vector<int64_t> &heights);
+
 } // namespace tune::rt
 
 #endif // TUNE_LIB_RUNTIME_ROUTINES_WEIGHTEDSTEP_H

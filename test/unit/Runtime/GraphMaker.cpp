@@ -5,6 +5,7 @@
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 
@@ -39,7 +40,7 @@ float GraphMaker::uniform(float least, float most) {
 Tensor GraphMaker::activation(Shape shape) {
   Tensor tensor = {concat("t", graph.tensors.size()), activationType(precision),
                    std::move(shape)};
-  if (precision != Precision::F32)
+  if (precision == Precision::QInt8)
     tensor.quantization = {{uniform(0.02F, 0.04F)},
                            static_cast<int32_t>(oneOf({0, 3, 101, 128, 254}))};
   return tensor;
@@ -58,6 +59,13 @@ TensorId GraphMaker::constant(Shape shape) {
           ? generate<float>(tensor.size(), [&] { return uniform(0.5F, 3); })
           : generate<uint8_t>(tensor.size(), [&] { return between(0, 255); });
   return graph.addTensor(std::move(tensor));
+}
+
+TensorId GraphMaker::floats(Shape shape, float least, float most) {
+  auto data = generate<float>(elementCount(shape),
+                              [&] { return uniform(least, most); });
+  return graph.addTensor(
+      {"floats", ElementType::F32, std::move(shape), {}, data});
 }
 
 Shape GraphMaker::resultShape(const std::string &op,
@@ -91,7 +99,7 @@ TensorId GraphMaker::layer(const std::string &op, std::vector<TensorId> inputs,
 }
 
 void GraphMaker::addRandomActivation(Attributes &attributes) {
-  switch (between(0, 4)) {
+  switch (between(0, 6)) {
   case 0:
     attributes["activation"] = "clamp";
     attributes["activation_args"] = Reals{0, INFINITY};
@@ -107,6 +115,14 @@ void GraphMaker::addRandomActivation(Attributes &attributes) {
     attributes["activation"] = "hard_sigmoid";
     attributes["activation_args"] = Reals{0.2F, 0.5F};
     break;
+  case 4:
+    attributes["activation"] = "leaky_relu";
+    attributes["activation_args"] = Reals{0.1F};
+    break;
+  case 5:
+    attributes["activation"] = std::array{"sigmoid", "tanh", "silu", "gelu",
+                                          "gelu_tanh"}[between(0, 4)];
+    break;
   default:
     break;
   }
@@ -121,7 +137,6 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (precision == Precision::F32) {
     weights.data =
         generate<float>(weights.size(), [&] { return uniform(-most, most); });
-    bias.data = generate<float>(channels, [&] { return uniform(-1, 1); });
   } else {
     weights.type = ElementType::I8;
     // Either any byte, or mostly small ones, as in a trained layer.
@@ -132,6 +147,12 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
     weights.quantization.scales.resize(chance(0.8) ? channels : 1);
     for (float &scale : weights.quantization.scales)
       scale = most * uniform(0.5F, 1) / 127;
+    if (asymmetricWeights && chance(0.15))
+      weights.quantization.zeroPoint = oneOf({-128, 9, 127});
+  }
+  if (precision != Precision::QInt8) {
+    bias.data = generate<float>(channels, [&] { return uniform(-1, 1); });
+  } else {
     bias.type = ElementType::I32;
     bias.data =
         generate<int32_t>(channels, [&] { return between(-9000, 9000); });

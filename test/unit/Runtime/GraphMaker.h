@@ -28,6 +28,20 @@ public:
 
   TensorId input(Shape shape);
   TensorId constant(Shape shape);
+  /// Constants that are never quantized.
+  TensorId floats(Shape shape, float least, float most);
+  template <typename T>
+  TensorId indices(Shape shape, int64_t size) {
+    std::vector<T> values(elementCount(shape));
+    for (T &value : values)
+      value = between(-size, size - 1);
+    return graph.addTensor(
+        {"indices",
+         sizeof(T) == 4 ? ElementType::I32 : ElementType::I64,
+         std::move(shape),
+         {},
+         ownData(std::move(values))});
+  }
   /// An integer layer writes f32 if `writesFloat` and its op can.
   TensorId layer(const std::string &op, std::vector<TensorId> inputs,
                  Attributes attributes = {}, bool writesFloat = false);
@@ -40,6 +54,8 @@ public:
   Graph finish(std::vector<TensorId> outputs = {});
 
   Graph graph;
+  /// Whether integer weights may have a zero point.
+  bool asymmetricWeights = true;
 
 private:
   float uniform(float least, float most);

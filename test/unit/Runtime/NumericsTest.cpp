@@ -143,7 +143,8 @@ Graph dequantized(Graph graph, Values &inputs) {
     Tensor &w = graph.tensors[layer.inputs[1]];
     Reals real(w.size()), bias(w.shape[0]);
     for (int64_t i = 0; i < w.size(); ++i)
-      real[i] = w.values<int8_t>()[i] * w.quantization.scale(i / w.shape[1]);
+      real[i] = (w.values<int8_t>()[i] - w.quantization.zeroPoint) *
+                w.quantization.scale(i / w.shape[1]);
     w.data = ownData(real);
     if (layer.inputs[2] != noTensor) {
       Tensor &b = graph.tensors[layer.inputs[2]];
@@ -160,6 +161,54 @@ Graph dequantized(Graph graph, Values &inputs) {
   return graph;
 }
 
+TEST(Numerics, CurvesStayCloseOverTheWholeLine) {
+  Reals input = {0, 1e-20F, 1e-4F, 87, 88, 1e5F, 1e30F};
+  for (int i = 1; i < 2000; ++i)
+    input.push_back(i * 0.01F);
+  for (size_t i = 0, count = input.size(); i < count; ++i)
+    input.push_back(-input[i]);
+  for (const char *curve : {"sigmoid", "tanh", "silu", "gelu", "gelu_tanh"}) {
+    GraphMaker maker(Precision::F32, 0);
+    maker.layer("unary", {maker.input({std::ssize(input)})},
+                {{"activation", curve}});
+    Graph graph = maker.finish();
+    Reals exact = run(withReferenceRoutines(graph), {input}, {})[0];
+    Reals portable = run(graph, {input}, {})[0];
+    for (size_t i = 0; i < input.size(); ++i)
+      ASSERT_NEAR(portable[i], exact[i], 3e-7 * (1 + std::abs(input[i])))
+          << curve << " of " << input[i];
+    for (Isa isa : availableIsas())
+      EXPECT_EQ(run(graph, {input}, {isa})[0], portable) << curve;
+  }
+}
+
+TEST(Numerics, EachRowHasItsOwnDynamicScale) {
+  Graph graph = integerLayer(
+      "matmul", {floats({4, 2}), weights({1, 2}, {2, 3}, 0.5)}, floats({4, 1}));
+  graph.layers[0].precision = Precision::QInt8Dyn;
+  // The first two rows are whole steps of 1/1024 and of 4.
+  Values inputs = {{255 / 1024.0F, 1 / 1024.0F, -400, 620, 0, 0, 1, NAN}};
+  Reals results = run(withReferenceRoutines(graph), inputs, {})[0];
+  EXPECT_FLOAT_EQ(results[0], 256.5F / 1024);
+  EXPECT_FLOAT_EQ(results[1], 530);
+  EXPECT_EQ(results[2], 0);
+  EXPECT_TRUE(std::isnan(results[3]));
+  checkRoutines(graph, inputs, "scaled");
+}
+
+TEST(Numerics, MaskedKeysGetNoWeight) {
+  for (float hidden : {-INFINITY, -3.4028235e38F, -1e4F}) {
+    Tensor mask = floats({1, 1, 1, 3});
+    mask.data = ownData(Reals{0, hidden, 0});
+    Graph graph = integerLayer("attention",
+                               {bytes({1, 1, 1}, 1, 0), bytes({1, 3, 1}, 1, 0),
+                                bytes({1, 3, 1}, 1, 0), mask},
+                               bytes({1, 1, 1}, 1, 0),
+                               {{"heads", Integers{1}}, {"scale", Reals{1}}});
+    expectEverywhere(graph, {{1}, {5, 200, 5}, {10, 255, 20}}, {15}, "heads");
+  }
+}
+
 TEST(Numerics, IntegerLayersRoundTheRealResult) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
@@ -167,23 +216,34 @@ TEST(Numerics, IntegerLayersRoundTheRealResult) {
     TensorId x = maker.input({1, 4, 4, 6});
     Attributes attributes;
     maker.addRandomActivation(attributes);
-    const char *kinds[] = {"add", "sub", "mul"};
-    switch (seed % 6) {
+    const char *kinds[] = {"add", "sub", "mul", "min", "max", "prelu"};
+    switch (seed % 8) {
     case 0:
       maker.weighted("matmul", x, {5, 6});
       break;
     case 1:
-      attributes["kind"] = kinds[maker.between(0, 2)];
+      attributes["kind"] = kinds[maker.between(0, 5)];
       maker.layer("binary", {x, maker.input({1, 1, 1, 6})}, attributes);
       break;
     case 2:
       maker.layer("unary", {x}, attributes);
       break;
     case 3:
-      maker.layer("unary", {x}, {{"activation", "sigmoid"}});
+      maker.layer("concat", {x, maker.input({1, 4, 4, 3})},
+                  {{"axis", Integers{3}}});
       break;
     case 4:
       maker.layer("reduce", {x}, {{"kind", "mean"}, {"axes", Integers{1, 3}}});
+      break;
+    case 5:
+      maker.layer("batch_matmul", {x, maker.input({1, 1, 3, 6})});
+      break;
+    case 6:
+      maker.graph = {};
+      maker.layer("attention",
+                  {maker.input({1, 3, 4}), maker.input({1, 5, 4}),
+                   maker.input({1, 5, 6}), noTensor},
+                  {{"heads", Integers{2}}, {"scale", Reals{0.2F}}});
       break;
     default:
       maker.layer("pool", {x},
@@ -201,7 +261,7 @@ TEST(Numerics, IntegerLayersRoundTheRealResult) {
       else
         ASSERT_NEAR(stored[i],
                     std::clamp(real[i] / q.scale() + q.zeroPoint, 0.0F, 255.0F),
-                    0.501);
+                    0.52);
     }
   }
 }

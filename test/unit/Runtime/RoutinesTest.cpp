@@ -18,7 +18,7 @@ const Integers channelCounts = {1,  2,  3,  4,  5,  7,  8,  9,  15, 16, 17,
 
 class Routines : public testing::TestWithParam<Precision> {
 protected:
-  /// Checks `cases` graphs, each made by `make`, which may give more routines.
+  /// Checks `cases` graphs, each made by `make`.
   template <typename Make>
   void sweep(std::string_view variant, unsigned cases, const Make &make) {
     for (unsigned seed = 0; seed < cases && !HasFailure(); ++seed) {
@@ -77,7 +77,18 @@ protected:
     shape.back() = maker.oneOf(channelCounts);
     return shape;
   }
+
+  static void randomMatmul(GraphMaker &maker) {
+    int64_t depth = maker.oneOf(channelCounts);
+    Shape shape = {maker.between(1, 2), maker.between(1, 13), depth};
+    shape.erase(shape.begin(), shape.begin() + maker.between(0, 2));
+    maker.weighted("matmul", maker.input(shape),
+                   {maker.oneOf(channelCounts), depth});
+  }
 };
+
+using FloatRoutines = Routines;
+using DynamicRoutines = Routines;
 
 TEST_P(Routines, Conv) {
   sweep("direct", 80, [](GraphMaker &maker) {
@@ -93,13 +104,136 @@ TEST_P(Routines, GroupedConv) {
   });
 }
 
-TEST_P(Routines, Matmul) {
-  sweep("direct", 60, [](GraphMaker &maker) {
-    int64_t depth = maker.oneOf(channelCounts);
-    Shape shape = {maker.between(1, 2), maker.between(1, 13), depth};
-    shape.erase(shape.begin(), shape.begin() + maker.between(0, 2));
-    maker.weighted("matmul", maker.input(shape),
-                   {maker.oneOf(channelCounts), depth});
+TEST_P(Routines, Matmul) { sweep("direct", 60, randomMatmul); }
+
+TEST_P(DynamicRoutines, Matmul) { sweep("scaled", 60, randomMatmul); }
+
+TEST_P(Routines, BatchMatmul) {
+  sweep("packing", 40, [](GraphMaker &maker) {
+    int64_t depth = maker.oneOf({1, 2, 7, 16, 33});
+    TensorId lhs = maker.input({maker.oneOf({1, 2}), maker.oneOf({1, 3}),
+                                maker.oneOf({1, 7, 50}), depth});
+    TensorId rhs = maker.input({maker.oneOf({1, 2}), maker.oneOf({1, 3}),
+                                maker.oneOf(channelCounts), depth});
+    maker.layer("batch_matmul", {lhs, rhs}, {}, maker.chance(0.3));
+  });
+}
+
+TEST_P(Routines, Attention) {
+  sweep("heads", 40, [](GraphMaker &maker) {
+    int64_t batch = maker.between(1, 2), heads = maker.between(1, 3);
+    int64_t queries = maker.oneOf({1, 5, 50}),
+            keys = maker.oneOf(channelCounts);
+    int64_t size = heads * maker.oneOf({1, 4, 9});
+    Shape mask = {batch, heads, queries, keys};
+    for (int64_t &dimension : mask)
+      dimension = maker.oneOf({1, dimension});
+    maker.layer("attention",
+                {maker.input({batch, queries, size}),
+                 maker.input({batch, keys, size}),
+                 maker.input({batch, keys, heads * maker.oneOf({1, 8, 19})}),
+                 maker.chance(0.6) ? maker.floats(mask, -5, 0) : noTensor},
+                {{"heads", Integers{heads}}, {"scale", Reals{0.1F}}},
+                maker.chance(0.3));
+  });
+}
+
+TEST_P(FloatRoutines, SoftmaxAndNorms) {
+  sweep("rows", 60, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    TensorId x = maker.input(shape);
+    auto parameter = [&] {
+      return maker.chance(0.7) ? maker.floats({shape.back()}, -2, 2) : noTensor;
+    };
+    if (maker.chance(0.4))
+      maker.layer("softmax", {x});
+    else
+      maker.layer("norm", {x, parameter(), parameter()},
+                  {{"kind", maker.chance(0.5) ? "layer" : "rms"},
+                   {"epsilon", Reals{1e-3F}}});
+  });
+}
+
+TEST_P(FloatRoutines, Interpolate) {
+  sweep("lookup", 25, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker),
+          table = {maker.between(1, 7), maker.between(1, 4)};
+    int64_t axis = maker.between(0, std::ssize(shape) - 1);
+    maker.layer("interpolate",
+                {maker.input(shape), maker.indices<int32_t>(table, shape[axis]),
+                 maker.floats(table, -1, 1)},
+                {{"axis", Integers{axis}}});
+  });
+}
+
+TEST_P(Routines, Gather) {
+  sweep("lookup", 30, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker), picked(maker.between(0, 2), 3);
+    int64_t axis = maker.between(0, std::ssize(shape) - 1);
+    maker.layer(
+        "gather",
+        {maker.input(shape), maker.indices<int64_t>(picked, shape[axis])},
+        {{"axis", Integers{axis}}});
+  });
+}
+
+TEST_P(Routines, Slice) {
+  sweep("strided", 50, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    Integers starts, sizes, steps;
+    for (int64_t size : shape) {
+      int64_t start =
+          starts.emplace_back(maker.oneOf({0, maker.between(0, size - 1)}));
+      int64_t step = steps.emplace_back(maker.oneOf({1, 1, 1, 2, 0, -1, -3}));
+      int64_t most =
+          step == 0 ? 3 : (step > 0 ? size - 1 - start : -start) / step + 1;
+      sizes.push_back(maker.oneOf({most, maker.between(1, most)}));
+    }
+    maker.layer("slice", {maker.input(shape)},
+                {{"starts", starts}, {"sizes", sizes}, {"steps", steps}});
+  });
+}
+
+TEST_P(Routines, Pad) {
+  sweep("strided", 30, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    Integers before = shape, after = shape;
+    for (Integers *side : {&before, &after})
+      for (int64_t &amount : *side)
+        amount = maker.oneOf({0, 0, 1, 2});
+    maker.layer("pad", {maker.input(shape)},
+                {{"kind", "constant"},
+                 {"before", before},
+                 {"after", after},
+                 {"value", Reals{GetParam() == Precision::F32 ? 1.5F : 0}}});
+  });
+}
+
+TEST_P(Routines, Concat) {
+  sweep("strided", 50, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    int64_t axis = maker.between(0, std::ssize(shape) - 1);
+    std::vector<TensorId> inputs(maker.between(1, 4));
+    for (TensorId &input : inputs) {
+      shape[axis] = maker.oneOf({1, 2, 5, 33});
+      input = maker.input(shape);
+    }
+    TensorId result = maker.layer("concat", inputs, {{"axis", Integers{axis}}},
+                                  maker.chance(0.2));
+    Quantization &scale = maker.graph.tensors[result].quantization;
+    if (!scale.empty())
+      scale = maker.graph.tensors[inputs[0]].quantization;
+  });
+}
+
+TEST_P(Routines, AnyTranspose) {
+  sweep("strided", 30, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    Integers permutation;
+    for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+      permutation.insert(permutation.begin() + maker.between(0, axis), axis);
+    maker.layer("transpose", {maker.input(shape)},
+                {{"permutation", permutation}});
   });
 }
 
@@ -111,6 +245,7 @@ TEST_P(Routines, DepthwiseConv) {
 
 TEST_P(Routines, Winograd) {
   sweep("winograd", 25, [](GraphMaker &maker) {
+    maker.asymmetricWeights = false;
     int64_t channels = maker.oneOf({8, 9, 16, 33});
     Shape image = {maker.between(1, 2), maker.between(3, 13),
                    maker.between(3, 13), channels};
@@ -168,10 +303,10 @@ TEST_P(Routines, BinaryWithBroadcasting) {
     for (size_t axis = 0; axis < lhs.size(); ++axis)
       if (maker.chance(0.4))
         (maker.chance(0.5) ? lhs : rhs)[axis] = 1;
-    const char *kinds[] = {"add", "sub", "mul", "div"};
+    const char *kinds[] = {"add", "sub", "mul", "min", "max", "prelu", "div"};
     Attributes attributes = {
         {"kind",
-         kinds[maker.between(0, GetParam() == Precision::F32 ? 3 : 2)]}};
+         kinds[maker.between(0, GetParam() == Precision::F32 ? 6 : 5)]}};
     maker.addRandomActivation(attributes);
     TensorId first = maker.input(lhs);
     TensorId second =
@@ -237,6 +372,9 @@ TEST(IntegerRoutines, Conversions) {
   }
 }
 
+INSTANTIATE_TEST_SUITE_P(, FloatRoutines, testing::Values(Precision::F32));
+INSTANTIATE_TEST_SUITE_P(, DynamicRoutines,
+                         testing::Values(Precision::QInt8Dyn));
 INSTANTIATE_TEST_SUITE_P(, Routines, testing::ValuesIn(staticPrecisions),
                          [](const auto &info) {
                            return info.param == Precision::F32 ? "F32"

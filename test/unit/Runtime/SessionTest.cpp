@@ -112,6 +112,48 @@ TEST(Session, SharedWeightsOutliveTheFirstPacking) {
   expectSame(graph, run(graph, inputs, {}), expected);
 }
 
+TEST(Session, EntriesShareWeightsThatArePackedAlike) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId weights = maker.floats({64, 64}, -1, 1);
+  maker.layer("matmul", {maker.input({2, 64}), weights, noTensor, noTensor});
+  auto entry = [&](int64_t rows, int64_t vectors) {
+    Graph graph = withRoutine(
+        maker.finish(), {"cpu/direct", {{"vectors", vectors}, {"rows", rows}}});
+    graph.tensors[graph.inputs[0].tensor].shape[0] = rows;
+    graph.tensors[graph.outputs[0].tensor].shape[0] = rows;
+    return graph;
+  };
+  size_t once = (*Program::prepare(entry(2, 2), {}))->weightBytes();
+  auto programs =
+      *Program::prepareAll({{entry(2, 2), entry(5, 2), entry(7, 1)}}, {});
+  EXPECT_EQ(programs[0]->weightBytes(), 2 * once);
+
+  EXPECT_EQ(findEntry(programs, {{Shape{5, 64}}}), 1);
+  EXPECT_EQ(findEntry(programs, {{Shape{6, 64}}}), std::nullopt);
+  Values inputs = randomInputs(entry(5, 2), 0);
+  Reals output(5 * 64);
+  ASSERT_TRUE(Session::create(programs[1])
+                  ->run({{inputs[0].data()}}, {{output.data()}}));
+  EXPECT_EQ(output, run(entry(5, 2), inputs, {})[0]);
+}
+
+TEST(Session, AnIndexOutOfRangeFailsTheRun) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId indices = maker.input({2});
+  maker.graph.tensors[indices].type = ElementType::I64;
+  maker.layer("gather", {maker.floats({4}, 0, 1), indices},
+              {{"axis", Integers{0}}});
+  for (const Graph &graph :
+       {maker.finish(), withReferenceRoutines(maker.finish())}) {
+    auto session = Session::create(*Program::prepare(graph, {}));
+    float output[2];
+    int64_t bad[] = {0, 4}, good[] = {-4, 3};
+    EXPECT_EQ(session->run({{bad}}, {{output}}).error().message,
+              "layer 't2': index 4 is outside an axis of size 4");
+    EXPECT_TRUE(session->run({{good}}, {{output}}));
+  }
+}
+
 TEST(Session, RefusesAThreadCountOutOfRange) {
   auto program = Program::prepare(convAndPool(), {Isa::Portable, 0});
   ASSERT_FALSE(program);

@@ -1,0 +1,149 @@
+//===- Rows.cpp - Norms, and what scales each row on its own --------------===//
+
+#include "Kernels/Families.h"
+#include "Kernels/Finish.h"
+
+namespace tune::rt::TUNE_ISA {
+namespace {
+
+/// Calls `visit(Constant<partial>, index, lanes that exist)` along a row.
+template <typename Visit>
+TUNE_INLINE void forEachVector(int64_t count, const Visit &visit) {
+  int64_t index = 0;
+  for (; index + lanes <= count; index += lanes)
+    visit(Constant<false>(), index, lanes);
+  if (index < count)
+    visit(Constant<true>(), index, count - index);
+}
+
+/// Lanes past the row's end are 0.
+template <typename Partial>
+TUNE_INLINE Floats read(Partial, const float *from, int64_t count) {
+  return loadFloats<Partial::value>(reinterpret_cast<const char *>(from),
+                                    count);
+}
+
+/// The sum of (value - centre), or of its square.
+template <bool Squared>
+TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
+  Ints lane = {};
+  for (int i = 0; i < lanes; ++i)
+    lane[i] = i;
+  // Two sums take turns, which halves the chain of dependent additions.
+  Floats sums = {}, other = {};
+  forEachVector(count, [&](auto partial, int64_t index, int32_t used) {
+    Floats values =
+        lane < used ? read(partial, row + index, used) - centre : Floats{};
+    Floats next = other + (Squared ? values * values : values);
+    other = sums;
+    sums = next;
+  });
+  return sumOfLanes(sums + other);
+}
+
+void normalize(const NormArgs &shared) {
+  const NormArgs args = shared;
+  auto length = static_cast<float>(args.length);
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const float *from = args.input + row * args.length;
+    float *to = args.output + row * args.length;
+    float mean =
+        args.centres ? sumAround<false>(from, args.length, 0) / length : 0;
+    float variance = sumAround<true>(from, args.length, mean) / length;
+    float factor = 1 / __builtin_sqrtf(variance + args.epsilon);
+    forEachVector(args.length, [&](auto partial, int64_t index, int64_t used) {
+      Floats values = (read(partial, from + index, used) - mean) * factor;
+      if (args.scale)
+        values *= read(partial, args.scale + index, used);
+      if (args.shift)
+        values += read(partial, args.shift + index, used);
+      if constexpr (decltype(partial)::value)
+        storePart(to + index, values, used * 4);
+      else
+        store(to + index, values);
+    });
+  }
+}
+
+RowRange rowRange(const float *row, int64_t count) {
+  Floats low = {}, high = {};
+  Ints sawNan = {};
+  forEachVector(count, [&](auto partial, int64_t index, int64_t used) {
+    Floats values = read(partial, row + index, used);
+    low = min(values, low);
+    high = max(values, high);
+    sawNan |= isNan(values);
+  });
+  RowRange range = {0, 0};
+  for (int i = 0; i < lanes; ++i) {
+    range.low = min<float>(low[i], range.low);
+    range.high =
+        sawNan[i] ? __builtin_nanf("") : max<float>(high[i], range.high);
+  }
+  return range;
+}
+
+int32_t roundWeights(const float *__restrict from, int16_t *__restrict to,
+                     int64_t count, float levels) {
+  int32_t total = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative
+    auto weight = static_cast<int32_t>(max(from[i], 0.0F) * levels + 0.5F);
+    to[i] = static_cast<int16_t>(weight);
+    total += weight;
+  }
+  return total;
+}
+
+template <bool Partial, int Vectors>
+TUNE_INLINE void finishScaledTile(const ScaledRowsArgs &args, int64_t row,
+                                  int64_t done, const char *sums) {
+  const Epilogue &epilogue = args.epilogue;
+  int64_t channel = args.firstChannel + done, count = args.channels - done;
+  int64_t index = row * epilogue.channels + channel;
+  Floats tile[1][Vectors];
+  TUNE_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    int64_t at = channel + v * lanes;
+    UInts centred = load<UInts>(sums + v * vectorBytes) -
+                    load<UInts>(args.weightSums + at) *
+                        static_cast<uint32_t>(args.scales[row].zeroPoint);
+    tile[0][v] = toFloats(bitCast<Ints>(centred)) *
+                     load<Floats>(epilogue.multipliers + at) *
+                     args.scales[row].scale +
+                 load<Floats>(epilogue.bias + at * 4);
+    if (epilogue.residual)
+      tile[0][v] += loadFloats<Partial>(
+          epilogue.residual + (index + v * lanes) * 4, count);
+  }
+  storeTile<Partial, true>(tile, epilogue.stage, epilogue.output, index, 0,
+                           count);
+}
+
+void finishScaledRows(const ScaledRowsArgs &shared) {
+  const ScaledRowsArgs args = shared;
+  const char *sums = args.sums;
+  for (int64_t row = 0; row < args.rows; ++row) {
+    int64_t done = 0;
+    for (; done + 2 * lanes <= args.channels;
+         done += 2 * lanes, sums += 2 * vectorBytes)
+      finishScaledTile<false, 2>(args, row, done, sums);
+    for (; done < args.channels; done += lanes, sums += vectorBytes) {
+      if (done + lanes <= args.channels)
+        finishScaledTile<false, 1>(args, row, done, sums);
+      else
+        finishScaledTile<true, 1>(args, row, done, sums);
+    }
+  }
+}
+
+} // namespace
+
+void addRows(KernelTable &table) {
+  table.normalize = normalize;
+  table.rowRange = rowRange;
+  table.roundWeights = roundWeights;
+  table.finishScaledRows = finishScaledRows;
+}
+
+} // namespace tune::rt::TUNE_ISA

@@ -1,0 +1,90 @@
+//===- Lookup.cpp - Gather and interpolate, a run of elements at a time ---===//
+
+#include "OpAttributes.h"
+#include "Routines/Indices.h"
+#include "Routines/Split.h"
+
+#include <cstring>
+
+namespace tune::rt {
+namespace {
+
+class LookupStep final : public Step {
+public:
+  LookupStep(const Site &site, const Parameters &parameters)
+      : layer(site.layer()),
+        view(site.operand(0).shape,
+             *readAxis(layer.attributes, site.operand(0).shape)),
+        indices(site, view.size),
+        taps(layer.op == "interpolate" ? site.operand(1).shape[1] : 0),
+        runBytes(view.inner * elementSize(site.result().type)),
+        threads(threadsFor(site, parameters)) {}
+
+  void run(const Workspace &workspace) const override {
+    if (!indices.check(workspace))
+      return;
+    int64_t positions = taps ? indices.count / taps : indices.count;
+    workspace.pool.run(threads, [&](int part) {
+      Share share(view.outer * positions, part, threads);
+      const char *from = workspace.tensor<char>(layer.inputs[0]) +
+                         share.begin / positions * view.size * runBytes;
+      char *to =
+          workspace.tensor<char>(layer.outputs[0]) + share.begin * runBytes;
+      int64_t position = share.begin % positions;
+      for (int64_t left = share.size(); left > 0; --left, to += runBytes) {
+        if (taps)
+          blend(workspace, reinterpret_cast<const float *>(from), position,
+                reinterpret_cast<float *>(to));
+        else
+          copyRun(from + indices.at(workspace, position) * runBytes, to);
+        if (++position == positions) {
+          position = 0;
+          from += view.size * runBytes;
+        }
+      }
+    });
+  }
+
+private:
+  /// A channel shuffle moves single elements, for which a call would dominate.
+  void copyRun(const char *from, char *to) const {
+    if (runBytes == 1)
+      *to = *from;
+    else if (runBytes == 4)
+      std::memcpy(to, from, 4);
+    else
+      std::memcpy(to, from, runBytes);
+  }
+
+  void blend(const Workspace &workspace, const float *from, int64_t position,
+             float *__restrict to) const {
+    const float *coefficients = workspace.tensor<float>(layer.inputs[2]);
+    std::fill_n(to, view.inner, 0.0F);
+    for (int64_t tap = position * taps; tap < (position + 1) * taps; ++tap) {
+      const float *source = from + indices.at(workspace, tap) * view.inner;
+      for (int64_t i = 0; i < view.inner; ++i)
+        to[i] += coefficients[tap] * source[i];
+    }
+  }
+
+  Layer layer;
+  AxisView view;
+  Indices indices;
+  /// 0 for a gather.
+  int64_t taps;
+  int64_t runBytes;
+  int threads;
+};
+
+} // namespace
+
+const Variant lookupVariant = {.name = "lookup",
+                               .applies =
+                                   [](const Site &site) {
+                                     return site.layer().op == "gather" ||
+                                            site.layer().op == "interpolate";
+                                   },
+                               .create = createAs<LookupStep>,
+                               .candidates = splitsAlone};
+
+} // namespace tune::rt

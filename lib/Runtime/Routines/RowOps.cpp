@@ -1,0 +1,61 @@
+//===- RowOps.cpp - Softmax and norms, row by row -------------------------===//
+
+#include "OpAttributes.h"
+#include "Routines/Kernels.h"
+#include "Routines/Requantize.h"
+#include "Routines/Split.h"
+
+namespace tune::rt {
+namespace {
+
+class RowStep final : public Step {
+public:
+  RowStep(const Site &site, const Parameters &parameters)
+      : kernels(kernelsFor(site.target.isa)), inputs(site.layer().inputs),
+        output(site.layer().outputs[0]), length(site.result().shape.back()),
+        rows(site.result().size() / length),
+        threads(threadsFor(site, parameters)), stage(outputStageOf(site)) {
+    if (site.layer().op == "norm")
+      norm = *readNorm(site.layer().attributes);
+  }
+
+  void run(const Workspace &workspace) const override {
+    workspace.pool.run(threads, [&](int part) {
+      Share share(rows, part, threads);
+      const float *from =
+          workspace.tensor<float>(inputs[0]) + share.begin * length;
+      float *to = workspace.tensor<float>(output) + share.begin * length;
+      if (norm)
+        return kernels.normalize(
+            {from, to, share.size(), length, workspace.tensor<float>(inputs[1]),
+             workspace.tensor<float>(inputs[2]), norm->centres, norm->epsilon});
+      for (int64_t row = 0; row < share.size();
+           ++row, from += length, to += length)
+        kernels.elementwise(scaleRow(
+            to, to, length, 1 / kernels.exponentials(from, to, length), stage));
+    });
+  }
+
+private:
+  const KernelTable &kernels;
+  std::vector<TensorId> inputs;
+  TensorId output;
+  int64_t length, rows;
+  int threads;
+  OutputStage stage;
+  /// None for softmax.
+  std::optional<Norm> norm;
+};
+
+} // namespace
+
+const Variant rowVariant = {.name = "rows",
+                            .applies =
+                                [](const Site &site) {
+                                  return site.layer().op == "softmax" ||
+                                         site.layer().op == "norm";
+                                },
+                            .create = createAs<RowStep>,
+                            .candidates = splitsAlone};
+
+} // namespace tune::rt
