@@ -1,5 +1,6 @@
 //===- Slices.cpp - Cutting, joining, padding and repeating ---------------===//
 
+#include "Elementwise.h"
 #include "Movement.h"
 #include "OpTable.h"
 
