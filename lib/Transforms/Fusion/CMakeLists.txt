@@ -2,7 +2,19 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Transforms/Fusion
                  ${PROJECT_BINARY_DIR}/include/tune/Transforms/Fusion)
 
 tune_add_library(TuneFusion
-  SOURCES Fuse.cpp FuseLayers.cpp MergeSourceClamps.cpp RecognizeActivations.cpp
+  SOURCES
+    Algebra.cpp
+    Fuse.cpp
+    FuseLayers.cpp
+    MergeSourceClamps.cpp
+    RecognizeAttention.cpp
+    RecognizeNorms.cpp
+    RecognizePiecewise.cpp
+    RecognizeSmooth.cpp
+    Replacement.cpp
+    Scores.cpp
+    SplitProjections.cpp
+    View.cpp
   LINK TuneDialect TuneQuant
   DEPENDS TuneFusionIncGen
 )

@@ -3,6 +3,7 @@
 #include "Patterns.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 
 namespace tune {
@@ -16,18 +17,27 @@ using namespace tune;
 namespace {
 
 struct Fuse : tune::impl::FusePassBase<Fuse> {
-  // Each stage adds patterns to the last one's. Fusion comes last because it
-  // would take the `+ 3` of a hard-sigmoid for a bias.
-  enum Stage { Layout, Activations, Layers };
+  // Formulas are looked for before canonicalization, which can move a transpose
+  // into the middle of one, and again once it has settled. Fusion comes last
+  // because it would take the `+ 3` of a hard-sigmoid for a bias.
+  enum Stage { AsImported, Layout, Formulas, Layers };
 
   LogicalResult runStage(Stage stage) {
     RewritePatternSet patterns(&getContext());
-    getContext().getLoadedDialect<TuneDialect>()->getCanonicalizationPatterns(
-        patterns);
-    if (stage >= Activations)
-      fusion::addActivationPatterns(patterns);
-    if (stage >= Layers)
+    if (stage != AsImported)
+      getContext().getLoadedDialect<TuneDialect>()->getCanonicalizationPatterns(
+          patterns);
+    if (stage != Layout) {
+      fusion::addPiecewisePatterns(patterns);
+      fusion::addSmoothPatterns(patterns);
+      fusion::addNormPatterns(patterns);
+      fusion::addAttentionPatterns(patterns);
+    }
+    if (stage == Layers) {
       fusion::addFusionPatterns(patterns);
+      fusion::addProjectionPatterns(patterns);
+      fusion::addSourceClampPatterns(patterns);
+    }
     return applyPatternsGreedily(
         getOperation(), std::move(patterns),
         GreedyRewriteConfig().setUseTopDownTraversal().setMaxIterations(
@@ -35,7 +45,7 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
   }
 
   void runOnOperation() override {
-    for (Stage stage : {Layout, Activations, Layers})
+    for (Stage stage : {AsImported, Layout, Formulas, Layers})
       if (failed(runStage(stage)))
         return signalPassFailure();
   }

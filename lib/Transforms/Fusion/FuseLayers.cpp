@@ -1,60 +1,17 @@
 //===- FuseLayers.cpp - Merging a layer into the one before it ------------===//
 
+#include "Algebra.h"
 #include "Patterns.h"
+#include "Replacement.h"
 
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <cmath>
 
 using namespace mlir;
 using namespace tune;
 using namespace tune::fusion;
-
-std::optional<ScaleAndShift> fusion::matchScaleAndShift(BinaryOp op) {
-  bool constantFirst = !op.getRhs().getDefiningOp<ConstantOp>();
-  ScaleAndShift map{op.getOperand(constantFirst ? 1 : 0), {1}, {0}};
-  std::optional<rt::Tensor> constant =
-      getFloatConstant(op.getOperand(constantFirst ? 0 : 1));
-  if (!constant || map.input.getType() != op.getType() ||
-      (!constant->shape.empty() && constant->size() != constant->shape.back()))
-    return std::nullopt;
-
-  std::span<const float> floats = constant->values<float>();
-  std::vector<double> values(floats.begin(), floats.end());
-  StringRef kind = op.getKind();
-  if (kind == "add") {
-    map.shift = values;
-  } else if (kind == "mul") {
-    map.scale = values;
-  } else if (kind == "sub" && constantFirst) {
-    map.scale = {-1};
-    map.shift = values;
-  } else if (kind == "sub") {
-    llvm::transform(values, values.begin(), std::negate());
-    map.shift = values;
-  } else if (kind == "div" && !constantFirst) {
-    llvm::transform(values, values.begin(), [](double x) { return 1 / x; });
-    map.scale = values;
-  } else {
-    return std::nullopt;
-  }
-  if (!llvm::all_of(values, [](double x) { return std::isfinite(x); }))
-    return std::nullopt;
-  return map;
-}
-
-void fusion::replaceChain(PatternRewriter &rewriter,
-                          ArrayRef<Operation *> earlier, Operation *last,
-                          StringRef op, ArrayRef<Value> operands,
-                          const rt::Attributes &attributes) {
-  // Built where `last` is, so that every operand of the chain is available.
-  LayerOpInterface fused =
-      createSuccessor(rewriter, last, op, operands, attributes);
-  absorbNames(fused, earlier);
-  rewriter.replaceOp(last, fused);
-  for (Operation *absorbed : llvm::reverse(earlier))
-    rewriter.eraseOp(absorbed);
-}
 
 namespace {
 
@@ -88,9 +45,8 @@ public:
     for (const auto &[name, value] : reader.getLayerAttributes())
       if (name.starts_with("activation"))
         attributes[name] = value;
-    replaceChain(rewriter, layer.getOperation(), reader, layer.getOpInfo().name,
-                 operands, attributes);
-    return success();
+    return replaceByLayer(rewriter, reader, layer.getOpInfo().name, operands,
+                          attributes);
   }
 
 private:
@@ -163,6 +119,67 @@ struct FoldIntoWeights : LayerPattern<BinaryOp> {
   }
 };
 
+struct FoldIntoNorm : LayerPattern<BinaryOp> {
+  using LayerPattern::LayerPattern;
+
+  LogicalResult rewriteLayer(BinaryOp op,
+                             PatternRewriter &rewriter) const override {
+    std::optional<ScaleAndShift> map = matchScaleAndShift(op);
+    auto norm = map ? getAbsorbable<NormOp>(map->input) : NormOp();
+    if (!norm || hasActivation(op))
+      return failure();
+    int64_t channels = getShape(op).back();
+    auto mapped = [&](Value operand, float absent, ArrayRef<double> shift) {
+      std::optional<rt::Tensor> old =
+          operand ? getFloatConstant(operand)
+                  : rt::Tensor{.shape = {channels},
+                               .data = rt::ownData(
+                                   std::vector<float>(channels, absent))};
+      return old ? mapChannels(*old, map->scale, shift) : std::nullopt;
+    };
+    auto scale = mapped(norm.getScale(), 1, 0.0);
+    auto shift = mapped(norm.getShift(), 0, map->shift);
+    if (!scale || !shift)
+      return failure();
+    auto build = [&](ArrayRef<float> values, float absent) -> Value {
+      if (llvm::all_of(values, [&](float x) { return x == absent; }))
+        return {};
+      return createFloatConstant(rewriter, op.getLoc(), channels, values);
+    };
+    return replaceByLayer(rewriter, op, "norm",
+                          {norm.getInput(), build(*scale, 1), build(*shift, 0)},
+                          norm.getLayerAttributes());
+  }
+};
+
+/// Whether a norm reads or writes `sum`, or a tensor that only other sums and
+/// rearranging keep from it. Such a stream has outliers that u8 cannot hold,
+/// and an int8 layer rounds its residual to u8.
+bool isResidualStream(BinaryOp sum) {
+  auto carries = [](Operation *op) {
+    return op && (isa<ReshapeOp, TransposeOp, SliceOp>(op) ||
+                  (isa<BinaryOp>(op) && getBinary(op->getResult(0), "add")));
+  };
+  llvm::SetVector<Value> stream;
+  stream.insert(sum);
+  for (size_t next = 0; next < stream.size(); ++next) {
+    Operation *writer = stream[next].getDefiningOp();
+    if (isa_and_present<ConstantOp>(writer))
+      continue;
+    if (isa_and_present<NormOp>(writer))
+      return true;
+    if (carries(writer))
+      stream.insert_range(writer->getOperands());
+    for (Operation *reader : stream[next].getUsers()) {
+      if (isa<NormOp>(reader))
+        return true;
+      if (carries(reader))
+        stream.insert(reader->getResult(0));
+    }
+  }
+  return false;
+}
+
 struct FuseResidual : LayerPattern<BinaryOp> {
   using LayerPattern::LayerPattern;
 
@@ -184,7 +201,8 @@ struct FuseResidual : LayerPattern<BinaryOp> {
       if (!chosen || host->runsAfter(*chosen))
         chosen = host;
     }
-    return chosen ? chosen->absorb(rewriter, op) : failure();
+    return chosen && !isResidualStream(op) ? chosen->absorb(rewriter, op)
+                                           : failure();
   }
 };
 
@@ -194,16 +212,13 @@ struct FuseActivation : LayerPattern<UnaryOp> {
   LogicalResult rewriteLayer(UnaryOp op,
                              PatternRewriter &rewriter) const override {
     std::optional<Host> host = Host::match(op.getInput());
-    if (!host || op.getActivation() == "sigmoid")
-      return failure();
-    return host->absorb(rewriter, op);
+    return host ? host->absorb(rewriter, op) : failure();
   }
 };
 
 } // namespace
 
 void fusion::addFusionPatterns(RewritePatternSet &patterns) {
-  patterns.add<FoldIntoWeights, FuseResidual, FuseActivation>(
+  patterns.add<FoldIntoWeights, FoldIntoNorm, FuseResidual, FuseActivation>(
       patterns.getContext());
-  addSourceClampPatterns(patterns);
 }

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Algebra.h"
 #include "Patterns.h"
 
 #include "tune/Dialect/Tune/Source.h"

@@ -117,3 +117,66 @@ func.func @gate_is_read_again(%x: !x) -> !x {
   %c = tune.binary "c" add %a, %b : (!x, !x) -> !x
   return %c : !x
 }
+
+// CHECK-LABEL: @sum_with_its_own_clamp
+// CHECK-NEXT: tune.unary "c" %arg0 activation hard_swish absorbed ["a", "b"] :
+func.func @sum_with_its_own_clamp(%x: !x) -> !x {
+  %three = tune.constant dense<3.0> : !c
+  %six = tune.constant dense<6.0> : !c
+  %a = tune.binary "a" add %x, %three activation clamp(0.0, 6.0) : (!x, !c) -> !x
+  %b = tune.binary "b" mul %x, %a : (!x, !x) -> !x
+  %c = tune.binary "c" div %b, %six : (!x, !c) -> !x
+  return %c : !x
+}
+
+// CHECK-LABEL: @leaky
+// CHECK-NEXT: tune.unary "a" %arg0 activation leaky_relu(2.500000e-01) :
+// CHECK-NEXT: tune.unary "c" %{{.*}} activation leaky_relu(2.500000e-01) absorbed ["b"] :
+// CHECK-NEXT: tune.unary "f" %{{.*}} activation leaky_relu(2.500000e-01) absorbed ["d", "e"] :
+func.func @leaky(%x: !x) -> !x {
+  %slope = tune.constant dense<0.25> : !c
+  %zero = tune.constant dense<0.0> : !c
+  %a = tune.binary "a" prelu %x, %slope : (!x, !c) -> !x
+  %b = tune.binary "b" mul %a, %slope : (!x, !c) -> !x
+  %c = tune.binary "c" max %b, %a : (!x, !x) -> !x
+  %d = tune.compare "d" less %c, %zero : (!x, !c) -> tensor<2x2xi1>
+  %e = tune.binary "e" mul %c, %slope : (!x, !c) -> !x
+  %f = tune.select "f" %d, %e, %c : (tensor<2x2xi1>, !x, !x) -> !x
+  return %f : !x
+}
+
+// CHECK-LABEL: @not_leaky
+// CHECK-NOT: leaky_relu
+// CHECK: return
+func.func @not_leaky(%x: !x) -> !x {
+  %slopes = tune.constant dense<[[0.25, 0.5]]> : tensor<1x2xf32>
+  %two = tune.constant dense<2.0> : !c
+  %zero = tune.constant dense<0.0> : !c
+  %a = tune.binary "a" prelu %x, %slopes : (!x, tensor<1x2xf32>) -> !x
+  %b = tune.binary "b" mul %a, %two : (!x, !c) -> !x
+  %c = tune.binary "c" max %b, %a : (!x, !x) -> !x
+  %d = tune.compare "d" less %c, %zero : (!x, !c) -> tensor<2x2xi1>
+  %e = tune.binary "e" mul %c, %two : (!x, !c) -> !x
+  %f = tune.select "f" %d, %c, %e : (tensor<2x2xi1>, !x, !x) -> !x
+  return %f : !x
+}
+
+// CHECK-LABEL: @bounds
+// CHECK-NEXT: tune.unary "b" %arg0 activation clamp(0.000000e+00, 6.000000e+00) absorbed ["a"] :
+// CHECK-NEXT: return
+func.func @bounds(%x: !x) -> !x {
+  %zero = tune.constant dense<0.0> : !c
+  %six = tune.constant dense<6.0> : !c
+  %a = tune.binary "a" max %zero, %x : (!c, !x) -> !x
+  %b = tune.binary "b" min %a, %six : (!x, !c) -> !x
+  return %b : !x
+}
+
+// CHECK-LABEL: @integers
+// CHECK-NOT: activation
+// CHECK: return
+func.func @integers(%x: tensor<2xi32>) -> tensor<2xi32> {
+  %zero = tune.constant dense<0> : tensor<1xi32>
+  %a = tune.binary "a" max %x, %zero : (tensor<2xi32>, tensor<1xi32>) -> tensor<2xi32>
+  return %a : tensor<2xi32>
+}

@@ -67,14 +67,14 @@ func.func @nothing_fuses(%x: !x) -> (!x, !x) {
   // The residual would not be scaled.
   %g = tune.matmul "g" %f, %w residual %x : (!x, !w, !x) -> !x
   %h = tune.binary "h" mul %g, %row : (!x, !row) -> !x
-  // Not finite, not linear, not by channel, and no fused form.
+  // Not finite, not linear, and not by channel.
   %i = tune.matmul "i" %h, %w : (!x, !w) -> !x
   %j = tune.binary "j" div %i, %zero : (!x, !row) -> !x
   %k = tune.matmul "k" %j, %w : (!x, !w) -> !x
   %l = tune.binary "l" div %row, %k : (!row, !x) -> !x
   %m = tune.matmul "m" %l, %w : (!x, !w) -> !x
   %n = tune.binary "n" mul %m, %column : (!x, tensor<3x1xf32>) -> !x
-  %o = tune.unary "o" %n activation sigmoid : (!x) -> !x
+  %o = tune.softmax "o" %n : (!x) -> !x
   // Already decided on.
   %p = tune.matmul "p" %o, %w {tune.precision = "cpu"} : (!x, !w) -> !x
   %q = tune.unary "q" %p activation hard_swish : (!x) -> !x

@@ -1,0 +1,86 @@
+//===- SplitProjections.cpp - Query, key and value from one matmul --------===//
+//
+// A matmul for each saves copying the slices, and gives each its own range.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Algebra.h"
+#include "Patterns.h"
+
+#include "tune/Dialect/Tune/Layout.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::fusion;
+
+namespace {
+
+bool feedsAttention(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return isa<AttentionOp>(user) ||
+           (isa<ReshapeOp>(user) && feedsAttention(user));
+  });
+}
+
+bool takesColumns(SliceOp slice) {
+  return isRewritable(slice) &&
+         llvm::all_of(slice.getSteps(),
+                      [](int64_t step) { return step == 1; }) &&
+         slice.getSizes().drop_back() ==
+             ArrayRef(getShape(slice.getInput())).drop_back();
+}
+
+struct SplitProjection : LayerPattern<MatMulOp> {
+  using LayerPattern::LayerPattern;
+
+  LogicalResult rewriteLayer(MatMulOp op,
+                             PatternRewriter &rewriter) const override {
+    SmallVector<SliceOp> slices;
+    int64_t columns = 0;
+    for (Operation *user : op->getUsers()) {
+      auto slice = dyn_cast<SliceOp>(user);
+      if (!slice || !takesColumns(slice) || !feedsAttention(slice))
+        return failure();
+      columns += slice.getSizes().back();
+      slices.push_back(slice);
+    }
+    std::optional<rt::Tensor> weights = getFloatConstant(op.getWeights());
+    std::optional<rt::Tensor> bias =
+        op.getBias() ? getFloatConstant(op.getBias()) : std::nullopt;
+    // What a quantized source says of the weights holds for them as a whole.
+    if (columns != getShape(op).back() || !weights || (op.getBias() && !bias) ||
+        op.getResidual() || !op->getDiscardableAttrDictionary().empty())
+      return failure();
+
+    llvm::sort(slices, [](SliceOp a, SliceOp b) {
+      return a.getStarts().back() < b.getStarts().back();
+    });
+    for (SliceOp slice : slices) {
+      auto takeRows = [&](const rt::Tensor &whole) -> Value {
+        rt::Shape shape = whole.shape;
+        shape[0] = slice.getSizes().back();
+        std::vector<int64_t> strides = rowMajorStrides(shape);
+        return createConstant(
+            rewriter, op.getLoc(),
+            copyStrided(whole, shape, strides,
+                        slice.getStarts().back() * strides[0]));
+      };
+      LayerOpInterface part = createSuccessor(
+          rewriter, slice, "matmul",
+          {op.getInput(), takeRows(*weights), bias ? takeRows(*bias) : Value()},
+          op.getLayerAttributes());
+      if (slice == slices.front())
+        absorbNames(part, op.getOperation());
+      rewriter.replaceOp(slice, part);
+    }
+    rewriter.eraseOp(op);
+    return success();
+  }
+};
+
+} // namespace
+
+void fusion::addProjectionPatterns(RewritePatternSet &patterns) {
+  patterns.add<SplitProjection>(patterns.getContext());
+}

@@ -1,0 +1,254 @@
+//===- View.cpp - Seeing through ops that only move data ------------------===//
+
+#include "View.h"
+
+#include "Algebra.h"
+#include "tune/Dialect/Tune/Layout.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::fusion;
+
+namespace {
+
+/// Where in its input a layer finds each index of its result.
+struct Movement {
+  rt::Shape shape;
+  std::vector<int64_t> strides;
+  int64_t offset = 0;
+};
+
+std::optional<int64_t> getSoleIndex(Value value) {
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant || constant.getType().getNumElements() != 1)
+    return std::nullopt;
+  Result<rt::Tensor> tensor = readConstant(constant);
+  if (!tensor)
+    return std::nullopt;
+  return tensor->type == rt::ElementType::I32 ? tensor->values<int32_t>()[0]
+                                              : tensor->values<int64_t>()[0];
+}
+
+std::optional<Movement> matchMovement(LayerOpInterface op) {
+  rt::Shape input = getShape(op->getOperand(0));
+  Movement movement{getShape(op->getResult(0)), rowMajorStrides(input)};
+  if (auto transpose = dyn_cast<TransposeOp>(*op)) {
+    movement.strides = permute(movement.strides, transpose.getPermutation());
+    return movement;
+  }
+  if (auto slice = dyn_cast<SliceOp>(*op)) {
+    for (auto [stride, start, step, size] :
+         llvm::zip(movement.strides, slice.getStarts(), slice.getSteps(),
+                   movement.shape)) {
+      if (step < 0)
+        return std::nullopt;
+      movement.offset += start * stride;
+      stride *= size == 1 ? 0 : step;
+    }
+    return movement;
+  }
+  auto gather = dyn_cast<GatherOp>(*op);
+  std::optional<int64_t> index =
+      gather ? getSoleIndex(gather.getIndices()) : std::nullopt;
+  if (!index)
+    return std::nullopt;
+  int64_t axis = gather.getAxis()[0];
+  if (*index < -input[axis] || *index >= input[axis])
+    return std::nullopt;
+  movement.offset =
+      (*index + input[axis]) % input[axis] * movement.strides[axis];
+  movement.shape = input;
+  movement.shape[axis] = 1;
+  return movement;
+}
+
+/// Makes `view` of a layer's result a view of its input. That takes splitting
+/// each run at the result's axes, and fails if an index would carry from one
+/// axis into the next.
+bool compose(View &view, const Movement &movement) {
+  const rt::Shape &shape = movement.shape;
+  std::vector<int64_t> units = rowMajorStrides(shape);
+  std::vector<int64_t> highest(shape.size());
+  int64_t offset = movement.offset;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    highest[axis] = view.offset / units[axis] % shape[axis];
+    offset += highest[axis] * movement.strides[axis];
+  }
+  view.offset = offset;
+
+  for (Runs &runs : view.axes) {
+    Runs pieces;
+    for (Run run : llvm::reverse(runs)) {
+      while (run.size > 1 && run.stride != 0) {
+        size_t axis = 0;
+        while (units[axis] > run.stride)
+          ++axis;
+        int64_t step = run.stride / units[axis];
+        int64_t size = std::min(run.size, (shape[axis] + step - 1) / step);
+        highest[axis] += (size - 1) * step;
+        if (run.stride % units[axis] != 0 || size < 2 || run.size % size != 0 ||
+            highest[axis] >= shape[axis])
+          return false;
+        pieces.push_back({size, step * movement.strides[axis]});
+        run = {run.size / size, run.stride * size};
+      }
+      pieces.push_back(run);
+    }
+    std::ranges::reverse(pieces);
+    runs = joinRuns(pieces);
+  }
+  return true;
+}
+
+/// A view as reshape, slice and transpose, leaving out runs that repeat.
+struct Cut {
+  rt::Shape shape, starts, sizes;
+  Permutation permutation;
+};
+
+std::optional<Cut> planCut(const View &view) {
+  Runs runs = view.flatten();
+  if (runs.size() >= rt::maxRank)
+    return std::nullopt;
+  llvm::erase_if(runs, [](Run run) { return run.stride == 0; });
+  if (llvm::none_of(runs, [](Run run) { return run.stride == 1; }))
+    runs.push_back({1, 1});
+  auto order = llvm::to_vector(llvm::seq<int64_t>(runs.size()));
+  llvm::sort(order, [&](int64_t a, int64_t b) {
+    return runs[a].stride > runs[b].stride;
+  });
+
+  Cut cut{.permutation = invert(order)};
+  int64_t span = rt::elementCount(getShape(view.source));
+  for (int64_t index : order) {
+    auto [size, stride] = runs[index];
+    cut.shape.push_back(span / stride);
+    cut.starts.push_back(view.offset % span / stride);
+    cut.sizes.push_back(size);
+    if (span % stride != 0 || cut.starts.back() + size > cut.shape.back())
+      return std::nullopt;
+    span = stride;
+  }
+  return cut;
+}
+
+/// Keeps the leading axes of `source` if only its last one is cut, so that the
+/// slice reads it directly.
+void keepLeadingAxes(Cut &cut, const rt::Shape &source) {
+  if (source.empty() || cut.shape.back() != source.back() ||
+      !llvm::is_sorted(cut.permutation) ||
+      ArrayRef(cut.sizes).drop_back() != ArrayRef(cut.shape).drop_back())
+    return;
+  Cut kept{source, rt::Shape(source.size()), source, {}};
+  kept.starts.back() = cut.starts.back();
+  kept.sizes.back() = cut.sizes.back();
+  cut = kept;
+}
+
+} // namespace
+
+Runs fusion::joinRuns(ArrayRef<Run> runs) {
+  Runs joined;
+  for (Run run : runs) {
+    if (run.size == 1)
+      continue;
+    if (!joined.empty() && joined.back().stride == run.size * run.stride)
+      joined.back() = {joined.back().size * run.size, run.stride};
+    else
+      joined.push_back(run);
+  }
+  return joined;
+}
+
+Runs fusion::getBroadcastRuns(ArrayRef<int64_t> shape,
+                              ArrayRef<int64_t> target) {
+  std::vector<int64_t> strides = rowMajorStrides(shape);
+  Runs runs;
+  for (auto [own, size, stride] : llvm::zip_equal(shape, target, strides))
+    runs.push_back({size, own == 1 ? 0 : stride});
+  return runs;
+}
+
+View View::whole(Value source) {
+  return {source, {{{rt::elementCount(tune::getShape(source)), 1}}}};
+}
+
+rt::Shape View::getShape() const {
+  rt::Shape shape(axes.size(), 1);
+  for (auto [size, runs] : llvm::zip(shape, axes))
+    for (Run run : runs)
+      size *= run.size;
+  return shape;
+}
+
+Runs View::flatten() const {
+  Runs all;
+  for (const Runs &runs : axes)
+    all.append(runs);
+  return joinRuns(all);
+}
+
+bool View::isReshape() const { return flatten() == whole(source).flatten(); }
+
+std::optional<View> View::stepBack(bool allowScale) const {
+  auto op = getUnrounded<LayerOpInterface>(source);
+  if (!op)
+    return std::nullopt;
+  View before = *this;
+  before.source = op->getOperand(0);
+  if (isa<ReshapeOp>(op))
+    return before;
+  if (std::optional<Line> line = matchLine(dyn_cast<BinaryOp>(*op))) {
+    if (!allowScale || line->shift != 0 || hasActivation(op))
+      return std::nullopt;
+    before.source = line->input;
+    before.scale *= line->scale;
+    return before;
+  }
+  std::optional<Movement> movement = matchMovement(op);
+  if (!movement || !compose(before, *movement))
+    return std::nullopt;
+  return before;
+}
+
+View View::trace(bool allowScale) const {
+  View earliest = *this;
+  for (auto view = stepBack(allowScale); view;
+       view = view->stepBack(allowScale))
+    if (view->canBuild())
+      earliest = *view;
+  return earliest;
+}
+
+bool View::canBuild() const { return planCut(*this).has_value(); }
+
+Value View::build(Replacement &replacement, const rt::Shape &shape) const {
+  if (isReshape())
+    return replacement.reshape(source, shape);
+  std::optional<Cut> cut = planCut(*this);
+  assert(cut && "the view cannot be built");
+  keepLeadingAxes(*cut, tune::getShape(source));
+  auto slice = [&](Value value, const rt::Shape &starts, const rt::Shape &sizes,
+                   const rt::Shape &steps) {
+    return tune::getShape(value) == sizes
+               ? value
+               : replacement.helper(
+                     "slice", value,
+                     {{"starts", starts}, {"sizes", sizes}, {"steps", steps}});
+  };
+  Value value = slice(replacement.reshape(source, cut->shape), cut->starts,
+                      cut->sizes, rt::Shape(cut->shape.size(), 1));
+  value = replacement.transpose(value, cut->permutation);
+
+  rt::Shape distinct, sizes, steps;
+  for (Run run : flatten()) {
+    distinct.push_back(run.stride == 0 ? 1 : run.size);
+    sizes.push_back(run.size);
+    steps.push_back(run.stride == 0 ? 0 : 1);
+  }
+  if (distinct != sizes)
+    value = slice(replacement.reshape(value, distinct), rt::Shape(sizes.size()),
+                  sizes, steps);
+  return replacement.reshape(value, shape);
+}
