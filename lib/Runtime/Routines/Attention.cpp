@@ -11,6 +11,9 @@
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace tune::rt {
 namespace {
 
@@ -123,6 +126,13 @@ private:
     for (int64_t row = 0; row < block.count; ++row) {
       float *scores = sums + row * sizes.keys;
       char *weights = scratch.weights + row * mixing.leftStride;
+      // A query that may see no key gives zeros.
+      if (std::all_of(scores, scores + sizes.keys,
+                      [](float score) { return score == -INFINITY; })) {
+        std::fill_n(weights, sizes.keys * (isFloat ? 4 : 2), 0);
+        totals[row] = 1;
+        continue;
+      }
       totals[row] = kernels.exponentials(
           scores, isFloat ? reinterpret_cast<float *>(weights) : scores,
           sizes.keys);

@@ -209,6 +209,16 @@ TEST(Numerics, MaskedKeysGetNoWeight) {
   }
 }
 
+TEST(Numerics, AQueryThatSeesNoKeyGivesZero) {
+  Tensor mask = {.shape = {1, 1, 2, 1}, .data = ownData(Reals{0, -INFINITY})};
+  Graph graph = integerLayer("attention",
+                             {bytes({1, 2, 1}, 1, 0), bytes({1, 2, 1}, 1, 0),
+                              bytes({1, 2, 1}, 1, 3), mask},
+                             bytes({1, 2, 1}, 1, 7),
+                             {{"heads", Integers{1}}, {"scale", Reals{1}}});
+  expectEverywhere(graph, {{1, 1}, {5, 5}, {13, 23}}, {22, 7}, "heads");
+}
+
 TEST(Numerics, IntegerLayersRoundTheRealResult) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     SCOPED_TRACE(concat("seed ", seed));

@@ -138,10 +138,13 @@ Procedure attention(const Site &site) {
           scores[s] += static_cast<float>(
               mask(space, indexOf({batch, head, position, s}, mask.shape)));
       }
+      // A query that may see no key gives zeros.
+      bool seesNothing = std::ranges::all_of(
+          scores, [](float score) { return score == -INFINITY; });
       toWeights(scores, isFloat);
       for (int64_t i = 0; i < sizes.valueSize; ++i) {
-        double sum = 0, total = 0;
-        for (int64_t s = 0; s < sizes.keys; ++s) {
+        double sum = 0, total = seesNothing ? 1 : 0;
+        for (int64_t s = 0; s < sizes.keys && !seesNothing; ++s) {
           sum += scores[s] * value(space, keyRow(s) * sizes.valueSize + i);
           total += scores[s];
         }
