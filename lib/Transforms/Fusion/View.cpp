@@ -200,7 +200,8 @@ std::optional<View> View::stepBack(bool allowScale) const {
   if (isa<ReshapeOp>(op))
     return before;
   if (std::optional<Line> line = matchLine(dyn_cast<BinaryOp>(*op))) {
-    if (!allowScale || line->shift != 0 || hasActivation(op))
+    if ((!allowScale && line->scale != 1) || line->shift != 0 ||
+        hasActivation(op))
       return std::nullopt;
     before.source = line->input;
     before.scale *= line->scale;
