@@ -85,8 +85,8 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
     return makeError("the runtime has no op '", op, "'");
   rt::Layer layer{
       .name = name, .op = std::string(op), .attributes = std::move(attributes)};
-  layer.inputs.resize(std::max(info->operands.size(), operands.size()),
-                      rt::noTensor);
+  layer.inputs.resize(
+      info->isVariadic ? operands.size() : info->operands.size(), rt::noTensor);
   std::vector<const rt::Shape *> shapes(layer.inputs.size());
   std::vector<std::optional<rt::ElementType>> types(shapes.size());
   bool isComputed = false;

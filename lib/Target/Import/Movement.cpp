@@ -160,14 +160,17 @@ Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
   Ints starts(rank), kept = input.shape;
   for (size_t axis = 0; axis < rank; ++axis) {
     auto [least, most] = std::minmax(before[axis], after[axis]);
-    if (least < -kept[axis] || most > rt::maxElements)
+    int64_t size = kept[axis];
+    if (least < -rt::maxElements || most > rt::maxElements ||
+        size + least + most < 0)
       return unfit;
     starts[axis] = -std::min<int64_t>(before[axis], 0);
     kept[axis] += std::min<int64_t>(after[axis], 0) - starts[axis];
-    if (kept[axis] < 0)
-      return unfit;
-    before[axis] = std::max<int64_t>(before[axis], 0);
-    after[axis] = std::max<int64_t>(after[axis], 0);
+    // Removing more than there is shortens the pad on the other side.
+    int64_t excess = std::max<int64_t>(-kept[axis], 0);
+    kept[axis] += excess;
+    before[axis] = std::max<int64_t>(before[axis] - excess, 0);
+    after[axis] = std::max<int64_t>(after[axis] - excess, 0);
   }
   TUNE_ASSIGN(cropped, buildSlice(builder, input, starts, kept, Ints(rank, 1)));
   if (before == Ints(rank, 0) && after == before)
