@@ -52,14 +52,12 @@ REFUSED = {
     "types f32 and i64": lambda m, x: m.op("Add", x, 1),
     "1x4x5x5 and 4 do not broadcast": lambda m, x: m.op("Add", x, m.random(4)),
     "the input has 4 channels": lambda m, x: m.conv(x, 3, 3),
-    "only 2-D images": lambda m, x: m.conv(m.op("Reshape", x, [1, 4, 25]), 4, 4),
     "'strides' is [0, 1]": lambda m, x: m.conv(x, 4, 4, strides=[0, 1]),
     "'kernel_shape' is [2, 2], but": lambda m, x: m.conv(x, 4, 4, **POOL),
     "'auto_pad' is 'SAME'": lambda m, x: m.conv(x, 4, 4, auto_pad="SAME"),
-    "the bias must be constant": lambda m, x: m.op(
+    "Conv with data-dependent bias": lambda m, x: m.op(
         "Conv", x, m.random(2, 4, 1, 1), m.input(2, name="b")
     ),
-    "'dilations' is [2, 2]": lambda m, x: m.op("MaxPool", x, dilations=[2, 2], **POOL),
     "'ceil_mode' with 'auto_pad'": lambda m, x: m.op(
         "MaxPool", x, auto_pad="VALID", ceil_mode=1, strides=[2, 2], **POOL
     ),

@@ -1,7 +1,9 @@
 """Runs the tools in $TUNE_BIN, and compares their results with ONNX Runtime's."""
 
 import os
+import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +32,11 @@ def translate(path, *arguments, **options):
 
 def fuse(ir):
     return run("tune-opt", "--tune-fuse", input=ir).stdout
+
+
+def ops_of(ir):
+    """How many layers there are of each op."""
+    return Counter(re.findall(r'= tune\.(\w+) "', ir))
 
 
 def assert_matches_onnx_runtime(path, samples=2):

@@ -59,10 +59,6 @@ void GraphBuilder::claim(const Value &value) {
 }
 
 static Status checkReadable(const Value &value) {
-  if (!value.deferredPads.empty())
-    return makeError("'", value.name,
-                     "' comes from a Pad, which only Conv and "
-                     "AveragePool can read");
   if (value.size() == 0)
     return makeError("'", value.name, "' has no elements");
   return {};
@@ -171,14 +167,6 @@ Result<Value> GraphBuilder::rename(const Value &value, const rt::Shape &shape) {
   if (value.isComputed())
     return layer("reshape", {&value}, {{"shape", shape}});
   return reshape(value, shape);
-}
-
-Value GraphBuilder::withoutPads(const Value &value) const {
-  Value bare = value;
-  if (!bare.deferredPads.empty())
-    bare.shape = result.graph.tensors[value.id].shape;
-  bare.deferredPads.clear();
-  return bare;
 }
 
 } // namespace tune::importer

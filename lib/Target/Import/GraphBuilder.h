@@ -69,9 +69,6 @@ public:
   /// The target as `value` in `shape`, which may be the same.
   Result<Value> rename(const Value &value, const rt::Shape &shape);
 
-  /// The tensor that stands for `value`, without its deferred pads.
-  Value withoutPads(const Value &value) const;
-
   /// Keeps a range that another tool recorded, to serve as calibration.
   Status recordRange(const Value &value, float min, float max);
   /// For Quantized.h: gives u8 parameters to the result of a clamp.

@@ -14,9 +14,6 @@ using Ints = std::vector<int64_t>;
 struct Value : rt::Tensor {
   /// The graph's tensor, for a value that is computed at run time.
   rt::TensorId id = rt::noTensor;
-  /// Zeros around an image (top, left, bottom, right) that `shape` includes but
-  /// that tensor `id` lacks: the reader has to supply them.
-  Ints deferredPads;
   /// A dequantized constant is f32 and keeps its `quantization`, as for u8. An
   /// i32 one keeps its integers here, if f32 has too few digits for them.
   std::vector<int32_t> storedBias;

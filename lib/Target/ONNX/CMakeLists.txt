@@ -9,15 +9,21 @@ tune_add_library(TuneOnnx
     NodeOrder.cpp
     Ops/Activations.cpp
     Ops/Arithmetic.cpp
+    Ops/Attention.cpp
     Ops/Constants.cpp
+    Ops/Convolutions.cpp
     Ops/Dense.cpp
     Ops/Einsum.cpp
     Ops/Gathers.cpp
     Ops/Logic.cpp
+    Ops/Norms.cpp
+    Ops/Pools.cpp
+    Ops/Recurrences.cpp
     Ops/Reducing.cpp
+    Ops/Resizing.cpp
     Ops/Shapes.cpp
     Ops/Slices.cpp
-    Ops/Windows.cpp
+    Ops/WindowAttributes.cpp
     OpSurvey.cpp
     OpTable.cpp
     Scopes.cpp

@@ -229,6 +229,9 @@ private:
     case AttributeProto::FLOATS:
       return NodeAttribute(std::vector<float>(attribute.floats().begin(),
                                               attribute.floats().end()));
+    case AttributeProto::STRINGS:
+      return NodeAttribute(std::vector<std::string>(attribute.strings().begin(),
+                                                    attribute.strings().end()));
     case AttributeProto::TENSOR: {
       Result<Value> tensor = takeTensor(*attribute.mutable_t(), path);
       TUNE_TRY(tensor);

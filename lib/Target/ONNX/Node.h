@@ -14,8 +14,9 @@ namespace tune::importer {
 using Branch = std::function<Result<std::vector<Value>>()>;
 
 /// An attribute of a kind that no handler reads is a monostate.
-using NodeAttribute = std::variant<std::monostate, int64_t, float, std::string,
-                                   Ints, std::vector<float>, Value, Branch>;
+using NodeAttribute =
+    std::variant<std::monostate, int64_t, float, std::string, Ints,
+                 std::vector<float>, std::vector<std::string>, Value, Branch>;
 
 /// Notes which inputs and attributes are read. One that the handler leaves
 /// unread could change the result, so finish() refuses it.

@@ -38,17 +38,22 @@ bool isDefaultDomain(std::string_view domain);
 /// Null for an op that is not supported.
 const OpHandler *findHandler(std::string_view domain, std::string_view op);
 
-void addArithmeticOps(OpTable &table);
 void addActivationOps(OpTable &table);
+void addArithmeticOps(OpTable &table);
+void addAttentionOps(OpTable &table);
 void addConstantOps(OpTable &table);
+void addConvolutionOps(OpTable &table);
 void addDenseOps(OpTable &table);
 void addEinsumOp(OpTable &table);
 void addGatherOps(OpTable &table);
 void addLogicOps(OpTable &table);
+void addNormOps(OpTable &table);
+void addPoolOps(OpTable &table);
+void addRecurrentOps(OpTable &table);
 void addReducingOps(OpTable &table);
+void addResizeOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addSliceOps(OpTable &table);
-void addWindowOps(OpTable &table);
 
 } // namespace tune::importer
 

@@ -1,0 +1,190 @@
+//===- Attention.cpp - The Attention op -----------------------------------===//
+
+#include "Composer.h"
+#include "Elementwise.h"
+#include "Movement.h"
+#include "OpTable.h"
+
+#include <cmath>
+
+namespace tune::importer {
+namespace {
+
+enum Input : uint8_t { Query, Key, Values, Mask, PastKey, PastValues, Lengths };
+
+/// Gives batch x heads x positions x size.
+Term splitHeads(Node &node, Composer &c, Input index) {
+  const Value &input = node.input(index);
+  const rt::Shape &shape = input.shape;
+  if ((shape.size() != 3 && shape.size() != 4) || input.size() == 0)
+    return makeError("'", input.name, "' has shape ", rt::formatShape(shape),
+                     ", expected 3 or 4 axes, none empty");
+  const char *name = index == Query ? "q_num_heads" : "kv_num_heads";
+  int64_t heads = node.integer(name, shape.size() == 4 ? shape[1] : 0);
+  if (shape.size() == 4 ? heads != shape[1]
+                        : heads < 1 || shape[2] % heads != 0)
+    return makeError("'", name, "' is ", heads, ", but '", input.name,
+                     "' has shape ", rt::formatShape(shape));
+  if (shape.size() == 4)
+    return input;
+  return c.transpose(
+      c.reshape(input, {shape[0], shape[1], heads, shape[2] / heads}),
+      {0, 2, 1, 3});
+}
+
+/// Undoes splitHeads, with each head repeated so that there are `heads`.
+Term mergeHeads(Composer &c, const Value &input, int64_t heads) {
+  const rt::Shape &shape = input.shape;
+  if (heads % shape[1] != 0)
+    return makeError(heads, " query heads do not divide into ", shape[1],
+                     " groups");
+  Term merged = c.transpose(input, {0, 2, 1, 3});
+  if (heads != shape[1]) {
+    Ints sources;
+    for (int64_t head = 0; head < heads; ++head)
+      sources.push_back(head / (heads / shape[1]));
+    merged = c.gather(merged, 2, {heads}, sources);
+  }
+  return c.reshape(merged, {shape[0], shape[2], heads * shape[3]});
+}
+
+/// Keys or values, after those of the past. They are an output too.
+Term readPresent(Node &node, GraphBuilder &builder, Input index, Input past) {
+  Composer c(builder);
+  TUNE_ASSIGN(present, splitHeads(node, c, index));
+  if (const Value *earlier = node.optionalInput(past)) {
+    if (earlier->shape.size() != 4)
+      return makeError("'", earlier->name, "' has rank ", earlier->shape.size(),
+                       ", expected 4");
+    TUNE_ASSIGN(joined, buildConcat(builder, {*earlier, present}, 2));
+    present = joined;
+  }
+  node.setOutput(index, present);
+  return present;
+}
+
+/// What causality, windows and lengths add to the scores: 0 or minus infinity.
+/// Nothing if they hide no key.
+Result<std::optional<Value>> positionMask(Node &node, int64_t batch,
+                                          int64_t queries, int64_t keys,
+                                          int64_t pastKeys) {
+  int64_t left = node.opset >= 25 ? node.integer("left_window_size", -1) : -1;
+  int64_t right = node.opset >= 25 ? node.integer("right_window_size", -1) : -1;
+  if (left < -1 || right < -1)
+    return makeError("a window's size is ", std::min(left, right),
+                     ", expected at least -1");
+  if (node.flag("is_causal"))
+    right = 0;
+  Ints lengths = {keys};
+  bool hasLengths = node.opset >= 24 && node.optionalInput(Lengths);
+  if (hasLengths) {
+    TUNE_ASSIGN(given, node.intsInput(Lengths));
+    if (pastKeys != 0 || std::ssize(given) != batch ||
+        std::ranges::min(given) < 0 || std::ranges::max(given) > keys)
+      return makeError("the keys have lengths ", formatInts(given),
+                       ", expected ", batch, " from 0 to ", keys,
+                       " and no past");
+    lengths = given;
+  } else if (left < 0 && right < 0) {
+    return std::optional<Value>();
+  }
+
+  rt::Shape shape = {std::ssize(lengths), 1, queries, keys};
+  TUNE_TRY(checkFoldedShape(shape));
+  std::vector<float> mask;
+  for (int64_t length : lengths) {
+    int64_t first = hasLengths ? length - queries : pastKeys;
+    for (int64_t query = first; query < first + queries; ++query) {
+      for (int64_t key = 0; key < keys; ++key) {
+        bool isSeen = key < length && (left < 0 || query - key <= left) &&
+                      (right < 0 || key - query <= right);
+        mask.push_back(isSeen ? 0 : -INFINITY);
+      }
+    }
+  }
+  return std::optional(makeFloats(shape, std::move(mask)));
+}
+
+/// The node's own mask, as f32 with four axes. Keys that it lacks are hidden.
+Term givenMask(GraphBuilder &builder, const Value &mask, int64_t keys) {
+  Composer c(builder);
+  Value hidden = makeScalar(-INFINITY);
+  if (mask.shape.empty() || mask.shape.size() > 4 || mask.shape.back() > keys)
+    return makeError("the mask has shape ", rt::formatShape(mask.shape),
+                     ", expected 1 to 4 axes and at most ", keys, " keys");
+  Term scores = c.reshape(mask, withRank(mask.shape, 4));
+  if (mask.type == rt::ElementType::Bool)
+    scores = c.select(scores, makeScalar(0), hidden);
+  TUNE_TRY(scores);
+  return buildPad(builder, *scores, Ints(4, 0),
+                  {0, 0, 0, keys - mask.shape.back()}, "constant", &hidden);
+}
+
+/// `operands` end with the mask. A query that sees no key gives zeros, where
+/// the layer alone would give NaN.
+Term attendMasked(Composer &c, std::vector<Term> operands, int64_t heads,
+                  const rt::Attributes &attributes) {
+  Term &mask = operands.back();
+  TUNE_ASSIGN(sees, c.less(makeScalar(-INFINITY), c.reduce("max", mask, {3})));
+  if (!sees.isComputed() && std::ranges::count(toInts(sees), 0) == 0)
+    return c.apply("attention", operands, attributes);
+  mask = c.select(sees, mask, makeScalar(0));
+  TUNE_ASSIGN(result, c.apply("attention", operands, attributes));
+  const rt::Shape &shape = result.shape;
+  Term split = c.reshape(result, {shape[0], shape[1], heads, shape[2] / heads});
+  Term seesByHead = c.transpose(sees, {0, 2, 1, 3});
+  return c.reshape(c.select(seesByHead, split, makeScalar(0)), shape);
+}
+
+Result<Value> importAttention(Node &node, GraphBuilder &builder) {
+  // The first shapes an output that is refused; softmax is always in f32.
+  node.ignore("qk_matmul_output_mode");
+  node.ignore("softmax_precision");
+  if (float cap = node.real("softcap", 0); cap != 0)
+    return makeError("'softcap' is ", cap, ", expected 0");
+  Composer c(builder);
+  TUNE_ASSIGN(query, splitHeads(node, c, Query));
+  TUNE_ASSIGN(key, readPresent(node, builder, Key, PastKey));
+  TUNE_ASSIGN(values, readPresent(node, builder, Values, PastValues));
+  int64_t batch = query.shape[0], heads = query.shape[1];
+  int64_t queries = query.shape[2], keys = key.shape[2];
+
+  const Value *past = node.optionalInput(PastKey);
+  TUNE_ASSIGN(mask, positionMask(node, batch, queries, keys,
+                                 past ? past->shape[2] : 0));
+  if (const Value *given = node.optionalInput(Mask)) {
+    Term scores = givenMask(builder, *given, keys);
+    TUNE_ASSIGN(sum, mask ? c.add(scores, *mask) : scores);
+    mask = sum;
+  }
+
+  float scale =
+      node.real("scale", 1 / std::sqrt(static_cast<float>(query.shape[3])));
+  rt::Attributes attributes = {{"heads", Ints{heads}},
+                               {"scale", std::vector{scale}}};
+  std::vector<Term> operands = {mergeHeads(c, query, heads),
+                                mergeHeads(c, key, heads),
+                                mergeHeads(c, values, heads)};
+  if (mask)
+    operands.emplace_back(*mask);
+  Term result = mask ? attendMasked(c, operands, heads, attributes)
+                     : c.apply("attention", operands, attributes);
+  if (node.input(Query).shape.size() == 4)
+    result =
+        c.transpose(c.reshape(result, {batch, queries, heads, values.shape[3]}),
+                    {0, 2, 1, 3});
+  return c.named(result);
+}
+
+} // namespace
+
+void addAttentionOps(OpTable &table) {
+  table["Attention"] = {3,
+                        importAttention,
+                        23,
+                        "No `softcap`, no output of scores, and a constant "
+                        "`nonpad_kv_seqlen`",
+                        {{Lengths, "lengths"}}};
+}
+
+} // namespace tune::importer

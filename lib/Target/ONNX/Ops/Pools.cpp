@@ -1,0 +1,155 @@
+//===- Pools.cpp - Pools over windows and whole images --------------------===//
+
+#include "Composer.h"
+#include "OpTable.h"
+#include "WindowAttributes.h"
+
+#include <numeric>
+
+namespace tune::importer {
+namespace {
+
+/// Pads further, so that rounding the output's size down gives what `ceil_mode`
+/// does: one more window if any element would be left over, unless that window
+/// would start after the input.
+int64_t padForCeilMode(const WindowAxis &axis, int64_t inputSize) {
+  int64_t end = axis.padBefore + inputSize;
+  int64_t room = end + axis.padAfter - axis.span();
+  int64_t lastStart = (room + axis.stride - 1) / axis.stride * axis.stride;
+  return room > -axis.stride && lastStart < end ? lastStart - room : 0;
+}
+
+/// The window counts the pads that the node gives, but not those of
+/// `ceil_mode`.
+Result<Window> readPoolWindow(Node &node, int64_t ceilModeSince,
+                              int64_t dilationsSince, bool countsPads) {
+  const Value &input = node.input(0);
+  TUNE_TRY(expectWindowRank(input));
+  if (!node.attribute<Ints>("kernel_shape"))
+    return makeError("'kernel_shape' is missing");
+  Result<Ints> taps =
+      readSizes(node, "kernel_shape", input.shape.size() - 2, 1);
+  TUNE_TRY(taps);
+  auto window = readWindow(node, *taps, node.opset >= dilationsSince);
+  TUNE_TRY(window);
+  window->resolvePads(input);
+  bool ceilMode = node.opset >= ceilModeSince && node.flag("ceil_mode");
+  for (size_t i = 0; i < window->axes.size(); ++i) {
+    WindowAxis &axis = window->axes[i];
+    if (countsPads) {
+      axis.countedBefore = axis.padBefore;
+      axis.countedAfter = axis.padAfter;
+    }
+    int64_t extra = ceilMode ? padForCeilMode(axis, input.shape[i + 2]) : 0;
+    // ONNX and ONNX Runtime disagree on the size of this output.
+    if (extra != 0 && window->autoPad != AutoPad::NotSet)
+      return makeError("'ceil_mode' with 'auto_pad' is not supported");
+    axis.padAfter += extra;
+  }
+  return window->axes;
+}
+
+Result<Value> pool(Node &node, GraphBuilder &builder, PoolKind kind,
+                   const Result<Window> &window) {
+  TUNE_TRY(window);
+  Term input = moveChannelsLast(builder, node.input(0));
+  TUNE_TRY(input);
+  return moveChannelsFirst(builder, Composer(builder).named(buildPool(
+                                        builder, *input, kind, *window)));
+}
+
+Result<Value> importMaxPool(Node &node, GraphBuilder &builder) {
+  // It orders the indices, an output that is refused.
+  node.ignore("storage_order");
+  return pool(node, builder, PoolKind::Max,
+              readPoolWindow(node, 10, 10, /*countsPads=*/false));
+}
+
+Result<Value> importAveragePool(Node &node, GraphBuilder &builder) {
+  return pool(node, builder, PoolKind::Average,
+              readPoolWindow(node, 10, 19, node.flag("count_include_pad")));
+}
+
+Result<float> readPower(Node &node) {
+  int64_t power = node.integer("p", 2);
+  if (power < 1)
+    return makeError("'p' is ", power, ", expected at least 1");
+  return static_cast<float>(power);
+}
+
+Result<Value> importLpPool(Node &node, GraphBuilder &builder) {
+  Result<Window> window = readPoolWindow(node, 18, 18, /*countsPads=*/true);
+  Result<float> power = readPower(node);
+  TUNE_TRY(window);
+  TUNE_TRY(power);
+  float taps = 1;
+  for (WindowAxis &axis : *window) {
+    axis.countedAfter = axis.padAfter;
+    taps *= static_cast<float>(axis.taps);
+  }
+  Composer c(builder);
+  Term powers =
+      c.pow(c.math("abs", moveChannelsLast(builder, node.input(0))), *power);
+  TUNE_TRY(powers);
+  Term mean = buildPool(builder, *powers, PoolKind::Average, *window);
+  return moveChannelsFirst(
+      builder, c.named(c.pow(c.mul(mean, makeScalar(taps)), 1 / *power)));
+}
+
+/// The axes after batch and channels.
+Result<Ints> spatialAxes(const Value &input) {
+  if (input.shape.size() < 3)
+    return makeError("the input has rank ", input.shape.size(),
+                     ", expected at least 3");
+  Ints axes(input.shape.size() - 2);
+  std::iota(axes.begin(), axes.end(), 2);
+  return axes;
+}
+
+Result<Value> importGlobalAveragePool(Node &node, GraphBuilder &builder) {
+  Result<Ints> axes = spatialAxes(node.input(0));
+  TUNE_TRY(axes);
+  Composer c(builder);
+  return c.named(c.reduce("mean", node.input(0), *axes));
+}
+
+Result<Value> importGlobalMaxPool(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  Result<Ints> axes = spatialAxes(input);
+  TUNE_TRY(axes);
+  Composer c(builder);
+  if (axes->size() > 2)
+    return c.named(c.reduce("max", input, *axes));
+  // Unlike a maximum along axes, a pool has an int8 form.
+  Window window;
+  for (int64_t axis : *axes)
+    window.push_back({.taps = input.shape[axis]});
+  return pool(node, builder, PoolKind::Max, window);
+}
+
+Result<Value> importGlobalLpPool(Node &node, GraphBuilder &builder) {
+  Result<Ints> axes = spatialAxes(node.input(0));
+  Result<float> power = readPower(node);
+  TUNE_TRY(axes);
+  TUNE_TRY(power);
+  Composer c(builder);
+  Term powers = c.pow(c.math("abs", node.input(0)), *power);
+  return c.named(c.pow(c.reduce("sum", powers, *axes), 1 / *power));
+}
+
+} // namespace
+
+void addPoolOps(OpTable &table) {
+  constexpr std::string_view limits =
+      "1-D to 3-D. No `ceil_mode` that changes the size under `auto_pad`";
+  table["AveragePool"] = {1, importAveragePool, oldestOpset, limits};
+  table["GlobalAveragePool"] = {1, importGlobalAveragePool};
+  table["GlobalLpPool"] = {1, importGlobalLpPool};
+  table["GlobalMaxPool"] = {1, importGlobalMaxPool};
+  table["LpPool"] = {1, importLpPool, oldestOpset, limits};
+  table["MaxPool"] = {1, importMaxPool, oldestOpset,
+                      "1-D to 3-D. No indices, and no `ceil_mode` that changes "
+                      "the size under `auto_pad`"};
+}
+
+} // namespace tune::importer

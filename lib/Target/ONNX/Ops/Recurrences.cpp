@@ -1,0 +1,286 @@
+//===- Recurrences.cpp - RNN, GRU and LSTM --------------------------------===//
+
+#include "OpTable.h"
+#include "Recurrent.h"
+
+#include <cctype>
+#include <cmath>
+
+namespace tune::importer {
+namespace {
+
+using Kind = RecurrentCell::Kind;
+using Floats = std::vector<float>;
+using Strings = std::vector<std::string>;
+
+enum Input : uint8_t {
+  Sequence,
+  InputWeights,
+  HiddenWeights,
+  Biases,
+  Lengths,
+  InitialHidden,
+  InitialCell,
+  Peepholes
+};
+
+/// Each activation that has an alpha or a beta takes the next from its list.
+class ActivationReader {
+public:
+  explicit ActivationReader(Node &node)
+      : alphas(node.attribute<Floats>("activation_alpha").value_or(Floats())),
+        betas(node.attribute<Floats>("activation_beta").value_or(Floats())) {}
+
+  Result<GateActivation> read(const std::string &spelling) {
+    std::string name;
+    for (unsigned char letter : spelling)
+      name += static_cast<char>(std::tolower(letter));
+    if (name == "sigmoid" || name == "tanh")
+      return unaryActivation(name);
+    if (name == "relu")
+      return unaryActivation("clamp", {0, INFINITY});
+    if (name == "leakyrelu")
+      return unaryActivation("leaky_relu", {take(alphas, 0.01F)});
+    if (name == "hardsigmoid")
+      return unaryActivation("hard_sigmoid",
+                             {take(alphas, 0.2F), take(betas, 0.5F)});
+    if (name == "softplus")
+      return GateActivation(
+          [](Composer &c, const Term &x) { return c.math("softplus", x); });
+    if (name == "softsign")
+      return GateActivation([](Composer &c, const Term &x) {
+        return c.div(x, c.add(c.math("abs", x), makeScalar(1)));
+      });
+    if (name == "affine" || name == "scaledtanh")
+      return readScaled(name == "affine");
+    if (name == "elu" || name == "thresholdedrelu")
+      return readPiecewise(name == "elu");
+    return makeError("the activation '", spelling, "' is not supported");
+  }
+
+private:
+  static float take(Floats &list, float fallback) {
+    if (list.empty())
+      return fallback;
+    float first = list.front();
+    list.erase(list.begin());
+    return first;
+  }
+
+  Result<GateActivation> readScaled(bool isAffine) {
+    if (alphas.empty() || betas.empty())
+      return makeError("Affine and ScaledTanh need an alpha and a beta");
+    Value alpha = makeScalar(take(alphas, 0));
+    Value beta = makeScalar(take(betas, 0));
+    return GateActivation([=](Composer &c, const Term &x) {
+      return isAffine ? c.add(c.mul(x, alpha), beta)
+                      : c.mul(c.unary("tanh", c.mul(x, beta)), alpha);
+    });
+  }
+
+  GateActivation readPiecewise(bool isElu) {
+    Value alpha = makeScalar(take(alphas, 1));
+    return [=](Composer &c, const Term &x) {
+      Value zero = makeScalar(0);
+      Term above = c.less(isElu ? zero : alpha, x);
+      Term below = zero;
+      if (isElu) {
+        Term negative = c.unary("clamp", x, {-INFINITY, 0});
+        below = c.mul(c.sub(c.math("exp", negative), makeScalar(1)), alpha);
+      }
+      return c.select(above, x, below);
+    };
+  }
+
+  Floats alphas, betas;
+};
+
+Status readActivations(Node &node, std::vector<RecurrentCell> &cells) {
+  ActivationReader reader(node);
+  std::optional<Strings> names = node.attribute<Strings>("activations");
+  if (!names)
+    return {};
+  auto next = names->begin();
+  for (RecurrentCell &cell : cells) {
+    std::vector<GateActivation *> slots = {&cell.candidate};
+    if (cell.kind != Kind::Rnn)
+      slots.insert(slots.begin(), &cell.gate);
+    if (cell.kind == Kind::Lstm)
+      slots.push_back(&cell.output);
+    // The default of RNN lists two, whatever its direction.
+    size_t expected = slots.size() * cells.size();
+    if (names->size() != expected &&
+        !(cell.kind == Kind::Rnn && names->size() == 2))
+      return makeError("found ", names->size(), " activations, expected ",
+                       expected);
+    for (GateActivation *slot : slots) {
+      Result<GateActivation> activation = reader.read(*next++);
+      TUNE_TRY(activation);
+      *slot = *activation;
+    }
+  }
+  return {};
+}
+
+/// The part of an input for one direction, without the axis of directions.
+Result<std::optional<Value>> readPart(Node &node, Composer &c, Input index,
+                                      size_t rank, int64_t axis,
+                                      int64_t direction, int64_t directions) {
+  const Value *value = node.optionalInput(index);
+  if (!value)
+    return std::optional<Value>();
+  if (value->shape.size() != rank || value->shape[axis] != directions)
+    return makeError("'", value->name, "' has shape ",
+                     rt::formatShape(value->shape), ", expected rank ", rank,
+                     " and size ", directions, " on axis ", axis);
+  rt::Shape shape = value->shape;
+  shape.erase(shape.begin() + axis);
+  Term part = c.reshape(c.slice(*value, axis, direction, 1), shape);
+  TUNE_TRY(part);
+  return std::optional(*part);
+}
+
+Status readWeights(Node &node, Composer &c, RecurrentCell &cell,
+                   int64_t direction, int64_t directions) {
+  auto read = [&](Input index, size_t rank) {
+    return readPart(node, c, index, rank, 0, direction, directions);
+  };
+  for (auto [index, weights] : {std::pair(InputWeights, &cell.inputWeights),
+                                {HiddenWeights, &cell.hiddenWeights}}) {
+    TUNE_TRY(node.floatsInput(index));
+    auto part = read(index, 3);
+    TUNE_TRY(part);
+    *weights = part->value_or(Value());
+  }
+  int64_t rows = cell.hiddenWeights.shape[0];
+  int64_t units = cell.hiddenWeights.shape[1];
+  if (int64_t declared = node.integer("hidden_size", units); declared != units)
+    return makeError("'hidden_size' is ", declared, ", but the weights have ",
+                     units);
+
+  auto biases = read(Biases, 2);
+  TUNE_TRY(biases);
+  if (const std::optional<Value> &both = *biases) {
+    TUNE_TRY(node.floatsInput(Biases));
+    if (both->size() != 2 * rows)
+      return makeError("found ", both->size(), " biases, expected ", 2 * rows);
+    TUNE_ASSIGN(inputBias, c.slice(*both, 0, 0, rows));
+    TUNE_ASSIGN(hiddenBias, c.slice(*both, 0, rows, rows));
+    cell.inputBias = inputBias;
+    cell.hiddenBias = hiddenBias;
+  }
+  if (cell.kind == Kind::Lstm) {
+    auto peepholes = read(Peepholes, 2);
+    TUNE_TRY(peepholes);
+    cell.peepholes = *peepholes;
+  }
+  return {};
+}
+
+/// One for each direction.
+Result<std::vector<RecurrentCell>> readCells(Node &node, Composer &c,
+                                             Kind kind) {
+  RecurrentCell common{
+      .kind = kind,
+      .gateClip = node.attribute<float>("clip"),
+      .coupledGates = kind == Kind::Lstm && node.flag("input_forget"),
+      .resetsLast = kind == Kind::Gru && node.flag("linear_before_reset")};
+  std::string direction =
+      node.attribute<std::string>("direction").value_or("forward");
+  if (direction != "forward" && direction != "reverse" &&
+      direction != "bidirectional")
+    return makeError("'direction' is '", direction,
+                     "', expected forward, reverse or bidirectional");
+  std::vector<RecurrentCell> cells(direction == "bidirectional" ? 2 : 1,
+                                   common);
+  cells.back().reverse = direction != "forward";
+  TUNE_TRY(readActivations(node, cells));
+  for (int64_t i = 0; i < std::ssize(cells); ++i)
+    TUNE_TRY(readWeights(node, c, cells[i], i, std::ssize(cells)));
+  return cells;
+}
+
+/// Joins the directions along a new `axis`.
+Term stack(Composer &c, const std::vector<Value> &parts, int64_t axis) {
+  std::vector<Term> widened;
+  for (const Value &part : parts) {
+    rt::Shape shape = part.shape;
+    shape.insert(shape.begin() + axis, 1);
+    widened.push_back(c.reshape(part, shape));
+  }
+  return c.join(widened, axis);
+}
+
+Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind) {
+  Composer c(builder);
+  auto cells = readCells(node, c, kind);
+  Result<Ints> lengths =
+      node.optionalInput(Lengths) ? node.intsInput(Lengths) : Ints();
+  TUNE_TRY(cells);
+  TUNE_TRY(lengths);
+  int64_t layout = node.opset >= 14 ? node.integer("layout", 0) : 0;
+  if (layout != 0 && layout != 1)
+    return makeError("'layout' is ", layout, ", expected 0 or 1");
+  Term input = node.input(Sequence);
+  if (layout == 1 && input->shape.size() == 3)
+    input = c.transpose(input, {1, 0, 2});
+  TUNE_TRY(input);
+
+  // For each output, its part from each direction.
+  std::vector<std::vector<Value>> parts(kind == Kind::Lstm ? 3 : 2);
+  for (int64_t i = 0; i < std::ssize(*cells); ++i) {
+    auto readState = [&](Input index) {
+      return readPart(node, c, index, 3, layout, i, std::ssize(*cells));
+    };
+    auto hidden = readState(InitialHidden);
+    auto memory =
+        kind == Kind::Lstm ? readState(InitialCell) : std::optional<Value>();
+    TUNE_TRY(hidden);
+    TUNE_TRY(memory);
+    auto result = buildRecurrent(builder, *input, (*cells)[i],
+                                 {*hidden, *memory}, *lengths);
+    TUNE_TRY(result);
+    parts[0].push_back(result->sequence);
+    parts[1].push_back(result->last.hidden.value_or(Value()));
+    if (result->last.cell)
+      parts[2].push_back(*result->last.cell);
+  }
+
+  Value first;
+  for (size_t index = 0; index < parts.size(); ++index) {
+    if (!node.hasOutput(index))
+      continue;
+    builder.setTarget(node.outputName(index));
+    Term output = stack(c, parts[index], index == 0 ? 1 : layout);
+    if (index == 0 && layout == 1)
+      output = c.transpose(output, {2, 0, 1, 3});
+    output = c.named(output);
+    TUNE_TRY(output);
+    if (index == 0)
+      first = *output;
+    else
+      node.setOutput(index, *output);
+  }
+  return first;
+}
+
+template <Kind kind>
+Result<Value> importKind(Node &node, GraphBuilder &builder) {
+  return importRecurrent(node, builder, kind);
+}
+
+} // namespace
+
+void addRecurrentOps(OpTable &table) {
+  constexpr std::string_view limits =
+      "Constant weights and `sequence_lens`. Unrolled, for up to 2,048 steps";
+  const std::map<int, std::string_view> constants = {{InputWeights, "weights"},
+                                                     {HiddenWeights, "weights"},
+                                                     {Biases, "bias"},
+                                                     {Lengths, "lengths"}};
+  table["GRU"] = {3, importKind<Kind::Gru>, oldestOpset, limits, constants};
+  table["LSTM"] = {3, importKind<Kind::Lstm>, oldestOpset, limits, constants};
+  table["RNN"] = {3, importKind<Kind::Rnn>, oldestOpset, limits, constants};
+}
+
+} // namespace tune::importer

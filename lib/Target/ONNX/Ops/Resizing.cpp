@@ -1,0 +1,205 @@
+//===- Resizing.cpp - Resize and Upsample ---------------------------------===//
+
+#include "OpTable.h"
+#include "Resize.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace tune::importer {
+namespace {
+
+using Coordinates = ResizeOptions::Coordinates;
+using Filter = ResizeOptions::Filter;
+using Rounding = ResizeOptions::Rounding;
+using Floats = std::vector<float>;
+
+template <typename T>
+using Choices = std::vector<std::pair<std::string_view, T>>;
+
+/// The first choice is the default.
+template <typename T>
+Result<T> readChoice(Node &node, std::string_view name,
+                     const Choices<T> &choices) {
+  std::optional<std::string> given = node.attribute<std::string>(name);
+  std::string known;
+  for (const auto &[text, choice] : choices) {
+    if (!given || *given == text)
+      return choice;
+    known += concat(known.empty() ? "" : ", ", text);
+  }
+  return makeError("'", name, "' is '", given.value_or(""),
+                   "', expected one of ", known);
+}
+
+/// Empty if the input is left out.
+Result<Floats> readFloats(Node &node, size_t index) {
+  if (!node.optionalInput(index))
+    return Floats();
+  Result<Value> value = node.floatsInput(index);
+  TUNE_TRY(value);
+  return Floats(value->values<float>().begin(), value->values<float>().end());
+}
+
+Ints allAxes(const Value &input) {
+  Ints axes(input.shape.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
+Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
+                                          const Floats &scales) {
+  if (scales.size() != axes.size())
+    return makeError("found ", scales.size(), " scales, expected ",
+                     axes.size());
+  std::vector<ResizedAxis> resized;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    float size = static_cast<float>(input.shape[axes[i]]) * scales[i];
+    if (!(size >= 1 && size <= static_cast<float>(rt::maxElements)))
+      return makeError("the scale ", scales[i], " gives axis ", axes[i],
+                       " the size ", size, ", expected 1 to ", rt::maxElements);
+    resized.push_back({axes[i], static_cast<int64_t>(size), scales[i]});
+  }
+  return resized;
+}
+
+enum class Aspect : uint8_t { Stretch, NotLarger, NotSmaller };
+
+Result<std::vector<ResizedAxis>> bySizes(const Value &input, const Ints &axes,
+                                         const Ints &sizes, Aspect aspect) {
+  if (sizes.size() != axes.size() || std::ranges::min(sizes) < 1 ||
+      std::ranges::max(sizes) > rt::maxElements)
+    return makeError("the sizes are ", formatInts(sizes), ", expected ",
+                     axes.size(), " from 1 to ", rt::maxElements);
+  std::vector<ResizedAxis> resized;
+  for (size_t i = 0; i < axes.size(); ++i)
+    resized.push_back({axes[i], sizes[i],
+                       static_cast<float>(sizes[i]) /
+                           static_cast<float>(input.shape[axes[i]])});
+  if (aspect == Aspect::Stretch)
+    return resized;
+  auto [least, most] = std::ranges::minmax(resized, {}, &ResizedAxis::scale);
+  for (ResizedAxis &axis : resized) {
+    axis.scale = aspect == Aspect::NotLarger ? least.scale : most.scale;
+    axis.size =
+        std::llround(axis.scale * static_cast<float>(input.shape[axis.axis]));
+  }
+  return resized;
+}
+
+Result<ResizeOptions> readOptions(Node &node) {
+  Choices<Coordinates> modes = {
+      {"half_pixel", Coordinates::HalfPixel},
+      {"pytorch_half_pixel", Coordinates::PytorchHalfPixel},
+      {"align_corners", Coordinates::AlignCorners},
+      {"asymmetric", Coordinates::Asymmetric},
+      {"tf_crop_and_resize", Coordinates::Crop}};
+  if (node.opset < 13)
+    modes.emplace_back("tf_half_pixel_for_nn", Coordinates::TfHalfPixel);
+  if (node.opset >= 19)
+    modes.emplace_back("half_pixel_symmetric", Coordinates::HalfPixelSymmetric);
+  auto coordinates = readChoice(node, "coordinate_transformation_mode", modes);
+  auto filter = readChoice<Filter>(node, "mode",
+                                   {{"nearest", Filter::Nearest},
+                                    {"linear", Filter::Linear},
+                                    {"cubic", Filter::Cubic}});
+  auto rounding =
+      readChoice<Rounding>(node, "nearest_mode",
+                           {{"round_prefer_floor", Rounding::HalfDown},
+                            {"round_prefer_ceil", Rounding::HalfUp},
+                            {"floor", Rounding::Floor},
+                            {"ceil", Rounding::Ceil}});
+  TUNE_TRY(coordinates);
+  TUNE_TRY(filter);
+  TUNE_TRY(rounding);
+  return ResizeOptions{.filter = *filter,
+                       .coordinates = *coordinates,
+                       .rounding = *rounding,
+                       .cubicCoefficient = node.real("cubic_coeff_a", -0.75F),
+                       .excludeOutside = node.flag("exclude_outside"),
+                       .antialias = node.opset >= 18 && node.flag("antialias"),
+                       .outsideValue = node.real("extrapolation_value", 0)};
+}
+
+Result<std::vector<ResizedAxis>> readAxes(Node &node) {
+  const Value &input = node.input(0);
+  Ints axes = allAxes(input);
+  Result<Aspect> aspect = Aspect::Stretch;
+  if (node.opset >= 18) {
+    axes = node.attribute<Ints>("axes").value_or(axes);
+    aspect = readChoice<Aspect>(node, "keep_aspect_ratio_policy",
+                                {{"stretch", Aspect::Stretch},
+                                 {"not_larger", Aspect::NotLarger},
+                                 {"not_smaller", Aspect::NotSmaller}});
+  }
+  TUNE_TRY(aspect);
+  TUNE_TRY(normalizeAxes(axes, input.shape.size()));
+  for (int64_t &axis : axes)
+    axis = *normalizeAxis(axis, input.shape.size());
+
+  Result<Floats> scales = readFloats(node, 2);
+  Result<Ints> sizes = node.optionalInput(3) ? node.intsInput(3) : Ints();
+  TUNE_TRY(scales);
+  TUNE_TRY(sizes);
+  if (scales->empty() == sizes->empty())
+    return makeError("expected either scales or sizes");
+  return sizes->empty() ? byScales(input, axes, *scales)
+                        : bySizes(input, axes, *sizes, *aspect);
+}
+
+/// Also Resize before opset 11.
+Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  Result<Floats> scales =
+      node.opset < 9 ? node.attribute<Floats>("scales").value_or(Floats())
+                     : readFloats(node, 1);
+  auto filter = readChoice<Filter>(
+      node, "mode", {{"nearest", Filter::Nearest}, {"linear", Filter::Linear}});
+  TUNE_TRY(scales);
+  TUNE_TRY(filter);
+  auto axes = byScales(input, allAxes(input), *scales);
+  TUNE_TRY(axes);
+  return buildResize(builder, input, *axes,
+                     {.filter = *filter,
+                      .coordinates = Coordinates::Asymmetric,
+                      .rounding = Rounding::ByScale});
+}
+
+Result<Value> importResize(Node &node, GraphBuilder &builder) {
+  if (node.opset < 11)
+    return importUpsample(node, builder);
+  if (node.input(0).size() == 0)
+    return makeError("'", node.input(0).name, "' has no elements");
+  Result<ResizeOptions> options = readOptions(node);
+  auto axes = readAxes(node);
+  TUNE_TRY(options);
+  TUNE_TRY(axes);
+  node.optionalInput(1); // The region has no effect unless it is cropped to.
+  if (options->coordinates == Coordinates::Crop) {
+    Result<Floats> region = readFloats(node, 1);
+    TUNE_TRY(region);
+    if (region->size() != 2 * axes->size())
+      return makeError("the region has ", region->size(), " values, expected ",
+                       2 * axes->size());
+    for (size_t i = 0; i < axes->size(); ++i) {
+      (*axes)[i].cropStart = (*region)[i];
+      (*axes)[i].cropEnd = (*region)[i + axes->size()];
+    }
+  }
+  return buildResize(builder, node.input(0), *axes, *options);
+}
+
+} // namespace
+
+void addResizeOps(OpTable &table) {
+  table["Resize"] = {1,
+                     importResize,
+                     10,
+                     "Constant region, scales and sizes. Integers only with "
+                     "`nearest`",
+                     {{2, "scales"}, {3, "sizes"}}};
+  table["Upsample"] = {
+      1, importUpsample, oldestOpset, "Constant scales", {{1, "scales"}}};
+}
+
+} // namespace tune::importer

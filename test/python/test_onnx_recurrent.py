@@ -1,0 +1,110 @@
+"""RNN, GRU and LSTM against ONNX Runtime. Variants share a model, as its outputs."""
+
+import numpy as np
+import onnx
+import pytest
+
+from onnx_models import Model
+from tune_tools import assert_matches_onnx_runtime, fuse, ops_of, run, translate
+
+STEPS, BATCH, INPUTS, UNITS = 4, 2, 5, 3
+GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
+
+
+def recur(m, op, x, *, bias=True, lengths="", state=(), peepholes=False, **attributes):
+    """Adds a node and returns the names of all its outputs."""
+    directions = 2 if attributes.get("direction") == "bidirectional" else 1
+    rows = GATES[op] * UNITS
+    inputs = [m.random(directions, rows, size, scale=0.3) for size in (INPUTS, UNITS)]
+    inputs += [m.random(directions, 2 * rows) if bias else "", lengths, *state]
+    if peepholes:
+        inputs += [""] * (2 - len(state)) + [m.random(directions, 3 * UNITS)]
+    y = m.op(op, x, *inputs, hidden_size=UNITS, **attributes)
+    m.nodes[-1].output.extend([f"{y}_h", f"{y}_c"][: 1 + (op == "LSTM")])
+    return list(m.nodes[-1].output)
+
+
+def states(m, op, *shape):
+    return [m.input(*shape, name=name) for name in "hc"[: 1 + (op == "LSTM")]]
+
+
+@pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
+@pytest.mark.parametrize("op", GATES)
+def test_options(path, op, direction):
+    m = Model(14)
+    x = m.input(STEPS, BATCH, INPUTS)
+    state = states(m, op, 2 if direction == "bidirectional" else 1, BATCH, UNITS)
+    options = [{"bias": False}, {"state": state}, {"clip": 0.5}]
+    options.append({"lengths": np.array([3, 1], np.int32), "state": state})
+    if op == "GRU":
+        options += [{"linear_before_reset": 1}, {"linear_before_reset": 1, "state": state}]
+    if op == "LSTM":
+        options += [{"peepholes": True}, {"peepholes": True, "state": state}, {"input_forget": 1}]
+    outputs = [y for o in options for y in recur(m, op, x, direction=direction, **o)]
+    assert_matches_onnx_runtime(m.save(path, *outputs))
+
+
+def test_activations(path):
+    m = Model(14)
+    x = m.input(STEPS, BATCH, INPUTS)
+    outputs = recur(m, "RNN", x, activations=["Relu", "Tanh"], direction="bidirectional")
+    outputs += recur(m, "GRU", x, activations=["HardSigmoid", "Softsign"])
+    for names, alphas, betas in [
+        (["HardSigmoid", "LeakyRelu", "Affine"], [0.3, 0.2, 0.5], [0.4, 0.1]),
+        (["Sigmoid", "ScaledTanh", "Elu"], [0.7, 0.6], [1.5]),
+        (["HardSigmoid", "ThresholdedRelu", "Softplus"], [0.2, 0.1], [0.5]),
+    ]:
+        arguments = {"activation_alpha": alphas, "activation_beta": betas}
+        outputs += recur(m, "LSTM", x, activations=names, **arguments)
+    assert_matches_onnx_runtime(m.save(path, *outputs))
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_batch_first(path, op):
+    """ONNX Runtime lacks this layout, so it is compared with the other one."""
+    rng = np.random.default_rng(0)
+    results = []
+    given = {name: rng.normal(size=(2, BATCH, UNITS)) for name in "hc"[: 1 + (op == "LSTM")]}
+    given["x"] = rng.normal(size=(STEPS, BATCH, INPUTS))
+    for layout in 0, 1:
+        arrays = {name: array.swapaxes(0, layout) for name, array in given.items()}
+        m = Model(14)
+        x, state = m.input(*arrays["x"].shape), states(m, op, *arrays["h"].shape)
+        outputs = recur(m, op, x, state=state, direction="bidirectional", layout=layout)
+        tuned, inputs, got = (path.with_suffix(s) for s in (".tuned", ".in.npz", ".out.npz"))
+        np.savez(inputs, **{k: np.ascontiguousarray([v], np.float32) for k, v in arrays.items()})
+        run("tune", "compile", m.save(path, *outputs), "-o", tuned)
+        run("tune-run", tuned, "--input", inputs, "--output", got)
+        with np.load(got) as file:
+            results.append([file[name][0] for name in outputs])
+    (sequence, *last), (moved_sequence, *moved_last) = results
+    np.testing.assert_allclose(moved_sequence, sequence.transpose(2, 0, 1, 3), atol=1e-6)
+    np.testing.assert_allclose(moved_last, np.swapaxes(last, 1, 2), atol=1e-6)
+
+
+def test_last_state_alone(path):
+    m = Model(7)
+    _, hidden, _ = recur(m, "LSTM", m.input(STEPS, BATCH, INPUTS))
+    m.nodes[-1].output[0] = ""
+    assert_matches_onnx_runtime(m.save(path, hidden))
+    # One product for all inputs, and one for each state but the first, which is 0.
+    assert ops_of(fuse(translate(path).stdout))["matmul"] == STEPS
+
+
+@pytest.mark.parametrize(
+    ("steps", "options", "message"),
+    [
+        (STEPS, {"lengths": "lengths"}, "GRU with data-dependent lengths"),
+        (STEPS, {"lengths": np.array([5, 1], np.int32)}, "expected 2 from 1 to 4"),
+        (STEPS, {"activations": ["Tanh"]}, "found 1 activations, expected 2"),
+        (STEPS, {"activations": ["Tanh", "Mish"]}, "'Mish' is not supported"),
+        (STEPS, {"direction": "up"}, "'direction' is 'up'"),
+        (STEPS, {"state": [np.ones((1, 3, UNITS))]}, "hidden states of shape 3x3"),
+        (3000, {}, "3000 steps, expected at most 2048"),
+    ],
+)
+def test_refusal(path, steps, options, message):
+    m = Model()
+    m.input(BATCH, name="lengths", element=onnx.TensorProto.INT32)
+    recur(m, "GRU", m.input(steps, BATCH, INPUTS), **options)
+    assert message in translate(m.save(path), status=1).stderr
