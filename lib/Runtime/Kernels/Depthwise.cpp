@@ -4,7 +4,7 @@
 //
 // One block of channels at a time, each input row is staged once into a ring
 // that stays in the first-level cache. A staged word holds `depth` neighbouring
-// pixels of one channel, lowest first, and padding is filled in.
+// pixels of one channel, the last in its lowest bits, and padding is filled in.
 //
 // Packed layout: for each block, [tap row][tap word][vector][lane], with zeros
 // for the pixels of a word that are not taps.
@@ -59,12 +59,12 @@ public:
 private:
   static constexpr int elementBytes = Dot::depth == 1 ? 4 : 1;
 
-  /// Drops the lowest pixel of `word`, and appends `pixel`.
+  /// Drops the first pixel of `word`, and appends `pixel`.
   TUNE_INLINE static UInts shiftIn(UInts word, UInts pixel) {
     if constexpr (Dot::depth == 1)
       return pixel;
     else
-      return word >> (32 / Dot::depth) | pixel << (32 - 32 / Dot::depth);
+      return word << (32 / Dot::depth) | pixel;
   }
 
   TUNE_INLINE void append(UInts (&word)[Vectors], const char *from,

@@ -79,8 +79,8 @@ private:
           for (int64_t i = 0; i < window.y.taps; ++i) {
             for (int64_t j = 0; j < window.x.taps; ++j) {
               int64_t word = i * shape.tapWords + j / wordTaps;
-              to[(word * width + channel) * dot.depth + j % wordTaps] =
-                  *from++ - source.quantization.zeroPoint;
+              to[(word * width + channel) * dot.depth + dot.depth - 1 -
+                 j % wordTaps] = *from++ - source.quantization.zeroPoint;
             }
           }
         }
