@@ -4,4 +4,5 @@ tune_add_library(TuneRegistration
     TuneDialect
     TunePipeline
     TuneFusion
+    TuneTFLite
 )

@@ -8,6 +8,7 @@
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
+#include "tune/Target/TFLite/Export.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 
 void tune::registerDialects(mlir::DialectRegistry &registry) {
@@ -20,4 +21,5 @@ void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCSEPass(); });
   registerPipeline();
   registerFusePass();
+  registerExportCirclePass();
 }

@@ -5,6 +5,7 @@
 #include "tune/Support/File.h"
 #include "tune/Target/ONNX/Import.h"
 #include "tune/Target/SupportedOps.h"
+#include "tune/Target/TFLite/Import.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
@@ -70,6 +71,7 @@ void printOpPage(llvm::raw_ostream &out) {
          "A constant is anything that does not depend on the values of the "
          "model's inputs.\n";
   printOpTable(out, "ONNX", listOnnxOps());
+  printOpTable(out, "TFLite and circle", listTFLiteOps());
 }
 
 } // namespace
@@ -84,6 +86,9 @@ int main(int argc, char **argv) {
       cl::value_desc("FILE"), cl::init("-"), cl::cat(category));
   cl::opt<bool> onnx("import-onnx", cl::desc("Read an ONNX model"),
                      cl::cat(category));
+  cl::opt<bool> tflite("import-tflite",
+                       cl::desc("Read a TFLite or circle model"),
+                       cl::cat(category));
   cl::opt<bool> listOps("list-ops",
                         cl::desc("Print the supported ops as Markdown"),
                         cl::cat(category));
@@ -106,8 +111,9 @@ int main(int argc, char **argv) {
   }
   if (input.empty())
     return fail(WrongUsage, "no model is given");
-  if (!onnx)
-    return fail(WrongUsage, "no translation is chosen, expected --import-onnx");
+  if (onnx == tflite)
+    return fail(WrongUsage,
+                "expected one translation: --import-onnx or --import-tflite");
   ImportOptions options;
   for (const std::string &shape : shapes)
     if (Status status = addInputShape(options, shape); !status)
@@ -125,7 +131,7 @@ int main(int argc, char **argv) {
                      << (isError ? "error: " : "warning: ") << diagnostic.str()
                      << '\n';
       });
-  mlir::OwningOpRef<mlir::ModuleOp> module = importOnnx(
+  mlir::OwningOpRef<mlir::ModuleOp> module = (onnx ? importOnnx : importTFLite)(
       input == "-" ? "/dev/stdin" : input.getValue(), &context, options);
   if (!module)
     return BadInput;

@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED CONFIG)
 
 tune_add_tool(tune
-  SOURCES Command.cpp Compile.cpp Inspect.cpp Summary.cpp tune.cpp
+  SOURCES CircleOutput.cpp Command.cpp Compile.cpp Inspect.cpp Summary.cpp tune.cpp
   LINK TuneData TuneOnnx TunePipeline TuneRegistration CLI11::CLI11)

@@ -1,5 +1,6 @@
 //===- Compile.cpp - tune compile -----------------------------------------===//
 
+#include "CircleOutput.h"
 #include "Command.h"
 #include "Summary.h"
 #include "mlir/IR/DialectRegistry.h"
@@ -11,6 +12,7 @@
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
 #include "tune/Target/ONNX/Import.h"
+#include "tune/Target/TFLite/Import.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"
 #include "llvm/ADT/StringExtras.h"
@@ -56,6 +58,8 @@ Result<Job> readJob(const Arguments &arguments) {
   if (StringRef(options.output).ends_with_insensitive(".onnx"))
     return makeError("cannot write ONNX to '", options.output,
                      "'; the output is a .tuned file");
+  if (isCirclePath(options.output))
+    TUNE_TRY(checkCircleUsage(arguments));
   if (!options.recipe.empty() && !options.mpqConfig.empty())
     return makeError("--recipe and --mpq-config both decide the precisions; "
                      "give only one of them");
@@ -138,6 +142,8 @@ void printDiagnostic(Diagnostic &diagnostic) {
 }
 
 OwningOpRef<ModuleOp> readModel(const Job &job, MLIRContext &context) {
+  if (isTFLiteFile(job.model))
+    return importTFLite(job.model, &context, job.import);
   if (!job.readsIR())
     return importOnnx(job.model, &context, job.import);
   Result<std::string> text = readFile(job.model);
@@ -160,6 +166,8 @@ ExitStatus run(const Arguments &arguments) {
   context.printOpOnDiagnostic(false);
   context.getDiagEngine().registerHandler(printDiagnostic);
   OwningOpRef<ModuleOp> module = readModel(*job, context);
+  if (module && isCirclePath(job->pipeline.output))
+    return writeCircle(*module, job->pipeline, arguments);
   PassManager manager(&context, ModuleOp::getOperationName());
   buildPipeline(manager, job->pipeline);
   if (!module || failed(manager.run(*module)))
@@ -174,8 +182,9 @@ Command compileCommand() {
   return {
       "compile",
       "MODEL -o OUT.tuned",
-      "Quantizes an .onnx or .mlir model and tunes it for this CPU.",
-      {{"--output", "FILE", "The .tuned file to write", "-o"},
+      "Quantizes an ONNX, TFLite, circle or .mlir model and tunes it for this "
+      "CPU.",
+      {{"--output", "FILE", "The .tuned or .circle file to write", "-o"},
        {"--calibration", "DATA", "Samples; without them the result is float"},
        {"--method", "NAME", "Range estimator (default: minmax)"},
        {"--routines", "LIST",

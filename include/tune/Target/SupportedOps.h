@@ -16,6 +16,7 @@ struct SupportedOp {
 
 /// Sorted by name.
 std::vector<SupportedOp> listOnnxOps();
+std::vector<SupportedOp> listTFLiteOps();
 
 } // namespace tune
 

@@ -1,0 +1,111 @@
+//===- Export.cpp - tune-export-circle ------------------------------------===//
+
+#include "tune/Target/TFLite/Export.h"
+
+#include "ModelReader.h"
+#include "RangeWriter.h"
+#include "TensorReader.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Transforms/EntryPoint.h"
+
+#include <cmath>
+
+namespace tune {
+#define GEN_PASS_DEF_EXPORTCIRCLEPASS
+#include "tune/Target/TFLite/Export.h.inc"
+
+namespace {
+
+using namespace tflite;
+
+/// For an activation that import folds, such as dequantized weights.
+solver::Range measureConstant(const importer::Value &constant) {
+  solver::Range range{INFINITY, -INFINITY};
+  for (float element : constant.values<float>())
+    if (std::isfinite(element))
+      range = {std::min(range.min, element), std::max(range.max, element)};
+  return range.min <= range.max ? range : solver::Range{0, 0};
+}
+
+/// The name of the input or layer that defines each computed tensor.
+std::map<rt::TensorId, std::string> nameDefinitions(const rt::Graph &graph) {
+  std::map<rt::TensorId, std::string> names;
+  for (const rt::Port &port : graph.inputs)
+    names[port.tensor] = port.name;
+  for (const rt::Layer &layer : graph.layers)
+    names[layer.outputs[0]] = layer.name;
+  return names;
+}
+
+/// Importing `model` has led to `entry`, so their layers have the same names.
+Result<TensorRanges> matchRanges(const ModelFile &file,
+                                 const ImportedModel &model,
+                                 const EntryPoint &entry) {
+  for (const auto &[tensor, value] : model.activations)
+    if (readParameters(file, tensor))
+      return makeError("tensor '", value.name,
+                       "' is already quantized, expected a float model");
+
+  std::map<std::string, rt::TensorId> inEntry;
+  for (const auto &[id, name] : nameDefinitions(entry.getGraph()))
+    inEntry[name] = id;
+  std::map<rt::TensorId, std::string> layers =
+      nameDefinitions(model.graph.graph);
+  tuning::Ranges known = entry.getRanges();
+
+  TensorRanges ranges;
+  for (const auto &[tensor, value] : model.activations) {
+    if (value.type != rt::ElementType::F32)
+      continue;
+    if (!value.isComputed()) {
+      ranges[tensor] = measureConstant(value);
+      continue;
+    }
+    auto match = inEntry.find(layers.at(value.id));
+    if (match == inEntry.end() || !known[match->second] ||
+        entry.getGraph().tensors[match->second].shape != value.shape)
+      return makeError("the IR has no range for tensor '", value.name,
+                       "'; import this file and calibrate it before tune-fuse");
+    ranges[tensor] = *known[match->second];
+  }
+  return ranges;
+}
+
+class ExportCirclePass : public impl::ExportCirclePassBase<ExportCirclePass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(report(getOperation(), write())))
+      signalPassFailure();
+  }
+
+private:
+  Status write() {
+    if (source.empty() || output.empty())
+      return makeError("tune-export-circle needs source=FILE and output=FILE");
+    auto functions = getOperation().getOps<mlir::func::FuncOp>();
+    if (!llvm::hasSingleElement(functions))
+      return makeError("the IR has ", llvm::range_size(functions),
+                       " functions, expected 1 to take ranges from");
+    TUNE_ASSIGN(entry, EntryPoint::read(*functions.begin()));
+    TUNE_ASSIGN(file, ModelFile::open(source));
+    if (!file.isCircle())
+      return makeError(file.path(), ": the file is a TFLite model, expected a "
+                                    "circle model to copy");
+
+    importer::ShapeMap shapes;
+    for (const rt::Port &port : entry.getGraph().inputs)
+      shapes[port.name] = entry.getGraph().tensors[port.tensor].shape;
+    TUNE_ASSIGN(model, readModel(file, shapes));
+    Result<TensorRanges> ranges = matchRanges(file, model, entry);
+    Status status =
+        ranges ? writeWithRanges(file, *ranges, output) : ranges.error();
+    return status ? status
+                  : makeError(file.path(), ": ", status.error().message);
+  }
+};
+
+} // namespace
+} // namespace tune

@@ -1,0 +1,268 @@
+//===- ModelReader.cpp - A TFLite or circle model as a graph --------------===//
+
+#include "ModelReader.h"
+
+#include "Names.h"
+#include "OpTable.h"
+
+#include <algorithm>
+
+namespace tune::tflite {
+namespace {
+
+using Operators = std::vector<const schema::Operator *>;
+
+Error within(const std::string &place, const Error &error) {
+  return makeError(place, ": ", error.message);
+}
+
+/// The operators that some output needs, in the file's order.
+Operators findNeeded(const schema::SubGraph &graph) {
+  std::vector<int32_t> pending = toVector(graph.outputs());
+  std::multimap<int32_t, const schema::Operator *> writers;
+  Operators all = toVector(graph.operators());
+  for (const schema::Operator *op : all)
+    for (int32_t index : toVector(op->outputs()))
+      if (index != -1)
+        writers.emplace(index, op);
+  std::set<const schema::Operator *> needed;
+  while (!pending.empty()) {
+    auto [first, last] = writers.equal_range(pending.back());
+    pending.pop_back();
+    for (; first != last; ++first)
+      if (needed.insert(first->second).second)
+        for (int32_t index : toVector(first->second->inputs()))
+          pending.push_back(index);
+  }
+  std::erase_if(all, [&](const auto *op) { return !needed.contains(op); });
+  return all;
+}
+
+/// Names all that is out of scope at once.
+Status checkSupport(const ModelFile &file, const Operators &operators) {
+  std::map<std::string, int> ops;
+  std::set<int32_t> used;
+  auto use = [&](const flatbuffers::Vector<int32_t> *list) {
+    std::vector<int32_t> indices = toVector(list);
+    used.insert(indices.begin(), indices.end());
+  };
+  use(file.graph().inputs());
+  use(file.graph().outputs());
+  for (const schema::Operator *op : operators) {
+    if (!opTable().contains(file.opcode(*op)))
+      ++ops[file.opName(*op)];
+    use(op->inputs());
+    use(op->outputs());
+  }
+  used.erase(-1);
+  std::set<std::string> kinds;
+  for (int32_t index : used)
+    if (std::optional<std::string> kind = unsupportedKind(file, index))
+      kinds.insert(*kind);
+
+  std::string text;
+  for (const auto &[name, count] : ops)
+    text += concat(text.empty() ? "unsupported ops: " : ", ", name, " (", count,
+                   count == 1 ? " node)" : " nodes)");
+  for (const std::string &kind : kinds)
+    text += concat(kind != *kinds.begin() ? ", "
+                   : text.empty()         ? "unsupported: "
+                                          : "; also unsupported: ",
+                   kind);
+  return text.empty() ? Status() : Error{text};
+}
+
+/// The format has no names for open dimensions, so they go by their axis.
+importer::DeclaredInput declare(const NamedPort &port,
+                                const schema::Tensor &tensor) {
+  std::vector<importer::Dimension> dimensions;
+  bool hasSignature = sizeOf(tensor.shape_signature()) != 0;
+  for (int32_t size :
+       toVector(hasSignature ? tensor.shape_signature() : tensor.shape()))
+    dimensions.push_back(
+        size == -1 ? importer::Dimension{0, concat("axis", dimensions.size())}
+                   : importer::Dimension{size});
+  return {port.name, dimensions};
+}
+
+class GraphReader {
+public:
+  GraphReader(const ModelFile &file, const Names &names)
+      : file(file), names(names),
+        builder({names.tensors.begin(), names.tensors.end()}) {}
+
+  Result<ImportedModel> read(const Operators &operators,
+                             const importer::ShapeMap &inputShapes,
+                             const importer::ShapeMap &sampleShapes,
+                             const DimSizes &dims) {
+    std::vector<importer::DeclaredInput> declared;
+    for (const NamedPort &port : names.inputs)
+      declared.push_back(declare(port, file.tensor(port.tensor)));
+    auto shapes = resolveInputShapes(declared, inputShapes, sampleShapes, dims);
+    TUNE_TRY(shapes);
+    for (size_t i = 0; i < declared.size(); ++i)
+      if (Status status = readInput(names.inputs[i], (*shapes)[i]); !status)
+        return within(concat("input '", declared[i].name, "'"), status.error());
+    for (const schema::Operator *op : operators)
+      if (Status status = readOperator(*op); !status)
+        return within(describe(*op), status.error());
+    for (const NamedPort &port : names.outputs)
+      if (Status status = readOutput(port); !status)
+        return within(concat("output '", port.name, "'"), status.error());
+    ImportedModel model{builder.finish(), std::move(activations)};
+    for (const importer::DeclaredInput &input : declared)
+      model.graph.inputAxes.push_back(nameAxes(input));
+    return model;
+  }
+
+private:
+  std::string describe(const schema::Operator &op) const {
+    int32_t first = op.outputs()->Get(0);
+    return file.opName(op) +
+           (first == -1 ? "" : concat(" '", names.tensors[first], "'"));
+  }
+
+  Status readInput(const NamedPort &port, const rt::Shape &shape) {
+    if (isConstant(file, port.tensor) && file.data(port.tensor).empty())
+      return makeError("it has no elements");
+    Value stored =
+        builder.addInput(port.name, shape, *elementType(file, port.tensor));
+    storedInputs[port.tensor] = stored;
+    builder.setTarget(port.name);
+    auto parameters = readParameters(file, port.tensor);
+    return define(port.tensor, parameters
+                                   ? dequantize(builder, stored, *parameters)
+                                   : stored);
+  }
+
+  Status readOutput(const NamedPort &port) {
+    if (auto input = storedInputs.find(port.tensor);
+        input != storedInputs.end())
+      return builder.addOutput(port.name, input->second);
+    Result<const Value *> real = find(port.tensor);
+    TUNE_TRY(real);
+    builder.setTarget(names.tensors[port.tensor]);
+    auto parameters = readParameters(file, port.tensor);
+    Term stored = parameters ? quantize(builder, **real, *parameters) : **real;
+    TUNE_TRY(stored);
+    return builder.addOutput(port.name, *stored);
+  }
+
+  Status define(int32_t index, Term value) {
+    TUNE_TRY(value);
+    value->name = names.tensors[index];
+    if (!values.emplace(index, *value).second)
+      return makeError("tensor '", value->name, "' is defined twice");
+    activations.push_back({index, *value});
+
+    // TFLite's converters leave ranges too, but they may be placeholders.
+    const auto *recorded = file.tensor(index).quantization();
+    if (!file.isCircle() || !recorded || readParameters(file, index) ||
+        sizeOf(recorded->min()) != 1 || sizeOf(recorded->max()) != 1)
+      return {};
+    return builder.recordRange(*value, recorded->min()->Get(0),
+                               recorded->max()->Get(0));
+  }
+
+  /// Constants are read at their first use, so an unused one does no harm.
+  Result<const Value *> find(int32_t index) {
+    if (auto known = values.find(index); known != values.end())
+      return &known->second;
+    const std::string &name = names.tensors[index];
+    if (!isConstant(file, index))
+      return makeError("tensor '", name, "' is read before anything writes it");
+    Term value = readConstant(file, index);
+    if (!value)
+      return within(concat("constant '", name, "'"), value.error());
+    value->name = name;
+    if (auto parameters = readParameters(file, index))
+      value = dequantize(builder, *value, *parameters);
+    TUNE_TRY(value);
+    return &(values[index] = std::move(*value));
+  }
+
+  Result<std::vector<const Value *>> findInputs(const schema::Operator &op,
+                                                const OpHandler &handler) {
+    std::vector<int32_t> indices = toVector(op.inputs());
+    bool isVariadic = handler.optionalInputs == variadic;
+    size_t least = handler.requiredInputs, count = indices.size();
+    if (count < least || count - least > handler.optionalInputs)
+      return makeError("it has ", count, " inputs, expected ",
+                       count < least ? "at least " : "at most ",
+                       count < least ? least : least + handler.optionalInputs);
+    std::vector<const Value *> inputs(count);
+    for (size_t i = 0; i < count; ++i) {
+      if (indices[i] == -1 && (i < least || isVariadic))
+        return makeError("input ", i, " is missing");
+      if (indices[i] == -1)
+        continue;
+      Result<const Value *> value = find(indices[i]);
+      TUNE_TRY(value);
+      inputs[i] = *value;
+    }
+    return inputs;
+  }
+
+  Status readOperator(const schema::Operator &source) {
+    const OpHandler &handler = opTable().at(file.opcode(source));
+    auto inputs = findInputs(source, handler);
+    TUNE_TRY(inputs);
+    std::vector<int32_t> written = toVector(source.outputs());
+    std::vector<std::string> outputNames;
+    for (int32_t index : written) {
+      if (index == -1)
+        return makeError("output ", outputNames.size(), " is missing");
+      outputNames.push_back(names.tensors[index]);
+    }
+
+    builder.setTarget(outputNames[0]);
+    Operation op(file, source, builder, *inputs, outputNames);
+    Result<std::vector<Value>> outputs = op.finish(handler.import(op));
+    TUNE_TRY(outputs);
+    for (size_t i = 0; i < written.size(); ++i)
+      TUNE_TRY(define(written[i], store(written[i], (*outputs)[i])));
+    return {};
+  }
+
+  /// `value` as the tensor that an op writes it to.
+  Term store(int32_t index, const Value &value) {
+    auto parameters = readParameters(file, index);
+    if (value.type !=
+        (parameters ? rt::ElementType::F32 : *elementType(file, index)))
+      return makeError("it computes ", toString(value.type), ", but '",
+                       names.tensors[index], "' is ",
+                       parameters ? "quantized to " : "unscaled ",
+                       typeName(file.tensor(index)));
+    builder.setTarget(names.tensors[index]);
+    return parameters ? markQuantized(builder, value, *parameters) : value;
+  }
+
+  const ModelFile &file;
+  const Names &names;
+  importer::GraphBuilder builder;
+  std::map<int32_t, Value> values, storedInputs;
+  std::vector<Activation> activations;
+};
+
+} // namespace
+
+Result<ImportedModel> readModel(const ModelFile &file,
+                                const importer::ShapeMap &inputShapes,
+                                const importer::ShapeMap &sampleShapes,
+                                const DimSizes &dims) try {
+  auto read = [&]() -> Result<ImportedModel> {
+    Operators operators = findNeeded(file.graph());
+    TUNE_TRY(checkSupport(file, operators));
+    TUNE_ASSIGN(names, chooseNames(file));
+    return GraphReader(file, names)
+        .read(operators, inputShapes, sampleShapes, dims);
+  };
+  Result<ImportedModel> model = read();
+  if (!model)
+    return within(file.path(), model.error());
+  return model;
+} catch (const std::bad_alloc &) {
+  return makeError(file.path(), ": out of memory");
+}
+
+} // namespace tune::tflite

@@ -1,0 +1,32 @@
+//===- ModelReader.h - A TFLite or circle model as a graph ------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TARGET_TFLITE_MODELREADER_H
+#define TUNE_LIB_TARGET_TFLITE_MODELREADER_H
+
+#include "GraphBuilder.h"
+#include "InputShapes.h"
+#include "ModelFile.h"
+
+namespace tune::tflite {
+
+/// An input of the source, or the output of an op that was imported.
+struct Activation {
+  int32_t tensor;
+  /// A constant if it was folded.
+  importer::Value value;
+};
+
+struct ImportedModel {
+  importer::ImportedGraph graph;
+  std::vector<Activation> activations;
+};
+
+/// Errors name the file.
+Result<ImportedModel> readModel(const ModelFile &file,
+                                const importer::ShapeMap &inputShapes,
+                                const importer::ShapeMap &sampleShapes = {},
+                                const DimSizes &dims = {});
+
+} // namespace tune::tflite
+
+#endif // TUNE_LIB_TARGET_TFLITE_MODELREADER_H

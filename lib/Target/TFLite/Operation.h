@@ -1,0 +1,84 @@
+//===- Operation.h - What an op handler sees of an operator -----*- C++ -*-===//
+
+#ifndef TUNE_LIB_TARGET_TFLITE_OPERATION_H
+#define TUNE_LIB_TARGET_TFLITE_OPERATION_H
+
+#include "Composer.h"
+#include "TensorReader.h"
+
+#include <functional>
+
+namespace tune::tflite {
+
+using importer::Ints;
+using importer::Term;
+using importer::Value;
+
+/// An operator with its inputs, and the means to add helper layers for it.
+/// Quantized inputs arrive as real values, and outputs leave as such.
+class Operation : public importer::Composer {
+public:
+  Operation(const ModelFile &file, const schema::Operator &source,
+            importer::GraphBuilder &builder, std::vector<const Value *> inputs,
+            std::vector<std::string> outputNames)
+      : Composer(builder), builder(builder), file(file), source(source),
+        inputs(std::move(inputs)), outputNames(std::move(outputNames)) {}
+
+  importer::GraphBuilder &builder;
+
+  size_t inputCount() const { return inputs.size(); }
+  /// One of the inputs that the op table marks as required.
+  const Value &input(size_t index) const { return *inputs[index]; }
+  /// Null if it is left out.
+  const Value *optionalInput(size_t index) const {
+    return index < inputs.size() ? inputs[index] : nullptr;
+  }
+  /// These fail unless a required input is a constant of that kind.
+  Term constantInput(size_t index) const;
+  Result<Ints> intsInput(size_t index) const;
+  Result<int64_t> intInput(size_t index) const;
+  /// An axis of a tensor of rank `rank`, counted from the front.
+  Result<int64_t> axisInput(size_t index, size_t rank) const;
+  /// An optional bias, in real values. LiteRT takes an integer one to be in
+  /// units of input scale times weight scale, whatever its own scale is.
+  Result<std::optional<Value>> biasInput(size_t index, size_t inputIndex,
+                                         size_t weightsIndex);
+
+  std::optional<importer::SourceParameters> inputParameters(size_t index) const;
+  std::optional<importer::SourceParameters> outputParameters() const;
+
+  size_t outputCount() const { return outputNames.size(); }
+  /// As stored, so not f32 for a quantized output.
+  rt::ElementType outputType(size_t index = 0) const;
+
+  /// The op's options; if it has none, their defaults.
+  template <typename T>
+  const T &options() {
+    if (const T *table = source.builtin_options_as<T>())
+      return *table;
+    hasWrongOptions |=
+        source.builtin_options_type() != schema::BuiltinOptions::NONE &&
+        source.builtin_options();
+    return *static_cast<const T *>(emptyTable());
+  }
+
+  /// For the handler of an op with several outputs to return.
+  Term forEachOutput(const std::function<Term(size_t)> &build);
+
+  /// All outputs, given what the handler returned.
+  Result<std::vector<Value>> finish(const Term &outcome);
+
+private:
+  static const void *emptyTable();
+
+  const ModelFile &file;
+  const schema::Operator &source;
+  std::vector<const Value *> inputs;
+  std::vector<std::string> outputNames;
+  std::vector<Value> outputs;
+  bool hasWrongOptions = false;
+};
+
+} // namespace tune::tflite
+
+#endif // TUNE_LIB_TARGET_TFLITE_OPERATION_H

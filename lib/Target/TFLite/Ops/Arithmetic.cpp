@@ -1,0 +1,111 @@
+//===- Arithmetic.cpp - Ops on several operands, and casts ----------------===//
+
+#include "OpTable.h"
+
+#include "Elementwise.h"
+
+namespace tune::tflite {
+namespace {
+
+using namespace importer;
+
+OpHandler binary(const std::string &kind) {
+  return {2, [=](Operation &op) {
+            return op.binary(kind, op.input(0), op.input(1));
+          }};
+}
+
+template <typename Options>
+OpHandler fusedBinary(const std::string &kind) {
+  return {2, [=](Operation &op) {
+            return activate(op, op.binary(kind, op.input(0), op.input(1)),
+                            op.options<Options>().fused_activation_function());
+          }};
+}
+
+OpHandler comparison(const std::string &kind) {
+  return {2, [=](Operation &op) {
+            return buildCompare(op.builder, kind, op.input(0), op.input(1));
+          }};
+}
+
+Term importAddN(Operation &op) {
+  Term sum = op.input(0);
+  for (size_t i = 1; i < op.inputCount(); ++i)
+    sum = op.add(sum, op.input(i));
+  return sum;
+}
+
+Term importFloorDiv(Operation &op) {
+  const Value &lhs = op.input(0), &rhs = op.input(1);
+  if (lhs.type == rt::ElementType::F32)
+    return op.math("floor", op.div(lhs, rhs));
+  return op.div(op.sub(lhs, op.binary("mod", lhs, rhs)), rhs);
+}
+
+Term importSquaredDifference(Operation &op) {
+  Term difference = op.sub(op.input(0), op.input(1));
+  return op.mul(difference, difference);
+}
+
+Term importLogicalNot(Operation &op) {
+  return buildCompare(op.builder, "equal", op.input(0),
+                      makeScalar(rt::ElementType::Bool, 0));
+}
+
+Term importSelectV2(Operation &op) {
+  return op.select(op.input(0), op.input(1), op.input(2));
+}
+
+/// Unlike SELECT_V2, this lays a vector of conditions along the first axis.
+Term importSelect(Operation &op) {
+  rt::Shape shape = op.input(0).shape;
+  if (shape.size() == 1 && !op.input(1).shape.empty())
+    shape.resize(op.input(1).shape.size(), 1);
+  return op.select(op.reshape(op.input(0), shape), op.input(1), op.input(2));
+}
+
+/// A cast works on the stored integers, not on what they stand for.
+Term importCast(Operation &op) {
+  auto from = op.inputParameters(0), to = op.outputParameters();
+  TUNE_ASSIGN(stored,
+              from ? quantize(op.builder, op.input(0), *from) : op.input(0));
+  TUNE_ASSIGN(cast, buildCast(op.builder, stored, op.outputType()));
+  return to ? dequantize(op.builder, cast, *to) : cast;
+}
+
+/// Handlers see real values, so only the output's parameters remain to apply.
+Term importConversion(Operation &op) { return op.input(0); }
+
+} // namespace
+
+void addArithmeticOps(OpTable &table) {
+  table[Opcode::ADD] = fusedBinary<schema::AddOptions>("add");
+  table[Opcode::ADD_N] = {1, importAddN, {}, variadic};
+  table[Opcode::CAST] = {1, importCast};
+  table[Opcode::DEQUANTIZE] = {1, importConversion};
+  table[Opcode::DIV] = fusedBinary<schema::DivOptions>("div");
+  table[Opcode::EQUAL] = comparison("equal");
+  table[Opcode::FLOOR_DIV] = {2, importFloorDiv};
+  table[Opcode::FLOOR_MOD] = binary("mod");
+  table[Opcode::GREATER] = comparison("greater");
+  table[Opcode::GREATER_EQUAL] = comparison("greater_equal");
+  table[Opcode::LESS] = comparison("less");
+  table[Opcode::LESS_EQUAL] = comparison("less_equal");
+  table[Opcode::LOGICAL_AND] = binary("min");
+  table[Opcode::LOGICAL_NOT] = {1, importLogicalNot};
+  table[Opcode::LOGICAL_OR] = binary("max");
+  table[Opcode::MAXIMUM] = binary("max");
+  table[Opcode::MINIMUM] = binary("min");
+  table[Opcode::MUL] = fusedBinary<schema::MulOptions>("mul");
+  table[Opcode::NOT_EQUAL] = comparison("not_equal");
+  table[Opcode::POW] = binary("pow");
+  table[Opcode::PRELU] = binary("prelu");
+  table[Opcode::QUANTIZE] = {1, importConversion};
+  table[Opcode::SELECT] = {3, importSelect};
+  table[Opcode::SELECT_V2] = {3, importSelectV2};
+  table[Opcode::SQUARED_DIFFERENCE] = {2, importSquaredDifference};
+  table[Opcode::SUB] = fusedBinary<schema::SubOptions>("sub");
+}
+
+} // namespace tune::tflite

@@ -1,0 +1,96 @@
+//===- Constants.cpp - Ops whose result follows from shapes ---------------===//
+
+#include "OpTable.h"
+
+#include "Elementwise.h"
+#include "Movement.h"
+
+#include <cmath>
+
+namespace tune::tflite {
+namespace {
+
+using namespace importer;
+
+Term makeSizes(const Operation &op, const rt::Shape &shape, const Ints &sizes) {
+  rt::ElementType type = op.outputType();
+  if (type != rt::ElementType::I32 && type != rt::ElementType::I64)
+    return makeError("the output has type ", toString(type),
+                     ", expected i32 or i64");
+  return makeInts(type, shape, sizes);
+}
+
+Term importShape(Operation &op) {
+  return makeSizes(op, {std::ssize(op.input(0).shape)}, op.input(0).shape);
+}
+
+Term importRank(Operation &op) {
+  return makeSizes(op, {}, {std::ssize(op.input(0).shape)});
+}
+
+Term importBroadcastArgs(Operation &op) {
+  TUNE_ASSIGN(lhs, op.intsInput(0));
+  TUNE_ASSIGN(rhs, op.intsInput(1));
+  TUNE_ASSIGN(shape, broadcastShapes(lhs, rhs));
+  return makeSizes(op, {std::ssize(shape)}, shape);
+}
+
+Term importFill(Operation &op) {
+  TUNE_ASSIGN(shape, op.intsInput(0));
+  TUNE_TRY(checkOneElement(op.input(1)));
+  TUNE_ASSIGN(scalar, op.reshape(op.input(1), {}));
+  return buildExpand(op.builder, scalar, shape);
+}
+
+Term importZerosLike(Operation &op) {
+  return buildExpand(op.builder, makeScalar(op.input(0).type, 0),
+                     op.input(0).shape);
+}
+
+/// `T` is double for integers. LiteRT adds the step up, rounding as it goes.
+template <typename T>
+Result<std::vector<T>> countThrough(T start, T limit, T step) {
+  T count = std::ceil((limit - start) / step);
+  if (!(count >= 0 && count <= static_cast<T>(1 << 27)))
+    return makeError("cannot count from ", start, " to ", limit, " by ", step);
+  std::vector<T> values(static_cast<size_t>(count));
+  for (T &value : values) {
+    value = start;
+    start += step;
+  }
+  return values;
+}
+
+Term importRange(Operation &op) {
+  rt::ElementType type = op.input(0).type;
+  std::vector<double> bounds;
+  for (size_t i = 0; i < 3; ++i) {
+    TUNE_ASSIGN(bound, op.constantInput(i));
+    TUNE_TRY(checkOneElement(bound));
+    TUNE_TRY(checkSameType(op.input(0), bound));
+    bounds.push_back(type == rt::ElementType::F32
+                         ? bound.values<float>()[0]
+                         : static_cast<double>(toInts(bound)[0]));
+    if (type != rt::ElementType::F32 && std::abs(bounds.back()) > 0x1p52)
+      return makeError("input ", i, " is too large, expected at most 2^52");
+  }
+  if (type == rt::ElementType::F32) {
+    TUNE_ASSIGN(reals, countThrough<float>(bounds[0], bounds[1], bounds[2]));
+    return makeFloats({std::ssize(reals)}, reals);
+  }
+  TUNE_ASSIGN(values, countThrough(bounds[0], bounds[1], bounds[2]));
+  return makeInts(type, {std::ssize(values)}, {values.begin(), values.end()});
+}
+
+} // namespace
+
+void addConstantOps(OpTable &table) {
+  table[Opcode::BROADCAST_ARGS] = {2, importBroadcastArgs, "Constant inputs"};
+  table[Opcode::FILL] = {2, importFill, "Constant shape"};
+  table[Opcode::RANGE] = {3, importRange, "Constant inputs"};
+  table[Opcode::RANK] = {1, importRank};
+  table[Opcode::SHAPE] = {1, importShape};
+  table[Opcode::ZEROS_LIKE] = {1, importZerosLike};
+}
+
+} // namespace tune::tflite

@@ -1,0 +1,139 @@
+//===- Windows.cpp - Convs and pools --------------------------------------===//
+
+#include "OpTable.h"
+
+#include "Window.h"
+
+namespace tune::tflite {
+namespace {
+
+using namespace importer;
+
+/// The padding, if any, with which a conv over `size` positions gives one
+/// output for each stride. The odd position goes after.
+Status setPads(WindowAxis &axis, schema::Padding padding, int64_t size) {
+  if (axis.taps < 1 || axis.stride < 1 || axis.dilation < 1 ||
+      axis.span() > rt::maxElements)
+    return makeError("a window has size ", axis.taps, ", stride ", axis.stride,
+                     " and dilation ", axis.dilation,
+                     ", expected positive numbers and a span below 2^31");
+  if (padding == schema::Padding::VALID)
+    return {};
+  if (padding != schema::Padding::SAME)
+    return makeError("'padding' is ", spell(padding, schema::EnumNamePadding),
+                     ", expected SAME or VALID");
+  int64_t total = std::max<int64_t>(0, (size - 1) / axis.stride * axis.stride +
+                                           axis.span() - size);
+  axis.padBefore = total / 2;
+  axis.padAfter = total - axis.padBefore;
+  return {};
+}
+
+template <typename Options>
+Result<Window> readWindow(const Options &options, const rt::Shape &image,
+                          int64_t height, int64_t width) {
+  Window window = {{height, options.stride_h()}, {width, options.stride_w()}};
+  if constexpr (requires { options.dilation_h_factor(); }) {
+    window[0].dilation = options.dilation_h_factor();
+    window[1].dilation = options.dilation_w_factor();
+  }
+  for (size_t i = 0; i < 2; ++i)
+    TUNE_TRY(setPads(window[i], options.padding(), image[i + 1]));
+  return window;
+}
+
+/// The weights are O x KH x KW x I/groups.
+template <typename Options>
+Term convolve(Operation &op, const Value &weights) {
+  const auto &options = op.options<Options>();
+  const Value &input = op.input(0);
+  TUNE_TRY(expectRank(input, 4));
+  TUNE_ASSIGN(window, readWindow(options, input.shape, weights.shape[1],
+                                 weights.shape[2]));
+  if (input.shape[3] % weights.shape[3] != 0)
+    return makeError("the input has ", input.shape[3],
+                     " channels, expected a multiple of the weights' ",
+                     weights.shape[3]);
+  rt::Attributes attributes = windowAttributes(window[0], window[1]);
+  if (int64_t groups = input.shape[3] / weights.shape[3]; groups != 1)
+    attributes["groups"] = Ints{groups};
+  TUNE_ASSIGN(bias, op.biasInput(2, 0, 1));
+  return activate(op,
+                  op.builder.helper("conv",
+                                    {&input, &weights, bias ? &*bias : nullptr},
+                                    attributes),
+                  options.fused_activation_function());
+}
+
+Term importConv(Operation &op) {
+  TUNE_TRY(expectRank(op.input(1), 4));
+  return convolve<schema::Conv2DOptions>(op, op.input(1));
+}
+
+Term importDepthwiseConv(Operation &op) {
+  TUNE_ASSIGN(stored, op.constantInput(1));
+  TUNE_TRY(expectRank(stored, 4));
+  if (stored.shape[0] != 1)
+    return makeError("the weights have shape ", rt::formatShape(stored.shape),
+                     ", expected 1 along the first axis");
+  TUNE_ASSIGN(weights, op.transpose(stored, {3, 1, 2, 0}));
+  return convolve<schema::DepthwiseConv2DOptions>(op, weights);
+}
+
+/// The pads are those of the conv that leads from the output to the input.
+Term importTransposedConv(Operation &op) {
+  const auto &options = op.options<schema::TransposeConvOptions>();
+  const Value &weights = op.input(1), &input = op.input(2);
+  TUNE_TRY(expectRank(weights, 4));
+  TUNE_TRY(expectRank(input, 4));
+  TUNE_ASSIGN(shape, op.intsInput(0));
+  if (shape.size() != 4 || !rt::isValidShape(shape) ||
+      shape[0] != input.shape[0] || shape[3] != weights.shape[0])
+    return makeError("the output's shape is given as ", formatInts(shape),
+                     ", expected [", input.shape[0], ", height, width, ",
+                     weights.shape[0], "]");
+  TUNE_ASSIGN(window,
+              readWindow(options, shape, weights.shape[1], weights.shape[2]));
+  for (size_t i = 0; i < 2; ++i) {
+    WindowAxis &axis = window[i];
+    int64_t full = (input.shape[i + 1] - 1) * axis.stride + axis.taps;
+    TUNE_TRY(checkHostShape({full}));
+    axis.padAfter = full - axis.padBefore - shape[i + 1];
+  }
+  TUNE_ASSIGN(bias, op.biasInput(3, 2, 1));
+  return activate(op,
+                  buildTransposedConv(op.builder, input, weights,
+                                      bias ? &*bias : nullptr, window),
+                  options.fused_activation_function());
+}
+
+Term pool(Operation &op, PoolKind kind, bool ofSquares) {
+  const auto &options = op.options<schema::Pool2DOptions>();
+  const Value &input = op.input(0);
+  TUNE_TRY(expectRank(input, 4));
+  TUNE_ASSIGN(window, readWindow(options, input.shape, options.filter_height(),
+                                 options.filter_width()));
+  TUNE_ASSIGN(source, ofSquares ? op.mul(input, input) : input);
+  Term pooled = buildPool(op.builder, source, kind, window);
+  return activate(op, ofSquares ? op.math("sqrt", pooled) : pooled,
+                  options.fused_activation_function());
+}
+
+OpHandler pooling(PoolKind kind, bool ofSquares = false) {
+  return {1, [=](Operation &op) { return pool(op, kind, ofSquares); }};
+}
+
+} // namespace
+
+void addWindowOps(OpTable &table) {
+  constexpr std::string_view fixed = "Constant weights and bias";
+  table[Opcode::AVERAGE_POOL_2D] = pooling(PoolKind::Average);
+  table[Opcode::CONV_2D] = {2, importConv, fixed, 1};
+  table[Opcode::DEPTHWISE_CONV_2D] = {2, importDepthwiseConv, fixed, 1};
+  table[Opcode::L2_POOL_2D] = pooling(PoolKind::Average, /*ofSquares=*/true);
+  table[Opcode::MAX_POOL_2D] = pooling(PoolKind::Max);
+  table[Opcode::TRANSPOSE_CONV] = {3, importTransposedConv,
+                                   "Constant shape, weights and bias", 1};
+}
+
+} // namespace tune::tflite
