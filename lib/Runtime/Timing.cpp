@@ -40,6 +40,19 @@ public:
     }
   }
 
+  /// Makes each element of the integer ports 1.
+  void fillWithOnes(const Graph &graph, const std::vector<Port> &ports) {
+    for (size_t i = 0; i < ports.size(); ++i) {
+      ElementType type = graph.tensors[ports[i].tensor].type;
+      if (type == ElementType::F32)
+        continue;
+      // The runtime is little-endian.
+      auto *bytes = static_cast<uint8_t *>(pointers[i]);
+      for (size_t offset = 0; offset < sizes[i]; ++offset)
+        bytes[offset] = offset % elementSize(type) == 0;
+    }
+  }
+
   std::span<const void *const> inputs() const {
     return {const_cast<const void *const *>(pointers.data()), pointers.size()};
   }
@@ -200,8 +213,12 @@ Result<std::vector<double>> timeRuns(Session &session,
   PortBuffers seeded(graph,
                      inputs.empty() ? graph.inputs : std::vector<Port>());
   PortBuffers outputs(graph, graph.outputs);
-  if (inputs.empty())
+  if (inputs.empty()) {
     inputs = seeded.inputs();
+    // Every axis has an index 0, but nothing can be divided by 0.
+    if (!session.run(inputs, outputs.pointers))
+      seeded.fillWithOnes(graph, graph.inputs);
+  }
   for (int i = 0; i < warmUpRuns; ++i)
     TUNE_TRY(session.run(inputs, outputs.pointers));
 
