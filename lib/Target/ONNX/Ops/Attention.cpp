@@ -120,22 +120,6 @@ Term givenMask(GraphBuilder &builder, const Value &mask, int64_t keys) {
                   {0, 0, 0, keys - mask.shape.back()}, "constant", &hidden);
 }
 
-/// `operands` end with the mask. A query that sees no key gives zeros, where
-/// the layer alone would give NaN.
-Term attendMasked(Composer &c, std::vector<Term> operands, int64_t heads,
-                  const rt::Attributes &attributes) {
-  Term &mask = operands.back();
-  TUNE_ASSIGN(sees, c.less(makeScalar(-INFINITY), c.reduce("max", mask, {3})));
-  if (!sees.isComputed() && std::ranges::count(toInts(sees), 0) == 0)
-    return c.apply("attention", operands, attributes);
-  mask = c.select(sees, mask, makeScalar(0));
-  TUNE_ASSIGN(result, c.apply("attention", operands, attributes));
-  const rt::Shape &shape = result.shape;
-  Term split = c.reshape(result, {shape[0], shape[1], heads, shape[2] / heads});
-  Term seesByHead = c.transpose(sees, {0, 2, 1, 3});
-  return c.reshape(c.select(seesByHead, split, makeScalar(0)), shape);
-}
-
 Result<Value> importAttention(Node &node, GraphBuilder &builder) {
   // The first shapes an output that is refused; softmax is always in f32.
   node.ignore("qk_matmul_output_mode");
@@ -167,8 +151,7 @@ Result<Value> importAttention(Node &node, GraphBuilder &builder) {
                                 mergeHeads(c, values, heads)};
   if (mask)
     operands.emplace_back(*mask);
-  Term result = mask ? attendMasked(c, operands, heads, attributes)
-                     : c.apply("attention", operands, attributes);
+  Term result = c.apply("attention", operands, attributes);
   if (node.input(Query).shape.size() == 4)
     result =
         c.transpose(c.reshape(result, {batch, queries, heads, values.shape[3]}),
