@@ -106,6 +106,8 @@ def test_pool_of_any_rank(check, op, rank):
     }[op]
     outputs = []
     for option, ceil, dilation, _ in itertools.product(options, [0, 1], [1, 2], range(3)):
+        if ceil and dilation > 1 and "count_include_pad" in option:
+            continue
         window = {
             "kernel_shape": draw(m, 2, 3, rank),
             "strides": draw(m, 1, 3, rank),

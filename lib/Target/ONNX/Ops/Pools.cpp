@@ -66,8 +66,15 @@ Result<Value> importMaxPool(Node &node, GraphBuilder &builder) {
 }
 
 Result<Value> importAveragePool(Node &node, GraphBuilder &builder) {
-  return pool(node, builder, PoolKind::Average,
-              readPoolWindow(node, 10, 19, node.flag("count_include_pad")));
+  bool countsPads = node.flag("count_include_pad");
+  TUNE_ASSIGN(window, readPoolWindow(node, 10, 19, countsPads));
+  // ONNX's tests count the taps that `ceil_mode` adds here, and ONNX Runtime
+  // does not.
+  for (const WindowAxis &axis : window)
+    if (countsPads && axis.dilation > 1 && axis.padAfter > axis.countedAfter)
+      return makeError("'ceil_mode' with 'dilations' and 'count_include_pad' "
+                       "is not supported");
+  return pool(node, builder, PoolKind::Average, window);
 }
 
 Result<float> readPower(Node &node) {
@@ -142,7 +149,10 @@ Result<Value> importGlobalLpPool(Node &node, GraphBuilder &builder) {
 void addPoolOps(OpTable &table) {
   constexpr std::string_view limits =
       "1-D to 3-D. No `ceil_mode` that changes the size under `auto_pad`";
-  table["AveragePool"] = {1, importAveragePool, oldestOpset, limits};
+  table["AveragePool"] = {
+      1, importAveragePool, oldestOpset,
+      "1-D to 3-D. No `ceil_mode` that changes the size under `auto_pad`, or "
+      "under both `dilations` and `count_include_pad`"};
   table["GlobalAveragePool"] = {1, importGlobalAveragePool};
   table["GlobalLpPool"] = {1, importGlobalLpPool};
   table["GlobalMaxPool"] = {1, importGlobalMaxPool};
