@@ -127,11 +127,14 @@ def test_float_ports_are_clamped_by_the_range(path, routines):
     np.testing.assert_allclose(actual["y"], expected["y"], 0, 0.012)
 
 
-def test_stored_integers_are_exact(path):
-    m = QuantizedModel("uint8")
-    x = m.input(2, 64, **m.grid(0.037, 19))
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_stored_integers_are_exact(path, dtype):
+    m = QuantizedModel(dtype)
+    x = m.input(3, 67, **m.grid(0.037, 19))
     outputs = [x, m.op("CAST", x, dtype="float32"), m.op("RESHAPE", x, [-1], **m.grid(0.037, 19))]
     assert_matches_litert(m.save(path, *outputs))
+    report = json.loads(run("tune", "inspect", path.with_suffix(".tuned"), "--json").stdout)
+    assert (report["layers"][0]["op"], report["layers"][0]["routine"]) == ("cast", "cpu/vector")
 
 
 def test_bias_needs_no_scale_of_its_own(path):

@@ -154,8 +154,30 @@ private:
   void (*kernel)(const ElementwiseArgs &);
 };
 
+/// Casts bytes to f32, as a quantized model does with its input.
+template <typename Byte>
+class WidenStep final : public Step {
+public:
+  WidenStep(const Site &site, const Parameters &)
+      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
+        count(site.result().size()) {}
+
+  void run(const Workspace &workspace) const override {
+    std::copy_n(workspace.tensor<const Byte>(input), count,
+                workspace.tensor<float>(output));
+  }
+
+private:
+  TensorId input, output;
+  int64_t count;
+};
+
 bool applies(const Site &site) {
   const Layer &layer = site.layer();
+  if (layer.op == "cast")
+    return site.result().type == ElementType::F32 &&
+           (site.operand(0).type == ElementType::U8 ||
+            site.operand(0).type == ElementType::I8);
   if (layer.op == "binary")
     return (!site.isFloat() || site.result().type == ElementType::F32) &&
            kernelKindOf(*readBinaryKind(layer.attributes));
@@ -163,11 +185,19 @@ bool applies(const Site &site) {
          layer.op == "dequantize";
 }
 
+std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
+  if (site.layer().op != "cast")
+    return createAs<ElementwiseStep>(site, parameters);
+  return site.operand(0).type == ElementType::U8
+             ? createAs<WidenStep<uint8_t>>(site, parameters)
+             : createAs<WidenStep<int8_t>>(site, parameters);
+}
+
 } // namespace
 
 const Variant elementwiseVariant = {.name = "vector",
                                     .applies = applies,
-                                    .create = createAs<ElementwiseStep>,
+                                    .create = create,
                                     .candidates = splitsAlone};
 
 } // namespace tune::rt
