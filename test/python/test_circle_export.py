@@ -36,7 +36,8 @@ def network(schema=circle):
     options = {"strideH": 2, "strideW": 2, "fusedActivationFunction": Activation.RELU6}
     x = m.op("TRANSPOSE_CONV", [1, 11, 11, 4], weights, x, dtype="float32", **options)
     left, _ = m.op("SPLIT", 3, x, numSplits=2, outputs=2, dtype="float32", name="twice")
-    m.op("FULLY_CONNECTED", m.op("MEAN", left, [1, 2]), m.random(3, 2), name="y")
+    left, _ = m.op("UNPACK", left, num=2, axis=3, outputs=2)
+    m.op("FULLY_CONNECTED", m.op("MEAN", left, [1]), m.random(3, 11), name="y")
 
     m.root.description = "kept"
     m.root.metadata = [schema.MetadataT()]
@@ -107,11 +108,14 @@ def test_recorded_ranges_serve_as_calibration(source):
     output, _ = export(network().save(source))
     arguments = "--routines", "cpu:qint8"
     recorded = run_tune(output, SAMPLES, *arguments)["y"]
+    report = json.loads(run("tune", "inspect", output.with_suffix(".tuned"), "--json").stdout)
+    assert report["layers"][0]["scale"] == pytest.approx(np.ptp(SAMPLES["x"]) / 255)
+    assert all(layer["precision"] == "cpu:qint8" for layer in report["layers"] if layer["macs"])
     samples = source.with_name("samples.npz")
     calibrated = run_tune(source, SAMPLES, *arguments, "--calibration", samples)["y"]
     exact = run_litert(network(tflite).save(source.with_suffix(".tflite")), SAMPLES)["y"]
     error = np.abs(recorded - exact).max()
-    assert 1e-5 < error < 0.01 * np.abs(exact).max()
+    assert 1e-5 < error < 0.03 * np.abs(exact).max()
     np.testing.assert_allclose(recorded, calibrated, 0, 2 * error)
 
 

@@ -28,13 +28,15 @@ solver::Range measureConstant(const importer::Value &constant) {
   return range.min <= range.max ? range : solver::Range{0, 0};
 }
 
-/// The name of the input or layer that defines each computed tensor.
+/// The name of the input or layer that gives each computed tensor its elements.
+/// Reshapes do not count, since the IR lacks one that nothing reads.
 std::map<rt::TensorId, std::string> nameDefinitions(const rt::Graph &graph) {
   std::map<rt::TensorId, std::string> names;
   for (const rt::Port &port : graph.inputs)
     names[port.tensor] = port.name;
   for (const rt::Layer &layer : graph.layers)
-    names[layer.outputs[0]] = layer.name;
+    names[layer.outputs[0]] =
+        layer.op == "reshape" ? names[layer.inputs[0]] : layer.name;
   return names;
 }
 
@@ -49,7 +51,7 @@ Result<TensorRanges> matchRanges(const ModelFile &file,
 
   std::map<std::string, rt::TensorId> inEntry;
   for (const auto &[id, name] : nameDefinitions(entry.getGraph()))
-    inEntry[name] = id;
+    inEntry.emplace(name, id);
   std::map<rt::TensorId, std::string> layers =
       nameDefinitions(model.graph.graph);
   tuning::Ranges known = entry.getRanges();
@@ -64,7 +66,7 @@ Result<TensorRanges> matchRanges(const ModelFile &file,
     }
     auto match = inEntry.find(layers.at(value.id));
     if (match == inEntry.end() || !known[match->second] ||
-        entry.getGraph().tensors[match->second].shape != value.shape)
+        entry.getGraph().tensors[match->second].size() != value.size())
       return makeError("the IR has no range for tensor '", value.name,
                        "'; import this file and calibrate it before tune-fuse");
     ranges[tensor] = *known[match->second];
