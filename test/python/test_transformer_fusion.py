@@ -150,6 +150,45 @@ def test_cross_attention_with_one_key_head(tmp_path):
     assert check(m, tmp_path)["attention"] == 1
 
 
+def scrambled(m, name, shape):
+    """An input, then random slices, repeats, reshapes and transposes that end in `shape`."""
+    steps = []
+    for _ in range(m.rng.integers(1, 5)):
+        after, axis = list(shape), int(m.rng.integers(len(shape)))
+        kind = m.rng.choice(["Transpose", "Reshape", "Slice", "Expand"], p=[0.3, 0.3, 0.3, 0.1])
+        shape, operands, attributes = list(after), [after], {}
+        if kind == "Transpose":
+            order = m.rng.permutation(len(after))
+            shape, operands = [after[i] for i in np.argsort(order)], []
+            attributes = {"perm": order.tolist()}
+        elif kind == "Reshape":
+            shape = m.rng.permutation(after).tolist()
+        elif kind == "Slice":
+            start, step = int(m.rng.integers(3)), int(m.rng.integers(1, 3))
+            shape[axis] = start + step * after[axis]
+            operands = [[start], [shape[axis]], [axis], [step]]
+        else:
+            shape[axis] = 1
+        steps.append((str(kind), operands, attributes))
+    x = m.input(*shape, name=name)
+    for kind, operands, attributes in reversed(steps):
+        x = m.op(kind, x, *operands, **attributes)
+    return x
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_operands_and_masks_behind_random_movement(seed, tmp_path):
+    m = Model(seed=seed)
+    groups = [[6], [2, 3], [2, 2, 2]][seed % 3]
+    sizes = {"q": [4, 2], "k": [2, 6], "v": [6, 4], "bias": [4, 6]}
+    q, k, v, bias = (
+        scrambled(m, name, [n if name == "q" or m.rng.random() < 0.7 else 1 for n in groups] + size)
+        for name, size in sizes.items()
+    )
+    attend(m, q, k, v, lambda m, scores: m.op("Add", scores, bias))
+    assert check(m, tmp_path)["attention"] == 1
+
+
 def keep(m):
     return move(m, m.input(B, S, name="keep"), [B, 1, 1, S])
 
