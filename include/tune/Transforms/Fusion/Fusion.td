@@ -8,8 +8,8 @@ include "mlir/Pass/PassBase.td"
 def FusePass : Pass<"tune-fuse"> {
   let summary = "Take imported IR to its final float form, one op a layer";
   let description = [{
-    Canonicalizes, recognises spelled-out hard-swish and hard-sigmoid, folds
-    arithmetic with a constant for each channel (such as batch norm) into
+    Canonicalizes, recognises spelled-out attention, norms and activations,
+    folds arithmetic with a constant for each channel (such as batch norm) into
     weights and bias, and fuses residuals and activations.
 
     A fused layer takes the name of the last tensor that it absorbs, and lists
