@@ -8,10 +8,12 @@ tune_add_library(TuneData
     ArrayReader.cpp
     Elements.cpp
     FileStream.cpp
+    ModelInputs.cpp
     NpyHeader.cpp
     NpzWriter.cpp
     NumpyFile.cpp
     NumpySource.cpp
+    RaggedSource.cpp
     SampleLayout.cpp
     SampleSource.cpp
     ZipArchive.cpp

@@ -49,16 +49,22 @@ const NumpyFile::Array *NumpyFile::find(std::string_view name) const {
 }
 
 Result<std::unique_ptr<ByteStream>>
-NumpyFile::reopen(const Array &array) const {
+NumpyFile::reopen(const Array &array,
+                  std::optional<ZipArchive> &archive) const {
   if (!array.member)
     return openFileStream(path);
-  Result<ZipArchive> archive = ZipArchive::open(path);
-  TUNE_TRY(archive);
+  if (!archive) {
+    Result<ZipArchive> opened = ZipArchive::open(path);
+    TUNE_TRY(opened);
+    archive = std::move(*opened);
+  }
   return archive->openMember(*array.member);
 }
 
-Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices) const {
-  Result<std::unique_ptr<ByteStream>> stream = reopen(array);
+Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices,
+                                    std::optional<ZipArchive> *archive) const {
+  std::optional<ZipArchive> own;
+  auto stream = reopen(array, archive ? *archive : own);
   if (!stream)
     return locate(array, stream.error());
   std::lock_guard lock(mutex);

@@ -10,6 +10,8 @@
 
 namespace tune::data {
 
+constexpr std::string_view labelsName = "labels";
+
 /// Errors name the file and the array. Any thread may call the methods.
 class NumpyFile {
 public:
@@ -31,14 +33,18 @@ public:
 
   /// Opens one of arrays() anew. The first time, it is read through to check
   /// it, because a reader that skips samples would never reach the checksum.
-  Result<ArrayReader> read(const Array &array, int64_t slices) const;
+  /// `archive`, if given, keeps the file open from call to call, for one
+  /// thread.
+  Result<ArrayReader> read(const Array &array, int64_t slices,
+                           std::optional<ZipArchive> *archive = nullptr) const;
 
   Error locate(const Error &cause) const;
   Error locate(const Array &array, const Error &cause) const;
 
 private:
   Status add(Array array, Result<std::unique_ptr<ByteStream>> stream);
-  Result<std::unique_ptr<ByteStream>> reopen(const Array &array) const;
+  Result<std::unique_ptr<ByteStream>>
+  reopen(const Array &array, std::optional<ZipArchive> &archive) const;
 
   std::string path;
   std::vector<Array> contents;
@@ -49,6 +55,17 @@ private:
 /// Takes a sample to be a slice of one array for each input.
 std::unique_ptr<SampleSource>
 createNumpySource(std::shared_ptr<const NumpyFile> file);
+
+/// Takes each file to be one sample. Errors about them all name `folder`.
+std::unique_ptr<SampleSource>
+createFolderSource(const std::string &folder,
+                   std::span<const std::shared_ptr<const NumpyFile>> files);
+
+/// Takes the arrays NAME/0, NAME/1, ... to be the samples for input NAME. Null
+/// if the file has other arrays, labels aside.
+Result<std::unique_ptr<SampleSource>>
+createNumberedSource(const std::string &path,
+                     const std::shared_ptr<const NumpyFile> &file);
 
 } // namespace tune::data
 

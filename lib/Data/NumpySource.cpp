@@ -12,8 +12,6 @@ namespace {
 
 using Array = NumpyFile::Array;
 
-constexpr std::string_view labelsName = "labels";
-
 /// An input and the array that feeds it.
 struct Binding {
   const Array *array;
@@ -33,6 +31,14 @@ public:
   }
 
   int64_t count() const override { return bindings.front().layout.count; }
+
+  std::vector<rt::Shape> shapes(int64_t sample) const override {
+    std::vector<rt::Shape> result;
+    result.reserve(bindings.size());
+    for (const Binding &binding : bindings)
+      result.push_back(binding.layout.shape);
+    return result;
+  }
 
   Status read(int64_t sample, std::span<void *const> buffers) override {
     assert(buffers.size() == readers.size());
@@ -104,6 +110,8 @@ public:
     return result;
   }
 
+  bool isRagged() const override { return false; }
+
   Result<std::vector<rt::Shape>>
   resolveShapes(std::span<const InputSpec> inputs) const override {
     Result<std::vector<Binding>> bindings = bind(inputs);
@@ -118,10 +126,6 @@ public:
   createReader(std::span<const InputSpec> inputs) const override {
     if (inputs.empty())
       return file->locate(makeError("the model has no input to take samples"));
-    for (const InputSpec &input : inputs)
-      if (!rt::isValidShape(input.shape))
-        return file->locate(
-            makeError("input '", input.name, "' has no valid, fixed shape"));
     Result<std::vector<Binding>> bindings = bind(inputs);
     TUNE_TRY(bindings);
     std::vector<ArrayReader> readers;

@@ -62,12 +62,30 @@ Result<SampleLayout> findSamples(const rt::Shape &stored,
   if (std::ranges::count(stored, 0) != 0)
     return makeError("holds no samples: its shape is ",
                      rt::formatShape(stored));
-  if (std::optional<SampleLayout> layout = match(stored, input.shape))
+  std::optional<SampleLayout> layout = match(stored, input.shape);
+  if (layout && rt::isValidShape(layout->shape))
     return *layout;
   return makeError("has shape ", rt::formatShape(stored),
                    ", expected samples of ", formatSymbolic(input.shape),
                    " for input '", input.name, "'",
                    suggestFix(stored, input.shape));
+}
+
+Result<rt::Shape> findOneSample(const rt::Shape &stored,
+                                const InputSpec &input) {
+  rt::Shape shape = stored;
+  if (shape.size() > input.shape.size() && shape.front() == 1)
+    shape.erase(shape.begin());
+  else if (shape.size() < input.shape.size())
+    shape.insert(shape.begin(), 1);
+  auto fits = [](int64_t size, int64_t wanted) {
+    return wanted < 0 || size == wanted;
+  };
+  if (rt::isValidShape(shape) && std::ranges::equal(shape, input.shape, fits))
+    return shape;
+  return makeError("has shape ", rt::formatShape(stored),
+                   ", expected one sample of ", formatSymbolic(input.shape),
+                   " for input '", input.name, "'");
 }
 
 } // namespace tune::data

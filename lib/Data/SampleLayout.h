@@ -18,6 +18,11 @@ struct SampleLayout {
 Result<SampleLayout> findSamples(const rt::Shape &stored,
                                  const InputSpec &input);
 
+/// The shape for `input` of an array that is one sample. It may lack a first
+/// axis of size 1, or have one more.
+Result<rt::Shape> findOneSample(const rt::Shape &stored,
+                                const InputSpec &input);
+
 } // namespace tune::data
 
 #endif // TUNE_LIB_DATA_SAMPLELAYOUT_H

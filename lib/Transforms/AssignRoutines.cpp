@@ -25,8 +25,12 @@ public:
   void runOnOperation() override {
     mlir::ModuleOp module = getOperation();
     tuning::Recipe made;
-    if (failed(forEachEntryPoint(
-            module, [&](EntryPoint &entry) { return assign(entry, made); })) ||
+    auto assignAll = [&](EntryPoints model) -> Status {
+      for (size_t index = 0; index < model.size(); ++index)
+        TUNE_TRY(assign(model, index, made));
+      return {};
+    };
+    if (failed(forEachModel(module, assignAll)) ||
         failed(report(module, save(made))))
       signalPassFailure();
   }
@@ -42,21 +46,23 @@ private:
     return Decision{*calls, {found->isa, found->threads}};
   }
 
-  Result<Decision> fromProfile(const EntryPoint &entry) {
-    auto calls =
-        tuning::chooseCalls(entry.getGraph(), entry.getProfile().layers);
+  Result<Decision> fromProfile(EntryPoints model, size_t index) {
+    const EntryPoint &entry = model[index];
+    auto calls = tuning::chooseCalls(entry.getGraph(),
+                                     getSummedProfile(model, index).layers);
     TUNE_TRY(calls);
     EntryPoint::Target untimed{"", std::max<int>(threads, 1)};
     return Decision{*calls, entry.getTarget().value_or(untimed)};
   }
 
-  Status assign(EntryPoint &entry, tuning::Recipe &made) {
+  Status assign(EntryPoints model, size_t index, tuning::Recipe &made) {
+    EntryPoint &entry = model[index];
     if (threads < 0 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 0 to ",
                        rt::maxThreads);
     TUNE_TRY(entry.checkTypesAreFinal());
-    Result<Decision> decision =
-        recipe.empty() ? fromProfile(entry) : fromRecipe(entry.getGraph());
+    Result<Decision> decision = recipe.empty() ? fromProfile(model, index)
+                                               : fromRecipe(entry.getGraph());
     TUNE_TRY(decision);
     if (threads != 0 && threads != decision->target.threads)
       return makeError(recipe.empty() ? "the profile" : recipe.getValue(),

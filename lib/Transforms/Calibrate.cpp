@@ -21,36 +21,41 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachFloatEntryPoint(
+    if (failed(forEachFloatModel(
             getOperation(), getArgument(),
-            [&](EntryPoint &entry) { return calibrate(entry); })))
+            [&](EntryPoints model) { return calibrate(model); })))
       signalPassFailure();
   }
 
 private:
-  Status calibrate(EntryPoint &entry) {
+  Status calibrate(EntryPoints model) {
     if (data.empty())
       return makeError("tune-calibrate needs samples: give it data=FILE");
-    const rt::Graph &graph = entry.getGraph();
+    std::vector<tuning::Entry> entries = getEntries(model);
     // A quantized source keeps its parameters, and needs only a reference.
-    bool keepsSource = tuning::isQuantizedSource(readSources(entry));
+    bool keepsSource = tuning::isQuantizedSource(readSources(model.front()));
     Result<tuning::Calibration> result =
         keepsSource ? tuning::Calibration()
-                    : tuning::calibrate(graph, data, method.getValue(), jobs);
+                    : tuning::calibrate(entries, data, method.getValue(), jobs);
     TUNE_TRY(result);
     // tune-verify runs when the float weights are gone.
     bool heldOut = !validation.empty();
-    Result<tuning::Reference> reference =
-        tuning::recordReference(graph, heldOut ? validation : data,
-                                heldOut ? INT64_MAX : maxReusedSamples, jobs);
-    TUNE_TRY(reference);
-    entry.setReference(*reference, heldOut);
-    if (keepsSource)
-      return {};
+    auto references =
+        tuning::recordReferences(entries, heldOut ? validation : data,
+                                 heldOut ? INT64_MAX : maxReusedSamples, jobs);
+    TUNE_TRY(references);
+    for (auto [entry, reference] : llvm::zip(model, *references))
+      entry.setReference(reference, heldOut);
+    for (auto [entry, ranges] : llvm::zip(model, result->ranges))
+      attach(entry, ranges, result->samples);
+    return {};
+  }
 
+  void attach(EntryPoint &entry, const tuning::Ranges &ranges,
+              int64_t samples) {
     mlir::Builder builder(&getContext());
     entry.remove({annotation::qparams});
-    for (auto [id, range] : llvm::enumerate(result->ranges))
+    for (auto [id, range] : llvm::enumerate(ranges))
       if (range)
         entry.setTensorAttr(
             id, annotation::range,
@@ -59,8 +64,7 @@ private:
         annotation::calibration,
         builder.getDictionaryAttr(
             {{"method", builder.getStringAttr(method)},
-             {"samples", builder.getI64IntegerAttr(result->samples)}}));
-    return {};
+             {"samples", builder.getI64IntegerAttr(samples)}}));
   }
 };
 

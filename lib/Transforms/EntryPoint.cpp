@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Tuning/Sharing.h"
 
 using namespace mlir;
 using namespace tune;
@@ -99,6 +100,24 @@ bool EntryPoint::isQuantized() const {
   });
 }
 
+tuning::Entry EntryPoint::getEntry() const {
+  tuning::Entry entry{graph};
+  for (const rt::Port &port : graph.inputs) {
+    std::vector<std::string> &axes = entry.axes.emplace_back();
+    size_t rank = graph.tensors[port.tensor].shape.size();
+    auto names = cast_if_present<ArrayAttr>(
+        getTensorAttr(port.tensor, annotation::axes));
+    if (names && names.size() == rank)
+      for (StringRef name : names.getAsValueRange<StringAttr>())
+        axes.push_back(name.str());
+    axes.resize(rank);
+  }
+  if (auto dims = function->getAttrOfType<DictionaryAttr>(annotation::dims))
+    for (NamedAttribute dim : dims)
+      entry.dims.push_back(dim.getName().str());
+  return entry;
+}
+
 Attribute EntryPoint::getTensorAttr(rt::TensorId id, StringRef name) const {
   if (auto argument = dyn_cast<BlockArgument>(values[id]))
     return cast<func::FuncOp>(function).getArgAttr(argument.getArgNumber(),
@@ -135,6 +154,7 @@ std::optional<tuning::Reference> EntryPoint::getReference() const {
 
 void EntryPoint::setReference(const tuning::Reference &reference,
                               bool heldOut) {
+  function->removeDiscardableAttr(annotation::reference);
   if (reference.outputs.empty())
     return;
   Builder builder(function->getContext());
@@ -169,15 +189,46 @@ tune::forEachEntryPoint(ModuleOp module,
   return success();
 }
 
-LogicalResult
-tune::forEachFloatEntryPoint(ModuleOp module, StringRef pass,
-                             function_ref<Status(EntryPoint &)> action) {
-  return forEachEntryPoint(module, [&](EntryPoint &entry) -> Status {
-    if (!entry.isQuantized())
+LogicalResult tune::forEachModel(ModuleOp module,
+                                 function_ref<Status(EntryPoints)> action) {
+  std::vector<EntryPoint> sized;
+  auto collect = [&](EntryPoint &entry) -> Status {
+    if (!entry.getFunction()->hasAttr(annotation::dims))
       return action(entry);
-    emitWarning(entry.getFunction()->getLoc())
-        << "'" << entry.getGraph().name << "' is already quantized; " << pass
+    sized.push_back(std::move(entry));
+    return {};
+  };
+  if (failed(forEachEntryPoint(module, collect)))
+    return failure();
+  return sized.empty() ? success()
+                       : report(sized.front().getFunction(), action(sized));
+}
+
+LogicalResult
+tune::forEachFloatModel(ModuleOp module, StringRef pass,
+                        function_ref<Status(EntryPoints)> action) {
+  return forEachModel(module, [&](EntryPoints model) -> Status {
+    const auto *entry =
+        llvm::find_if(model, std::mem_fn(&EntryPoint::isQuantized));
+    if (entry == model.end())
+      return action(model);
+    emitWarning(entry->getFunction()->getLoc())
+        << "'" << entry->getGraph().name << "' is already quantized; " << pass
         << " leaves it as it is";
     return {};
   });
+}
+
+std::vector<tuning::Entry> tune::getEntries(EntryPoints model) {
+  std::vector<tuning::Entry> entries;
+  for (const EntryPoint &entry : model)
+    entries.push_back(entry.getEntry());
+  return entries;
+}
+
+tuning::Profile tune::getSummedProfile(EntryPoints model, size_t entry) {
+  std::vector<tuning::Profile> profiles;
+  for (const EntryPoint &each : model)
+    profiles.push_back(each.getProfile());
+  return tuning::sumProfiles(getEntries(model), profiles, entry);
 }

@@ -4,6 +4,7 @@
 
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Sharing.h"
 
 namespace tune {
 #define GEN_PASS_DEF_PROFILEPASS
@@ -16,20 +17,38 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachFloatEntryPoint(
+    if (failed(forEachFloatModel(
             getOperation(), getArgument(),
-            [&](EntryPoint &entry) { return profile(entry); })))
+            [&](EntryPoints model) { return profile(model); })))
       signalPassFailure();
   }
 
 private:
-  Status profile(EntryPoint &entry) {
+  Status profile(EntryPoints model) {
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
     Result<rt::Isa> isa = rt::selectIsa();
     TUNE_TRY(isa);
 
+    std::vector<tuning::Profile> profiles;
+    for (const EntryPoint &entry : model) {
+      auto result = time(entry, {*isa, threads}, model.size() > 1);
+      TUNE_TRY(result);
+      profiles.push_back(std::move(*result));
+    }
+    if (model.size() > 1)
+      tuning::sharePacking(getEntries(model), profiles);
+    for (auto [entry, result] : llvm::zip(model, profiles)) {
+      entry.remove({annotation::call, annotation::verification});
+      entry.setProfile(result);
+      entry.setTarget({std::string(toString(*isa)), threads});
+    }
+    return {};
+  }
+
+  Result<tuning::Profile> time(const EntryPoint &entry,
+                               const rt::Target &target, bool keepEachPacking) {
     const rt::Graph &graph = entry.getGraph();
     tuning::Ranges ranges = entry.getRanges();
     tuning::Sources sources = readSources(entry);
@@ -38,13 +57,8 @@ private:
     Result<tuning::Candidates> candidates = tuning::listCandidates(
         graph, ranges, *wanted, entry.getPins(), sources);
     TUNE_TRY(candidates);
-    Result<tuning::Profile> result = tuning::profileGraph(
-        graph, ranges, *candidates, {*isa, threads}, sources);
-    TUNE_TRY(result);
-    entry.remove({annotation::call, annotation::verification});
-    entry.setProfile(*result);
-    entry.setTarget({std::string(toString(*isa)), threads});
-    return {};
+    return tuning::profileGraph(graph, ranges, *candidates, target, sources,
+                                keepEachPacking);
   }
 };
 

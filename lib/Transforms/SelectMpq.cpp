@@ -33,6 +33,9 @@ struct Request {
   }
 };
 
+/// By tuning::sharedName().
+using Decisions = std::map<std::string, rt::Precision>;
+
 Error inFile(const std::string &path, const Error &error) {
   return makeError(path, ": ", error.message);
 }
@@ -42,9 +45,9 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachFloatEntryPoint(
+    if (failed(forEachFloatModel(
             getOperation(), getArgument(),
-            [&](EntryPoint &entry) { return select(entry); })))
+            [&](EntryPoints model) { return select(model); })))
       signalPassFailure();
   }
 
@@ -125,7 +128,16 @@ private:
     return request;
   }
 
-  Status select(EntryPoint &entry) {
+  /// The last entry point that has a layer decides its precision for all.
+  Status select(EntryPoints model) {
+    Decisions decisions;
+    for (size_t index = model.size(); index-- > 0;)
+      TUNE_TRY(select(model[index], getSummedProfile(model, index), decisions));
+    return {};
+  }
+
+  Status select(EntryPoint &entry, const tuning::Profile &profile,
+                Decisions &decisions) {
     const rt::Graph &graph = entry.getGraph();
     tuning::Ranges ranges = entry.getRanges();
     Result<Request> request = readRequest(entry, ranges);
@@ -133,8 +145,12 @@ private:
     Result<tuning::Candidates> candidates = tuning::listCandidates(
         graph, ranges, request->wanted, request->pins, readSources(entry));
     TUNE_TRY(candidates);
+    for (auto [layer, open] : llvm::zip(graph.layers, *candidates))
+      if (auto decided = decisions.find(tuning::sharedName(layer));
+          decided != decisions.end() && open.contains(decided->second))
+        open = {{decided->second}, open.floatReason};
     Result<tuning::PrecisionChoice> choice =
-        tuning::choosePrecisions(graph, *candidates, entry.getProfile());
+        tuning::choosePrecisions(graph, *candidates, profile);
     TUNE_TRY(choice);
     if (!choice->exact)
       mlir::emitWarning(entry.getFunction()->getLoc())
@@ -145,6 +161,7 @@ private:
     entry.remove({annotation::floatReason, annotation::qparams,
                   annotation::call, annotation::verification});
     for (auto [index, precision] : llvm::enumerate(choice->precisions)) {
+      decisions.emplace(tuning::sharedName(graph.layers[index]), precision);
       mlir::Operation *layer = entry.getLayer(index);
       layer->setDiscardableAttr(annotation::precision,
                                 builder.getStringAttr(toString(precision)));

@@ -18,33 +18,46 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachEntryPoint(
-            getOperation(), [&](EntryPoint &entry) { return verify(entry); })))
+    if (failed(forEachModel(getOperation(),
+                            [&](EntryPoints model) { return verify(model); })))
       signalPassFailure();
   }
 
 private:
-  Status measureError(const EntryPoint &entry, const rt::Graph &plan,
-                      NamedAttrList &fields) {
-    std::optional<tuning::Reference> reference = entry.getReference();
-    bool heldOut =
-        !reference || entry.getFunction()
-                          ->getAttrOfType<DictionaryAttr>(annotation::reference)
-                          .contains("held_out");
-    if (!reference) {
-      if (entry.isQuantized())
+  Status measureErrors(EntryPoints model, tuning::Entries plans,
+                       MutableArrayRef<NamedAttrList> fields) {
+    std::vector<tuning::Reference> references;
+    bool recorded = false;
+    bool heldOut = true;
+    for (const EntryPoint &entry : model) {
+      references.push_back(entry.getReference().value_or(tuning::Reference()));
+      if (auto noted = entry.getFunction()->getAttrOfType<DictionaryAttr>(
+              annotation::reference)) {
+        recorded = true;
+        heldOut = noted.contains("held_out");
+      }
+    }
+    if (!recorded) {
+      if (llvm::any_of(model, std::mem_fn(&EntryPoint::isQuantized)))
         return makeError("there are no float outputs to compare with; run "
                          "tune-calibrate before tune-quantize");
-      auto recorded = tuning::recordReference(plan, data, INT64_MAX, jobs);
-      TUNE_TRY(recorded);
-      reference = std::move(*recorded);
+      auto fresh = tuning::recordReferences(plans, data, INT64_MAX, jobs);
+      TUNE_TRY(fresh);
+      references = std::move(*fresh);
     }
-    auto errors = tuning::measureError(plan, data, *reference, jobs);
+    auto errors = tuning::measureErrors(plans, data, references, jobs);
     TUNE_TRY(errors);
+    for (size_t i = 0; i < model.size(); ++i)
+      if (!references[i].samples.empty())
+        TUNE_TRY(noteErrors(plans[i].graph, (*errors)[i], heldOut, fields[i]));
+    return {};
+  }
 
+  Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,
+                    bool heldOut, NamedAttrList &fields) {
     Builder builder(&getContext());
     SmallVector<Attribute> outputs;
-    for (auto [port, error] : llvm::zip(plan.outputs, *errors)) {
+    for (auto [port, error] : llvm::zip(plan.outputs, errors)) {
       if (error.sqnr() < minSqnr)
         return Error{llvm::formatv("output '{0}' reaches an SQNR of {1:f2} dB, "
                                    "below the minimum of {2:f2} dB",
@@ -57,30 +70,45 @@ private:
             builder.getF64FloatAttr(error.top1Agreement())}}));
     }
     fields.set("outputs", builder.getArrayAttr(outputs));
-    fields.set("samples",
-               builder.getI64IntegerAttr(std::ssize(reference->samples)));
+    fields.set("samples", builder.getI64IntegerAttr(errors.front().samples()));
     if (heldOut)
       fields.set("held_out", builder.getUnitAttr());
     return {};
   }
 
-  Status verify(EntryPoint &entry) {
-    Result<rt::Graph> plan = entry.getPlan();
-    TUNE_TRY(plan);
-    Builder builder(&getContext());
-    NamedAttrList fields;
+  Status measure(const EntryPoint &entry, const rt::Graph &plan,
+                 NamedAttrList &fields) {
+    auto time = tuning::measureMilliseconds(
+        plan, entry.getTarget().value_or(EntryPoint::Target()).threads);
+    TUNE_TRY(time);
+    if (*time)
+      fields.set("milliseconds",
+                 Builder(&getContext()).getF64FloatAttr(**time));
+    else
+      emitWarning(entry.getFunction()->getLoc())
+          << "'" << plan.name << "' does not run on made-up inputs; time it "
+          << "with tune-run --benchmark --input";
+    return {};
+  }
+
+  Status verify(EntryPoints model) {
+    std::vector<tuning::Entry> plans = getEntries(model);
+    for (auto [entry, plan] : llvm::zip(model, plans)) {
+      Result<rt::Graph> graph = entry.getPlan();
+      TUNE_TRY(graph);
+      plan.graph = std::move(*graph);
+    }
+    std::vector<NamedAttrList> fields(model.size());
     if (!data.empty())
-      TUNE_TRY(measureError(entry, *plan, fields));
+      TUNE_TRY(measureErrors(model, plans, fields));
     else if (minSqnr != VerifyPassOptions().minSqnr)
       return makeError("min-sqnr needs samples: give tune-verify data=FILE");
-    if (measureTime) {
-      Result<double> time = tuning::measureMilliseconds(
-          *plan, entry.getTarget().value_or(EntryPoint::Target()).threads);
-      TUNE_TRY(time);
-      fields.set("milliseconds", builder.getF64FloatAttr(*time));
+    for (size_t i = 0; i < model.size(); ++i) {
+      if (measureTime)
+        TUNE_TRY(measure(model[i], plans[i].graph, fields[i]));
+      model[i].getFunction()->setAttr(annotation::verification,
+                                      fields[i].getDictionary(&getContext()));
     }
-    entry.getFunction()->setAttr(annotation::verification,
-                                 builder.getDictionaryAttr(fields));
     return {};
   }
 };

@@ -2,19 +2,23 @@ find_package(nlohmann_json REQUIRED CONFIG)
 
 tune_add_library(TuneTuning
   SOURCES
+    AttentionMask.cpp
     Calibration.cpp
     Candidates.cpp
     Dataflow.cpp
     Json.cpp
     Masks.cpp
     MpqConfig.cpp
+    Padding.cpp
     Policy.cpp
     PrecisionSet.cpp
     Profile.cpp
     Recipe.cpp
     RecipeFile.cpp
     SampleRunner.cpp
+    SampleSet.cpp
     Selection.cpp
+    Sharing.cpp
     Signature.cpp
     Source.cpp
     Storage.cpp

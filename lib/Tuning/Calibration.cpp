@@ -7,99 +7,128 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace tune::tuning {
 namespace {
 
-struct Statistics {
+/// By the name that a tensor has in every entry point.
+using Estimators =
+    std::map<std::string, std::unique_ptr<solver::RangeEstimator>>;
+
+std::vector<std::string> nameTensors(const rt::Graph &graph) {
+  std::vector<std::string> names(graph.tensors.size());
+  for (const rt::Port &port : graph.inputs)
+    names[port.tensor] = "input " + port.name;
+  for (const rt::Layer &layer : graph.layers)
+    names[layer.outputs[0]] = sharedName(layer);
+  return names;
+}
+
+/// The calibration of one entry point.
+struct Task {
   const rt::Graph &graph;
   const std::string &data;
   std::string_view method;
+  std::vector<std::string> names;
   std::vector<bool> masks;
-  std::map<rt::TensorId, std::unique_ptr<solver::RangeEstimator>> estimators;
-  int64_t samples = 0;
+  Estimators &total;
 };
 
-Status checkMask(std::span<const float> values) {
-  auto bad =
-      std::ranges::find_if(values, [](float x) { return std::isnan(x); });
+/// Only minus infinity masks a score, so a sample may hold no other.
+Status checkMask(std::span<const float> values, bool isInput) {
+  auto bad = std::ranges::find_if(values, [&](float value) {
+    return std::isnan(value) || (isInput && value == INFINITY);
+  });
   if (bad != values.end())
-    return makeError("element ", bad - values.begin(), " is NaN");
+    return makeError("element ", bad - values.begin(), " is ",
+                     std::isnan(*bad) ? "NaN" : "infinite");
   return {};
 }
 
 /// Gathers one sample's statistics apart, so that they merge in a fixed order.
 class RangeVisitor : public SampleVisitor {
 public:
-  explicit RangeVisitor(Statistics &total) : total(total) {}
+  explicit RangeVisitor(const Task &task) : task(task) {}
 
   void beforeRun(const PortBuffers &inputs) override {
     for (size_t i = 0; i < inputs.size(); ++i)
-      observe(total.graph.inputs[i].tensor, inputs[i].data());
+      observe(task.graph.inputs[i].tensor, inputs[i].data(), /*isInput=*/true);
   }
 
   void afterCall(size_t call, rt::TensorId tensor, const void *data) override {
-    observe(tensor, data);
+    observe(tensor, data, /*isInput=*/false);
   }
 
   Status commit(const PortBuffers &outputs) override {
     if (!outcome)
-      return makeError(total.data, ": sample ", total.samples, ", ",
+      return makeError(task.data, ": sample ", sample, ", ",
                        outcome.error().message);
-    for (auto &[id, estimator] : estimators) {
-      if (std::unique_ptr<solver::RangeEstimator> &sum = total.estimators[id])
+    for (auto &[name, estimator] : estimators) {
+      if (std::unique_ptr<solver::RangeEstimator> &sum = task.total[name])
         sum->merge(*estimator);
       else
         sum = std::move(estimator);
     }
-    ++total.samples;
     return {};
   }
 
 private:
-  void observe(rt::TensorId id, const void *data) {
-    const rt::Tensor &tensor = total.graph.tensors[id];
+  void observe(rt::TensorId id, const void *data, bool isInput) {
+    const rt::Tensor &tensor = task.graph.tensors[id];
     if (!outcome || tensor.type != rt::ElementType::F32)
       return;
-    std::span values(static_cast<const float *>(data), tensor.size());
-    if (!total.masks[id])
-      estimators[id] = std::move(*solver::createRangeEstimator(total.method));
-    Status status =
-        total.masks[id] ? checkMask(values) : estimators[id]->observe(values);
+    std::span<const float> values(static_cast<const float *>(data),
+                                  tensor.size());
+    std::vector<float> unpadded;
+    if (hasPadding(padding[id])) {
+      unpadded = dropPadding(values, tensor.shape, padding[id]);
+      values = unpadded;
+    }
+    Status status;
+    if (task.masks[id]) {
+      status = checkMask(values, isInput);
+    } else {
+      auto &estimator = estimators[task.names[id]];
+      estimator = std::move(*solver::createRangeEstimator(task.method));
+      status = estimator->observe(values);
+    }
     if (!status)
-      outcome =
-          makeError("tensor '", tensor.name, "': ", status.error().message);
+      outcome = makeError("tensor '", tensor.name, "'",
+                          unpadded.empty() ? "" : " without its padding", ": ",
+                          status.error().message);
   }
 
-  Statistics &total;
-  decltype(Statistics::estimators) estimators;
+  const Task &task;
+  Estimators estimators;
   Status outcome;
 };
 
 } // namespace
 
-Result<Calibration> calibrate(const rt::Graph &graph, const std::string &data,
+Result<Calibration> calibrate(Entries entries, const std::string &data,
                               std::string_view method, int jobs) {
   TUNE_TRY(solver::createRangeEstimator(method));
-  auto source = data::openSamples(data);
-  TUNE_TRY(source);
-  Result<int64_t> count = countSamples(graph, **source);
-  TUNE_TRY(count);
-  std::vector<int64_t> samples(*count);
-  std::iota(samples.begin(), samples.end(), 0);
+  Result<SampleSet> set = SampleSet::open(entries, data);
+  TUNE_TRY(set);
+  std::vector<std::vector<int64_t>> samples(entries.size());
+  for (int64_t sample = 0; sample < set->count(); ++sample)
+    samples[set->entryOf(sample)].push_back(sample);
 
-  // Tuned routines would make ranges depend on timing, and hide the tensors
-  // inside a group.
-  rt::Graph untuned = graph;
-  untuned.calls.clear();
-  Statistics total{untuned, data, method, findMasks(graph)};
-  TUNE_TRY(runSamples(untuned, **source, samples, jobs, "calibrating",
-                      [&] { return std::make_unique<RangeVisitor>(total); }));
+  Estimators total;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const rt::Graph &graph = entries[i].graph;
+    Task task{graph, data, method, nameTensors(graph), findMasks(graph), total};
+    TUNE_TRY(runSamples(*set, i, samples[i], jobs, "calibrating",
+                        [&] { return std::make_unique<RangeVisitor>(task); }));
+  }
 
-  Calibration calibration{Ranges(graph.tensors.size()), *count};
-  for (const auto &[id, estimator] : total.estimators)
-    calibration.ranges[id] = estimator->range();
+  Calibration calibration{{}, set->count()};
+  for (const Entry &entry : entries) {
+    Ranges &ranges = calibration.ranges.emplace_back();
+    for (const std::string &name : nameTensors(entry.graph))
+      ranges.push_back(total.contains(name) ? total[name]->range()
+                                            : std::nullopt);
+  }
   return calibration;
 }
 

@@ -7,9 +7,11 @@
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/Sharing.h"
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace tune::tuning {
 namespace {
@@ -90,9 +92,11 @@ rt::Graph conversionPiece(const rt::Tensor &from, const rt::Tensor &to) {
 class Profiler {
 public:
   Profiler(const rt::Graph &floats, const Versions &versions,
-           const Candidates &candidates, const rt::Target &target)
+           const Candidates &candidates, const rt::Target &target,
+           bool keepEachPacking)
       : floats(floats), versions(versions), candidates(candidates),
-        target(target), flow(analyzeDataflow(floats)),
+        target(target), keepEachPacking(keepEachPacking),
+        flow(analyzeDataflow(floats)),
         storage(listStorageOptions(floats, candidates)) {}
 
   Result<Profile> run() {
@@ -181,8 +185,13 @@ private:
     for (const rt::Routine &routine : routines)
       best.push_back({{routine, count}, writesFloat, known[toString(routine)]});
     std::ranges::sort(best, {}, &Timing::nanoseconds);
-    best.resize(std::min(best.size(), keptTimings));
-    timings.insert(timings.end(), best.begin(), best.end());
+    if (!keepEachPacking)
+      best.resize(std::min(best.size(), keptTimings));
+    std::set<std::string> packings;
+    for (const Timing &timing : best)
+      if (!keepEachPacking ||
+          packings.insert(describePacking(timing.call.routine)).second)
+        timings.push_back(timing);
     return {};
   }
 
@@ -190,6 +199,7 @@ private:
   const Versions &versions;
   const Candidates &candidates;
   rt::Target target;
+  bool keepEachPacking;
   Dataflow flow;
   std::vector<StorageOptions> storage;
   /// Nanoseconds, by work and then by routine.
@@ -200,7 +210,8 @@ private:
 
 Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
                              const Candidates &candidates,
-                             const rt::Target &target, const Sources &sources) {
+                             const rt::Target &target, const Sources &sources,
+                             bool keepEachPacking) {
   Dataflow flow = analyzeDataflow(graph);
   Versions versions;
   for (rt::Precision precision : rt::allPrecisions) {
@@ -210,7 +221,7 @@ Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};
   }
-  return Profiler(graph, versions, candidates, target).run();
+  return Profiler(graph, versions, candidates, target, keepEachPacking).run();
 }
 
 } // namespace tune::tuning

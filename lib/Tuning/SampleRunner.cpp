@@ -11,55 +11,36 @@
 namespace tune::tuning {
 namespace {
 
-Result<std::unique_ptr<data::SampleReader>>
-createReader(const rt::Graph &graph, const data::SampleSource &source) {
-  std::vector<data::InputSpec> inputs;
-  for (const rt::Port &port : graph.inputs) {
-    const rt::Tensor &tensor = graph.tensors[port.tensor];
-    inputs.push_back({port.name, tensor.type, tensor.shape});
-  }
-  return source.createReader(inputs);
-}
-
-/// Memory for some ports.
-struct Ports {
-  Ports(const rt::Graph &graph, std::span<const rt::Port> ports) {
-    for (const rt::Port &port : ports)
-      pointers.push_back(
-          buffers.emplace_back(graph.tensors[port.tensor].byteSize()).data());
-  }
-
-  PortBuffers buffers;
-  std::vector<void *> pointers;
-};
-
 struct Worker {
   std::unique_ptr<data::SampleReader> reader;
   rt::Session session;
   Ports inputs;
   Ports outputs;
 
-  Status run(int64_t sample, SampleVisitor &visitor) {
-    TUNE_TRY(reader->read(sample, inputs.pointers));
+  Status run(const SampleSet &set, int64_t sample, SampleVisitor &visitor) {
+    auto padding = set.read(*reader, sample, inputs);
+    TUNE_TRY(padding);
+    visitor.sample = sample;
+    visitor.padding = std::move(*padding);
     visitor.beforeRun(inputs.buffers);
     if (Status status =
             session.run(inputs.pointers, outputs.pointers, &visitor);
         !status)
-      return makeError("sample ", sample, ", ", status.error().message);
+      return makeError(set.path(), ": sample ", sample, ", ",
+                       status.error().message);
     return {};
   }
 };
 
 Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
-                                          const data::SampleSource &source,
-                                          size_t count) {
+                                          const SampleSet &set, size_t count) {
   Result<rt::Isa> isa = rt::selectIsa();
   TUNE_TRY(isa);
   auto program = rt::Program::prepare(graph, {*isa, 1});
   TUNE_TRY(program);
   std::vector<Worker> workers;
   for (size_t i = 0; i < count; ++i) {
-    auto reader = createReader(graph, source);
+    auto reader = set.createReader();
     TUNE_TRY(reader);
     Result<rt::Session> session = rt::Session::create(*program);
     TUNE_TRY(session);
@@ -95,21 +76,17 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
   return convert(uint8_t{});
 }
 
-Result<int64_t> countSamples(const rt::Graph &graph,
-                             const data::SampleSource &source) {
-  auto reader = createReader(graph, source);
-  TUNE_TRY(reader);
-  return (*reader)->count();
-}
-
-Status runSamples(const rt::Graph &graph, const data::SampleSource &source,
+Status runSamples(const SampleSet &set, size_t entry,
                   std::span<const int64_t> samples, int jobs,
                   const std::string &task, const VisitorFactory &makeVisitor) {
   if (jobs < 0 || jobs > rt::maxThreads)
     return makeError("jobs is ", jobs, ", expected 0 to ", rt::maxThreads);
+  if (samples.empty())
+    return {};
   size_t wanted = jobs ? jobs : std::thread::hardware_concurrency();
-  Result<std::vector<Worker>> workers = createWorkers(
-      graph, source, std::max<size_t>(std::min(wanted, samples.size()), 1));
+  Result<std::vector<Worker>> workers =
+      createWorkers(set.graph(entry), set,
+                    std::max<size_t>(std::min(wanted, samples.size()), 1));
   TUNE_TRY(workers);
 
   Progress progress(task, static_cast<int64_t>(samples.size()));
@@ -124,7 +101,7 @@ Status runSamples(const rt::Graph &graph, const data::SampleSource &source,
       size_t position = taken++;
       std::unique_ptr<SampleVisitor> visitor = makeVisitor();
       lock.unlock();
-      Status status = worker.run(samples[position], *visitor);
+      Status status = worker.run(set, samples[position], *visitor);
       lock.lock();
       committed.wait(lock, [&] { return done == position; });
       if (outcome && status)

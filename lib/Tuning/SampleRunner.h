@@ -3,15 +3,12 @@
 #ifndef TUNE_LIB_TUNING_SAMPLERUNNER_H
 #define TUNE_LIB_TUNING_SAMPLERUNNER_H
 
-#include "tune/Data/SampleSource.h"
+#include "SampleSet.h"
 #include "tune/Runtime/Session.h"
 
 #include <functional>
 
 namespace tune::tuning {
-
-/// One buffer for each port.
-using PortBuffers = std::vector<std::vector<std::byte>>;
 
 /// The elements of a tensor that is not quantized.
 std::vector<float> toFloats(const rt::Tensor &tensor, const void *data);
@@ -19,6 +16,11 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data);
 /// Follows one sample through its run.
 class SampleVisitor : public rt::Observer {
 public:
+  /// Set before the calls below: the sample's number, and each tensor's
+  /// padding.
+  int64_t sample = 0;
+  std::vector<Padding> padding;
+
   /// Runs alongside other samples, like afterCall().
   virtual void beforeRun(const PortBuffers &inputs) {}
   void afterCall(size_t call, rt::TensorId tensor, const void *data) override {}
@@ -28,13 +30,9 @@ public:
 
 using VisitorFactory = std::function<std::unique_ptr<SampleVisitor>()>;
 
-/// Checks that `source` suits the inputs of `graph`, and counts its samples.
-Result<int64_t> countSamples(const rt::Graph &graph,
-                             const data::SampleSource &source);
-
-/// Runs `graph` on `samples`, each on one thread and `jobs` at a time (0: one
-/// for each core). An error is that of the first sample that fails.
-Status runSamples(const rt::Graph &graph, const data::SampleSource &source,
+/// Runs `samples`, which all belong to `entry`, each on one thread and `jobs`
+/// at a time (0: one for each core). An error is that of the first that fails.
+Status runSamples(const SampleSet &set, size_t entry,
                   std::span<const int64_t> samples, int jobs,
                   const std::string &task, const VisitorFactory &makeVisitor);
 

@@ -45,12 +45,6 @@ void seedInputs(Runner &runner) {
   }
 }
 
-Status readFirstSample(Runner &runner, const std::string &path) {
-  auto reader = runner.openSamples(path);
-  TUNE_TRY(reader);
-  return (*reader)->read(0, runner.inputs.pointers());
-}
-
 class CallTimer final : public rt::Observer {
 public:
   explicit CallTimer(size_t calls) : times(calls) {}
@@ -99,12 +93,27 @@ Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
 Result<BenchmarkReport> runBenchmark(const Options &options) {
   BenchmarkReport report;
   Clock::time_point start = Clock::now();
-  Result<Runner> runner = Runner::load(options);
-  TUNE_TRY(runner);
+  Result<Entries> entries = Entries::load(options);
+  TUNE_TRY(entries);
   report.loadMs = millisecondsSince(start);
 
-  if (options.input)
-    TUNE_TRY(readFirstSample(*runner, *options.input));
+  std::unique_ptr<data::SampleReader> reader;
+  Result<size_t> entry = entries->programs.size() - 1;
+  if (options.input) {
+    auto opened = entries->openSamples(*options.input);
+    TUNE_TRY(opened);
+    reader = std::move(*opened);
+    entry = entries->find(*reader, 0, *options.input);
+    TUNE_TRY(entry);
+  }
+  start = Clock::now();
+  Result<Runner> runner = Runner::create(entries->programs[*entry]);
+  TUNE_TRY(runner);
+  report.loadMs += millisecondsSince(start);
+  report.entry = runner->graph().name;
+
+  if (reader)
+    TUNE_TRY(reader->read(0, runner->inputs.pointers()));
   else
     seedInputs(*runner);
   auto timed = rt::timeRuns(runner->session, runner->inputs.pointers(),

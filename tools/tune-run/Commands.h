@@ -35,6 +35,8 @@ struct CallReport {
 };
 
 struct BenchmarkReport {
+  /// The entry point that was timed.
+  std::string entry;
   double medianMs = 0;
   double minMs = 0;
   size_t runs = 0;

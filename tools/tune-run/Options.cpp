@@ -21,7 +21,8 @@ void declareOptions(CLI::App &app, Options &options) {
     app.add_option(name, value, help)->type_name(placeholder);
   };
   addValue("MODEL", options.model, "", "A .tuned file");
-  addValue("--input", options.input, "DATA", "Samples: an .npz or .npy file");
+  addValue("--input", options.input, "DATA",
+           "Samples: an .npz or .npy file, or a folder of them");
   addValue("-o,--output", options.output, "OUT.npz",
            "Where to write the outputs of all samples");
   addValue("--threads", options.threads, "N",

@@ -85,6 +85,7 @@ std::string toText(const BenchmarkReport &report) {
   addLine("time", fixed(report.medianMs, 3), " ms median, ",
           fixed(report.minMs, 3), " ms least, of ",
           counted(report.runs, "run"));
+  addLine("entry", report.entry);
   addLine("target", report.isa, ", ", counted(report.threads, "thread"));
   addLine("work", fixed(report.macs / 1e6, 2), " MMAC at ",
           fixed(gmacsPerSecond(report.macs, report.medianMs), 1), " GMAC/s");
@@ -118,6 +119,7 @@ std::string toJson(const BenchmarkReport &report) {
                {"min_ms", report.minMs},
                {"runs", report.runs},
                {"load_ms", report.loadMs},
+               {"entry", report.entry},
                {"isa", report.isa},
                {"threads", report.threads},
                {"macs", report.macs},

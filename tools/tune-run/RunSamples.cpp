@@ -15,6 +15,19 @@
 namespace tune::run {
 namespace {
 
+/// The graph that each sample runs on.
+using Graphs = std::vector<const rt::Graph *>;
+
+const rt::Tensor &outputOf(const rt::Graph *graph, size_t output) {
+  return graph->tensors[graph->outputs[output].tensor];
+}
+
+bool hasOneShape(const Graphs &graphs, size_t output) {
+  return std::ranges::all_of(graphs, [&](const rt::Graph *graph) {
+    return outputOf(graph, output).shape == outputOf(graphs[0], output).shape;
+  });
+}
+
 /// The length of the one axis of class scores, if `tensor` has such scores for
 /// `rows` labels and nothing else.
 std::optional<int64_t> countClasses(const rt::Tensor &tensor, int64_t rows) {
@@ -29,15 +42,14 @@ std::optional<int64_t> countClasses(const rt::Tensor &tensor, int64_t rows) {
 /// Counts correct top-1 classes on the first output that holds class scores.
 class Scorer {
 public:
-  static Result<Scorer> create(const rt::Graph &graph,
-                               data::SampleReader &reader,
+  static Result<Scorer> create(const Graphs &graphs, data::SampleReader &reader,
                                const std::string &path) {
     Result<std::vector<int64_t>> labels = reader.readLabels();
     TUNE_TRY(labels);
     Scorer scorer;
     scorer.labels = std::move(*labels);
     scorer.rows = std::ssize(scorer.labels) / reader.count();
-    if (!scorer.findOutput(graph))
+    if (!scorer.findOutput(graphs))
       return makeError("'", path,
                        "' has labels, but no output of the model "
                        "holds one score for each class");
@@ -64,10 +76,12 @@ public:
   const Accuracy &result() const { return accuracy; }
 
 private:
-  bool findOutput(const rt::Graph &graph) {
+  bool findOutput(const Graphs &graphs) {
+    const rt::Graph &graph = *graphs.front();
     for (output = 0; output < graph.outputs.size(); ++output) {
       const rt::Port &port = graph.outputs[output];
-      if (auto found = countClasses(graph.tensors[port.tensor], rows)) {
+      if (auto found = countClasses(graph.tensors[port.tensor], rows);
+          found && hasOneShape(graphs, output)) {
         classes = *found;
         accuracy.output = port.name;
         return true;
@@ -85,7 +99,7 @@ private:
 
 /// Unusable labels are an error only if accuracy is all that was asked for.
 Result<std::optional<Scorer>> prepareScorer(const Options &options,
-                                            const rt::Graph &graph,
+                                            const Graphs &graphs,
                                             data::SampleReader &reader) {
   if (!reader.hasLabels()) {
     if (options.output)
@@ -93,7 +107,7 @@ Result<std::optional<Scorer>> prepareScorer(const Options &options,
     return makeError("'", *options.input,
                      "' has no labels; give --output to keep the outputs");
   }
-  Result<Scorer> scorer = Scorer::create(graph, reader, *options.input);
+  Result<Scorer> scorer = Scorer::create(graphs, reader, *options.input);
   if (scorer)
     return std::optional(std::move(*scorer));
   if (!options.output)
@@ -103,29 +117,59 @@ Result<std::optional<Scorer>> prepareScorer(const Options &options,
   return std::optional<Scorer>();
 }
 
-Result<std::optional<data::NpzWriter>>
-prepareWriter(const Options &options, const rt::Graph &graph, int64_t samples) {
-  if (!options.output)
-    return std::optional<data::NpzWriter>();
-  std::vector<data::ArraySpec> arrays;
-  for (const rt::Port &port : graph.outputs) {
-    const rt::Tensor &tensor = graph.tensors[port.tensor];
-    rt::Shape shape = tensor.shape;
-    shape.insert(shape.begin(), samples);
-    arrays.push_back({port.name, tensor.type, std::move(shape)});
+/// Writes an array for each output, or one for each sample where an output's
+/// shape varies.
+class OutputWriter {
+public:
+  static Result<OutputWriter> create(const std::string &path,
+                                     const Graphs &graphs) {
+    std::vector<data::ArraySpec> arrays;
+    std::vector<Place> places;
+    for (const rt::Port &port : graphs.front()->outputs) {
+      size_t output = places.size();
+      places.push_back({arrays.size(), !hasOneShape(graphs, output)});
+      if (!places.back().isNumbered) {
+        const rt::Tensor &tensor = outputOf(graphs.front(), output);
+        rt::Shape shape = tensor.shape;
+        shape.insert(shape.begin(), std::ssize(graphs));
+        arrays.push_back({port.name, tensor.type, std::move(shape)});
+        continue;
+      }
+      for (size_t sample = 0; sample < graphs.size(); ++sample) {
+        const rt::Tensor &tensor = outputOf(graphs[sample], output);
+        arrays.push_back(
+            {concat(port.name, "/", sample), tensor.type, tensor.shape});
+      }
+    }
+    auto file = data::NpzWriter::create(path, std::move(arrays));
+    TUNE_TRY(file);
+    return OutputWriter(std::move(*file), std::move(places));
   }
-  auto writer = data::NpzWriter::create(*options.output, std::move(arrays));
-  TUNE_TRY(writer);
-  return std::optional(std::move(*writer));
-}
 
-Status appendOutputs(data::NpzWriter &writer, const Runner &runner) {
-  const rt::Graph &graph = runner.graph();
-  for (size_t i = 0; i < graph.outputs.size(); ++i)
-    TUNE_TRY(writer.append(i, runner.outputs.pointers()[i],
-                           graph.tensors[graph.outputs[i].tensor].byteSize()));
-  return {};
-}
+  Status append(int64_t sample, const Runner &runner) {
+    for (size_t i = 0; i < places.size(); ++i)
+      TUNE_TRY(
+          file.append(places[i].first + (places[i].isNumbered ? sample : 0),
+                      runner.outputs.pointers()[i],
+                      outputOf(&runner.graph(), i).byteSize()));
+    return {};
+  }
+
+  Status commit() { return file.commit(); }
+
+private:
+  /// The arrays of one output.
+  struct Place {
+    size_t first;
+    bool isNumbered;
+  };
+
+  OutputWriter(data::NpzWriter file, std::vector<Place> places)
+      : file(std::move(file)), places(std::move(places)) {}
+
+  data::NpzWriter file;
+  std::vector<Place> places;
+};
 
 Status checkOutputPath(const Options &options) {
   for (const std::string &source : {options.model, *options.input}) {
@@ -141,30 +185,48 @@ Status checkOutputPath(const Options &options) {
 Result<SamplesReport> runSamples(const Options &options) {
   if (options.output)
     TUNE_TRY(checkOutputPath(options));
-  Result<Runner> runner = Runner::load(options);
-  TUNE_TRY(runner);
-  auto opened = runner->openSamples(*options.input);
+  Result<Entries> entries = Entries::load(options);
+  TUNE_TRY(entries);
+  auto opened = entries->openSamples(*options.input);
   TUNE_TRY(opened);
   data::SampleReader &reader = **opened;
-  auto scorer = prepareScorer(options, runner->graph(), reader);
+  Graphs graphs;
+  std::map<const rt::Graph *, Runner> runners;
+  for (int64_t sample = 0; sample < reader.count(); ++sample) {
+    Result<size_t> entry = entries->find(reader, sample, *options.input);
+    TUNE_TRY(entry);
+    graphs.push_back(&entries->programs[*entry]->graph());
+    if (runners.contains(graphs.back()))
+      continue;
+    Result<Runner> runner = Runner::create(entries->programs[*entry]);
+    TUNE_TRY(runner);
+    runners.emplace(graphs.back(), std::move(*runner));
+  }
+  auto scorer = prepareScorer(options, graphs, reader);
   TUNE_TRY(scorer);
-  auto writer = prepareWriter(options, runner->graph(), reader.count());
-  TUNE_TRY(writer);
+  std::optional<OutputWriter> writer;
+  if (options.output) {
+    Result<OutputWriter> created =
+        OutputWriter::create(*options.output, graphs);
+    TUNE_TRY(created);
+    writer = std::move(*created);
+  }
 
   Progress progress("running", reader.count());
   for (int64_t sample = 0; sample < reader.count(); ++sample) {
-    TUNE_TRY(reader.read(sample, runner->inputs.pointers()));
-    if (Status status = runner->run(); !status)
+    Runner &runner = runners.at(graphs[sample]);
+    TUNE_TRY(reader.read(sample, runner.inputs.pointers()));
+    if (Status status = runner.run(); !status)
       return makeError(*options.input, ": sample ", sample, ", ",
                        status.error().message);
     if (*scorer)
-      (*scorer)->add(runner->outputs);
-    if (*writer)
-      TUNE_TRY(appendOutputs(**writer, *runner));
+      (*scorer)->add(runner.outputs);
+    if (writer)
+      TUNE_TRY(writer->append(sample, runner));
     TUNE_TRY(progress.advance());
   }
-  if (*writer)
-    TUNE_TRY((*writer)->commit());
+  if (writer)
+    TUNE_TRY(writer->commit());
 
   SamplesReport report{reader.count()};
   if (*scorer)

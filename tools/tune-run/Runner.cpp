@@ -2,6 +2,7 @@
 
 #include "Runner.h"
 
+#include "tune/Data/ModelInputs.h"
 #include "tune/Runtime/ModelFile.h"
 
 namespace tune::run {
@@ -15,40 +16,51 @@ Buffers::Buffers(const rt::Graph &graph, std::span<const rt::Port> ports) {
   }
 }
 
-static Result<rt::Session> createSession(rt::Model model,
-                                         const rt::Target &target) {
-  if (model.entries.size() != 1)
-    return makeError("has ", model.entries.size(), " entry points, expected 1");
-  // Moving the graph lets each layer's plain weights go once they are packed.
-  auto program = rt::Program::prepare(std::move(model.entries.front()), target);
-  TUNE_TRY(program);
-  return rt::Session::create(std::move(*program));
-}
-
-Result<Runner> Runner::load(const Options &options) {
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  Result<rt::Model> model = rt::loadModel(options.model);
-  TUNE_TRY(model);
-  rt::Target target{*isa, options.threads.value_or(model->threads)};
-  Result<rt::Session> session = createSession(std::move(*model), target);
-  if (!session)
-    return makeError("'", options.model, "': ", session.error().message);
+Result<Runner> Runner::create(std::shared_ptr<const rt::Program> program) {
+  Result<rt::Session> session = rt::Session::create(std::move(program));
+  TUNE_TRY(session);
   const rt::Graph &graph = session->program().graph();
   return Runner{std::move(*session), Buffers(graph, graph.inputs),
                 Buffers(graph, graph.outputs)};
 }
 
+Result<Entries> Entries::load(const Options &options) {
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  Result<rt::Model> model = rt::loadModel(options.model);
+  TUNE_TRY(model);
+  rt::Target target{*isa, options.threads.value_or(model->threads)};
+  // Moving the model lets each layer's plain weights go once they are packed.
+  auto programs = rt::Program::prepareAll(std::move(*model), target);
+  if (!programs)
+    return makeError("'", options.model, "': ", programs.error().message);
+  return Entries{std::move(*programs)};
+}
+
+static std::vector<const rt::Graph *> graphsOf(const Entries &entries) {
+  std::vector<const rt::Graph *> graphs;
+  graphs.reserve(entries.programs.size());
+  for (const auto &program : entries.programs)
+    graphs.push_back(&program->graph());
+  return graphs;
+}
+
 Result<std::unique_ptr<data::SampleReader>>
-Runner::openSamples(const std::string &path) const {
-  std::vector<data::InputSpec> specs;
-  for (const rt::Port &port : graph().inputs) {
-    const rt::Tensor &tensor = graph().tensors[port.tensor];
-    specs.push_back({port.name, tensor.type, tensor.shape});
-  }
+Entries::openSamples(const std::string &path) const {
+  auto specs = data::describeInputs(graphsOf(*this));
+  TUNE_TRY(specs);
   Result<std::unique_ptr<data::SampleSource>> source = data::openSamples(path);
   TUNE_TRY(source);
-  return (*source)->createReader(specs);
+  return (*source)->createReader(*specs);
+}
+
+Result<size_t> Entries::find(const data::SampleReader &reader, int64_t sample,
+                             const std::string &path) const {
+  std::vector<rt::Shape> shapes = reader.shapes(sample);
+  if (std::optional<size_t> entry = rt::findEntry(programs, shapes))
+    return *entry;
+  return makeError("'", path, "': sample ", sample, " ",
+                   data::describeMisfit(graphsOf(*this), shapes));
 }
 
 } // namespace tune::run

@@ -26,20 +26,31 @@ private:
 };
 
 struct Runner {
-  /// Loads the model for the threads that the options ask for.
-  static Result<Runner> load(const Options &options);
+  static Result<Runner> create(std::shared_ptr<const rt::Program> program);
 
   const rt::Graph &graph() const { return session.program().graph(); }
   Status run(rt::Observer *observer = nullptr) {
     return session.run(inputs.pointers(), outputs.pointers(), observer);
   }
-  /// A reader whose samples fit `inputs`.
-  Result<std::unique_ptr<data::SampleReader>>
-  openSamples(const std::string &path) const;
 
   rt::Session session;
   Buffers inputs;
   Buffers outputs;
+};
+
+/// The entry points of a model, ready to run.
+struct Entries {
+  /// Loads the model for the threads that the options ask for.
+  static Result<Entries> load(const Options &options);
+
+  /// A reader that takes any size where the entry points differ.
+  Result<std::unique_ptr<data::SampleReader>>
+  openSamples(const std::string &path) const;
+  /// The entry point for a sample of `path`; an error lists the sizes.
+  Result<size_t> find(const data::SampleReader &reader, int64_t sample,
+                      const std::string &path) const;
+
+  std::vector<std::shared_ptr<const rt::Program>> programs;
 };
 
 } // namespace tune::run

@@ -75,9 +75,11 @@ Result<Job> readJob(const Arguments &arguments) {
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
   for (const std::string &shape : arguments.all("--input-shape"))
     TUNE_TRY(addInputShape(job.import, shape));
-  if (job.readsIR() && !job.import.inputShapes.empty())
-    return makeError("--input-shape does not apply to IR, whose shapes are "
-                     "fixed");
+  for (const std::string &dim : arguments.all("--dim"))
+    TUNE_TRY(addDim(job.import.dims, dim));
+  for (const char *name : {"--input-shape", "--dim"})
+    if (job.readsIR() && arguments.has(name))
+      return makeError(name, " does not apply to IR, whose shapes are fixed");
   return job;
 }
 
@@ -196,6 +198,11 @@ Command compileCommand() {
        {.name = "--input-shape",
         .value = "NAME=SHAPE",
         .help = "Such as image=1x3x224x224; repeatable",
+        .repeatable = true},
+       {.name = "--dim",
+        .value = "NAME=SIZES",
+        .help =
+            "An entry point for each size, as in sequence=16,32; repeatable",
         .repeatable = true},
        {"--threads", "N", "Threads that the model runs on (default: 1)"},
        {"--jobs", "N", "Threads that run samples (default: all cores)"},

@@ -78,10 +78,11 @@ Facts::Facts(kernel::EntryOp entry)
            output.getAs<FloatAttr>("top1_agreement").getValueAsDouble()});
 }
 
-void printText(const Facts &facts) {
-  auto row = [](StringRef label) -> raw_ostream & {
-    return llvm::outs() << llvm::formatv("  {0,-12}", label);
-  };
+raw_ostream &row(StringRef label) {
+  return llvm::outs() << llvm::formatv("  {0,-12}", label);
+}
+
+void printLayers(const Facts &facts) {
   raw_ostream &counts = row("layers");
   bool isFloat = true;
   for (auto [precision, count] : facts.layers) {
@@ -107,12 +108,15 @@ void printText(const Facts &facts) {
   else if (!facts.method.empty())
     row("ranges") << facts.method << " over "
                   << countOf(facts.calibrationSamples, "sample") << "\n";
+}
+
+void printMeasurements(const Facts &facts) {
   if (facts.milliseconds)
     row("time") << llvm::formatv("{0:f3} ms", *facts.milliseconds) << " on "
                 << countOf(facts.threads, "thread")
                 << (facts.isa.empty() ? "" : ", ") << facts.isa << "\n";
   else
-    row("time") << "not measured when a recipe is replayed\n";
+    row("time") << "not measured\n";
   if (facts.errors.empty())
     return;
   row("error") << "against float, on "
@@ -184,10 +188,20 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
 
   if (!asJson) {
     llvm::outs() << "Wrote " << path << " (" << formatBytes(bytes) << ")\n";
+    const Facts &first = entries.front();
+    bool alike = llvm::all_of(entries, [&](const Facts &facts) {
+      return facts.layers == first.layers && facts.method == first.method &&
+             facts.conversions == first.conversions &&
+             facts.floatLayersByReason == first.floatLayersByReason;
+    });
+    if (alike)
+      printLayers(first);
     for (const Facts &facts : entries) {
       if (entries.size() > 1)
         llvm::outs() << "Entry " << facts.name << "\n";
-      printText(facts);
+      if (!alike)
+        printLayers(facts);
+      printMeasurements(facts);
     }
     return;
   }

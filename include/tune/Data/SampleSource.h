@@ -17,10 +17,12 @@ namespace tune::data {
 struct InputSpec {
   std::string name;
   rt::ElementType type = rt::ElementType::F32;
+  /// A negative dimension takes whatever size a sample has.
   rt::Shape shape;
 };
 
-/// An array as the file holds it, with all its samples.
+/// An array as the file holds it, with all its samples. Samples that are stored
+/// apart count as one array that holds the largest.
 struct StoredArray {
   std::string name;
   /// Such as "float64".
@@ -36,8 +38,11 @@ public:
   /// At least 1.
   virtual int64_t count() const = 0;
 
-  /// Fills one buffer for each input, of its size and aligned for its type.
-  /// Any order works; ascending is fastest, also with gaps.
+  /// The shape of each input in a sample, which must exist.
+  virtual std::vector<rt::Shape> shapes(int64_t sample) const = 0;
+
+  /// Fills one buffer for each input, of its size in this sample and aligned
+  /// for its type. Any order works; ascending is fastest, also with gaps.
   virtual Status read(int64_t sample, std::span<void *const> buffers) = 0;
 
   virtual bool hasLabels() const = 0;
@@ -54,8 +59,12 @@ public:
 
   virtual std::vector<StoredArray> arrays() const = 0;
 
+  /// Whether each sample is stored apart, with shapes of its own.
+  virtual bool isRagged() const = 0;
+
   /// The shape of each of `inputs`, with every negative (symbolic) dimension
-  /// taken from the samples. A symbolic batch becomes 1.
+  /// taken from the samples: the largest, if they differ. A symbolic batch
+  /// becomes 1.
   virtual Result<std::vector<rt::Shape>>
   resolveShapes(std::span<const InputSpec> inputs) const = 0;
 
@@ -65,7 +74,8 @@ public:
   createReader(std::span<const InputSpec> inputs) const = 0;
 };
 
-/// Opens an `.npz` or `.npy` file, recognised by its content.
+/// Opens an `.npz` or `.npy` file, recognised by its content, or a folder of
+/// such files with one sample each.
 Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path);
 
 } // namespace tune::data

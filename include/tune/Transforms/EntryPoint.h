@@ -25,6 +25,8 @@ public:
   /// For each layer, its own name and then those that it absorbed.
   std::vector<std::vector<std::string>> getLayerNames() const;
   bool isQuantized() const;
+  /// The graph with the names of its symbolic dimensions.
+  tuning::Entry getEntry() const;
 
   /// An annotation on the layer or argument that defines a tensor, or null.
   mlir::Attribute getTensorAttr(rt::TensorId id, llvm::StringRef name) const;
@@ -39,6 +41,7 @@ public:
   std::string getCalibrationMethod() const;
 
   std::optional<tuning::Reference> getReference() const;
+  /// One with no samples removes it.
   void setReference(const tuning::Reference &reference, bool heldOut);
 
   tuning::Profile getProfile() const;
@@ -76,10 +79,24 @@ mlir::LogicalResult
 forEachEntryPoint(mlir::ModuleOp module,
                   llvm::function_ref<Status(EntryPoint &)> action);
 
-/// The same for float entry points. Quantized ones get a warning.
+/// The entry points of one model: all functions that have `tune.dims`, or else
+/// one function.
+using EntryPoints = llvm::MutableArrayRef<EntryPoint>;
+
+/// Calls `action` on each model. Stops at the first error and reports it.
 mlir::LogicalResult
-forEachFloatEntryPoint(mlir::ModuleOp module, llvm::StringRef pass,
-                       llvm::function_ref<Status(EntryPoint &)> action);
+forEachModel(mlir::ModuleOp module,
+             llvm::function_ref<Status(EntryPoints)> action);
+
+/// The same for float models. Quantized ones get a warning.
+mlir::LogicalResult
+forEachFloatModel(mlir::ModuleOp module, llvm::StringRef pass,
+                  llvm::function_ref<Status(EntryPoints)> action);
+
+std::vector<tuning::Entry> getEntries(EntryPoints model);
+
+/// The timings of one entry point, with those of the others added.
+tuning::Profile getSummedProfile(EntryPoints model, size_t entry);
 
 /// Emits the error, if any, without printing `op`, which can be huge.
 mlir::LogicalResult report(mlir::Operation *op, const Status &status);

@@ -27,11 +27,13 @@ struct Profile {
 };
 
 /// Times every routine and conversion that `candidates` could lead to in a
-/// float graph, and keeps the fastest few for each case.
+/// float graph, and keeps the fastest few for each case, or else the fastest
+/// of each packing, for sharePacking() to choose from.
 Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
                              const Candidates &candidates,
                              const rt::Target &target,
-                             const Sources &sources = {});
+                             const Sources &sources = {},
+                             bool keepEachPacking = false);
 
 } // namespace tune::tuning
 

@@ -3,12 +3,12 @@
 #ifndef TUNE_TUNING_VERIFICATION_H
 #define TUNE_TUNING_VERIFICATION_H
 
-#include "tune/Runtime/Graph.h"
 #include "tune/Solver/OutputError.h"
+#include "tune/Tuning/Entry.h"
 
 namespace tune::tuning {
 
-/// What the float model gave for some samples of a file.
+/// What an entry point of the float model gave for some samples of a file.
 struct Reference {
   /// Ascending indices.
   std::vector<int64_t> samples;
@@ -18,20 +18,23 @@ struct Reference {
   std::vector<float> outputs;
 };
 
-/// Runs a float graph on its default routines over evenly spread samples of the
-/// file `data`: `maxSamples` at most, and fewer if the outputs pass 16 MiB.
-Result<Reference> recordReference(const rt::Graph &graph,
-                                  const std::string &data, int64_t maxSamples,
-                                  int jobs);
+/// Runs float graphs on their default routines over evenly spread samples of
+/// `data`: `maxSamples` at most, and fewer if the outputs pass 16 MiB. Gives
+/// one reference for each entry point, which may have no samples.
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                int64_t maxSamples, int jobs);
 
-/// The error of each of the graph's outputs. Fails unless `data` holds the
-/// samples that `reference` was recorded on.
-Result<std::vector<solver::OutputError>>
-measureError(const rt::Graph &graph, const std::string &data,
-             const Reference &reference, int jobs);
+/// For each entry point, the error of each output without its padding. Fails
+/// unless `data` holds the samples that `references` were recorded on.
+Result<std::vector<std::vector<solver::OutputError>>>
+measureErrors(Entries entries, const std::string &data,
+              std::span<const Reference> references, int jobs);
 
-/// The median time of a whole run.
-Result<double> measureMilliseconds(const rt::Graph &graph, int threads);
+/// The median time of a whole run. Nothing if the graph fails on made-up
+/// inputs, as when it divides by an integer one.
+Result<std::optional<double>> measureMilliseconds(const rt::Graph &graph,
+                                                  int threads);
 
 } // namespace tune::tuning
 

@@ -1,0 +1,64 @@
+//===- ModelInputs.cpp - What entry points take ---------------------------===//
+
+#include "tune/Data/ModelInputs.h"
+
+#include <algorithm>
+
+namespace tune::data {
+
+static bool havePortsAlike(const rt::Graph &first, const rt::Graph &second) {
+  auto alike = [&](const rt::Port &one, const rt::Port &other) {
+    const rt::Tensor &left = first.tensors[one.tensor];
+    const rt::Tensor &right = second.tensors[other.tensor];
+    return one.name == other.name && left.type == right.type;
+  };
+  auto sameRank = [&](const rt::Port &one, const rt::Port &other) {
+    return first.tensors[one.tensor].shape.size() ==
+           second.tensors[other.tensor].shape.size();
+  };
+  return std::ranges::equal(first.inputs, second.inputs, alike) &&
+         std::ranges::equal(first.inputs, second.inputs, sameRank) &&
+         std::ranges::equal(first.outputs, second.outputs, alike);
+}
+
+Result<std::vector<InputSpec>>
+describeInputs(std::span<const rt::Graph *const> entries) {
+  const rt::Graph &first = *entries.front();
+  std::vector<InputSpec> specs;
+  for (const rt::Port &port : first.inputs) {
+    const rt::Tensor &tensor = first.tensors[port.tensor];
+    specs.push_back({port.name, tensor.type, tensor.shape});
+  }
+  for (const rt::Graph *entry : entries) {
+    if (!havePortsAlike(first, *entry))
+      return makeError("entry points '", first.name, "' and '", entry->name,
+                       "' have different inputs or outputs, expected only "
+                       "their sizes to differ");
+    for (size_t i = 0; i < specs.size(); ++i) {
+      const rt::Shape &shape = entry->tensors[entry->inputs[i].tensor].shape;
+      for (size_t axis = 0; axis < shape.size(); ++axis)
+        if (specs[i].shape[axis] != shape[axis])
+          specs[i].shape[axis] = -1;
+    }
+  }
+  return specs;
+}
+
+std::string describeMisfit(std::span<const rt::Graph *const> entries,
+                           std::span<const rt::Shape> shapes) {
+  std::string text = "has ";
+  for (size_t i = 0; i < shapes.size(); ++i)
+    text += concat(i ? ", " : "", "'", entries.front()->inputs[i].name, "' of ",
+                   rt::formatShape(shapes[i]));
+  text += ", but the model takes ";
+  for (const rt::Graph *entry : entries) {
+    text += entry == entries.front() ? "" : " or ";
+    for (size_t i = 0; i < shapes.size(); ++i)
+      text += concat(
+          i ? ", " : "",
+          rt::formatShape(entry->tensors[entry->inputs[i].tensor].shape));
+  }
+  return text;
+}
+
+} // namespace tune::data

@@ -1,0 +1,48 @@
+//===- SampleSet.h - Samples matched with entry points ----------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TUNING_SAMPLESET_H
+#define TUNE_LIB_TUNING_SAMPLESET_H
+
+#include "Ports.h"
+#include "tune/Data/SampleSource.h"
+#include "tune/Tuning/Entry.h"
+#include "tune/Tuning/Padding.h"
+
+namespace tune::tuning {
+
+/// Each sample belongs to the smallest entry point that holds it.
+class SampleSet {
+public:
+  /// Fails on a sample that none holds. `entries` must outlive the set.
+  static Result<SampleSet> open(Entries entries, const std::string &path);
+
+  const std::string &path() const { return file; }
+  const rt::Graph &graph(size_t entry) const { return entries[entry].graph; }
+  int64_t count() const { return std::ssize(entryOfSample); }
+  size_t entryOf(int64_t sample) const { return entryOfSample[sample]; }
+
+  /// Each thread needs its own.
+  Result<std::unique_ptr<data::SampleReader>> createReader() const {
+    return source->createReader(specs);
+  }
+
+  /// Fills the inputs of a sample's entry point, with zeros past the sample's
+  /// end. Gives the padding of each tensor.
+  Result<std::vector<Padding>> read(data::SampleReader &reader, int64_t sample,
+                                    Ports &inputs) const;
+
+private:
+  Status describeInputs();
+  Status assignSamples();
+
+  Entries entries;
+  std::string file;
+  std::unique_ptr<data::SampleSource> source;
+  std::vector<data::InputSpec> specs;
+  std::vector<size_t> entryOfSample;
+  std::vector<size_t> attentionMasks;
+};
+
+} // namespace tune::tuning
+
+#endif // TUNE_LIB_TUNING_SAMPLESET_H
