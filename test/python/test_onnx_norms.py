@@ -25,6 +25,12 @@ def test_instance_and_group_norm(check, shape):
     )
 
 
+def test_first_group_norm_has_parameters_for_each_group(check):
+    m = Model(18)
+    m.op("GroupNormalization", m.input(2, 6, 4, 5), m.random(2), m.random(2), num_groups=2)
+    check(m)
+
+
 @pytest.mark.parametrize("op", ["LayerNormalization", "RMSNormalization"])
 def test_norm_of_the_last_axes(check, op):
     m = Model(23)

@@ -72,6 +72,7 @@ Result<std::vector<ResizedAxis>> bySizes(const Value &input, const Ints &axes,
     return makeError("the sizes are ", formatInts(sizes), ", expected ",
                      axes.size(), " from 1 to ", rt::maxElements);
   std::vector<ResizedAxis> resized;
+  resized.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
     resized.push_back({axes[i], sizes[i],
                        static_cast<float>(sizes[i]) /
