@@ -24,6 +24,8 @@ CONSTANT_INPUTS = {
     "LSTM": [1, 2, 3, 4, 7],
     "OneHot": [1],
     "Pad": [1, 3],
+    "QLinearConv": [1, 2, 3, 4, 5, 6, 7, 8],
+    "QLinearMatMul": [1, 2, 4, 5, 6, 7],
     "QuantizeLinear": [1, 2],
     "RNN": [1, 2, 3, 4],
     "Range": [0, 1, 2],
@@ -45,7 +47,13 @@ INPUTS_READ = {"CastLike": 1, "Shape": 0, "Size": 0}
 SHORT_FLOATS = {TensorProto.FLOAT16: 2.0**-10, TensorProto.BFLOAT16: 2.0**-7}
 PORT_TYPES = {
     *SHORT_FLOATS,
-    *(getattr(TensorProto, name) for name in "FLOAT UINT8 INT8 INT16 INT32 INT64 BOOL".split()),
+    TensorProto.FLOAT,
+    TensorProto.UINT8,
+    TensorProto.INT8,
+    TensorProto.INT16,
+    TensorProto.INT32,
+    TensorProto.INT64,
+    TensorProto.BOOL,
 }
 
 
