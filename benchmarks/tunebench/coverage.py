@@ -23,6 +23,8 @@ SAMPLES = 4
 MAX_ERROR = 1e-3
 MAX_QUANTIZED_ERROR = 0.05
 MIN_VECTOR_SHARE = 0.9
+# ONNX Runtime's sigmoid is off by 1e-7, which is much for scores that all lie near 0.
+MIN_RANGE = 1e-3
 
 
 @dataclass
@@ -45,7 +47,7 @@ def worst_error(actual: Arrays, expected: Arrays) -> float:
     errors = []
     for name, array in expected.items():
         values = array.astype(np.float64)
-        errors.append(np.abs(actual[name] - values).max() / (np.ptp(values) or 1))
+        errors.append(np.abs(actual[name] - values).max() / max(np.ptp(values), MIN_RANGE))
     return float(np.max(errors))
 
 

@@ -11,6 +11,11 @@ def test_each_output_is_measured_against_its_own_range():
     assert coverage.worst_error(actual, expected) == pytest.approx(0.2)
 
 
+def test_a_tiny_range_does_not_magnify_rounding():
+    expected = {"y": np.array([0.0, 1e-5])}
+    assert coverage.worst_error({"y": expected["y"] + 1e-7}, expected) == pytest.approx(1e-4)
+
+
 def test_byte_outputs_do_not_wrap():
     expected = {"y": np.array([-128, 127], np.int8)}
     assert coverage.worst_error({"y": np.array([127, 127], np.int8)}, expected) == 1
