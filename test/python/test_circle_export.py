@@ -95,10 +95,14 @@ def test_only_ranges_change(source, outside):
     output, process = export(network().save(source, outside=outside), "--json")
     assert json.loads(process.stdout)["calibration"] == {"method": "minmax", "samples": 6}
     before, after = unpack(source), unpack(output)
+    graph = before.subgraphs[0]
+    read = {*graph.outputs, *(index for op in graph.operators for index in op.inputs)}
     for index, expected in true_ranges(source.with_suffix(".tflite")).items():
         old, new = (model.subgraphs[0].tensors[index] for model in (before, after))
         ends = [*new.quantization.min, *new.quantization.max]
-        np.testing.assert_allclose(ends, expected, atol=1e-4)
+        if index in read:
+            np.testing.assert_allclose(ends, expected, atol=1e-4)
+        assert ends[0] - 1e-4 <= expected[0] <= expected[1] <= ends[1] + 1e-4
         old.quantization = old.quantization or circle.QuantizationParametersT()
         new.quantization.min = new.quantization.max = None
     assert plain(after) == plain(before)

@@ -216,3 +216,10 @@ def test_damaged_bytes_never_crash(path):
         bad[rng.integers(8, len(bad), 3)] = rng.choice([0, 1, 4, 127, 128, 255], 3)
         path.write_bytes(bad)
         assert translate(path, status=None).returncode in (0, 1)
+
+
+def test_open_dimensions_go_by_their_axis(path):
+    network(shape=(-1, -1, 6, 3)).save(path)
+    ir = translate(path, "--dim", "axis1=6,8").stdout
+    assert "tensor<1x6x6x3xf32>" in ir
+    assert "tensor<1x8x6x3xf32>" in ir

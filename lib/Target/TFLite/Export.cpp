@@ -40,6 +40,25 @@ std::map<rt::TensorId, std::string> nameDefinitions(const rt::Graph &graph) {
   return names;
 }
 
+/// For an output that nothing reads, the tensor that it is a part of; else
+/// `id`.
+rt::TensorId findWhole(const rt::Graph &graph, rt::TensorId id) {
+  if (std::ranges::count(graph.outputs, id, &rt::Port::tensor) != 0 ||
+      std::ranges::any_of(graph.layers, [&](const rt::Layer &layer) {
+        return llvm::is_contained(layer.inputs, id);
+      }))
+    return id;
+  for (const rt::Layer &layer : llvm::reverse(graph.layers)) {
+    if (layer.outputs[0] != id)
+      continue;
+    if (layer.op == "slice" || layer.op == "gather_elements")
+      return layer.inputs[0];
+    if (layer.op == "reshape")
+      id = layer.inputs[0];
+  }
+  return id;
+}
+
 /// Importing `model` has led to `entry`, so their layers have the same names.
 Result<TensorRanges> matchRanges(const ModelFile &file,
                                  const ImportedModel &model,
@@ -64,9 +83,15 @@ Result<TensorRanges> matchRanges(const ModelFile &file,
       ranges[tensor] = measureConstant(value);
       continue;
     }
-    auto match = inEntry.find(layers.at(value.id));
+    // The IR may lack a layer that nothing reads, such as part of a split.
+    const rt::Graph &graph = model.graph.graph;
+    rt::TensorId id = inEntry.contains(layers.at(value.id))
+                          ? value.id
+                          : findWhole(graph, value.id);
+    auto match = inEntry.find(layers[id]);
     if (match == inEntry.end() || !known[match->second] ||
-        entry.getGraph().tensors[match->second].size() != value.size())
+        entry.getGraph().tensors[match->second].size() !=
+            graph.tensors[id].size())
       return makeError("the IR has no range for tensor '", value.name,
                        "'; import this file and calibrate it before tune-fuse");
     ranges[tensor] = *known[match->second];

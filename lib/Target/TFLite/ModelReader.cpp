@@ -77,8 +77,10 @@ importer::DeclaredInput declare(const NamedPort &port,
                                 const schema::Tensor &tensor) {
   std::vector<importer::Dimension> dimensions;
   bool hasSignature = sizeOf(tensor.shape_signature()) != 0;
-  for (int32_t size :
-       toVector(hasSignature ? tensor.shape_signature() : tensor.shape()))
+  std::vector<int32_t> sizes =
+      toVector(hasSignature ? tensor.shape_signature() : tensor.shape());
+  dimensions.reserve(sizes.size());
+  for (int32_t size : sizes)
     dimensions.push_back(
         size == -1 ? importer::Dimension{0, concat("axis", dimensions.size())}
                    : importer::Dimension{size});
