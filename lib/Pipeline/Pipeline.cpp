@@ -74,7 +74,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
 
 } // namespace
 
-void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
+void buildTuningPipeline(OpPassManager &manager, const PipelineOptions &options) {
   manager.addPass(createFusePass());
   if (!options.data.empty())
     manager.addPass(createCalibratePass({.data = options.data,
@@ -92,9 +92,17 @@ void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
        .minSqnr = options.minSqnr.value_or(VerifyPassOptions().minSqnr),
        .measureTime = options.recipe.empty(),
        .jobs = options.jobs}));
+}
+
+void buildLoweringPipeline(OpPassManager &manager, const std::string &output) {
   manager.addPass(createLowerToKernelsPass());
-  if (!options.output.empty())
-    manager.addPass(createSerializePass({.output = options.output}));
+  if (!output.empty())
+    manager.addPass(createSerializePass({.output = output}));
+}
+
+void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
+  buildTuningPipeline(manager, options);
+  buildLoweringPipeline(manager, options.output);
 }
 
 void registerPipeline() {

@@ -1,8 +1,12 @@
 //===- tune-translate.cpp - Model files to IR -----------------------------===//
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/MLIRContext.h"
+#include "mlir/Parser/Parser.h"
+#include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Support/File.h"
+#include "tune/Target/ONNX/Export.h"
 #include "tune/Target/ONNX/Import.h"
 #include "tune/Target/SupportedOps.h"
 #include "tune/Target/TFLite/Import.h"
@@ -74,6 +78,24 @@ void printOpPage(llvm::raw_ostream &out) {
   printOpTable(out, "TFLite and circle", listTFLiteOps());
 }
 
+ExitStatus exportModel(const std::string &input, const std::string &output,
+                       const OnnxExportOptions &options) {
+  if (output == "-")
+    return fail(WrongUsage, "--export-onnx needs -o FILE");
+  Result<std::string> text = readFile(input == "-" ? "/dev/stdin" : input);
+  if (!text)
+    return fail(BadInput, text.error().message);
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  context.loadDialect<mlir::func::FuncDialect, TuneDialect>();
+  auto module = mlir::parseSourceString<mlir::ModuleOp>(*text, &context, input);
+  if (!module)
+    return BadInput;
+  if (Status status = exportOnnx(*module, output, options); !status)
+    return fail(BadInput, status.error().message);
+  return Done;
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -92,6 +114,12 @@ int main(int argc, char **argv) {
   cl::opt<bool> listOps("list-ops",
                         cl::desc("Print the supported ops as Markdown"),
                         cl::cat(category));
+  cl::opt<bool> toOnnx("export-onnx", cl::desc("Write IR as a QDQ ONNX model"),
+                       cl::cat(category));
+  cl::opt<bool> externalData(
+      "external-data",
+      cl::desc("With --export-onnx, put the weights in FILE.data"),
+      cl::cat(category));
   cl::list<std::string> shapes(
       "input-shape", cl::desc("Fix an input's symbolic dimensions; repeatable"),
       cl::value_desc("NAME=1x3x224x224"), cl::cat(category));
@@ -111,9 +139,16 @@ int main(int argc, char **argv) {
   }
   if (input.empty())
     return fail(WrongUsage, "no model is given");
+  if (toOnnx && (onnx || tflite || !shapes.empty() || !dims.empty()))
+    return fail(WrongUsage, "--export-onnx takes no options for importing");
+  if (toOnnx)
+    return exportModel(input, output, {.externalData = externalData});
+  if (externalData)
+    return fail(WrongUsage, "--external-data needs --export-onnx");
   if (onnx == tflite)
     return fail(WrongUsage,
-                "expected one translation: --import-onnx or --import-tflite");
+                "expected one translation: --import-onnx, --import-tflite or "
+                "--export-onnx");
   ImportOptions options;
   for (const std::string &shape : shapes)
     if (Status status = addInputShape(options, shape); !status)

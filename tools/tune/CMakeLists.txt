@@ -2,4 +2,4 @@ find_package(CLI11 REQUIRED CONFIG)
 
 tune_add_tool(tune
   SOURCES CircleOutput.cpp Command.cpp Compile.cpp Inspect.cpp Summary.cpp tune.cpp
-  LINK TuneData TuneOnnx TunePipeline TuneRegistration CLI11::CLI11)
+  LINK TuneData TuneOnnx TuneOnnxExport TunePipeline TuneRegistration CLI11::CLI11)

@@ -11,6 +11,7 @@
 #include "tune/Registration.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
+#include "tune/Target/ONNX/Export.h"
 #include "tune/Target/ONNX/Import.h"
 #include "tune/Target/TFLite/Import.h"
 #include "tune/Tuning/MpqConfig.h"
@@ -29,6 +30,9 @@ struct Job {
   ImportOptions import;
   PipelineOptions pipeline;
 
+  bool writesOnnx() const {
+    return StringRef(pipeline.output).ends_with_insensitive(".onnx");
+  }
   bool readsIR() const {
     return StringRef(model).ends_with_insensitive(".mlir");
   }
@@ -55,9 +59,9 @@ Result<Job> readJob(const Arguments &arguments) {
   options.saveRecipe = arguments.get("--save-recipe");
   if (options.output.empty())
     return makeError("no output file is given; add -o OUT.tuned");
-  if (StringRef(options.output).ends_with_insensitive(".onnx"))
-    return makeError("cannot write ONNX to '", options.output,
-                     "'; the output is a .tuned file");
+  if (job.writesOnnx() && arguments.has("--dim"))
+    return makeError("--dim makes several entry points, but an ONNX model has "
+                     "one; use --input-shape");
   if (isCirclePath(options.output))
     TUNE_TRY(checkCircleUsage(arguments));
   if (!options.recipe.empty() && !options.mpqConfig.empty())
@@ -155,6 +159,21 @@ OwningOpRef<ModuleOp> readModel(const Job &job, MLIRContext &context) {
   return nullptr;
 }
 
+/// The lowering that follows writes nothing: it is what the summary reads.
+LogicalResult compileToOnnx(const Job &job, ModuleOp module) {
+  PassManager tuning(module.getContext(), ModuleOp::getOperationName());
+  buildTuningPipeline(tuning, job.pipeline);
+  if (failed(tuning.run(module)))
+    return failure();
+  if (Status status = exportOnnx(module, job.pipeline.output); !status) {
+    fail(BadInput, status.error());
+    return failure();
+  }
+  PassManager lowering(module.getContext(), ModuleOp::getOperationName());
+  buildLoweringPipeline(lowering, "");
+  return lowering.run(module);
+}
+
 ExitStatus run(const Arguments &arguments) {
   Result<Job> job = readJob(arguments);
   if (!job)
@@ -172,7 +191,8 @@ ExitStatus run(const Arguments &arguments) {
     return writeCircle(*module, job->pipeline, arguments);
   PassManager manager(&context, ModuleOp::getOperationName());
   buildPipeline(manager, job->pipeline);
-  if (!module || failed(manager.run(*module)))
+  if (!module || failed(job->writesOnnx() ? compileToOnnx(*job, *module)
+                                          : manager.run(*module)))
     return BadInput;
   printSummary(*module, job->pipeline.output, arguments.has("--json"));
   return Done;
@@ -186,7 +206,7 @@ Command compileCommand() {
       "MODEL -o OUT.tuned",
       "Quantizes an ONNX, TFLite, circle or .mlir model and tunes it for this "
       "CPU.",
-      {{"--output", "FILE", "The .tuned or .circle file to write", "-o"},
+      {{"--output", "FILE", "The .tuned, .onnx or .circle file to write", "-o"},
        {"--calibration", "DATA", "Samples; without them the result is float"},
        {"--method", "NAME", "Range estimator (default: minmax)"},
        {"--routines", "LIST",

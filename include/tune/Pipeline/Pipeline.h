@@ -39,6 +39,13 @@ struct PipelineOptions {
 void buildPipeline(mlir::OpPassManager &manager,
                    const PipelineOptions &options);
 
+/// Its two halves: up to `tune-verify`, which leaves the final plan in the
+/// `tune` dialect, and from there to the file `output`, if that is not empty.
+void buildTuningPipeline(mlir::OpPassManager &manager,
+                         const PipelineOptions &options);
+void buildLoweringPipeline(mlir::OpPassManager &manager,
+                           const std::string &output);
+
 /// Makes the flow known as `tune-pipeline`, and each of its passes by its name.
 void registerPipeline();
 

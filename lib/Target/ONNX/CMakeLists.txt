@@ -32,3 +32,5 @@ tune_add_library(TuneOnnx
   LINK_PRIVATE TuneImport TuneSupport onnx_proto
 )
 target_include_directories(TuneOnnx PRIVATE .)
+
+add_subdirectory(Export)

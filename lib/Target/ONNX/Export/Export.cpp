@@ -1,0 +1,27 @@
+//===- Export.cpp - The tune dialect to QDQ ONNX --------------------------===//
+
+#include "tune/Target/ONNX/Export.h"
+
+#include "Exporter.h"
+#include "Writer.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Transforms/EntryPoint.h"
+
+using namespace mlir;
+using namespace tune;
+
+Status tune::exportOnnx(ModuleOp module, const std::string &path,
+                        const OnnxExportOptions &options) {
+  auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+  if (functions.size() != 1)
+    return makeError("found ", functions.size(), " functions of the tune ",
+                     "dialect, expected 1: an ONNX model has one entry point");
+  Result<EntryPoint> entry = EntryPoint::read(functions.front());
+  TUNE_TRY(entry);
+  TUNE_TRY(entry->checkTypesAreFinal());
+  Result<exporter::OnnxGraph> graph = exporter::translate(entry->getGraph());
+  TUNE_TRY(graph);
+  return exporter::writeModel(*graph, path, externalDataPath(path),
+                              options.externalData);
+}

@@ -1,0 +1,145 @@
+//===- Movement.cpp - Ops that move data ----------------------------------===//
+
+#include "Exporter.h"
+
+#include <algorithm>
+
+namespace tune::exporter {
+namespace {
+
+int64_t axisIn(const Exporter &e, const Permutation &layout) {
+  return invert(layout)[e.attribute<Ints>("axis")[0]];
+}
+
+Placed reshape(Exporter &e) {
+  Permutation layout = e.layoutOf(0);
+  ValueId input = movesOnlyUnitAxes(e.operand(0).shape, layout)
+                      ? e.read(0, layout)
+                      : e.read(0);
+  return {e.out.reshape(input, e.result().shape),
+          plainLayout(e.result().shape.size())};
+}
+
+Placed transpose(Exporter &e) {
+  Permutation layout = e.layoutOf(0);
+  return {e.read(0, layout),
+          permute(invert(e.attribute<Ints>("permutation")), layout)};
+}
+
+Placed slice(Exporter &e) {
+  Permutation layout = e.layoutOf(0);
+  Ints starts, ends, axes, steps;
+  bool repeats = false;
+  for (int64_t place = 0; place < std::ssize(layout); ++place) {
+    int64_t axis = layout[place];
+    int64_t start = e.attribute<Ints>("starts")[axis];
+    int64_t size = e.attribute<Ints>("sizes")[axis];
+    int64_t step = e.attribute<Ints>("steps")[axis];
+    if (step == 0 || size == 1) {
+      repeats = repeats || size > 1;
+      size = step = 1;
+    }
+    if (step == 1 && size == e.operand(0).shape[axis])
+      continue;
+    int64_t end = start + size * step;
+    starts.push_back(start);
+    // A negative end would count from the back.
+    ends.push_back(end < 0 ? INT64_MIN : end);
+    axes.push_back(place);
+    steps.push_back(step);
+  }
+  ValueId value = e.read(0, layout);
+  if (!axes.empty())
+    value = e.out.add("Slice", {value, e.out.list(starts), e.out.list(ends),
+                                e.out.list(axes), e.out.list(steps)});
+  if (repeats)
+    value = e.out.add("Expand",
+                      {value, e.out.list(permute(e.result().shape, layout))});
+  return {value, layout};
+}
+
+/// The input position of each position of an axis that wraps or reflects.
+Ints foldPositions(int64_t size, int64_t before, int64_t after, bool wraps) {
+  int64_t period = wraps || size == 1 ? size : 2 * size - 2;
+  Ints positions;
+  for (int64_t at = -before; at < size + after; ++at) {
+    int64_t phase = (at % period + period) % period;
+    positions.push_back(phase < size ? phase : period - phase);
+  }
+  return positions;
+}
+
+Placed pad(Exporter &e) {
+  Permutation layout = e.layoutOf(0);
+  rt::Shape shape = permute(e.operand(0).shape, layout);
+  Ints before = permute(e.attribute<Ints>("before"), layout);
+  Ints after = permute(e.attribute<Ints>("after"), layout);
+  std::string kind = e.kind();
+  ValueId value = e.readWide(0, layout);
+  // In this opset, Pad cannot wrap, nor reflect more than once.
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    int64_t widest = std::max(before[axis], after[axis]);
+    if (!(kind == "wrap" && widest > 0) &&
+        !(kind == "reflect" && widest >= shape[axis]))
+      continue;
+    Ints positions =
+        foldPositions(shape[axis], before[axis], after[axis], kind == "wrap");
+    value =
+        e.out.add("Gather", {value, e.out.list(positions)}, {{"axis", axis}});
+    before[axis] = after[axis] = 0;
+  }
+
+  Ints pads = before;
+  pads.insert(pads.end(), after.begin(), after.end());
+  if (pads == Ints(pads.size()))
+    return {e.narrow(value), layout};
+  std::vector<ValueId> operands = {value, e.out.list(pads)};
+  if (float fill = e.attribute<std::vector<float>>("value", {0})[0];
+      fill != 0 && kind == "constant") {
+    rt::ElementType type = e.result().type;
+    operands.push_back(e.out.scalar(fill));
+    if (type != rt::ElementType::F32)
+      operands.back() = e.out.cast(operands.back(), type == rt::ElementType::I64
+                                                        ? type
+                                                        : rt::ElementType::I32);
+  }
+  return {e.narrow(e.out.add("Pad", operands, {{"mode", kind}})), layout};
+}
+
+Placed concatenate(Exporter &e) {
+  Permutation layout = e.commonLayout();
+  std::vector<ValueId> parts(e.layer().inputs.size());
+  for (size_t i = 0; i < parts.size(); ++i)
+    parts[i] = e.read(i, layout);
+  return {e.out.add("Concat", parts, {{"axis", axisIn(e, layout)}}), layout};
+}
+
+Placed gather(Exporter &e) {
+  bool keepsRank = e.operand(1).shape.size() == 1;
+  Permutation layout =
+      keepsRank ? e.layoutOf(0) : plainLayout(e.operand(0).shape.size());
+  return {e.out.add("Gather", {e.read(0, layout), e.read(1)},
+                    {{"axis", axisIn(e, layout)}}),
+          keepsRank ? layout : plainLayout(e.result().shape.size())};
+}
+
+Placed gatherElements(Exporter &e) {
+  Permutation layout = e.layoutOf(0);
+  return {e.out.add("GatherElements", {e.read(0, layout), e.read(1, layout)},
+                    {{"axis", axisIn(e, layout)}}),
+          layout};
+}
+
+} // namespace
+
+void addMovementOps(Translators &translators) {
+  translators.insert({{"reshape", reshape},
+                      {"transpose", transpose},
+                      {"slice", slice},
+                      {"pad", pad},
+                      {"concat", concatenate},
+                      {"gather", gather},
+                      {"gather_elements", gatherElements}});
+}
+
+} // namespace tune::exporter

@@ -1,0 +1,120 @@
+//===- Products.cpp - Ops that sum products -------------------------------===//
+//
+// Runtimes fuse a node into an int8 kernel if DequantizeLinear feeds it and
+// QuantizeLinear follows at once. A residual or a curved activation stands in
+// between, since rounding before it would add an error that the plan lacks.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Exporter.h"
+
+namespace tune::exporter {
+namespace {
+
+enum WeightedOperand { Input, Weights, Bias, Residual };
+
+ValueId readBias(Exporter &e) {
+  if (e.operand(Bias).type == rt::ElementType::F32)
+    return e.read(Bias);
+  rt::Quantization parameters{e.operand(Weights).quantization.scales};
+  for (float &scale : parameters.scales)
+    scale *= e.operand(Input).quantization.scale();
+  return e.dequantize(e.out.constant(e.operand(Bias)), rt::ElementType::I32,
+                      parameters);
+}
+
+/// Rounds a sum at once, if that gives the layer's own result.
+ValueId roundEarly(Exporter &e, ValueId sum) {
+  if (e.has(Residual) || !activationCommutesWithRounding(e))
+    return sum;
+  e.out.suggestName(sum, e.layer().name);
+  return e.round(sum, e.result());
+}
+
+Placed finishSum(Exporter &e, ValueId sum, const Permutation &layout) {
+  if (e.has(Residual))
+    sum = e.out.add("Add", {sum, e.read(Residual, layout)});
+  return {activate(e, sum), layout};
+}
+
+Placed conv(Exporter &e) {
+  std::vector<ValueId> operands = {e.read(Input, toChannelsFirst),
+                                   e.read(Weights, toChannelsFirst)};
+  if (e.has(Bias))
+    operands.push_back(readBias(e));
+  const rt::Shape &kernel = e.operand(Weights).shape;
+  ValueId sum =
+      e.out.add("Conv", operands,
+                {{"kernel_shape", Ints{kernel[1], kernel[2]}},
+                 {"strides", e.attribute<Ints>("strides", {1, 1})},
+                 {"dilations", e.attribute<Ints>("dilations", {1, 1})},
+                 {"pads", e.attribute<Ints>("pads", {0, 0, 0, 0})},
+                 {"group", e.attribute<Ints>("groups", {1})[0]}});
+  return finishSum(e, roundEarly(e, sum), toChannelsFirst);
+}
+
+/// Only Gemm takes an integer bias, and it takes only matrices.
+ValueId gemm(Exporter &e) {
+  const rt::Tensor &input = e.operand(Input);
+  int64_t depth = input.shape.back();
+  bool isMatrix = input.shape.size() == 2;
+  ValueId rows = e.read(Input);
+  if (!isMatrix)
+    rows = e.round(e.out.reshape(rows, {input.size() / depth, depth}), input);
+  ValueId sum = e.out.add("Gemm", {rows, e.read(Weights), readBias(e)},
+                          {{"transB", int64_t{1}}});
+  sum = roundEarly(e, sum);
+  return isMatrix ? sum : roundEarly(e, e.out.reshape(sum, e.result().shape));
+}
+
+Placed matmul(Exporter &e) {
+  Permutation layout = plainLayout(e.result().shape.size());
+  if (e.has(Bias) && e.operand(Bias).type != rt::ElementType::F32)
+    return finishSum(e, gemm(e), layout);
+  ValueId sum = e.out.add("MatMul", {e.read(Input), e.read(Weights, {1, 0})});
+  if (e.has(Bias))
+    sum = e.out.add("Add", {sum, readBias(e)});
+  return finishSum(e, roundEarly(e, sum), layout);
+}
+
+Placed batchMatmul(Exporter &e) {
+  Permutation layout = plainLayout(e.result().shape.size());
+  Permutation swapped = layout;
+  std::iter_swap(swapped.end() - 2, swapped.end() - 1);
+  return {e.out.add("MatMul", {e.read(0), e.read(1, swapped)}), layout};
+}
+
+Placed attention(Exporter &e) {
+  int64_t heads = e.attribute<Ints>("heads")[0];
+  auto splitHeads = [&](size_t operand, const Ints &order) {
+    const rt::Tensor &tensor = e.operand(operand);
+    const rt::Shape &shape = tensor.shape;
+    ValueId split =
+        e.round(e.out.reshape(e.read(operand),
+                              {shape[0], shape[1], heads, shape[2] / heads}),
+                tensor);
+    return e.round(e.out.add("Transpose", {split}, {{"perm", order}}), tensor);
+  };
+  const Ints headsFirst = {0, 2, 1, 3};
+  ValueId scores = e.out.add(
+      "MatMul", {splitHeads(0, headsFirst), splitHeads(1, {0, 2, 3, 1})});
+  float scale = e.attribute<std::vector<float>>("scale")[0];
+  scores = e.out.add("Mul", {scores, e.out.scalar(scale)});
+  if (e.has(3))
+    scores = e.out.add("Add", {scores, e.read(3)});
+  ValueId weights = e.out.add("Softmax", {scores}, {{"axis", int64_t{-1}}});
+  ValueId mixed = e.out.add("MatMul", {weights, splitHeads(2, headsFirst)});
+  mixed = e.out.add("Transpose", {mixed}, {{"perm", headsFirst}});
+  return {e.out.reshape(mixed, e.result().shape), plainLayout(3)};
+}
+
+} // namespace
+
+void addProductOps(Translators &translators) {
+  translators.insert({{"conv", conv},
+                      {"matmul", matmul},
+                      {"batch_matmul", batchMatmul},
+                      {"attention", attention}});
+}
+
+} // namespace tune::exporter
