@@ -74,7 +74,8 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
 
 } // namespace
 
-void buildTuningPipeline(OpPassManager &manager, const PipelineOptions &options) {
+void buildTuningPipeline(OpPassManager &manager,
+                         const PipelineOptions &options) {
   manager.addPass(createFusePass());
   if (!options.data.empty())
     manager.addPass(createCalibratePass({.data = options.data,

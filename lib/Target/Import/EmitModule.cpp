@@ -85,6 +85,12 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
     results.push_back(valueOf(port.tensor));
   }
   func::ReturnOp::create(builder, location, results);
+
+  // Such as the integers between a QuantizeLinear and its DequantizeLinear.
+  for (Operation &op :
+       llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (op.use_empty() && !isa<func::ReturnOp>(op))
+      op.erase();
 }
 
 OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,

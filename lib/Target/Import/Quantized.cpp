@@ -6,6 +6,13 @@
 #include <cmath>
 
 namespace tune::importer {
+
+struct Rounding {
+  rt::TensorId stored;
+  Value real;
+  SourceParameters parameters;
+};
+
 namespace {
 
 using rt::ElementType;
@@ -179,6 +186,9 @@ Result<Value> dequantize(GraphBuilder &builder, const Value &stored,
   TUNE_TRY(grid);
   if (!stored.isComputed())
     return dequantizeConstant(stored, *grid);
+  if (const Rounding *known = stored.rounding.get();
+      known && known->stored == stored.id && known->parameters == parameters)
+    return known->real;
   Result<Value> real =
       fromSteps(builder, cast(builder, stored, ElementType::F32), *grid);
   if (!real || grid->asU8().scales.size() != 1)
@@ -218,6 +228,17 @@ Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
   TUNE_TRY(clamped);
   builder.setParameters(*clamped, asU8);
   return clamped;
+}
+
+Result<Value> store(GraphBuilder &builder, const Value &real,
+                    const SourceParameters &parameters) {
+  if (!real.isComputed())
+    return quantize(builder, real, parameters);
+  TUNE_ASSIGN(marked, markQuantized(builder, real, parameters));
+  TUNE_ASSIGN(stored, quantize(builder, marked, parameters));
+  stored.rounding =
+      std::make_shared<Rounding>(Rounding{stored.id, marked, parameters});
+  return stored;
 }
 
 } // namespace tune::importer

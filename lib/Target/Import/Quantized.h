@@ -41,6 +41,12 @@ Result<Value> quantize(GraphBuilder &builder, const Value &real,
 Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
                             const SourceParameters &parameters);
 
+/// Marks `real` and quantizes it, for a format whose ops pass integers on. If
+/// dequantize() gets the result with the same parameters, it gives the marked
+/// tensor back, and the layers that compute the integers may go unread.
+Result<Value> store(GraphBuilder &builder, const Value &real,
+                    const SourceParameters &parameters);
+
 } // namespace tune::importer
 
 #endif // TUNE_LIB_TARGET_IMPORT_QUANTIZED_H

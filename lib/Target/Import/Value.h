@@ -9,6 +9,8 @@ namespace tune::importer {
 
 using Ints = std::vector<int64_t>;
 
+struct Rounding;
+
 /// A tensor in the source's layout. A constant stays on the host, where it may
 /// have any type and be empty, until a layer reads it.
 struct Value : rt::Tensor {
@@ -17,6 +19,8 @@ struct Value : rt::Tensor {
   /// A dequantized constant is f32 and keeps its `quantization`, as for u8. An
   /// i32 one keeps its integers here, if f32 has too few digits for them.
   std::vector<int32_t> storedBias;
+  /// For integers from Quantized.h's store(), what they stand for.
+  std::shared_ptr<const Rounding> rounding;
 
   bool isComputed() const { return id != rt::noTensor; }
 };

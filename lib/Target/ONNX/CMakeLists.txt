@@ -18,6 +18,7 @@ tune_add_library(TuneOnnx
     Ops/Logic.cpp
     Ops/Norms.cpp
     Ops/Pools.cpp
+    Ops/Quantization.cpp
     Ops/Recurrences.cpp
     Ops/Reducing.cpp
     Ops/Resizing.cpp

@@ -108,6 +108,12 @@ public:
     return entry == outputs.end() ? nullptr : &entry->second;
   }
 
+  /// For a handler that has read its inputs and goes on as another op's.
+  void replaceInputs(std::vector<const Value *> others) {
+    inputs = std::move(others);
+    readInputs.clear();
+  }
+
   /// Checks the handler's work, given what it returned.
   Status finish(const Result<Value> &outcome) const;
 

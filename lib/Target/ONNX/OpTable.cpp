@@ -9,11 +9,11 @@ namespace tune::importer {
 static const OpTable &opTable() {
   static const OpTable table = [] {
     OpTable all;
-    for (auto *add :
-         {addActivationOps, addArithmeticOps, addAttentionOps, addConstantOps,
-          addConvolutionOps, addDenseOps, addEinsumOp, addGatherOps,
-          addLogicOps, addNormOps, addPoolOps, addRecurrentOps, addReducingOps,
-          addResizeOps, addShapeOps, addSliceOps})
+    for (auto *add : {addActivationOps, addArithmeticOps, addAttentionOps,
+                      addConstantOps, addConvolutionOps, addDenseOps,
+                      addEinsumOp, addGatherOps, addLogicOps, addNormOps,
+                      addPoolOps, addQuantizationOps, addRecurrentOps,
+                      addReducingOps, addResizeOps, addShapeOps, addSliceOps})
       add(all);
     return all;
   }();

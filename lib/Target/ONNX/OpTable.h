@@ -49,6 +49,7 @@ void addGatherOps(OpTable &table);
 void addLogicOps(OpTable &table);
 void addNormOps(OpTable &table);
 void addPoolOps(OpTable &table);
+void addQuantizationOps(OpTable &table);
 void addRecurrentOps(OpTable &table);
 void addReducingOps(OpTable &table);
 void addResizeOps(OpTable &table);

@@ -1,0 +1,217 @@
+//===- Quantization.cpp - QuantizeLinear, DequantizeLinear and QLinear ----===//
+
+#include "OpTable.h"
+
+#include "Elementwise.h"
+#include "Products.h"
+#include "Quantized.h"
+#include "TensorReader.h"
+
+namespace tune::importer {
+namespace {
+
+using rt::ElementType;
+
+/// A scale and a zero point as a node gives them.
+struct Linear {
+  Value scale;
+  /// Null for 0.
+  const Value *zeroPoint = nullptr;
+  ElementType type = ElementType::U8;
+  int64_t axis = 1;
+  int64_t blockSize = 0;
+};
+
+/// The inputs `first` and `first` + 1, for integers that are by default `type`.
+Result<Linear> readLinear(Node &node, size_t first, ElementType type,
+                          int64_t axis) {
+  Linear linear{node.input(first), node.optionalInput(first + 1), type, axis};
+  if (linear.scale.type != ElementType::F32)
+    return makeError("the scale has type ", toString(linear.scale.type),
+                     ", expected a float");
+  if (!linear.zeroPoint)
+    return linear;
+  linear.type = linear.zeroPoint->type;
+  if (linear.zeroPoint->size() != linear.scale.size() &&
+      linear.zeroPoint->size() != 1)
+    return makeError("found ", linear.scale.size(), " scales and ",
+                     linear.zeroPoint->size(),
+                     " zero points, expected as many");
+  return linear;
+}
+
+/// Nothing for parameters that are computed, or in blocks or matrices.
+std::optional<SourceParameters> asParameters(const Linear &linear) {
+  const Value &scale = linear.scale;
+  if (scale.isComputed() || linear.blockSize != 0 ||
+      (scale.shape.size() > 1 && scale.size() != 1) ||
+      (linear.zeroPoint &&
+       (linear.zeroPoint->isComputed() || linear.type == ElementType::F32)))
+    return std::nullopt;
+  return SourceParameters{
+      linear.type,
+      {scale.values<float>().begin(), scale.values<float>().end()},
+      linear.zeroPoint ? toInts(*linear.zeroPoint) : Ints{0},
+      scale.size() == 1 ? 0 : linear.axis};
+}
+
+/// A scale or zero point as f32 values that broadcast to `shape`.
+Result<Value> spread(GraphBuilder &builder, const Value &parameter,
+                     const Linear &linear, const rt::Shape &shape) {
+  TUNE_ASSIGN(real, buildCast(builder, parameter, ElementType::F32));
+  if (real.size() == 1 && linear.blockSize == 0)
+    return builder.reshape(real, {});
+  TUNE_ASSIGN(axis, normalizeAxis(linear.axis, shape.size()));
+  rt::Shape expected = {shape[axis]};
+  if (linear.blockSize != 0) {
+    expected = shape;
+    expected[axis] = (shape[axis] - 1) / linear.blockSize + 1;
+  }
+  if (real.shape != expected)
+    return makeError("'", parameter.name, "' has shape ",
+                     rt::formatShape(real.shape), ", expected ",
+                     rt::formatShape(expected));
+  if (linear.blockSize == 0) {
+    expected.resize(shape.size() - axis, 1);
+    return builder.reshape(real, expected);
+  }
+  Ints blocks(shape[axis]);
+  for (int64_t i = 0; i < shape[axis]; ++i)
+    blocks[i] = i / linear.blockSize;
+  Value indices = makeInts(ElementType::I64, {shape[axis]}, blocks);
+  return builder.helper("gather", {&real, &indices}, {{"axis", Ints{axis}}});
+}
+
+Status checkStorage(ElementType type, bool allowI32) {
+  if (type == ElementType::U8 || type == ElementType::I8 ||
+      type == ElementType::I16 || (allowI32 && type == ElementType::I32))
+    return {};
+  return makeError("values are quantized to ", toString(type),
+                   allowI32 ? ", expected u8, i8, i16 or i32"
+                            : ", expected u8, i8 or i16");
+}
+
+Result<Value> toIntegers(GraphBuilder &builder, const Value &real,
+                         const Linear &linear) {
+  TUNE_TRY(checkStorage(linear.type, /*allowI32=*/false));
+  if (std::optional<SourceParameters> parameters = asParameters(linear))
+    return store(builder, real, *parameters);
+  TUNE_ASSIGN(scale, spread(builder, linear.scale, linear, real.shape));
+  TUNE_ASSIGN(scaled, buildBinary(builder, "div", real, scale));
+  TUNE_ASSIGN(steps, buildMath(builder, "round", scaled));
+  if (!linear.zeroPoint)
+    return buildCast(builder, steps, linear.type);
+  TUNE_ASSIGN(offset, spread(builder, *linear.zeroPoint, linear, real.shape));
+  TUNE_ASSIGN(shifted, buildBinary(builder, "add", steps, offset));
+  return buildCast(builder, shifted, linear.type);
+}
+
+Result<Value> toReals(GraphBuilder &builder, const Value &stored,
+                      const Linear &linear) {
+  TUNE_TRY(checkStorage(stored.type, /*allowI32=*/true));
+  if (linear.type != stored.type)
+    return makeError("the zero point has type ", toString(linear.type),
+                     ", expected the ", toString(stored.type), " of '",
+                     stored.name, "'");
+  if (std::optional<SourceParameters> parameters = asParameters(linear);
+      parameters && (stored.type != ElementType::I32 || !stored.isComputed()))
+    return dequantize(builder, stored, *parameters);
+  TUNE_ASSIGN(scale, spread(builder, linear.scale, linear, stored.shape));
+  TUNE_ASSIGN(steps, buildCast(builder, stored, ElementType::F32));
+  if (!linear.zeroPoint)
+    return buildBinary(builder, "mul", steps, scale);
+  TUNE_ASSIGN(offset, spread(builder, *linear.zeroPoint, linear, stored.shape));
+  TUNE_ASSIGN(centred, buildBinary(builder, "sub", steps, offset));
+  return buildBinary(builder, "mul", centred, scale);
+}
+
+Result<Linear> readNodeLinear(Node &node, ElementType type) {
+  Result<Linear> linear =
+      readLinear(node, 1, type, node.opset < 13 ? 1 : node.integer("axis", 1));
+  TUNE_TRY(linear);
+  if (node.opset >= 21)
+    linear->blockSize = node.integer("block_size", 0);
+  if (linear->blockSize < 0)
+    return makeError("block_size is ", linear->blockSize,
+                     ", expected 0 or more");
+  return linear;
+}
+
+/// Checks an attribute that names the float type to compute in. All are f32.
+Status checkFloatType(Node &node, std::string_view name) {
+  int64_t dataType = node.integer(name, 0);
+  if (dataType == 0)
+    return {};
+  TUNE_ASSIGN(type, toElementType(dataType));
+  if (type != ElementType::F32)
+    return makeError(name, " is ", toString(type), ", expected a float type");
+  return {};
+}
+
+Result<Value> importQuantizeLinear(Node &node, GraphBuilder &builder) {
+  // It applies to 8-bit floats alone.
+  node.ignore("saturate");
+  TUNE_TRY(checkFloatType(node, "precision"));
+  int64_t dataType = node.integer("output_dtype", 0);
+  TUNE_ASSIGN(type, dataType == 0 ? ElementType::U8 : toElementType(dataType));
+  TUNE_ASSIGN(linear, readNodeLinear(node, type));
+  if (dataType != 0 && linear.type != type)
+    return makeError("output_dtype is ", toString(type),
+                     ", but the zero point has type ", toString(linear.type));
+  TUNE_ASSIGN(real, buildCast(builder, node.input(0), ElementType::F32));
+  return toIntegers(builder, real, linear);
+}
+
+Result<Value> importDequantizeLinear(Node &node, GraphBuilder &builder) {
+  TUNE_TRY(checkFloatType(node, "output_dtype"));
+  TUNE_ASSIGN(linear, readNodeLinear(node, node.input(0).type));
+  return toReals(builder, node.input(0), linear);
+}
+
+/// The real values of input `first`, whose scale and zero point follow it.
+Result<Value> readQuantized(Node &node, GraphBuilder &builder, size_t first,
+                            int64_t axis) {
+  const Value &stored = node.input(first);
+  TUNE_ASSIGN(linear, readLinear(node, first + 1, stored.type, axis));
+  return toReals(builder, stored, linear);
+}
+
+Result<Value> importQLinearMatMul(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(lhs, readQuantized(node, builder, 0, /*axis=*/-2));
+  TUNE_ASSIGN(rhs, readQuantized(node, builder, 3, /*axis=*/-1));
+  TUNE_ASSIGN(linear, readLinear(node, 6, ElementType::U8, /*axis=*/-2));
+  TUNE_ASSIGN(product, buildMatMul(builder, lhs, rhs));
+  builder.claim(product);
+  return toIntegers(builder, product, linear);
+}
+
+Result<Value> importQLinearConv(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(input, readQuantized(node, builder, 0, /*axis=*/1));
+  TUNE_ASSIGN(weights, readQuantized(node, builder, 3, /*axis=*/0));
+  TUNE_ASSIGN(linear, readLinear(node, 6, ElementType::U8, /*axis=*/1));
+  std::optional<Value> bias;
+  if (const Value *stored = node.optionalInput(8)) {
+    TUNE_ASSIGN(unit,
+                buildBinary(builder, "mul", node.input(1), node.input(4)));
+    TUNE_ASSIGN(real, toReals(builder, *stored,
+                              {unit, nullptr, ElementType::I32, /*axis=*/0}));
+    bias = real;
+  }
+  node.replaceInputs({&input, &weights, bias ? &*bias : nullptr});
+  TUNE_ASSIGN(sums, findHandler("", "Conv")->import(node, builder));
+  builder.claim(sums);
+  return toIntegers(builder, sums, linear);
+}
+
+} // namespace
+
+void addQuantizationOps(OpTable &table) {
+  table["QuantizeLinear"] = {2, importQuantizeLinear, 10, "To u8, i8 or i16"};
+  table["DequantizeLinear"] = {2, importDequantizeLinear, 10,
+                               "From u8, i8, i16 or i32"};
+  table["QLinearMatMul"] = {8, importQLinearMatMul, 10,
+                            "Scales are scalars or vectors"};
+  table["QLinearConv"] = {8, importQLinearConv, 10, "As Conv"};
+}
+
+} // namespace tune::importer

@@ -1,0 +1,351 @@
+"""Exported models against our runtime, ONNX's checker and ONNX Runtime."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx_models import Model, mobilenet, resnet
+from onnx_sessions import open_session, run_session, run_tuned, sqnr
+from tune_tools import run
+
+TYPES = {
+    "f32": np.float32,
+    "ui8": np.uint8,
+    "i8": np.int8,
+    "i16": np.int16,
+    "i32": np.int32,
+    "i64": np.int64,
+    "i1": np.bool_,
+}
+IMAGE = "2x5x4x3xf32"
+
+
+class Function:
+    """Independent layers in one function, each with inputs and an output of its own."""
+
+    def __init__(self):
+        self.rng = np.random.default_rng(0)
+        self.arguments, self.body, self.results, self.samples = [], [], [], {}
+
+    def draw(self, shape, element, low, high):
+        if element == "f32":
+            return self.rng.uniform(low, high, shape).astype(np.float32)
+        return self.rng.integers(low, high, shape).astype(TYPES[element])
+
+    def operand(self, spec, low, high):
+        """`=TYPE` is a constant. An input comes reversed and is transposed first."""
+        *sizes, element = spec.lstrip("=").split("x")
+        shape, name = [int(size) for size in sizes], f"v{len(self.body)}"
+        tensor = f"tensor<{spec.lstrip('=')}>"
+        if spec.startswith("="):
+            data = self.draw(shape, element, low, high).tobytes().hex()
+            self.body.append(f'%{name} = tune.constant dense<"0x{data}"> : {tensor}')
+            return f"%{name}", tensor
+        order = list(np.roll(range(len(shape)), -1).tolist())
+        stored = [shape[order.index(axis)] for axis in range(len(shape))]
+        given = f"tensor<{''.join(f'{size}x' for size in stored)}{element}>"
+        self.samples[f"in_{name}"] = self.draw((4, *stored), element, low, high)
+        self.arguments.append(f'%in_{name}: {given} {{tune.name = "in_{name}"}}')
+        self.body.append(
+            f'%{name} = tune.transpose "{name}" %in_{name} permutation {order}'
+            f" : ({given}) -> {tensor}"
+        )
+        return f"%{name}", tensor
+
+    def layer(self, text, operands, result, low=-3, high=3):
+        """An operand may be a tuple with limits of its own."""
+        specs = [x if isinstance(x, tuple) else (x, low, high) for x in operands]
+        values, types = zip(*[self.operand(*spec) for spec in specs], strict=True)
+        op, rest = text.format(*values).split(" ", 1)
+        name = f"{op}_{len(self.body)}"
+        self.body.append(
+            f'%{name} = tune.{op} "{name}" {rest} : ({", ".join(types)}) -> tensor<{result}>'
+        )
+        self.results.append((name, f"tensor<{result}>"))
+
+    def save(self, path):
+        ports = [f'{tensor} {{tune.name = "{name}"}}' for name, tensor in self.results]
+        returned = ", ".join(f"%{name}" for name, _ in self.results)
+        lines = [
+            f"func.func @main({', '.join(self.arguments)}) -> ({', '.join(ports)}) {{",
+            *self.body,
+            f"return {returned} : {', '.join(tensor for _, tensor in self.results)}",
+            "}",
+        ]
+        path.write_text("\n".join(lines))
+        return path
+
+
+def products(f):
+    kernel, bias = "=6x3x2x1xf32", "=6xf32"
+    f.layer("conv {}, {}", [IMAGE, "=2x1x1x3xf32"], "2x5x4x2xf32")
+    f.layer(
+        "conv {}, {} bias {} strides [2, 1] dilations [1, 2] pads [1, 0, 2, 1] groups 3"
+        " activation clamp(1.0, 6.0)",
+        [IMAGE, kernel, bias],
+        "2x3x3x6xf32",
+    )
+    f.layer(
+        "conv {}, {} bias {} residual {} groups 3 activation hard_swish",
+        [IMAGE, kernel, bias, "2x3x3x6xf32"],
+        "2x3x3x6xf32",
+    )
+    for rows in ["", "4x", "2x4x"]:
+        matrices, result = [f"{rows}5xf32", "=6x5xf32"], f"{rows}6xf32"
+        f.layer("matmul {}, {}", matrices, result)
+        f.layer("matmul {}, {} bias {} activation clamp(0.0, inf)", [*matrices, bias], result)
+        f.layer(
+            "matmul {}, {} bias {} residual {} activation gelu", [*matrices, bias, result], result
+        )
+    f.layer("batch_matmul {}, {}", ["2x3x4x5xf32", "2x1x6x5xf32"], "2x3x4x6xf32")
+    heads = ["2x3x8xf32", "2x5x8xf32", "2x5x6xf32"]
+    f.layer("attention {}, {}, {} heads 2 scale 0.25", heads, "2x3x6xf32")
+    f.layer("attention {}, {}, {} mask {} heads 2 scale 0.25", [*heads, "2x1x1x5xf32"], "2x3x6xf32")
+
+
+def axes(f):
+    window = "{} window [3, 3] strides [2, 1] pads [1, 2, 1, 1]"
+    f.layer(f"pool max {window}", [IMAGE], "2x3x5x3xf32")
+    for counted in ["0, 0, 0, 0", "1, 2, 1, 1", "1, 1, 0, 1"]:
+        f.layer(f"pool average {window} counted_pads [{counted}]", [IMAGE], "2x3x5x3xf32")
+    for kind in ["mean", "sum", "max", "min", "product"]:
+        f.layer(f"reduce {kind} {{}} axes [1, 2]", [IMAGE], "2x1x1x3xf32", 0.5, 1.5)
+    f.layer("cumsum {} axis 1", [IMAGE], IMAGE)
+    f.layer("softmax {}", [IMAGE], IMAGE)
+    for kind in ["layer", "rms"]:
+        f.layer(f"norm {kind} {{}} epsilon 0.01", [IMAGE], IMAGE)
+        f.layer(
+            f"norm {kind} {{}} scale {{}} shift {{}} epsilon 0.01",
+            [IMAGE, "=3xf32", "=3xf32"],
+            IMAGE,
+        )
+    f.layer("interpolate {}, {}, {} axis 1", [IMAGE, ("=7x2xi32", 0, 5), "=7x2xf32"], "2x7x4x3xf32")
+
+
+def elementwise(f):
+    curves = "hard_swish sigmoid tanh silu gelu gelu_tanh leaky_relu(0.1) hard_sigmoid(0.2,0.4)"
+    for activation in [*curves.split(), "clamp(-inf, 1.0)", "none"]:
+        f.layer(f"unary {{}} activation {activation}", [IMAGE], IMAGE)
+    for kind in "abs neg sign exp erf floor ceil round sin cos atan sinh cosh asinh softplus".split():
+        f.layer(f"math {kind} {{}}", [IMAGE], IMAGE)
+    for kind in "log sqrt tan asin acos atanh".split():
+        f.layer(f"math {kind} {{}}", [IMAGE], IMAGE, 0.1, 0.9)
+    f.layer("math acosh {}", [IMAGE], IMAGE, 1.5, 3)
+    for kind in "add sub mul min max mod fmod prelu".split():
+        f.layer(f"binary {kind} {{}}, {{}}", [IMAGE, "=1x1x4x3xf32"], IMAGE)
+        f.layer(f"binary {kind} {{}}, {{}} activation tanh", ["2x1x1x3xf32", IMAGE], IMAGE)
+    for kind in ["div", "pow"]:
+        f.layer(f"binary {kind} {{}}, {{}}", [IMAGE, IMAGE], IMAGE, 0.5, 2)
+
+
+def movement(f, element="f32", low=-3, high=3):
+    def move(text, shape, *others):
+        f.layer(text, [f"2x5x4x3x{element}", *others], f"{shape}x{element}", low, high)
+
+    move("reshape {} shape [10, 12]", "10x12")
+    move("transpose {} permutation [2, 0, 3, 1]", "4x2x3x5")
+    move("slice {} starts [1, 4, 1, 0] sizes [3, 3, 2, 3] steps [0, -2, 2, 1]", "3x3x2x3")
+    for kind in ["constant", "edge", "reflect", "wrap"]:
+        move(f"pad {kind} {{}} before [0, 1, 5, 0] after [0, 2, 0, 1]", "2x8x9x4")
+    move("pad constant {} before [0, 1, 0, 0] after [0, 0, 0, 0] value 1.0", "2x6x4x3")
+    move("concat {}, {} axis 1", "2x7x4x3", f"2x2x4x3x{element}")
+    move("gather {}, {} axis 2", "2x5x6x3", ("=6xi32", -4, 4))
+    move("gather {}, {} axis 1", "2x2x3x4x3", ("2x3xi64", -5, 5))
+    move("gather_elements {}, {} axis 3", "2x5x4x2", ("2x5x4x2xi64", -3, 3))
+
+
+def integers(f):
+    for element in ["ui8", "i8", "i16", "i32", "i64"]:
+        image, positive = f"2x5x4x3x{element}", (f"=2x5x4x3x{element}", 1, 4)
+        low = 0 if element == "ui8" else -100
+        for kind in "add sub mul min max".split():
+            f.layer(f"binary {kind} {{}}, {{}}", [image, image], image, low, 100)
+        for kind in "div mod fmod pow prelu".split():
+            f.layer(f"binary {kind} {{}}, {{}}", [image, positive], image, low, 100)
+        for kind in ["abs", "neg", "sign"]:
+            f.layer(f"math {kind} {{}}", [image], image, low, 100)
+        for kind in ["sum", "max", "min", "product"]:
+            f.layer(f"reduce {kind} {{}} axes [3]", [image], f"2x5x4x1x{element}", low, 100)
+        f.layer("cumsum {} axis 2", [image], image, low, 100)
+        f.layer(f"cast {{}} to {element.replace('ui', 'u')}", [IMAGE], image, -300, 300)
+        f.layer(f"cast {{}} to {element.replace('ui', 'u')}", [IMAGE], image, -2e19, 2e19)
+        f.layer("cast {} to f32", [image], IMAGE, low, 100)
+    flags = "2x5x4x3xi1"
+    f.layer("cast {} to bool", [IMAGE], flags)
+    for kind in ["min", "max"]:
+        f.layer(f"binary {kind} {{}}, {{}}", [flags, flags], flags, 0, 2)
+        f.layer(f"reduce {kind} {{}} axes [3]", [flags], "2x5x4x1xi1", 0, 2)
+    for element in ["f32", "i8", "i64", "i1"]:
+        image = f"2x5x4x3x{element}"
+        for kind in ["equal", "not_equal", "less", "less_equal"]:
+            f.layer(f"compare {kind} {{}}, {{}}", [image, image], flags, 0, 2)
+        f.layer("select {}, {}, {}", ["2x1x4x1xi1", image, image], image, 0, 2)
+        for largest in [0, 1]:
+            f.layer(f"top_k {{}} k 2 largest {largest}", [image], "2x5x4x2xi64", 0, 2)
+        if element != "f32":
+            movement(f, element, 0, 2)
+
+
+def check_export(path):
+    """The model passes ONNX's checker and imports again."""
+    onnx.checker.check_model(str(path), full_check=True)
+    run("tune-translate", "--import-onnx", path)
+
+
+def count_ops(path):
+    return Counter(node.op_type for node in onnx.load(str(path)).graph.node)
+
+
+@pytest.mark.parametrize("add_layers", [products, axes, elementwise, movement, integers])
+def test_float_ops_match_our_runtime(tmp_path, add_layers):
+    f = Function()
+    add_layers(f)
+    source, exported = f.save(tmp_path / "m.mlir"), tmp_path / "m.onnx"
+    run("tune-translate", "--export-onnx", source, "-o", exported)
+    check_export(exported)
+    ours, _ = run_tuned(source, f.samples)
+    theirs = run_session(open_session(exported), f.samples)
+    assert list(theirs) == list(ours)
+    for name, expected in ours.items():
+        assert theirs[name].dtype == expected.dtype, name
+        if expected.dtype == np.float32:
+            np.testing.assert_allclose(theirs[name], expected, 1e-4, 1e-4, err_msg=name)
+        else:
+            np.testing.assert_array_equal(theirs[name], expected, err_msg=name)
+
+
+def compile_both(source, samples, *options):
+    """Gives the float outputs, those of the .tuned file, and the exported model."""
+    recipe, data = source.with_suffix(".json"), source.with_suffix(".calibration.npz")
+    exported = source.with_suffix(".qdq.onnx")
+    np.savez(data, **samples)
+    exact, _ = run_tuned(source, samples)
+    ours, _ = run_tuned(source, samples, "--calibration", data, "--save-recipe", recipe, *options)
+    run("tune", "compile", source, "-o", exported, "--calibration", data, "--recipe", recipe)
+    check_export(exported)
+    return exact, ours, exported
+
+
+def assert_as_close(exact, ours, theirs):
+    for name, expected in exact.items():
+        assert theirs[name].shape == expected.shape, name
+        assert sqnr(expected, theirs[name]) > min(sqnr(expected, ours[name]) - 1, 80), name
+
+
+@pytest.mark.parametrize("add_layers", [products, axes, elementwise, movement])
+def test_int8_ops_are_as_close_to_float_as_ours(tmp_path, add_layers):
+    f = Function()
+    add_layers(f)
+    # A reader in int8 makes each layer round its result.
+    for index, (name, tensor) in enumerate(f.results):
+        f.body.append(
+            f'%{name}_twice = tune.binary "{name}_twice" add %{name}, %{name}'
+            f" : ({tensor}, {tensor}) -> {tensor}"
+        )
+        f.results[index] = (f"{name}_twice", tensor)
+    source = f.save(tmp_path / "m.mlir")
+    exact, ours, exported = compile_both(source, f.samples, "--routines", "cpu:qint8")
+    assert count_ops(exported)["QuantizeLinear"] > 0
+    assert_as_close(exact, ours, run_session(open_session(exported), f.samples))
+
+
+def draw_images(shape=(1, 3, 20, 20), count=32):
+    return {"x": np.random.default_rng(2).normal(0, 1, (count, *shape)).astype(np.float32)}
+
+
+def count_fused_ops(path):
+    """The ops that ONNX Runtime makes of the model."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(path.with_suffix(".fused.onnx"))
+    options.log_severity_level = 3
+    onnxruntime.InferenceSession(str(path), options)
+    return count_ops(options.optimized_model_filepath)
+
+
+@pytest.mark.parametrize(
+    ("network", "fused_convs"), [(resnet, 5), (lambda: mobilenet(2), 8), (lambda: mobilenet(3), 4)]
+)
+def test_networks(tmp_path, network, fused_convs):
+    source, samples = network().save(tmp_path / "m.onnx"), draw_images()
+    exact, ours, exported = compile_both(source, samples, "--routines", "cpu:qint8")
+    assert_as_close(exact, ours, run_session(open_session(exported), samples))
+    assert count_ops(exported)["Transpose"] == 0
+    fused = count_fused_ops(exported)
+    assert (fused["QLinearConv"], fused["QGemm"]) == (fused_convs, 1)
+
+    # Imported again, it has the same integers and needs no samples.
+    again, summary = run_tuned(exported, samples)
+    assert summary["calibration"]["method"] == "source"
+    assert sqnr(ours["logits"], again["logits"]) > sqnr(exact["logits"], ours["logits"])
+
+
+def test_a_float_layer_stays_float_in_onnx_runtime(tmp_path):
+    m = Model()
+    first = m.conv(m.input(1, 3, 20, 20), 3, 3, 3)
+    m.conv(m.op("Mul", first, m.conv(first, 3, 3, 3, out="middle")), 3, 3)
+    config = tmp_path / "m.mpq.json"
+    config.write_text('{"layers": [{"name": "middle", "dtype": "float32"}]}')
+    *_, exported = compile_both(m.save(tmp_path / "m.onnx"), draw_images(), "--mpq-config", config)
+    assert count_fused_ops(exported)["QLinearConv"] == 1
+
+
+def test_dynamic_layers_keep_their_integer_weights(tmp_path):
+    m = Model()
+    m.op("Add", m.op("MatMul", m.input(1, 5, 32), m.random(32, 16)), m.random(16))
+    samples = draw_images((1, 5, 32))
+    exact, ours, exported = compile_both(
+        m.save(tmp_path / "m.onnx"), samples, "--routines", "cpu:qint8dyn"
+    )
+    assert count_ops(exported) == {"DequantizeLinear": 1, "MatMul": 1, "Add": 1}
+    assert_as_close(exact, ours, run_session(open_session(exported), samples))
+
+
+def test_ports_that_share_a_value_or_are_constant(tmp_path):
+    source, exported = tmp_path / "m.mlir", tmp_path / "m.onnx"
+    source.write_text("""
+      !t = tensor<2xf32>
+      func.func @main(%x: !t {tune.name = "x"}) -> (!t {tune.name = "x"}, !t {tune.name = "copy"},
+          !t {tune.name = "a"}, !t {tune.name = "b"}, !t {tune.name = "constant"}) {
+        %c = tune.constant dense<3.0> : !t
+        %0 = tune.binary "b" add %x, %c : (!t, !t) -> !t
+        return %x, %x, %0, %0, %c : !t, !t, !t, !t, !t
+      }""")
+    run("tune-translate", "--export-onnx", source, "-o", exported)
+    check_export(exported)
+    got = run_session(open_session(exported), {"x": np.ones((1, 2), np.float32)})
+    assert {k: v[0, 0] for k, v in got.items()} == dict(x=1, copy=1, a=4, b=4, constant=3)
+
+
+def test_external_data(tmp_path):
+    source, samples = resnet().save(tmp_path / "m.onnx"), draw_images(count=2)
+    ir, exported = tmp_path / "m.mlir", tmp_path / "out.onnx"
+    run("tune-translate", "--import-onnx", source, "-o", ir)
+    run("tune-translate", "--export-onnx", ir, "--external-data", "-o", exported)
+    assert (tmp_path / "out.onnx.data").stat().st_size > 16 * 16 * 9 * 4
+    check_export(exported)
+    expected, got = (run_session(open_session(path), samples) for path in (source, exported))
+    np.testing.assert_allclose(got["logits"], expected["logits"], 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("func.func @a() { return }\nfunc.func @b() { return }", "found 2 functions"),
+        ("not IR", "error"),
+        (
+            """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+              %0 = tune.unary "a" %x {tune.precision = "cpu:qint8"} : (tensor<2xf32>) -> tensor<2xf32>
+              return %0 : tensor<2xf32> }""",
+            "run tune-quantize first",
+        ),
+    ],
+)
+def test_a_refusal_leaves_no_file(tmp_path, text, message):
+    (tmp_path / "m.mlir").write_text(text)
+    arguments = ["--export-onnx", tmp_path / "m.mlir", "-o", tmp_path / "m.onnx"]
+    assert re.search(message, run("tune-translate", *arguments, status=1).stderr)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.mlir"]
