@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import onnxruntime
+
 from tune_tools import run
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+
 from onnx_models import Model, mobilenet, resnet
 from onnx_sessions import open_session, run_session, run_tuned, sqnr
 from tune_tools import run
@@ -129,12 +130,28 @@ def elementwise(f):
     curves = "hard_swish sigmoid tanh silu gelu gelu_tanh leaky_relu(0.1) hard_sigmoid(0.2,0.4)"
     for activation in [*curves.split(), "clamp(-inf, 1.0)", "none"]:
         f.layer(f"unary {{}} activation {activation}", [IMAGE], IMAGE)
-    for kind in "abs neg sign exp erf floor ceil round sin cos atan sinh cosh asinh softplus".split():
+    for kind in [
+        "abs",
+        "neg",
+        "sign",
+        "exp",
+        "erf",
+        "floor",
+        "ceil",
+        "round",
+        "sin",
+        "cos",
+        "atan",
+        "sinh",
+        "cosh",
+        "asinh",
+        "softplus",
+    ]:
         f.layer(f"math {kind} {{}}", [IMAGE], IMAGE)
-    for kind in "log sqrt tan asin acos atanh".split():
+    for kind in ["log", "sqrt", "tan", "asin", "acos", "atanh"]:
         f.layer(f"math {kind} {{}}", [IMAGE], IMAGE, 0.1, 0.9)
     f.layer("math acosh {}", [IMAGE], IMAGE, 1.5, 3)
-    for kind in "add sub mul min max mod fmod prelu".split():
+    for kind in ["add", "sub", "mul", "min", "max", "mod", "fmod", "prelu"]:
         f.layer(f"binary {kind} {{}}, {{}}", [IMAGE, "=1x1x4x3xf32"], IMAGE)
         f.layer(f"binary {kind} {{}}, {{}} activation tanh", ["2x1x1x3xf32", IMAGE], IMAGE)
     for kind in ["div", "pow"]:
@@ -161,9 +178,9 @@ def integers(f):
     for element in ["ui8", "i8", "i16", "i32", "i64"]:
         image, positive = f"2x5x4x3x{element}", (f"=2x5x4x3x{element}", 1, 4)
         low = 0 if element == "ui8" else -100
-        for kind in "add sub mul min max".split():
+        for kind in ["add", "sub", "mul", "min", "max"]:
             f.layer(f"binary {kind} {{}}, {{}}", [image, image], image, low, 100)
-        for kind in "div mod fmod pow prelu".split():
+        for kind in ["div", "mod", "fmod", "pow", "prelu"]:
             f.layer(f"binary {kind} {{}}, {{}}", [image, positive], image, low, 100)
         for kind in ["abs", "neg", "sign"]:
             f.layer(f"math {kind} {{}}", [image], image, low, 100)
@@ -317,7 +334,13 @@ def test_ports_that_share_a_value_or_are_constant(tmp_path):
     run("tune-translate", "--export-onnx", source, "-o", exported)
     check_export(exported)
     got = run_session(open_session(exported), {"x": np.ones((1, 2), np.float32)})
-    assert {k: v[0, 0] for k, v in got.items()} == dict(x=1, copy=1, a=4, b=4, constant=3)
+    assert {k: v[0, 0] for k, v in got.items()} == {
+        "x": 1,
+        "copy": 1,
+        "a": 4,
+        "b": 4,
+        "constant": 3,
+    }
 
 
 def test_external_data(tmp_path):
@@ -338,7 +361,8 @@ def test_external_data(tmp_path):
         ("not IR", "error"),
         (
             """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
-              %0 = tune.unary "a" %x {tune.precision = "cpu:qint8"} : (tensor<2xf32>) -> tensor<2xf32>
+              %0 = tune.unary "a" %x {tune.precision = "cpu:qint8"}
+                  : (tensor<2xf32>) -> tensor<2xf32>
               return %0 : tensor<2xf32> }""",
             "run tune-quantize first",
         ),

@@ -6,10 +6,11 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from onnx_models import Model, mobilenet, resnet
-from onnx_sessions import open_session, run_session, run_tuned, sqnr
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantType
+
+from onnx_models import Model, mobilenet, resnet
+from onnx_sessions import open_session, run_session, run_tuned, sqnr
 from tune_tools import run, translate
 
 
@@ -173,7 +174,9 @@ def save_with_output(m, path, element):
 def test_ties_go_to_even_and_ends_saturate(tmp_path, dtype):
     m = Model()
     m.op("QuantizeLinear", m.input(8), 2.0, dtype(5))
-    path = save_with_output(m, tmp_path / "m.onnx", helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+    path = save_with_output(
+        m, tmp_path / "m.onnx", helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    )
     samples = {"x": np.array([[1, 3, 5, -1, -3, -5, 1e9, -np.inf]], np.float32)}
     (actual,) = run_tuned(path, samples)[0].values()
     assert actual.dtype == dtype
@@ -183,10 +186,14 @@ def test_ties_go_to_even_and_ends_saturate(tmp_path, dtype):
 def test_qlinear_ops_with_integer_ports(tmp_path):
     m = Model()
     x = m.input(1, 4, 3, 4, element=TensorProto.UINT8)
-    first, middle, last = [(np.float32(s), np.uint8(z)) for s, z in [(0.1, 9), (0.3, 99), (0.2, 128)]]
+    first, middle, last = [
+        (np.float32(s), np.uint8(z)) for s, z in [(0.1, 9), (0.3, 99), (0.2, 128)]
+    ]
     kernel = WEIGHTS.reshape(4, 4, 1, 1), SCALES, np.zeros(4, np.int8)
     y = m.op("QLinearConv", x, *first, *kernel, *middle, np.arange(4, dtype=np.int32) * 999)
-    m.op("QLinearMatMul", y, *middle, WEIGHTS.view(np.uint8), np.float32(0.002), np.uint8(90), *last)
+    m.op(
+        "QLinearMatMul", y, *middle, WEIGHTS.view(np.uint8), np.float32(0.002), np.uint8(90), *last
+    )
     path = save_with_output(m, tmp_path / "m.onnx", TensorProto.UINT8)
     samples = {"x": m.rng.integers(0, 128, (4, 1, 4, 3, 4)).astype(np.uint8)}
     assert not float_products(path)
