@@ -294,6 +294,11 @@ def test_networks(tmp_path, network, fused_convs):
     fused = count_fused_ops(exported)
     assert (fused["QLinearConv"], fused["QGemm"]) == (fused_convs, 1)
 
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    optimized = onnxruntime.InferenceSession(str(exported), options)
+    assert_as_close(exact, ours, run_session(optimized, samples))
+
     # Imported again, it has the same integers and needs no samples.
     again, summary = run_tuned(exported, samples)
     assert summary["calibration"]["method"] == "source"

@@ -65,7 +65,9 @@ ValueId OnnxGraph::reshape(ValueId value, const rt::Shape &shape) {
 }
 
 ValueId OnnxGraph::constant(rt::Tensor tensor) {
-  if (tensor.byteSize() <= maxSharedBytes) {
+  // ONNX Runtime cannot turn i8 weights into u8 if they share a zero point.
+  if (tensor.byteSize() <= maxSharedBytes &&
+      tensor.type != rt::ElementType::I8) {
     std::string bytes(tensor.byteSize(), 0);
     std::copy_n(static_cast<const char *>(tensor.data.get()), bytes.size(),
                 bytes.begin());
