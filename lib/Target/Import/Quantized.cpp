@@ -39,6 +39,7 @@ struct Grid {
   Value scales() const { return makeFloats(shape, parameters.scales); }
   Value zeroPoints() const {
     std::vector<float> values;
+    values.reserve(parameters.scales.size());
     for (size_t i = 0; i < parameters.scales.size(); ++i)
       values.push_back(static_cast<float>(zeroPoint(i * run)));
     return makeFloats(shape, std::move(values));
