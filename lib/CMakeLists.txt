@@ -17,4 +17,7 @@ if(TUNE_BUILD_COMPILER)
   add_subdirectory(Transforms)
   add_subdirectory(Transforms/Fusion)
   add_subdirectory(Tuning)
+  tune_precompile_mlir(TuneDialect
+    TuneConversion TuneFusion TuneKernelDialect TunePipeline TuneRegistration
+    TuneTargetTuned TuneTransforms)
 endif()
