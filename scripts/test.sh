@@ -28,9 +28,9 @@ test_runtime() {
   run_tests "$folder"
 }
 
-# test_sanitized NAME SANITIZERS. These flags keep assertions, and compile quickly.
+# test_sanitized NAME SANITIZERS [OPTION...]. These flags keep assertions, and compile quickly.
 test_sanitized() {
-  test_runtime "$1" "-DTUNE_SANITIZE=$2" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1"
+  test_runtime "$1" "-DTUNE_SANITIZE=$2" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1" "${@:3}"
 }
 
 # llvm-22 has the symbolizer for the sanitizers' reports.
@@ -46,8 +46,9 @@ test_runtime aarch64 --toolchain "$root/cmake/AArch64Toolchain.cmake" \
 
 if $full; then
   install_packages g++
-  test_sanitized tsan thread
-  test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS=
+  test_sanitized tsan thread -DTUNE_BUILD_TOOLS=OFF
+  test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS= \
+    -DTUNE_BUILD_TOOLS=OFF
   "$root/scripts/lint.sh" --all
 fi
 step "All tests passed"
