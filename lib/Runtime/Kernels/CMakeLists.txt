@@ -12,8 +12,8 @@ function(tune_add_kernels folder vector_bytes)
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(${name} PRIVATE -fno-exceptions ${ARGN})
   if(TUNE_SANITIZE)
-    # Instrumenting every unrolled tile at full optimisation takes minutes.
-    target_compile_options(${name} PRIVATE -O1 -DTUNE_KEEP_LOOPS)
+    # Instrumenting every inlined, unrolled tile takes minutes.
+    target_compile_options(${name} PRIVATE -O1 -fno-inline -DTUNE_KEEP_LOOPS)
   endif()
   set(TUNE_KERNEL_OBJECTS ${TUNE_KERNEL_OBJECTS} $<TARGET_OBJECTS:${name}>
       PARENT_SCOPE)

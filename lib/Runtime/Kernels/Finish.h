@@ -10,9 +10,11 @@
 
 #include "Primitives.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared here
 #define TUNE_FOR_TILE(row, vector)                                             \
   TUNE_UNROLL for (int row = 0; row < Rows; ++row)                             \
       TUNE_UNROLL for (int vector = 0; vector < Vectors; ++vector)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace tune::rt::TUNE_ISA {
 
@@ -68,10 +70,12 @@ TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
       storePart(to + first * stride, bytes, count);
     } else {
       TUNE_UNROLL
-      for (int r = 0; r < together && first + r < Rows; ++r)
-        __builtin_memcpy(to + (first + r) * stride,
-                         reinterpret_cast<char *>(&bytes) + r * Vectors * lanes,
-                         Vectors * lanes);
+      for (int r = 0; r < together; ++r)
+        if (first + r < Rows)
+          __builtin_memcpy(to + (first + r) * stride,
+                           reinterpret_cast<char *>(&bytes) +
+                               r * Vectors * lanes,
+                           Vectors * lanes);
     }
   }
 }

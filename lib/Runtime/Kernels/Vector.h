@@ -11,15 +11,24 @@
 
 #include "Kernels/Table.h"
 
-#define TUNE_INLINE [[gnu::always_inline]] inline
 #define TUNE_NOINLINE [[gnu::noinline]]
-/// For loops over a register tile, which must vanish for it to stay there.
+
+// A register tile stays in registers only if the loops and calls over it
+// vanish.
 #ifdef TUNE_KEEP_LOOPS
+#define TUNE_INLINE inline
 #define TUNE_UNROLL
 #else
+#define TUNE_INLINE [[gnu::always_inline]] inline
 #define TUNE_UNROLL _Pragma("GCC unroll 32")
 #endif
-#define TUNE_NO_UNROLL _Pragma("GCC unroll 1")
+
+// GCC unrolls no loop of unknown length unless it is asked to.
+#ifdef __clang__
+#define TUNE_NO_UNROLL _Pragma("nounroll")
+#else
+#define TUNE_NO_UNROLL
+#endif
 
 namespace tune::rt::TUNE_ISA {
 
