@@ -15,7 +15,8 @@
 //              dimensions of 1 broadcast
 //   attention  query (B x Q x H*D), key (B x S x H*D), value (B x S x H*E),
 //              [mask] (f32, added to the scores; broadcasts to B x H x Q x S)
-//              heads, scale (of the scores). Gives B x Q x H*E
+//              heads, scale (of the scores). Gives B x Q x H*E, with zeros
+//              for a query whose scores are all -infinity
 //
 // Along axes
 //   pool       input

@@ -11,6 +11,9 @@ function(tune_add_kernels folder vector_bytes)
   target_compile_definitions(${name} PRIVATE
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(${name} PRIVATE -fno-exceptions ${ARGN})
+  # GCC 12 warns of its own header's way to spell an undefined vector.
+  target_compile_options(${name} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
   if(TUNE_SANITIZE)
     # Instrumenting every inlined, unrolled tile takes minutes.
     target_compile_options(${name} PRIVATE -O1 -fno-inline -DTUNE_KEEP_LOOPS)

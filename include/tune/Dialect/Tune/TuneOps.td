@@ -138,6 +138,7 @@ def Tune_AttentionOp : Tune_LayerOp<"attention",
       B x S x HE and the result B x Q x HE.
     - The mask is f32 at every precision, and broadcasts to B x H x Q x S.
     - `scale` is finite.
+    - A query whose scores are all -inf gives zeros.
   }];
 }
 
