@@ -152,9 +152,7 @@ class Check:
         path.write_text(json.dumps(recipe), encoding="utf-8")
         self.compile(*calibration, "--recipe", path)
         row.reference_error = worst_error(fast, self.outputs())
-        # Attention takes its softmax in float, so its routines may differ by a step.
-        inexact = any(layer["op"] == "attention" and layer["precision"] == INT8 for layer in layers)
-        if not row.reference_error <= (MAX_QUANTIZED_ERROR if inexact else MAX_ERROR):
+        if row.reference_error != 0:
             row.failures.append("int8 outputs differ from the reference routines'")
 
 
