@@ -48,7 +48,7 @@ std::vector<float> runAtMaximum(rt::Graph graph) {
   std::vector<float> output(graph.tensors[3].size());
   const void *inputs[] = {input.data()};
   void *outputs[] = {output.data()};
-  rt::Session::create(*program)->run(inputs, outputs);
+  EXPECT_TRUE(rt::Session::create(*program)->run(inputs, outputs));
   return output;
 }
 
