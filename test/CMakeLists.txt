@@ -15,11 +15,16 @@ if(TUNE_BUILD_COMPILER)
     COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider benchmarks scripts
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
-  add_test(NAME pytest-tools
-    COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider python
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(pytest-tools PROPERTIES
-    ENVIRONMENT TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  # One test for each file, so that CTest can run them side by side.
+  file(GLOB tool_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file IN LISTS tool_tests)
+    cmake_path(GET file STEM name)
+    add_test(NAME ${name}
+      COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider ${file}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES
+      ENVIRONMENT TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endforeach()
 
   find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -3,6 +3,7 @@ tune_add_library(TuneRuntimeTesting
   LINK TuneRuntime GTest::gtest)
 
 tune_add_unit_test(RuntimeTest
+  SHARDS 4
   SOURCES
     ModelFileTest.cpp NumericsTest.cpp RoutinesTest.cpp SessionTest.cpp
     VerifyTest.cpp
