@@ -98,6 +98,7 @@ public:
                              const importer::ShapeMap &sampleShapes,
                              const DimSizes &dims) {
     std::vector<importer::DeclaredInput> declared;
+    declared.reserve(names.inputs.size());
     for (const NamedPort &port : names.inputs)
       declared.push_back(declare(port, file.tensor(port.tensor)));
     auto shapes = resolveInputShapes(declared, inputShapes, sampleShapes, dims);
