@@ -143,13 +143,8 @@ LogicalResult EntryOp::verifyRegions() {
 }
 
 LogicalResult ConstantOp::verify() {
-  RankedTensorType stored = getType().getTensorType();
-  if (auto quantized = dyn_cast<quant::QuantizedType>(stored.getElementType()))
-    stored = stored.clone(quantized.getStorageType());
-  if (getValue().getType() != stored)
-    return emitOpError() << "has a payload of type " << getValue().getType()
-                         << ", expected " << stored;
-  if (Status status = verifyPayload(getValue()); !status)
+  if (Status status = verifyPayload(getType().getTensorType(), getValue());
+      !status)
     return emitOpError() << status.error().message;
   return success();
 }

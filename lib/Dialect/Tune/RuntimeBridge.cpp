@@ -209,6 +209,15 @@ Status tune::verifyPayload(ElementsAttr payload) {
   return {};
 }
 
+Status tune::verifyPayload(ShapedType type, ElementsAttr payload) {
+  if (auto quantized = dyn_cast<quant::QuantizedType>(type.getElementType()))
+    type = type.clone(quantized.getStorageType());
+  if (payload.getType() != type)
+    return makeError("has a payload of type '", print(payload.getType()),
+                     "', expected '", print(type), "'");
+  return verifyPayload(payload);
+}
+
 /// Storage that is aligned for every element type.
 static std::vector<int64_t> allocate(size_t bytes) {
   return std::vector<int64_t>(llvm::divideCeil(bytes, sizeof(int64_t)));

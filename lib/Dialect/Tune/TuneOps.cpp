@@ -153,14 +153,8 @@ OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 LogicalResult ConstantOp::verify() {
   if (Result<rt::Tensor> tensor = toRuntimeTensor(getType()); !tensor)
     return emitOpError() << tensor.error().message;
-  ShapedType stored = getType();
-  if (auto quantized = dyn_cast<quant::QuantizedType>(stored.getElementType()))
-    stored = stored.clone(quantized.getStorageType());
-  if (getValue().getType() != stored)
-    return emitOpError() << "has a payload of type " << getValue().getType()
-                         << ", expected " << stored;
   // The parser verifies ops only after it has read the file's resources.
-  if (Status status = verifyPayload(getValue()); !status)
+  if (Status status = verifyPayload(getType(), getValue()); !status)
     return emitOpError() << status.error().message;
   return success();
 }

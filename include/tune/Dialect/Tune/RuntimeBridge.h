@@ -25,6 +25,8 @@ mlir::NamedAttrList toAttributes(mlir::MLIRContext *context,
 
 /// Checks that a payload is dense, or a resource of the size of its type.
 Status verifyPayload(mlir::ElementsAttr payload);
+/// Also checks that it has the storage type of a constant of `type`.
+Status verifyPayload(mlir::ShapedType type, mlir::ElementsAttr payload);
 
 /// The constant's type and elements. The data is borrowed from the context,
 /// except that a splat is expanded.
