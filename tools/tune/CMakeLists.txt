@@ -1,5 +1,13 @@
 find_package(CLI11 REQUIRED CONFIG)
 
 tune_add_tool(tune
-  SOURCES CircleOutput.cpp Command.cpp Compile.cpp Inspect.cpp Summary.cpp tune.cpp
+  SOURCES
+    CircleOutput.cpp
+    Command.cpp
+    Compile.cpp
+    Inspect.cpp
+    ModelFile.cpp
+    Options.cpp
+    Summary.cpp
+    tune.cpp
   LINK TuneData TuneOnnx TuneOnnxExport TunePipeline TuneRegistration CLI11::CLI11)

@@ -1,0 +1,34 @@
+//===- ModelFile.h - Reading the model that a command is given --*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_MODELFILE_H
+#define TUNE_TOOLS_TUNE_MODELFILE_H
+
+#include "Command.h"
+#include "tune/Target/ONNX/Import.h"
+
+namespace tune::driver {
+
+struct ModelFile {
+  std::string path;
+  ImportOptions import;
+
+  bool isIR() const;
+};
+
+/// Takes the command's file and its shapeOptions(). Its errors are wrong usage.
+Result<ModelFile> readModelFile(const Arguments &arguments);
+
+/// Opens the samples, if `data` is not empty. The first that are noted give the
+/// sizes of symbolic dimensions.
+Status noteSamples(ModelFile &model, const std::string &data);
+
+/// A context with our dialects that prints diagnostics as the driver's own.
+std::unique_ptr<mlir::MLIRContext> createContext();
+
+/// Imports or parses the file. Null after an error, which has been printed.
+mlir::OwningOpRef<mlir::ModuleOp> loadModel(const ModelFile &model,
+                                            mlir::MLIRContext &context);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_MODELFILE_H
