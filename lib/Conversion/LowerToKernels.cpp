@@ -30,6 +30,9 @@ public:
         builder, function->getLoc(), plan.name, plan.tunedFor,
         entry.getTarget().value_or(EntryPoint::Target()).threads);
     copyAnnotation(function, lowered, annotation::calibration);
+    copyAnnotation(function, lowered, annotation::holdOut);
+    copyAnnotation(function, lowered, annotation::budget);
+    copyAnnotation(function, lowered, annotation::search);
     copyAnnotation(function, lowered, annotation::verification);
     builder.createBlock(&lowered.getBodyRegion());
 

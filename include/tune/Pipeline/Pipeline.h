@@ -33,6 +33,9 @@ struct PipelineOptions {
   int threads = 0;
   /// 0 for one for each core.
   int jobs = 0;
+  /// Measure sensitivities and the whole trade-off, even if the plan needs
+  /// none.
+  bool explore = false;
 };
 
 /// Adds every pass from `tune-fuse` on to a pass manager for modules.

@@ -7,6 +7,18 @@
 
 namespace tune::tuning {
 
+/// Which samples are kept from what. The held-out samples are those that are
+/// set aside or, if there are none, all of the validation data.
+struct HoldOut {
+  /// How many calibration samples nothing is fitted to.
+  int64_t setAside = 0;
+  /// How many held-out samples steer the search for precisions. The rest give
+  /// the figures that are reported.
+  int64_t searched = 0;
+};
+
+enum class SampleUse : uint8_t { Fit, Search, Check };
+
 struct Entry {
   rt::Graph graph;
   /// For each input and axis, the name of its symbolic dimension: empty if it
@@ -14,6 +26,7 @@ struct Entry {
   std::vector<std::vector<std::string>> axes;
   /// The dimensions that the entry point was made for a size of.
   std::vector<std::string> dims;
+  HoldOut holdOut;
 };
 
 /// The entry points of one model, at least one. They differ in their sizes, and

@@ -23,6 +23,8 @@ constexpr llvm::StringLiteral axes = "tune.axes";
 
 // On a layer.
 constexpr llvm::StringLiteral timings = "tune.timings";
+constexpr llvm::StringLiteral pin = "tune.pin";
+constexpr llvm::StringLiteral sensitivity = "tune.sensitivity";
 constexpr llvm::StringLiteral precision = "tune.precision";
 constexpr llvm::StringLiteral floatReason = "tune.float_reason";
 constexpr llvm::StringLiteral call = "tune.call";
@@ -31,6 +33,9 @@ constexpr llvm::StringLiteral call = "tune.call";
 constexpr llvm::StringLiteral dims = "tune.dims";
 constexpr llvm::StringLiteral calibration = "tune.calibration";
 constexpr llvm::StringLiteral reference = "tune.reference";
+constexpr llvm::StringLiteral holdOut = "tune.hold_out";
+constexpr llvm::StringLiteral budget = "tune.budget";
+constexpr llvm::StringLiteral search = "tune.search";
 constexpr llvm::StringLiteral target = "tune.target";
 constexpr llvm::StringLiteral verification = "tune.verification";
 
