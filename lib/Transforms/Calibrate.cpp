@@ -21,6 +21,8 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
+    if (method.empty())
+      method = "minmax";
     if (failed(forEachFloatModel(
             getOperation(), getArgument(),
             [&](EntryPoints model) { return calibrate(model); })))

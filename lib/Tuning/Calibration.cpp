@@ -3,6 +3,7 @@
 #include "tune/Tuning/Calibration.h"
 
 #include "SampleRunner.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Tuning/Masks.h"
 
 #include <algorithm>

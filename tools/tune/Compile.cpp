@@ -7,6 +7,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Runtime/Isa.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"

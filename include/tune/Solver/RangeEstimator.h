@@ -3,6 +3,7 @@
 #ifndef TUNE_SOLVER_RANGEESTIMATOR_H
 #define TUNE_SOLVER_RANGEESTIMATOR_H
 
+#include "tune/Solver/Range.h"
 #include "tune/Support/Result.h"
 
 #include <memory>
@@ -10,13 +11,6 @@
 #include <vector>
 
 namespace tune::solver {
-
-struct Range {
-  float min = 0;
-  float max = 0;
-
-  bool operator==(const Range &) const = default;
-};
 
 /// The statistics of one tensor.
 class RangeEstimator {

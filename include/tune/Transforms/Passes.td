@@ -18,9 +18,14 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
   let summary = "Run samples through the float model and attach ranges";
   let options = [
     Option<"data", "data", "std::string", "", "Calibration samples">,
-    Option<"method", "method", "std::string", "\"minmax\"", "Range estimator">,
+    Option<"method", "method", "std::string", "",
+           "Range estimator, as NAME[:OPTION=VALUE,...] (default: auto)">,
+    Option<"ranges", "ranges", "std::string", "", "A file of ranges to keep">,
+    Option<"skipNonFinite", "skip-non-finite", "bool", "false",
+           "Skip samples that give a NaN or infinity">,
     Option<"validation", "validation", "std::string", "",
            "Samples that tune-verify will be given, if not the same">,
+    Tune_RecipeOption,
     Tune_JobsOption,
   ];
 }

@@ -27,6 +27,9 @@ struct Entry {
   /// The dimensions that the entry point was made for a size of.
   std::vector<std::string> dims;
   HoldOut holdOut;
+  /// Calibration samples that nothing is fitted to because they are not finite
+  /// or are far off scale; ascending.
+  std::vector<int64_t> leftOut;
 };
 
 /// The entry points of one model, at least one. They differ in their sizes, and

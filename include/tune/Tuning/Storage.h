@@ -7,7 +7,7 @@
 #ifndef TUNE_TUNING_STORAGE_H
 #define TUNE_TUNING_STORAGE_H
 
-#include "tune/Solver/RangeEstimator.h"
+#include "tune/Solver/Range.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
 

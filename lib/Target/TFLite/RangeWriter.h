@@ -5,7 +5,7 @@
 
 #include "ModelFile.h"
 
-#include "tune/Solver/RangeEstimator.h"
+#include "tune/Solver/Range.h"
 
 #include <map>
 
