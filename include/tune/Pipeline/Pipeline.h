@@ -22,6 +22,9 @@ struct PipelineOptions {
   std::string method = "minmax";
   /// Empty for all precisions.
   std::vector<std::string> routines;
+  /// Each is TYPE or NAME=TYPE. Empty for the source's types.
+  std::vector<std::string> inputTypes;
+  std::vector<std::string> outputTypes;
   std::string mpqConfig;
   /// With a recipe nothing is timed.
   std::string recipe;

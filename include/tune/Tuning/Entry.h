@@ -19,6 +19,14 @@ struct HoldOut {
 
 enum class SampleUse : uint8_t { Fit, Search, Check };
 
+/// How an input or output holds its values.
+struct PortFormat {
+  rt::ElementType type = rt::ElementType::F32;
+  rt::Quantization quantization;
+
+  bool operator==(const PortFormat &) const = default;
+};
+
 struct Entry {
   rt::Graph graph;
   /// For each input and axis, the name of its symbolic dimension: empty if it
@@ -30,6 +38,9 @@ struct Entry {
   /// Calibration samples that nothing is fitted to because they are not finite
   /// or are far off scale; ascending.
   std::vector<int64_t> leftOut;
+  /// For each input that is f32 in `graph` but not in the deployed model, by
+  /// its name, the other form in which samples may hold it.
+  std::map<std::string, PortFormat> inputFormats;
 };
 
 /// The entry points of one model, at least one. They differ in their sizes, and

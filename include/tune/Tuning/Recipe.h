@@ -27,6 +27,9 @@ struct RecipeEntry {
   std::string method;
   /// In the order in which they run, conversions included.
   std::vector<RecipeCall> calls;
+  /// The ports whose type was asked for, by name.
+  std::map<std::string, rt::ElementType> inputTypes;
+  std::map<std::string, rt::ElementType> outputTypes;
 };
 
 struct Recipe {

@@ -18,6 +18,10 @@ constexpr llvm::StringLiteral qparams = "tune.qparams";
 constexpr llvm::StringLiteral quantizeTimings = "tune.quantize_timings";
 constexpr llvm::StringLiteral dequantizeTimings = "tune.dequantize_timings";
 
+// On an argument or a result.
+constexpr llvm::StringLiteral sourcePort = "tune.source_port";
+constexpr llvm::StringLiteral portType = "tune.port_type";
+
 // On an argument.
 constexpr llvm::StringLiteral axes = "tune.axes";
 
