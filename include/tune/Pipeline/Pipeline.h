@@ -25,6 +25,10 @@ struct PipelineOptions {
   /// Each is TYPE or NAME=TYPE. Empty for the source's types.
   std::vector<std::string> inputTypes;
   std::vector<std::string> outputTypes;
+  /// "normal" or "high", which makes `roundWeights` "auto". Empty for "normal".
+  std::string effort;
+  /// The `mode` of each pass of accuracy recovery; empty for its default.
+  std::string equalize, smooth, roundWeights, correctBias;
   std::string mpqConfig;
   /// With a recipe nothing is timed.
   std::string recipe;

@@ -32,6 +32,7 @@ constexpr llvm::StringLiteral sensitivity = "tune.sensitivity";
 constexpr llvm::StringLiteral precision = "tune.precision";
 constexpr llvm::StringLiteral floatReason = "tune.float_reason";
 constexpr llvm::StringLiteral call = "tune.call";
+constexpr llvm::StringLiteral rescaled = "tune.rescaled";
 
 // On an entry point.
 constexpr llvm::StringLiteral dims = "tune.dims";
@@ -41,6 +42,7 @@ constexpr llvm::StringLiteral holdOut = "tune.hold_out";
 constexpr llvm::StringLiteral budget = "tune.budget";
 constexpr llvm::StringLiteral search = "tune.search";
 constexpr llvm::StringLiteral target = "tune.target";
+constexpr llvm::StringLiteral recovery = "tune.recovery";
 constexpr llvm::StringLiteral verification = "tune.verification";
 
 } // namespace tune::annotation
