@@ -1,9 +1,8 @@
 """Writes five transformers from Hugging Face as NAME.onnx, each with samples in NAME.npz."""
 
 import argparse
-import csv
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,8 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from .support import cached
+from .samples import read_table, spread
+from .support import BenchmarkError, cached
 
 SAMPLES = 4
 TOKENS = 64
@@ -24,11 +24,9 @@ SAMPLING_RATE = 16000
 Arrays = dict[str, NDArray[np.generic]]
 
 
-def _sentences(repository: str, data: Path) -> Arrays:
-    with (data / "sst2" / "train-1000.tsv").open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+def tokenize(repository: str, sentences: Sequence[str]) -> Arrays:
     tokens = transformers.AutoTokenizer.from_pretrained(repository)(
-        [row["sentence"] for row in rows[:SAMPLES]],
+        list(sentences),
         padding="max_length",
         max_length=TOKENS,
         truncation=True,
@@ -37,12 +35,20 @@ def _sentences(repository: str, data: Path) -> Arrays:
     return {name: np.array(values, np.int64) for name, values in tokens.items()}
 
 
+def preprocess(repository: str, files: Sequence[Path]) -> Arrays:
+    processor = transformers.AutoImageProcessor.from_pretrained(repository)
+    images = [Image.open(file).convert("RGB") for file in files]
+    return {"pixel_values": processor(images, return_tensors="pt")["pixel_values"].numpy()}
+
+
+def _sentences(repository: str, data: Path) -> Arrays:
+    rows = read_table(data / "sst2" / "train-1000.tsv", sentence=str)
+    return tokenize(repository, [sentence for (sentence,) in rows[:SAMPLES]])
+
+
 def _photographs(repository: str, data: Path) -> Arrays:
     files = sorted((data / "imagenet-1000" / "images").iterdir())
-    chosen = [files[index * len(files) // SAMPLES] for index in range(SAMPLES)]
-    processor = transformers.AutoImageProcessor.from_pretrained(repository)
-    images = [Image.open(file).convert("RGB") for file in chosen]
-    return {"pixel_values": processor(images, return_tensors="pt")["pixel_values"].numpy()}
+    return preprocess(repository, spread(files, SAMPLES))
 
 
 def _tones(repository: str, _data: Path) -> Arrays:
@@ -109,8 +115,7 @@ class _OneOutput(torch.nn.Module):
         return self.network(**named)[self.source.output]
 
 
-def _write_samples(source: Source, data: Path, path: Path) -> None:
-    arrays = source.samples(source.repository, data)
+def save_samples(source: Source, arrays: Arrays, path: Path) -> None:
     np.savez(
         path,
         allow_pickle=False,
@@ -118,7 +123,11 @@ def _write_samples(source: Source, data: Path, path: Path) -> None:
     )
 
 
-def _write_model(source: Source, samples: Path, path: Path) -> None:
+def _write_samples(source: Source, data: Path, path: Path) -> None:
+    save_samples(source, source.samples(source.repository, data), path)
+
+
+def write_model(source: Source, samples: Path, path: Path) -> None:
     if not source.loader:
         shutil.copyfile(huggingface_hub.hf_hub_download(source.repository, "onnx/model.onnx"), path)
         return
@@ -149,8 +158,8 @@ def main() -> None:
             samples = cached(
                 stem.with_suffix(".npz"), partial(_write_samples, source, options.data)
             )
-            cached(stem.with_suffix(".onnx"), partial(_write_model, source, samples))
-        except OSError as error:
+            cached(stem.with_suffix(".onnx"), partial(write_model, source, samples))
+        except (BenchmarkError, OSError) as error:
             parser.exit(1, f"error: {name}: {error}\n")
 
 

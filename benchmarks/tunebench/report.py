@@ -12,29 +12,29 @@ def markdown(results: Results) -> str:
     models = results.models
     sections = [
         _setting(results),
-        _section(
+        section(
             "Latency",
             "Speed-up is the median of paired ratios; above 1, tune is faster. ORT's int8 is its "
             "fastest configuration.",
             _latency(models),
         ),
-        _section(
+        section(
             "Int8 accuracy",
             "Against ORT's f32. ORT's int8 is its most accurate configuration.",
             _accuracy(models),
         ),
-        _section(
+        section(
             "Float outputs",
             "The largest difference from ORT's output for any image, as a share of its range.",
             ({"Model": _title(m), "Difference": f"{m.f32_max_difference:.1e}"} for m in models),
         ),
-        _section(
+        section(
             "Memory",
             "Peak resident memory of a fresh process, and file size. ORT's peak is less what "
             "Python holds after importing it; tune's is the whole process.",
             _memory(models),
         ),
-        _section(
+        section(
             "ORT's int8 configurations",
             "The short runs from which the fastest and the most accurate were chosen.",
             _screening(models),
@@ -53,7 +53,7 @@ def _setting(results: Results) -> str:
     )
 
 
-def _section(title: str, note: str, rows: Iterable[Row]) -> str:
+def section(title: str, note: str, rows: Iterable[Row]) -> str:
     table = list(rows)
     if not table:
         return ""
@@ -65,7 +65,7 @@ def _title(model: ModelResult) -> str:
     return model.name if model.pretrained else f"{model.name} (random weights)"
 
 
-def _interval(estimate: Estimate, style: str) -> str:
+def interval(estimate: Estimate, style: str) -> str:
     return f"{estimate.value:{style}} [{estimate.low:{style}}, {estimate.high:{style}}]"
 
 
@@ -80,7 +80,7 @@ def _latency(models: Sequence[ModelResult]) -> Iterator[Row]:
         yield row | {
             "ORT ms": f"{speed.peer.median_ms:.2f}",
             "tune ms": f"{speed.tune.median_ms:.2f}",
-            "Speed-up": _interval(speed.speedup, ".2f"),
+            "Speed-up": interval(speed.speedup, ".2f"),
             "ORT of peak": f"{speed.peer.share_of_peak:.0%}",
             "tune of peak": f"{speed.tune.share_of_peak:.0%}",
             "ORT configuration": speed.peer.name,
@@ -103,7 +103,7 @@ def _accuracy(models: Sequence[ModelResult]) -> Iterator[Row]:
                 "Measure": measure,
                 "ORT": f"{theirs:.2f}",
                 "tune": f"{ours:.2f}",
-                "tune less ORT": _interval(difference, "+.2f"),
+                "tune less ORT": interval(difference, "+.2f"),
                 "ORT configuration": found.peer_config,
             }
 

@@ -1,8 +1,10 @@
 """Turns the data folder's photographs into calibration and evaluation samples."""
 
 import csv
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,7 @@ MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 Row = tuple[Path, int]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,34 +45,46 @@ def read_labels(path: Path) -> NDArray[np.int64]:
 
 
 def prepare(data: Path, work: Path, max_calibration: int, max_evaluation: int) -> Samples:
-    """Calibrates on every 4th image and evaluates on the rest."""
-    rows = _read_index(data / "imagenet-1000" / "labels.tsv")
-    others = [row for index, row in enumerate(rows) if index % 4]
-    evaluation = _spread(others, max_evaluation)
+    calibration, evaluation = split(read_imagenet(data), max_calibration, max_evaluation)
     return Samples(
-        calibration=_write(work, "calibration", _spread(rows[::4], max_calibration)),
-        evaluation=_write(work, "evaluation", evaluation),
-        screening=_write(work, "screening", _spread(evaluation, SCREENING_IMAGES)),
-        timing=_write(work, "timing", others[:1]),
+        calibration=write_images(work, "calibration", calibration),
+        evaluation=write_images(work, "evaluation", evaluation),
+        screening=write_images(work, "screening", spread(evaluation, SCREENING_IMAGES)),
+        timing=write_images(work, "timing", evaluation[:1]),
     )
 
 
-def _read_index(path: Path) -> list[Row]:
-    with path.open(newline="") as file:
+def read_table(path: Path, **columns: Callable[[str], object]) -> list[tuple[Any, ...]]:
+    """Reads the named columns of a tab-separated file, each through its function."""
+    with path.open(newline="", encoding="utf-8") as file:
+        table = csv.DictReader(file, delimiter="\t", restval="", quoting=csv.QUOTE_NONE)
         try:
-            table = csv.DictReader(file, delimiter="\t", restval="")
-            rows = [(path.parent / row["file"], int(row["label"])) for row in table]
+            rows = [tuple(read(row[name]) for name, read in columns.items()) for row in table]
         except (KeyError, ValueError) as error:
             raise BenchmarkError(
-                f"{path}: expected the columns 'file' and 'label' (an integer): {error!r}"
+                f"{path}, line {table.line_num}: expected the columns {list(columns)}: {error!r}"
             ) from error
     if len(rows) < 2:
-        raise BenchmarkError(f"{path}: expected at least 2 images, found {len(rows)}")
+        raise BenchmarkError(f"{path}: expected at least 2 rows, found {len(rows)}")
     return rows
 
 
-def _spread(rows: list[Row], limit: int) -> list[Row]:
-    """Takes evenly spaced rows, since the list is sorted by class."""
+def read_index(path: Path) -> list[Row]:
+    return read_table(path, file=path.parent.joinpath, label=int)
+
+
+def read_imagenet(data: Path) -> list[Row]:
+    return read_index(data / "imagenet-1000" / "labels.tsv")
+
+
+def split(rows: list[T], max_calibration: int, max_evaluation: int) -> tuple[list[T], list[T]]:
+    """Calibrates on every 4th row and evaluates on the rest."""
+    others = [row for index, row in enumerate(rows) if index % 4]
+    return spread(rows[::4], max_calibration), spread(others, max_evaluation)
+
+
+def spread(rows: Sequence[T], limit: int) -> list[T]:
+    """Takes evenly spaced rows, since lists are often sorted by class."""
     count = min(limit, len(rows))
     return [rows[index * len(rows) // count] for index in range(count)]
 
@@ -84,7 +99,7 @@ def _preprocess(path: Path) -> NDArray[np.float32]:
     return np.asarray((pixels / 255 - MEAN) / STD, np.float32).transpose(2, 0, 1)
 
 
-def _write(work: Path, name: str, rows: list[Row]) -> Path:
+def write_images(work: Path, name: str, rows: list[Row]) -> Path:
     files, labels = zip(*rows, strict=True)
 
     def make(path: Path) -> None:

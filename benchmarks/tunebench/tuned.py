@@ -28,6 +28,14 @@ class Tools:
         self.peak_gmacs: dict[str, float] = peak["peak_gmacs"]
         self.digest = digest(self.compiler, self.runner, self.isa)
 
+    def folder_beside(self, source: Path) -> Path:
+        """Where these tools' files for a model go. Those of other builds are deleted."""
+        folder = source.parent / f"tune-{self.digest}"
+        for other in source.parent.glob("tune-*"):
+            if other != folder:
+                shutil.rmtree(other)
+        return folder
+
 
 @dataclass(frozen=True)
 class TunedModel:
@@ -65,11 +73,7 @@ class TunedModel:
 def compile_model(
     source: Path, precision: str, samples: Samples, threads: int, tools: Tools
 ) -> TunedModel:
-    folder = source.parent / f"tune-{tools.digest}"
-    for other in source.parent.glob("tune-*"):
-        if other != folder:
-            shutil.rmtree(other)
-
+    folder = tools.folder_beside(source)
     calibration = [] if precision == FLOAT else ["--calibration", str(samples.calibration)]
     name = "f32" if precision == FLOAT else "int8"
     path = folder / f"{name}-{digest(source, str(threads), *calibration)}.tuned"
