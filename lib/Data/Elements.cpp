@@ -91,7 +91,7 @@ Status convertFrom(std::span<const char> bytes, bool swap, ElementType to,
     return convert<From, int32_t>(bytes, swap, to, result);
   case ElementType::I64:
     return convert<From, int64_t>(bytes, swap, to, result);
-  case ElementType::Bool:
+  default:
     break;
   }
   return convert<From, bool>(bytes, swap, to, result);
@@ -150,7 +150,7 @@ std::string_view numpyTypeString(ElementType type) {
     return "<i4";
   case ElementType::I64:
     return "<i8";
-  case ElementType::Bool:
+  default:
     break;
   }
   return "|b1";

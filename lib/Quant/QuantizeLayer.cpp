@@ -2,7 +2,6 @@
 
 #include "tune/Quant/QuantizeLayer.h"
 
-#include "tune/Quant/Parameters.h"
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
@@ -12,82 +11,145 @@
 namespace tune::quantization {
 namespace {
 
-constexpr double maxSum = std::numeric_limits<int32_t>::max();
 constexpr double maxFloat = std::numeric_limits<float>::max();
 
-struct Channel {
-  float scale;
-  int32_t bias;
-};
-
-/// Fills `stored`. Fails if no float is a wide enough scale.
-std::optional<Channel> quantizeChannel(std::span<const float> weights,
-                                       double bias, double inputScale,
-                                       std::span<int8_t> stored) {
-  double largest = 0;
-  double total = 0;
-  for (double weight : weights) {
-    largest = std::max(largest, std::abs(weight));
-    total += std::abs(weight);
-  }
-  double fitting = (std::abs(bias) / inputScale + 255 * total) / maxSum;
-  double wanted = std::max({largest / 127, fitting, double{minScale}});
-  // Rounding can undo the fit; each further attempt leaves more room.
-  while (wanted * std::max(inputScale, 1.0) <= maxFloat) {
-    auto scale = static_cast<float>(wanted);
-    int64_t magnitude = 0;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      stored[i] = static_cast<int8_t>(
-          std::clamp(std::nearbyint(weights[i] / scale), -127.0F, 127.0F));
-      magnitude += std::abs(stored[i]);
-    }
-    double storedBias = std::nearbyint(bias / (inputScale * scale));
-    if (std::abs(storedBias) + 255.0 * magnitude <= maxSum)
-      return Channel{scale, static_cast<int32_t>(storedBias)};
-    wanted *= 1.01;
-  }
-  return std::nullopt;
-}
-
-rt::Tensor quantizeActivation(const rt::Tensor &source) {
-  rt::Quantization parameters = activationParameters(source.values<float>());
-  std::vector<uint8_t> stored;
+template <typename T>
+rt::Tensor quantizeActivation(const rt::Tensor &source, rt::ElementType type) {
+  rt::Quantization parameters =
+      activationParameters(source.values<float>(), type);
+  std::vector<T> stored;
   stored.reserve(source.size());
   for (float value : source.values<float>())
-    stored.push_back(static_cast<uint8_t>(std::clamp(
-        std::nearbyint(value / parameters.scale()) + parameters.zeroPoint, 0.0F,
-        255.0F)));
-  return {source.name, rt::ElementType::U8, source.shape, parameters,
+    stored.push_back(static_cast<T>(std::clamp<float>(
+        std::nearbyint(value / parameters.scale()) + parameters.zeroPoint,
+        std::numeric_limits<T>::min(), std::numeric_limits<T>::max())));
+  return {source.name, type, source.shape, parameters,
           rt::ownData(std::move(stored))};
 }
 
-/// Replaces `*weightsId`, and `*biasId` unless it is null.
-Status quantizeWeights(rt::Graph &graph, float inputScale, float outputScale,
-                       rt::TensorId *weightsId, rt::TensorId *biasId) {
-  const rt::Tensor weights = graph.tensors[*weightsId];
-  const int64_t channels = weights.shape.front();
-  const int64_t depth = weights.size() / channels;
-  std::vector<int8_t> stored(weights.size());
-  std::vector<int32_t> storedBias;
-  rt::Quantization parameters;
-  for (int64_t c = 0; c < channels; ++c) {
-    std::optional<Channel> channel = quantizeChannel(
-        weights.values<float>().subspan(c * depth, depth),
-        biasId ? graph.tensors[*biasId].values<float>()[c] : 0, inputScale,
-        std::span(stored).subspan(c * depth, depth));
-    if (!channel || !std::isfinite(inputScale * channel->scale / outputScale))
-      return makeError("the values of output channel ", c,
-                       " are too large to quantize");
-    parameters.scales.push_back(channel->scale);
-    storedBias.push_back(channel->bias);
+template <typename Weight, typename Bias>
+class WeightQuantizer {
+public:
+  WeightQuantizer(const rt::Tensor &weights, const rt::Tensor *bias,
+                  double inputScale)
+      : weights(weights.values<float>()), channels(weights.shape.front()),
+        depth(weights.size() / channels), bias(channels),
+        inputScale(inputScale), storedWeights(weights.size()),
+        storedBias(channels) {
+    if (bias)
+      std::ranges::copy(bias->values<float>(), this->bias.begin());
   }
-  *weightsId =
-      graph.addTensor({weights.name, rt::ElementType::I8, weights.shape,
-                       parameters, rt::ownData(std::move(stored))});
+
+  /// Gives the scales.
+  Result<std::vector<float>> run(Granularity granularity, float outputScale) {
+    std::vector<float> scales;
+    int64_t count = granularity == Granularity::Tensor ? channels : 1;
+    for (int64_t first = 0; first < channels; first += count) {
+      std::optional<float> scale = quantizeChannels(first, count);
+      if (!scale ||
+          !std::isfinite(static_cast<float>(inputScale) * *scale / outputScale))
+        return makeError("the values of output channel ", first,
+                         count == 1 ? "" : " or a later one",
+                         " are too large to quantize");
+      scales.push_back(*scale);
+    }
+    return scales;
+  }
+
+  std::shared_ptr<const void> takeWeights() {
+    return rt::ownData(std::move(storedWeights));
+  }
+  std::shared_ptr<const void> takeBias() {
+    return rt::ownData(std::move(storedBias));
+  }
+
+private:
+  static constexpr bool isWide = std::is_same_v<Bias, int64_t>;
+  static constexpr double maxSum = isWide ? rt::maxWideSum : INT32_MAX;
+  static constexpr double maxInput = isWide ? 32768 : 255;
+  static constexpr float maxWeight = std::numeric_limits<Weight>::max();
+
+  /// Gives them one scale. Fails if no float is wide enough.
+  std::optional<float> quantizeChannels(int64_t first, int64_t count) {
+    double wanted = minScale;
+    for (int64_t c = first; c < first + count; ++c)
+      wanted = std::max(wanted, leastScale(c));
+    // Rounding can undo the fit; each further attempt leaves more room.
+    for (; wanted * std::max(inputScale, 1.0) <= maxFloat; wanted *= 1.01) {
+      auto scale = static_cast<float>(wanted);
+      int64_t c = first;
+      while (c < first + count && store(c, scale))
+        ++c;
+      if (c == first + count)
+        return scale;
+    }
+    return std::nullopt;
+  }
+
+  double leastScale(int64_t channel) const {
+    double largest = 0;
+    double total = 0;
+    for (double weight : weights.subspan(channel * depth, depth)) {
+      largest = std::max(largest, std::abs(weight));
+      total += std::abs(weight);
+    }
+    return std::max(largest / maxWeight,
+                    (std::abs(bias[channel]) / inputScale + maxInput * total) /
+                        maxSum);
+  }
+
+  /// Whether the channel's sums fit at this scale.
+  bool store(int64_t channel, float scale) {
+    // Adding this leaves no fraction. Unlike a call, it can be vectorized.
+    constexpr float rounder = 0x1.8p23F;
+    const float *from = &weights[channel * depth];
+    Weight *to = &storedWeights[channel * depth];
+    int64_t magnitude = 0;
+    for (int64_t i = 0, end = depth; i < end; ++i) {
+      float steps = std::min(std::max(from[i] / scale, -maxWeight), maxWeight);
+      auto whole = static_cast<int32_t>(steps + rounder - rounder);
+      to[i] = static_cast<Weight>(whole);
+      magnitude += std::abs(whole);
+    }
+    double steps = std::nearbyint(bias[channel] / (inputScale * scale));
+    if (std::abs(steps) > maxSum - maxInput * static_cast<double>(magnitude))
+      return false;
+    storedBias[channel] = static_cast<Bias>(steps);
+    return true;
+  }
+
+  std::span<const float> weights;
+  int64_t channels, depth;
+  std::vector<double> bias;
+  double inputScale;
+  std::vector<Weight> storedWeights;
+  std::vector<Bias> storedBias;
+};
+
+/// Replaces `*weightsId`, and `*biasId` unless it is null.
+template <typename Weight, typename Bias>
+Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
+                       Granularity granularity, rt::TensorId *weightsId,
+                       rt::TensorId *biasId) {
+  auto stepOf = [&](rt::TensorId id) {
+    const rt::Quantization &parameters = graph.tensors[id].quantization;
+    return parameters.empty() ? 1 : parameters.scale();
+  };
+  rt::Tensor weights = graph.tensors[*weightsId];
+  WeightQuantizer<Weight, Bias> quantizer(
+      weights, biasId ? &graph.tensors[*biasId] : nullptr,
+      stepOf(layer.inputs[0]));
+  auto scales = quantizer.run(granularity, stepOf(layer.outputs[0]));
+  TUNE_TRY(scales);
+  *weightsId = graph.addTensor({weights.name,
+                                rt::weightType(layer.precision),
+                                weights.shape,
+                                {std::move(*scales)},
+                                quantizer.takeWeights()});
   if (biasId) {
     rt::Tensor bias = graph.tensors[*biasId];
-    bias.type = rt::ElementType::I32;
-    bias.data = rt::ownData(std::move(storedBias));
+    bias.type = rt::biasType(layer.precision);
+    bias.data = quantizer.takeBias();
     *biasId = graph.addTensor(std::move(bias));
   }
   return {};
@@ -112,14 +174,16 @@ Status checkOperand(const rt::Tensor &tensor, const rt::OperandInfo &operand) {
 }
 
 Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
-                        rt::Precision precision) {
+                        rt::Precision precision, Granularity granularity) {
   const rt::OpInfo *op = rt::findOp(layer.op);
   if (!op || op->integerResult == rt::IntegerResult::Conversion ||
       !rt::supportsPrecision(*op, layer.attributes, precision))
     return makeError("this ", layer.op, " has no ", toString(precision),
                      " routine");
 
-  bool weightsOnly = rt::activationType(precision) == rt::ElementType::F32;
+  rt::ElementType type = rt::activationType(precision);
+  bool weightsOnly = type == rt::ElementType::F32;
+  bool isWide = type == rt::ElementType::I16;
   rt::TensorId *weights = nullptr;
   rt::TensorId *bias = nullptr;
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
@@ -134,24 +198,26 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
     else if (operand.role == rt::OperandRole::Bias)
       bias = &id;
     else if (graph.tensors[id].isConstant())
-      id = graph.addTensor(quantizeActivation(graph.tensors[id]));
+      id = graph.addTensor(
+          (isWide ? quantizeActivation<int16_t>
+                  : quantizeActivation<uint8_t>)(graph.tensors[id], type));
   }
   layer.precision = precision;
   if (!weights)
     return {};
-  if (weightsOnly)
-    return quantizeWeights(graph, 1, 1, weights, nullptr);
-  const rt::Quantization &output = graph.tensors[layer.outputs[0]].quantization;
-  return quantizeWeights(graph,
-                         graph.tensors[layer.inputs[0]].quantization.scale(),
-                         output.empty() ? 1 : output.scale(), weights, bias);
+  auto quantize = !isWide ? quantizeWeights<int8_t, int32_t>
+                  : precision == rt::Precision::QInt16x8
+                      ? quantizeWeights<int8_t, int64_t>
+                      : quantizeWeights<int16_t, int64_t>;
+  return quantize(graph, layer, granularity, weights, bias);
 }
 
 } // namespace
 
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
-                     rt::Precision precision) {
-  if (Status status = quantizeOperands(graph, layer, precision); !status)
+                     rt::Precision precision, Granularity granularity) {
+  if (Status status = quantizeOperands(graph, layer, precision, granularity);
+      !status)
     return makeError("layer '", layer.name, "': ", status.error().message);
   return {};
 }

@@ -113,12 +113,13 @@ bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
 }
 
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
-                    const SourceConstants &source) {
+                    const SourceConstants &source, Granularity granularity) {
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
+      rt::activationType(precision) == rt::ElementType::I16 ||
       !rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
                              precision))
-    return quantizeLayer(graph, layer, precision);
+    return quantizeLayer(graph, layer, precision, granularity);
   auto &[integers, weights, bias] = *operands;
   if (rt::activationType(precision) == rt::ElementType::F32) {
     std::erase_if(integers, [&](const auto &entry) {

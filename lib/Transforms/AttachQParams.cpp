@@ -1,7 +1,5 @@
 //===- AttachQParams.cpp - tune-attach-qparams ----------------------------===//
 
-#include "Sources.h"
-
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -18,27 +16,29 @@ Status attachParameters(EntryPoint &entry) {
   const rt::Graph &graph = entry.getGraph();
   Result<std::vector<rt::Precision>> precisions = entry.getPrecisions();
   TUNE_TRY(precisions);
-  std::vector<rt::Quantization> parameters =
-      tuning::chooseParameters(graph, *precisions, entry.getRanges());
-  for (auto [chosen, source] : llvm::zip(parameters, readSources(entry)))
-    if (!source.parameters.empty())
-      chosen = source.parameters;
+  tuning::Parameters parameters =
+      tuning::chooseParameters(graph, *precisions, entry.getPlanInputs());
 
   mlir::Builder builder(entry.getFunction()->getContext());
-  entry.remove({annotation::qparams});
+  entry.remove({annotation::qparams, annotation::wideQParams});
   for (auto [id, storage] :
        llvm::enumerate(tuning::planStorage(graph, *precisions))) {
-    if (!storage.integer && !storage.converted)
-      continue;
-    const rt::Quantization &chosen = parameters[id];
-    if (chosen.empty())
-      return makeError("tensor '", graph.tensors[id].name,
-                       "' has no range; run tune-calibrate first");
-    entry.setTensorAttr(
-        id, annotation::qparams,
-        builder.getDictionaryAttr(
-            {{"scale", builder.getF32FloatAttr(chosen.scale())},
-             {"zero_point", builder.getI64IntegerAttr(chosen.zeroPoint)}}));
+    for (rt::ElementType type : tuning::integerTypes) {
+      if (!storage.existsAs(type))
+        continue;
+      const rt::Quantization &chosen = parameters[type][id];
+      if (chosen.empty())
+        return makeError("tensor '", graph.tensors[id].name,
+                         "' has no range; run tune-calibrate first");
+      bool isWide = type == rt::ElementType::I16;
+      mlir::NamedAttrList fields;
+      fields.set("scale", builder.getF32FloatAttr(chosen.scale()));
+      if (!isWide)
+        fields.set("zero_point", builder.getI64IntegerAttr(chosen.zeroPoint));
+      entry.setTensorAttr(
+          id, isWide ? annotation::wideQParams : annotation::qparams,
+          builder.getDictionaryAttr(fields));
+    }
   }
   return {};
 }

@@ -56,7 +56,7 @@ private:
   void attach(EntryPoint &entry, const tuning::Ranges &ranges,
               int64_t samples) {
     mlir::Builder builder(&getContext());
-    entry.remove({annotation::qparams});
+    entry.remove({annotation::qparams, annotation::wideQParams});
     for (auto [id, range] : llvm::enumerate(ranges))
       if (range)
         entry.setTensorAttr(

@@ -69,13 +69,19 @@ void EntryPoint::remove(ArrayRef<StringRef> names) {
   }
 }
 
-tuning::Ranges EntryPoint::getRanges() const {
-  tuning::Ranges ranges(values.size());
-  for (size_t id = 0; id < values.size(); ++id)
-    if (auto ends = cast_if_present<DenseF32ArrayAttr>(
-            getTensorAttr(id, annotation::range));
+static tuning::Ranges readRanges(const EntryPoint &entry, StringRef name) {
+  const rt::Graph &graph = entry.getGraph();
+  tuning::Ranges ranges(graph.tensors.size());
+  for (size_t id = 0; id < ranges.size(); ++id)
+    if (auto ends =
+            cast_if_present<DenseF32ArrayAttr>(entry.getTensorAttr(id, name));
         ends && !graph.tensors[id].isConstant())
       ranges[id] = {ends[0], ends[1]};
+  return ranges;
+}
+
+tuning::Ranges EntryPoint::getRanges() const {
+  tuning::Ranges ranges = readRanges(*this, annotation::range);
   for (auto [range, source] : llvm::zip(ranges, readSources(*this))) {
     if (!source.parameters.empty()) {
       auto [min, max] = quantization::representableRange(source.parameters);
@@ -85,6 +91,18 @@ tuning::Ranges EntryPoint::getRanges() const {
     }
   }
   return ranges;
+}
+
+tuning::PlanInputs EntryPoint::getPlanInputs() const {
+  tuning::PlanInputs inputs{.ranges = getRanges(),
+                            .sources = readSources(*this),
+                            .wideRanges =
+                                readRanges(*this, annotation::wideRange)};
+  for (Operation *layer : layers)
+    inputs.granularities.push_back(layer->hasAttr(annotation::granularity)
+                                       ? tuning::Granularity::Tensor
+                                       : tuning::Granularity::Channel);
+  return inputs;
 }
 
 std::string EntryPoint::getCalibrationMethod() const {
@@ -103,6 +121,8 @@ tuning::Profile EntryPoint::getProfile() const {
         decodeTimings(getTensorAttr(id, annotation::quantizeTimings)));
     profile.dequantize.push_back(
         decodeTimings(getTensorAttr(id, annotation::dequantizeTimings)));
+    profile.requantize.push_back(
+        decodeTimings(getTensorAttr(id, annotation::requantizeTimings)));
   }
   return profile;
 }
@@ -117,6 +137,8 @@ void EntryPoint::setProfile(const tuning::Profile &profile) {
                   encodeTimings(builder, profile.quantize[id]));
     setTensorAttr(id, annotation::dequantizeTimings,
                   encodeTimings(builder, profile.dequantize[id]));
+    setTensorAttr(id, annotation::requantizeTimings,
+                  encodeTimings(builder, profile.requantize[id]));
   }
 }
 

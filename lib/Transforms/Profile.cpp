@@ -1,7 +1,5 @@
 //===- Profile.cpp - tune-profile -----------------------------------------===//
 
-#include "Sources.h"
-
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Tuning/Sharing.h"
@@ -50,14 +48,14 @@ private:
   Result<tuning::Profile> time(const EntryPoint &entry,
                                const rt::Target &target, bool keepEachPacking) {
     const rt::Graph &graph = entry.getGraph();
-    tuning::Ranges ranges = entry.getRanges();
-    tuning::Sources sources = readSources(entry);
-    auto wanted = tuning::parseRoutines(*routines, ranges, sources);
+    tuning::PlanInputs inputs = entry.getPlanInputs();
+    auto wanted =
+        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources);
     TUNE_TRY(wanted);
     Result<tuning::Candidates> candidates = tuning::listCandidates(
-        graph, ranges, *wanted, entry.getPins(), sources);
+        graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);
     TUNE_TRY(candidates);
-    return tuning::profileGraph(graph, ranges, *candidates, target, sources,
+    return tuning::profileGraph(graph, inputs, *candidates, target,
                                 keepEachPacking);
   }
 };

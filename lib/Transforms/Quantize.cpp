@@ -1,9 +1,6 @@
 //===- Quantize.cpp - tune-quantize ---------------------------------------===//
 
-#include "Sources.h"
-
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Quant/RestoreLayer.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
@@ -15,105 +12,106 @@ namespace tune {
 
 namespace {
 
-/// The entry's graph with its integer layers quantized, and with every tensor
-/// that exists as u8, stored or converted, in that type.
-Result<rt::Graph> quantizeLayers(const EntryPoint &entry,
-                                 ArrayRef<rt::Precision> precisions,
-                                 ArrayRef<tuning::Storage> storage) {
-  rt::Graph graph = entry.getGraph();
-  for (auto [id, tensor] : llvm::enumerate(graph.tensors)) {
-    if (!storage[id].integer && !storage[id].converted)
-      continue;
-    auto fields = cast_if_present<DictionaryAttr>(
-        entry.getTensorAttr(id, annotation::qparams));
-    if (!fields)
-      return makeError("tensor '", tensor.name,
-                       "' has no scale; run tune-attach-qparams first");
-    tensor.type = rt::ElementType::U8;
-    tensor.quantization = {
-        {fields.getAs<FloatAttr>("scale").getValue().convertToFloat()},
-        static_cast<int32_t>(fields.getAs<IntegerAttr>("zero_point").getInt())};
+tuning::Parameters readParameters(const EntryPoint &entry) {
+  tuning::Parameters parameters;
+  for (rt::ElementType type : tuning::integerTypes) {
+    parameters[type].resize(entry.getGraph().tensors.size());
+    for (auto [id, read] : llvm::enumerate(parameters[type])) {
+      auto fields = cast_if_present<DictionaryAttr>(entry.getTensorAttr(
+          id, type == rt::ElementType::I16 ? annotation::wideQParams
+                                           : annotation::qparams));
+      if (!fields)
+        continue;
+      read.scales = {
+          fields.getAs<FloatAttr>("scale").getValue().convertToFloat()};
+      if (auto zeroPoint = fields.getAs<IntegerAttr>("zero_point"))
+        read.zeroPoint = static_cast<int32_t>(zeroPoint.getInt());
+    }
   }
-  tuning::Sources sources = readSources(entry);
-  for (auto [layer, precision] : llvm::zip(graph.layers, precisions))
-    if (precision != rt::Precision::F32)
-      TUNE_TRY(quantization::restoreLayer(graph, layer, precision,
-                                          sources[layer.outputs[0]].constants));
-  return graph;
+  return parameters;
 }
 
-/// Adds the conversion of a tensor, right after its definition, and makes the
-/// readers that need the other type use it.
-Status convert(EntryPoint &entry, rt::TensorId id, const rt::Tensor &asInteger,
-               bool storedAsInteger, const DenseSet<OpOperand *> &integerUses) {
-  Value value = entry.getValue(id);
-  OpBuilder builder(value.getContext());
-  builder.setInsertionPointAfterValue(value);
-  StringRef op = storedAsInteger ? "dequantize" : "quantize";
-  Result<LayerOpInterface> conversion = createLayer(
-      builder, value.getLoc(), op,
-      uniqueLayerName(*value.getParentBlock(), asInteger.name + "." + op),
-      {value}, {},
-      storedAsInteger
-          ? builder.getF32Type()
-          : toTensorType(value.getContext(), asInteger).getElementType());
-  TUNE_TRY(conversion);
-  Operation *created = conversion->getOperation();
-  if (Attribute timings = entry.getTensorAttr(
-          id, storedAsInteger ? annotation::dequantizeTimings
-                              : annotation::quantizeTimings))
-    created->setDiscardableAttr(annotation::timings, timings);
-  value.replaceUsesWithIf(created->getResult(0), [&](OpOperand &use) {
-    return use.getOwner() != created &&
-           integerUses.contains(&use) != storedAsInteger;
-  });
-  return {};
-}
-
-/// Gives `op` the integer constants of `layer`, which was `source`, and notes
-/// the operands that it reads as integers.
-void rewriteOperands(Operation *op, const rt::Layer &source,
-                     const rt::Layer &layer, const rt::Graph &graph,
-                     DenseSet<OpOperand *> &integerUses) {
-  OpBuilder builder(op);
-  unsigned next = 0;
-  for (auto [index, id] : llvm::enumerate(layer.inputs)) {
-    if (id == rt::noTensor)
-      continue;
-    OpOperand &operand = op->getOpOperand(next++);
-    if (id != source.inputs[index])
-      operand.set(createConstant(builder, op->getLoc(), graph.tensors[id]));
-    if (tuning::isStatic(layer.precision) &&
-        tuning::roleOf(layer, index) != rt::OperandRole::Plain)
-      integerUses.insert(&operand);
+/// Makes a function compute the plan that was built from its graph.
+class PlanWriter {
+public:
+  PlanWriter(EntryPoint &entry, const rt::Graph &plan)
+      : entry(entry), plan(plan), values(plan.tensors.size()),
+        body(entry.getFunction()->getRegion(0).front()),
+        builder(OpBuilder::atBlockBegin(&body)) {
+    for (size_t id = 0; id < entry.getGraph().tensors.size(); ++id)
+      values[id] = entry.getValue(id);
   }
-}
+
+  Status write() {
+    size_t next = 0;
+    for (const rt::Layer &layer : plan.layers) {
+      if (values[layer.outputs[0]])
+        rewrite(entry.getLayer(next++), layer);
+      else
+        TUNE_TRY(addConversion(layer));
+    }
+    for (auto [index, port] : llvm::enumerate(plan.outputs))
+      body.getTerminator()->setOperand(index, values[port.tensor]);
+    return {};
+  }
+
+private:
+  RankedTensorType typeOf(rt::TensorId id) {
+    return toTensorType(builder.getContext(), plan.tensors[id]);
+  }
+
+  void rewrite(Operation *op, const rt::Layer &layer) {
+    builder.setInsertionPoint(op);
+    unsigned next = 0;
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor)
+        op->setOperand(next++, values[id]
+                                   ? values[id]
+                                   : createConstant(builder, op->getLoc(),
+                                                    plan.tensors[id]));
+    op->getResult(0).setType(typeOf(layer.outputs[0]));
+    builder.setInsertionPointAfter(op);
+  }
+
+  Status addConversion(const rt::Layer &layer) {
+    Value input = values[layer.inputs[0]];
+    Result<LayerOpInterface> conversion = createLayer(
+        builder, input.getLoc(), layer.op, uniqueLayerName(body, layer.name),
+        {input}, {}, typeOf(layer.outputs[0]).getElementType());
+    TUNE_TRY(conversion);
+    Operation *created = conversion->getOperation();
+    if (Attribute timings = entry.getTensorAttr(
+            layer.inputs[0],
+            layer.op == "quantize"     ? annotation::quantizeTimings
+            : layer.op == "dequantize" ? annotation::dequantizeTimings
+                                       : annotation::requantizeTimings))
+      created->setDiscardableAttr(annotation::timings, timings);
+    values[layer.outputs[0]] = created->getResult(0);
+    return {};
+  }
+
+  EntryPoint &entry;
+  const rt::Graph &plan;
+  /// Null for the tensors that the function does not have yet.
+  std::vector<Value> values;
+  Block &body;
+  OpBuilder builder;
+};
 
 Status quantize(EntryPoint &entry) {
   if (entry.isQuantized())
     return {};
   Result<std::vector<rt::Precision>> precisions = entry.getPrecisions();
   TUNE_TRY(precisions);
-  std::vector<tuning::Storage> storage =
-      tuning::planStorage(entry.getGraph(), *precisions);
-  Result<rt::Graph> graph = quantizeLayers(entry, *precisions, storage);
-  TUNE_TRY(graph);
+  Result<rt::Graph> plan =
+      tuning::buildPlan(entry.getGraph(), *precisions, entry.getPlanInputs(),
+                        readParameters(entry));
+  TUNE_TRY(plan);
+  TUNE_TRY(PlanWriter(entry, *plan).write());
 
-  DenseSet<OpOperand *> integerUses;
-  for (auto [index, layer] : llvm::enumerate(graph->layers))
-    rewriteOperands(entry.getLayer(index), entry.getGraph().layers[index],
-                    layer, *graph, integerUses);
-  for (auto [id, stored] : llvm::enumerate(storage)) {
-    const rt::Tensor &tensor = graph->tensors[id];
-    Value value = entry.getValue(id);
-    if (stored.integer)
-      value.setType(toTensorType(value.getContext(), tensor));
-    if (stored.converted)
-      TUNE_TRY(convert(entry, id, tensor, stored.integer, integerUses));
-  }
-
-  entry.remove({annotation::qparams, annotation::quantizeTimings,
-                annotation::dequantizeTimings});
+  entry.remove({annotation::qparams, annotation::wideQParams,
+                annotation::quantizeTimings, annotation::dequantizeTimings,
+                annotation::requantizeTimings});
   for (auto constant :
        llvm::to_vector(entry.getFunction()->getRegion(0).getOps<ConstantOp>()))
     if (constant->use_empty())

@@ -159,7 +159,8 @@ private:
 
     mlir::Builder builder(&getContext());
     entry.remove({annotation::floatReason, annotation::qparams,
-                  annotation::call, annotation::verification});
+                  annotation::wideQParams, annotation::call,
+                  annotation::verification});
     for (auto [index, precision] : llvm::enumerate(choice->precisions)) {
       decisions.emplace(tuning::sharedName(graph.layers[index]), precision);
       mlir::Operation *layer = entry.getLayer(index);

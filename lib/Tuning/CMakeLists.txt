@@ -10,6 +10,8 @@ tune_add_library(TuneTuning
     Masks.cpp
     MpqConfig.cpp
     Padding.cpp
+    Parameters.cpp
+    Plan.cpp
     Policy.cpp
     PrecisionSet.cpp
     Profile.cpp

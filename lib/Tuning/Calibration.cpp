@@ -112,7 +112,7 @@ Result<Calibration> calibrate(Entries entries, const std::string &data,
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
   std::vector<std::vector<int64_t>> samples(entries.size());
-  for (int64_t sample = 0; sample < set->count(); ++sample)
+  for (int64_t sample : set->pick(INT64_MAX))
     samples[set->entryOf(sample)].push_back(sample);
 
   Estimators total;

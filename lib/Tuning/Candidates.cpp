@@ -67,7 +67,9 @@ private:
       return "integer or bool data";
     if (!rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
                                precision))
-      return std::string(noRoutine);
+      return rt::activationType(precision) == rt::ElementType::I16
+                 ? "no int16 routine"
+                 : std::string(noRoutine);
     if (!constantWeights)
       return "weights are not constant";
     if (followsSource)
@@ -119,6 +121,56 @@ private:
   std::vector<std::string> fragile;
 };
 
+using Types = std::set<rt::ElementType>;
+
+Types activationTypes(const PrecisionSet &precisions) {
+  Types types;
+  for (rt::Precision precision : precisions.members())
+    types.insert(rt::activationType(precision));
+  return types;
+}
+
+/// Follows planStorage() through every choice of the writer and the readers.
+StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
+                           const Candidates &candidates) {
+  constexpr rt::ElementType f32 = rt::ElementType::F32;
+  Types read, unavoidable;
+  for (size_t reader : use.roundingReaders) {
+    Types types = activationTypes(candidates[reader]);
+    read.insert(types.begin(), types.end());
+    if (types.size() == 1)
+      unavoidable.insert(*types.begin());
+  }
+  if (use.isReadPlain)
+    read.insert(f32);
+
+  StorageOptions options;
+  auto convertFrom = [&](rt::ElementType from, rt::ElementType except) {
+    for (rt::ElementType to : read)
+      if (to != from && to != except)
+        options.conversions.insert({from, to});
+  };
+  for (rt::ElementType own :
+       use.writer ? activationTypes(candidates[*use.writer]) : Types{f32}) {
+    if (own == f32) {
+      convertFrom(f32, f32);
+      continue;
+    }
+    bool requantized = integerResultOf(graph.layers[*use.writer]) ==
+                       rt::IntegerResult::Requantized;
+    if (!requantized || (read.contains(own) && !use.isReadPlain)) {
+      options.writesOwn.insert(own);
+      if (!requantized || use.readers.size() > 1)
+        convertFrom(own, own);
+    }
+    if (requantized && (use.isReadPlain || !unavoidable.contains(own))) {
+      options.writesFloat.insert(own);
+      convertFrom(f32, use.isReadPlain ? f32 : own);
+    }
+  }
+  return options;
+}
+
 } // namespace
 
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
@@ -130,7 +182,10 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
         return range.has_value();
       }))
     return PrecisionSet{rt::Precision::F32};
-  return parsePrecisions(names);
+  Result<PrecisionSet> set = parsePrecisions(names);
+  if (names.empty())
+    set->erase(rt::Precision::QInt16);
+  return set;
 }
 
 Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
@@ -151,33 +206,12 @@ std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
 
 std::vector<StorageOptions> listStorageOptions(const rt::Graph &graph,
                                                const Candidates &candidates) {
-  auto mayBeFloat = [&](size_t i) { return candidates[i].hasNonStatic(); };
-  auto mayBeInteger = [&](size_t i) { return candidates[i].hasStatic(); };
   Dataflow flow = analyzeDataflow(graph);
   std::vector<StorageOptions> all(graph.tensors.size());
-  for (size_t id = 0; id < all.size(); ++id) {
-    if (graph.tensors[id].isConstant() ||
-        graph.tensors[id].type != rt::ElementType::F32)
-      continue;
-    const std::optional<size_t> &writer = flow[id].writer;
-    const std::vector<size_t> &readers = flow[id].roundingReaders;
-    bool isPlain = flow[id].isReadPlain;
-    StorageOptions &options = all[id];
-    bool integerReader = std::ranges::any_of(readers, mayBeInteger);
-    bool floatReader = isPlain || std::ranges::any_of(readers, mayBeFloat);
-    bool requantized = writer && integerResultOf(graph.layers[*writer]) ==
-                                     rt::IntegerResult::Requantized;
-    if (writer && mayBeInteger(*writer)) {
-      options.integerLayerWritesU8 =
-          !requantized || (integerReader && !isPlain);
-      options.integerLayerWritesF32 =
-          requantized && (isPlain || std::ranges::all_of(readers, mayBeFloat));
-    }
-    options.quantized = integerReader && (!writer || mayBeFloat(*writer) ||
-                                          (requantized && isPlain));
-    options.dequantized = options.integerLayerWritesU8 && floatReader &&
-                          (!requantized || readers.size() > 1);
-  }
+  for (size_t id = 0; id < all.size(); ++id)
+    if (!graph.tensors[id].isConstant() &&
+        graph.tensors[id].type == rt::ElementType::F32)
+      all[id] = listOptions(graph, flow[id], candidates);
   return all;
 }
 

@@ -95,11 +95,17 @@ std::string_view textAttribute(const rt::Layer &layer, std::string_view name) {
   return text ? std::string_view(*text) : std::string_view();
 }
 
-rt::Layer makeConversion(std::string name, rt::TensorId input,
-                         rt::TensorId output, rt::ElementType to) {
-  return {std::move(name),
-          to == rt::ElementType::F32 ? "dequantize" : "quantize",
-          rt::Precision::QInt8,
+rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,
+                         rt::TensorId output) {
+  rt::ElementType from = graph.tensors[input].type;
+  rt::ElementType to = graph.tensors[output].type;
+  std::string op = from == rt::ElementType::F32 ? "quantize"
+                   : to == rt::ElementType::F32 ? "dequantize"
+                                                : "requantize";
+  bool isWide = op == "quantize" && to == rt::ElementType::I16;
+  return {concat(graph.tensors[input].name, ".", op, isWide ? "16" : ""),
+          op,
+          rt::conversionPrecision(from, to),
           {input},
           {output},
           {}};

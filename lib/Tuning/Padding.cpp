@@ -34,8 +34,9 @@ public:
 
   Padding run() {
     static const std::set<std::string_view> aligned = {
-        "binary", "cast",     "compare", "cumsum", "dequantize", "math",
-        "norm",   "quantize", "reduce",  "select", "softmax",    "unary"};
+        "binary", "cast",    "compare",  "cumsum", "dequantize",
+        "math",   "norm",    "quantize", "reduce", "requantize",
+        "select", "softmax", "unary"};
     static const std::map<std::string_view, void (Tracer::*)()> rules = {
         {"attention", &Tracer::rows},
         {"batch_matmul", &Tracer::batchMatMul},

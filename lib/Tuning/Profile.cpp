@@ -40,17 +40,18 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
 
 /// `graph` with every layer that may have `precision` quantized. Nothing
 /// converts between its layers, so only pieces of it can run.
-Result<rt::Graph> quantizeAll(rt::Graph graph, const Ranges &ranges,
+Result<rt::Graph> quantizeAll(rt::Graph graph, const PlanInputs &inputs,
                               const Candidates &candidates,
-                              rt::Precision precision, Sources sources) {
+                              rt::Precision precision) {
+  Sources sources = inputs.sources;
   sources.resize(graph.tensors.size());
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : candidates)
     precisions.push_back(layer.contains(precision) ? precision
                                                    : rt::Precision::F32);
   if (isStatic(precision)) {
-    std::vector<rt::Quantization> parameters =
-        chooseParameters(graph, precisions, ranges);
+    std::vector<rt::Quantization> parameters = chooseParameters(
+        graph, precisions, inputs)[rt::activationType(precision)];
     // Plain operands read a copy that stays as it is.
     for (rt::Layer &layer : graph.layers)
       for (size_t i = 0; i < layer.inputs.size(); ++i)
@@ -80,12 +81,20 @@ struct Version {
 };
 using Versions = std::map<rt::Precision, Version>;
 
-rt::Graph conversionPiece(const rt::Tensor &from, const rt::Tensor &to) {
+rt::Graph conversionPiece(const rt::Tensor &real, rt::ElementType from,
+                          rt::ElementType to) {
   rt::Graph piece;
-  piece.name = from.name;
-  piece.inputs.push_back({"input", piece.addTensor(from)});
-  piece.outputs.push_back({"output", piece.addTensor(to)});
-  piece.layers.push_back(makeConversion(from.name, 0, 1, to.type));
+  piece.name = real.name;
+  auto add = [&](rt::ElementType type) {
+    return piece.addTensor(
+        {real.name, type, real.shape,
+         type == rt::ElementType::F32
+             ? rt::Quantization()
+             : quantization::activationParameters(-1, 1, type)});
+  };
+  piece.inputs.push_back({"input", add(from)});
+  piece.outputs.push_back({"output", add(to)});
+  piece.layers.push_back(makeConversion(piece, 0, 1));
   return piece;
 }
 
@@ -104,6 +113,7 @@ public:
     profile.layers.resize(floats.layers.size());
     profile.quantize.resize(floats.tensors.size());
     profile.dequantize.resize(floats.tensors.size());
+    profile.requantize.resize(floats.tensors.size());
     Progress progress("profiling", floats.layers.size() + 1);
     for (size_t first = 0; first < floats.layers.size(); ++first) {
       for (size_t count = 1;
@@ -114,15 +124,10 @@ public:
           TUNE_TRY(timeChain(first, count, precision, profile.layers[first]));
       TUNE_TRY(progress.advance());
     }
-    for (size_t id = 0; id < floats.tensors.size(); ++id) {
-      const rt::Tensor &real = floats.tensors[id];
-      const rt::Tensor &stored =
-          versions.at(rt::Precision::QInt8).graph.tensors[id];
-      if (storage[id].quantized)
-        TUNE_TRY(time(conversionPiece(real, stored), profile.quantize[id]));
-      if (storage[id].dequantized)
-        TUNE_TRY(time(conversionPiece(stored, real), profile.dequantize[id]));
-    }
+    for (size_t id = 0; id < floats.tensors.size(); ++id)
+      for (auto [from, to] : storage[id].conversions)
+        TUNE_TRY(time(conversionPiece(floats.tensors[id], from, to),
+                      (profile.*Profile::conversions(from, to))[id]));
     TUNE_TRY(progress.advance());
     return profile;
   }
@@ -140,14 +145,15 @@ private:
       return time(piece, timings);
 
     rt::TensorId result = floats.layers[first + count - 1].outputs[0];
-    Timings writingU8;
-    if (storage[result].integerLayerWritesU8)
-      TUNE_TRY(time(piece, writingU8));
-    timings.insert(timings.end(), writingU8.begin(), writingU8.end());
-    if (!storage[result].integerLayerWritesF32)
+    rt::ElementType own = rt::activationType(precision);
+    Timings writingOwn;
+    if (storage[result].writesOwn.contains(own))
+      TUNE_TRY(time(piece, writingOwn));
+    timings.insert(timings.end(), writingOwn.begin(), writingOwn.end());
+    if (!storage[result].writesFloat.contains(own))
       return {};
     piece.tensors[piece.outputs[0].tensor] = floats.tensors[result];
-    return time(piece, timings, /*writesFloat=*/true, writingU8);
+    return time(piece, timings, /*writesFloat=*/true, writingOwn);
   }
 
   /// Appends the best routines for all of `piece` to `timings`. If any routines
@@ -208,15 +214,14 @@ private:
 
 } // namespace
 
-Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
+Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
                              const Candidates &candidates,
-                             const rt::Target &target, const Sources &sources,
-                             bool keepEachPacking) {
+                             const rt::Target &target, bool keepEachPacking) {
   Dataflow flow = analyzeDataflow(graph);
   Versions versions;
   for (rt::Precision precision : rt::allPrecisions) {
     Result<rt::Graph> version =
-        quantizeAll(graph, ranges, candidates, precision, sources);
+        quantizeAll(graph, inputs, candidates, precision);
     TUNE_TRY(version);
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};

@@ -70,7 +70,7 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
   case rt::ElementType::I64:
     return convert(int64_t{});
   case rt::ElementType::U8:
-  case rt::ElementType::Bool:
+  default:
     break;
   }
   return convert(uint8_t{});

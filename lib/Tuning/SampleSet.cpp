@@ -76,6 +76,13 @@ Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
   return set;
 }
 
+std::vector<int64_t> SampleSet::pick(int64_t most) const {
+  std::vector<int64_t> samples(std::min(most, count()));
+  for (int64_t i = 0; i < std::ssize(samples); ++i)
+    samples[i] = i * count() / std::ssize(samples);
+  return samples;
+}
+
 Status SampleSet::describeInputs() {
   auto described = data::describeInputs(graphsOf(entries));
   TUNE_TRY(described);

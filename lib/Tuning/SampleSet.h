@@ -21,6 +21,10 @@ public:
   int64_t count() const { return std::ssize(entryOfSample); }
   size_t entryOf(int64_t sample) const { return entryOfSample[sample]; }
 
+  /// At most `most` of the samples that may be fitted to, evenly spread and
+  /// ascending.
+  std::vector<int64_t> pick(int64_t most) const;
+
   /// Each thread needs its own.
   Result<std::unique_ptr<data::SampleReader>> createReader() const {
     return source->createReader(specs);

@@ -15,10 +15,18 @@ namespace {
 enum StoredAs : solver::Format {
   F32,
   U8,
-  /// The f32 result of an integer layer, which no integer layer may read: for
-  /// such a reader the layer would have written u8.
-  F32ForFloatReaders,
+  I16,
+  /// The f32 result of an integer layer, which no layer may read in that
+  /// layer's own type: for such a reader it would have written that.
+  F32NotForU8,
+  F32NotForI16,
 };
+
+StoredAs formatOf(rt::ElementType type) {
+  return type == rt::ElementType::U8    ? U8
+         : type == rt::ElementType::I16 ? I16
+                                        : F32;
+}
 
 /// The first of the fastest timings of one case, or null.
 const Timing *findFastest(const Timings &timings, rt::Precision precision,
@@ -61,9 +69,9 @@ Error missingTiming(std::string_view what, std::string_view name) {
 class PrecisionProblem {
 public:
   PrecisionProblem(const rt::Graph &graph, const Candidates &candidates,
-                   const Profile &profile)
+                   const Profile &profile, const Penalties &penalties)
       : graph(graph), candidates(candidates), profile(profile),
-        flow(analyzeDataflow(graph)),
+        penalties(penalties), flow(analyzeDataflow(graph)),
         storage(listStorageOptions(graph, candidates)),
         problem(startProblem(graph)) {}
 
@@ -81,43 +89,57 @@ public:
     Result<solver::Assignment> answer = solver::solveAssignment(problem);
     TUNE_TRY(answer);
     PrecisionChoice choice{std::vector<rt::Precision>(graph.layers.size()),
-                           answer->exact};
-    for (int chosen : answer->candidates)
-      for (int layer : problem.candidates[chosen].layers)
+                           answer->exact, answer->cost};
+    for (int chosen : answer->candidates) {
+      for (int layer : problem.candidates[chosen].layers) {
         choice.precisions[layer] = precisions[chosen];
+        choice.nanoseconds -= penaltyOf(layer, precisions[chosen]);
+      }
+    }
     return choice;
   }
 
 private:
+  double penaltyOf(size_t layer, rt::Precision precision) const {
+    return penalties.empty() || !penalties[layer].contains(precision)
+               ? 0
+               : penalties[layer].at(precision);
+  }
+
   Status addChain(size_t first, size_t count, rt::Precision precision) {
     if (!isStatic(precision))
       return addCase(first, count, precision, F32);
     rt::TensorId result = graph.layers[first + count - 1].outputs[0];
-    if (storage[result].integerLayerWritesU8)
-      TUNE_TRY(addCase(first, count, precision, U8));
-    if (storage[result].integerLayerWritesF32)
+    rt::ElementType own = rt::activationType(precision);
+    if (storage[result].writesOwn.contains(own))
+      TUNE_TRY(addCase(first, count, precision, formatOf(own)));
+    if (storage[result].writesFloat.contains(own))
       TUNE_TRY(addCase(first, count, precision,
-                       flow[result].isReadPlain ? F32 : F32ForFloatReaders));
+                       flow[result].isReadPlain ? F32
+                       : formatOf(own) == U8    ? F32NotForU8
+                                                : F32NotForI16));
     return {};
   }
 
   Status addCase(size_t first, size_t count, rt::Precision precision,
                  StoredAs written) {
-    bool integer = isStatic(precision);
-    const Timing *timing = findFastest(profile.layers[first], precision, count,
-                                       integer && written != U8);
+    StoredAs read = formatOf(rt::activationType(precision));
+    const Timing *timing =
+        findFastest(profile.layers[first], precision, count, written != read);
     if (!timing && count > 1)
       return {};
     if (!timing && hasChoice(candidates[first]))
       return missingTiming(concat(toString(precision), " on layer"),
                            graph.layers[first].name);
     solver::Candidate candidate = cover(first, count, timing);
+    for (int layer : candidate.layers)
+      candidate.cost += penaltyOf(layer, precision);
     // Plain operands are served like model outputs, whoever reads them.
     for (rt::TensorId input : externalInputs(graph, first, count))
       if (std::ranges::any_of(flow[input].roundingReaders, [&](size_t reader) {
             return reader >= first && reader < first + count;
           }))
-        candidate.reads.push_back({input, integer ? U8 : F32});
+        candidate.reads.push_back({input, read});
     candidate.writes = {{graph.layers[first + count - 1].outputs[0], written}};
     problem.candidates.push_back(std::move(candidate));
     precisions.push_back(precision);
@@ -130,27 +152,29 @@ private:
       costs.inputFormat = F32;
     if (flow[id].isReadPlain)
       costs.outputFormat = F32;
-    costs.conversion[F32ForFloatReaders][F32] = 0;
-    auto allow = [&](StoredAs from, StoredAs to,
-                     const Timings &timings) -> Status {
+    for (auto [from, to] : storage[id].conversions) {
       const Timing *timing =
-          findFastest(timings, rt::Precision::QInt8, 1, false);
+          findFastest((profile.*Profile::conversions(from, to))[id],
+                      rt::conversionPrecision(from, to), 1, false);
       if (!timing)
-        return missingTiming(to == U8 ? "quantizing" : "dequantizing",
+        return missingTiming(from == rt::ElementType::F32 ? "quantizing"
+                             : to == rt::ElementType::F32 ? "dequantizing"
+                                                          : "requantizing",
                              graph.tensors[id].name);
-      costs.conversion[from][to] = static_cast<double>(timing->nanoseconds);
-      return {};
-    };
-    if (storage[id].quantized)
-      TUNE_TRY(allow(F32, U8, profile.quantize[id]));
-    if (storage[id].dequantized)
-      TUNE_TRY(allow(U8, F32, profile.dequantize[id]));
+      costs.conversion[formatOf(from)][formatOf(to)] =
+          static_cast<double>(timing->nanoseconds);
+    }
+    costs.conversion[F32NotForU8][F32] = costs.conversion[F32NotForI16][F32] =
+        0;
+    costs.conversion[F32NotForU8][I16] = costs.conversion[F32][I16];
+    costs.conversion[F32NotForI16][U8] = costs.conversion[F32][U8];
     return {};
   }
 
   const rt::Graph &graph;
   const Candidates &candidates;
   const Profile &profile;
+  const Penalties &penalties;
   Dataflow flow;
   std::vector<StorageOptions> storage;
   solver::AssignmentProblem problem;
@@ -162,13 +186,26 @@ private:
 
 Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
                                          const Candidates &candidates,
-                                         const Profile &profile) {
+                                         const Profile &profile,
+                                         const Penalties &penalties) {
   if (std::ranges::any_of(candidates, hasChoice))
-    return PrecisionProblem(graph, candidates, profile).solve();
+    return PrecisionProblem(graph, candidates, profile, penalties).solve();
   PrecisionChoice choice;
   for (const LayerCandidates &layer : candidates)
     choice.precisions.push_back(layer.members().front());
   return choice;
+}
+
+Result<double> predictNanoseconds(const rt::Graph &graph,
+                                  std::span<const rt::Precision> precisions,
+                                  const Profile &profile) {
+  Candidates candidates;
+  for (rt::Precision precision : precisions)
+    candidates.push_back({{precision}, ""});
+  Result<PrecisionChoice> choice =
+      PrecisionProblem(graph, candidates, profile, {}).solve();
+  TUNE_TRY(choice);
+  return choice->nanoseconds;
 }
 
 Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,

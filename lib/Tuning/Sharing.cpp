@@ -14,7 +14,8 @@ void forEachList(const rt::Graph &graph, ProfileT &profile, Visit visit) {
   for (size_t i = 0; i < graph.layers.size(); ++i)
     visit(sharedName(graph.layers[i]), profile.layers[i]);
   for (size_t id = 0; id < graph.tensors.size(); ++id) {
-    visit("to u8 " + graph.tensors[id].name, profile.quantize[id]);
+    visit("from f32 " + graph.tensors[id].name, profile.quantize[id]);
+    visit("between " + graph.tensors[id].name, profile.requantize[id]);
     visit("to f32 " + graph.tensors[id].name, profile.dequantize[id]);
   }
 }

@@ -3,6 +3,7 @@
 #ifndef TUNE_QUANT_RESTORELAYER_H
 #define TUNE_QUANT_RESTORELAYER_H
 
+#include "tune/Quant/Parameters.h"
 #include "tune/Quant/Source.h"
 #include "tune/Runtime/Graph.h"
 
@@ -13,11 +14,12 @@ namespace tune::quantization {
 bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
                      const SourceConstants &source);
 
-/// Like quantizeLayer(), to which it falls back unless canRestoreLayer(), but
-/// with the source's integers. The one exception is a channel whose sum could
-/// pass 32 bits: its scale is doubled until it fits.
+/// Like quantizeLayer(), to which it falls back at 16 bits or unless
+/// canRestoreLayer(), but with the source's integers. The one exception is a
+/// channel whose sum could pass 32 bits: its scale is doubled until it fits.
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
-                    const SourceConstants &source);
+                    const SourceConstants &source,
+                    Granularity granularity = Granularity::Channel);
 
 } // namespace tune::quantization
 

@@ -16,16 +16,19 @@
 namespace tune::rt {
 
 /// A layer's numerics.
-enum class Precision : uint8_t { F32, QInt8, QInt8Dyn };
+enum class Precision : uint8_t { F32, QInt8, QInt8Dyn, QInt16x8, QInt16 };
 
 constexpr Precision allPrecisions[] = {Precision::F32, Precision::QInt8,
-                                       Precision::QInt8Dyn};
+                                       Precision::QInt8Dyn, Precision::QInt16x8,
+                                       Precision::QInt16};
 
-/// "cpu", "cpu:qint8" or "cpu:qint8dyn".
+/// "cpu", "cpu:qint8", "cpu:qint8dyn", "cpu:qint16x8" or "cpu:qint16".
 std::string_view toString(Precision precision);
 std::optional<Precision> parsePrecision(std::string_view name);
 /// The type in which layers of this precision read activations.
 ElementType activationType(Precision precision);
+ElementType weightType(Precision precision);
+ElementType biasType(Precision precision);
 
 /// An index into Graph::tensors.
 using TensorId = int32_t;

@@ -51,10 +51,11 @@
 //              kind (equal, not_equal, less, less_equal). Gives bool
 //   select     condition (bool), lhs, rhs
 //   cast       input
-//              to (f32, u8, i8, i16, i32, i64, bool). f32 truncates and
-//              saturates; integers wrap
-//   quantize   input (f32 to u8)
-//   dequantize input (u8 to f32)
+//              to (the name of an element type). f32 truncates and saturates;
+//              integers wrap
+//   quantize   input (f32 to u8, i8 or i16)
+//   dequantize input (one of those to f32)
+//   requantize input (one of those to another, or to other parameters)
 //
 // Moving data
 //   reshape    input
@@ -90,8 +91,14 @@
 // At `cpu:qint8` activations are u8 with one scale, weights are i8 with one
 // zero point and one scale or one for each output channel, and a bias is i32 in
 // units of input scale times weight scale; its own scales are not read.
-// Operands of the role Plain are as at `cpu`. Both conversions are `cpu:qint8`
-// layers.
+// Operands of the role Plain are as at `cpu`.
+//
+// At `cpu:qint16x8` and `cpu:qint16` activations are i16, weights are i8 and
+// i16, all with zero point 0, and a bias is i64. They have the ops of
+// `cpu:qint8`, except for products of activations.
+//
+// A conversion has the precision of its input, or of its result if the input is
+// f32: `cpu:qint16x8` for i16, else `cpu:qint8`.
 //
 // At `cpu:qint8dyn`, which matmul alone has, the weights are as at `cpu:qint8`
 // and all else is f32. Each row of the input is scaled to u8 as it is read.
@@ -177,6 +184,12 @@ Result<ElementType> inferType(const OpInfo &op, OperandTypes types,
 /// Whether an op with these attributes has a routine of this precision.
 bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
                        Precision precision);
+
+/// The precision of a conversion between these types.
+Precision conversionPrecision(ElementType from, ElementType to);
+
+/// No sum of a 16-bit layer, with its bias, can be larger. So f64 holds it.
+constexpr int64_t maxWideSum = int64_t{1} << 53;
 
 /// Checks one layer's shapes, attributes, types and scales. It reads the data
 /// of no constant, and leaves to verify() whether operands are constant. The

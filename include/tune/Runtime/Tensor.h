@@ -13,7 +13,18 @@
 namespace tune::rt {
 
 /// The values are stored in `.tuned` files.
-enum class ElementType : uint8_t { F32, U8, I8, I16, I32, I64, Bool };
+enum class ElementType : uint8_t {
+  F32,
+  U8,
+  I8,
+  I16,
+  I32,
+  I64,
+  Bool,
+  F16,
+  BF16
+};
+constexpr ElementType lastElementType = ElementType::BF16;
 
 size_t elementSize(ElementType type);
 /// "f32", "u8", ...

@@ -37,6 +37,7 @@ public:
   void remove(llvm::ArrayRef<llvm::StringRef> names);
 
   tuning::Ranges getRanges() const;
+  tuning::PlanInputs getPlanInputs() const;
   /// Empty if the function has not been calibrated.
   std::string getCalibrationMethod() const;
 

@@ -9,7 +9,8 @@
 namespace tune::tuning {
 
 /// The precisions that a `routines` option stands for. With no names, a model
-/// that has no ranges stays float, and a quantized source stays int8.
+/// that has no ranges stays float, a quantized source stays int8, and others
+/// may take all but `cpu:qint16`, which is slower than float.
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
                                    const Ranges &ranges,
                                    const Sources &sources = {});
@@ -38,10 +39,11 @@ std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
 
 /// What may happen to a tensor, whichever candidates are chosen.
 struct StorageOptions {
-  bool integerLayerWritesU8 = false;
-  bool integerLayerWritesF32 = false;
-  bool quantized = false;
-  bool dequantized = false;
+  /// The integer activation types at which its writer may store that type, and
+  /// those at which it may store f32.
+  std::set<rt::ElementType> writesOwn, writesFloat;
+  /// From and to.
+  std::set<std::pair<rt::ElementType, rt::ElementType>> conversions;
 };
 
 /// One entry for each tensor.

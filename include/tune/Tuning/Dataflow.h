@@ -55,9 +55,9 @@ inline bool isConversion(const rt::Layer &layer) {
   return integerResultOf(layer) == rt::IntegerResult::Conversion;
 }
 
-/// A layer that converts `input` to `output`, which is of type `to`.
-rt::Layer makeConversion(std::string name, rt::TensorId input,
-                         rt::TensorId output, rt::ElementType to);
+/// A layer that converts `input` to `output`, named after the former.
+rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,
+                         rt::TensorId output);
 
 } // namespace tune::tuning
 

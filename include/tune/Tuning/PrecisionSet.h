@@ -13,7 +13,7 @@ inline bool isStatic(rt::Precision precision) {
   return rt::activationType(precision) != rt::ElementType::F32;
 }
 
-/// What messages call it: "float", "int8" or "dynamic int8".
+/// What messages call it, such as "float" or "dynamic int8".
 std::string_view describe(rt::Precision precision);
 
 class PrecisionSet {

@@ -5,6 +5,7 @@
 
 #include "tune/Runtime/Isa.h"
 #include "tune/Tuning/Candidates.h"
+#include "tune/Tuning/Plan.h"
 
 namespace tune::tuning {
 
@@ -21,18 +22,25 @@ using Timings = std::vector<Timing>;
 struct Profile {
   /// One entry for each layer.
   std::vector<Timings> layers;
-  /// One entry for each tensor.
+  /// One entry for each tensor. The routines' precisions tell u8 from i16.
   std::vector<Timings> quantize;
   std::vector<Timings> dequantize;
+  std::vector<Timings> requantize;
+
+  /// Which of those holds the conversions between two types.
+  static auto conversions(rt::ElementType from, rt::ElementType to) {
+    return from == rt::ElementType::F32 ? &Profile::quantize
+           : to == rt::ElementType::F32 ? &Profile::dequantize
+                                        : &Profile::requantize;
+  }
 };
 
 /// Times every routine and conversion that `candidates` could lead to in a
 /// float graph, and keeps the fastest few for each case, or else the fastest
 /// of each packing, for sharePacking() to choose from.
-Result<Profile> profileGraph(const rt::Graph &graph, const Ranges &ranges,
+Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
                              const Candidates &candidates,
                              const rt::Target &target,
-                             const Sources &sources = {},
                              bool keepEachPacking = false);
 
 } // namespace tune::tuning

@@ -12,13 +12,25 @@ struct PrecisionChoice {
   std::vector<rt::Precision> precisions;
   /// False if the graph was too wide to prove that nothing is faster.
   bool exact = true;
+  /// By the profile, without penalties; 0 if no layer had a choice.
+  double nanoseconds = 0;
 };
+
+/// For each layer, what a precision costs besides its time, in nanoseconds.
+/// None is negative, and one that is left out is 0.
+using Penalties = std::vector<std::map<rt::Precision, double>>;
 
 /// The precisions that make a float graph fastest, conversions included. The
 /// profile is read only if some layer has a choice.
 Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
                                          const Candidates &candidates,
-                                         const Profile &profile);
+                                         const Profile &profile,
+                                         const Penalties &penalties = {});
+
+/// The time that the profile gives to these precisions, conversions included.
+Result<double> predictNanoseconds(const rt::Graph &graph,
+                                  std::span<const rt::Precision> precisions,
+                                  const Profile &profile);
 
 /// The fastest calls for a graph whose precisions and types are final, given
 /// the timings of each layer. A layer with none takes its default routine.

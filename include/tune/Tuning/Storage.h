@@ -11,31 +11,34 @@
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
 
+#include <set>
+
 namespace tune::tuning {
 
 /// One entry for each tensor.
 using Ranges = std::vector<std::optional<solver::Range>>;
 
+/// The types that a computed f32 tensor can have besides.
+constexpr rt::ElementType integerTypes[] = {rt::ElementType::U8,
+                                            rt::ElementType::I16};
+
 struct Storage {
-  /// Whether its writer stores u8.
-  bool integer = false;
-  /// Whether a copy in the other type follows the writer.
-  bool converted = false;
+  /// As its writer stores it. F32 also for what is left as it is.
+  rt::ElementType type = rt::ElementType::F32;
+  /// The other types in which it is read. Conversions follow the writer.
+  std::set<rt::ElementType> copies;
+
+  bool existsAs(rt::ElementType wanted) const {
+    return type == wanted || copies.contains(wanted);
+  }
 };
 
 /// The storage of each tensor of a float graph, given each layer's precision.
-/// A requantizing layer writes f32 if its result is a model output or a Plain
-/// operand, or if no layer of a static precision reads it. Constants and
-/// tensors that are not f32 are never converted.
+/// A requantizing layer writes its own activation type if a layer reads that,
+/// unless the result is a model output or a Plain operand; else it writes f32.
+/// Constants and tensors that are not f32 are never converted.
 std::vector<Storage> planStorage(const rt::Graph &graph,
                                  std::span<const rt::Precision> precisions);
-
-/// The u8 parameters of each computed tensor that has a range, or that an
-/// integer layer writes with its input's parameters; empty for the others.
-std::vector<rt::Quantization>
-chooseParameters(const rt::Graph &graph,
-                 std::span<const rt::Precision> precisions,
-                 const Ranges &ranges);
 
 } // namespace tune::tuning
 

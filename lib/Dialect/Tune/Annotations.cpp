@@ -151,17 +151,23 @@ Schema::Schema() {
 
   const std::vector<Field> onTensors = {
       {annotation::range.str(), range},
+      {annotation::wideRange.str(), range},
       {annotation::qparams.str(), qparams},
+      {annotation::wideQParams.str(), record({{"scale", scale}})},
       {annotation::sourceRange.str(), range},
       {annotation::sourceQParams.str(), qparams},
       {annotation::quantizeTimings.str(), timings},
-      {annotation::dequantizeTimings.str(), timings}};
+      {annotation::dequantizeTimings.str(), timings},
+      {annotation::requantizeTimings.str(), timings}};
   onArguments = onResults = {{TuneDialect::portNameAttr.str(), text}};
   onOps = {
       {annotation::timings.str(), timings},
       {annotation::pin.str(), routine},
       {annotation::sensitivity.str(), dictionaryOf(number)},
       {annotation::precision.str(), precision},
+      {annotation::granularity.str(),
+       expect<StringAttr>(R"("tensor")",
+                          [](StringAttr name) { return name == "tensor"; })},
       {annotation::floatReason.str(), text},
       {annotation::call.str(), record(call)},
       {annotation::sourceWeights.str(),

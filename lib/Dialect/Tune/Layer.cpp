@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "llvm/ADT/DenseSet.h"
 
@@ -87,16 +88,32 @@ rt::Attributes tune::detail::getLayerAttributes(Operation *op) {
 
 rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   const rt::OpInfo &info = getOpInfo(op->getName());
-  auto isQuantized = [&](unsigned index) {
-    return index < op->getNumOperands() &&
-           isa<quant::QuantizedType>(
-               getElementTypeOrSelf(op->getOperand(index)));
+  // F32 for all that is not quantized.
+  auto typeOf = [](Value value) {
+    auto type = dyn_cast<quant::QuantizedType>(getElementTypeOrSelf(value));
+    return !type                                 ? rt::ElementType::F32
+           : type.getStorageType().isInteger(16) ? rt::ElementType::I16
+                                                 : rt::ElementType::U8;
   };
-  if (info.integerResult == rt::IntegerResult::Conversion || isQuantized(0))
+  rt::ElementType input = typeOf(op->getOperand(0));
+  if (info.integerResult == rt::IntegerResult::Conversion)
+    return rt::conversionPrecision(input, typeOf(op->getResult(0)));
+  rt::ElementType weights =
+      op->getNumOperands() > 1 &&
+              info.operandAt(1).role == rt::OperandRole::Weights
+          ? typeOf(op->getOperand(1))
+          : rt::ElementType::F32;
+  if (input == rt::ElementType::F32)
+    return weights == input ? rt::Precision::F32 : rt::Precision::QInt8Dyn;
+  if (input != rt::ElementType::I16)
     return rt::Precision::QInt8;
-  return isQuantized(1) && info.operandAt(1).role == rt::OperandRole::Weights
-             ? rt::Precision::QInt8Dyn
-             : rt::Precision::F32;
+  // Without weights, the two 16-bit precisions differ in name alone.
+  auto selected = op->getAttrOfType<StringAttr>(annotation::precision);
+  return weights == input || (weights == rt::ElementType::F32 && selected &&
+                              rt::parsePrecision(selected.getValue()) ==
+                                  rt::Precision::QInt16)
+             ? rt::Precision::QInt16
+             : rt::Precision::QInt16x8;
 }
 
 LogicalResult tune::detail::verifyLayer(Operation *op) {

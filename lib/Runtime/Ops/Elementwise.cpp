@@ -96,6 +96,7 @@ void addElementwiseOps(std::vector<OpInfo> &ops) {
                  }});
   ops.push_back({"quantize", single, {}, Conversion, sameShape, allAlike});
   ops.push_back({"dequantize", single, {}, Conversion, sameShape, allAlike});
+  ops.push_back({"requantize", single, {}, Conversion, sameShape, allAlike});
 }
 
 } // namespace tune::rt

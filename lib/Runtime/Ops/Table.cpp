@@ -108,8 +108,16 @@ bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
     return op.integerResult != IntegerResult::Conversion;
   if (precision == Precision::QInt8Dyn)
     return op.name == "matmul";
+  if (precision != Precision::QInt8)
+    return false;
   return op.integerResult != IntegerResult::Unsupported &&
          (!op.hasIntegerForm || op.hasIntegerForm(attributes));
+}
+
+Precision conversionPrecision(ElementType from, ElementType to) {
+  return (from == ElementType::F32 ? to : from) == ElementType::I16
+             ? Precision::QInt16x8
+             : Precision::QInt8;
 }
 
 int64_t countMacs(const Graph &graph, const Layer &layer) {

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <random>
 
 namespace tune::tuning {
@@ -16,7 +17,7 @@ using enum rt::Precision;
 rt::Graph makeGraph(std::mt19937 &random) {
   rt::Graph graph;
   graph.inputs = {{"x", graph.addTensor({"x", rt::ElementType::F32, {4}})}};
-  constexpr int layers = 8;
+  constexpr int layers = 7;
   for (int i = 0; i < layers; ++i) {
     auto pick = [&] {
       return random() % 2 ? i : static_cast<int>(random() % (i + 1));
@@ -40,42 +41,58 @@ rt::Graph makeGraph(std::mt19937 &random) {
   return graph;
 }
 
-/// Each layer has three timings: f32, int8 to u8, and int8 to f32, which is
-/// never slower than int8 to u8 and a conversion.
+constexpr rt::Precision choices[] = {F32, QInt8, QInt16x8};
+
+/// Writing f32 is never slower than writing integers and converting them.
 Profile makeProfile(const rt::Graph &graph, std::mt19937 &random) {
   auto draw = [&](int64_t min, int64_t max) {
     return std::uniform_int_distribution(min, max)(random);
   };
-  const rt::Call integer{{"cpu:qint8"}};
+  const rt::Call narrow{{"cpu:qint8"}}, wide{{"cpu:qint16x8"}};
+  auto both = [&](int64_t min, int64_t max) {
+    return Timings{{narrow, false, draw(min, max)},
+                   {wide, false, draw(min, max)}};
+  };
   Profile profile;
   for (size_t id = 0; id < graph.tensors.size(); ++id) {
-    profile.quantize.push_back({{integer, false, draw(1, 40)}});
-    profile.dequantize.push_back({{integer, false, draw(10, 40)}});
+    profile.quantize.push_back(both(1, 20));
+    profile.dequantize.push_back(both(10, 40));
+    profile.requantize.push_back(both(30, 40));
   }
   for (size_t i = 0; i < graph.layers.size(); ++i) {
-    int64_t time = draw(10, 70);
-    profile.layers.push_back({{{{"cpu"}}, false, draw(1, 100)},
-                              {integer, false, time},
-                              {integer, true, time + draw(-10, 10)}});
+    Timings &timings = profile.layers.emplace_back();
+    timings.push_back({{{"cpu"}}, false, draw(1, 100)});
+    for (const Timing &own : both(10, 70)) {
+      timings.push_back(own);
+      timings.push_back({own.call, true, own.nanoseconds + draw(-10, 10)});
+    }
   }
   return profile;
 }
 
-/// The time of the graph that tune-quantize makes of these precisions.
-int64_t totalTime(const rt::Graph &graph, const Profile &profile,
-                  const std::vector<rt::Precision> &precisions) {
+/// The time of the plan for these precisions, and its penalties.
+double totalCost(const rt::Graph &graph, const Profile &profile,
+                 const std::vector<rt::Precision> &precisions,
+                 const Penalties &penalties = {}) {
   std::vector<Storage> storage = planStorage(graph, precisions);
-  int64_t total = 0;
+  double total = 0;
   for (size_t i = 0; i < precisions.size(); ++i) {
-    bool writesU8 = storage[graph.layers[i].outputs[0]].integer;
-    size_t timing = precisions[i] == F32 ? 0 : writesU8 ? 1 : 2;
+    bool writesFloat =
+        storage[graph.layers[i].outputs[0]].type == rt::ElementType::F32;
+    size_t timing = precisions[i] == F32
+                        ? 0
+                        : (precisions[i] == QInt8 ? 1 : 3) + writesFloat;
     total += profile.layers[i][timing].nanoseconds;
+    total += penalties.empty() ? 0 : penalties[i].at(precisions[i]);
   }
-  for (size_t id = 0; id < storage.size(); ++id)
-    if (storage[id].converted)
+  for (size_t id = 0; id < storage.size(); ++id) {
+    for (rt::ElementType to : storage[id].copies) {
+      rt::ElementType from = storage[id].type;
+      bool isWide = rt::conversionPrecision(from, to) != QInt8;
       total +=
-          (storage[id].integer ? profile.dequantize : profile.quantize)[id][0]
-              .nanoseconds;
+          (profile.*Profile::conversions(from, to))[id][isWide].nanoseconds;
+    }
+  }
   return total;
 }
 
@@ -90,23 +107,36 @@ TEST(ChoosePrecisions, EqualsBruteForceUnderTheStorageRule) {
     pins[random() % count] = F32;
     Candidates candidates = *listCandidates(
         graph, Ranges(graph.tensors.size(), solver::Range{-1, 1}),
-        seed % 10 != 0 ? PrecisionSet{F32, QInt8} : PrecisionSet{QInt8}, pins);
+        seed % 10 != 0 ? PrecisionSet{F32, QInt8, QInt16x8}
+                       : PrecisionSet{QInt8},
+        pins);
+    Penalties penalties(count);
+    for (auto &layer : penalties)
+      for (rt::Precision precision : choices)
+        layer[precision] = seed % 2 * (random() % 20);
 
-    int64_t best = INT64_MAX;
-    for (unsigned mask = 0; mask < 1U << count; ++mask) {
-      std::vector<rt::Precision> precisions;
-      bool allowed = true;
-      for (size_t i = 0; i < count; ++i) {
-        precisions.push_back(mask >> i & 1 ? QInt8 : F32);
-        allowed = allowed && candidates[i].contains(precisions[i]);
+    double best = INFINITY;
+    std::vector<rt::Precision> precisions;
+    auto tryAll = [&](auto &self) -> void {
+      if (precisions.size() == count) {
+        best = std::min(best, totalCost(graph, profile, precisions, penalties));
+        return;
       }
-      if (allowed)
-        best = std::min(best, totalTime(graph, profile, precisions));
-    }
+      for (rt::Precision next : candidates[precisions.size()].members()) {
+        precisions.push_back(next);
+        self(self);
+        precisions.pop_back();
+      }
+    };
+    tryAll(tryAll);
     Result<PrecisionChoice> choice =
-        choosePrecisions(graph, candidates, profile);
+        choosePrecisions(graph, candidates, profile, penalties);
     ASSERT_TRUE(choice) << seed << ": " << choice.error().message;
-    EXPECT_EQ(totalTime(graph, profile, choice->precisions), best) << seed;
+    EXPECT_EQ(totalCost(graph, profile, choice->precisions, penalties), best)
+        << seed;
+    EXPECT_EQ(*predictNanoseconds(graph, choice->precisions, profile),
+              totalCost(graph, profile, choice->precisions))
+        << seed;
   }
 }
 
@@ -116,7 +146,7 @@ TEST(ProfileGraph, TimesAllThatSelectionNeeds) {
   Ranges ranges(graph.tensors.size(), solver::Range{-1, 1});
   Candidates candidates = *listCandidates(graph, ranges, PrecisionSet::all(),
                                           Pins(graph.layers.size()));
-  Result<Profile> profile = profileGraph(graph, ranges, candidates, {});
+  Result<Profile> profile = profileGraph(graph, {ranges}, candidates, {});
   ASSERT_TRUE(profile) << profile.error().message;
   Result<PrecisionChoice> choice =
       choosePrecisions(graph, candidates, *profile);

@@ -14,9 +14,12 @@ namespace tune::annotation {
 
 // On the layer or the argument that defines a tensor.
 constexpr llvm::StringLiteral range = "tune.range";
+constexpr llvm::StringLiteral wideRange = "tune.wide_range";
 constexpr llvm::StringLiteral qparams = "tune.qparams";
+constexpr llvm::StringLiteral wideQParams = "tune.wide_qparams";
 constexpr llvm::StringLiteral quantizeTimings = "tune.quantize_timings";
 constexpr llvm::StringLiteral dequantizeTimings = "tune.dequantize_timings";
+constexpr llvm::StringLiteral requantizeTimings = "tune.requantize_timings";
 
 // On an argument or a result.
 constexpr llvm::StringLiteral sourcePort = "tune.source_port";
@@ -30,6 +33,7 @@ constexpr llvm::StringLiteral timings = "tune.timings";
 constexpr llvm::StringLiteral pin = "tune.pin";
 constexpr llvm::StringLiteral sensitivity = "tune.sensitivity";
 constexpr llvm::StringLiteral precision = "tune.precision";
+constexpr llvm::StringLiteral granularity = "tune.granularity";
 constexpr llvm::StringLiteral floatReason = "tune.float_reason";
 constexpr llvm::StringLiteral call = "tune.call";
 constexpr llvm::StringLiteral rescaled = "tune.rescaled";

@@ -370,14 +370,21 @@ def Tune_GatherElementsOp : Tune_LayerOp<"gather_elements",
 def Tune_QuantizeOp : Tune_LayerOp<"quantize", (ins Tune_Tensor:$input), "$input"> {
   let summary = "Rounds to the nearest step, ties to even, and saturates";
   let description = [{
-    The input is f32 and the result is u8 with one scale.
+    The input is f32 and the result is u8, i8 or i16 with one scale.
   }];
 }
 
 def Tune_DequantizeOp : Tune_LayerOp<"dequantize", (ins Tune_Tensor:$input), "$input"> {
   let summary = "The real values that integers stand for";
   let description = [{
-    The input is u8 with one scale and the result is f32.
+    The input is u8, i8 or i16 with one scale and the result is f32.
+  }];
+}
+
+def Tune_RequantizeOp : Tune_LayerOp<"requantize", (ins Tune_Tensor:$input), "$input"> {
+  let summary = "The same real values in other steps, ties to even";
+  let description = [{
+    Both the input and the result are u8, i8 or i16 with one scale.
   }];
 }
 

@@ -30,7 +30,7 @@ struct Broadcast : Reader {
   bool isWhole, isSingle;
 };
 
-/// Also dequantize.
+/// Also dequantize and requantize.
 Procedure unary(const Site &site) {
   return forEachElement(
       site, [input = Reader(site, 0), multiplier = multiplierOf(site, 0)](
@@ -230,6 +230,7 @@ Procedure cast(const Site &site) {
 void addElementwise(Procedures &procedures) {
   procedures.insert({{"unary", unary},
                      {"dequantize", unary},
+                     {"requantize", unary},
                      {"quantize", quantize},
                      {"math", math},
                      {"binary", binary},
