@@ -3,6 +3,7 @@
 #ifndef TUNE_TUNING_ENTRY_H
 #define TUNE_TUNING_ENTRY_H
 
+#include "tune/Data/ReadOptions.h"
 #include "tune/Runtime/Graph.h"
 
 namespace tune::tuning {
@@ -34,6 +35,7 @@ struct Entry {
   std::vector<std::vector<std::string>> axes;
   /// The dimensions that the entry point was made for a size of.
   std::vector<std::string> dims;
+  data::ReadOptions readOptions;
   HoldOut holdOut;
   /// Calibration samples that nothing is fitted to because they are not finite
   /// or are far off scale; ascending.
