@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .oracles import Arrays, Ports, open_oracle, run_samples
+from .oracles import Arrays, LiteRt, Oracle, Ports, open_oracle, run_samples
+from .photographs import SCALINGS, read_photographs
+from .quantized import TfliteModel, unrounded
 from .support import BenchmarkError, progress, run_json
 from .tuned import FLOAT, INT8
 
@@ -21,10 +23,9 @@ SAMPLES = 4
 
 # Errors are shares of an output's range.
 MAX_ERROR = 1e-3
-MAX_QUANTIZED_ERROR = 0.05
+# A value near a tie may round either way.
+MAX_STEPS = 1
 MIN_VECTOR_SHARE = 0.9
-# ONNX Runtime's sigmoid is off by 1e-7, which is much for scores that all lie near 0.
-MIN_RANGE = 1e-3
 
 
 @dataclass
@@ -34,20 +35,34 @@ class Row:
     model: str
     refused: bool = False
     float_error: float | None = None
+    layer_steps: int | None = None
     vector_share: float | None = None
     reference_error: float | None = None
     failures: list[str] = field(default_factory=list)
 
 
-def worst_error(actual: Arrays, expected: Arrays) -> float:
-    """The largest difference in any output, over that output's range."""
+def differences(actual: Arrays, expected: Arrays) -> dict[str, float]:
+    """The largest in each output."""
     shapes = [{name: array.shape for name, array in side.items()} for side in (actual, expected)]
     if shapes[0] != shapes[1]:
         raise BenchmarkError(f"the outputs are {shapes[0]}, expected {shapes[1]}")
+    return {
+        name: float(np.abs(actual[name] - array.astype(np.float64)).max())
+        for name, array in expected.items()
+    }
+
+
+def worst_error(actual: Arrays, expected: Arrays, steps: int = 0) -> float:
+    """The largest difference in any output, over that output's range.
+
+    Integers may differ by `steps` before it counts.
+    """
     errors = []
-    for name, array in expected.items():
-        values = array.astype(np.float64)
-        errors.append(np.abs(actual[name] - values).max() / max(np.ptp(values), MIN_RANGE))
+    for name, difference in differences(actual, expected).items():
+        values = expected[name]
+        excess = difference if values.dtype.kind == "f" else max(difference - steps, 0)
+        with np.errstate(divide="ignore"):
+            errors.append(excess and excess / np.ptp(values.astype(np.float64)))
     return float(np.max(errors))
 
 
@@ -87,6 +102,19 @@ def random_samples(ports: Ports) -> Arrays:
     return samples
 
 
+def choose_samples(model: Path, oracle: Oracle, data: Path) -> Arrays:
+    """Photographs for an image model that we know, and else random values."""
+    if model.name not in SCALINGS:
+        return random_samples(oracle.inputs)
+    [(name, (shape, dtype))] = oracle.inputs.items()
+    images = read_photographs(data, SCALINGS[model.name], shape)
+    if name not in oracle.input_parameters:
+        return {name: images}
+    scale, zero_point = oracle.input_parameters[name]
+    steps = np.rint(images / scale) + zero_point
+    return {name: steps.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)}
+
+
 class Check:
     """Compiles and runs one model in a scratch folder."""
 
@@ -124,21 +152,50 @@ class Check:
         else:
             row.failures.append("compiled, expected a refusal")
 
-    def check_float(self, row: Row) -> None:
-        oracle = open_oracle(self.model)
+    def check_float(self, row: Row, data: Path) -> None:
+        source = unrounded(self.model, self.scratch)
+        oracle = open_oracle(source)
         if not self.samples.exists():
             self.samples = self.scratch / "samples.npz"
-            ports = oracle.inputs if oracle else self.declared_ports()
-            np.savez(self.samples, allow_pickle=False, **random_samples(ports))
+            if oracle:
+                samples = choose_samples(self.model, oracle, data)
+            else:
+                samples = random_samples(self.declared_ports())
+            np.savez(self.samples, allow_pickle=False, **samples)
         if not oracle:
             return
         with np.load(self.samples) as file:
             expected = run_samples(oracle, dict(file))
         # The samples also settle symbolic dimensions.
         self.compile("--routines", FLOAT, "--calibration", self.samples)
-        row.float_error = worst_error(self.outputs(), expected)
-        if not row.float_error <= (MAX_QUANTIZED_ERROR if oracle.is_quantized else MAX_ERROR):
+        steps = 0 if source == self.model else MAX_STEPS
+        row.float_error = worst_error(self.outputs(), expected, steps)
+        if not row.float_error <= MAX_ERROR:
             row.failures.append("f32 outputs differ")
+
+    def check_layers(self, row: Row) -> None:
+        """Runs each op of a quantized TFLite model on the integers that LiteRT gave it."""
+        if self.model.suffix != ".tflite":
+            return
+        if not TfliteModel(self.model).has_quantized_activations():
+            return
+        exposed = self.scratch / "exposed.tflite"
+        TfliteModel(self.model).write_exposed(exposed)
+        with np.load(self.samples) as file:
+            inputs = dict(file)
+        expected = run_samples(LiteRt(exposed), inputs)
+        inputs |= {f"{name}.in": values for name, values in expected.items()}
+
+        cut = Check(self.scratch / "cut.tflite", self.tools, self.scratch)
+        shapes = {name: values.shape[1:] for name, values in expected.items()}
+        TfliteModel(self.model).write_cut(cut.model, shapes)
+        np.savez(cut.samples, allow_pickle=False, **inputs)
+        cut.compile()
+        steps = differences(cut.outputs(), expected)
+        worst = max(steps, key=steps.__getitem__)
+        row.layer_steps = int(steps[worst])
+        if row.layer_steps > MAX_STEPS:
+            row.failures.append(f"{worst} differs from LiteRT's")
 
     def check_int8(self, row: Row) -> None:
         path = self.scratch / "recipe.json"
@@ -156,7 +213,7 @@ class Check:
             row.failures.append("int8 outputs differ from the reference routines'")
 
 
-def check_model(model: Path, name: str, tools: Path) -> Row:
+def check_model(model: Path, name: str, data: Path, tools: Path) -> Row:
     progress(f"checking {name}")
     row = Row(name)
     with tempfile.TemporaryDirectory() as scratch:
@@ -165,7 +222,8 @@ def check_model(model: Path, name: str, tools: Path) -> Row:
             if model.name in REFUSALS:
                 check.expect_refusal(row, REFUSALS[model.name])
             else:
-                check.check_float(row)
+                check.check_float(row, data)
+                check.check_layers(row)
                 check.check_int8(row)
         except BenchmarkError as error:
             progress(str(error))
@@ -178,13 +236,15 @@ def format_table(rows: list[Row]) -> str:
         return "" if value is None else format(value, style)
 
     lines = [
-        "| Model | f32 error | MACs on int8 kernels | int8 against reference | Result |",
-        "|---|---|---|---|---|",
+        "| Model | f32 error | Layer steps | MACs on int8 kernels | int8 against reference "
+        "| Result |",
+        "|---|---|---|---|---|---|",
     ]
     for row in rows:
         cells = [
             row.model,
             cell(row.float_error, ".2g"),
+            cell(row.layer_steps, "d"),
             cell(row.vector_share, ".1%"),
             cell(row.reference_error, ".2g"),
             "; ".join(row.failures) or ("refused, as expected" if row.refused else "passed"),
@@ -214,7 +274,7 @@ def main() -> int:
     if not models:
         parser.exit(1, f"error: found no model to check under {folder}\n")
 
-    rows = [check_model(path, name, options.tools) for name, path in models.items()]
+    rows = [check_model(path, name, options.data, options.tools) for name, path in models.items()]
     print(json.dumps({"models": list(map(asdict, rows))}) if options.json else format_table(rows))
     return 1 if any(row.failures for row in rows) else 0
 

@@ -19,7 +19,8 @@ OPEN_SIZE = 160
 
 class Oracle(Protocol):
     inputs: Ports
-    is_quantized: bool
+    # The scale and zero point of each quantized input.
+    input_parameters: dict[str, tuple[float, int]]
 
     def run(self, sample: Arrays) -> Arrays: ...
 
@@ -27,11 +28,13 @@ class Oracle(Protocol):
 class OnnxRuntime:
     def __init__(self, path: Path) -> None:
         graph = onnx.load(path, load_external_data=False).graph
-        self.is_quantized = any(node.op_type == "DequantizeLinear" for node in graph.node)
+        self.input_parameters: dict[str, tuple[float, int]] = {}
         types = {port.name: port.type.tensor_type.elem_type for port in graph.input}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        # Else it may round the activations in front of dequantized weights.
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
         self.session = onnxruntime.InferenceSession(str(path), options)
         self.inputs: Ports = {}
         for port in self.session.get_inputs():
@@ -52,10 +55,11 @@ class LiteRt:
             str(path), experimental_op_resolver_type=OpResolverType.BUILTIN_REF
         )
         self.interpreter.allocate_tensors()
-        self.is_quantized = any(
-            tensor["quantization_parameters"]["scales"].size
-            for tensor in self.interpreter.get_tensor_details()
-        )
+        self.input_parameters: dict[str, tuple[float, int]] = {
+            port["name"]: port["quantization"]
+            for port in self.interpreter.get_input_details()
+            if port["quantization"][0]
+        }
         self.inputs: Ports = {
             port["name"]: (port["shape"].tolist(), np.dtype(port["dtype"]))
             for port in self.interpreter.get_input_details()

@@ -11,9 +11,20 @@ def test_each_output_is_measured_against_its_own_range():
     assert coverage.worst_error(actual, expected) == pytest.approx(0.2)
 
 
-def test_a_tiny_range_does_not_magnify_rounding():
+def test_a_tiny_range_hides_no_error():
     expected = {"y": np.array([0.0, 1e-5])}
-    assert coverage.worst_error({"y": expected["y"] + 1e-7}, expected) == pytest.approx(1e-4)
+    assert coverage.worst_error({"y": expected["y"] + 1e-7}, expected) == pytest.approx(1e-2)
+
+
+def test_a_constant_output_must_be_exact():
+    assert coverage.worst_error({"y": np.ones(2)}, {"y": np.ones(2)}) == 0
+    assert coverage.worst_error({"y": np.ones(2) + 1e-9}, {"y": np.ones(2)}) == np.inf
+
+
+def test_steps_are_allowed_to_integers_alone():
+    expected = {"y": np.array([0, 100])}
+    assert coverage.worst_error({"y": np.array([3, 99])}, expected, steps=1) == 0.02
+    assert coverage.worst_error({"y": np.array([1.0, 4])}, {"y": np.array([0.0, 4])}, 1) == 0.25
 
 
 def test_byte_outputs_do_not_wrap():
