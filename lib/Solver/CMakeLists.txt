@@ -4,6 +4,7 @@ tune_add_library(TuneSolver
     AssignmentEncoding.cpp
     Elimination.cpp
     GuidedSearch.cpp
+    Interval.cpp
     OutputError.cpp
     RangeEstimator.cpp
   LINK TuneSupport)

@@ -8,6 +8,7 @@ tune_add_library(TuneTransforms
     Calibrate.cpp
     EntryPoint.cpp
     EntryPointAnnotations.cpp
+    FiguresAttr.cpp
     Profile.cpp
     Quantize.cpp
     SelectMpq.cpp

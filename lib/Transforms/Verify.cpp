@@ -2,6 +2,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/Passes.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -56,20 +57,17 @@ private:
   Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,
                     bool heldOut, NamedAttrList &fields) {
     Builder builder(&getContext());
-    SmallVector<Attribute> outputs;
+    std::vector<solver::Figures> outputs;
     for (auto [port, error] : llvm::zip(plan.outputs, errors)) {
-      if (error.sqnr() < minSqnr)
-        return Error{llvm::formatv("output '{0}' reaches an SQNR of {1:f2} dB, "
-                                   "below the minimum of {2:f2} dB",
-                                   port.name, error.sqnr(),
-                                   minSqnr.getValue())};
-      outputs.push_back(builder.getDictionaryAttr(
-          {{"name", builder.getStringAttr(port.name)},
-           {"sqnr", builder.getF64FloatAttr(error.sqnr())},
-           {"top1_agreement",
-            builder.getF64FloatAttr(error.top1Agreement())}}));
+      const solver::OutputError::Part *part = error.worstPart();
+      if (double sqnr = error.worstSqnr().value; sqnr < minSqnr)
+        return Error{llvm::formatv("{0}output '{1}' reaches an SQNR of {2:f2} "
+                                   "dB, below the minimum of {3:f2} dB",
+                                   part ? "part " + part->name + " of " : "",
+                                   port.name, sqnr, minSqnr.getValue())};
+      outputs.push_back(solver::summarize(port.name, error));
     }
-    fields.set("outputs", builder.getArrayAttr(outputs));
+    fields.set("outputs", encodeFigures(&getContext(), outputs));
     fields.set("samples", builder.getI64IntegerAttr(errors.front().samples()));
     if (heldOut)
       fields.set("held_out", builder.getUnitAttr());

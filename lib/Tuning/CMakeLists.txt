@@ -9,6 +9,9 @@ tune_add_library(TuneTuning
     Json.cpp
     Masks.cpp
     MpqConfig.cpp
+    Origins.cpp
+    OutputComparer.cpp
+    OutputParts.cpp
     Padding.cpp
     Parameters.cpp
     Plan.cpp
@@ -17,6 +20,7 @@ tune_add_library(TuneTuning
     Profile.cpp
     Recipe.cpp
     RecipeFile.cpp
+    SampleLabels.cpp
     SampleRunner.cpp
     SampleSet.cpp
     Selection.cpp

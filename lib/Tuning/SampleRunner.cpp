@@ -56,7 +56,11 @@ Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
 std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
   auto convert = [&]<typename T>(T) {
     const auto *first = static_cast<const T *>(data);
-    return std::vector<float>(first, first + tensor.size());
+    std::vector<float> values(first, first + tensor.size());
+    if (const rt::Quantization &stored = tensor.quantization; !stored.empty())
+      for (float &value : values)
+        value = stored.scale() * (value - static_cast<float>(stored.zeroPoint));
+    return values;
   };
   switch (tensor.type) {
   case rt::ElementType::F32:

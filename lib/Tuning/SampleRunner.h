@@ -10,7 +10,7 @@
 
 namespace tune::tuning {
 
-/// The elements of a tensor that is not quantized.
+/// The real numbers that the elements of an activation stand for.
 std::vector<float> toFloats(const rt::Tensor &tensor, const void *data);
 
 /// Follows one sample through its run.

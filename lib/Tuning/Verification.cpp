@@ -2,13 +2,12 @@
 
 #include "tune/Tuning/Verification.h"
 
+#include "SampleLabels.h"
 #include "SampleRunner.h"
 #include "Signature.h"
 #include "tune/Runtime/Timing.h"
-#include "tune/Tuning/Masks.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tune::tuning {
 namespace {
@@ -19,13 +18,8 @@ constexpr int64_t maxReferenceValues = (int64_t{16} << 20) / sizeof(float);
 struct Output {
   int64_t sample;
   size_t index;
-  const rt::Tensor &tensor;
   const Padding &padding;
   std::vector<float> values;
-
-  std::vector<float> unpad(std::span<const float> all) const {
-    return dropPadding(all, tensor.shape, padding);
-  }
 };
 
 using OutputHandler = std::function<Status(const Output &)>;
@@ -55,8 +49,8 @@ Result<std::string> visitOutputs(const SampleSet &set, size_t entry,
       for (size_t i = 0; i < outputs.size(); ++i) {
         rt::TensorId id = state.graph.outputs[i].tensor;
         const rt::Tensor &tensor = state.graph.tensors[id];
-        TUNE_TRY(state.handle({sample, i, tensor, padding[id],
-                               toFloats(tensor, outputs[i].data())}));
+        TUNE_TRY(state.handle(
+            {sample, i, padding[id], toFloats(tensor, outputs[i].data())}));
       }
       state.checksum = hashBytes(state.checksum + hashes);
       return {};
@@ -72,29 +66,22 @@ Result<std::string> visitOutputs(const SampleSet &set, size_t entry,
 }
 
 /// The number of output values of one sample.
-Result<int64_t> countOutputValues(const rt::Graph &graph) {
+int64_t countOutputValues(const rt::Graph &graph) {
   int64_t count = 0;
-  for (const rt::Port &port : graph.outputs) {
-    const rt::Tensor &tensor = graph.tensors[port.tensor];
-    if (!tensor.quantization.empty())
-      return makeError("output '", port.name, "' is quantized, expected f32");
-    count += tensor.size();
-  }
+  for (const rt::Port &port : graph.outputs)
+    count += graph.tensors[port.tensor].size();
   return count;
 }
 
 Status record(const SampleSet &set, size_t entry, Reference &reference,
               int jobs) {
   const rt::Graph &graph = set.graph(entry);
-  std::vector<bool> masks = findMasks(graph);
+  OutputComparer comparer(graph, {});
   Result<std::string> checksum = visitOutputs(
       set, entry, reference.samples, jobs, "running the float model",
       [&](const Output &output) -> Status {
         const rt::Port &port = graph.outputs[output.index];
-        if (std::ranges::any_of(output.unpad(output.values), [&](float value) {
-              return std::isnan(value) ||
-                     (std::isinf(value) && !masks[port.tensor]);
-            }))
+        if (!comparer.isComparable(output.index, output.values, output.padding))
           return makeError(set.path(), ": sample ", output.sample, ", output '",
                            port.name,
                            "': the float model gives NaN or infinity");
@@ -107,22 +94,13 @@ Status record(const SampleSet &set, size_t entry, Reference &reference,
   return {};
 }
 
-/// The size of masked elements would hide all error; equal infinities count for
-/// nothing.
-void ignoreMasked(std::span<float> expected, std::span<float> actual) {
-  for (size_t i = 0; i < expected.size(); ++i)
-    if (expected[i] <= maskedScore && actual[i] <= maskedScore)
-      expected[i] = actual[i] = -INFINITY;
-}
-
 Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
                                                  size_t entry,
                                                  const Reference &reference,
                                                  int jobs) {
   const rt::Graph &graph = set.graph(entry);
-  Result<int64_t> values = countOutputValues(graph);
-  TUNE_TRY(values);
-  if (reference.outputs.size() != *values * reference.samples.size())
+  if (reference.outputs.size() !=
+      countOutputValues(graph) * reference.samples.size())
     return makeError("the recorded float outputs are not of this model; run "
                      "tune-calibrate again");
   Error otherData = makeError(
@@ -132,25 +110,18 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
     if (sample >= set.count() || set.entryOf(sample) != entry)
       return otherData;
 
-  std::vector<bool> masks = findMasks(graph);
   std::vector<solver::OutputError> errors(graph.outputs.size());
+  OutputComparer comparer(graph, reference.outputs);
+  Result<SampleLabels> read = SampleLabels::read(set, comparer);
+  SampleLabels labels = read ? std::move(*read) : SampleLabels();
   std::span<const float> rest = reference.outputs;
   Result<std::string> checksum = visitOutputs(
       set, entry, reference.samples, jobs, "verifying",
       [&](const Output &output) -> Status {
-        std::vector<float> actual = output.unpad(output.values);
-        std::vector<float> expected =
-            output.unpad(rest.first(output.values.size()));
+        comparer.compare(output.index, rest.first(output.values.size()),
+                         output.values, output.padding, errors[output.index],
+                         labels.of(output.sample, output.index));
         rest = rest.subspan(output.values.size());
-        if (masks[graph.outputs[output.index].tensor])
-          ignoreMasked(expected, actual);
-        const rt::Shape &shape = output.tensor.shape;
-        size_t classes =
-            shape.size() > 1
-                ? actual.size() /
-                      (shape[0] - std::ranges::count(output.padding[0], true))
-                : 0;
-        errors[output.index].add(expected, actual, classes);
         return {};
       });
   TUNE_TRY(checksum);
@@ -170,11 +141,9 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
   Result<SampleSet> set = SampleSet::open(untuned, data);
   TUNE_TRY(set);
   int64_t largest = 1;
-  for (int64_t sample = 0; sample < set->count(); ++sample) {
-    auto values = countOutputValues(set->graph(set->entryOf(sample)));
-    TUNE_TRY(values);
-    largest = std::max(largest, *values);
-  }
+  for (int64_t sample = 0; sample < set->count(); ++sample)
+    largest =
+        std::max(largest, countOutputValues(set->graph(set->entryOf(sample))));
   int64_t count =
       std::min({set->count(), maxSamples,
                 std::max<int64_t>(maxReferenceValues / largest, 1)});
@@ -201,6 +170,17 @@ measureErrors(Entries entries, const std::string &data,
     all.push_back(std::move(*errors));
   }
   return all;
+}
+
+Status checkLabels(Entries entries, const std::string &data,
+                   std::span<const Reference> references) {
+  Result<SampleSet> set = SampleSet::open(entries, data);
+  TUNE_TRY(set);
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    if (!references[entry].samples.empty())
+      TUNE_TRY(SampleLabels::read(
+          *set, OutputComparer(set->graph(entry), references[entry].outputs)));
+  return {};
 }
 
 Result<std::optional<double>> measureMilliseconds(const rt::Graph &graph,

@@ -5,6 +5,7 @@ tune_add_tool(tune
     CircleOutput.cpp
     Command.cpp
     Compile.cpp
+    Figures.cpp
     Inspect.cpp
     ModelFile.cpp
     Options.cpp

@@ -18,6 +18,8 @@ void declareOptions(CLI::App &app, const Command &command) {
   app.allow_extras();
   app.name("tune " + command.name);
   app.add_option("MODEL");
+  if (!command.secondFile.empty())
+    app.add_option(command.secondFile);
   for (const Option &option : command.options) {
     std::string names =
         option.alias.empty() ? option.name : option.alias + "," + option.name;
@@ -76,10 +78,13 @@ Result<Arguments> collect(const CLI::App &app, const Command &command) {
     if (!values.empty())
       arguments.options[option.name] = values;
   }
-  if (app.count("MODEL") == 0)
-    return makeError("expected a file; usage: tune ", command.name, " ",
-                     command.synopsis);
+  bool takesTwo = !command.secondFile.empty();
+  if (app.count(takesTwo ? command.secondFile : "MODEL") == 0)
+    return makeError("expected ", takesTwo ? "two files" : "a file",
+                     "; usage: tune ", command.name, " ", command.synopsis);
   arguments.file = app.get_option("MODEL")->results().front();
+  if (takesTwo)
+    arguments.secondFile = app.get_option(command.secondFile)->results().front();
   return arguments;
 }
 

@@ -25,8 +25,9 @@ struct Option {
 };
 
 struct Arguments {
-  /// The one argument that is not an option.
+  /// The arguments that are not options.
   std::string file;
+  std::string secondFile;
   std::map<std::string, std::vector<std::string>> options;
 
   bool has(const std::string &name) const { return options.contains(name); }
@@ -42,9 +43,12 @@ struct Command {
   std::string summary;
   std::vector<Option> options;
   ExitStatus (*run)(const Arguments &arguments);
+  /// What the help calls a second file; empty if the command takes one.
+  std::string secondFile;
 };
 
 Command compileCommand();
+Command evalCommand();
 Command inspectCommand();
 
 /// Parses the words after the command's name and runs it, or prints its help.

@@ -2,27 +2,21 @@
 
 #include "Summary.h"
 
+#include "Figures.h"
 #include "Format.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Transforms/FiguresAttr.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
 #include "llvm/Support/FileSystem.h"
-
-#include <cmath>
 
 using namespace mlir;
 
 namespace tune::driver {
 namespace {
-
-struct OutputError {
-  std::string name;
-  double sqnr;
-  double agreement;
-};
 
 /// What the passes left on one entry.
 struct Facts {
@@ -38,7 +32,7 @@ struct Facts {
   std::string method;
   int64_t calibrationSamples = 0;
   std::optional<double> milliseconds;
-  std::vector<OutputError> errors;
+  std::vector<solver::Figures> errors;
   int64_t errorSamples = 0;
   bool heldOut = false;
 };
@@ -70,12 +64,7 @@ Facts::Facts(kernel::EntryOp entry)
     milliseconds = time.getValueAsDouble();
   if (auto samples = fields.getAs<IntegerAttr>("samples"))
     errorSamples = samples.getInt();
-  if (auto outputs = fields.getAs<ArrayAttr>("outputs"))
-    for (auto output : outputs.getAsRange<DictionaryAttr>())
-      errors.push_back(
-          {output.getAs<StringAttr>("name").str(),
-           output.getAs<FloatAttr>("sqnr").getValueAsDouble(),
-           output.getAs<FloatAttr>("top1_agreement").getValueAsDouble()});
+  errors = decodeFigures(fields.getAs<ArrayAttr>("outputs"));
 }
 
 raw_ostream &row(StringRef label) {
@@ -124,14 +113,9 @@ void printMeasurements(const Facts &facts) {
                                                   ? "validation sample"
                                                   : "calibration sample")
                << (facts.heldOut ? "\n" : " (--validation takes others)\n");
-  for (const OutputError &error : facts.errors)
-    row("") << error.name << ": "
-            << (error.sqnr == INFINITY
-                    ? "identical"
-                    : llvm::formatv("SQNR {0:f1} dB, top-1 agreement {1:f1}%",
-                                    error.sqnr, 100 * error.agreement)
-                          .str())
-            << "\n";
+  for (const solver::Figures &figures : facts.errors)
+    for (const std::string &line : describeFigures(figures))
+      row("") << line << "\n";
 }
 
 void printJson(llvm::json::OStream &json, const Facts &facts) {
@@ -165,13 +149,8 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
     json.attribute("data", facts.heldOut ? "validation" : "calibration");
     json.attribute("samples", facts.errorSamples);
     json.attributeArray("outputs", [&] {
-      for (const OutputError &error : facts.errors)
-        json.value(llvm::json::Object{
-            {"name", jsonText(error.name)},
-            {"identical", error.sqnr == INFINITY},
-            {"sqnr_db", std::isfinite(error.sqnr) ? std::optional(error.sqnr)
-                                                  : std::nullopt},
-            {"top1_agreement", error.agreement}});
+      for (const solver::Figures &figures : facts.errors)
+        printFigures(json, figures);
     });
   });
 }

@@ -3,39 +3,100 @@
 #ifndef TUNE_SOLVER_OUTPUTERROR_H
 #define TUNE_SOLVER_OUTPUTERROR_H
 
-#include <cstdint>
+#include "tune/Solver/Interval.h"
+
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 namespace tune::solver {
 
 /// The index of the first largest value. NaN ranks below every number.
 size_t argMax(std::span<const float> values);
 
-/// Accumulates the error of one output over samples. The same calls in the same
-/// order give the same bits, so parallel callers keep one for each sample, or
-/// for each fixed run of samples, and merge them in order.
+/// Shares of right answers, from 0 to 1.
+struct Accuracy {
+  int64_t labels = 0;
+  double reference = 0;
+  double actual = 0;
+  /// `reference` less `actual`.
+  Estimate drop;
+};
+
+/// Accumulates the error of one output over samples, in constant memory. The
+/// same calls in the same order give the same bits, so parallel callers keep
+/// one for each sample, or for each fixed run of samples, and merge them in
+/// order. No figure is NaN.
 class OutputError {
 public:
-  /// Adds one sample, as two spans of equal size. Top-1 is taken over each run
-  /// of `classes` values, which must divide the size; 0 means all values.
-  void add(std::span<const float> reference, std::span<const float> actual,
-           size_t classes = 0);
+  struct Part;
+
+  /// Adds one sample, as two spans of equal size.
+  void add(std::span<const float> reference, std::span<const float> actual);
+  /// Adds the top-1 class of each row of one sample, and each row's label if
+  /// there are any. A negative class stands for no answer.
+  void addClasses(std::span<const int64_t> reference,
+                  std::span<const int64_t> actual,
+                  std::span<const int64_t> labels = {});
+  /// The error of a part of the output, which is made if it is new.
+  OutputError &part(const std::string &name);
+  /// Parts merge by name.
   void merge(const OutputError &later);
 
-  int64_t samples() const { return sampleCount; }
-  /// Signal over noise in dB: infinity if all values are equal, and minus
-  /// infinity if a NaN or infinity is on one side only. Never NaN.
-  double sqnr() const;
-  /// The share of equal top-1 classes, from 0 to 1; 1 with no samples.
-  double top1Agreement() const;
+  int64_t samples() const { return power.count; }
+  /// Signal over noise in dB, over all values: infinity if they are equal, and
+  /// minus infinity if a NaN or infinity is on one side only.
+  double sqnr() const { return sqnrEstimate().value; }
+  Estimate sqnrEstimate() const { return estimateDecibels(power); }
+  /// Whether the reference has any value that is finite and not 0.
+  bool hasSignal() const { return power.top > 0; }
+  /// The mean over samples of the cosine between the two. That of a sample is 1
+  /// if both are all zeros, and 0 if one is or if its SQNR is minus infinity.
+  double cosine() const;
+  double meanAbsoluteError() const;
+  /// The share of equal top-1 classes; nothing if no classes were added.
+  std::optional<Estimate> top1Agreement() const;
+  /// Nothing if no labels were added.
+  std::optional<Accuracy> accuracy() const;
+
+  /// Empty unless the output holds unlike quantities.
+  const std::vector<Part> &parts() const { return partErrors; }
+  /// The part with the lowest SQNR, or null if there are none.
+  const Part *worstPart() const;
+  /// The SQNR of that part, or else of the whole: what a budget applies to.
+  Estimate worstSqnr() const;
 
 private:
-  double signal = 0;
-  double noise = 0;
-  int64_t sampleCount = 0;
-  int64_t rows = 0;
-  int64_t agreeingRows = 0;
+  /// Signal and noise.
+  RatioSums power;
+  /// Agreeing rows and all rows.
+  RatioSums agreement;
+  double cosines = 0;
+  double absoluteErrors = 0;
+  int64_t values = 0;
+  int64_t labelCount = 0;
+  int64_t bothRight = 0;
+  int64_t onlyReferenceRight = 0;
+  int64_t onlyActualRight = 0;
+  std::vector<Part> partErrors;
 };
+
+struct OutputError::Part {
+  std::string name;
+  OutputError error;
+};
+
+/// The error of each output over the samples of all entry points.
+std::vector<OutputError>
+poolEntries(std::span<const std::vector<OutputError>> entries);
+
+/// One figure by which to compare two plans, in dB; higher is better. It is the
+/// mean of noise over signal, in which all outputs count alike, and so do the
+/// parts of one. So the worst weighs most, yet a gain in any other shows. For a
+/// single output without parts it is the SQNR.
+double overallSqnr(std::span<const OutputError> outputs);
+double overallSqnr(std::span<const std::vector<OutputError>> entries);
 
 } // namespace tune::solver
 

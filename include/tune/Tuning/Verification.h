@@ -25,11 +25,16 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const std::string &data,
                                                 int64_t maxSamples, int jobs);
 
-/// For each entry point, the error of each output without its padding. Fails
-/// unless `data` holds the samples that `references` were recorded on.
+/// For each entry point, the error of each output as OutputComparer takes it,
+/// with accuracy if `data` has labels that fit. Fails unless `data` holds the
+/// samples that `references` were recorded on.
 Result<std::vector<std::vector<solver::OutputError>>>
 measureErrors(Entries entries, const std::string &data,
               std::span<const Reference> references, int jobs);
+
+/// Fails, with the reason, if measureErrors() would give no accuracy.
+Status checkLabels(Entries entries, const std::string &data,
+                   std::span<const Reference> references);
 
 /// The median time of a whole run. Nothing if the graph fails on made-up
 /// inputs, as when it divides by an integer one.

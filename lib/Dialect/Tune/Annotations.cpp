@@ -136,8 +136,24 @@ Schema::Schema() {
   timing.push_back({"writes_f32", flag, optional});
   timing.push_back({"ns", count});
   const Rule timings = listOf(record(timing));
-  const Rule outputError =
-      record({{"name", text}, {"sqnr", number}, {"top1_agreement", number}});
+  const Rule interval = expect<DenseF64ArrayAttr>(
+      "two f64 ends", [](DenseF64ArrayAttr ends) { return ends.size() == 2; });
+  const std::vector<Field> distance = {{"name", text},
+                                       {"sqnr", number},
+                                       {"sqnr_interval", interval},
+                                       {"cosine", number},
+                                       {"mean_absolute_error", number}};
+  const Rule accuracy = record({{"labels", count},
+                                {"float", number},
+                                {"tuned", number},
+                                {"drop", number},
+                                {"drop_interval", interval}});
+  std::vector<Field> figures = {{"top1_agreement", number, optional},
+                                {"top1_agreement_interval", interval, optional},
+                                {"accuracy", accuracy, optional},
+                                {"parts", listOf(record(distance)), optional}};
+  llvm::append_range(figures, distance);
+  const Rule outputError = record(figures);
 
   const Rule qparams =
       record({{"scale", scale}, {"zero_point", integer(0, 255)}});

@@ -33,11 +33,45 @@ TEST(OutputErrorTest, IsNeverNaN) {
   EXPECT_DOUBLE_EQ(sqnrOf({10, -INFINITY, NAN}, {9, -INFINITY, NAN}), 20);
 }
 
-TEST(OutputErrorTest, ComparesTop1ByRow) {
+TEST(OutputErrorTest, AveragesCosinesAndAbsoluteErrors) {
   OutputError error;
-  error.add(Values{1, 2, 4, 3}, Values{2, 1, 4, 3}, 2);
-  EXPECT_EQ(error.top1Agreement(), 0.5);
+  error.add(Values{3, 4}, Values{4, 3});
+  error.add(Values{0, 0}, Values{0, 0});
+  error.add(Values{0, 0}, Values{0, 4});
+  EXPECT_DOUBLE_EQ(error.cosine(), (0.96 + 1 + 0) / 3);
+  EXPECT_DOUBLE_EQ(error.meanAbsoluteError(), 1);
+  error.add(Values{1, 1}, Values{1, NAN});
+  EXPECT_DOUBLE_EQ(error.cosine(), 1.96 / 4);
+  EXPECT_EQ(error.meanAbsoluteError(), INFINITY);
+}
+
+TEST(OutputErrorTest, CountsAgreementAndAccuracyByRow) {
+  using Classes = std::vector<int64_t>;
+  OutputError error;
+  EXPECT_FALSE(error.top1Agreement());
+  error.addClasses(Classes{0, 1, 2, 3}, Classes{0, 2, 1, 0});
+  EXPECT_FALSE(error.accuracy());
+  error.addClasses(Classes{0, 1, 2, 3}, Classes{0, 2, 1, 0},
+                   Classes{0, 1, 2, 0});
+  EXPECT_EQ(error.top1Agreement()->value, 0.25);
+  EXPECT_EQ(error.accuracy()->reference, 0.75);
+  EXPECT_EQ(error.accuracy()->actual, 0.5);
+  EXPECT_EQ(error.accuracy()->drop.value, 0.25);
   EXPECT_EQ(argMax(Values{NAN, 1, 3, 3, NAN}), 2);
+}
+
+TEST(OutputErrorTest, OverallFigureSeesSmallPartsAndSkipsZeros) {
+  std::vector<OutputError> outputs(2);
+  outputs[0].add(Values{1000, 1}, Values{1001, 0.9F});
+  outputs[0].part("large").add(Values{1000}, Values{1001});
+  outputs[0].part("small").add(Values{1}, Values{0.9F});
+  outputs[1].add(Values{0}, Values{0.01F});
+  EXPECT_GT(outputs[0].sqnr(), 59);
+  EXPECT_EQ(outputs[0].worstPart()->name, "small");
+  EXPECT_NEAR(outputs[0].worstSqnr().value, 20, 1e-3);
+  EXPECT_NEAR(overallSqnr(outputs), 23.01, 1e-2);
+  outputs[1].add(Values{0}, Values{NAN});
+  EXPECT_EQ(overallSqnr(outputs), -INFINITY);
 }
 
 TEST(OutputErrorTest, MergingSamplesInOrderGivesTheSameBits) {
@@ -56,5 +90,7 @@ TEST(OutputErrorTest, MergingSamplesInOrderGivesTheSameBits) {
     serial.add(reference, actual);
   }
   EXPECT_EQ(merged.sqnr(), serial.sqnr());
-  EXPECT_EQ(merged.top1Agreement(), serial.top1Agreement());
+  EXPECT_EQ(merged.sqnrEstimate().low, serial.sqnrEstimate().low);
+  EXPECT_EQ(merged.cosine(), serial.cosine());
+  EXPECT_EQ(merged.meanAbsoluteError(), serial.meanAbsoluteError());
 }

@@ -1,3 +1,3 @@
 tune_add_unit_test(TuningTest
-  SOURCES FilesTest.cpp PaddingTest.cpp SelectionTest.cpp SharingTest.cpp
+  SOURCES FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp SelectionTest.cpp SharingTest.cpp
   LINK TuneTuning)

@@ -1,6 +1,7 @@
 //===- PaddingTest.cpp - Padding and masks, op by op ----------------------===//
 
 #include "tune/Tuning/Padding.h"
+#include "FloatGraph.h"
 #include "tune/Tuning/Masks.h"
 
 #include <gtest/gtest.h>
@@ -12,42 +13,7 @@ namespace {
 
 using Ints = std::vector<int64_t>;
 
-struct Maker {
-  rt::TensorId input(const rt::Shape &shape,
-                     rt::ElementType type = rt::ElementType::F32) {
-    rt::TensorId id = graph.addTensor({"", type, shape});
-    graph.inputs.push_back({concat("x", id), id});
-    return id;
-  }
-
-  rt::TensorId constant(const rt::Shape &shape, float value) {
-    return graph.addTensor(
-        {"",
-         rt::ElementType::F32,
-         shape,
-         {},
-         rt::ownData(std::vector<float>(rt::elementCount(shape), value))});
-  }
-
-  rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
-                   const rt::Attributes &attributes = {}) {
-    const rt::OpInfo &info = *rt::findOp(op);
-    inputs.resize(std::max(inputs.size(), info.operands.size()), rt::noTensor);
-    std::vector<const rt::Shape *> shapes;
-    shapes.reserve(inputs.size());
-    for (rt::TensorId id : inputs)
-      shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
-    rt::TensorId result = graph.addTensor(
-        {"", rt::ElementType::F32, *rt::inferShape(info, shapes, attributes)});
-    graph.layers.push_back({concat("layer", result),
-                            op,
-                            rt::Precision::F32,
-                            inputs,
-                            {result},
-                            attributes});
-    return result;
-  }
-
+struct Maker : FloatGraph {
   /// Each axis as "-" if it has no padding, else with "x" for padding.
   std::string trace(rt::TensorId id,
                     const std::vector<rt::Shape> &extents) const {
@@ -61,8 +27,6 @@ struct Maker {
     }
     return text;
   }
-
-  rt::Graph graph;
 };
 
 TEST(TracePadding, DoesNotMistakeAnAxisOfTheSameSize) {

@@ -1,0 +1,51 @@
+//===- FloatGraph.h - Small graphs for the tests of tuning ------*- C++ -*-===//
+
+#ifndef TUNE_TEST_UNIT_TUNING_FLOATGRAPH_H
+#define TUNE_TEST_UNIT_TUNING_FLOATGRAPH_H
+
+#include "tune/Runtime/Ops.h"
+
+namespace tune::tuning {
+
+struct FloatGraph {
+  rt::TensorId input(const rt::Shape &shape,
+                     rt::ElementType type = rt::ElementType::F32) {
+    rt::TensorId id = graph.addTensor({"", type, shape});
+    graph.inputs.push_back({concat("x", id), id});
+    return id;
+  }
+
+  rt::TensorId constant(const rt::Shape &shape, float value) {
+    return graph.addTensor(
+        {"",
+         rt::ElementType::F32,
+         shape,
+         {},
+         rt::ownData(std::vector<float>(rt::elementCount(shape), value))});
+  }
+
+  rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
+                   const rt::Attributes &attributes = {}) {
+    const rt::OpInfo &info = *rt::findOp(op);
+    inputs.resize(std::max(inputs.size(), info.operands.size()), rt::noTensor);
+    std::vector<const rt::Shape *> shapes;
+    shapes.reserve(inputs.size());
+    for (rt::TensorId id : inputs)
+      shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
+    rt::TensorId result = graph.addTensor(
+        {"", rt::ElementType::F32, *rt::inferShape(info, shapes, attributes)});
+    graph.layers.push_back({concat("layer", result),
+                            op,
+                            rt::Precision::F32,
+                            inputs,
+                            {result},
+                            attributes});
+    return result;
+  }
+
+  rt::Graph graph;
+};
+
+} // namespace tune::tuning
+
+#endif // TUNE_TEST_UNIT_TUNING_FLOATGRAPH_H

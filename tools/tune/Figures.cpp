@@ -1,0 +1,95 @@
+//===- Figures.cpp - An output's error for people and for JSON ------------===//
+
+#include "Figures.h"
+
+#include "Format.h"
+#include "llvm/Support/Format.h"
+
+#include <cmath>
+
+namespace tune::driver {
+namespace {
+
+/// Nothing if the samples give no interval.
+std::string describeInterval(const solver::Estimate &estimate, double factor) {
+  if (!std::isfinite(estimate.low) || !std::isfinite(estimate.high))
+    return "";
+  return llvm::formatv(" ({0:f1} to {1:f1})", factor * estimate.low,
+                       factor * estimate.high);
+}
+
+std::string describeDistance(const solver::Figures &figures) {
+  if (figures.sqnr.value == INFINITY)
+    return "identical";
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << llvm::format("SQNR %.1f dB", figures.sqnr.value)
+      << describeInterval(figures.sqnr, 1)
+      << llvm::format(", cosine %.5f, mean absolute error %.3g", figures.cosine,
+                      figures.meanAbsoluteError);
+  return text;
+}
+
+llvm::json::Value intervalOf(const std::optional<solver::Estimate> &estimate) {
+  if (!estimate || !std::isfinite(estimate->low) ||
+      !std::isfinite(estimate->high))
+    return nullptr;
+  return llvm::json::Array{estimate->low, estimate->high};
+}
+
+void printDistance(llvm::json::OStream &json, const solver::Figures &figures) {
+  json.attribute("name", jsonText(figures.name));
+  json.attribute("identical", figures.sqnr.value == INFINITY);
+  json.attribute("sqnr_db", jsonNumber(figures.sqnr.value));
+  json.attribute("sqnr_db_interval", intervalOf(figures.sqnr));
+  json.attribute("cosine", figures.cosine);
+  json.attribute("mean_absolute_error", jsonNumber(figures.meanAbsoluteError));
+}
+
+} // namespace
+
+std::vector<std::string> describeFigures(const solver::Figures &figures) {
+  std::vector<std::string> lines = {figures.name + ": " +
+                                    describeDistance(figures)};
+  bool identical = figures.sqnr.value == INFINITY;
+  if (const auto &agreement = figures.top1Agreement; agreement && !identical)
+    lines.push_back(llvm::formatv("  top-1 agreement {0:f1}%{1}",
+                                  100 * agreement->value,
+                                  describeInterval(*agreement, 100)));
+  if (const auto &accuracy = figures.accuracy)
+    lines.push_back(llvm::formatv(
+        "  accuracy {0:f1}%, in float {1:f1}%: a drop of {2:f1} points{3}",
+        100 * accuracy->actual, 100 * accuracy->reference,
+        100 * accuracy->drop.value,
+        identical ? "" : describeInterval(accuracy->drop, 100)));
+  if (!identical)
+    for (const solver::Figures &part : figures.parts)
+      lines.push_back("  part " + part.name + ": " + describeDistance(part));
+  return lines;
+}
+
+void printFigures(llvm::json::OStream &json, const solver::Figures &figures) {
+  json.object([&] {
+    printDistance(json, figures);
+    const std::optional<solver::Estimate> &agreement = figures.top1Agreement;
+    json.attribute("top1_agreement",
+                   agreement ? std::optional(agreement->value) : std::nullopt);
+    json.attribute("top1_agreement_interval", intervalOf(agreement));
+    if (const auto &accuracy = figures.accuracy)
+      json.attributeObject("accuracy", [&] {
+        json.attribute("labels", accuracy->labels);
+        json.attribute("float", accuracy->reference);
+        json.attribute("tuned", accuracy->actual);
+        json.attribute("drop", accuracy->drop.value);
+        json.attribute("drop_interval", intervalOf(accuracy->drop));
+      });
+    else
+      json.attribute("accuracy", nullptr);
+    json.attributeArray("parts", [&] {
+      for (const solver::Figures &part : figures.parts)
+        json.object([&] { printDistance(json, part); });
+    });
+  });
+}
+
+} // namespace tune::driver
