@@ -20,3 +20,4 @@ config.environment["PATH"] = os.pathsep.join(
 )
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "python")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+config.environment["TUNE_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")

@@ -80,7 +80,7 @@ def compile_model(
 
     def make(output: Path) -> None:
         options = ["--routines", precision, "--threads", str(threads), *calibration]
-        recipe = ["--save-recipe", str(path.with_suffix(".recipe.json"))]
+        recipe = ["--no-cache", "--save-recipe", str(path.with_suffix(".recipe.json"))]
         run_json(tools.compiler, "compile", source, "-o", output, *options, *recipe, "--json")
 
     return TunedModel(name, cached(path, make), samples, threads, tools)

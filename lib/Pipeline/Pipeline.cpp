@@ -19,7 +19,8 @@ void addSelection(OpPassManager &manager, const PipelineOptions &options) {
     if (options.recipe.empty())
       manager.addPass(createProfilePass(
           {.routines = routines,
-           .threads = options.threads == 0 ? 1 : options.threads}));
+           .threads = options.threads == 0 ? 1 : options.threads,
+           .cache = options.cache}));
   };
   // An MPQ file settles every precision, so that only those need timing.
   if (options.mpqConfig.empty())
@@ -53,6 +54,7 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
                          Help("Fail if an output's SQNR is below this, in dB")};
   Option<int> threads{*this, "threads", Help("Threads that the model runs on")};
   Option<int> jobs{*this, "jobs", Help("Samples to run at once")};
+  Option<std::string> cache{*this, "cache", Help("Folder that keeps timings")};
 };
 
 void buildFromText(OpPassManager &manager, const TextOptions &text) {
@@ -67,6 +69,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .output = text.output,
       .threads = text.threads,
       .jobs = text.jobs};
+  options.cache = text.cache;
   if (text.minSqnr.hasValue())
     options.minSqnr = text.minSqnr.getValue();
   buildPipeline(manager, options);

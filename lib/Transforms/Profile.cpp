@@ -2,6 +2,7 @@
 
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Tuning/ProfileCache.h"
 #include "tune/Tuning/Sharing.h"
 
 namespace tune {
@@ -29,12 +30,18 @@ private:
     Result<rt::Isa> isa = rt::selectIsa();
     TUNE_TRY(isa);
 
+    std::optional<tuning::ProfileCache> kept;
+    if (!cache.empty())
+      kept.emplace(cache, rt::Target{*isa, threads});
     std::vector<tuning::Profile> profiles;
     for (const EntryPoint &entry : model) {
-      auto result = time(entry, {*isa, threads}, model.size() > 1);
+      auto result = time(entry, {*isa, threads}, model.size() > 1,
+                         kept ? &*kept : nullptr);
       TUNE_TRY(result);
       profiles.push_back(std::move(*result));
     }
+    if (kept && kept->problem())
+      mlir::emitWarning(getOperation().getLoc(), kept->problem()->message);
     if (model.size() > 1)
       tuning::sharePacking(getEntries(model), profiles);
     for (auto [entry, result] : llvm::zip(model, profiles)) {
@@ -46,7 +53,8 @@ private:
   }
 
   Result<tuning::Profile> time(const EntryPoint &entry,
-                               const rt::Target &target, bool keepEachPacking) {
+                               const rt::Target &target, bool keepEachPacking,
+                               tuning::ProfileCache *kept) {
     const rt::Graph &graph = entry.getGraph();
     tuning::PlanInputs inputs = entry.getPlanInputs();
     auto wanted =
@@ -56,7 +64,7 @@ private:
         graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);
     TUNE_TRY(candidates);
     return tuning::profileGraph(graph, inputs, *candidates, target,
-                                keepEachPacking);
+                                keepEachPacking, kept);
   }
 };
 

@@ -18,6 +18,7 @@ tune_add_library(TuneTuning
     Policy.cpp
     PrecisionSet.cpp
     Profile.cpp
+    ProfileCache.cpp
     Recipe.cpp
     RecipeFile.cpp
     SampleLabels.cpp
@@ -34,3 +35,21 @@ tune_add_library(TuneTuning
 # These run once for each layer, and optimising the JSON library is slow.
 set_source_files_properties(Json.cpp MpqConfig.cpp Recipe.cpp RecipeFile.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
+
+# Cached timings hold only for the runtime that they were measured on.
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/include/tune/Runtime/* ${PROJECT_SOURCE_DIR}/lib/Runtime/*)
+list(APPEND runtime_sources ${PROJECT_SOURCE_DIR}/cmake/TuneFlags.cmake)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+string(SHA256 build "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} ${CMAKE_CXX_FLAGS} \
+${CMAKE_CXX_FLAGS_${build_type}} ${TUNE_SANITIZE}")
+set(kernel_version ${CMAKE_CURRENT_BINARY_DIR}/KernelVersion.h)
+add_custom_command(
+  OUTPUT ${kernel_version}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${kernel_version} -DBUILD=${build}
+          "-DSOURCES=${runtime_sources}" -P ${PROJECT_SOURCE_DIR}/cmake/KernelVersion.cmake
+  DEPENDS ${runtime_sources} ${PROJECT_SOURCE_DIR}/cmake/KernelVersion.cmake
+  VERBATIM)
+target_sources(TuneTuning PRIVATE ${kernel_version})
+set_source_files_properties(ProfileCache.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

@@ -7,6 +7,7 @@
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/ProfileCache.h"
 #include "tune/Tuning/Sharing.h"
 
 #include <algorithm>
@@ -102,9 +103,9 @@ class Profiler {
 public:
   Profiler(const rt::Graph &floats, const Versions &versions,
            const Candidates &candidates, const rt::Target &target,
-           bool keepEachPacking)
+           bool keepEachPacking, ProfileCache *cache)
       : floats(floats), versions(versions), candidates(candidates),
-        target(target), keepEachPacking(keepEachPacking),
+        target(target), keepEachPacking(keepEachPacking), cache(cache),
         flow(analyzeDataflow(floats)),
         storage(listStorageOptions(floats, candidates)) {}
 
@@ -180,8 +181,10 @@ private:
       return known.contains(toString(routine));
     });
     if (!untimed.empty()) {
-      Result<std::vector<double>> measured = rt::timeRoutines(
-          piece, untimed, target, versions.at(piece.layers[0].precision).bytes);
+      size_t bytes = versions.at(piece.layers[0].precision).bytes;
+      Result<std::vector<double>> measured =
+          cache ? cache->time(piece, untimed, bytes)
+                : rt::timeRoutines(piece, untimed, target, bytes);
       TUNE_TRY(measured);
       for (size_t i = 0; i < untimed.size(); ++i)
         known[toString(untimed[i])] = std::llround((*measured)[i]);
@@ -206,6 +209,7 @@ private:
   const Candidates &candidates;
   rt::Target target;
   bool keepEachPacking;
+  ProfileCache *cache;
   Dataflow flow;
   std::vector<StorageOptions> storage;
   /// Nanoseconds, by work and then by routine.
@@ -216,7 +220,8 @@ private:
 
 Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
                              const Candidates &candidates,
-                             const rt::Target &target, bool keepEachPacking) {
+                             const rt::Target &target, bool keepEachPacking,
+                             ProfileCache *cache) {
   Dataflow flow = analyzeDataflow(graph);
   Versions versions;
   for (rt::Precision precision : rt::allPrecisions) {
@@ -226,7 +231,8 @@ Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};
   }
-  return Profiler(graph, versions, candidates, target, keepEachPacking).run();
+  return Profiler(graph, versions, candidates, target, keepEachPacking, cache)
+      .run();
 }
 
 } // namespace tune::tuning

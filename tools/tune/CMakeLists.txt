@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED CONFIG)
 
 tune_add_tool(tune
   SOURCES
+    CacheOptions.cpp
     CircleOutput.cpp
     Command.cpp
     Compile.cpp

@@ -1,5 +1,6 @@
 //===- Compile.cpp - tune compile -----------------------------------------===//
 
+#include "CacheOptions.h"
 #include "CircleOutput.h"
 #include "ModelFile.h"
 #include "Options.h"
@@ -59,6 +60,7 @@ Result<Job> readJob(const Arguments &arguments) {
   TUNE_TRY(tuning::parsePrecisions(options.routines));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
+  TUNE_TRY(readCacheFolder(arguments, options.cache));
   return job;
 }
 
@@ -142,6 +144,7 @@ Command compileCommand() {
           joinOptions({
               options,
               shapeOptions(),
+              cacheOptions(),
               runOptions(),
           }),
           run};

@@ -43,6 +43,10 @@ struct PipelineOptions {
   /// Measure sensitivities and the whole trade-off, even if the plan needs
   /// none.
   bool explore = false;
+  /// The folder that keeps timings between runs.
+  std::string cache;
+  /// The `output` and `title` of tune-report.
+  std::string report, reportTitle;
 };
 
 /// Adds every pass from `tune-fuse` on to a pass manager for modules.

@@ -35,6 +35,7 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
   let options = [
     Tune_RoutinesOption,
     Option<"threads", "threads", "int", "1", "Threads that the model runs on">,
+    Option<"cache", "cache", "std::string", "", "Folder that keeps timings">,
   ];
 }
 

@@ -9,6 +9,8 @@
 
 namespace tune::tuning {
 
+class ProfileCache;
+
 /// The time of one call that starts at a given layer.
 struct Timing {
   rt::Call call;
@@ -37,11 +39,13 @@ struct Profile {
 
 /// Times every routine and conversion that `candidates` could lead to in a
 /// float graph, and keeps the fastest few for each case, or else the fastest
-/// of each packing, for sharePacking() to choose from.
+/// of each packing, for sharePacking() to choose from. `cache`, if any, is for
+/// `target`.
 Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
                              const Candidates &candidates,
                              const rt::Target &target,
-                             bool keepEachPacking = false);
+                             bool keepEachPacking = false,
+                             ProfileCache *cache = nullptr);
 
 } // namespace tune::tuning
 

@@ -1,0 +1,17 @@
+//===- CacheOptions.h - Where timings are kept ------------------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_CACHEOPTIONS_H
+#define TUNE_TOOLS_TUNE_CACHEOPTIONS_H
+
+#include "Command.h"
+
+namespace tune::driver {
+
+std::vector<Option> cacheOptions();
+
+/// Leaves `folder` empty for no cache. Its errors are wrong usage.
+Status readCacheFolder(const Arguments &arguments, std::string &folder);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_CACHEOPTIONS_H
