@@ -32,6 +32,9 @@ public:
 /// Opens a regular file.
 Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path);
 
+/// A file's first few bytes, which tell its format. Errors here name it.
+Result<std::string> readStart(const std::string &path);
+
 /// An archive and its streams are for one thread. The streams may outlive it.
 class ZipArchive {
 public:

@@ -2,21 +2,58 @@
 find_path(TUNE_ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(TUNE_ZIP_LIBRARY zip REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_path(TUNE_EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
+find_library(TUNE_EXIF_LIBRARY exif REQUIRED)
+# Debian's shared HDF5 would load thirty more libraries, for S3, into each tool.
+find_path(TUNE_HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(TUNE_HDF5_LIBRARY NAMES libhdf5_serial.a hdf5 REQUIRED)
+find_library(TUNE_SZIP_LIBRARY sz REQUIRED)
 
 tune_add_library(TuneData
   SOURCES
     ArrayReader.cpp
+    Csv.cpp
     Elements.cpp
     FileStream.cpp
+    Hdf5File.cpp
+    Hdf5Source.cpp
+    Images/Image.cpp
+    Images/ImageShape.cpp
+    Images/ImageSource.cpp
+    Images/Jpeg.cpp
+    Images/Png.cpp
+    Images/Preprocessor.cpp
+    Images/Resize.cpp
+    LabelFile.cpp
+    Labels.cpp
     ModelInputs.cpp
     NpyHeader.cpp
     NpzWriter.cpp
     NumpyFile.cpp
     NumpySource.cpp
+    OpenFolder.cpp
+    OpenList.cpp
+    OpenNumpy.cpp
+    Paths.cpp
     RaggedSource.cpp
+    RandomSource.cpp
+    RawInputs.cpp
+    RawSource.cpp
+    ReadOptions.cpp
     SampleLayout.cpp
     SampleSource.cpp
+    Table.cpp
+    Text.cpp
     ZipArchive.cpp
   LINK TuneRuntime TuneSupport
-  LINK_PRIVATE ${TUNE_ZIP_LIBRARY} ZLIB::ZLIB)
-target_include_directories(TuneData SYSTEM PRIVATE ${TUNE_ZIP_INCLUDE_DIR})
+  LINK_PRIVATE
+    ${TUNE_EXIF_LIBRARY} ${TUNE_HDF5_LIBRARY} ${TUNE_SZIP_LIBRARY} ${TUNE_ZIP_LIBRARY}
+    JPEG::JPEG PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_include_directories(TuneData SYSTEM PRIVATE
+  ${TUNE_EXIF_INCLUDE_DIR} ${TUNE_HDF5_INCLUDE_DIR} ${TUNE_ZIP_INCLUDE_DIR})
+# These run once for each set of samples, and optimising them is slow.
+set_source_files_properties(
+  Csv.cpp LabelFile.cpp OpenFolder.cpp OpenList.cpp ReadOptions.cpp Table.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -32,6 +32,19 @@ Status checkConvertible(const StoredType &from, rt::ElementType to);
 Status convertElements(const StoredType &from, std::span<const char> bytes,
                        rt::ElementType to, void *result);
 
+inline bool isFloat(rt::ElementType type) {
+  using enum rt::ElementType;
+  return type == F32 || type == F16 || type == BF16;
+}
+
+inline Status convertFloats(std::span<const float> values, rt::ElementType to,
+                            void *result) {
+  return convertElements(
+      parseStoredType("f4"),
+      {reinterpret_cast<const char *>(values.data()), values.size_bytes()}, to,
+      result);
+}
+
 } // namespace tune::data
 
 #endif // TUNE_LIB_DATA_ELEMENTS_H

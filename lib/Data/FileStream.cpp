@@ -48,4 +48,13 @@ Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path) {
   return {std::make_unique<FileStream>(std::move(file), status.st_size)};
 }
 
+Result<std::string> readStart(const std::string &path) {
+  Result<std::unique_ptr<ByteStream>> stream = openFileStream(path);
+  std::string start(stream ? std::min<uint64_t>((*stream)->size(), 64) : 0, 0);
+  if (Status status = stream ? (*stream)->read(0, start) : stream.error();
+      !status)
+    return makeError("cannot read '", path, "': ", status.error().message);
+  return start;
+}
+
 } // namespace tune::data

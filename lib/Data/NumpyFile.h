@@ -27,6 +27,7 @@ public:
   static Result<std::shared_ptr<NumpyFile>> openNpz(const std::string &path);
   explicit NumpyFile(std::string path) : path(std::move(path)) {}
 
+  const std::string &name() const { return path; }
   const std::vector<Array> &arrays() const { return contents; }
   /// Null if there is none.
   const Array *find(std::string_view name) const;

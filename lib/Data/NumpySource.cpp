@@ -102,24 +102,13 @@ public:
   explicit NumpySource(std::shared_ptr<const NumpyFile> file)
       : file(std::move(file)) {}
 
-  std::vector<StoredArray> arrays() const override {
+  std::vector<StoredArray>
+  arrays(std::span<const InputSpec> inputs) const override {
     std::vector<StoredArray> result;
     for (const Array &array : file->arrays())
       result.push_back(
           {array.name, array.header.type.name, array.header.shape});
     return result;
-  }
-
-  bool isRagged() const override { return false; }
-
-  Result<std::vector<rt::Shape>>
-  resolveShapes(std::span<const InputSpec> inputs) const override {
-    Result<std::vector<Binding>> bindings = bind(inputs);
-    TUNE_TRY(bindings);
-    std::vector<rt::Shape> shapes;
-    for (const Binding &binding : *bindings)
-      shapes.push_back(binding.layout.shape);
-    return shapes;
   }
 
   Result<std::unique_ptr<SampleReader>>

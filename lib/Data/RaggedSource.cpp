@@ -28,12 +28,6 @@ struct BoundSample {
   const Array *labels = nullptr;
 };
 
-void widen(rt::Shape &largest, const rt::Shape &shape) {
-  if (largest.size() == shape.size())
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-      largest[axis] = std::max(largest[axis], shape[axis]);
-}
-
 Result<const Array *> findArray(const Sample &sample, size_t number,
                                 const InputSpec &input, size_t inputCount) {
   if (auto found = sample.arrays.find(input.name); found != sample.arrays.end())
@@ -96,6 +90,11 @@ public:
     return {};
   }
 
+  std::string origin(int64_t sample) const override {
+    bool isOwn = samples.front().file != samples.back().file;
+    return isOwn ? samples[sample].file->name() : "";
+  }
+
   bool hasLabels() const override { return samples.front().labels != nullptr; }
 
   Result<std::vector<int64_t>> readLabels() override {
@@ -145,7 +144,8 @@ public:
       : path(std::move(path)), samples(std::move(samples)),
         whole(std::move(whole)) {}
 
-  std::vector<StoredArray> arrays() const override {
+  std::vector<StoredArray>
+  arrays(std::span<const InputSpec> inputs) const override {
     std::vector<StoredArray> result;
     for (const auto &[name, first] : samples.front().arrays) {
       rt::Shape shape = first->header.shape;
@@ -159,19 +159,6 @@ public:
   }
 
   bool isRagged() const override { return true; }
-
-  Result<std::vector<rt::Shape>>
-  resolveShapes(std::span<const InputSpec> inputs) const override {
-    auto reader = createReader(inputs);
-    TUNE_TRY(reader);
-    std::vector<rt::Shape> largest = (*reader)->shapes(0);
-    for (int64_t sample = 1; sample < (*reader)->count(); ++sample) {
-      std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
-      for (size_t i = 0; i < shapes.size(); ++i)
-        widen(largest[i], shapes[i]);
-    }
-    return largest;
-  }
 
   Result<std::unique_ptr<SampleReader>>
   createReader(std::span<const InputSpec> inputs) const override {

@@ -48,6 +48,8 @@ std::string suggestFix(const rt::Shape &stored, const rt::Shape &wanted) {
   return "";
 }
 
+} // namespace
+
 std::string formatSymbolic(const rt::Shape &shape) {
   std::string text;
   for (int64_t size : shape)
@@ -55,7 +57,11 @@ std::string formatSymbolic(const rt::Shape &shape) {
   return text.empty() ? "scalar" : text;
 }
 
-} // namespace
+void widen(rt::Shape &largest, const rt::Shape &shape) {
+  if (largest.size() == shape.size())
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      largest[axis] = std::max(largest[axis], shape[axis]);
+}
 
 Result<SampleLayout> findSamples(const rt::Shape &stored,
                                  const InputSpec &input) {

@@ -23,6 +23,12 @@ Result<SampleLayout> findSamples(const rt::Shape &stored,
 Result<rt::Shape> findOneSample(const rt::Shape &stored,
                                 const InputSpec &input);
 
+/// With "?" for a symbolic dimension.
+std::string formatSymbolic(const rt::Shape &shape);
+
+/// Grows each axis to hold `shape`, if the ranks agree.
+void widen(rt::Shape &largest, const rt::Shape &shape);
+
 } // namespace tune::data
 
 #endif // TUNE_LIB_DATA_SAMPLELAYOUT_H

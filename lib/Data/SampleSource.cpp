@@ -1,84 +1,138 @@
-//===- SampleSource.cpp - Recognising the kind of a data file -------------===//
+//===- SampleSource.cpp - Recognising the kind of DATA --------------------===//
 
 #include "tune/Data/SampleSource.h"
 
-#include "NumpyFile.h"
+#include "ClassLabels.h"
+#include "Images/Image.h"
+#include "NpyHeader.h"
+#include "SampleLayout.h"
+#include "Sources.h"
+#include "Text.h"
 
 #include <algorithm>
 #include <filesystem>
 
 namespace tune::data {
+namespace {
 
-static Result<std::string> readSignature(const std::string &path) {
-  Result<std::unique_ptr<ByteStream>> stream = openFileStream(path);
-  TUNE_TRY(stream);
-  std::string signature(std::min<uint64_t>((*stream)->size(), 8), '\0');
-  TUNE_TRY((*stream)->read(0, signature));
-  return signature;
+Result<DataFormat> detectFormat(const std::string &path,
+                                const std::string &start) {
+  if ((start.starts_with("PK") && !startsAsText(start)) ||
+      start.starts_with(npyMagic))
+    return DataFormat::Numpy;
+  if (isJpeg(start) || isPng(start))
+    return DataFormat::Images;
+  if (startsAsText(start))
+    return kindOfFile(path) == FileKind::Table ? DataFormat::Table
+                                               : DataFormat::List;
+  if (isHdf5(path))
+    return DataFormat::Hdf5;
+  return makeError("'", path, "': has an unknown format, expected an .npz or ",
+                   ".npy file, HDF5, an image, or a list or table of files; "
+                   "give raw records as a directory or in a list");
 }
 
-static Result<std::shared_ptr<NumpyFile>> openFile(const std::string &path) {
-  Result<std::string> signature = readSignature(path);
-  if (!signature)
-    return makeError("cannot read '", path, "': ", signature.error().message);
-  bool isArchive = signature->starts_with("PK");
-  if (!isArchive && !signature->starts_with(npyMagic))
-    return makeError("'", path, "': ",
-                     signature->empty() ? "is empty" : "has an unknown format",
-                     ", expected an .npz or .npy file");
-  return isArchive ? NumpyFile::openNpz(path) : NumpyFile::openNpy(path);
+Result<Opened> whole(Result<std::unique_ptr<SampleSource>> source) {
+  TUNE_TRY(source);
+  return Opened{std::move(*source)};
 }
 
-/// Pads numbers with zeros, so that "2.npz" sorts before "10.npz".
-static std::string sortKey(const std::string &name) {
-  constexpr size_t width = 20;
-  std::string key;
-  for (size_t i = 0; i < name.size();) {
-    size_t end = std::min(name.find_first_not_of("0123456789", i), name.size());
-    if (end > i)
-      key.append(width - std::min(width, end - i), '0');
-    end = std::max(end, i + 1);
-    key += name.substr(i, end - i);
-    i = end;
+Result<Opened> openFile(const std::string &path, const Settings &settings) {
+  Result<std::string> start = readStart(path);
+  TUNE_TRY(start);
+  if (start->empty())
+    return makeError("'", path, "': is empty, expected samples");
+  Result<DataFormat> format = settings.format == DataFormat::Detect
+                                  ? detectFormat(path, *start)
+                                  : settings.format;
+  TUNE_TRY(format);
+  switch (*format) {
+  case DataFormat::Numpy:
+    return whole(openNumpy(path));
+  case DataFormat::Hdf5:
+    return whole(openHdf5(path));
+  case DataFormat::List:
+    return openList(path, settings);
+  case DataFormat::Table:
+    return openTable(path, settings);
+  case DataFormat::Images:
+    return Opened{createImageSource(path, {path}, settings.images), {path}};
+  case DataFormat::Directory:
+  case DataFormat::Detect:
+    break;
   }
-  return key;
+  return makeError("'", path, "': is a file, but its format is given as 'dir'");
 }
 
-static Result<std::unique_ptr<SampleSource>>
-openFolder(const std::string &folder) {
-  std::vector<std::pair<std::string, std::string>> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator item(folder, error), end;
-       !error && item != end; item.increment(error)) {
-    std::string name = item->path().filename();
-    if (!name.starts_with('.') &&
-        (name.ends_with(".npz") || name.ends_with(".npy")))
-      paths.emplace_back(sortKey(name), item->path());
-  }
-  if (error)
-    return makeError("cannot read '", folder, "': ", error.message());
-  if (paths.empty())
-    return makeError("'", folder, "' is a directory with no .npz or .npy file");
-  std::ranges::sort(paths);
+} // namespace
 
-  std::vector<std::shared_ptr<const NumpyFile>> files;
-  for (const auto &[key, path] : paths) {
-    Result<std::shared_ptr<NumpyFile>> file = openFile(path);
-    TUNE_TRY(file);
-    files.push_back(std::move(*file));
-  }
-  return createFolderSource(folder, files);
+std::string SampleReader::describe(int64_t sample) const {
+  std::string file = origin(sample);
+  return concat("sample ", sample, file.empty() ? "" : " ('" + file + "')");
 }
 
-Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path) {
-  if (std::error_code error; std::filesystem::is_directory(path, error))
-    return openFolder(path);
-  Result<std::shared_ptr<NumpyFile>> file = openFile(path);
-  TUNE_TRY(file);
-  auto numbered = createNumberedSource(path, *file);
-  if (!numbered || *numbered)
-    return numbered;
-  return createNumpySource(std::move(*file));
+Result<std::vector<int64_t>> SampleReader::readLabels() {
+  return makeError("the samples have no labels");
+}
+
+Result<std::vector<rt::Shape>>
+SampleSource::resolveShapes(std::span<const InputSpec> inputs) const {
+  auto reader = createReader(inputs);
+  TUNE_TRY(reader);
+  std::vector<rt::Shape> largest = (*reader)->shapes(0);
+  for (int64_t sample = 1; sample < (*reader)->count(); ++sample) {
+    std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
+    for (size_t i = 0; i < shapes.size(); ++i)
+      widen(largest[i], shapes[i]);
+  }
+  return largest;
+}
+
+Result<Opened> openFiles(const std::string &path, Paths files,
+                         const Settings &settings) {
+  // A raw file's name may be anything.
+  auto readAs = [](const std::string &file) {
+    FileKind kind = kindOfFile(file);
+    if (kind == FileKind::OtherImage)
+      return FileKind::Image;
+    return kind == FileKind::Numpy || kind == FileKind::Image ? kind
+                                                              : FileKind::Raw;
+  };
+  FileKind kind = readAs(files.front());
+  for (const std::string &file : files)
+    if (readAs(file) != kind)
+      return makeError("'", path, "': lists both '", files.front(), "' and '",
+                       file, "', expected files of one kind");
+  if (kind == FileKind::Image)
+    return Opened{createImageSource(path, files, settings.images), files};
+  std::vector<Paths> records;
+  for (const std::string &file : files)
+    records.push_back({file});
+  auto source = kind == FileKind::Numpy ? openNumpyFiles(path, files)
+                                        : openRaw(path, records);
+  TUNE_TRY(source);
+  return Opened{std::move(*source), std::move(files)};
+}
+
+Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
+                                                  const ReadOptions &options) {
+  Result<Settings> settings = parseSettings(options, path);
+  TUNE_TRY(settings);
+  if (path == randomData) {
+    if (!settings->labels.empty())
+      return makeError("--labels does not apply to random samples");
+    return createRandomSource(settings->randomCount, settings->randomSeed);
+  }
+  std::error_code missing;
+  Result<Opened> opened = std::filesystem::is_directory(path, missing)
+                              ? openFolder(path, *settings)
+                              : openFile(path, *settings);
+  TUNE_TRY(opened);
+  if (settings->labels.empty())
+    return std::move(opened->source);
+  Result<ClassLabels> labels = readLabelFile(settings->labels, opened->files);
+  TUNE_TRY(labels);
+  return withLabels(std::move(opened->source), std::move(labels));
 }
 
 } // namespace tune::data

@@ -6,6 +6,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/ReadOptions.h"
 
 using namespace mlir;
 
@@ -40,6 +41,7 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   Option<std::string> data{*this, "data", Help("Calibration samples")};
   Option<std::string> validation{*this, "validation",
                                  Help("Samples to measure error on")};
+  ReadOptionFlags<Option<std::string>> read{*this};
   Option<std::string> method{*this, "method", Help("Range estimator"),
                              llvm::cl::init(PipelineOptions().method)};
   ListOption<std::string> routines{*this, "routines",
@@ -61,6 +63,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
   PipelineOptions options{
       .data = text.data,
       .validation = text.validation,
+      .read = text.read.get(),
       .method = text.method,
       .routines = {text.routines.begin(), text.routines.end()},
       .mpqConfig = text.mpqConfig,
@@ -80,6 +83,10 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
 void buildTuningPipeline(OpPassManager &manager,
                          const PipelineOptions &options) {
   manager.addPass(createFusePass());
+  if (data::ReadOptions read = options.read; !read.empty()) {
+    read.assignRoles(options.data, options.validation);
+    manager.addPass(createAttachReadOptionsPass(read));
+  }
   if (!options.data.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,
@@ -111,6 +118,7 @@ void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
 
 void registerPipeline() {
   registerTuningPasses();
+  registerPass([] { return createAttachReadOptionsPass(); });
   PassPipelineRegistration<TextOptions>(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
       buildFromText);

@@ -5,6 +5,7 @@ tune_add_library(TuneTransforms
   SOURCES
     AssignRoutines.cpp
     AttachQParams.cpp
+    AttachReadOptions.cpp
     Calibrate.cpp
     EntryPoint.cpp
     EntryPointAnnotations.cpp
@@ -13,5 +14,5 @@ tune_add_library(TuneTransforms
     Quantize.cpp
     SelectMpq.cpp
     Verify.cpp
-  LINK TuneDialect TuneQuant TuneTuning
+  LINK TuneData TuneDialect TuneQuant TuneTuning
   DEPENDS TunePassesIncGen)

@@ -115,6 +115,13 @@ tuning::Entry EntryPoint::getEntry() const {
   if (auto dims = function->getAttrOfType<DictionaryAttr>(annotation::dims))
     for (NamedAttribute dim : dims)
       entry.dims.push_back(dim.getName().str());
+  if (auto options =
+          function->getAttrOfType<DictionaryAttr>(annotation::readOptions))
+    for (NamedAttribute option : options)
+      (option.getName() == "validation"
+           ? entry.readOptions.validation
+           : entry.readOptions.values[option.getName().str()]) =
+          cast<StringAttr>(option.getValue()).str();
   if (auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut))
     entry.holdOut = {held.getAs<IntegerAttr>("set_aside").getInt(),
                      held.getAs<IntegerAttr>("searched").getInt()};

@@ -26,7 +26,7 @@ struct Worker {
     if (Status status =
             session.run(inputs.pointers, outputs.pointers, &visitor);
         !status)
-      return makeError(set.path(), ": sample ", sample, ", ",
+      return makeError(set.path(), ": ", reader->describe(sample), ", ",
                        status.error().message);
     return {};
   }

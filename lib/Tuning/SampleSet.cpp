@@ -55,7 +55,7 @@ void copyIntoCorner(std::span<const std::byte> from,
 } // namespace
 
 Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
-  auto source = data::openSamples(path);
+  auto source = data::openSamples(path, entries.front().readOptions);
   TUNE_TRY(source);
   SampleSet set;
   set.entries = entries;

@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("tune_tools")
+pytest.register_assert_rewrite("sample_models", "tune_tools")
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -100,7 +100,7 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   std::unique_ptr<data::SampleReader> reader;
   Result<size_t> entry = entries->programs.size() - 1;
   if (options.input) {
-    auto opened = entries->openSamples(*options.input);
+    auto opened = entries->openSamples(options);
     TUNE_TRY(opened);
     reader = std::move(*opened);
     entry = entries->find(*reader, 0, *options.input);

@@ -22,7 +22,7 @@ void declareOptions(CLI::App &app, Options &options) {
   };
   addValue("MODEL", options.model, "", "A .tuned file");
   addValue("--input", options.input, "DATA",
-           "Samples: an .npz or .npy file, or a folder of them");
+           "Samples: NumPy, HDF5, images, a list or table of files, or random");
   addValue("-o,--output", options.output, "OUT.npz",
            "Where to write the outputs of all samples");
   addValue("--threads", options.threads, "N",
@@ -36,8 +36,32 @@ void declareOptions(CLI::App &app, Options &options) {
   app.add_flag("--peak", options.peak,
                "Measure one core's peak multiply-accumulate rate");
   app.add_flag("--json", options.json, "Print the result as JSON");
+  for (const data::ReadOptionInfo &info : data::readOptionTable())
+    if (std::string name(info.name);
+        info.isOfferedFor(data::DataUse::Validation))
+      app.add_option_function<std::string>(
+             "--" + name,
+             [name, &options](const std::string &value) {
+               options.read.values[name] = value;
+             },
+             std::string(info.help))
+          ->type_name(std::string(info.value));
   app.set_version_flag("--version", "tune-run " TUNE_VERSION);
   app.footer("TUNE_MAX_ISA caps the instruction set.");
+}
+
+/// In the reversed order that CLI11 takes. Users of ONE spell options with
+/// underscores.
+std::vector<std::string> normalize(int argc, char **argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  for (std::string &word : words) {
+    if (word == "--")
+      break;
+    if (word.starts_with("--"))
+      std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
+  }
+  std::ranges::reverse(words);
+  return words;
 }
 
 Status refuseExtras(const CLI::App &app) {
@@ -61,6 +85,11 @@ Status checkCombination(const CLI::App &app, const Options &options) {
   for (const char *name : {"--runs", "--seconds", "--layers"})
     if (app.count(name) && !options.benchmark)
       return makeError(name, " needs --benchmark");
+  if (!options.read.empty() && !options.input)
+    return makeError("--", options.read.values.begin()->first,
+                     " needs --input");
+  if (options.benchmark && app.count("--labels"))
+    return makeError("--benchmark takes no --labels");
   if (options.peak) {
     for (const char *name :
          {"MODEL", "--input", "--output", "--threads", "--benchmark"})
@@ -90,7 +119,8 @@ Status checkValues(const CLI::App &app, const Options &options) {
     return makeError("--runs is ", options.runs, ", expected at least 1");
   if (!std::isfinite(options.seconds) || options.seconds < 0)
     return makeError("--seconds must be finite and at least 0");
-  return {};
+  TUNE_TRY(options.read.check());
+  return options.read.checkHeededBy(std::vector{options.input.value_or("")});
 }
 
 } // namespace
@@ -101,7 +131,7 @@ Result<Options> parseOptions(int argc, char **argv) {
   Options options;
   declareOptions(app, options);
   try {
-    app.parse(argc, argv);
+    app.parse(normalize(argc, argv));
   } catch (const CLI::CallForHelp &) {
     return Options{.information = app.help()};
   } catch (const CLI::CallForVersion &version) {

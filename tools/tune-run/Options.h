@@ -3,7 +3,7 @@
 #ifndef TUNE_TOOLS_TUNE_RUN_OPTIONS_H
 #define TUNE_TOOLS_TUNE_RUN_OPTIONS_H
 
-#include "tune/Support/Result.h"
+#include "tune/Data/ReadOptions.h"
 
 namespace tune::run {
 
@@ -12,6 +12,7 @@ struct Options {
   std::optional<std::string> information;
   std::string model;
   std::optional<std::string> input;
+  data::ReadOptions read;
   std::optional<std::string> output;
   std::optional<int> threads;
   bool benchmark = false;

@@ -2,6 +2,7 @@
 
 #include "Commands.h"
 #include "Runner.h"
+#include "tune/Data/Labels.h"
 #include "tune/Data/NpzWriter.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Support/File.h"
@@ -53,11 +54,8 @@ public:
       return makeError("'", path,
                        "' has labels, but no output of the model "
                        "holds one score for each class");
-    for (size_t i = 0; i < scorer.labels.size(); ++i)
-      if (scorer.labels[i] < 0 || scorer.labels[i] >= scorer.classes)
-        return makeError("'", path, "': label ", i, " is ", scorer.labels[i],
-                         ", expected 0 to ", scorer.classes - 1,
-                         " for output '", scorer.accuracy.output, "'");
+    TUNE_TRY(data::checkLabels(scorer.labels, reader, path,
+                               scorer.accuracy.output, scorer.classes));
     return scorer;
   }
 
@@ -97,7 +95,8 @@ private:
   Accuracy accuracy;
 };
 
-/// Unusable labels are an error only if accuracy is all that was asked for.
+/// Unusable labels are an error only if accuracy was asked for: by `--labels`,
+/// or by giving no `--output`.
 Result<std::optional<Scorer>> prepareScorer(const Options &options,
                                             const Graphs &graphs,
                                             data::SampleReader &reader) {
@@ -110,7 +109,7 @@ Result<std::optional<Scorer>> prepareScorer(const Options &options,
   Result<Scorer> scorer = Scorer::create(graphs, reader, *options.input);
   if (scorer)
     return std::optional(std::move(*scorer));
-  if (!options.output)
+  if (!options.output || !options.read.get("labels").empty())
     return scorer.error();
   std::fprintf(stderr, "tune-run: warning: no accuracy: %s\n",
                scorer.error().message.c_str());
@@ -172,7 +171,8 @@ private:
 };
 
 Status checkOutputPath(const Options &options) {
-  for (const std::string &source : {options.model, *options.input}) {
+  for (const std::string &source :
+       {options.model, *options.input, options.read.get("labels")}) {
     std::error_code missing;
     if (std::filesystem::equivalent(source, *options.output, missing))
       return makeError("--output would overwrite '", source, "'");
@@ -187,7 +187,7 @@ Result<SamplesReport> runSamples(const Options &options) {
     TUNE_TRY(checkOutputPath(options));
   Result<Entries> entries = Entries::load(options);
   TUNE_TRY(entries);
-  auto opened = entries->openSamples(*options.input);
+  auto opened = entries->openSamples(options);
   TUNE_TRY(opened);
   data::SampleReader &reader = **opened;
   Graphs graphs;
@@ -217,7 +217,7 @@ Result<SamplesReport> runSamples(const Options &options) {
     Runner &runner = runners.at(graphs[sample]);
     TUNE_TRY(reader.read(sample, runner.inputs.pointers()));
     if (Status status = runner.run(); !status)
-      return makeError(*options.input, ": sample ", sample, ", ",
+      return makeError(*options.input, ": ", reader.describe(sample), ", ",
                        status.error().message);
     if (*scorer)
       (*scorer)->add(runner.outputs);

@@ -5,6 +5,8 @@
 #include "tune/Data/ModelInputs.h"
 #include "tune/Runtime/ModelFile.h"
 
+#include <cstdio>
+
 namespace tune::run {
 
 Buffers::Buffers(const rt::Graph &graph, std::span<const rt::Port> ports) {
@@ -46,11 +48,13 @@ static std::vector<const rt::Graph *> graphsOf(const Entries &entries) {
 }
 
 Result<std::unique_ptr<data::SampleReader>>
-Entries::openSamples(const std::string &path) const {
+Entries::openSamples(const Options &options) const {
   auto specs = data::describeInputs(graphsOf(*this));
   TUNE_TRY(specs);
-  Result<std::unique_ptr<data::SampleSource>> source = data::openSamples(path);
+  auto source = data::openSamples(*options.input, options.read);
   TUNE_TRY(source);
+  for (const std::string &warning : (*source)->warnings())
+    std::fprintf(stderr, "tune-run: warning: %s\n", warning.c_str());
   return (*source)->createReader(*specs);
 }
 

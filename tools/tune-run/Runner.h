@@ -43,9 +43,10 @@ struct Entries {
   /// Loads the model for the threads that the options ask for.
   static Result<Entries> load(const Options &options);
 
-  /// A reader that takes any size where the entry points differ.
+  /// A reader of `--input` that takes any size where the entry points differ.
+  /// Prints the source's warnings.
   Result<std::unique_ptr<data::SampleReader>>
-  openSamples(const std::string &path) const;
+  openSamples(const Options &options) const;
   /// The entry point for a sample of `path`; an error lists the sizes.
   Result<size_t> find(const data::SampleReader &reader, int64_t sample,
                       const std::string &path) const;

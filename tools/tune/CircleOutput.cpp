@@ -3,6 +3,7 @@
 #include "CircleOutput.h"
 
 #include "Format.h"
+#include "Options.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Target/TFLite/Export.h"
@@ -20,8 +21,10 @@ bool isCirclePath(StringRef path) {
 Status checkCircleUsage(const Arguments &arguments) {
   if (!arguments.has("--calibration"))
     return makeError("a .circle output holds ranges; add --calibration DATA");
+  std::vector<Option> reading = dataOptions(data::DataUse::Calibration);
   for (const auto &[name, values] : arguments.options)
-    if (!llvm::is_contained<StringRef>({"--output", "--calibration", "--method",
+    if (std::ranges::count(reading, name, &Option::name) == 0 &&
+        !llvm::is_contained<StringRef>({"--output", "--calibration", "--method",
                                         "--input-shape", "--jobs", "--json"},
                                        name))
       return makeError(name, " does not apply to a .circle output, which "

@@ -70,9 +70,8 @@ Status checkFiles(Job &job) {
   const PipelineOptions &options = job.pipeline;
   TUNE_TRY(rt::selectIsa());
   const std::vector<std::string> inputs = {
-      job.model.path,
-      options.data,
-      options.validation,
+      job.model.path,     options.data,
+      options.validation, job.model.read.get("labels"),
       options.mpqConfig,
   };
   TUNE_TRY(checkOutput(options.output, inputs));
@@ -145,6 +144,7 @@ Command compileCommand() {
               options,
               shapeOptions(),
               cacheOptions(),
+              dataOptions(data::DataUse::Both),
               runOptions(),
           }),
           run};

@@ -4,10 +4,12 @@
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
 #include "tune/Data/SampleSource.h"
 #include "tune/Registration.h"
 #include "tune/Support/File.h"
 #include "tune/Target/TFLite/Import.h"
+#include "tune/Transforms/ReadOptions.h"
 
 using namespace mlir;
 
@@ -29,6 +31,33 @@ void printDiagnostic(Diagnostic &diagnostic) {
     llvm::errs() << "  " << note << "\n";
 }
 
+Result<data::ReadOptions> readDataOptions(const Arguments &arguments) {
+  data::ReadOptions options;
+  for (const data::ReadOptionInfo &info : data::readOptionTable())
+    if (std::string flag = concat("--", info.name); arguments.has(flag))
+      options.values[concat(info.name)] = arguments.get(flag);
+  TUNE_TRY(options.check());
+  const std::string paths[] = {arguments.get("--calibration"),
+                               arguments.get("--validation")};
+  if (arguments.has("--validation-format") && paths[1].empty())
+    return makeError("--validation-format needs --validation");
+  options.assignRoles(paths[0], paths[1]);
+  TUNE_TRY(options.checkHeededBy(paths));
+  return options;
+}
+
+OwningOpRef<ModuleOp> parseModel(const ModelFile &model, MLIRContext &context) {
+  if (isTFLiteFile(model.path))
+    return importTFLite(model.path, &context, model.import);
+  if (!model.isIR())
+    return importOnnx(model.path, &context, model.import);
+  Result<std::string> text = readFile(model.path);
+  if (text)
+    return parseSourceString<ModuleOp>(*text, &context, model.path);
+  fail(BadInput, text.error());
+  return nullptr;
+}
+
 } // namespace
 
 bool ModelFile::isIR() const {
@@ -44,17 +73,33 @@ Result<ModelFile> readModelFile(const Arguments &arguments) {
   for (const char *name : {"--input-shape", "--dim"})
     if (model.isIR() && arguments.has(name))
       return makeError(name, " does not apply to IR, whose shapes are fixed");
+  Result<data::ReadOptions> read = readDataOptions(arguments);
+  TUNE_TRY(read);
+  model.read = std::move(*read);
   return model;
 }
 
 Status noteSamples(ModelFile &model, const std::string &data) {
   if (data.empty())
     return {};
-  auto source = data::openSamples(data);
-  TUNE_TRY(source);
-  if (model.import.sampleShapes.empty())
-    for (const data::StoredArray &array : (*source)->arrays())
-      model.import.sampleShapes[array.name] = array.shape;
+  auto opened = data::openSamples(data, model.read);
+  TUNE_TRY(opened);
+  std::shared_ptr<const data::SampleSource> source = std::move(*opened);
+  for (const std::string &warning : source->warnings())
+    llvm::errs() << "tune: warning: " << warning << "\n";
+  model.import.sampleShapes = [source, earlier = model.import.sampleShapes](
+                                  std::span<const OpenInput> inputs) {
+    auto shapes =
+        earlier ? earlier(inputs) : std::map<std::string, rt::Shape>();
+    if (!shapes.empty())
+      return shapes;
+    std::vector<data::InputSpec> specs;
+    for (const OpenInput &input : inputs)
+      specs.push_back({.name = input.name, .shape = input.shape});
+    for (const data::StoredArray &array : source->arrays(specs))
+      shapes[array.name] = array.shape;
+    return shapes;
+  };
   return {};
 }
 
@@ -69,15 +114,12 @@ std::unique_ptr<MLIRContext> createContext() {
 }
 
 OwningOpRef<ModuleOp> loadModel(const ModelFile &model, MLIRContext &context) {
-  if (isTFLiteFile(model.path))
-    return importTFLite(model.path, &context, model.import);
-  if (!model.isIR())
-    return importOnnx(model.path, &context, model.import);
-  Result<std::string> text = readFile(model.path);
-  if (text)
-    return parseSourceString<ModuleOp>(*text, &context, model.path);
-  fail(BadInput, text.error());
-  return nullptr;
+  OwningOpRef<ModuleOp> module = parseModel(model, context);
+  if (!module || model.read.empty())
+    return module;
+  PassManager manager(&context, ModuleOp::getOperationName());
+  manager.addPass(createAttachReadOptionsPass(model.read));
+  return succeeded(manager.run(*module)) ? std::move(module) : nullptr;
 }
 
 } // namespace tune::driver

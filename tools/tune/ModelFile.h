@@ -4,6 +4,7 @@
 #define TUNE_TOOLS_TUNE_MODELFILE_H
 
 #include "Command.h"
+#include "tune/Data/ReadOptions.h"
 #include "tune/Target/ONNX/Import.h"
 
 namespace tune::driver {
@@ -11,15 +12,18 @@ namespace tune::driver {
 struct ModelFile {
   std::string path;
   ImportOptions import;
+  /// loadModel() notes them in the IR.
+  data::ReadOptions read;
 
   bool isIR() const;
 };
 
-/// Takes the command's file and its shapeOptions(). Its errors are wrong usage.
+/// Takes the command's file, its shapeOptions() and its dataOptions(). Its
+/// errors are wrong usage.
 Result<ModelFile> readModelFile(const Arguments &arguments);
 
-/// Opens the samples, if `data` is not empty. The first that are noted give the
-/// sizes of symbolic dimensions.
+/// Opens the samples, if `data` is not empty, and prints their warnings. The
+/// first that have shapes give the sizes of symbolic dimensions.
 Status noteSamples(ModelFile &model, const std::string &data);
 
 /// A context with our dialects that prints diagnostics as the driver's own.

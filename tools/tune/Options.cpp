@@ -40,6 +40,15 @@ std::vector<Option> shapeOptions() {
            .repeatable = true}};
 }
 
+std::vector<Option> dataOptions(data::DataUse use) {
+  std::vector<Option> options;
+  for (const data::ReadOptionInfo &info : data::readOptionTable())
+    if (info.isOfferedFor(use))
+      options.push_back(
+          {concat("--", info.name), concat(info.value), concat(info.help)});
+  return options;
+}
+
 std::vector<Option> runOptions() {
   return {{"--jobs", "N", "Threads that run samples (default: all cores)"},
           {"--json", "", "Print the summary as JSON"}};

@@ -4,6 +4,7 @@
 #define TUNE_TOOLS_TUNE_OPTIONS_H
 
 #include "Command.h"
+#include "tune/Data/ReadOptions.h"
 
 namespace tune::driver {
 
@@ -13,6 +14,9 @@ joinOptions(std::initializer_list<std::vector<Option>> groups);
 
 /// `--input-shape` and `--dim`, for readModelFile().
 std::vector<Option> shapeOptions();
+
+/// How samples are read, for readModelFile().
+std::vector<Option> dataOptions(data::DataUse use);
 
 /// `--jobs` and `--json`.
 std::vector<Option> runOptions();

@@ -8,8 +8,8 @@
 #ifndef TUNE_DATA_SAMPLESOURCE_H
 #define TUNE_DATA_SAMPLESOURCE_H
 
+#include "tune/Data/ReadOptions.h"
 #include "tune/Runtime/Tensor.h"
-#include "tune/Support/Result.h"
 
 namespace tune::data {
 
@@ -45,11 +45,20 @@ public:
   /// for its type. Any order works; ascending is fastest, also with gaps.
   virtual Status read(int64_t sample, std::span<void *const> buffers) = 0;
 
-  virtual bool hasLabels() const = 0;
+  /// The file that holds this sample and no other, or nothing.
+  virtual std::string origin(int64_t sample) const { return ""; }
+  /// Such as "sample 3" or "sample 3 ('cats/a.jpg')".
+  std::string describe(int64_t sample) const;
+
+  virtual bool hasLabels() const { return false; }
+
+  /// If labels are the places of class names in sorted order, how many names
+  /// there are; else 0.
+  virtual int64_t namedClasses() const { return 0; }
 
   /// The class numbers of all samples, in order: count() of them, times the
   /// batch size if that is above 1. Labels are not checked before this call.
-  virtual Result<std::vector<int64_t>> readLabels() = 0;
+  virtual Result<std::vector<int64_t>> readLabels();
 };
 
 /// Its methods may be called from several threads at once.
@@ -57,26 +66,45 @@ class SampleSource {
 public:
   virtual ~SampleSource() = default;
 
-  virtual std::vector<StoredArray> arrays() const = 0;
+  /// What is known of the samples' shapes, which may be nothing. A source with
+  /// no names or layout of its own takes them from `inputs`, whatever their
+  /// types.
+  virtual std::vector<StoredArray>
+  arrays(std::span<const InputSpec> inputs) const {
+    return {};
+  }
 
   /// Whether each sample is stored apart, with shapes of its own.
-  virtual bool isRagged() const = 0;
+  virtual bool isRagged() const { return false; }
+
+  virtual bool holdsImages() const { return false; }
 
   /// The shape of each of `inputs`, with every negative (symbolic) dimension
   /// taken from the samples: the largest, if they differ. A symbolic batch
   /// becomes 1.
-  virtual Result<std::vector<rt::Shape>>
-  resolveShapes(std::span<const InputSpec> inputs) const = 0;
+  Result<std::vector<rt::Shape>>
+  resolveShapes(std::span<const InputSpec> inputs) const;
 
   /// Checks that the data suits `inputs`. Readers are independent of each other
   /// and of the source, so each thread makes its own.
   virtual Result<std::unique_ptr<SampleReader>>
   createReader(std::span<const InputSpec> inputs) const = 0;
+
+  /// What the user should be told once.
+  const std::vector<std::string> &warnings() const { return notes; }
+  /// Only before the source is shared.
+  void addWarning(std::string text) { notes.push_back(std::move(text)); }
+
+private:
+  std::vector<std::string> notes;
 };
 
-/// Opens an `.npz` or `.npy` file, recognised by its content, or a folder of
-/// such files with one sample each.
-Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path);
+/// In place of a path, this stands for seeded random samples.
+constexpr std::string_view randomData = "random";
+
+/// Opens any kind of DATA that docs/data.md describes.
+Result<std::unique_ptr<SampleSource>>
+openSamples(const std::string &path, const ReadOptions &options = {});
 
 } // namespace tune::data
 

@@ -3,6 +3,8 @@
 #ifndef TUNE_PIPELINE_PIPELINE_H
 #define TUNE_PIPELINE_PIPELINE_H
 
+#include "tune/Data/ReadOptions.h"
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +21,8 @@ struct PipelineOptions {
   std::string data;
   /// Samples to measure the error on, in place of some of `data`.
   std::string validation;
+  /// For both. If empty, those in the IR stay.
+  data::ReadOptions read;
   std::string method = "minmax";
   /// Empty for all precisions.
   std::vector<std::string> routines;

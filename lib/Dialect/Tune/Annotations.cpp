@@ -200,6 +200,7 @@ Schema::Schema() {
        listOf(record({{"name", text},
                       {"qparams", qparams, optional},
                       {"range", range, optional}}))},
+      {annotation::readOptions.str(), dictionaryOf(text)},
       {annotation::dims.str(), dictionaryOf(integer(1, rt::maxElements))},
       {annotation::calibration.str(),
        record({{"method", text}, {"samples", count}})},

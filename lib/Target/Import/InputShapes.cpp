@@ -54,6 +54,16 @@ Status applyGiven(std::vector<DeclaredInput> &inputs, const std::string &name,
   return {};
 }
 
+std::vector<OpenInput> describeOpen(const std::vector<DeclaredInput> &inputs) {
+  std::vector<OpenInput> open;
+  for (const DeclaredInput &input : inputs) {
+    open.push_back({input.name});
+    for (const Dimension &dimension : input.dimensions.value_or(Dimensions()))
+      open.back().shape.push_back(isOpen(dimension) ? -1 : dimension.size);
+  }
+  return open;
+}
+
 Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
   Dimensions &dimensions = *input.dimensions;
   if (std::ranges::none_of(dimensions, isOpen))
@@ -109,11 +119,11 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
 
 Result<std::vector<rt::Shape>>
 resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
-                   const ShapeMap &samples, const DimSizes &dims) {
+                   const SampleShapes &samples, const DimSizes &dims) {
   for (const auto &[name, shape] : given)
     TUNE_TRY(applyGiven(inputs, name, shape));
 
-  ShapeMap arrays = samples;
+  ShapeMap arrays = samples ? samples(describeOpen(inputs)) : ShapeMap();
   if (arrays.size() > 1 && inputs.size() == 1 && inputs[0].name != "labels")
     arrays.erase("labels");
   for (DeclaredInput &input : inputs) {

@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
 #define TUNE_LIB_TARGET_IMPORT_INPUTSHAPES_H
 
-#include "tune/Runtime/Tensor.h"
 #include "tune/Target/Dims.h"
+#include "tune/Target/SampleShapes.h"
 
 #include <map>
 
@@ -29,7 +29,7 @@ struct DeclaredInput {
 /// first axis.
 Result<std::vector<rt::Shape>>
 resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
-                   const ShapeMap &samples, const DimSizes &dims = {});
+                   const SampleShapes &samples, const DimSizes &dims = {});
 
 /// For each axis: nothing if it is fixed, else its symbol, or "?" for none.
 std::vector<std::string> nameAxes(const DeclaredInput &input);

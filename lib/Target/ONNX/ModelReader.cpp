@@ -85,7 +85,7 @@ public:
 
   Result<ImportedGraph> read(const std::vector<int> &order,
                              const ShapeMap &inputShapes,
-                             const ShapeMap &sampleShapes,
+                             const SampleShapes &sampleShapes,
                              const DimSizes &dims) {
     TUNE_TRY(addInitializers(graph));
     TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
@@ -133,8 +133,8 @@ private:
           concat(widenedPorts.empty() ? "'" : ", '", port.name(), "'");
   }
 
-  Status readInputs(const ShapeMap &inputShapes, const ShapeMap &sampleShapes,
-                    const DimSizes &dims) {
+  Status readInputs(const ShapeMap &inputShapes,
+                    const SampleShapes &sampleShapes, const DimSizes &dims) {
     std::vector<DeclaredInput> inputs;
     std::vector<rt::ElementType> types;
     for (const auto &input : graph.input()) {
@@ -337,7 +337,7 @@ Result<onnx::ModelProto> parseModel(const std::string &path) {
 Result<ImportedGraph> readGraph(onnx::ModelProto &model,
                                 const std::string &path,
                                 const ShapeMap &inputShapes,
-                                const ShapeMap &sampleShapes,
+                                const SampleShapes &sampleShapes,
                                 const DimSizes &dims) {
   TUNE_TRY(flattenScopes(model));
   Result<std::vector<int>> order = orderNodes(model.graph());
@@ -355,7 +355,7 @@ Result<ImportedGraph> readGraph(onnx::ModelProto &model,
 
 Result<ImportedGraph> readModel(const std::string &path,
                                 const ShapeMap &inputShapes,
-                                const ShapeMap &sampleShapes,
+                                const SampleShapes &sampleShapes,
                                 const DimSizes &dims) try {
   Result<onnx::ModelProto> model = parseModel(path);
   TUNE_TRY(model);

@@ -11,7 +11,7 @@ namespace tune::importer {
 /// Errors name the file.
 Result<ImportedGraph> readModel(const std::string &path,
                                 const ShapeMap &inputShapes,
-                                const ShapeMap &sampleShapes,
+                                const SampleShapes &sampleShapes,
                                 const DimSizes &dims);
 
 } // namespace tune::importer

@@ -95,7 +95,7 @@ public:
 
   Result<ImportedModel> read(const Operators &operators,
                              const importer::ShapeMap &inputShapes,
-                             const importer::ShapeMap &sampleShapes,
+                             const SampleShapes &sampleShapes,
                              const DimSizes &dims) {
     std::vector<importer::DeclaredInput> declared;
     declared.reserve(names.inputs.size());
@@ -251,7 +251,7 @@ private:
 
 Result<ImportedModel> readModel(const ModelFile &file,
                                 const importer::ShapeMap &inputShapes,
-                                const importer::ShapeMap &sampleShapes,
+                                const SampleShapes &sampleShapes,
                                 const DimSizes &dims) try {
   auto read = [&]() -> Result<ImportedModel> {
     Operators operators = findNeeded(file.graph());

@@ -24,7 +24,7 @@ struct ImportedModel {
 /// Errors name the file.
 Result<ImportedModel> readModel(const ModelFile &file,
                                 const importer::ShapeMap &inputShapes,
-                                const importer::ShapeMap &sampleShapes = {},
+                                const SampleShapes &sampleShapes = {},
                                 const DimSizes &dims = {});
 
 } // namespace tune::tflite

@@ -24,6 +24,8 @@ TEST_F(SampleErrorTest, FilesThatHoldNoArrays) {
   save("");
   EXPECT_THAT(errorOf(readAll({1})), says("is empty"));
   save("1,2,3\n");
+  EXPECT_THAT(errorOf(readAll({1})), says("read as a list of files"));
+  save("\1\2\3");
   EXPECT_THAT(errorOf(readAll({1})), says("expected an .npz or .npy file"));
   save("PK\5\6" + std::string(18, '\0'));
   EXPECT_THAT(errorOf(readAll({1})), says("holds no NumPy arrays"));

@@ -110,8 +110,8 @@ TEST_F(SampleSourceTest, ReadsLabelsBesideAnArrayOfAnyName) {
 TEST_F(SampleSourceTest, ResolvesSymbolicDimensions) {
   saveNpz({{"x", npy("<f4", "(5, 3, 2, 4)", ramp(120))}});
   auto source = valueOf(data::openSamples(file()));
-  EXPECT_THAT(source->arrays(), ElementsAre(testing::FieldsAre(
-                                    "x", "float32", rt::Shape{5, 3, 2, 4})));
+  EXPECT_THAT(source->arrays({}), ElementsAre(testing::FieldsAre(
+                                      "x", "float32", rt::Shape{5, 3, 2, 4})));
   auto resolve = [&](const rt::Shape &shape) {
     return source->resolveShapes(Inputs{{"x", ElementType::F32, shape}});
   };

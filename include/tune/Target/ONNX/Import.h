@@ -5,22 +5,21 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
-#include "tune/Runtime/Tensor.h"
 #include "tune/Target/Dims.h"
+#include "tune/Target/SampleShapes.h"
 
 #include <map>
 
 namespace tune {
 
 /// Where the sizes of symbolic dimensions come from. A first dimension that
-/// neither map settles is 1; any other is an error.
+/// nothing here settles is 1; any other is an error.
 struct ImportOptions {
   /// Whole shapes by input name, from `--input-shape`.
   std::map<std::string, rt::Shape> inputShapes;
-  /// The shapes of the sample arrays as stored, sample axis first, by name. A
-  /// sole array stands for a sole input whatever its name.
-  std::map<std::string, rt::Shape> sampleShapes;
-  /// From `--dim`: a function for each combination. These outrank both maps.
+  /// May be empty.
+  SampleShapes sampleShapes;
+  /// From `--dim`: a function for each combination. These outrank the others.
   Dims dims;
 };
 

@@ -1,0 +1,86 @@
+//===- Image.cpp - From a file's bytes to upright pixels ------------------===//
+
+#include "Image.h"
+
+#include <algorithm>
+#include <libexif/exif-data.h>
+#include <memory>
+
+namespace tune::data {
+namespace {
+
+/// From 1, which is upright, to 8.
+int readOrientation(const std::string &exif) {
+  if (exif.empty())
+    return 1;
+  std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+      exif_data_new_from_data(reinterpret_cast<const uint8_t *>(exif.data()),
+                              exif.size()),
+      exif_data_unref);
+  ExifEntry *entry =
+      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION)
+           : nullptr;
+  if (!entry || entry->format != EXIF_FORMAT_SHORT || entry->size < 2)
+    return 1;
+  int value = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+  return value >= 1 && value <= 8 ? value : 1;
+}
+
+Image turnUpright(const Image &stored, int orientation) {
+  // Whether the stored columns, and rows, run against the upright direction.
+  constexpr bool flipsX[] = {false, true,  true, false,
+                             false, false, true, true};
+  constexpr bool flipsY[] = {false, false, true, true,
+                             false, true,  true, false};
+  bool transposes = orientation >= 5;
+  auto [height, width] = stored.size;
+  Image upright(transposes ? Size{width, height} : stored.size,
+                stored.channels);
+  for (int64_t y = 0; y < height; ++y)
+    for (int64_t x = 0; x < width; ++x) {
+      int64_t row = flipsY[orientation - 1] ? height - 1 - y : y;
+      int64_t column = flipsX[orientation - 1] ? width - 1 - x : x;
+      if (transposes)
+        std::swap(row, column);
+      std::copy_n(stored.row(y) + x * stored.channels, stored.channels,
+                  upright.row(row) + column * stored.channels);
+    }
+  return upright;
+}
+
+} // namespace
+
+Status checkImageSize(Size size) {
+  constexpr int64_t maxPixels = int64_t{1} << 28;
+  if (size.height * size.width > maxPixels)
+    return makeError("has ", size.format(), " pixels, expected at most ",
+                     maxPixels);
+  return {};
+}
+
+Result<Image> decodeImage(std::string_view bytes) {
+  if (!isJpeg(bytes) && !isPng(bytes))
+    return makeError(bytes.empty() ? "is empty" : "has another format",
+                     ", expected a JPEG or PNG image");
+  Result<StoredImage> stored =
+      isJpeg(bytes) ? decodeJpeg(bytes) : decodePng(bytes);
+  TUNE_TRY(stored);
+  int orientation = readOrientation(stored->exif);
+  if (orientation == 1)
+    return std::move(stored->image);
+  return turnUpright(stored->image, orientation);
+}
+
+Image toGrey(const Image &colour) {
+  // The luma of ITU-R BT.601, in 16 fractional bits.
+  constexpr int red = 19595, green = 38470, blue = 7471;
+  Image grey(colour.size, 1);
+  for (size_t i = 0; i < grey.pixels.size(); ++i) {
+    const uint8_t *pixel = &colour.pixels[3 * i];
+    grey.pixels[i] =
+        (red * pixel[0] + green * pixel[1] + blue * pixel[2] + (1 << 15)) >> 16;
+  }
+  return grey;
+}
+
+} // namespace tune::data

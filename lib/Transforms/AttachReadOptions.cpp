@@ -1,0 +1,68 @@
+//===- AttachReadOptions.cpp - tune-attach-read-options -------------------===//
+
+#include "tune/Transforms/ReadOptions.h"
+
+#include "mlir/IR/Builders.h"
+#include "tune/Transforms/EntryPoint.h"
+
+using namespace mlir;
+
+namespace tune {
+namespace {
+
+class AttachReadOptionsPass
+    : public PassWrapper<AttachReadOptionsPass, OperationPass<ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(AttachReadOptionsPass)
+
+  explicit AttachReadOptionsPass(const data::ReadOptions &options) {
+    flags.set(options);
+    validation = options.validation;
+    usable = options.check();
+  }
+  AttachReadOptionsPass(const AttachReadOptionsPass &other)
+      : PassWrapper(other), usable(other.usable) {}
+
+  StringRef getArgument() const override { return "tune-attach-read-options"; }
+  StringRef getDescription() const override {
+    return "Say how later passes read samples";
+  }
+
+  void runOnOperation() override {
+    data::ReadOptions options = flags.get();
+    if (failed(report(getOperation(), usable ? options.check() : usable)))
+      return signalPassFailure();
+    Builder builder(&getContext());
+    NamedAttrList fields;
+    for (const auto &[name, value] : options.values)
+      fields.set(name, builder.getStringAttr(value));
+    if (!validation.empty())
+      fields.set("validation", builder.getStringAttr(validation));
+    auto attach = [&](EntryPoint &entry) -> Status {
+      entry.remove({annotation::readOptions});
+      if (!options.empty())
+        entry.getFunction()->setAttr(annotation::readOptions,
+                                     fields.getDictionary(&getContext()));
+      return {};
+    };
+    if (failed(forEachEntryPoint(getOperation(), attach)))
+      signalPassFailure();
+  }
+
+private:
+  ReadOptionFlags<Option<std::string>> flags{*this};
+  Option<std::string> validation{
+      *this, "validation",
+      llvm::cl::desc("The samples that labels and validation-format are for")};
+  /// Options from C++ may have names that no flag takes.
+  Status usable;
+};
+
+} // namespace
+
+std::unique_ptr<Pass>
+createAttachReadOptionsPass(const data::ReadOptions &options) {
+  return std::make_unique<AttachReadOptionsPass>(options);
+}
+
+} // namespace tune

@@ -1,0 +1,174 @@
+"""Labels from class folders and from tables."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from onnx_models import Model
+from sample_models import compile_json
+from tune_tools import run
+
+# The model's class for an image is its brightest channel.
+CLASSES = [2, 0, 1, 1, 2, 0]
+NAMES = ["Zebra", "ant", "bee 2"]
+FILES = [f"my images/{number}.png" for number in range(len(CLASSES))]
+ROWS = list(zip(FILES, CLASSES, strict=True))
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    model = Model()
+    model.op("MatMul", model.op("Flatten", model.input(1, 3, 2, 2)), np.eye(3).repeat(4, 0))
+    path = tmp_path_factory.mktemp("classifier") / "model.onnx"
+    onnx.save(model.proto(), path)
+    compile_json(path)
+    return path
+
+
+def save_image(path, channel):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", (2, 2), ["red", "lime", "blue"][channel]).save(path)
+
+
+@pytest.fixture
+def images(tmp_path):
+    for file, channel in ROWS:
+        save_image(tmp_path / file, channel)
+    return tmp_path / "my images"
+
+
+def score(source, data, *options, status=0):
+    """Correct predictions and labels, or the message."""
+    options = [*options, "--image-scale=1"] if data.suffix != ".npz" else options
+    tuned = source.with_suffix(".tuned")
+    result = run("tune-run", tuned, "--input", data, "--json", *options, status=status)
+    if status:
+        return result.stderr
+    report = json.loads(result.stdout)
+    return report["correct"], report["labels"]
+
+
+@pytest.mark.parametrize("names", [NAMES, ["000", "1", "02"], ["10 b", "10a", "9"]])
+def test_class_folders_are_numbers_or_sorted(source, tmp_path, names):
+    for number, channel in enumerate(CLASSES):
+        save_image(tmp_path / names[channel] / f"more/{number}.png", channel)
+    (tmp_path / ".ipynb_checkpoints").mkdir()
+    assert score(source, tmp_path) == (6, 6)
+
+
+def test_a_missing_class_shifts_no_label(source, tmp_path):
+    save_image(tmp_path / "numbers/2/a.png", 2)
+    assert score(source, tmp_path / "numbers") == (1, 1)
+    for channel in (0, 2):
+        save_image(tmp_path / "names" / NAMES[channel] / "a.png", channel)
+    assert "the labels are 2 class names" in score(source, tmp_path / "names", status=1)
+    (tmp_path / "names" / NAMES[1]).mkdir()
+    assert score(source, tmp_path / "names") == (2, 2)
+    save_image(tmp_path / "names/loose.png", 0)
+    assert "loose.png' lies outside the class folders" in score(
+        source, tmp_path / "names", status=1
+    )
+
+
+def table(header, row, rows=ROWS):
+    lines = [row.format(file=f, label=c, name=NAMES[c], i=i) for i, (f, c) in enumerate(rows)]
+    return "\n".join([header, *lines, ""])
+
+
+TABLES = {
+    "csv": table("file,label", "{file},{label}"),
+    "tsv": table("file\tlabel", "{file}\t{label}"),
+    "semicolons": table("sep=;\nFile Name;Class", "{file};{label}"),
+    "no header": table("", "{file},{label}"),
+    "other header": table("Datei,Klasse", "{file},{label}"),
+    "label first": table("", "{label},{file}"),
+    "spaces": table("", "{file} {label}"),
+    "quotes": table('"path", "label"', '"{file}", "{label}"'),
+    "pandas": table(",file,label", "{i},{file},{label}.0"),
+    "names": table("file,class", "{file},{name}"),
+    "more columns": table("note,class,image,class_id", '"a ""b"",\nc",x{i},{file},{label}'),
+    "title and gaps": table("Test set 2,,\n,,\nfile,label,", "{file},{label},\n,,\n"),
+    "CRLF and mark": "\ufeff" + table("file,label", "{file},{label}").replace("\n", "\r\n"),
+    "backslashes": table("file,label", "{file},{label}").replace("/", "\\"),
+    "shuffled": table("file,label", "./{file},{label}", ROWS[::-1]),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+def test_a_table_is_data_or_gives_labels(source, images, tmp_path, form):
+    for name in ("labels.CSV", "labels.txt"):
+        (tmp_path / name).write_bytes(TABLES[form].encode())
+        assert score(source, tmp_path / name) == (6, 6)
+    assert score(source, images, "--labels", tmp_path / name) == (6, 6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table("id,label", "{i},{label}"),
+        table("", "{i}.png,{label}") + "other.png,1\n",
+        table("label", "{label}"),
+        table("", "{name}"),
+    ],
+)
+def test_labels_go_by_name_or_by_order(source, images, tmp_path, text):
+    (tmp_path / "labels.csv").write_text(text)
+    assert score(source, images, "--labels", tmp_path / "labels.csv") == (6, 6)
+
+
+def test_a_table_outranks_other_labels(source, tmp_path):
+    data, labels = tmp_path / "data.npz", tmp_path / "labels.csv"
+    np.savez(
+        data, x=np.eye(3, dtype="f4")[CLASSES, :, None, None] * np.ones((2, 2)), labels=[0] * 6
+    )
+    assert score(source, data) == (2, 6)
+    for text in (table("", "{label}"), table(",label", "{i},{label}")):
+        labels.write_text(text)
+        assert score(source, data, "--labels", labels) == (6, 6)
+    labels.write_text(TABLES["csv"])
+    assert "the samples have no names" in score(source, data, "--labels", labels, status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,label\n", "has no rows"),
+        (table("file,label", "{file},{label}", ROWS[1:]), "has no row for"),
+        (TABLES["csv"] + f"{FILES[0]},1\n", "line 8: gives"),
+        (TABLES["csv"] + "a.png,N/A\n", "line 8: the label is 'N/A', expected a class number"),
+        (TABLES["csv"] + "a.png,1.5\n", "line 8: the label is '1.5'"),
+        (TABLES["csv"] + "a.png,\n", "line 8: has no label"),
+        (TABLES["csv"] + "a,b.png,1\n", "line 8: has more cells"),
+        (TABLES["csv"] + '"a.png,1\n', "line 8: a quote is never closed"),
+        (table("file,a,b", "{file},{i},{label}"), "cannot tell which column holds the labels"),
+        (table("file,label", "{file},{i}"), "label 3 is 3, expected 0 to 2"),
+        ("1\n2\n", "has 2 labels, expected 6"),
+    ],
+)
+def test_names_what_is_wrong_in_a_table(source, images, tmp_path, text, message):
+    (tmp_path / "labels.csv").write_text(text)
+    options = ["--labels", tmp_path / "labels.csv", "-o", tmp_path / "out.npz"]
+    assert message in score(source, images, *options, status=1)
+
+
+def test_one_row_does_not_label_two_files(source, tmp_path):
+    for folder in "ab":
+        save_image(tmp_path / folder / "0.png", 0)
+    (tmp_path / "labels.csv").write_text("0.png,0\n")
+    message = score(source, tmp_path, "--labels", tmp_path / "labels.csv", status=1)
+    assert "give more of its path" in message
+
+
+def test_labels_are_for_the_validation_data(source, images, tmp_path):
+    np.savez(tmp_path / "data.npz", x=np.random.default_rng(0).uniform(0, 255, (9, 3, 2, 2)))
+    (tmp_path / "labels.csv").write_text(TABLES["csv"])
+    (tmp_path / "model.onnx").write_bytes(source.read_bytes())
+    summary = compile_json(
+        tmp_path / "model.onnx",
+        *("--calibration", tmp_path / "data.npz", "--validation", images),
+        *("--labels", tmp_path / "labels.csv", "--image-scale=1"),
+    )
+    assert summary["error"]["samples"] == 6
