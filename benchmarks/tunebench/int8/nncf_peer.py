@@ -36,17 +36,16 @@ CNN_OPS = {*PRODUCTS, "Add", "Multiply", "AvgPool", "ReduceMean"}
 # Rounding before one of these is the same as rounding after it.
 MOVES = {"Reshape", "Transpose", "Squeeze", "Unsqueeze", "Gather", "MaxPool"}
 
+# The default, the mean, clips so much that it would hide which alpha is best.
 ESTIMATORS = {
-    "mean minmax": RangeEstimatorParametersSet.MEAN_MINMAX,
     "minmax": RangeEstimatorParametersSet.MINMAX,
+    "mean minmax": RangeEstimatorParametersSet.MEAN_MINMAX,
     "histogram": RangeEstimatorParametersSet.HISTOGRAM,
 }
-PRESETS = {
-    "mixed": nncf.QuantizationPreset.MIXED,
-    "performance": nncf.QuantizationPreset.PERFORMANCE,
-}
+# The other preset has symmetric activations, which trade accuracy for speed.
+PRESETS = {"mixed": nncf.QuantizationPreset.MIXED}
 NO_SMOOTHING = "no SmoothQuant"
-ALPHAS = {f"SmoothQuant {alpha}": alpha for alpha in (0.95, 0.75, 0.5)} | {NO_SMOOTHING: -1.0}
+ALPHAS = {f"SmoothQuant {alpha}": alpha for alpha in (0.95, 0.75, 0.5)}
 FAST_CORRECTION = "fast bias correction"
 
 
@@ -85,7 +84,7 @@ class NncfPeer:
                     overflow_fix=advanced.OverflowFix.DISABLE,
                     activations_range_estimator_params=ESTIMATORS[estimator],
                     smooth_quant_alphas=advanced.AdvancedSmoothQuantParameters(
-                        matmul=ALPHAS[alpha]
+                        matmul=ALPHAS.get(alpha, -1)
                     ),
                 ),
             )

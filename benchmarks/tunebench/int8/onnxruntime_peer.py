@@ -21,7 +21,7 @@ CNN_OPS = [*PRODUCTS, "Add", "Mul", "AveragePool", "GlobalAveragePool"]
 # The first with a scale for each channel.
 MIN_OPSET = 13
 
-PERCENTILES = ("99.999", "99.9999", "99.99", "99.9")
+PERCENTILES = ("99.999", "99.9999", "99.99")
 METHODS: dict[str, tuple[Any, dict[str, Any]]] = {
     "minmax": (CalibrationMethod.MinMax, {}),
     "moving average": (CalibrationMethod.MinMax, {"moving_average": True}),
@@ -79,9 +79,9 @@ class OnnxRuntimePeer:
 
     def choices(self, task: Task) -> Sequence[Sequence[str]]:
         del task
-        plain = [name for name in METHODS if "percentile" not in name]
-        cuts = [f"{name} {cut}" for name in METHODS if name not in plain for cut in PERCENTILES]
-        return [plain + cuts]
+        # The default, symmetric percentile suits activations that have no zero point.
+        cuts = [f"asymmetric percentile {cut}" for cut in PERCENTILES]
+        return [["minmax", "moving average", "entropy", *cuts]]
 
     def quantize(self, task: Task, settings: Settings, folder: Path, path: Path) -> None:
         (choice,) = settings
