@@ -80,7 +80,7 @@ build_project() {
     libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev \
     flatbuffers-compiler libflatbuffers-dev libxxhash-dev \
     libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev \
-    libexif-dev libhdf5-dev libjpeg-dev libpng-dev \
+    libexif-dev libhdf5-dev libjpeg-dev libpng-dev libutf8proc-dev \
     libgmock-dev libgtest-dev
   configure "$build" "-DTUNE_TEST_PYTHON=$venv/bin/python"
   step "Building"

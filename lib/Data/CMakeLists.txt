@@ -6,6 +6,8 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_path(TUNE_EXIF_INCLUDE_DIR libexif/exif-data.h REQUIRED)
 find_library(TUNE_EXIF_LIBRARY exif REQUIRED)
+find_path(TUNE_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(TUNE_UTF8PROC_LIBRARY utf8proc REQUIRED)
 # Debian's shared HDF5 would load thirty more libraries, for S3, into each tool.
 find_path(TUNE_HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
 find_library(TUNE_HDF5_LIBRARY NAMES libhdf5_serial.a hdf5 REQUIRED)
@@ -50,9 +52,10 @@ tune_add_library(TuneData
   LINK TuneRuntime TuneSupport
   LINK_PRIVATE
     ${TUNE_EXIF_LIBRARY} ${TUNE_HDF5_LIBRARY} ${TUNE_SZIP_LIBRARY} ${TUNE_ZIP_LIBRARY}
-    JPEG::JPEG PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS})
+    ${TUNE_UTF8PROC_LIBRARY} JPEG::JPEG PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(TuneData SYSTEM PRIVATE
-  ${TUNE_EXIF_INCLUDE_DIR} ${TUNE_HDF5_INCLUDE_DIR} ${TUNE_ZIP_INCLUDE_DIR})
+  ${TUNE_EXIF_INCLUDE_DIR} ${TUNE_HDF5_INCLUDE_DIR} ${TUNE_UTF8PROC_INCLUDE_DIR}
+  ${TUNE_ZIP_INCLUDE_DIR})
 # These run once for each set of samples, and optimising them is slow.
 set_source_files_properties(
   Csv.cpp LabelFile.cpp OpenFolder.cpp OpenList.cpp ReadOptions.cpp Table.cpp

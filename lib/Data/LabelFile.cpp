@@ -28,7 +28,7 @@ bool isNumberLike(const std::string &text) {
 
 std::string absolutePath(const fs::path &path) {
   std::error_code error;
-  return fs::absolute(path, error).lexically_normal();
+  return compose(fs::absolute(path, error).lexically_normal());
 }
 
 /// Finds a file's row. A row may give its path from the table, or any end of
@@ -37,7 +37,7 @@ class RowIndex {
 public:
   RowIndex(const std::string &path, const Table &table) {
     for (size_t row = 0; row < table.rows.size(); ++row) {
-      std::string key = table.rows[row].key;
+      std::string key = compose(table.rows[row].key);
       std::ranges::replace(key, '\\', '/');
       rows.emplace(absolutePath(fs::path(path).parent_path() / key), row);
       rows.emplace(fs::path(key).lexically_normal(), row);

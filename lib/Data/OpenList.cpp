@@ -6,6 +6,7 @@
 #include "Text.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace tune::data {
 namespace {
@@ -39,7 +40,7 @@ private:
       if (size_t end = rest.find(rest.front(), 1); end != rest.npos)
         return {{rest.substr(1, end - 1), end + 1}};
     std::vector<std::pair<std::string_view, size_t>> candidates;
-    for (size_t end = 0; end < rest.size();) {
+    for (size_t end = 0; end < std::min<size_t>(rest.size(), PATH_MAX);) {
       end = std::min(rest.find_first_of(" \t", end + 1), rest.size());
       candidates.emplace_back(rest.substr(0, end), end);
     }

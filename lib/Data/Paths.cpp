@@ -115,7 +115,11 @@ Result<std::optional<std::string>> findListedFile(const std::string &list,
                                                   std::string_view name) {
   std::string slashed(name);
   std::ranges::replace(slashed, '\\', '/');
-  for (const std::string &here : {std::string(name), slashed}) {
+  Paths spellings{std::string(name), slashed, compose(slashed),
+                  decompose(slashed)};
+  spellings.erase(std::unique(spellings.begin(), spellings.end()),
+                  spellings.end());
+  for (const std::string &here : spellings) {
     std::string beside = fs::path(list).parent_path() / here;
     std::error_code error;
     bool isHere = fs::is_regular_file(here, error);

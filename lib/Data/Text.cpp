@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <iconv.h>
+#include <utf8proc.h>
 
 namespace tune::data {
 namespace {
@@ -28,6 +30,13 @@ std::optional<std::string> fromUtf16(std::string bytes) {
   iconv_close(converter);
   text.resize(text.size() - room);
   return unread == 0 ? std::optional(text) : std::nullopt;
+}
+
+std::string normalize(const std::string &text, decltype(utf8proc_NFC) form) {
+  uint8_t *normal = form(reinterpret_cast<const uint8_t *>(text.c_str()));
+  std::string result = normal ? reinterpret_cast<char *>(normal) : text;
+  std::free(normal);
+  return result;
 }
 
 template <typename T>
@@ -67,6 +76,14 @@ bool startsAsText(std::string_view bytes) {
   return isUtf16(bytes) || std::ranges::all_of(bytes, [](unsigned char byte) {
            return byte >= ' ' || byte == '\t' || byte == '\n' || byte == '\r';
          });
+}
+
+std::string compose(const std::string &text) {
+  return normalize(text, utf8proc_NFC);
+}
+
+std::string decompose(const std::string &text) {
+  return normalize(text, utf8proc_NFD);
 }
 
 std::string toLower(std::string_view text) {

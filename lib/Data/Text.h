@@ -17,6 +17,11 @@ Result<std::string> readText(const std::string &path);
 /// Whether a file that starts with these bytes may be text.
 bool startsAsText(std::string_view bytes);
 
+/// Accented letters as one character, or as two, as macOS spells file names.
+/// Text that is not UTF-8 stays as it is.
+std::string compose(const std::string &text);
+std::string decompose(const std::string &text);
+
 std::string toLower(std::string_view text);
 /// Without the white space at its ends.
 std::string_view trim(std::string_view text);

@@ -154,6 +154,14 @@ def test_names_what_is_wrong_in_a_table(source, images, tmp_path, text, message)
     assert message in score(source, images, *options, status=1)
 
 
+@pytest.mark.parametrize(("stored", "listed"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+def test_accents_match_in_either_unicode_form(source, tmp_path, stored, listed):
+    save_image(tmp_path / f"images/{stored}.png", 1)
+    (tmp_path / "labels.csv").write_bytes(f"images/{listed}.png,1\n".encode())
+    assert score(source, tmp_path / "labels.csv") == (1, 1)
+    assert score(source, tmp_path / "images", "--labels", tmp_path / "labels.csv") == (1, 1)
+
+
 def test_one_row_does_not_label_two_files(source, tmp_path):
     for folder in "ab":
         save_image(tmp_path / folder / "0.png", 0)
