@@ -6,7 +6,9 @@ tune_add_library(TuneTuning
     Calibration.cpp
     Candidates.cpp
     Dataflow.cpp
+    Evaluation.cpp
     Json.cpp
+    LayerComparison.cpp
     Masks.cpp
     MpqConfig.cpp
     Origins.cpp
@@ -21,6 +23,7 @@ tune_add_library(TuneTuning
     ProfileCache.cpp
     Recipe.cpp
     RecipeFile.cpp
+    SameModel.cpp
     SampleLabels.cpp
     SampleRunner.cpp
     SampleSet.cpp

@@ -187,7 +187,6 @@ OutputComparer::OutputComparer(const rt::Graph &graph,
     start += tensor.size();
 
     Output &output = outputs.emplace_back();
-    output.name = port.name;
     output.shape = tensor.shape;
     output.isMasked = masks[id];
     output.indexedClasses = countIndexedClasses(graph, flow, id);
@@ -248,29 +247,13 @@ bool OutputComparer::hasClasses(size_t output) const {
   return outputs[output].classAxis || outputs[output].indexedClasses;
 }
 
-Result<size_t>
-OutputComparer::findLabelledOutput(std::span<const int64_t> labels,
-                                   int64_t labelsPerSample) const {
-  std::optional<Error> misfit;
-  for (size_t index = 0; index < outputs.size(); ++index) {
-    const Output &output = outputs[index];
-    int64_t width = output.classAxis ? output.shape[*output.classAxis] : 1;
-    if (!hasClasses(index) ||
-        rt::elementCount(output.shape) != labelsPerSample * width)
-      continue;
-    int64_t classes = output.indexedClasses.value_or(width);
-    auto stray = std::ranges::find_if(
-        labels, [&](int64_t label) { return label < 0 || label >= classes; });
-    if (stray == labels.end())
-      return index;
-    if (!misfit)
-      misfit = makeError("label ", stray - labels.begin(), " is ", *stray,
-                         ", expected 0 to ", classes - 1, " for output '",
-                         output.name, "'");
-  }
-  return misfit.value_or(
-      Error{"it has labels, but no output of the model holds one score for "
-            "each class"});
+std::optional<int64_t> OutputComparer::countClasses(size_t index,
+                                                    int64_t rows) const {
+  const Output &output = outputs[index];
+  int64_t width = output.classAxis ? output.shape[*output.classAxis] : 1;
+  if (!hasClasses(index) || rt::elementCount(output.shape) != rows * width)
+    return std::nullopt;
+  return output.indexedClasses.value_or(width);
 }
 
 } // namespace tune::tuning

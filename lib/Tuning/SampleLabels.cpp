@@ -2,6 +2,8 @@
 
 #include "SampleLabels.h"
 
+#include "tune/Data/Labels.h"
+
 namespace tune::tuning {
 
 Result<SampleLabels> SampleLabels::read(const SampleSet &set,
@@ -15,12 +17,23 @@ Result<SampleLabels> SampleLabels::read(const SampleSet &set,
   SampleLabels result;
   result.labels = std::move(*labels);
   result.perSample = std::ssize(result.labels) / set.count();
-  Result<size_t> output =
-      comparer.findLabelledOutput(result.labels, result.perSample);
-  if (!output)
-    return makeError("'", set.path(), "': ", output.error().message);
-  result.labelled = *output;
-  return result;
+  std::optional<Error> misfit;
+  for (size_t output = 0; output < comparer.countOutputs(); ++output) {
+    auto classes = comparer.countClasses(output, result.perSample);
+    if (!classes)
+      continue;
+    Status fits =
+        data::checkLabels(result.labels, **reader, set.path(),
+                          set.graph(0).outputs[output].name, *classes);
+    result.labelled = output;
+    if (fits)
+      return result;
+    if (!misfit)
+      misfit = fits.error();
+  }
+  return misfit.value_or(makeError("'", set.path(),
+                                   "' has labels, but no output of the model "
+                                   "holds one score for each class"));
 }
 
 } // namespace tune::tuning

@@ -6,6 +6,8 @@ tune_add_tool(tune
     CircleOutput.cpp
     Command.cpp
     Compile.cpp
+    Eval.cpp
+    EvalOutput.cpp
     Figures.cpp
     Inspect.cpp
     ModelFile.cpp

@@ -39,14 +39,12 @@ public:
   /// Whether top-1 means anything for this output.
   bool hasClasses(size_t output) const;
 
-  /// The first output that gives a class for each of `labelsPerSample` labels
-  /// and has all the classes that `labels` name.
-  Result<size_t> findLabelledOutput(std::span<const int64_t> labels,
-                                    int64_t labelsPerSample) const;
+  /// The number of classes, if the output gives one for each of `rows` labels.
+  std::optional<int64_t> countClasses(size_t output, int64_t rows) const;
+  size_t countOutputs() const { return outputs.size(); }
 
 private:
   struct Output {
-    std::string name;
     rt::Shape shape;
     bool isMasked = false;
     OutputParts parts;

@@ -120,16 +120,14 @@ TEST(OutputComparer, FollowsTheAxisOfASoftmax) {
   EXPECT_DOUBLE_EQ(error.top1Agreement()->value, 2.0 / 3);
 }
 
-TEST(OutputComparer, FindsTheOutputThatLabelsAreFor) {
+TEST(OutputComparer, CountsClassesOfScoresAndOfAnArgmax) {
   Maker m;
   rt::TensorId scores = m.linear({2, 5});
   rt::TensorId best = m.add("top_k", {scores}, {{"k", Ints{1}}});
   for (rt::TensorId y : {scores, best}) {
     OutputComparer comparer = m.compare(y);
-    EXPECT_TRUE(comparer.findLabelledOutput(Ints{0, 4}, 2));
-    EXPECT_FALSE(comparer.findLabelledOutput(Ints{0, 4}, 1));
-    EXPECT_EQ(comparer.findLabelledOutput(Ints{0, 5}, 2).error().message,
-              "label 1 is 5, expected 0 to 4 for output 'y'");
+    EXPECT_EQ(comparer.countClasses(0, 2), 5);
+    EXPECT_FALSE(comparer.countClasses(0, 1));
   }
 }
 

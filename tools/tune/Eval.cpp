@@ -1,0 +1,175 @@
+//===- Eval.cpp - tune eval -----------------------------------------------===//
+
+#include "EvalOutput.h"
+#include "ModelFile.h"
+#include "Options.h"
+#include "mlir/Pass/PassManager.h"
+#include "tune/Runtime/ModelFile.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Fusion/Fusion.h"
+
+#include <set>
+
+using namespace mlir;
+
+namespace tune::driver {
+namespace {
+
+struct Job {
+  ModelFile source;
+  std::string tunedPath;
+  std::string data;
+  int jobs = 0;
+
+  Error mismatch(const std::string &difference) const {
+    return makeError("'", tunedPath, "' was not compiled from '", source.path,
+                     "': ", difference);
+  }
+};
+
+/// The entries borrow their weights from the context.
+struct FloatModel {
+  std::unique_ptr<MLIRContext> context = createContext();
+  OwningOpRef<ModuleOp> module;
+  std::vector<tuning::Entry> entries;
+};
+
+/// Nothing after an error, which has been printed.
+std::optional<FloatModel> loadFloatModel(const Job &job) {
+  FloatModel model;
+  // The importer takes the tuned model's shapes for those of an option.
+  ScopedDiagnosticHandler handler(model.context.get(), [&](Diagnostic &error) {
+    constexpr StringRef option = "--input-shape ";
+    std::string message = error.str();
+    if (!StringRef(message).contains(option))
+      return failure();
+    fail(BadInput,
+         job.mismatch(StringRef(message).contains("fix it with")
+                          ? "it has other inputs"
+                          : "it " +
+                                StringRef(message).split(option).second.str()));
+    return success();
+  });
+  model.module = loadModel(job.source, *model.context);
+  PassManager manager(model.context.get(), ModuleOp::getOperationName());
+  manager.addPass(createFusePass());
+  if (!model.module || failed(manager.run(*model.module)) ||
+      failed(forEachEntryPoint(*model.module, [&](EntryPoint &entry) -> Status {
+        if (entry.isQuantized())
+          return makeError("'", job.source.path,
+                           "' has been through "
+                           "tune-quantize; expected the float model");
+        model.entries.push_back(entry.getEntry());
+        return {};
+      })))
+    return std::nullopt;
+  return model;
+}
+
+/// The `--dim` that gave these entry points, which are named after their sizes.
+Dims findDims(const tuning::Entry &first, std::span<const rt::Graph> plans) {
+  Dims dims;
+  for (auto [input, axes] : llvm::enumerate(first.axes)) {
+    for (auto [axis, name] : llvm::enumerate(axes)) {
+      std::set<int64_t> sizes;
+      for (const rt::Graph &plan : plans) {
+        if (name.empty() || input >= plan.inputs.size())
+          continue;
+        const rt::Shape &shape = plan.tensors[plan.inputs[input].tensor].shape;
+        if (axis < shape.size() &&
+            StringRef(plan.name + "_")
+                .contains(concat("_", name, "_", shape[axis], "_")))
+          sizes.insert(shape[axis]);
+      }
+      if (!sizes.empty())
+        dims[name].assign(sizes.begin(), sizes.end());
+    }
+  }
+  return dims;
+}
+
+/// Imports the source with the sizes that it was compiled for.
+std::optional<FloatModel> loadLike(Job job, std::span<const rt::Graph> plans) {
+  if (job.source.isIR())
+    return loadFloatModel(job);
+  ImportOptions &options = job.source.import;
+  for (const rt::Port &port : plans.front().inputs)
+    options.inputShapes[port.name] = plans.front().tensors[port.tensor].shape;
+  std::optional<FloatModel> model = loadFloatModel(job);
+  if (!model)
+    return model;
+  options.dims = findDims(model->entries.front(), plans);
+  if (options.dims.empty())
+    return model;
+  model.reset();
+  return loadFloatModel(job);
+}
+
+Status evaluate(const Job &job, tuning::Entries floats,
+                std::span<const rt::Graph> plans, const Arguments &arguments) {
+  if (floats.size() != plans.size())
+    return job.mismatch(concat("the number of its entry points is ",
+                               plans.size(), ", expected ", floats.size()));
+  for (auto [entry, plan] : llvm::zip(floats, plans))
+    if (Status same = tuning::checkSameModel(entry.graph, plan); !same)
+      return job.mismatch(same.error().message);
+  Result<tuning::Evaluation> evaluation = tuning::evaluate(
+      floats, plans, job.data, !arguments.has("--no-layers"), job.jobs);
+  TUNE_TRY(evaluation);
+  if (evaluation->unusedLabels)
+    llvm::errs() << "tune: warning: no accuracy: "
+                 << evaluation->unusedLabels->message << "\n";
+  printEvaluation(*evaluation, plans, arguments.has("--json"));
+  return {};
+}
+
+/// Its errors are wrong usage.
+Result<Job> readJob(const Arguments &arguments) {
+  Result<ModelFile> source = readModelFile(arguments);
+  TUNE_TRY(source);
+  Job job{*source, arguments.secondFile, arguments.get("--validation")};
+  if (job.data.empty())
+    return makeError("no samples are given; add --validation DATA");
+  if (StringRef(job.source.path).ends_with_insensitive(".tuned"))
+    return makeError("'", job.source.path,
+                     "' stands where the source model "
+                     "belongs; usage: tune eval MODEL OUT.tuned");
+  TUNE_TRY(readCount(arguments, "--jobs", job.jobs));
+  return job;
+}
+
+ExitStatus run(const Arguments &arguments) {
+  Result<Job> job = readJob(arguments);
+  if (!job)
+    return fail(WrongUsage, job.error());
+  Result<rt::Model> tuned = rt::loadModel(job->tunedPath);
+  if (!tuned)
+    return fail(BadInput, tuned.error());
+  // The shapes are the tuned model's, whatever those of the samples are.
+  ModelFile unused = job->source;
+  if (Status status = noteSamples(unused, job->data); !status)
+    return fail(BadInput, status.error());
+  std::optional<FloatModel> source = loadLike(*job, tuned->entries);
+  if (!source)
+    return BadInput;
+  Status status = evaluate(*job, source->entries, tuned->entries, arguments);
+  return status ? Done : fail(BadInput, status.error());
+}
+
+} // namespace
+
+Command evalCommand() {
+  const std::vector<Option> options = {
+      {"--validation", "DATA", "Samples, with labels for accuracy"},
+      {"--no-layers", "", "Measure the outputs alone, which is faster"},
+  };
+  return {"eval",
+          "MODEL OUT.tuned --validation DATA",
+          "Measures a compiled model's error and accuracy against its source.",
+          joinOptions(
+              {options, dataOptions(data::DataUse::Validation), runOptions()}),
+          run,
+          "TUNED"};
+}
+
+} // namespace tune::driver

@@ -1,0 +1,16 @@
+//===- EvalOutput.h - What `tune eval` prints -------------------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_EVALOUTPUT_H
+#define TUNE_TOOLS_TUNE_EVALOUTPUT_H
+
+#include "tune/Tuning/Evaluation.h"
+
+namespace tune::driver {
+
+/// `plans` are the entry points that were evaluated.
+void printEvaluation(const tuning::Evaluation &evaluation,
+                     std::span<const rt::Graph> plans, bool asJson);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_EVALOUTPUT_H
