@@ -1,3 +1,3 @@
 tune_add_library(TunePipeline
   SOURCES Pipeline.cpp
-  LINK TuneConversion TuneFusion TuneTargetTuned TuneTransforms)
+  LINK TuneConversion TuneFusion TuneReport TuneTargetTuned TuneTransforms)

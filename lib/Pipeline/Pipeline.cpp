@@ -4,6 +4,7 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "tune/Report/Passes.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/ReadOptions.h"
@@ -57,6 +58,7 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   Option<int> threads{*this, "threads", Help("Threads that the model runs on")};
   Option<int> jobs{*this, "jobs", Help("Samples to run at once")};
   Option<std::string> cache{*this, "cache", Help("Folder that keeps timings")};
+  Option<std::string> report{*this, "report", Help("HTML page to write")};
 };
 
 void buildFromText(OpPassManager &manager, const TextOptions &text) {
@@ -73,6 +75,8 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .threads = text.threads,
       .jobs = text.jobs};
   options.cache = text.cache;
+  options.report = text.report;
+  options.explore = !options.report.empty();
   if (text.minSqnr.hasValue())
     options.minSqnr = text.minSqnr.getValue();
   buildPipeline(manager, options);
@@ -103,6 +107,9 @@ void buildTuningPipeline(OpPassManager &manager,
        .minSqnr = options.minSqnr.value_or(VerifyPassOptions().minSqnr),
        .measureTime = options.recipe.empty(),
        .jobs = options.jobs}));
+  if (!options.report.empty())
+    manager.addPass(createReportPass(
+        {.output = options.report, .title = options.reportTitle}));
 }
 
 void buildLoweringPipeline(OpPassManager &manager, const std::string &output) {
@@ -119,6 +126,7 @@ void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
 void registerPipeline() {
   registerTuningPasses();
   registerPass([] { return createAttachReadOptionsPass(); });
+  registerReportPass();
   PassPipelineRegistration<TextOptions>(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
       buildFromText);

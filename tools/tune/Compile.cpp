@@ -13,6 +13,7 @@
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 
 using namespace mlir;
 
@@ -60,6 +61,9 @@ Result<Job> readJob(const Arguments &arguments) {
   TUNE_TRY(tuning::parsePrecisions(options.routines));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
+  options.report = arguments.get("--report");
+  options.reportTitle = llvm::sys::path::filename(job.model.path);
+  options.explore = !options.report.empty();
   TUNE_TRY(readCacheFolder(arguments, options.cache));
   return job;
 }
@@ -79,6 +83,9 @@ Status checkFiles(Job &job) {
   // Saving a recipe over the one that is replayed loses nothing.
   TUNE_TRY(checkOutput(options.saveRecipe, inputs));
   TUNE_TRY(checkOutput(options.saveRecipe, {options.output}));
+  TUNE_TRY(checkOutput(options.report, inputs));
+  TUNE_TRY(checkOutput(options.report,
+                       {options.output, options.recipe, options.saveRecipe}));
   if (!options.recipe.empty())
     TUNE_TRY(tuning::loadRecipe(options.recipe));
   if (!options.mpqConfig.empty())
@@ -135,6 +142,7 @@ Command compileCommand() {
       {"--mpq-config", "FILE", "A .mpq.json file that gives every precision"},
       {"--save-recipe", "FILE", "Keep every decision as JSON"},
       {"--recipe", "FILE", "Replay saved decisions, with no timing"},
+      {"--report", "FILE", "Describe the plan on one HTML page"},
       {"--threads", "N", "Threads that the model runs on (default: 1)"},
   };
   return {"compile", "MODEL -o OUT.tuned",

@@ -1,0 +1,16 @@
+//===- Passes.td - The pass that writes the report ---------*- tablegen -*-===//
+
+#ifndef TUNE_REPORT_PASSES_TD
+#define TUNE_REPORT_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ReportPass : Pass<"tune-report", "::mlir::ModuleOp"> {
+  let summary = "Describe the final plan on one HTML page";
+  let options = [
+    Option<"output", "output", "std::string", "", "File to write">,
+    Option<"title", "title", "std::string", "", "What the page calls the model">,
+  ];
+}
+
+#endif // TUNE_REPORT_PASSES_TD
