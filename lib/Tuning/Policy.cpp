@@ -3,6 +3,7 @@
 #include "Policy.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::tuning {
 namespace {
@@ -34,6 +35,49 @@ std::vector<bool> findFinalMoves(const rt::Graph &graph, const Dataflow &flow) {
   return moves;
 }
 
+/// Whether 8 bits would leave the smallest factor less than 4 of its own.
+bool hasUnlikeFactors(const rt::Graph &graph, const rt::Layer &layer) {
+  std::string_view kind = textAttribute(layer, "kind");
+  if (layer.op != "binary" || (kind != "mul" && kind != "div"))
+    return false;
+  float least = INFINITY, most = 0;
+  for (rt::TensorId id : layer.inputs)
+    if (const rt::Tensor &factors = graph.tensors[id];
+        factors.isConstant() && factors.type == rt::ElementType::F32)
+      for (float factor : factors.values<float>()) {
+        least = factor == 0 ? least : std::min(least, std::abs(factor));
+        most = std::max(most, std::abs(factor));
+      }
+  return most > 16 * least;
+}
+
+/// The layers that put unlike quantities side by side after the last heavy
+/// layer, and those that carry them on to an output, as in decoding boxes. One
+/// scale would lose the small quantity.
+std::vector<bool> findMixedTails(const rt::Graph &graph, const Dataflow &flow) {
+  std::vector<bool> inTail(graph.layers.size());
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    const TensorFlow &result = flow[layer.outputs[0]];
+    inTail[i] =
+        (keepsParameters(layer) || layer.op == "concat" ||
+         layer.op == "unary" || layer.op == "binary" || layer.op == "math") &&
+        layer.op != "pool" &&
+        std::ranges::all_of(result.readers,
+                            [&](size_t reader) { return inTail[reader]; });
+  }
+  std::vector<bool> mixed(graph.layers.size());
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    const rt::Layer &layer = graph.layers[i];
+    mixed[i] =
+        inTail[i] && (layer.op == "concat" || hasUnlikeFactors(graph, layer) ||
+                      std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
+                        return flow[id].writer && mixed[*flow[id].writer];
+                      }));
+  }
+  return mixed;
+}
+
 /// The adds whose sum a norm reads, directly or as a term of another such sum.
 /// These sums have a few huge channels, which one scale cannot serve.
 std::vector<bool> findResidualStream(const rt::Graph &graph) {
@@ -63,6 +107,7 @@ bool isHeavy(const rt::Layer &layer) {
 std::vector<std::string> findFragileLayers(const rt::Graph &graph,
                                            const Dataflow &flow) {
   std::vector<bool> finalMoves = findFinalMoves(graph, flow);
+  std::vector<bool> mixedTails = findMixedTails(graph, flow);
   std::vector<bool> stream = findResidualStream(graph);
   std::vector<std::string> reasons(graph.layers.size());
   for (size_t i = 0; i < reasons.size(); ++i) {
@@ -71,7 +116,7 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
       reasons[i] = "reads a table";
     else if (stream[i])
       reasons[i] = "residual stream";
-    else if (finalMoves[i])
+    else if (finalMoves[i] || mixedTails[i])
       reasons[i] = "keeps an output unrounded";
   }
   return reasons;
