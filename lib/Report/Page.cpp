@@ -24,11 +24,12 @@ std::string decibels(double sqnr) {
   return sqnr == INFINITY ? "exact" : fixed(sqnr, 1);
 }
 
-Markup interval(const solver::Estimate &estimate, double factor) {
+Markup interval(const solver::Estimate &estimate, double factor, int decimals) {
   if (!std::isfinite(estimate.low) || !std::isfinite(estimate.high))
     return {};
-  return element("small", concat(" (", fixed(factor * estimate.low, 1), " to ",
-                                 fixed(factor * estimate.high, 1), ")"));
+  return element("small",
+                 concat(" (", fixed(factor * estimate.low, decimals), " to ",
+                        fixed(factor * estimate.high, decimals), ")"));
 }
 
 std::string describe(rt::Precision precision) {
@@ -104,17 +105,18 @@ Markup renderCurve(const Report &report) {
 Markup outputRow(const solver::Figures &figures, bool isPart) {
   Markup agreement, accuracy, drop;
   if (const auto &share = figures.top1Agreement)
-    agreement = {fixed(100 * share->value, 1), interval(*share, 100)};
+    agreement = {fixed(100 * share->value, 2), interval(*share, 100, 2)};
   if (const auto &scores = figures.accuracy) {
-    accuracy = concat(fixed(100 * scores->reference, 1), " → ",
-                      fixed(100 * scores->actual, 1));
-    drop = {fixed(100 * scores->drop.value, 1), interval(scores->drop, 100)};
+    accuracy = concat(fixed(100 * scores->reference, 2), " → ",
+                      fixed(100 * scores->actual, 2));
+    drop = {fixed(100 * scores->drop.value, 2), interval(scores->drop, 100, 2)};
   }
-  return row({styled("td", isPart ? "name part" : "name", figures.name),
-              number({decibels(figures.sqnr.value), interval(figures.sqnr, 1)}),
-              number(fixed(figures.cosine, 5)),
-              number(rounded(figures.meanAbsoluteError)), number(agreement),
-              number(accuracy), number(drop)});
+  return row(
+      {styled("td", isPart ? "name part" : "name", figures.name),
+       number({decibels(figures.sqnr.value), interval(figures.sqnr, 1, 1)}),
+       number(fixed(figures.cosine, 5)),
+       number(rounded(figures.meanAbsoluteError)), number(agreement),
+       number(accuracy), number(drop)});
 }
 
 Markup renderOutputs(const Entry &entry) {

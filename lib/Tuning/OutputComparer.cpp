@@ -115,6 +115,11 @@ std::optional<size_t> findClassAxis(const rt::Graph &graph,
       textAttribute(*source, "activation") == "tanh" ||
       holdsUnitVectors(samples, shape[axes[0]]))
     return std::nullopt;
+  // Nor are a detector's scores, one for each place, a choice of one class.
+  if (source->op == "concat" ||
+      (source->op == "conv" &&
+       graph.tensors[source->outputs[0]].shape.back() < shape[axes[0]]))
+    return std::nullopt;
   return axes[0];
 }
 

@@ -12,7 +12,7 @@
 // CHECK-SAME: class="chosen" cx="280.5" cy="52.0"
 
 // CHECK-SAME: On 9 held-out samples
-// CHECK: >y</td>{{.*}}41.0<small> (40.0 to 42.0){{.*}}>90.0 → 87.5<
+// CHECK: >y</td>{{.*}}41.0<small> (40.0 to 42.0){{.*}}>90.00 → 87.50<
 // CHECK: >[0:4]</td>{{.*}}>21.0</td>
 // CHECK: >&#60;b&#62;</td>{{.*}}title="cpu/vector rows=4">vector</td>{{.*}}>2.5</td>{{.*}}>-1 to 6</td>{{.*}}>12.5</td>{{.*}}>faster in float<
 // CHECK: >second</td>{{.*}}with the layer above

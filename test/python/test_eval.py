@@ -111,7 +111,7 @@ def test_text():
     text = run("tune", "eval", "model.onnx", "m.tuned", "--validation", "data.npz").stdout
     logits = evaluate()["outputs"][0]
     assert f"logits: SQNR {logits['sqnr_db']:.1f} dB (" in text
-    assert f"accuracy {100 * logits['accuracy']['tuned']:.1f}%, in float" in text
+    assert f"accuracy {100 * logits['accuracy']['tuned']:.2f}%, in float" in text
     assert "  hidden\n" in text
 
 

@@ -11,11 +11,15 @@ namespace tune::driver {
 namespace {
 
 /// Nothing if the samples give no interval.
-std::string describeInterval(const solver::Estimate &estimate, double factor) {
+std::string describeInterval(const solver::Estimate &estimate) {
   if (!std::isfinite(estimate.low) || !std::isfinite(estimate.high))
     return "";
-  return llvm::formatv(" ({0:f1} to {1:f1})", factor * estimate.low,
-                       factor * estimate.high);
+  return llvm::formatv(" ({0:f1} to {1:f1})", estimate.low, estimate.high);
+}
+
+std::string describePercentInterval(const solver::Estimate &share) {
+  return llvm::formatv(" ({0:f2} to {1:f2})", 100 * share.low,
+                       100 * share.high);
 }
 
 std::string describeDistance(const solver::Figures &figures) {
@@ -24,7 +28,7 @@ std::string describeDistance(const solver::Figures &figures) {
   std::string text;
   llvm::raw_string_ostream(text)
       << llvm::format("SQNR %.1f dB", figures.sqnr.value)
-      << describeInterval(figures.sqnr, 1)
+      << describeInterval(figures.sqnr)
       << llvm::format(", cosine %.5f, mean absolute error %.3g", figures.cosine,
                       figures.meanAbsoluteError);
   return text;
@@ -53,15 +57,15 @@ std::vector<std::string> describeFigures(const solver::Figures &figures) {
                                     describeDistance(figures)};
   bool identical = figures.sqnr.value == INFINITY;
   if (const auto &agreement = figures.top1Agreement; agreement && !identical)
-    lines.push_back(llvm::formatv("  top-1 agreement {0:f1}%{1}",
+    lines.push_back(llvm::formatv("  top-1 agreement {0:f2}%{1}",
                                   100 * agreement->value,
-                                  describeInterval(*agreement, 100)));
+                                  describePercentInterval(*agreement)));
   if (const auto &accuracy = figures.accuracy)
     lines.push_back(llvm::formatv(
-        "  accuracy {0:f1}%, in float {1:f1}%: a drop of {2:f1} points{3}",
+        "  accuracy {0:f2}%, in float {1:f2}%: a drop of {2:f2} points{3}",
         100 * accuracy->actual, 100 * accuracy->reference,
         100 * accuracy->drop.value,
-        identical ? "" : describeInterval(accuracy->drop, 100)));
+        identical ? "" : describePercentInterval(accuracy->drop)));
   if (!identical)
     for (const solver::Figures &part : figures.parts)
       lines.push_back("  part " + part.name + ": " + describeDistance(part));

@@ -104,6 +104,11 @@ TEST(OutputComparer, TakesTop1OnlyOfClasses) {
   EXPECT_FALSE(m.compare(m.linear({4, 1})).hasClasses(0));
   EXPECT_FALSE(m.compare(m.linear({1, 5}, "tanh")).hasClasses(0));
   EXPECT_FALSE(m.compare(m.linear({1, 7, 5}, "sigmoid")).hasClasses(0));
+  rt::TensorId places =
+      m.add("conv", {m.input({1, 2, 2, 3}), m.constant({1, 1, 1, 3}, 1)});
+  places = m.add("reshape", {places}, {{"shape", Ints{1, 4, 1}}});
+  EXPECT_FALSE(m.compare(places).hasClasses(0));
+  EXPECT_FALSE(m.compare(m.join({places, places}, 1)).hasClasses(0));
   rt::TensorId unit =
       m.add("binary", {m.linear({1, 2}), m.input({1, 1})}, {{"kind", "div"}});
   EXPECT_FALSE(m.compare(unit, {0.6F, -0.8F}).hasClasses(0));
