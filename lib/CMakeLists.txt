@@ -17,8 +17,9 @@ if(TUNE_BUILD_COMPILER)
   add_subdirectory(Target/Tuned)
   add_subdirectory(Transforms)
   add_subdirectory(Transforms/Fusion)
+  add_subdirectory(Transforms/Recording)
   add_subdirectory(Tuning)
   tune_precompile_mlir(TuneDialect
     TuneConversion TuneFusion TuneKernelDialect TunePipeline TuneRegistration
-    TuneTargetTuned TuneTransforms)
+    TuneRecording TuneTargetTuned TuneTransforms)
 endif()

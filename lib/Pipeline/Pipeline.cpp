@@ -43,8 +43,10 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   Option<std::string> validation{*this, "validation",
                                  Help("Samples to measure error on")};
   ReadOptionFlags<Option<std::string>> read{*this};
-  Option<std::string> method{*this, "method", Help("Range estimator"),
-                             llvm::cl::init(PipelineOptions().method)};
+  Option<std::string> method{*this, "method", Help("Range estimator")};
+  Option<std::string> ranges{*this, "ranges", Help("A file of ranges to keep")};
+  Option<bool> skipNonFinite{*this, "skip-non-finite",
+                             Help("Skip samples that give a NaN or infinity")};
   ListOption<std::string> routines{*this, "routines",
                                    Help("Candidate precisions")};
   Option<std::string> mpqConfig{*this, "mpq-config",
@@ -67,6 +69,8 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .validation = text.validation,
       .read = text.read.get(),
       .method = text.method,
+      .ranges = text.ranges,
+      .skipNonFinite = text.skipNonFinite,
       .routines = {text.routines.begin(), text.routines.end()},
       .mpqConfig = text.mpqConfig,
       .recipe = text.recipe,
@@ -91,10 +95,13 @@ void buildTuningPipeline(OpPassManager &manager,
     read.assignRoles(options.data, options.validation);
     manager.addPass(createAttachReadOptionsPass(read));
   }
-  if (!options.data.empty())
+  if (!options.data.empty() || !options.ranges.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,
+                                         .ranges = options.ranges,
+                                         .skipNonFinite = options.skipNonFinite,
                                          .validation = options.validation,
+                                         .recipe = options.recipe,
                                          .jobs = options.jobs}));
   addSelection(manager, options);
   manager.addPass(createAttachQParamsPass());

@@ -4,5 +4,6 @@ tune_add_library(TuneRegistration
     TuneDialect
     TunePipeline
     TuneFusion
+    TuneRecording
     TuneTFLite
 )

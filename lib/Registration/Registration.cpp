@@ -10,6 +10,7 @@
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Target/TFLite/Export.h"
 #include "tune/Transforms/Fusion/Fusion.h"
+#include "tune/Transforms/Recording/Recording.h"
 
 void tune::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
@@ -21,5 +22,6 @@ void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCSEPass(); });
   registerPipeline();
   registerFusePass();
+  registerRecordRangesPass();
   registerExportCirclePass();
 }

@@ -3,6 +3,7 @@
 #include "tune/Support/File.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ranges.h"
 #include "tune/Tuning/Recipe.h"
 #include "tune/Tuning/Selection.h"
 
@@ -76,6 +77,9 @@ private:
     TUNE_TRY(plan);
     made.entries.push_back(tuning::makeRecipeEntry(
         *plan, decision->target.threads, entry.getCalibrationMethod()));
+    tuning::RangeMethods methods = getCalibrationNotes(entry).methods;
+    made.entries.back().chosenMethod = methods.chosen;
+    made.entries.back().tensorMethods = methods.tensors;
     return {};
   }
 

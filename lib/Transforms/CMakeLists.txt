@@ -12,6 +12,7 @@ tune_add_library(TuneTransforms
     FiguresAttr.cpp
     Profile.cpp
     Quantize.cpp
+    Ranges.cpp
     SelectMpq.cpp
     Verify.cpp
   LINK TuneData TuneDialect TuneQuant TuneTuning

@@ -2,10 +2,9 @@
 
 #include "Sources.h"
 
-#include "mlir/IR/Builders.h"
-#include "tune/Transforms/EntryPoint.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/Calibration.h"
+#include "tune/Transforms/Ranges.h"
 
 namespace tune {
 #define GEN_PASS_DEF_CALIBRATEPASS
@@ -21,8 +20,6 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (method.empty())
-      method = "minmax";
     if (failed(forEachFloatModel(
             getOperation(), getArgument(),
             [&](EntryPoints model) { return calibrate(model); })))
@@ -31,15 +28,18 @@ public:
 
 private:
   Status calibrate(EntryPoints model) {
-    if (data.empty())
+    if (data.empty() && ranges.empty())
       return makeError("tune-calibrate needs samples: give it data=FILE");
-    std::vector<tuning::Entry> entries = getEntries(model);
     // A quantized source keeps its parameters, and needs only a reference.
-    bool keepsSource = tuning::isQuantizedSource(readSources(model.front()));
-    Result<tuning::Calibration> result =
-        keepsSource ? tuning::Calibration()
-                    : tuning::calibrate(entries, data, method.getValue(), jobs);
-    TUNE_TRY(result);
+    if (!tuning::isQuantizedSource(readSources(model.front())))
+      TUNE_TRY(attachRanges(model));
+    else if (!ranges.empty())
+      return makeError("the model is already quantized and keeps its own "
+                       "scales, so ",
+                       ranges.getValue(), " has no effect");
+    if (data.empty() && validation.empty())
+      return {};
+    std::vector<tuning::Entry> entries = getEntries(model);
     // tune-verify runs when the float weights are gone.
     bool heldOut = !validation.empty();
     auto references =
@@ -48,25 +48,38 @@ private:
     TUNE_TRY(references);
     for (auto [entry, reference] : llvm::zip(model, *references))
       entry.setReference(reference, heldOut);
-    for (auto [entry, ranges] : llvm::zip(model, result->ranges))
-      attach(entry, ranges, result->samples);
     return {};
   }
 
-  void attach(EntryPoint &entry, const tuning::Ranges &ranges,
-              int64_t samples) {
-    mlir::Builder builder(&getContext());
-    entry.remove({annotation::qparams, annotation::wideQParams});
-    for (auto [id, range] : llvm::enumerate(ranges))
-      if (range)
-        entry.setTensorAttr(
-            id, annotation::range,
-            builder.getDenseF32ArrayAttr({range->min, range->max}));
-    entry.getFunction()->setAttr(
-        annotation::calibration,
-        builder.getDictionaryAttr(
-            {{"method", builder.getStringAttr(method)},
-             {"samples", builder.getI64IntegerAttr(samples)}}));
+  Status attachRanges(EntryPoints model) {
+    Result<std::string> asked =
+        method.empty() ? std::string()
+                       : solver::normalizeMethod(method.getValue());
+    TUNE_TRY(asked);
+    tuning::NamedModel named = getNamedModel(model);
+    Result<tuning::RangeMethods> methods =
+        recipe.empty() ? tuning::RangeMethods{*asked}
+                       : tuning::replayMethods(recipe, named.entries, *asked);
+    TUNE_TRY(methods);
+    std::vector<tuning::PlanInputs> inputs;
+    for (const EntryPoint &entry : model)
+      inputs.push_back({.granularities = entry.getPlanInputs().granularities});
+    Result<tuning::Calibration> result = tuning::calibrate(
+        named, {data, *methods, ranges, skipNonFinite, jobs}, inputs);
+    TUNE_TRY(result);
+    if (!asked->empty() && result->notes.methods.method == tuning::givenMethod)
+      return makeError("the method '", *asked,
+                       "' has no effect, since all "
+                       "ranges come from ",
+                       ranges.getValue());
+
+    for (const std::string &warning : result->warnings)
+      mlir::emitWarning(model.front().getFunction()->getLoc()) << warning;
+    for (auto [entry, own] : llvm::zip(model, inputs)) {
+      setRanges(entry, own);
+      setCalibrationNotes(entry.getFunction(), result->notes);
+    }
+    return {};
   }
 };
 

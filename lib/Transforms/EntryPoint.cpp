@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Transforms/Ranges.h"
 #include "tune/Tuning/Sharing.h"
 
 using namespace mlir;
@@ -122,6 +123,9 @@ tuning::Entry EntryPoint::getEntry() const {
            ? entry.readOptions.validation
            : entry.readOptions.values[option.getName().str()]) =
           cast<StringAttr>(option.getValue()).str();
+  tuning::CalibrationNotes notes = getCalibrationNotes(function);
+  std::ranges::merge(notes.skipped, notes.offScale,
+                     std::back_inserter(entry.leftOut));
   if (auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut))
     entry.holdOut = {held.getAs<IntegerAttr>("set_aside").getInt(),
                      held.getAs<IntegerAttr>("searched").getInt()};

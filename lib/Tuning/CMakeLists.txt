@@ -3,7 +3,6 @@ find_package(nlohmann_json REQUIRED CONFIG)
 tune_add_library(TuneTuning
   SOURCES
     AttentionMask.cpp
-    Calibration.cpp
     Candidates.cpp
     Dataflow.cpp
     Evaluation.cpp
@@ -21,6 +20,17 @@ tune_add_library(TuneTuning
     PrecisionSet.cpp
     Profile.cpp
     ProfileCache.cpp
+    Ranges/Auto.cpp
+    Ranges/Calibration.cpp
+    Ranges/Estimates.cpp
+    Ranges/Gather.cpp
+    Ranges/GivenRanges.cpp
+    Ranges/Probe.cpp
+    Ranges/RangesFile.cpp
+    Ranges/Recording.cpp
+    Ranges/StatisticsFile.cpp
+    Ranges/TensorNames.cpp
+    Ranges/Trials.cpp
     Recipe.cpp
     RecipeFile.cpp
     SameModel.cpp
@@ -37,6 +47,7 @@ tune_add_library(TuneTuning
   LINK_PRIVATE TuneData nlohmann_json::nlohmann_json)
 # These run once for each layer, and optimising the JSON library is slow.
 set_source_files_properties(Json.cpp MpqConfig.cpp Recipe.cpp RecipeFile.cpp
+  Ranges/GivenRanges.cpp Ranges/RangesFile.cpp Ranges/Recording.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 # Cached timings hold only for the runtime that they were measured on.

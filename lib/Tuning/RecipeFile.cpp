@@ -2,7 +2,9 @@
 
 #include "Json.h"
 #include "tune/Runtime/Routines.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/File.h"
+#include "tune/Tuning/RangeMethods.h"
 #include "tune/Tuning/Recipe.h"
 
 #include <limits>
@@ -42,9 +44,42 @@ Result<RecipeCall> readCall(const Json &json, const std::string &what) {
   return call;
 }
 
+Result<std::string> readMethod(const Json &json, const std::string &what) {
+  Result<std::string> text = readString(json, what);
+  if (!text || *text == givenMethod)
+    return text;
+  if (auto estimator = solver::createRangeEstimator(*text); !estimator)
+    return makeError(what, ": ", estimator.error().message);
+  return solver::normalizeMethod(*text);
+}
+
+Status readMethods(const Json &json, const std::string &what,
+                   RecipeEntry &entry) {
+  if (json.contains("chosen_method")) {
+    if (entry.method != solver::autoMethod)
+      return makeError(what, " has a chosen_method, but its method is '",
+                       entry.method, "', expected 'auto'");
+    auto chosen =
+        readMethod(member(json, "chosen_method"), what + ".chosen_method");
+    TUNE_TRY(chosen);
+    entry.chosenMethod = *chosen;
+  }
+  const Json &tensors = member(json, "tensor_methods");
+  if (!tensors.is_null() && !tensors.is_object())
+    return unexpected(what + ".tensor_methods", tensors, "an object");
+  for (const auto &item : tensors.items()) {
+    auto method =
+        readMethod(item.value(), concat(what, ".tensor_methods.", item.key()));
+    TUNE_TRY(method);
+    entry.tensorMethods[item.key()] = *method;
+  }
+  return {};
+}
+
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(checkObject(
-      json, what, {"name", "structure", "isa", "threads", "method", "calls"}));
+  TUNE_TRY(checkObject(json, what,
+                       {"name", "structure", "isa", "threads", "method",
+                        "chosen_method", "tensor_methods", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -54,6 +89,7 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     TUNE_TRY(text);
     *field = std::move(*text);
   }
+  TUNE_TRY(readMethods(json, what, entry));
   auto threads = readInteger(member(json, "threads"), what + ".threads", 1,
                              rt::maxThreads);
   TUNE_TRY(threads);
@@ -85,6 +121,10 @@ std::string formatRecipe(const Recipe &recipe) {
                    {"isa", entry.isa},
                    {"threads", entry.threads},
                    {"method", entry.method}};
+    if (!entry.chosenMethod.empty())
+      fields["chosen_method"] = entry.chosenMethod;
+    if (!entry.tensorMethods.empty())
+      fields["tensor_methods"] = entry.tensorMethods;
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

@@ -83,14 +83,19 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
 Status runSamples(const SampleSet &set, size_t entry,
                   std::span<const int64_t> samples, int jobs,
                   const std::string &task, const VisitorFactory &makeVisitor) {
+  return runSamples(set, set.graph(entry), samples, jobs, task, makeVisitor);
+}
+
+Status runSamples(const SampleSet &set, const rt::Graph &graph,
+                  std::span<const int64_t> samples, int jobs,
+                  const std::string &task, const VisitorFactory &makeVisitor) {
   if (jobs < 0 || jobs > rt::maxThreads)
     return makeError("jobs is ", jobs, ", expected 0 to ", rt::maxThreads);
   if (samples.empty())
     return {};
   size_t wanted = jobs ? jobs : std::thread::hardware_concurrency();
-  Result<std::vector<Worker>> workers =
-      createWorkers(set.graph(entry), set,
-                    std::max<size_t>(std::min(wanted, samples.size()), 1));
+  Result<std::vector<Worker>> workers = createWorkers(
+      graph, set, std::max<size_t>(std::min(wanted, samples.size()), 1));
   TUNE_TRY(workers);
 
   Progress progress(task, static_cast<int64_t>(samples.size()));

@@ -35,6 +35,11 @@ using VisitorFactory = std::function<std::unique_ptr<SampleVisitor>()>;
 Status runSamples(const SampleSet &set, size_t entry,
                   std::span<const int64_t> samples, int jobs,
                   const std::string &task, const VisitorFactory &makeVisitor);
+/// The same on `graph`, which has the inputs and tensor numbers of the entry
+/// point's, such as a plan of it.
+Status runSamples(const SampleSet &set, const rt::Graph &graph,
+                  std::span<const int64_t> samples, int jobs,
+                  const std::string &task, const VisitorFactory &makeVisitor);
 
 } // namespace tune::tuning
 

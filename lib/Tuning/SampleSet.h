@@ -25,6 +25,12 @@ public:
   /// ascending.
   std::vector<int64_t> pick(int64_t most) const;
 
+  /// What messages call a sample.
+  std::string describe(int64_t sample) const {
+    auto reader = createReader();
+    return reader ? (*reader)->describe(sample) : concat("sample ", sample);
+  }
+
   /// Each thread needs its own.
   Result<std::unique_ptr<data::SampleReader>> createReader() const {
     return source->createReader(specs);

@@ -53,9 +53,8 @@ def network(schema=circle):
 
 def export(source, *arguments, **options):
     output, samples = source.with_name("out.circle"), source.with_name("samples.npz")
-    process = run(
-        "tune", "compile", source, "--calibration", samples, "-o", output, *arguments, **options
-    )
+    calibration = "--calibration", samples, "--method", "minmax"
+    process = run("tune", "compile", source, *calibration, "-o", output, *arguments, **options)
     assert output.exists() == (process.returncode == 0)
     return output, process
 

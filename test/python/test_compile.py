@@ -135,7 +135,7 @@ def test_the_summary_reports_the_real_error(routines):
     options = ["--routines", routines, "--validation", "validation.npz"]
     summary = compile_model("m.tuned", *DATA, *options)
     assert summary["file_bytes"] == len(read("m.tuned"))
-    assert summary["calibration"] == {"method": "minmax", "samples": 70}
+    assert (summary["calibration"]["method"], summary["calibration"]["samples"]) == ("auto", 70)
     assert (summary["error"]["data"], summary["error"]["samples"]) == ("validation", 9)
     actual, expected = run("m.tuned"), float_outputs()
     for output in summary["error"]["outputs"]:

@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED CONFIG)
 tune_add_tool(tune
   SOURCES
     CacheOptions.cpp
+    Calibrate.cpp
     CircleOutput.cpp
     Command.cpp
     Compile.cpp
@@ -12,6 +13,7 @@ tune_add_tool(tune
     Inspect.cpp
     ModelFile.cpp
     Options.cpp
+    RangeOptions.cpp
     Summary.cpp
     tune.cpp
   LINK TuneData TuneOnnx TuneOnnxExport TunePipeline TuneRegistration CLI11::CLI11)

@@ -4,11 +4,12 @@
 
 #include "Format.h"
 #include "Options.h"
+#include "RangeOptions.h"
 #include "mlir/Pass/PassManager.h"
-#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Target/TFLite/Export.h"
 #include "tune/Target/TFLite/Import.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ranges.h"
 
 using namespace mlir;
 
@@ -21,12 +22,13 @@ bool isCirclePath(StringRef path) {
 Status checkCircleUsage(const Arguments &arguments) {
   if (!arguments.has("--calibration"))
     return makeError("a .circle output holds ranges; add --calibration DATA");
-  std::vector<Option> reading = dataOptions(data::DataUse::Calibration);
+  std::vector<Option> shared =
+      joinOptions({methodOptions(), dataOptions(data::DataUse::Calibration)});
   for (const auto &[name, values] : arguments.options)
-    if (std::ranges::count(reading, name, &Option::name) == 0 &&
-        !llvm::is_contained<StringRef>({"--output", "--calibration", "--method",
-                                        "--input-shape", "--jobs", "--json"},
-                                       name))
+    if (std::ranges::count(shared, name, &Option::name) == 0 &&
+        !llvm::is_contained<StringRef>(
+            {"--output", "--calibration", "--input-shape", "--jobs", "--json"},
+            name))
       return makeError(name, " does not apply to a .circle output, which "
                              "holds only ranges");
   return {};
@@ -39,28 +41,24 @@ ExitStatus writeCircle(ModuleOp module, const PipelineOptions &options,
                                     ": the file is not a circle model, "
                                     "and a .circle output is a copy of one"));
   PassManager manager(module.getContext(), ModuleOp::getOperationName());
-  manager.addPass(createCalibratePass(
-      {.data = options.data, .method = options.method, .jobs = options.jobs}));
+  manager.addPass(createCalibratePass({.data = options.data,
+                                       .method = options.method,
+                                       .skipNonFinite = options.skipNonFinite,
+                                       .jobs = options.jobs}));
   manager.addPass(createExportCirclePass(
       {.source = arguments.file, .output = options.output}));
   if (failed(manager.run(module)))
     return BadInput;
 
-  int64_t samples = module.getBody()
-                        ->front()
-                        .getAttrOfType<DictionaryAttr>(annotation::calibration)
-                        .getAs<IntegerAttr>("samples")
-                        .getInt();
+  tuning::CalibrationNotes notes =
+      getCalibrationNotes(&module.getBody()->front());
   if (!arguments.has("--json")) {
-    llvm::outs() << "Wrote " << options.output << " with ranges from "
-                 << samples << (samples == 1 ? " sample (" : " samples (")
-                 << options.method << ")\n";
+    llvm::outs() << "Wrote " << options.output << " with ranges by "
+                 << describeCalibration(notes) << "\n";
     return Done;
   }
   llvm::json::Value summary = llvm::json::Object{
-      {"output", jsonText(options.output)},
-      {"calibration",
-       llvm::json::Object{{"method", options.method}, {"samples", samples}}}};
+      {"output", jsonText(options.output)}, {"calibration", toJson(notes)}};
   llvm::json::OStream(llvm::outs(), 2).value(summary);
   llvm::outs() << "\n";
   return Done;

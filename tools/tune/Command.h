@@ -47,6 +47,7 @@ struct Command {
   std::string secondFile;
 };
 
+Command calibrateCommand();
 Command compileCommand();
 Command evalCommand();
 Command inspectCommand();

@@ -4,13 +4,14 @@
 #include "CircleOutput.h"
 #include "ModelFile.h"
 #include "Options.h"
+#include "RangeOptions.h"
 #include "Summary.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Runtime/Isa.h"
-#include "tune/Solver/RangeEstimator.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
+#include "tune/Tuning/RangesFile.h"
 #include "tune/Tuning/Recipe.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -52,9 +53,14 @@ Result<Job> readJob(const Arguments &arguments) {
     return makeError("--recipe and --mpq-config both decide the precisions; "
                      "give only one of them");
 
-  if (arguments.has("--method"))
-    options.method = arguments.get("--method");
-  TUNE_TRY(solver::createRangeEstimator(options.method));
+  Result<std::string> method = readMethod(arguments);
+  TUNE_TRY(method);
+  options.method = *method;
+  options.ranges = arguments.get("--ranges");
+  options.skipNonFinite = arguments.has("--skip-non-finite");
+  for (const char *name : {"--method", "--skip-non-finite"})
+    if (arguments.has(name) && options.data.empty())
+      return makeError(name, " has no effect without --calibration");
   for (const std::string &list : arguments.all("--routines"))
     for (StringRef name : llvm::split(list, ','))
       options.routines.push_back(name.trim().str());
@@ -76,7 +82,7 @@ Status checkFiles(Job &job) {
   const std::vector<std::string> inputs = {
       job.model.path,     options.data,
       options.validation, job.model.read.get("labels"),
-      options.mpqConfig,
+      options.mpqConfig,  options.ranges,
   };
   TUNE_TRY(checkOutput(options.output, inputs));
   TUNE_TRY(checkOutput(options.output, {options.recipe}));
@@ -88,6 +94,8 @@ Status checkFiles(Job &job) {
                        {options.output, options.recipe, options.saveRecipe}));
   if (!options.recipe.empty())
     TUNE_TRY(tuning::loadRecipe(options.recipe));
+  if (!options.ranges.empty())
+    TUNE_TRY(tuning::loadRanges(options.ranges));
   if (!options.mpqConfig.empty())
     TUNE_TRY(tuning::loadMpqConfig(options.mpqConfig));
   TUNE_TRY(noteSamples(job.model, options.data));
@@ -135,7 +143,7 @@ Command compileCommand() {
   const std::vector<Option> options = {
       {"--output", "FILE", "The .tuned, .onnx or .circle file to write", "-o"},
       {"--calibration", "DATA", "Samples; without them the result is float"},
-      {"--method", "NAME", "Range estimator (default: minmax)"},
+      {"--ranges", "FILE", "Ranges to keep, as from 'tune calibrate'"},
       {"--routines", "LIST",
        "Candidates among cpu, cpu:qint8 and cpu:qint8dyn"},
       {"--validation", "DATA", "Samples to measure the error on"},
@@ -150,6 +158,7 @@ Command compileCommand() {
           "this CPU.",
           joinOptions({
               options,
+              methodOptions(),
               shapeOptions(),
               cacheOptions(),
               dataOptions(data::DataUse::Both),

@@ -4,11 +4,13 @@
 
 #include "Figures.h"
 #include "Format.h"
+#include "RangeOptions.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Transforms/FiguresAttr.h"
+#include "tune/Transforms/Ranges.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
 #include "llvm/Support/FileSystem.h"
@@ -30,7 +32,7 @@ struct Facts {
   std::map<std::string, std::vector<std::string>> floatLayersByReason;
   /// Empty if there was no calibration.
   std::string method;
-  int64_t calibrationSamples = 0;
+  tuning::CalibrationNotes calibration;
   std::optional<double> milliseconds;
   std::vector<solver::Figures> errors;
   int64_t errorSamples = 0;
@@ -51,11 +53,8 @@ Facts::Facts(kernel::EntryOp entry)
     if (auto reason = layer->getAttrOfType<StringAttr>(annotation::floatReason))
       floatLayersByReason[reason.str()].push_back(layer.getName().str());
   });
-  if (auto fields =
-          entry->getAttrOfType<DictionaryAttr>(annotation::calibration)) {
-    method = fields.getAs<StringAttr>("method").str();
-    calibrationSamples = fields.getAs<IntegerAttr>("samples").getInt();
-  }
+  calibration = getCalibrationNotes(entry);
+  method = calibration.methods.method;
   auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::verification);
   if (!fields)
     return;
@@ -95,8 +94,7 @@ void printLayers(const Facts &facts) {
   else if (facts.method == annotation::recordedMethod)
     row("ranges") << "recorded in the source\n";
   else if (!facts.method.empty())
-    row("ranges") << facts.method << " over "
-                  << countOf(facts.calibrationSamples, "sample") << "\n";
+    row("ranges") << describeCalibration(facts.calibration) << "\n";
 }
 
 void printMeasurements(const Facts &facts) {
@@ -133,12 +131,9 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
         json.value(llvm::json::Object{{"name", jsonText(layer)},
                                       {"reason", jsonText(reason)}});
   });
-  json.attribute(
-      "calibration",
-      facts.method.empty()
-          ? llvm::json::Value(nullptr)
-          : llvm::json::Object{{"method", jsonText(facts.method)},
-                               {"samples", facts.calibrationSamples}});
+  json.attribute("calibration", facts.method.empty()
+                                    ? llvm::json::Value(nullptr)
+                                    : toJson(facts.calibration));
   json.attribute("median_ms", facts.milliseconds);
 
   if (facts.errors.empty()) {

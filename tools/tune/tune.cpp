@@ -18,8 +18,8 @@ static void printUsage(std::FILE *stream, std::span<const Command> commands) {
 
 int main(int argc, char **argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const Command commands[] = {compileCommand(), evalCommand(),
-                              inspectCommand()};
+  const Command commands[] = {compileCommand(), calibrateCommand(),
+                              evalCommand(), inspectCommand()};
   if (words.empty()) {
     printUsage(stderr, commands);
     return WrongUsage;

@@ -23,7 +23,11 @@ struct PipelineOptions {
   std::string validation;
   /// For both. If empty, those in the IR stay.
   data::ReadOptions read;
-  std::string method = "minmax";
+  /// Empty for the recipe's, or else "auto".
+  std::string method;
+  /// A file of ranges, with which `data` is not needed.
+  std::string ranges;
+  bool skipNonFinite = false;
   /// Empty for all precisions.
   std::vector<std::string> routines;
   /// Each is TYPE or NAME=TYPE. Empty for the source's types.

@@ -1,40 +1,42 @@
-//===- RangeEstimator.h - A tensor's range from samples ---------*- C++ -*-===//
+//===- RangeEstimator.h - A tensor's range from statistics ------*- C++ -*-===//
 
 #ifndef TUNE_SOLVER_RANGEESTIMATOR_H
 #define TUNE_SOLVER_RANGEESTIMATOR_H
 
-#include "tune/Solver/Range.h"
+#include "tune/Solver/Histogram.h"
 #include "tune/Support/Result.h"
 
 #include <memory>
-#include <span>
-#include <vector>
 
 namespace tune::solver {
 
-/// The statistics of one tensor.
 class RangeEstimator {
 public:
   virtual ~RangeEstimator() = default;
 
-  /// Takes in the tensor's values for one sample. A NaN or infinity is an error
-  /// ("element 7 is NaN") and leaves the statistics as they were.
-  virtual Status observe(std::span<const float> values) = 0;
+  /// Whether estimate() needs the histogram.
+  virtual bool readsHistogram() const = 0;
 
-  /// Takes in what `later`, an estimator of the same method, observed on the
-  /// samples that follow this one's.
-  virtual void merge(const RangeEstimator &later) = 0;
-
-  /// Nothing until a value has been observed. It need not contain 0.
-  virtual std::optional<Range> range() const = 0;
+  /// `extremes` are those of each sample, in order; there is at least one.
+  /// Values of `histogram` that lie outside all of them do not count. The range
+  /// is finite, and need not contain 0.
+  virtual Range estimate(std::span<const Range> extremes,
+                         const Histogram &histogram) const = 0;
 };
 
-/// The names of the methods: "minmax".
-std::vector<std::string> rangeEstimatorNames();
+/// The method that chooses among the others. It has no estimator.
+constexpr std::string_view autoMethod = "auto";
 
-/// An unknown method is an error that gives the nearest name.
+/// A method is written NAME[:OPTION=VALUE,...]. This gives the one spelling of
+/// it that files hold: options at their defaults are left out. Errors give the
+/// nearest known name.
+Result<std::string> normalizeMethod(std::string_view method);
+
 Result<std::unique_ptr<RangeEstimator>>
 createRangeEstimator(std::string_view method);
+
+/// The methods that take an option, such as "min-percentile".
+std::vector<std::string> findMethodsWith(std::string_view option);
 
 } // namespace tune::solver
 

@@ -32,6 +32,9 @@ struct RecipeEntry {
   /// The ports whose type was asked for, by name.
   std::map<std::string, rt::ElementType> inputTypes;
   std::map<std::string, rt::ElementType> outputTypes;
+  /// With `method`, the parts of RangeMethods.
+  std::string chosenMethod;
+  std::map<std::string, std::string> tensorMethods;
 };
 
 struct Recipe {

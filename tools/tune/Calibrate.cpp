@@ -1,0 +1,122 @@
+//===- Calibrate.cpp - tune calibrate -------------------------------------===//
+
+#include "Format.h"
+#include "ModelFile.h"
+#include "Options.h"
+#include "RangeOptions.h"
+#include "mlir/Pass/PassManager.h"
+#include "tune/Runtime/Isa.h"
+#include "tune/Transforms/Ranges.h"
+#include "tune/Transforms/Recording/Recording.h"
+#include "tune/Tuning/Recording.h"
+
+using namespace mlir;
+
+namespace tune::driver {
+namespace {
+
+/// Its errors are wrong usage.
+Result<tuning::RecordingOptions> readOptions(const Arguments &arguments) {
+  Result<std::string> method = readMethod(arguments);
+  TUNE_TRY(method);
+  tuning::RecordingOptions options{
+      .data = arguments.get("--calibration"),
+      .method = *method,
+      .output = arguments.get("--output"),
+      .statistics = arguments.all("--statistics"),
+      .saveStatistics = arguments.get("--save-statistics"),
+      .shard = arguments.get("--shard"),
+      .skipNonFinite = arguments.has("--skip-non-finite")};
+  TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
+  TUNE_TRY(tuning::checkRecordingOptions(options, "--", "calibration"));
+  return options;
+}
+
+Status checkFiles(ModelFile &model, const tuning::RecordingOptions &options) {
+  TUNE_TRY(rt::selectIsa());
+  std::vector<std::string> others = options.statistics;
+  others.insert(others.end(), {model.path, options.data});
+  TUNE_TRY(checkOutput(options.output, others));
+  others.push_back(options.output);
+  TUNE_TRY(checkOutput(options.saveStatistics, others));
+  return noteSamples(model, options.data);
+}
+
+void printSummary(const tuning::RecordingOptions &options,
+                  const tuning::CalibrationNotes &notes, bool asJson) {
+  if (asJson) {
+    auto path = [](const std::string &text) {
+      return text.empty() ? llvm::json::Value(nullptr) : jsonText(text);
+    };
+    llvm::json::OStream(llvm::outs(), 2)
+        .value(llvm::json::Object{{"output", path(options.output)},
+                                  {"statistics", path(options.saveStatistics)},
+                                  {"calibration", toJson(notes)}});
+    llvm::outs() << "\n";
+    return;
+  }
+  if (!options.saveStatistics.empty())
+    llvm::outs() << "Wrote " << options.saveStatistics
+                 << " with the statistics of "
+                 << countOf(notes.samples + notes.offScale.size(), "sample")
+                 << "\n";
+  if (!options.output.empty())
+    llvm::outs() << "Wrote " << options.output << " with ranges by "
+                 << describeCalibration(notes) << "\n";
+}
+
+ExitStatus run(const Arguments &arguments) {
+  Result<ModelFile> model = readModelFile(arguments);
+  if (!model)
+    return fail(WrongUsage, model.error());
+  Result<tuning::RecordingOptions> options = readOptions(arguments);
+  if (!options)
+    return fail(WrongUsage, options.error());
+  if (Status status = checkFiles(*model, *options); !status)
+    return fail(BadInput, status.error());
+
+  std::unique_ptr<MLIRContext> context = createContext();
+  OwningOpRef<ModuleOp> module = loadModel(*model, *context);
+  PassManager manager(context.get(), ModuleOp::getOperationName());
+  manager.addPass(createRecordRangesPass(
+      {.data = options->data,
+       .method = options->method,
+       .output = options->output,
+       .statistics = {options->statistics.begin(), options->statistics.end()},
+       .saveStatistics = options->saveStatistics,
+       .shard = options->shard,
+       .skipNonFinite = options->skipNonFinite,
+       .jobs = options->jobs}));
+  if (!module || failed(manager.run(*module)))
+    return BadInput;
+  printSummary(*options, getCalibrationNotes(*module), arguments.has("--json"));
+  return Done;
+}
+
+} // namespace
+
+Command calibrateCommand() {
+  const std::vector<Option> options = {
+      {"--output", "FILE", "The ranges file to write", "-o"},
+      {"--calibration", "DATA", "Samples"},
+      {"--save-statistics", "FILE", "Keep what every method needs"},
+      {"--shard", "I/N", "Take the Ith of N runs of samples, counted from 1"},
+      {.name = "--statistics",
+       .value = "FILE",
+       .help = "Merge saved statistics in place of running all samples; "
+               "repeatable",
+       .repeatable = true},
+  };
+  return {"calibrate", "MODEL --calibration DATA -o RANGES.json",
+          "Measures the range of each tensor, for 'tune compile --ranges'.",
+          joinOptions({
+              options,
+              methodOptions(),
+              shapeOptions(),
+              dataOptions(data::DataUse::Calibration),
+              runOptions(),
+          }),
+          run};
+}
+
+} // namespace tune::driver
