@@ -2,16 +2,11 @@
 
 import contextlib
 import logging
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from unittest import mock
-
-# Both packages report their use as they are imported, unless these are set.
-os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
-os.environ["NNCF_CI"] = "1"
 
 import nncf
 import openvino
@@ -46,7 +41,9 @@ ESTIMATORS = {
 PRESETS = {"mixed": nncf.QuantizationPreset.MIXED}
 NO_SMOOTHING = "no SmoothQuant"
 ALPHAS = {f"SmoothQuant {alpha}": alpha for alpha in (0.95, 0.75, 0.5)}
+NO_CORRECTION = "no bias correction"
 FAST_CORRECTION = "fast bias correction"
+FULL_CORRECTION = "full bias correction"
 
 
 class NncfPeer:
@@ -55,17 +52,18 @@ class NncfPeer:
     suffix = ".xml"
 
     def choices(self, task: Task) -> Sequence[Sequence[str]]:
-        return [
-            list(ALPHAS) if task.is_transformer else [NO_SMOOTHING],
-            list(ESTIMATORS),
-            list(PRESETS),
-            [FAST_CORRECTION, "full bias correction"],
-        ]
+        if task.is_transformer:
+            alphas, corrections = list(ALPHAS), [FAST_CORRECTION, NO_CORRECTION]
+        else:
+            # The fast correction, which is the default, can cost a CNN 10 dB.
+            alphas, corrections = [NO_SMOOTHING], [NO_CORRECTION, FAST_CORRECTION]
+        return [alphas, list(ESTIMATORS), list(PRESETS), [*corrections, FULL_CORRECTION]]
 
     def quantize(self, task: Task, settings: Settings, folder: Path, path: Path) -> None:
         del folder
         alpha, estimator, preset, correction = settings
-        model = openvino.Core().read_model(task.onnx)
+        # Unlike read_model, this folds a convolution's bias into a constant that NNCF can correct.
+        model = openvino.convert_model(task.onnx)
         samples = read_samples(task.calibration)
         if task.is_transformer:
             _expose_value_products(model)
@@ -82,6 +80,7 @@ class NncfPeer:
                 ignored_scope=nncf.IgnoredScope(types=["Gather"], validate=False),
                 advanced_parameters=advanced.AdvancedQuantizationParameters(
                     overflow_fix=advanced.OverflowFix.DISABLE,
+                    disable_bias_correction=correction == NO_CORRECTION,
                     activations_range_estimator_params=ESTIMATORS[estimator],
                     smooth_quant_alphas=advanced.AdvancedSmoothQuantParameters(
                         matmul=ALPHAS.get(alpha, -1)
@@ -90,13 +89,16 @@ class NncfPeer:
             )
         _keep_probabilities(quantized)
         _check_rounding(quantized, PRODUCTS if task.is_transformer else CNN_OPS)
-        # `path` is a temporary name, and the weights have to be found under the final one.
-        weights = path.with_name(path.name.partition(".")[0] + ".bin")
-        openvino.serialize(quantized, path, weights)
+        serialize(quantized, path)
 
     def load(self, path: Path) -> Run:
         model = openvino.Core().compile_model(path, "CPU", EXACT)
         return lambda sample: model(sample)[0]
+
+
+def serialize(model: Any, path: Path) -> None:
+    """`path` may be a temporary name. The weights take the name that the final one implies."""
+    openvino.serialize(model, path, path.with_name(path.name.partition(".")[0] + ".bin"))
 
 
 @contextlib.contextmanager
