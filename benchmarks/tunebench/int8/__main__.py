@@ -31,7 +31,7 @@ def measure(args: argparse.Namespace) -> Results:
 
 def main() -> None:
     parser = cli.create_parser("accuracy.sh", __doc__)
-    catalog.add_options(parser)
+    catalog.add_options(parser, [name for name in catalog.ENTRIES if name != "fastestdet"])
     parser.add_argument(
         "--finalists", type=cli.positive, default=2, help="settings of a peer to run on all samples"
     )

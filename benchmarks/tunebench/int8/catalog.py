@@ -3,7 +3,7 @@
 import argparse
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from PIL import Image
 
 from .. import cli, models, samples
 from ..oracles import LiteRt, OnnxRuntime, run_samples
+from ..photographs import SCALINGS, read_photographs
 from ..stats import max_difference
 from ..support import BenchmarkError, cached, digest, run_json
 from .metrics import ACCURACY, SPEARMAN, TOP1
@@ -106,13 +107,37 @@ def _minilm(request: Request) -> Task:
     return _transformer(request, fit, sentences, _labels(test), SPEARMAN)
 
 
+def _copy(model: Path, folder: Path) -> Path:
+    """What is made from a model is kept beside it, and the data folder is only read."""
+    return cached(folder / f"source-{digest(model)}{model.suffix}", partial(shutil.copyfile, model))
+
+
+def _fastestdet(request: Request) -> Task:
+    """A detector. The photographs have no boxes, so it has no score."""
+    original = request.data / "models" / "fastestdet" / "FastestDet.onnx"
+    source = _copy(original, request.work / request.name)
+    ((port, (shape, _)),) = OnnxRuntime(source).inputs.items()
+
+    def write(name: str, rows: list[samples.Row]) -> Path:
+        files = [file.resolve() for file, _ in rows]
+        scaling = replace(SCALINGS[original.name], files=tuple(map(str, files)))
+
+        def make(path: Path) -> None:
+            pixels = read_photographs(request.data, scaling, shape)[:, 0]
+            np.savez(path, allow_pickle=False, **{port: pixels})
+
+        return cached(source.with_name(f"{name}-{digest(*files)}.npz"), make)
+
+    rows = samples.read_imagenet(request.data)
+    fit, test = samples.split(rows, request.calibration, request.evaluation)
+    files = write("calibration", fit), write("evaluation", test)
+    return Task(source, source, *files, np.zeros(len(test)), metric="")
+
+
 def _resnet8(request: Request) -> Task:
     originals = request.data / "models" / "mlperf-tiny"
     folder = request.work / request.name
-    source = cached(
-        folder / f"source-{digest(originals / 'pretrainedResnet.tflite')}.tflite",
-        partial(shutil.copyfile, originals / "pretrainedResnet.tflite"),
-    )
+    source = _copy(originals / "pretrainedResnet.tflite", folder)
     oracle = LiteRt(source)
     (port,) = oracle.inputs
 
@@ -162,12 +187,13 @@ ENTRIES = {
     "distilbert": Entry("DistilBERT, SST-2", _distilbert, 128, 872),
     "minilm": Entry("MiniLM, STS-B", _minilm, 128, 250),
     "resnet8": Entry("ResNet-8", _resnet8, 500, 2000),
+    "fastestdet": Entry("FastestDet", _fastestdet, 64, 128),
 }
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, names: list[str]) -> None:
     add = parser.add_argument
-    add("--models", nargs="+", choices=list(ENTRIES), default=list(ENTRIES), help="default: all")
+    add("--models", nargs="+", choices=names, default=names, help="default: all")
     add("--max-calibration", type=cli.positive, help="samples; the default depends on the model")
     add("--max-evaluation", type=cli.positive, help="likewise; two sentences of STS-B count as one")
 

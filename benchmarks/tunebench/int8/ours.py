@@ -1,6 +1,5 @@
 """Our side: compiles a task's model and runs it on the evaluation samples."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +9,15 @@ from ..tuned import INT8, Tools
 from .task import Outputs, Task
 
 
-def compile_model(task: Task, tools: Tools, *options: str | Path) -> Path:
-    """Beside the file are its recipe and the compiler's summary."""
+def compile_model(task: Task, tools: Tools, *options: str) -> Path:
+    """The recipe is kept beside the file."""
     key = digest(task.source, task.calibration.name, *options)
     path = tools.folder_beside(task.source) / f"{key}.tuned"
 
     def make(output: Path) -> None:
         files: list[str | Path] = [task.source, "--calibration", task.calibration, "-o", output]
-        recipe = ["--save-recipe", str(path.with_suffix(".recipe.json"))]
-        summary = run_json(tools.compiler, "compile", *files, *recipe, *options, "--json")
-        path.with_suffix(".summary.json").write_text(json.dumps(summary))
+        recipe = ["--no-cache", "--save-recipe", str(path.with_suffix(".recipe.json"))]
+        run_json(tools.compiler, "compile", *files, *recipe, *options, "--json")
 
     return cached(path, make)
 

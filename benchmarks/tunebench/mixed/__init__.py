@@ -1,0 +1,1 @@
+"""Compares mixed-precision solvers by speed at equal error."""

@@ -1,0 +1,95 @@
+"""NNCF's accuracy-aware quantization, run on OpenVINO's own kernels."""
+
+import contextlib
+import logging
+import statistics
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import nncf
+import numpy as np
+import openvino
+from nncf.quantization import advanced_parameters as advanced
+
+from .. import machine
+from ..int8.nncf_peer import ESTIMATORS, serialize
+from ..int8.onnxruntime_peer import OnnxRuntimePeer
+from ..int8.task import Outputs, Sample, Task, read_samples
+from ..latency import MIN_RUNS
+from ..support import cached, digest
+
+VERSIONS = f"NNCF {nncf.__version__}, OpenVINO {openvino.__version__.partition('-')[0]}"
+RANKING_SAMPLES = 16
+# The best on the text models of the accuracy benchmark.
+ALPHA = 0.75
+
+
+def quantize(task: Task, max_error: float) -> Path:
+    """Has NNCF return layers to float until the mean absolute error is within `max_error`."""
+
+    def validate(model: Any, cases: Iterable[tuple[Sample, Outputs]]) -> tuple[float, list[float]]:
+        errors = [np.abs(model(sample)[0] - expected) for sample, expected in cases]
+        mean = sum(error.sum() for error in errors) / sum(error.size for error in errors)
+        return -float(mean), [-float(error.mean()) for error in errors]
+
+    def make(path: Path) -> None:
+        run = OnnxRuntimePeer().load(task.onnx)
+        cases = [(sample, run(sample)) for sample in read_samples(task.evaluation)]
+        calibration = read_samples(task.calibration)
+        # Its 7-bit weights cost accuracy, and are needed only where sums saturate.
+        saturates = "avx2" in features and "vnni" not in features
+        nncf.set_log_level(logging.ERROR)
+        with contextlib.redirect_stdout(sys.stderr):
+            quantized = nncf.quantize_with_accuracy_control(
+                openvino.convert_model(task.onnx),
+                nncf.Dataset(calibration),
+                nncf.Dataset(cases, lambda case: case[0]),
+                validate,
+                max_drop=max_error,
+                preset=nncf.QuantizationPreset.MIXED,
+                subset_size=len(calibration),
+                # As was best in the accuracy benchmark: fast for transformers, full for CNNs.
+                fast_bias_correction=task.is_transformer,
+                model_type=nncf.ModelType.TRANSFORMER if task.is_transformer else None,
+                advanced_quantization_parameters=advanced.AdvancedQuantizationParameters(
+                    overflow_fix=advanced.OverflowFix("enable" if saturates else "disable"),
+                    activations_range_estimator_params=ESTIMATORS["histogram"],
+                    smooth_quant_alphas=advanced.AdvancedSmoothQuantParameters(matmul=ALPHA),
+                ),
+                advanced_accuracy_restorer_parameters=advanced.AdvancedAccuracyRestorerParameters(
+                    ranking_subset_size=RANKING_SAMPLES
+                ),
+            )
+        serialize(quantized, path)
+
+    features = machine.cpu_features()
+    key = digest(task.key, task.evaluation.name, repr(max_error), VERSIONS, features)
+    return cached(task.folder / "accuracy-aware" / f"{key}.xml", make)
+
+
+class OpenVinoModel:
+    """Runs on one thread. It is timed with fixed shapes, as tune is."""
+
+    def __init__(self, path: Path, timed: Sample) -> None:
+        core = openvino.Core()
+        config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+        self._model = core.compile_model(path, "CPU", config)
+        fixed = core.read_model(path)
+        fixed.reshape({name: list(array.shape) for name, array in timed.items()})
+        self._request = core.compile_model(fixed, "CPU", config).create_infer_request()
+        self._request.infer(timed)
+
+    def run(self, sample: Sample) -> Outputs:
+        return np.asarray(self._model(sample)[0])
+
+    def median_ms(self, seconds: float) -> float:
+        times: list[float] = []
+        deadline = time.perf_counter() + seconds
+        while len(times) < MIN_RUNS or time.perf_counter() < deadline:
+            self._request.infer(share_outputs=True)
+            # By its own clock, which leaves Python out.
+            times.append(self._request.latency)
+        return statistics.median(times)
