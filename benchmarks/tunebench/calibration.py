@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from . import cli, cost, machine, models, peer, report, samples
 from .int8.onnxruntime_peer import preprocess
 from .support import BenchmarkError, progress, run_json
@@ -70,12 +72,12 @@ def measure(args: argparse.Namespace) -> Results:
 
     def run_tune(scratch: Path, copies: int) -> dict[str, Any]:
         folder = Path(tempfile.mkdtemp(dir=scratch))
-        for index in range(copies):
-            (folder / f"{index}.npz").symlink_to(images)
+        for index in range(copies * count):
+            (folder / f"{index:06}.npy").symlink_to(scratch / f"{index % count}.npy")
         options = ["--method", "histogram_percentile", "--jobs", args.threads, "--json"]
         files: list[str | Path] = [model, "--calibration", folder, "-o", scratch / "ranges.json"]
         run = cost.measure(args.tools / "tune", "calibrate", *files, *options)
-        if (used := run["output"]["samples"]) != copies * count:
+        if (used := run["output"]["calibration"]["samples"]) != copies * count:
             raise BenchmarkError(f"tune calibrated on {used} samples of {copies * count}")
         return run
 
@@ -83,6 +85,8 @@ def measure(args: argparse.Namespace) -> Results:
     theirs: dict[str, list[dict[str, Any]]] = {name: [] for name in chunks}
     ours = []
     with tempfile.TemporaryDirectory() as scratch:
+        for index, image in enumerate(samples.read_images(images)):
+            np.save(Path(scratch, f"{index}.npy"), image)
         prepared = Path(scratch, "model.onnx")
         preprocess(model, prepared)
         program = [sys.executable, "-m", f"{__package__}.peer_calibration"]
