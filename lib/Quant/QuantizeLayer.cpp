@@ -65,7 +65,8 @@ public:
 
 private:
   static constexpr bool isWide = std::is_same_v<Bias, int64_t>;
-  static constexpr double maxSum = isWide ? rt::maxWideSum : INT32_MAX;
+  // Wide sums keep half their room for the way that kernels split i16 weights.
+  static constexpr double maxSum = isWide ? rt::maxWideSum / 2 : INT32_MAX;
   static constexpr double maxInput = isWide ? 32768 : 255;
   static constexpr float maxWeight = std::numeric_limits<Weight>::max();
 

@@ -17,7 +17,7 @@ std::string packingKey(const Step &step, const Site &site) {
   auto describe = [&](TensorId id, OperandRole role) {
     const Tensor &tensor = site.graph.tensors[id];
     const std::vector<float> &scales = tensor.quantization.scales;
-    key += concat(";", static_cast<int>(role), ",",
+    key += concat(";", static_cast<int>(role), toString(tensor.type), ",",
                   tensor.quantization.zeroPoint, ",", scales.size(), ",");
     if (isPacked(role))
       key += concat(reinterpret_cast<uintptr_t>(tensor.data.get()), ",",

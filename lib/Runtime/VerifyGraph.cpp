@@ -33,7 +33,35 @@ Status checkWeightedSums(const Graph &graph, const Layer &layer) {
   return {};
 }
 
+Status checkWideSums(const Graph &graph, const Layer &layer) {
+  const Tensor &weights = graph.tensors[layer.inputs[1]];
+  int64_t depth = weights.size() / weights.shape[0];
+  for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
+    int64_t bias =
+        layer.inputs[2] == noTensor
+            ? 0
+            : graph.tensors[layer.inputs[2]].values<int64_t>()[channel];
+    auto fits = [&](int64_t magnitude) {
+      int64_t room = maxWideSum - 32768 * magnitude;
+      return -room <= bias && bias <= room;
+    };
+    // A high digit is rounded down, which may add 256 to a weight's magnitude.
+    bool hasDigits = weights.type == ElementType::I16;
+    if (fits(depth * (hasDigits ? 32768 + 256 : 128)))
+      continue;
+    int64_t magnitude = 0;
+    for (int64_t i = channel * depth; i < (channel + 1) * depth; ++i)
+      magnitude += hasDigits ? std::abs(weights.values<int16_t>()[i]) + 256
+                             : std::abs(weights.values<int8_t>()[i]);
+    if (!fits(magnitude))
+      return makeError("the sum of channel ", channel, " may overflow 53 bits");
+  }
+  return {};
+}
+
 Status checkSums(const Graph &graph, const Layer &layer) {
+  if (activationType(layer.precision) == ElementType::I16)
+    return countMacs(graph, layer) > 0 ? checkWideSums(graph, layer) : Status();
   const Tensor &input = graph.tensors[layer.inputs[0]];
   // How many bytes a sum is worth, at most.
   int64_t terms = 0;

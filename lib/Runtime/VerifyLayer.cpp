@@ -34,28 +34,37 @@ Status checkScales(const Tensor &tensor, std::string_view what) {
   return {};
 }
 
-Status expectQuantizedActivation(const Tensor &tensor, std::string_view what) {
-  TUNE_TRY(expectType(tensor, ElementType::U8, what));
-  const Quantization &quantization = tensor.quantization;
-  if (quantization.scales.size() != 1)
-    return makeError(what, " has ", quantization.scales.size(),
-                     " scales, expected 1");
-  if (quantization.zeroPoint < 0 || quantization.zeroPoint > 255)
-    return makeError(what, " has zero point ", quantization.zeroPoint,
-                     ", expected 0 to 255");
+/// 16-bit precisions are symmetric throughout.
+Status checkZeroPoint(const Tensor &tensor, bool isSymmetric,
+                      std::string_view what) {
+  int32_t zeroPoint = tensor.quantization.zeroPoint;
+  int32_t least = tensor.type == ElementType::U8 ? 0 : -128;
+  if (isSymmetric && zeroPoint != 0)
+    return makeError(what, " has zero point ", zeroPoint, ", expected 0");
+  if (zeroPoint < least || zeroPoint > least + 255)
+    return makeError(what, " has zero point ", zeroPoint, ", expected ", least,
+                     " to ", least + 255);
+  return {};
+}
+
+Status expectQuantizedActivation(const Tensor &tensor, ElementType type,
+                                 std::string_view what) {
+  TUNE_TRY(expectType(tensor, type, what));
+  if (size_t count = tensor.quantization.scales.size(); count != 1)
+    return makeError(what, " has ", count, " scales, expected 1");
+  TUNE_TRY(checkZeroPoint(tensor, type == ElementType::I16, what));
   return checkScales(tensor, what);
 }
 
-Status expectQuantizedWeights(const Tensor &tensor, std::string_view what) {
-  TUNE_TRY(expectType(tensor, ElementType::I8, what));
+Status expectQuantizedWeights(const Tensor &tensor, Precision precision,
+                              std::string_view what) {
+  TUNE_TRY(expectType(tensor, weightType(precision), what));
   int64_t count = std::ssize(tensor.quantization.scales);
   if (count != 1 && count != tensor.shape[0])
     return makeError(what, " has ", count, " scales, expected 1 or ",
                      tensor.shape[0]);
-  if (tensor.quantization.zeroPoint < -128 ||
-      tensor.quantization.zeroPoint > 127)
-    return makeError(what, " has zero point ", tensor.quantization.zeroPoint,
-                     ", expected -128 to 127");
+  TUNE_TRY(checkZeroPoint(tensor, activationType(precision) == ElementType::I16,
+                          what));
   return checkScales(tensor, what);
 }
 
@@ -68,13 +77,14 @@ Result<ElementType> checkOperand(const Tensor &tensor, const OperandInfo &info,
     return tensor.type;
   }
   if (info.role == OperandRole::Weights)
-    TUNE_TRY(expectQuantizedWeights(tensor, what));
+    TUNE_TRY(expectQuantizedWeights(tensor, precision, what));
   else if (precision == Precision::QInt8Dyn)
     TUNE_TRY(expectFloat(tensor, what));
   else if (info.role == OperandRole::Bias)
-    TUNE_TRY(expectType(tensor, ElementType::I32, what));
+    TUNE_TRY(expectType(tensor, biasType(precision), what));
   else
-    TUNE_TRY(expectQuantizedActivation(tensor, what));
+    TUNE_TRY(
+        expectQuantizedActivation(tensor, activationType(precision), what));
   return ElementType::F32;
 }
 
@@ -98,13 +108,33 @@ Status checkMultipliers(const Graph &graph, const Layer &layer,
   return {};
 }
 
+Status checkConversion(const Graph &graph, const Layer &layer,
+                       const OpInfo &op) {
+  auto expect = [](const Tensor &tensor, bool isFloat, std::string_view what) {
+    bool isSigned =
+        tensor.type == ElementType::I8 || tensor.type == ElementType::I16;
+    return isFloat
+               ? expectFloat(tensor, what)
+               : expectQuantizedActivation(
+                     tensor, isSigned ? tensor.type : ElementType::U8, what);
+  };
+  const Tensor &input = graph.tensors[layer.inputs[0]];
+  const Tensor &result = graph.tensors[layer.outputs[0]];
+  TUNE_TRY(expect(input, op.name == "quantize", "operand 'input'"));
+  TUNE_TRY(expect(result, op.name == "dequantize", "the result"));
+  if (Precision right = conversionPrecision(input.type, result.type);
+      layer.precision != right)
+    return makeError("the precision is ", toString(layer.precision),
+                     ", expected ", toString(right));
+  return op.name == "requantize" ? checkMultipliers(graph, layer, op)
+                                 : Status();
+}
+
 Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
   const Tensor &input = graph.tensors[layer.inputs[0]];
   const Tensor &result = graph.tensors[layer.outputs[0]];
-  if (op.name == "quantize") {
-    TUNE_TRY(expectFloat(input, "operand 'input'"));
-    return expectQuantizedActivation(result, "the result");
-  }
+  if (op.integerResult == IntegerResult::Conversion)
+    return checkConversion(graph, layer, op);
 
   std::vector<std::optional<ElementType>> types(layer.inputs.size());
   for (size_t i = 0; i < types.size(); ++i) {
@@ -117,8 +147,7 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
   }
   auto type = inferType(op, types, layer.attributes);
   TUNE_TRY(type);
-  if (layer.precision != Precision::QInt8 ||
-      op.integerResult == IntegerResult::Conversion) {
+  if (activationType(layer.precision) == ElementType::F32) {
     TUNE_TRY(expectType(result, *type, "the result"));
     return expectPlain(result, "the result");
   }
@@ -130,7 +159,7 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
   }
   TUNE_TRY(result.type == ElementType::F32
                ? expectFloat(result, "the result")
-               : expectQuantizedActivation(result, "the result"));
+               : expectQuantizedActivation(result, input.type, "the result"));
   return checkMultipliers(graph, layer, op);
 }
 

@@ -46,6 +46,10 @@ void transpose(const char *from, char *to, int64_t rows, int64_t columns,
                int64_t begin, int64_t end, int elementBytes) {
   if (elementBytes == 1)
     return transposeAs(from, to, rows, columns, begin, end);
+  if (elementBytes == 2)
+    return transposeAs(reinterpret_cast<const uint16_t *>(from),
+                       reinterpret_cast<uint16_t *>(to), rows, columns, begin,
+                       end);
   transposeAs(reinterpret_cast<const uint32_t *>(from),
               reinterpret_cast<uint32_t *>(to), rows, columns, begin, end);
 }

@@ -12,7 +12,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels/Families.h"
-#include "Kernels/Finish.h"
+#include "Kernels/WideSums.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
@@ -57,7 +57,7 @@ public:
   }
 
 private:
-  static constexpr int elementBytes = Dot::depth == 1 ? 4 : 1;
+  static constexpr int elementBytes = Dot::depth == 1 ? 4 : isWide<Dot> ? 2 : 1;
 
   /// Drops the first pixel of `word`, and appends `pixel`.
   TUNE_INLINE static UInts shiftIn(UInts word, UInts pixel) {
@@ -78,10 +78,12 @@ private:
     TUNE_UNROLL
     for (int v = 0; v < Vectors; ++v) {
       const char *at = from + column * pixelStride + v * lanes * elementBytes;
-      word[v] =
-          shiftIn(word[v], Dot::depth == 1
-                               ? bitCast<UInts>(loadFloats<Partial>(at, count))
-                               : bitCast<UInts>(loadBytes<Partial>(at, count)));
+      word[v] = shiftIn(
+          word[v], Dot::depth == 1
+                       ? bitCast<UInts>(loadFloats<Partial>(at, count))
+                   : isWide<Dot>
+                       ? bitCast<UInts>(loadShorts<Partial>(at, count) & 0xFFFF)
+                       : bitCast<UInts>(loadBytes<Partial>(at, count)));
     }
   }
 
@@ -112,6 +114,26 @@ private:
   int32_t padValue;
 };
 
+/// The first output's words are `offset` bytes after each tap's.
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void addTaps(typename Dot::Sums (&sums)[Rows][Vectors],
+                         const char *const *tap, const char *const *tapsEnd,
+                         int64_t offset, int64_t stride, const char *weights) {
+  TUNE_NO_UNROLL
+  do {
+    const char *from = *tap + offset;
+    TUNE_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      Ints factors = load<Ints>(weights + v * vectorBytes);
+      TUNE_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        Dot::add(sums[r][v], load<Ints>(from + r * stride + v * vectorBytes),
+                 factors);
+    }
+    weights += Vectors * vectorBytes;
+  } while (++tap != tapsEnd);
+}
+
 template <typename Dot, int Rows, int Vectors>
 TUNE_NOINLINE void depthwiseTiles(const DepthwiseArgs &args, const Block &block,
                                   int64_t rowStart, int64_t column,
@@ -119,25 +141,25 @@ TUNE_NOINLINE void depthwiseTiles(const DepthwiseArgs &args, const Block &block,
   int64_t stride = args.outputStep * Vectors * vectorBytes;
   const char **tapsEnd = args.taps + args.tapRows * args.tapWords;
   for (; tiles > 0; --tiles, column += Rows) {
-    typename Dot::Sums sums[Rows][Vectors];
-    startAtBias(sums, args.epilogue, block.channel);
-    const char *weights = block.weights;
-    const char **tap = args.taps;
-    TUNE_NO_UNROLL
-    do {
-      const char *from = *tap + column * stride;
-      TUNE_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        Ints factors = load<Ints>(weights + v * vectorBytes);
-        TUNE_UNROLL
-        for (int r = 0; r < Rows; ++r)
-          Dot::add(sums[r][v], load<Ints>(from + r * stride + v * vectorBytes),
-                   factors);
+    typename Dot::Sums sums[Rows][Vectors] = {};
+    if constexpr (isWide<Dot>) {
+      WideSums<Rows, Vectors> totals(args.epilogue, block.channel);
+      for (int digit = args.digits.count - 1;; --digit) {
+        addTaps<Dot>(sums, args.taps, tapsEnd, column * stride, stride,
+                     block.weights + digit * args.digits.stride);
+        if (digit == 0)
+          break;
+        totals.take(sums, digit);
       }
-      weights += Vectors * vectorBytes;
-    } while (++tap != tapsEnd);
-    finish(sums, args.epilogue, rowStart + column, block.channel,
-           block.channels);
+      totals.finishWith(sums, args.epilogue, rowStart + column, block.channel,
+                        block.channels);
+    } else {
+      startAtBias(sums, args.epilogue, block.channel);
+      addTaps<Dot>(sums, args.taps, tapsEnd, column * stride, stride,
+                   block.weights);
+      finish(sums, args.epilogue, rowStart + column, block.channel,
+             block.channels);
+    }
   }
 }
 
@@ -211,6 +233,7 @@ void addDepthwise(KernelTable &table) {
   addDepthwiseFor<FloatDot>(table.floats);
   addDepthwiseFor<ShortDot>(table.shorts);
   addDepthwiseFor<ByteDot>(table.bytes);
+  addDepthwiseFor<WideDot>(table.wide);
 }
 
 } // namespace tune::rt::TUNE_ISA

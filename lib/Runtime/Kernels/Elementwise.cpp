@@ -12,15 +12,17 @@ namespace {
 
 using Kind = ElementwiseArgs::Kind;
 
-template <bool ReadsFloat, bool Partial, int Vectors>
+template <Element Reads, bool Partial, int Vectors>
 TUNE_INLINE void loadOperand(Floats (&to)[Vectors],
                              const ElementwiseOperand &operand, int64_t row,
                              int64_t column, int64_t count) {
-  constexpr int elementBytes = ReadsFloat ? 4 : 1;
-  const char *from = operand.data + row * operand.rowStride * elementBytes;
+  const char *from = operand.data + row * operand.rowStride * bytesOf(Reads);
   if (operand.isSplat) {
-    float value = ReadsFloat ? load<float>(from)
-                             : load<uint8_t>(from) - operand.zeroPoint;
+    float value = Reads == Element::F32   ? load<float>(from)
+                  : Reads == Element::I16 ? load<int16_t>(from)
+                  : Reads == Element::I8
+                      ? load<int8_t>(from) - operand.zeroPoint
+                      : load<uint8_t>(from) - operand.zeroPoint;
     TUNE_UNROLL
     for (Floats &vector : to)
       vector = splat(value);
@@ -28,21 +30,22 @@ TUNE_INLINE void loadOperand(Floats (&to)[Vectors],
   }
   TUNE_UNROLL
   for (int v = 0; v < Vectors; ++v) {
-    const char *at = from + (column + v * lanes) * elementBytes;
-    to[v] = ReadsFloat
-                ? loadFloats<Partial>(at, count)
-                : toFloats(loadBytes<Partial>(at, count) - operand.zeroPoint);
+    int64_t at = column + v * lanes;
+    to[v] = Reads == Element::F32
+                ? loadFloats<Partial>(from + at * 4, count)
+                : toFloats(loadIntegers<Reads, Partial>(from, at, count) -
+                           operand.zeroPoint);
   }
 }
 
-template <Kind K, bool ReadsFloat, bool Partial, int Vectors>
+template <Kind K, Element Reads, bool Partial, int Vectors>
 TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
                              int64_t column) {
   int64_t count = args.columns - column;
   Floats a[Vectors], b[Vectors] = {}, tile[1][Vectors];
-  loadOperand<ReadsFloat, Partial>(a, args.a, row, column, count);
+  loadOperand<Reads, Partial>(a, args.a, row, column, count);
   if constexpr (K != Kind::Scale)
-    loadOperand<ReadsFloat, Partial>(b, args.b, row, column, count);
+    loadOperand<Reads, Partial>(b, args.b, row, column, count);
   TUNE_UNROLL
   for (int v = 0; v < Vectors; ++v) {
     Floats x = a[v] * args.a.multiplier, y = b[v] * args.b.multiplier;
@@ -60,30 +63,41 @@ TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
     else
       tile[0][v] = a[v] / b[v];
   }
-  storeTile<Partial, false>(tile, args.stage, args.output,
-                            row * args.outputStride + column, 0, count);
+  int64_t index = row * args.outputStride + column;
+  // Conversions are of these kinds.
+  if constexpr (K == Kind::Scale || K == Kind::Divide)
+    storeTile<Partial, Element::U8, Element::I16, Element::I8>(
+        tile, args.stage, args.output, index, 0, count);
+  else
+    storeTile<Partial, Reads>(tile, args.stage, args.output, index, 0, count);
 }
 
-template <Kind K, bool ReadsFloat>
+template <Kind K, Element Reads>
 void computeRows(const ElementwiseArgs &shared) {
   // A copy cannot be changed by the stores, and so stays in registers.
   const ElementwiseArgs args = shared;
   for (int64_t row = 0; row < args.rows; ++row) {
     int64_t column = 0;
     for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
-      computeTile<K, ReadsFloat, false, 4>(args, row, column);
+      computeTile<K, Reads, false, 4>(args, row, column);
     for (; column + lanes <= args.columns; column += lanes)
-      computeTile<K, ReadsFloat, false, 1>(args, row, column);
+      computeTile<K, Reads, false, 1>(args, row, column);
     if (column < args.columns)
-      computeTile<K, ReadsFloat, true, 1>(args, row, column);
+      computeTile<K, Reads, true, 1>(args, row, column);
   }
 }
 
 void elementwise(const ElementwiseArgs &args) {
   withConstant<Kind::Divide + 1>(args.kind + 1, [&](auto number) {
     constexpr auto kind = static_cast<Kind>(decltype(number)::value - 1);
-    (args.readsFloat ? computeRows<kind, true>
-                     : computeRows<kind, false>)(args);
+    if (args.reads == Element::F32)
+      computeRows<kind, Element::F32>(args);
+    else if (args.reads == Element::U8)
+      computeRows<kind, Element::U8>(args);
+    else if (args.reads == Element::I16)
+      computeRows<kind, Element::I16>(args);
+    else
+      computeRows<Kind::Scale, Element::I8>(args);
   });
 }
 

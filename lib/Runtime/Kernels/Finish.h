@@ -32,6 +32,26 @@ TUNE_INLINE Ints loadBytes(const char *from, int64_t count) {
                             : load<LaneBytes>(from));
 }
 
+template <bool Partial>
+TUNE_INLINE Ints loadShorts(const char *from, int64_t count) {
+  return __builtin_convertvector(Partial ? loadPart<LaneShorts>(from, count * 2)
+                                         : load<LaneShorts>(from),
+                                 Ints);
+}
+
+constexpr int bytesOf(Element type) {
+  return type == Element::F32 ? 4 : type == Element::I16 ? 2 : 1;
+}
+
+/// The integers from element `index` on.
+template <Element Type, bool Partial>
+TUNE_INLINE Ints loadIntegers(const char *from, int64_t index, int64_t count) {
+  if constexpr (Type == Element::I16)
+    return loadShorts<Partial>(from + index * 2, count);
+  Ints bytes = loadBytes<Partial>(from + index, count);
+  return Type == Element::I8 ? (bytes ^ 128) - 128 : bytes;
+}
+
 /// The curves that are too long, or too seldom met, to repeat in every tile.
 void applyRareCurve(const OutputStage &stage, Floats *values, int count);
 
@@ -80,15 +100,46 @@ TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
   }
 }
 
-/// The output stage. The tile goes to element `index` of `output`, with
-/// `stride` elements between its rows.
-template <bool Partial, bool AlwaysFloat, int Rows, int Vectors>
+/// `Narrow` has one element for each lane.
+template <typename Narrow, bool Partial, int Rows, int Vectors>
+TUNE_INLINE void storeAsSigned(const Floats (&tile)[Rows][Vectors],
+                               const OutputStage &stage, char *output,
+                               int64_t index, int64_t stride, int64_t count) {
+  constexpr int bytes = sizeof(Narrow) / lanes;
+  Floats low = splat(stage.low), high = splat(stage.high);
+  // The sum's last bits are the integer, since they are worth 1.
+  Floats shift = splat(12582912.0F);
+  int32_t zeroPoint = stage.zeroPoint;
+  TUNE_FOR_TILE(r, v) {
+    char *to = output + (index + r * stride + v * lanes) * bytes;
+    Narrow values = __builtin_convertvector(
+        bitCast<Ints>(min(max(tile[r][v], low), high) + shift) + zeroPoint,
+        Narrow);
+    if constexpr (Partial)
+      storePart(to, values, count * bytes);
+    else
+      store(to, values);
+  }
+}
+
+/// The output stage, where that writes f32 or one of `Types`. The tile goes to
+/// element `index` of `output`, with `stride` elements between its rows.
+template <bool Partial, Element... Types, int Rows, int Vectors>
 TUNE_INLINE void storeTile(Floats (&tile)[Rows][Vectors],
                            const OutputStage &stage, char *output,
                            int64_t index, int64_t stride, int64_t count) {
   applyCurve(tile, stage);
-  if (!AlwaysFloat && __builtin_expect(!stage.writesFloat, 1))
-    return storeAsBytes<Partial>(tile, stage, output + index, stride, count);
+  if constexpr (((Types == Element::U8) || ...))
+    if (__builtin_expect(stage.writes == Element::U8, 1))
+      return storeAsBytes<Partial>(tile, stage, output + index, stride, count);
+  if constexpr (((Types == Element::I16) || ...))
+    if (stage.writes == Element::I16)
+      return storeAsSigned<LaneShorts, Partial>(tile, stage, output, index,
+                                                stride, count);
+  if constexpr (((Types == Element::I8) || ...))
+    if (stage.writes == Element::I8)
+      return storeAsSigned<LaneBytes, Partial>(tile, stage, output, index,
+                                               stride, count);
   Floats low = splat(stage.low), high = splat(stage.high);
   TUNE_FOR_TILE(r, v) {
     char *to = output + (index + r * stride + v * lanes) * 4;
@@ -107,8 +158,13 @@ TUNE_INLINE void startAtBias(Sums (&sums)[Rows][Vectors],
   sums[r][v] = load<Sums>(epilogue.bias + (channel + v * lanes) * wordBytes);
 }
 
-/// Finishes `Rows` consecutive pixels.
-template <bool Partial, typename Sums, int Rows, int Vectors>
+/// The activations that give sums of a type, unless they are wide.
+template <typename Sums>
+constexpr Element elementFor = isFloat<Sums> ? Element::F32 : Element::U8;
+
+/// Finishes `Rows` consecutive pixels of a layer with activations of `Type`.
+/// Wide sums come rounded to f32.
+template <bool Partial, Element Type, typename Sums, int Rows, int Vectors>
 TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
                             const Epilogue &epilogue, int64_t pixel,
                             int64_t channel, int64_t count = lanes) {
@@ -118,26 +174,28 @@ TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
     if constexpr (isFloat<Sums>)
       tile[r][v] = sums[r][v];
     else
-      tile[r][v] = toFloats(sums[r][v]) *
-                   load<Floats>(epilogue.multipliers + channel + v * lanes);
+      tile[r][v] = toFloats(sums[r][v]);
+    if constexpr (Type != Element::F32)
+      tile[r][v] *= load<Floats>(epilogue.multipliers + channel + v * lanes);
   }
   if (const char *residual = epilogue.residual) {
     TUNE_FOR_TILE(r, v) {
       int64_t at = index + r * stride + v * lanes;
-      if constexpr (isFloat<Sums>)
+      if constexpr (Type == Element::F32)
         tile[r][v] += loadFloats<Partial>(residual + at * 4, count);
       else
-        tile[r][v] += toFloats(loadBytes<Partial>(residual + at, count) -
-                               epilogue.residualZeroPoint) *
-                      epilogue.residualMultiplier;
+        tile[r][v] +=
+            toFloats(loadIntegers<Type, Partial>(residual, at, count) -
+                     epilogue.residualZeroPoint) *
+            epilogue.residualMultiplier;
     }
   }
-  storeTile<Partial, isFloat<Sums>>(tile, epilogue.stage, epilogue.output,
-                                    index, stride, count);
+  storeTile<Partial, Type>(tile, epilogue.stage, epilogue.output, index, stride,
+                           count);
 }
 
 /// Finishes sums in memory, `vectors` to a pixel, for `channels` channels.
-template <typename Sums>
+template <typename Sums, Element Type = elementFor<Sums>>
 TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels, int vectors,
                                 const Epilogue &epilogue, int64_t pixel,
                                 int64_t channel, int64_t channels) {
@@ -145,27 +203,28 @@ TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels, int vectors,
     for (int64_t done = 0; done < channels; done += lanes) {
       Sums one[1][1] = {{sums[row * vectors + done / lanes]}};
       if (channels - done >= lanes)
-        finishTile<false>(one, epilogue, pixel + row, channel + done);
+        finishTile<false, Type>(one, epilogue, pixel + row, channel + done);
       else
-        finishTile<true>(one, epilogue, pixel + row, channel + done,
-                         channels - done);
+        finishTile<true, Type>(one, epilogue, pixel + row, channel + done,
+                               channels - done);
     }
   }
 }
 
 /// Finishes the first `pixels` rows and `channels` channels of a tile.
-template <typename Sums, int Rows, int Vectors>
+template <typename Sums, Element Type = elementFor<Sums>, int Rows, int Vectors>
 TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
   if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
-    return finishTile<false>(sums, epilogue, pixel, channel);
+    return finishTile<false, Type>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.
   Sums spilled[Rows * Vectors];
   TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = sums[r][v];
-  finishRagged(spilled, min<int64_t>(pixels, Rows), Vectors, epilogue, pixel,
-               channel, min<int64_t>(channels, Vectors * lanes));
+  finishRagged<Sums, Type>(spilled, min<int64_t>(pixels, Rows), Vectors,
+                           epilogue, pixel, channel,
+                           min<int64_t>(channels, Vectors * lanes));
 }
 
 } // namespace tune::rt::TUNE_ISA

@@ -10,7 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels/Families.h"
-#include "Kernels/Finish.h"
+#include "Kernels/WideSums.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
@@ -104,6 +104,58 @@ struct Panel {
   Prefetcher prefetcher;
 };
 
+template <int Rows, int Vectors>
+TUNE_INLINE void wideTile(const GemmArgs &args, const Panel &panel,
+                          const char *const (&rows)[Rows], int64_t pixel,
+                          Prefetcher &prefetcher) {
+  WideSums<Rows, Vectors> totals(args.epilogue, panel.channel);
+  Ints sums[Rows][Vectors] = {};
+  int digit = args.digits.count - 1;
+  const char *weights = panel.weights + digit * args.digits.stride;
+  for (int64_t run = 0, word = 0;;) {
+    int64_t room = wideWords >> (args.digits.count - 1);
+    TUNE_NO_UNROLL
+    do {
+      int64_t words = min(room, args.runWords - word);
+      addRun<WideDot>(sums, rows, args.runOffsets[run] + word * wordBytes,
+                      words, weights, prefetcher);
+      room -= words;
+      word += words;
+      if (word == args.runWords) {
+        word = 0;
+        ++run;
+      }
+    } while (room > 0 && run < args.runs);
+    if (run == args.runs && digit == 0)
+      break;
+    totals.take(sums, digit);
+    if (run == args.runs) {
+      run = digit = 0;
+      weights = panel.weights;
+    }
+  }
+  totals.finishWith(sums, args.epilogue, pixel, panel.channel, panel.channels);
+}
+
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
+                            const char *const (&rows)[Rows], int64_t pixel,
+                            Prefetcher &prefetcher) {
+  typename Dot::Sums sums[Rows][Vectors];
+  startAtBias(sums, args.epilogue, panel.channel);
+  const char *weights = panel.weights;
+  int64_t run = 0;
+  TUNE_NO_UNROLL
+  do
+    addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
+                prefetcher);
+  while (++run < args.runs);
+  if constexpr (__is_same(Dot, PairDot))
+    addExcess<Dot>(sums, rows, args.excess,
+                   (panel.channel - args.firstChannel) / lanes);
+  finish(sums, args.epilogue, pixel, panel.channel, panel.channels);
+}
+
 template <typename Dot, int Rows, int Vectors>
 TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
                              int64_t tiles) {
@@ -113,19 +165,10 @@ TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
     TUNE_UNROLL
     for (int r = 0; r < Rows; ++r)
       rows[r] = args.input + args.pixelOffsets[pixel + r];
-    typename Dot::Sums sums[Rows][Vectors];
-    startAtBias(sums, args.epilogue, panel.channel);
-    const char *weights = panel.weights;
-    int64_t run = 0;
-    TUNE_NO_UNROLL
-    do
-      addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
-                  prefetcher);
-    while (++run < args.runs);
-    if constexpr (__is_same(Dot, PairDot))
-      addExcess<Dot>(sums, rows, args.excess,
-                     (panel.channel - args.firstChannel) / lanes);
-    finish(sums, args.epilogue, pixel, panel.channel, panel.channels);
+    if constexpr (isWide<Dot>)
+      wideTile<Rows, Vectors>(args, panel, rows, pixel, prefetcher);
+    else
+      narrowTile<Dot, Rows, Vectors>(args, panel, rows, pixel, prefetcher);
   }
   panel.prefetcher = prefetcher;
 }
@@ -219,7 +262,7 @@ void addGemmFor(DotKernels &kernels) {
     kernels.gemmVectors = mostVectors;
     kernels.gemm = gemm<Dot>;
     kernels.spin = spin<Dot>;
-    if constexpr (!__is_same(Dot, PairDot))
+    if constexpr (!__is_same(Dot, PairDot) && !isWide<Dot>)
       kernels.batchGemm = batchGemm<Dot>;
   }
 }
@@ -231,6 +274,7 @@ void addGemm(KernelTable &table) {
   addGemmFor<ShortDot>(table.shorts);
   addGemmFor<ByteDot>(table.bytes);
   addGemmFor<PairDot>(table.pairs);
+  addGemmFor<WideDot>(table.wide);
 }
 
 } // namespace tune::rt::TUNE_ISA

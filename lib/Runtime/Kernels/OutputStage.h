@@ -8,9 +8,9 @@
 //   leaky_relu     v = v < 0 ? v * slope : v
 //   smooth curves  v = f(v * step) * inverseStep, with f as in Curves.cpp
 //   always         v = min(max(v, low), high)
-//   u8 result      store roundToEven(v) + zeroPoint
+//   integers       store roundToEven(v) + zeroPoint
 //
-// A NaN stays NaN in an f32 result and becomes `low` in a u8 one.
+// A NaN stays NaN in an f32 result and becomes `low` in any other.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,6 +20,9 @@
 #include <cstdint>
 
 namespace tune::rt {
+
+/// The element types that kernels compute on.
+enum class Element : uint8_t { U8, F32, I16, I8 };
 
 struct OutputStage {
   enum Curve : uint8_t {
@@ -35,12 +38,12 @@ struct OutputStage {
   };
 
   Curve curve;
-  bool writesFloat;
+  Element writes;
   float slope, offset;
   float step, inverseStep;
   float low, high;
   int32_t zeroPoint;
-  /// What `low` is stored as.
+  /// What `low` is stored as in u8.
   uint8_t lowestByte;
 };
 

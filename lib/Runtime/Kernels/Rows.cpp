@@ -116,8 +116,7 @@ TUNE_INLINE void finishScaledTile(const ScaledRowsArgs &args, int64_t row,
       tile[0][v] += loadFloats<Partial>(
           epilogue.residual + (index + v * lanes) * 4, count);
   }
-  storeTile<Partial, true>(tile, epilogue.stage, epilogue.output, index, 0,
-                           count);
+  storeTile<Partial>(tile, epilogue.stage, epilogue.output, index, 0, count);
 }
 
 void finishScaledRows(const ScaledRowsArgs &shared) {

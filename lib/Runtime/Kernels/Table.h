@@ -19,14 +19,26 @@ constexpr int wordBytes = 4;
 /// Buffers that kernels read by whole vectors have this much to spare.
 constexpr int readSlack = 256;
 
+/// Products with i16 activations are "wide": they are summed in 32 bits for a
+/// while, and those sums in f64, which is exact. i16 weights are split into two
+/// digits of base 256, and each is packed like the weights of a whole layer.
+struct Digits {
+  int count;
+  /// Bytes from the low digit's weights to the high one's.
+  int64_t stride;
+};
+/// The words that a 32-bit sum holds: of i8 weights, and twice of digits.
+constexpr int64_t wideWords = 254;
+
 /// Turns the sums of a layer with weights into rows of its result.
 struct Epilogue {
   OutputStage stage;
-  /// For each channel. Sums start at `bias`, which has their type;
-  /// `multipliers` are for integer sums alone. Both have read slack.
+  /// For each channel. Sums start at `bias`, which has their type, or
+  /// f64 for wide sums; `multipliers` are for integer sums alone. Both have
+  /// read slack.
   const char *bias;
   const float *multipliers;
-  /// Null, or laid out like the output: f32 for f32 sums, else u8.
+  /// Null, or laid out like the output: of the input's type.
   const char *residual;
   float residualMultiplier;
   int32_t residualZeroPoint;
@@ -56,6 +68,7 @@ struct GemmArgs {
   int vectors;
   int64_t firstChannel, channels;
   ExcessSteps excess;
+  Digits digits;
   Epilogue epilogue;
 };
 
@@ -91,6 +104,8 @@ struct DepthwiseArgs {
   /// Blocks of channels, each [tap row][tap word][vector][lane].
   const char *weights;
   int vectors;
+  /// Wide products have at most `wideWords` taps.
+  Digits digits;
   /// Room for a pointer to each tap word, and for the rows that a window spans.
   const char **taps;
   char *ring;
@@ -157,12 +172,12 @@ struct ElementwiseOperand {
 /// With a and b less their zero points: Scale gives a times its multiplier;
 /// Add, Min and Max combine both so scaled; Multiply gives a * b *
 /// productMultiplier; PRelu is Multiply where a is negative, else Scale; and
-/// Divide gives a / b.
+/// Divide gives a / b. Scale alone reads i8.
 struct ElementwiseArgs {
   enum Kind : uint8_t { Scale, Add, Min, Max, Multiply, PRelu, Divide };
 
   Kind kind;
-  bool readsFloat;
+  Element reads;
   ElementwiseOperand a, b;
   float productMultiplier;
   int64_t rows, columns;
@@ -174,7 +189,7 @@ struct ElementwiseArgs {
 
 /// One output pixel from `rows` x `columns` input pixels.
 struct WindowArgs {
-  bool readsFloat;
+  Element reads;
   const char *input;
   /// Elements between rows; pixels are `channels` apart.
   int64_t rowStride, rows, columns, channels;
@@ -224,6 +239,8 @@ struct KernelTable {
   DotKernels floats, shorts, bytes;
   /// u8 x i8 whose pair sums must fit i16 (Routines/PairExcess.h); gemm alone.
   DotKernels pairs;
+  /// i16 x i16 with wide sums; gemm and depthwise alone.
+  DotKernels wide;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
   void (*elementwise)(const ElementwiseArgs &);
@@ -241,7 +258,7 @@ struct KernelTable {
   void (*windowMax)(const WindowArgs &);
   void (*windowSum)(const WindowArgs &);
   /// to[column][row] = from[row][column], for columns `begin` to `end`, with
-  /// elements of 1 or 4 bytes.
+  /// elements of 1, 2 or 4 bytes.
   void (*transpose)(const char *from, char *to, int64_t rows, int64_t columns,
                     int64_t begin, int64_t end, int elementBytes);
 };

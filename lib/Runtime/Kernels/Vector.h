@@ -42,6 +42,7 @@ using Shorts = int16_t __attribute__((vector_size(vectorBytes)));
 using Bytes = uint8_t __attribute__((vector_size(vectorBytes)));
 /// One byte for each lane.
 using LaneBytes = uint8_t __attribute__((vector_size(lanes)));
+using LaneShorts = int16_t __attribute__((vector_size(2 * lanes)));
 
 template <typename T>
 TUNE_INLINE T load(const void *from) {

@@ -64,7 +64,7 @@ void maxOfWindow(const WindowArgs &args) {
     maxTile<T, false, 1>(args, min<int64_t>(at, bytes - vectorBytes), 0);
 }
 
-template <typename Sums, bool Partial, int Vectors>
+template <typename Sums, Element Type, bool Partial, int Vectors>
 TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
   int64_t count = args.channels - channel;
   Sums sums[Vectors] = {};
@@ -75,7 +75,7 @@ TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
       if constexpr (isFloat<Sums>)
         sums[v] += loadFloats<Partial>(args.input + at * 4, count);
       else
-        sums[v] += loadBytes<Partial>(args.input + at, count);
+        sums[v] += loadIntegers<Type, Partial>(args.input, at, count);
     }
   });
   Floats tile[1][Vectors];
@@ -89,29 +89,32 @@ TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
       tile[0][v] = toFloats(sums[v] - zero) * args.multiplier;
     }
   }
-  storeTile<Partial, isFloat<Sums>>(tile, args.stage, args.output, channel, 0,
-                                    count);
+  storeTile<Partial, Type>(tile, args.stage, args.output, channel, 0, count);
 }
 
-template <typename Sums>
+template <typename Sums, Element Type>
 void sumOfWindow(const WindowArgs &args) {
   int64_t channel = 0;
   for (; channel + 4 * lanes <= args.channels; channel += 4 * lanes)
-    sumTile<Sums, false, 4>(args, channel);
+    sumTile<Sums, Type, false, 4>(args, channel);
   for (; channel + lanes <= args.channels; channel += lanes)
-    sumTile<Sums, false, 1>(args, channel);
+    sumTile<Sums, Type, false, 1>(args, channel);
   if (channel < args.channels)
-    sumTile<Sums, true, 1>(args, channel);
+    sumTile<Sums, Type, true, 1>(args, channel);
 }
 
 } // namespace
 
 void addWindow(KernelTable &table) {
   table.windowMax = [](const WindowArgs &args) {
-    (args.readsFloat ? maxOfWindow<Floats> : maxOfWindow<Bytes>)(args);
+    (args.reads == Element::F32   ? maxOfWindow<Floats>
+     : args.reads == Element::I16 ? maxOfWindow<Shorts>
+                                  : maxOfWindow<Bytes>)(args);
   };
   table.windowSum = [](const WindowArgs &args) {
-    (args.readsFloat ? sumOfWindow<Floats> : sumOfWindow<Ints>)(args);
+    (args.reads == Element::F32   ? sumOfWindow<Floats, Element::F32>
+     : args.reads == Element::I16 ? sumOfWindow<Ints, Element::I16>
+                                  : sumOfWindow<Ints, Element::U8>)(args);
   };
 }
 

@@ -108,7 +108,9 @@ bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
     return op.integerResult != IntegerResult::Conversion;
   if (precision == Precision::QInt8Dyn)
     return op.name == "matmul";
-  if (precision != Precision::QInt8)
+  // Two i16 activations have a product that leaves no room for a 32-bit sum.
+  if (precision != Precision::QInt8 &&
+      (op.name == "attention" || op.name == "batch_matmul"))
     return false;
   return op.integerResult != IntegerResult::Unsupported &&
          (!op.hasIntegerForm || op.hasIntegerForm(attributes));

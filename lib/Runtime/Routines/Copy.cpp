@@ -145,6 +145,7 @@ private:
       if (input.quantization != result.quantization)
         box.rescaling = {
             .kind = ElementwiseArgs::Scale,
+            .reads = elementOf(input),
             .a = {.rowStride = 1,
                   .zeroPoint = input.quantization.zeroPoint,
                   .multiplier = multiplierFor(stepOf(input), result)},

@@ -97,6 +97,7 @@ private:
     args.startRow = window.y.start(band.begin);
     args.rows = band.end - band.begin;
     args.weights = weights;
+    args.digits = digits();
     args.ring = band.scratch;
     args.taps = reinterpret_cast<const char **>(band.scratch + ringBytes());
     args.epilogue = epilogueFor(band);
@@ -114,7 +115,8 @@ bool applies(const Site &site) {
     return false;
   Window window = windowOf(site);
   return window.groups > 1 && window.groupInputs() == 1 &&
-         window.groupOutputs() == 1;
+         window.groupOutputs() == 1 &&
+         (!site.isWide() || window.depth() <= wideWords);
 }
 
 std::vector<Parameters> candidates(const Site &site) {

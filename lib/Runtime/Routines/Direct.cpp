@@ -40,7 +40,7 @@ public:
   DirectStep(const Site &site, const DotKernels &dot,
              const Parameters &parameters)
       : WeightedStep(site, dot, parameters, Split::Channels),
-        staging(window, window.x.output, kernels, dot.depth, inputZeroPoint),
+        staging(window, window.x.output, kernels, dot.depth, site.operand(0)),
         vectors(readParameter(parameters, "vectors",
                               widthsOf(site, dot).front(), 1,
                               dot.gemmVectors)) {
@@ -53,8 +53,9 @@ public:
     runLength = runTaps * window.groupInputs();
     runWords = divideUp(runLength, dot.depth);
     // A run's last word may reach past the input's end, but not past the slack.
-    readsInPlace = dot.depth != 2 && runLength % dot.depth == 0 &&
-                   !y.readsPadding() && !x.readsPadding();
+    readsInPlace = staging.elementBytes == elementSize(site.operand(0).type) &&
+                   runLength % dot.depth == 0 && !y.readsPadding() &&
+                   !x.readsPadding();
 
     int64_t pixelBytes = staging.pixelBytes;
     int64_t rowBytes = readsInPlace ? inputRowBytes : staging.rowBytes;
@@ -165,6 +166,7 @@ private:
                      .runs = std::ssize(runOffsets),
                      .runWords = runWords,
                      .vectors = vectors,
+                     .digits = digits(),
                      .epilogue = epilogueFor(band)};
     for (int64_t group = panels.begin / groupPanels;
          group * groupPanels < panels.end; ++group) {
@@ -212,8 +214,8 @@ bool directApplies(const Site &site) {
 }
 
 bool pairsApply(const Site &site) {
-  return !site.isFloat() && pairsDot(site).gemm && directApplies(site) &&
-         site.operand(1).quantization.zeroPoint == 0;
+  return site.layer().precision == Precision::QInt8 && pairsDot(site).gemm &&
+         directApplies(site) && site.operand(1).quantization.zeroPoint == 0;
 }
 
 /// Each channel has a few large weights, so long sums have the least excess.

@@ -96,7 +96,7 @@ private:
     auto low = static_cast<float>(-scale.zeroPoint);
     kernels.elementwise(
         {.kind = ElementwiseArgs::Divide,
-         .readsFloat = true,
+         .reads = Element::F32,
          .a = {.data = reinterpret_cast<const char *>(from)},
          .b = {.data = reinterpret_cast<const char *>(&scale.scale),
                .isSplat = true},

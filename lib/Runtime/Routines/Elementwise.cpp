@@ -65,8 +65,7 @@ ElementwiseArgs argumentsOf(const Site &site) {
             .multiplier = multiplierFor(stepOf(tensor), result)};
   };
   ElementwiseArgs args = {.kind = ElementwiseArgs::Scale,
-                          .readsFloat =
-                              site.operand(0).type == ElementType::F32,
+                          .reads = elementOf(site.operand(0)),
                           .a = operand(0),
                           .stage = outputStageOf(site)};
   if (site.layer().op == "quantize")
@@ -182,7 +181,7 @@ bool applies(const Site &site) {
     return (!site.isFloat() || site.result().type == ElementType::F32) &&
            kernelKindOf(*readBinaryKind(layer.attributes));
   return layer.op == "unary" || layer.op == "quantize" ||
-         layer.op == "dequantize";
+         layer.op == "dequantize" || layer.op == "requantize";
 }
 
 std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {

@@ -27,6 +27,8 @@ const DotKernels &dotKernelsFor(Isa isa, Precision precision) {
   const KernelTable &table = kernelsFor(isa);
   if (precision == Precision::F32)
     return table.floats;
+  if (activationType(precision) == ElementType::I16)
+    return table.wide;
   return table.bytes.gemm ? table.bytes : table.shorts;
 }
 

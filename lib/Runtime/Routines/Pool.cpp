@@ -18,7 +18,7 @@ public:
         pool(poolOf(site)),
         kernel(pool.isMax ? kernelsFor(site.target.isa).windowMax
                           : kernelsFor(site.target.isa).windowSum),
-        shape{.readsFloat = site.isFloat(),
+        shape{.reads = elementOf(site.operand(0)),
               .rowStride = window.x.input * window.inputChannels,
               .channels = window.inputChannels,
               .zeroPoint = site.operand(0).quantization.zeroPoint,
@@ -53,6 +53,13 @@ private:
   WindowArgs shape;
 };
 
+bool applies(const Site &site) {
+  if (site.layer().op != "pool")
+    return false;
+  Pool pool = poolOf(site);
+  return pool.isMax || sumsFit(site, pool.window.y.taps * pool.window.x.taps);
+}
+
 } // namespace
 
 std::unique_ptr<ImageStep> createPoolStep(const Site &site,
@@ -60,10 +67,9 @@ std::unique_ptr<ImageStep> createPoolStep(const Site &site,
   return std::make_unique<PoolStep>(site, parameters);
 }
 
-const Variant poolVariant = {
-    .name = "window",
-    .applies = [](const Site &site) { return site.layer().op == "pool"; },
-    .create = createAs<PoolStep>,
-    .candidates = splitsAlone};
+const Variant poolVariant = {.name = "window",
+                             .applies = applies,
+                             .create = createAs<PoolStep>,
+                             .candidates = splitsAlone};
 
 } // namespace tune::rt

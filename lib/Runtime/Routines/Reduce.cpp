@@ -35,7 +35,7 @@ public:
         outputBytes(site.result().byteSize() / extents.outer),
         threads(std::min<int64_t>(threadsFor(site, parameters), extents.outer)),
         kernel(kernelsFor(site.target.isa).windowSum),
-        shape{.readsFloat = site.isFloat(),
+        shape{.reads = elementOf(site.operand(0)),
               .rows = 1,
               .columns = extents.count,
               .channels = extents.inner,
@@ -65,16 +65,18 @@ private:
   WindowArgs shape;
 };
 
+bool applies(const Site &site) {
+  const Layer &layer = site.layer();
+  if (layer.op != "reduce" || layer.attributes.at("kind") != Attribute("mean"))
+    return false;
+  std::optional<Extents> extents = extentsOf(site);
+  return extents && sumsFit(site, extents->count);
+}
+
 } // namespace
 
 const Variant reduceVariant = {.name = "sum",
-                               .applies =
-                                   [](const Site &site) {
-                                     return site.layer().op == "reduce" &&
-                                            site.layer().attributes.at(
-                                                "kind") == Attribute("mean") &&
-                                            extentsOf(site);
-                                   },
+                               .applies = applies,
                                .create = createAs<ReduceStep>,
                                .candidates = splitsAlone};
 

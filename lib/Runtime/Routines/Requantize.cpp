@@ -11,6 +11,18 @@
 
 namespace tune::rt {
 
+Element elementOf(const Tensor &tensor) {
+  return tensor.type == ElementType::F32   ? Element::F32
+         : tensor.type == ElementType::I16 ? Element::I16
+         : tensor.type == ElementType::I8  ? Element::I8
+                                           : Element::U8;
+}
+
+bool sumsFit(const Site &site, int64_t count) {
+  // For bytes, verify() has seen to it.
+  return !site.isWide() || count <= 1 << 16;
+}
+
 double stepOf(const Tensor &tensor, int64_t channel) {
   return tensor.quantization.empty() ? 1 : tensor.quantization.scale(channel);
 }
@@ -23,7 +35,7 @@ OutputStage outputStageOf(const Site &site) {
   const Tensor &result = site.result();
   Activation activation = *readActivation(site.layer().attributes);
   OutputStage stage = {.curve = OutputStage::Straight,
-                       .writesFloat = result.type == ElementType::F32,
+                       .writes = elementOf(result),
                        .step = static_cast<float>(stepOf(result)),
                        .inverseStep = multiplierFor(1, result),
                        .low = -INFINITY,
@@ -49,10 +61,13 @@ OutputStage outputStageOf(const Site &site) {
     stage.curve = static_cast<OutputStage::Curve>(activation.kind - distance);
     stage.slope = activation.args[0];
   }
-  if (!stage.writesFloat) {
-    auto least = static_cast<float>(-stage.zeroPoint);
-    stage.low = std::clamp(stage.low, least, least + 255);
-    stage.high = std::clamp(stage.high, least, least + 255);
+  if (!result.quantization.empty()) {
+    auto least = static_cast<float>(truncateTo(result.type, -INFINITY) -
+                                    stage.zeroPoint);
+    auto most =
+        static_cast<float>(truncateTo(result.type, INFINITY) - stage.zeroPoint);
+    stage.low = std::clamp(stage.low, least, most);
+    stage.high = std::clamp(stage.high, least, most);
     stage.lowestByte = std::lrint(stage.low) + stage.zeroPoint;
   }
   return stage;
@@ -62,7 +77,7 @@ ElementwiseArgs scaleRow(const void *from, void *to, int64_t count,
                          float multiplier, const OutputStage &stage) {
   return {
       .kind = ElementwiseArgs::Scale,
-      .readsFloat = true,
+      .reads = Element::F32,
       .a = {.data = static_cast<const char *>(from), .multiplier = multiplier},
       .rows = 1,
       .columns = count,

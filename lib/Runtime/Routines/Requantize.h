@@ -10,6 +10,11 @@
 
 namespace tune::rt {
 
+Element elementOf(const Tensor &tensor);
+
+/// Whether a 32-bit sum holds any `count` elements of a site's input.
+bool sumsFit(const Site &site, int64_t count);
+
 /// The size of a step of `tensor`: its scale, or 1 for f32.
 double stepOf(const Tensor &tensor, int64_t channel = 0);
 
@@ -22,7 +27,7 @@ OutputStage outputStageOf(const Site &site);
 
 /// Stores f32 values as they are.
 constexpr OutputStage plainFloats = {
-    .writesFloat = true, .low = -INFINITY, .high = INFINITY};
+    .writes = Element::F32, .low = -INFINITY, .high = INFINITY};
 
 /// Multiplies a row of floats, which may be in place, and stores it through
 /// `stage`.

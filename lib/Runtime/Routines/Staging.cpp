@@ -9,15 +9,15 @@
 namespace tune::rt {
 
 Staging::Staging(const Window &window, int64_t outputWidth,
-                 const KernelTable &kernels, int depth, int32_t zeroPoint)
+                 const KernelTable &kernels, int depth, const Tensor &input)
     : strideY(window.y.taps == 1 ? 1 : window.y.stride),
       strideX(window.x.taps == 1 ? 1 : window.x.stride),
       elementBytes(wordBytes / depth),
       pixelBytes(window.inputChannels * elementBytes),
       width((outputWidth - 1) * strideX + window.x.span()),
       rowBytes(width * pixelBytes), window(window),
-      sourcePixelBytes(window.inputChannels * (depth == 1 ? sizeof(float) : 1)),
-      zeroPoint(zeroPoint), widen(kernels.widen) {}
+      sourcePixelBytes(window.inputChannels * elementSize(input.type)),
+      zeroPoint(input.quantization.zeroPoint), widen(kernels.widen) {}
 
 int64_t Staging::bytesFor(int64_t outputRows) const {
   int64_t rows = (outputRows - 1) * strideY + window.y.span();
@@ -25,7 +25,7 @@ int64_t Staging::bytesFor(int64_t outputRows) const {
 }
 
 void Staging::copy(const char *from, char *to, int64_t pixels) const {
-  if (elementBytes == 2)
+  if (pixelBytes != sourcePixelBytes)
     widen(reinterpret_cast<const uint8_t *>(from),
           reinterpret_cast<int16_t *>(to), pixels * window.inputChannels);
   else

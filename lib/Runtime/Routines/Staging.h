@@ -15,7 +15,7 @@ class Staging {
 public:
   /// Stages enough columns for `outputWidth`, which may exceed the window's.
   Staging(const Window &window, int64_t outputWidth, const KernelTable &kernels,
-          int depth, int32_t zeroPoint);
+          int depth, const Tensor &input);
 
   /// What `outputRows` need, with read slack.
   int64_t bytesFor(int64_t outputRows) const;

@@ -27,6 +27,9 @@ struct Site {
     return graph.tensors[layers.back().outputs.front()];
   }
   bool isFloat() const { return layer().precision == Precision::F32; }
+  bool isWide() const {
+    return activationType(layer().precision) == ElementType::I16;
+  }
   Site only(size_t index) const {
     return {graph, layers.subspan(index, 1), target};
   }

@@ -65,8 +65,7 @@ const Variant transposeVariant = {.name = "blocked",
                                         size_t bytes =
                                             elementSize(site.result().type);
                                         return site.layer().op == "transpose" &&
-                                               (bytes == 1 || bytes == 4) &&
-                                               matricesOf(site);
+                                               bytes <= 4 && matricesOf(site);
                                       },
                                   .create = createAs<TransposeStep>,
                                   .candidates = splitsAlone};

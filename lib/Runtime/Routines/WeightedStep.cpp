@@ -5,10 +5,24 @@
 #include "Memory.h"
 #include "Routines/Requantize.h"
 
+#include <algorithm>
 #include <cstring>
 #include <numeric>
 
 namespace tune::rt {
+
+/// The low or high digits of i16 weights, as i8 less a zero point.
+static Tensor digitOf(const Tensor &weights, int digit) {
+  std::vector<int8_t> digits;
+  digits.reserve(weights.size());
+  for (int16_t weight : weights.values<int16_t>())
+    digits.push_back(
+        static_cast<int8_t>(digit == 0 ? (weight & 255) - 128 : weight >> 8));
+  return {.type = ElementType::I8,
+          .shape = weights.shape,
+          .quantization = {.zeroPoint = digit == 0 ? -128 : 0},
+          .data = ownData(std::move(digits))};
+}
 
 int32_t sumOfChannel(const Tensor &weights, int64_t channel) {
   int64_t depth = weights.size() / weights.shape[0];
@@ -25,7 +39,7 @@ WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,
       inputZeroPoint(site.isFloat() ? 0
                                     : site.operand(0).quantization.zeroPoint),
       epilogue{.stage = outputStageOf(site), .channels = window.outputChannels},
-      residual(site.layer().inputs[3]) {
+      residual(site.layer().inputs[3]), precision(site.layer().precision) {
   if (const Tensor *tensor = site.optionalOperand(3)) {
     epilogue.residualMultiplier = multiplierFor(stepOf(*tensor), site.result());
     epilogue.residualZeroPoint = tensor->quantization.zeroPoint;
@@ -33,11 +47,18 @@ WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,
 }
 
 int64_t WeightedStep::channelArrayBytes() const {
-  return roundUp(window.outputChannels * wordBytes + vectorBytes, cacheLine);
+  return roundUp((window.outputChannels + kernels.lanes) *
+                     elementSize(biasType(precision)),
+                 cacheLine);
+}
+
+Digits WeightedStep::digits() const {
+  return {weightType(precision) == ElementType::I16 ? 2 : 1,
+          static_cast<int64_t>(weightBytes())};
 }
 
 size_t WeightedStep::packedBytes() const {
-  return 2 * channelArrayBytes() + weightBytes();
+  return 2 * channelArrayBytes() + digits().count * weightBytes();
 }
 
 void WeightedStep::attach(const std::byte *packed) {
@@ -51,8 +72,17 @@ void WeightedStep::pack(const Site &site, std::byte *packed) const {
   auto *bias = reinterpret_cast<char *>(packed);
   auto *multipliers = reinterpret_cast<float *>(bias + channelArrayBytes());
   const Tensor &source = site.operand(1);
-  packWeights(source, bias + 2 * channelArrayBytes());
-  if (const Tensor *tensor = site.optionalOperand(2))
+  char *to = bias + 2 * channelArrayBytes();
+  if (source.type == ElementType::I16) {
+    packWeights(digitOf(source, 0), to);
+    packWeights(digitOf(source, 1), to + weightBytes());
+  } else {
+    packWeights(source, to);
+  }
+  if (const Tensor *tensor = site.optionalOperand(2); tensor && site.isWide())
+    std::ranges::copy(tensor->values<int64_t>(),
+                      reinterpret_cast<double *>(bias));
+  else if (tensor)
     std::memcpy(bias, tensor->data.get(), tensor->byteSize());
   if (site.isFloat())
     return;
@@ -72,7 +102,7 @@ Epilogue WeightedStep::epilogueFor(const Band &band) const {
     int64_t row = band.image * window.y.output + band.begin;
     result.residual = band.workspace.tensor<char>(residual) +
                       row * window.x.output * window.outputChannels *
-                          (dot.depth == 1 ? sizeof(float) : 1);
+                          elementSize(activationType(precision));
   }
   return result;
 }

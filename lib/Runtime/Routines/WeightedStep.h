@@ -57,6 +57,7 @@ protected:
   virtual void packWeights(const Tensor &source, char *to) const = 0;
 
   Epilogue epilogueFor(const Band &band) const;
+  Digits digits() const;
 
   const KernelTable &kernels;
   const DotKernels &dot;
@@ -69,6 +70,7 @@ private:
 
   Epilogue epilogue;
   TensorId residual;
+  Precision precision;
 };
 
 /// The widths of a register tile worth timing for `channels`, best guess first.

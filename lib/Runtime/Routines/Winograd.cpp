@@ -97,7 +97,7 @@ public:
         words(divideUp(window.inputChannels, dot.depth)),
         vectors(readParameter(parameters, "vectors", widthsOf(site).front(), 1,
                               dot.gemmVectors)),
-        staging(window, columns * tile, kernels, dot.depth, inputZeroPoint) {
+        staging(window, columns * tile, kernels, dot.depth, site.operand(0)) {
     rowQuantum = tile;
     bandRows =
         roundUp(readParameter(parameters, "rows", heightsOf(site, tile).front(),
@@ -230,7 +230,8 @@ private:
 };
 
 bool applies(const Site &site) {
-  if (!hasWeights(site) || site.operand(1).quantization.zeroPoint != 0)
+  if (!hasWeights(site) || site.isWide() ||
+      site.operand(1).quantization.zeroPoint != 0)
     return false;
   Window window = windowOf(site);
   for (const WindowAxis &axis : {window.y, window.x})

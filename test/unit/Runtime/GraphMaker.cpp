@@ -43,6 +43,8 @@ Tensor GraphMaker::activation(Shape shape) {
   if (precision == Precision::QInt8)
     tensor.quantization = {{uniform(0.02F, 0.04F)},
                            static_cast<int32_t>(oneOf({0, 3, 101, 128, 254}))};
+  else if (tensor.type == ElementType::I16)
+    tensor.quantization = {{uniform(1e-4F, 2e-4F)}};
   return tensor;
 }
 
@@ -57,6 +59,9 @@ TensorId GraphMaker::constant(Shape shape) {
   tensor.data =
       precision == Precision::F32
           ? generate<float>(tensor.size(), [&] { return uniform(0.5F, 3); })
+      : tensor.type == ElementType::I16
+          ? generate<int16_t>(tensor.size(),
+                              [&] { return between(INT16_MIN, INT16_MAX); })
           : generate<uint8_t>(tensor.size(), [&] { return between(0, 255); });
   return graph.addTensor(std::move(tensor));
 }
@@ -137,6 +142,13 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (precision == Precision::F32) {
     weights.data =
         generate<float>(weights.size(), [&] { return uniform(-most, most); });
+  } else if (precision == Precision::QInt16) {
+    weights.type = ElementType::I16;
+    weights.data = generate<int16_t>(
+        weights.size(), [&] { return between(INT16_MIN, INT16_MAX); });
+    weights.quantization.scales.resize(chance(0.8) ? channels : 1);
+    for (float &scale : weights.quantization.scales)
+      scale = most * uniform(0.5F, 1) / INT16_MAX;
   } else {
     weights.type = ElementType::I8;
     // Either any byte, or mostly small ones, as in a trained layer.
@@ -147,13 +159,18 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
     weights.quantization.scales.resize(chance(0.8) ? channels : 1);
     for (float &scale : weights.quantization.scales)
       scale = most * uniform(0.5F, 1) / 127;
-    if (asymmetricWeights && chance(0.15))
+    if (asymmetricWeights && precision != Precision::QInt16x8 && chance(0.15))
       weights.quantization.zeroPoint = oneOf({-128, 9, 127});
   }
-  if (precision != Precision::QInt8) {
+  bias.type = biasType(precision);
+  if (bias.type == ElementType::F32) {
     bias.data = generate<float>(channels, [&] { return uniform(-1, 1); });
+  } else if (bias.type == ElementType::I64) {
+    double step =
+        graph.tensors[from].quantization.scale() * weights.quantization.scale();
+    bias.data = generate<int64_t>(
+        channels, [&] { return std::llround(uniform(-1, 1) / step); });
   } else {
-    bias.type = ElementType::I32;
     bias.data =
         generate<int32_t>(channels, [&] { return between(-9000, 9000); });
   }

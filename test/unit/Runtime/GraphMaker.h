@@ -12,7 +12,7 @@ namespace tune::rt::test {
 using Integers = std::vector<int64_t>;
 using Reals = std::vector<float>;
 
-/// Those that every op with an integer form has.
+/// Those that every op with an integer form has, products of activations too.
 constexpr Precision staticPrecisions[] = {Precision::F32, Precision::QInt8};
 
 /// Builds a graph of one precision with random weights and scales, chosen so

@@ -39,6 +39,10 @@ public:
   void as(ElementType type, const Body &body) {
     if (type == ElementType::F32)
       body(reinterpret_cast<float *>(data));
+    else if (type == ElementType::I16)
+      body(reinterpret_cast<int16_t *>(data));
+    else if (type == ElementType::I8)
+      body(reinterpret_cast<int8_t *>(data));
     else
       body(data);
   }
@@ -67,7 +71,9 @@ Values randomInputs(const Graph &graph, unsigned seed) {
     const Tensor &tensor = graph.tensors[port.tensor];
     for (float &value : inputs.emplace_back(tensor.size()))
       value = tensor.type == ElementType::F32 ? random() % 8000 / 1e3F - 4.0005F
-                                              : random() % 256;
+              : tensor.type == ElementType::I16 ? random() % 65536 - 32768.0F
+              : tensor.type == ElementType::I8  ? random() % 256 - 128.0F
+                                                : random() % 256;
   }
   return inputs;
 }

@@ -6,6 +6,7 @@
 
 #include "GraphMaker.h"
 #include "Harness.h"
+#include "tune/Runtime/Ops.h"
 
 #include <gtest/gtest.h>
 #include <numeric>
@@ -89,6 +90,9 @@ protected:
 
 using FloatRoutines = Routines;
 using DynamicRoutines = Routines;
+/// What has no 16-bit form.
+using NarrowRoutines = Routines;
+using WideRoutines = Routines;
 
 TEST_P(Routines, Conv) {
   sweep("direct", 80, [](GraphMaker &maker) {
@@ -108,7 +112,7 @@ TEST_P(Routines, Matmul) { sweep("direct", 60, randomMatmul); }
 
 TEST_P(DynamicRoutines, Matmul) { sweep("scaled", 60, randomMatmul); }
 
-TEST_P(Routines, BatchMatmul) {
+TEST_P(NarrowRoutines, BatchMatmul) {
   sweep("packing", 40, [](GraphMaker &maker) {
     int64_t depth = maker.oneOf({1, 2, 7, 16, 33});
     TensorId lhs = maker.input({maker.oneOf({1, 2}), maker.oneOf({1, 3}),
@@ -119,7 +123,7 @@ TEST_P(Routines, BatchMatmul) {
   });
 }
 
-TEST_P(Routines, Attention) {
+TEST_P(NarrowRoutines, Attention) {
   sweep("heads", 40, [](GraphMaker &maker) {
     int64_t batch = maker.between(1, 2), heads = maker.between(1, 3);
     int64_t queries = maker.oneOf({1, 5, 50}),
@@ -243,7 +247,7 @@ TEST_P(Routines, DepthwiseConv) {
   });
 }
 
-TEST_P(Routines, Winograd) {
+TEST_P(NarrowRoutines, Winograd) {
   sweep("winograd", 25, [](GraphMaker &maker) {
     maker.asymmetricWeights = false;
     int64_t channels = maker.oneOf({8, 9, 16, 33});
@@ -357,29 +361,81 @@ TEST_P(Routines, BandedChain) {
   });
 }
 
-TEST(IntegerRoutines, Conversions) {
-  for (unsigned seed = 0; seed < channelCounts.size(); ++seed) {
-    for (bool toFloat : {false, true}) {
-      GraphMaker maker(Precision::QInt8, seed);
-      TensorId from = maker.input({3, channelCounts[seed]});
-      if (!toFloat)
-        maker.graph.tensors[from] = {
-            "x", ElementType::F32, {3, channelCounts[seed]}};
-      maker.layer(toFloat ? "dequantize" : "quantize", {from}, {}, toFloat);
+TEST_P(WideRoutines, SumsLongerThan32BitsHold) {
+  sweep("direct", 12, [](GraphMaker &maker) {
+    int64_t depth = maker.oneOf({84, 85, 127, 170, 171, 600});
+    maker.weighted("conv", maker.input({1, 3, 4, depth}), {9, 3, 3, depth});
+  });
+}
+
+TEST_P(WideRoutines, ExtremeValuesGiveTheExactSum) {
+  for (int64_t depth : {508, 512, 4608}) {
+    for (float weight : {-128.0F, -32768.0F, 32767.0F, 255.0F}) {
+      bool isShort = GetParam() == Precision::QInt16;
+      if (!isShort && weight != -128)
+        continue;
+      GraphMaker maker(GetParam(), 0);
+      TensorId input = maker.input({2, depth});
+      maker.graph.tensors[input].quantization = {{1}};
+      TensorId weights = maker.graph.addTensor(
+          {"w",
+           weightType(GetParam()),
+           {3, depth},
+           {{1}},
+           isShort ? ownData(std::vector<int16_t>(3 * depth, weight))
+                   : ownData(std::vector<int8_t>(3 * depth, weight))});
+      maker.layer("matmul", {input, weights, noTensor, noTensor}, {}, true);
       Graph graph = maker.finish();
-      checkRoutines(graph, randomInputs(graph, seed), "vector");
+      Values inputs = {std::vector<float>(2 * depth, -32768)};
+      checkRoutines(graph, inputs, "direct");
+      EXPECT_EQ(run(graph, inputs, {})[0][0],
+                static_cast<float>(-32768.0 * weight * depth));
     }
   }
+}
+
+TEST(IntegerRoutines, Conversions) {
+  using enum ElementType;
+  const std::map<ElementType, Quantization> types = {
+      {F32, {}}, {U8, {{0.02F}, 101}}, {I8, {{0.03F}, -5}}, {I16, {{1e-4F}}}};
+  for (int64_t count : channelCounts) {
+    for (const auto &[from, before] : types) {
+      for (const auto &[to, after] : types) {
+        if (from == F32 && to == F32)
+          continue;
+        Graph graph;
+        graph.inputs = {
+            {"x", graph.addTensor({"x", from, {3, count}, before})}};
+        graph.outputs = {{"y", graph.addTensor({"y", to, {3, count}, after})}};
+        const char *op = from == F32 ? "quantize"
+                         : to == F32 ? "dequantize"
+                                     : "requantize";
+        graph.layers = {{"y", op, conversionPrecision(from, to), {0}, {1}}};
+        checkRoutines(graph, randomInputs(graph, count), "vector");
+      }
+    }
+  }
+}
+
+std::string nameOf(const testing::TestParamInfo<Precision> &info) {
+  std::string_view name = toString(info.param);
+  return std::string(name.substr(name.find(':') + 1));
 }
 
 INSTANTIATE_TEST_SUITE_P(, FloatRoutines, testing::Values(Precision::F32));
 INSTANTIATE_TEST_SUITE_P(, DynamicRoutines,
                          testing::Values(Precision::QInt8Dyn));
-INSTANTIATE_TEST_SUITE_P(, Routines, testing::ValuesIn(staticPrecisions),
-                         [](const auto &info) {
-                           return info.param == Precision::F32 ? "F32"
-                                                               : "QInt8";
-                         });
+INSTANTIATE_TEST_SUITE_P(, NarrowRoutines, testing::ValuesIn(staticPrecisions),
+                         nameOf);
+INSTANTIATE_TEST_SUITE_P(, WideRoutines,
+                         testing::Values(Precision::QInt16x8,
+                                         Precision::QInt16),
+                         nameOf);
+INSTANTIATE_TEST_SUITE_P(, Routines,
+                         testing::Values(Precision::F32, Precision::QInt8,
+                                         Precision::QInt16x8,
+                                         Precision::QInt16),
+                         nameOf);
 
 } // namespace
 } // namespace tune::rt::test

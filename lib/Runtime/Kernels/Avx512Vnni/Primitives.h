@@ -59,8 +59,9 @@ TUNE_INLINE T loadPart(const void *from, int64_t bytes) {
 
 template <typename T>
 TUNE_INLINE void storePart(void *to, T value, int64_t bytes) {
-  _mm512_mask_storeu_epi8(to, ~uint64_t{0} >> (64 - bytes),
-                          bitCast<__m512i>(value));
+  __m512i whole = {};
+  store(&whole, value);
+  _mm512_mask_storeu_epi8(to, ~uint64_t{0} >> (64 - bytes), whole);
 }
 
 TUNE_INLINE Ints widenLanes(LaneBytes bytes) {

@@ -1,7 +1,7 @@
 //===- Reference.h - Every op in plain loops --------------------*- C++ -*-===//
 //
 // These define the results: a fast integer routine gives the same bits. Sums
-// are taken in f64, which is exact for bytes and rounds once for floats.
+// are taken in f64, which is exact for integers and rounds once for floats.
 //
 //===----------------------------------------------------------------------===//
 
@@ -64,7 +64,7 @@ public:
 
   /// Takes a value in steps of the result through the output stage.
   void operator()(const Workspace &workspace, int64_t index, float value) const;
-  /// For a result that is neither f32 nor quantized. It wraps.
+  /// Stores the value as it is, and wraps.
   void integer(const Workspace &workspace, int64_t index, int64_t value) const;
   void copy(const Workspace &workspace, int64_t index, const void *from) const;
 

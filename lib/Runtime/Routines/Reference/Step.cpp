@@ -81,11 +81,12 @@ void Writer::operator()(const Workspace &workspace, int64_t index,
     value = kernelsFor(Isa::Portable).smoothCurve(stage, value);
 
   value = std::clamp(value, stage.low, stage.high);
-  if (stage.writesFloat)
+  if (type == ElementType::F32)
     workspace.tensor<float>(id)[index] = value;
   else
-    workspace.tensor<uint8_t>(id)[index] =
-        std::lrint(std::isnan(value) ? stage.low : value) + stage.zeroPoint;
+    integer(workspace, index,
+            std::lrint(std::isnan(value) ? stage.low : value) +
+                stage.zeroPoint);
 }
 
 void Writer::integer(const Workspace &workspace, int64_t index,
