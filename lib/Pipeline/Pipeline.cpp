@@ -49,6 +49,8 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
                              Help("Skip samples that give a NaN or infinity")};
   ListOption<std::string> routines{*this, "routines",
                                    Help("Candidate precisions")};
+  Option<std::string> granularity{*this, "granularity",
+                                  Help("Weight scales by channel or tensor")};
   Option<std::string> mpqConfig{*this, "mpq-config",
                                 Help("A .mpq.json file of precisions")};
   Option<std::string> recipe{*this, "recipe", Help("Recipe to replay")};
@@ -78,6 +80,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .output = text.output,
       .threads = text.threads,
       .jobs = text.jobs};
+  options.granularity = text.granularity;
   options.cache = text.cache;
   options.report = text.report;
   options.explore = !options.report.empty();
@@ -91,6 +94,12 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
 void buildTuningPipeline(OpPassManager &manager,
                          const PipelineOptions &options) {
   manager.addPass(createFusePass());
+  if (!options.granularity.empty() || !options.mpqConfig.empty() ||
+      !options.recipe.empty())
+    manager.addPass(
+        createSelectGranularityPass({.granularity = options.granularity,
+                                     .mpqConfig = options.mpqConfig,
+                                     .recipe = options.recipe}));
   if (data::ReadOptions read = options.read; !read.empty()) {
     read.assignRoles(options.data, options.validation);
     manager.addPass(createAttachReadOptionsPass(read));

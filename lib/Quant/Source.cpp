@@ -8,14 +8,17 @@
 
 namespace tune::quantization {
 
-Interval representableRange(const rt::Quantization &parameters) {
+Interval representableRange(const rt::Quantization &parameters,
+                            rt::ElementType type) {
   auto real = [&](int32_t stored) {
     constexpr float largest = std::numeric_limits<float>::max();
     return std::clamp(static_cast<float>(stored - parameters.zeroPoint) *
                           parameters.scale(),
                       -largest, largest);
   };
-  return {real(0), real(255)};
+  int32_t count = 1 << 8 * rt::elementSize(type);
+  int32_t least = type == rt::ElementType::U8 ? 0 : -count / 2;
+  return {real(least), real(least + count - 1)};
 }
 
 std::optional<rt::Tensor> recoverIntegers(const rt::Tensor &real,

@@ -80,6 +80,9 @@ private:
     tuning::RangeMethods methods = getCalibrationNotes(entry).methods;
     made.entries.back().chosenMethod = methods.chosen;
     made.entries.back().tensorMethods = methods.tensors;
+    for (auto [number, layer] : llvm::enumerate(plan->layers))
+      if (entry.getLayer(number)->hasAttr(annotation::granularity))
+        made.entries.back().perTensor.push_back(layer.name);
     return {};
   }
 

@@ -13,6 +13,7 @@ tune_add_library(TuneTransforms
     Profile.cpp
     Quantize.cpp
     Ranges.cpp
+    SelectGranularity.cpp
     SelectMpq.cpp
     Verify.cpp
   LINK TuneData TuneDialect TuneQuant TuneTuning

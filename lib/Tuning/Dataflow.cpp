@@ -81,6 +81,12 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
   return piece;
 }
 
+rt::IntegerResult integerResultOf(const rt::Layer &layer) {
+  return layer.op == "pool" && textAttribute(layer, "kind") == "average"
+             ? rt::IntegerResult::Requantized
+             : rt::findOp(layer.op)->integerResult;
+}
+
 bool hasWeights(const rt::Layer &layer) {
   return std::ranges::count(rt::findOp(layer.op)->operands,
                             rt::OperandRole::Weights,

@@ -29,26 +29,28 @@ Result<rt::Precision> readDtype(const Json &value, const std::string &what) {
     if (is(value, toString(precision)))
       return precision;
   if (is(value, "int16"))
-    return makeError(what, R"( is "int16", which is not supported; )",
-                     R"(use "float32" for layers that need more than 8 bits)");
-  return unexpected(what, value, R"("uint8" or "float32")");
+    return rt::Precision::QInt16;
+  return unexpected(what, value, R"("uint8", "int16" or "float32")");
 }
 
-Status checkGranularity(const Json &value, const std::string &what) {
-  if (value.is_null() || is(value, "channel"))
-    return {};
-  if (is(value, "layer"))
-    return makeError(what, R"( is "layer", which is not supported; )",
-                     R"(weights have a scale for each "channel")");
-  return unexpected(what, value, R"("channel")");
+Result<std::optional<Granularity>> readGranularity(const Json &value,
+                                                   const std::string &what) {
+  if (value.is_null())
+    return std::optional<Granularity>();
+  for (const char *name : {"channel", "layer", "tensor"})
+    if (is(value, name))
+      return std::optional(*parseGranularity(name));
+  return unexpected(what, value, R"("channel" or "layer")");
 }
 
 Status appendNames(const Json &names, const std::string &what,
-                   rt::Precision precision, NamedPrecisions &list) {
+                   NamedPrecision item, NamedPrecisions &list) {
   auto strings = readStrings(names, what);
   TUNE_TRY(strings);
-  for (std::string &name : *strings)
-    list.push_back({std::move(name), precision});
+  for (std::string &name : *strings) {
+    item.name = std::move(name);
+    list.push_back(item);
+  }
   return {};
 }
 
@@ -57,26 +59,27 @@ Status readLayer(const Json &json, const std::string &what, MpqConfig &config) {
                        {"name", "names", "dtype", "granularity", "alternate"}));
   auto precision = readDtype(member(json, "dtype"), what + ".dtype");
   TUNE_TRY(precision);
-  if (*precision != rt::Precision::F32)
-    TUNE_TRY(
-        checkGranularity(member(json, "granularity"), what + ".granularity"));
+  auto granularity =
+      readGranularity(member(json, "granularity"), what + ".granularity");
+  TUNE_TRY(granularity);
+  const NamedPrecision unnamed{"", *precision, *granularity};
 
   if (!json.contains("name") && !json.contains("names"))
     return makeError(what, " has neither 'name' nor 'names'");
   if (json.contains("name")) {
     auto name = readString(member(json, "name"), what + ".name");
     TUNE_TRY(name);
-    config.lists[0].push_back({std::move(*name), *precision});
+    config.lists[0].push_back({std::move(*name), *precision, *granularity});
   }
   if (const Json &names = member(json, "names"); !names.is_null())
-    TUNE_TRY(appendNames(names, what + ".names", *precision, config.lists[0]));
+    TUNE_TRY(appendNames(names, what + ".names", unnamed, config.lists[0]));
 
   const Json &alternates = member(json, "alternate");
   if (!alternates.is_null() && !alternates.is_object())
     return unexpected(what + ".alternate", alternates, "an object");
   for (const auto &item : alternates.items())
     TUNE_TRY(appendNames(item.value(), what + ".alternate." + item.key(),
-                         *precision, config.lists.emplace_back()));
+                         unnamed, config.lists.emplace_back()));
   return {};
 }
 
@@ -88,6 +91,14 @@ std::vector<std::string> allNames(const LayerNames &layers) {
 }
 
 } // namespace
+
+Result<Granularity> parseGranularity(std::string_view name) {
+  const std::vector<std::string> known = {"channel", "tensor", "layer"};
+  if (std::ranges::count(known, name) == 0)
+    return makeError("unknown granularity '", name, "' (there are ",
+                     quoteNames(known), ")", didYouMean(name, known));
+  return name == known[0] ? Granularity::Channel : Granularity::Tensor;
+}
 
 Result<MpqConfig> parseMpqConfig(std::string_view text) {
   Result<Json> json = parseJson(text);
@@ -102,7 +113,10 @@ Result<MpqConfig> parseMpqConfig(std::string_view text) {
     TUNE_TRY(precision);
     config.defaultPrecision = *precision;
   }
-  TUNE_TRY(checkGranularity(member(*json, granularityKey), granularityKey));
+  auto granularity =
+      readGranularity(member(*json, granularityKey), granularityKey);
+  TUNE_TRY(granularity);
+  config.defaultGranularity = *granularity;
 
   const Json &layers = member(*json, "layers");
   if (!layers.is_null() && !layers.is_array())
@@ -145,7 +159,7 @@ Result<Pins> resolveNames(const NamedPrecisions &list,
   Pins pins(layers.size());
   std::vector<std::string> pinnedAs(layers.size());
   std::set<std::string> seen;
-  for (const auto &[name, precision] : list) {
+  for (const auto &[name, precision, granularity] : list) {
     if (!seen.insert(name).second)
       return makeError("layer '", name, "' is listed twice");
     bool found = false;
@@ -165,6 +179,26 @@ Result<Pins> resolveNames(const NamedPrecisions &list,
                        didYouMean(name, allNames(layers)));
   }
   return pins;
+}
+
+Result<std::vector<Granularity>>
+resolveGranularities(const NamedPrecisions &list, const LayerNames &layers,
+                     Granularity fallback) {
+  std::vector<Granularity> all;
+  for (const std::vector<std::string> &names : layers) {
+    const NamedPrecision *given = nullptr;
+    for (const NamedPrecision &item : list) {
+      if (!item.granularity || std::ranges::count(names, item.name) == 0)
+        continue;
+      if (given && given->granularity != item.granularity)
+        return makeError("'", given->name, "' and '", item.name,
+                         "' are given different granularities, but are fused "
+                         "into one layer");
+      given = &item;
+    }
+    all.push_back(given ? given->granularity.value_or(fallback) : fallback);
+  }
+  return all;
 }
 
 } // namespace tune::tuning

@@ -49,8 +49,7 @@ private:
       rt::TensorId result = layer.outputs[0];
       bool passesBack = layer.op == "concat"
                             ? storage[result].type == type
-                            : shared[result] && keepsParameters(i) &&
-                                  textAttribute(layer, "kind") != "average";
+                            : shared[result] && keepsParameters(i);
       if (!passesBack || parameters[result].empty())
         continue;
       for (rt::TensorId input : layer.inputs) {

@@ -77,9 +77,10 @@ Status readMethods(const Json &json, const std::string &what,
 }
 
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(checkObject(json, what,
-                       {"name", "structure", "isa", "threads", "method",
-                        "chosen_method", "tensor_methods", "calls"}));
+  TUNE_TRY(
+      checkObject(json, what,
+                  {"name", "structure", "isa", "threads", "method",
+                   "chosen_method", "tensor_methods", "per_tensor", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -94,6 +95,11 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
                              rt::maxThreads);
   TUNE_TRY(threads);
   entry.threads = static_cast<int>(*threads);
+  if (json.contains("per_tensor")) {
+    auto names = readStrings(member(json, "per_tensor"), what + ".per_tensor");
+    TUNE_TRY(names);
+    entry.perTensor = std::move(*names);
+  }
 
   const Json &calls = member(json, "calls");
   if (!calls.is_array())
@@ -125,6 +131,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["chosen_method"] = entry.chosenMethod;
     if (!entry.tensorMethods.empty())
       fields["tensor_methods"] = entry.tensorMethods;
+    if (!entry.perTensor.empty())
+      fields["per_tensor"] = entry.perTensor;
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

@@ -252,11 +252,12 @@ def assert_as_close(exact, ours, theirs):
         assert sqnr(expected, theirs[name]) > min(sqnr(expected, ours[name]) - 1, 80), name
 
 
+@pytest.mark.parametrize("precision", ["cpu:qint8", "cpu:qint16x8", "cpu:qint16"])
 @pytest.mark.parametrize("add_layers", [products, axes, elementwise, movement])
-def test_int8_ops_are_as_close_to_float_as_ours(tmp_path, add_layers):
+def test_integer_ops_are_as_close_to_float_as_ours(tmp_path, add_layers, precision):
     f = Function()
     add_layers(f)
-    # A reader in int8 makes each layer round its result.
+    # An integer reader makes each layer round its result.
     for index, (name, tensor) in enumerate(f.results):
         f.body.append(
             f'%{name}_twice = tune.binary "{name}_twice" add %{name}, %{name}'
@@ -264,7 +265,7 @@ def test_int8_ops_are_as_close_to_float_as_ours(tmp_path, add_layers):
         )
         f.results[index] = (f"{name}_twice", tensor)
     source = f.save(tmp_path / "m.mlir")
-    exact, ours, exported = compile_both(source, f.samples, "--routines", "cpu:qint8")
+    exact, ours, exported = compile_both(source, f.samples, "--routines", precision)
     assert count_ops(exported)["QuantizeLinear"] > 0
     assert_as_close(exact, ours, run_session(open_session(exported), f.samples))
 

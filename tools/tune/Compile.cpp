@@ -65,6 +65,9 @@ Result<Job> readJob(const Arguments &arguments) {
     for (StringRef name : llvm::split(list, ','))
       options.routines.push_back(name.trim().str());
   TUNE_TRY(tuning::parsePrecisions(options.routines));
+  options.granularity = arguments.get("--granularity");
+  if (arguments.has("--granularity"))
+    TUNE_TRY(tuning::parseGranularity(options.granularity));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
   options.report = arguments.get("--report");
@@ -145,7 +148,9 @@ Command compileCommand() {
       {"--calibration", "DATA", "Samples; without them the result is float"},
       {"--ranges", "FILE", "Ranges to keep, as from 'tune calibrate'"},
       {"--routines", "LIST",
-       "Candidates among cpu, cpu:qint8 and cpu:qint8dyn"},
+       "Candidate precisions, such as cpu,cpu:qint8,cpu:qint16x8"},
+      {"--granularity", "KIND",
+       "A weight scale for each channel (default) or tensor"},
       {"--validation", "DATA", "Samples to measure the error on"},
       {"--mpq-config", "FILE", "A .mpq.json file that gives every precision"},
       {"--save-recipe", "FILE", "Keep every decision as JSON"},

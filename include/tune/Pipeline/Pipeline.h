@@ -30,6 +30,8 @@ struct PipelineOptions {
   bool skipNonFinite = false;
   /// Empty for all precisions.
   std::vector<std::string> routines;
+  /// Empty for "channel", or what the IR has.
+  std::string granularity;
   /// Each is TYPE or NAME=TYPE. Empty for the source's types.
   std::vector<std::string> inputTypes;
   std::vector<std::string> outputTypes;

@@ -40,8 +40,9 @@ struct SourceTensor {
   SourceConstants constants;
 };
 
-/// The real values of 0 and 255.
-Interval representableRange(const rt::Quantization &parameters);
+/// The real values of the ends of `type`, which is u8, i8 or i16.
+Interval representableRange(const rt::Quantization &parameters,
+                            rt::ElementType type = rt::ElementType::U8);
 
 /// The u8 or i8 tensor that gives exactly the f32 constant `real`, if any.
 std::optional<rt::Tensor> recoverIntegers(const rt::Tensor &real,

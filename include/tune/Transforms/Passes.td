@@ -14,6 +14,16 @@ def Tune_RoutinesOption : ListOption<"routines", "routines", "std::string",
 def Tune_RecipeOption : Option<"recipe", "recipe", "std::string", "",
     "Recipe to replay">;
 
+def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
+  let summary = "Mark the layers whose weights get one scale for all channels";
+  let options = [
+    Option<"granularity", "granularity", "std::string", "",
+           "channel or tensor, for the layers that no file decides">,
+    Option<"mpqConfig", "mpq-config", "std::string", "", "A .mpq.json file">,
+    Tune_RecipeOption,
+  ];
+}
+
 def CalibratePass : Tune_Pass<"tune-calibrate"> {
   let summary = "Run samples through the float model and attach ranges";
   let options = [

@@ -37,9 +37,7 @@ std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
 /// A chain of layers as a graph of its own, which shares their constants.
 rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count);
 
-inline rt::IntegerResult integerResultOf(const rt::Layer &layer) {
-  return rt::findOp(layer.op)->integerResult;
-}
+rt::IntegerResult integerResultOf(const rt::Layer &layer);
 
 inline rt::OperandRole roleOf(const rt::Layer &layer, size_t operand) {
   return rt::findOp(layer.op)->operandAt(operand).role;

@@ -4,12 +4,14 @@
 #define TUNE_TUNING_MPQCONFIG_H
 
 #include "tune/Tuning/Candidates.h"
+#include "tune/Tuning/Plan.h"
 
 namespace tune::tuning {
 
 struct NamedPrecision {
   std::string name;
   rt::Precision precision;
+  std::optional<Granularity> granularity;
 };
 
 using NamedPrecisions = std::vector<NamedPrecision>;
@@ -21,9 +23,13 @@ using LayerNames = std::vector<std::vector<std::string>>;
 struct MpqConfig {
   /// For the layers that are not named; int8 applies where it has a routine.
   rt::Precision defaultPrecision = rt::Precision::QInt8;
+  std::optional<Granularity> defaultGranularity;
   /// The file's layer list, and then its alternates.
   std::vector<NamedPrecisions> lists;
 };
+
+/// "channel", or "tensor", which ONE calls "layer".
+Result<Granularity> parseGranularity(std::string_view name);
 
 Result<MpqConfig> parseMpqConfig(std::string_view text);
 /// Errors name the file.
@@ -37,6 +43,12 @@ Result<NamedPrecisions> selectList(const MpqConfig &config,
 /// fused layer.
 Result<Pins> resolveNames(const NamedPrecisions &list,
                           const LayerNames &layers);
+
+/// For each layer, what `list` gives it or else `fallback`. Fails on two
+/// granularities for one fused layer.
+Result<std::vector<Granularity>>
+resolveGranularities(const NamedPrecisions &list, const LayerNames &layers,
+                     Granularity fallback);
 
 } // namespace tune::tuning
 

@@ -27,6 +27,8 @@ struct RecipeEntry {
   std::string method;
   /// In the order in which they run, conversions included.
   std::vector<RecipeCall> calls;
+  /// The layers whose weights have one scale.
+  std::vector<std::string> perTensor;
   /// The steps of accuracy recovery that were kept, such as "equalize".
   std::vector<std::string> recovery;
   /// The ports whose type was asked for, by name.

@@ -16,6 +16,7 @@ public:
   PoolStep(const Site &site, const Parameters &parameters)
       : ImageStep(site, poolOf(site).window, parameters, Split::Rows),
         pool(poolOf(site)),
+        steps(stepOf(site.operand(0)) / stepOf(site.result())),
         kernel(pool.isMax ? kernelsFor(site.target.isa).windowMax
                           : kernelsFor(site.target.isa).windowSum),
         shape{.reads = elementOf(site.operand(0)),
@@ -28,6 +29,7 @@ private:
   void computeBand(const Band &band) const override {
     const WindowAxis &y = window.y, &x = window.x;
     int64_t pixelBytes = inputRowBytes / x.input;
+    int64_t outputPixelBytes = outputRowBytes / x.output;
     WindowArgs args = shape;
     args.output = band.output;
     for (int64_t row = band.begin; row < band.end; ++row) {
@@ -40,14 +42,17 @@ private:
         args.columns = std::min(x.start(column) + x.taps, x.input) - left;
         args.input = from + left * pixelBytes;
         if (!pool.isMax)
-          args.multiplier = static_cast<float>(1.0 / pool.divisor(row, column));
+          args.multiplier =
+              static_cast<float>(steps / pool.divisor(row, column));
         kernel(args);
-        args.output += pixelBytes;
+        args.output += outputPixelBytes;
       }
     }
   }
 
   Pool pool;
+  /// Of the result, in one step of the input.
+  double steps;
   void (*kernel)(const WindowArgs &);
   /// The arguments that are the same for every pixel.
   WindowArgs shape;

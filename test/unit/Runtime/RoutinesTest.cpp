@@ -277,7 +277,7 @@ TEST_P(Routines, Pool) {
         "pool",
         {maker.input({maker.between(1, 2), maker.between(4, 9),
                       maker.between(4, 9), maker.oneOf(channelCounts)})},
-        attributes);
+        attributes, maker.chance(0.3));
   });
 }
 

@@ -106,19 +106,20 @@ TEST(MpqConfig, PinsLayersByAnyOfTheirNames) {
   EXPECT_EQ(*pinsFor(R"({"layers": [{"name": "bn1", "dtype": "float32"},
                                     {"names": ["conv2"], "dtype": "UINT8"}]})"),
             (Pins{F32, QInt8}));
+  EXPECT_EQ(*pinsFor(R"({"layers": [{"name": "conv2", "dtype": "int16"}]})"),
+            (Pins{std::nullopt, QInt16}));
 }
 
 TEST(MpqConfig, NamesWhatIsWrong) {
   const char *cases[][2] = {
-      {R"("name": "conv1", "dtype": "int16")", "\"int16\", which is not"},
-      {R"("name": "conv1", "dtype": "int8")", "expected \"uint8\" or"},
+      {R"("name": "conv1", "dtype": "int8")", "expected \"uint8\", "},
       {R"("name": "conv1")", "layers[0].dtype is missing"},
       {R"("dtype": "uint8")", "neither 'name' nor 'names'"},
       {R"("names": "conv1", "dtype": "uint8")", "expected a list of strings"},
       {R"("name": "con2", "dtype": "uint8")", "did you mean 'conv2'?"},
       {R"("names": ["bn1", "bn1"], "dtype": "uint8")", "listed twice"},
-      {R"("name": "conv1", "dtype": "uint8", "granularity": "layer")",
-       "\"layer\", which is not supported"},
+      {R"("name": "conv1", "dtype": "uint8", "granularity": "row")",
+       "expected \"channel\" or"},
       {R"("name": "conv1", "dtype": "uint8", "alternate": {"a": ["conv2"]})",
        "2 of the layer list and its alternates match"},
       {R"("name": "x", "dtype": "uint8", "alternate": {"a": ["y"]})",

@@ -13,6 +13,7 @@ namespace {
 Procedure pool(const Site &site) {
   Pool pool = *readPool(site.operand(0).shape, site.layer().attributes);
   Reader input(site, 0);
+  double steps = stepOf(site.operand(0)) / stepOf(site.result());
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
     const Window &window = pool.window;
     int64_t channels = window.inputChannels, outputPixel = index / channels;
@@ -27,7 +28,7 @@ Procedure pool(const Site &site) {
     int64_t divisor =
         pool.divisor(outputPixel / window.x.output % window.y.output,
                      outputPixel % window.x.output);
-    return static_cast<float>(sum) * static_cast<float>(1.0 / divisor);
+    return static_cast<float>(sum) * static_cast<float>(steps / divisor);
   });
 }
 

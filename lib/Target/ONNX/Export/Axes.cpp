@@ -40,6 +40,7 @@ Placed pool(Exporter &e) {
 Placed reduce(Exporter &e) {
   static const std::map<std::string, std::string> ops = {
       {"mean", "ReduceMean"},
+      {"sum", "ReduceSum"},
       {"max", "ReduceMax"},
       {"min", "ReduceMin"},
       {"product", "ReduceProd"}};
@@ -47,12 +48,10 @@ Placed reduce(Exporter &e) {
   Ints axes = permute(invert(layout), e.attribute<Ints>("axes"));
   std::ranges::sort(axes);
   ValueId value = e.readWide(0, layout);
-  if (e.kind() == "sum")
-    value = e.out.add("ReduceSum", {value, e.out.list(axes)});
-  else if (e.kind() == "mean" && layout.size() == 4 && axes == Ints{2, 3})
+  if (e.kind() == "mean" && layout.size() == 4 && axes == Ints{2, 3})
     value = e.out.add("GlobalAveragePool", {value});
   else
-    value = e.out.add(ops.at(e.kind()), {value}, {{"axes", axes}});
+    value = e.out.reduce(ops.at(e.kind()), value, axes);
   return {e.narrow(value), layout};
 }
 
@@ -87,7 +86,7 @@ Placed norm(Exporter &e) {
             plainLayout(shape.size())};
   }
   ValueId squares = e.out.add("Pow", {value, e.out.scalar(2)});
-  ValueId mean = e.out.add("ReduceMean", {squares}, {{"axes", Ints{-1}}});
+  ValueId mean = e.out.reduce("ReduceMean", squares, {-1});
   ValueId root =
       e.out.add("Sqrt", {e.out.add("Add", {mean, e.out.scalar(epsilon)})});
   value = e.out.add("Div", {value, root});

@@ -28,11 +28,14 @@ ValueId clip(OnnxGraph &out, ValueId value, float low, float high) {
 /// Whether quantizing to `tensor` saturates at least as tightly.
 bool isImplied(float low, float high, const rt::Tensor &tensor) {
   const rt::Quantization &parameters = tensor.quantization;
-  auto stored = [&](float real) {
-    return std::nearbyint(real / parameters.scale()) +
-           static_cast<float>(parameters.zeroPoint);
+  if (parameters.empty())
+    return false;
+  auto steps = [&](float real) {
+    return std::nearbyint(real / parameters.scale());
   };
-  return !parameters.empty() && stored(low) <= 0 && stored(high) >= 255;
+  auto [least, most] =
+      quantization::representableRange(parameters, tensor.type);
+  return steps(low) <= steps(least) && steps(high) >= steps(most);
 }
 
 /// Spelled out in the order that runtimes recognise.
@@ -163,8 +166,8 @@ Placed quantize(Exporter &e) {
 /// weights.
 Placed dequantize(Exporter &e) {
   Permutation layout = e.layoutOf(0);
-  quantization::Interval range =
-      quantization::representableRange(e.operand(0).quantization);
+  quantization::Interval range = quantization::representableRange(
+      e.operand(0).quantization, e.operand(0).type);
   return {clip(e.out, e.read(0, layout), range.min, range.max), layout};
 }
 
@@ -206,7 +209,8 @@ void addElementwiseOps(Translators &translators) {
                       {"select", select},
                       {"cast", cast},
                       {"quantize", quantize},
-                      {"dequantize", dequantize}});
+                      {"dequantize", dequantize},
+                      {"requantize", quantize}});
 }
 
 } // namespace tune::exporter

@@ -135,6 +135,9 @@ Status Exporter::translateLayer() {
 
 Result<OnnxGraph> Exporter::run() {
   out.name = graph.name;
+  for (const rt::Tensor &tensor : graph.tensors)
+    if (tensor.type == rt::ElementType::I16 && !tensor.quantization.empty())
+      out.opset = wideOpset;
   for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
     for (const rt::Port &port : *ports)
       out.reserve(port.name);

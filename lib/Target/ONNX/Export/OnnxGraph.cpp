@@ -60,6 +60,12 @@ ValueId OnnxGraph::cast(ValueId value, rt::ElementType type) {
   return add("Cast", {value}, {{"to", toDataType(type)}});
 }
 
+ValueId OnnxGraph::reduce(const std::string &op, ValueId value,
+                          const Ints &axes) {
+  return op == "ReduceSum" || opset >= 18 ? add(op, {value, list(axes)})
+                                          : add(op, {value}, {{"axes", axes}});
+}
+
 ValueId OnnxGraph::reshape(ValueId value, const rt::Shape &shape) {
   return add("Reshape", {value, list(shape)});
 }

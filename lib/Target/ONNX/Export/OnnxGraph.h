@@ -10,7 +10,9 @@
 namespace tune::exporter {
 
 /// The oldest that has LayerNormalization, so that most runtimes can read it.
-constexpr int64_t opset = 17;
+constexpr int64_t commonOpset = 17;
+/// The oldest that quantizes to 16 bits.
+constexpr int64_t wideOpset = 21;
 
 using Ints = std::vector<int64_t>;
 
@@ -53,6 +55,7 @@ public:
   ValueId add(const std::string &op, std::vector<ValueId> operands,
               NodeAttributes attributes = {}, size_t outputCount = 1);
   ValueId cast(ValueId value, rt::ElementType type);
+  ValueId reduce(const std::string &op, ValueId value, const Ints &axes);
   ValueId reshape(ValueId value, const rt::Shape &shape);
 
   /// Small constants that are equal are stored once.
@@ -64,6 +67,7 @@ public:
   ValueId list(const Ints &values);
 
   std::string name;
+  int64_t opset = commonOpset;
   std::vector<std::string> names;
   std::vector<Node> nodes;
   std::vector<Declaration> inputs;

@@ -13,7 +13,25 @@ namespace {
 
 enum WeightedOperand { Input, Weights, Bias, Residual };
 
+/// Whether the bias is one that Conv and Gemm take. ONNX cannot dequantize i64,
+/// and runtimes would squeeze a float bias of those nodes into i32.
+bool hasInnerBias(const Exporter &e) {
+  return e.has(Bias) && e.operand(Bias).type != rt::ElementType::I64;
+}
+
+ValueId readWideBias(Exporter &e, rt::Shape shape) {
+  double inputScale = e.operand(Input).quantization.scale();
+  std::vector<float> values;
+  for (int64_t steps : e.operand(Bias).values<int64_t>())
+    values.push_back(static_cast<float>(
+        static_cast<double>(steps) * inputScale *
+        e.operand(Weights).quantization.scale(std::ssize(values))));
+  return e.out.floats(std::move(shape), std::move(values));
+}
+
 ValueId readBias(Exporter &e) {
+  if (!hasInnerBias(e))
+    return readWideBias(e, e.operand(Bias).shape);
   if (e.operand(Bias).type == rt::ElementType::F32)
     return e.read(Bias);
   rt::Quantization parameters{e.operand(Weights).quantization.scales};
@@ -40,7 +58,7 @@ Placed finishSum(Exporter &e, ValueId sum, const Permutation &layout) {
 Placed conv(Exporter &e) {
   std::vector<ValueId> operands = {e.read(Input, toChannelsFirst),
                                    e.read(Weights, toChannelsFirst)};
-  if (e.has(Bias))
+  if (hasInnerBias(e))
     operands.push_back(readBias(e));
   const rt::Shape &kernel = e.operand(Weights).shape;
   ValueId sum =
@@ -50,6 +68,8 @@ Placed conv(Exporter &e) {
                  {"dilations", e.attribute<Ints>("dilations", {1, 1})},
                  {"pads", e.attribute<Ints>("pads", {0, 0, 0, 0})},
                  {"group", e.attribute<Ints>("groups", {1})[0]}});
+  if (e.has(Bias) && !hasInnerBias(e))
+    sum = e.out.add("Add", {sum, readWideBias(e, {kernel[0], 1, 1})});
   return finishSum(e, roundEarly(e, sum), toChannelsFirst);
 }
 
@@ -69,7 +89,7 @@ ValueId gemm(Exporter &e) {
 
 Placed matmul(Exporter &e) {
   Permutation layout = plainLayout(e.result().shape.size());
-  if (e.has(Bias) && e.operand(Bias).type != rt::ElementType::F32)
+  if (e.has(Bias) && e.operand(Bias).type == rt::ElementType::I32)
     return finishSum(e, gemm(e), layout);
   ValueId sum = e.out.add("MatMul", {e.read(Input), e.read(Weights, {1, 0})});
   if (e.has(Bias))

@@ -18,8 +18,6 @@ namespace {
 using onnx::AttributeProto;
 using onnx::TensorProto;
 
-/// The first that allows `opset`.
-constexpr int64_t irVersion = 8;
 /// Smaller constants stay in the model, where shape inference can read them.
 constexpr size_t minExternalBytes = 1024;
 /// So that a runtime can map each constant.
@@ -138,11 +136,12 @@ Status writeModel(const OnnxGraph &graph, const std::string &path,
   }
 
   onnx::ModelProto model;
-  model.set_ir_version(irVersion);
+  // The first that allows the opset.
+  model.set_ir_version(graph.opset == wideOpset ? 10 : 8);
   model.set_producer_name("tune");
   onnx::OperatorSetIdProto &standard = *model.add_opset_import();
   standard.set_domain("");
-  standard.set_version(opset);
+  standard.set_version(graph.opset);
   TUNE_TRY(encode(*model.mutable_graph(), graph, data));
   std::string bytes;
   if (model.ByteSizeLong() > INT_MAX || !model.SerializeToString(&bytes))

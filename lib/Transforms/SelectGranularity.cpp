@@ -1,0 +1,90 @@
+//===- SelectGranularity.cpp - tune-select-granularity --------------------===//
+
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/MpqConfig.h"
+#include "tune/Tuning/Recipe.h"
+
+namespace tune {
+#define GEN_PASS_DEF_SELECTGRANULARITYPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+using tuning::Granularity;
+using Granularities = std::vector<Granularity>;
+
+class SelectGranularityPass
+    : public impl::SelectGranularityPassBase<SelectGranularityPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(forEachEntryPoint(getOperation(), [&](EntryPoint &entry) {
+          return entry.isQuantized() ? Status() : select(entry);
+        })))
+      signalPassFailure();
+  }
+
+private:
+  static Result<Granularities> fromRecipe(const tuning::Recipe &recipe,
+                                          const EntryPoint &entry) {
+    // The graph may still change before it has the recipe's structure.
+    tuning::NamedPrecisions list;
+    for (const tuning::RecipeEntry &recorded : recipe.entries)
+      for (const std::string &name : recorded.perTensor)
+        list.push_back({.name = name, .granularity = Granularity::Tensor});
+    return tuning::resolveGranularities(list, entry.getLayerNames(),
+                                        Granularity::Channel);
+  }
+
+  static Result<Granularities> fromConfig(const tuning::MpqConfig &config,
+                                          const EntryPoint &entry,
+                                          Granularity fallback) {
+    tuning::LayerNames names = entry.getLayerNames();
+    auto list = tuning::selectList(config, names);
+    TUNE_TRY(list);
+    return tuning::resolveGranularities(
+        *list, names, config.defaultGranularity.value_or(fallback));
+  }
+
+  Result<Granularities> decide(const EntryPoint &entry, Granularity wanted) {
+    if (!recipe.empty()) {
+      Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+      TUNE_TRY(loaded);
+      return fromRecipe(*loaded, entry);
+    }
+    if (mpqConfig.empty())
+      return Granularities(entry.getGraph().layers.size(), wanted);
+    Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
+    TUNE_TRY(config);
+    Result<Granularities> all = fromConfig(*config, entry, wanted);
+    if (!all)
+      return makeError(mpqConfig, ": ", all.error().message);
+    return all;
+  }
+
+  Status select(EntryPoint &entry) {
+    Result<Granularity> wanted =
+        granularity.empty() ? Granularity::Channel
+                            : tuning::parseGranularity(granularity.getValue());
+    TUNE_TRY(wanted);
+    Result<Granularities> all = decide(entry, *wanted);
+    TUNE_TRY(all);
+    entry.remove({annotation::granularity});
+    for (auto [layer, chosen] : llvm::zip(entry.getGraph().layers, *all)) {
+      if (!tuning::hasWeights(layer))
+        continue;
+      if (!recipe.empty() && !granularity.empty() && chosen != *wanted)
+        return makeError(recipe, ": the recipe does not give layer '",
+                         layer.name, "' the granularity '", granularity, "'");
+      if (chosen == Granularity::Tensor)
+        entry.setTensorAttr(layer.outputs[0], annotation::granularity,
+                            mlir::StringAttr::get(&getContext(), "tensor"));
+    }
+    return {};
+  }
+};
+
+} // namespace
+} // namespace tune
