@@ -1,4 +1,4 @@
-// RUN: tune-opt %s -split-input-file -verify-diagnostics --tune-select-mpq --tune-select-mpq | FileCheck %s
+// RUN: tune-opt %s -split-input-file -verify-diagnostics --tune-select-mpq=routines=cpu,cpu:qint8 --tune-select-mpq=routines=cpu,cpu:qint8 | FileCheck %s
 
 // int8 saves 30 on "narrow", but quantizing for it costs 40.
 // CHECK-LABEL: @conversions_cost_more

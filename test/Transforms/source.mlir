@@ -54,7 +54,7 @@ func.func @stays_float(%x: !t {tune.source_qparams = #q}) -> !t {
   %w = tune.constant dense<0.3> : !t
   %0 = tune.conv "off_grid" %x, %w
       {tune.source_qparams = #q, tune.source_weights = {scales = array<f32: 1.0>, zero_point = 0}} : (!t, !t) -> !t
-  %1 = tune.pool "rescaled" average %0 window [1, 1]
+  %1 = tune.pool "rescaled" max %0 window [1, 1]
       {tune.source_qparams = {scale = 0.5 : f32, zero_point = 0}} : (!t) -> !t
   %2 = tune.binary "unrounded" add %1, %1 {tune.range = array<f32: 0.0, 1.0>} : (!t, !t) -> !t
   return %2 : !t

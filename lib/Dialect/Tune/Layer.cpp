@@ -88,6 +88,9 @@ rt::Attributes tune::detail::getLayerAttributes(Operation *op) {
 
 rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   const rt::OpInfo &info = getOpInfo(op->getName());
+  // The verifier comes here before it has counted the operands.
+  if (op->getNumOperands() == 0)
+    return rt::Precision::F32;
   // F32 for all that is not quantized.
   auto typeOf = [](Value value) {
     auto type = dyn_cast<quant::QuantizedType>(getElementTypeOrSelf(value));
