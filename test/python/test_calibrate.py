@@ -54,7 +54,7 @@ def assert_holds_every_extreme(ranges, samples):
     )
     session = onnxruntime.InferenceSession(model.SerializeToString())
     runs = [[x, *session.run(names, {"x": x[None]})] for x in samples]
-    for name, values in zip(["x", *names], zip(*runs)):
+    for name, values in zip(["x", *names], zip(*runs, strict=True), strict=True):
         found = [ranges[name]["min"], ranges[name]["max"]]
         np.testing.assert_allclose(
             found, [np.min(values), np.max(values)], 1e-4, 1e-6, err_msg=name
@@ -124,6 +124,23 @@ def test_jobs_and_shards_change_nothing():
         data = "samples.npz" if method == "auto" else None
         calibrate("--method", method, "--jobs", 1, *(shards if data else whole), data=data)
         assert read("ranges.json") == read("direct.json"), method
+
+
+def test_entry_points_share_ranges_in_the_order_of_the_samples():
+    model = Model()
+    hidden = model.op("MatMul", model.input(1, "length", 4), model.random(4, 4), out="hidden")
+    model.op("MatMul", model.op("Relu", hidden), model.random(4, 2), out="y")
+    model.save("model.onnx")
+    Path("ragged").mkdir()
+    for index, (length, extremes) in enumerate(zip([7, 2, 8, 3, 5], FIRST, strict=True)):
+        np.savez(f"ragged/{index}.npz", x=np.resize(np.float32(extremes), (1, length, 4)))
+    sizes = ["--dim", "length=4,8,16"]
+    method = ["--method", "moving_average:moving-avg-batch=2"]
+    ranges = calibrate(*sizes, *method, data="ragged")
+    assert ranges["x"] == pytest.approx({"min": -3.28, "max": 9.42})
+    shards = [save_statistics(f"{i}", *sizes, "--shard", f"{i}/2", data="ragged") for i in (1, 2)]
+    assert calibrate(*sizes, *method, *shards[0], *shards[1], data=None) == ranges
+    assert "warning" not in compile_int8(*sizes, "--ranges", "ranges.json").stderr
 
 
 def test_statistics_that_do_not_belong_together():
@@ -230,6 +247,18 @@ def test_auto_clips_what_does_not_reach_the_output():
     np.savez("samples.npz", x=samples)
     assert calibrate("--method", "minmax")["x"]["max"] == 60
     assert calibrate()["x"]["max"] < 10
+
+
+def test_auto_judges_a_softmax_by_its_scores():
+    model = Model()
+    hidden = model.op("Relu", model.op("MatMul", model.input(1, 32), model.random(32, 64)))
+    model.op("MatMul", hidden, model.random(64, 10), out="scores")
+    model.save("scores.onnx")
+    model.op("Softmax", "scores", out="y")
+    model.save("model.onnx")
+    np.savez("samples.npz", x=model.rng.standard_t(4, (128, 32)).astype(np.float32))
+    expected, found = calibrate(model="scores.onnx"), calibrate()
+    assert [found[name] for name in ("x", hidden)] == [expected[name] for name in ("x", hidden)]
 
 
 def test_a_recipe_holds_what_auto_chose():

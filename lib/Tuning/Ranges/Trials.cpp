@@ -36,6 +36,25 @@ int64_t countTrialSamples(Entries entries) {
                   std::max<int64_t>(valueBudget / values, maxGroups));
 }
 
+/// Takes the scores of a final softmax as the output. The error after it comes
+/// from the few samples that are in doubt, so a trial would be mostly chance.
+rt::Graph exposeScores(rt::Graph graph) {
+  Dataflow flow = analyzeDataflow(graph);
+  std::vector<rt::TensorId> origins = findOrigins(graph);
+  std::vector<bool> masks = findMasks(graph);
+  for (rt::Port &port : graph.outputs) {
+    std::optional<size_t> writer = flow[origins[port.tensor]].writer;
+    if (!writer || graph.layers[*writer].op != "softmax")
+      continue;
+    // An output is stored in f32, which must not change the plan.
+    rt::TensorId scores = graph.layers[*writer].inputs[0];
+    if (flow[scores].writer && flow[scores].readers.size() == 1 &&
+        !masks[scores])
+      port.tensor = scores;
+  }
+  return graph;
+}
+
 /// Hands over each sample's outputs as floats, in the samples' order.
 class OutputVisitor : public SampleVisitor {
 public:
@@ -106,11 +125,11 @@ Result<RangeTrials> RangeTrials::create(Entries entries, const SampleSet &set,
   std::vector<int64_t> all;
   std::ranges::set_union(typical, peakSamples, std::back_inserter(all));
 
-  RangeTrials trials(entries, set, jobs);
+  RangeTrials trials(set, jobs);
   size_t grouped = 0;
   for (size_t entry = 0; entry < entries.size(); ++entry) {
-    const rt::Graph &graph = entries[entry].graph;
-    Floats &kept = trials.floats[entry];
+    Floats &kept = trials.floats.emplace_back();
+    const rt::Graph &graph = kept.graph = exposeScores(entries[entry].graph);
     auto keep = [&](const OutputVisitor &visitor,
                     const OutputVisitor::Outputs &outputs) {
       if (estimates.isLeftOut(visitor.checksum))
@@ -135,13 +154,13 @@ Result<RangeTrials> RangeTrials::create(Entries entries, const SampleSet &set,
 
 Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
                             Sums &sums) const {
-  const rt::Graph &graph = entries[entry].graph;
+  const Floats &kept = floats[entry];
+  const rt::Graph &graph = kept.graph;
   auto precisions = choosePlainPrecisions(graph, inputs);
   TUNE_TRY(precisions);
   Result<rt::Graph> plan = buildPlan(graph, *precisions, inputs);
   TUNE_TRY(plan);
 
-  const Floats &kept = floats[entry];
   auto compare = [&](const OutputVisitor &visitor,
                      const OutputVisitor::Outputs &outputs) {
     const Sample &sample = kept.samples.at(visitor.sample);
@@ -166,10 +185,10 @@ Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
 }
 
 Result<TrialScore> RangeTrials::run(std::span<const PlanInputs> inputs) const {
-  size_t outputs = entries.front().graph.outputs.size();
+  size_t outputs = floats.front().graph.outputs.size();
   Sums sums{{groupCount, std::vector<solver::OutputError>(outputs)},
             std::vector<Peaks>(outputs)};
-  for (size_t entry = 0; entry < entries.size(); ++entry)
+  for (size_t entry = 0; entry < floats.size(); ++entry)
     if (!floats[entry].indices.empty())
       TUNE_TRY(runPlan(entry, inputs[entry], sums));
 

@@ -44,6 +44,8 @@ private:
 
   /// What the float model gave on one entry point.
   struct Floats {
+    /// The entry point, with the outputs that trials are judged by.
+    rt::Graph graph;
     std::vector<int64_t> indices;
     std::map<int64_t, Sample> samples;
     std::vector<float> outputs;
@@ -52,12 +54,10 @@ private:
 
   struct Sums;
 
-  RangeTrials(Entries entries, const SampleSet &set, int jobs)
-      : entries(entries), set(&set), jobs(jobs), floats(entries.size()) {}
+  RangeTrials(const SampleSet &set, int jobs) : set(&set), jobs(jobs) {}
 
   Status runPlan(size_t entry, const PlanInputs &inputs, Sums &sums) const;
 
-  Entries entries;
   const SampleSet *set;
   int jobs;
   std::vector<Floats> floats;
