@@ -16,6 +16,46 @@ func.func @main(%x: !t {tune.range = array<f32: -4.96, 9.92>}) -> !t {
 
 // -----
 
+// What a concat alone reads takes its parameters, also through a max pool. An
+// average has its own, and so has a tensor with a second reader.
+// CHECK-LABEL: @shared
+// CHECK-SAME: tune.qparams = {scale = 4.000000e+00
+// CHECK-SAME: tune.qparams = {scale = 1.000000e+00
+// CHECK-SAME: tune.qparams = {scale = 2.000000e+00
+// CHECK: "max" {{.*}}tune.qparams = {scale = 4.000000e+00
+// CHECK: "average" {{.*}}tune.qparams = {scale = 4.000000e+00
+// CHECK: "joined" {{.*}}tune.qparams = {scale = 4.000000e+00
+!t = tensor<1x1x1x1xf32>
+!j = tensor<1x1x1x3xf32>
+#one = array<f32: 0.0, 255.0>
+func.func @shared(%x: !t {tune.range = #one}, %y: !t {tune.range = #one},
+                  %z: !t {tune.range = array<f32: 0.0, 510.0>}) -> !j {
+  %0 = tune.pool "max" max %x window [1, 1] {tune.precision = "cpu:qint8", tune.range = #one} : (!t) -> !t
+  %1 = tune.pool "average" average %y window [1, 1] {tune.precision = "cpu:qint8", tune.range = #one} : (!t) -> !t
+  %2 = tune.concat "joined" %0, %1, %z axis 3
+      {tune.precision = "cpu:qint8", tune.range = array<f32: 0.0, 1020.0>} : (!t, !t, !t) -> !j
+  %3 = tune.binary "sum" add %2, %z {tune.precision = "cpu:qint8"} : (!j, !t) -> !j
+  return %3 : !j
+}
+
+// -----
+
+// A tensor has parameters for each type in which it is read. Those of i16 are
+// symmetric, and come from the wide range if there is one.
+// CHECK-LABEL: @wide
+// CHECK-SAME: tune.qparams = {scale = 1.000000e+00 : f32, zero_point = 255 : i64}
+// CHECK-SAME: tune.wide_qparams = {scale = 2.000000e+00 : f32}
+// CHECK: "a" {{.*}}tune.wide_qparams = {scale = 5.000000e-01 : f32}
+!t = tensor<8xf32>
+func.func @wide(%x: !t {tune.range = array<f32: -255.0, -1.0>, tune.wide_range = array<f32: -65534.0, 3.0>}) -> (!t, !t) {
+  %0 = tune.unary "a" %x {tune.precision = "cpu:qint16x8", tune.range = array<f32: 1.0, 16383.5>} : (!t) -> !t
+  %1 = tune.unary "b" %0 {tune.precision = "cpu:qint16"} : (!t) -> !t
+  %2 = tune.unary "c" %x {tune.precision = "cpu:qint8"} : (!t) -> !t
+  return %1, %2 : !t, !t
+}
+
+// -----
+
 // expected-error @below {{layer 'a' has no precision; run tune-select-mpq first}}
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = tune.unary "a" %x : (tensor<8xf32>) -> tensor<8xf32>

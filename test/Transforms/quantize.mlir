@@ -21,6 +21,32 @@ func.func @shared(%x: !in {tune.qparams = {scale = 0.5 : f32, zero_point = 0}},
 
 // -----
 
+// A layer writes its own type only for a reader of that type, and f32 for the
+// others. A 16-bit layer has an i64 bias.
+// CHECK-LABEL: @between_widths
+// CHECK-NEXT: tune.quantize "x.quantize16" {{.*}}<i16:f32, 5.000000e-01>>
+// CHECK: tensor<1x2x!quant.uniform<i8:f32, 1.000000e+00>>
+// CHECK-NEXT: tune.constant dense<8000000000> : tensor<1xi64>
+// CHECK-NEXT: tune.matmul "a" {{.*}} -> tensor<1x1xf32>
+// CHECK-NEXT: tune.quantize "a.quantize" {{.*}}<u8:f32, 2.000000e+00:1>>
+// CHECK-NEXT: tune.unary "b" {{.*}} -> tensor<1x1x!quant.uniform<u8:f32, 2.000000e+00:1>>
+// CHECK-NEXT: tune.requantize "b.requantize" {{.*}}<i16:f32, 5.000000e-01>>
+!in = tensor<1x2xf32>
+!out = tensor<1x1xf32>
+#narrow = {scale = 2.0 : f32, zero_point = 1}
+#wide = {scale = 0.5 : f32}
+func.func @between_widths(%x: !in {tune.name = "x", tune.wide_qparams = #wide}) -> (!out, !out) {
+  %w = tune.constant dense<[[127.0, -2.5]]> : !in
+  %b = tune.constant dense<4.0e9> : tensor<1xf32>
+  %0 = tune.matmul "a" %x, %w bias %b {tune.precision = "cpu:qint16x8", tune.qparams = #narrow} : (!in, !in, tensor<1xf32>) -> !out
+  %1 = tune.unary "b" %0 {tune.precision = "cpu:qint8", tune.qparams = #narrow, tune.wide_qparams = #wide} : (!out) -> !out
+  %2 = tune.unary "c" %1 {tune.precision = "cpu:qint8"} : (!out) -> !out
+  %3 = tune.unary "d" %1 {tune.precision = "cpu:qint16"} : (!out) -> !out
+  return %2, %3 : !out, !out
+}
+
+// -----
+
 // Each tensor is converted once, right after its writer, under a name that is
 // free. A conversion takes over its timings.
 // CHECK-LABEL: @converted_once
