@@ -1,3 +1,3 @@
 tune_add_library(TunePipeline
-  SOURCES Pipeline.cpp
+  SOURCES Pipeline.cpp Selection.cpp
   LINK TuneConversion TuneFusion TuneReport TuneTargetTuned TuneTransforms)

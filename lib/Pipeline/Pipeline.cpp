@@ -2,6 +2,7 @@
 
 #include "tune/Pipeline/Pipeline.h"
 
+#include "Selection.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Report/Passes.h"
@@ -13,28 +14,6 @@ using namespace mlir;
 
 namespace tune {
 namespace {
-
-void addSelection(OpPassManager &manager, const PipelineOptions &options) {
-  SmallVector<std::string> routines(options.routines.begin(),
-                                    options.routines.end());
-  auto profile = [&] {
-    if (options.recipe.empty())
-      manager.addPass(createProfilePass(
-          {.routines = routines,
-           .threads = options.threads == 0 ? 1 : options.threads,
-           .cache = options.cache}));
-  };
-  // An MPQ file settles every precision, so that only those need timing.
-  if (options.mpqConfig.empty())
-    profile();
-  manager.addPass(
-      createSelectMpqPass({.routines = routines,
-                           .mpqConfig = options.mpqConfig,
-                           .allowUncalibrated = options.data.empty(),
-                           .recipe = options.recipe}));
-  if (!options.mpqConfig.empty())
-    profile();
-}
 
 struct TextOptions : PassPipelineOptions<TextOptions> {
   using Help = llvm::cl::desc;
@@ -57,8 +36,7 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   Option<std::string> saveRecipe{*this, "save-recipe",
                                  Help("File to write the decisions to")};
   Option<std::string> output{*this, "output", Help("The .tuned file to write")};
-  Option<double> minSqnr{*this, "min-sqnr",
-                         Help("Fail if an output's SQNR is below this, in dB")};
+  SelectionText selection{*this};
   Option<int> threads{*this, "threads", Help("Threads that the model runs on")};
   Option<int> jobs{*this, "jobs", Help("Samples to run at once")};
   Option<std::string> cache{*this, "cache", Help("Folder that keeps timings")};
@@ -84,8 +62,7 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
   options.cache = text.cache;
   options.report = text.report;
   options.explore = !options.report.empty();
-  if (text.minSqnr.hasValue())
-    options.minSqnr = text.minSqnr.getValue();
+  text.selection.copyTo(options);
   buildPipeline(manager, options);
 }
 
@@ -104,6 +81,7 @@ void buildTuningPipeline(OpPassManager &manager,
     read.assignRoles(options.data, options.validation);
     manager.addPass(createAttachReadOptionsPass(read));
   }
+  addBudget(manager, options);
   if (!options.data.empty() || !options.ranges.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,
@@ -120,7 +98,6 @@ void buildTuningPipeline(OpPassManager &manager,
                                             .threads = options.threads}));
   manager.addPass(createVerifyPass(
       {.data = options.validation.empty() ? options.data : options.validation,
-       .minSqnr = options.minSqnr.value_or(VerifyPassOptions().minSqnr),
        .measureTime = options.recipe.empty(),
        .jobs = options.jobs}));
   if (!options.report.empty())

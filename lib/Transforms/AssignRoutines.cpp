@@ -4,6 +4,8 @@
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/Ranges.h"
+#include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/Pinning.h"
 #include "tune/Tuning/Recipe.h"
 #include "tune/Tuning/Selection.h"
 
@@ -49,8 +51,9 @@ private:
 
   Result<Decision> fromProfile(EntryPoints model, size_t index) {
     const EntryPoint &entry = model[index];
-    auto calls = tuning::chooseCalls(entry.getGraph(),
-                                     getSummedProfile(model, index).layers);
+    tuning::Profile profile = getSummedProfile(model, index);
+    tuning::keepPinnedTimings(getRoutinePins(entry), profile.layers);
+    auto calls = tuning::chooseCalls(entry.getGraph(), profile.layers);
     TUNE_TRY(calls);
     EntryPoint::Target untimed{"", std::max<int>(threads, 1)};
     return Decision{*calls, entry.getTarget().value_or(untimed)};
@@ -83,6 +86,7 @@ private:
     for (auto [number, layer] : llvm::enumerate(plan->layers))
       if (entry.getLayer(number)->hasAttr(annotation::granularity))
         made.entries.back().perTensor.push_back(layer.name);
+    made.entries.back().setAside = entry.getEntry().holdOut.setAside;
     return {};
   }
 

@@ -10,11 +10,15 @@ tune_add_library(TuneTransforms
     EntryPoint.cpp
     EntryPointAnnotations.cpp
     FiguresAttr.cpp
+    Pin.cpp
     Profile.cpp
     Quantize.cpp
     Ranges.cpp
+    SearchNotes.cpp
+    SearchResult.cpp
     SelectGranularity.cpp
     SelectMpq.cpp
+    SetBudget.cpp
     Verify.cpp
   LINK TuneData TuneDialect TuneQuant TuneTuning
   DEPENDS TunePassesIncGen)

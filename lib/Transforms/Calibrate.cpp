@@ -5,6 +5,7 @@
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/Ranges.h"
+#include "tune/Tuning/HeldOut.h"
 
 namespace tune {
 #define GEN_PASS_DEF_CALIBRATEPASS
@@ -41,10 +42,12 @@ private:
       return {};
     std::vector<tuning::Entry> entries = getEntries(model);
     // tune-verify runs when the float weights are gone.
-    bool heldOut = !validation.empty();
+    bool heldOut = !validation.empty() || entries.front().holdOut.setAside > 0;
     auto references =
-        tuning::recordReferences(entries, heldOut ? validation : data,
-                                 heldOut ? INT64_MAX : maxReusedSamples, jobs);
+        heldOut
+            ? tuning::recordHeldOut(entries, data, validation,
+                                    tuning::SampleUse::Check, jobs)
+            : tuning::recordReferences(entries, data, maxReusedSamples, jobs);
     TUNE_TRY(references);
     for (auto [entry, reference] : llvm::zip(model, *references))
       entry.setReference(reference, heldOut);

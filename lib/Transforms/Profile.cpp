@@ -2,6 +2,7 @@
 
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/ProfileCache.h"
 #include "tune/Tuning/Sharing.h"
 
@@ -63,6 +64,9 @@ private:
     Result<tuning::Candidates> candidates = tuning::listCandidates(
         graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);
     TUNE_TRY(candidates);
+    for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
+      if (llvm::is_contained(pin, '/'))
+        layer.variant = pin;
     return tuning::profileGraph(graph, inputs, *candidates, target,
                                 keepEachPacking, kept);
   }

@@ -1,13 +1,11 @@
 //===- SelectMpq.cpp - tune-select-mpq ------------------------------------===//
 
-#include "Sources.h"
-
-#include "mlir/IR/Builders.h"
-#include "tune/Transforms/EntryPoint.h"
+#include "SearchResult.h"
+#include "tune/Support/File.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"
-#include "tune/Tuning/Selection.h"
 
 namespace tune {
 #define GEN_PASS_DEF_SELECTMPQPASS
@@ -33,8 +31,17 @@ struct Request {
   }
 };
 
-/// By tuning::sharedName().
-using Decisions = std::map<std::string, rt::Precision>;
+/// Drops the precisions that tune-profile was not asked for, if it has run.
+void keepTimed(const tuning::Profile &profile, Request &request) {
+  tuning::PrecisionSet timed;
+  for (auto [timings, pin] : llvm::zip(profile.layers, request.pins))
+    for (const tuning::Timing &timing : timings)
+      if (auto precision = rt::precisionOfRoutine(timing.call.routine.name);
+          !pin && request.wanted.contains(*precision))
+        timed.insert(*precision);
+  if (!timed.empty())
+    request.wanted = timed;
+}
 
 Error inFile(const std::string &path, const Error &error) {
   return makeError(path, ": ", error.message);
@@ -52,20 +59,17 @@ public:
   }
 
 private:
-  Result<Request> fromLists(const EntryPoint &entry,
-                            const tuning::Ranges &ranges) {
-    auto wanted = tuning::parseRoutines(*routines, ranges, readSources(entry));
+  Result<Request> fromRoutines(const EntryPoint &entry,
+                               const tuning::PlanInputs &inputs) {
+    auto wanted =
+        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources);
     TUNE_TRY(wanted);
-    tuning::NamedPrecisions list;
-    for (const std::string &name : floatLayers)
-      list.push_back({name, rt::Precision::F32});
-    for (const std::string &name : int8Layers)
-      list.push_back({name, rt::Precision::QInt8});
-    for (const std::string &name : dynamicLayers)
-      list.push_back({name, rt::Precision::QInt8Dyn});
-    auto pins = tuning::resolveNames(list, entry.getLayerNames());
-    TUNE_TRY(pins);
-    return Request{*wanted, *pins};
+    Request request{*wanted};
+    for (const std::string &pin : getRoutinePins(entry))
+      request.pins.push_back(rt::precisionOfRoutine(pin));
+    if (routines.empty() && bisection.empty() && wanted->members().size() > 1)
+      keepTimed(entry.getProfile(), request);
+    return request;
   }
 
   Result<Request> fromConfig(const EntryPoint &entry) {
@@ -100,24 +104,27 @@ private:
   }
 
   Result<Request> readRequest(const EntryPoint &entry,
-                              const tuning::Ranges &ranges) {
-    bool hasLists =
-        !floatLayers.empty() || !int8Layers.empty() || !dynamicLayers.empty();
-    if (hasLists + !mpqConfig.empty() + !recipe.empty() > 1)
-      return makeError("layer lists, an MPQ file and a recipe each decide the "
-                       "precisions; give only one of them");
+                              const tuning::PlanInputs &inputs) {
+    const tuning::Ranges &ranges = inputs.ranges;
+    bool hasPins =
+        !llvm::all_of(getRoutinePins(entry), std::mem_fn(&std::string::empty));
+    if ((hasPins || !bisection.empty()) + !mpqConfig.empty() + !recipe.empty() >
+        1)
+      return makeError("pins or a bisection, an MPQ file and a recipe each "
+                       "decide the precisions; give only one of them");
     Result<tuning::PrecisionSet> allowed = tuning::parsePrecisions(*routines);
     TUNE_TRY(allowed);
-    Result<Request> request = !recipe.empty()      ? fromRecipe(entry)
-                              : !mpqConfig.empty() ? fromConfig(entry)
-                                                   : fromLists(entry, ranges);
+    Result<Request> request = !recipe.empty() ? fromRecipe(entry)
+                              : !mpqConfig.empty()
+                                  ? fromConfig(entry)
+                                  : fromRoutines(entry, inputs);
     TUNE_TRY(request);
     std::string file = recipe.getValue() + mpqConfig.getValue();
     for (rt::Precision precision : request->demanded().members()) {
       std::string_view what = tuning::describe(precision);
       std::string asker = file.empty() ? concat(what, " is asked for")
                                        : concat(file, " asks for ", what);
-      if (!allowed->contains(precision))
+      if (!allowed->contains(precision) && !file.empty())
         return makeError(asker, ", but ", toString(precision),
                          " is not among the routines");
       if (tuning::isStatic(precision) && !(allowUncalibrated && file.empty()) &&
@@ -128,51 +135,95 @@ private:
     return request;
   }
 
-  /// The last entry point that has a layer decides its precision for all.
-  Status select(EntryPoints model) {
-    Decisions decisions;
-    for (size_t index = model.size(); index-- > 0;)
-      TUNE_TRY(select(model[index], getSummedProfile(model, index), decisions));
-    return {};
+  Result<tuning::SearchEntry> readFacts(EntryPoints model, size_t index) {
+    const EntryPoint &entry = model[index];
+    tuning::PlanInputs inputs = entry.getPlanInputs();
+    Result<Request> request = readRequest(entry, inputs);
+    TUNE_TRY(request);
+    Result<tuning::Candidates> candidates =
+        tuning::listCandidates(entry.getGraph(), inputs.ranges, request->wanted,
+                               request->pins, inputs.sources);
+    TUNE_TRY(candidates);
+    return tuning::SearchEntry{std::move(inputs), std::move(request->pins),
+                               std::move(*candidates),
+                               getSummedProfile(model, index)};
   }
 
-  Status select(EntryPoint &entry, const tuning::Profile &profile,
-                Decisions &decisions) {
-    const rt::Graph &graph = entry.getGraph();
-    tuning::Ranges ranges = entry.getRanges();
-    Result<Request> request = readRequest(entry, ranges);
-    TUNE_TRY(request);
-    Result<tuning::Candidates> candidates = tuning::listCandidates(
-        graph, ranges, request->wanted, request->pins, readSources(entry));
-    TUNE_TRY(candidates);
-    for (auto [layer, open] : llvm::zip(graph.layers, *candidates))
-      if (auto decided = decisions.find(tuning::sharedName(layer));
-          decided != decisions.end() && open.contains(decided->second))
-        open = {{decided->second}, open.floatReason};
-    Result<tuning::PrecisionChoice> choice =
-        tuning::choosePrecisions(graph, *candidates, profile);
-    TUNE_TRY(choice);
-    if (!choice->exact)
-      mlir::emitWarning(entry.getFunction()->getLoc())
+  /// The machine to time the result on, if float is a rival to it.
+  std::optional<rt::Target>
+  findRaceTarget(const EntryPoint &entry,
+                 const tuning::SearchProblem &problem) {
+    std::optional<EntryPoint::Target> target = entry.getTarget();
+    Result<rt::Isa> isa = rt::selectIsa();
+    if (!measureTime || !target || !isa || target->isa != toString(*isa) ||
+        !problem.hasChoice() || !problem.allowsFloat() || problem.hasPins())
+      return std::nullopt;
+    return rt::Target{*isa, target->threads};
+  }
+
+  Result<tuning::SearchResult> search(const EntryPoint &entry,
+                                      tuning::SearchProblem &problem,
+                                      const tuning::Budget &budget) {
+    bool searches =
+        !bisection.empty() || (!budget.empty() && problem.hasChoice());
+    bool hasSamples = !data.empty() || !validation.empty();
+    if (searches && !hasSamples)
+      return makeError("the search needs samples: give tune-select-mpq the "
+                       "data and validation that tune-set-budget had");
+    if (!bisection.empty() || budget.qerrorRatio) {
+      auto fine =
+          tuning::findFinePrecision(*tuning::parsePrecisions(*routines));
+      TUNE_TRY(fine);
+      problem.finePrecision = *fine;
+      if (llvm::none_of(problem.lead().inputs.ranges,
+                        [](auto range) { return range.has_value(); }))
+        return makeError("a qerror ratio needs ranges: give calibration data, "
+                         "or run tune-calibrate first");
+    }
+    if (!searches && !saveIntermediate.empty())
+      return makeError("there is no search whose steps could be saved: ",
+                       budget.empty() ? "there is no budget"
+                                      : "no layer has a choice of precisions");
+    if (bisection.empty())
+      return tuning::searchWithinBudget(
+          problem,
+          {budget, explore && hasSamples, findRaceTarget(entry, problem)});
+    Result<tuning::Bisection> end = tuning::parseBisection(bisection);
+    TUNE_TRY(end);
+    return tuning::bisect(
+        problem, *end, budget.qerrorRatio.value_or(tuning::defaultQerrorRatio));
+  }
+
+  Status select(EntryPoints model) {
+    const std::vector<tuning::Entry> entries = getEntries(model);
+    tuning::SearchProblem problem{.entries = entries,
+                                  .data = data,
+                                  .validation = validation,
+                                  .jobs = jobs,
+                                  .intermediates = saveIntermediate,
+                                  .modelPath = modelPath};
+    for (size_t index = 0; index < model.size(); ++index) {
+      Result<tuning::SearchEntry> facts = readFacts(model, index);
+      TUNE_TRY(facts);
+      problem.facts.push_back(std::move(*facts));
+    }
+    const tuning::Budget budget = getBudget(model.front().getFunction());
+    Result<tuning::SearchResult> result =
+        search(model.front(), problem, budget);
+    TUNE_TRY(result);
+    if (!result->exact)
+      mlir::emitWarning(model.front().getFunction()->getLoc())
           << "the graph is too wide for an exact search, so a faster mix of "
              "precisions may exist";
-
-    mlir::Builder builder(&getContext());
-    entry.remove({annotation::floatReason, annotation::qparams,
-                  annotation::wideQParams, annotation::call,
-                  annotation::verification});
-    for (auto [index, precision] : llvm::enumerate(choice->precisions)) {
-      decisions.emplace(tuning::sharedName(graph.layers[index]), precision);
-      mlir::Operation *layer = entry.getLayer(index);
-      layer->setDiscardableAttr(annotation::precision,
-                                builder.getStringAttr(toString(precision)));
-      const tuning::LayerCandidates &open = (*candidates)[index];
-      if (precision == rt::Precision::F32)
-        layer->setDiscardableAttr(
-            annotation::floatReason,
-            builder.getStringAttr(open.floatReason.empty() ? "faster in float"
-                                                           : open.floatReason));
+    if (!saveMpqConfig.empty()) {
+      auto text = tuning::formatMpqConfig(problem, result->precisions);
+      TUNE_TRY(text);
+      TUNE_TRY(writeFile(saveMpqConfig, *text));
     }
+    applySearchResult(model, problem, *result,
+                      !bisection.empty()                       ? "bisection"
+                      : budget.empty() || !problem.hasChoice() ? "time"
+                                                               : "budget");
     return {};
   }
 };

@@ -4,6 +4,7 @@
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/SearchNotes.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -51,7 +52,7 @@ private:
     for (size_t i = 0; i < model.size(); ++i)
       if (!references[i].samples.empty())
         TUNE_TRY(noteErrors(plans[i].graph, (*errors)[i], heldOut, fields[i]));
-    return {};
+    return checkBudget(model, plans.front().graph, *errors);
   }
 
   Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,

@@ -37,6 +37,20 @@ tune_add_library(TuneTuning
     SampleLabels.cpp
     SampleRunner.cpp
     SampleSet.cpp
+    Search/Bisection.cpp
+    Search/Budget.cpp
+    Search/BudgetSearch.cpp
+    Search/Curve.cpp
+    Search/Fastest.cpp
+    Search/HeldOut.cpp
+    Search/MpqWriter.cpp
+    Search/Pieces.cpp
+    Search/Pinning.cpp
+    Search/Probes.cpp
+    Search/Race.cpp
+    Search/Sensitivity.cpp
+    Search/TradeOff.cpp
+    Search/Trials.cpp
     Selection.cpp
     Sharing.cpp
     Signature.cpp
@@ -48,6 +62,7 @@ tune_add_library(TuneTuning
 # These run once for each layer, and optimising the JSON library is slow.
 set_source_files_properties(Json.cpp MpqConfig.cpp Recipe.cpp RecipeFile.cpp
   Ranges/GivenRanges.cpp Ranges/RangesFile.cpp Ranges/Recording.cpp
+  Search/MpqWriter.cpp
   PROPERTIES COMPILE_OPTIONS -O0)
 
 # Cached timings hold only for the runtime that they were measured on.

@@ -141,30 +141,45 @@ private:
          std::span(floats.layers).subspan(first, count))
       if (floats.tensors[layer.outputs[0]].type != rt::ElementType::F32)
         return {};
+    // A layer that is pinned to a variant runs alone.
+    for (const LayerCandidates &layer :
+         std::span(candidates).subspan(first, count))
+      if (count > 1 && !layer.variant.empty())
+        return {};
+    const std::string &variant = candidates[first].variant;
     rt::Graph piece = extractPiece(versions.at(precision).graph, first, count);
     if (!isStatic(precision))
-      return time(piece, timings);
+      return time(piece, timings, variant);
 
     rt::TensorId result = floats.layers[first + count - 1].outputs[0];
     rt::ElementType own = rt::activationType(precision);
     Timings writingOwn;
     if (storage[result].writesOwn.contains(own))
-      TUNE_TRY(time(piece, writingOwn));
+      TUNE_TRY(time(piece, writingOwn, variant));
     timings.insert(timings.end(), writingOwn.begin(), writingOwn.end());
     if (!storage[result].writesFloat.contains(own))
       return {};
     piece.tensors[piece.outputs[0].tensor] = floats.tensors[result];
-    return time(piece, timings, /*writesFloat=*/true, writingOwn);
+    return time(piece, timings, variant, /*writesFloat=*/true, writingOwn);
   }
 
   /// Appends the best routines for all of `piece` to `timings`. If any routines
   /// of `shortlist` apply, no others are tried.
   Status time(const rt::Graph &piece, Timings &timings,
-              bool writesFloat = false, const Timings &shortlist = {}) {
+              const std::string &variant = "", bool writesFloat = false,
+              const Timings &shortlist = {}) {
     TUNE_TRY(rt::verify(piece));
     auto count = static_cast<uint32_t>(piece.layers.size());
     std::vector<rt::Routine> routines =
         rt::listRoutines(piece, 0, count, target);
+    if (!variant.empty()) {
+      std::erase_if(routines, [&](const rt::Routine &routine) {
+        return routine.name != variant;
+      });
+      // The reference routine is seldom listed.
+      if (routines.empty())
+        routines = {{variant, {}}};
+    }
     auto isListed = [&](const rt::Routine &routine) {
       return std::ranges::any_of(shortlist, [&](const Timing &timing) {
         return timing.call.routine == routine;

@@ -77,10 +77,10 @@ Status readMethods(const Json &json, const std::string &what,
 }
 
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(
-      checkObject(json, what,
-                  {"name", "structure", "isa", "threads", "method",
-                   "chosen_method", "tensor_methods", "per_tensor", "calls"}));
+  TUNE_TRY(checkObject(json, what,
+                       {"name", "structure", "isa", "threads", "method",
+                        "chosen_method", "tensor_methods", "per_tensor",
+                        "set_aside", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -99,6 +99,12 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     auto names = readStrings(member(json, "per_tensor"), what + ".per_tensor");
     TUNE_TRY(names);
     entry.perTensor = std::move(*names);
+  }
+
+  if (const Json &setAside = member(json, "set_aside"); !setAside.is_null()) {
+    auto count = readInteger(setAside, what + ".set_aside", 0, maxInteger);
+    TUNE_TRY(count);
+    entry.setAside = *count;
   }
 
   const Json &calls = member(json, "calls");
@@ -133,6 +139,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["tensor_methods"] = entry.tensorMethods;
     if (!entry.perTensor.empty())
       fields["per_tensor"] = entry.perTensor;
+    if (entry.setAside != 0)
+      fields["set_aside"] = entry.setAside;
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <random>
 
 namespace tune::tuning {
 namespace {
@@ -52,6 +53,31 @@ void copyIntoCorner(std::span<const std::byte> from,
                    to.subspan(i * toStep, toStep), toShape.subspan(1));
 }
 
+/// The numbers below `count` in an order that depends on nothing else. Taking
+/// every other sample would split data whose classes take turns.
+std::vector<int64_t> shuffle(int64_t count) {
+  std::vector<int64_t> order(count);
+  std::mt19937_64 random;
+  for (int64_t i = 0; i < count; ++i) {
+    order[i] = i;
+    std::swap(order[i], order[random() % (i + 1)]);
+  }
+  return order;
+}
+
+/// At most `most` of `samples` that are not in `leftOut`, evenly spread.
+std::vector<int64_t> spread(std::vector<int64_t> samples,
+                            std::span<const int64_t> leftOut, int64_t most) {
+  std::erase_if(samples, [&](int64_t sample) {
+    return std::ranges::binary_search(leftOut, sample);
+  });
+  std::ranges::sort(samples);
+  std::vector<int64_t> chosen(std::min(most, std::ssize(samples)));
+  for (size_t i = 0; i < chosen.size(); ++i)
+    chosen[i] = samples[i * samples.size() / chosen.size()];
+  return chosen;
+}
+
 } // namespace
 
 Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
@@ -77,10 +103,32 @@ Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
 }
 
 std::vector<int64_t> SampleSet::pick(int64_t most) const {
-  std::vector<int64_t> samples(std::min(most, count()));
-  for (int64_t i = 0; i < std::ssize(samples); ++i)
-    samples[i] = i * count() / std::ssize(samples);
-  return samples;
+  std::vector<int64_t> samples = shuffle(count());
+  samples.erase(samples.begin(),
+                samples.begin() +
+                    std::min(entries.front().holdOut.setAside, count() - 1));
+  return spread(std::move(samples), entries.front().leftOut, most);
+}
+
+std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
+                                            int64_t most) const {
+  const HoldOut &holdOut = entries.front().holdOut;
+  std::vector<int64_t> samples = shuffle(count()), leftOut;
+  if (!isValidation) {
+    samples.resize(std::min(holdOut.setAside, count()));
+    leftOut = entries.front().leftOut;
+  }
+  std::vector<int64_t> chosen = samples;
+  if (holdOut.searched > 0 && holdOut.searched < std::ssize(samples)) {
+    auto split = chosen.begin() + holdOut.searched;
+    if (use == SampleUse::Search)
+      chosen.erase(split, chosen.end());
+    else
+      chosen.erase(chosen.begin(), split);
+  }
+  chosen = spread(std::move(chosen), leftOut, most);
+  // All of a few samples can have been left out.
+  return chosen.empty() ? pick(most) : chosen;
 }
 
 Status SampleSet::describeInputs() {

@@ -7,6 +7,9 @@
 #include "tune/Data/SampleSource.h"
 #include "tune/Tuning/Entry.h"
 #include "tune/Tuning/Padding.h"
+#include "tune/Tuning/Verification.h"
+
+#include <functional>
 
 namespace tune::tuning {
 
@@ -24,6 +27,10 @@ public:
   /// At most `most` of the samples that may be fitted to, evenly spread and
   /// ascending.
   std::vector<int64_t> pick(int64_t most) const;
+  /// The same of the held-out samples for a use. If the search takes them all,
+  /// the check does too.
+  std::vector<int64_t> pickHeldOut(SampleUse use, bool isValidation,
+                                   int64_t most) const;
 
   /// What messages call a sample.
   std::string describe(int64_t sample) const {
@@ -52,6 +59,16 @@ private:
   std::vector<size_t> entryOfSample;
   std::vector<size_t> attentionMasks;
 };
+
+/// Gives at most `most` samples, ascending.
+using SamplePicker =
+    std::function<std::vector<int64_t>(const SampleSet &, int64_t most)>;
+
+/// recordReferences() on the samples that `pick` gives.
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                const SamplePicker &pick,
+                                                int jobs);
 
 } // namespace tune::tuning
 

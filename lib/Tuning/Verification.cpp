@@ -135,6 +135,18 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
 Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const std::string &data,
                                                 int64_t maxSamples, int jobs) {
+  return recordReferences(
+      entries, data,
+      [&](const SampleSet &set, int64_t most) {
+        return set.pick(std::min(most, maxSamples));
+      },
+      jobs);
+}
+
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                const SamplePicker &pick,
+                                                int jobs) {
   std::vector<Entry> untuned(entries.begin(), entries.end());
   for (Entry &entry : untuned)
     entry.graph.calls.clear();
@@ -144,15 +156,11 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
   for (int64_t sample = 0; sample < set->count(); ++sample)
     largest =
         std::max(largest, countOutputValues(set->graph(set->entryOf(sample))));
-  int64_t count =
-      std::min({set->count(), maxSamples,
-                std::max<int64_t>(maxReferenceValues / largest, 1)});
 
   std::vector<Reference> references(entries.size());
-  for (int64_t i = 0; i < count; ++i) {
-    int64_t sample = i * set->count() / count;
+  for (int64_t sample :
+       pick(*set, std::max<int64_t>(maxReferenceValues / largest, 1)))
     references[set->entryOf(sample)].samples.push_back(sample);
-  }
   for (size_t entry = 0; entry < entries.size(); ++entry)
     TUNE_TRY(record(*set, entry, references[entry], jobs));
   return references;

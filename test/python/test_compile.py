@@ -132,7 +132,7 @@ def test_without_calibration_the_result_is_float():
 
 @pytest.mark.parametrize("routines", ["cpu:qint8", "cpu,cpu:qint8"])
 def test_the_summary_reports_the_real_error(routines):
-    options = ["--routines", routines, "--validation", "validation.npz"]
+    options = ["--routines", routines, "--validation", "validation.npz", "--no-budget"]
     summary = compile_model("m.tuned", *DATA, *options)
     assert summary["file_bytes"] == len(read("m.tuned"))
     assert (summary["calibration"]["method"], summary["calibration"]["samples"]) == ("auto", 70)

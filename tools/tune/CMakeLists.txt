@@ -2,6 +2,8 @@ find_package(CLI11 REQUIRED CONFIG)
 
 tune_add_tool(tune
   SOURCES
+    BudgetOptions.cpp
+    BudgetSummary.cpp
     CacheOptions.cpp
     Calibrate.cpp
     CircleOutput.cpp

@@ -1,5 +1,6 @@
 //===- Compile.cpp - tune compile -----------------------------------------===//
 
+#include "BudgetOptions.h"
 #include "CacheOptions.h"
 #include "CircleOutput.h"
 #include "ModelFile.h"
@@ -68,6 +69,7 @@ Result<Job> readJob(const Arguments &arguments) {
   options.granularity = arguments.get("--granularity");
   if (arguments.has("--granularity"))
     TUNE_TRY(tuning::parseGranularity(options.granularity));
+  TUNE_TRY(readBudgetOptions(arguments, options));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
   options.report = arguments.get("--report");
@@ -95,6 +97,10 @@ Status checkFiles(Job &job) {
   TUNE_TRY(checkOutput(options.report, inputs));
   TUNE_TRY(checkOutput(options.report,
                        {options.output, options.recipe, options.saveRecipe}));
+  TUNE_TRY(checkOutput(options.saveMpqConfig, inputs));
+  TUNE_TRY(
+      checkOutput(options.saveMpqConfig, {options.output, options.recipe,
+                                          options.saveRecipe, options.report}));
   if (!options.recipe.empty())
     TUNE_TRY(tuning::loadRecipe(options.recipe));
   if (!options.ranges.empty())
@@ -164,6 +170,7 @@ Command compileCommand() {
           joinOptions({
               options,
               methodOptions(),
+              budgetOptions(),
               shapeOptions(),
               cacheOptions(),
               dataOptions(data::DataUse::Both),

@@ -2,6 +2,7 @@
 
 #include "Summary.h"
 
+#include "BudgetSummary.h"
 #include "Figures.h"
 #include "Format.h"
 #include "RangeOptions.h"
@@ -24,6 +25,7 @@ namespace {
 struct Facts {
   explicit Facts(kernel::EntryOp entry);
 
+  Operation *op;
   std::string name;
   std::string isa;
   int64_t threads;
@@ -36,11 +38,12 @@ struct Facts {
   std::optional<double> milliseconds;
   std::vector<solver::Figures> errors;
   int64_t errorSamples = 0;
-  bool heldOut = false;
+  /// "calibration", "validation" or "set-aside".
+  std::string errorData;
 };
 
 Facts::Facts(kernel::EntryOp entry)
-    : name(entry.getSymName()), isa(entry.getTunedFor()),
+    : op(entry), name(entry.getSymName()), isa(entry.getTunedFor()),
       threads(entry.getThreadsAttr().getInt()) {
   for (rt::Precision precision : rt::allPrecisions)
     layers[precision] = 0;
@@ -58,7 +61,9 @@ Facts::Facts(kernel::EntryOp entry)
   auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::verification);
   if (!fields)
     return;
-  heldOut = fields.contains("held_out");
+  errorData = !fields.contains("held_out") ? "calibration"
+              : isCheckedOnSetAside(entry) ? "set-aside"
+                                           : "validation";
   if (auto time = fields.getAs<FloatAttr>("milliseconds"))
     milliseconds = time.getValueAsDouble();
   if (auto samples = fields.getAs<IntegerAttr>("samples"))
@@ -107,10 +112,10 @@ void printMeasurements(const Facts &facts) {
   if (facts.errors.empty())
     return;
   row("error") << "against float, on "
-               << countOf(facts.errorSamples, facts.heldOut
-                                                  ? "validation sample"
-                                                  : "calibration sample")
-               << (facts.heldOut ? "\n" : " (--validation takes others)\n");
+               << countOf(facts.errorSamples, facts.errorData + " sample")
+               << (facts.errorData == "calibration"
+                       ? " (--validation takes others)\n"
+                       : "\n");
   for (const solver::Figures &figures : facts.errors)
     for (const std::string &line : describeFigures(figures))
       row("") << line << "\n";
@@ -135,13 +140,14 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
                                     ? llvm::json::Value(nullptr)
                                     : toJson(facts.calibration));
   json.attribute("median_ms", facts.milliseconds);
+  printBudgetJson(json, facts.op);
 
   if (facts.errors.empty()) {
     json.attribute("error", nullptr);
     return;
   }
   json.attributeObject("error", [&] {
-    json.attribute("data", facts.heldOut ? "validation" : "calibration");
+    json.attribute("data", facts.errorData);
     json.attribute("samples", facts.errorSamples);
     json.attributeArray("outputs", [&] {
       for (const solver::Figures &figures : facts.errors)
@@ -177,6 +183,8 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
         printLayers(facts);
       printMeasurements(facts);
     }
+    for (const auto &[label, text] : listBudgetRows(first.op))
+      row(label) << text << "\n";
     return;
   }
   llvm::json::OStream json(llvm::outs(), 2);

@@ -45,7 +45,16 @@ struct PipelineOptions {
   std::string saveRecipe;
   /// Without it the pipeline ends in the kernel dialect and writes no model.
   std::string output;
-  std::optional<double> minSqnr;
+  /// The budget. With none of these and with calibration data there is a
+  /// default one, unless `noBudget` is set or the precisions are given.
+  std::optional<double> minSqnr, minAgreement, maxAccuracyDrop, qerrorRatio;
+  bool noBudget = false;
+  /// Each is PATTERN=ROUTINE.
+  std::vector<std::string> pins;
+  /// ONE's two patterns.
+  bool wideVariance = false, wideSubExp = false;
+  std::string bisection;
+  std::string saveMpqConfig, saveIntermediate, modelPath;
   /// 0 for the recipe's, or else 1.
   int threads = 0;
   /// 0 for one for each core.

@@ -24,6 +24,30 @@ def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
   ];
 }
 
+class Tune_LimitOption<string variable, string name, string help>
+    : Option<variable, name, "double",
+             "std::numeric_limits<double>::quiet_NaN()", help>;
+
+def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
+  let summary = "Note the accuracy budget, and set samples aside for it";
+  let options = [
+    Option<"data", "data", "std::string", "", "Calibration samples">,
+    Option<"validation", "validation", "std::string", "", "Validation samples">,
+    Tune_LimitOption<"minSqnr", "min-sqnr", "Least SQNR, in dB">,
+    Tune_LimitOption<"minAgreement", "min-agreement",
+                     "Least top-1 agreement, in percent">,
+    Tune_LimitOption<"maxAccuracyDrop", "max-accuracy-drop",
+                     "Most accuracy to lose, in points">,
+    Tune_LimitOption<"qerrorRatio", "qerror-ratio",
+                     "Most error, from 0 (16 bits) to 1 (8 bits)">,
+    Option<"useDefault", "default", "bool", "true",
+           "Take the default budget if no limit is given">,
+    Option<"searches", "search", "bool", "true",
+           "Keep some held-out samples to steer tune-select-mpq">,
+    Tune_RecipeOption,
+  ];
+}
+
 def CalibratePass : Tune_Pass<"tune-calibrate"> {
   let summary = "Run samples through the float model and attach ranges";
   let options = [
@@ -40,6 +64,17 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
   ];
 }
 
+def PinPass : Tune_Pass<"tune-pin"> {
+  let summary = "Hold layers to a precision or routine";
+  let options = [
+    ListOption<"pins", "pins", "std::string", "Each is PATTERN=ROUTINE">,
+    Option<"wideVariance", "u8-layernorm-with-s16-variance", "bool", "false",
+           "Keep the variance of a spelled-out layer norm in 16 bits">,
+    Option<"wideSubExp", "u8-softmax-with-s16-sub-exp", "bool", "false",
+           "Keep the start of a spelled-out softmax in 16 bits">,
+  ];
+}
+
 def ProfilePass : Tune_Pass<"tune-profile"> {
   let summary = "Time candidate routines and conversions on this CPU";
   let options = [
@@ -53,17 +88,28 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
   let summary = "Choose a precision for each layer";
   let options = [
     Tune_RoutinesOption,
-    ListOption<"floatLayers", "float-layers", "std::string",
-               "Layers that must run in f32">,
-    ListOption<"int8Layers", "int8-layers", "std::string",
-               "Layers that must run in int8">,
-    ListOption<"dynamicLayers", "int8dyn-layers", "std::string",
-               "Layers that must run in dynamic int8">,
     Option<"mpqConfig", "mpq-config", "std::string", "",
            "A .mpq.json file that gives every precision">,
     Option<"allowUncalibrated", "allow-uncalibrated", "bool", "false",
            "Leave a model without ranges float, whatever the routines">,
     Tune_RecipeOption,
+    Option<"data", "data", "std::string", "", "Calibration samples">,
+    Option<"validation", "validation", "std::string", "", "Validation samples">,
+    Option<"bisection", "bisection", "std::string", "",
+           "Use ONE's solver: auto, front or back">,
+    Option<"correctBias", "correct-bias", "std::string", "\"off\"",
+           "The mode that tune-correct-bias will have, so that trials match it">,
+    Option<"explore", "explore", "bool", "false",
+           "Measure sensitivities and the whole trade-off in any case">,
+    Option<"measureTime", "time", "bool", "false",
+           "Time the result whole, and take the float plan if that is faster">,
+    Option<"saveMpqConfig", "save-mpq-config", "std::string", "",
+           "File to write the precisions to">,
+    Option<"saveIntermediate", "save-intermediate", "std::string", "",
+           "Folder to write each step of the search to">,
+    Option<"modelPath", "model-path", "std::string", "",
+           "The source model, as those files are to name it">,
+    Tune_JobsOption,
   ];
 }
 

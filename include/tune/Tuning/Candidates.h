@@ -18,6 +18,8 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
 struct LayerCandidates : PrecisionSet {
   /// Why f32 is the only one, if it is.
   std::string floatReason;
+  /// If not empty, the one PRECISION/VARIANT that it may run on.
+  std::string variant;
 };
 
 /// One entry for each layer; each holds at least one precision.

@@ -31,6 +31,8 @@ struct RecipeEntry {
   std::vector<std::string> perTensor;
   /// The steps of accuracy recovery that were kept, such as "equalize".
   std::vector<std::string> recovery;
+  /// How many calibration samples nothing was fitted to.
+  int64_t setAside = 0;
   /// The ports whose type was asked for, by name.
   std::map<std::string, rt::ElementType> inputTypes;
   std::map<std::string, rt::ElementType> outputTypes;

@@ -1,0 +1,81 @@
+//===- Budget.h - How much accuracy a plan may lose -------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_BUDGET_H
+#define TUNE_TUNING_BUDGET_H
+
+#include "tune/Runtime/Graph.h"
+#include "tune/Solver/OutputError.h"
+
+namespace tune::tuning {
+
+/// In dB. docs/mixed-precision.md has the evidence.
+constexpr double defaultMinSqnr = 30;
+constexpr double defaultQerrorRatio = 0.5;
+
+/// All that is given must hold.
+struct Budget {
+  /// In dB, for each output and each part of one.
+  std::optional<double> minSqnr;
+  /// In percent, for each output that holds classes.
+  std::optional<double> minAgreement;
+  /// In percentage points.
+  std::optional<double> maxAccuracyDrop;
+  /// Where the mean absolute error may lie, from 0 at that of 16 bits
+  /// throughout to 1 at that of 8 bits.
+  std::optional<double> qerrorRatio;
+  /// Whether nobody asked for it.
+  bool byDefault = false;
+
+  /// Whether it counts answers, which takes more samples than SQNR does.
+  bool countsAnswers() const { return minAgreement || maxAccuracyDrop; }
+  bool empty() const { return !minSqnr && !countsAnswers() && !qerrorRatio; }
+};
+
+/// Fails on a limit that is out of range.
+Status checkLimits(const Budget &budget);
+
+/// "SQNR at least 30 dB, top-1 agreement at least 99%".
+std::string describe(const Budget &budget);
+
+/// One limit of a budget, and what a plan reached.
+struct Figure {
+  enum Kind : uint8_t { Sqnr, Agreement, AccuracyDrop, Qerror };
+
+  Kind kind = Sqnr;
+  size_t output = 0;
+  /// Empty for the whole output.
+  std::string part;
+  /// Such as "output 'y'".
+  std::string subject;
+  /// In the units of the budget.
+  solver::Estimate reached;
+  double limit = 0;
+  /// By how much it has to clear the limit to hold on other samples too.
+  double margin = 0;
+
+  /// How far `value` is on the wrong side of the limit.
+  double missOf(double value) const;
+  bool holds() const { return missOf(reached.value) <= 0; }
+  /// Whether the whole interval misses the limit.
+  bool isRefuted() const;
+  /// Whether there were enough samples to tell it from a clear miss.
+  bool isResolved() const;
+  /// The factor by which the noise power would have to fall; above 1 exactly if
+  /// the limit is missed. It is a guess, except for SQNR.
+  double excess(bool withMargin) const;
+  /// "output 'y' reaches an SQNR of 27.10 dB, below the minimum of 30.00 dB".
+  std::string describeMiss() const;
+};
+
+/// The figures for each limit but `qerrorRatio`, given each output's error.
+/// Fails if the model or the samples cannot give one that is asked for.
+Result<std::vector<Figure>>
+listFigures(const Budget &budget, const rt::Graph &graph,
+            std::span<const solver::OutputError> errors);
+
+/// The mean over outputs of the mean absolute error.
+double measureQerror(std::span<const solver::OutputError> errors);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_BUDGET_H

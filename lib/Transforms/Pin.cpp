@@ -1,0 +1,65 @@
+//===- Pin.cpp - tune-pin -------------------------------------------------===//
+
+#include "mlir/IR/Builders.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/Pinning.h"
+
+namespace tune {
+#define GEN_PASS_DEF_PINPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+class PinPass : public impl::PinPassBase<PinPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(
+            forEachFloatModel(getOperation(), getArgument(),
+                              [&](EntryPoints model) { return run(model); })))
+      signalPassFailure();
+  }
+
+private:
+  Status run(EntryPoints model) {
+    std::vector<tuning::PinRule> rules;
+    for (const std::string &text : pins) {
+      Result<tuning::PinRule> rule = tuning::parsePinRule(text);
+      TUNE_TRY(rule);
+      rules.push_back(std::move(*rule));
+    }
+    Result<rt::Isa> isa = rt::selectIsa();
+    TUNE_TRY(isa);
+
+    std::vector<tuning::PinTarget> targets;
+    for (const EntryPoint &entry : model) {
+      targets.push_back({entry.getGraph(), entry.getPlanInputs(),
+                         entry.getLayerNames(), getRoutinePins(entry)});
+      if (wideVariance)
+        applyPinPattern(tuning::PinPattern::Variance, targets.back());
+      if (wideSubExp)
+        applyPinPattern(tuning::PinPattern::SubExp, targets.back());
+    }
+    TUNE_TRY(tuning::applyPinRules(rules, targets, {*isa, 1}));
+
+    mlir::Builder builder(&getContext());
+    for (auto [entry, target] : llvm::zip(model, targets)) {
+      for (auto [index, pin] : llvm::enumerate(target.pins)) {
+        if (pin.empty())
+          continue;
+        mlir::Operation *layer = entry.getLayer(index);
+        layer->setDiscardableAttr(annotation::pin, builder.getStringAttr(pin));
+        // So tune-profile times this precision and no other.
+        layer->setDiscardableAttr(
+            annotation::precision,
+            builder.getStringAttr(toString(*rt::precisionOfRoutine(pin))));
+      }
+    }
+    return {};
+  }
+};
+
+} // namespace
+} // namespace tune

@@ -1,0 +1,109 @@
+//===- SearchNotes.cpp - Budgets, pins and searches in the IR -------------===//
+
+#include "tune/Transforms/SearchNotes.h"
+
+#include "mlir/IR/Builders.h"
+
+using namespace mlir;
+using namespace tune;
+
+static constexpr std::pair<llvm::StringLiteral,
+                           std::optional<double> tuning::Budget::*>
+    limits[] = {{"min_sqnr", &tuning::Budget::minSqnr},
+                {"min_agreement", &tuning::Budget::minAgreement},
+                {"max_accuracy_drop", &tuning::Budget::maxAccuracyDrop},
+                {"qerror_ratio", &tuning::Budget::qerrorRatio}};
+
+tuning::Budget tune::getBudget(Operation *entry) {
+  tuning::Budget budget;
+  auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::budget);
+  if (!fields)
+    return budget;
+  for (auto [name, limit] : limits)
+    if (auto value = fields.getAs<FloatAttr>(name))
+      budget.*limit = value.getValueAsDouble();
+  budget.byDefault = fields.contains("by_default");
+  return budget;
+}
+
+void tune::setBudget(Operation *entry, const tuning::Budget &budget) {
+  entry->removeDiscardableAttr(annotation::budget);
+  if (budget.empty())
+    return;
+  Builder builder(entry->getContext());
+  NamedAttrList fields;
+  for (auto [name, limit] : limits)
+    if (budget.*limit)
+      fields.set(name, builder.getF64FloatAttr(*(budget.*limit)));
+  if (budget.byDefault)
+    fields.set("by_default", builder.getUnitAttr());
+  entry->setAttr(annotation::budget, builder.getDictionaryAttr(fields));
+}
+
+static void noteVerdict(EntryPoints model, StringRef verdict) {
+  for (const EntryPoint &entry : model) {
+    Operation *function = entry.getFunction();
+    NamedAttrList fields(
+        function->getAttrOfType<DictionaryAttr>(annotation::budget));
+    fields.set("verdict", StringAttr::get(function->getContext(), verdict));
+    function->setAttr(annotation::budget,
+                      fields.getDictionary(function->getContext()));
+  }
+}
+
+Status
+tune::checkBudget(EntryPoints model, const rt::Graph &plan,
+                  std::span<const std::vector<solver::OutputError>> errors) {
+  Operation *function = model.front().getFunction();
+  const tuning::Budget budget = getBudget(function);
+  if (budget.empty())
+    return {};
+  std::vector<solver::OutputError> pooled = solver::poolEntries(errors);
+  auto figures = tuning::listFigures(budget, plan, pooled);
+  TUNE_TRY(figures);
+
+  // A search has seen the budget hold. If a later pass has moved a figure by
+  // less than these samples can tell, the plan is as good as it was.
+  auto search = function->getAttrOfType<DictionaryAttr>(annotation::search);
+  bool searched = search && search.getAs<StringAttr>("method") == "budget";
+  const tuning::Figure *missed = nullptr;
+  for (const tuning::Figure &figure : *figures) {
+    if (figure.holds())
+      continue;
+    if (!budget.byDefault && (!searched || figure.isRefuted()))
+      return makeError("the budget is not met: ", figure.describeMiss());
+    missed = &figure;
+  }
+  if (missed) {
+    emitWarning(function->getLoc())
+        << "the final plan misses the " << (budget.byDefault ? "default " : "")
+        << "budget: " << missed->describeMiss();
+    noteVerdict(model, "missed");
+    return {};
+  }
+
+  // Samples that chose the plan flatter it, whatever the interval says.
+  auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut);
+  bool isFitted = held && held.getAs<IntegerAttr>("checked").getInt() == 0;
+  bool isFloat = llvm::none_of(model, std::mem_fn(&EntryPoint::isQuantized));
+  bool isResolved =
+      isFloat ||
+      (!isFitted &&
+       llvm::all_of(*figures, std::mem_fn(&tuning::Figure::isResolved)));
+  if (int64_t count = pooled.front().samples(); !isResolved)
+    emitWarning(function->getLoc())
+        << count << (count == 1 ? " sample is" : " samples are")
+        << " too few to be sure that the budget (" << describe(budget)
+        << ") holds on others; give more with --validation";
+  noteVerdict(model, isResolved ? "met" : "unresolved");
+  return {};
+}
+
+std::vector<std::string> tune::getRoutinePins(const EntryPoint &entry) {
+  std::vector<std::string> pins(entry.getGraph().layers.size());
+  for (auto [index, pin] : llvm::enumerate(pins))
+    if (auto name =
+            entry.getLayer(index)->getAttrOfType<StringAttr>(annotation::pin))
+      pin = name.str();
+  return pins;
+}

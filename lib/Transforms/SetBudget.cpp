@@ -1,0 +1,113 @@
+//===- SetBudget.cpp - tune-set-budget ------------------------------------===//
+
+#include "mlir/IR/Builders.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Recipe.h"
+
+#include <cmath>
+
+namespace tune {
+#define GEN_PASS_DEF_SETBUDGETPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+std::optional<double> ifGiven(double value) {
+  return std::isnan(value) ? std::nullopt : std::optional(value);
+}
+
+class SetBudgetPass : public impl::SetBudgetPassBase<SetBudgetPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(forEachModel(getOperation(),
+                            [&](EntryPoints model) { return run(model); })))
+      signalPassFailure();
+  }
+
+private:
+  Result<tuning::Budget> readBudget(const EntryPoint &entry) {
+    tuning::Budget budget{ifGiven(minSqnr), ifGiven(minAgreement),
+                          ifGiven(maxAccuracyDrop), ifGiven(qerrorRatio)};
+    TUNE_TRY(tuning::checkLimits(budget));
+    if (budget.empty() && useDefault && !data.empty() &&
+        !tuning::isQuantizedSource(entry.getPlanInputs().sources))
+      budget = {.minSqnr = tuning::defaultMinSqnr, .byDefault = true};
+    if (!budget.empty() && data.empty() && validation.empty())
+      return makeError("a budget needs samples: give tune-set-budget "
+                       "data=FILE or validation=FILE");
+    return budget;
+  }
+
+  Result<int64_t> readSetAside(const EntryPoint &entry) {
+    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+    TUNE_TRY(loaded);
+    auto found = tuning::findRecipeEntry(*loaded, entry.getGraph());
+    if (!found)
+      return makeError(recipe, ": ", found.error().message);
+    return found->setAside;
+  }
+
+  Status run(EntryPoints model) {
+    // Its samples were divided when it was calibrated.
+    if (llvm::any_of(model, std::mem_fn(&EntryPoint::isQuantized)))
+      return setOnQuantized(model);
+    Result<tuning::Budget> budget = readBudget(model.front());
+    TUNE_TRY(budget);
+    Result<int64_t> recorded =
+        recipe.empty() ? int64_t{0} : readSetAside(model.front());
+    TUNE_TRY(recorded);
+    for (EntryPoint &entry : model) {
+      setBudget(entry.getFunction(), *budget);
+      entry.remove({annotation::holdOut});
+    }
+    if (budget->empty() && (*recorded == 0 || data.empty()))
+      return {};
+
+    auto counts = tuning::countSamples(getEntries(model), data, validation,
+                                       budget->maxAccuracyDrop.has_value());
+    TUNE_TRY(counts);
+    tuning::HoldOut holdOut =
+        recipe.empty() ? tuning::planHoldOut(*budget, *counts, searches)
+                       : tuning::replayHoldOut(*recorded, *counts);
+    if (holdOut.setAside > 0 && !model.front().getCalibrationMethod().empty() &&
+        model.front().getReference())
+      return makeError("'", model.front().getGraph().name,
+                       "' is calibrated already, so no samples can be set "
+                       "aside; run tune-set-budget before tune-calibrate, or "
+                       "give it validation samples");
+    note(model, holdOut,
+         (validation.empty() ? holdOut.setAside : counts->validation) -
+             holdOut.searched);
+    return {};
+  }
+
+  Status setOnQuantized(EntryPoints model) {
+    Result<tuning::Budget> budget = readBudget(model.front());
+    TUNE_TRY(budget);
+    if (!budget->empty() && !budget->byDefault)
+      for (EntryPoint &entry : model)
+        setBudget(entry.getFunction(), *budget);
+    return {};
+  }
+
+  void note(EntryPoints model, const tuning::HoldOut &holdOut,
+            int64_t checked) {
+    mlir::Builder builder(&getContext());
+    mlir::NamedAttrList fields;
+    fields.set("set_aside", builder.getI64IntegerAttr(holdOut.setAside));
+    fields.set("searched", builder.getI64IntegerAttr(holdOut.searched));
+    fields.set("checked", builder.getI64IntegerAttr(checked));
+    if (!validation.empty())
+      fields.set("validation", builder.getUnitAttr());
+    for (EntryPoint &entry : model)
+      entry.getFunction()->setAttr(annotation::holdOut,
+                                   builder.getDictionaryAttr(fields));
+  }
+};
+
+} // namespace
+} // namespace tune

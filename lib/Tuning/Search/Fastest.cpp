@@ -1,0 +1,52 @@
+//===- Fastest.cpp - One choice by time for all entry points --------------===//
+
+#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Selection.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+
+bool SearchProblem::hasChoice() const {
+  return std::ranges::any_of(lead().candidates, [](const PrecisionSet &open) {
+    return open.members().size() > 1;
+  });
+}
+
+bool SearchProblem::hasPins() const {
+  return std::ranges::any_of(lead().pins,
+                             [](auto pin) { return pin.has_value(); });
+}
+
+bool SearchProblem::allowsFloat() const {
+  return std::ranges::all_of(facts, [](const SearchEntry &entry) {
+    return std::ranges::all_of(entry.candidates, [](const PrecisionSet &open) {
+      return open.contains(rt::Precision::F32);
+    });
+  });
+}
+
+Result<SearchResult> chooseFastest(const SearchProblem &problem) {
+  SearchResult result{ModelPrecisions(problem.entries.size())};
+  // The last entry point that has a layer decides its precision for all.
+  std::map<std::string, rt::Precision> decided;
+  for (size_t entry = problem.entries.size(); entry-- > 0;) {
+    const rt::Graph &graph = problem.entries[entry].graph;
+    Candidates candidates = problem.facts[entry].candidates;
+    for (size_t i = 0; i < candidates.size(); ++i)
+      if (auto found = decided.find(sharedName(graph.layers[i]));
+          found != decided.end() && candidates[i].contains(found->second))
+        candidates[i] = {{found->second}, ""};
+    Result<PrecisionChoice> choice =
+        choosePrecisions(graph, candidates, problem.facts[entry].profile);
+    TUNE_TRY(choice);
+    for (size_t i = 0; i < candidates.size(); ++i)
+      decided.emplace(sharedName(graph.layers[i]), choice->precisions[i]);
+    result.precisions[entry] = std::move(choice->precisions);
+    result.exact = result.exact && choice->exact;
+  }
+  result.unconstrained = result.precisions;
+  return result;
+}
+
+} // namespace tune::tuning

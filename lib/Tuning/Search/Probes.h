@@ -1,0 +1,50 @@
+//===- Probes.h - Changing one tensor of a float run ------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TUNING_SEARCH_PROBES_H
+#define TUNE_LIB_TUNING_SEARCH_PROBES_H
+
+#include "../SampleSet.h"
+#include "Pieces.h"
+#include "tune/Tuning/Candidates.h"
+#include "tune/Tuning/OutputComparer.h"
+
+namespace tune::tuning {
+
+/// One way to compute a layer's result with less precision.
+struct Probe {
+  /// None for the float result, rounded to u8.
+  std::optional<rt::Precision> precision;
+  Piece piece;
+  /// At the layer's result, summed over the samples.
+  double signal = 0;
+  double noise = 0;
+  /// Another probe of the layer, whose error is so alike or so much larger that
+  /// this one's effect is scaled from it, and not run.
+  std::optional<size_t> standIn;
+  /// For each output; empty if there is a stand-in.
+  std::vector<solver::OutputError> errors;
+};
+
+/// For each layer.
+using Probes = std::vector<std::vector<Probe>>;
+
+/// Whether the layer only picks values, so that rounding before it is the same
+/// as rounding after it.
+bool onlyMovesData(const rt::Layer &layer);
+
+/// The probes that a noise model for these candidates needs, without pieces.
+Probes listProbes(const rt::Graph &graph, const Candidates &candidates);
+
+/// About the multiply-accumulates that runProbes() takes for a sample.
+double estimateWork(const rt::Graph &graph, const Probes &probes);
+
+/// Runs all probes on samples of one entry point, a sample at a time. Without a
+/// comparer, nothing runs past a probe's own layer. The result does not depend
+/// on `jobs`.
+Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
+                 const PlanInputs &inputs, const OutputComparer *comparer,
+                 int jobs, Probes &probes);
+
+} // namespace tune::tuning
+
+#endif // TUNE_LIB_TUNING_SEARCH_PROBES_H

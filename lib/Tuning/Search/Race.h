@@ -1,0 +1,21 @@
+//===- Race.h - A plan timed whole against the float plan -------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TUNING_SEARCH_RACE_H
+#define TUNE_LIB_TUNING_SEARCH_RACE_H
+
+#include "tune/Tuning/Search.h"
+
+namespace tune::tuning {
+
+/// f32 for every layer.
+ModelPrecisions makeAllFloat(Entries entries);
+
+/// Whether the float plan is faster, each on its best routines and summed over
+/// the entry points. False if the model fails on made-up inputs.
+Result<bool> isFloatFaster(const SearchProblem &problem,
+                           const ModelPrecisions &precisions,
+                           const rt::Target &target);
+
+} // namespace tune::tuning
+
+#endif // TUNE_LIB_TUNING_SEARCH_RACE_H

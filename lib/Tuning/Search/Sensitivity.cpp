@@ -1,0 +1,193 @@
+//===- Sensitivity.cpp - What each layer adds to the error ----------------===//
+
+#include "Sensitivity.h"
+
+#include "Probes.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::tuning {
+namespace {
+
+constexpr int64_t mostSamples = 32;
+constexpr int64_t fewestSamples = 2;
+constexpr int64_t localSamples = 8;
+/// In multiply-accumulates: about half a minute of one core.
+constexpr double affordableWork = 1e12;
+/// Stands for an infinite error, and keeps sums finite.
+constexpr double mostNoise = 1e6;
+
+double relativeNoise(const solver::OutputError &error) {
+  return std::min(std::pow(10, -error.sqnr() / 10), mostNoise);
+}
+
+/// Averages what the entry points measured, by the names of their layers.
+class Collector {
+public:
+  explicit Collector(const rt::Graph &lead)
+      : lead(lead), samples(lead.layers.size()), result{{}, NoiseModel(lead)} {
+    for (size_t i = 0; i < lead.layers.size(); ++i)
+      byName[sharedName(lead.layers[i])] = i;
+    for (size_t i = 0; i < lead.outputs.size(); ++i)
+      result.quantities.try_emplace({i, ""}, lead);
+  }
+
+  void add(const rt::Graph &graph, const Probes &probes, size_t count) {
+    for (size_t i = 0; i < probes.size(); ++i) {
+      auto found = byName.find(sharedName(graph.layers[i]));
+      if (found == byName.end())
+        continue;
+      size_t layer = found->second;
+      samples[layer] += count;
+      double weight = static_cast<double>(count) / samples[layer];
+      for (const Probe &probe : probes[i])
+        add(layer, probe, probes[i], weight);
+    }
+  }
+
+  /// A layer that no sample ran, or that changed nothing that could be seen,
+  /// still has to rank somewhere: it gets a small share by its own error.
+  Sensitivity finish(const Candidates &candidates) {
+    for (size_t i = 0; i < samples.size(); ++i)
+      for (rt::Precision precision : candidates[i].members())
+        if (samples[i] == 0 && precision != rt::Precision::F32)
+          result.local.layers[i][precision] = 1;
+    double local = total(result.local);
+    for (auto &[quantity, model] : result.quantities)
+      if (double measured = total(model); local > 0)
+        model.add(result.local,
+                  (measured > 0 ? 1e-4 * std::min(measured, 1e-2) : 1e-12) /
+                      local);
+    return std::move(result);
+  }
+
+private:
+  static double total(const NoiseModel &model) {
+    double sum = 0;
+    for (const auto &layer : model.layers)
+      for (auto [precision, share] : layer)
+        sum += share;
+    return sum;
+  }
+
+  void add(size_t layer, const Probe &probe, std::span<const Probe> all,
+           double weight) {
+    auto note = [&](NoiseModel &model, double noise) {
+      double &mean = probe.precision && !onlyMovesData(lead.layers[layer])
+                         ? model.layers[layer][*probe.precision]
+                         : model.widenings[lead.layers[layer].outputs[0]];
+      mean += weight * (noise - mean);
+    };
+    note(result.local,
+         probe.noise > 0 ? std::min(probe.noise / probe.signal, 1.0) : 0);
+    const Probe &run = probe.standIn ? all[*probe.standIn] : probe;
+    double scale = probe.standIn ? probe.noise / run.noise : 1;
+    for (size_t output = 0; output < run.errors.size(); ++output) {
+      auto noteAt = [&](const std::string &part,
+                        const solver::OutputError &error) {
+        note(result.quantities.try_emplace({output, part}, lead).first->second,
+             scale * relativeNoise(error));
+      };
+      noteAt("", run.errors[output]);
+      for (const auto &[name, error] : run.errors[output].parts())
+        noteAt(name, error);
+    }
+  }
+
+  const rt::Graph &lead;
+  std::map<std::string, size_t> byName;
+  /// For each layer, how many have run it.
+  std::vector<double> samples;
+  Sensitivity result;
+};
+
+/// With no references, it measures local errors alone.
+Result<Sensitivity> measure(const SearchProblem &problem,
+                            std::span<const Reference> references) {
+  bool hasData = !problem.data.empty();
+  auto set = SampleSet::open(problem.entries,
+                             hasData ? problem.data : problem.validation);
+  TUNE_TRY(set);
+  std::vector<Probes> probes;
+  for (size_t i = 0; i < problem.entries.size(); ++i)
+    probes.push_back(
+        listProbes(problem.entries[i].graph, problem.facts[i].candidates));
+  auto pick = [&](int64_t most) {
+    return hasData ? set->pick(most)
+                   : set->pickHeldOut(SampleUse::Search, true, most);
+  };
+  double work = 0;
+  std::vector<int64_t> picked = pick(mostSamples);
+  for (int64_t sample : picked)
+    work += estimateWork(set->graph(set->entryOf(sample)),
+                         probes[set->entryOf(sample)]);
+  if (references.empty())
+    picked = pick(localSamples);
+  else if (work > affordableWork)
+    picked =
+        pick(std::max<int64_t>(std::llround(static_cast<double>(picked.size()) *
+                                            affordableWork / work),
+                               fewestSamples));
+
+  Collector collector(problem.leadGraph());
+  for (size_t i = 0; i < problem.entries.size(); ++i) {
+    std::vector<int64_t> samples = picked;
+    std::erase_if(samples,
+                  [&](int64_t sample) { return set->entryOf(sample) != i; });
+    if (samples.empty())
+      continue;
+    const rt::Graph &graph = problem.entries[i].graph;
+    std::optional<OutputComparer> comparer;
+    if (!references.empty())
+      comparer.emplace(graph, references[i].outputs);
+    // Each entry point's packed weights go before the next one's come.
+    Probes own = std::move(probes[i]);
+    TUNE_TRY(runProbes(*set, samples, problem.facts[i].inputs,
+                       comparer ? &*comparer : nullptr, problem.jobs, own));
+    collector.add(graph, own, samples.size());
+  }
+  return collector.finish(problem.lead().candidates);
+}
+
+} // namespace
+
+const NoiseModel &Sensitivity::of(const Quantity &quantity) const {
+  auto found = quantities.find(quantity);
+  return found != quantities.end() ? found->second
+                                   : quantities.at({quantity.first, ""});
+}
+
+std::map<std::string, std::map<rt::Precision, double>>
+Sensitivity::listDecibels(const rt::Graph &graph) const {
+  std::map<std::string, std::map<rt::Precision, double>> all;
+  for (const auto &[quantity, model] : quantities) {
+    for (size_t i = 0; i < graph.layers.size(); ++i) {
+      const rt::Layer &layer = graph.layers[i];
+      std::map<rt::Precision, double> shares = model.layers[i];
+      if (double share = model.widenings[layer.outputs[0]];
+          share > 0 && onlyMovesData(layer))
+        shares[rt::Precision::QInt8] = share;
+      for (auto [precision, share] : shares) {
+        double &worst = all[sharedName(layer)]
+                            .try_emplace(precision, INFINITY)
+                            .first->second;
+        worst = std::min(worst, -10 * std::log10(share));
+      }
+    }
+  }
+  return all;
+}
+
+Result<Sensitivity> measureSensitivity(const SearchProblem &problem,
+                                       std::span<const Reference> references) {
+  return measure(problem, references);
+}
+
+Result<NoiseModel> measureLocalNoise(const SearchProblem &problem) {
+  Result<Sensitivity> sensitivity = measure(problem, {});
+  TUNE_TRY(sensitivity);
+  return std::move(sensitivity->local);
+}
+
+} // namespace tune::tuning

@@ -1,0 +1,215 @@
+//===- Trials.cpp - Plans measured on the real kernels --------------------===//
+
+#include "Trials.h"
+
+#include "tune/Runtime/ModelFile.h"
+#include "tune/Support/File.h"
+#include "tune/Tuning/HeldOut.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+namespace tune::tuning {
+namespace {
+
+/// How many calibration samples stand in where none are held out.
+constexpr int64_t mostReusedSamples = 32;
+
+constexpr std::string_view finalFile = "FinalConfiguration.mpq.json";
+
+std::string configFile(int step) {
+  return concat("Configuration_", step, ".mpq.json");
+}
+
+std::string modelFile(int step) {
+  return concat("quantized_", step, ".mpq.tuned");
+}
+
+/// The steps of an earlier run would pass for this one's.
+Status prepareFolder(const std::filesystem::path &folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error)
+    return makeError(folder.string(),
+                     ": cannot make the folder: ", error.message());
+  std::filesystem::remove(folder / finalFile, error);
+  for (int step = 1; std::filesystem::remove(folder / configFile(step), error);
+       ++step)
+    std::filesystem::remove(folder / modelFile(step), error);
+  return {};
+}
+
+bool hasSamples(const Reference &reference) {
+  return !reference.samples.empty();
+}
+
+} // namespace
+
+Result<ModelPrecisions> choosePlain(const SearchProblem &problem,
+                                    rt::Precision precision) {
+  ModelPrecisions all;
+  for (size_t i = 0; i < problem.entries.size(); ++i) {
+    const SearchEntry &facts = problem.facts[i];
+    Result<Candidates> candidates =
+        listCandidates(problem.entries[i].graph, facts.inputs.ranges,
+                       {precision}, facts.pins, facts.inputs.sources);
+    TUNE_TRY(candidates);
+    Precisions &precisions = all.emplace_back();
+    for (const LayerCandidates &layer : *candidates)
+      precisions.push_back(layer.members().front());
+  }
+  return all;
+}
+
+ModelPrecisions followLead(const SearchProblem &problem, const Precisions &lead,
+                           ModelPrecisions others) {
+  std::map<std::string, rt::Precision> decided;
+  for (size_t i = 0; i < lead.size(); ++i)
+    decided[sharedName(problem.leadGraph().layers[i])] = lead[i];
+  for (size_t entry = 0; entry < others.size(); ++entry)
+    for (size_t i = 0; i < others[entry].size(); ++i)
+      if (auto found =
+              decided.find(sharedName(problem.entries[entry].graph.layers[i]));
+          found != decided.end() &&
+          problem.facts[entry].candidates[i].contains(found->second))
+        others[entry][i] = found->second;
+  return others;
+}
+
+Result<Trials> Trials::start(const SearchProblem &problem) {
+  if (!problem.intermediates.empty())
+    TUNE_TRY(prepareFolder(problem.intermediates));
+  Trials trials(problem);
+  bool holdsOut = problem.entries.front().holdOut.searched > 0;
+  auto references =
+      holdsOut || !problem.validation.empty()
+          ? recordHeldOut(problem.entries, problem.data, problem.validation,
+                          SampleUse::Search, problem.jobs)
+          : recordReferences(problem.entries, problem.data, mostReusedSamples,
+                             problem.jobs);
+  TUNE_TRY(references);
+  trials.searched = std::move(*references);
+  return trials;
+}
+
+Status Trials::build(const ModelPrecisions &precisions) {
+  if (precisions == built)
+    return {};
+  built.clear();
+  plans.clear();
+  Result<std::vector<Entry>> floats =
+      problem.finish
+          ? problem.finish(precisions)
+          : std::vector(problem.entries.begin(), problem.entries.end());
+  TUNE_TRY(floats);
+  plans = std::move(*floats);
+  for (size_t i = 0; i < plans.size(); ++i) {
+    auto plan =
+        buildPlan(plans[i].graph, precisions[i], problem.facts[i].inputs);
+    TUNE_TRY(plan);
+    plans[i].graph = std::move(*plan);
+  }
+  built = precisions;
+  return {};
+}
+
+Result<Errors> Trials::run(const ModelPrecisions &precisions,
+                           std::span<const Reference> references) {
+  TUNE_TRY(build(precisions));
+  auto errors = measureErrors(
+      plans, problem.validation.empty() ? problem.data : problem.validation,
+      references, problem.jobs);
+  TUNE_TRY(errors);
+  return solver::poolEntries(*errors);
+}
+
+Result<Errors> Trials::measure(const ModelPrecisions &precisions) {
+  if (auto found = known.find(precisions); found != known.end())
+    return found->second;
+  Result<Errors> errors = run(precisions, searched);
+  TUNE_TRY(errors);
+  return known[precisions] = std::move(*errors);
+}
+
+Result<Errors> Trials::check(const ModelPrecisions &precisions) {
+  if (problem.entries.front().holdOut.searched == 0)
+    return Errors();
+  if (checked.empty()) {
+    auto references =
+        recordHeldOut(problem.entries, problem.data, problem.validation,
+                      SampleUse::Check, problem.jobs);
+    TUNE_TRY(references);
+    checked = std::move(*references);
+  }
+  if (std::ranges::none_of(checked, hasSamples) ||
+      std::ranges::equal(checked, searched, {}, &Reference::samples,
+                         &Reference::samples))
+    return Errors();
+  return run(precisions, checked);
+}
+
+Status Trials::save(const std::string &name, std::string_view content) const {
+  return writeFile(std::filesystem::path(problem.intermediates) / name,
+                   content);
+}
+
+Status Trials::logError(const std::string &label, const Errors &errors) {
+  if (problem.intermediates.empty())
+    return {};
+  char number[32];
+  std::snprintf(number, sizeof number, "%.9g", measureQerror(errors));
+  log += concat(label, " ", number, "\n");
+  return save("errors.mpq.txt", log);
+}
+
+Result<QerrorScale> Trials::measureScale() {
+  if (scale)
+    return *scale;
+  QerrorScale ends;
+  for (auto [label, precision, end] :
+       {std::tuple{"Q8", rt::Precision::QInt8, &ends.coarse},
+        {"Q16", problem.finePrecision, &ends.fine}}) {
+    Result<ModelPrecisions> plain = choosePlain(problem, precision);
+    TUNE_TRY(plain);
+    Result<Errors> errors = measure(*plain);
+    TUNE_TRY(errors);
+    TUNE_TRY(logError(label, *errors));
+    *end = measureQerror(*errors);
+  }
+  return *(scale = ends);
+}
+
+Result<Errors> Trials::step(const ModelPrecisions &precisions) {
+  if (problem.intermediates.empty())
+    return measure(precisions);
+  TUNE_TRY(measureScale());
+  Result<Errors> errors = measure(precisions);
+  TUNE_TRY(errors);
+  Result<std::string> config = formatMpqConfig(problem, precisions);
+  TUNE_TRY(config);
+  TUNE_TRY(save(configFile(++steps), *config));
+  TUNE_TRY(build(precisions));
+  rt::Model model;
+  for (const Entry &plan : plans)
+    model.entries.push_back(plan.graph);
+  Result<std::string> bytes = rt::serializeModel(model);
+  TUNE_TRY(bytes);
+  TUNE_TRY(save(modelFile(steps), *bytes));
+  TUNE_TRY(logError(concat(steps), *errors));
+  return errors;
+}
+
+Status Trials::conclude(const ModelPrecisions &precisions) {
+  if (problem.intermediates.empty())
+    return {};
+  TUNE_TRY(measureScale());
+  Result<Errors> errors = measure(precisions);
+  TUNE_TRY(errors);
+  Result<std::string> config = formatMpqConfig(problem, precisions);
+  TUNE_TRY(config);
+  TUNE_TRY(save(std::string(finalFile), *config));
+  return logError("FINAL", *errors);
+}
+
+} // namespace tune::tuning

@@ -1,0 +1,77 @@
+//===- Trials.h - Plans measured on the real kernels ------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TUNING_SEARCH_TRIALS_H
+#define TUNE_LIB_TUNING_SEARCH_TRIALS_H
+
+#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Verification.h"
+
+namespace tune::tuning {
+
+/// For each output, over all entry points.
+using Errors = std::vector<solver::OutputError>;
+
+/// `precision` wherever it can and should be had, around the pins.
+Result<ModelPrecisions> choosePlain(const SearchProblem &problem,
+                                    rt::Precision precision);
+
+/// The leading entry point's precisions in all of them. A layer that it lacks,
+/// or that cannot follow it, keeps what it has in `others`.
+ModelPrecisions followLead(const SearchProblem &problem, const Precisions &lead,
+                           ModelPrecisions others);
+
+/// The errors that a qerror ratio of 1 and of 0 stand for.
+struct QerrorScale {
+  double coarse = 0;
+  double fine = 0;
+
+  double at(double ratio) const {
+    return ratio == 1 ? coarse : fine + ratio * (coarse - fine);
+  }
+};
+
+/// Measures plans, each once, and writes ONE's intermediate files.
+class Trials {
+public:
+  /// Runs the float model. `problem` must outlive the result.
+  static Result<Trials> start(const SearchProblem &problem);
+
+  /// The float outputs on the samples that steer the search.
+  std::span<const Reference> getReferences() const { return searched; }
+
+  /// On those samples.
+  Result<Errors> measure(const ModelPrecisions &precisions);
+  /// The same, as a numbered step.
+  Result<Errors> step(const ModelPrecisions &precisions);
+  Result<QerrorScale> measureScale();
+
+  /// On the samples that are kept for the final check; empty if there are none
+  /// besides those that steer the search.
+  Result<Errors> check(const ModelPrecisions &precisions);
+
+  /// Completes the intermediate files.
+  Status conclude(const ModelPrecisions &precisions);
+
+private:
+  explicit Trials(const SearchProblem &problem) : problem(problem) {}
+
+  Status build(const ModelPrecisions &precisions);
+  Result<Errors> run(const ModelPrecisions &precisions,
+                     std::span<const Reference> references);
+  Status save(const std::string &name, std::string_view content) const;
+  Status logError(const std::string &label, const Errors &errors);
+
+  const SearchProblem &problem;
+  std::vector<Reference> searched, checked;
+  std::map<ModelPrecisions, Errors> known;
+  /// The latest that was built, since one is often wanted twice in a row.
+  ModelPrecisions built;
+  std::vector<Entry> plans;
+  std::optional<QerrorScale> scale;
+  int steps = 0;
+  std::string log;
+};
+
+} // namespace tune::tuning
+
+#endif // TUNE_LIB_TUNING_SEARCH_TRIALS_H

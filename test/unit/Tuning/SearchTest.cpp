@@ -1,0 +1,239 @@
+//===- SearchTest.cpp - The budget search against brute force -------------===//
+
+#include "tune/Tuning/Search.h"
+
+#include "../Support/TestSupport.h"
+#include "RandomGraphs.h"
+#include "tune/Data/NpzWriter.h"
+#include "tune/Support/Progress.h"
+#include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Selection.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+namespace tune::tuning {
+namespace {
+
+/// Shares that differ by orders of magnitude, as real ones do.
+NoiseModel makeNoise(const rt::Graph &graph, std::mt19937 &random) {
+  auto draw = [&](double most) {
+    return most * std::pow(10, -static_cast<double>(random() % 200) / 100);
+  };
+  NoiseModel noise(graph);
+  for (auto &layer : noise.layers)
+    layer = {{QInt8, draw(1.5)}, {QInt16x8, draw(0.3)}};
+  for (double &share : noise.widenings)
+    share = draw(0.3);
+  return noise;
+}
+
+TEST(FindFastestWithin, IsWithinOnePercentOfBruteForce) {
+  int constrained = 0;
+  for (unsigned seed = 0; seed < 150; ++seed) {
+    std::mt19937 random(seed);
+    rt::Graph graph = makeGraph(random);
+    Profile profile = makeProfile(graph, random);
+    Candidates candidates = *listCandidates(
+        graph, Ranges(graph.tensors.size(), solver::Range{-1, 1}),
+        seed % 5 != 0 ? PrecisionSet{F32, QInt8, QInt16x8}
+                      : PrecisionSet{QInt8, QInt16x8},
+        Pins(graph.layers.size()));
+    std::vector<NoiseModel> limits;
+    while (limits.size() <= seed % 3)
+      limits.push_back(makeNoise(graph, random));
+    auto fits = [&](const Precisions &plan) {
+      return std::ranges::all_of(limits, [&](const NoiseModel &limit) {
+        return limit.ofPlan(plan, planStorage(graph, plan)) <= 1;
+      });
+    };
+    constrained +=
+        !fits(choosePrecisions(graph, candidates, profile)->precisions);
+
+    std::multimap<double, Precisions> within;
+    forEachPlan(candidates, [&](const Precisions &plan) {
+      if (fits(plan))
+        within.emplace(totalCost(graph, profile, plan), plan);
+    });
+    // Excluding the best must lead to the next.
+    std::set<Precisions> excluded;
+    for (int round = 0; round < 2; ++round) {
+      auto found =
+          findFastestWithin(graph, candidates, profile, limits, 4000, excluded);
+      ASSERT_TRUE(found) << found.error().message;
+      ASSERT_EQ(found->has_value(), !within.empty()) << seed;
+      if (within.empty())
+        break;
+      const Precisions &plan = (*found)->precisions;
+      EXPECT_TRUE(fits(plan) && !excluded.contains(plan)) << seed;
+      EXPECT_LE(totalCost(graph, profile, plan), 1.01 * within.begin()->first)
+          << seed;
+      excluded.insert(within.extract(within.begin()).mapped());
+    }
+  }
+  EXPECT_GT(constrained, 50);
+}
+
+constexpr int64_t width = 24;
+constexpr int64_t sampleCount = 80;
+
+std::vector<float> drawNormal(size_t count, float deviation,
+                              std::mt19937 &random) {
+  std::vector<float> values(count);
+  for (float &value : values)
+    value = std::normal_distribution<float>(0, deviation)(random);
+  return values;
+}
+
+/// Five matmuls, some with residuals, and with ranges that are too wide by
+/// various factors, so that their sensitivities differ.
+Entry makeNetwork(std::mt19937 &random, Ranges &ranges) {
+  Entry entry{.axes = {{"", ""}}};
+  rt::Graph &graph = entry.graph;
+  graph.name = "main";
+  auto addActivation = [&](const std::string &name) {
+    rt::TensorId id = graph.addTensor({name, rt::ElementType::F32, {1, width}});
+    auto end = static_cast<float>(8 + random() % 24);
+    ranges.resize(id + 1);
+    ranges[id] = {-end, end};
+    return id;
+  };
+  rt::TensorId before = rt::noTensor, last = addActivation("x");
+  graph.inputs = {{"x", last}};
+  for (int i = 0; i < 5; ++i) {
+    rt::TensorId weights = graph.addTensor(
+        {concat("w", i),
+         rt::ElementType::F32,
+         {width, width},
+         {},
+         rt::ownData(drawNormal(width * width, 0.18F, random))});
+    rt::TensorId result = addActivation(concat("layer", i));
+    graph.layers.push_back(
+        {concat("layer", i),
+         "matmul",
+         F32,
+         {last, weights, rt::noTensor, random() % 3 ? rt::noTensor : before},
+         {result}});
+    before = std::exchange(last, result);
+  }
+  graph.outputs = {{"y", last}};
+  return entry;
+}
+
+void saveSamples(const std::string &path, std::mt19937 &random) {
+  std::vector<float> values = drawNormal(sampleCount * width, 1, random);
+  auto writer = data::NpzWriter::create(
+      path, {{"x", rt::ElementType::F32, {sampleCount, width}}});
+  ASSERT_TRUE(writer);
+  ASSERT_TRUE(writer->append(0, values.data(), values.size() * sizeof(float)));
+  ASSERT_TRUE(writer->commit());
+}
+
+using SearchTest = test::FolderTest;
+
+TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
+  ProgressScope quiet({});
+  const std::string data = path("samples.npz");
+  int constrained = 0;
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    saveSamples(data, random);
+    PlanInputs inputs;
+    Entry entry = makeNetwork(random, inputs.ranges);
+    const rt::Graph &graph = entry.graph;
+    const Budget budget{.minSqnr = 22.0 + seed};
+    entry.holdOut = planHoldOut(budget, {sampleCount, 0}, true);
+    const Pins pins(graph.layers.size());
+    const Candidates candidates =
+        *listCandidates(graph, inputs.ranges, {F32, QInt8, QInt16x8}, pins);
+    Profile profile = makeProfile(graph, random);
+    for (Timings &timings : profile.layers)
+      for (Timing &timing : timings)
+        timing.nanoseconds += timing.call.routine.name == "cpu"         ? 200
+                              : timing.call.routine.name == "cpu:qint8" ? 0
+                                                                        : 80;
+
+    // A plan has to pass with its margin, and then to hold on the other
+    // samples.
+    std::map<SampleUse, std::vector<Reference>> references;
+    for (SampleUse use : {SampleUse::Search, SampleUse::Check})
+      references[use] = *recordHeldOut({&entry, 1}, data, "", use, 1);
+    auto passes = [&](const Precisions &precisions) {
+      Entry plan = entry;
+      plan.graph = *buildPlan(graph, precisions, inputs);
+      return std::ranges::all_of(references, [&](const auto &samples) {
+        auto errors = measureErrors({&plan, 1}, data, samples.second, 1);
+        return listFigures(budget, graph, errors->front())
+                   ->front()
+                   .excess(samples.first == SampleUse::Search) <= 1;
+      });
+    };
+    std::multimap<double, Precisions> plans;
+    forEachPlan(candidates, [&](const Precisions &plan) {
+      plans.emplace(totalCost(graph, profile, plan), plan);
+    });
+    auto best = std::ranges::find_if(
+        plans, [&](const auto &plan) { return passes(plan.second); });
+    constrained += best != plans.begin();
+
+    SearchProblem problem{.entries = {&entry, 1},
+                          .facts = {{inputs, pins, candidates, profile}},
+                          .data = data,
+                          .jobs = 1};
+    Result<SearchResult> found = searchWithinBudget(problem, {budget});
+    ASSERT_TRUE(found) << seed << ": " << found.error().message;
+    EXPECT_TRUE(passes(found->precisions[0])) << seed;
+    EXPECT_LE(totalCost(graph, profile, found->precisions[0]),
+              1.02 * best->first)
+        << seed;
+
+    problem.jobs = 3;
+    EXPECT_EQ(searchWithinBudget(problem, {budget, true})->precisions,
+              found->precisions)
+        << seed;
+  }
+  EXPECT_GE(constrained, 9);
+}
+
+TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
+  const std::string data = path("samples.npz");
+  std::mt19937 random(0);
+  saveSamples(data, random);
+  Ranges ranges;
+  Entry entry = makeNetwork(random, ranges);
+  entry.holdOut = planHoldOut({.minSqnr = 30}, {sampleCount, 0}, true);
+  entry.leftOut = {0, 1, 2, 3, 4, 5};
+
+  std::vector<int64_t> all = entry.leftOut;
+  for (const auto &references :
+       {recordReferences({&entry, 1}, data, INT64_MAX, 1),
+        recordHeldOut({&entry, 1}, data, "", SampleUse::Search, 1),
+        recordHeldOut({&entry, 1}, data, "", SampleUse::Check, 1)}) {
+    ASSERT_TRUE(references);
+    EXPECT_GE(references->front().samples.size(), 10U);
+    std::ranges::copy(references->front().samples, std::back_inserter(all));
+  }
+  std::ranges::sort(all);
+  ASSERT_EQ(std::ssize(all), sampleCount);
+  EXPECT_EQ(std::ranges::adjacent_find(all), all.end());
+}
+
+TEST(Figure, ExcessIsAboveOneExactlyIfTheLimitIsMissed) {
+  for (auto [kind, limit, passing, failing] :
+       {std::tuple{Figure::Sqnr, 30.0, 30.0, 29.99},
+        {Figure::Agreement, 57.0, 100 * 0.57, 56.9},
+        {Figure::Agreement, 100.0, 100.0, 99.9},
+        {Figure::AccuracyDrop, 0.0, -1.0, 0.1},
+        {Figure::AccuracyDrop, 7.0, 100 * 0.07, 7.1},
+        {Figure::Qerror, 0.0, 0.0, 1e-9},
+        {Figure::Qerror, 0.3, 0.3, 0.31}}) {
+    Figure figure{.kind = kind, .reached = {passing}, .limit = limit};
+    EXPECT_TRUE(figure.holds() && figure.excess(false) <= 1) << limit;
+    figure.reached.value = failing;
+    EXPECT_TRUE(!figure.holds() && figure.excess(false) > 1) << limit;
+  }
+}
+
+} // namespace
+} // namespace tune::tuning

@@ -1,0 +1,20 @@
+//===- BudgetOptions.h - Options that steer the precisions ------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_BUDGETOPTIONS_H
+#define TUNE_TOOLS_TUNE_BUDGETOPTIONS_H
+
+#include "Command.h"
+#include "tune/Pipeline/Pipeline.h"
+
+namespace tune::driver {
+
+/// The budget, pins, and ONE's solver.
+std::vector<Option> budgetOptions();
+
+/// Adds them to `options`, which has the samples and routines already. Its
+/// errors are wrong usage.
+Status readBudgetOptions(const Arguments &arguments, PipelineOptions &options);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_BUDGETOPTIONS_H

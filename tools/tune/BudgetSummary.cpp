@@ -1,0 +1,137 @@
+//===- BudgetSummary.cpp - The summary's part on the budget ---------------===//
+
+#include "BudgetSummary.h"
+
+#include "Format.h"
+#include "tune/Transforms/SearchNotes.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace tune::driver {
+namespace {
+
+DictionaryAttr getFields(Operation *entry, StringRef name) {
+  auto fields = entry->getAttrOfType<DictionaryAttr>(name);
+  return fields ? fields : DictionaryAttr::get(entry->getContext());
+}
+
+std::optional<double> getNumber(DictionaryAttr fields, StringRef name) {
+  auto number = fields.getAs<FloatAttr>(name);
+  if (!number || !std::isfinite(number.getValueAsDouble()))
+    return std::nullopt;
+  return number.getValueAsDouble();
+}
+
+int64_t getCount(DictionaryAttr fields, StringRef name) {
+  auto count = fields.getAs<IntegerAttr>(name);
+  return count ? count.getInt() : 0;
+}
+
+std::optional<std::string> getText(DictionaryAttr fields, StringRef name) {
+  auto text = fields.getAs<StringAttr>(name);
+  return text ? std::optional(text.str()) : std::nullopt;
+}
+
+llvm::json::Array listTrials(DictionaryAttr search) {
+  llvm::json::Array trials;
+  if (auto points = search.getAs<ArrayAttr>("points"))
+    for (auto point : points.getAsRange<DictionaryAttr>())
+      if (point.contains("measured"))
+        trials.push_back(llvm::json::Object{
+            {"predicted_ms", getNumber(point, "predicted_ms")},
+            {"sqnr_db", getNumber(point, "sqnr")},
+            {"meets", point.contains("meets")},
+            {"chosen", point.contains("chosen")}});
+  return trials;
+}
+
+std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
+  int64_t setAside = getCount(held, "set_aside");
+  int64_t searched = getCount(held, "searched");
+  std::string text =
+      setAside > 0 ? countOf(setAside, "calibration sample") + " set aside"
+                   : "";
+  if (setAside == 0 && !held.contains("validation"))
+    return "too few to set any aside, so the error is flattered";
+  if (searched == 0)
+    return text;
+  text += setAside > 0 ? tune::concat(", of which ", searched)
+                       : countOf(searched, "validation sample");
+  text += " steered the search";
+  if (getCount(held, "checked") == 0)
+    return text + "; the error is measured on the same";
+  if (search.contains("used_checked"))
+    return text + "; the others turned a faster plan down";
+  return text + "; the error is measured on the others";
+}
+
+} // namespace
+
+bool isCheckedOnSetAside(Operation *entry) {
+  DictionaryAttr held = getFields(entry, annotation::holdOut);
+  return getCount(held, "set_aside") > 0 && !held.contains("validation");
+}
+
+std::vector<std::pair<std::string, std::string>>
+listBudgetRows(Operation *entry) {
+  std::vector<std::pair<std::string, std::string>> rows;
+  DictionaryAttr search = getFields(entry, annotation::search);
+  if (const tuning::Budget budget = getBudget(entry); !budget.empty()) {
+    std::string text = describe(budget);
+    if (budget.byDefault)
+      text += " (the default; --no-budget lifts it)";
+    if (auto verdict = getText(getFields(entry, annotation::budget), "verdict"))
+      text += *verdict == "unresolved" ? ": met, on too few samples to be sure"
+                                       : ": " + *verdict;
+    rows.emplace_back("budget", text);
+  }
+  if (auto target = getNumber(search, "qerror_target"))
+    rows.emplace_back(
+        "qerror",
+        llvm::formatv("{0:e3}, for a target of {1:e3}",
+                      getNumber(search, "qerror").value_or(INFINITY), *target));
+  if (entry->hasAttr(annotation::holdOut))
+    if (std::string text =
+            describeSamples(getFields(entry, annotation::holdOut), search);
+        !text.empty())
+      rows.emplace_back("samples", text);
+  return rows;
+}
+
+void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
+  auto add = [&](StringRef key, StringRef name, llvm::json::Object fields) {
+    json.attribute(key, entry->hasAttr(name)
+                            ? llvm::json::Value(std::move(fields))
+                            : llvm::json::Value(nullptr));
+  };
+  const tuning::Budget budget = getBudget(entry);
+  add("budget", annotation::budget,
+      llvm::json::Object{
+          {"min_sqnr", budget.minSqnr},
+          {"min_agreement", budget.minAgreement},
+          {"max_accuracy_drop", budget.maxAccuracyDrop},
+          {"qerror_ratio", budget.qerrorRatio},
+          {"default", budget.byDefault},
+          {"verdict",
+           getText(getFields(entry, annotation::budget), "verdict")}});
+  DictionaryAttr held = getFields(entry, annotation::holdOut);
+  DictionaryAttr search = getFields(entry, annotation::search);
+  add("held_out", annotation::holdOut,
+      llvm::json::Object{
+          {"set_aside", getCount(held, "set_aside")},
+          {"searched", getCount(held, "searched")},
+          {"independent",
+           getCount(held, "checked") > 0 && !search.contains("used_checked")}});
+  add("search", annotation::search,
+      llvm::json::Object{
+          {"method", getText(search, "method")},
+          {"trials", listTrials(search)},
+          {"predicted_ms", getNumber(search, "predicted_ms")},
+          {"float_ms", getNumber(search, "float_ms")},
+          {"qerror", getNumber(search, "qerror")},
+          {"qerror_target", getNumber(search, "qerror_target")}});
+}
+
+} // namespace tune::driver

@@ -1,0 +1,26 @@
+//===- BudgetSummary.h - The summary's part on the budget -------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
+#define TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
+
+#include "llvm/Support/JSON.h"
+
+namespace mlir {
+class Operation;
+} // namespace mlir
+
+namespace tune::driver {
+
+/// Whether its held-out samples are calibration samples that were set aside.
+bool isCheckedOnSetAside(mlir::Operation *entry);
+
+/// Each row's label and text, for a kernel entry.
+std::vector<std::pair<std::string, std::string>>
+listBudgetRows(mlir::Operation *entry);
+
+/// Adds the keys `budget`, `held_out` and `search`.
+void printBudgetJson(llvm::json::OStream &json, mlir::Operation *entry);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
