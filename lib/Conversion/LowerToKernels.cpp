@@ -34,6 +34,7 @@ public:
     copyAnnotation(function, lowered, annotation::budget);
     copyAnnotation(function, lowered, annotation::search);
     copyAnnotation(function, lowered, annotation::verification);
+    copyAnnotation(function, lowered, annotation::recovery);
     builder.createBlock(&lowered.getBodyRegion());
 
     for (const rt::Port &port : plan.inputs)

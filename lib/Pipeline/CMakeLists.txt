@@ -1,3 +1,4 @@
 tune_add_library(TunePipeline
-  SOURCES Pipeline.cpp Selection.cpp
-  LINK TuneConversion TuneFusion TuneReport TuneTargetTuned TuneTransforms)
+  SOURCES Pipeline.cpp RecoveryStages.cpp Selection.cpp
+  LINK TuneConversion TuneFusion TuneRecoveryPasses TuneReport TuneTargetTuned
+       TuneTransforms)

@@ -2,6 +2,7 @@
 
 #include "tune/Pipeline/Pipeline.h"
 
+#include "RecoveryStages.h"
 #include "Selection.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -9,6 +10,7 @@
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/ReadOptions.h"
+#include "tune/Transforms/Recovery/Recovery.h"
 
 using namespace mlir;
 
@@ -30,6 +32,17 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
                                    Help("Candidate precisions")};
   Option<std::string> granularity{*this, "granularity",
                                   Help("Weight scales by channel or tensor")};
+  enum class Effort : uint8_t { Normal, High };
+  Option<Effort> effort{
+      *this, "effort", Help("How much to recover accuracy"),
+      llvm::cl::values(clEnumValN(Effort::Normal, "normal", "The default"),
+                       clEnumValN(Effort::High, "high", "Round weights too"))};
+  Option<std::string> equalize{*this, "equalize", Help("auto, on or off")};
+  Option<std::string> smooth{*this, "smooth", Help("auto, on or off")};
+  Option<std::string> roundWeights{*this, "round-weights",
+                                   Help("auto, on or off")};
+  Option<std::string> correctBias{*this, "correct-bias",
+                                  Help("auto, on or off")};
   Option<std::string> mpqConfig{*this, "mpq-config",
                                 Help("A .mpq.json file of precisions")};
   Option<std::string> recipe{*this, "recipe", Help("Recipe to replay")};
@@ -52,6 +65,11 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .ranges = text.ranges,
       .skipNonFinite = text.skipNonFinite,
       .routines = {text.routines.begin(), text.routines.end()},
+      .effort = text.effort == TextOptions::Effort::High ? "high" : "",
+      .equalize = text.equalize,
+      .smooth = text.smooth,
+      .roundWeights = text.roundWeights,
+      .correctBias = text.correctBias,
       .mpqConfig = text.mpqConfig,
       .recipe = text.recipe,
       .saveRecipe = text.saveRecipe,
@@ -90,7 +108,9 @@ void buildTuningPipeline(OpPassManager &manager,
                                          .validation = options.validation,
                                          .recipe = options.recipe,
                                          .jobs = options.jobs}));
+  addRescaling(manager, options);
   addSelection(manager, options);
+  addFitting(manager, options);
   manager.addPass(createAttachQParamsPass());
   manager.addPass(createQuantizePass());
   manager.addPass(createAssignRoutinesPass({.recipe = options.recipe,
@@ -120,6 +140,7 @@ void registerPipeline() {
   registerTuningPasses();
   registerPass([] { return createAttachReadOptionsPass(); });
   registerReportPass();
+  registerRecoveryPasses();
   PassPipelineRegistration<TextOptions>(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
       buildFromText);

@@ -4,6 +4,7 @@
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/Ranges.h"
+#include "tune/Transforms/RecoveryNotes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Pinning.h"
 #include "tune/Tuning/Recipe.h"
@@ -87,6 +88,7 @@ private:
       if (entry.getLayer(number)->hasAttr(annotation::granularity))
         made.entries.back().perTensor.push_back(layer.name);
     made.entries.back().setAside = entry.getEntry().holdOut.setAside;
+    made.entries.back().recovery = getKeptSteps(entry.getFunction());
     return {};
   }
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Transforms/Ranges.h"
+#include "tune/Tuning/Rescaled.h"
 #include "tune/Tuning/Sharing.h"
 
 using namespace mlir;
@@ -67,7 +68,10 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
                    tune::concat(layer.name, ".", info.operandAt(index).name)));
       layer.inputs.push_back(ids[value]);
     }
-    TUNE_TRY(add(member.getResult(0), layer.name));
+    TUNE_TRY(add(member.getResult(0),
+                 member.hasAttr(annotation::rescaled)
+                     ? tune::concat(layer.name, tuning::rescaledSuffix)
+                     : layer.name));
     layer.outputs.push_back(ids[member.getResult(0)]);
     graph.layers.push_back(std::move(layer));
     entry.layers.push_back(&member);

@@ -2,6 +2,8 @@
 
 #include "Policy.h"
 
+#include "tune/Tuning/Rescaled.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -114,6 +116,8 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
     const rt::Layer &layer = graph.layers[i];
     if (keepsParameters(layer) && graph.tensors[layer.inputs[0]].isConstant())
       reasons[i] = "reads a table";
+    else if (isSmoothing(layer))
+      reasons[i] = "evens out channels";
     else if (stream[i])
       reasons[i] = "residual stream";
     else if (finalMoves[i] || mixedTails[i])

@@ -4,6 +4,7 @@
 
 #include "Json.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Tuning/Rescaled.h"
 
 #include <algorithm>
 
@@ -72,9 +73,12 @@ Result<Pins> replayPrecisions(const RecipeEntry &entry,
   Pins pins;
   for (const std::string &name : layerNames(graph)) {
     auto found = calls->find(name);
-    if (found == calls->end())
+    if (found != calls->end())
+      pins.push_back(rt::precisionOfRoutine(found->second->routine.name));
+    else if (isSmoothing(graph.layers[pins.size()]))
+      pins.emplace_back(rt::Precision::F32); // It is about to be pruned.
+    else
       return missingLayer(name);
-    pins.push_back(rt::precisionOfRoutine(found->second->routine.name));
   }
   return pins;
 }

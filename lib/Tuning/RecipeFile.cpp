@@ -4,9 +4,11 @@
 #include "tune/Runtime/Routines.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/File.h"
+#include "tune/Support/Suggest.h"
 #include "tune/Tuning/RangeMethods.h"
 #include "tune/Tuning/Recipe.h"
 
+#include <algorithm>
 #include <limits>
 #include <set>
 
@@ -76,11 +78,26 @@ Status readMethods(const Json &json, const std::string &what,
   return {};
 }
 
+Result<std::vector<std::string>> readRecovery(const Json &json,
+                                              const std::string &what) {
+  if (json.is_null())
+    return std::vector<std::string>();
+  auto steps = readStrings(json, what);
+  TUNE_TRY(steps);
+  const std::vector<std::string> known = {"equalize", "smooth", "round-weights",
+                                          "correct-bias"};
+  for (const std::string &step : *steps)
+    if (std::ranges::count(known, step) == 0)
+      return makeError(what, " has the unknown step '", step, "'",
+                       didYouMean(step, known));
+  return steps;
+}
+
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
   TUNE_TRY(checkObject(json, what,
                        {"name", "structure", "isa", "threads", "method",
                         "chosen_method", "tensor_methods", "per_tensor",
-                        "set_aside", "calls"}));
+                        "set_aside", "recovery", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -106,6 +123,10 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     TUNE_TRY(count);
     entry.setAside = *count;
   }
+
+  auto recovery = readRecovery(member(json, "recovery"), what + ".recovery");
+  TUNE_TRY(recovery);
+  entry.recovery = std::move(*recovery);
 
   const Json &calls = member(json, "calls");
   if (!calls.is_array())
@@ -141,6 +162,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["per_tensor"] = entry.perTensor;
     if (entry.setAside != 0)
       fields["set_aside"] = entry.setAside;
+    if (!entry.recovery.empty())
+      fields["recovery"] = entry.recovery;
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

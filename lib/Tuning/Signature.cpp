@@ -4,6 +4,7 @@
 
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Rescaled.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -67,14 +68,21 @@ std::string hashStructure(const rt::Graph &graph) {
   for (const rt::Port &port : graph.inputs)
     define(port.name, port.tensor);
   for (const rt::Layer &layer : graph.layers) {
-    if (isConversion(layer)) {
+    if (isConversion(layer) || isSmoothing(layer)) {
       origins[layer.outputs[0]] = origins[layer.inputs[0]];
       continue;
     }
     define(layer.name, layer.outputs[0]);
     text += describeOperation(layer);
-    for (rt::TensorId input : layer.inputs)
-      text += concat(" ", input == rt::noTensor ? "none" : origins[input]);
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      rt::TensorId input = layer.inputs[i];
+      // Accuracy recovery may add a bias, or a norm's scale and shift.
+      bool mayBeAdded = roleOf(layer, i) == rt::OperandRole::Bias ||
+                        (layer.op == "norm" && i > 0);
+      bool isLeftOut = input == rt::noTensor ||
+                       (mayBeAdded && graph.tensors[input].isConstant());
+      text += concat(" ", isLeftOut ? "none" : origins[input]);
+    }
   }
   for (const rt::Port &port : graph.outputs)
     text += concat("\n", origins[port.tensor], " ", port.name);

@@ -171,8 +171,12 @@ def test_every_route_gives_the_same_bytes(name):
     for step in (
         "tune-fuse",
         "tune-calibrate{data=calibration.npz}",
+        f"tune-equalize{{data=calibration.npz recipe={name}.json}}",
+        f"tune-smooth{{data=calibration.npz recipe={name}.json}}",
         "tune-profile{routines=cpu,cpu:qint8}",
         f"tune-select-mpq{{recipe={name}.json}}",
+        "tune-prune-smoothing",
+        f"tune-correct-bias{{data=calibration.npz recipe={name}.json}}",
         "tune-attach-qparams",
         "tune-quantize",
         f"tune-assign-routines{{recipe={name}.json}}",

@@ -4,6 +4,7 @@ add_subdirectory(Support)
 
 if(TUNE_BUILD_COMPILER)
   add_subdirectory(Quant)
+  add_subdirectory(Recovery)
   add_subdirectory(Tuning)
 endif()
 add_subdirectory(Runtime)

@@ -16,6 +16,7 @@ tune_add_tool(tune
     ModelFile.cpp
     Options.cpp
     RangeOptions.cpp
+    Recovery.cpp
     Summary.cpp
     tune.cpp
   LINK TuneData TuneOnnx TuneOnnxExport TunePipeline TuneRegistration CLI11::CLI11)

@@ -6,6 +6,7 @@
 #include "ModelFile.h"
 #include "Options.h"
 #include "RangeOptions.h"
+#include "Recovery.h"
 #include "Summary.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Pipeline/Pipeline.h"
@@ -70,6 +71,7 @@ Result<Job> readJob(const Arguments &arguments) {
   if (arguments.has("--granularity"))
     TUNE_TRY(tuning::parseGranularity(options.granularity));
   TUNE_TRY(readBudgetOptions(arguments, options));
+  TUNE_TRY(readRecoveryOptions(arguments, options));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
   options.report = arguments.get("--report");
@@ -171,6 +173,7 @@ Command compileCommand() {
               options,
               methodOptions(),
               budgetOptions(),
+              recoveryOptions(),
               shapeOptions(),
               cacheOptions(),
               dataOptions(data::DataUse::Both),

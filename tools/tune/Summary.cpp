@@ -6,6 +6,7 @@
 #include "Figures.h"
 #include "Format.h"
 #include "RangeOptions.h"
+#include "Recovery.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/Source.h"
@@ -31,6 +32,7 @@ struct Facts {
   int64_t threads;
   std::map<rt::Precision, int64_t> layers;
   int64_t conversions = 0;
+  std::vector<RecoveryNote> recovery;
   std::map<std::string, std::vector<std::string>> floatLayersByReason;
   /// Empty if there was no calibration.
   std::string method;
@@ -47,6 +49,7 @@ Facts::Facts(kernel::EntryOp entry)
       threads(entry.getThreadsAttr().getInt()) {
   for (rt::Precision precision : rt::allPrecisions)
     layers[precision] = 0;
+  recovery = getRecoveryNotes(entry);
   entry.walk([&](kernel::LayerOp layer) {
     if (rt::findOp(layer.getOp())->integerResult ==
         rt::IntegerResult::Conversion)
@@ -100,6 +103,8 @@ void printLayers(const Facts &facts) {
     row("ranges") << "recorded in the source\n";
   else if (!facts.method.empty())
     row("ranges") << describeCalibration(facts.calibration) << "\n";
+  if (!facts.recovery.empty())
+    row("recovery") << describeRecovery(facts.recovery) << "\n";
 }
 
 void printMeasurements(const Facts &facts) {
@@ -130,6 +135,7 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
       json.attribute(toString(precision), count);
   });
   json.attribute("conversions", facts.conversions);
+  json.attribute("recovery", recoveryAsJson(facts.recovery));
   json.attributeArray("float_layers", [&] {
     for (const auto &[reason, layers] : facts.floatLayersByReason)
       for (const std::string &layer : layers)

@@ -68,6 +68,12 @@ Result<TensorRanges> matchRanges(const ModelFile &file,
       return makeError("tensor '", value.name,
                        "' is already quantized, expected a float model");
 
+  for (size_t i = 0; i < entry.getGraph().layers.size(); ++i)
+    if (entry.getLayer(i)->hasAttr(annotation::rescaled))
+      return makeError("tensor '", entry.getGraph().layers[i].name,
+                       "' has been rescaled, so its range is not the file's; "
+                       "export before tune-equalize and tune-smooth");
+
   std::map<std::string, rt::TensorId> inEntry;
   for (const auto &[id, name] : nameDefinitions(entry.getGraph()))
     inEntry.emplace(name, id);

@@ -125,9 +125,9 @@ Status Exporter::translateLayer() {
   if (translator == translators.end())
     return makeError("layer '", current->name, "': ", current->op,
                      " cannot be exported to ONNX");
-  out.setStem(current->name);
+  out.setStem(result().name);
   Placed placed = translator->second(*this);
-  out.suggestName(placed.value, current->name);
+  out.suggestName(placed.value, result().name);
   placed.value = round(placed.value, result());
   copies[current->outputs[0]] = {placed};
   return {};

@@ -1,0 +1,116 @@
+//===- CorrectBias.cpp - Bias correction, layer by layer ------------------===//
+
+#include "Layers.h"
+#include "MeanError.h"
+#include "SampleRunner.h"
+#include "Samples.h"
+#include "Walk.h"
+#include "tune/Support/Progress.h"
+
+#include <algorithm>
+
+namespace tune::recovery {
+namespace {
+
+/// Whether a layer's results are compared before its activation. After a
+/// rectifier, what a change of bias does is known: it moves the positive part.
+bool isComparedEarly(const rt::Layer &layer) {
+  return hasActivation(layer) && !isRectified(layer);
+}
+
+/// The next layer of a walk, up to where it is compared.
+rt::Graph extractCompared(const Walk &walk) {
+  rt::Graph piece = walk.extractLayer();
+  if (isComparedEarly(piece.layers[0])) {
+    removeActivation(piece.layers[0]);
+    rt::Tensor &result = piece.tensors[piece.outputs[0].tensor];
+    result.type = rt::ElementType::F32;
+    result.quantization = {};
+  }
+  return piece;
+}
+
+/// Both walks stand before the same layer. `floats` may pass it.
+Status addErrors(Walk &floats, Walk &integers,
+                 std::vector<SampleError> &errors) {
+  const rt::TensorId id = floats.layer().outputs[0];
+  const rt::Shape shape = floats.plan.tensors[id].shape;
+  if (isComparedEarly(floats.layer()))
+    TUNE_TRY(floats.tryLayer(extractCompared(floats),
+                             [&](size_t index, std::vector<std::byte> bytes) {
+                               floats.samples[index].tensors[id] =
+                                   std::move(bytes);
+                             }));
+  else
+    TUNE_TRY(floats.step());
+
+  const rt::Graph piece = extractCompared(integers);
+  const size_t first = errors.size();
+  errors.resize(first + floats.samples.size());
+  return integers.tryLayer(piece, [&](size_t index,
+                                      const std::vector<std::byte> &bytes) {
+    const Walk::Sample &sample = floats.samples[index];
+    std::vector<float> actual =
+        tuning::toFloats(piece.tensors[piece.outputs[0].tensor], bytes.data());
+    std::span expected(
+        reinterpret_cast<const float *>(sample.tensors.at(id).data()),
+        actual.size());
+    errors[first + index] =
+        sumErrors(expected, actual, shape, sample.padding[id]);
+  });
+}
+
+/// Empty if the layer needs none.
+Result<std::vector<double>> findCorrection(std::span<Walk> floats,
+                                           std::span<Walk> integers,
+                                           const std::string &name) {
+  std::vector<SampleError> errors;
+  bool movesPositivePart = false;
+  for (size_t entry = 0; entry < floats.size(); ++entry) {
+    Result<bool> arrived = integers[entry].advanceTo(name);
+    TUNE_TRY(arrived);
+    if (!*arrived)
+      continue;
+    arrived = floats[entry].advanceTo(name);
+    TUNE_TRY(arrived);
+    if (!*arrived)
+      continue;
+    movesPositivePart = isRectified(floats[entry].layer());
+    TUNE_TRY(addErrors(floats[entry], integers[entry], errors));
+  }
+  return estimateCorrection(errors, movesPositivePart);
+}
+
+} // namespace
+
+Outcome correctBias(const Model &model, const Options &options) {
+  std::vector<std::string> layers = listIntegerLayers(model);
+  if (layers.empty())
+    return std::optional<Model>();
+  auto set = tuning::SampleSet::open(model.entries, options.data);
+  TUNE_TRY(set);
+  std::vector<int64_t> samples = splitSamples(*set, model.entries).held;
+  Model unquantized = model;
+  for (std::vector<rt::Precision> &precisions : unquantized.precisions)
+    std::ranges::fill(precisions, rt::Precision::F32);
+  auto floats = startWalks(*set, samples, unquantized, options.jobs);
+  TUNE_TRY(floats);
+  auto integers = startWalks(*set, samples, model, options.jobs);
+  TUNE_TRY(integers);
+
+  std::optional<Model> corrected;
+  Progress progress("correcting biases", std::ssize(layers));
+  for (const std::string &name : layers) {
+    auto correction = findCorrection(*floats, *integers, name);
+    TUNE_TRY(correction);
+    if (!correction->empty()) {
+      if (!corrected)
+        corrected = model;
+      TUNE_TRY(updateLayer(*corrected, *integers, name, nullptr, *correction));
+    }
+    TUNE_TRY(progress.advance());
+  }
+  return corrected;
+}
+
+} // namespace tune::recovery

@@ -1,0 +1,242 @@
+//===- Groups.cpp - Tensors whose channels are rescaled together ----------===//
+
+#include "Groups.h"
+
+#include <algorithm>
+
+namespace tune::recovery {
+namespace {
+
+bool isAllZero(const std::vector<int64_t> &values) {
+  return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
+}
+
+bool padsWithConstant(const rt::Layer &layer) {
+  std::string_view kind = tuning::textAttribute(layer, "kind");
+  return kind.empty() || kind == "constant";
+}
+
+bool padKeepsChannels(const rt::Layer &layer) {
+  if (getIntegers(layer, "before").back() != 0)
+    return false;
+  if (!padsWithConstant(layer))
+    return getIntegers(layer, "after").back() == 0;
+  std::vector<float> value = getFloats(layer, "value");
+  return value.empty() || value[0] == 0;
+}
+
+bool binaryPasses(const rt::Graph &graph, const rt::Layer &layer,
+                  size_t operand) {
+  std::string_view kind = tuning::textAttribute(layer, "kind");
+  auto isWhole = [&](size_t index) {
+    const rt::Tensor &tensor = graph.tensors[layer.inputs[index]];
+    return !tensor.isConstant() &&
+           tensor.shape == graph.tensors[layer.outputs[0]].shape;
+  };
+  if (kind == "mul")
+    return operand == (isWhole(0) ? 0 : 1);
+  if (kind == "prelu" || kind == "div")
+    return operand == 0;
+  return kind == "add" || kind == "sub" || kind == "min" || kind == "max";
+}
+
+/// Whether the op, on an operand with as many channels as its result, keeps
+/// them apart and in place, and commutes with a positive factor on each.
+bool passes(const rt::Graph &graph, const rt::Layer &layer, size_t operand) {
+  const std::string &op = layer.op;
+  const auto last = std::ssize(graph.tensors[layer.inputs[operand]].shape) - 1;
+  if (tuning::hasWeights(layer))
+    return operand == Residual;
+  if (op == "binary")
+    return binaryPasses(graph, layer, operand);
+  if (op == "attention")
+    return operand == 2;
+  if (op == "concat")
+    return getIntegers(layer, "axis")[0] != last;
+  if (operand != 0)
+    return false;
+  if (op == "gather" || op == "interpolate")
+    return getIntegers(layer, "axis")[0] != last;
+  if (op == "transpose")
+    return getIntegers(layer, "permutation").back() == last;
+  if (op == "slice")
+    return getIntegers(layer, "steps").back() == 1;
+  if (op == "reduce")
+    return tuning::textAttribute(layer, "kind") != "product" &&
+           std::ranges::count(getIntegers(layer, "axes"), last) == 0;
+  return op == "pool" || op == "reshape" || op == "unary";
+}
+
+/// Whether the result is a sum or a choice of several operands, so that all of
+/// them must be rescaled alike.
+bool needsAllOperands(const rt::Layer &layer) {
+  std::string_view kind = tuning::textAttribute(layer, "kind");
+  return layer.op == "concat" || (layer.op == "binary" && kind != "mul" &&
+                                  kind != "div" && kind != "prelu");
+}
+
+/// Whether a layer's result can carry a shift, given that its scale can change.
+bool writesShift(const rt::Layer &layer) {
+  const std::string &op = layer.op;
+  if (hasActivation(layer))
+    return false;
+  if (tuning::hasWeights(layer))
+    return layer.inputs[Residual] == rt::noTensor;
+  if (op == "pool")
+    return isAllZero(getIntegers(layer, "counted_pads"));
+  if (op == "reduce")
+    return tuning::textAttribute(layer, "kind") != "sum";
+  // A query whose keys are all masked gives zeros, whatever the values are.
+  if (op == "attention")
+    return layer.inputs[3] == rt::noTensor;
+  return op == "norm" || op == "reshape" || op == "transpose" ||
+         op == "slice" || op == "gather" || op == "concat";
+}
+
+class GroupFinder {
+public:
+  void add(const rt::Graph &graph) {
+    std::vector<std::string> names = nameTensors(graph);
+    for (const rt::Port &port : graph.inputs)
+      nodeOf(names[port.tensor]).isBlocked = true;
+    for (const rt::Layer &layer : graph.layers)
+      add(graph, layer, names);
+    for (const rt::Port &port : graph.outputs)
+      nodeOf(names[port.tensor]).isBlocked = true;
+  }
+
+  std::vector<Group> collect() {
+    std::vector<Group> groups;
+    std::vector<bool> seen(nodes.size());
+    for (size_t first = nodes.size(); first-- > 0;) {
+      if (seen[first])
+        continue;
+      if (std::optional<Group> group = collect(first, seen))
+        groups.push_back(std::move(*group));
+    }
+    return groups;
+  }
+
+private:
+  struct Node {
+    /// The group of this tensor alone.
+    Group own;
+    std::vector<size_t> ties;
+    bool isBlocked = false;
+  };
+
+  size_t indexOf(const std::string &name) {
+    auto [place, isNew] = indices.try_emplace(name, nodes.size());
+    if (isNew)
+      nodes.push_back({{.tensors = {name}}});
+    return place->second;
+  }
+
+  Node &nodeOf(const std::string &name) { return nodes[indexOf(name)]; }
+
+  void add(const rt::Graph &graph, const rt::Layer &layer,
+           std::span<const std::string> names) {
+    const std::string &name = names[layer.outputs[0]];
+    const size_t result = indexOf(name);
+    size_t passing = 0;
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      if (layer.inputs[i] == rt::noTensor ||
+          graph.tensors[layer.inputs[i]].isConstant())
+        continue;
+      size_t index = indexOf(names[layer.inputs[i]]);
+      Node &input = nodes[index];
+      switch (findPassage(graph, layer, i)) {
+      case Passage::Blocks:
+        input.isBlocked = true;
+        break;
+      case Passage::Absorbs:
+        input.own.readers.insert(name);
+        // Borders stand for 0, not for the shift.
+        input.own.canShift &= isAllZero(getIntegers(layer, "pads"));
+        break;
+      case Passage::Passes:
+        input.ties.push_back(result);
+        nodes[result].ties.push_back(index);
+        ++passing;
+        break;
+      }
+    }
+
+    Node &node = nodes[result];
+    const rt::Tensor &tensor = graph.tensors[layer.outputs[0]];
+    bool isWeighted = tuning::hasWeights(layer);
+    bool canChange =
+        passing == (needsAllOperands(layer) ? layer.inputs.size() : 1);
+    if (isWeighted || layer.op == "norm") {
+      node.own.writers.insert(name);
+      bool hasResidual = isWeighted && layer.inputs[Residual] != rt::noTensor;
+      canChange = hasConstantParameters(graph, layer) && isHomogeneous(layer) &&
+                  passing == (hasResidual ? 1 : 0);
+    }
+    if (tuning::integerResultOf(layer) != rt::IntegerResult::SameAsInput)
+      node.own.rounded.insert(name);
+    node.isBlocked |=
+        !canChange || tensor.type != rt::ElementType::F32 ||
+        (node.own.channels != 0 && node.own.channels != countChannels(tensor));
+    node.own.channels = countChannels(tensor);
+    node.own.canShift &= writesShift(layer);
+    node.own.isOfTransformer = layer.op == "norm" || layer.op == "attention";
+  }
+
+  std::optional<Group> collect(size_t first, std::vector<bool> &seen) {
+    Group group;
+    bool isBlocked = false;
+    std::vector<size_t> pending = {first};
+    while (!pending.empty()) {
+      size_t index = pending.back();
+      pending.pop_back();
+      if (seen[index])
+        continue;
+      seen[index] = true;
+      Node &node = nodes[index];
+      pending.insert(pending.end(), node.ties.begin(), node.ties.end());
+      isBlocked |= node.isBlocked;
+      group.tensors.merge(node.own.tensors);
+      group.rounded.merge(node.own.rounded);
+      group.writers.merge(node.own.writers);
+      group.readers.merge(node.own.readers);
+      group.channels = std::max(group.channels, node.own.channels);
+      group.canShift &= node.own.canShift;
+      group.isOfTransformer |= node.own.isOfTransformer;
+    }
+    if (isBlocked || group.readers.empty() || group.channels < 2)
+      return std::nullopt;
+    return group;
+  }
+
+  std::map<std::string, size_t> indices;
+  std::vector<Node> nodes;
+};
+
+} // namespace
+
+Passage findPassage(const rt::Graph &graph, const rt::Layer &layer,
+                    size_t operand) {
+  if (tuning::hasWeights(layer) && operand == Input)
+    return hasConstantParameters(graph, layer) ? Passage::Absorbs
+                                               : Passage::Blocks;
+  const rt::Tensor &input = graph.tensors[layer.inputs[operand]];
+  if (input.shape.empty() || !isHomogeneous(layer))
+    return Passage::Blocks;
+  bool isPassed =
+      layer.op == "pad"
+          ? padKeepsChannels(layer)
+          : countChannels(input) ==
+                    countChannels(graph.tensors[layer.outputs[0]]) &&
+                passes(graph, layer, operand);
+  return isPassed ? Passage::Passes : Passage::Blocks;
+}
+
+std::vector<Group> findGroups(tuning::Entries entries) {
+  GroupFinder finder;
+  for (const tuning::Entry &entry : entries)
+    finder.add(entry.graph);
+  return finder.collect();
+}
+
+} // namespace tune::recovery

@@ -1,0 +1,153 @@
+//===- Layers.cpp - Reading and editing layers with weights ---------------===//
+
+#include "Layers.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::recovery {
+namespace {
+
+template <typename T>
+std::vector<T> getList(const rt::Layer &layer, std::string_view name) {
+  auto found = layer.attributes.find(name);
+  return found == layer.attributes.end()
+             ? std::vector<T>()
+             : std::get<std::vector<T>>(found->second);
+}
+
+std::string_view activationOf(const rt::Layer &layer) {
+  return tuning::textAttribute(layer, "activation");
+}
+
+} // namespace
+
+std::vector<std::string> nameTensors(const rt::Graph &graph) {
+  std::vector<std::string> names(graph.tensors.size());
+  for (const rt::Port &port : graph.inputs)
+    names[port.tensor] = "input " + port.name;
+  for (const rt::Layer &layer : graph.layers)
+    names[layer.outputs[0]] = tuning::sharedName(layer);
+  return names;
+}
+
+std::string ownName(const std::string &shared) {
+  return shared.substr(shared.find(' ') + 1);
+}
+
+int64_t countChannels(const rt::Tensor &tensor) {
+  return tensor.shape.empty() ? 1 : tensor.shape.back();
+}
+
+std::vector<int64_t> getIntegers(const rt::Layer &layer,
+                                 std::string_view name) {
+  return getList<int64_t>(layer, name);
+}
+
+std::vector<float> getFloats(const rt::Layer &layer, std::string_view name) {
+  return getList<float>(layer, name);
+}
+
+bool hasActivation(const rt::Layer &layer) {
+  return !activationOf(layer).empty() && activationOf(layer) != "none";
+}
+
+bool isHomogeneous(const rt::Layer &layer) {
+  if (activationOf(layer) == "clamp")
+    return std::ranges::all_of(
+        getFloats(layer, "activation_args"),
+        [](float bound) { return bound == 0 || std::isinf(bound); });
+  return !hasActivation(layer) || activationOf(layer) == "leaky_relu";
+}
+
+bool isRectified(const rt::Layer &layer) {
+  return activationOf(layer) == "clamp" &&
+         getFloats(layer, "activation_args")[0] == 0;
+}
+
+void removeActivation(rt::Layer &layer) {
+  layer.attributes.erase("activation");
+  layer.attributes.erase("activation_args");
+}
+
+bool hasConstantParameters(const rt::Graph &graph, const rt::Layer &layer) {
+  return std::ranges::all_of(std::array{Weights, Bias}, [&](Operand operand) {
+    rt::TensorId id = layer.inputs[operand];
+    return id == rt::noTensor || graph.tensors[id].isConstant();
+  });
+}
+
+WeightLayout::WeightLayout(const rt::Graph &graph, const rt::Layer &layer) {
+  const rt::Tensor &weights = graph.tensors[layer.inputs[Weights]];
+  outputs = weights.shape.front();
+  groupInputs = weights.shape.back();
+  taps = weights.size() / (outputs * groupInputs);
+  groups = countChannels(graph.tensors[layer.inputs[Input]]) / groupInputs;
+}
+
+std::vector<float> readOperand(const rt::Graph &graph, const rt::Layer &layer,
+                               Operand operand, float fill) {
+  std::vector<float> values;
+  if (rt::TensorId id = layer.inputs[operand]; id != rt::noTensor) {
+    std::span<const float> stored = graph.tensors[id].values<float>();
+    values.assign(stored.begin(), stored.end());
+  } else {
+    values.assign(countChannels(graph.tensors[layer.outputs[0]]), fill);
+  }
+  return values;
+}
+
+void writeOperand(rt::Graph &graph, rt::Layer &layer, Operand operand,
+                  std::shared_ptr<const void> floats) {
+  rt::TensorId &id = layer.inputs[operand];
+  rt::Shape shape =
+      id == rt::noTensor
+          ? rt::Shape{countChannels(graph.tensors[layer.outputs[0]])}
+          : graph.tensors[id].shape;
+  id = graph.addTensor(
+      {concat(layer.name, ".", rt::findOp(layer.op)->operandAt(operand).name),
+       rt::ElementType::F32,
+       std::move(shape),
+       {},
+       std::move(floats)});
+}
+
+std::optional<size_t> findLayer(const rt::Graph &graph,
+                                const std::string &sharedName) {
+  for (size_t i = 0; i < graph.layers.size(); ++i)
+    if (sharedName.ends_with(graph.layers[i].name) &&
+        tuning::sharedName(graph.layers[i]) == sharedName)
+      return i;
+  return std::nullopt;
+}
+
+tuning::Granularity granularityOf(const tuning::PlanInputs &inputs,
+                                  size_t layer) {
+  return inputs.granularities.empty() ? tuning::Granularity::Channel
+                                      : inputs.granularities[layer];
+}
+
+void coverNewTensors(Model &model) {
+  for (size_t entry = 0; entry < model.entries.size(); ++entry) {
+    size_t count = model.entries[entry].graph.tensors.size();
+    tuning::PlanInputs &inputs = model.inputs[entry];
+    inputs.ranges.resize(count);
+    inputs.wideRanges.resize(count);
+    if (!inputs.sources.empty())
+      inputs.sources.resize(count);
+  }
+}
+
+Result<std::vector<rt::Graph>> buildPlans(const Model &model) {
+  std::vector<rt::Graph> plans;
+  for (size_t entry = 0; entry < model.entries.size(); ++entry) {
+    Result<rt::Graph> plan =
+        tuning::buildPlan(model.entries[entry].graph, model.precisions[entry],
+                          model.inputs[entry]);
+    TUNE_TRY(plan);
+    plans.push_back(std::move(*plan));
+  }
+  return plans;
+}
+
+} // namespace tune::recovery

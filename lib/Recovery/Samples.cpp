@@ -1,0 +1,81 @@
+//===- Samples.cpp - The samples to fit to and to judge on ----------------===//
+
+#include "Samples.h"
+
+#include "tune/Runtime/Ops.h"
+
+#include <algorithm>
+
+namespace tune::recovery {
+namespace {
+
+constexpr int64_t usualCount = 32;
+constexpr int64_t largestCount = 512;
+constexpr size_t fewestToSplit = 8;
+/// What samples beyond the usual count may cost: in work, and in the elements
+/// of one tensor for all of them.
+constexpr int64_t macBudget = int64_t{1} << 37;
+constexpr int64_t elementBudget = int64_t{1} << 21;
+
+/// Evenly spread ones, as many as may be held with `elements` each.
+std::vector<int64_t> thin(std::span<const int64_t> samples, int64_t elements) {
+  // So large a tensor has many rows to learn from.
+  const int64_t least =
+      elements > elementBudget / 4 ? usualCount / 2 : usualCount;
+  size_t count =
+      std::min(std::ssize(samples), std::max(elementBudget / elements, least));
+  std::vector<int64_t> kept(count);
+  for (size_t i = 0; i < count; ++i)
+    kept[i] = samples[i * samples.size() / count];
+  return kept;
+}
+
+} // namespace
+
+int64_t countSamples(tuning::Entries entries) {
+  int64_t count = largestCount;
+  for (const tuning::Entry &entry : entries) {
+    int64_t macs = 1;
+    for (const rt::Layer &layer : entry.graph.layers)
+      macs += rt::countMacs(entry.graph, layer);
+    count = std::min(count, macBudget / macs);
+  }
+  return std::max(count, 2 * usualCount);
+}
+
+SampleSplit splitSamples(const tuning::SampleSet &set,
+                         tuning::Entries entries) {
+  std::vector<int64_t> picked = set.pick(countSamples(entries));
+  if (picked.size() < fewestToSplit)
+    return {picked, picked, picked};
+  SampleSplit split;
+  const size_t period = std::ssize(picked) < 3 * usualCount ? 2 : 3;
+  for (size_t i = 0; i < picked.size(); ++i)
+    (i % period == 1 ? split.trial : split.fit).push_back(picked[i]);
+
+  int64_t largest = 1;
+  int64_t largestOutput = 1;
+  for (const tuning::Entry &entry : entries) {
+    const rt::Graph &graph = entry.graph;
+    for (const rt::Tensor &tensor : graph.tensors)
+      if (!tensor.isConstant())
+        largest = std::max(largest, tensor.size());
+    for (const rt::Port &port : graph.outputs)
+      largestOutput =
+          std::max(largestOutput, graph.tensors[port.tensor].size());
+  }
+  split.held = thin(split.fit, largest);
+  split.trial = thin(split.trial, largestOutput);
+  return split;
+}
+
+std::vector<int64_t> samplesOf(const tuning::SampleSet &set, size_t entry,
+                               std::span<const int64_t> samples) {
+  std::vector<int64_t> own;
+  for (int64_t sample : samples)
+    if (set.entryOf(sample) == entry)
+      own.push_back(sample);
+  return own;
+}
+
+} // namespace tune::recovery

@@ -1,0 +1,83 @@
+//===- Trial.cpp - Whether a step helps on the real kernels ---------------===//
+
+#include "Layers.h"
+#include "Samples.h"
+
+#include <algorithm>
+
+namespace tune::recovery {
+namespace {
+
+/// In dB. A fit always flatters itself a little on its own samples.
+constexpr double minHeldOutGain = 0.1;
+constexpr double minFittedGain = 1;
+/// Keeps the figures of an exact output, or of one that is all zeros, finite.
+constexpr double sqnrLimit = 120;
+
+struct Score {
+  double overall;
+  /// Of the output or part that a budget would be about.
+  double worst;
+};
+
+Result<Score> measure(const Model &model, const Options &options,
+                      std::span<const tuning::Reference> floats) {
+  Result<std::vector<rt::Graph>> plans = buildPlans(model);
+  TUNE_TRY(plans);
+  std::vector<tuning::Entry> entries = model.entries;
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    entries[entry].graph = std::move((*plans)[entry]);
+  auto errors =
+      tuning::measureErrors(entries, options.data, floats, options.jobs);
+  TUNE_TRY(errors);
+  Score score{std::clamp(solver::overallSqnr(*errors), -sqnrLimit, sqnrLimit),
+              sqnrLimit};
+  for (const solver::OutputError &output : solver::poolEntries(*errors))
+    score.worst = std::min(score.worst, output.worstSqnr().value);
+  return score;
+}
+
+Result<Score> measureCorrected(const Model &model, const Options &options,
+                               std::span<const tuning::Reference> floats) {
+  Outcome corrected = correctBias(model, options);
+  TUNE_TRY(corrected);
+  Result<Score> without = measure(model, options, floats);
+  if (!without || !*corrected)
+    return without;
+  Result<Score> with = measure(**corrected, options, floats);
+  return with && with->overall < without->overall ? without : with;
+}
+
+Result<Verdict> compareBy(decltype(measure) &score, const Model &before,
+                          const Model &after, const Options &options) {
+  auto set = tuning::SampleSet::open(before.entries, options.data);
+  TUNE_TRY(set);
+  SampleSplit split = splitSamples(*set, before.entries);
+  auto floats = tuning::recordReferences(
+      before.entries, options.data,
+      [&](const tuning::SampleSet &, int64_t) { return split.trial; },
+      options.jobs);
+  TUNE_TRY(floats);
+  Result<Score> was = score(before, options, *floats);
+  TUNE_TRY(was);
+  Result<Score> is = score(after, options, *floats);
+  TUNE_TRY(is);
+  double gain = is->overall - was->overall;
+  return Verdict{gain,
+                 gain >= (split.isHeldOut() ? minHeldOutGain : minFittedGain) &&
+                     is->worst >= was->worst};
+}
+
+} // namespace
+
+Result<Verdict> compare(const Model &before, const Model &after,
+                        const Options &options) {
+  return compareBy(measure, before, after, options);
+}
+
+Result<Verdict> compareCorrected(const Model &before, const Model &after,
+                                 const Options &options) {
+  return compareBy(measureCorrected, before, after, options);
+}
+
+} // namespace tune::recovery

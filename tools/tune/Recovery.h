@@ -1,0 +1,27 @@
+//===- Recovery.h - Accuracy recovery in tune compile -----------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_RECOVERY_H
+#define TUNE_TOOLS_TUNE_RECOVERY_H
+
+#include "Command.h"
+#include "tune/Pipeline/Pipeline.h"
+#include "tune/Transforms/RecoveryNotes.h"
+#include "llvm/Support/JSON.h"
+
+namespace tune::driver {
+
+/// `--effort`, and the mode of each step.
+std::vector<Option> recoveryOptions();
+
+/// Reads those into `options`, which must already have its samples, recipe and
+/// routines. Errors are wrong usage.
+Status readRecoveryOptions(const Arguments &arguments,
+                           PipelineOptions &options);
+
+/// "kept equalize (+1.2 dB); dropped correct-bias (-0.1 dB)".
+std::string describeRecovery(std::span<const RecoveryNote> notes);
+llvm::json::Array recoveryAsJson(std::span<const RecoveryNote> notes);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_RECOVERY_H
