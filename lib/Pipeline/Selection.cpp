@@ -48,20 +48,22 @@ void tune::addSelection(OpPassManager &manager,
   bool selectsFirst = !options.mpqConfig.empty() || !options.bisection.empty();
   if (!selectsFirst)
     profile();
-  manager.addPass(
-      createSelectMpqPass({.routines = routines,
-                           .mpqConfig = options.mpqConfig,
-                           .allowUncalibrated = options.data.empty(),
-                           .recipe = options.recipe,
-                           .data = options.data,
-                           .validation = options.validation,
-                           .bisection = options.bisection,
-                           .explore = options.explore,
-                           .measureTime = true,
-                           .saveMpqConfig = options.saveMpqConfig,
-                           .saveIntermediate = options.saveIntermediate,
-                           .modelPath = options.modelPath,
-                           .jobs = options.jobs}));
+  manager.addPass(createSelectMpqPass(
+      {.routines = routines,
+       .mpqConfig = options.mpqConfig,
+       .allowUncalibrated = options.data.empty(),
+       .recipe = options.recipe,
+       .data = options.data,
+       .validation = options.validation,
+       .bisection = options.bisection,
+       .correctBias =
+           options.correctBias.empty() ? "auto" : options.correctBias,
+       .explore = options.explore,
+       .measureTime = true,
+       .saveMpqConfig = options.saveMpqConfig,
+       .saveIntermediate = options.saveIntermediate,
+       .modelPath = options.modelPath,
+       .jobs = options.jobs}));
   if (selectsFirst)
     profile();
 }

@@ -10,6 +10,7 @@ tune_add_library(TuneTransforms
     EntryPoint.cpp
     EntryPointAnnotations.cpp
     FiguresAttr.cpp
+    Finisher.cpp
     Pin.cpp
     Profile.cpp
     Quantize.cpp
@@ -20,5 +21,5 @@ tune_add_library(TuneTransforms
     SelectMpq.cpp
     SetBudget.cpp
     Verify.cpp
-  LINK TuneData TuneDialect TuneQuant TuneTuning
+  LINK TuneData TuneDialect TuneQuant TuneRecovery TuneTuning
   DEPENDS TunePassesIncGen)

@@ -1,5 +1,6 @@
 //===- SelectMpq.cpp - tune-select-mpq ------------------------------------===//
 
+#include "Finisher.h"
 #include "SearchResult.h"
 #include "tune/Support/File.h"
 #include "tune/Transforms/Passes.h"
@@ -149,6 +150,11 @@ private:
                                getSummedProfile(model, index)};
   }
 
+  bool searches(const tuning::SearchProblem &problem,
+                const tuning::Budget &budget) const {
+    return !bisection.empty() || (!budget.empty() && problem.hasChoice());
+  }
+
   /// The machine to time the result on, if float is a rival to it.
   std::optional<rt::Target>
   findRaceTarget(const EntryPoint &entry,
@@ -164,10 +170,8 @@ private:
   Result<tuning::SearchResult> search(const EntryPoint &entry,
                                       tuning::SearchProblem &problem,
                                       const tuning::Budget &budget) {
-    bool searches =
-        !bisection.empty() || (!budget.empty() && problem.hasChoice());
     bool hasSamples = !data.empty() || !validation.empty();
-    if (searches && !hasSamples)
+    if (searches(problem, budget) && !hasSamples)
       return makeError("the search needs samples: give tune-select-mpq the "
                        "data and validation that tune-set-budget had");
     if (!bisection.empty() || budget.qerrorRatio) {
@@ -180,7 +184,7 @@ private:
         return makeError("a qerror ratio needs ranges: give calibration data, "
                          "or run tune-calibrate first");
     }
-    if (!searches && !saveIntermediate.empty())
+    if (!searches(problem, budget) && !saveIntermediate.empty())
       return makeError("there is no search whose steps could be saved: ",
                        budget.empty() ? "there is no budget"
                                       : "no layer has a choice of precisions");
@@ -208,6 +212,12 @@ private:
       problem.facts.push_back(std::move(*facts));
     }
     const tuning::Budget budget = getBudget(model.front().getFunction());
+    auto finisher = Finisher::create(model.front(), problem, correctBias);
+    TUNE_TRY(finisher);
+    if (searches(problem, budget))
+      problem.finish = [&](const tuning::ModelPrecisions &precisions) {
+        return finisher->buildPlans(precisions);
+      };
     Result<tuning::SearchResult> result =
         search(model.front(), problem, budget);
     TUNE_TRY(result);
@@ -224,6 +234,7 @@ private:
                       !bisection.empty()                       ? "bisection"
                       : budget.empty() || !problem.hasChoice() ? "time"
                                                                : "budget");
+    finisher->note(model);
     return {};
   }
 };

@@ -34,8 +34,8 @@ struct SearchProblem {
   int jobs = 0;
   /// The precision whose error is 0 on the scale of a qerror ratio.
   rt::Precision finePrecision = rt::Precision::QInt16;
-  /// If set, it gives the float graphs as the passes after selection will leave
-  /// them at these precisions.
+  /// If set, it takes the place of buildPlan(), and gives each entry point as
+  /// the passes after selection will leave it at these precisions.
   std::function<Result<std::vector<Entry>>(const ModelPrecisions &)> finish;
   /// If not empty, the folder for ONE's intermediate files.
   std::string intermediates;

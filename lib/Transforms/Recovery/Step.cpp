@@ -89,6 +89,7 @@ public:
   Status run() {
     if (!step.recipe.empty())
       TUNE_TRY(followRecipe());
+    followSearch();
     // A second run would take the first one's result for the float model.
     if (mode == "off" ||
         llvm::is_contained(getKeptSteps(model.front().getFunction()), name))
@@ -136,6 +137,16 @@ public:
   }
 
 private:
+  /// The budget was seen to hold with what the search's trials had.
+  void followSearch() {
+    Operation *function = model.front().getFunction();
+    auto search = function->getAttrOfType<DictionaryAttr>(annotation::search);
+    auto corrects = search ? search.getAs<BoolAttr>("corrects_bias") : nullptr;
+    if (corrects && mode == "auto" && step.compute == recovery::correctBias &&
+        !llvm::is_contained(getKeptSteps(function), "round-weights"))
+      mode = corrects.getValue() ? "on" : "off";
+  }
+
   Status followRecipe() {
     Result<tuning::Recipe> recipe = tuning::loadRecipe(step.recipe);
     TUNE_TRY(recipe);

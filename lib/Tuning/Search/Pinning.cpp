@@ -5,6 +5,7 @@
 #include "Pieces.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Tuning/Rescaled.h"
 
 #include <algorithm>
 #include <set>
@@ -98,6 +99,9 @@ Status applyRule(const PinRule &rule, std::span<PinTarget> targets,
   bool pinned = false, refused = false;
   for (PinTarget &target : targets) {
     for (size_t i = 0; i < target.names.size(); ++i) {
+      // The user does not know of these, and rounding would undo their work.
+      if (!isName && isSmoothing(target.graph.layers[i]))
+        continue;
       if (std::ranges::none_of(isOp ? opNames(target.graph.layers[i])
                                     : target.names[i],
                                matches))

@@ -40,6 +40,18 @@ Status prepareFolder(const std::filesystem::path &folder) {
   return {};
 }
 
+Result<std::vector<Entry>> buildPlans(const SearchProblem &problem,
+                                      const ModelPrecisions &precisions) {
+  std::vector<Entry> plans(problem.entries.begin(), problem.entries.end());
+  for (size_t i = 0; i < plans.size(); ++i) {
+    auto plan =
+        buildPlan(plans[i].graph, precisions[i], problem.facts[i].inputs);
+    TUNE_TRY(plan);
+    plans[i].graph = std::move(*plan);
+  }
+  return plans;
+}
+
 bool hasSamples(const Reference &reference) {
   return !reference.samples.empty();
 }
@@ -98,18 +110,10 @@ Status Trials::build(const ModelPrecisions &precisions) {
     return {};
   built.clear();
   plans.clear();
-  Result<std::vector<Entry>> floats =
-      problem.finish
-          ? problem.finish(precisions)
-          : std::vector(problem.entries.begin(), problem.entries.end());
-  TUNE_TRY(floats);
-  plans = std::move(*floats);
-  for (size_t i = 0; i < plans.size(); ++i) {
-    auto plan =
-        buildPlan(plans[i].graph, precisions[i], problem.facts[i].inputs);
-    TUNE_TRY(plan);
-    plans[i].graph = std::move(*plan);
-  }
+  auto made = problem.finish ? problem.finish(precisions)
+                             : buildPlans(problem, precisions);
+  TUNE_TRY(made);
+  plans = std::move(*made);
   built = precisions;
   return {};
 }

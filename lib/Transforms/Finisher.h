@@ -1,0 +1,41 @@
+//===- Finisher.h - Trial plans as later passes leave them ------*- C++ -*-===//
+
+#ifndef TUNE_LIB_TRANSFORMS_FINISHER_H
+#define TUNE_LIB_TRANSFORMS_FINISHER_H
+
+#include "tune/Recovery/Recovery.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Tuning/Search.h"
+
+namespace tune {
+
+/// Does to a search's trials what tune-prune-smoothing and tune-correct-bias
+/// will do to its result, so that the budget holds after them.
+class Finisher {
+public:
+  /// `mode` is that of tune-correct-bias. `problem` must outlive the result.
+  static Result<Finisher> create(const EntryPoint &entry,
+                                 const tuning::SearchProblem &problem,
+                                 llvm::StringRef mode);
+
+  Result<std::vector<tuning::Entry>>
+  buildPlans(const tuning::ModelPrecisions &precisions);
+
+  /// Tells tune-correct-bias, in `tune.search`, what the trials were run with.
+  void note(EntryPoints model) const;
+
+private:
+  explicit Finisher(const tuning::SearchProblem &problem) : problem(problem) {}
+
+  Status correct(recovery::Model &model);
+
+  const tuning::SearchProblem &problem;
+  recovery::Options options;
+  /// In the mode "auto", the first trial that it changes decides for all.
+  std::optional<bool> corrects;
+  bool decides = false;
+};
+
+} // namespace tune
+
+#endif // TUNE_LIB_TRANSFORMS_FINISHER_H
