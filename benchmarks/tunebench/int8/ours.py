@@ -16,7 +16,7 @@ def compile_model(task: Task, tools: Tools, *options: str) -> Path:
 
     def make(output: Path) -> None:
         files: list[str | Path] = [task.source, "--calibration", task.calibration, "-o", output]
-        recipe = ["--no-cache", "--save-recipe", str(path.with_suffix(".recipe.json"))]
+        recipe = ["--save-recipe", str(path.with_suffix(".recipe.json"))]
         run_json(tools.compiler, "compile", *files, *recipe, *options, "--json")
 
     return cached(path, make)

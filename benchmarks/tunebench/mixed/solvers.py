@@ -51,7 +51,9 @@ class Bisection:
 def bisect(task: Task, tools: Tools, *options: str) -> Bisection:
     options = "--validation", str(task.evaluation), "--bisection", "auto", *options
     steps = tools.folder_beside(task.source) / f"steps-{digest(task.key, *options)}"
-    path = ours.compile_model(task, tools, *options, "--save-intermediate", str(steps))
+    path = ours.compile_model(
+        task, tools, "--no-cache", *options, "--save-intermediate", str(steps)
+    )
     for model in steps.glob("*.tuned"):
         model.unlink()
     errors = dict(line.split() for line in (steps / "errors.mpq.txt").read_text().splitlines())
@@ -60,4 +62,4 @@ def bisect(task: Task, tools: Tools, *options: str) -> Bisection:
 
 def search(task: Task, tools: Tools, ratio: float) -> Path:
     options = "--validation", str(task.evaluation), "--qerror-ratio", repr(ratio)
-    return ours.compile_model(task, tools, *options)
+    return ours.compile_model(task, tools, "--no-cache", *options)
