@@ -55,6 +55,7 @@ def test_verdict(differences, met):
 def test_each_setting_is_tried_with_the_best_of_those_before_it():
     scores = search.descend(["abc", "xy"], lambda settings: "acb".index(settings[0]))
     assert ["".join(settings) for settings in scores] == ["ax", "bx", "cx", "by"]
+    assert list(search.descend(["abc", "xy"], len, limit=2)) == [("a", "x"), ("b", "x")]
 
 
 class LuckyPeer:
@@ -81,8 +82,8 @@ def test_the_best_finalist_wins_and_nothing_is_done_twice(tmp_path):
     task = make_task(tmp_path, {"x": np.arange(64.0)[:, None]}, labels=range(64))
     reference = search.KeptOutputs(task, tmp_path / "float", lambda: lambda sample: sample["x"])
     peer = LuckyPeer()
-    assert search.find_best(peer, task, reference, finalists=1).settings == "lucky"
-    best = search.find_best(peer, task, reference, finalists=2)
+    assert search.find_best(peer, task, reference, search.Effort(finalists=1)).settings == "lucky"
+    best = search.find_best(peer, task, reference, search.Effort(finalists=2))
     assert best.settings == "steady"
     assert best.outputs.ravel().tolist() == list(range(2, 66))
     assert peer.quantized == ["poor", "lucky", "steady"]

@@ -12,7 +12,7 @@ from ..tuned import Tools
 from . import metrics, ours
 from .onnxruntime_peer import OnnxRuntimePeer
 from .results import ModelResult, PeerResult, Quality
-from .search import KeptOutputs, Peer, find_best
+from .search import Effort, KeptOutputs, Peer, find_best
 from .task import Outputs, Run, Sample, Task, read_samples
 
 
@@ -22,7 +22,7 @@ def float_outputs(task: Task) -> KeptOutputs:
 
 
 def compare(
-    title: str, task: Task, tools: Tools, peers: Sequence[Peer], finalists: int
+    title: str, task: Task, tools: Tools, peers: Sequence[Peer], effort: Effort
 ) -> ModelResult:
     kept = float_outputs(task)
     reference = kept.all()
@@ -31,7 +31,7 @@ def compare(
         score = metrics.score(task.metric, task.labels, outputs)
         return Quality(stats.sqnr(reference, outputs), score)
 
-    found = {peer.name: find_best(peer, task, kept, finalists) for peer in peers}
+    found = {peer.name: find_best(peer, task, kept, effort) for peer in peers}
     rival = max((best.outputs for best in found.values()), key=lambda x: stats.sqnr(reference, x))
     tune = ours.outputs(task, tools, ours.compile_int8(task, tools))
     return ModelResult(

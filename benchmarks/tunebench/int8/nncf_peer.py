@@ -40,7 +40,7 @@ ESTIMATORS = {
 # The other preset has symmetric activations, which trade accuracy for speed.
 PRESETS = {"mixed": nncf.QuantizationPreset.MIXED}
 NO_SMOOTHING = "no SmoothQuant"
-ALPHAS = {f"SmoothQuant {alpha}": alpha for alpha in (0.95, 0.75, 0.5)}
+ALPHAS = {f"SmoothQuant {alpha}": alpha for alpha in (0.75, 0.95, 0.5)}
 NO_CORRECTION = "no bias correction"
 FAST_CORRECTION = "fast bias correction"
 FULL_CORRECTION = "full bias correction"

@@ -9,11 +9,12 @@ from .results import MAX_DEFICIT_DB, ModelResult, Results
 def markdown(results: Results) -> str:
     versions = " and ".join(f"{name} {version}" for name, version in results.versions.items())
     models = results.models
+    tried = f" among the first {results.max_trials}" if results.max_trials else ""
     sections = [
         section(
             "Output SQNR, dB",
-            f"Against the best settings of {versions}. The difference is from the better of the "
-            "two, with its paired 95% interval. Samples are for calibration and evaluation.",
+            f"Against the best settings{tried} of {versions}. The difference is from the better "
+            "of the two, with its paired 95% interval. Samples are to calibrate and evaluate.",
             map(_sqnr, models),
         ),
         *(f"{title} was not measured: {reason}." for title, reason in results.missing.items()),

@@ -48,6 +48,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Results:
     versions: dict[str, str]
+    max_trials: int | None
     models: list[ModelResult] = field(default_factory=list)
     missing: dict[str, str] = field(default_factory=dict)  # Why, for each title.
     verdict: Verdict | None = None

@@ -34,6 +34,12 @@ class Peer(Protocol):
 
 
 @dataclass(frozen=True)
+class Effort:
+    finalists: int
+    max_trials: int | None = None
+
+
+@dataclass(frozen=True)
 class Trial:
     settings: str
     screening_sqnr_db: float
@@ -74,7 +80,7 @@ class KeptOutputs:
 
 
 def descend(
-    choices: Sequence[Sequence[str]], measure: Callable[[Settings], float]
+    choices: Sequence[Sequence[str]], measure: Callable[[Settings], float], limit: int | None = None
 ) -> dict[Settings, float]:
     """Tries each setting's values in turn, keeping the best. Returns all that it measured."""
     best = tuple(values[0] for values in choices)
@@ -82,13 +88,13 @@ def descend(
     for index, values in enumerate(choices):
         for value in values:
             settings = (*best[:index], value, *best[index + 1 :])
-            if settings not in scores:
+            if settings not in scores and len(scores) != limit:
                 scores[settings] = measure(settings)
         best = max(scores, key=scores.__getitem__)
     return scores
 
 
-def find_best(peer: Peer, task: Task, reference: KeptOutputs, finalists: int) -> Best:
+def find_best(peer: Peer, task: Task, reference: KeptOutputs, effort: Effort) -> Best:
     """Chooses on the evaluation samples themselves, which can only flatter the peer."""
     folder = task.folder / f"{peer.name.replace(' ', '').lower()}-{peer.version}-{task.key}"
 
@@ -105,10 +111,10 @@ def find_best(peer: Peer, task: Task, reference: KeptOutputs, finalists: int) ->
         progress(f"{task.folder.name}: {peer.name}, {', '.join(settings)}: {sqnr:.2f} dB")
         return sqnr
 
-    screened = descend(peer.choices(task), screen)
+    screened = descend(peer.choices(task), screen, effort.max_trials)
     final = {
         settings: stats.sqnr(reference.all(), outputs(settings).all())
-        for settings in sorted(screened, key=screened.__getitem__, reverse=True)[:finalists]
+        for settings in sorted(screened, key=screened.__getitem__, reverse=True)[: effort.finalists]
     }
     best = max(final, key=final.__getitem__)
     trials = [Trial(", ".join(key), sqnr, final.get(key)) for key, sqnr in screened.items()]
