@@ -55,9 +55,10 @@ double sumClippingErrors(Bars bars, double step, int zeroPoint) {
   for (size_t i = 0; i < bars.size() && low - bars[i].low > step / 2; ++i)
     sum += findClippingError(low - bars[i].high, low - bars[i].low,
                              bars[i].count, step);
-  for (size_t i = bars.size(); i-- > 0 && bars[i].high - high > step / 2;)
-    sum += findClippingError(bars[i].low - high, bars[i].high - high,
-                             bars[i].count, step);
+  for (auto bar = bars.rbegin();
+       bar != bars.rend() && bar->high - high > step / 2; ++bar)
+    sum +=
+        findClippingError(bar->low - high, bar->high - high, bar->count, step);
   return sum;
 }
 

@@ -143,8 +143,8 @@ Result<size_t> findNamed(const std::vector<Named> &known, std::string_view name,
 
 Result<double> parseValue(const Option &option, std::string_view text) {
   double value = 0;
-  const char *end = text.data() + text.size();
-  auto [rest, error] = std::from_chars(text.data(), end, value);
+  const char *first = text.data(), *end = first + text.size();
+  auto [rest, error] = std::from_chars(first, end, value);
   if (error == std::errc() && rest == end && value >= option.min &&
       value <= option.max && (!option.isInteger || value == std::floor(value)))
     return value + 0.0;

@@ -234,6 +234,11 @@ def test_sixteen_bits_are_not_clipped():
     assert calibrate()["relu1"]["int16_max"] >= whole["max"]
     assert "int16_max" not in calibrate("--method", "percentile")["relu1"]
 
+    options = ["-o", "model.tuned", "--routines", "cpu:qint16x8", "--ranges", "ranges.json"]
+    write_ranges(calibrate("--method", "minmax") | {"relu1": clipped})
+    run("tune", "compile", "model.onnx", *options)
+    assert scales_of()["relu1"] == pytest.approx(whole["max"] / 32767)
+
 
 def test_auto_clips_what_does_not_reach_the_output():
     """One input in 64 has a long tail, and no weight."""

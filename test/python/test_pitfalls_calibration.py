@@ -65,6 +65,11 @@ def test_one_bad_sample_stops_or_is_skipped(value, tensor):
     assert f"sample 7, tensor '{tensor}'" in compile_int8(*DATA, status=1).stderr
     assert not Path("model.tuned").exists()
 
+    done = compile_int8(*DATA, "--skip-non-finite")
+    assert "skipped 1 of 20 samples for a NaN or infinity: sample 7" in done.stderr
+    summary = json.loads(done.stdout)
+    assert summary["calibration"]["skipped"] == [7]
+    assert summary["error"]["outputs"][0]["sqnr_db"] > 20
     for method in "moving_average", "mse":
         expected = calibrate("--method", method, data="clean.npz")
         assert calibrate("--method", method, "--skip-non-finite") == expected

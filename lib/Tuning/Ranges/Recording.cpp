@@ -154,8 +154,8 @@ private:
 Result<Shard> parseShard(std::string_view text) {
   auto parse = [](std::string_view digits) {
     int32_t value = 0;
-    const char *end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
+    const char *first = digits.data(), *end = first + digits.size();
+    return std::from_chars(first, end, value).ptr == end ? value : 0;
   };
   size_t slash = std::min(text.find('/'), text.size());
   Shard shard{parse(text.substr(0, slash)),
