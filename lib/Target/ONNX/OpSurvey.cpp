@@ -6,6 +6,8 @@
 
 #include "onnx/onnx_pb.h"
 
+#include <algorithm>
+
 namespace tune::importer {
 namespace {
 
@@ -52,10 +54,29 @@ public:
     for (const auto &[op, count] : counts)
       list += concat(list.empty() ? "" : ", ", op, " (", count,
                      count == 1 ? " node)" : " nodes)");
-    return makeError("unsupported ops: ", list);
+    return makeError("unsupported ops: ", list, suggestRemedy());
   }
 
 private:
+  /// For models that ONNX Runtime's tools have rewritten.
+  std::string_view suggestRemedy() const {
+    auto has = [&](std::string_view part) {
+      return std::ranges::any_of(counts, [&](const auto &count) {
+        return count.first.find(part) != std::string::npos;
+      });
+    };
+    if (has("DynamicQuantize") || has("MatMulInteger") || has("ConvInteger"))
+      return "; the model is dynamically quantized, so give its float original "
+             "with --routines cpu:qint8dyn, or with --calibration";
+    if (has("com.microsoft.QLinear") || has("com.microsoft.QGemm"))
+      return "; give the float original with --calibration, or quantize it in "
+             "the QDQ format";
+    if (has("com.microsoft."))
+      return "; give the model as it was before ONNX Runtime's tools rewrote "
+             "it";
+    return "";
+  }
+
   bool isComputed(const onnx::NodeProto &node, int input) const {
     return input < node.input_size() && !node.input(input).empty() &&
            computed.contains(node.input(input));
