@@ -39,6 +39,7 @@ tune_add_library(TuneData
     OpenList.cpp
     OpenNumpy.cpp
     Paths.cpp
+    PortValues.cpp
     RaggedSource.cpp
     RandomSource.cpp
     RawInputs.cpp

@@ -2,6 +2,8 @@
 
 #include "Elements.h"
 
+#include "tune/Runtime/ShortFloat.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -27,15 +29,7 @@ T decode(T value) {
   return value;
 }
 
-float decode(Half half) {
-  int exponent = (half.bits >> 10) & 31, fraction = half.bits & 1023;
-  float magnitude = fraction * 0x1p-24f;
-  if (exponent != 0) {
-    uint32_t wideExponent = exponent == 31 ? 255 : exponent - 15 + 127;
-    magnitude = std::bit_cast<float>(wideExponent << 23 | fraction << 13);
-  }
-  return half.bits & 0x8000 ? -magnitude : magnitude;
-}
+float decode(Half half) { return rt::widenF16(half.bits); }
 
 template <typename To, typename From>
 bool fits(From value) {
@@ -140,6 +134,8 @@ std::string_view numpyTypeString(ElementType type) {
   switch (type) {
   case ElementType::F32:
     return "<f4";
+  case ElementType::F16:
+    return "<f2";
   case ElementType::U8:
     return "|u1";
   case ElementType::I8:

@@ -10,7 +10,8 @@ static bool havePortsAlike(const rt::Graph &first, const rt::Graph &second) {
   auto alike = [&](const rt::Port &one, const rt::Port &other) {
     const rt::Tensor &left = first.tensors[one.tensor];
     const rt::Tensor &right = second.tensors[other.tensor];
-    return one.name == other.name && left.type == right.type;
+    return one.name == other.name && left.type == right.type &&
+           left.quantization == right.quantization;
   };
   auto sameRank = [&](const rt::Port &one, const rt::Port &other) {
     return first.tensors[one.tensor].shape.size() ==

@@ -99,6 +99,8 @@ struct NpzWriter::State {
       return fail(member.fileName, "is no valid name in an archive");
     if (std::ranges::count(members, member.fileName, &Member::fileName) != 0)
       return fail(member.fileName, "would be in the archive twice");
+    if (array.type == rt::ElementType::BF16)
+      return fail(member.fileName, "is bfloat16, which NumPy does not have");
     std::optional<int64_t> bytes =
         arrayBytes(array.shape, rt::elementSize(array.type));
     if (!bytes)

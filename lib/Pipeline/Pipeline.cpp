@@ -9,6 +9,7 @@
 #include "tune/Report/Passes.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/ReadOptions.h"
 #include "tune/Transforms/Recovery/Recovery.h"
 
@@ -43,6 +44,10 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
                                    Help("auto, on or off")};
   Option<std::string> correctBias{*this, "correct-bias",
                                   Help("auto, on or off")};
+  ListOption<std::string> inputTypes{*this, "input-type",
+                                     Help("TYPE or NAME=TYPE for inputs")};
+  ListOption<std::string> outputTypes{*this, "output-type",
+                                      Help("TYPE or NAME=TYPE for outputs")};
   Option<std::string> mpqConfig{*this, "mpq-config",
                                 Help("A .mpq.json file of precisions")};
   Option<std::string> recipe{*this, "recipe", Help("Recipe to replay")};
@@ -65,6 +70,8 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .ranges = text.ranges,
       .skipNonFinite = text.skipNonFinite,
       .routines = {text.routines.begin(), text.routines.end()},
+      .inputTypes = {text.inputTypes.begin(), text.inputTypes.end()},
+      .outputTypes = {text.outputTypes.begin(), text.outputTypes.end()},
       .effort = text.effort == TextOptions::Effort::High ? "high" : "",
       .equalize = text.equalize,
       .smooth = text.smooth,
@@ -100,6 +107,12 @@ void buildTuningPipeline(OpPassManager &manager,
     manager.addPass(createAttachReadOptionsPass(read));
   }
   addBudget(manager, options);
+  SelectPortsPassOptions ports{
+      .inputTypes = llvm::to_vector_of<std::string>(options.inputTypes),
+      .outputTypes = llvm::to_vector_of<std::string>(options.outputTypes)};
+  // A wrong name is better found before the long passes than after them.
+  if (!ports.inputTypes.empty() || !ports.outputTypes.empty())
+    manager.addPass(createSelectPortsPass(ports));
   if (!options.data.empty() || !options.ranges.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,
@@ -110,9 +123,12 @@ void buildTuningPipeline(OpPassManager &manager,
                                          .jobs = options.jobs}));
   addRescaling(manager, options);
   addSelection(manager, options);
+  ports.recipe = options.recipe;
+  manager.addPass(createSelectPortsPass(ports));
   addFitting(manager, options);
   manager.addPass(createAttachQParamsPass());
   manager.addPass(createQuantizePass());
+  manager.addPass(createConvertPortsPass());
   manager.addPass(createAssignRoutinesPass({.recipe = options.recipe,
                                             .saveRecipe = options.saveRecipe,
                                             .threads = options.threads}));
@@ -141,6 +157,7 @@ void registerPipeline() {
   registerPass([] { return createAttachReadOptionsPass(); });
   registerReportPass();
   registerRecoveryPasses();
+  registerPortsPasses();
   PassPipelineRegistration<TextOptions>(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
       buildFromText);

@@ -25,8 +25,8 @@ add_subdirectory(Kernels)
 tune_add_library(TuneRuntime
   SOURCES
     ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
-    Packing.cpp Peak.cpp Plan.cpp Session.cpp Tensor.cpp ThreadPool.cpp
-    Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
+    Packing.cpp Peak.cpp Plan.cpp Session.cpp ShortFloat.cpp Tensor.cpp
+    ThreadPool.cpp Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
     Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
     Ops/Table.cpp

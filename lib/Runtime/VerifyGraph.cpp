@@ -145,7 +145,7 @@ Status checkCalls(const Graph &graph) {
 Status verify(const Graph &graph) {
   std::vector<bool> defined;
   for (const Tensor &tensor : graph.tensors) {
-    if (tensor.type > ElementType::Bool)
+    if (tensor.type > lastElementType)
       return makeError("tensor '", tensor.name, "' has an unknown type");
     if (!isValidShape(tensor.shape))
       return makeError("tensor '", tensor.name, "' has the invalid shape ",

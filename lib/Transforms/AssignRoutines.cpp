@@ -3,6 +3,7 @@
 #include "tune/Support/File.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/Ranges.h"
 #include "tune/Transforms/RecoveryNotes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -66,6 +67,7 @@ private:
       return makeError("threads is ", threads.getValue(), ", expected 0 to ",
                        rt::maxThreads);
     TUNE_TRY(entry.checkTypesAreFinal());
+    TUNE_TRY(checkPortsAreFinal(entry));
     Result<Decision> decision = recipe.empty() ? fromProfile(model, index)
                                                : fromRecipe(entry.getGraph());
     TUNE_TRY(decision);
@@ -89,6 +91,8 @@ private:
         made.entries.back().perTensor.push_back(layer.name);
     made.entries.back().setAside = entry.getEntry().holdOut.setAside;
     made.entries.back().recovery = getKeptSteps(entry.getFunction());
+    made.entries.back().inputTypes = getChosenTypes(getInputNotes(entry));
+    made.entries.back().outputTypes = getChosenTypes(getOutputNotes(entry));
     return {};
   }
 

@@ -1,5 +1,7 @@
 add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Transforms
                  ${PROJECT_BINARY_DIR}/include/tune/Transforms)
+add_subdirectory(${PROJECT_SOURCE_DIR}/include/tune/Transforms/Ports
+                 ${PROJECT_BINARY_DIR}/include/tune/Transforms/Ports)
 
 tune_add_library(TuneTransforms
   SOURCES
@@ -12,6 +14,9 @@ tune_add_library(TuneTransforms
     FiguresAttr.cpp
     Finisher.cpp
     Pin.cpp
+    Ports/ConvertPorts.cpp
+    Ports/PortNotes.cpp
+    Ports/SelectPorts.cpp
     Profile.cpp
     Quantize.cpp
     Ranges.cpp
@@ -22,4 +27,4 @@ tune_add_library(TuneTransforms
     SetBudget.cpp
     Verify.cpp
   LINK TuneData TuneDialect TuneQuant TuneRecovery TuneTuning
-  DEPENDS TunePassesIncGen)
+  DEPENDS TunePassesIncGen TunePortsIncGen)

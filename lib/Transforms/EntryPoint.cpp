@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/Ranges.h"
 #include "tune/Tuning/Rescaled.h"
 #include "tune/Tuning/Sharing.h"
@@ -117,6 +118,9 @@ tuning::Entry EntryPoint::getEntry() const {
         axes.push_back(name.str());
     axes.resize(rank);
   }
+  for (const PortNotes &notes : getInputNotes(*this))
+    if (notes.source.type != rt::ElementType::F32)
+      entry.inputFormats[notes.port.name] = notes.source;
   if (auto dims = function->getAttrOfType<DictionaryAttr>(annotation::dims))
     for (NamedAttribute dim : dims)
       entry.dims.push_back(dim.getName().str());

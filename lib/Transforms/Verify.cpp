@@ -5,6 +5,7 @@
 #include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/PortTypes.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -98,8 +99,9 @@ private:
       plan.graph = std::move(*graph);
     }
     std::vector<NamedAttrList> fields(model.size());
+    auto realPlans = llvm::map_to_vector<1>(plans, tuning::withRealPorts);
     if (!data.empty())
-      TUNE_TRY(measureErrors(model, plans, fields));
+      TUNE_TRY(measureErrors(model, realPlans, fields));
     else if (minSqnr != VerifyPassOptions().minSqnr)
       return makeError("min-sqnr needs samples: give tune-verify data=FILE");
     for (size_t i = 0; i < model.size(); ++i) {

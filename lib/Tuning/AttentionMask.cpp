@@ -3,8 +3,10 @@
 #include "AttentionMask.h"
 
 #include "Ports.h"
+#include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Session.h"
 #include "tune/Tuning/Masks.h"
+#include "tune/Tuning/Padding.h"
 
 #include <algorithm>
 #include <cmath>
@@ -30,9 +32,7 @@ struct MaskCounter : rt::Observer {
   std::map<rt::TensorId, int64_t> counts;
 };
 
-} // namespace
-
-Result<std::vector<size_t>> findAttentionMasks(rt::Graph graph) {
+Result<std::vector<size_t>> findMaskInputs(rt::Graph graph) {
   std::vector<size_t> found;
   std::vector<size_t> unsure;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
@@ -72,6 +72,61 @@ Result<std::vector<size_t>> findAttentionMasks(rt::Graph graph) {
         }))
       found.push_back(input);
   return found;
+}
+
+/// The tensors and axes along which `mask` hides keys. It counts only before it
+/// has passed a product, since every later tensor depends on it somehow.
+std::vector<std::pair<rt::TensorId, size_t>> findKeys(const rt::Graph &graph,
+                                                      rt::TensorId mask) {
+  std::vector<std::pair<rt::TensorId, size_t>> keys;
+  std::vector<bool> derived(graph.tensors.size());
+  derived[mask] = true;
+  auto isDerived = [&](rt::TensorId id) {
+    return id != rt::noTensor && derived[id];
+  };
+  for (const rt::Layer &layer : graph.layers) {
+    rt::TensorId first = layer.inputs[0];
+    if (layer.op == "attention" && isDerived(layer.inputs[3]))
+      keys.emplace_back(layer.inputs[1], 1);
+    else if (layer.op == "softmax" && derived[first])
+      keys.emplace_back(first, graph.tensors[first].shape.size() - 1);
+    else if (layer.op != "attention" && rt::countMacs(graph, layer) == 0)
+      derived[layer.outputs[0]] = std::ranges::any_of(layer.inputs, isDerived);
+  }
+  return keys;
+}
+
+std::vector<size_t> findMaskedInputs(const rt::Graph &graph, size_t mask) {
+  std::vector<rt::Shape> whole;
+  for (const rt::Port &port : graph.inputs)
+    whole.push_back(graph.tensors[port.tensor].shape);
+  const rt::Shape &shape = whole[mask];
+  auto keys = findKeys(graph, graph.inputs[mask].tensor);
+  std::vector<size_t> masked;
+  for (size_t i = 0; i < whole.size() && shape.back() > 1; ++i) {
+    if (whole[i].size() < shape.size() ||
+        !std::equal(shape.begin(), shape.end(), whole[i].begin()))
+      continue;
+    std::vector<rt::Shape> extents = whole;
+    --extents[i][shape.size() - 1];
+    std::vector<Padding> padding = tracePadding(graph, extents);
+    if (i == mask || std::ranges::any_of(keys, [&](const auto &key) {
+          return !padding[key.first][key.second].empty();
+        }))
+      masked.push_back(i);
+  }
+  return masked;
+}
+
+} // namespace
+
+Result<std::vector<AttentionMask>> findAttentionMasks(const rt::Graph &graph) {
+  Result<std::vector<size_t>> inputs = findMaskInputs(graph);
+  TUNE_TRY(inputs);
+  std::vector<AttentionMask> masks;
+  for (size_t input : *inputs)
+    masks.push_back({input, findMaskedInputs(graph, input)});
+  return masks;
 }
 
 int64_t measureMask(const rt::Tensor &tensor, std::span<const std::byte> data) {

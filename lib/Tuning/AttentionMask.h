@@ -7,11 +7,18 @@
 
 namespace tune::tuning {
 
-/// The numbers of the integer and bool inputs whose zeros hide positions: that
+struct AttentionMask {
+  size_t input;
+  /// The inputs that start with the mask's shape, and whose positions along its
+  /// last axis are the keys of an attention or softmax that it masks.
+  std::vector<size_t> maskedInputs;
+};
+
+/// The integer and bool inputs whose zeros hide positions: that
 /// named "attention_mask", and those that mask more scores when they are all 0
 /// than when they are all 1. It runs the graph to find out, since only that
 /// tells such a mask from one whose ones hide positions.
-Result<std::vector<size_t>> findAttentionMasks(rt::Graph graph);
+Result<std::vector<AttentionMask>> findAttentionMasks(const rt::Graph &graph);
 
 /// How far along its last axis a mask has elements that are not 0. One of
 /// zeros alone says nothing, and reaches to the end.

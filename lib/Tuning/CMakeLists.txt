@@ -17,6 +17,7 @@ tune_add_library(TuneTuning
     Parameters.cpp
     Plan.cpp
     Policy.cpp
+    PortTypes.cpp
     PrecisionSet.cpp
     Profile.cpp
     ProfileCache.cpp

@@ -5,6 +5,7 @@
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/File.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Tuning/PortTypes.h"
 #include "tune/Tuning/RangeMethods.h"
 #include "tune/Tuning/Recipe.h"
 
@@ -93,11 +94,29 @@ Result<std::vector<std::string>> readRecovery(const Json &json,
   return steps;
 }
 
+Status readPortTypes(const Json &json, const std::string &what,
+                     PortTypes &types) {
+  if (!json.is_null() && !json.is_object())
+    return unexpected(what, json, "an object");
+  for (const auto &item : json.items()) {
+    if (item.key().empty())
+      return makeError(what, " has a port with no name");
+    auto name = readString(item.value(), concat(what, ".", item.key()));
+    TUNE_TRY(name);
+    auto type = parsePortType(*name);
+    if (!type)
+      return makeError(what, ": ", type.error().message);
+    types[item.key()] = *type;
+  }
+  return {};
+}
+
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(checkObject(json, what,
-                       {"name", "structure", "isa", "threads", "method",
-                        "chosen_method", "tensor_methods", "per_tensor",
-                        "set_aside", "recovery", "calls"}));
+  TUNE_TRY(
+      checkObject(json, what,
+                  {"name", "structure", "isa", "threads", "method",
+                   "chosen_method", "tensor_methods", "per_tensor", "set_aside",
+                   "recovery", "input_types", "output_types", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -123,6 +142,10 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     TUNE_TRY(count);
     entry.setAside = *count;
   }
+  TUNE_TRY(readPortTypes(member(json, "input_types"), what + ".input_types",
+                         entry.inputTypes));
+  TUNE_TRY(readPortTypes(member(json, "output_types"), what + ".output_types",
+                         entry.outputTypes));
 
   auto recovery = readRecovery(member(json, "recovery"), what + ".recovery");
   TUNE_TRY(recovery);
@@ -164,6 +187,10 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["set_aside"] = entry.setAside;
     if (!entry.recovery.empty())
       fields["recovery"] = entry.recovery;
+    for (const auto &[name, type] : entry.inputTypes)
+      fields["input_types"][name] = portTypeName(type);
+    for (const auto &[name, type] : entry.outputTypes)
+      fields["output_types"][name] = portTypeName(type);
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

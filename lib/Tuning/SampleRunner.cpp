@@ -2,6 +2,7 @@
 
 #include "SampleRunner.h"
 
+#include "tune/Data/PortValues.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
@@ -54,13 +55,14 @@ Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
 } // namespace
 
 std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
+  if (data::isEncoded(tensor)) {
+    std::vector<float> values(tensor.size());
+    data::decodeValues(tensor, data, tensor.size(), values.data());
+    return values;
+  }
   auto convert = [&]<typename T>(T) {
     const auto *first = static_cast<const T *>(data);
-    std::vector<float> values(first, first + tensor.size());
-    if (const rt::Quantization &stored = tensor.quantization; !stored.empty())
-      for (float &value : values)
-        value = stored.scale() * (value - static_cast<float>(stored.zeroPoint));
-    return values;
+    return std::vector<float>(first, first + tensor.size());
   };
   switch (tensor.type) {
   case rt::ElementType::F32:

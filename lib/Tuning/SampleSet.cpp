@@ -2,8 +2,8 @@
 
 #include "SampleSet.h"
 
-#include "AttentionMask.h"
 #include "tune/Data/ModelInputs.h"
+#include "tune/Data/PortValues.h"
 
 #include <algorithm>
 #include <functional>
@@ -89,12 +89,6 @@ Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
   set.source = std::move(*source);
   TUNE_TRY(set.describeInputs());
   TUNE_TRY(set.assignSamples());
-  // A mask says nothing about inputs whose axes have no names.
-  auto isNamed = [](const std::vector<std::string> &axes) {
-    return !axes.empty() && !axes.back().empty();
-  };
-  if (std::ranges::none_of(entries.front().axes, isNamed))
-    return set;
   auto masks = findAttentionMasks(
       std::ranges::max_element(entries, {}, countInputElements)->graph);
   TUNE_TRY(masks);
@@ -129,6 +123,21 @@ std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
   chosen = spread(std::move(chosen), leftOut, most);
   // All of a few samples can have been left out.
   return chosen.empty() ? pick(most) : chosen;
+}
+
+Result<std::unique_ptr<data::SampleReader>> SampleSet::createReader() const {
+  const Entry &entry = entries.front();
+  std::vector<rt::Tensor> ports;
+  for (const rt::Port &port : entry.graph.inputs) {
+    rt::Tensor &tensor = ports.emplace_back(entry.graph.tensors[port.tensor]);
+    auto format = entry.inputFormats.find(port.name);
+    if (format != entry.inputFormats.end() &&
+        tensor.type == rt::ElementType::F32) {
+      tensor.type = format->second.type;
+      tensor.quantization = format->second.quantization;
+    }
+  }
+  return data::createPortReader(*source, specs, ports);
 }
 
 Status SampleSet::describeInputs() {
@@ -188,12 +197,16 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
                    inputOf(entry.graph, i).shape);
   }
 
-  for (size_t mask : attentionMasks) {
+  for (const auto &[mask, masked] : attentionMasks) {
     const rt::Tensor &tensor = inputOf(entry.graph, mask);
     int64_t length = measureMask(tensor, inputs.buffers[mask]);
     const std::string &name = entry.axes[mask].back();
-    if (name.empty() || name == "?")
+    if (name.empty() || name == "?") {
+      size_t axis = tensor.shape.size() - 1;
+      for (size_t i : masked)
+        extents[i][axis] = std::min(extents[i][axis], length);
       continue;
+    }
     for (size_t i = 0; i < extents.size(); ++i)
       for (size_t axis = 0; axis < extents[i].size(); ++axis)
         if (entry.axes[i][axis] == name &&

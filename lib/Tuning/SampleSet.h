@@ -3,6 +3,7 @@
 #ifndef TUNE_LIB_TUNING_SAMPLESET_H
 #define TUNE_LIB_TUNING_SAMPLESET_H
 
+#include "AttentionMask.h"
 #include "Ports.h"
 #include "tune/Data/SampleSource.h"
 #include "tune/Tuning/Entry.h"
@@ -39,9 +40,7 @@ public:
   }
 
   /// Each thread needs its own.
-  Result<std::unique_ptr<data::SampleReader>> createReader() const {
-    return source->createReader(specs);
-  }
+  Result<std::unique_ptr<data::SampleReader>> createReader() const;
 
   /// Fills the inputs of a sample's entry point, with zeros past the sample's
   /// end. Gives the padding of each tensor.
@@ -57,7 +56,7 @@ private:
   std::unique_ptr<data::SampleSource> source;
   std::vector<data::InputSpec> specs;
   std::vector<size_t> entryOfSample;
-  std::vector<size_t> attentionMasks;
+  std::vector<AttentionMask> attentionMasks;
 };
 
 /// Gives at most `most` samples, ascending.

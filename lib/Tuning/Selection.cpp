@@ -228,6 +228,9 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
           findFastest(timings[first], precision, count, writesFloat);
       if (!timing && count > 1)
         continue;
+      // The writer of a quantized output was timed while that was f32.
+      if (!timing && !writesFloat)
+        timing = findFastest(timings[first], precision, count, true);
       problem.candidates.push_back(cover(first, count, timing));
       offered.push_back(
           timing ? timing->call

@@ -2,6 +2,7 @@
 
 #include "Signature.h"
 
+#include "tune/Runtime/ShortFloat.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/Recipe.h"
 #include "tune/Tuning/Rescaled.h"
@@ -68,7 +69,9 @@ std::string hashStructure(const rt::Graph &graph) {
   for (const rt::Port &port : graph.inputs)
     define(port.name, port.tensor);
   for (const rt::Layer &layer : graph.layers) {
-    if (isConversion(layer) || isSmoothing(layer)) {
+    if (isConversion(layer) || isSmoothing(layer) ||
+        rt::isShortFloat(graph.tensors[layer.inputs[0]].type) ||
+        rt::isShortFloat(graph.tensors[layer.outputs[0]].type)) {
       origins[layer.outputs[0]] = origins[layer.inputs[0]];
       continue;
     }

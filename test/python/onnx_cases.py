@@ -149,9 +149,11 @@ class Case:
         step = max(SHORT_FLOATS.get(element, 0) for element in self.types)
         for port, value in zip(self.model.graph.output, self.outputs, strict=True):
             actual, expected = results[f"{self.name}/{port.name}"][0], _to_array(value)
-            if port.type.tensor_type.elem_type in SHORT_FLOATS:
+            if port.type.tensor_type.elem_type == TensorProto.BFLOAT16:
                 expected = expected.astype(np.float32)
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), self.name
+            if expected.dtype == np.float16:
+                actual, expected = actual.astype(np.float32), expected.astype(np.float32)
             if expected.dtype == np.float32:
                 size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
                 atol = max(self.atol, max(step, 1e-6) * min(size, 1))

@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto
@@ -15,11 +16,11 @@ WIDTH = 8
 DIM = ["--dim", "sequence=4,8,16"]
 
 
-def save_encoder(path, hidden=-10000.0, inverted=False):
+def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence"):
     """Token 0, which pads, has a huge embedding. 8 is both a length and the width."""
     m = Model()
-    ids = m.input("batch", "sequence", name="ids", element=TensorProto.INT64)
-    mask = m.input("batch", "sequence", name="keep", element=TensorProto.INT64)
+    ids = m.input("batch", length, name="ids", element=TensorProto.INT64)
+    mask = m.input("batch", length, name="keep", element=TensorProto.INT64)
     table = m.rng.uniform(-1, 1, (10, WIDTH))
     table[0] = 20
     x = m.op("Gather", table, ids, out="embedded")
@@ -89,6 +90,19 @@ def test_padding_stays_out_of_ranges(path, save):
         assert ranges == entries[0]
         assert ranges["y"] == pytest.approx((y.min(), y.max()), rel=1e-4)
         assert max(map(abs, ranges["embedded"])) <= 1
+
+
+def test_a_mask_on_a_fixed_axis_ends_only_the_inputs_that_it_hides(path):
+    model = onnx.load(save_encoder(path, length=16))
+    other = Model()
+    other.op("Neg", other.input(1, 16, name="targets"), out="negated")
+    model.graph.MergeFrom(other.proto().graph)
+    onnx.save(model, path)
+    data = save_padded(path.with_name("data.npz"), make_samples(3, 7))
+    np.savez(data, **np.load(data), targets=np.arange(32.0).reshape(2, 16))
+    [ranges] = calibrate(path, data)
+    assert max(map(abs, ranges["embedded"])) <= 1
+    assert ranges["negated"][0] == -31
 
 
 def test_a_mask_whose_ones_hide_does_not_end_a_sample(path):

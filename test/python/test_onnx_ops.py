@@ -244,7 +244,7 @@ def test_every_short_float_widens_exactly(path, element):
     x = m.input(1, element=element)
     m.op("Concat", x, m.constant(every), "listed", axis=0)
     messages, [joined] = compile_and_run(m.save(path), x=np.float16([3]))
-    assert f"warning: {path}: these 16-bit inputs and outputs become f32: 'x'" in messages
+    assert messages == ""
     with np.errstate(invalid="ignore"):
         wide = every.astype(np.float32)
     np.testing.assert_array_equal(joined, np.concatenate([[np.float32(3)], wide, wide]))

@@ -82,6 +82,40 @@ def pair(m, x, scale, zero_point, **attributes):
     return m.op("DequantizeLinear", stored, scale, zero_point, **attributes)
 
 
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda m, q: m.op("Cast", q, to=TensorProto.UINT8),
+        lambda m, q: m.op("Clip", q, np.uint8(0), np.uint8(127)),
+        lambda m, q: m.op("Clip", m.op("Identity", q), np.uint8(70), np.uint8(90)),
+        lambda m, q: m.op("Reshape", m.op("Transpose", q, perm=[0, 1, 3, 2]), [1, 4, 3, 12]),
+    ],
+    ids=["cast", "seven bits", "clip", "moves"],
+)
+def test_ops_on_the_integers_of_a_pair_leave_no_float_layer(tmp_path, between):
+    """PyTorch writes a Cast there, and after training with 7 bits a Clip."""
+    m = Model()
+    x, grid = m.input(1, 4, 6, 6), (np.float32(0.03), np.uint8(64))
+    for _ in range(2):
+        x = m.op("DequantizeLinear", between(m, m.op("QuantizeLinear", x, *grid)), *grid)
+        x = m.op("Conv", x, pair(m, m.random(4, 4, 1, 1, scale=0.5), 0.02, np.int8(0)))
+    pair(m, x, 0.03, np.uint8(128))
+    path, samples = m.save(tmp_path / "m.onnx"), draw((1, 4, 6, 6), spread=2)
+    (expected,) = run_session(open_session(path), samples).values()
+    outputs, summary = run_tuned(path, samples)
+    assert summary["float_layers"] == []
+    np.testing.assert_allclose(*outputs.values(), expected, 0, 0.05)
+
+
+def test_a_dynamically_quantized_model_is_refused_with_a_remedy(tmp_path):
+    m = Model()
+    m.op("MatMul", m.input(3, 4), m.random(4, 4))
+    quantization.quantize_dynamic(m.save(tmp_path / "f.onnx"), tmp_path / "q.onnx")
+    message = translate(tmp_path / "q.onnx", status=1).stderr
+    assert "DynamicQuantizeLinear (1 node), MatMulInteger (1 node)" in message
+    assert "give its float original with --routines cpu:qint8dyn" in message
+
+
 def dense(weights, scales, zero_points, axis, opset=17, **attributes):
     """A Gemm with quantized input and result, whose weights are N x K."""
     m = Model(opset)

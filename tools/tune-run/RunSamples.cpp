@@ -4,6 +4,7 @@
 #include "Runner.h"
 #include "tune/Data/Labels.h"
 #include "tune/Data/NpzWriter.h"
+#include "tune/Data/PortValues.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Support/File.h"
 #include "tune/Support/Progress.h"
@@ -34,7 +35,7 @@ bool hasOneShape(const Graphs &graphs, size_t output) {
 std::optional<int64_t> countClasses(const rt::Tensor &tensor, int64_t rows) {
   rt::Shape axes = tensor.shape;
   std::erase(axes, 1);
-  if (tensor.type != rt::ElementType::F32 ||
+  if ((tensor.type != rt::ElementType::F32 && !data::isEncoded(tensor)) ||
       axes.size() != (rows > 1 ? 2 : 1) || tensor.size() != rows * axes.back())
     return std::nullopt;
   return axes.back();
@@ -62,6 +63,11 @@ public:
   /// Scores the next sample.
   void add(const Buffers &outputs) {
     const auto *data = static_cast<const float *>(outputs.pointers()[output]);
+    if (data::isEncoded(tensor)) {
+      reals.resize(tensor.size());
+      data::decodeValues(tensor, data, tensor.size(), reals.data());
+      data = reals.data();
+    }
     for (int64_t row = 0; row < rows; ++row) {
       std::span scores(data + row * classes, classes);
       int64_t best = solver::argMax(scores);
@@ -82,6 +88,7 @@ private:
           found && hasOneShape(graphs, output)) {
         classes = *found;
         accuracy.output = port.name;
+        tensor = graph.tensors[port.tensor];
         return true;
       }
     }
@@ -92,6 +99,8 @@ private:
   int64_t rows = 0;
   int64_t classes = 0;
   size_t output = 0;
+  rt::Tensor tensor;
+  std::vector<float> reals;
   Accuracy accuracy;
 };
 
@@ -116,6 +125,12 @@ Result<std::optional<Scorer>> prepareScorer(const Options &options,
   return std::optional<Scorer>();
 }
 
+/// NumPy has no bfloat16, and float32 holds each of its values.
+rt::ElementType writtenType(const rt::Tensor &tensor) {
+  return tensor.type == rt::ElementType::BF16 ? rt::ElementType::F32
+                                              : tensor.type;
+}
+
 /// Writes an array for each output, or one for each sample where an output's
 /// shape varies.
 class OutputWriter {
@@ -131,13 +146,13 @@ public:
         const rt::Tensor &tensor = outputOf(graphs.front(), output);
         rt::Shape shape = tensor.shape;
         shape.insert(shape.begin(), std::ssize(graphs));
-        arrays.push_back({port.name, tensor.type, std::move(shape)});
+        arrays.push_back({port.name, writtenType(tensor), std::move(shape)});
         continue;
       }
       for (size_t sample = 0; sample < graphs.size(); ++sample) {
         const rt::Tensor &tensor = outputOf(graphs[sample], output);
-        arrays.push_back(
-            {concat(port.name, "/", sample), tensor.type, tensor.shape});
+        arrays.push_back({concat(port.name, "/", sample), writtenType(tensor),
+                          tensor.shape});
       }
     }
     auto file = data::NpzWriter::create(path, std::move(arrays));
@@ -146,11 +161,19 @@ public:
   }
 
   Status append(int64_t sample, const Runner &runner) {
-    for (size_t i = 0; i < places.size(); ++i)
-      TUNE_TRY(
-          file.append(places[i].first + (places[i].isNumbered ? sample : 0),
-                      runner.outputs.pointers()[i],
-                      outputOf(&runner.graph(), i).byteSize()));
+    for (size_t i = 0; i < places.size(); ++i) {
+      const rt::Tensor &tensor = outputOf(&runner.graph(), i);
+      const void *values = runner.outputs.pointers()[i];
+      std::vector<float> widened;
+      if (writtenType(tensor) != tensor.type) {
+        widened.resize(tensor.size());
+        data::decodeValues(tensor, values, tensor.size(), widened.data());
+        values = widened.data();
+      }
+      TUNE_TRY(file.append(
+          places[i].first + (places[i].isNumbered ? sample : 0), values,
+          tensor.size() * rt::elementSize(writtenType(tensor))));
+    }
     return {};
   }
 

@@ -3,6 +3,7 @@
 #include "Runner.h"
 
 #include "tune/Data/ModelInputs.h"
+#include "tune/Data/PortValues.h"
 #include "tune/Runtime/ModelFile.h"
 
 #include <cstdio>
@@ -55,7 +56,15 @@ Entries::openSamples(const Options &options) const {
   TUNE_TRY(source);
   for (const std::string &warning : (*source)->warnings())
     std::fprintf(stderr, "tune-run: warning: %s\n", warning.c_str());
-  return (*source)->createReader(*specs);
+  const rt::Graph &graph = programs.front()->graph();
+  std::vector<rt::Tensor> ports;
+  for (const rt::Port &port : graph.inputs)
+    ports.push_back(graph.tensors[port.tensor]);
+  std::vector<std::string> notes;
+  auto reader = data::createPortReader(**source, *specs, ports, &notes);
+  for (const std::string &note : notes)
+    std::fprintf(stderr, "tune-run: note: %s\n", note.c_str());
+  return reader;
 }
 
 Result<size_t> Entries::find(const data::SampleReader &reader, int64_t sample,

@@ -15,6 +15,7 @@ tune_add_tool(tune
     Inspect.cpp
     ModelFile.cpp
     Options.cpp
+    PortOptions.cpp
     RangeOptions.cpp
     Recovery.cpp
     Summary.cpp

@@ -5,6 +5,7 @@
 #include "CircleOutput.h"
 #include "ModelFile.h"
 #include "Options.h"
+#include "PortOptions.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
 #include "Summary.h"
@@ -72,6 +73,7 @@ Result<Job> readJob(const Arguments &arguments) {
     TUNE_TRY(tuning::parseGranularity(options.granularity));
   TUNE_TRY(readBudgetOptions(arguments, options));
   TUNE_TRY(readRecoveryOptions(arguments, options));
+  TUNE_TRY(readPortOptions(arguments, options));
   TUNE_TRY(readCount(arguments, "--threads", options.threads));
   TUNE_TRY(readCount(arguments, "--jobs", options.jobs));
   options.report = arguments.get("--report");
@@ -174,6 +176,7 @@ Command compileCommand() {
               methodOptions(),
               budgetOptions(),
               recoveryOptions(),
+              portOptions(),
               shapeOptions(),
               cacheOptions(),
               dataOptions(data::DataUse::Both),

@@ -7,6 +7,7 @@
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Fusion/Fusion.h"
+#include "tune/Tuning/PortTypes.h"
 
 #include <set>
 
@@ -152,6 +153,13 @@ ExitStatus run(const Arguments &arguments) {
   std::optional<FloatModel> source = loadLike(*job, tuned->entries);
   if (!source)
     return BadInput;
+  for (auto [entry, plan] : llvm::zip(source->entries, tuned->entries)) {
+    tuning::Entry real = tuning::withRealPorts({std::move(plan)});
+    plan = std::move(real.graph);
+    // Samples may hold the integers of the model that is deployed.
+    real.inputFormats.merge(entry.inputFormats);
+    entry.inputFormats = std::move(real.inputFormats);
+  }
   Status status = evaluate(*job, source->entries, tuned->entries, arguments);
   return status ? Done : fail(BadInput, status.error());
 }

@@ -2,6 +2,7 @@
 
 #include "Command.h"
 #include "Format.h"
+#include "Ports.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
@@ -91,7 +92,7 @@ void printText(const EntryReport &report) {
        {std::pair{"input ", &graph.inputs}, {"output", &graph.outputs}})
     for (const rt::Port &port : *ports)
       llvm::outs() << "  " << kind << " " << port.name << ": "
-                   << describe(graph.tensors[port.tensor]) << "\n";
+                   << describePort(graph.tensors[port.tensor]) << "\n";
 
   std::vector<std::vector<std::string>> table = {
       {"call", "layer", "op", "result", "MACs", "weights", "routine"}};
@@ -107,15 +108,6 @@ void printText(const EntryReport &report) {
   }
   llvm::outs() << "\n";
   printTable(table);
-}
-
-void printTensor(llvm::json::OStream &json, const rt::Tensor &tensor) {
-  json.attribute("type", jsonText(toString(tensor.type)));
-  json.attribute("shape", tensor.shape);
-  if (tensor.quantization.empty())
-    return;
-  json.attribute("scale", tensor.quantization.scale());
-  json.attribute("zero_point", tensor.quantization.zeroPoint);
 }
 
 void printRoutine(llvm::json::OStream &json, const std::string &prefix,

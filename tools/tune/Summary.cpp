@@ -5,10 +5,13 @@
 #include "BudgetSummary.h"
 #include "Figures.h"
 #include "Format.h"
+#include "Ports.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
+#include "tune/Data/PortValues.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Transforms/FiguresAttr.h"
@@ -30,6 +33,8 @@ struct Facts {
   std::string name;
   std::string isa;
   int64_t threads;
+  /// Named after their ports.
+  std::vector<rt::Tensor> inputs, outputs;
   std::map<rt::Precision, int64_t> layers;
   int64_t conversions = 0;
   std::vector<RecoveryNote> recovery;
@@ -44,12 +49,23 @@ struct Facts {
   std::string errorData;
 };
 
+rt::Tensor readPort(StringRef name, Value buffer) {
+  rt::Tensor tensor = *toRuntimeTensor(
+      cast<kernel::BufferType>(buffer.getType()).getTensorType());
+  tensor.name = name;
+  return tensor;
+}
+
 Facts::Facts(kernel::EntryOp entry)
     : op(entry), name(entry.getSymName()), isa(entry.getTunedFor()),
       threads(entry.getThreadsAttr().getInt()) {
   for (rt::Precision precision : rt::allPrecisions)
     layers[precision] = 0;
   recovery = getRecoveryNotes(entry);
+  for (auto input : entry.getOps<kernel::InputOp>())
+    inputs.push_back(readPort(input.getName(), input.getResult()));
+  for (auto output : entry.getOps<kernel::OutputOp>())
+    outputs.push_back(readPort(output.getName(), output.getBuffer()));
   entry.walk([&](kernel::LayerOp layer) {
     if (rt::findOp(layer.getOp())->integerResult ==
         rt::IntegerResult::Conversion)
@@ -107,6 +123,15 @@ void printLayers(const Facts &facts) {
     row("recovery") << describeRecovery(facts.recovery) << "\n";
 }
 
+/// Those whose values a caller must convert.
+void printPorts(const Facts &facts) {
+  for (auto [kind, ports] :
+       {std::pair{"input", &facts.inputs}, {"output", &facts.outputs}})
+    for (const rt::Tensor &port : *ports)
+      if (data::isEncoded(port))
+        row(kind) << port.name << ": " << describePort(port) << "\n";
+}
+
 void printMeasurements(const Facts &facts) {
   if (facts.milliseconds)
     row("time") << llvm::formatv("{0:f3} ms", *facts.milliseconds) << " on "
@@ -130,6 +155,15 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
   json.attribute("name", jsonText(facts.name));
   json.attribute("isa", jsonText(facts.isa));
   json.attribute("threads", facts.threads);
+  for (auto [key, ports] :
+       {std::pair{"inputs", &facts.inputs}, {"outputs", &facts.outputs}})
+    json.attributeArray(key, [&] {
+      for (const rt::Tensor &port : *ports)
+        json.object([&] {
+          json.attribute("name", jsonText(port.name));
+          printTensor(json, port);
+        });
+    });
   json.attributeObject("precisions", [&] {
     for (auto [precision, count] : facts.layers)
       json.attribute(toString(precision), count);
@@ -187,6 +221,7 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
         llvm::outs() << "Entry " << facts.name << "\n";
       if (!alike)
         printLayers(facts);
+      printPorts(facts);
       printMeasurements(facts);
     }
     for (const auto &[label, text] : listBudgetRows(first.op))

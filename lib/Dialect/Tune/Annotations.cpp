@@ -6,6 +6,7 @@
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
@@ -84,6 +85,28 @@ Rule record(std::vector<Field> fields) {
       if (!field.optional && !dictionary.contains(field.name))
         return makeError("'", what, "' lacks '", field.name, "'");
     return {};
+  };
+}
+
+Rule oneOf(const std::vector<std::string> &names) {
+  return expect<StringAttr>(llvm::join(names, " or "), [=](StringAttr name) {
+    return llvm::is_contained(names, name.str());
+  });
+}
+
+Rule sourcePort(const Rule &scale) {
+  const Rule type = oneOf({"float16", "bfloat16", "uint8", "int8", "int16"});
+  return [=](Attribute value, const std::string &what) -> Status {
+    auto fields = dyn_cast<DictionaryAttr>(value);
+    auto name = fields ? fields.getAs<StringAttr>("type") : nullptr;
+    if (!name || !name.getValue().contains("int"))
+      return record({{"type", type}})(value, what);
+    Rule zeroPoint = name == "uint8"  ? integer(0, 255)
+                     : name == "int8" ? integer(-128, 127)
+                                      : integer(0, 0);
+    return record(
+        {{"type", type}, {"scale", scale}, {"zero_point", zeroPoint}})(value,
+                                                                       what);
   };
 }
 
@@ -175,7 +198,11 @@ Schema::Schema() {
       {annotation::quantizeTimings.str(), timings},
       {annotation::dequantizeTimings.str(), timings},
       {annotation::requantizeTimings.str(), timings}};
-  onArguments = onResults = {{TuneDialect::portNameAttr.str(), text}};
+  onArguments = onResults = {
+      {TuneDialect::portNameAttr.str(), text},
+      {annotation::sourcePort.str(), sourcePort(scale)},
+      {annotation::portType.str(),
+       oneOf({"float32", "float16", "bfloat16", "uint8", "int8", "int16"})}};
   onOps = {
       {annotation::timings.str(), timings},
       {annotation::pin.str(), routine},

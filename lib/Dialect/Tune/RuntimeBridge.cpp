@@ -33,6 +33,10 @@ static std::optional<rt::ElementType> toIntegerType(unsigned width,
 static std::optional<rt::ElementType> toElementType(Type type) {
   if (type.isF32())
     return rt::ElementType::F32;
+  if (type.isF16())
+    return rt::ElementType::F16;
+  if (type.isBF16())
+    return rt::ElementType::BF16;
   if (type.isSignlessInteger(1))
     return rt::ElementType::Bool;
   if (auto integer = dyn_cast<IntegerType>(type))
@@ -120,6 +124,10 @@ static Type toElementType(MLIRContext *context, const rt::Tensor &tensor) {
   Type f32 = Float32Type::get(context);
   if (tensor.type == rt::ElementType::F32)
     return f32;
+  if (tensor.type == rt::ElementType::F16)
+    return Float16Type::get(context);
+  if (tensor.type == rt::ElementType::BF16)
+    return BFloat16Type::get(context);
   if (tensor.type == rt::ElementType::Bool)
     return IntegerType::get(context, 1);
   unsigned width = rt::elementSize(tensor.type) * 8;

@@ -143,7 +143,7 @@ private:
     if (from.blob() == -1)
       return {};
     if (from.blob() < 0 || from.blob() >= std::ssize(blobs) ||
-        to.type > ElementType::Bool || !isValidShape(to.shape) ||
+        to.type > lastElementType || !isValidShape(to.shape) ||
         blobs[from.blob()].second != to.byteSize())
       return makeError("constant '", to.name, "' has no data of its size");
     to.data = blobs[from.blob()].first;

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - The rules of ops that go element by element ------===//
 
 #include "Ops/Rules.h"
+#include "tune/Runtime/ShortFloat.h"
 
 namespace tune::rt {
 namespace {
@@ -54,6 +55,18 @@ Result<ElementType> selectType(OperandTypes types,
   return allAlike(types.subspan(1), attributes);
 }
 
+Result<ElementType> castType(OperandTypes types, const Attributes &attributes) {
+  auto to = readCastType(attributes);
+  TUNE_TRY(to);
+  ElementType from = *types[0];
+  if ((isShortFloat(from) && *to != ElementType::F32) ||
+      (isShortFloat(*to) && from != ElementType::F32))
+    return makeError("found a cast from ", toString(from), " to ",
+                     toString(*to),
+                     ", but 16-bit floats go to and from f32 alone");
+  return to;
+}
+
 } // namespace
 
 void addElementwiseOps(std::vector<OpInfo> &ops) {
@@ -86,14 +99,8 @@ void addElementwiseOps(std::vector<OpInfo> &ops) {
                  Unsupported,
                  broadcastAll,
                  selectType});
-  ops.push_back({"cast",
-                 single,
-                 {"to"},
-                 Unsupported,
-                 after<readCastType>,
-                 [](OperandTypes, const Attributes &attributes) {
-                   return readCastType(attributes);
-                 }});
+  ops.push_back(
+      {"cast", single, {"to"}, Unsupported, after<readCastType>, castType});
   ops.push_back({"quantize", single, {}, Conversion, sameShape, allAlike});
   ops.push_back({"dequantize", single, {}, Conversion, sameShape, allAlike});
   ops.push_back({"requantize", single, {}, Conversion, sameShape, allAlike});

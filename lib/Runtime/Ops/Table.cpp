@@ -1,6 +1,7 @@
 //===- Table.cpp - The table of ops, and the rules that all follow --------===//
 
 #include "Ops/Rules.h"
+#include "tune/Runtime/ShortFloat.h"
 
 #include <algorithm>
 
@@ -99,6 +100,10 @@ Result<Shape> inferShape(const OpInfo &op, OperandShapes operands,
 Result<ElementType> inferType(const OpInfo &op, OperandTypes types,
                               const Attributes &attributes) {
   TUNE_TRY(checkPresence(op, types));
+  for (std::optional<ElementType> type : types)
+    if (type && isShortFloat(*type) && op.name != "cast")
+      return makeError("an operand has type ", toString(*type),
+                       ", which only a cast takes");
   return op.typeRule(types, attributes);
 }
 

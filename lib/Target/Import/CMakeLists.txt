@@ -16,6 +16,7 @@ tune_add_library(TuneImport
     Reductions.cpp
     Resize.cpp
     SourceNotes.cpp
+    SourcePorts.cpp
     Value.cpp
     Window.cpp
   LINK TuneDialect TuneQuant TuneSupport

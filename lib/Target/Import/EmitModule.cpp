@@ -32,6 +32,23 @@ static void emitSources(func::FuncOp function, ArrayRef<Value> values,
                                    {"samples", builder.getI64IntegerAttr(0)}}));
 }
 
+static Attribute encodePort(Builder &builder,
+                            const importer::SourcePort &port) {
+  using enum rt::ElementType;
+  NamedAttrList fields;
+  fields.set("type", builder.getStringAttr(port.type == F16    ? "float16"
+                                           : port.type == BF16 ? "bfloat16"
+                                           : port.type == U8   ? "uint8"
+                                           : port.type == I8   ? "int8"
+                                                               : "int16"));
+  if (!port.quantization.empty()) {
+    fields.set("scale", builder.getF32FloatAttr(port.quantization.scale()));
+    fields.set("zero_point",
+               builder.getI64IntegerAttr(port.quantization.zeroPoint));
+  }
+  return builder.getDictionaryAttr(fields);
+}
+
 static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   rt::Graph &graph = imported.graph;
   Location location = builder.getUnknownLoc();
@@ -49,6 +66,10 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   for (auto [index, port] : llvm::enumerate(graph.inputs)) {
     function.setArgAttr(index, TuneDialect::portNameAttr,
                         builder.getStringAttr(port.name));
+    if (imported.sourceInputs.contains(port.name))
+      function.setArgAttr(
+          index, annotation::sourcePort,
+          encodePort(builder, imported.sourceInputs[port.name]));
     values[port.tensor] = function.getArgument(index);
   }
   for (auto [index, axes] : llvm::enumerate(imported.inputAxes))
@@ -82,6 +103,10 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   for (auto [index, port] : llvm::enumerate(graph.outputs)) {
     function.setResultAttr(index, TuneDialect::portNameAttr,
                            builder.getStringAttr(port.name));
+    if (imported.sourceOutputs.contains(port.name))
+      function.setResultAttr(
+          index, annotation::sourcePort,
+          encodePort(builder, imported.sourceOutputs[port.name]));
     results.push_back(valueOf(port.tensor));
   }
   func::ReturnOp::create(builder, location, results);

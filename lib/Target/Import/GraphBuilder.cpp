@@ -3,6 +3,7 @@
 #include "GraphBuilder.h"
 
 #include "Evaluate.h"
+#include "Quantized.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Runtime/Ops.h"
@@ -115,7 +116,8 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
   for (size_t i = 0; i < operands.size(); ++i)
     if (operands[i])
       noteConstant(value.id, *operands[i], info->operandAt(i).role);
-  result.graph.layers.push_back(std::move(layer));
+  result.graph.layers.push_back(layer);
+  TUNE_TRY(carryRounding(*this, layer, operands, value));
   return value;
 }
 

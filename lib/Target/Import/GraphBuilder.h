@@ -17,12 +17,20 @@
 
 namespace tune::importer {
 
+/// How the source holds a port that is f32 in the graph.
+struct SourcePort {
+  rt::ElementType type = rt::ElementType::F32;
+  rt::Quantization quantization;
+};
+
 struct ImportedGraph {
   rt::Graph graph;
   /// Layer names that are no tensor of the source.
   std::set<std::string> generatedNames;
   /// For the user. Each names the file.
   std::vector<std::string> warnings;
+  /// By the port's name.
+  std::map<std::string, SourcePort> sourceInputs, sourceOutputs;
   std::map<rt::TensorId, quantization::SourceTensor> sources;
   /// nameAxes() of each input; may be empty.
   std::vector<std::vector<std::string>> inputAxes;
@@ -42,6 +50,9 @@ public:
   Value addInput(const std::string &name, const rt::Shape &shape,
                  rt::ElementType type = rt::ElementType::F32);
   Status addOutput(const std::string &name, const Value &value);
+  /// Says that the f32 port that was added last is a 16-bit float.
+  void noteShortInput(rt::ElementType type);
+  void noteShortOutput(rt::ElementType type);
 
   /// Sets the source tensor that the next layers work towards.
   void setTarget(std::string name);
@@ -73,10 +84,21 @@ public:
   Status recordRange(const Value &value, float min, float max);
   /// For Quantized.h: gives u8 parameters to the result of a clamp.
   void setParameters(const Value &clamped, const rt::Quantization &parameters);
+  /// For Quantized.h: says that the layers since one of the two have computed
+  /// the other from it.
+  void noteIntegers(const Value &stored, const Value &real,
+                    const rt::Quantization &parameters);
 
-  ImportedGraph finish() { return std::move(result); }
+  /// A port of such integers is replaced by their real values.
+  ImportedGraph finish();
 
 private:
+  struct Encoding {
+    rt::TensorId real;
+    SourcePort format;
+  };
+
+  void liftInput(rt::Port &port);
   Result<rt::TensorId> place(const Value &value);
   Result<Value> add(const std::string &name, std::string_view op,
                     const Operands &operands, rt::Attributes attributes);
@@ -85,6 +107,8 @@ private:
                     rt::OperandRole role);
 
   ImportedGraph result;
+  /// By the tensor that holds the integers.
+  std::map<rt::TensorId, Encoding> encodings;
   std::set<std::string> takenNames;
   /// The last number in use for each stem of a generated name.
   std::map<std::string, int> lastNumbers;

@@ -178,6 +178,32 @@ Result<Value> fromSteps(GraphBuilder &builder, const Result<Value> &steps,
                  "mul", grid.scales());
 }
 
+/// Only if a quantized port could have these parameters.
+void noteIntegers(GraphBuilder &builder, const Value &stored, const Value &real,
+                  const SourceParameters &parameters) {
+  const auto &[type, scales, zeroPoints, axis] = parameters;
+  if (scales.size() == 1 && std::isnormal(scales[0]) && scales[0] > 0 &&
+      (type != ElementType::I16 || zeroPoints[0] == 0))
+    builder.noteIntegers(stored, real,
+                         {scales, static_cast<int32_t>(zeroPoints[0])});
+}
+
+/// `known`, bounded by the integer `bound` from below or above.
+Result<Value> clip(GraphBuilder &builder, const Rounding &known, int64_t bound,
+                   bool isLower) {
+  TUNE_ASSIGN(grid, layOut(known.real, known.parameters));
+  if (bound == (isLower ? grid.lowest : grid.highest))
+    return known.real;
+  auto real = [&](int64_t stored) {
+    return static_cast<float>(stored - grid.zeroPoint(0)) * grid.scale(0);
+  };
+  TUNE_ASSIGN(clamped,
+              clamp(builder, known.real, real(isLower ? bound : grid.lowest),
+                    real(isLower ? grid.highest : bound)));
+  builder.setParameters(clamped, grid.asU8());
+  return clamped;
+}
+
 } // namespace
 
 Result<Value> dequantize(GraphBuilder &builder, const Value &stored,
@@ -192,9 +218,11 @@ Result<Value> dequantize(GraphBuilder &builder, const Value &stored,
     return known->real;
   Result<Value> real =
       fromSteps(builder, cast(builder, stored, ElementType::F32), *grid);
-  if (!real || grid->asU8().scales.size() != 1)
-    return real;
-  return markQuantized(builder, *real, parameters);
+  if (real && grid->asU8().scales.size() == 1)
+    real = markQuantized(builder, *real, parameters);
+  if (real)
+    noteIntegers(builder, stored, *real, parameters);
+  return real;
 }
 
 Result<Value> quantize(GraphBuilder &builder, const Value &real,
@@ -204,7 +232,11 @@ Result<Value> quantize(GraphBuilder &builder, const Value &real,
   TUNE_TRY(grid);
   if (!real.isComputed())
     return quantizeConstant(real, *grid);
-  return cast(builder, toSteps(builder, real, *grid), parameters.type);
+  Result<Value> stored =
+      cast(builder, toSteps(builder, real, *grid), parameters.type);
+  if (stored)
+    noteIntegers(builder, *stored, real, parameters);
+  return stored;
 }
 
 Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
@@ -240,6 +272,40 @@ Result<Value> store(GraphBuilder &builder, const Value &real,
   stored.rounding =
       std::make_shared<Rounding>(Rounding{stored.id, marked, parameters});
   return stored;
+}
+
+Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,
+                     const Operands &operands, Value &result) {
+  const Rounding *known = operands[0]->rounding.get();
+  if (!known || known->stored != operands[0]->id ||
+      known->real.shape != operands[0]->shape)
+    return {};
+  TUNE_ASSIGN(grid, layOut(known->real, known->parameters));
+  if (grid.asU8().scales.size() != 1)
+    return {};
+  auto isKind = [&](const char *kind) {
+    return layer.op == "binary" &&
+           std::get<std::string>(layer.attributes.at("kind")) == kind;
+  };
+  Result<Value> real = known->real;
+  if ((isKind("max") || isKind("min")) && !operands[1]->isComputed() &&
+      operands[1]->size() == 1) {
+    real = clip(builder, *known, toInts(*operands[1])[0], isKind("max"));
+  } else if (layer.op == "reshape") {
+    real = builder.reshape(known->real, result.shape);
+  } else if (layer.op == "transpose" || layer.op == "slice" ||
+             layer.op == "gather") {
+    Operands reals = operands;
+    reals[0] = &known->real;
+    real = builder.helper(layer.op, reals, layer.attributes);
+  } else {
+    return {};
+  }
+  TUNE_TRY(real);
+  result.rounding =
+      std::make_shared<Rounding>(Rounding{result.id, *real, known->parameters});
+  noteIntegers(builder, result, *real, known->parameters);
+  return {};
 }
 
 } // namespace tune::importer

@@ -47,6 +47,11 @@ Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
 Result<Value> store(GraphBuilder &builder, const Value &real,
                     const SourceParameters &parameters);
 
+/// If `layer` only moves or clips integers from store(), does the same to the
+/// tensor that they stand for, so that `result` is again such integers.
+Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,
+                     const Operands &operands, Value &result);
+
 } // namespace tune::importer
 
 #endif // TUNE_LIB_TARGET_IMPORT_QUANTIZED_H

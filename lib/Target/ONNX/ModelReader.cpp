@@ -60,6 +60,18 @@ Result<rt::ElementType> portType(const onnx::ValueInfoProto &port) {
   return toElementType(type);
 }
 
+std::optional<rt::ElementType>
+shortFloatType(const onnx::ValueInfoProto &port) {
+  switch (port.type().tensor_type().elem_type()) {
+  case onnx::TensorProto::FLOAT16:
+    return rt::ElementType::F16;
+  case onnx::TensorProto::BFLOAT16:
+    return rt::ElementType::BF16;
+  default:
+    return std::nullopt;
+  }
+}
+
 Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
   if (input.name().empty() || !input.type().has_tensor_type())
     return makeError("expected a tensor with a name");
@@ -108,10 +120,6 @@ public:
     TUNE_TRY(readOutputs());
     ImportedGraph imported = builder.finish();
     imported.inputAxes = inputAxes;
-    if (!widenedPorts.empty())
-      imported.warnings.push_back(concat(
-          path,
-          ": these 16-bit inputs and outputs become f32: ", widenedPorts));
     return imported;
   }
 
@@ -125,18 +133,11 @@ private:
     return {};
   }
 
-  void noteIfWidened(const onnx::ValueInfoProto &port) {
-    int type = port.type().tensor_type().elem_type();
-    if (type == onnx::TensorProto::FLOAT16 ||
-        type == onnx::TensorProto::BFLOAT16)
-      widenedPorts +=
-          concat(widenedPorts.empty() ? "'" : ", '", port.name(), "'");
-  }
-
   Status readInputs(const ShapeMap &inputShapes,
                     const SampleShapes &sampleShapes, const DimSizes &dims) {
     std::vector<DeclaredInput> inputs;
     std::vector<rt::ElementType> types;
+    std::vector<std::optional<rt::ElementType>> shortTypes;
     for (const auto &input : graph.input()) {
       if (initializers.contains(input.name()))
         continue;
@@ -146,17 +147,20 @@ private:
       inputs.push_back(*declared);
       inputAxes.push_back(nameAxes(*declared));
       types.push_back(*portType(input));
-      noteIfWidened(input);
+      shortTypes.push_back(shortFloatType(input));
     }
     auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes, dims);
     TUNE_TRY(shapes);
-    for (size_t i = 0; i < inputs.size(); ++i)
+    for (size_t i = 0; i < inputs.size(); ++i) {
       if (!values
                .emplace(
                    inputs[i].name,
                    builder.addInput(inputs[i].name, (*shapes)[i], types[i]))
                .second)
         return makeError("input '", inputs[i].name, "' is listed twice");
+      if (shortTypes[i])
+        builder.noteShortInput(*shortTypes[i]);
+    }
     return {};
   }
 
@@ -174,12 +178,13 @@ private:
       if (auto type = portType(output);
           !type && output.type().tensor_type().elem_type() != 0)
         return within(place, type.error());
-      noteIfWidened(output);
       Result<const Value *> value = find(output.name());
       if (!value)
         return within(place, value.error());
       if (Status status = builder.addOutput(output.name(), **value); !status)
         return within(place, status.error());
+      if (std::optional<rt::ElementType> type = shortFloatType(output))
+        builder.noteShortOutput(*type);
     }
     return {};
   }
@@ -315,7 +320,6 @@ private:
   Error unsupported;
   GraphBuilder builder;
   std::vector<std::vector<std::string>> inputAxes;
-  std::string widenedPorts;
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
   /// Further outputs of nodes, which are an error only if something reads them.

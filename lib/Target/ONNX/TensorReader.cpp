@@ -3,6 +3,7 @@
 #include "TensorReader.h"
 
 #include "onnx/onnx_pb.h"
+#include "tune/Runtime/ShortFloat.h"
 
 #include <algorithm>
 #include <bit>
@@ -104,18 +105,6 @@ Result<std::shared_ptr<const void>> readExternal(const TensorProto &proto,
   return rt::ownData(std::move(storage));
 }
 
-float widenHalf(uint16_t bits) {
-  uint32_t sign = (bits & 0x8000U) << 16, rest = (bits & 0x7fffU) << 13;
-  if ((bits & 0x7c00) == 0x7c00)
-    return std::bit_cast<float>(sign | rest | 0x7f800000U);
-  // The product moves the exponent's bias from 15 to 127, subnormals included.
-  return std::bit_cast<float>(sign | rest) * 0x1p112F;
-}
-
-float widenBrainFloat(uint16_t bits) {
-  return std::bit_cast<float>(uint32_t{bits} << 16);
-}
-
 /// What is finite stays so.
 float narrowDouble(double number) {
   return static_cast<float>(
@@ -147,10 +136,11 @@ size_t storedSize(const TensorProto &proto, rt::ElementType type) {
 Value decodeBytes(const TensorProto &proto, const Value &stored) {
   switch (proto.data_type()) {
   case TensorProto::FLOAT16:
-    return convertToFloats(stored.shape, stored.values<uint16_t>(), widenHalf);
+    return convertToFloats(stored.shape, stored.values<uint16_t>(),
+                           rt::widenF16);
   case TensorProto::BFLOAT16:
     return convertToFloats(stored.shape, stored.values<uint16_t>(),
-                           widenBrainFloat);
+                           rt::widenBF16);
   case TensorProto::DOUBLE:
     return convertToFloats(stored.shape, stored.values<double>(), narrowDouble);
   case TensorProto::BOOL:
@@ -175,9 +165,9 @@ Result<Value> readFields(const TensorProto &proto, const Value &header) {
     case TensorProto::FLOAT:
       return readFloats(proto.float_data(), std::identity());
     case TensorProto::FLOAT16:
-      return readFloats(proto.int32_data(), widenHalf);
+      return readFloats(proto.int32_data(), rt::widenF16);
     case TensorProto::BFLOAT16:
-      return readFloats(proto.int32_data(), widenBrainFloat);
+      return readFloats(proto.int32_data(), rt::widenBF16);
     case TensorProto::DOUBLE:
       return readFloats(proto.double_data(), narrowDouble);
     case TensorProto::INT64:

@@ -131,6 +131,8 @@ private:
     Value stored =
         builder.addInput(port.name, shape, *elementType(file, port.tensor));
     storedInputs[port.tensor] = stored;
+    if (auto type = shortFloatType(file, port.tensor))
+      builder.noteShortInput(*type);
     builder.setTarget(port.name);
     auto parameters = readParameters(file, port.tensor);
     return define(port.tensor, parameters
@@ -139,6 +141,13 @@ private:
   }
 
   Status readOutput(const NamedPort &port) {
+    TUNE_TRY(addOutput(port));
+    if (auto type = shortFloatType(file, port.tensor))
+      builder.noteShortOutput(*type);
+    return {};
+  }
+
+  Status addOutput(const NamedPort &port) {
     if (auto input = storedInputs.find(port.tensor);
         input != storedInputs.end())
       return builder.addOutput(port.name, input->second);

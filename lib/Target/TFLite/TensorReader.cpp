@@ -2,6 +2,8 @@
 
 #include "TensorReader.h"
 
+#include "tune/Runtime/ShortFloat.h"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -15,20 +17,6 @@ using schema::TensorType;
 
 static_assert(std::endian::native == std::endian::little,
               "buffers are read as they are stored");
-
-float widenHalf(uint16_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  float size = exponent == 0   ? std::ldexp(static_cast<float>(fraction), -24)
-               : exponent < 31 ? std::ldexp(static_cast<float>(fraction + 1024),
-                                            exponent - 25)
-               : fraction == 0 ? INFINITY
-                               : NAN;
-  return bits >> 15 ? -size : size;
-}
-
-float widenBrainFloat(uint16_t bits) {
-  return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16);
-}
 
 /// Copies, since a buffer need not be aligned.
 template <typename T>
@@ -49,9 +37,9 @@ std::shared_ptr<const void> decode(TensorType type, std::string_view bytes) {
   std::vector<int8_t> small;
   switch (type) {
   case TensorType::FLOAT16:
-    return widen(bytes, widenHalf);
+    return widen(bytes, rt::widenF16);
   case TensorType::BFLOAT16:
-    return widen(bytes, widenBrainFloat);
+    return widen(bytes, rt::widenBF16);
   case TensorType::FLOAT32:
     return rt::ownData(copyAs<float>(bytes));
   case TensorType::INT16:
@@ -96,13 +84,23 @@ std::optional<ElementType> elementType(const ModelFile &file, int32_t index) {
   TensorType type = file.tensor(index).type();
   if (auto known = anywhere.find(type); known != anywhere.end())
     return known->second;
-  if (!isConstant(file, index))
-    return std::nullopt;
-  if (type == TensorType::FLOAT16 || type == TensorType::BFLOAT16)
+  if (shortFloatType(file, index))
     return ElementType::F32;
-  if (type == TensorType::INT4)
+  if (type == TensorType::INT4 && isConstant(file, index))
     return ElementType::I8;
   return std::nullopt;
+}
+
+std::optional<ElementType> shortFloatType(const ModelFile &file,
+                                          int32_t index) {
+  switch (file.tensor(index).type()) {
+  case TensorType::FLOAT16:
+    return ElementType::F16;
+  case TensorType::BFLOAT16:
+    return ElementType::BF16;
+  default:
+    return std::nullopt;
+  }
 }
 
 std::string typeName(const schema::Tensor &tensor) {

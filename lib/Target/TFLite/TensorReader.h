@@ -8,10 +8,14 @@
 
 namespace tune::tflite {
 
-/// The type of a tensor's values once read. Constants may have narrower types
-/// than activations, such as float16 and int4, which are widened.
+/// The type of a tensor's values once read. 16-bit floats and int4 constants
+/// are widened.
 std::optional<rt::ElementType> elementType(const ModelFile &file,
                                            int32_t index);
+
+/// F16 or BF16, if the file has the tensor so.
+std::optional<rt::ElementType> shortFloatType(const ModelFile &file,
+                                              int32_t index);
 
 std::string typeName(const schema::Tensor &tensor);
 

@@ -305,8 +305,24 @@ func.func @f(%a: tensor<0xf32>) {
 // -----
 
 func.func @f(%a: tensor<2xf16>) {
-  // expected-error @+1 {{input: element type f16 is not supported}}
-  %0 = tune.softmax "y" %a : (tensor<2xf16>) -> tensor<2xf32>
+  // expected-error @+1 {{an operand has type f16, which only a cast takes}}
+  %0 = tune.reshape "y" %a shape [2] : (tensor<2xf16>) -> tensor<2xf16>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xbf16>) {
+  // expected-error @+1 {{found a cast from bf16 to i32, but 16-bit floats go to and from f32 alone}}
+  %0 = tune.cast "y" %a to i32 : (tensor<2xbf16>) -> tensor<2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2xf64>) {
+  // expected-error @+1 {{input: element type f64 is not supported}}
+  %0 = tune.softmax "y" %a : (tensor<2xf64>) -> tensor<2xf32>
   return
 }
 

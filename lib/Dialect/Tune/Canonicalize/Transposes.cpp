@@ -90,7 +90,9 @@ struct SinkThroughSingle : LayerPattern<OpT> {
 
   LogicalResult rewriteLayer(OpT op, PatternRewriter &rewriter) const override {
     auto transpose = getRewritableProducer<TransposeOp>(op.getInput());
-    if (!transpose)
+    // No transpose takes the 16-bit floats that a cast may give.
+    Type element = op.getType().getElementType();
+    if (!transpose || element.isF16() || element.isBF16())
       return failure();
     SmallVector<Value> operands(op->getOperands());
     operands[0] = transpose.getInput();

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Ops that go element by element, in plain loops ---===//
 
 #include "Routines/Reference/Reference.h"
+#include "tune/Runtime/ShortFloat.h"
 
 #include <algorithm>
 #include <cmath>
@@ -211,9 +212,25 @@ Procedure select(const Site &site) {
   });
 }
 
+Procedure castShortFloats(const Site &site) {
+  return {[from = site.operand(0).type, to = site.result().type,
+           input = site.layer().inputs[0], output = site.layer().outputs[0],
+           count = static_cast<size_t>(site.result().size())](
+              const Workspace &space) {
+    if (isShortFloat(from))
+      widenFloats(from, {space.tensor<const uint16_t>(input), count},
+                  space.tensor<float>(output));
+    else
+      narrowFloats(to, {space.tensor<const float>(input), count},
+                   space.tensor<uint16_t>(output));
+  }};
+}
+
 Procedure cast(const Site &site) {
   Reader input(site, 0);
   ElementType to = site.result().type;
+  if (isShortFloat(site.operand(0).type) || isShortFloat(to))
+    return castShortFloats(site);
   if (to == ElementType::F32)
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
       return input.isFloat() ? static_cast<float>(input(space, index))

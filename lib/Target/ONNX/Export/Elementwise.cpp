@@ -3,6 +3,7 @@
 #include "Exporter.h"
 
 #include "tune/Quant/Source.h"
+#include "tune/Runtime/ShortFloat.h"
 
 #include <cctype>
 #include <cmath>
@@ -151,7 +152,7 @@ Placed cast(Exporter &e) {
   ValueId value = e.read(0, layout);
   ElementType to = e.result().type;
   if (e.operand(0).type == ElementType::F32 && to != ElementType::F32 &&
-      to != ElementType::Bool)
+      to != ElementType::Bool && !rt::isShortFloat(to))
     return {saturate(e.out, value, to), layout};
   return {e.out.cast(value, to), layout};
 }

@@ -7,6 +7,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Ports/Ports.h"
 
 using namespace mlir;
 using namespace tune;
@@ -17,9 +18,14 @@ Status tune::exportOnnx(ModuleOp module, const std::string &path,
   if (functions.size() != 1)
     return makeError("found ", functions.size(), " functions of the tune ",
                      "dialect, expected 1: an ONNX model has one entry point");
-  Result<EntryPoint> entry = EntryPoint::read(functions.front());
+  // IR that was only imported still has its ports in f32.
+  OwningOpRef<func::FuncOp> copy = functions.front().clone();
+  Result<EntryPoint> entry = EntryPoint::read(*copy);
   TUNE_TRY(entry);
   TUNE_TRY(entry->checkTypesAreFinal());
+  TUNE_TRY(convertPorts(*entry));
+  entry = EntryPoint::read(*copy);
+  TUNE_TRY(entry);
   Result<exporter::OnnxGraph> graph = exporter::translate(entry->getGraph());
   TUNE_TRY(graph);
   return exporter::writeModel(*graph, path, externalDataPath(path),

@@ -115,9 +115,9 @@ Status encode(onnx::GraphProto &proto, const OnnxGraph &graph,
 int64_t toDataType(rt::ElementType type) {
   // In the order of rt::ElementType.
   constexpr TensorProto::DataType types[] = {
-      TensorProto::FLOAT, TensorProto::UINT8, TensorProto::INT8,
-      TensorProto::INT16, TensorProto::INT32, TensorProto::INT64,
-      TensorProto::BOOL};
+      TensorProto::FLOAT, TensorProto::UINT8,   TensorProto::INT8,
+      TensorProto::INT16, TensorProto::INT32,   TensorProto::INT64,
+      TensorProto::BOOL,  TensorProto::FLOAT16, TensorProto::BFLOAT16};
   return types[static_cast<size_t>(type)];
 }
 

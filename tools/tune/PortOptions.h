@@ -1,0 +1,19 @@
+//===- PortOptions.h - The types of inputs and outputs ----------*- C++ -*-===//
+
+#ifndef TUNE_TOOLS_TUNE_PORTOPTIONS_H
+#define TUNE_TOOLS_TUNE_PORTOPTIONS_H
+
+#include "Command.h"
+#include "tune/Pipeline/Pipeline.h"
+
+namespace tune::driver {
+
+/// `--input-type` and `--output-type`.
+std::vector<Option> portOptions();
+
+/// Its errors are wrong usage.
+Status readPortOptions(const Arguments &arguments, PipelineOptions &options);
+
+} // namespace tune::driver
+
+#endif // TUNE_TOOLS_TUNE_PORTOPTIONS_H
