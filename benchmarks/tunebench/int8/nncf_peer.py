@@ -10,6 +10,7 @@ from unittest import mock
 
 import nncf
 import openvino
+import openvino.passes
 from nncf.quantization import advanced_parameters as advanced
 from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
@@ -62,11 +63,8 @@ class NncfPeer:
     def quantize(self, task: Task, settings: Settings, folder: Path, path: Path) -> None:
         del folder
         alpha, estimator, preset, correction = settings
-        # Unlike read_model, this folds a convolution's bias into a constant that NNCF can correct.
-        model = openvino.convert_model(task.onnx)
+        model = _read_model(task)
         samples = read_samples(task.calibration)
-        if task.is_transformer:
-            _expose_value_products(model)
         nncf.set_log_level(logging.ERROR)
         with _exact_inference(), contextlib.redirect_stdout(sys.stderr):
             quantized = nncf.quantize(
@@ -94,6 +92,19 @@ class NncfPeer:
     def load(self, path: Path) -> Run:
         model = openvino.Core().compile_model(path, "CPU", EXACT)
         return lambda sample: model(sample)[0]
+
+
+def _read_model(task: Task) -> Any:
+    """NNCF corrects a convolution's bias only once that is folded into a constant."""
+    if not task.is_transformer:
+        return openvino.convert_model(task.onnx)
+    # Conversion would also fuse attention, into an op whose values NNCF leaves float.
+    model = openvino.Core().read_model(task.onnx)
+    passes = openvino.passes.Manager()
+    passes.register_pass(openvino.passes.ConstantFolding())
+    passes.run_passes(model)
+    _expose_value_products(model)
+    return model
 
 
 def serialize(model: Any, path: Path) -> None:
