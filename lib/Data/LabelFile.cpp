@@ -54,9 +54,10 @@ public:
         for (auto [row, end] = rows.equal_range(name.substr(start)); row != end;
              ++row)
           found.push_back(row->second);
-        if ((start = name.find('/', start)) == name.npos)
+        size_t slash = name.find('/', start);
+        if (slash == name.npos)
           break;
-        ++start;
+        start = slash + 1;
       }
     return found;
   }

@@ -89,7 +89,8 @@ Result<std::vector<Paths>> readRecords(const std::string &path,
   size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
     ++number;
-    if ((line = trim(line)).empty())
+    line = trim(line);
+    if (line.empty())
       continue;
     Result<Paths> files = LineReader(path, line).read();
     if (files)

@@ -146,7 +146,8 @@ Status parseImageSettings(const ReadOptions &options, ImageSettings &images) {
   TUNE_TRY(
       parser.choose("image-preset", images.imagenet, {{"imagenet", true}}));
   TUNE_TRY(parser.size("image-resize", images.resize));
-  if ((images.shortSide = parseInteger(options.get("image-resize"))))
+  images.shortSide = parseInteger(options.get("image-resize"));
+  if (images.shortSide)
     images.resize.reset();
   TUNE_TRY(parser.size("image-crop", images.crop));
   TUNE_TRY(parser.choose(
