@@ -48,6 +48,10 @@ private:
       TUNE_TRY(fresh);
       references = std::move(*fresh);
     }
+    // Labels that came with the samples may be for something else, but those
+    // that were asked for must give an accuracy.
+    if (!plans.front().readOptions.get("labels").empty())
+      TUNE_TRY(tuning::checkLabels(plans, data, references));
     auto errors = tuning::measureErrors(plans, data, references, jobs);
     TUNE_TRY(errors);
     for (size_t i = 0; i < model.size(); ++i)

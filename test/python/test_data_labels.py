@@ -180,3 +180,22 @@ def test_labels_are_for_the_validation_data(source, images, tmp_path):
         *("--labels", tmp_path / "labels.csv", "--image-scale=1"),
     )
     assert summary["error"]["samples"] == 6
+    assert summary["error"]["outputs"][0]["accuracy"]["float"] == 1
+
+
+def test_eval_reads_images_and_their_labels(source, images, tmp_path):
+    (tmp_path / "labels.csv").write_text(TABLES["names"])
+    for data in ([tmp_path / "labels.csv"], [images, "--labels", tmp_path / "labels.csv"]):
+        options = ["--validation", *data, "--image-scale=1", "--json"]
+        report = json.loads(
+            run("tune", "eval", source, source.with_suffix(".tuned"), *options).stdout
+        )
+        assert report["outputs"][0]["accuracy"]["float"] == 1
+
+
+def test_labels_that_do_not_fit_stop_a_compile(source, images, tmp_path):
+    (tmp_path / "labels.csv").write_text("1\n2\n")
+    options = ["--validation", images, "--image-scale=1", "--labels", tmp_path / "labels.csv"]
+    result = run("tune", "compile", source, "-o", tmp_path / "out.tuned", *options, status=1)
+    assert "has 2 labels, expected 6" in result.stderr
+    assert not (tmp_path / "out.tuned").exists()
