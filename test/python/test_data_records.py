@@ -229,9 +229,9 @@ def test_each_set_of_samples_has_its_own_format(tmp_path):
     raw, hdf5 = tmp_path / "raw", save_hdf5(tmp_path / "data.h5", RECORDS[:5])
     model = save_echo(tmp_path / "model.onnx", "float[1, 2, 3]", "int64[1, 4]", "bool[5]")
     options = ["--calibration", raw, "--validation", hdf5, "--input_data_format", "dir"]
-    assert compile_json(model, *options)["error"]["samples"] == 5
+    assert compile_json(model, "--no-budget", *options)["error"]["samples"] == 5
     options = ["--calibration", hdf5, "--validation", raw, "--validation-format", "dir"]
-    assert compile_json(model, *options)["error"]["samples"] == COUNT
+    assert compile_json(model, "--no-budget", *options)["error"]["samples"] == COUNT
 
 
 def test_an_empty_folder_is_said_before_the_model_is_read(tmp_path):
