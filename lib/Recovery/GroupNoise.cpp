@@ -10,6 +10,9 @@ namespace tune::recovery {
 namespace {
 
 constexpr double weightSteps = 127;
+/// A weight has the same error at every position, so it does not average out as
+/// that of activations does. The factor is empirical.
+constexpr double weightEmphasis = 2;
 constexpr int64_t maxRows = 64;
 /// Bias correction removes most of what rounded weights make of a mean.
 constexpr double shareOfMean = 0.1;
@@ -90,7 +93,7 @@ double GroupNoise::Product::predict(const Affine &affine) const {
   double all = std::accumulate(importance.begin(), importance.end(), 0.0);
   return (isPerTensor ? sharedStep * largest * largest : ownSteps) * all /
          covered * static_cast<double>(layout.taps) /
-         (weightSteps * weightSteps);
+         (weightSteps * weightSteps) * weightEmphasis;
 }
 
 void GroupNoise::Product::raise(std::vector<double> &read,
@@ -159,9 +162,9 @@ std::optional<GroupNoise> GroupNoise::make(const Survey &survey,
     if (!survey.importance.contains(name))
       return std::nullopt;
     noise.activations.push_back(
-        {&survey.statistics.at(name).all, group.writers.empty()
-                                              ? noise.readImportance
-                                              : survey.importance.at(name)});
+        {&survey.statistics.at(name), group.writers.empty()
+                                          ? noise.readImportance
+                                          : survey.importance.at(name)});
   }
   return noise;
 }
@@ -171,9 +174,9 @@ double GroupNoise::predict(const Affine &affine) const {
   for (const Product &product : products)
     noise += product.predict(affine);
   for (const Activation &activation : activations) {
-    const double shared = stepOf(*activation.channels, affine);
-    for (size_t c = 0; c < activation.channels->size(); ++c) {
-      const Channel &channel = (*activation.channels)[c];
+    const double shared = stepOf(activation.statistics->all, affine);
+    for (size_t c = 0; c < activation.statistics->all.size(); ++c) {
+      const Channel &channel = activation.statistics->all[c];
       double step = shared * affine.scale(c);
       double rounding = step * step;
       // Zeros are exact, and rounding loses no more than there is.
@@ -181,6 +184,22 @@ double GroupNoise::predict(const Affine &affine) const {
         rounding = std::min(rounding * (1 - channel.zeros / channel.count),
                             12 * channel.energy());
       noise += activation.importance[c] * rounding;
+    }
+  }
+  return noise;
+}
+
+double GroupNoise::predictClipping(const Affine &affine, size_t half) const {
+  double noise = 0;
+  for (const Activation &activation : activations) {
+    auto [low, high] = rangeOf(activation.statistics->halves[half], affine);
+    const Channels &unseen = activation.statistics->halves[1 - half];
+    for (size_t c = 0; c < unseen.size(); ++c) {
+      const double scale = affine.scale(c);
+      const double shift = affine.shift(c);
+      double lost = std::max({unseen[c].max - (high * scale + shift),
+                              low * scale + shift - unseen[c].min, 0.0});
+      noise += activation.importance[c] * 12 * lost * lost / unseen[c].count;
     }
   }
   return noise;

@@ -17,12 +17,16 @@ public:
 
   double predict(const Affine &affine) const;
 
+  /// What it costs that the other half of the samples passes the ranges of
+  /// `half`. Once all channels fill the range, any of them can.
+  double predictClipping(const Affine &affine, size_t half) const;
+
   /// Scales that suit the weights, whatever the activations' ranges are.
   std::vector<std::vector<double>> suggestScales() const;
 
 private:
   struct Activation {
-    const Channels *channels;
+    const TensorStatistics *statistics;
     std::vector<double> importance;
   };
 

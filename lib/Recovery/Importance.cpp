@@ -17,6 +17,17 @@ void addEvenly(double whole, const Channels &channels,
     value += energy > 0 ? whole / energy : 0;
 }
 
+/// How many elements the layer averages, which weakens their noise.
+double countAveraged(const rt::Graph &graph, const rt::Layer &layer) {
+  std::string_view kind = tuning::textAttribute(layer, "kind");
+  if (layer.op == "pool" && kind == "average")
+    return static_cast<double>(rt::elementCount(getIntegers(layer, "window")));
+  if (layer.op == "reduce" && kind == "mean")
+    return static_cast<double>(graph.tensors[layer.inputs[0]].size()) /
+           static_cast<double>(graph.tensors[layer.outputs[0]].size());
+  return 1;
+}
+
 Importance estimateForEntry(const rt::Graph &graph,
                             const Statistics &statistics) {
   std::vector<std::string> names = nameTensors(graph);
@@ -57,7 +68,7 @@ Importance estimateForEntry(const rt::Graph &graph,
         addImportanceOfInput(graph, layer, ofSums, ofInput);
       else
         for (size_t c = 0; c < ofInput.size(); ++c)
-          ofInput[c] += ofSums[c];
+          ofInput[c] += ofSums[c] / countAveraged(graph, layer);
     }
   }
   return importance;

@@ -11,9 +11,6 @@
 namespace tune::recovery {
 namespace {
 
-/// How many samples ranges are measured on, if there are that many.
-constexpr int64_t leastForRanges = 96;
-
 struct Constants {
   std::shared_ptr<const void> weights;
   /// Null if there is still no bias.
@@ -188,11 +185,10 @@ Outcome rescale(const Model &model, const Rescaling &rescaling,
           rescaling.tensors.contains(tuning::sharedName(layer)))
         names.insert(layer.name);
   // A range that an estimator has clipped does not follow from the old one.
-  TUNE_TRY(
-      tuning::recalibrate(changed->entries, options.data, options.calibration,
-                          std::vector(names.begin(), names.end()),
-                          std::max(countSamples(model.entries), leastForRanges),
-                          options.jobs, changed->inputs));
+  TUNE_TRY(tuning::recalibrate(
+      changed->entries, options.data, options.calibration,
+      std::vector(names.begin(), names.end()), countSamples(model.entries),
+      options.jobs, changed->inputs));
   return changed;
 }
 

@@ -40,7 +40,7 @@ int64_t countSamples(tuning::Entries entries) {
       macs += rt::countMacs(entry.graph, layer);
     count = std::min(count, macBudget / macs);
   }
-  return std::max(count, 2 * usualCount);
+  return std::max(count, 4 * usualCount);
 }
 
 SampleSplit splitSamples(const tuning::SampleSet &set,
@@ -49,7 +49,8 @@ SampleSplit splitSamples(const tuning::SampleSet &set,
   if (picked.size() < fewestToSplit)
     return {picked, picked, picked};
   SampleSplit split;
-  const size_t period = std::ssize(picked) < 3 * usualCount ? 2 : 3;
+  const size_t period =
+      std::clamp<int64_t>(std::ssize(picked) / usualCount, 2, 4);
   for (size_t i = 0; i < picked.size(); ++i)
     (i % period == 1 ? split.trial : split.fit).push_back(picked[i]);
 

@@ -17,7 +17,7 @@ struct SampleSplit {
   bool isHeldOut() const { return fit != trial; }
 };
 
-/// How many samples recovery looks at: 64, or more if the model is small.
+/// How many samples recovery looks at: 128, or more if the model is small.
 int64_t countSamples(tuning::Entries entries);
 
 SampleSplit splitSamples(const tuning::SampleSet &set, tuning::Entries entries);

@@ -14,6 +14,8 @@ constexpr double activationSteps = 255;
 constexpr double worthwhile = 0.9;
 /// Candidates get bolder, and one must beat the last best by this much.
 constexpr double clearlyLess = 0.99;
+/// The final ranges come from about three times the samples of a half.
+constexpr double shareOfClipping = 0.3;
 /// No channel grows by more than the inverse of this.
 constexpr double leastScale = 1.0 / 1024;
 
@@ -31,15 +33,17 @@ std::vector<float> findCentres(const View &view, size_t count) {
   return centres;
 }
 
-/// The largest share of a tensor's magnitude that each channel reaches.
+/// The largest share of a tensor's magnitude that each channel reaches. Its
+/// negative side counts `lean` times.
 std::vector<double> findReach(const View &view, const Affine &affine,
-                              size_t count) {
+                              size_t count, double lean) {
   std::vector<double> reach(count);
   for (const Channels *channels : view) {
     std::vector<double> own;
     for (const Channel &channel : *channels) {
       double shift = affine.shift(own.size());
-      own.push_back(std::max(channel.max - shift, shift - channel.min));
+      own.push_back(
+          std::max(channel.max - shift, lean * (shift - channel.min)));
     }
     double largest = std::ranges::max(own);
     for (size_t c = 0; largest > 0 && c < own.size(); ++c)
@@ -56,12 +60,13 @@ struct Rule {
   double alpha;
   double floor;
   bool shifts;
+  double lean;
 
   Affine apply(const View &view) const {
     Affine affine;
     if (shifts)
       affine.shifts = findCentres(view, base->size());
-    std::vector<double> reach = findReach(view, affine, base->size());
+    std::vector<double> reach = findReach(view, affine, base->size(), lean);
     double unit = 0;
     for (size_t c = 0; c < reach.size(); ++c)
       unit = std::max(unit, reach[c] / (*base)[c]);
@@ -76,20 +81,30 @@ struct Rule {
   }
 };
 
+/// Whether a tensor dips only a little below 0, as after GELU. Growing its
+/// small channels would spend half of the range on that dip.
+bool isLopsided(const Channels *channels) {
+  auto [low, high] = rangeOf(*channels, {});
+  return low < 0 && high > -8 * low;
+}
+
 std::vector<Rule> listRules(std::span<const std::vector<double>> bases,
-                            bool canShift) {
+                            bool canShift, bool canLean) {
   std::vector<Rule> rules;
-  for (bool shifts : {false, true}) {
+  auto add = [&](bool shifts, double lean) {
     for (const std::vector<double> &base : bases) {
-      if (shifts && !canShift)
-        continue;
       for (double floor :
            {1.0, 0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.06, 0.03, 0.015, 0.004})
-        rules.push_back({&base, 1, floor, shifts});
+        rules.push_back({&base, 1, floor, shifts, lean});
       for (double alpha : {0.25, 0.5, 0.65, 0.8})
-        rules.push_back({&base, alpha, std::pow(0.01, alpha), shifts});
+        rules.push_back({&base, alpha, std::pow(0.01, alpha), shifts, lean});
     }
-  }
+  };
+  add(false, 1);
+  if (canLean)
+    add(false, 10);
+  if (canShift)
+    add(true, 1);
   return rules;
 }
 
@@ -111,7 +126,8 @@ Result<Survey> Survey::make(const Model &model, const Options &options,
   return Survey{model, std::move(*statistics), std::move(importance)};
 }
 
-double stepOf(const Channels &channels, const Affine &affine) {
+std::pair<double, double> rangeOf(const Channels &channels,
+                                  const Affine &affine) {
   double low = 0;
   double high = 0;
   for (size_t c = 0; c < channels.size(); ++c) {
@@ -119,6 +135,11 @@ double stepOf(const Channels &channels, const Affine &affine) {
     low = std::min(low, (channels[c].min - shift) / affine.scale(c));
     high = std::max(high, (channels[c].max - shift) / affine.scale(c));
   }
+  return {low, high};
+}
+
+double stepOf(const Channels &channels, const Affine &affine) {
+  auto [low, high] = rangeOf(channels, affine);
   return (high - low) / activationSteps;
 }
 
@@ -137,12 +158,21 @@ std::optional<Choice> chooseScales(const Survey &survey, const Group &group,
   std::vector<std::vector<double>> bases = noise->suggestScales();
   bases.insert(bases.begin(), std::vector<double>(group.channels, 1));
 
+  auto predict = [&](auto fit) {
+    double sum = 0;
+    for (size_t half = 0; half < 2; ++half) {
+      Affine affine = fit(halves[half]);
+      sum += noise->predict(affine) +
+             shareOfClipping * noise->predictClipping(affine, half);
+    }
+    return sum / 2;
+  };
   Choice choice;
-  choice.before = choice.after = noise->predict({});
-  for (const Rule &rule : listRules(bases, group.canShift)) {
-    double predicted = (noise->predict(rule.apply(halves[0])) +
-                        noise->predict(rule.apply(halves[1]))) /
-                       2;
+  choice.before = choice.after = predict([](const View &) { return Affine(); });
+  for (const Rule &rule :
+       listRules(bases, group.canShift, std::ranges::any_of(all, isLopsided))) {
+    double predicted =
+        predict([&](const View &view) { return rule.apply(view); });
     if (predicted < clearlyLess * choice.after)
       choice = {rule.apply(all), choice.before, predicted};
   }

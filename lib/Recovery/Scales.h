@@ -42,6 +42,10 @@ std::optional<Choice> chooseScales(const Survey &survey, const Group &group,
 void chooseScales(const Survey &survey, std::span<const Group> groups,
                   Rescaling &rescaling);
 
+/// The least and greatest value after a change, widened to include 0.
+std::pair<double, double> rangeOf(const Channels &channels,
+                                  const Affine &affine);
+
 /// The step of a tensor that is stored with this change.
 double stepOf(const Channels &channels, const Affine &affine);
 

@@ -10,7 +10,7 @@ namespace {
 
 /// The share of its readers' noise that a multiplication may leave. It costs
 /// time, so it must do more than a change of constants.
-constexpr double worthALayer = 0.5;
+constexpr double worthALayer = 0.7;
 
 /// The layers that write an attention's query and key, and serve nothing else.
 struct ScorePair {

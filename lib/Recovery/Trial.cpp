@@ -48,6 +48,21 @@ Result<Score> measureCorrected(const Model &model, const Options &options,
   return with && with->overall < without->overall ? without : with;
 }
 
+/// If few layers have other weights, the two share most of their luck.
+bool changesManyLayers(const Model &before, const Model &after) {
+  const rt::Graph &graph = after.entries.back().graph;
+  const auto known = std::ssize(before.entries.back().graph.tensors);
+  size_t weighted = 0;
+  size_t changed = 0;
+  for (const rt::Layer &layer : graph.layers) {
+    if (!tuning::hasWeights(layer))
+      continue;
+    ++weighted;
+    changed += layer.inputs[Weights] >= known ? 1 : 0;
+  }
+  return 4 * changed >= weighted;
+}
+
 Result<Verdict> compareBy(decltype(measure) &score, const Model &before,
                           const Model &after, const Options &options) {
   auto set = tuning::SampleSet::open(before.entries, options.data);
@@ -77,7 +92,9 @@ Result<Verdict> compare(const Model &before, const Model &after,
 
 Result<Verdict> compareCorrected(const Model &before, const Model &after,
                                  const Options &options) {
-  return compareBy(measureCorrected, before, after, options);
+  return compareBy(changesManyLayers(before, after) ? measureCorrected
+                                                    : measure,
+                   before, after, options);
 }
 
 } // namespace tune::recovery
