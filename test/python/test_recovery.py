@@ -62,7 +62,9 @@ class Job:
 
     def run(self, *options, output="m.tuned", **how):
         data = ["--calibration", self.data, "--validation", self.validation]
-        return run("tune", "compile", self.model, "-o", self.folder / output, *data, *options, **how)
+        return run(
+            "tune", "compile", self.model, "-o", self.folder / output, *data, *options, **how
+        )
 
     def compile(self, *options, **how):
         return json.loads(self.run(*options, "--json", **how).stdout)
@@ -107,7 +109,9 @@ def test_rescaling_keeps_the_float_function(job):
         f"--tune-smooth={data} mode=on",
         "--tune-assign-routines",
         f"--tune-verify={data} min-sqnr=90 time=false",
-        input=translate(job.model, "--input-shape", "x=1x" + "x".join(map(str, job.samples.shape[1:]))).stdout,
+        input=translate(
+            job.model, "--input-shape", "x=1x" + "x".join(map(str, job.samples.shape[1:]))
+        ).stdout,
     ).stdout
     assert "tune.rescaled" in ir
 
@@ -115,7 +119,9 @@ def test_rescaling_keeps_the_float_function(job):
 def test_recipe_replays_to_the_same_bytes_at_any_jobs(job):
     recipe = job.folder / "recipe.json"
     made = job.compile(*INT8, *ON, "--save-recipe", recipe, "--jobs", 1)
-    replayed = job.compile("--method", "minmax", "--recipe", recipe, "--jobs", 3, output="again.tuned")
+    replayed = job.compile(
+        "--method", "minmax", "--recipe", recipe, "--jobs", 3, output="again.tuned"
+    )
     assert len(kept_by(made)) == 3
     assert kept_by(replayed) == kept_by(made)
     assert (job.folder / "again.tuned").read_bytes() == (job.folder / "m.tuned").read_bytes()
@@ -149,7 +155,8 @@ def test_entry_points_still_share_their_weights(tmp_path):
     job = Job(tmp_path, save_encoder)
     ragged = {f"x/{i}": x[None, : 2 + i % 7] for i, x in enumerate(job.samples[:64])}
     np.savez(job.data, **ragged)
-    passes = f"tune-pipeline{{data={job.data} routines=cpu:qint8 smooth=on round-weights=on correct-bias=on}}"
+    steps = "smooth=on round-weights=on correct-bias=on"
+    passes = f"tune-pipeline{{data={job.data} routines=cpu:qint8 {steps}}}"
     ir = translate(job.model, "--dim", "sequence=4,8,16").stdout
     ir = run("tune-opt", f"--pass-pipeline=builtin.module({passes})", input=ir).stdout
     constants = [
