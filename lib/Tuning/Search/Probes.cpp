@@ -35,7 +35,7 @@ struct FloatRun {
   std::vector<std::vector<float>> outputs;
 };
 
-void chooseStandIns(std::span<Probe> probes,
+void chooseStandIns(std::span<LayerProbe> probes,
                     std::span<const std::vector<float>> errors) {
   std::vector<size_t> order(probes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -61,8 +61,8 @@ public:
   Prober(const rt::Graph &graph, const OutputComparer *comparer)
       : graph(graph), comparer(comparer) {}
 
-  Status probeLayer(std::span<Probe> probes, const FloatRun &run, bool isFirst,
-                    PieceRunner &runner) const {
+  Status probeLayer(std::span<LayerProbe> probes, const FloatRun &run,
+                    bool isFirst, PieceRunner &runner) const {
     rt::TensorId id = probes.front().piece.output;
     const rt::Tensor &tensor = graph.tensors[id];
     auto unpad = [&](std::span<const float> all) {
@@ -73,7 +73,7 @@ public:
     const std::vector<float> expected = unpad(toFloats(tensor, run.values[id]));
     const double signal = dot(expected, expected);
     std::vector<std::vector<float>> results, errors;
-    for (Probe &probe : probes) {
+    for (LayerProbe &probe : probes) {
       auto result = runner.runAlone(probe.piece, run.values);
       TUNE_TRY(result);
       std::vector<float> &error = errors.emplace_back(unpad(*result));
@@ -93,8 +93,8 @@ public:
   }
 
 private:
-  void follow(Probe &probe, std::span<const float> result, const FloatRun &run,
-              PieceRunner &runner) const {
+  void follow(LayerProbe &probe, std::span<const float> result,
+              const FloatRun &run, PieceRunner &runner) const {
     Result<TensorValues> outputs =
         runner.runChanged(run.values, probe.piece.output, result.data());
     probe.errors.resize(graph.outputs.size());
@@ -138,13 +138,13 @@ Status forEachIndex(size_t count, size_t threads,
 
 Status preparePieces(const rt::Graph &graph, size_t layer,
                      const PlanInputs &inputs, Piece &floats,
-                     std::span<Probe> probes) {
+                     std::span<LayerProbe> probes) {
   std::vector<rt::TensorId> read = externalInputs(graph, layer, 1);
   rt::TensorId result = graph.layers[layer].outputs[0];
   auto piece = Piece::prepare(extractPiece(graph, layer, 1), read, result);
   TUNE_TRY(piece);
   floats = std::move(*piece);
-  for (Probe &probe : probes) {
+  for (LayerProbe &probe : probes) {
     piece = probe.precision
                 ? Piece::prepare(
                       buildLayerPlan(graph, layer, *probe.precision, inputs),

@@ -11,7 +11,7 @@
 namespace tune::tuning {
 
 /// One way to compute a layer's result with less precision.
-struct Probe {
+struct LayerProbe {
   /// None for the float result, rounded to u8.
   std::optional<rt::Precision> precision;
   Piece piece;
@@ -26,7 +26,7 @@ struct Probe {
 };
 
 /// For each layer.
-using Probes = std::vector<std::vector<Probe>>;
+using Probes = std::vector<std::vector<LayerProbe>>;
 
 /// Whether the layer only picks values, so that rounding before it is the same
 /// as rounding after it.

@@ -41,7 +41,7 @@ public:
       size_t layer = found->second;
       samples[layer] += count;
       double weight = static_cast<double>(count) / samples[layer];
-      for (const Probe &probe : probes[i])
+      for (const LayerProbe &probe : probes[i])
         add(layer, probe, probes[i], weight);
     }
   }
@@ -71,8 +71,8 @@ private:
     return sum;
   }
 
-  void add(size_t layer, const Probe &probe, std::span<const Probe> all,
-           double weight) {
+  void add(size_t layer, const LayerProbe &probe,
+           std::span<const LayerProbe> all, double weight) {
     auto note = [&](NoiseModel &model, double noise) {
       double &mean = probe.precision && !onlyMovesData(lead.layers[layer])
                          ? model.layers[layer][*probe.precision]
@@ -81,7 +81,7 @@ private:
     };
     note(result.local,
          probe.noise > 0 ? std::min(probe.noise / probe.signal, 1.0) : 0);
-    const Probe &run = probe.standIn ? all[*probe.standIn] : probe;
+    const LayerProbe &run = probe.standIn ? all[*probe.standIn] : probe;
     double scale = probe.standIn ? probe.noise / run.noise : 1;
     for (size_t output = 0; output < run.errors.size(); ++output) {
       auto noteAt = [&](const std::string &part,
