@@ -10,5 +10,5 @@ string(SHA256 version "${text}")
 file(WRITE ${OUTPUT} "#pragma once
 namespace tune::tuning {
 constexpr const char *kernelVersion = \"${version}\";
-}
+} // namespace tune::tuning
 ")

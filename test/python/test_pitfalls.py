@@ -75,6 +75,12 @@ def assert_close_to_float(share=0.02):
             np.testing.assert_allclose(actual[name], values, 0, share * abs(values).max(), name)
 
 
+def give_ranges(**ranges):
+    content = {name: {"min": low, "max": high} for name, (low, high) in ranges.items()}
+    Path("ranges.json").write_text(json.dumps({"ranges": content}))
+    return "--ranges", "ranges.json"
+
+
 @pytest.mark.parametrize("routines", STATIC)
 def test_zero_and_denormal_channels_give_their_bias(routines):
     m = Model()
@@ -192,6 +198,18 @@ def test_probabilities_beside_boxes_survive_and_their_loss_shows(joined):
     assert probabilities < 3
 
 
+@pytest.mark.parametrize("routines", STATIC)
+def test_relu_holds_where_the_range_has_negative_values(routines):
+    m = Model()
+    x = m.op("Relu", m.conv(m.input(1, 4, 4, 4), 4, 8, bias=False), out="clamped")
+    m.op("Conv", x, np.eye(8).reshape(8, 8, 1, 1), out="y")
+    ranges = give_ranges(clamped=(-3, 3))
+    layers = quantize(m, {"x": uniform(-1, 1, 1, 4, 4, 4)}, *ranges, routines=routines)
+    assert layers["clamped"]["type"] == "i16" or layers["clamped"]["zero_point"] > 100
+    assert_close_to_float()
+    assert all(actual["y"].min() > -1e-3 for actual in run_tuned())
+
+
 @pytest.mark.parametrize("kind", ["conv", "depthwise", "pad"])
 def test_borders_stand_for_zero(kind):
     m = Model()
@@ -206,6 +224,19 @@ def test_borders_stand_for_zero(kind):
     [stored] = [v for v in layers.values() if v["op"] == ("pad" if kind == "pad" else "quantize")]
     assert stored["zero_point"] > 50
     assert_close_to_float()
+
+
+def test_ties_go_to_even_in_every_lane():
+    m = Model()
+    length = 64 + 37
+    m.op("Add", m.input(length), m.input(length, name="zeros"), out="y")
+    ties = np.resize(np.float32([0.5, 1.5, 2.5, -0.5, -1.5, -2.5]), length + 6)
+    x = np.stack([ties[start : start + length] for start in range(6)])
+    ranges = give_ranges(x=(-127, 128), zeros=(-127, 128))
+    layers = quantize(m, {"x": x, "zeros": 0 * x}, *ranges)
+    assert (layers["x.quantize"]["scale"], layers["x.quantize"]["zero_point"]) == (1, 127)
+    for actual in run_tuned():
+        np.testing.assert_array_equal(actual["y"], np.rint(x))
 
 
 @pytest.mark.parametrize("by", ["scales", "sizes"])
