@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 
 import test_dims
+import test_recovery
 from onnx_models import Model
 from tune_tools import run
 
@@ -99,6 +100,15 @@ def test_layers_show_where_the_error_starts():
     x, scale, zero = np.load("data.npz")["x"], rounding["scale"], rounding["zero_point"]
     rounded = (np.clip(np.rint(x / scale) + zero, 0, 255) - zero) * scale
     assert layers[rounding["name"]]["sqnr_db"] == pytest.approx(sqnr(x, rounded), abs=0.01)
+
+
+@pytest.mark.parametrize("save", [test_recovery.save_cnn, test_recovery.save_encoder])
+def test_rescaled_tensors_are_compared_at_their_own_scale(save, tmp_path):
+    job = test_recovery.Job(tmp_path, save)
+    job.compile(*test_recovery.INT8, *test_recovery.ON)
+    layers = evaluate(model=job.model, data=job.validation)["layers"]
+    rescaled = [layer["sqnr_db"] or np.inf for layer in layers if layer["rescaled"]]
+    assert 25 < min(rescaled) < 70
 
 
 def test_jobs_and_layers_change_no_figure():

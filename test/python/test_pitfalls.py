@@ -14,7 +14,7 @@ from onnx_models import Model
 from tune_tools import run, translate
 
 ISAS = ["portable", "avx2", "avx512vnni"]
-STATIC = ["cpu:qint8"]
+STATIC = ["cpu:qint8", "cpu:qint16x8", "cpu:qint16"]
 
 
 @pytest.fixture(autouse=True)

@@ -71,6 +71,16 @@ def test_the_page_stands_alone_and_agrees_with_the_summary():
     assert by_name["sine"][-1] == "no int8 routine"
 
 
+def test_a_search_gives_a_curve_and_sensitivities():
+    options = ["--routines", "cpu,cpu:qint8", "--min-sqnr", "45", "--report", "r.html"]
+    compile_model("--calibration", "data.npz", *options)
+    page = Page("r.html")
+    assert "budget: SQNR of 45 dB" in page.text
+    assert page.text.count('<circle class="chosen"') == 1
+    [layer] = [row for row in page.rows if row[:2] == [NAME, "conv"]]
+    assert 30 < float(layer[-2]) < 60
+
+
 def test_each_entry_point_has_a_section():
     compile_model("--report", "r.html", *test_dims.DIM, model=test_dims.save_encoder("e.onnx"))
     page = Page("r.html")
