@@ -5,6 +5,7 @@
 #include "tune/Support/File.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/HeldOut.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"
 
@@ -235,6 +236,21 @@ private:
                       : budget.empty() || !problem.hasChoice() ? "time"
                                                                : "budget");
     finisher->note(model);
+    return recordValidation(model, entries);
+  }
+
+  /// Where tune-calibrate has not run, as for dynamic int8, tune-verify still
+  /// needs float outputs from before the weights are quantized.
+  Status recordValidation(EntryPoints model, tuning::Entries entries) {
+    if (validation.empty() || llvm::any_of(model, [](const EntryPoint &entry) {
+          return entry.getFunction()->hasAttr(annotation::reference);
+        }))
+      return {};
+    auto references = tuning::recordHeldOut(entries, data, validation,
+                                            tuning::SampleUse::Check, jobs);
+    TUNE_TRY(references);
+    for (auto [entry, reference] : llvm::zip(model, *references))
+      entry.setReference(reference, /*heldOut=*/true);
     return {};
   }
 };

@@ -55,7 +55,7 @@ std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
                    : "";
   if (setAside == 0 && !held.contains("validation"))
     return "too few to set any aside, so the error is flattered";
-  if (searched == 0)
+  if (searched == 0 || getText(search, "method") == "time")
     return text;
   text += setAside > 0 ? tune::concat(", of which ", searched)
                        : countOf(searched, "validation sample");
