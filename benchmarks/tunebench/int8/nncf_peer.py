@@ -54,7 +54,7 @@ class NncfPeer:
 
     def choices(self, task: Task) -> Sequence[Sequence[str]]:
         if task.is_transformer:
-            alphas, corrections = list(ALPHAS), [FAST_CORRECTION, NO_CORRECTION]
+            alphas, corrections = [*ALPHAS, NO_SMOOTHING], [FAST_CORRECTION, NO_CORRECTION]
         else:
             # The fast correction, which is the default, can cost a CNN 10 dB.
             alphas, corrections = [NO_SMOOTHING], [NO_CORRECTION, FAST_CORRECTION]
