@@ -113,7 +113,8 @@ void buildTuningPipeline(OpPassManager &manager,
   // A wrong name is better found before the long passes than after them.
   if (!ports.inputTypes.empty() || !ports.outputTypes.empty())
     manager.addPass(createSelectPortsPass(ports));
-  if (!options.data.empty() || !options.ranges.empty())
+  if (!options.data.empty() || !options.ranges.empty() ||
+      !options.validation.empty())
     manager.addPass(createCalibratePass({.data = options.data,
                                          .method = options.method,
                                          .ranges = options.ranges,

@@ -29,10 +29,11 @@ public:
 
 private:
   Status calibrate(EntryPoints model) {
-    if (data.empty() && ranges.empty())
+    bool setsRanges = !data.empty() || !ranges.empty();
+    if (!setsRanges && validation.empty())
       return makeError("tune-calibrate needs samples: give it data=FILE");
     // A quantized source keeps its parameters, and needs only a reference.
-    if (!tuning::isQuantizedSource(readSources(model.front())))
+    if (setsRanges && !tuning::isQuantizedSource(readSources(model.front())))
       TUNE_TRY(attachRanges(model));
     else if (!ranges.empty())
       return makeError("the model is already quantized and keeps its own "

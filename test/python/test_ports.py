@@ -247,5 +247,10 @@ def test_a_quantized_source_keeps_its_ports_or_takes_others(tmp_path):
     assert summary["error"]["outputs"][0]["sqnr_db"] > 25
     np.testing.assert_array_equal(outputs["logits"], expected.astype(int) + 128)
 
-    outputs, _ = run_tuned(path, {"x": reals}, "--input-type=float32", "--output-type=float32")
+    types = ["--input-type=float32", "--output-type=float32"]
+    outputs, summary = run_tuned(
+        path, {"x": reals}, *types, "--validation", tmp_path / "stored.npz"
+    )
+    assert summary["error"]["data"] == "validation"
+    assert 25 < summary["error"]["outputs"][0]["sqnr_db"] < 60
     np.testing.assert_allclose(outputs["logits"], decode(expected, y), 0, 0.501 * y["scale"])
