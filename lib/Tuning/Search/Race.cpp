@@ -5,7 +5,9 @@
 #include "tune/Runtime/Timing.h"
 #include "tune/Tuning/Selection.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace tune::tuning {
 namespace {
@@ -36,26 +38,26 @@ Result<rt::Session> prepare(const rt::Graph &floats, const SearchEntry &facts,
   return rt::Session::create(*program);
 }
 
-/// Milliseconds of each. They take turns, so that a busy spell hits both.
-std::optional<std::array<double, 2>> race(std::array<rt::Session *, 2> rivals) {
-  constexpr int fewestRounds = 3, mostRounds = 9;
-  constexpr double clearLead = 1.2;
-  std::array<std::vector<double>, 2> rounds;
-  std::array<double, 2> medians{};
+/// The least milliseconds of each, since other work on the machine only adds
+/// time. They take turns, and float, which the profile did not favour, has to
+/// lead after all the rounds.
+std::optional<std::array<double, 2>> race(rt::Session &plain,
+                                          rt::Session &mixed) {
+  constexpr int fewestRounds = 2, mostRounds = 15;
+  constexpr double clearLead = 1.1;
+  std::array<double, 2> least = {INFINITY, INFINITY};
   for (int round = 1; round <= mostRounds; ++round) {
-    for (size_t i = 0; i < rivals.size(); ++i) {
-      auto times =
-          rt::timeRuns(*rivals[i], {}, /*minRuns=*/1, /*seconds=*/0.005);
+    for (size_t i = 0; i < least.size(); ++i) {
+      auto times = rt::timeRuns(i == 0 ? plain : mixed, {}, /*minRuns=*/3,
+                                /*seconds=*/0.005);
       if (!times)
         return std::nullopt;
-      rounds[i].push_back(rt::median(*times));
-      medians[i] = rt::median(rounds[i]);
+      least[i] = std::min(least[i], std::ranges::min(*times));
     }
-    if (round >= fewestRounds && (medians[0] > clearLead * medians[1] ||
-                                  medians[1] > clearLead * medians[0]))
+    if (round >= fewestRounds && least[0] > clearLead * least[1])
       break;
   }
-  return medians;
+  return least;
 }
 
 } // namespace
@@ -80,7 +82,7 @@ Result<bool> isFloatFaster(const SearchProblem &problem,
     TUNE_TRY(mixed);
     auto plain = prepare(graph, problem.facts[i], floats[i], target);
     TUNE_TRY(plain);
-    if (auto times = race({&*plain, &*mixed}))
+    if (auto times = race(*plain, *mixed))
       saved += (*times)[0] - (*times)[1];
   }
   return saved < 0;
