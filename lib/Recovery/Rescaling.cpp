@@ -3,6 +3,7 @@
 #include "Rescaling.h"
 
 #include "Samples.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Tuning/Rescaled.h"
 
 #include <algorithm>
@@ -129,6 +130,19 @@ void insertMultiplications(Model &model, size_t entry,
   }
 }
 
+/// `auto` chose while outliers made clipping pay. Once they are evened out,
+/// every channel reaches the end of the range, and clipping mostly does harm.
+tuning::CalibrationNotes clipLess(tuning::CalibrationNotes notes,
+                                  const std::set<std::string> &tensors) {
+  if (notes.methods.method != solver::autoMethod)
+    return notes;
+  for (const std::string &name : tensors)
+    if (const std::string &method = notes.methods.of(name);
+        method != "minmax" && method != "mse:clip-weight=16")
+      notes.methods.tensors[name] = "mse:clip-weight=4";
+  return notes;
+}
+
 } // namespace
 
 void Rescaling::set(const Group &group, const Affine &affine) {
@@ -186,7 +200,7 @@ Outcome rescale(const Model &model, const Rescaling &rescaling,
         names.insert(layer.name);
   // A range that an estimator has clipped does not follow from the old one.
   TUNE_TRY(tuning::recalibrate(
-      changed->entries, options.data, options.calibration,
+      changed->entries, options.data, clipLess(options.calibration, names),
       std::vector(names.begin(), names.end()), countSamples(model.entries),
       options.jobs, changed->inputs));
   return changed;

@@ -1,6 +1,7 @@
 """Accuracy recovery through `tune compile`."""
 
 import json
+import re
 
 import numpy as np
 import onnxruntime
@@ -180,3 +181,19 @@ def test_entry_points_still_share_their_weights(tmp_path):
 def test_wrong_usage(options, message, tmp_path):
     process = run("tune", "compile", "m.onnx", "-o", tmp_path / "m.tuned", *options, status=2)
     assert message in process.stderr
+
+
+def test_smoothed_tensors_are_not_clipped_as_hard_as_auto_chose_before(tmp_path):
+    job = Job(tmp_path, save_encoder)
+    ir = translate(job.model, "--input-shape", f"x=1x8x{C}").stdout
+    calibrate = f"--tune-calibrate=data={job.data} method=minmax"
+    ir = run("tune-opt", "--tune-fuse", calibrate, input=ir).stdout
+
+    def smoothed_range(notes):
+        edited = ir.replace('method = "minmax"', notes)
+        result = run("tune-opt", f"--tune-smooth=data={job.data} mode=on", input=edited).stdout
+        return re.search(r'"first.smooth".*?tune.range = (array<.*?>)', result)[1]
+
+    hard = smoothed_range('method = "mse:clip-weight=0.001"')
+    mild = smoothed_range('method = "mse:clip-weight=4"')
+    assert smoothed_range('method = "auto", chosen = "mse:clip-weight=0.001"') == mild != hard
