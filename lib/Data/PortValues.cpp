@@ -194,10 +194,11 @@ createPortReader(const SampleSource &source, std::span<const InputSpec> inputs,
     converted.push_back({ports[i], asked[i].type, inputs[i].type});
     const rt::Quantization &parameters = ports[i].quantization;
     if (notes && !parameters.empty() && asked[i].type != ElementType::F32)
-      notes->push_back(concat(
-          "the samples for input '", inputs[i].name, "' are taken as its own ",
-          toString(ports[i].type), " values, with scale ",
-          format(parameters.scale()), " and zero point ", parameters.zeroPoint));
+      notes->push_back(concat("the samples for input '", inputs[i].name,
+                              "' are taken as its own ",
+                              toString(ports[i].type), " values, with scale ",
+                              format(parameters.scale()), " and zero point ",
+                              parameters.zeroPoint));
   }
   return {
       std::make_unique<PortReader>(std::move(*reader), std::move(converted))};

@@ -23,8 +23,9 @@ rt::Shape stridesOf(const rt::Shape &shape) {
   return strides;
 }
 
-void appendMoved(const Indices &from, std::span<const std::vector<int64_t>> axes,
-                 int64_t start, Indices &to) {
+void appendMoved(const Indices &from,
+                 std::span<const std::vector<int64_t>> axes, int64_t start,
+                 Indices &to) {
   if (axes.empty()) {
     to.push_back(from[start]);
     return;
@@ -161,9 +162,9 @@ private:
     rt::TensorId result = layer.outputs[0];
     Origins changed{{{result}}, {}};
     // A product of probabilities is one too, as is a clamped one.
-    bool isProbability = textAttribute(layer, "kind") == "mul" ||
-                         (layer.op == "unary" &&
-                          textAttribute(layer, "activation") == "clamp");
+    bool isProbability =
+        textAttribute(layer, "kind") == "mul" ||
+        (layer.op == "unary" && textAttribute(layer, "activation") == "clamp");
     for (rt::TensorId id : layer.inputs) {
       const Origins &input = trace(id, depth);
       isProbability = isProbability && allProbabilities(input);

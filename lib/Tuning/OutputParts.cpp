@@ -62,7 +62,8 @@ Indices indicesAlong(const rt::Shape &shape, size_t axis) {
 }
 
 /// The start and end of each run of marks.
-std::vector<std::pair<size_t, size_t>> findRuns(const std::vector<bool> &marks) {
+std::vector<std::pair<size_t, size_t>>
+findRuns(const std::vector<bool> &marks) {
   std::vector<std::pair<size_t, size_t>> runs;
   for (size_t i = 0; i < marks.size(); ++i) {
     if (marks[i] && (i == 0 || !marks[i - 1]))
@@ -172,7 +173,8 @@ private:
       if (group != noGroup)
         group = isLarge[group] ? large : small;
     for (size_t i = 0; i < samples.size(); ++i) {
-      std::vector<double> two = measureGroups(samples.subspan(i, 1), groupOf, 2);
+      std::vector<double> two =
+          measureGroups(samples.subspan(i, 1), groupOf, 2);
       if (two[small] == 0 || two[small] * unlikeSize / 2 > two[large])
         return;
     }
@@ -201,8 +203,8 @@ private:
         continue;
       std::string name;
       for (auto [start, end] : runs)
-        name += concat(name.empty() ? "[" : " and [", before, start, ":", end,
-                       "]");
+        name +=
+            concat(name.empty() ? "[" : " and [", before, start, ":", end, "]");
       return name;
     }
     rt::TensorId source = origins.list[origins.originOf[element]].tensor;

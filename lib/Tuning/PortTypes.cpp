@@ -109,11 +109,11 @@ rt::Layer addRealTwin(rt::Graph &graph, rt::Port &port, bool isInput) {
   rt::TensorId to = isInput ? stored : port.tensor;
   rt::Layer layer = makeConversion(graph, from, to);
   if (rt::isShortFloat(graph.tensors[stored].type))
-    layer = {.op = "cast",
-             .inputs = {from},
-             .outputs = {to},
-             .attributes = {
-                 {"to", std::string(toString(graph.tensors[to].type))}}};
+    layer = {
+        .op = "cast",
+        .inputs = {from},
+        .outputs = {to},
+        .attributes = {{"to", std::string(toString(graph.tensors[to].type))}}};
   layer.name = name;
   return layer;
 }
@@ -254,8 +254,9 @@ Entry withRealPorts(Entry plan) {
   bool hasCalls = !graph.calls.empty();
   auto insert = [&](rt::Layer layer, bool atStart) {
     if (hasCalls)
-      graph.calls.insert(atStart ? graph.calls.begin() : graph.calls.end(),
-                         rt::Call{{std::string(toString(layer.precision)), {}}});
+      graph.calls.insert(
+          atStart ? graph.calls.begin() : graph.calls.end(),
+          rt::Call{{std::string(toString(layer.precision)), {}}});
     graph.layers.insert(atStart ? graph.layers.begin() : graph.layers.end(),
                         std::move(layer));
   };

@@ -29,9 +29,9 @@ constexpr std::string_view formatName = "tune-profile-v1";
 /// The lines of /proc/cpuinfo that name a model of x86 or Arm, or else the
 /// host's name.
 std::string describeCpu() {
-  constexpr std::array keys = {
-      "vendor_id",  "cpu family",      "model",    "stepping",
-      "cache size", "CPU implementer", "CPU part", "CPU variant"};
+  constexpr std::array keys = {"vendor_id", "cpu family", "model",
+                               "stepping",  "cache size", "CPU implementer",
+                               "CPU part",  "CPU variant"};
   std::set<std::string> lines;
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);)

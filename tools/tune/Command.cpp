@@ -84,7 +84,8 @@ Result<Arguments> collect(const CLI::App &app, const Command &command) {
                      "; usage: tune ", command.name, " ", command.synopsis);
   arguments.file = app.get_option("MODEL")->results().front();
   if (takesTwo)
-    arguments.secondFile = app.get_option(command.secondFile)->results().front();
+    arguments.secondFile =
+        app.get_option(command.secondFile)->results().front();
   return arguments;
 }
 

@@ -77,7 +77,8 @@ private:
     PortFormat format;
   };
 
-  std::optional<solver::Range> findRange(rt::TensorId id, const PortNotes &notes,
+  std::optional<solver::Range> findRange(rt::TensorId id,
+                                         const PortNotes &notes,
                                          const tuning::PlanInputs &inputs) {
     for (const rt::Layer &layer : entry.getGraph().layers)
       if (layer.outputs[0] == id && tuning::isConversion(layer))
@@ -132,10 +133,9 @@ private:
     rt::Attributes attributes;
     if (isCast)
       attributes["to"] = std::string(toString(format.type));
-    LayerOpInterface layer =
-        *createLayer(builder, value.getLoc(), op,
-                     uniqueLayerName(body, stem + "." + op), {value},
-                     attributes, withFormat(value, format).getElementType());
+    LayerOpInterface layer = *createLayer(
+        builder, value.getLoc(), op, uniqueLayerName(body, stem + "." + op),
+        {value}, attributes, withFormat(value, format).getElementType());
     if (isCast)
       layer->setDiscardableAttr(
           annotation::precision,
@@ -174,8 +174,8 @@ private:
     if (!writer || !tuning::isStatic(writer.getLayerPrecision()) ||
         writer.getOpInfo().integerResult != rt::IntegerResult::Requantized)
       return false;
-    std::optional<PortFormat> written = tuning::restate(
-        format, rt::activationType(writer.getLayerPrecision()));
+    std::optional<PortFormat> written =
+        tuning::restate(format, rt::activationType(writer.getLayerPrecision()));
     SmallVector<Value> copies = findIntegerCopies(real);
     if (!written || real.getNumUses() != copies.size() + 1 ||
         llvm::any_of(copies,
