@@ -76,13 +76,14 @@ private:
     for (int64_t c = first; c < first + count; ++c)
       wanted = std::max(wanted, leastScale(c));
     // Rounding can undo the fit; each further attempt leaves more room.
-    for (; wanted * std::max(inputScale, 1.0) <= maxFloat; wanted *= 1.01) {
+    while (wanted * std::max(inputScale, 1.0) <= maxFloat) {
       auto scale = static_cast<float>(wanted);
       int64_t c = first;
       while (c < first + count && store(c, scale))
         ++c;
       if (c == first + count)
         return scale;
+      wanted *= 1.01;
     }
     return std::nullopt;
   }

@@ -98,6 +98,7 @@ std::vector<std::pair<rt::TensorId, size_t>> findKeys(const rt::Graph &graph,
 
 std::vector<size_t> findMaskedInputs(const rt::Graph &graph, size_t mask) {
   std::vector<rt::Shape> whole;
+  whole.reserve(graph.inputs.size());
   for (const rt::Port &port : graph.inputs)
     whole.push_back(graph.tensors[port.tensor].shape);
   const rt::Shape &shape = whole[mask];

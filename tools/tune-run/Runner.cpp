@@ -58,6 +58,7 @@ Entries::openSamples(const Options &options) const {
     std::fprintf(stderr, "tune-run: warning: %s\n", warning.c_str());
   const rt::Graph &graph = programs.front()->graph();
   std::vector<rt::Tensor> ports;
+  ports.reserve(graph.inputs.size());
   for (const rt::Port &port : graph.inputs)
     ports.push_back(graph.tensors[port.tensor]);
   std::vector<std::string> notes;

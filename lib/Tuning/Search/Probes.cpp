@@ -121,9 +121,11 @@ Status forEachIndex(size_t count, size_t threads,
   std::vector<Status> outcomes(count);
   std::atomic<size_t> next = 0;
   auto work = [&](size_t thread) {
-    for (size_t index = next++; index < count; index = next++)
-      if (!(outcomes[index] = task(index, thread)))
+    for (size_t index = next++; index < count; index = next++) {
+      outcomes[index] = task(index, thread);
+      if (!outcomes[index])
         next = count;
+    }
   };
   std::vector<std::thread> others;
   for (size_t thread = 1; thread < threads; ++thread)

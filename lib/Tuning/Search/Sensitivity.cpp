@@ -110,6 +110,7 @@ Result<Sensitivity> measure(const SearchProblem &problem,
                              hasData ? problem.data : problem.validation);
   TUNE_TRY(set);
   std::vector<Probes> probes;
+  probes.reserve(problem.entries.size());
   for (size_t i = 0; i < problem.entries.size(); ++i)
     probes.push_back(
         listProbes(problem.entries[i].graph, problem.facts[i].candidates));
