@@ -102,8 +102,8 @@ listBudgetRows(Operation *entry) {
 
 void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
   auto add = [&](StringRef key, StringRef name, llvm::json::Object fields) {
-    json.attribute(key, entry->hasAttr(name) ? llvm::json::Value(fields)
-                                             : llvm::json::Value(nullptr));
+    const llvm::json::Value value = std::move(fields);
+    json.attribute(key, entry->hasAttr(name) ? value : nullptr);
   };
   const tuning::Budget budget = getBudget(entry);
   add("budget", annotation::budget,
