@@ -3,6 +3,7 @@
 #ifndef TUNE_TEST_UNIT_RECOVERY_NETWORK_H
 #define TUNE_TEST_UNIT_RECOVERY_NETWORK_H
 
+#include "../ResultShape.h"
 #include "tune/Recovery/Recovery.h"
 #include "tune/Runtime/Session.h"
 
@@ -45,16 +46,9 @@ struct Network {
   /// Layers are named by their number.
   rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
                    const rt::Attributes &attributes = {}) {
-    const rt::OpInfo &info = *rt::findOp(op);
-    inputs.resize(std::max(inputs.size(), info.operands.size()), rt::noTensor);
-    std::vector<const rt::Shape *> shapes;
-    shapes.reserve(inputs.size());
-    for (rt::TensorId id : inputs)
-      shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
+    rt::Shape shape = resultShape(graph, op, inputs, attributes);
     std::string name = std::to_string(graph.layers.size());
-    rt::TensorId result =
-        graph.addTensor({name, rt::ElementType::F32,
-                         *rt::inferShape(info, shapes, attributes)});
+    rt::TensorId result = graph.addTensor({name, rt::ElementType::F32, shape});
     graph.layers.push_back(
         {name, op, rt::Precision::F32, inputs, {result}, attributes});
     graph.outputs = {{"y", result}};

@@ -3,6 +3,7 @@
 #ifndef TUNE_TEST_UNIT_TUNING_FLOATGRAPH_H
 #define TUNE_TEST_UNIT_TUNING_FLOATGRAPH_H
 
+#include "../ResultShape.h"
 #include "tune/Runtime/Ops.h"
 
 namespace tune::tuning {
@@ -26,14 +27,8 @@ struct FloatGraph {
 
   rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
                    const rt::Attributes &attributes = {}) {
-    const rt::OpInfo &info = *rt::findOp(op);
-    inputs.resize(std::max(inputs.size(), info.operands.size()), rt::noTensor);
-    std::vector<const rt::Shape *> shapes;
-    shapes.reserve(inputs.size());
-    for (rt::TensorId id : inputs)
-      shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
-    rt::TensorId result = graph.addTensor(
-        {"", rt::ElementType::F32, *rt::inferShape(info, shapes, attributes)});
+    rt::Shape shape = resultShape(graph, op, inputs, attributes);
+    rt::TensorId result = graph.addTensor({"", rt::ElementType::F32, shape});
     graph.layers.push_back({concat("layer", result),
                             op,
                             rt::Precision::F32,
