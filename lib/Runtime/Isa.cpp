@@ -7,7 +7,9 @@
 namespace tune::rt {
 
 std::string_view toString(Isa isa) {
-  constexpr std::string_view names[] = {"portable", "avx2", "avx512vnni"};
+  constexpr std::string_view names[] = {"portable",   "avx2", "avxvnni",
+                                        "avx512vnni", "neon", "neondot",
+                                        "neoni8mm"};
   return names[static_cast<size_t>(isa)];
 }
 

@@ -151,8 +151,7 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
     TUNE_TRY(expectType(result, *type, "the result"));
     return expectPlain(result, "the result");
   }
-  if (op.integerResult == IntegerResult::SameAsInput &&
-      (op.name != "pool" || layer.attributes.at("kind") == Attribute("max"))) {
+  if (integerResultOf(op, layer.attributes) == IntegerResult::SameAsInput) {
     if (result.type != input.type || result.quantization != input.quantization)
       return makeError("the result must keep its input's type, scale and zero "
                        "point");

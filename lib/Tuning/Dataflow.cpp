@@ -82,9 +82,7 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
 }
 
 rt::IntegerResult integerResultOf(const rt::Layer &layer) {
-  return layer.op == "pool" && textAttribute(layer, "kind") == "average"
-             ? rt::IntegerResult::Requantized
-             : rt::findOp(layer.op)->integerResult;
+  return rt::integerResultOf(*rt::findOp(layer.op), layer.attributes);
 }
 
 bool hasWeights(const rt::Layer &layer) {

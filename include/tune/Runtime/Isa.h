@@ -10,9 +10,19 @@
 
 namespace tune::rt {
 
-enum class Isa : uint8_t { Portable, Avx2, Avx512Vnni };
+/// Those of one architecture are in order of speed.
+enum class Isa : uint8_t {
+  Portable,
+  Avx2,
+  AvxVnni,
+  Avx512Vnni,
+  Neon,
+  NeonDot,
+  NeonI8mm
+};
 
-/// "portable", "avx2" or "avx512vnni".
+/// "portable", "avx2", "avxvnni", "avx512vnni", "neon", "neondot" or
+/// "neoni8mm".
 std::string_view toString(Isa isa);
 
 /// Those that this CPU runs, slowest first.

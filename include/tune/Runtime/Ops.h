@@ -151,6 +151,7 @@ struct OpInfo {
   std::string_view name;
   std::vector<OperandInfo> operands;
   std::vector<std::string_view> attributes;
+  /// For most attributes; integerResultOf() has the answer for a layer.
   IntegerResult integerResult;
 
   // The functions below this struct apply these rules, after the common ones.
@@ -184,6 +185,8 @@ Result<ElementType> inferType(const OpInfo &op, OperandTypes types,
 /// Whether an op with these attributes has a routine of this precision.
 bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
                        Precision precision);
+
+IntegerResult integerResultOf(const OpInfo &op, const Attributes &attributes);
 
 /// The precision of a conversion between these types.
 Precision conversionPrecision(ElementType from, ElementType to);

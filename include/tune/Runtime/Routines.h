@@ -9,7 +9,7 @@
 namespace tune::rt {
 
 /// The most layers that one routine covers.
-constexpr size_t maxLayersPerCall = 3;
+constexpr size_t maxLayersPerCall = 4;
 
 /// The routines worth timing for `count` layers of a verified graph, from
 /// `first` on. For one layer the list is never empty and starts with the

@@ -121,6 +121,15 @@ bool supportsPrecision(const OpInfo &op, const Attributes &attributes,
          (!op.hasIntegerForm || op.hasIntegerForm(attributes));
 }
 
+IntegerResult integerResultOf(const OpInfo &op, const Attributes &attributes) {
+  // An average has a narrower range than its input, so it gets its own scale.
+  auto kind = attributes.find("kind");
+  if (op.name == "pool" && kind != attributes.end() &&
+      kind->second == Attribute("average"))
+    return IntegerResult::Requantized;
+  return op.integerResult;
+}
+
 Precision conversionPrecision(ElementType from, ElementType to) {
   return (from == ElementType::F32 ? to : from) == ElementType::I16
              ? Precision::QInt16x8

@@ -89,8 +89,7 @@ Shape GraphMaker::resultShape(const std::string &op,
 TensorId GraphMaker::layer(const std::string &op, std::vector<TensorId> inputs,
                            Attributes attributes, bool writesFloat) {
   Tensor result = activation(resultShape(op, inputs, attributes));
-  if (findOp(op)->integerResult == IntegerResult::SameAsInput &&
-      (op != "pool" || attributes.at("kind") == Attribute("max")))
+  if (integerResultOf(*findOp(op), attributes) == IntegerResult::SameAsInput)
     result.quantization = graph.tensors[inputs[0]].quantization;
   else if (writesFloat)
     result = {result.name, ElementType::F32, result.shape};
