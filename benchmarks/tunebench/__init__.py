@@ -1,7 +1,8 @@
-"""Compares tune with ONNX Runtime. Start it with benchmarks/run.sh."""
+"""Compares tune with other runtimes and quantizers. The scripts in benchmarks/ start it."""
 
 import os
 
-# OpenVINO and NNCF report their use as they are imported, unless these are set.
+# The peers report their use to their makers, unless these are set before they are imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["NNCF_CI"] = "1"

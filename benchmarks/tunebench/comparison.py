@@ -6,6 +6,7 @@ from functools import partial
 from statistics import median
 
 from . import accuracy, latency, peer, stats, tuned
+from .latency import ROUND_SECONDS
 from .models import Model
 from .peer import PeerModel
 from .results import Cost, ModelResult, Screening, Speed
@@ -13,7 +14,6 @@ from .samples import Samples, read_labels
 from .support import progress
 from .tuned import FLOAT, INT8, Tools, TunedModel
 
-ROUND_SECONDS = 0.2
 SCREENING_ROUNDS = 8
 
 Contender = PeerModel | TunedModel
