@@ -2,6 +2,7 @@ add_subdirectory(Data)
 add_subdirectory(Runtime)
 add_subdirectory(Solver)
 add_subdirectory(Support)
+add_subdirectory(CAPI)
 
 if(TUNE_BUILD_COMPILER)
   add_subdirectory(Conversion)

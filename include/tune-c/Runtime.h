@@ -1,0 +1,127 @@
+//===- Runtime.h - Loading and running a tuned model --------------*- C -*-===//
+//
+// A program is a loaded `.tuned` file. It never changes, so any number of
+// threads may use it. A session runs one of its entry points, for one thread at
+// a time. These functions are in libtune_runtime.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_C_RUNTIME_H
+#define TUNE_C_RUNTIME_H
+
+#include "tune-c/Error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tune_load_options tune_load_options;
+typedef struct tune_program tune_program;
+typedef struct tune_port tune_port;
+typedef struct tune_session tune_session;
+
+typedef enum tune_element_type {
+  /// What a null port has.
+  TUNE_TYPE_NONE = 0,
+  TUNE_TYPE_F32 = 1,
+  TUNE_TYPE_U8 = 2,
+  TUNE_TYPE_I8 = 3,
+  TUNE_TYPE_I16 = 4,
+  TUNE_TYPE_I32 = 5,
+  TUNE_TYPE_I64 = 6,
+  /// One byte, 0 or 1.
+  TUNE_TYPE_BOOL = 7,
+  TUNE_TYPE_F16 = 8,
+  TUNE_TYPE_BF16 = 9
+} tune_element_type;
+
+typedef struct tune_shape {
+  const int64_t *sizes;
+  size_t rank;
+} tune_shape;
+
+/// A dense, row-major tensor, aligned for its element type.
+typedef struct tune_input {
+  const void *data;
+  size_t bytes;
+} tune_input;
+
+typedef struct tune_output {
+  void *data;
+  size_t bytes;
+} tune_output;
+
+/// Such as "0.1.0".
+const char *tune_get_version(void);
+
+/// "f32", "u8", ..., or empty for any other value.
+const char *tune_element_type_get_name(tune_element_type type);
+
+// Loading
+
+tune_error *tune_load_options_create(tune_load_options **options);
+/// The threads of each session, its caller included. The default, 0, is the
+/// number that the model was tuned for.
+tune_error *tune_load_options_set_threads(tune_load_options *options,
+                                          int32_t threads);
+void tune_load_options_free(tune_load_options *options);
+
+/// Checks the whole file and packs its weights. `options` may be null.
+tune_error *tune_program_load(const char *path,
+                              const tune_load_options *options,
+                              tune_program **program);
+/// The program does not refer to `data`, which may have any alignment.
+tune_error *tune_program_load_memory(const void *data, size_t bytes,
+                                     const tune_load_options *options,
+                                     tune_program **program);
+void tune_program_free(tune_program *program);
+
+// Describing. For a null object or an index out of range, these give 0 or null.
+// What they point to lives as long as the program.
+
+int32_t tune_program_get_threads(const tune_program *program);
+/// Entry points differ in their shapes, and share weights.
+size_t tune_program_get_entry_count(const tune_program *program);
+const char *tune_program_get_entry_name(const tune_program *program,
+                                        size_t entry);
+/// The first entry point whose inputs have these shapes.
+tune_error *tune_program_find_entry(const tune_program *program,
+                                    const tune_shape *shapes, size_t count,
+                                    size_t *entry);
+
+size_t tune_program_get_input_count(const tune_program *program, size_t entry);
+size_t tune_program_get_output_count(const tune_program *program, size_t entry);
+const tune_port *tune_program_get_input(const tune_program *program,
+                                        size_t entry, size_t index);
+const tune_port *tune_program_get_output(const tune_program *program,
+                                         size_t entry, size_t index);
+
+const char *tune_port_get_name(const tune_port *port);
+tune_element_type tune_port_get_type(const tune_port *port);
+tune_shape tune_port_get_shape(const tune_port *port);
+size_t tune_port_get_bytes(const tune_port *port);
+/// real = scale * (stored - zero point). 0 for a port that is not quantized.
+float tune_port_get_scale(const tune_port *port);
+int32_t tune_port_get_zero_point(const tune_port *port);
+
+// Running
+
+/// Allocates the activations, and starts the threads.
+tune_error *tune_session_create(const tune_program *program, size_t entry,
+                                tune_session **session);
+/// Takes one buffer for each port, in order and of exactly its size. An output
+/// overlaps no other buffer. A run that succeeds allocates nothing. One that
+/// fails in a layer, as on an index out of range, may have written outputs.
+tune_error *tune_session_run(tune_session *session, const tune_input *inputs,
+                             size_t inputCount, const tune_output *outputs,
+                             size_t outputCount);
+void tune_session_free(tune_session *session);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // TUNE_C_RUNTIME_H

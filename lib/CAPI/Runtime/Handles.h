@@ -1,0 +1,30 @@
+//===- Handles.h - The objects of the runtime's C API -----------*- C++ -*-===//
+
+#ifndef TUNE_LIB_CAPI_RUNTIME_HANDLES_H
+#define TUNE_LIB_CAPI_RUNTIME_HANDLES_H
+
+#include "../Boundary.h"
+#include "tune-c/Runtime.h"
+#include "tune/Runtime/Session.h"
+
+struct tune_port {
+  std::string name;
+  /// In the graph of its program.
+  const tune::rt::Tensor *tensor;
+};
+
+namespace tune::capi {
+
+struct Entry {
+  std::shared_ptr<const rt::Program> program;
+  std::vector<tune_port> inputs, outputs;
+};
+
+} // namespace tune::capi
+
+struct tune_program {
+  /// At least one.
+  std::vector<tune::capi::Entry> entries;
+};
+
+#endif // TUNE_LIB_CAPI_RUNTIME_HANDLES_H

@@ -1,0 +1,109 @@
+//===- Session.cpp - Running into the caller's buffers --------------------===//
+
+#include "Handles.h"
+
+using namespace tune;
+using namespace tune::capi;
+
+struct tune_session {
+  Entry entry;
+  rt::Session session;
+  /// Kept between runs, so that a run allocates nothing.
+  std::vector<const void *> inputs;
+  std::vector<void *> outputs;
+};
+
+namespace {
+
+template <typename Buffer, typename Pointer>
+Status takeBuffers(std::string_view kind, std::span<const tune_port> ports,
+                   std::span<const Buffer> buffers,
+                   std::vector<Pointer> &pointers) {
+  if (buffers.size() != ports.size())
+    return makeError("the number of ", kind, "s is ", buffers.size(),
+                     ", expected ", ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const rt::Tensor &tensor = *ports[i].tensor;
+    auto refuse = [&](const auto &...parts) {
+      return makeError(kind, " '", ports[i].name, "' ", parts...);
+    };
+    if (!buffers[i].data)
+      return refuse("is null");
+    if (buffers[i].bytes != tensor.byteSize())
+      return refuse("has ", buffers[i].bytes, " bytes, expected ",
+                    tensor.byteSize(), " for ", rt::formatShape(tensor.shape),
+                    " ", toString(tensor.type));
+    if (size_t size = rt::elementSize(tensor.type);
+        reinterpret_cast<uintptr_t>(buffers[i].data) % size != 0)
+      return refuse("is not aligned to ", size, " bytes");
+    pointers[i] = buffers[i].data;
+  }
+  return {};
+}
+
+template <typename Buffer>
+bool overlap(const tune_output &output, const Buffer &other) {
+  auto first = reinterpret_cast<uintptr_t>(output.data);
+  auto second = reinterpret_cast<uintptr_t>(other.data);
+  return first < second + other.bytes && second < first + output.bytes;
+}
+
+Status checkApart(const Entry &entry, std::span<const tune_input> inputs,
+                  std::span<const tune_output> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string &name = entry.outputs[i].name;
+    for (size_t j = 0; j < inputs.size(); ++j)
+      if (overlap(outputs[i], inputs[j]))
+        return makeError("output '", name, "' overlaps input '",
+                         entry.inputs[j].name, "'");
+    for (size_t j = 0; j < i; ++j)
+      if (overlap(outputs[i], outputs[j]))
+        return makeError("output '", name, "' overlaps output '",
+                         entry.outputs[j].name, "'");
+  }
+  return {};
+}
+
+} // namespace
+
+tune_error *tune_session_create(const tune_program *program, size_t entry,
+                                tune_session **session) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(program);
+    TUNE_NEED(session);
+    if (entry >= program->entries.size())
+      return wrongUsage("entry is ", entry, ", expected 0 to ",
+                        program->entries.size() - 1);
+    const Entry &found = program->entries[entry];
+    Result<rt::Session> made = rt::Session::create(found.program);
+    TUNE_CHECK(TUNE_ERROR_OTHER, made);
+    *session = new tune_session{found, std::move(*made),
+                                std::vector<const void *>(found.inputs.size()),
+                                std::vector<void *>(found.outputs.size())};
+    return nullptr;
+  });
+}
+
+tune_error *tune_session_run(tune_session *session, const tune_input *inputs,
+                             size_t inputCount, const tune_output *outputs,
+                             size_t outputCount) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(session);
+    if (inputCount != 0)
+      TUNE_NEED(inputs);
+    TUNE_NEED(outputs);
+    const Entry &entry = session->entry;
+    std::span read(inputs, inputCount);
+    std::span written(outputs, outputCount);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
+               takeBuffers("input", entry.inputs, read, session->inputs));
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
+               takeBuffers("output", entry.outputs, written, session->outputs));
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, checkApart(entry, read, written));
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
+               session->session.run(session->inputs, session->outputs));
+    return nullptr;
+  });
+}
+
+void tune_session_free(tune_session *session) { delete session; }
