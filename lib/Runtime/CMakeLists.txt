@@ -36,8 +36,8 @@ tune_add_library(TuneRuntime
     Routines/Kernels.cpp Routines/Lookup.cpp Routines/PairExcess.cpp
     Routines/Pool.cpp Routines/Product.cpp Routines/Reduce.cpp
     Routines/Requantize.cpp Routines/RowOps.cpp Routines/Split.cpp
-    Routines/Staging.cpp Routines/Table.cpp Routines/Transpose.cpp
-    Routines/View.cpp Routines/WeightedStep.cpp Routines/Winograd.cpp
+    Routines/Staging.cpp Routines/Strips.cpp Routines/Table.cpp
+    Routines/Transpose.cpp Routines/View.cpp Routines/WeightedStep.cpp Routines/Winograd.cpp
     Routines/Reference/Axes.cpp Routines/Reference/Elementwise.cpp
     Routines/Reference/Movement.cpp Routines/Reference/Products.cpp
     Routines/Reference/Step.cpp

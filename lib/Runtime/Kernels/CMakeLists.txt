@@ -5,8 +5,8 @@ function(tune_add_kernels folder vector_bytes)
   set(name TuneKernels${folder})
   string(TOLOWER ${folder} namespace)
   add_library(${name} OBJECT
-    Copy.cpp Curves.cpp Depthwise.cpp Elementwise.cpp Gemm.cpp Rows.cpp
-    Table.cpp Window.cpp Winograd.cpp)
+    Copy.cpp Curves.cpp Depthwise.cpp Elementwise.cpp Gemm.cpp Pack.cpp Rows.cpp
+    Softmax.cpp Strips.cpp Table.cpp Window.cpp Winograd.cpp)
   target_include_directories(${name} PRIVATE .. ${folder})
   target_compile_definitions(${name} PRIVATE
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})

@@ -1,10 +1,11 @@
-//===- Copy.cpp - Widening and transposing copies -------------------------===//
+//===- Copy.cpp - Widening, strided and transposing copies ----------------===//
 //
-// Plain loops, which the compiler vectorises for each instruction set.
+// Mostly plain loops, which the compiler vectorises for each instruction set.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Kernels/Families.h"
+#include "Kernels/Shuffles.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
@@ -13,6 +14,70 @@ void widen(const uint8_t *__restrict from, int16_t *__restrict to,
            int64_t count) {
   for (int64_t i = 0; i < count; ++i)
     to[i] = from[i];
+}
+
+template <typename T>
+void copyEveryOther(const T *__restrict from, T *__restrict to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    to[i] = from[2 * i];
+}
+
+/// Lines of at least `Size` bytes, in pieces of that size. The last piece may
+/// overlap the one before it.
+template <int Size>
+void copyInPieces(const CopyArgs &shared) {
+  const CopyArgs args = shared;
+  if constexpr (Size > 1)
+    if (args.bytes < Size)
+      return copyInPieces<Size / 2>(args);
+  TUNE_NO_UNROLL
+  for (int64_t line = 0, last = args.bytes - Size; line < args.count; ++line) {
+    const char *from = args.from + line * args.fromStride;
+    char *to = args.to + line * args.toStride;
+    if constexpr (Size == vectorBytes) {
+      TUNE_NO_UNROLL
+      for (int64_t at = 0; at < last; at += Size)
+        store(to + at, load<Bytes>(from + at));
+    } else if constexpr (Size > 1) {
+      __builtin_memcpy(to, from, Size);
+    }
+    __builtin_memcpy(to + last, from + last, Size);
+  }
+}
+
+void copyLines(const CopyArgs &args) {
+  bool takesEveryOther =
+      args.toStride == args.bytes && args.fromStride == 2 * args.bytes;
+  auto isAligned = [](const char *address) {
+    return reinterpret_cast<uintptr_t>(address) % wordBytes == 0;
+  };
+  if (takesEveryOther && args.bytes == 1)
+    copyEveryOther(args.from, args.to, args.count);
+  else if (takesEveryOther && args.bytes == wordBytes && isAligned(args.from) &&
+           isAligned(args.to))
+    copyEveryOther(reinterpret_cast<const uint32_t *>(args.from),
+                   reinterpret_cast<uint32_t *>(args.to), args.count);
+  else
+    copyInPieces<vectorBytes>(args);
+}
+
+/// The last squares may overlap those before them.
+void transposeInSquares(const uint32_t *from, uint32_t *to, int64_t rows,
+                        int64_t columns, int64_t begin, int64_t end) {
+  for (int64_t nextLeft = begin; nextLeft < end; nextLeft += lanes) {
+    for (int64_t nextTop = 0; nextTop < rows; nextTop += lanes) {
+      int64_t left = min<int64_t>(nextLeft, end - lanes);
+      int64_t top = min<int64_t>(nextTop, rows - lanes);
+      Ints square[lanes];
+      TUNE_UNROLL
+      for (int i = 0; i < lanes; ++i)
+        square[i] = load<Ints>(from + (top + i) * columns + left);
+      transposeWords(square);
+      TUNE_UNROLL
+      for (int i = 0; i < lanes; ++i)
+        store(to + (left + i) * rows + top, square[i]);
+    }
+  }
 }
 
 /// A few planes, such as an image's colours, into pixels.
@@ -50,14 +115,18 @@ void transpose(const char *from, char *to, int64_t rows, int64_t columns,
     return transposeAs(reinterpret_cast<const uint16_t *>(from),
                        reinterpret_cast<uint16_t *>(to), rows, columns, begin,
                        end);
-  transposeAs(reinterpret_cast<const uint32_t *>(from),
-              reinterpret_cast<uint32_t *>(to), rows, columns, begin, end);
+  (rows >= lanes && end - begin >= lanes
+       ? transposeInSquares
+       : transposeAs<uint32_t>)(reinterpret_cast<const uint32_t *>(from),
+                                reinterpret_cast<uint32_t *>(to), rows, columns,
+                                begin, end);
 }
 
 } // namespace
 
 void addCopy(KernelTable &table) {
   table.widen = widen;
+  table.copyLines = copyLines;
   table.transpose = transpose;
 }
 

@@ -1,66 +1,96 @@
-//===- Curves.cpp - Exponentials, and the activations made of them --------===//
+//===- Curves.cpp - The activations that are made of exponentials ---------===//
 //
-// Every operation rounds on its own, with no fused multiply-add, so that all
-// instruction sets give the same bits. Errors stay below 3e-7 times (1 + |x|).
+// Every instruction set takes the same steps, and so gives the same bits.
+// Errors stay below 3e-7 times (1 + |x|).
 //
 //===----------------------------------------------------------------------===//
 
+#include "Kernels/Exponential.h"
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
 
-/// Horner's rule, from the highest power down.
-template <typename... Rest>
-TUNE_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
-  Floats sum = splat(first);
-  ((sum = sum * x + rest), ...);
-  return sum;
-}
-
-/// 0 or infinity where the result would not be a normal f32.
-TUNE_INLINE Floats exponential(Floats x) {
-  constexpr float limit = 87.3F;
-  // Adding this rounds to a whole number, which lands in the last bits.
-  constexpr float shift = 12582912.0F;
-  Floats shifted = x * 1.44269504F + shift, twos = shifted - shift;
-  // ln 2 in two parts, the first short enough for an exact product.
-  Floats rest = x - twos * 0.693359375F + twos * 2.12194440e-4F;
-  Floats result = polynomial(rest, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6,
-                             0.5F, 1.0F, 1.0F) *
-                  bitCast<Floats>((bitCast<UInts>(shifted) + 127) << 23);
-  result = x < -limit ? splat(0.0F) : result;
-  return x > limit ? splat(__builtin_inff()) : result;
-}
-
 TUNE_INLINE Floats absolute(Floats x) {
   return bitCast<Floats>(bitCast<Ints>(x) & INT32_MAX);
 }
 
-TUNE_INLINE Floats hyperbolicTangent(Floats x) {
+/// Replaces each value by 1 + 2 to that power.
+template <int Count>
+TUNE_INLINE void raiseTwoAndAddOne(Floats (&values)[Count]) {
+  TUNE_FOR_BATCH(i)
+  values[i] = min(splat(128.0F), max(splat(-127.0F), values[i]));
+  raiseTwo(values);
+  TUNE_FOR_BATCH(i) values[i] += 1.0F;
+}
+
+template <int Count>
+TUNE_INLINE void hyperbolicTangent(Floats (&x)[Count]) {
+  Floats series[Count], powers[Count];
+  TUNE_FOR_BATCH(i) {
+    series[i] = x[i] * x[i];
+    powers[i] = x[i] * (2 * log2OfE);
+  }
   // Near 0 the quotient would cancel, so the series stands in.
-  Floats series = x * polynomial(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15,
-                                 -1.0F / 3, 1.0F);
-  return absolute(x) < 0.3F ? series
-                            : 1.0F - 2.0F / (exponential(x + x) + 1.0F);
+  polynomial(series, series, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3,
+             1.0F);
+  raiseTwoAndAddOne(powers);
+  TUNE_FOR_BATCH(i)
+  x[i] = absolute(x[i]) < 0.3F ? x[i] * series[i] : 1.0F - 2.0F / powers[i];
 }
 
-/// The normal distribution's tail is formula 7.1.26 of Abramowitz and Stegun.
-TUNE_INLINE Floats gelu(Floats x) {
-  Floats t = 1.0F / (absolute(x) * 0.23164189F + 1.0F);
-  Floats tail = polynomial(t, 0.530702715F, -0.726576014F, 0.710706871F,
-                           -0.142248368F, 0.127414796F) *
-                t * exponential(x * x * -0.5F);
-  return x * (x < 0.0F ? tail : 1.0F - tail);
+/// The polynomial fits the logarithm of the normal distribution's tail, so no
+/// division is needed. It reaches -127 at `farthest`.
+template <int Count>
+TUNE_INLINE void gelu(Floats (&x)[Count]) {
+  constexpr float farthest = 12.9512F;
+  Floats distance[Count], tail[Count];
+  TUNE_FOR_BATCH(i) distance[i] = min(absolute(x[i]), splat(farthest));
+  polynomial(tail, distance, 2.39836283e-5F, -6.93606975e-4F, 7.84581694e-3F,
+             -0.0530696951F, -0.459010698F, -1.15112876F, -1.0F);
+  raiseTwo(tail);
+  TUNE_FOR_BATCH(i)
+  x[i] = multiplyAdd(-distance[i], tail[i], max(splat(0.0F), x[i]));
 }
 
-template <typename Curve>
-TUNE_INLINE void applyInSteps(const OutputStage &stage, Floats *values,
-                              int count, const Curve &curve) {
+template <OutputStage::Curve Curve, int Count>
+TUNE_INLINE void applySmooth(Floats (&x)[Count]) {
+  if constexpr (Curve == OutputStage::Tanh) {
+    hyperbolicTangent(x);
+  } else if constexpr (Curve == OutputStage::Gelu) {
+    gelu(x);
+  } else {
+    // The others are a sigmoid, or x times one.
+    Floats powers[Count];
+    TUNE_FOR_BATCH(i)
+    powers[i] = x[i] * (Curve == OutputStage::GeluTanh
+                            ? multiplyAdd(x[i] * x[i], splat(-0.102943240F),
+                                          splat(-2.30220820F))
+                            : splat(-log2OfE));
+    raiseTwoAndAddOne(powers);
+    TUNE_FOR_BATCH(i)
+    x[i] = (Curve == OutputStage::Sigmoid ? splat(1.0F) : x[i]) / powers[i];
+  }
+}
+
+template <OutputStage::Curve Curve, int Count>
+TUNE_INLINE void applyToBatch(Floats *values, float step, float inverseStep) {
+  Floats batch[Count];
+  TUNE_FOR_BATCH(i) batch[i] = values[i] * step;
+  applySmooth<Curve>(batch);
+  TUNE_FOR_BATCH(i) values[i] = batch[i] * inverseStep;
+}
+
+template <OutputStage::Curve Curve>
+void applyInSteps(const OutputStage &stage, Floats *values, int count) {
   float step = stage.step, inverseStep = stage.inverseStep;
-  for (int i = 0; i < count; ++i)
-    values[i] = curve(values[i] * step) * inverseStep;
+  int done = 0;
+  for (; done + batchVectors <= count; done += batchVectors)
+    applyToBatch<Curve, batchVectors>(values + done, step, inverseStep);
+  TUNE_NO_UNROLL
+  for (; done < count; ++done)
+    applyToBatch<Curve, 1>(values + done, step, inverseStep);
 }
 
 float smoothCurve(const OutputStage &stage, float value) {
@@ -69,27 +99,28 @@ float smoothCurve(const OutputStage &stage, float value) {
   return values[0];
 }
 
-float exponentials(const float *from, float *to, int64_t count) {
-  int64_t whole = count / lanes * lanes;
-  Floats last = splat(-__builtin_inff());
-  for (int64_t i = whole; i < count; ++i)
-    last[i - whole] = from[i];
-  Floats most = last;
-  for (int64_t i = 0; i < whole; i += lanes)
-    most = max(load<Floats>(from + i), most);
-  float top = most[0];
-  for (int i = 1; i < lanes; ++i)
-    top = max<float>(most[i], top);
+/// Unlike raiseTwo(), this keeps its precision over all of an f32's range.
+TUNE_INLINE Floats exponential(Floats x) {
+  x = min(splat(89.0F), max(splat(-104.0F), x));
+  Floats twos = x * log2OfE + roundingShift - roundingShift;
+  // ln 2 in two parts, the first short enough for an exact product.
+  Floats rest[] = {(x - twos * 0.693359375F + twos * 2.12194440e-4F) * log2OfE};
+  raiseTwo(rest);
+  // Two factors, since one could lie beyond the exponents of a normal f32.
+  Floats half = twos * 0.5F + roundingShift - roundingShift;
+  auto power = [](Floats whole) {
+    return bitCast<Floats>(bitCast<UInts>(whole + (roundingShift + 127)) << 23);
+  };
+  return rest[0] * power(half) * power(twos - half);
+}
 
-  Floats sums = last = exponential(last - top);
-  for (int64_t i = 0; i < whole; i += lanes) {
-    Floats values = exponential(load<Floats>(from + i) - top);
-    store(to + i, values);
-    sums += values;
-  }
-  if (whole < count)
-    storePart(to + whole, last, (count - whole) * 4);
-  return sumOfLanes(sums);
+void exponentials(const float *from, float *to, int64_t count) {
+  int64_t done = 0;
+  for (; done + lanes <= count; done += lanes)
+    store(to + done, exponential(load<Floats>(from + done)));
+  if (int64_t bytes = (count - done) * 4)
+    storePart(to + done, exponential(loadPart<Floats>(from + done, bytes)),
+              bytes);
 }
 
 } // namespace
@@ -105,22 +136,15 @@ void applyRareCurve(const OutputStage &stage, Floats *values, int count) {
       values[i] = values[i] * stage.slope + stage.offset;
     return;
   case OutputStage::Sigmoid:
-    return applyInSteps(stage, values, count, [](Floats x) {
-      return 1.0F / (exponential(-x) + 1.0F);
-    });
+    return applyInSteps<OutputStage::Sigmoid>(stage, values, count);
   case OutputStage::Tanh:
-    return applyInSteps(stage, values, count,
-                        [](Floats x) { return hyperbolicTangent(x); });
+    return applyInSteps<OutputStage::Tanh>(stage, values, count);
   case OutputStage::Silu:
-    return applyInSteps(stage, values, count,
-                        [](Floats x) { return x / (exponential(-x) + 1.0F); });
+    return applyInSteps<OutputStage::Silu>(stage, values, count);
   case OutputStage::Gelu:
-    return applyInSteps(stage, values, count, [](Floats x) { return gelu(x); });
+    return applyInSteps<OutputStage::Gelu>(stage, values, count);
   default:
-    return applyInSteps(stage, values, count, [](Floats x) {
-      Floats twiceTheAngle = x * (x * x * 0.0713548163F + 1.59576912F);
-      return x / (exponential(-twiceTheAngle) + 1.0F);
-    });
+    return applyInSteps<OutputStage::GeluTanh>(stage, values, count);
   }
 }
 

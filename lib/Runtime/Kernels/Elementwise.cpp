@@ -64,10 +64,13 @@ TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
       tile[0][v] = a[v] / b[v];
   }
   int64_t index = row * args.outputStride + column;
-  // Conversions are of these kinds.
+  // Conversions are of these kinds, and the last step of attention of the next.
   if constexpr (K == Kind::Scale || K == Kind::Divide)
     storeTile<Partial, Element::U8, Element::I16, Element::I8>(
         tile, args.stage, args.output, index, 0, count);
+  else if constexpr (K == Kind::Multiply && Reads == Element::F32)
+    storeTile<Partial, Element::U8>(tile, args.stage, args.output, index, 0,
+                                    count);
   else
     storeTile<Partial, Reads>(tile, args.stage, args.output, index, 0, count);
 }
@@ -80,10 +83,14 @@ void computeRows(const ElementwiseArgs &shared) {
     int64_t column = 0;
     for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
       computeTile<K, Reads, false, 4>(args, row, column);
-    for (; column + lanes <= args.columns; column += lanes)
-      computeTile<K, Reads, false, 1>(args, row, column);
-    if (column < args.columns)
-      computeTile<K, Reads, true, 1>(args, row, column);
+    if (args.columns < lanes) {
+      computeTile<K, Reads, true, 1>(args, row, 0);
+      continue;
+    }
+    // The last vector may overlap the one before it.
+    for (; column < args.columns; column += lanes)
+      computeTile<K, Reads, false, 1>(
+          args, row, min<int64_t>(column, args.columns - lanes));
   }
 }
 

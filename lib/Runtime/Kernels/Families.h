@@ -9,11 +9,14 @@ namespace tune::rt::TUNE_ISA {
 
 void addGemm(KernelTable &table);
 void addDepthwise(KernelTable &table);
+void addStrips(KernelTable &table);
 void addWinograd(KernelTable &table);
 void addElementwise(KernelTable &table);
 void addWindow(KernelTable &table);
 void addCurves(KernelTable &table);
 void addRows(KernelTable &table);
+void addSoftmax(KernelTable &table);
+void addPack(KernelTable &table);
 void addCopy(KernelTable &table);
 
 } // namespace tune::rt::TUNE_ISA

@@ -67,7 +67,8 @@ TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
   } else {
     Floats spilled[Rows * Vectors];
     TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = tile[r][v];
-    applyRareCurve(stage, spilled, Rows * Vectors);
+    // A copy, or the caller would have to keep all its arguments in memory.
+    applyRareCurve(OutputStage(stage), spilled, Rows * Vectors);
     TUNE_FOR_TILE(r, v) tile[r][v] = spilled[r * Vectors + v];
   }
 }

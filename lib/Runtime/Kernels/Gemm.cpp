@@ -101,7 +101,13 @@ TUNE_INLINE void addExcess(Ints (&sums)[Rows][Vectors],
 struct Panel {
   const char *weights;
   int64_t channel, channels;
+  /// The pixels whose last vector may be stored whole, into the next pixel.
+  int64_t overrunning;
   Prefetcher prefetcher;
+
+  TUNE_INLINE int64_t channelsUpTo(int64_t pixel) const {
+    return pixel <= overrunning ? mostVectors * lanes : channels;
+  }
 };
 
 template <int Rows, int Vectors>
@@ -134,7 +140,8 @@ TUNE_INLINE void wideTile(const GemmArgs &args, const Panel &panel,
       weights = panel.weights;
     }
   }
-  totals.finishWith(sums, args.epilogue, pixel, panel.channel, panel.channels);
+  totals.finishWith(sums, args.epilogue, pixel, panel.channel,
+                    panel.channelsUpTo(pixel + Rows));
 }
 
 template <typename Dot, int Rows, int Vectors>
@@ -143,17 +150,23 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
                             Prefetcher &prefetcher) {
   typename Dot::Sums sums[Rows][Vectors];
   startAtBias(sums, args.epilogue, panel.channel);
-  const char *weights = panel.weights;
-  int64_t run = 0;
+  int64_t run = 0, end = args.runs;
+  if (args.usedRuns) {
+    run = args.usedRuns[pixel + Rows - 1].begin;
+    end = args.usedRuns[pixel].end;
+  }
+  const char *weights =
+      panel.weights + run * args.runWords * Vectors * vectorBytes;
   TUNE_NO_UNROLL
   do
     addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
                 prefetcher);
-  while (++run < args.runs);
+  while (++run < end);
   if constexpr (__is_same(Dot, PairDot))
     addExcess<Dot>(sums, rows, args.excess,
                    (panel.channel - args.firstChannel) / lanes);
-  finish(sums, args.epilogue, pixel, panel.channel, panel.channels);
+  finish(sums, args.epilogue, pixel, panel.channel,
+         panel.channelsUpTo(pixel + Rows));
 }
 
 template <typename Dot, int Rows, int Vectors>
@@ -173,26 +186,38 @@ TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
   panel.prefetcher = prefetcher;
 }
 
+/// The panel that starts `done` channels after the first.
+template <typename Dot>
+void gemmPanel(const GemmArgs &args, int64_t done, int64_t overrunning) {
+  int64_t columnBytes = args.runs * args.runWords * vectorBytes;
+  int64_t channels = min<int64_t>(args.channels - done, args.vectors * lanes);
+  const char *weights = args.weights + done / lanes * columnBytes;
+  withConstant<mostVectors>((channels + lanes - 1) / lanes, [&](auto width) {
+    constexpr int vectors = decltype(width)::value;
+    constexpr int most = mostRows<Dot>(vectors);
+    Tiling tiling(args.pixels, most);
+    Panel panel = {weights, args.firstChannel + done, channels, overrunning,
+                   Prefetcher(weights + vectors * columnBytes, vectors,
+                              tiling.tall + tiling.low)};
+    forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
+      gemmTiles<Dot, decltype(rows)::value, vectors>(args, panel, first, tiles);
+    });
+  });
+}
+
 template <typename Dot>
 void gemm(const GemmArgs &args) {
-  const char *weights = args.weights;
-  for (int64_t done = 0; done < args.channels; done += args.vectors * lanes) {
-    int64_t channels = min<int64_t>(args.channels - done, args.vectors * lanes);
-    withConstant<mostVectors>((channels + lanes - 1) / lanes, [&](auto width) {
-      constexpr int vectors = decltype(width)::value;
-      constexpr int most = mostRows<Dot>(vectors);
-      Tiling tiling(args.pixels, most);
-      const char *end =
-          weights + args.runs * args.runWords * vectors * vectorBytes;
-      Panel panel = {weights, args.firstChannel + done, channels,
-                     Prefetcher(end, vectors, tiling.tall + tiling.low)};
-      forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
-        gemmTiles<Dot, decltype(rows)::value, vectors>(args, panel, first,
-                                                       tiles);
-      });
-      weights = end;
-    });
+  int64_t width = args.vectors * lanes, end = args.channels;
+  // Partial vectors are slow to store. Where this call writes whole pixels, the
+  // last panel goes first, and what it spills into a pixel is overwritten.
+  if (int64_t spill = -end & (lanes - 1);
+      spill > 0 && end == args.epilogue.channels && args.pixels > 1) {
+    int64_t spoiled = (spill + end - 1) / end;
+    end = end / width * width;
+    gemmPanel<Dot>(args, end, args.pixels - spoiled);
   }
+  for (int64_t done = 0; done < end; done += width)
+    gemmPanel<Dot>(args, done, 0);
 }
 
 template <typename Dot, int Rows, int Vectors>

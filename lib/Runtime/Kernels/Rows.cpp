@@ -2,6 +2,7 @@
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
+#include "Kernels/Shuffles.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
@@ -26,19 +27,22 @@ TUNE_INLINE Floats read(Partial, const float *from, int64_t count) {
 /// The sum of (value - centre), or of its square.
 template <bool Squared>
 TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
-  Ints lane = {};
-  for (int i = 0; i < lanes; ++i)
-    lane[i] = i;
-  // Two sums take turns, which halves the chain of dependent additions.
-  Floats sums = {}, other = {};
-  forEachVector(count, [&](auto partial, int64_t index, int32_t used) {
-    Floats values =
-        lane < used ? read(partial, row + index, used) - centre : Floats{};
-    Floats next = other + (Squared ? values * values : values);
-    other = sums;
-    sums = next;
+  // Several sums, which shortens the chain of dependent additions.
+  Floats sums[4] = {};
+  auto add = [](Floats &sum, Floats values) {
+    sum += Squared ? values * values : values;
+  };
+  int64_t done = 0;
+  for (; done + 4 * lanes <= count; done += 4 * lanes) {
+    TUNE_UNROLL
+    for (int i = 0; i < 4; ++i)
+      add(sums[i], load<Floats>(row + done + i * lanes) - centre);
+  }
+  forEachVector(count - done, [&](auto partial, int64_t index, int32_t used) {
+    Floats values = read(partial, row + done + index, used) - centre;
+    add(sums[0], laneNumbers() < used ? values : Floats{});
   });
-  return sumOfLanes(sums + other);
+  return sumOfLanes(sums[0] + sums[1] + (sums[2] + sums[3]));
 }
 
 void normalize(const NormArgs &shared) {
@@ -74,25 +78,11 @@ RowRange rowRange(const float *row, int64_t count) {
     high = max(values, high);
     sawNan |= isNan(values);
   });
-  RowRange range = {0, 0};
-  for (int i = 0; i < lanes; ++i) {
-    range.low = min<float>(low[i], range.low);
-    range.high =
-        sawNan[i] ? __builtin_nanf("") : max<float>(high[i], range.high);
-  }
-  return range;
-}
-
-int32_t roundWeights(const float *__restrict from, int16_t *__restrict to,
-                     int64_t count, float levels) {
-  int32_t total = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative
-    auto weight = static_cast<int32_t>(max(from[i], 0.0F) * levels + 0.5F);
-    to[i] = static_cast<int16_t>(weight);
-    total += weight;
-  }
-  return total;
+  auto least = [](Floats a, Floats b) { return min(a, b); };
+  auto greatest = [](Floats a, Floats b) { return max(a, b); };
+  return {foldLanes(low, least)[0], sumOfLanes(sawNan) != 0
+                                        ? __builtin_nanf("")
+                                        : foldLanes(high, greatest)[0]};
 }
 
 template <bool Partial, int Vectors>
@@ -141,7 +131,6 @@ void finishScaledRows(const ScaledRowsArgs &shared) {
 void addRows(KernelTable &table) {
   table.normalize = normalize;
   table.rowRange = rowRange;
-  table.roundWeights = roundWeights;
   table.finishScaledRows = finishScaledRows;
 }
 

@@ -8,11 +8,14 @@ KernelTable makeTable() {
   KernelTable table = {.lanes = lanes};
   addGemm(table);
   addDepthwise(table);
+  addStrips(table);
   addWinograd(table);
   addElementwise(table);
   addWindow(table);
   addCurves(table);
   addRows(table);
+  addSoftmax(table);
+  addPack(table);
   addCopy(table);
   return table;
 }

@@ -56,12 +56,19 @@ struct ExcessSteps {
   const char *weights;
 };
 
+struct RunRange {
+  int32_t begin, end;
+};
+
 /// output[pixel][channel] = the products of the pixel's runs with the weights.
 struct GemmArgs {
   const char *input;
   /// Bytes from `input` to each pixel, and from a pixel to each of its runs.
   const int64_t *pixelOffsets, *runOffsets;
   int64_t pixels, runs, runWords;
+  /// If not null, the runs of each pixel that hold anything but zeros. Neither
+  /// end rises from one pixel to the next.
+  const RunRange *usedRuns;
   /// Panels of `vectors` vectors of channels, each [run][word][vector][lane].
   /// The last has only as many vectors as it needs.
   const char *weights;
@@ -118,6 +125,31 @@ static constexpr int depthwiseBlockVectors(int64_t left, int lanes, int most) {
   return left < lanes ? 1 : left / lanes < most ? left / lanes : most;
 }
 
+/// Some output rows of a depthwise conv with a square kernel of 3 or 5 taps and
+/// a stride of 1 or 2.
+struct StripArgs {
+  /// Padded rows, and one more than the outputs read.
+  const char *input;
+  /// Bytes between rows, and from an element to each tap of its kernel row.
+  int64_t inputStride, outputStride, tapOffsets[5];
+  int taps, stride;
+  /// `length` counts the elements of an output row: a strip's at least.
+  int64_t rows, length;
+  /// Whole strips take the first `period` patterns in turn. The next pattern is
+  /// for a strip that ends with the row.
+  const char *patterns;
+  int64_t period;
+  OutputStage stage;
+  char *output;
+};
+
+/// Which of a strip's sums belongs to an element of bytes. Groups of four take
+/// the vectors in turn.
+static constexpr int stripPosition(int element, int lanes, int vectors) {
+  int group = element / 4;
+  return group % vectors * lanes + group / vectors * 4 + element % 4;
+}
+
 /// A grid of Winograd tiles, each `tile` outputs square.
 struct WinogradTiles {
   int tile;
@@ -151,6 +183,9 @@ struct DotKernels {
   int gemmVectors, depthwiseVectors;
   void (*gemm)(const GemmArgs &);
   void (*depthwise)(const DepthwiseArgs &);
+  /// Null but for f32 and the fastest product of 8-bit values.
+  void (*strips)(const StripArgs &);
+  int stripVectors;
   void (*batchGemm)(const BatchGemmArgs &);
   /// Null for bytes, whose transforms would not fit their type.
   void (*winogradInput)(const WinogradInputArgs &);
@@ -172,7 +207,7 @@ struct ElementwiseOperand {
 /// With a and b less their zero points: Scale gives a times its multiplier;
 /// Add, Min and Max combine both so scaled; Multiply gives a * b *
 /// productMultiplier; PRelu is Multiply where a is negative, else Scale; and
-/// Divide gives a / b. Scale alone reads i8.
+/// Divide gives a / b. Scale alone reads i8. The output overlaps no operand.
 struct ElementwiseArgs {
   enum Kind : uint8_t { Scale, Add, Min, Max, Multiply, PRelu, Divide };
 
@@ -187,13 +222,23 @@ struct ElementwiseArgs {
   int64_t outputStride;
 };
 
-/// One output pixel from `rows` x `columns` input pixels.
+/// One output row of a max pool, from `rows` input rows.
+struct MaxRowArgs {
+  Element reads;
+  const char *input;
+  int64_t rows, inputWidth, pixelBytes;
+  int64_t taps, stride, padBefore, outputWidth;
+  /// Room for a padded input row, with read slack.
+  char *scratch;
+  char *output;
+};
+
+/// The sum of `rows` x `columns` input pixels, as one output pixel.
 struct WindowArgs {
   Element reads;
   const char *input;
   /// Elements between rows; pixels are `channels` apart.
   int64_t rowStride, rows, columns, channels;
-  /// For sums alone.
   int32_t zeroPoint;
   float multiplier;
   OutputStage stage;
@@ -232,6 +277,48 @@ struct NormArgs {
   float epsilon;
 };
 
+/// weight = exp(score - the row's greatest score), for rows of scores that are
+/// first multiplied by `scale` and added to the mask.
+struct SoftmaxArgs {
+  const float *scores;
+  int64_t scoreStride, rows, length;
+  /// Whether the rows of scores and of weights end on whole vectors, as they
+  /// must with a mask or with `levels`.
+  bool isPadded;
+  /// Null, or rows with read slack.
+  const float *mask;
+  int64_t maskStride;
+  /// If `levels` is not 0, scores are not scaled, and weights are i16 with that
+  /// many steps to 1. Else they are f32.
+  float scale, levels;
+  char *weights;
+  /// In bytes.
+  int64_t weightStride;
+  /// The sum of each row's weights.
+  float *totals;
+};
+
+/// One panel of `channels` by `length` elements, which are f32 if `depth` is 1
+/// and else bytes. Words of two hold them less `zeroPoint`. Words of four hold
+/// them as i8, which is 128 less if they are unsigned.
+struct PackArgs {
+  const char *from;
+  int64_t channels, length;
+  /// Elements between neighbours along the axis that is not contiguous.
+  int64_t stride;
+  int depth;
+  bool isUnsigned;
+  int32_t zeroPoint;
+  char *to;
+};
+
+/// `count` lines of `bytes` each, with strides in bytes.
+struct CopyArgs {
+  const char *from;
+  char *to;
+  int64_t count, bytes, fromStride, toStride;
+};
+
 struct KernelTable {
   /// Words in a vector.
   int lanes;
@@ -246,16 +333,18 @@ struct KernelTable {
   void (*elementwise)(const ElementwiseArgs &);
   /// One value through an output stage's curve, from Sigmoid on.
   float (*smoothCurve)(const OutputStage &stage, float value);
-  /// to = exp(from - the greatest of from), which may be in place. Gives the
-  /// sum.
-  float (*exponentials)(const float *from, float *to, int64_t count);
-  /// Rounds `from` times `levels` half up, with NaN as 0, and gives the sum.
-  int32_t (*roundWeights)(const float *from, int16_t *to, int64_t count,
-                          float levels);
+  void (*exponentials)(const float *from, float *to, int64_t count);
+  void (*weighRows)(const SoftmaxArgs &);
+  void (*softmax)(const float *from, float *to, int64_t rows, int64_t length);
+  /// The elements of a channel are contiguous.
+  void (*packLines)(const PackArgs &);
+  /// The channels are contiguous: f32, or u8 in words of two.
+  void (*packAcross)(const PackArgs &);
+  void (*copyLines)(const CopyArgs &);
   void (*normalize)(const NormArgs &);
   RowRange (*rowRange)(const float *row, int64_t count);
   void (*finishScaledRows)(const ScaledRowsArgs &);
-  void (*windowMax)(const WindowArgs &);
+  void (*maxRow)(const MaxRowArgs &);
   void (*windowSum)(const WindowArgs &);
   /// to[column][row] = from[row][column], for columns `begin` to `end`, with
   /// elements of 1, 2 or 4 bytes.

@@ -74,11 +74,23 @@ TUNE_INLINE Ints isNan(Floats values) {
   return values != values; // NOLINT(misc-redundant-expression)
 }
 
-TUNE_INLINE float sumOfLanes(Floats values) {
-  float sum = 0;
+/// a * b + c, rounded once.
+TUNE_INLINE Floats multiplyAdd(Floats a, Floats b, Floats c) {
+#if !defined(__FMA__) && !defined(__ARM_FEATURE_FMA)
+  // The product is exact in f64. Rounding the sum twice changes the last bit of
+  // one result in 2^29, and is far quicker than the library's exact way.
+  using Doubles = double __attribute__((vector_size(2 * vectorBytes)));
+  return __builtin_convertvector(__builtin_convertvector(a, Doubles) *
+                                         __builtin_convertvector(b, Doubles) +
+                                     __builtin_convertvector(c, Doubles),
+                                 Floats);
+#elif defined(__clang__)
+  return __builtin_elementwise_fma(a, b, c);
+#else
   for (int i = 0; i < lanes; ++i)
-    sum += values[i];
-  return sum;
+    c[i] = __builtin_fmaf(a[i], b[i], c[i]);
+  return c;
+#endif
 }
 
 /// Both give `b` if either is NaN.

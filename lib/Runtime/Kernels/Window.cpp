@@ -1,6 +1,6 @@
 //===- Window.cpp - The maximum or sum of some pixels ---------------------===//
 //
-// Register tile: up to four vectors of the channels of one output pixel.
+// Register tile of a sum: up to four vectors of the channels of one pixel.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,47 +21,87 @@ TUNE_INLINE void forEachPixel(const WindowArgs &args, const Visit &visit) {
   }
 }
 
-/// `at` and `bytes` count bytes of a pixel.
-template <typename T, bool Partial, int Vectors>
-TUNE_INLINE void maxTile(const WindowArgs &args, int64_t at, int64_t bytes) {
-  auto read = [&](int64_t index, int v) {
-    const char *from =
-        args.input + index * sizeof(T{}[0]) + at + v * vectorBytes;
-    return Partial ? loadPart<T>(from, bytes) : load<T>(from);
+template <typename T>
+TUNE_INLINE T greater(T values, T most) {
+  if constexpr (isFloat<T>)
+    return isNan(values) ? values : max(values, most);
+  else
+    return max(values, most);
+}
+
+/// The greatest of `count` vectors, `stride` bytes apart.
+template <typename T, int Count, bool Partial = false>
+TUNE_INLINE T greatestOf(const char *from, int64_t stride, int64_t count,
+                         int64_t bytes = 0) {
+  auto read = [&](int64_t i) {
+    return Partial ? loadPart<T>(from + i * stride, bytes)
+                   : load<T>(from + i * stride);
   };
-  T most[Vectors];
-  TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v)
-    most[v] = read(0, v);
-  forEachPixel(args, [&](int64_t index) {
+  T most = read(0);
+  if constexpr (Count > 0) {
     TUNE_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      T values = read(index, v);
-      if constexpr (isFloat<T>)
-        most[v] = isNan(values) ? values : max(values, most[v]);
+    for (int i = 1; i < Count; ++i)
+      most = greater(read(i), most);
+  } else {
+    TUNE_NO_UNROLL
+    for (int64_t i = 1; i < count; ++i)
+      most = greater(read(i), most);
+  }
+  return most;
+}
+
+/// First down the rows, as one run whatever the channels, and then along the
+/// result. `Taps` is the size of a window that is square and whole, or else 0.
+template <typename T, int Taps>
+void maxOfRow(const MaxRowArgs &shared, T lowest) {
+  const MaxRowArgs args = shared;
+  int64_t pixel = args.pixelBytes, row = args.inputWidth * pixel;
+  char *inside = args.scratch + args.padBefore * pixel;
+  char *end =
+      args.scratch + ((args.outputWidth - 1) * args.stride + args.taps) * pixel;
+  for (char *at = args.scratch; at < inside; at += vectorBytes)
+    store(at, lowest);
+  if (row < vectorBytes)
+    store(inside, greatestOf<T, 0, true>(args.input, row, args.rows, row));
+  // The last vector may overlap the one before it.
+  for (int64_t next = 0; next < row && row >= vectorBytes;
+       next += vectorBytes) {
+    int64_t at = min<int64_t>(next, row - vectorBytes);
+    store(inside + at, greatestOf<T, Taps>(args.input + at, row, args.rows));
+  }
+  for (char *at = inside + row; at < end; at += vectorBytes)
+    store(at, lowest);
+
+  // What a vector writes beyond its pixel, the next pixels overwrite.
+  int64_t left = args.outputWidth * pixel;
+  char *to = args.output;
+  for (const char *from = args.scratch; left > 0;
+       from += args.stride * pixel, to += pixel, left -= pixel) {
+    for (int64_t at = 0; at < pixel; at += vectorBytes) {
+      T most = greatestOf<T, Taps>(from + at, pixel, args.taps);
+      if (at + vectorBytes <= left)
+        store(to + at, most);
       else
-        most[v] = max(values, most[v]);
+        storePart(to + at, most, left - at);
     }
-  });
-  TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v) {
-    if constexpr (Partial)
-      storePart(args.output + at, most[v], bytes);
-    else
-      store(args.output + at + v * vectorBytes, most[v]);
   }
 }
 
 template <typename T>
-void maxOfWindow(const WindowArgs &args) {
-  int64_t bytes = args.channels * sizeof(T{}[0]), at = 0;
-  if (bytes < vectorBytes)
-    return maxTile<T, true, 1>(args, 0, bytes);
-  for (; at + 2 * vectorBytes <= bytes; at += 2 * vectorBytes)
-    maxTile<T, false, 2>(args, at, 0);
-  // The last vector may overlap the one before it.
-  for (; at < bytes; at += vectorBytes)
-    maxTile<T, false, 1>(args, min<int64_t>(at, bytes - vectorBytes), 0);
+void maxRowAs(const MaxRowArgs &args, T lowest) {
+  int64_t taps = args.rows == args.taps ? args.taps : 0;
+  (taps == 2   ? maxOfRow<T, 2>
+   : taps == 3 ? maxOfRow<T, 3>
+               : maxOfRow<T, 0>)(args, lowest);
+}
+
+void maxRow(const MaxRowArgs &args) {
+  if (args.reads == Element::F32)
+    maxRowAs(args, splat(-__builtin_inff()));
+  else if (args.reads == Element::I16)
+    maxRowAs(args, Shorts{} + static_cast<int16_t>(INT16_MIN));
+  else
+    maxRowAs(args, Bytes{});
 }
 
 template <typename Sums, Element Type, bool Partial, int Vectors>
@@ -106,11 +146,7 @@ void sumOfWindow(const WindowArgs &args) {
 } // namespace
 
 void addWindow(KernelTable &table) {
-  table.windowMax = [](const WindowArgs &args) {
-    (args.reads == Element::F32   ? maxOfWindow<Floats>
-     : args.reads == Element::I16 ? maxOfWindow<Shorts>
-                                  : maxOfWindow<Bytes>)(args);
-  };
+  table.maxRow = maxRow;
   table.windowSum = [](const WindowArgs &args) {
     (args.reads == Element::F32   ? sumOfWindow<Floats, Element::F32>
      : args.reads == Element::I16 ? sumOfWindow<Ints, Element::I16>

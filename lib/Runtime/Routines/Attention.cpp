@@ -12,7 +12,6 @@
 #include "Routines/Split.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tune::rt {
 namespace {
@@ -24,16 +23,19 @@ public:
         sizes(attentionOf(site.graph, layer)), isFloat(site.isFloat()),
         inputBytes(elementSize(site.operand(0).type)),
         outputBytes(elementSize(site.result().type)),
+        scoreStride(roundUp(sizes.keys, kernels.lanes)),
         threads(threadsFor(site, parameters)),
         valueMultiplier(multiplierFor(stepOf(site.operand(2)), site.result())),
+        valueZeroPoint(site.operand(2).quantization.zeroPoint),
         stage(outputStageOf(site)),
-        scoring(site, sizes.keys, sizes.keySize,
+        scoring(site, dotKernelsFor(site.target.isa, layer.precision),
+                sizes.keys, sizes.keySize,
                 static_cast<float>(stepOf(site.operand(0)) *
                                    stepOf(site.operand(1)) * sizes.scale),
-                plainFloats),
-        mixing(site, sizes.valueSize, sizes.keys, 1, plainFloats) {
-    for (int i = 0; i < 3; ++i)
-      zeroPoints[i] = site.operand(i).quantization.zeroPoint;
+                plainFloats, site.operand(0).quantization.zeroPoint,
+                scoreStride),
+        mixing(site, Product::exactDot(site), sizes.valueSize, sizes.keys, 1,
+               plainFloats, 0) {
     if (const Tensor *mask = site.optionalOperand(3))
       for (int64_t axis = 3, stride = 1; axis >= 0;
            stride *= mask->shape[axis--])
@@ -42,8 +44,8 @@ public:
 
   size_t scratchBytes() const override {
     return scoring.rightBytes() + scoring.leftBytes() + mixing.rightBytes() +
-           mixing.leftBytes() +
-           Product::blockRows * std::max(sizes.keys, sizes.valueSize) *
+           mixing.leftBytes() + maskBytes() +
+           Product::blockRows * std::max(scoreStride, sizes.valueSize) *
                sizeof(float);
   }
 
@@ -54,7 +56,8 @@ public:
       scratch.queries = scratch.keys + scoring.rightBytes();
       scratch.values = scratch.queries + scoring.leftBytes();
       scratch.weights = scratch.values + mixing.rightBytes();
-      scratch.sums = scratch.weights + mixing.leftBytes();
+      scratch.mask = scratch.weights + mixing.leftBytes();
+      scratch.sums = scratch.mask + maskBytes();
 
       Share share(sizes.batch * sizes.heads * sizes.queries, part, threads);
       for (int64_t row = share.begin; row < share.end;) {
@@ -77,37 +80,47 @@ private:
   };
 
   struct Scratch {
-    char *keys, *queries, *values, *weights, *sums;
+    char *keys, *queries, *values, *weights, *mask, *sums;
   };
+
+  int64_t maskBytes() const {
+    int64_t rows = maskStrides[2] == 0 ? 1 : Product::blockRows;
+    return roundUp(rows * scoreStride * sizeof(float), cacheLine);
+  }
 
   void packHead(const Workspace &workspace, const Block &block,
                 const Scratch &scratch) const {
     int64_t head =
         (block.batch * sizes.keys * sizes.heads + block.head) * inputBytes;
-    scoring.packRight(
-        workspace.tensor<char>(layer.inputs[1]) + head * sizes.keySize,
-        sizes.heads * sizes.keySize, 1, zeroPoints[1], scratch.keys);
-    mixing.packRight(
-        workspace.tensor<char>(layer.inputs[2]) + head * sizes.valueSize, 1,
-        sizes.heads * sizes.valueSize, zeroPoints[2], scratch.values);
+    scoring.packLines(workspace.tensor<char>(layer.inputs[1]) +
+                          head * sizes.keySize,
+                      sizes.heads * sizes.keySize, keyCentre, scratch.keys);
+    mixing.packAcross(
+        workspace.tensor<char>(layer.inputs[2]) + head * sizes.valueSize,
+        sizes.heads * sizes.valueSize, valueZeroPoint, scratch.values);
   }
 
-  /// Scales float scores, and adds the mask.
-  void adjustScores(const Workspace &workspace, const Block &block,
-                    char *scores) const {
-    ElementwiseArgs args = scaleRow(scores, scores, sizes.keys,
-                                    isFloat ? sizes.scale : 1, plainFloats);
-    args.rows = block.count;
-    args.a.rowStride = args.outputStride = sizes.keys;
-    if (const auto *mask = workspace.tensor<float>(layer.inputs[3])) {
-      mask += block.batch * maskStrides[0] + block.head * maskStrides[1] +
-              block.first * maskStrides[2];
-      args.kind = ElementwiseArgs::Add;
-      args.b = {reinterpret_cast<const char *>(mask), maskStrides[2],
-                maskStrides[3] == 0, 0, 1};
+  /// The block's mask, in rows that end on whole vectors.
+  void addMask(const Workspace &workspace, const Block &block, char *scratch,
+               SoftmaxArgs &args) const {
+    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+    if (!mask)
+      return;
+    args.mask = mask + block.batch * maskStrides[0] +
+                block.head * maskStrides[1] + block.first * maskStrides[2];
+    args.maskStride = maskStrides[2];
+    if (maskStrides[3] != 0 && scoreStride == sizes.keys)
+      return;
+    auto *staged = reinterpret_cast<float *>(scratch);
+    for (int64_t row = 0; row < (maskStrides[2] ? block.count : 1); ++row) {
+      const float *from = args.mask + row * maskStrides[2];
+      if (maskStrides[3] == 0)
+        std::fill_n(staged + row * scoreStride, sizes.keys, *from);
+      else
+        std::copy_n(from, sizes.keys, staged + row * scoreStride);
     }
-    if (isFloat || args.kind == ElementwiseArgs::Add)
-      kernels.elementwise(args);
+    args.mask = staged;
+    args.maskStride = maskStrides[2] ? scoreStride : 0;
   }
 
   void attend(const Workspace &workspace, const Block &block,
@@ -116,50 +129,54 @@ private:
         (block.batch * sizes.queries + block.first) * sizes.heads + block.head;
     scoring.stageLeft(workspace.tensor<char>(layer.inputs[0]) +
                           head * sizes.keySize * inputBytes,
-                      block.count, sizes.heads * sizes.keySize, zeroPoints[0],
+                      block.count, sizes.heads * sizes.keySize,
                       scratch.queries);
     scoring.multiply(scratch.queries, block.count, scratch.keys, scratch.sums);
-    adjustScores(workspace, block, scratch.sums);
 
-    auto *sums = reinterpret_cast<float *>(scratch.sums);
-    float totals[Product::blockRows], levels = attentionLevels(sizes.keys);
-    for (int64_t row = 0; row < block.count; ++row) {
-      float *scores = sums + row * sizes.keys;
-      char *weights = scratch.weights + row * mixing.leftStride;
-      // A query that may see no key gives zeros.
-      if (std::all_of(scores, scores + sizes.keys,
-                      [](float score) { return score == -INFINITY; })) {
-        std::fill_n(weights, sizes.keys * (isFloat ? 4 : 2), 0);
-        totals[row] = 1;
-        continue;
-      }
-      totals[row] = kernels.exponentials(
-          scores, isFloat ? reinterpret_cast<float *>(weights) : scores,
-          sizes.keys);
-      if (!isFloat)
-        totals[row] = static_cast<float>(kernels.roundWeights(
-            scores, reinterpret_cast<int16_t *>(weights), sizes.keys, levels));
-    }
+    float factors[Product::blockRows];
+    SoftmaxArgs args = {.scores = reinterpret_cast<float *>(scratch.sums),
+                        .scoreStride = scoreStride,
+                        .rows = block.count,
+                        .length = sizes.keys,
+                        .isPadded = true,
+                        .scale = sizes.scale,
+                        .levels = isFloat ? 0 : attentionLevels(sizes.keys),
+                        .weights = scratch.weights,
+                        .weightStride = mixing.leftStride,
+                        .totals = factors};
+    addMask(workspace, block, scratch.mask, args);
+    kernels.weighRows(args);
+    // A query that may see no key gives zeros.
+    for (float &factor : std::span(factors, block.count))
+      factor = factor == 0 ? 0 : valueMultiplier / factor;
 
     mixing.multiply(scratch.weights, block.count, scratch.values, scratch.sums);
-    for (int64_t row = 0; row < block.count; ++row, head += sizes.heads)
-      kernels.elementwise(scaleRow(sums + row * sizes.valueSize,
-                                   workspace.tensor<char>(layer.outputs[0]) +
-                                       head * sizes.valueSize * outputBytes,
-                                   sizes.valueSize,
-                                   valueMultiplier / totals[row], stage));
+    kernels.elementwise(
+        {.kind = ElementwiseArgs::Multiply,
+         .reads = Element::F32,
+         .a = {.data = scratch.sums, .rowStride = sizes.valueSize},
+         .b = {.data = reinterpret_cast<char *>(factors),
+               .rowStride = 1,
+               .isSplat = true},
+         .productMultiplier = 1,
+         .rows = block.count,
+         .columns = sizes.valueSize,
+         .stage = stage,
+         .output = workspace.tensor<char>(layer.outputs[0]) +
+                   head * sizes.valueSize * outputBytes,
+         .outputStride = sizes.heads * sizes.valueSize});
   }
 
   const KernelTable &kernels;
   Layer layer;
   Attention sizes;
   bool isFloat;
-  int64_t inputBytes, outputBytes;
+  int64_t inputBytes, outputBytes, scoreStride;
   int threads;
   float valueMultiplier;
+  int32_t valueZeroPoint;
   OutputStage stage;
   Product scoring, mixing;
-  int32_t zeroPoints[3];
   /// In elements; 0 where the mask broadcasts.
   int64_t maskStrides[4] = {};
 };

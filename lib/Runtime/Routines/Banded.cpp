@@ -18,6 +18,8 @@ namespace {
 
 /// Null for a layer that cannot be part of a chain.
 auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
+  if (stripsVariant.applies(site))
+    return createStripsStep;
   if (depthwiseVariant.applies(site))
     return createDepthwiseStep;
   if (site.layer().op == "conv")

@@ -16,9 +16,9 @@ public:
         depth(lhs.shape.back()), inputBytes(elementSize(lhs.type)),
         outputBytes(elementSize(site.result().type)),
         threads(threadsFor(site, parameters)),
-        product(site, columns, depth,
+        product(site, Product::exactDot(site), columns, depth,
                 multiplierFor(stepOf(lhs) * stepOf(rhs), site.result()),
-                outputStageOf(site)) {}
+                outputStageOf(site), lhs.quantization.zeroPoint) {}
 
   size_t scratchBytes() const override {
     return product.rightBytes() + product.leftBytes();
@@ -36,11 +36,10 @@ public:
             std::min({Product::blockRows, rows - row % rows, share.end - row});
         const char *source = matrixOf(workspace, 1, row / rows);
         if (std::exchange(packed, source) != source)
-          product.packRight(source, depth, 1, rhs.quantization.zeroPoint,
-                            right);
+          product.packLines(source, depth, rhs.quantization.zeroPoint, right);
         product.stageLeft(matrixOf(workspace, 0, row / rows) +
                               row % rows * depth * inputBytes,
-                          count, depth, lhs.quantization.zeroPoint, left);
+                          count, depth, left);
         product.multiply(left, count, right,
                          workspace.tensor<char>(layer.outputs[0]) +
                              row * columns * outputBytes);

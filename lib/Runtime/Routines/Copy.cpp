@@ -5,7 +5,6 @@
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
 
-#include <bit>
 #include <cstring>
 
 namespace tune::rt {
@@ -39,27 +38,21 @@ struct Box {
       else
         axes.push_back({sizes[i], fromStrides[i], toStrides[i]});
     }
-    axes.resize(std::max<size_t>(axes.size(), 1), {1, 1, 1});
+    if (axes.empty() || axes[0].fromStride != 1 || axes[0].toStride != 1)
+      axes.insert(axes.begin(), {1, 1, 1});
+    // The only line is divided between threads, but else the outermost axis.
+    isOneLine = axes.size() == 1;
+    axes.resize(std::max<size_t>(axes.size(), 2), {1, 0, 0});
   }
 
   TensorId source;
   int64_t fromOffset = 0, toOffset = 0;
-  /// Innermost first.
+  /// Innermost first. That one is contiguous, and there is a second.
   std::vector<Axis> axes;
+  bool isOneLine;
   /// For an input of a concat whose scale or type is not the result's.
   std::optional<ElementwiseArgs> rescaling;
 };
-
-template <typename T>
-void copyLine(const char *from, char *to, Box::Axis axis) {
-  if (axis.fromStride == 1 && axis.toStride == 1) {
-    std::memcpy(to, from, axis.size * sizeof(T));
-    return;
-  }
-  for (int64_t i = 0; i < axis.size; ++i)
-    reinterpret_cast<T *>(to)[i * axis.toStride] =
-        reinterpret_cast<const T *>(from)[i * axis.fromStride];
-}
 
 class CopyStep final : public Step {
 public:
@@ -68,11 +61,7 @@ public:
         fromBytes(elementSize(site.operand(0).type)),
         toBytes(elementSize(site.result().type)),
         threads(threadsFor(site, parameters)),
-        line(toBytes == 1   ? copyLine<uint8_t>
-             : toBytes == 2 ? copyLine<uint16_t>
-             : toBytes == 4 ? copyLine<uint32_t>
-                            : copyLine<uint64_t>),
-        elementwise(kernelsFor(site.target.isa).elementwise) {
+        kernels(kernelsFor(site.target.isa)) {
     if (site.layer().op == "concat")
       planConcat(site);
     else if (site.layer().op == "pad")
@@ -83,17 +72,18 @@ public:
 
   void run(const Workspace &workspace) const override {
     char *to = workspace.tensor<char>(output);
-    if (filler)
-      line(reinterpret_cast<const char *>(&*filler), to, {count, 0, 1});
+    fill(to);
     workspace.pool.run(threads, [&](int part) {
       for (const Box &box : boxes) {
-        Box::Axis outer = box.axes.back();
+        Box::Axis axes[maxRank + 1];
+        std::ranges::copy(box.axes, axes);
+        Box::Axis &outer = axes[box.isOneLine ? 0 : box.axes.size() - 1];
         Share share(outer.size, part, threads);
         int64_t from = box.fromOffset + share.begin * outer.fromStride;
         int64_t at = box.toOffset + share.begin * outer.toStride;
         outer.size = share.size();
         if (outer.size > 0)
-          copy(box, box.axes.size() - 1, outer,
+          copy(box, std::span(axes, box.axes.size()),
                workspace.tensor<char>(box.source) + from * fromBytes,
                to + at * toBytes);
       }
@@ -129,7 +119,10 @@ private:
                                   stridesOf(shape), strides);
     for (size_t axis = 0; axis < shape.size(); ++axis)
       box.toOffset += pad.before[axis] * strides[axis];
-    filler = std::bit_cast<Element>(storedBits(pad.value, site.result()));
+    int64_t bits = storedBits(pad.value, site.result());
+    filler.resize(std::min<int64_t>(count, 256) * toBytes);
+    for (size_t at = 0; at < filler.size(); at += toBytes)
+      std::memcpy(&filler[at], &bits, toBytes);
   }
 
   void planConcat(const Site &site) {
@@ -146,48 +139,51 @@ private:
         box.rescaling = {
             .kind = ElementwiseArgs::Scale,
             .reads = elementOf(input),
-            .a = {.rowStride = 1,
-                  .zeroPoint = input.quantization.zeroPoint,
+            .a = {.zeroPoint = input.quantization.zeroPoint,
                   .multiplier = multiplierFor(stepOf(input), result)},
             .stage = outputStageOf(site)};
     }
   }
 
-  /// `axis` stands in for the box's own at `level`.
-  void copy(const Box &box, size_t level, Box::Axis axis, const char *from,
-            char *to) const {
-    if (level > 0) {
-      for (int64_t i = 0; i < axis.size; ++i)
-        copy(box, level - 1, box.axes[level - 1],
-             from + i * axis.fromStride * fromBytes,
-             to + i * axis.toStride * toBytes);
-    } else if (box.rescaling) {
-      // A concat reads its inputs in order, but may write one element to a row.
-      ElementwiseArgs args = *box.rescaling;
-      args.rows = axis.toStride == 1 ? 1 : axis.size;
-      args.columns = axis.size / args.rows;
-      args.a.data = from;
-      args.output = to;
-      args.outputStride = axis.toStride;
-      elementwise(args);
-    } else {
-      line(from, to, axis);
-    }
+  void fill(char *to) const {
+    if (filler.empty())
+      return;
+    int64_t bytes = std::ssize(filler), lines = count * toBytes / bytes;
+    kernels.copyLines({filler.data(), to, lines, bytes, 0, bytes});
+    std::memcpy(to + lines * bytes, filler.data(), count * toBytes % bytes);
   }
 
-  /// One element of any type.
-  struct alignas(int64_t) Element {
-    char bytes[sizeof(int64_t)];
-  };
+  /// `axes` stand in for the box's own.
+  void copy(const Box &box, std::span<const Box::Axis> axes, const char *from,
+            char *to) const {
+    Box::Axis outer = axes.back();
+    if (axes.size() > 2) {
+      for (int64_t i = 0; i < outer.size; ++i)
+        copy(box, axes.first(axes.size() - 1),
+             from + i * outer.fromStride * fromBytes,
+             to + i * outer.toStride * toBytes);
+    } else if (box.rescaling) {
+      ElementwiseArgs args = *box.rescaling;
+      args.rows = outer.size;
+      args.columns = axes[0].size;
+      args.a.data = from;
+      args.a.rowStride = outer.fromStride;
+      args.output = to;
+      args.outputStride = outer.toStride;
+      kernels.elementwise(args);
+    } else {
+      kernels.copyLines({from, to, outer.size, axes[0].size * toBytes,
+                         outer.fromStride * toBytes, outer.toStride * toBytes});
+    }
+  }
 
   TensorId output;
   int64_t count, fromBytes, toBytes;
   int threads;
-  void (*line)(const char *, char *, Box::Axis);
-  void (*elementwise)(const ElementwiseArgs &);
+  const KernelTable &kernels;
   std::vector<Box> boxes;
-  /// What a pad first fills the result with.
-  std::optional<Element> filler;
+  /// A run of what a pad first fills the result with.
+  std::vector<char> filler;
 };
 
 bool applies(const Site &site) {

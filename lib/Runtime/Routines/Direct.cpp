@@ -10,12 +10,14 @@
 
 #include "Memory.h"
 #include "Routines/PairExcess.h"
-#include "Routines/Panels.h"
 #include "Routines/Staging.h"
 #include "Routines/WeightedStep.h"
 
 namespace tune::rt {
 namespace {
+
+/// In a larger image, too few pixels meet the padding for skipping it to pay.
+constexpr int64_t mostPixelsToSkip = 1024;
 
 const DotKernels &pairsDot(const Site &site) {
   return kernelsFor(site.target.isa).pairs;
@@ -69,6 +71,9 @@ public:
       for (int64_t j = 0; j < x.output; ++j)
         pixelOffsets.push_back(i * strideY * rowBytes +
                                j * strideX * pixelBytes);
+    if (y.readsPadding() && inputZeroPoint == 0 && !site.isWide() &&
+        y.output * x.output <= mostPixelsToSkip)
+      findUsedRuns();
     if (&dot == &kernels.pairs)
       findExcess(site.operand(1));
   }
@@ -93,6 +98,24 @@ private:
   int64_t excessOffset() const { return window.groups * groupBytes(); }
   size_t weightBytes() const override {
     return excessOffset() + excessWords.size() * vectorBytes;
+  }
+
+  /// Leaves out the kernel rows that lie in the padding, but for one at least.
+  void findUsedRuns() {
+    const WindowAxis &y = window.y;
+    int64_t rowRuns = std::ssize(runOffsets) / y.taps;
+    for (int64_t row = 0; row < y.output; ++row) {
+      auto tapsBefore = [&](int64_t limit, int64_t least, int64_t most) {
+        int64_t distance = std::max<int64_t>(limit - y.start(row), 0);
+        return static_cast<int32_t>(
+            std::clamp(divideUp(distance, y.dilation), least, most));
+      };
+      int32_t begin = tapsBefore(0, 0, y.taps - 1);
+      int32_t end = tapsBefore(y.input, begin + 1, y.taps);
+      usedRuns.insert(usedRuns.end(), window.x.output,
+                      {static_cast<int32_t>(begin * rowRuns),
+                       static_cast<int32_t>(end * rowRuns)});
+    }
   }
 
   void findExcess(const Tensor &source) {
@@ -132,14 +155,11 @@ private:
         char *panel = packed + group * groupBytes() +
                       first / kernels.lanes * columnBytes();
         int64_t channels = std::min(width, count - first);
-        withElementTypes(dot, source, panel, [&](const auto *from, auto *to) {
-          from += (group * count + first) * window.depth();
-          for (size_t run = 0; run < runOffsets.size(); ++run)
-            to = packPanel(from + run * runLength,
-                           {channels, runLength, window.depth(), 1,
-                            source.quantization.zeroPoint},
-                           kernels.lanes, to);
-        });
+        char *to = panel;
+        for (int64_t at = 0; at < window.depth(); at += runLength)
+          to = packPanel(kernels, dot, source,
+                         (group * count + first) * window.depth() + at,
+                         channels, runLength, to);
         if (!excessStarts.empty())
           packExcess(packed, panel, divideUp(channels, kernels.lanes));
       }
@@ -165,6 +185,9 @@ private:
                      .pixels = (band.end - band.begin) * window.x.output,
                      .runs = std::ssize(runOffsets),
                      .runWords = runWords,
+                     .usedRuns = usedRuns.empty()
+                                     ? nullptr
+                                     : &usedRuns[band.begin * window.x.output],
                      .vectors = vectors,
                      .digits = digits(),
                      .epilogue = epilogueFor(band)};
@@ -190,6 +213,8 @@ private:
   int64_t runLength, runWords;
   bool readsInPlace;
   std::vector<int64_t> runOffsets, pixelOffsets;
+  /// Empty, or one for each pixel of an image.
+  std::vector<RunRange> usedRuns;
   /// Empty, but for `pairs`.
   std::vector<int64_t> excessStarts, excessOffsets;
   std::vector<int32_t> excessWords;

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Routines/Panels.h"
+#include "Memory.h"
 #include "Routines/Requantize.h"
 #include "Routines/WeightedStep.h"
 
@@ -65,14 +65,9 @@ public:
           sumOfChannel(source, channel);
     }
     for (int64_t first = 0; first < count; first += width)
-      withElementTypes(dot, source,
-                       reinterpret_cast<char *>(to + panelOffset(first)),
-                       [&](const auto *from, auto *panel) {
-                         packPanel(from + first * depth,
-                                   {std::min(width, count - first), depth,
-                                    depth, 1, source.quantization.zeroPoint},
-                                   kernels.lanes, panel);
-                       });
+      packPanel(kernels, dot, source, first * depth,
+                std::min(width, count - first), depth,
+                reinterpret_cast<char *>(to + panelOffset(first)));
   }
 
   void attach(const std::byte *bytes) override {

@@ -6,6 +6,8 @@
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
 
+#include <numeric>
+
 namespace tune::rt {
 namespace {
 
@@ -91,7 +93,8 @@ public:
         outputBytes(elementSize(site.result().type)),
         count(site.result().size()), threads(threadsFor(site, parameters)),
         resultScale(static_cast<float>(stepOf(site.result()))),
-        kernel(kernelsFor(site.target.isa).elementwise) {
+        kernel(kernelsFor(site.target.isa).elementwise),
+        copyLines(kernelsFor(site.target.isa).copyLines) {
     const std::vector<TensorId> &operands = site.layer().inputs;
     bool isBinary = operands.size() == 2;
     inputs[0] = operands[0];
@@ -104,6 +107,11 @@ public:
       operand.isSplat = axes[0].strides[i] == 0;
       operand.rowStride = axes[1].strides[i];
     }
+    planRepeats(4 * kernelsFor(site.target.isa).lanes);
+  }
+
+  size_t scratchBytes() const override {
+    return repeats * axes[0].size * inputBytes;
   }
 
   void run(const Workspace &workspace) const override {
@@ -113,13 +121,36 @@ public:
       Share share(divideUp(count, unit), part, threads);
       int64_t end = std::min(share.end * unit, count);
       for (int64_t at = share.begin * unit; at < end;)
-        at += computeFrom(workspace, at, end - at);
+        at += computeFrom(workspace, part, at, end - at);
     });
   }
 
 private:
+  /// Where one row meets every row of the other operand, as a value for each
+  /// channel does, short rows are joined into runs of whole tiles.
+  void planRepeats(int64_t tile) {
+    int64_t length = axes[0].size;
+    if (shape.a.isSplat || shape.b.isSplat || length >= 4 * tile ||
+        (shape.a.rowStride == 0) == (shape.b.rowStride == 0))
+      return;
+    int64_t rows = tile / std::gcd(length, tile);
+    rows *= divideUp(4 * tile, rows * length);
+    repeats = 4 * rows <= axes[1].size ? rows : 0;
+  }
+
+  void joinRows(ElementwiseArgs &args, char *scratch) const {
+    bool repeatsFirst = args.a.rowStride == 0;
+    ElementwiseOperand &repeated = repeatsFirst ? args.a : args.b;
+    int64_t bytes = args.columns * inputBytes;
+    copyLines({repeated.data, scratch, repeats, bytes, 0, bytes});
+    repeated.data = scratch;
+    (repeatsFirst ? args.b : args.a).rowStride *= repeats;
+    args.rows /= repeats;
+    args.columns *= repeats;
+  }
+
   /// Computes as many elements as one call can, and gives their number.
-  int64_t computeFrom(const Workspace &workspace, int64_t at,
+  int64_t computeFrom(const Workspace &workspace, int part, int64_t at,
                       int64_t most) const {
     int64_t offsets[2] = {0, 0}, rest = at;
     for (const Axis &axis : axes) {
@@ -136,6 +167,8 @@ private:
         inputs[1] == noTensor
             ? reinterpret_cast<const char *>(&resultScale)
             : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
+    if (repeats > 0 && args.rows >= repeats)
+      joinRows(args, reinterpret_cast<char *>(workspace.scratch(part)));
     args.outputStride = args.columns;
     args.output = workspace.tensor<char>(output) + at * outputBytes;
     kernel(args);
@@ -151,6 +184,9 @@ private:
   /// What quantize divides by.
   float resultScale;
   void (*kernel)(const ElementwiseArgs &);
+  void (*copyLines)(const CopyArgs &);
+  /// The rows that are joined, or 0.
+  int64_t repeats = 0;
 };
 
 /// Casts bytes to f32, as a quantized model does with its input.
@@ -171,8 +207,32 @@ private:
   int64_t count;
 };
 
+class ExponentialStep final : public Step {
+public:
+  ExponentialStep(const Site &site, const Parameters &parameters)
+      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
+        count(site.result().size()), threads(threadsFor(site, parameters)),
+        kernel(kernelsFor(site.target.isa).exponentials) {}
+
+  void run(const Workspace &workspace) const override {
+    workspace.pool.run(threads, [&](int part) {
+      Share share(count, part, threads);
+      kernel(workspace.tensor<float>(input) + share.begin,
+             workspace.tensor<float>(output) + share.begin, share.size());
+    });
+  }
+
+private:
+  TensorId input, output;
+  int64_t count;
+  int threads;
+  decltype(KernelTable::exponentials) kernel;
+};
+
 bool applies(const Site &site) {
   const Layer &layer = site.layer();
+  if (layer.op == "math")
+    return *readMathKind(layer.attributes) == MathKind::Exp;
   if (layer.op == "cast")
     return site.result().type == ElementType::F32 &&
            (site.operand(0).type == ElementType::U8 ||
@@ -185,6 +245,8 @@ bool applies(const Site &site) {
 }
 
 std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
+  if (site.layer().op == "math")
+    return createAs<ExponentialStep>(site, parameters);
   if (site.layer().op != "cast")
     return createAs<ElementwiseStep>(site, parameters);
   return site.operand(0).type == ElementType::U8

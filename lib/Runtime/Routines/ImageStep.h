@@ -60,6 +60,7 @@ std::vector<int64_t> bandHeights(int64_t rows, int64_t rowBytes,
 std::unique_ptr<ImageStep> createDirectStep(const Site &, const Parameters &);
 std::unique_ptr<ImageStep> createDepthwiseStep(const Site &,
                                                const Parameters &);
+std::unique_ptr<ImageStep> createStripsStep(const Site &, const Parameters &);
 std::unique_ptr<ImageStep> createPoolStep(const Site &, const Parameters &);
 
 } // namespace tune::rt

@@ -17,13 +17,18 @@ public:
       : ImageStep(site, poolOf(site).window, parameters, Split::Rows),
         pool(poolOf(site)),
         steps(stepOf(site.operand(0)) / stepOf(site.result())),
-        kernel(pool.isMax ? kernelsFor(site.target.isa).windowMax
-                          : kernelsFor(site.target.isa).windowSum),
+        kernels(kernelsFor(site.target.isa)),
         shape{.reads = elementOf(site.operand(0)),
               .rowStride = window.x.input * window.inputChannels,
               .channels = window.inputChannels,
               .zeroPoint = site.operand(0).quantization.zeroPoint,
               .stage = outputStageOf(site)} {}
+
+  size_t scratchBytes() const override {
+    const WindowAxis &x = window.x;
+    int64_t width = std::max(x.extent(x.output), x.padBefore + x.input);
+    return pool.isMax ? width * (inputRowBytes / x.input) + readSlack : 0;
+  }
 
 private:
   void computeBand(const Band &band) const override {
@@ -37,14 +42,18 @@ private:
       args.rows = std::min(y.start(row) + y.taps, y.input) - top;
       const char *from =
           band.input + (top - band.firstInputRow) * inputRowBytes;
+      if (pool.isMax) {
+        kernels.maxRow({args.reads, from, args.rows, x.input, pixelBytes,
+                        x.taps, x.stride, x.padBefore, x.output, band.scratch,
+                        band.output + (row - band.begin) * outputRowBytes});
+        continue;
+      }
       for (int64_t column = 0; column < x.output; ++column) {
         int64_t left = std::max<int64_t>(x.start(column), 0);
         args.columns = std::min(x.start(column) + x.taps, x.input) - left;
         args.input = from + left * pixelBytes;
-        if (!pool.isMax)
-          args.multiplier =
-              static_cast<float>(steps / pool.divisor(row, column));
-        kernel(args);
+        args.multiplier = static_cast<float>(steps / pool.divisor(row, column));
+        kernels.windowSum(args);
         args.output += outputPixelBytes;
       }
     }
@@ -53,7 +62,7 @@ private:
   Pool pool;
   /// Of the result, in one step of the input.
   double steps;
-  void (*kernel)(const WindowArgs &);
+  const KernelTable &kernels;
   /// The arguments that are the same for every pixel.
   WindowArgs shape;
 };

@@ -73,18 +73,6 @@ OutputStage outputStageOf(const Site &site) {
   return stage;
 }
 
-ElementwiseArgs scaleRow(const void *from, void *to, int64_t count,
-                         float multiplier, const OutputStage &stage) {
-  return {
-      .kind = ElementwiseArgs::Scale,
-      .reads = Element::F32,
-      .a = {.data = static_cast<const char *>(from), .multiplier = multiplier},
-      .rows = 1,
-      .columns = count,
-      .stage = stage,
-      .output = static_cast<char *>(to)};
-}
-
 RowScale rowScaleFor(RowRange range) {
   // Divided first, since the difference could overflow.
   float scale = std::max(range.high / 255 - range.low / 255, FLT_MIN);

@@ -29,17 +29,16 @@ OutputStage outputStageOf(const Site &site);
 constexpr OutputStage plainFloats = {
     .writes = Element::F32, .low = -INFINITY, .high = INFINITY};
 
-/// Multiplies a row of floats, which may be in place, and stores it through
-/// `stage`.
-ElementwiseArgs scaleRow(const void *from, void *to, int64_t count,
-                         float multiplier, const OutputStage &stage);
-
 /// A row that holds NaN or infinity has no finite scale, nor finite results.
 RowScale rowScaleFor(RowRange range);
 
 /// The whole number that stands for the largest weight of integer attention: as
 /// large as i16 weights and 32-bit sums over `keys` values allow.
 float attentionLevels(int64_t keys);
+
+/// Integer attention takes this for the zero point of its keys. Their own would
+/// add the same to all scores of a query, which changes no weight.
+constexpr int32_t keyCentre = 128;
 
 /// As a cast to an integer type or bool does it.
 int64_t truncateTo(ElementType type, double value);

@@ -2,7 +2,6 @@
 
 #include "OpAttributes.h"
 #include "Routines/Kernels.h"
-#include "Routines/Requantize.h"
 #include "Routines/Split.h"
 
 namespace tune::rt {
@@ -14,7 +13,7 @@ public:
       : kernels(kernelsFor(site.target.isa)), inputs(site.layer().inputs),
         output(site.layer().outputs[0]), length(site.result().shape.back()),
         rows(site.result().size() / length),
-        threads(threadsFor(site, parameters)), stage(outputStageOf(site)) {
+        threads(threadsFor(site, parameters)) {
     if (site.layer().op == "norm")
       norm = *readNorm(site.layer().attributes);
   }
@@ -29,10 +28,7 @@ public:
         return kernels.normalize(
             {from, to, share.size(), length, workspace.tensor<float>(inputs[1]),
              workspace.tensor<float>(inputs[2]), norm->centres, norm->epsilon});
-      for (int64_t row = 0; row < share.size();
-           ++row, from += length, to += length)
-        kernels.elementwise(scaleRow(
-            to, to, length, 1 / kernels.exponentials(from, to, length), stage));
+      kernels.softmax(from, to, share.size(), length);
     });
   }
 
@@ -42,7 +38,6 @@ private:
   TensorId output;
   int64_t length, rows;
   int threads;
-  OutputStage stage;
   /// None for softmax.
   std::optional<Norm> norm;
 };

@@ -8,12 +8,12 @@ namespace {
 
 /// The first that applies and is promising is the default.
 const Variant *const variants[] = {
-    &winogradVariant,    &depthwiseVariant, &pairsVariant,
-    &directVariant,      &poolVariant,      &reduceVariant,
-    &elementwiseVariant, &transposeVariant, &dynamicVariant,
-    &batchMatmulVariant, &attentionVariant, &rowVariant,
-    &copyVariant,        &lookupVariant,    &viewVariant,
-    &bandedVariant,      &referenceVariant};
+    &winogradVariant, &stripsVariant,      &depthwiseVariant,
+    &pairsVariant,    &directVariant,      &poolVariant,
+    &reduceVariant,   &elementwiseVariant, &transposeVariant,
+    &dynamicVariant,  &batchMatmulVariant, &attentionVariant,
+    &rowVariant,      &copyVariant,        &lookupVariant,
+    &viewVariant,     &bandedVariant,      &referenceVariant};
 
 const Variant *findVariant(std::string_view routine) {
   size_t slash = routine.find('/');

@@ -39,8 +39,8 @@ std::unique_ptr<Step> createAs(const Site &site, const Parameters &parameters) {
   return std::make_unique<StepType>(site, parameters);
 }
 
-extern const Variant winogradVariant, depthwiseVariant, pairsVariant,
-    directVariant, poolVariant, reduceVariant, elementwiseVariant,
+extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
+    pairsVariant, directVariant, poolVariant, reduceVariant, elementwiseVariant,
     transposeVariant, dynamicVariant, batchMatmulVariant, attentionVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
     referenceVariant;

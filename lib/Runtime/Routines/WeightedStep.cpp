@@ -24,11 +24,27 @@ static Tensor digitOf(const Tensor &weights, int digit) {
           .data = ownData(std::move(digits))};
 }
 
+char *packPanel(const KernelTable &kernels, const DotKernels &dot,
+                const Tensor &weights, int64_t first, int64_t channels,
+                int64_t length, char *to) {
+  kernels.packLines({.from = static_cast<const char *>(weights.data.get()) +
+                             first * elementSize(weights.type),
+                     .channels = channels,
+                     .length = length,
+                     .stride = weights.size() / weights.shape[0],
+                     .depth = dot.depth,
+                     .zeroPoint = weights.quantization.zeroPoint,
+                     .to = to});
+  return to + roundUp(channels, kernels.lanes) * divideUp(length, dot.depth) *
+                  wordBytes;
+}
+
 int32_t sumOfChannel(const Tensor &weights, int64_t channel) {
   int64_t depth = weights.size() / weights.shape[0];
   auto row = weights.values<int8_t>().subspan(channel * depth, depth);
-  return std::accumulate(row.begin(), row.end(), int64_t{0}) -
-         depth * weights.quantization.zeroPoint;
+  // The sum that results fits, so the steps towards it may wrap.
+  return static_cast<int32_t>(std::accumulate(row.begin(), row.end(), 0U) -
+                              depth * weights.quantization.zeroPoint);
 }
 
 WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,
@@ -61,37 +77,42 @@ size_t WeightedStep::packedBytes() const {
   return 2 * channelArrayBytes() + digits().count * weightBytes();
 }
 
+Epilogue WeightedStep::channelArraysBefore(const char *packedWeights) const {
+  Epilogue result = epilogue;
+  result.bias = packedWeights - 2 * channelArrayBytes();
+  result.multipliers =
+      reinterpret_cast<const float *>(packedWeights - channelArrayBytes());
+  return result;
+}
+
 void WeightedStep::attach(const std::byte *packed) {
-  epilogue.bias = reinterpret_cast<const char *>(packed);
-  epilogue.multipliers =
-      reinterpret_cast<const float *>(packed + channelArrayBytes());
-  weights = epilogue.bias + 2 * channelArrayBytes();
+  weights = reinterpret_cast<const char *>(packed) + 2 * channelArrayBytes();
+  epilogue = channelArraysBefore(weights);
 }
 
 void WeightedStep::pack(const Site &site, std::byte *packed) const {
   auto *bias = reinterpret_cast<char *>(packed);
   auto *multipliers = reinterpret_cast<float *>(bias + channelArrayBytes());
   const Tensor &source = site.operand(1);
+  if (const Tensor *tensor = site.optionalOperand(2); tensor && site.isWide())
+    std::ranges::copy(tensor->values<int64_t>(),
+                      reinterpret_cast<double *>(bias));
+  else if (tensor)
+    std::memcpy(bias, tensor->data.get(), tensor->byteSize());
+  for (int64_t channel = 0; channel < window.outputChannels && !site.isFloat();
+       ++channel) {
+    multipliers[channel] = multiplierFor(
+        stepOf(site.operand(0)) * stepOf(source, channel), site.result());
+    if (inputZeroPoint != 0)
+      reinterpret_cast<int32_t *>(bias)[channel] -=
+          inputZeroPoint * sumOfChannel(source, channel);
+  }
   char *to = bias + 2 * channelArrayBytes();
   if (source.type == ElementType::I16) {
     packWeights(digitOf(source, 0), to);
     packWeights(digitOf(source, 1), to + weightBytes());
   } else {
     packWeights(source, to);
-  }
-  if (const Tensor *tensor = site.optionalOperand(2); tensor && site.isWide())
-    std::ranges::copy(tensor->values<int64_t>(),
-                      reinterpret_cast<double *>(bias));
-  else if (tensor)
-    std::memcpy(bias, tensor->data.get(), tensor->byteSize());
-  if (site.isFloat())
-    return;
-  for (int64_t channel = 0; channel < window.outputChannels; ++channel) {
-    multipliers[channel] = multiplierFor(
-        stepOf(site.operand(0)) * stepOf(source, channel), site.result());
-    if (inputZeroPoint != 0)
-      reinterpret_cast<int32_t *>(bias)[channel] -=
-          inputZeroPoint * sumOfChannel(source, channel);
   }
 }
 

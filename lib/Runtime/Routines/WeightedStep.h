@@ -38,6 +38,12 @@ void withElementTypes(const DotKernels &dot, const Tensor &source, char *to,
     body(source.values<int8_t>().data(), reinterpret_cast<int8_t *>(to));
 }
 
+/// Packs `length` weights of each of `channels` channels, from element `first`
+/// on, as one panel of `dot`'s words. Gives the end of what it wrote.
+char *packPanel(const KernelTable &kernels, const DotKernels &dot,
+                const Tensor &weights, int64_t first, int64_t channels,
+                int64_t length, char *to);
+
 /// The sum of one output channel's i8 weights, less their zero point.
 int32_t sumOfChannel(const Tensor &weights, int64_t channel);
 
@@ -58,6 +64,8 @@ protected:
 
   Epilogue epilogueFor(const Band &band) const;
   Digits digits() const;
+  /// What pack() has put in front of the weights, before it packs those.
+  Epilogue channelArraysBefore(const char *packedWeights) const;
 
   const KernelTable &kernels;
   const DotKernels &dot;

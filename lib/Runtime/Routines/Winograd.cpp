@@ -132,61 +132,69 @@ private:
   }
 
   /// One panel, as [place][word][vector][lane]; a place is column, then row.
-  template <int Tile, typename From, typename To>
-  void transformPanel(const From *from, To *to, int64_t channels) const {
-    using Wide = decltype(From() * 1);
-    constexpr int64_t depth = wordBytes / sizeof(To), size = Tile + 2;
-    constexpr Wide scale = sizeof(To) == 2 ? 1 : Tile == 2 ? 4 : 576;
-    int64_t count = window.inputChannels;
-    int64_t wordStride = roundUp(channels, kernels.lanes) * depth;
-    // Gathered in packed order first, so that the transform vectorises.
-    std::vector<Wide> taps(9 * wordStride), half(3 * size * wordStride);
-    for (int64_t word = 0; word < words; ++word, to += wordStride) {
-      for (int64_t channel = 0; channel < channels; ++channel)
-        for (int64_t tap = 0; tap < 9; ++tap)
-          for (int64_t i = 0, input = word * depth; i < depth; ++i, ++input)
-            taps[tap * wordStride + channel * depth + i] =
-                input < count ? +from[(channel * 9 + tap) * count + input] : 0;
+  /// `taps` is the same, with a place for each tap.
+  template <int Tile, typename T>
+  void transformPanel(const T *taps, T *to, int64_t channels) const {
+    constexpr int64_t size = Tile + 2;
+    constexpr T scale = std::is_integral_v<T> ? 1 : Tile == 2 ? 4 : 576;
+    int64_t placeStride =
+        words * roundUp(channels, kernels.lanes) * wordBytes / sizeof(T);
+    constexpr int64_t piece = 256;
+    T half[3 * size * piece];
+    for (int64_t at = 0; at < placeStride; at += piece) {
+      int64_t length = std::min(piece, placeStride - at);
       for (int64_t row = 0; row < 3; ++row)
-        transformLines<Tile>(&taps[row * 3 * wordStride], wordStride,
-                             &half[row * wordStride], 3 * wordStride, Wide{1});
+        transformLines<Tile, T>(taps + row * 3 * placeStride + at, placeStride,
+                                length, half + row * piece, 3 * piece, 1);
       for (int64_t column = 0; column < size; ++column)
-        transformLines<Tile>(&half[column * 3 * wordStride], wordStride,
-                             to + column * size * words * wordStride,
-                             words * wordStride, scale);
+        transformLines<Tile>(half + column * 3 * piece, piece, length,
+                             to + column * size * placeStride + at, placeStride,
+                             scale);
     }
   }
 
-  /// Three lines of `length` to Tile + 2 lines, `stride` apart.
-  template <int Tile, typename Wide, typename To>
-  static void transformLines(const Wide *__restrict from, int64_t length,
-                             To *__restrict to, int64_t stride, Wide divisor) {
+  /// Three lines of `length` to Tile + 2 lines.
+  template <int Tile, typename T>
+  static void transformLines(const T *__restrict from, int64_t fromStride,
+                             int64_t length, T *__restrict to, int64_t toStride,
+                             T divisor) {
     for (int place = 0; place < Tile + 2; ++place) {
-      Wide a = transformWeights<Tile, Wide>(1, 0, 0)[place];
-      Wide b = transformWeights<Tile, Wide>(0, 1, 0)[place];
-      Wide c = transformWeights<Tile, Wide>(0, 0, 1)[place];
+      using Wide = decltype(T() * 1);
+      T a = transformWeights<Tile, Wide>(1, 0, 0)[place];
+      T b = transformWeights<Tile, Wide>(0, 1, 0)[place];
+      T c = transformWeights<Tile, Wide>(0, 0, 1)[place];
       for (int64_t i = 0; i < length; ++i) {
-        Wide sum =
-            a * from[i] + b * from[length + i] + c * from[2 * length + i];
-        to[place * stride + i] = std::is_integral_v<Wide> ? sum : sum / divisor;
+        T sum = a * from[i] + b * from[fromStride + i] +
+                c * from[2 * fromStride + i];
+        to[place * toStride + i] = std::is_integral_v<T> ? sum : sum / divisor;
       }
     }
   }
 
-  void packWeights(const Tensor &source, char *packed) const override {
+  template <typename T>
+  void packWeightsAs(const Tensor &source, char *packed) const {
     int64_t count = window.outputChannels, width = vectors * kernels.lanes;
+    std::vector<T> taps(9 * words * width * wordBytes / sizeof(T));
     for (int64_t first = 0; first < count; first += width) {
-      char *panel = packed + first / kernels.lanes * columnBytes();
-      withElementTypes(dot, source, panel, [&](const auto *from, auto *to) {
-        from += first * window.depth();
-        if constexpr (sizeof(*to) > 1) {
-          if (tile == 2)
-            transformPanel<2>(from, to, std::min(width, count - first));
-          else
-            transformPanel<4>(from, to, std::min(width, count - first));
-        }
-      });
+      int64_t channels = std::min(width, count - first);
+      auto *end = reinterpret_cast<char *>(taps.data());
+      for (int64_t at = 0; at < window.depth(); at += window.inputChannels)
+        end = packPanel(kernels, dot, source, first * window.depth() + at,
+                        channels, window.inputChannels, end);
+      auto *panel =
+          reinterpret_cast<T *>(packed + first / kernels.lanes * columnBytes());
+      if (tile == 2)
+        transformPanel<2>(taps.data(), panel, channels);
+      else
+        transformPanel<4>(taps.data(), panel, channels);
     }
+  }
+
+  void packWeights(const Tensor &source, char *packed) const override {
+    if (dot.depth == 1)
+      packWeightsAs<float>(source, packed);
+    else
+      packWeightsAs<int16_t>(source, packed);
   }
 
   void computeBand(const Band &band) const override {

@@ -178,7 +178,7 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   std::vector<TensorId> inputs = {
       from, graph.addTensor(weights),
       chance(0.8) ? graph.addTensor(bias) : noTensor, noTensor};
-  if (chance(0.4))
+  if (residuals && chance(0.4))
     inputs[3] = input(resultShape(op, inputs, attributes));
   addRandomActivation(attributes);
   return layer(op, inputs, attributes, mayWriteFloat && chance(0.25));

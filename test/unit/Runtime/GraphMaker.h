@@ -56,6 +56,7 @@ public:
   Graph graph;
   /// Whether integer weights may have a zero point.
   bool asymmetricWeights = true;
+  bool residuals = true;
 
 private:
   float uniform(float least, float most);

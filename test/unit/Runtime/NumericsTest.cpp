@@ -182,6 +182,25 @@ TEST(Numerics, CurvesStayCloseOverTheWholeLine) {
   }
 }
 
+TEST(Numerics, ExponentialKeepsItsPrecisionToBothEnds) {
+  Reals input = {-INFINITY, -200, 88.72F, 88.73F, INFINITY, NAN};
+  for (int i = -1040; i < 887; ++i)
+    input.push_back(i * 0.1F);
+  GraphMaker maker(Precision::F32, 0);
+  maker.layer("math", {maker.input({std::ssize(input)})}, {{"kind", "exp"}});
+  Graph graph = maker.finish();
+  for (Isa isa : availableIsas()) {
+    Reals found = run(graph, {input}, {isa})[0];
+    for (size_t i = 0; i < input.size(); ++i) {
+      auto exact = static_cast<float>(std::exp(double{input[i]}));
+      if (std::isnan(exact))
+        EXPECT_TRUE(std::isnan(found[i]));
+      else if (found[i] != exact)
+        ASSERT_NEAR(found[i], exact, 4e-7 * exact + 2e-45) << input[i];
+    }
+  }
+}
+
 TEST(Numerics, EachRowHasItsOwnDynamicScale) {
   Graph graph = integerLayer(
       "matmul", {floats({4, 2}), weights({1, 2}, {2, 3}, 0.5)}, floats({4, 1}));

@@ -98,6 +98,9 @@ TEST_P(Routines, Conv) {
   sweep("direct", 80, [](GraphMaker &maker) {
     randomConv(maker, 1, maker.oneOf({1, 2, 3, 4, 5, 8, 13}),
                maker.oneOf(channelCounts));
+    // Padding that holds 0 is skipped.
+    if (maker.chance(0.3))
+      maker.graph.tensors.front().quantization.zeroPoint = 0;
   });
 }
 
@@ -128,7 +131,7 @@ TEST_P(NarrowRoutines, Attention) {
     int64_t batch = maker.between(1, 2), heads = maker.between(1, 3);
     int64_t queries = maker.oneOf({1, 5, 50}),
             keys = maker.oneOf(channelCounts);
-    int64_t size = heads * maker.oneOf({1, 4, 9});
+    int64_t size = heads * maker.oneOf({1, 4, 9, 70});
     Shape mask = {batch, heads, queries, keys};
     for (int64_t &dimension : mask)
       dimension = maker.oneOf({1, dimension});
@@ -145,6 +148,7 @@ TEST_P(NarrowRoutines, Attention) {
 TEST_P(FloatRoutines, SoftmaxAndNorms) {
   sweep("rows", 60, [](GraphMaker &maker) {
     Shape shape = randomShape(maker);
+    shape.front() *= maker.oneOf({1, 9});
     TensorId x = maker.input(shape);
     auto parameter = [&] {
       return maker.chance(0.7) ? maker.floats({shape.back()}, -2, 2) : noTensor;
@@ -155,6 +159,12 @@ TEST_P(FloatRoutines, SoftmaxAndNorms) {
       maker.layer("norm", {x, parameter(), parameter()},
                   {{"kind", maker.chance(0.5) ? "layer" : "rms"},
                    {"epsilon", Reals{1e-3F}}});
+  });
+}
+
+TEST_P(FloatRoutines, Exponential) {
+  sweep("vector", 10, [](GraphMaker &maker) {
+    maker.layer("math", {maker.input(randomShape(maker))}, {{"kind", "exp"}});
   });
 }
 
@@ -247,6 +257,26 @@ TEST_P(Routines, DepthwiseConv) {
   });
 }
 
+TEST_P(NarrowRoutines, DepthwiseStrips) {
+  sweep("strips", 60, [](GraphMaker &maker) {
+    maker.asymmetricWeights = maker.residuals = false;
+    int64_t channels = std::max<int64_t>(maker.oneOf(channelCounts), 2);
+    int64_t taps = maker.oneOf({3, 5}), stride = maker.between(1, 2);
+    // Wide enough for the longest strip.
+    int64_t width = (64 / channels + maker.between(0, 4)) * stride + taps;
+    Integers pads = {maker.between(0, 5), maker.between(0, 5),
+                     maker.between(0, 3), maker.between(0, 3)};
+    maker.weighted("conv",
+                   maker.input({maker.between(1, 2), taps + maker.between(0, 6),
+                                width + maker.between(0, 1), channels}),
+                   {channels, taps, taps, 1},
+                   {{"groups", Integers{channels}},
+                    {"strides", Integers{stride, stride}},
+                    {"pads", pads}},
+                   false);
+  });
+}
+
 TEST_P(NarrowRoutines, Winograd) {
   sweep("winograd", 25, [](GraphMaker &maker) {
     maker.asymmetricWeights = false;
@@ -316,6 +346,18 @@ TEST_P(Routines, BinaryWithBroadcasting) {
     TensorId second =
         maker.chance(0.3) ? maker.constant(rhs) : maker.input(rhs);
     maker.layer("binary", {first, second}, attributes, maker.chance(0.3));
+  });
+}
+
+TEST_P(Routines, OneValueForEachChannelOfManyPixels) {
+  sweep("vector", 12, [](GraphMaker &maker) {
+    int64_t batch = maker.between(1, 2), channels = maker.oneOf({3, 16, 24});
+    std::vector<TensorId> operands = {
+        maker.input({batch, maker.between(520, 600), channels}),
+        maker.input({batch, 1, channels})};
+    if (maker.chance(0.5))
+      std::swap(operands[0], operands[1]);
+    maker.layer("binary", operands, {{"kind", "sub"}});
   });
 }
 

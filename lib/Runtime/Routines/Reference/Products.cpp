@@ -96,19 +96,25 @@ Procedure batchMatmul(const Site &site) {
   });
 }
 
-/// Replaces scores by weights in proportion to their exponentials.
-void toWeights(std::span<float> scores, bool isFloat) {
+/// Replaces scores by weights in proportion to their exponentials. They and
+/// `spare` have read slack.
+void toWeights(std::span<float> scores, bool isFloat, int16_t *spare) {
   if (isFloat) {
     float most = *std::max_element(scores.begin(), scores.end());
     for (float &score : scores)
       score = std::exp(score - most);
     return;
   }
+  float total;
   kernelsFor(Isa::Portable)
-      .exponentials(scores.data(), scores.data(), scores.size());
-  float levels = attentionLevels(scores.size());
-  for (float &score : scores)
-    score = score > 0 ? std::floor(score * levels + 0.5F) : 0;
+      .weighRows({.scores = scores.data(),
+                  .rows = 1,
+                  .length = std::ssize(scores),
+                  .isPadded = true,
+                  .levels = attentionLevels(scores.size()),
+                  .weights = reinterpret_cast<char *>(spare),
+                  .totals = &total});
+  std::copy_n(spare, scores.size(), scores.begin());
 }
 
 Procedure attention(const Site &site) {
@@ -117,6 +123,9 @@ Procedure attention(const Site &site) {
   auto scoreMultiplier = static_cast<float>(
       stepOf(site.operand(0)) * stepOf(site.operand(1)) * sizes.scale);
   float valueMultiplier = multiplierOf(site, 2);
+  int32_t keyShift =
+      site.isFloat() ? 0 : site.operand(1).quantization.zeroPoint - keyCentre;
+  size_t rowBytes = sizes.keys * sizeof(float) + readSlack;
   auto run = [=, write = Writer(site),
               isFloat = site.isFloat()](const Workspace &space) {
     std::span scores(reinterpret_cast<float *>(space.scratch(0)), sizes.keys);
@@ -132,7 +141,7 @@ Procedure attention(const Site &site) {
         double sum = 0;
         for (int64_t i = 0; i < sizes.keySize; ++i)
           sum += query(space, row * sizes.keySize + i) *
-                 key(space, keyRow(s) * sizes.keySize + i);
+                 (key(space, keyRow(s) * sizes.keySize + i) + keyShift);
         scores[s] = static_cast<float>(sum) * scoreMultiplier;
         if (mask.isPresent())
           scores[s] += static_cast<float>(
@@ -141,20 +150,22 @@ Procedure attention(const Site &site) {
       // A query that may see no key gives zeros.
       bool seesNothing = std::ranges::all_of(
           scores, [](float score) { return score == -INFINITY; });
-      toWeights(scores, isFloat);
+      toWeights(scores, isFloat,
+                reinterpret_cast<int16_t *>(space.scratch(0) + rowBytes));
       for (int64_t i = 0; i < sizes.valueSize; ++i) {
-        double sum = 0, total = seesNothing ? 1 : 0;
+        double sum = 0, total = 0;
         for (int64_t s = 0; s < sizes.keys && !seesNothing; ++s) {
           sum += scores[s] * value(space, keyRow(s) * sizes.valueSize + i);
           total += scores[s];
         }
-        write(space, row * sizes.valueSize + i,
-              static_cast<float>(sum) *
-                  (valueMultiplier / static_cast<float>(total)));
+        write(
+            space, row * sizes.valueSize + i,
+            static_cast<float>(sum) *
+                (total == 0 ? 0 : valueMultiplier / static_cast<float>(total)));
       }
     }
   };
-  return {run, sizes.keys * sizeof(float)};
+  return {run, 2 * rowBytes};
 }
 
 } // namespace
