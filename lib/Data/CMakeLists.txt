@@ -11,6 +11,10 @@ find_library(TUNE_UTF8PROC_LIBRARY utf8proc REQUIRED)
 # Debian's shared HDF5 would load thirty more libraries, for S3, into each tool.
 find_path(TUNE_HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
 find_library(TUNE_HDF5_LIBRARY NAMES libhdf5_serial.a hdf5 REQUIRED)
+# Its static one is not position independent, so only programs can link that.
+find_library(TUNE_HDF5_SHARED_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
+set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+set(hdf5 $<IF:${is_program},${TUNE_HDF5_LIBRARY},${TUNE_HDF5_SHARED_LIBRARY}>)
 find_library(TUNE_SZIP_LIBRARY sz REQUIRED)
 
 tune_add_library(TuneData
@@ -52,7 +56,7 @@ tune_add_library(TuneData
     ZipArchive.cpp
   LINK TuneRuntime TuneSupport
   LINK_PRIVATE
-    ${TUNE_EXIF_LIBRARY} ${TUNE_HDF5_LIBRARY} ${TUNE_SZIP_LIBRARY} ${TUNE_ZIP_LIBRARY}
+    ${TUNE_EXIF_LIBRARY} ${hdf5} ${TUNE_SZIP_LIBRARY} ${TUNE_ZIP_LIBRARY}
     ${TUNE_UTF8PROC_LIBRARY} JPEG::JPEG PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(TuneData SYSTEM PRIVATE
   ${TUNE_EXIF_INCLUDE_DIR} ${TUNE_HDF5_INCLUDE_DIR} ${TUNE_UTF8PROC_INCLUDE_DIR}
