@@ -11,6 +11,7 @@ tune_add_library(TuneFusion
     RecognizeNorms.cpp
     RecognizePiecewise.cpp
     RecognizeSmooth.cpp
+    RecognizeSoftmax.cpp
     Replacement.cpp
     Scores.cpp
     SplitProjections.cpp

@@ -31,6 +31,7 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
       fusion::addPiecewisePatterns(patterns);
       fusion::addSmoothPatterns(patterns);
       fusion::addNormPatterns(patterns);
+      fusion::addSoftmaxPatterns(patterns);
       fusion::addAttentionPatterns(patterns);
     }
     if (stage == Layers) {

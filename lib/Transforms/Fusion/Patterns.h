@@ -17,6 +17,9 @@ void addSmoothPatterns(mlir::RewritePatternSet &patterns);
 /// Turns spelled-out layer norm and RMS norm into `norm`.
 void addNormPatterns(mlir::RewritePatternSet &patterns);
 
+/// Turns a spelled-out softmax into one op.
+void addSoftmaxPatterns(mlir::RewritePatternSet &patterns);
+
 /// Turns two products around a softmax into `attention`.
 void addAttentionPatterns(mlir::RewritePatternSet &patterns);
 
