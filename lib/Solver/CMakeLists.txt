@@ -10,4 +10,5 @@ tune_add_library(TuneSolver
     Interval.cpp
     OutputError.cpp
     RangeEstimator.cpp
+    Regions.cpp
   LINK TuneSupport)

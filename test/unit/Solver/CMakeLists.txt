@@ -6,4 +6,5 @@ tune_add_unit_test(TuneSolverTests
     IntervalTest.cpp
     OutputErrorTest.cpp
     RangeEstimatorTest.cpp
+    RegionsTest.cpp
   LINK TuneSolver)
