@@ -24,5 +24,6 @@ if(TUNE_BUILD_COMPILER)
   add_subdirectory(Tuning)
   tune_precompile_mlir(TuneDialect
     TuneConversion TuneFusion TuneKernelDialect TunePipeline TuneRegistration
-    TuneRecording TuneRecoveryPasses TuneTargetTuned TuneTransforms)
+    TuneRecording TuneRecoveryPasses TuneTargetTuned TuneTransforms
+    TuneLinalg TuneOffload TuneTosa)
 endif()

@@ -23,7 +23,7 @@ if(TUNE_BUILD_COMPILER)
       COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider ${file}
       WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES
-      ENVIRONMENT TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+      ENVIRONMENT "TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUNE_LLVM_BIN=${LLVM_TOOLS_BINARY_DIR}")
   endforeach()
 
   find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

@@ -15,6 +15,7 @@ config.excludes = ["Inputs", "python", "unit"]
 config.test_source_root = os.path.dirname(__file__)
 
 config.substitutions.append(("%python", shlex.quote(config.tune_python)))
+config.substitutions.append(("%plugin", shlex.quote(config.tune_plugin)))
 config.environment["PATH"] = os.pathsep.join(
     [config.tune_bin, config.llvm_bin, config.environment["PATH"]]
 )

@@ -4,6 +4,8 @@ tune_add_library(TuneRegistration
     TuneDialect
     TunePipeline
     TuneFusion
+    TuneLinalg
+    TuneOffload
     TuneRecording
     TuneTFLite
 )

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Transforms/Passes.h"
+#include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
@@ -15,6 +16,7 @@
 void tune::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
   registry.insert<TuneDialect, kernel::KernelDialect>();
+  registerTosaDialect(registry);
 }
 
 void tune::registerPasses() {
@@ -24,4 +26,5 @@ void tune::registerPasses() {
   registerFusePass();
   registerRecordRangesPass();
   registerExportCirclePass();
+  registerConversionPasses();
 }

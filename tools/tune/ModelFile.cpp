@@ -5,6 +5,7 @@
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
+#include "tune/Conversion/Passes.h"
 #include "tune/Data/SampleSource.h"
 #include "tune/Registration.h"
 #include "tune/Support/File.h"
@@ -52,10 +53,15 @@ OwningOpRef<ModuleOp> parseModel(const ModelFile &model, MLIRContext &context) {
   if (!model.isIR())
     return importOnnx(model.path, &context, model.import);
   Result<std::string> text = readFile(model.path);
-  if (text)
-    return parseSourceString<ModuleOp>(*text, &context, model.path);
-  fail(BadInput, text.error());
-  return nullptr;
+  if (!text) {
+    fail(BadInput, text.error());
+    return nullptr;
+  }
+  auto module = parseSourceString<ModuleOp>(*text, &context, model.path);
+  PassManager manager(&context, ModuleOp::getOperationName());
+  manager.addPass(createImportTosaPass());
+  return module && succeeded(manager.run(*module)) ? std::move(module)
+                                                   : nullptr;
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "tune/Dialect/Tune/Annotations.h"
 
+#include "tune/Dialect/Tune/HostAnnotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/Routines.h"
@@ -201,6 +202,7 @@ Schema::Schema() {
   onArguments = onResults = {
       {TuneDialect::portNameAttr.str(), text},
       {annotation::sourcePort.str(), sourcePort(scale)},
+      {annotation::storage.str(), sourcePort(scale)},
       {annotation::portType.str(),
        oneOf({"float32", "float16", "bfloat16", "uint8", "int8", "int16"})}};
   onOps = {
@@ -218,6 +220,7 @@ Schema::Schema() {
                {"zero_point", integer(-128, 127)},
                {"bias", expect<DenseI32ArrayAttr>("i32 values"), optional}})},
       {annotation::rescaled.str(), flag},
+      {annotation::subgraph.str(), integer(0, INT32_MAX - 1)},
       {annotation::recovery.str(),
        listOf(record({{"step", text},
                       {"kept", flag, optional},

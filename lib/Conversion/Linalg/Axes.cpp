@@ -1,0 +1,213 @@
+//===- Axes.cpp - Ops that combine values along axes ----------------------===//
+
+#include "Layer.h"
+
+#include "OpAttributes.h"
+#include "Routines/Requantize.h"
+
+namespace tune::lowering {
+namespace {
+
+Array pool(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const rt::Tensor &input = layer.operand(0);
+  rt::Pool pool = *rt::readPool(input.shape, layer.attributes());
+  const rt::WindowAxis &y = pool.window.y, &x = pool.window.x;
+  Scalar filler = input.quantization.zeroPoint;
+  if (pool.isMax)
+    filler = layer.isFloat() ? Scalar(-INFINITY)
+                             : Scalar(rt::truncateTo(input.type, -INFINITY));
+  Read taps = {emitter.pad(layer.operands[0], {0, y.padBefore, x.padBefore, 0},
+                           {0, y.padAfter, x.padAfter, 0}, filler),
+               {0, {1, y.stride, 4, 1}, {2, x.stride, 5, 1}, 3}};
+  const rt::Shape &shape = layer.result().shape;
+  if (pool.isMax)
+    return emitter.accumulate(shape, {y.taps, x.taps}, {taps},
+                              emitter.constant(taps.array.type, filler),
+                              [&](Scalar most, Elements v) {
+                                return input.type == Type::U8
+                                           ? call("arith.maxui", {most, v[0]})
+                                           : max(most, v[0]);
+                              });
+
+  Array sums = emitter.accumulate(
+      shape, {y.taps, x.taps}, {taps}, layer.zero(),
+      [&](Scalar total, Elements v) { return total + layer.steps(0, v[0]); });
+  double steps = rt::stepOf(input) / rt::stepOf(layer.result());
+  std::vector<float> multipliers(y.output * x.output);
+  for (int64_t pixel = 0; pixel < std::ssize(multipliers); ++pixel)
+    multipliers[pixel] = static_cast<float>(
+        steps / pool.divisor(pixel / x.output, pixel % x.output));
+  return emitter.map(
+      {sums, emitter.constant({y.output, x.output, 1}, multipliers)},
+      [&](Elements v) {
+        return layer.finish(convert(v[0], Type::F32) * v[1]);
+      });
+}
+
+Array reduce(const Layer &layer) {
+  using Kind = rt::ReduceKind;
+  Emitter &emitter = layer.emitter;
+  Kind kind = *rt::readReduceKind(layer.attributes());
+  Scalar start = kind == Kind::Product ? 1 : 0;
+  if (kind == Kind::Max)
+    start = layer.isIntegral() ? Scalar(INT64_MIN) : Scalar(-INFINITY);
+  if (kind == Kind::Min)
+    start = layer.isIntegral() ? Scalar(INT64_MAX) : Scalar(INFINITY);
+  Array totals = reduceAxes(
+      emitter, layer.operands[0], *rt::readIntegers(layer.attributes(), "axes"),
+      emitter.constant(layer.sumType(), start), [&](Scalar total, Scalar x) {
+        x = layer.steps(0, x);
+        return kind == Kind::Max       ? max(total, x)
+               : kind == Kind::Min     ? min(total, x)
+               : kind == Kind::Product ? total * x
+                                       : total + x;
+      });
+  if (layer.isIntegral())
+    return emitter.map({totals}, [&](Elements x) { return layer.wrap(x[0]); });
+  if (kind != Kind::Mean)
+    return totals;
+  int64_t count = layer.operand(0).size() / layer.result().size();
+  float multiplier =
+      rt::multiplierFor(rt::stepOf(layer.operand(0)) / count, layer.result());
+  return emitter.map({totals}, [&](Elements x) {
+    return layer.finish(times(convert(x[0], Type::F32), multiplier));
+  });
+}
+
+/// Linalg has no scan. Each round adds the sums that lie twice as far back.
+Array cumsum(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const rt::Shape &shape = layer.result().shape;
+  int64_t axis = *rt::readAxis(layer.attributes(), shape);
+  const Ints zeros(shape.size(), 0), ones(shape.size(), 1);
+  Array sums = layer.operands[0];
+  for (int64_t distance = 1; distance < shape[axis]; distance *= 2) {
+    Ints kept = shape, before = zeros;
+    kept[axis] -= distance;
+    before[axis] = distance;
+    Array earlier =
+        emitter.pad(emitter.slice(sums, zeros, kept, ones), before, zeros, 0);
+    sums = emitter.map({sums, earlier}, [&](Elements x) {
+      return sums.type == Type::Bool ? x[0] | x[1] : x[0] + x[1];
+    });
+  }
+  return sums;
+}
+
+Array reduceRows(Emitter &emitter, const Array &rows, Scalar start,
+                 const std::function<Scalar(Scalar, Scalar)> &update) {
+  return reduceAxes(emitter, rows, {std::ssize(rows.shape) - 1},
+                    emitter.constant(rows.type, start), update);
+}
+
+Array softmax(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const Array &input = layer.operands[0];
+  Array powers =
+      emitter.map({input, reduceRows(emitter, input, -INFINITY, max)},
+                  [](Elements x) { return call("math.exp", {x[0] - x[1]}); });
+  return emitter.map({powers, reduceRows(emitter, powers, 0, std::plus())},
+                     [](Elements x) { return x[0] / x[1]; });
+}
+
+Array norm(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  rt::Norm norm = *rt::readNorm(layer.attributes());
+  Array rows = layer.operands[0];
+  int64_t length = rows.shape.back();
+  if (norm.centres)
+    rows = emitter.map({rows, reduceRows(emitter, rows, 0, std::plus())},
+                       [&](Elements x) { return x[0] - x[1] / length; });
+  Array squares = reduceRows(
+      emitter, rows, 0, [](Scalar total, Scalar x) { return total + x * x; });
+  Array spreads = emitter.map({squares}, [&](Elements x) {
+    return call("math.sqrt", {x[0] / length + norm.epsilon});
+  });
+  return emitter.map({rows, spreads, layer.operands[1], layer.operands[2]},
+                     [](Elements x) {
+                       Scalar value = x[0] / x[1];
+                       value = x[2].isValue() ? value * x[2] : value;
+                       return x[3].isValue() ? value + x[3] : value;
+                     });
+}
+
+/// An integer that orders floats as top_k does: NaN above all, and -0 as 0.
+Scalar orderOf(Scalar value) {
+  Scalar bits = bitCast(value + 0, Type::I32);
+  Scalar isNegative = less(bits, 0);
+  bits = choose(isNegative, bits ^ INT32_MAX, bits);
+  return choose(differ(value, value), INT32_MAX, bits);
+}
+
+Array topK(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  bool largest = *rt::readInteger(layer.attributes(), "largest", 0, 1, 1);
+  Array keys = emitter.map({layer.operands[0]}, [&](Elements x) {
+    Scalar key = x[0].isFloat() ? convert(orderOf(x[0]), Type::I64)
+                                : layer.steps(0, x[0]);
+    return largest ? key : key ^ -1;
+  });
+  const rt::Shape &shape = layer.result().shape;
+  int64_t rank = std::ssize(shape), length = keys.shape.back();
+  auto alongInnerLoop = [&](const Array &rows) {
+    Read read = aligned(rows, rank);
+    read.at.back() = rank;
+    return read;
+  };
+  auto findFirst = [&](const std::vector<Read> &reads,
+                       const Emitter::Formula &matches) {
+    return emitter.accumulate(
+        shape, {length}, reads, emitter.constant(Type::I64, length),
+        [&](Scalar first, Elements x) {
+          Scalar found = matches(x);
+          return min(first, choose(found, emitter.counter(rank), length));
+        });
+  };
+  if (shape.back() == 1)
+    return findFirst({alongInnerLoop(keys),
+                      aligned(reduceRows(emitter, keys, INT64_MIN, max), rank)},
+                     [](Elements x) { return equal(x[0], x[1]); });
+
+  // Linalg has no sort. An element's place is the count of those before it.
+  Array places = emitter.accumulate(
+      keys.shape, {length}, {aligned(keys, rank), alongInnerLoop(keys)},
+      emitter.constant(Type::I64, 0), [&](Scalar count, Elements x) {
+        Scalar own = emitter.counter(rank - 1), isBetter = less(x[0], x[1]);
+        Scalar isEarlier = less(emitter.counter(rank), own);
+        Scalar precedes = isBetter | (isEarlier & equal(x[0], x[1]));
+        return count + convert(precedes, Type::I64, /*isUnsigned=*/true);
+      });
+  return findFirst({alongInnerLoop(places)}, [&](Elements x) {
+    return equal(x[0], emitter.counter(rank - 1));
+  });
+}
+
+Array interpolate(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const Array &input = layer.operands[0], &indices = layer.operands[1];
+  int64_t axis = *rt::readAxis(layer.attributes(), input.shape);
+  int64_t rank = std::ssize(input.shape);
+  return emitter.accumulate(
+      layer.result().shape, {indices.shape[1]},
+      {{indices, {axis, rank}}, {layer.operands[2], {axis, rank}}},
+      layer.zero(), [&](Scalar total, Elements x) {
+        std::vector<Scalar> position = emitter.counters(rank);
+        position[axis] = layer.position(x[0], input.shape[axis]);
+        return total + x[1] * emitter.element(input, position);
+      });
+}
+
+} // namespace
+
+void addAxes(Lowerings &lowerings) {
+  lowerings.insert({{"pool", pool},
+                    {"reduce", reduce},
+                    {"cumsum", cumsum},
+                    {"softmax", softmax},
+                    {"norm", norm},
+                    {"top_k", topK},
+                    {"interpolate", interpolate}});
+}
+
+} // namespace tune::lowering

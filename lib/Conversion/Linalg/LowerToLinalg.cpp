@@ -1,0 +1,258 @@
+//===- LowerToLinalg.cpp - tune-lower-to-linalg ---------------------------===//
+
+#include "Layer.h"
+
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "tune/Conversion/Passes.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
+using namespace mlir;
+
+namespace tune {
+#define GEN_PASS_DEF_LOWERTOLINALGPASS
+#include "tune/Conversion/Passes.h.inc"
+
+namespace {
+
+constexpr StringLiteral storageCast = "quant.scast",
+                        signCast = "tensor.bitcast";
+
+/// `type` with signless integers in place of quantized or unsigned ones.
+Type storageOf(Type type) {
+  Result<rt::Tensor> tensor = toRuntimeTensor(type);
+  if (!tensor)
+    return type;
+  return toTensorType(
+      type.getContext(),
+      {.type = lowering::signless(tensor->type), .shape = tensor->shape});
+}
+
+bool isCast(Operation *op) {
+  return op && llvm::is_contained({storageCast, signCast},
+                                  op->getName().getStringRef());
+}
+
+/// Goes to or from a value's storage. A cast that undoes another cancels it.
+Value castTo(OpBuilder &builder, Value value, Type type) {
+  if (value.getType() == type)
+    return value;
+  if (Operation *op = value.getDefiningOp();
+      isCast(op) && op->getOperand(0).getType() == type)
+    return op->getOperand(0);
+  auto isQuantized = [](Type tensor) {
+    return isa<quant::QuantizedType>(cast<TensorType>(tensor).getElementType());
+  };
+  StringRef name = isQuantized(type) || isQuantized(value.getType())
+                       ? storageCast
+                       : signCast;
+  return builder.create(OperationState(value.getLoc(), name, value, type))
+      ->getResult(0);
+}
+
+/// The layer alone, checked as the runtime would check it.
+Result<rt::Graph> readLayer(LayerOpInterface op) {
+  rt::Graph graph;
+  rt::Layer layer{.name = op.getLayerName().str(),
+                  .op = std::string(op.getOpInfo().name),
+                  .precision = op.getLayerPrecision(),
+                  .attributes = op.getLayerAttributes()};
+  for (Value value : op.getLayerOperands()) {
+    layer.inputs.push_back(rt::noTensor);
+    if (!value)
+      continue;
+    auto constant = value.getDefiningOp<ConstantOp>();
+    Result<rt::Tensor> tensor =
+        constant ? readConstant(constant) : toRuntimeTensor(value.getType());
+    TUNE_TRY(tensor);
+    rt::TensorId id = layer.inputs.back() = graph.addTensor(std::move(*tensor));
+    if (!constant)
+      graph.inputs.push_back({std::to_string(id), id});
+  }
+  Result<rt::Tensor> result = toRuntimeTensor(op->getResult(0).getType());
+  TUNE_TRY(result);
+  layer.outputs = {graph.addTensor(std::move(*result))};
+  graph.layers = {layer};
+  TUNE_TRY(rt::verify(graph));
+  return graph;
+}
+
+/// Keeps the lowered ops beside the originals until all are done, since a layer
+/// reads the data of its constants.
+class Lowering {
+public:
+  explicit Lowering(MLIRContext *context) : builder(context) {}
+
+  Status add(Operation *op) {
+    builder.setInsertionPoint(op);
+    lowering::Emitter emitter(builder, op);
+    Result<lowering::Array> result = lower(emitter, op);
+    TUNE_TRY(result);
+    stored[op->getResult(0)] = Value::getFromOpaquePointer(result->handle);
+    originals.push_back(op);
+    return {};
+  }
+
+  bool empty() const { return originals.empty(); }
+
+  /// Ops of other dialects keep the types that they had.
+  void replaceOriginals() {
+    for (Operation *op : llvm::reverse(originals)) {
+      builder.setInsertionPoint(op);
+      if (Value result = op->getResult(0); !result.use_empty())
+        result.replaceAllUsesWith(
+            castTo(builder, stored[result], result.getType()));
+      op->erase();
+    }
+  }
+
+private:
+  Result<lowering::Array> lower(lowering::Emitter &emitter, Operation *op) {
+    if (auto constant = dyn_cast<ConstantOp>(op)) {
+      Result<rt::Tensor> tensor = readConstant(constant);
+      TUNE_TRY(tensor);
+      return emitter.constant(*tensor);
+    }
+    auto source = cast<LayerOpInterface>(op);
+    Result<rt::Graph> graph = readLayer(source);
+    TUNE_TRY(graph);
+    lowering::Layer layer{emitter, *graph};
+    for (auto [index, value] : llvm::enumerate(source.getLayerOperands())) {
+      layer.operands.emplace_back();
+      if (!value)
+        continue;
+      Value storage = stored.lookup(value);
+      if (!storage)
+        storage = castTo(builder, value, storageOf(value.getType()));
+      const rt::Tensor &tensor = layer.operand(index);
+      layer.operands.back() = {storage.getAsOpaquePointer(),
+                               lowering::signless(tensor.type), tensor.shape};
+    }
+    return lowering::lower(layer);
+  }
+
+  OpBuilder builder;
+  DenseMap<Value, Value> stored;
+  std::vector<Operation *> originals;
+};
+
+/// What was noted for tuning no longer describes the function.
+NamedAttrList dropAnnotations(ArrayRef<NamedAttribute> attributes) {
+  NamedAttrList kept;
+  for (NamedAttribute attribute : attributes)
+    if (!attribute.getName().strref().starts_with("tune.") ||
+        attribute.getName() == TuneDialect::portNameAttr)
+      kept.push_back(attribute);
+  return kept;
+}
+
+/// A port's attributes once it has its storage type.
+DictionaryAttr describePort(Builder &builder, DictionaryAttr old, Type type) {
+  NamedAttrList attributes =
+      old ? dropAnnotations(old.getValue()) : NamedAttrList();
+  Result<rt::Tensor> tensor = toRuntimeTensor(type);
+  if (tensor && tensor->quantization.scales.size() == 1 &&
+      rt::elementSize(tensor->type) <= 2) {
+    StringRef name = tensor->type == rt::ElementType::U8   ? "uint8"
+                     : tensor->type == rt::ElementType::I8 ? "int8"
+                                                           : "int16";
+    const rt::Quantization &steps = tensor->quantization;
+    attributes.set(
+        annotation::storage,
+        builder.getDictionaryAttr(
+            {{"type", builder.getStringAttr(name)},
+             {"scale", builder.getF32FloatAttr(steps.scale())},
+             {"zero_point", builder.getI64IntegerAttr(steps.zeroPoint)}}));
+  }
+  return builder.getDictionaryAttr(attributes);
+}
+
+/// Gives the ports their storage types, so that no cast is left.
+void retypePorts(FunctionOpInterface function) {
+  Block &body = function.front();
+  OpBuilder builder = OpBuilder::atBlockBegin(&body);
+  for (auto [index, argument] : llvm::enumerate(body.getArguments())) {
+    Type type = argument.getType();
+    function.setArgAttrs(
+        index, describePort(builder, function.getArgAttrDict(index), type));
+    argument.setType(storageOf(type));
+    if (Value restored = castTo(builder, argument, type); restored != argument)
+      argument.replaceAllUsesExcept(restored, restored.getDefiningOp());
+  }
+  builder.setInsertionPoint(&body.back());
+  for (auto [index, result] : llvm::enumerate(body.back().getOpOperands())) {
+    Type type = result.get().getType();
+    function.setResultAttrs(
+        index, describePort(builder, function.getResultAttrDict(index), type));
+    result.set(castTo(builder, result.get(), storageOf(type)));
+  }
+  function.setType(builder.getFunctionType(body.getArgumentTypes(),
+                                           body.back().getOperandTypes()));
+
+  SmallVector<Operation *> casts;
+  function.walk([&](Operation *op) {
+    if (isCast(op))
+      casts.push_back(op);
+  });
+  for (Operation *op : llvm::reverse(casts)) {
+    Operation *inner = op->getOperand(0).getDefiningOp();
+    if (isCast(inner) &&
+        inner->getOperand(0).getType() == op->getResult(0).getType())
+      op->replaceAllUsesWith(inner->getOperands());
+    if (op->use_empty())
+      op->erase();
+  }
+}
+
+LogicalResult lowerFunction(FunctionOpInterface function, ModuleOp module) {
+  Lowering lowering(function.getContext());
+  WalkResult walk = function.walk([&](Operation *op) {
+    if (!isa<ConstantOp, LayerOpInterface>(op))
+      return WalkResult::advance();
+    Status status = lowering.add(op);
+    if (!status)
+      emitError(op->getLoc()) << status.error().message;
+    return status ? WalkResult::advance() : WalkResult::interrupt();
+  });
+  if (walk.wasInterrupted() || lowering.empty())
+    return failure(walk.wasInterrupted());
+  lowering.replaceOriginals();
+  function->setDiscardableAttrs(
+      dropAnnotations(function->getDiscardableAttrDictionary().getValue()));
+  // Callers would have to change too.
+  if (function.getFunctionBody().hasOneBlock() &&
+      isa<FunctionType>(function.getFunctionType()) &&
+      function.front().back().hasTrait<OpTrait::ReturnLike>() &&
+      SymbolTable::symbolKnownUseEmpty(function, module))
+    retypePorts(function);
+  return success();
+}
+
+struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    lowering::Emitter::addDialects(registry);
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    WalkResult walk = module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      if (auto function = dyn_cast<FunctionOpInterface>(op))
+        return failed(lowerFunction(function, module)) ? WalkResult::interrupt()
+                                                       : WalkResult::skip();
+      if (!isa<LayerOpInterface, ConstantOp>(op) &&
+          op->getName().getDialectNamespace() != "kernel")
+        return WalkResult::advance();
+      emitError(op->getLoc())
+          << "found '" << op->getName()
+          << "', expected functions of the tune dialect, as they are before "
+             "tune-lower-to-kernels";
+      return WalkResult::interrupt();
+    });
+    if (walk.wasInterrupted())
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tune

@@ -1,0 +1,224 @@
+//===- Products.cpp - Ops that sum products -------------------------------===//
+
+#include "Layer.h"
+
+#include "OpAttributes.h"
+#include "Routines/Requantize.h"
+
+#include <cfloat>
+
+namespace tune::lowering {
+namespace {
+
+/// The sums of products of the first two operands, which `reads` stand for.
+Array contract(const Layer &layer, const rt::Shape &shape, const Ints &inner,
+               const std::vector<Read> &reads) {
+  return layer.emitter.accumulate(shape, inner, reads, layer.zero(),
+                                  [&](Scalar total, Elements x) {
+                                    Scalar a = layer.steps(0, x[0]);
+                                    return total + a * layer.steps(1, x[1]);
+                                  });
+}
+
+Array channelMultipliers(const Layer &layer) {
+  const rt::Tensor &weights = layer.operand(1);
+  std::vector<float> multipliers(weights.shape[0]);
+  for (size_t channel = 0; channel < multipliers.size(); ++channel)
+    multipliers[channel] = rt::multiplierFor(rt::stepOf(layer.operand(0)) *
+                                                 rt::stepOf(weights, channel),
+                                             layer.result());
+  return layer.emitter.constant({weights.shape[0]}, multipliers);
+}
+
+/// Bias, requantization, residual and activation.
+Array finishSums(const Layer &layer, const Array &sums) {
+  Array multipliers = layer.isFloat() ? Array() : channelMultipliers(layer);
+  return layer.emitter.map(
+      {sums, layer.operands[2], multipliers, layer.operands[3]},
+      [&](Elements x) {
+        Scalar value = convert(x[1].isValue() ? x[0] + x[1] : x[0], Type::F32);
+        if (x[2].isValue())
+          value = value * x[2];
+        if (x[3].isValue())
+          value = value + times(layer.real(3, x[3]), layer.multiplier(3));
+        return layer.finish(value);
+      });
+}
+
+Array conv(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  rt::Window window = rt::weightedWindow(layer.graph, layer.layer());
+  const rt::WindowAxis &y = window.y, &x = window.x;
+  Array input = emitter.pad(layer.operands[0], {0, y.padBefore, x.padBefore, 0},
+                            {0, y.padAfter, x.padAfter, 0},
+                            layer.operand(0).quantization.zeroPoint);
+
+  // Each of groups, outputs and inputs of a group has a loop if it matters, so
+  // plain and depthwise convs have the nests that linalg recognises.
+  bool hasGroups = window.groups > 1;
+  bool hasOutputs = !hasGroups || window.groupOutputs() > 1;
+  bool hasInputs = !hasGroups || window.groupInputs() > 1;
+  rt::Shape shape = {window.batch, y.output, x.output};
+  Ints inner = {y.taps, x.taps};
+  int64_t taps = 3 + hasGroups + hasOutputs;
+  rt::Shape imageShape(input.shape.begin(), input.shape.end() - 1), weightShape;
+  std::vector<Subscript> imageAt = {
+      0, {1, y.stride, taps, y.dilation}, {2, x.stride, taps + 1, x.dilation}};
+  std::vector<Subscript> weightAt;
+  auto inImage = [&](int64_t size, int64_t loop) {
+    imageShape.push_back(size);
+    imageAt.emplace_back(loop);
+  };
+  auto inWeights = [&](int64_t size, int64_t loop) {
+    weightShape.push_back(size);
+    weightAt.emplace_back(loop);
+  };
+  if (hasGroups) {
+    shape.push_back(window.groups);
+    inImage(window.groups, 3);
+    inWeights(window.groups, 3);
+  }
+  if (hasOutputs) {
+    shape.push_back(window.groupOutputs());
+    inWeights(window.groupOutputs(), taps - 1);
+  }
+  inWeights(y.taps, taps);
+  inWeights(x.taps, taps + 1);
+  if (hasInputs) {
+    inner.push_back(window.groupInputs());
+    inImage(window.groupInputs(), taps + 2);
+    inWeights(window.groupInputs(), taps + 2);
+  }
+  Array sums =
+      contract(layer, shape, inner,
+               {{emitter.reshape(input, imageShape), imageAt},
+                {emitter.reshape(layer.operands[1], weightShape), weightAt}});
+  return finishSums(layer, emitter.reshape(sums, layer.result().shape));
+}
+
+/// Rows of `input`, which has the first operand's shape, times the weights.
+std::vector<Read> rowsAndWeights(const Layer &layer, const Array &input) {
+  int64_t rank = std::ssize(input.shape);
+  Read rows = aligned(input, rank);
+  rows.at.back() = rank;
+  return {rows, {layer.operands[1], {rank - 1, rank}}};
+}
+
+Array dynamicMatmul(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const Array &input = layer.operands[0];
+  Ints last = {std::ssize(input.shape) - 1};
+  Scalar zero = emitter.constant(Type::F32, 0);
+  Array low = reduceAxes(emitter, input, last, zero, [](Scalar a, Scalar b) {
+    return call("arith.minnumf", {a, b});
+  });
+  Array high = reduceAxes(emitter, input, last, zero, max);
+  auto roundWithin = [](Scalar value, Scalar least, Scalar most) {
+    return call(
+        "math.roundeven",
+        {call("arith.minnumf", {call("arith.maxnumf", {value, least}), most})});
+  };
+  Array scales = emitter.map({low, high}, [](Elements x) {
+    Scalar top = x[1] / 255;
+    return max(top - x[0] / 255, FLT_MIN);
+  });
+  Array zeroPoints = emitter.map({low, scales}, [&](Elements x) {
+    return roundWithin(-x[0] / x[1], 0, 255);
+  });
+  Array steps = emitter.map({input, scales, zeroPoints}, [&](Elements x) {
+    Scalar value = x[0] / x[1], least = -x[2];
+    return convert(roundWithin(value, least, 255 - x[2]), Type::I16);
+  });
+  Array sums = contract(layer, layer.result().shape, {input.shape.back()},
+                        rowsAndWeights(layer, steps));
+  return emitter.map({sums, channelMultipliers(layer), scales,
+                      layer.operands[2], layer.operands[3]},
+                     [&](Elements x) {
+                       Scalar value = convert(x[0], Type::F32) * x[1] * x[2];
+                       for (const Scalar &added : x.subspan(3))
+                         value = added.isValue() ? value + added : value;
+                       return layer.finish(value);
+                     });
+}
+
+Array matmul(const Layer &layer) {
+  if (layer.layer().precision == rt::Precision::QInt8Dyn)
+    return dynamicMatmul(layer);
+  const Array &input = layer.operands[0];
+  return finishSums(layer,
+                    contract(layer, layer.result().shape, {input.shape.back()},
+                             rowsAndWeights(layer, input)));
+}
+
+double productStep(const Layer &layer) {
+  return rt::stepOf(layer.operand(0)) * rt::stepOf(layer.operand(1));
+}
+
+Array batchMatmul(const Layer &layer) {
+  const rt::Shape &shape = layer.result().shape;
+  int64_t rank = std::ssize(shape);
+  Read lhs = aligned(layer.operands[0], rank);
+  Read rhs = aligned(layer.operands[1], rank);
+  rhs.at[rank - 2] = rank - 1;
+  lhs.at.back() = rhs.at.back() = rank;
+  Array sums = contract(layer, shape, {lhs.array.shape.back()}, {lhs, rhs});
+  if (layer.isFloat())
+    return sums;
+  float multiplier = rt::multiplierFor(productStep(layer), layer.result());
+  return layer.emitter.map({sums}, [&](Elements x) {
+    return layer.finish(times(convert(x[0], Type::F32), multiplier));
+  });
+}
+
+/// Only the scores are exact: the kernels round the weights in their own way.
+Array attention(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  rt::Attention sizes = rt::attentionOf(layer.graph, layer.layer());
+  auto byHead = [&](size_t index) {
+    const rt::Shape &shape = layer.operand(index).shape;
+    return emitter.reshape(
+        layer.operands[index],
+        {shape[0], shape[1], sizes.heads, shape[2] / sizes.heads});
+  };
+  Array products = contract(
+      layer, {sizes.batch, sizes.heads, sizes.queries, sizes.keys},
+      {sizes.keySize}, {{byHead(0), {0, 2, 1, 4}}, {byHead(1), {0, 3, 1, 4}}});
+  auto multiplier = static_cast<float>(productStep(layer) * sizes.scale);
+  Array scores = emitter.map({products, layer.operands[3]}, [&](Elements x) {
+    Scalar score = times(convert(x[0], Type::F32), multiplier);
+    return x[1].isValue() ? score + x[1] : score;
+  });
+  Array peaks = reduceAxes(emitter, scores, {3},
+                           emitter.constant(Type::F32, -INFINITY), max);
+  // A query that may see no key gives zeros.
+  Array weights = emitter.map({scores, peaks}, [&](Elements x) {
+    Scalar power = call("math.exp", {x[0] - x[1]});
+    return choose(equal(x[1], -INFINITY), 0, power);
+  });
+  Scalar zero = emitter.constant(Type::F32, 0);
+  Array totals = reduceAxes(emitter, weights, {3}, zero, std::plus());
+
+  rt::Shape shape = {sizes.batch, sizes.queries, sizes.heads, sizes.valueSize};
+  Array sums = emitter.accumulate(
+      shape, {sizes.keys}, {{weights, {0, 2, 1, 4}}, {byHead(2), {0, 4, 2, 3}}},
+      zero, [&](Scalar total, Elements x) {
+        return total + x[0] * layer.real(2, x[1]);
+      });
+  // The peak's weight is 1, so a total is less only if it is 0.
+  Array result = emitter.generate(
+      shape, {aligned(sums, 4), {totals, {0, 2, 1, 3}}}, [&](Elements x) {
+        return layer.finish(times(x[0] / max(x[1], 1), layer.multiplier(2)));
+      });
+  return emitter.reshape(result, layer.result().shape);
+}
+
+} // namespace
+
+void addProducts(Lowerings &lowerings) {
+  lowerings.insert({{"conv", conv},
+                    {"matmul", matmul},
+                    {"batch_matmul", batchMatmul},
+                    {"attention", attention}});
+}
+
+} // namespace tune::lowering

@@ -1,0 +1,343 @@
+//===- Ops.cpp - TOSA ops as layers ---------------------------------------===//
+
+#include "Ops.h"
+
+#include "Composer.h"
+#include "Elementwise.h"
+#include "Indexing.h"
+#include "Movement.h"
+#include "Products.h"
+#include "Reductions.h"
+#include "Window.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace tune::tosa_import {
+namespace {
+
+using namespace importer;
+using enum rt::ElementType;
+
+struct Op : Composer {
+  Op(GraphBuilder &builder, const Node &node)
+      : Composer(builder), builder(builder), node(node) {}
+
+  const Value &operator[](size_t index) const { return node.operands[index]; }
+  const rt::Shape &shape() const { return node.result.shape; }
+  const Ints &ints(const char *name) const {
+    return std::get<Ints>(node.attributes.at(name));
+  }
+  int64_t axis() const { return ints("axis")[0]; }
+  bool has(const char *name, const char *word) const {
+    auto found = node.attributes.find(name);
+    return found != node.attributes.end() &&
+           found->second == rt::Attribute(word);
+  }
+
+  /// Operands from `first` on, such as zero points, serve integer models alone.
+  Status expectZerosFrom(size_t first, std::string_view what) const {
+    for (const Value &value : std::span(node.operands).subspan(first)) {
+      bool isZero = !value.isComputed() &&
+                    (value.type == F32 ? value.values<float>()[0] == 0
+                                       : toInts(value)[0] == 0);
+      if (!isZero)
+        return makeError(what, " is not a constant 0");
+    }
+    return {};
+  }
+
+  /// For the ops that sum: their zero points start at operand `first`.
+  Status expectFloats(size_t first) const {
+    for (const Value &value : node.operands)
+      if (value.type != F32)
+        return makeError("an operand has type ", rt::toString(value.type),
+                         ", expected f32");
+    return expectZerosFrom(first, "a zero point");
+  }
+
+  GraphBuilder &builder;
+  const Node &node;
+};
+
+using Handler = std::function<Term(Op &)>;
+
+/// Pads come in pairs, for one axis after the other.
+Window readWindow(const Op &op, std::span<const int64_t> taps,
+                  const char *pads) {
+  Window window;
+  for (size_t i = 0; i < taps.size(); ++i)
+    window.push_back({.taps = taps[i],
+                      .stride = op.ints("stride")[i],
+                      .dilation = op.node.attributes.contains("dilation")
+                                      ? op.ints("dilation")[i]
+                                      : 1,
+                      .padBefore = op.ints(pads)[2 * i],
+                      .padAfter = op.ints(pads)[2 * i + 1]});
+  return window;
+}
+
+Status checkWindow(const Window &window, int64_t leastPad) {
+  for (const WindowAxis &axis : window) {
+    auto [least, most] = std::minmax({axis.taps, axis.stride, axis.dilation});
+    auto [low, high] = std::minmax(axis.padBefore, axis.padAfter);
+    if (least < 1 || low < leastPad || std::max(most, high) > rt::maxElements)
+      return makeError("a size, stride, dilation or pad is out of range");
+  }
+  return {};
+}
+
+/// `weights` are O x (taps of each axis) x I/groups.
+Term convolve(Op &op, const Term &weights, int64_t groups = 1) {
+  TUNE_TRY(op.expectFloats(3));
+  TUNE_TRY(weights);
+  if (weights->isComputed())
+    return makeError("the weights are not constant");
+  const rt::Shape &shape = weights->shape;
+  bool isTransposed = op.node.op == "transpose_conv2d";
+  Window window = readWindow(op, std::span(shape).subspan(1, shape.size() - 2),
+                             isTransposed ? "out_pad" : "pad");
+  TUNE_TRY(checkWindow(window, isTransposed ? -rt::maxElements : 0));
+  // These pads extend the result, and the builder's crop it.
+  for (size_t i = 0; isTransposed && i < window.size(); ++i) {
+    window[i].padBefore *= -1;
+    window[i].padAfter *= -1;
+  }
+  auto *build = isTransposed ? buildTransposedConv : buildConv;
+  if (op[2].isComputed())
+    return op.add(build(op.builder, op[0], *weights, nullptr, window, groups),
+                  op[2]);
+  TUNE_ASSIGN(bias, buildExpand(op.builder, op[2], {shape[0]}));
+  return build(op.builder, op[0], *weights, &bias, window, groups);
+}
+
+Term importConv(Op &op) { return convolve(op, op[1]); }
+
+Term importDepthwiseConv(Op &op) {
+  const rt::Shape &shape = op[1].shape;
+  Term weights =
+      op.reshape(op[1], {shape[0], shape[1], shape[2] * shape[3], 1});
+  return convolve(op, op.transpose(weights, {2, 0, 1, 3}), shape[2]);
+}
+
+Handler pooling(PoolKind kind) {
+  return [=](Op &op) -> Term {
+    TUNE_TRY(op.expectFloats(1));
+    Window window = readWindow(op, op.ints("kernel"), "pad");
+    TUNE_TRY(checkWindow(window, 0));
+    return buildPool(op.builder, op[0], kind, window);
+  };
+}
+
+Term importMatMul(Op &op) {
+  TUNE_TRY(op.expectFloats(2));
+  return buildMatMul(op.builder, op[0], op[1]);
+}
+
+/// Output position p lies at (p * denominator + offset) / numerator.
+Term resizeAlong(Op &op, const Value &input, int64_t axis) {
+  Ints scale = toInts(op[1]);
+  int64_t numerator = scale[2 * axis - 2], denominator = scale[2 * axis - 1];
+  int64_t offset = toInts(op[2])[axis - 1], size = op.shape()[axis];
+  if (std::min({numerator, denominator, offset + rt::maxElements}) < 1 ||
+      std::max({numerator, denominator, offset}) > rt::maxElements)
+    return makeError("the scale ", numerator, "/", denominator,
+                     " or the offset ", offset, " is out of range");
+  if (numerator == denominator && offset == 0 && size == input.shape[axis])
+    return input;
+  TUNE_TRY(checkFoldedShape({size, 2}));
+  bool isNearest = op.has("mode", "NEAREST_NEIGHBOR");
+  Ints indices;
+  std::vector<float> coefficients;
+  for (int64_t position = 0; position < size; ++position) {
+    int64_t scaled = position * denominator + offset;
+    int64_t rest = (scaled % numerator + numerator) % numerator;
+    auto addTap = [&](int64_t step) {
+      indices.push_back(std::clamp<int64_t>((scaled - rest) / numerator + step,
+                                            0, input.shape[axis] - 1));
+    };
+    addTap(isNearest && 2 * rest >= numerator);
+    if (isNearest)
+      continue;
+    addTap(1);
+    float fraction = static_cast<float>(rest) / static_cast<float>(numerator);
+    coefficients.insert(coefficients.end(), {1 - fraction, fraction});
+  }
+  return isNearest ? op.gather(input, axis, {size}, indices)
+                   : op.interpolate(input, axis, size, indices, coefficients);
+}
+
+Term importResize(Op &op) {
+  TUNE_ASSIGN(wide, resizeAlong(op, op[0], 2));
+  return resizeAlong(op, wide, 1);
+}
+
+Term importClamp(Op &op) {
+  auto limit = [&](const char *name) {
+    return std::get<std::vector<float>>(op.node.attributes.at(name))[0];
+  };
+  if (op[0].type == F32)
+    return op.unary("clamp", op[0], {limit("min_val"), limit("max_val")});
+  Term low = makeInts(op[0].type, {}, op.ints("min_val"));
+  Term high = makeInts(op[0].type, {}, op.ints("max_val"));
+  return op.binary("min", op.binary("max", op[0], low), high);
+}
+
+Term importMul(Op &op) {
+  TUNE_TRY(op.expectZerosFrom(2, "the shift"));
+  // Products of bytes or shorts are i32.
+  Term lhs = buildCast(op.builder, op[0], op.node.result.type);
+  return op.mul(lhs, buildCast(op.builder, op[1], op.node.result.type));
+}
+
+Term importNegate(Op &op) {
+  TUNE_TRY(op.expectZerosFrom(1, "a zero point"));
+  if (op[0].type != F32 && rt::elementSize(op[0].type) < 4)
+    return makeError("the input has type ", rt::toString(op[0].type),
+                     ", expected f32, i32 or i64");
+  return op.math("neg", op[0]);
+}
+
+/// TOSA rounds where a cast layer truncates.
+Term importCast(Op &op) {
+  rt::ElementType to = op.node.result.type;
+  bool rounds =
+      op[0].type == F32 && to != F32 && to != F16 && to != BF16 && to != Bool;
+  TUNE_ASSIGN(input, rounds ? op.math("round", op[0]) : op[0]);
+  return buildCast(op.builder, input, to);
+}
+
+Term importArgMax(Op &op) {
+  TUNE_ASSIGN(best, buildTopIndices(op.builder, op[0], op.axis(), 1, true));
+  TUNE_ASSIGN(dropped, dropAxes(op.builder, best, {op.axis()}));
+  return buildCast(op.builder, dropped, op.node.result.type);
+}
+
+Term importPad(Op &op) {
+  Ints pads = toInts(op[1]), before, after;
+  for (size_t i = 0; i < pads.size(); ++i)
+    (i % 2 ? after : before).push_back(pads[i]);
+  return buildPad(op.builder, op[0], before, after, "constant", &op[2]);
+}
+
+Term importGather(Op &op) {
+  const rt::Shape &shape = op[1].shape;
+  if (shape[0] == 1) {
+    TUNE_ASSIGN(indices, op.reshape(op[1], {shape[1]}));
+    return buildGather(op.builder, op[0], indices, 1);
+  }
+  TUNE_ASSIGN(indices, op.reshape(op[1], {shape[0], shape[1], 1}));
+  return buildGatherNd(op.builder, op[0], indices, 1);
+}
+
+Handler binary(const char *kind) {
+  return [=](Op &op) { return op.binary(kind, op[0], op[1]); };
+}
+Handler comparison(const char *kind) {
+  return [=](Op &op) { return buildCompare(op.builder, kind, op[0], op[1]); };
+}
+Handler math(const char *kind) {
+  return [=](Op &op) { return op.math(kind, op[0]); };
+}
+Handler activation(const char *kind) {
+  return [=](Op &op) { return op.unary(kind, op[0]); };
+}
+Handler reduction(const char *kind) {
+  return [=](Op &op) { return op.reduce(kind, op[0], {op.axis()}); };
+}
+
+const std::map<std::string_view, Handler> &handlers() {
+  static const std::map<std::string_view, Handler> table = {
+      {"abs", math("abs")},
+      {"add", binary("add")},
+      {"argmax", importArgMax},
+      {"avg_pool2d", pooling(PoolKind::Average)},
+      {"cast", importCast},
+      {"ceil", math("ceil")},
+      {"clamp", importClamp},
+      {"concat",
+       [](Op &op) {
+         return buildConcat(op.builder, op.node.operands, op.axis());
+       }},
+      {"conv2d", importConv},
+      {"conv3d", importConv},
+      {"cos", math("cos")},
+      {"depthwise_conv2d", importDepthwiseConv},
+      {"equal", comparison("equal")},
+      {"erf", math("erf")},
+      {"exp", math("exp")},
+      {"floor", math("floor")},
+      {"gather", importGather},
+      {"greater", comparison("greater")},
+      {"greater_equal", comparison("greater_equal")},
+      {"identity", [](Op &op) { return op[0]; }},
+      {"intdiv", binary("div")},
+      {"log", math("log")},
+      {"logical_and", binary("min")},
+      {"logical_not",
+       [](Op &op) {
+         return buildCompare(op.builder, "equal", op[0], makeScalar(Bool, 0));
+       }},
+      {"logical_or", binary("max")},
+      {"logical_xor", comparison("not_equal")},
+      {"matmul", importMatMul},
+      {"max_pool2d", pooling(PoolKind::Max)},
+      {"maximum", binary("max")},
+      {"minimum", binary("min")},
+      {"mul", importMul},
+      {"negate", importNegate},
+      {"pad", importPad},
+      {"pow", binary("pow")},
+      {"reciprocal", [](Op &op) { return op.div(makeScalar(1), op[0]); }},
+      {"reduce_all", reduction("min")},
+      {"reduce_any", reduction("max")},
+      {"reduce_max", reduction("max")},
+      {"reduce_min", reduction("min")},
+      {"reduce_product", reduction("product")},
+      {"reduce_sum", reduction("sum")},
+      {"reshape", [](Op &op) { return op.reshape(op[0], op.shape()); }},
+      {"resize", importResize},
+      {"reverse",
+       [](Op &op) { return reverseAxis(op.builder, op[0], op.axis()); }},
+      {"rsqrt",
+       [](Op &op) { return op.div(makeScalar(1), op.math("sqrt", op[0])); }},
+      {"select", [](Op &op) { return op.select(op[0], op[1], op[2]); }},
+      {"sigmoid", activation("sigmoid")},
+      {"sin", math("sin")},
+      {"slice",
+       [](Op &op) {
+         return buildSlice(op.builder, op[0], toInts(op[1]), op.shape(),
+                           Ints(op.shape().size(), 1));
+       }},
+      {"sub", binary("sub")},
+      {"tanh", activation("tanh")},
+      {"tile",
+       [](Op &op) { return buildTile(op.builder, op[0], toInts(op[1])); }},
+      {"transpose",
+       [](Op &op) { return op.transpose(op[0], op.ints("perms")); }},
+      {"transpose_conv2d", importConv}};
+  return table;
+}
+
+} // namespace
+
+bool isSupported(std::string_view op) { return handlers().contains(op); }
+
+Result<Value> importNode(GraphBuilder &builder, const Node &node) {
+  Op op(builder, node);
+  if (op.has("nan_mode", "IGNORE") && op[0].type == F32)
+    return makeError("'nan_mode' is IGNORE, expected PROPAGATE");
+  if (node.attributes.contains("axis") &&
+      (op.axis() < 0 || op.axis() >= std::ssize(op[0].shape)))
+    return makeError("'axis' is ", op.axis(), ", but the input has ",
+                     op[0].shape.size(), " axes");
+  TUNE_ASSIGN(result, op.named(handlers().at(node.op)(op)));
+  if (result.shape != op.shape() || result.type != node.result.type)
+    return makeError("the result is ", rt::formatShape(op.shape()), " of ",
+                     rt::toString(node.result.type), ", expected ",
+                     rt::formatShape(result.shape), " of ",
+                     rt::toString(result.type));
+  return result;
+}
+
+} // namespace tune::tosa_import

@@ -1,0 +1,42 @@
+// RUN: rm -rf %t && mkdir %t && cd %t
+// RUN: tune-opt %s --tune-offload='output=a save-recipe=recipes' --tune-partition | FileCheck %s
+// RUN: tune-opt %s --tune-offload='output=b recipe=recipes' -o offloaded.mlir
+// RUN: cmp a/subgraph1.tuned b/subgraph1.tuned
+// RUN: tune inspect a/subgraph1.tuned | FileCheck %s --check-prefix=FILE
+// FILE: tanh_0
+
+// CHECK: func.func private @second(%arg0: tensor<2x3xf32>) -> tensor<2x3xf32> attributes {no_inline}
+// CHECK-NEXT: bufferization.to_buffer %arg0 read_only : tensor<2x3xf32> to memref<2x3xf32>
+// CHECK: arith.constant 6 : i64
+// CHECK: %[[TOTAL:.*]] = arith.constant 2 : i32
+// CHECK-NEXT: %[[ID:.*]] = arith.constant 1 : i32
+// CHECK: llvm.call @tune_subgraph_call(%[[TOTAL]], %[[ID]],
+// CHECK: cf.assert {{.*}}, "subgraph 1 did not run"
+// CHECK: llvm.func @tune_subgraph_call(i32, i32, i32, i32, !llvm.ptr, !llvm.ptr, !llvm.ptr, !llvm.ptr) -> i32
+!t = tensor<2x3xf32>
+func.func private @second(%x: !t) -> !t attributes {tune.subgraph = 1} {
+  %0 = tosa.tanh %x : (!t) -> !t
+  return %0 : !t
+}
+func.func private @first(%x: !t) -> !t attributes {tune.subgraph = 0} {
+  %0 = tosa.exp %x : (!t) -> !t
+  return %0 : !t
+}
+
+// A failure leaves no file, not even of the subgraphs that compiled.
+// RUN: rm recipes/subgraph1.json
+// RUN: not tune-opt %s --tune-offload='output=c recipe=recipes' 2>&1 | FileCheck %s --check-prefix=FAILED
+// RUN: rmdir c
+// FAILED: subgraph1.json
+// FAILED: subgraph 1 did not compile
+
+// RUN: not tune-opt %s --tune-offload 2>&1 | FileCheck %s --check-prefix=OUTPUT
+// OUTPUT: tune-offload needs output=FOLDER
+// RUN: not tune-opt %s --tune-offload='output=c data=records' 2>&1 | FileCheck %s --check-prefix=DATA
+// DATA: 'records/subgraph0' does not exist; run the host program with TUNE_RECORD_DIR=records
+// RUN: sed 's/subgraph = 1/subgraph = 2/' %s | not tune-opt --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=GAP
+// GAP: found subgraph 2, but no subgraph 1
+// RUN: sed 's/2x3xf32/2x3xf16/' %s | not tune-opt --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=TYPE
+// TYPE: subgraph 'first' must have a body, inputs and outputs, all of them f32
+// RUN: tune-opt offloaded.mlir --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=NONE
+// NONE: warning: there is no subgraph to offload

@@ -1,0 +1,5 @@
+add_library(TunePlugin MODULE Plugin.cpp)
+target_link_libraries(TunePlugin PRIVATE TuneRegistration)
+target_compile_definitions(TunePlugin PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
+# Nothing in the libraries is for the host to call, or to replace.
+target_link_options(TunePlugin PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
