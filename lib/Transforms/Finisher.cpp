@@ -45,12 +45,32 @@ Status Finisher::correct(recovery::Model &model) {
   return {};
 }
 
-Result<std::vector<tuning::Entry>>
-Finisher::buildPlans(const tuning::ModelPrecisions &precisions) {
+recovery::Model
+Finisher::makeModel(const tuning::ModelPrecisions &precisions) const {
   recovery::Model model{
       {problem.entries.begin(), problem.entries.end()}, {}, precisions};
   for (const tuning::SearchEntry &facts : problem.facts)
     model.inputs.push_back(facts.inputs);
+  return model;
+}
+
+std::set<std::string>
+Finisher::listRemoved(const tuning::ModelPrecisions &precisions) const {
+  std::set<std::string> names;
+  if (auto pruned = recovery::pruneSmoothing(makeModel(precisions))) {
+    for (const tuning::Entry &entry : problem.entries)
+      for (const rt::Layer &layer : entry.graph.layers)
+        names.insert(layer.name);
+    for (const tuning::Entry &entry : pruned->entries)
+      for (const rt::Layer &layer : entry.graph.layers)
+        names.erase(layer.name);
+  }
+  return names;
+}
+
+Result<std::vector<tuning::Entry>>
+Finisher::buildPlans(const tuning::ModelPrecisions &precisions) {
+  recovery::Model model = makeModel(precisions);
   if (std::optional<recovery::Model> pruned = recovery::pruneSmoothing(model))
     model = std::move(*pruned);
   TUNE_TRY(correct(model));

@@ -21,12 +21,19 @@ public:
   Result<std::vector<tuning::Entry>>
   buildPlans(const tuning::ModelPrecisions &precisions);
 
+  /// The names of the layers that tune-prune-smoothing will remove.
+  std::set<std::string>
+  listRemoved(const tuning::ModelPrecisions &precisions) const;
+
+  bool correctsBias() const { return corrects.value_or(false); }
+
   /// Tells tune-correct-bias, in `tune.search`, what the trials were run with.
   void note(EntryPoints model) const;
 
 private:
   explicit Finisher(const tuning::SearchProblem &problem) : problem(problem) {}
 
+  recovery::Model makeModel(const tuning::ModelPrecisions &precisions) const;
   Status correct(recovery::Model &model);
 
   const tuning::SearchProblem &problem;

@@ -1,8 +1,7 @@
 //===- SelectGranularity.cpp - tune-select-granularity --------------------===//
 
-#include "tune/Transforms/EntryPoint.h"
+#include "ModelNames.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/Recipe.h"
 
 namespace tune {
@@ -20,8 +19,11 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachEntryPoint(getOperation(), [&](EntryPoint &entry) {
-          return entry.isQuantized() ? Status() : select(entry);
+    if (failed(forEachModel(getOperation(), [&](EntryPoints model) -> Status {
+          for (EntryPoint &entry : model)
+            if (!entry.isQuantized())
+              TUNE_TRY(select(model, entry));
+          return {};
         })))
       signalPassFailure();
   }
@@ -39,16 +41,18 @@ private:
   }
 
   static Result<Granularities> fromConfig(const tuning::MpqConfig &config,
+                                          EntryPoints model,
                                           const EntryPoint &entry,
                                           Granularity fallback) {
     tuning::LayerNames names = entry.getLayerNames();
-    auto list = tuning::selectList(config, names);
+    auto list = tuning::selectList(config, getLayerNames(model), names);
     TUNE_TRY(list);
     return tuning::resolveGranularities(
         *list, names, config.defaultGranularity.value_or(fallback));
   }
 
-  Result<Granularities> decide(const EntryPoint &entry, Granularity wanted) {
+  Result<Granularities> decide(EntryPoints model, const EntryPoint &entry,
+                               Granularity wanted) {
     if (!recipe.empty()) {
       Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
       TUNE_TRY(loaded);
@@ -58,18 +62,18 @@ private:
       return Granularities(entry.getGraph().layers.size(), wanted);
     Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
     TUNE_TRY(config);
-    Result<Granularities> all = fromConfig(*config, entry, wanted);
+    Result<Granularities> all = fromConfig(*config, model, entry, wanted);
     if (!all)
       return makeError(mpqConfig, ": ", all.error().message);
     return all;
   }
 
-  Status select(EntryPoint &entry) {
+  Status select(EntryPoints model, EntryPoint &entry) {
     Result<Granularity> wanted =
         granularity.empty() ? Granularity::Channel
                             : tuning::parseGranularity(granularity.getValue());
     TUNE_TRY(wanted);
-    Result<Granularities> all = decide(entry, *wanted);
+    Result<Granularities> all = decide(model, entry, *wanted);
     TUNE_TRY(all);
     entry.remove({annotation::granularity});
     for (auto [layer, chosen] : llvm::zip(entry.getGraph().layers, *all)) {

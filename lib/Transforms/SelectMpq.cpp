@@ -1,6 +1,7 @@
 //===- SelectMpq.cpp - tune-select-mpq ------------------------------------===//
 
 #include "Finisher.h"
+#include "ModelNames.h"
 #include "SearchResult.h"
 #include "tune/Support/File.h"
 #include "tune/Transforms/Passes.h"
@@ -74,11 +75,11 @@ private:
     return request;
   }
 
-  Result<Request> fromConfig(const EntryPoint &entry) {
+  Result<Request> fromConfig(EntryPoints model, const EntryPoint &entry) {
     Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
     TUNE_TRY(config);
     tuning::LayerNames names = entry.getLayerNames();
-    auto list = tuning::selectList(*config, names);
+    auto list = tuning::selectList(*config, getLayerNames(model), names);
     if (!list)
       return inFile(mpqConfig, list.error());
     auto pins = tuning::resolveNames(*list, names);
@@ -105,7 +106,7 @@ private:
     return request;
   }
 
-  Result<Request> readRequest(const EntryPoint &entry,
+  Result<Request> readRequest(EntryPoints model, const EntryPoint &entry,
                               const tuning::PlanInputs &inputs) {
     const tuning::Ranges &ranges = inputs.ranges;
     bool hasPins =
@@ -118,7 +119,7 @@ private:
     TUNE_TRY(allowed);
     Result<Request> request = !recipe.empty() ? fromRecipe(entry)
                               : !mpqConfig.empty()
-                                  ? fromConfig(entry)
+                                  ? fromConfig(model, entry)
                                   : fromRoutines(entry, inputs);
     TUNE_TRY(request);
     std::string file = recipe.getValue() + mpqConfig.getValue();
@@ -140,7 +141,7 @@ private:
   Result<tuning::SearchEntry> readFacts(EntryPoints model, size_t index) {
     const EntryPoint &entry = model[index];
     tuning::PlanInputs inputs = entry.getPlanInputs();
-    Result<Request> request = readRequest(entry, inputs);
+    Result<Request> request = readRequest(model, entry, inputs);
     TUNE_TRY(request);
     Result<tuning::Candidates> candidates =
         tuning::listCandidates(entry.getGraph(), inputs.ranges, request->wanted,
@@ -156,16 +157,15 @@ private:
     return !bisection.empty() || (!budget.empty() && problem.hasChoice());
   }
 
-  /// The machine to time the result on, if float is a rival to it.
-  std::optional<rt::Target>
-  findRaceTarget(const EntryPoint &entry,
-                 const tuning::SearchProblem &problem) {
+  /// Empty unless float is a rival to the result, and this is its machine.
+  tuning::Race chooseRace(const EntryPoint &entry,
+                          const tuning::SearchProblem &problem) {
     std::optional<EntryPoint::Target> target = entry.getTarget();
     Result<rt::Isa> isa = rt::selectIsa();
     if (!measureTime || !target || !isa || target->isa != toString(*isa) ||
         !problem.hasChoice() || !problem.allowsFloat() || problem.hasPins())
-      return std::nullopt;
-    return rt::Target{*isa, target->threads};
+      return {};
+    return tuning::raceOn({*isa, target->threads});
   }
 
   Result<tuning::SearchResult> search(const EntryPoint &entry,
@@ -191,8 +191,7 @@ private:
                                       : "no layer has a choice of precisions");
     if (bisection.empty())
       return tuning::searchWithinBudget(
-          problem,
-          {budget, explore && hasSamples, findRaceTarget(entry, problem)});
+          problem, {budget, explore && hasSamples, chooseRace(entry, problem)});
     Result<tuning::Bisection> end = tuning::parseBisection(bisection);
     TUNE_TRY(end);
     return tuning::bisect(
@@ -219,6 +218,10 @@ private:
       problem.finish = [&](const tuning::ModelPrecisions &precisions) {
         return finisher->buildPlans(precisions);
       };
+    problem.correctsBias = [&] { return finisher->correctsBias(); };
+    problem.listRemoved = [&](const tuning::ModelPrecisions &precisions) {
+      return finisher->listRemoved(precisions);
+    };
     Result<tuning::SearchResult> result =
         search(model.front(), problem, budget);
     TUNE_TRY(result);

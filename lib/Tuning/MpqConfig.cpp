@@ -137,8 +137,9 @@ Result<MpqConfig> loadMpqConfig(const std::string &path) {
 }
 
 Result<NamedPrecisions> selectList(const MpqConfig &config,
+                                   const LayerNames &model,
                                    const LayerNames &layers) {
-  const std::vector<std::string> known = allNames(layers);
+  const std::vector<std::string> known = allNames(model);
   std::vector<NamedPrecisions> matching;
   for (const NamedPrecisions &list : config.lists)
     if (std::ranges::all_of(list, [&](const NamedPrecision &item) {
@@ -149,8 +150,12 @@ Result<NamedPrecisions> selectList(const MpqConfig &config,
     return makeError(matching.size(), " of the layer list and its alternates "
                                       "match the model, expected one");
   if (matching.empty())
-    return makeError(resolveNames(config.lists[0], layers).error().message,
+    return makeError(resolveNames(config.lists[0], model).error().message,
                      config.lists.size() > 1 ? " (no alternate matches)" : "");
+  const std::vector<std::string> own = allNames(layers);
+  std::erase_if(matching[0], [&](const NamedPrecision &item) {
+    return std::ranges::count(own, item.name) == 0;
+  });
   return matching[0];
 }
 

@@ -181,6 +181,34 @@ def test_entry_points_share_one_decision():
     assert first["budget"]["verdict"] != "missed"
 
 
+def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
+    def head(last, _):
+        # With one row there is nothing to slice.
+        bounds = [
+            helper.make_node("Constant", [], [name], value_ints=[value])
+            for name, value in [("zero", 0), ("one", 1)]
+        ]
+        return [
+            *bounds,
+            helper.make_node("Slice", [last, "zero", "one", "one"], ["row"]),
+            helper.make_node("MatMul", ["row", "dense0w"], ["y"]),
+        ]
+
+    def compile_with(*options, output):
+        options = "--calibration", "ragged", "--dim", "rows=1,4", *options
+        summary = compile_model(*options, model="rows.onnx", output=output)
+        return [entry["precisions"] for entry in (summary, *summary["other_entries"])]
+
+    save_model("rows.onnx", fragile=None, head=head, shape=(1, "rows", WIDTH))
+    Path("ragged").mkdir()
+    for index in range(4):
+        np.savez(f"ragged/{index}", x=draw(1 + index, index).reshape(1, -1, WIDTH))
+    pinning = ["--routines", "cpu:qint8", "--pin", "row=cpu", "--save-mpq-config", "m.mpq.json"]
+    short, long = compile_with(*pinning, output="m.tuned")
+    assert (short["cpu"], long["cpu"]) == (0, 1)
+    assert compile_with("--mpq-config", "m.mpq.json", output="read.tuned") == [short, long]
+
+
 @pytest.mark.parametrize("count", [1, 3, 8])
 def test_very_few_samples(count):
     np.savez("few.npz", x=draw(count, 4))

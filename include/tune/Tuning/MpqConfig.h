@@ -35,8 +35,11 @@ Result<MpqConfig> parseMpqConfig(std::string_view text);
 /// Errors name the file.
 Result<MpqConfig> loadMpqConfig(const std::string &path);
 
-/// The one list of `config` whose names are all in the model.
+/// The one list of `config` whose names are all in `model`, which has the
+/// layers of every entry point. Only the names in `layers`, those of one, are
+/// kept.
 Result<NamedPrecisions> selectList(const MpqConfig &config,
+                                   const LayerNames &model,
                                    const LayerNames &layers);
 
 /// Fails on a name that is unknown or repeated, and on two precisions for one

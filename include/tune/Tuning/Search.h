@@ -37,6 +37,11 @@ struct SearchProblem {
   /// If set, it takes the place of buildPlan(), and gives each entry point as
   /// the passes after selection will leave it at these precisions.
   std::function<Result<std::vector<Entry>>(const ModelPrecisions &)> finish;
+  /// If set, it names the layers that those passes remove at these precisions.
+  /// Their readers then read their first operands.
+  std::function<std::set<std::string>(const ModelPrecisions &)> listRemoved;
+  /// If set, it says whether `finish` corrects biases, once that has run.
+  std::function<bool()> correctsBias;
   /// If not empty, the folder for ONE's intermediate files.
   std::string intermediates;
   /// What those files name as the source model.
@@ -82,6 +87,13 @@ struct SearchResult {
 /// The fastest precisions, by the profile alone.
 Result<SearchResult> chooseFastest(const SearchProblem &problem);
 
+/// How many milliseconds `mixed` saves over `plain`. Both have their calls.
+using Race = std::function<Result<double>(rt::Graph plain, rt::Graph mixed)>;
+
+/// Runs both plans in turn. Neither saves anything if the model fails on
+/// made-up inputs.
+Race raceOn(const rt::Target &target);
+
 struct SearchOptions {
   /// May be empty.
   Budget budget;
@@ -90,7 +102,7 @@ struct SearchOptions {
   bool explore = false;
   /// If set, the result is timed whole against the float plan, which wins if it
   /// is faster. The problem must allow float.
-  std::optional<rt::Target> raceOn;
+  Race race;
 };
 
 /// The fastest precisions that meet the budget on the real kernels. Fails, with

@@ -177,7 +177,7 @@ private:
       }
       // Each output counts by its share of the mean absolute error.
       for (size_t i = 0; i < first.errors.size(); ++i) {
-        const NoiseModel &output = sensitivity->of({i, ""});
+        const NoiseModel &output = sensitivity->absolute[i];
         double error = std::min(first.errors[i].meanAbsoluteError(), 1e30);
         if (double noise = predict(output, first); noise > 0)
           model.add(output, error / noise);
@@ -391,9 +391,9 @@ Result<SearchResult> searchWithinBudget(const SearchProblem &problem,
   Result<SearchResult> result = chooseFastest(problem);
   TUNE_TRY(result);
   auto race = [&]() -> Status {
-    auto lost = options.raceOn ? isFloatFaster(problem, result->precisions,
-                                               *options.raceOn)
-                               : false;
+    auto lost = options.race
+                    ? isFloatFaster(problem, result->precisions, options.race)
+                    : false;
     TUNE_TRY(lost);
     if (*lost)
       result->precisions = result->unconstrained =

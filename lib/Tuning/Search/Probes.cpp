@@ -56,27 +56,68 @@ void chooseStandIns(std::span<LayerProbe> probes,
   }
 }
 
+/// Where a rectifier gives 0, a small change of bias does nothing.
+bool followsBias(float result) { return result != 0 && std::isfinite(result); }
+
+void removeOffsets(const LayerProbe &probe, std::span<float> result) {
+  const size_t width = probe.offsets.size();
+  std::vector<float> means;
+  means.reserve(width);
+  for (auto [sum, count] : probe.offsets)
+    means.push_back(static_cast<float>(count > 0 ? sum / count : 0));
+  for (size_t row = 0; width > 0 && row < result.size(); row += width)
+    for (size_t c = 0; c < width; ++c)
+      result[row + c] -= followsBias(result[row + c]) ? means[c] : 0;
+}
+
 class Prober {
 public:
   Prober(const rt::Graph &graph, const OutputComparer *comparer)
       : graph(graph), comparer(comparer) {}
 
+  Status addOffsets(std::span<LayerProbe> probes, const FloatRun &run,
+                    PieceRunner &runner) const {
+    rt::TensorId id = probes.front().piece.output;
+    const rt::Tensor &tensor = graph.tensors[id];
+    const Padding &padding = run.padding[id];
+    if (tensor.shape.empty() ||
+        (!padding.empty() && std::ranges::count(padding.back(), true) != 0))
+      return {};
+    const size_t width = tensor.shape.back();
+    const std::vector<float> expected =
+        unpad(id, toFloats(tensor, run.values[id]), run);
+    for (LayerProbe &probe : probes) {
+      if (!probe.precision)
+        continue;
+      auto result = runner.runAlone(probe.piece, run.values);
+      TUNE_TRY(result);
+      const std::vector<float> actual = unpad(id, *result, run);
+      probe.offsets.resize(width);
+      for (size_t row = 0; row < actual.size(); row += width) {
+        for (size_t c = 0; c < width; ++c) {
+          double error = double{actual[row + c]} - expected[row + c];
+          if (!std::isfinite(error))
+            continue;
+          probe.offsets[c].first += error;
+          probe.offsets[c].second += followsBias(actual[row + c]);
+        }
+      }
+    }
+    return {};
+  }
+
   Status probeLayer(std::span<LayerProbe> probes, const FloatRun &run,
                     bool isFirst, PieceRunner &runner) const {
     rt::TensorId id = probes.front().piece.output;
-    const rt::Tensor &tensor = graph.tensors[id];
-    auto unpad = [&](std::span<const float> all) {
-      return hasPadding(run.padding[id])
-                 ? dropPadding(all, tensor.shape, run.padding[id])
-                 : std::vector(all.begin(), all.end());
-    };
-    const std::vector<float> expected = unpad(toFloats(tensor, run.values[id]));
+    const std::vector<float> expected =
+        unpad(id, toFloats(graph.tensors[id], run.values[id]), run);
     const double signal = dot(expected, expected);
     std::vector<std::vector<float>> results, errors;
     for (LayerProbe &probe : probes) {
       auto result = runner.runAlone(probe.piece, run.values);
       TUNE_TRY(result);
-      std::vector<float> &error = errors.emplace_back(unpad(*result));
+      removeOffsets(probe, *result);
+      std::vector<float> &error = errors.emplace_back(unpad(id, *result, run));
       std::ranges::transform(error, expected, error.begin(), std::minus());
       probe.signal += signal;
       probe.noise += dot(error, error);
@@ -93,6 +134,13 @@ public:
   }
 
 private:
+  std::vector<float> unpad(rt::TensorId id, std::span<const float> all,
+                           const FloatRun &run) const {
+    return hasPadding(run.padding[id])
+               ? dropPadding(all, graph.tensors[id].shape, run.padding[id])
+               : std::vector(all.begin(), all.end());
+  }
+
   void follow(LayerProbe &probe, std::span<const float> result,
               const FloatRun &run, PieceRunner &runner) const {
     Result<TensorValues> outputs =
@@ -202,8 +250,8 @@ double estimateWork(const rt::Graph &graph, const Probes &probes) {
 }
 
 Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
-                 const PlanInputs &inputs, const OutputComparer *comparer,
-                 int jobs, Probes &probes) {
+                 std::span<const int64_t> biasSamples, const PlanInputs &inputs,
+                 const OutputComparer *comparer, int jobs, Probes &probes) {
   const rt::Graph &graph = set.graph(set.entryOf(samples.front()));
   const size_t count = graph.layers.size();
   const size_t threads = std::max<size_t>(
@@ -225,9 +273,9 @@ Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
   TUNE_TRY(reader);
   Ports ports(graph, graph.inputs);
   const Prober prober(graph, comparer);
-  Progress progress("measuring sensitivity", samples.size() * count);
-
-  for (int64_t sample : samples) {
+  Progress progress("measuring sensitivity",
+                    (biasSamples.size() + samples.size()) * count);
+  auto runFloat = [&](int64_t sample) -> Result<FloatRun> {
     auto padding = set.read(**reader, sample, ports);
     TUNE_TRY(padding);
     Result<TensorValues> values = runners.back().runAll(ports.pointers);
@@ -238,11 +286,27 @@ Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
     for (const rt::Port &port : graph.outputs)
       run.outputs.push_back(
           toFloats(graph.tensors[port.tensor], run.values[port.tensor]));
+    return run;
+  };
+
+  for (int64_t sample : biasSamples) {
+    Result<FloatRun> run = runFloat(sample);
+    TUNE_TRY(run);
+    TUNE_TRY(forEachIndex(count, threads, [&](size_t i, size_t thread) {
+      Status status = probes[i].empty() || !hasWeights(graph.layers[i])
+                          ? Status()
+                          : prober.addOffsets(probes[i], *run, runners[thread]);
+      return status ? progress.advance() : status;
+    }));
+  }
+  for (int64_t sample : samples) {
+    Result<FloatRun> run = runFloat(sample);
+    TUNE_TRY(run);
     TUNE_TRY(forEachIndex(count, threads, [&](size_t i, size_t thread) {
       Status status =
           probes[i].empty()
               ? Status()
-              : prober.probeLayer(probes[i], run, sample == samples.front(),
+              : prober.probeLayer(probes[i], *run, sample == samples.front(),
                                   runners[thread]);
       return status ? progress.advance() : status;
     }));

@@ -15,6 +15,9 @@ struct LayerProbe {
   /// None for the float result, rounded to u8.
   std::optional<rt::Precision> precision;
   Piece piece;
+  /// For each channel, the sum of the errors that bias correction would see,
+  /// and their number. Empty if it does not apply.
+  std::vector<std::pair<double, double>> offsets;
   /// At the layer's result, summed over the samples.
   double signal = 0;
   double noise = 0;
@@ -40,10 +43,11 @@ double estimateWork(const rt::Graph &graph, const Probes &probes);
 
 /// Runs all probes on samples of one entry point, a sample at a time. Without a
 /// comparer, nothing runs past a probe's own layer. The result does not depend
-/// on `jobs`.
+/// on `jobs`. The mean error that a conv or matmul has on `biasSamples` is left
+/// out, as bias correction would remove it.
 Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
-                 const PlanInputs &inputs, const OutputComparer *comparer,
-                 int jobs, Probes &probes);
+                 std::span<const int64_t> biasSamples, const PlanInputs &inputs,
+                 const OutputComparer *comparer, int jobs, Probes &probes);
 
 } // namespace tune::tuning
 

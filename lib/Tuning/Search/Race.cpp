@@ -12,10 +12,26 @@
 namespace tune::tuning {
 namespace {
 
-/// The plan with the calls that tune-assign-routines will give it.
-Result<rt::Session> prepare(const rt::Graph &floats, const SearchEntry &facts,
-                            const Precisions &precisions,
-                            const rt::Target &target) {
+/// The constants that would make up for the layer stay as they are, since their
+/// values cost no time.
+void bypass(rt::Graph &plan, std::vector<Timings> &timings, size_t index) {
+  const rt::Layer removed = plan.layers[index];
+  for (rt::Layer &layer : plan.layers)
+    std::ranges::replace(layer.inputs, removed.outputs[0], removed.inputs[0]);
+  for (size_t first = 0; first < index; ++first)
+    std::erase_if(timings[first], [&](const Timing &timing) {
+      return first + timing.call.layerCount > index;
+    });
+  plan.layers.erase(plan.layers.begin() + static_cast<ptrdiff_t>(index));
+  timings.erase(timings.begin() + static_cast<ptrdiff_t>(index));
+}
+
+/// An entry point with the layers and calls that later passes will give it.
+Result<rt::Graph> buildRacer(const SearchProblem &problem, size_t entry,
+                             const Precisions &precisions,
+                             const std::set<std::string> &removed) {
+  const rt::Graph &floats = problem.entries[entry].graph;
+  const SearchEntry &facts = problem.facts[entry];
   Result<rt::Graph> plan = buildPlan(floats, precisions, facts.inputs);
   TUNE_TRY(plan);
   std::vector<Timings> timings;
@@ -30,19 +46,25 @@ Result<rt::Session> prepare(const rt::Graph &floats, const SearchEntry &facts,
                                      plan->tensors[result].type);
     timings.push_back((facts.profile.*list)[layer.inputs[0]]);
   }
+  for (size_t index = plan->layers.size(); index-- > 0;)
+    if (removed.contains(plan->layers[index].name))
+      bypass(*plan, timings, index);
   Result<std::vector<rt::Call>> calls = chooseCalls(*plan, timings);
   TUNE_TRY(calls);
   plan->calls = std::move(*calls);
-  auto program = rt::Program::prepare(std::move(*plan), target);
+  return plan;
+}
+
+Result<rt::Session> startSession(rt::Graph plan, const rt::Target &target) {
+  auto program = rt::Program::prepare(std::move(plan), target);
   TUNE_TRY(program);
   return rt::Session::create(*program);
 }
 
-/// The least milliseconds of each, since other work on the machine only adds
+/// Goes by the least time of each, since other work on the machine only adds
 /// time. They take turns, and float, which the profile did not favour, has to
 /// lead after all the rounds.
-std::optional<std::array<double, 2>> race(rt::Session &plain,
-                                          rt::Session &mixed) {
+double measureSaving(rt::Session &plain, rt::Session &mixed) {
   constexpr int fewestRounds = 2, mostRounds = 15;
   constexpr double clearLead = 1.1;
   std::array<double, 2> least = {INFINITY, INFINITY};
@@ -51,13 +73,13 @@ std::optional<std::array<double, 2>> race(rt::Session &plain,
       auto times = rt::timeRuns(i == 0 ? plain : mixed, {}, /*minRuns=*/3,
                                 /*seconds=*/0.005);
       if (!times)
-        return std::nullopt;
+        return 0;
       least[i] = std::min(least[i], std::ranges::min(*times));
     }
     if (round >= fewestRounds && least[0] > clearLead * least[1])
       break;
   }
-  return least;
+  return least[0] - least[1];
 }
 
 } // namespace
@@ -69,21 +91,36 @@ ModelPrecisions makeAllFloat(Entries entries) {
   return precisions;
 }
 
+Race raceOn(const rt::Target &target) {
+  return [target](rt::Graph plain, rt::Graph mixed) -> Result<double> {
+    Result<rt::Session> first = startSession(std::move(plain), target);
+    TUNE_TRY(first);
+    Result<rt::Session> second = startSession(std::move(mixed), target);
+    TUNE_TRY(second);
+    return measureSaving(*first, *second);
+  };
+}
+
 Result<bool> isFloatFaster(const SearchProblem &problem,
                            const ModelPrecisions &precisions,
-                           const rt::Target &target) {
+                           const Race &race) {
   const ModelPrecisions floats = makeAllFloat(problem.entries);
+  if (precisions == floats)
+    return false;
+  std::set<std::string> removedFromPlain, removedFromMixed;
+  if (problem.listRemoved) {
+    removedFromPlain = problem.listRemoved(floats);
+    removedFromMixed = problem.listRemoved(precisions);
+  }
   double saved = 0;
   for (size_t i = 0; i < floats.size(); ++i) {
-    if (precisions[i] == floats[i])
-      continue;
-    const rt::Graph &graph = problem.entries[i].graph;
-    auto mixed = prepare(graph, problem.facts[i], precisions[i], target);
-    TUNE_TRY(mixed);
-    auto plain = prepare(graph, problem.facts[i], floats[i], target);
+    auto plain = buildRacer(problem, i, floats[i], removedFromPlain);
     TUNE_TRY(plain);
-    if (auto times = race(*plain, *mixed))
-      saved += (*times)[0] - (*times)[1];
+    auto mixed = buildRacer(problem, i, precisions[i], removedFromMixed);
+    TUNE_TRY(mixed);
+    Result<double> saving = race(std::move(*plain), std::move(*mixed));
+    TUNE_TRY(saving);
+    saved += *saving;
   }
   return saved < 0;
 }

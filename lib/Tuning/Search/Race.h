@@ -11,10 +11,9 @@ namespace tune::tuning {
 ModelPrecisions makeAllFloat(Entries entries);
 
 /// Whether the float plan is faster, each on its best routines and summed over
-/// the entry points. False if the model fails on made-up inputs.
+/// the entry points.
 Result<bool> isFloatFaster(const SearchProblem &problem,
-                           const ModelPrecisions &precisions,
-                           const rt::Target &target);
+                           const ModelPrecisions &precisions, const Race &race);
 
 } // namespace tune::tuning
 

@@ -13,13 +13,22 @@ namespace {
 constexpr int64_t mostSamples = 32;
 constexpr int64_t fewestSamples = 2;
 constexpr int64_t localSamples = 8;
+constexpr int64_t mostBiasSamples = 16;
+/// With fewer, the mean would take much of the noise with it.
+constexpr size_t fewestBiasSamples = 4;
 /// In multiply-accumulates: about half a minute of one core.
 constexpr double affordableWork = 1e12;
-/// Stands for an infinite error, and keeps sums finite.
+/// These stand for an infinite error, and keep sums finite.
 constexpr double mostNoise = 1e6;
+constexpr double mostError = 1e30;
 
 double relativeNoise(const solver::OutputError &error) {
   return std::min(std::pow(10, -error.sqnr() / 10), mostNoise);
+}
+
+double squaredError(const solver::OutputError &error) {
+  // This way round, a NaN gives the bound.
+  return std::pow(std::min(mostError, error.meanAbsoluteError()), 2);
 }
 
 /// Averages what the entry points measured, by the names of their layers.
@@ -31,6 +40,7 @@ public:
       byName[sharedName(lead.layers[i])] = i;
     for (size_t i = 0; i < lead.outputs.size(); ++i)
       result.quantities.try_emplace({i, ""}, lead);
+    result.absolute.assign(lead.outputs.size(), NoiseModel(lead));
   }
 
   void add(const rt::Graph &graph, const Probes &probes, size_t count) {
@@ -54,11 +64,15 @@ public:
         if (samples[i] == 0 && precision != rt::Precision::F32)
           result.local.layers[i][precision] = 1;
     double local = total(result.local);
-    for (auto &[quantity, model] : result.quantities)
+    auto fillIn = [&](NoiseModel &model) {
       if (double measured = total(model); local > 0)
         model.add(result.local,
                   (measured > 0 ? 1e-4 * std::min(measured, 1e-2) : 1e-12) /
                       local);
+    };
+    for (auto &[quantity, model] : result.quantities)
+      fillIn(model);
+    std::ranges::for_each(result.absolute, fillIn);
     return std::move(result);
   }
 
@@ -92,6 +106,7 @@ private:
       noteAt("", run.errors[output]);
       for (const auto &[name, error] : run.errors[output].parts())
         noteAt(name, error);
+      note(result.absolute[output], scale * squaredError(run.errors[output]));
     }
   }
 
@@ -131,20 +146,27 @@ Result<Sensitivity> measure(const SearchProblem &problem,
                                             affordableWork / work),
                                fewestSamples));
 
+  std::vector<int64_t> pickedForBias;
+  if (!references.empty() && problem.correctsBias && problem.correctsBias())
+    pickedForBias = pick(mostBiasSamples);
+
   Collector collector(problem.leadGraph());
   for (size_t i = 0; i < problem.entries.size(); ++i) {
-    std::vector<int64_t> samples = picked;
-    std::erase_if(samples,
-                  [&](int64_t sample) { return set->entryOf(sample) != i; });
+    std::vector<int64_t> samples = picked, biasSamples = pickedForBias;
+    auto isOthers = [&](int64_t sample) { return set->entryOf(sample) != i; };
+    std::erase_if(samples, isOthers);
+    std::erase_if(biasSamples, isOthers);
     if (samples.empty())
       continue;
+    if (biasSamples.size() < fewestBiasSamples)
+      biasSamples.clear();
     const rt::Graph &graph = problem.entries[i].graph;
     std::optional<OutputComparer> comparer;
     if (!references.empty())
       comparer.emplace(graph, references[i].outputs);
     // Each entry point's packed weights go before the next one's come.
     Probes own = std::move(probes[i]);
-    TUNE_TRY(runProbes(*set, samples, problem.facts[i].inputs,
+    TUNE_TRY(runProbes(*set, samples, biasSamples, problem.facts[i].inputs,
                        comparer ? &*comparer : nullptr, problem.jobs, own));
     collector.add(graph, own, samples.size());
   }

@@ -11,12 +11,15 @@ namespace tune::tuning {
 /// An output, with the name of a part or an empty one for the whole.
 using Quantity = std::pair<size_t, std::string>;
 
-/// All of it is noise over signal, for the graph of the leading entry point.
+/// For the graph of the leading entry point.
 struct Sensitivity {
-  /// Has every whole output.
+  /// Noise over signal. Has every whole output.
   std::map<Quantity, NoiseModel> quantities;
-  /// At each layer's own result.
+  /// The same at each layer's own result.
   NoiseModel local;
+  /// For each output, the square of the mean absolute error. It ranks layers
+  /// otherwise than noise does if a few elements have most of that.
+  std::vector<NoiseModel> absolute;
 
   /// That of the whole output if the part is not known.
   const NoiseModel &of(const Quantity &quantity) const;

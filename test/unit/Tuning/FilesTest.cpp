@@ -96,7 +96,7 @@ Result<Pins> pinsFor(const std::string &text) {
   const LayerNames names = {{"conv1", "bn1"}, {"conv2"}};
   Result<MpqConfig> config = parseMpqConfig(text);
   TUNE_TRY(config);
-  Result<NamedPrecisions> list = selectList(*config, names);
+  Result<NamedPrecisions> list = selectList(*config, names, names);
   TUNE_TRY(list);
   return resolveNames(*list, names);
 }

@@ -196,6 +196,50 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
   EXPECT_GE(constrained, 9);
 }
 
+TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
+  std::mt19937 random(0);
+  PlanInputs inputs;
+  Entry entry = makeNetwork(random, inputs.ranges);
+  const Pins pins(entry.graph.layers.size());
+  // By this profile, float is far behind.
+  Profile profile = makeProfile(entry.graph, random);
+  for (Timings &timings : profile.layers)
+    timings.front().nanoseconds = 1000;
+  const ModelPrecisions floats = {Precisions(pins.size(), F32)};
+  const SearchProblem problem{
+      .entries = {&entry, 1},
+      .facts = {{inputs, pins,
+                 *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
+                                 pins),
+                 profile}},
+      .listRemoved = [&](const ModelPrecisions &precisions) {
+        return precisions == floats ? std::set<std::string>{"layer1", "layer3"}
+                                    : std::set<std::string>();
+      }};
+  auto countMatmuls = [](const rt::Graph &plan, rt::Precision precision) {
+    return std::ranges::count_if(plan.layers, [&](const rt::Layer &layer) {
+      return layer.op == "matmul" && layer.precision == precision;
+    });
+  };
+
+  for (double saving : {-0.001, 0.0, 0.001}) {
+    int races = 0;
+    auto race = [&](const rt::Graph &plain,
+                    const rt::Graph &mixed) -> Result<double> {
+      ++races;
+      EXPECT_EQ(countMatmuls(plain, F32), 3);
+      EXPECT_EQ(countMatmuls(mixed, QInt8), 5);
+      // Both have to run, but their times must not decide the test.
+      TUNE_TRY(raceOn({*rt::selectIsa(), 1})(plain, mixed));
+      return saving;
+    };
+    Result<SearchResult> found = searchWithinBudget(problem, {.race = race});
+    ASSERT_TRUE(found) << found.error().message;
+    EXPECT_EQ(races, 1);
+    EXPECT_EQ(found->precisions == floats, saving < 0);
+  }
+}
+
 TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
   const std::string data = path("samples.npz");
   std::mt19937 random(0);
