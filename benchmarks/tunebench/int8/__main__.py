@@ -33,7 +33,7 @@ def measure(args: argparse.Namespace) -> Results:
 
 def main() -> None:
     parser = cli.create_parser("accuracy.sh", __doc__)
-    catalog.add_options(parser, [name for name in catalog.ENTRIES if name != "fastestdet"])
+    catalog.add_options(parser, list(catalog.LABELLED))
     parser.add_argument(
         "--finalists", type=cli.positive, default=2, help="settings of a peer to run on all samples"
     )

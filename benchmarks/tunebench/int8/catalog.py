@@ -14,7 +14,6 @@ from PIL import Image
 from .. import cli, models, samples
 from ..oracles import LiteRt, OnnxRuntime, run_samples
 from ..photographs import SCALINGS, read_photographs
-from ..stats import max_difference
 from ..support import BenchmarkError, cached, digest, run_json
 from .metrics import ACCURACY, SPEARMAN, TOP1
 from .task import Task
@@ -112,11 +111,31 @@ def _copy(model: Path, folder: Path) -> Path:
     return cached(folder / f"source-{digest(model)}{model.suffix}", partial(shutil.copyfile, model))
 
 
-def _fastestdet(request: Request) -> Task:
-    """A detector. The photographs have no boxes, so it has no score."""
-    original = request.data / "models" / "fastestdet" / "FastestDet.onnx"
+def _as_onnx(source: Path, calibration: Path, compiler: Path) -> Path:
+    """The model for the peers: a TFLite model goes through tune's float export."""
+
+    def translate(path: Path) -> None:
+        run_json(compiler, "compile", source, "-o", path, "--json")
+        with np.load(calibration) as file:
+            inputs = dict(file)
+        found = run_samples(OnnxRuntime(path), inputs)
+        for name, expected in run_samples(LiteRt(source), inputs).items():
+            # One range for all samples, since an output may be a single number.
+            error = np.abs(found[name] - expected).max() / np.ptp(expected)
+            if not error <= MAX_TRANSLATION_ERROR:
+                raise BenchmarkError(
+                    f"{source} as ONNX differs from LiteRT by {error} of its range"
+                )
+
+    return cached(source.with_suffix(".onnx"), translate)
+
+
+def _unlabelled(file: str, request: Request) -> Task:
+    """A model of the data folder. The photographs have no labels for it, so it has no score."""
+    original = request.data / "models" / file
     source = _copy(original, request.work / request.name)
-    ((port, (shape, _)),) = OnnxRuntime(source).inputs.items()
+    oracle = OnnxRuntime(source) if source.suffix == ".onnx" else LiteRt(source)
+    ((port, (shape, _)),) = oracle.inputs.items()
 
     def write(name: str, rows: list[samples.Row]) -> Path:
         files = [file.resolve() for file, _ in rows]
@@ -130,16 +149,16 @@ def _fastestdet(request: Request) -> Task:
 
     rows = samples.read_imagenet(request.data)
     fit, test = samples.split(rows, request.calibration, request.evaluation)
-    files = write("calibration", fit), write("evaluation", test)
-    return Task(source, source, *files, np.zeros(len(test)), metric="")
+    calibration, evaluation = write("calibration", fit), write("evaluation", test)
+    onnx = _as_onnx(source, calibration, request.compiler)
+    return Task(source, onnx, calibration, evaluation, np.zeros(len(test)), metric="")
 
 
 def _resnet8(request: Request) -> Task:
     originals = request.data / "models" / "mlperf-tiny"
     folder = request.work / request.name
     source = _copy(originals / "pretrainedResnet.tflite", folder)
-    oracle = LiteRt(source)
-    (port,) = oracle.inputs
+    (port,) = LiteRt(source).inputs
 
     def write(name: str, limit: int) -> tuple[Path, Any]:
         # The lists take the classes in turn, so even spacing could miss some.
@@ -154,17 +173,7 @@ def _resnet8(request: Request) -> Task:
 
     calibration, _ = write("train", request.calibration)
     evaluation, labels = write("test", request.evaluation)
-
-    def translate(path: Path) -> None:
-        run_json(request.compiler, "compile", source, "-o", path, "--json")
-        with np.load(calibration) as file:
-            inputs = dict(file)
-        (expected,) = run_samples(oracle, inputs).values()
-        (found,) = run_samples(OnnxRuntime(path), inputs).values()
-        if not (error := max_difference(expected, found)) <= MAX_TRANSLATION_ERROR:
-            raise BenchmarkError(f"{source} as ONNX differs from LiteRT by {error} of its range")
-
-    onnx = cached(source.with_suffix(".onnx"), translate)
+    onnx = _as_onnx(source, calibration, request.compiler)
     twin = originals / "pretrainedResnet_quant.tflite"
     return Task(source, onnx, calibration, evaluation, labels, TOP1, twin=twin)
 
@@ -178,7 +187,7 @@ class Entry:
     evaluation: int
 
 
-ENTRIES = {
+LABELLED = {
     "resnet18": Entry("ResNet-18", _timm, 128, 250),
     "resnet50": Entry("ResNet-50", _timm, 64, 150),
     "mobilenetv2": Entry("MobileNetV2", _timm, 128, 250),
@@ -187,8 +196,17 @@ ENTRIES = {
     "distilbert": Entry("DistilBERT, SST-2", _distilbert, 128, 872),
     "minilm": Entry("MiniLM, STS-B", _minilm, 128, 250),
     "resnet8": Entry("ResNet-8", _resnet8, 500, 2000),
-    "fastestdet": Entry("FastestDet", _fastestdet, 64, 128),
 }
+UNLABELLED = {
+    name: Entry(title, partial(_unlabelled, file), count, 2 * count)
+    for name, title, file, count in [
+        ("vww", "Visual wake words", "mlperf-tiny/vww_96_float.tflite", 250),
+        ("fastestdet", "FastestDet", "fastestdet/FastestDet.onnx", 64),
+        ("blazeface", "BlazeFace", "mediapipe/face_detection_short_range.tflite", 128),
+        ("facemesh", "Face mesh", "mediapipe/face_landmark.tflite", 128),
+    ]
+}
+ENTRIES = LABELLED | UNLABELLED
 
 
 def add_options(parser: argparse.ArgumentParser, names: list[str]) -> None:

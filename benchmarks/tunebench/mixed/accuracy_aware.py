@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import nncf
-import numpy as np
 import openvino
 from nncf.quantization import advanced_parameters as advanced
 
 from .. import machine
 from ..int8.nncf_peer import ESTIMATORS, serialize
-from ..int8.onnxruntime_peer import OnnxRuntimePeer
-from ..int8.task import Outputs, Sample, Task, read_samples
+from ..int8.task import Sample, Task, read_samples
 from ..latency import MIN_RUNS
+from ..oracles import OnnxRuntime
 from ..support import cached, digest
+from . import errors
+from .errors import Answer
 
 VERSIONS = f"NNCF {nncf.__version__}, OpenVINO {openvino.__version__.partition('-')[0]}"
 RANKING_SAMPLES = 16
@@ -27,17 +28,21 @@ RANKING_SAMPLES = 16
 ALPHA = 0.75
 
 
+def float_answers(task: Task) -> list[Answer]:
+    model = OnnxRuntime(task.onnx)
+    return [list(model.run(sample).values()) for sample in read_samples(task.evaluation)]
+
+
 def quantize(task: Task, max_error: float) -> Path:
     """Has NNCF return layers to float until the mean absolute error is within `max_error`."""
 
-    def validate(model: Any, cases: Iterable[tuple[Sample, Outputs]]) -> tuple[float, list[float]]:
-        errors = [np.abs(model(sample)[0] - expected) for sample, expected in cases]
-        mean = sum(error.sum() for error in errors) / sum(error.size for error in errors)
-        return -float(mean), [-float(error.mean()) for error in errors]
+    def validate(model: Any, cases: Iterable[tuple[Sample, Answer]]) -> tuple[float, list[float]]:
+        pairs = [(expected, list(model(sample).to_tuple())) for sample, expected in cases]
+        each = [errors.mean_absolute([expected], [found]) for expected, found in pairs]
+        return -errors.mean_absolute(*zip(*pairs, strict=True)), [-error for error in each]
 
     def make(path: Path) -> None:
-        run = OnnxRuntimePeer().load(task.onnx)
-        cases = [(sample, run(sample)) for sample in read_samples(task.evaluation)]
+        cases = list(zip(read_samples(task.evaluation), float_answers(task), strict=True))
         calibration = read_samples(task.calibration)
         # Its 7-bit weights cost accuracy, and are needed only where sums saturate.
         saturates = "avx2" in features and "vnni" not in features
@@ -82,8 +87,8 @@ class OpenVinoModel:
         self._request = core.compile_model(fixed, "CPU", config).create_infer_request()
         self._request.infer(timed)
 
-    def run(self, sample: Sample) -> Outputs:
-        return np.asarray(self._model(sample)[0])
+    def run(self, sample: Sample) -> Answer:
+        return list(self._model(sample).to_tuple())
 
     def median_ms(self, seconds: float) -> float:
         times: list[float] = []

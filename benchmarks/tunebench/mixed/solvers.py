@@ -48,12 +48,16 @@ class Bisection:
         return min(max((error - self.fine) / (self.coarse - self.fine), 0.0), 1.0)
 
 
+def compile_model(task: Task, tools: Tools, *options: str) -> Path:
+    """All plans of a model come from one profile. The user's own cache has no say in it."""
+    profiles = tools.folder_beside(task.source) / "profiles"
+    return ours.compile_model(task, tools, "--cache-dir", str(profiles), *options)
+
+
 def bisect(task: Task, tools: Tools, *options: str) -> Bisection:
     options = "--validation", str(task.evaluation), "--bisection", "auto", *options
     steps = tools.folder_beside(task.source) / f"steps-{digest(task.key, *options)}"
-    path = ours.compile_model(
-        task, tools, "--no-cache", *options, "--save-intermediate", str(steps)
-    )
+    path = compile_model(task, tools, *options, "--save-intermediate", str(steps))
     for model in steps.glob("*.tuned"):
         model.unlink()
     errors = dict(line.split() for line in (steps / "errors.mpq.txt").read_text().splitlines())
@@ -62,4 +66,4 @@ def bisect(task: Task, tools: Tools, *options: str) -> Bisection:
 
 def search(task: Task, tools: Tools, ratio: float) -> Path:
     options = "--validation", str(task.evaluation), "--qerror-ratio", repr(ratio)
-    return ours.compile_model(task, tools, "--no-cache", *options)
+    return compile_model(task, tools, *options)
