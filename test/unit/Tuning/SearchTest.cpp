@@ -121,8 +121,12 @@ Entry makeNetwork(std::mt19937 &random, Ranges &ranges) {
   return entry;
 }
 
-void saveSamples(const std::string &path, std::mt19937 &random) {
-  std::vector<float> values = drawNormal(sampleCount * width, 1, random);
+void saveSamples(const std::string &path, std::mt19937 &random, float mean = 0,
+                 float deviation = 1) {
+  std::vector<float> values =
+      drawNormal(sampleCount * width, deviation, random);
+  for (float &value : values)
+    value += mean;
   auto writer = data::NpzWriter::create(
       path, {{"x", rt::ElementType::F32, {sampleCount, width}}});
   ASSERT_TRUE(writer);
@@ -194,6 +198,31 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
         << seed;
   }
   EXPECT_GE(constrained, 9);
+}
+
+TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {
+  ProgressScope quiet({});
+  std::mt19937 random(0);
+  // The samples hardly differ, and so neither do their errors.
+  saveSamples(path("samples.npz"), random, 2.1F, 1e-4F);
+  PlanInputs inputs;
+  Entry entry = makeNetwork(random, inputs.ranges);
+  const rt::Graph &graph = entry.graph;
+  const Pins pins(graph.layers.size());
+  auto measure = [&](bool corrects) {
+    const SearchProblem problem{
+        .entries = {&entry, 1},
+        .facts = {{inputs, pins,
+                   *listCandidates(graph, inputs.ranges, {F32, QInt8}, pins),
+                   makeProfile(graph, random)}},
+        .data = path("samples.npz"),
+        .jobs = 1,
+        .correctsBias = [&] { return corrects; }};
+    return searchWithinBudget(problem, {.explore = true})
+        ->sensitivities.at(sharedName(graph.layers[0]))
+        .at(QInt8);
+  };
+  EXPECT_GT(measure(true), measure(false) + 20);
 }
 
 TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
