@@ -31,8 +31,8 @@ Block allocateOnHeap(size_t bytes) {
 }
 
 Block map(size_t bytes) {
-  // A last huge page is taken if at least half of it is used.
-  size_t hugeBytes = (bytes + hugePage / 2) / hugePage * hugePage;
+  // A last huge page is taken if little of it goes to waste.
+  size_t hugeBytes = (bytes + hugePage / 8) / hugePage * hugePage;
   size_t length = hugeBytes ? std::max(bytes, hugeBytes) + hugePage : bytes;
   void *mapping = mmap(nullptr, length, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

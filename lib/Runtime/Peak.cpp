@@ -13,9 +13,10 @@ double measurePeak(Isa isa, Precision precision) {
   using Clock = std::chrono::steady_clock;
   constexpr int bursts = 2000, rounds = 20'000;
   const DotKernels &pairs = kernelsFor(isa).pairs;
-  auto spin = precision == Precision::QInt8 && pairs.spin
-                  ? pairs.spin
-                  : dotKernelsFor(isa, precision).spin;
+  auto spin = dotKernelsFor(isa, precision).spin;
+  if (pairs.spin &&
+      (precision == Precision::QInt8 || precision == Precision::QInt8Dyn))
+    spin = pairs.spin;
   double best = 0;
   for (int burst = 0; burst < bursts; ++burst) {
     Clock::time_point start = Clock::now();
@@ -23,7 +24,8 @@ double measurePeak(Isa isa, Precision precision) {
     std::chrono::duration<double> seconds = Clock::now() - start;
     best = std::max(best, products / seconds.count());
   }
-  return best;
+  // An i16 weight takes two products.
+  return precision == Precision::QInt16 ? best / 2 : best;
 }
 
 } // namespace tune::rt

@@ -21,9 +21,9 @@ double millisecondsSince(Clock::time_point start) {
       .count();
 }
 
-size_t peakResidentBytes() {
-  // On Linux, getrusage() counts the parent's memory from before exec too.
-  constexpr std::string_view key = "VmHWM:";
+/// On Linux, getrusage() has only the peak, and counts the parent's memory from
+/// before exec too.
+size_t residentBytes(std::string_view key) {
   if (Result<std::string> status = readFile("/proc/self/status"))
     if (size_t at = status->find(key); at != std::string::npos)
       return std::strtoull(&(*status)[at + key.size()], nullptr, 10) * 1024;
@@ -75,6 +75,8 @@ Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
 
   std::vector<CallReport> reports;
   auto layer = graph.layers.begin();
+  const rt::Target &target = runner.session.program().target();
+  std::map<rt::Precision, double> peaks;
   for (const rt::Call &call : graph.calls) {
     CallReport report{.routine = rt::toString(call.routine),
                       .medianMs = timer.median(reports.size())};
@@ -82,6 +84,13 @@ Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
       report.layers.push_back(layer->name);
       report.ops.push_back(layer->op);
       report.macs += rt::countMacs(graph, *layer);
+    }
+    if (report.macs > 0 && report.medianMs > 0) {
+      rt::Precision precision = layer[-1].precision;
+      if (!peaks.contains(precision))
+        peaks[precision] = rt::measurePeak(target.isa, precision);
+      report.shareOfPeak = report.macs / (report.medianMs / 1e3) /
+                           (peaks[precision] * target.threads);
     }
     reports.push_back(std::move(report));
   }
@@ -120,7 +129,8 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
                             options.runs, options.seconds);
   TUNE_TRY(timed);
   const std::vector<double> &times = *timed;
-  report.peakRssBytes = peakResidentBytes();
+  report.rssBytes = residentBytes("VmRSS:");
+  report.peakRssBytes = residentBytes("VmHWM:");
   report.medianMs = rt::median(times);
   report.minMs = std::ranges::min(times);
   report.runs = times.size();
@@ -132,7 +142,7 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   report.arenaBytes = program.arenaBytes();
   for (const rt::Layer &layer : program.graph().layers)
     report.macs += rt::countMacs(program.graph(), layer);
-  if (options.layers) {
+  if (options.layers || !options.json) {
     auto calls = timeCalls(*runner, report.runs);
     TUNE_TRY(calls);
     report.calls = std::move(*calls);

@@ -9,3 +9,7 @@ tune_add_tool(tune-run
     CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The time goes to the libraries, and optimising these headers is slow.
 target_compile_options(tune-run PRIVATE $<$<CONFIG:Release>:-O1>)
+# Loading the shared C++ library would add a tenth to a small model's memory.
+if(NOT TUNE_SANITIZE)
+  target_link_options(tune-run PRIVATE -static-libstdc++ -Wl,--gc-sections)
+endif()

@@ -32,6 +32,8 @@ struct CallReport {
   std::string routine;
   double medianMs = 0;
   int64_t macs = 0;
+  /// Of what the threads' cores can multiply at the routine's precision.
+  double shareOfPeak = 0;
 };
 
 struct BenchmarkReport {
@@ -46,6 +48,7 @@ struct BenchmarkReport {
   int64_t macs = 0;
   size_t weightBytes = 0;
   size_t arenaBytes = 0;
+  size_t rssBytes = 0;
   size_t peakRssBytes = 0;
   std::optional<std::vector<CallReport>> calls;
 };

@@ -32,7 +32,8 @@ void declareOptions(CLI::App &app, Options &options) {
   addValue("--runs", options.runs, "N", "Time at least N runs (default: 10)");
   addValue("--seconds", options.seconds, "S",
            "Time for at least S seconds (default: 1, or 0 with --runs)");
-  app.add_flag("--layers", options.layers, "Also time each routine call");
+  app.add_flag("--layers", options.layers,
+               "With --json too, time each routine call");
   app.add_flag("--peak", options.peak,
                "Measure one core's peak multiply-accumulate rate");
   app.add_flag("--json", options.json, "Print the result as JSON");

@@ -51,13 +51,14 @@ std::string tabulate(const std::vector<CallReport> &calls) {
     total += call.medianMs;
     heading = padded(heading, call.routine.size());
   }
-  std::string text =
-      concat("       ms      %      MMAC  GMAC/s  ", heading, "  layers\n");
+  std::string text = concat("       ms      %      MMAC  GMAC/s  % of peak  ",
+                            heading, "  layers\n");
   for (const CallReport &call : calls) {
     text += concat(fixed(call.medianMs, 3, 9),
                    fixed(total > 0 ? 100 * call.medianMs / total : 0, 1, 7),
                    fixed(call.macs / 1e6, 2, 10),
-                   fixed(gmacsPerSecond(call.macs, call.medianMs), 1, 8), "  ",
+                   fixed(gmacsPerSecond(call.macs, call.medianMs), 1, 8),
+                   fixed(100 * call.shareOfPeak, 0, 11), "  ",
                    padded(call.routine, heading.size()));
     for (size_t i = 0; i < call.layers.size(); ++i)
       text += concat(i ? ", " : "  ", call.layers[i], " (", call.ops[i], ")");
@@ -90,8 +91,8 @@ std::string toText(const BenchmarkReport &report) {
   addLine("work", fixed(report.macs / 1e6, 2), " MMAC at ",
           fixed(gmacsPerSecond(report.macs, report.medianMs), 1), " GMAC/s");
   addLine("memory", megabytes(report.weightBytes), " weights, ",
-          megabytes(report.arenaBytes), " arena, ",
-          megabytes(report.peakRssBytes), " peak resident");
+          megabytes(report.arenaBytes), " arena, ", megabytes(report.rssBytes),
+          " resident, ", megabytes(report.peakRssBytes), " at most");
   addLine("load", fixed(report.loadMs, 1), " ms");
   return text;
 }
@@ -125,6 +126,7 @@ std::string toJson(const BenchmarkReport &report) {
                {"macs", report.macs},
                {"weight_bytes", report.weightBytes},
                {"arena_bytes", report.arenaBytes},
+               {"rss_bytes", report.rssBytes},
                {"peak_rss_bytes", report.peakRssBytes}};
   if (report.calls) {
     Json &calls = json["calls"] = Json::array();
@@ -133,7 +135,8 @@ std::string toJson(const BenchmarkReport &report) {
                        {"ops", call.ops},
                        {"routine", call.routine},
                        {"median_ms", call.medianMs},
-                       {"macs", call.macs}});
+                       {"macs", call.macs},
+                       {"share_of_peak", call.shareOfPeak}});
   }
   return dump(json);
 }
