@@ -74,6 +74,9 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
   }
   TUNE_NO_UNROLL
   for (; offset != end; offset += 2 * wordBytes) {
+    // Or the compiler makes a copy of each row's pointer, and advances them
+    // all.
+    __asm__("" : "+r"(offset));
     prefetcher.advance();
     addWord<Dot>(sums, rows, offset, weights);
     addWord<Dot>(sums, rows, offset + wordBytes, weights);
@@ -86,14 +89,21 @@ TUNE_INLINE void addExcess(Ints (&sums)[Rows][Vectors],
                            const ExcessSteps &excess, int64_t firstVector) {
   TUNE_UNROLL
   for (int v = 0; v < Vectors; ++v) {
-    const int64_t *starts = excess.starts + firstVector + v;
+    int64_t first = excess.starts[firstVector + v];
+    const int64_t *end =
+        excess.offsets + 2 * excess.starts[firstVector + v + 1];
+    const char *from = excess.weights + first * vectorBytes;
     TUNE_NO_UNROLL
-    for (int64_t step = starts[0]; step < starts[1]; ++step) {
-      Ints weights = load<Ints>(excess.weights + step * vectorBytes);
+    for (const int64_t *offsets = excess.offsets + 2 * first; offsets != end;
+         offsets += 2, from += vectorBytes) {
+      Ints weights = load<Ints>(from);
+      int64_t lower = offsets[0], upper = offsets[1];
       TUNE_UNROLL
       for (int r = 0; r < Rows; ++r)
         Dot::add(sums[r][v],
-                 splat(load<int32_t>(rows[r] + excess.offsets[step])), weights);
+                 Dot::joinHalves(splat(load<int32_t>(rows[r] + lower)),
+                                 splat(load<int32_t>(rows[r] + upper))),
+                 weights);
     }
   }
 }

@@ -1,8 +1,8 @@
 //===- Strips.cpp - Depthwise conv, one strip of columns at a time --------===//
 //
-// A padded row is one run of elements, in which a tap is a fixed distance away
+// A row is one run of elements, in which a tap is a fixed distance away
 // whatever the channel. So every lane works, at any number of channels. A strip
-// is `Vectors` vectors of that run, and is walked from top to bottom.
+// is a few vectors of that run, and is walked from top to bottom.
 //
 // Register tile: the strip's sums for each output row that the current input
 // row reaches. Taps are interleaved into words once, and meet the weights of
@@ -21,7 +21,7 @@ namespace tune::rt::TUNE_ISA {
 namespace {
 
 template <typename Dot>
-constexpr int stripVectors = Dot::depth > 1 || registers < 32 ? Dot::depth : 2;
+constexpr int stripVectors = Dot::depth > 1 ? Dot::depth : 2;
 
 /// Undoes the interleaving, on a vector of narrowed bytes.
 template <int Vectors>
@@ -38,11 +38,17 @@ class Strip {
 public:
   static constexpr int vectors = stripVectors<Dot>;
   static constexpr int words = (Taps + Dot::depth - 1) / Dot::depth;
-  static constexpr int patternBytes =
-      (2 + Taps * words) * vectors * vectorBytes;
 
-  TUNE_INLINE Strip(const StripArgs &args, const char *pattern)
-      : args(args), pattern(pattern) {
+  TUNE_INLINE Strip(const StripArgs &args, const StripPlace &place)
+      : args(args), pattern(args.patterns + place.pattern) {
+    TUNE_UNROLL
+    for (int i = 0; i < Taps; ++i) {
+      bool isInside = place.taps[i] != StripPlace::inPadding;
+      strides[i] = isInside ? args.inputStride : 0;
+      sources[i] = reinterpret_cast<uintptr_t>(
+                       isInside ? args.input + place.taps[i] : args.padding) -
+                   args.rowsAbove * strides[i];
+    }
     if constexpr (holdsWeights) {
       TUNE_UNROLL
       for (int i = 0; i < heldVectors; ++i)
@@ -50,21 +56,18 @@ public:
     }
   }
 
-  TUNE_INLINE void run(const char *from, char *to) {
+  TUNE_INLINE void run(char *to) {
+    // The steps that touch neither padded rows nor missing outputs.
+    int64_t begin =
+        max<int64_t>(live - 1, (args.rowsAbove + Stride - 1) / Stride);
+    int64_t end = min(args.rows, (args.rowsAbove + args.inputRows) / Stride);
     TUNE_NO_UNROLL
     for (int64_t step = 0; step < args.rows + live - 1; ++step) {
-      TUNE_UNROLL
-      for (int v = 0; v < vectors; ++v) {
-        TUNE_UNROLL
-        for (int age = live - 1; age > 0; --age)
-          sums[age][v] = sums[age - 1][v];
-        sums[0][v] = load<Sums>(pattern + v * vectorBytes);
-      }
-      if (__builtin_expect(step >= live - 1 && step < args.rows, 1))
-        addRows<false>(from, step);
+      ageSums<live - 1>();
+      if (__builtin_expect(step >= begin && step < end, 1))
+        addRows<false>(step);
       else
-        addRows<true>(from, step);
-      from += Stride * args.inputStride;
+        addRows<true>(step);
       if (step >= live - 1) {
         finishOldest(to);
         to += args.outputStride;
@@ -80,11 +83,27 @@ private:
       (Taps * words + live + 1) * vectors + 3 <= registers;
   static constexpr int heldVectors = holdsWeights ? Taps * words * vectors : 1;
 
+  /// As a loop, this would become a memmove, and keep the sums in memory.
+  template <int Age>
+  TUNE_INLINE void ageSums() {
+    TUNE_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      if constexpr (Age > 0)
+        sums[Age][v] = sums[Age - 1][v];
+      else
+        sums[0][v] = load<Sums>(pattern + v * vectorBytes);
+    }
+    if constexpr (Age > 0)
+      ageSums<Age - 1>();
+  }
+
   /// The last tap fills the rest of its word, where the weights are 0.
-  TUNE_INLINE void interleave(Ints (&to)[vectors], const char *row,
+  TUNE_INLINE void interleave(Ints (&to)[vectors], bool isPadding,
                               int word) const {
     auto at = [&](int i) {
-      return row + args.tapOffsets[min(word * Dot::depth + i, Taps - 1)];
+      int tap = min(word * Dot::depth + i, Taps - 1);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      return isPadding ? args.padding : reinterpret_cast<char *>(sources[tap]);
     };
     if constexpr (Dot::depth == 1) {
       TUNE_UNROLL
@@ -117,13 +136,15 @@ private:
 
   /// At the top and bottom, some of the sums belong to no output row.
   template <bool AtEdge>
-  TUNE_INLINE void addRows(const char *from, int64_t step) {
+  TUNE_INLINE void addRows(int64_t step) {
     TUNE_UNROLL
     for (int phase = 0; phase < Stride; ++phase) {
+      int64_t row = step * Stride + phase - args.rowsAbove;
+      bool isPadding = AtEdge && static_cast<uint64_t>(row) >= args.inputRows;
       TUNE_UNROLL
       for (int word = 0; word < words; ++word) {
         Ints taps[vectors];
-        interleave(taps, from + phase * args.inputStride, word);
+        interleave(taps, isPadding, word);
         TUNE_UNROLL
         for (int age = 0; age < live; ++age) {
           int tapRow = age * Stride + phase;
@@ -136,6 +157,9 @@ private:
                      weightsAt((tapRow * words + word) * vectors + v));
         }
       }
+      TUNE_UNROLL
+      for (int i = 0; i < Taps; ++i)
+        sources[i] += strides[i];
     }
   }
 
@@ -161,6 +185,10 @@ private:
 
   const StripArgs &args;
   const char *pattern;
+  /// Where each tap is in the current row; integers, since that row may lie
+  /// outside the input. A tap in the padding has a stride of 0.
+  uintptr_t sources[Taps];
+  int64_t strides[Taps];
   Ints held[heldVectors];
   /// By the number of steps since their first input row.
   Sums sums[live][vectors] = {};
@@ -168,21 +196,10 @@ private:
 
 template <typename Dot, int Taps, int Stride>
 TUNE_NOINLINE void walkStrips(const StripArgs &shared) {
-  using Walker = Strip<Dot, Taps, Stride>;
-  constexpr int64_t width = Walker::vectors * lanes;
-  constexpr int64_t elementBytes = Dot::depth == 1 ? 4 : 1;
   const StripArgs args = shared;
-  int64_t pattern = 0;
-  for (int64_t at = 0; at < args.length; at += width) {
-    // A last, partial strip overlaps the one before it.
-    if (at + width > args.length) {
-      at = args.length - width;
-      pattern = args.period;
-    }
-    Walker(args, args.patterns + pattern * Walker::patternBytes)
-        .run(args.input + at * elementBytes, args.output + at * elementBytes);
-    pattern = pattern + 1 < args.period ? pattern + 1 : 0;
-  }
+  for (int64_t i = 0; i < args.placeCount; ++i)
+    Strip<Dot, Taps, Stride>(args, args.places[i])
+        .run(args.output + args.places[i].output);
 }
 
 template <typename Dot>

@@ -48,7 +48,8 @@ struct Epilogue {
 };
 
 /// The extra steps of `pairs` products: one vector of weights each, for the
-/// word at an offset from each pixel.
+/// lower half of the word at one offset from each pixel and the upper half of
+/// the word at a second.
 struct ExcessSteps {
   /// For each vector of channels its first step, and then the end of the last.
   const int64_t *starts;
@@ -125,20 +126,31 @@ static constexpr int depthwiseBlockVectors(int64_t left, int lanes, int most) {
   return left < lanes ? 1 : left / lanes < most ? left / lanes : most;
 }
 
+/// Some neighbouring elements of every output row.
+struct StripPlace {
+  static constexpr int64_t inPadding = -1;
+  /// Bytes from the start of an input row to each tap of a kernel row.
+  int64_t taps[5];
+  /// Bytes from the start of an output row, and from the first pattern.
+  int64_t output, pattern;
+};
+
 /// Some output rows of a depthwise conv with a square kernel of 3 or 5 taps and
 /// a stride of 1 or 2.
 struct StripArgs {
-  /// Padded rows, and one more than the outputs read.
+  /// Of the rows that the outputs read, the first `rowsAbove` are padding. The
+  /// next `inputRows` lie here, and the rest is padding again.
   const char *input;
-  /// Bytes between rows, and from an element to each tap of its kernel row.
-  int64_t inputStride, outputStride, tapOffsets[5];
+  int64_t rowsAbove, inputRows;
+  /// Bytes between rows.
+  int64_t inputStride, outputStride;
+  /// A strip's width of what padding holds.
+  const char *padding;
   int taps, stride;
-  /// `length` counts the elements of an output row: a strip's at least.
-  int64_t rows, length;
-  /// Whole strips take the first `period` patterns in turn. The next pattern is
-  /// for a strip that ends with the row.
+  int64_t rows;
+  const StripPlace *places;
+  int64_t placeCount;
   const char *patterns;
-  int64_t period;
   OutputStage stage;
   char *output;
 };

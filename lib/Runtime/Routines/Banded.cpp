@@ -18,7 +18,7 @@ namespace {
 
 /// Null for a layer that cannot be part of a chain.
 auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
-  if (stripsVariant.applies(site))
+  if (stripsVariant.isPromising(site))
     return createStripsStep;
   if (depthwiseVariant.applies(site))
     return createDepthwiseStep;

@@ -97,7 +97,7 @@ private:
   }
   int64_t excessOffset() const { return window.groups * groupBytes(); }
   size_t weightBytes() const override {
-    return excessOffset() + excessWords.size() * vectorBytes;
+    return excessOffset() + excessPairs.size() / 2 * vectorBytes;
   }
 
   /// Leaves out the kernel rows that lie in the padding, but for one at least.
@@ -124,14 +124,16 @@ private:
     for (int64_t channel = 0; channel < window.outputChannels;) {
       int64_t channels =
           std::min<int64_t>(kernels.lanes, count - channel % count);
-      for (int32_t word :
-           findExcessWords(&source.values<int8_t>()[channel * window.depth()],
+      for (int32_t pair :
+           findExcessPairs(&source.values<int8_t>()[channel * window.depth()],
                            channels, std::ssize(runOffsets), runLength)) {
-        excessWords.push_back(word);
-        excessOffsets.push_back(runOffsets[word / runWords] +
-                                word % runWords * wordBytes);
+        // The second of a step is the upper half of the word that is read.
+        excessOffsets.push_back(runOffsets[pair / 2 / runWords] +
+                                pair % (2 * runWords) * 2 -
+                                std::ssize(excessPairs) % 2 * 2);
+        excessPairs.push_back(pair);
       }
-      excessStarts.push_back(std::ssize(excessWords));
+      excessStarts.push_back(std::ssize(excessPairs) / 2);
       channel += channels;
     }
   }
@@ -140,12 +142,13 @@ private:
   void packExcess(char *packed, char *panel, int64_t width) const {
     const int64_t *starts = &excessStarts[(panel - packed) / columnBytes()];
     for (int64_t v = 0; v < width; ++v)
-      for (int64_t step = starts[v]; step < starts[v + 1]; ++step)
+      for (int64_t i = 2 * starts[v]; i < 2 * starts[v + 1]; ++i)
         moveExcess(reinterpret_cast<int8_t *>(panel) +
-                       (excessWords[step] * width + v) * vectorBytes,
+                       (excessPairs[i] / 2 * width + v) * vectorBytes +
+                       excessPairs[i] % 2 * 2,
                    reinterpret_cast<int8_t *>(packed) + excessOffset() +
-                       step * vectorBytes,
-                   vectorBytes);
+                       i / 2 * vectorBytes + i % 2 * 2,
+                   kernels.lanes);
   }
 
   void packWeights(const Tensor &source, char *packed) const override {
@@ -217,7 +220,7 @@ private:
   std::vector<RunRange> usedRuns;
   /// Empty, but for `pairs`.
   std::vector<int64_t> excessStarts, excessOffsets;
-  std::vector<int32_t> excessWords;
+  std::vector<int32_t> excessPairs;
 };
 
 using DotOf = const DotKernels &(*)(const Site &);

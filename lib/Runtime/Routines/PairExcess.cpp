@@ -17,7 +17,7 @@ int excessOf(int first, int second) {
 
 } // namespace
 
-std::vector<int32_t> findExcessWords(const int8_t *weights, int64_t channels,
+std::vector<int32_t> findExcessPairs(const int8_t *weights, int64_t channels,
                                      int64_t runs, int64_t runLength) {
   int64_t runPairs = roundUp(runLength, 4) / 2;
   std::vector<uint8_t> exceeds(runs * runPairs);
@@ -26,15 +26,20 @@ std::vector<int32_t> findExcessWords(const int8_t *weights, int64_t channels,
     for (int64_t pair = 0; pair < runLength / 2; ++pair)
       flags[pair] |= excessOf(weights[2 * pair], weights[2 * pair + 1]) != 0;
   }
-  std::vector<int32_t> words;
-  for (int32_t word = 0; word < runs * runPairs / 2; ++word)
-    if (exceeds[2 * word] || exceeds[2 * word + 1])
-      words.push_back(word);
-  return words;
+  std::vector<int32_t> pairs;
+  for (int32_t pair = 0; pair < runs * runPairs; ++pair)
+    if (exceeds[pair])
+      pairs.push_back(pair);
+  // One that is left over takes the other half of its own word along.
+  if (pairs.size() % 2 != 0) {
+    pairs.back() &= ~1;
+    pairs.push_back(pairs.back() + 1);
+  }
+  return pairs;
 }
 
-void moveExcess(int8_t *weights, int8_t *excess, int64_t count) {
-  for (int64_t i = 1; i < count; i += 2) {
+void moveExcess(int8_t *weights, int8_t *excess, int64_t words) {
+  for (int64_t i = 1; i < 4 * words; i += 4) {
     excess[i] = static_cast<int8_t>(excessOf(weights[i - 1], weights[i]));
     weights[i] -= excess[i];
   }

@@ -15,13 +15,15 @@
 
 namespace tune::rt {
 
-/// The words that need an extra step for a vector of `channels` channels, whose
-/// weights are `runs` runs of `runLength` each. A run starts a new word.
-std::vector<int32_t> findExcessWords(const int8_t *weights, int64_t channels,
+/// The pairs that the extra steps cover, two each and in ascending order, for a
+/// vector of `channels` channels whose weights are `runs` runs of `runLength`.
+/// A run starts a new word.
+std::vector<int32_t> findExcessPairs(const int8_t *weights, int64_t channels,
                                      int64_t runs, int64_t runLength);
 
-/// Moves the excess of `count` packed weights into `excess`, which is zeroed.
-void moveExcess(int8_t *weights, int8_t *excess, int64_t count);
+/// Moves the excess of the first pair of each of `words` packed words to the
+/// first pair of the words of `excess`.
+void moveExcess(int8_t *weights, int8_t *excess, int64_t words);
 
 } // namespace tune::rt
 

@@ -56,6 +56,13 @@ struct PairDot {
     __m256i pairs = _mm256_maddubs_epi16(raw(input), raw(weights));
     accumulate(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
   }
+
+  /// The lower half of each word of one, and the upper half of the other.
+  TUNE_INLINE static Ints joinHalves(Ints lower, Ints upper) {
+    // Or the compiler joins the two in general registers, which is slower.
+    __asm__("" : "+x"(lower), "+x"(upper));
+    return bitCast<Ints>(_mm256_blend_epi16(raw(lower), raw(upper), 0xAA));
+  }
 };
 
 TUNE_INLINE Ints widenLanes(LaneBytes bytes) {
