@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: benchmarks/run.sh DATA_FOLDER [OPTION...]
-# Compares tune with ONNX Runtime on ImageNet classifiers. docs/benchmarks.md has the
+# Compares tune's speed with ONNX Runtime, OpenVINO and LiteRT. docs/benchmarks.md has the
 # folder's layout, the options and the method.
 
 # shellcheck source=benchmarks/common.sh
 source "$(dirname "$0")/common.sh"
 
-run_benchmark tunebench imagenet-1000/labels.tsv "$@"
+run_benchmark tunebench.speed imagenet-1000/labels.tsv "$@"

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from . import cli, cost, machine, models, peer, report, samples
-from .int8.onnxruntime_peer import preprocess
+from . import cli, cost, machine, models, report, samples
+from .int8.onnxruntime_peer import OnnxRuntimePeer, preprocess
 from .support import BenchmarkError, progress, run_json
 
 REPEATS = 10
@@ -100,7 +100,7 @@ def measure(args: argparse.Namespace) -> Results:
         repeated = run_tune(Path(scratch), REPEATS)
     return Results(
         cpu=machine.cpu_name(),
-        onnxruntime=peer.VERSION,
+        onnxruntime=OnnxRuntimePeer.version,
         threads=args.threads,
         rounds=args.rounds,
         peers=[_summarize(name, count, rounds) for name, rounds in theirs.items()],

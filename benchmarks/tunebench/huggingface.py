@@ -24,11 +24,11 @@ SAMPLING_RATE = 16000
 Arrays = dict[str, NDArray[np.generic]]
 
 
-def tokenize(repository: str, sentences: Sequence[str]) -> Arrays:
+def tokenize(repository: str, sentences: Sequence[str], length: int = TOKENS) -> Arrays:
     tokens = transformers.AutoTokenizer.from_pretrained(repository)(
         list(sentences),
         padding="max_length",
-        max_length=TOKENS,
+        max_length=length,
         truncation=True,
         return_token_type_ids=True,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 MIN_RUNS = 5  # In each round, however slow the model.
-ROUND_SECONDS = 0.2
+ROUND_SECONDS = 0.05
 
 
 def interleave(timers: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:

@@ -20,6 +20,12 @@ def cpu_features() -> str:
     return _field("/proc/cpuinfo", "flags") or _field("/proc/cpuinfo", "Features") or ""
 
 
+def saturates() -> bool:
+    """Whether the peers' sums of u8 x s8 products can, unless the weights have 7 bits."""
+    features = cpu_features()
+    return "avx2" in features and "vnni" not in features
+
+
 def memory_bytes(name: str) -> int:
     """Reads VmRSS or VmHWM. The peak from getrusage would include the parent process's."""
     value = _field("/proc/self/status", name)

@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +14,6 @@ from .support import BenchmarkError, cached, digest
 INPUT_NAME = "image"
 SIZE = 224
 SHORT_SIDE = 256
-SCREENING_IMAGES = 64
 MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 STD = np.array([0.229, 0.224, 0.225], np.float32)
 
@@ -23,35 +21,10 @@ Row = tuple[Path, int]
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Samples:
-    """Paths of .npz files."""
-
-    calibration: Path
-    evaluation: Path
-    screening: Path  # A few evaluation images, on which the peer's configurations are ranked.
-    timing: Path  # The one image on which everything is timed.
-
-
 def read_images(path: Path) -> NDArray[np.float32]:
     """Returns the images of a sample file, each as a batch of one."""
     with np.load(path) as file:
         return np.expand_dims(file[INPUT_NAME], 1)
-
-
-def read_labels(path: Path) -> NDArray[np.int64]:
-    with np.load(path) as file:
-        return np.asarray(file["labels"])
-
-
-def prepare(data: Path, work: Path, max_calibration: int, max_evaluation: int) -> Samples:
-    calibration, evaluation = split(read_imagenet(data), max_calibration, max_evaluation)
-    return Samples(
-        calibration=write_images(work, "calibration", calibration),
-        evaluation=write_images(work, "evaluation", evaluation),
-        screening=write_images(work, "screening", spread(evaluation, SCREENING_IMAGES)),
-        timing=write_images(work, "timing", evaluation[:1]),
-    )
 
 
 def read_table(path: Path, **columns: Callable[[str], object]) -> list[tuple[Any, ...]]:

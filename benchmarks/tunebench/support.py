@@ -27,15 +27,15 @@ def run_json(*command: str | Path | int | float) -> dict[str, Any]:
     return result
 
 
-def digest(*parts: Path | str) -> str:
-    """A short name for some inputs: files by their content, and strings."""
+def digest(*parts: Path | str | bytes) -> str:
+    """A short name for some inputs: files by their content, strings and bytes."""
     total = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):
             with part.open("rb") as file:
                 total.update(hashlib.file_digest(file, "sha256").digest())
         else:
-            total.update(hashlib.sha256(part.encode()).digest())
+            total.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
     return total.hexdigest()[:12]
 
 

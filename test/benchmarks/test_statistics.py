@@ -1,7 +1,9 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
-from tunebench import accuracy, latency, stats
+from tunebench import latency, stats
 
 
 def test_noise_that_a_pair_shares_cancels():
@@ -32,10 +34,6 @@ def test_sqnr():
     assert (gain.value, gain.low, gain.high) == pytest.approx((20, 20, 20))
 
 
-def test_each_sample_is_judged_by_its_own_range():
-    assert stats.max_difference([[0, 100], [-1, 1]], [[1, 100], [-1, 0.5]]) == 0.25
-
-
 def test_unpaired_input_is_refused():
     with pytest.raises(ValueError, match="paired"):
         stats.median_ratio([1, 2], [1])
@@ -43,21 +41,26 @@ def test_unpaired_input_is_refused():
         stats.sqnr(np.ones((4, 1, 3)), np.ones((4, 3)))
 
 
-def test_agreement_is_with_float_and_accuracy_with_the_labels():
-    def answering(*classes):
-        return np.eye(3, dtype=np.float32)[list(classes), np.newaxis]
+def test_larger_pairs_count_for_more_in_a_total():
+    ratio = stats.total_ratio([3, 3, 10], [1, 1, 10])
+    assert ratio.value == pytest.approx(16 / 12)
+    assert (ratio.low, ratio.high) == (1, 3)
 
-    found = accuracy.compare(
-        reference=answering(0, 1, 2, 2),
-        labels=np.array([0, 1, 0, 0]),
-        peer_config="any",
-        peer=answering(0, 1, 0, 0),
-        tune=answering(0, 1, 2, 0),
-    )
-    assert (found.float_top1, found.peer.top1, found.tune.top1) == (50, 100, 75)
-    assert (found.peer.agreement, found.tune.agreement) == (50, 75)
-    assert (found.top1_difference.value, found.agreement_difference.value) == (-25, 25)
-    assert found.sqnr_difference.value == pytest.approx(10 * np.log10(2))
+
+def test_large_outputs_do_not_hide_the_loss_of_small_ones():
+    boxes, scores = np.random.default_rng(4).normal(size=(2, 20, 8)) * [[[600]], [[1]]]
+    reference = [boxes, scores]
+    first, second = [boxes * 1.01, scores * 1.001], [boxes, scores * 1.1]
+    assert stats.worst_sqnr(reference, second) == pytest.approx(20)
+    lead = stats.worst_sqnr_difference(reference, first, second)
+    assert (lead.value, lead.low, lead.high) == pytest.approx((20, 20, 20))
+    assert stats.worst_sqnr_difference(reference, reference, reference).value == 0
+
+
+def test_one_output_is_its_own_worst():
+    reference, first, second = np.random.default_rng(5).normal(size=(3, 30, 4))
+    found = stats.worst_sqnr_difference([reference], [first], [second])
+    assert astuple(found) == pytest.approx(astuple(stats.sqnr_difference(reference, first, second)))
 
 
 def test_rounds_alternate_their_order():

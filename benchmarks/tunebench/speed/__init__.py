@@ -1,0 +1,1 @@
+"""The speed benchmark. Start it with benchmarks/run.sh."""
