@@ -65,9 +65,19 @@ func.func @dynamic(%x: tensor<?xf32>) -> tensor<?xf32> {
 // -----
 
 func.func @half(%x: tensor<4xf16>) -> tensor<4xf16> {
-  // expected-error-re @+1 {{'tosa.abs': {{.*}}f16}}
-  %0 = tosa.abs %x : (tensor<4xf16>) -> tensor<4xf16>
+  // expected-error @+1 {{'tosa.clamp': an operand has type f16, which only a cast may have}}
+  %0 = tosa.clamp %x {min_val = 0.0 : f16, max_val = 1.0 : f16} : (tensor<4xf16>) -> tensor<4xf16>
   return %0 : tensor<4xf16>
+}
+
+// -----
+
+!t = tensor<4xf32>
+func.func @elided(%x: !t) -> !t {
+  %c = "tosa.const"() {values = dense_resource<__elided__> : !t} : () -> !t
+  // expected-error @+1 {{'tosa.add': operand 1: resource '__elided__' has no data}}
+  %0 = tosa.add %x, %c : (!t, !t) -> !t
+  return %0 : !t
 }
 
 // -----

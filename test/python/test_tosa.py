@@ -28,7 +28,7 @@ class Tosa(Function):
 
     def sizes(self, *values):
         count = len(values)
-        text = f"{{values = dense<{list(values)}> : tensor<{count}xindex>}}"
+        text = f"{{values = dense<{list(values) or ''}> : tensor<{count}xindex>}}"
         return self.define(
             f"tosa.const_shape {text} : () -> !tosa.shape<{count}>", [count], "shape"
         )
@@ -122,6 +122,7 @@ def add_movement(f):
     for filler in [f.constant(np.float32([1.5])), f.input(np.float32([-2]))]:
         f.op("pad", x, f.sizes(0, 1, 2, 0, 1, 3), filler, shape=(3, 5, 8))
     f.op("reshape", x, f.sizes(4, -1), shape=(4, 6))
+    f.op("reshape", f.input(f.normal(1, 1)), f.sizes(), shape=())
     f.op("reverse", x, axis=1)
     f.op("slice", x, f.sizes(1, 0, 1), f.sizes(1, 2, 3), shape=(1, 2, 3))
     f.op("tile", x, f.sizes(2, 1, 3), shape=(4, 3, 12))

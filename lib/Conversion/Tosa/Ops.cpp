@@ -10,6 +10,8 @@
 #include "Reductions.h"
 #include "Window.h"
 
+#include "tune/Runtime/ShortFloat.h"
+
 #include <algorithm>
 #include <functional>
 
@@ -202,7 +204,7 @@ Term importNegate(Op &op) {
 Term importCast(Op &op) {
   rt::ElementType to = op.node.result.type;
   bool rounds =
-      op[0].type == F32 && to != F32 && to != F16 && to != BF16 && to != Bool;
+      op[0].type == F32 && to != F32 && to != Bool && !rt::isShortFloat(to);
   TUNE_ASSIGN(input, rounds ? op.math("round", op[0]) : op[0]);
   return buildCast(op.builder, input, to);
 }
@@ -325,6 +327,10 @@ bool isSupported(std::string_view op) { return handlers().contains(op); }
 
 Result<Value> importNode(GraphBuilder &builder, const Node &node) {
   Op op(builder, node);
+  for (const Value &operand : node.operands)
+    if (node.op != "cast" && rt::isShortFloat(operand.type))
+      return makeError("an operand has type ", rt::toString(operand.type),
+                       ", which only a cast may have");
   if (op.has("nan_mode", "IGNORE") && op[0].type == F32)
     return makeError("'nan_mode' is IGNORE, expected PROPAGATE");
   if (node.attributes.contains("axis") &&

@@ -47,10 +47,10 @@ std::optional<rt::Attribute> readAttribute(Attribute value, bool isUnsigned) {
   return toRuntimeAttribute(value);
 }
 
-std::optional<importer::Value> readConstant(Value value) {
+Result<importer::Value> readConstant(Value value) {
   ElementsAttr payload;
   if (!matchPattern(value, m_Constant(&payload)))
-    return std::nullopt;
+    return makeError("it is not a constant");
   if (auto sizes = dyn_cast<DenseIntElementsAttr>(payload);
       sizes && isa<tosa::shapeType>(value.getType())) {
     importer::Ints values(sizes.value_begin<int64_t>(),
@@ -58,10 +58,10 @@ std::optional<importer::Value> readConstant(Value value) {
     return importer::makeInts(rt::ElementType::I64, {std::ssize(values)},
                               values);
   }
-  if (!readType(value.getType()) || payload.getType() != value.getType())
-    return std::nullopt;
-  Result<rt::Tensor> tensor = readPayload(value.getType(), payload);
-  return tensor ? std::optional(importer::Value{*tensor}) : std::nullopt;
+  TUNE_TRY(readType(value.getType()));
+  TUNE_TRY(verifyPayload(cast<ShapedType>(value.getType()), payload));
+  TUNE_ASSIGN(tensor, readPayload(value.getType(), payload));
+  return importer::Value{tensor};
 }
 
 } // namespace
@@ -74,7 +74,7 @@ const importer::Value *Reader::findConstant(Value value) {
   auto known = constants.find(value.getAsOpaquePointer());
   if (known != constants.end())
     return &known->second;
-  std::optional<importer::Value> constant = readConstant(value);
+  Result<importer::Value> constant = readConstant(value);
   return constant ? &(constants[value.getAsOpaquePointer()] = *constant)
                   : nullptr;
 }
@@ -98,6 +98,9 @@ Result<Fragment> Reader::readChecked(Operation *op, const std::string &name) {
       node.operands.push_back(*constant);
       continue;
     }
+    if (operand.getDefiningOp<tosa::ConstOp>())
+      return makeError("operand ", index, ": ",
+                       readConstant(operand).error().message);
     if (isa<tosa::shapeType>(operand.getType()))
       return makeError("operand ", index, " is not a 'tosa.const_shape'");
     TUNE_ASSIGN(tensor, readType(operand.getType()));
