@@ -1,16 +1,27 @@
 # The same sources are compiled once for each instruction set.
 
 set(TUNE_KERNEL_OBJECTS)
+
+# tune_add_kernels(folder vector_bytes [BASE folder] [FLAGS ...])
+# A set with a base compiles only its own products, and takes the rest from there.
 function(tune_add_kernels folder vector_bytes)
+  cmake_parse_arguments(ARG "" BASE FLAGS ${ARGN})
   set(name TuneKernels${folder})
   string(TOLOWER ${folder} namespace)
-  add_library(${name} OBJECT
-    Copy.cpp Curves.cpp Depthwise.cpp Elementwise.cpp Gemm.cpp Pack.cpp Rows.cpp
-    Softmax.cpp Strips.cpp Table.cpp Window.cpp Winograd.cpp)
+  add_library(${name} OBJECT Depthwise.cpp Gemm.cpp Strips.cpp)
+  if(ARG_BASE)
+    string(TOLOWER ${ARG_BASE} base)
+    target_sources(${name} PRIVATE DerivedTable.cpp)
+    target_compile_definitions(${name} PRIVATE TUNE_BASE_ISA=${base})
+  else()
+    target_sources(${name} PRIVATE
+      Copy.cpp Curves.cpp Elementwise.cpp Pack.cpp Rows.cpp Softmax.cpp
+      Table.cpp Window.cpp Winograd.cpp)
+  endif()
   target_include_directories(${name} PRIVATE .. ${folder})
   target_compile_definitions(${name} PRIVATE
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})
-  target_compile_options(${name} PRIVATE -fno-exceptions ${ARGN})
+  target_compile_options(${name} PRIVATE -fno-exceptions ${ARG_FLAGS})
   # GCC 12 warns of its own header's way to spell an undefined vector.
   target_compile_options(${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
@@ -24,8 +35,13 @@ endfunction()
 
 tune_add_kernels(Portable 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  tune_add_kernels(Avx2 32 -mavx2 -mfma)
-  tune_add_kernels(Avx512Vnni 64 -mavx512f -mavx512bw -mavx512dq -mavx512vl
-                   -mavx512vnni -mfma)
+  tune_add_kernels(Avx2 32 FLAGS -mavx2 -mfma)
+  tune_add_kernels(AvxVnni 32 BASE Avx2 FLAGS -mavx2 -mfma -mavxvnni)
+  tune_add_kernels(Avx512Vnni 64
+    FLAGS -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  tune_add_kernels(Neon 16)
+  tune_add_kernels(NeonDot 16 BASE Neon FLAGS -march=armv8.2-a+dotprod)
+  tune_add_kernels(NeonI8mm 16 BASE Neon FLAGS -march=armv8.2-a+i8mm)
 endif()
 set(TUNE_KERNEL_OBJECTS ${TUNE_KERNEL_OBJECTS} CACHE INTERNAL "")

@@ -221,7 +221,7 @@ void depthwise(const DepthwiseArgs &args) {
 
 template <typename Dot>
 void addDepthwiseFor(DotKernels &kernels) {
-  if constexpr (!__is_same(Dot, void)) {
+  if constexpr (hasKernels<Dot>) {
     kernels.depthwiseVectors = mostVectors;
     kernels.depthwise = depthwise<Dot>;
   }

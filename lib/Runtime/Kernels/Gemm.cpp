@@ -17,9 +17,14 @@ namespace {
 
 constexpr int mostVectors = registers >= 32 ? 4 : 3;
 
+template <typename Dot>
+constexpr bool hasOwnLoop = requires { Dot::tileRows; };
+
 /// More than 8 rows would run out of general registers for their pointers.
 template <typename Dot>
 constexpr int mostRows(int vectors) {
+  if constexpr (hasOwnLoop<Dot>)
+    return Dot::tileRows(vectors);
   int rows = (registers - vectors - 1 - Dot::temporaries) / vectors;
   return rows < 8 ? rows : 8;
 }
@@ -67,6 +72,8 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
                         const char *const (&rows)[Rows], int64_t offset,
                         int64_t words, const char *&weights,
                         Prefetcher &prefetcher) {
+  if constexpr (hasOwnLoop<Dot>)
+    return Dot::addRuns(sums, rows, &offset, 1, words, weights, prefetcher);
   int64_t end = offset + words * wordBytes;
   if (words % 2 != 0) {
     addWord<Dot>(sums, rows, offset, weights);
@@ -167,11 +174,16 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
   }
   const char *weights =
       panel.weights + run * args.runWords * Vectors * vectorBytes;
-  TUNE_NO_UNROLL
-  do
-    addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
-                prefetcher);
-  while (++run < end);
+  if constexpr (hasOwnLoop<Dot>) {
+    Dot::addRuns(sums, rows, args.runOffsets + run, end - run, args.runWords,
+                 weights, prefetcher);
+  } else {
+    TUNE_NO_UNROLL
+    do
+      addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
+                  prefetcher);
+    while (++run < end);
+  }
   if constexpr (__is_same(Dot, PairDot))
     addExcess<Dot>(sums, rows, args.excess,
                    (panel.channel - args.firstChannel) / lanes);
@@ -290,9 +302,38 @@ int64_t spin(int64_t rounds) {
   return rounds * count * lanes * Dot::depth;
 }
 
+/// Its add() is not what such a loop multiplies with, so this runs the loop, on
+/// memory that stays in the first-level cache.
+template <typename Dot>
+  requires hasOwnLoop<Dot>
+int64_t spin(int64_t rounds) {
+  constexpr int64_t words = 128, offset = 0;
+  alignas(vectorBytes) char zeros[words * mostVectors * vectorBytes] = {};
+  // Volatile, so that the compiler can neither foresee nor drop the sums.
+  const char *volatile opaque = zeros;
+  constexpr int height = Dot::tileRows(mostVectors);
+  const char *rows[height];
+  for (const char *&row : rows)
+    row = opaque;
+  typename Dot::Sums sums[height][mostVectors] = {};
+  Prefetcher prefetcher(zeros, 0, 1);
+  int64_t done = 0;
+  for (; done < rounds; done += words) {
+    const char *weights = opaque;
+    Dot::addRuns(sums, rows, &offset, 1, words, weights, prefetcher);
+  }
+  for (const auto &row : sums)
+    for (const auto &sum : row)
+      opaque = zeros + (bitCast<Ints>(sum)[0] | bitCast<Ints>(sum)[lanes - 1]);
+  return done * height * mostVectors * lanes * Dot::depth;
+}
+
 template <typename Dot>
 void addGemmFor(DotKernels &kernels) {
-  if constexpr (!__is_same(Dot, void)) {
+  if constexpr (hasKernels<Dot>) {
+    kernels.inputOffset = inputOffsetOf<Dot>;
+    if constexpr (requires { Dot::arrangeRun; })
+      kernels.arrangeRun = Dot::arrangeRun;
     kernels.depth = Dot::depth;
     kernels.gemmVectors = mostVectors;
     kernels.gemm = gemm<Dot>;

@@ -212,8 +212,10 @@ void strips(const StripArgs &args) {
 
 template <typename Dot>
 void addStripsFor(DotKernels &kernels) {
-  kernels.stripVectors = stripVectors<Dot>;
-  kernels.strips = strips<Dot>;
+  if constexpr (hasKernels<Dot>) {
+    kernels.stripVectors = stripVectors<Dot>;
+    kernels.strips = strips<Dot>;
+  }
 }
 
 template <typename Fastest>

@@ -204,6 +204,12 @@ struct DotKernels {
   void (*winogradOutput)(const WinogradOutputArgs &);
   /// Multiplies in registers for a while, and gives the number of products.
   int64_t (*spin)(int64_t rounds);
+  /// What products take off each input. Callers make up for it with the sum of
+  /// the weights, as they do for a zero point.
+  int32_t inputOffset;
+  /// Unless null, must be called on each packed run of weights for `gemm` and
+  /// `batchGemm`, to put it in the order that they read.
+  void (*arrangeRun)(char *run, int64_t words, int vectors);
 };
 
 struct ElementwiseOperand {
@@ -374,6 +380,18 @@ KernelTable makeTable();
 namespace avx512vnni {
 KernelTable makeTable();
 } // namespace avx512vnni
+namespace avxvnni {
+KernelTable makeTable();
+} // namespace avxvnni
+namespace neon {
+KernelTable makeTable();
+} // namespace neon
+namespace neondot {
+KernelTable makeTable();
+} // namespace neondot
+namespace neoni8mm {
+KernelTable makeTable();
+} // namespace neoni8mm
 
 } // namespace tune::rt
 

@@ -103,6 +103,19 @@ TUNE_INLINE T max(T a, T b) {
   return a > b ? a : b;
 }
 
+/// In place of a kind of product: the base instruction set's kernels serve.
+struct Inherited {};
+
+/// False for void, Inherited, and what derives from that.
+template <typename Dot>
+constexpr bool hasKernels = requires { Dot::depth; };
+
+template <typename Dot>
+constexpr int inputOffsetOf = 0;
+template <typename Dot>
+  requires requires { Dot::inputOffset; }
+constexpr int inputOffsetOf<Dot> = Dot::inputOffset;
+
 template <int Value>
 struct Constant {
   static constexpr int value = Value;

@@ -71,8 +71,8 @@ public:
       for (int64_t j = 0; j < x.output; ++j)
         pixelOffsets.push_back(i * strideY * rowBytes +
                                j * strideX * pixelBytes);
-    if (y.readsPadding() && inputZeroPoint == 0 && !site.isWide() &&
-        y.output * x.output <= mostPixelsToSkip)
+    if (y.readsPadding() && inputZeroPoint == dot.inputOffset &&
+        !site.isWide() && y.output * x.output <= mostPixelsToSkip)
       findUsedRuns();
     if (&dot == &kernels.pairs)
       findExcess(site.operand(1));

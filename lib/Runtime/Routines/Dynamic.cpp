@@ -102,6 +102,7 @@ private:
     if (dot.depth == 2)
       kernels.widen(reinterpret_cast<uint8_t *>(spare),
                     reinterpret_cast<int16_t *>(to), window.depth());
+    scale.zeroPoint -= dot.inputOffset;
     return scale;
   }
 

@@ -17,8 +17,17 @@ const KernelTable &kernelsFor(Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::Avx512Vnni)
     return madeOnce<avx512vnni::makeTable>();
+  if (isa == Isa::AvxVnni)
+    return madeOnce<avxvnni::makeTable>();
   if (isa == Isa::Avx2)
     return madeOnce<avx2::makeTable>();
+#elif defined(__aarch64__)
+  if (isa == Isa::NeonI8mm)
+    return madeOnce<neoni8mm::makeTable>();
+  if (isa == Isa::NeonDot)
+    return madeOnce<neondot::makeTable>();
+  if (isa == Isa::Neon)
+    return madeOnce<neon::makeTable>();
 #endif
   return madeOnce<portable::makeTable>();
 }

@@ -50,6 +50,8 @@ void Product::pack(void (*kernel)(const PackArgs &), PackArgs args,
     args.channels = std::min(width, columns - first);
     args.to = bias + biasBytes + first * words * wordBytes;
     kernel(args);
+    if (dot.arrangeRun)
+      dot.arrangeRun(args.to, words, divideUp(args.channels, kernels.lanes));
     if (dot.depth == 4)
       dot.batchGemm(
           {.input = leftZeros.data(),

@@ -35,8 +35,10 @@ char *packPanel(const KernelTable &kernels, const DotKernels &dot,
                      .depth = dot.depth,
                      .zeroPoint = weights.quantization.zeroPoint,
                      .to = to});
-  return to + roundUp(channels, kernels.lanes) * divideUp(length, dot.depth) *
-                  wordBytes;
+  int64_t words = divideUp(length, dot.depth);
+  if (dot.arrangeRun)
+    dot.arrangeRun(to, words, divideUp(channels, kernels.lanes));
+  return to + roundUp(channels, kernels.lanes) * words * wordBytes;
 }
 
 int32_t sumOfChannel(const Tensor &weights, int64_t channel) {
@@ -103,9 +105,9 @@ void WeightedStep::pack(const Site &site, std::byte *packed) const {
        ++channel) {
     multipliers[channel] = multiplierFor(
         stepOf(site.operand(0)) * stepOf(source, channel), site.result());
-    if (inputZeroPoint != 0)
-      reinterpret_cast<int32_t *>(bias)[channel] -=
-          inputZeroPoint * sumOfChannel(source, channel);
+    if (uint32_t zeroPoint = inputZeroPoint - dot.inputOffset)
+      reinterpret_cast<uint32_t *>(bias)[channel] -=
+          zeroPoint * sumOfChannel(source, channel);
   }
   char *to = bias + 2 * channelArrayBytes();
   if (source.type == ElementType::I16) {

@@ -15,6 +15,9 @@ constexpr int registers = 16;
 
 /// A kind of product. add() adds to each lane of `sums` the products of the
 /// elements in that lane's word of `input` and of `weights`. Integer sums wrap.
+///
+/// It may also have `inputOffset` and arrangeRun(), as in DotKernels, and its
+/// own inner loop for matrix products: addRuns(), for up to tileRows() rows.
 struct FloatDot {
   using Sums = Floats;
   static constexpr int depth = 1;
