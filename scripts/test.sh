@@ -33,6 +33,16 @@ test_sanitized() {
   test_runtime "$1" "-DTUNE_SANITIZE=$2" "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1" "${@:3}"
 }
 
+# test_demo_on_arm CPU SET...: the emulated CPU must have just these instruction sets, and
+# on each the demo's int8 file must give the bits that it gives here.
+test_demo_on_arm() {
+  step "Running the demo's file on an emulated $1"
+  local model=$build/demo/int8.tuned digest
+  digest=$("$build/test/unit/DigestOutputs" "$model" | cut -d ' ' -f 2 | uniq)
+  qemu-aarch64 -cpu "$1" -L /usr/aarch64-linux-gnu "$build/aarch64/test/unit/DigestOutputs" "$model" |
+    diff <(printf "%s $digest\n" "${@:2}") -
+}
+
 # llvm-22 has the symbolizer for the sanitizers' reports.
 install_packages git googletest libclang-rt-22-dev libstdc++-12-dev-arm64-cross llvm-22 qemu-user
 install_project_python
@@ -41,8 +51,11 @@ run_tests "$build"
 "$root/scripts/demo.sh" --max-accuracy-drop 1
 
 test_sanitized asan address,undefined
-test_runtime aarch64 --toolchain "$root/cmake/AArch64Toolchain.cmake" \
+TUNE_TEST_ONE_IN=4 test_runtime aarch64 --toolchain "$root/cmake/AArch64Toolchain.cmake" \
   -DTUNE_BUILD_TOOLS=OFF -DTUNE_GOOGLETEST_SOURCE=/usr/src/googletest
+test_demo_on_arm cortex-a53 portable neon
+test_demo_on_arm neoverse-n1 portable neon neondot
+test_demo_on_arm max portable neon neondot neoni8mm
 
 if $full; then
   install_packages g++

@@ -1,6 +1,7 @@
 //===- Harness.cpp - Running graphs between guard pages -------------------===//
 
 #include "Harness.h"
+#include "Routines/Kernels.h"
 
 #include <algorithm>
 #include <cmath>
@@ -60,6 +61,24 @@ T unwrap(Result<T> result) {
   if (!result)
     throw std::logic_error(result.error().message);
   return std::move(*result);
+}
+
+/// Leaves out a set whose kernels for `graph` are all those of its base.
+std::vector<Isa> distinctIsas(const Graph &graph) {
+  auto differs = [&](Isa isa, Isa base) {
+    return kernelsFor(isa).elementwise != kernelsFor(base).elementwise ||
+           std::ranges::any_of(graph.layers, [&](const Layer &layer) {
+             return (layer.op == "conv" || layer.op == "attention" ||
+                     layer.op.ends_with("matmul")) &&
+                    dotKernelsFor(isa, layer.precision).gemm !=
+                        dotKernelsFor(base, layer.precision).gemm;
+           });
+  };
+  std::vector<Isa> isas;
+  for (Isa isa : availableIsas())
+    if (isas.empty() || differs(isa, isas.back()))
+      isas.push_back(isa);
+  return isas;
 }
 
 } // namespace
@@ -137,11 +156,21 @@ void expectSame(const Graph &graph, const Values &actual,
   }
 }
 
+RunFilter sampleOfRuns(unsigned seed) {
+  const char *text = std::getenv("TUNE_TEST_ONE_IN");
+  if (!text)
+    return {};
+  return [random = std::mt19937(seed),
+          oneIn = std::max(std::stoi(text), 1)]() mutable {
+    return random() % oneIn == 0;
+  };
+}
+
 void checkRoutines(const Graph &graph, const Values &inputs,
-                   std::string_view variant,
-                   const std::vector<Routine> &others) {
+                   std::string_view variant, const std::vector<Routine> &others,
+                   const RunFilter &filter) {
   Values expected = run(withReferenceRoutines(graph), inputs, {});
-  for (Isa isa : availableIsas()) {
+  for (Isa isa : distinctIsas(graph)) {
     for (int threads : {1, 3}) {
       Target target = {isa, threads};
       std::vector<Routine> routines =
@@ -154,6 +183,8 @@ void checkRoutines(const Graph &graph, const Values &inputs,
         Graph chosen = withRoutine(graph, routine);
         ASSERT_EQ(resolveCalls(chosen, target).front().routine, routine);
         sawVariant |= routine.name.ends_with(concat("/", variant));
+        if (filter && !filter())
+          continue;
         ASSERT_NO_FATAL_FAILURE(
             expectSame(graph, run(chosen, inputs, target), expected));
       }

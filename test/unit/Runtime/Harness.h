@@ -6,6 +6,8 @@
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/Session.h"
 
+#include <functional>
+
 namespace tune::rt::test {
 
 /// The elements of each port. Floats hold bytes exactly.
@@ -24,12 +26,19 @@ Graph withReferenceRoutines(Graph graph);
 void expectSame(const Graph &graph, const Values &actual,
                 const Values &expected);
 
+/// Says, each time that it is called, whether to make the next run.
+using RunFilter = std::function<bool()>;
+/// Lets every run through or, to spare an emulator, a random one in
+/// $TUNE_TEST_ONE_IN.
+RunFilter sampleOfRuns(unsigned seed);
+
 /// Compares every listed routine, and `others`, with the reference routines, on
 /// each instruction set and on one and three threads. `variant` must be among
 /// them.
 void checkRoutines(const Graph &graph, const Values &inputs,
                    std::string_view variant,
-                   const std::vector<Routine> &others = {});
+                   const std::vector<Routine> &others = {},
+                   const RunFilter &filter = {});
 
 } // namespace tune::rt::test
 

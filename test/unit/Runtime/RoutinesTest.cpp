@@ -28,7 +28,7 @@ protected:
       make(maker);
       Graph graph = maker.finish();
       checkRoutines(graph, randomInputs(graph, seed), variant,
-                    {oddRoutine(maker, variant)});
+                    {oddRoutine(maker, variant)}, sampleOfRuns(seed));
     }
   }
 
@@ -99,9 +99,10 @@ TEST_P(Routines, Conv) {
   sweep("direct", 80, [](GraphMaker &maker) {
     randomConv(maker, 1, maker.oneOf({1, 2, 3, 4, 5, 8, 13}),
                maker.oneOf(channelCounts));
-    // Padding that holds 0 is skipped.
-    if (maker.chance(0.3))
-      maker.graph.tensors.front().quantization.zeroPoint = 0;
+    // Padding that multiplies as 0 is skipped. To sdot, that is 128.
+    if (maker.chance(0.4))
+      maker.graph.tensors.front().quantization.zeroPoint =
+          GetParam() == Precision::QInt8 ? maker.oneOf({0, 0, 128}) : 0;
   });
 }
 
@@ -454,7 +455,8 @@ TEST(IntegerRoutines, Conversions) {
                          : to == F32 ? "dequantize"
                                      : "requantize";
         graph.layers = {{"y", op, conversionPrecision(from, to), {0}, {1}}};
-        checkRoutines(graph, randomInputs(graph, count), "vector");
+        checkRoutines(graph, randomInputs(graph, count), "vector", {},
+                      sampleOfRuns(count));
       }
     }
   }

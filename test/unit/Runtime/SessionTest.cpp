@@ -211,10 +211,22 @@ TEST(Resolve, AChainHidesNoTensorThatOthersRead) {
 TEST(Isa, TheEnvironmentCapsIt) {
   const char *before = std::getenv("TUNE_MAX_ISA");
   std::string saved = before ? before : "";
-  setenv("TUNE_MAX_ISA", "portable", 1);
-  EXPECT_EQ(*selectIsa(), Isa::Portable);
-  setenv("TUNE_MAX_ISA", "avx512vnni", 1);
-  EXPECT_EQ(*selectIsa(), availableIsas().back());
+  std::vector<Isa> isas = availableIsas();
+  for (Isa isa : isas) {
+    setenv("TUNE_MAX_ISA", concat(toString(isa)).c_str(), 1);
+    EXPECT_EQ(*selectIsa(), isa);
+  }
+  const char *foreign = isas.back() >= Isa::Neon ? "avx2" : "neon";
+  for (const char *cap : {"avx512vnni", "neoni8mm", foreign, ""}) {
+    setenv("TUNE_MAX_ISA", cap, 1);
+    EXPECT_EQ(*selectIsa(), isas.back()) << cap;
+  }
+  // AVX-512 VNNI does not imply it.
+  if (std::ranges::count(isas, Isa::Avx2) >
+      std::ranges::count(isas, Isa::AvxVnni)) {
+    setenv("TUNE_MAX_ISA", "avxvnni", 1);
+    EXPECT_EQ(*selectIsa(), Isa::Avx2);
+  }
   setenv("TUNE_MAX_ISA", "avx3", 1);
   EXPECT_THAT(selectIsa().error().message, HasSubstr("'avx3'"));
   setenv("TUNE_MAX_ISA", saved.c_str(), 1);
