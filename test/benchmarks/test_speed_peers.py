@@ -101,7 +101,8 @@ attention (float[1, 5, 8] x, int64[1, 5] attention_mask) => (float[1, 5, 8] y)
 }"""
 
 
-def test_fused_attention_computes_the_same(tmp_path):
+@pytest.mark.parametrize("op", [attention.WHOLE, attention.MULTI_HEAD])
+def test_fused_attention_computes_the_same(tmp_path, op):
     rng = np.random.default_rng(0)
     model = onnx.parser.parse_model(ATTENTION)
     for name in ("wq", "wk", "wv", "bq", "bk", "bv"):
@@ -115,6 +116,6 @@ def test_fused_attention_computes_the_same(tmp_path):
         return session.run({"x": x, "attention_mask": np.int64([[1, 1, 1, 0, 0]])})[0]
 
     expected = run()
-    attention.fuse(model, heads=2)
-    assert [node.op_type for node in model.graph.node if "y" in node.output] == ["Attention"]
+    attention.fuse(model, heads=2, op=op)
+    assert [node.op_type for node in model.graph.node if "y" in node.output] == [op]
     np.testing.assert_allclose(run(), expected, atol=1e-4)

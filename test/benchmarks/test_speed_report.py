@@ -20,7 +20,7 @@ def theirs(runtime, ms, precision=INT8, threads=1, **more):
 
 
 def model(name, *contenders):
-    return results.ModelResult(name, name.title(), SETTING, 5e8, False, list(contenders), 1)
+    return results.ModelResult(name, name.title(), SETTING, 5e8, False, False, list(contenders), 1)
 
 
 def verdict(words, *models):
@@ -55,6 +55,8 @@ def test_the_mean_is_geometric():
     both = [model(name, ours(10), theirs(OPENVINO, ms)) for name, ms in (("a", 20), ("b", 5))]
     assert verdict("geometric", *both) == (1, ["1.00x"])
     assert "| Geometric mean |  |  |  | 1.00, **missed** 1.15 |" in markdown(*both)
+    text = markdown(replace(both[0], is_transformer=True), both[1])
+    assert "| The same, without transformers |  |  |  | 0.50 |" in text
 
 
 def test_only_the_resnets_have_to_scale():

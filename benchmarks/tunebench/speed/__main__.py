@@ -80,7 +80,16 @@ def _measure_model(name: str, args: argparse.Namespace) -> ModelResult:
     title = ", ".join(filter(None, [entry.title, workload.note]))
     seconds = time.perf_counter() - start
     progress(f"{name}: done in {seconds:.0f} s")
-    return ModelResult(name, title, setting, macs, bool(workload.lengths), contenders, seconds)
+    return ModelResult(
+        name,
+        title,
+        setting,
+        macs,
+        bool(workload.heads),
+        bool(workload.lengths),
+        contenders,
+        seconds,
+    )
 
 
 def measure(args: argparse.Namespace) -> report.Report:

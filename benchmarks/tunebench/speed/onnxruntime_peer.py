@@ -19,12 +19,14 @@ from ..int8.onnxruntime_peer import Reader, preprocess
 from ..int8.task import Sample, read_samples
 from ..support import cached, run_json
 from . import attention, onnxruntime_session
+from .attention import MULTI_HEAD, WHOLE
 from .onnxruntime_session import create_session
 from .peer import Config, Lap, clocked
 from .results import F32, ORT, Footprint
 from .workload import Outputs, Workload
 
-PRODUCTS = ["Conv", "MatMul", "Gemm", "Attention"]
+PRODUCTS = ["Conv", "MatMul", "Gemm", WHOLE]
+FUSIONS = {WHOLE: "fused", MULTI_HEAD: "fused multi-head"}
 
 
 class _Session:
@@ -81,26 +83,34 @@ class _Files:
     def preprocessed(self) -> Path:
         return self._cached("preprocessed", lambda path: preprocess(self.plain(), path))
 
-    def fused(self) -> Path:
+    def fused(self, op: str) -> Path:
         def make(path: Path) -> None:
             # This loads PyTorch.
-            from onnxruntime.transformers import optimizer  # noqa: PLC0415
+            from onnxruntime.transformers import fusion_options, optimizer  # noqa: PLC0415
 
-            fused = optimizer.optimize_model(str(self._workload.source), "bert", opt_level=0)
-            attention.fuse(fused.model, self._workload.heads)
+            options = fusion_options.FusionOptions("bert")
+            # The second form does without SkipLayerNormalization, which is slow where its sum has
+            # another reader. The optimizer's search for attention starts from that op.
+            options.enable_skip_layer_norm = options.enable_attention = op == WHOLE
+            fused = optimizer.optimize_model(
+                str(self._workload.source), "bert", optimization_options=options, opt_level=0
+            )
+            attention.fuse(fused.model, self._workload.heads, op)
             fused.prune_graph()
             fused.topological_sort()
             _declare_products(fused.model.graph)
             self._save(fused.model, path)
 
-        return self._cached("fused", make)
+        return self._cached(FUSIONS[op], make)
 
-    def _family(self, name: str, per_channel: bool, quantize: Callable[..., None]) -> list[Config]:
+    def _family(
+        self, name: str, fusion: str, per_channel: bool, quantize: Callable[..., None]
+    ) -> list[Config]:
         """Without VNNI, sums saturate unless `reduce_range` cuts the weights to 7 bits."""
 
         def config(reduce_range: bool) -> Config:
-            words = [name, "per channel" if per_channel else "per tensor"]
-            title = ", ".join(words + ["reduce_range"] * reduce_range)
+            words = [name, FUSIONS.get(fusion), "per channel" if per_channel else "per tensor"]
+            title = ", ".join(filter(None, words + ["reduce_range"] * reduce_range))
             make = partial(
                 quantize,
                 per_channel=per_channel,
@@ -111,9 +121,9 @@ class _Files:
 
         return [config(reduce_range=True), config(reduce_range=False)]
 
-    def static(self, form: str, per_channel: bool, fused: bool = False) -> list[Config]:
+    def static(self, form: str, per_channel: bool, fusion: str = "") -> list[Config]:
         def quantize(path: Path, **options: Any) -> None:
-            source = self.fused() if fused else self.preprocessed()
+            source = self.fused(fusion) if fusion else self.preprocessed()
             if self._workload.heads:
                 options["op_types_to_quantize"] = PRODUCTS
             quantization.quantize_static(
@@ -126,19 +136,19 @@ class _Files:
                 **options,
             )
 
-        return self._family(f"static, {form}" + ", fused" * fused, per_channel, quantize)
+        return self._family(f"static, {form}", fusion, per_channel, quantize)
 
-    def dynamic(self, fused: bool) -> list[Config]:
+    def dynamic(self, fusion: str = "") -> list[Config]:
         def quantize(path: Path, **options: Any) -> None:
             quantization.quantize_dynamic(
-                self.fused() if fused else self.preprocessed(),
+                self.fused(fusion) if fusion else self.preprocessed(),
                 path,
                 # Its dynamic convolution is slower than the float one.
                 op_types_to_quantize=[op for op in PRODUCTS if op != "Conv"],
                 **options,
             )
 
-        return self._family("dynamic" + ", fused" * fused, True, quantize)
+        return self._family("dynamic", fusion, True, quantize)
 
 
 class OnnxRuntimePeer:
@@ -153,13 +163,14 @@ class OnnxRuntimePeer:
     def families(self, workload: Workload, precision: str, folder: Path) -> list[list[Config]]:
         files = _Files(workload, folder)
         if precision == F32:
-            plain = [Config("plain", files.plain)]
-            return [plain, [Config("fused", files.fused)]] if workload.heads else [plain]
+            fusions = FUSIONS.items() if workload.heads else ()
+            fused = ([Config(name, partial(files.fused, op))] for op, name in fusions)
+            return [[Config("plain", files.plain)], *fused]
         if workload.heads:
             return [
-                files.dynamic(fused=True),
-                files.dynamic(fused=False),
-                files.static("QOperator", per_channel=True, fused=True),
+                files.dynamic(),
+                *map(files.dynamic, FUSIONS),
+                files.static("QOperator", per_channel=True, fusion=WHOLE),
                 files.static("QDQ", per_channel=True),
             ]
         return [

@@ -144,13 +144,21 @@ def _speeds(models: Sequence[ModelResult], precision: str, threads: int) -> Iter
                 row |= {f"{peer}, ms": _ms(model.ms(theirs)), f"Over {peer}": _ratio(ratio)}
         yield row
 
-    means = {}
+    if means := _means(models, precision, threads, judged=True):
+        yield {"Model": "Geometric mean"} | means
+    # A peer that is weak on one kind of model would hide how the other kind fares.
+    others = [model for model in models if not model.is_transformer]
+    if others != models and (means := _means(others, precision, threads, judged=False)):
+        yield {"Model": "The same, without transformers"} | means
+
+
+def _means(models: Sequence[ModelResult], precision: str, threads: int, judged: bool) -> Row:
+    row = {}
     for peer in PEERS:
         if mean := targets.mean_speedup(models, precision, threads, peer):
-            target = targets.mean_target(precision, threads, peer)
-            means[f"Over {peer}"] = _judged(f"{mean:.2f}", target, mean >= (target or 0))
-    if means:
-        yield {"Model": "Geometric mean"} | means
+            target = targets.mean_target(precision, threads, peer) if judged else None
+            row[f"Over {peer}"] = _judged(f"{mean:.2f}", target, mean >= (target or 0))
+    return row
 
 
 def _decibels(sqnr_db: float | None) -> str:

@@ -59,6 +59,7 @@ class ModelResult:
     title: str
     setting: Setting
     macs: float  # Of an average round, without padding.
+    is_transformer: bool
     rounds_differ: bool  # Each round has an input of another length.
     contenders: list[Contender]
     seconds: float  # What measuring it took.
