@@ -3,6 +3,7 @@
 #include "tune/Runtime/Timing.h"
 
 #include "Executor.h"
+#include "Routines/Kernels.h"
 
 #include <algorithm>
 #include <chrono>
@@ -78,6 +79,18 @@ void touch(void *memory, size_t bytes, int part, int parts, bool write) {
   }
 }
 
+/// Vector units that have idled, as during a long touch(), run at half speed
+/// for about half a millisecond. Inside a model they never idle.
+void wakeVectorUnits(Isa isa, double idleSeconds) {
+  constexpr double harmlessSeconds = 2e-4, wakingSeconds = 7e-4;
+  if (idleSeconds < harmlessSeconds)
+    return;
+  auto spin = dotKernelsFor(isa, Precision::F32).spin;
+  for (Clock::time_point start = Clock::now();
+       secondsSince(start) < std::min(idleSeconds, wakingSeconds);)
+    spin(1000);
+}
+
 /// Reading more than this evicts nothing further.
 size_t evictionLimit() {
   long bytes = 0;
@@ -99,16 +112,19 @@ struct Contender {
 /// Runs plans for one piece in the state in which the model leaves the cache.
 class Track {
 public:
-  Track(const Graph &piece, ThreadPool &pool, Block rest, size_t restBytes)
-      : inputs(piece, piece.inputs), outputs(piece, piece.outputs), pool(pool),
-        rest(std::move(rest)), restBytes(restBytes) {}
+  Track(const Graph &piece, Isa isa, ThreadPool &pool, Block rest,
+        size_t restBytes)
+      : inputs(piece, piece.inputs), outputs(piece, piece.outputs), isa(isa),
+        pool(pool), rest(std::move(rest)), restBytes(restBytes) {}
 
   void runLap(Contender &contender) {
     Executor executor(*contender.plan, contender.arena.get());
     size_t arenaBytes = contender.plan->arenaBytes();
     // On every thread, which also keeps the workers awake, as the model would.
     pool.run(pool.size(), [&](int part) {
+      Clock::time_point idle = Clock::now();
       touch(rest.get(), restBytes, part, pool.size(), false);
+      wakeVectorUnits(isa, secondsSince(idle));
       touch(contender.arena.get(), arenaBytes, part, pool.size(), true);
       for (const PortBuffers *ports : {&outputs, &inputs})
         for (size_t i = 0; i < ports->sizes.size(); ++i)
@@ -122,6 +138,7 @@ public:
 
 private:
   PortBuffers inputs, outputs;
+  Isa isa;
   ThreadPool &pool;
   Block rest;
   size_t restBytes;
@@ -161,7 +178,7 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
   TUNE_TRY(rest);
   // Until it is written, all of it is one shared page.
   std::memset(rest->get(), 1, restBytes);
-  Track track(piece, **pool, *rest, restBytes);
+  Track track(piece, target.isa, **pool, *rest, restBytes);
 
   std::vector<double> times;
   std::vector<Contender> finalists;
