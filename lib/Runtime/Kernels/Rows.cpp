@@ -85,45 +85,49 @@ RowRange rowRange(const float *row, int64_t count) {
                                         : foldLanes(high, greatest)[0]};
 }
 
-template <bool Partial, int Vectors>
+/// One vector of channels of `Rows` rows, whose sums are `stride` bytes apart.
+template <bool Partial, int Rows>
 TUNE_INLINE void finishScaledTile(const ScaledRowsArgs &args, int64_t row,
-                                  int64_t done, const char *sums) {
+                                  int64_t done, int64_t stride) {
   const Epilogue &epilogue = args.epilogue;
   int64_t channel = args.firstChannel + done, count = args.channels - done;
   int64_t index = row * epilogue.channels + channel;
-  Floats tile[1][Vectors];
+  Floats tile[Rows][1];
   TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v) {
-    int64_t at = channel + v * lanes;
-    UInts centred = load<UInts>(sums + v * vectorBytes) -
-                    load<UInts>(args.weightSums + at) *
-                        static_cast<uint32_t>(args.scales[row].zeroPoint);
-    tile[0][v] = toFloats(bitCast<Ints>(centred)) *
-                     load<Floats>(epilogue.multipliers + at) *
-                     args.scales[row].scale +
-                 load<Floats>(epilogue.bias + at * 4);
+  for (int r = 0; r < Rows; ++r) {
+    RowScale scale = args.scales[row + r];
+    UInts centred =
+        load<UInts>(args.sums + (row + r) * stride + done * wordBytes) -
+        load<UInts>(args.weightSums + channel) *
+            static_cast<uint32_t>(scale.zeroPoint);
+    tile[r][0] = toFloats(bitCast<Ints>(centred)) *
+                     load<Floats>(epilogue.multipliers + channel) *
+                     scale.scale +
+                 load<Floats>(epilogue.bias + channel * 4);
     if (epilogue.residual)
-      tile[0][v] += loadFloats<Partial>(
-          epilogue.residual + (index + v * lanes) * 4, count);
+      tile[r][0] += loadFloats<Partial>(
+          epilogue.residual + (index + r * epilogue.channels) * 4, count);
   }
-  storeTile<Partial>(tile, epilogue.stage, epilogue.output, index, 0, count);
+  storeTile<Partial>(tile, epilogue.stage, epilogue.output, index,
+                     epilogue.channels, count);
+}
+
+template <int Rows>
+TUNE_INLINE void finishScaledBand(const ScaledRowsArgs &args, int64_t row) {
+  int64_t stride = (args.channels + lanes - 1) / lanes * vectorBytes, done = 0;
+  for (; done + lanes <= args.channels; done += lanes)
+    finishScaledTile<false, Rows>(args, row, done, stride);
+  if (done < args.channels)
+    finishScaledTile<true, Rows>(args, row, done, stride);
 }
 
 void finishScaledRows(const ScaledRowsArgs &shared) {
   const ScaledRowsArgs args = shared;
-  const char *sums = args.sums;
-  for (int64_t row = 0; row < args.rows; ++row) {
-    int64_t done = 0;
-    for (; done + 2 * lanes <= args.channels;
-         done += 2 * lanes, sums += 2 * vectorBytes)
-      finishScaledTile<false, 2>(args, row, done, sums);
-    for (; done < args.channels; done += lanes, sums += vectorBytes) {
-      if (done + lanes <= args.channels)
-        finishScaledTile<false, 1>(args, row, done, sums);
-      else
-        finishScaledTile<true, 1>(args, row, done, sums);
-    }
-  }
+  int64_t row = 0;
+  for (; row + 4 <= args.rows; row += 4)
+    finishScaledBand<4>(args, row);
+  for (; row < args.rows; ++row)
+    finishScaledBand<1>(args, row);
 }
 
 } // namespace
