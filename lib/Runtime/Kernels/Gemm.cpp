@@ -35,11 +35,18 @@ struct Prefetcher {
   uintptr_t next;
   int64_t step;
 
+  /// The calls of advance() for every two words: enough that two tiles fetch a
+  /// whole panel, since a matmul on a short sentence has no more.
+  static constexpr int callsFor(int vectors) {
+    return vectors * vectorBytes > 64 ? vectors * vectorBytes / 64 : 1;
+  }
+
   /// Spreads a panel of `vectors` over the steps of `tiles` tiles.
   TUNE_INLINE Prefetcher(const char *from, int vectors, int64_t tiles)
       : next(reinterpret_cast<uintptr_t>(from)),
-        step(min<int64_t>((2 * vectors * vectorBytes + tiles - 1) / tiles,
-                          64)) {}
+        step(min<int64_t>(
+            (2 * vectors * vectorBytes / callsFor(vectors) + tiles - 1) / tiles,
+            64)) {}
 
   TUNE_INLINE void advance() {
     // An integer, since the address may lie past the last weights.
@@ -84,7 +91,9 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
     // Or the compiler makes a copy of each row's pointer, and advances them
     // all.
     __asm__("" : "+r"(offset));
-    prefetcher.advance();
+    TUNE_UNROLL
+    for (int call = 0; call < Prefetcher::callsFor(Vectors); ++call)
+      prefetcher.advance();
     addWord<Dot>(sums, rows, offset, weights);
     addWord<Dot>(sums, rows, offset + wordBytes, weights);
   }
