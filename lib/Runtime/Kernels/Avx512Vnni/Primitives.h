@@ -51,17 +51,30 @@ struct ByteDot {
 
 using PairDot = void;
 
+TUNE_INLINE uint64_t firstBytes(int64_t bytes) {
+  return ~uint64_t{0} >> (64 - bytes);
+}
+
+// As narrow as a T: what is masked off still costs when it lies in another
+// cache line.
 template <typename T>
 TUNE_INLINE T loadPart(const void *from, int64_t bytes) {
-  __m512i whole = _mm512_maskz_loadu_epi8(~uint64_t{0} >> (64 - bytes), from);
-  return load<T>(&whole);
+  if constexpr (sizeof(T) == 16)
+    return bitCast<T>(_mm_maskz_loadu_epi8(firstBytes(bytes), from));
+  else if constexpr (sizeof(T) == 32)
+    return bitCast<T>(_mm256_maskz_loadu_epi8(firstBytes(bytes), from));
+  else
+    return bitCast<T>(_mm512_maskz_loadu_epi8(firstBytes(bytes), from));
 }
 
 template <typename T>
 TUNE_INLINE void storePart(void *to, T value, int64_t bytes) {
-  __m512i whole = {};
-  store(&whole, value);
-  _mm512_mask_storeu_epi8(to, ~uint64_t{0} >> (64 - bytes), whole);
+  if constexpr (sizeof(T) == 16)
+    _mm_mask_storeu_epi8(to, firstBytes(bytes), bitCast<__m128i>(value));
+  else if constexpr (sizeof(T) == 32)
+    _mm256_mask_storeu_epi8(to, firstBytes(bytes), bitCast<__m256i>(value));
+  else
+    _mm512_mask_storeu_epi8(to, firstBytes(bytes), bitCast<__m512i>(value));
 }
 
 TUNE_INLINE Ints widenLanes(LaneBytes bytes) {

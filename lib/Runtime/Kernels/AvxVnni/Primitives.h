@@ -14,16 +14,17 @@ namespace tune::rt::avxvnni {
 using FloatDot = Inherited;
 
 // Assembly, for the same reason as on AVX-512. Without {vex}, the assembler
-// would take the AVX-512 encoding, which these CPUs lack.
+// would take the AVX-512 encoding, which these CPUs lack. Volatile keeps the
+// order, in which a tile of 4 x 3 just fits the registers.
 struct ShortDot {
   using Sums = Ints;
   static constexpr int depth = 2;
   static constexpr int temporaries = 0;
 
   TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
-    __asm__("%{vex%} vpdpwssd %2, %1, %0"
-            : "+x"(sums)
-            : "x"(input), "x"(weights));
+    __asm__ volatile("%{vex%} vpdpwssd %2, %1, %0"
+                     : "+x"(sums)
+                     : "x"(input), "x"(weights));
   }
 };
 
@@ -33,9 +34,9 @@ struct ByteDot {
   static constexpr int temporaries = 0;
 
   TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
-    __asm__("%{vex%} vpdpbusd %2, %1, %0"
-            : "+x"(sums)
-            : "x"(input), "x"(weights));
+    __asm__ volatile("%{vex%} vpdpbusd %2, %1, %0"
+                     : "+x"(sums)
+                     : "x"(input), "x"(weights));
   }
 };
 
