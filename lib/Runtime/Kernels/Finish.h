@@ -1,7 +1,8 @@
 //===- Finish.h - From a register tile to the result ------------*- C++ -*-===//
 //
 // Each choice is made once for a whole tile, outside the unrolled loops. A tile
-// that is `Partial` is one vector wide, and only `count` of its lanes exist.
+// that is `Partial` has `count` elements in a row, and its last vector ends
+// with them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -61,9 +62,10 @@ TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
   if (__builtin_expect(stage.curve == OutputStage::Straight, 1))
     return;
   if (stage.curve == OutputStage::HardSwish) {
+    // With the limit of 1 outside, LLVM would compare and blend the product.
     TUNE_FOR_TILE(r, v)
     tile[r][v] *=
-        min(splat(1.0F), max(splat(0.0F), tile[r][v] * stage.slope + 0.5F));
+        max(splat(0.0F), min(splat(1.0F), tile[r][v] * stage.slope + 0.5F));
   } else {
     Floats spilled[Rows * Vectors];
     TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = tile[r][v];
@@ -87,7 +89,11 @@ TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
     for (int i = 0; i < together * Vectors; ++i)
       values[i] = tile[min(first + i / Vectors, Rows - 1)][i % Vectors];
     Bytes bytes = narrow(values);
-    if constexpr (Partial) {
+    if constexpr (Partial && Vectors == 1) {
+      storePart(to + first * stride, load<LaneBytes>(&bytes), count);
+    } else if constexpr (Partial && Vectors == 2) {
+      storePart(to + first * stride, load<LaneShorts>(&bytes), count);
+    } else if constexpr (Partial) {
       storePart(to + first * stride, bytes, count);
     } else {
       TUNE_UNROLL
@@ -116,8 +122,8 @@ TUNE_INLINE void storeAsSigned(const Floats (&tile)[Rows][Vectors],
     Narrow values = __builtin_convertvector(
         bitCast<Ints>(min(max(tile[r][v], low), high) + shift) + zeroPoint,
         Narrow);
-    if constexpr (Partial)
-      storePart(to, values, count * bytes);
+    if (Partial && v == Vectors - 1)
+      storePart(to, values, (count - v * lanes) * bytes);
     else
       store(to, values);
   }
@@ -145,8 +151,8 @@ TUNE_INLINE void storeTile(Floats (&tile)[Rows][Vectors],
   TUNE_FOR_TILE(r, v) {
     char *to = output + (index + r * stride + v * lanes) * 4;
     Floats values = min(high, max(low, tile[r][v]));
-    if constexpr (Partial)
-      storePart(to, values, count * 4);
+    if (Partial && v == Vectors - 1)
+      storePart(to, values, (count - v * lanes) * 4);
     else
       store(to, values);
   }
@@ -162,6 +168,16 @@ TUNE_INLINE void startAtBias(Sums (&sums)[Rows][Vectors],
 /// The activations that give sums of a type, unless they are wide.
 template <typename Sums>
 constexpr Element elementFor = isFloat<Sums> ? Element::F32 : Element::U8;
+
+template <Element Type, bool Partial>
+TUNE_INLINE Floats loadResidual(const Epilogue &epilogue, int64_t index,
+                                int64_t count) {
+  if constexpr (Type == Element::F32)
+    return loadFloats<Partial>(epilogue.residual + index * 4, count);
+  return toFloats(loadIntegers<Type, Partial>(epilogue.residual, index, count) -
+                  epilogue.residualZeroPoint) *
+         epilogue.residualMultiplier;
+}
 
 /// Finishes `Rows` consecutive pixels of a layer with activations of `Type`.
 /// Wide sums come rounded to f32.
@@ -179,40 +195,42 @@ TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
     if constexpr (Type != Element::F32)
       tile[r][v] *= load<Floats>(epilogue.multipliers + channel + v * lanes);
   }
-  if (const char *residual = epilogue.residual) {
+  if (epilogue.residual) {
     TUNE_FOR_TILE(r, v) {
       int64_t at = index + r * stride + v * lanes;
-      if constexpr (Type == Element::F32)
-        tile[r][v] += loadFloats<Partial>(residual + at * 4, count);
-      else
-        tile[r][v] +=
-            toFloats(loadIntegers<Type, Partial>(residual, at, count) -
-                     epilogue.residualZeroPoint) *
-            epilogue.residualMultiplier;
+      tile[r][v] +=
+          Partial && v == Vectors - 1
+              ? loadResidual<Type, Partial>(epilogue, at, count - v * lanes)
+              : loadResidual<Type, false>(epilogue, at, lanes);
     }
   }
   storeTile<Partial, Type>(tile, epilogue.stage, epilogue.output, index, stride,
                            count);
 }
 
-/// Finishes sums in memory, `vectors` to a pixel, for `channels` channels.
-template <typename Sums, Element Type = elementFor<Sums>>
-TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels, int vectors,
-                                const Epilogue &epilogue, int64_t pixel,
+/// Finishes sums in memory, a pixel at a time. With 16 lanes, many layers have
+/// a partial vector, so this is no rare case.
+template <typename Sums, Element Type, int Vectors>
+TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels,
+                                const Epilogue &shared, int64_t pixel,
                                 int64_t channel, int64_t channels) {
+  // A copy cannot be changed by the stores, and so stays in registers.
+  const Epilogue epilogue = shared;
+  TUNE_NO_UNROLL
   for (int64_t row = 0; row < pixels; ++row) {
-    for (int64_t done = 0; done < channels; done += lanes) {
-      Sums one[1][1] = {{sums[row * vectors + done / lanes]}};
-      if (channels - done >= lanes)
-        finishTile<false, Type>(one, epilogue, pixel + row, channel + done);
-      else
-        finishTile<true, Type>(one, epilogue, pixel + row, channel + done,
-                               channels - done);
-    }
+    Sums line[1][Vectors];
+    TUNE_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      line[0][v] = sums[row * Vectors + v];
+    if (channels >= Vectors * lanes)
+      finishTile<false, Type>(line, epilogue, pixel + row, channel);
+    else
+      finishTile<true, Type>(line, epilogue, pixel + row, channel, channels);
   }
 }
 
-/// Finishes the first `pixels` rows and `channels` channels of a tile.
+/// Finishes the first `pixels` rows and `channels` channels of a tile. These
+/// reach into its last vector.
 template <typename Sums, Element Type = elementFor<Sums>, int Rows, int Vectors>
 TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
@@ -223,9 +241,8 @@ TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
   // A copy, since taking the tile's address would keep it out of registers.
   Sums spilled[Rows * Vectors];
   TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = sums[r][v];
-  finishRagged<Sums, Type>(spilled, min<int64_t>(pixels, Rows), Vectors,
-                           epilogue, pixel, channel,
-                           min<int64_t>(channels, Vectors * lanes));
+  finishRagged<Sums, Type, Vectors>(spilled, min<int64_t>(pixels, Rows),
+                                    epilogue, pixel, channel, channels);
 }
 
 } // namespace tune::rt::TUNE_ISA
