@@ -8,6 +8,7 @@
 #include "SampleLayout.h"
 #include "Sources.h"
 #include "Text.h"
+#include "tune/Support/InputLog.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -128,6 +129,9 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
                               ? openFolder(path, *settings)
                               : openFile(path, *settings);
   TUNE_TRY(opened);
+  InputLog::note(path);
+  InputLog::note(settings->labels);
+  std::ranges::for_each(opened->files, InputLog::note);
   if (settings->labels.empty())
     return std::move(opened->source);
   Result<ClassLabels> labels = readLabelFile(settings->labels, opened->files);

@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 
 tune_add_library(TuneSupport
-  SOURCES Descriptor.cpp File.cpp Progress.cpp Suggest.cpp
+  SOURCES
+    Descriptor.cpp File.cpp InputLog.cpp MemoryFile.cpp Progress.cpp Suggest.cpp
   LINK_PRIVATE Threads::Threads)

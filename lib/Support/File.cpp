@@ -3,6 +3,7 @@
 #include "tune/Support/File.h"
 
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/MemoryFile.h"
 
 #include <algorithm>
 #include <atomic>
@@ -75,6 +76,8 @@ std::optional<fs::path> claimTemporaryName(const fs::path &folder,
 } // namespace
 
 Result<std::string> readFile(const std::string &path) {
+  if (const MemoryFile *memory = MemoryFile::find(path))
+    return memory->bytes;
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status;
   if (!file || ::fstat(file.get(), &status) != 0)
@@ -206,6 +209,10 @@ Status OutputFile::commit() {
 }
 
 Status writeFile(const std::string &path, std::string_view bytes) {
+  if (MemoryFile *memory = MemoryFile::find(path)) {
+    memory->bytes = bytes;
+    return {};
+  }
   Result<OutputFile> file = OutputFile::create(path);
   TUNE_TRY(file);
   TUNE_TRY(file->write(bytes));

@@ -18,8 +18,7 @@ static void printUsage(std::FILE *stream, std::span<const Command> commands) {
 
 int main(int argc, char **argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const Command commands[] = {compileCommand(), calibrateCommand(),
-                              evalCommand(), inspectCommand()};
+  const std::vector<Command> commands = listCommands();
   if (words.empty()) {
     printUsage(stderr, commands);
     return WrongUsage;

@@ -4,6 +4,7 @@
 
 #include "onnx/onnx_pb.h"
 #include "tune/Runtime/ShortFloat.h"
+#include "tune/Support/InputLog.h"
 
 #include <algorithm>
 #include <bit>
@@ -54,6 +55,7 @@ Result<fs::path> findExternalFile(const std::string &location,
   if (!isInside(file, folder) &&
       !isInside(file, fs::canonical(modelPath, error).parent_path()))
     return escapes;
+  InputLog::note((folder / relative).string());
   return file;
 }
 

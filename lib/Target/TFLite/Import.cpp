@@ -6,6 +6,7 @@
 #include "ModelReader.h"
 
 #include "mlir/IR/Diagnostics.h"
+#include "tune/Support/MemoryFile.h"
 
 #include <filesystem>
 #include <fstream>
@@ -14,6 +15,8 @@ using namespace mlir;
 using namespace tune;
 
 static std::string readStart(StringRef path) {
+  if (const MemoryFile *memory = MemoryFile::find(path))
+    return memory->bytes.substr(0, 8);
   // Reading from a pipe would take the bytes away from the importer.
   std::error_code error;
   if (!std::filesystem::is_regular_file(path.str(), error))

@@ -1,6 +1,7 @@
 //===- Inspect.cpp - tune inspect -----------------------------------------===//
 
 #include "Command.h"
+#include "Console.h"
 #include "Format.h"
 #include "Ports.h"
 #include "tune/Runtime/ModelFile.h"
@@ -75,24 +76,23 @@ void printTable(const std::vector<std::vector<std::string>> &table) {
     std::string line;
     for (auto [width, cell] : llvm::zip(widths, row))
       line += "  " + cell + std::string(width - cell.size(), ' ');
-    llvm::outs() << llvm::StringRef(line).rtrim() << "\n";
+    out() << llvm::StringRef(line).rtrim() << "\n";
   }
 }
 
 void printText(const EntryReport &report) {
   const rt::Graph &graph = *report.graph;
-  llvm::outs() << "\nEntry " << graph.name
-               << (graph.tunedFor.empty() ? "" : ", tuned for ")
-               << graph.tunedFor << ": "
-               << countOf(std::ssize(graph.layers), "layer") << ", "
-               << llvm::formatv("{0:N}", report.macs) << " MACs, "
-               << formatBytes(report.weightBytes) << " of weights, "
-               << formatBytes(report.arenaBytes) << " of arena\n";
+  out() << "\nEntry " << graph.name
+        << (graph.tunedFor.empty() ? "" : ", tuned for ") << graph.tunedFor
+        << ": " << countOf(std::ssize(graph.layers), "layer") << ", "
+        << llvm::formatv("{0:N}", report.macs) << " MACs, "
+        << formatBytes(report.weightBytes) << " of weights, "
+        << formatBytes(report.arenaBytes) << " of arena\n";
   for (auto [kind, ports] :
        {std::pair{"input ", &graph.inputs}, {"output", &graph.outputs}})
     for (const rt::Port &port : *ports)
-      llvm::outs() << "  " << kind << " " << port.name << ": "
-                   << describePort(graph.tensors[port.tensor]) << "\n";
+      out() << "  " << kind << " " << port.name << ": "
+            << describePort(graph.tensors[port.tensor]) << "\n";
 
   std::vector<std::vector<std::string>> table = {
       {"call", "layer", "op", "result", "MACs", "weights", "routine"}};
@@ -106,7 +106,7 @@ void printText(const EntryReport &report) {
                      row.weightBytes ? formatBytes(row.weightBytes) : "-",
                      routine});
   }
-  llvm::outs() << "\n";
+  out() << "\n";
   printTable(table);
 }
 
@@ -170,13 +170,13 @@ Status inspect(const std::string &path, bool asJson) {
   std::ignore = llvm::sys::fs::file_size(path, bytes);
 
   if (!asJson) {
-    llvm::outs() << path << ": " << formatBytes(bytes) << ", for "
-                 << countOf(model->threads, "thread")
-                 << "; routines as resolved on " << toString(*isa) << "\n";
+    out() << path << ": " << formatBytes(bytes) << ", for "
+          << countOf(model->threads, "thread") << "; routines as resolved on "
+          << toString(*isa) << "\n";
     llvm::for_each(reports, printText);
     return {};
   }
-  llvm::json::OStream json(llvm::outs(), 2);
+  llvm::json::OStream json(out(), 2);
   json.object([&] {
     json.attribute("file_bytes", bytes);
     json.attribute("threads", model->threads);
@@ -187,7 +187,7 @@ Status inspect(const std::string &path, bool asJson) {
         json.object([&] { printJson(json, report); });
     });
   });
-  llvm::outs() << "\n";
+  out() << "\n";
   return {};
 }
 

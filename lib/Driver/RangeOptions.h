@@ -1,7 +1,7 @@
 //===- RangeOptions.h - How ranges are asked for and reported ---*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_RANGEOPTIONS_H
-#define TUNE_TOOLS_TUNE_RANGEOPTIONS_H
+#ifndef TUNE_LIB_DRIVER_RANGEOPTIONS_H
+#define TUNE_LIB_DRIVER_RANGEOPTIONS_H
 
 #include "Command.h"
 #include "tune/Tuning/Calibration.h"
@@ -22,4 +22,4 @@ llvm::json::Value toJson(const tuning::CalibrationNotes &notes);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_RANGEOPTIONS_H
+#endif // TUNE_LIB_DRIVER_RANGEOPTIONS_H

@@ -1,7 +1,7 @@
 //===- Recovery.h - Accuracy recovery in tune compile -----------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_RECOVERY_H
-#define TUNE_TOOLS_TUNE_RECOVERY_H
+#ifndef TUNE_LIB_DRIVER_RECOVERY_H
+#define TUNE_LIB_DRIVER_RECOVERY_H
 
 #include "Command.h"
 #include "tune/Pipeline/Pipeline.h"
@@ -24,4 +24,4 @@ llvm::json::Array recoveryAsJson(std::span<const RecoveryNote> notes);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_RECOVERY_H
+#endif // TUNE_LIB_DRIVER_RECOVERY_H

@@ -1,7 +1,7 @@
 //===- Format.h - Numbers and names for people and for JSON -----*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_FORMAT_H
-#define TUNE_TOOLS_TUNE_FORMAT_H
+#ifndef TUNE_LIB_DRIVER_FORMAT_H
+#define TUNE_LIB_DRIVER_FORMAT_H
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -29,4 +29,4 @@ inline llvm::json::Value jsonText(llvm::StringRef text) {
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_FORMAT_H
+#endif // TUNE_LIB_DRIVER_FORMAT_H

@@ -2,6 +2,7 @@
 
 #include "CircleOutput.h"
 
+#include "Console.h"
 #include "Format.h"
 #include "Options.h"
 #include "RangeOptions.h"
@@ -26,9 +27,10 @@ Status checkCircleUsage(const Arguments &arguments) {
       joinOptions({methodOptions(), dataOptions(data::DataUse::Calibration)});
   for (const auto &[name, values] : arguments.options)
     if (std::ranges::count(shared, name, &Option::name) == 0 &&
-        !llvm::is_contained<StringRef>(
-            {"--output", "--calibration", "--input-shape", "--jobs", "--json"},
-            name))
+        !llvm::is_contained<StringRef>({"--output", "--calibration",
+                                        "--input-shape", "--jobs", "--json",
+                                        "--depfile"},
+                                       name))
       return makeError(name, " does not apply to a .circle output, which "
                              "holds only ranges");
   return {};
@@ -53,14 +55,14 @@ ExitStatus writeCircle(ModuleOp module, const PipelineOptions &options,
   tuning::CalibrationNotes notes =
       getCalibrationNotes(&module.getBody()->front());
   if (!arguments.has("--json")) {
-    llvm::outs() << "Wrote " << options.output << " with ranges by "
-                 << describeCalibration(notes) << "\n";
+    out() << "Wrote " << options.output << " with ranges by "
+          << describeCalibration(notes) << "\n";
     return Done;
   }
   llvm::json::Value summary = llvm::json::Object{
       {"output", jsonText(options.output)}, {"calibration", toJson(notes)}};
-  llvm::json::OStream(llvm::outs(), 2).value(summary);
-  llvm::outs() << "\n";
+  llvm::json::OStream(out(), 2).value(summary);
+  out() << "\n";
   return Done;
 }
 

@@ -2,6 +2,7 @@
 
 #include "Command.h"
 
+#include "Console.h"
 #include "tune/Support/Suggest.h"
 
 #include <CLI/App.hpp>
@@ -99,6 +100,23 @@ std::string Arguments::get(const std::string &name) const {
   return has(name) ? options.at(name).front() : "";
 }
 
+std::vector<Command> listCommands() {
+  return {compileCommand(), calibrateCommand(), evalCommand(),
+          inspectCommand()};
+}
+
+Result<Arguments> parseArguments(const Command &command,
+                                 std::span<const std::string> words) {
+  CLI::App app(command.summary);
+  declareOptions(app, command);
+  try {
+    app.parse(normalize(words));
+  } catch (const CLI::ParseError &error) {
+    return Error{error.what()};
+  }
+  return collect(app, command);
+}
+
 ExitStatus runCommand(const Command &command,
                       std::span<const std::string> words) {
   CLI::App app(command.summary);
@@ -117,7 +135,7 @@ ExitStatus runCommand(const Command &command,
 }
 
 ExitStatus fail(ExitStatus status, const Error &error) {
-  std::fprintf(stderr, "tune: error: %s\n", error.message.c_str());
+  diagnose(Severity::Error, error.message);
   return status;
 }
 

@@ -1,7 +1,7 @@
 //===- Options.h - Options that several commands take -----------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_OPTIONS_H
-#define TUNE_TOOLS_TUNE_OPTIONS_H
+#ifndef TUNE_LIB_DRIVER_OPTIONS_H
+#define TUNE_LIB_DRIVER_OPTIONS_H
 
 #include "Command.h"
 #include "tune/Data/ReadOptions.h"
@@ -32,4 +32,4 @@ Status checkOutput(const std::string &written,
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_OPTIONS_H
+#endif // TUNE_LIB_DRIVER_OPTIONS_H

@@ -1,43 +1,36 @@
 //===- Compile.cpp - tune compile -----------------------------------------===//
 
+#include "Compile.h"
+
 #include "BudgetOptions.h"
 #include "CacheOptions.h"
 #include "CircleOutput.h"
-#include "ModelFile.h"
 #include "Options.h"
 #include "PortOptions.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
 #include "Summary.h"
 #include "mlir/Pass/PassManager.h"
-#include "tune/Pipeline/Pipeline.h"
 #include "tune/Runtime/Isa.h"
+#include "tune/Support/File.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/RangesFile.h"
 #include "tune/Tuning/Recipe.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace mlir;
 
 namespace tune::driver {
-namespace {
+bool isOnnxPath(StringRef path) { return path.ends_with_insensitive(".onnx"); }
 
-struct Job {
-  ModelFile model;
-  PipelineOptions pipeline;
-
-  bool writesOnnx() const {
-    return StringRef(pipeline.output).ends_with_insensitive(".onnx");
-  }
-};
-
-/// Its errors are wrong usage.
-Result<Job> readJob(const Arguments &arguments) {
+Result<CompileJob> readCompileJob(const Arguments &arguments) {
   Result<ModelFile> model = readModelFile(arguments);
   TUNE_TRY(model);
-  Job job{.model = *model};
+  CompileJob job{.model = *model};
   PipelineOptions &options = job.pipeline;
   options.output = arguments.get("--output");
   options.data = arguments.get("--calibration");
@@ -45,9 +38,8 @@ Result<Job> readJob(const Arguments &arguments) {
   options.mpqConfig = arguments.get("--mpq-config");
   options.recipe = arguments.get("--recipe");
   options.saveRecipe = arguments.get("--save-recipe");
-  if (options.output.empty())
-    return makeError("no output file is given; add -o OUT.tuned");
-  if (job.writesOnnx() && arguments.has("--dim"))
+  job.depfile = arguments.get("--depfile");
+  if (isOnnxPath(options.output) && arguments.has("--dim"))
     return makeError("--dim makes several entry points, but an ONNX model has "
                      "one; use --input-shape");
   if (isCirclePath(options.output))
@@ -83,9 +75,7 @@ Result<Job> readJob(const Arguments &arguments) {
   return job;
 }
 
-/// Finds what can be found wrong with the files before the long passes start,
-/// and notes the samples' shapes for the importer.
-Status checkFiles(Job &job) {
+Status checkFiles(CompileJob &job) {
   const PipelineOptions &options = job.pipeline;
   TUNE_TRY(rt::selectIsa());
   const std::vector<std::string> inputs = {
@@ -105,6 +95,14 @@ Status checkFiles(Job &job) {
   TUNE_TRY(
       checkOutput(options.saveMpqConfig, {options.output, options.recipe,
                                           options.saveRecipe, options.report}));
+  TUNE_TRY(checkOutput(job.depfile, inputs));
+  TUNE_TRY(checkOutput(job.depfile,
+                       {options.output, options.recipe, options.saveRecipe,
+                        options.report, options.saveMpqConfig}));
+  // Samples and external weights are noted where they are opened.
+  for (const std::string &path :
+       {job.model.path, options.mpqConfig, options.ranges, options.recipe})
+    InputLog::note(path);
   if (!options.recipe.empty())
     TUNE_TRY(tuning::loadRecipe(options.recipe));
   if (!options.ranges.empty())
@@ -115,8 +113,10 @@ Status checkFiles(Job &job) {
   return noteSamples(job.model, options.validation);
 }
 
+namespace {
+
 /// The lowering that follows writes nothing: it is what the summary reads.
-LogicalResult compileToOnnx(const Job &job, ModuleOp module) {
+LogicalResult compileToOnnx(const CompileJob &job, ModuleOp module) {
   PassManager tuning(module.getContext(), ModuleOp::getOperationName());
   buildTuningPipeline(tuning, job.pipeline);
   if (failed(tuning.run(module)))
@@ -130,24 +130,47 @@ LogicalResult compileToOnnx(const Job &job, ModuleOp module) {
   return lowering.run(module);
 }
 
+ExitStatus compile(const CompileJob &job, ModuleOp module, bool asJson) {
+  const std::string &output = job.pipeline.output;
+  PassManager manager(module.getContext(), ModuleOp::getOperationName());
+  buildPipeline(manager, job.pipeline);
+  if (failed(isOnnxPath(output) ? compileToOnnx(job, module)
+                                : manager.run(module)))
+    return BadInput;
+  // A device or a pipe has no size.
+  uint64_t bytes = 0;
+  std::ignore = llvm::sys::fs::file_size(output, bytes);
+  printSummary(module, output, bytes, asJson);
+  return Done;
+}
+
 ExitStatus run(const Arguments &arguments) {
-  Result<Job> job = readJob(arguments);
+  InputLog inputs;
+  Result<CompileJob> job = readCompileJob(arguments);
   if (!job)
     return fail(WrongUsage, job.error());
+  const std::string &output = job->pipeline.output;
+  if (output.empty())
+    return fail(WrongUsage, Error{"no output file is given; add -o OUT.tuned"});
   if (Status status = checkFiles(*job); !status)
     return fail(BadInput, status.error());
 
   std::unique_ptr<MLIRContext> context = createContext();
   OwningOpRef<ModuleOp> module = loadModel(job->model, *context);
-  if (module && isCirclePath(job->pipeline.output))
-    return writeCircle(*module, job->pipeline, arguments);
-  PassManager manager(context.get(), ModuleOp::getOperationName());
-  buildPipeline(manager, job->pipeline);
-  if (!module || failed(job->writesOnnx() ? compileToOnnx(*job, *module)
-                                          : manager.run(*module)))
+  if (!module)
     return BadInput;
-  printSummary(*module, job->pipeline.output, arguments.has("--json"));
-  return Done;
+  // By now every input has been opened once.
+  Result<std::string> rule =
+      job->depfile.empty() ? std::string() : inputs.formatDepfile(output);
+  if (!rule)
+    return fail(BadInput, rule.error());
+  ExitStatus outcome = isCirclePath(output)
+                           ? writeCircle(*module, job->pipeline, arguments)
+                           : compile(*job, *module, arguments.has("--json"));
+  if (outcome != Done || job->depfile.empty())
+    return outcome;
+  Status status = writeFile(job->depfile, *rule);
+  return status ? Done : fail(BadInput, status.error());
 }
 
 } // namespace
@@ -166,6 +189,7 @@ Command compileCommand() {
       {"--save-recipe", "FILE", "Keep every decision as JSON"},
       {"--recipe", "FILE", "Replay saved decisions, with no timing"},
       {"--report", "FILE", "Describe the plan on one HTML page"},
+      {"--depfile", "FILE", "List every input, for Make or Ninja"},
       {"--threads", "N", "Threads that the model runs on (default: 1)"},
   };
   return {"compile", "MODEL -o OUT.tuned",

@@ -1,7 +1,7 @@
 //===- ModelFile.h - Reading the model that a command is given --*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_MODELFILE_H
-#define TUNE_TOOLS_TUNE_MODELFILE_H
+#ifndef TUNE_LIB_DRIVER_MODELFILE_H
+#define TUNE_LIB_DRIVER_MODELFILE_H
 
 #include "Command.h"
 #include "tune/Data/ReadOptions.h"
@@ -35,4 +35,4 @@ mlir::OwningOpRef<mlir::ModuleOp> loadModel(const ModelFile &model,
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_MODELFILE_H
+#endif // TUNE_LIB_DRIVER_MODELFILE_H

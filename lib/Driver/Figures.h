@@ -1,7 +1,7 @@
 //===- Figures.h - An output's error for people and for JSON ----*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_FIGURES_H
-#define TUNE_TOOLS_TUNE_FIGURES_H
+#ifndef TUNE_LIB_DRIVER_FIGURES_H
+#define TUNE_LIB_DRIVER_FIGURES_H
 
 #include "tune/Solver/Figures.h"
 #include "llvm/Support/JSON.h"
@@ -22,4 +22,4 @@ void printFigures(llvm::json::OStream &json, const solver::Figures &figures);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_FIGURES_H
+#endif // TUNE_LIB_DRIVER_FIGURES_H

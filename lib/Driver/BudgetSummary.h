@@ -1,7 +1,7 @@
 //===- BudgetSummary.h - The summary's part on the budget -------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
-#define TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
+#ifndef TUNE_LIB_DRIVER_BUDGETSUMMARY_H
+#define TUNE_LIB_DRIVER_BUDGETSUMMARY_H
 
 #include "llvm/Support/JSON.h"
 
@@ -23,4 +23,4 @@ void printBudgetJson(llvm::json::OStream &json, mlir::Operation *entry);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_BUDGETSUMMARY_H
+#endif // TUNE_LIB_DRIVER_BUDGETSUMMARY_H

@@ -1,7 +1,7 @@
 //===- CacheOptions.h - Where timings are kept ------------------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_CACHEOPTIONS_H
-#define TUNE_TOOLS_TUNE_CACHEOPTIONS_H
+#ifndef TUNE_LIB_DRIVER_CACHEOPTIONS_H
+#define TUNE_LIB_DRIVER_CACHEOPTIONS_H
 
 #include "Command.h"
 
@@ -14,4 +14,4 @@ Status readCacheFolder(const Arguments &arguments, std::string &folder);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_CACHEOPTIONS_H
+#endif // TUNE_LIB_DRIVER_CACHEOPTIONS_H

@@ -1,7 +1,7 @@
 //===- CircleOutput.h - tune compile -o OUT.circle --------------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_CIRCLEOUTPUT_H
-#define TUNE_TOOLS_TUNE_CIRCLEOUTPUT_H
+#ifndef TUNE_LIB_DRIVER_CIRCLEOUTPUT_H
+#define TUNE_LIB_DRIVER_CIRCLEOUTPUT_H
 
 #include "Command.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -20,4 +20,4 @@ ExitStatus writeCircle(mlir::ModuleOp module, const PipelineOptions &options,
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_CIRCLEOUTPUT_H
+#endif // TUNE_LIB_DRIVER_CIRCLEOUTPUT_H

@@ -1,5 +1,6 @@
 //===- Eval.cpp - tune eval -----------------------------------------------===//
 
+#include "Console.h"
 #include "EvalOutput.h"
 #include "ModelFile.h"
 #include "Options.h"
@@ -118,8 +119,8 @@ Status evaluate(const Job &job, tuning::Entries floats,
       floats, plans, job.data, !arguments.has("--no-layers"), job.jobs);
   TUNE_TRY(evaluation);
   if (evaluation->unusedLabels)
-    llvm::errs() << "tune: warning: no accuracy: "
-                 << evaluation->unusedLabels->message << "\n";
+    diagnose(Severity::Warning,
+             "no accuracy: " + evaluation->unusedLabels->message);
   printEvaluation(*evaluation, plans, arguments.has("--json"));
   return {};
 }

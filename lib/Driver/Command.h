@@ -1,7 +1,7 @@
 //===- Command.h - A subcommand and its command line ------------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_COMMAND_H
-#define TUNE_TOOLS_TUNE_COMMAND_H
+#ifndef TUNE_LIB_DRIVER_COMMAND_H
+#define TUNE_LIB_DRIVER_COMMAND_H
 
 #include "tune/Support/Result.h"
 
@@ -51,14 +51,19 @@ Command calibrateCommand();
 Command compileCommand();
 Command evalCommand();
 Command inspectCommand();
+std::vector<Command> listCommands();
 
-/// Parses the words after the command's name and runs it, or prints its help.
+/// Parses the words after the command's name. Its errors are wrong usage.
+Result<Arguments> parseArguments(const Command &command,
+                                 std::span<const std::string> words);
+
+/// Parses them and runs the command, or prints its help.
 ExitStatus runCommand(const Command &command,
                       std::span<const std::string> words);
 
-/// Prints the error and returns `status`.
+/// Reports the error and returns `status`.
 ExitStatus fail(ExitStatus status, const Error &error);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_COMMAND_H
+#endif // TUNE_LIB_DRIVER_COMMAND_H

@@ -1,7 +1,7 @@
 //===- BudgetOptions.h - Options that steer the precisions ------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_BUDGETOPTIONS_H
-#define TUNE_TOOLS_TUNE_BUDGETOPTIONS_H
+#ifndef TUNE_LIB_DRIVER_BUDGETOPTIONS_H
+#define TUNE_LIB_DRIVER_BUDGETOPTIONS_H
 
 #include "Command.h"
 #include "tune/Pipeline/Pipeline.h"
@@ -17,4 +17,4 @@ Status readBudgetOptions(const Arguments &arguments, PipelineOptions &options);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_BUDGETOPTIONS_H
+#endif // TUNE_LIB_DRIVER_BUDGETOPTIONS_H

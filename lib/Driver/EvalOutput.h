@@ -1,7 +1,7 @@
 //===- EvalOutput.h - What `tune eval` prints -------------------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_EVALOUTPUT_H
-#define TUNE_TOOLS_TUNE_EVALOUTPUT_H
+#ifndef TUNE_LIB_DRIVER_EVALOUTPUT_H
+#define TUNE_LIB_DRIVER_EVALOUTPUT_H
 
 #include "tune/Tuning/Evaluation.h"
 
@@ -13,4 +13,4 @@ void printEvaluation(const tuning::Evaluation &evaluation,
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_EVALOUTPUT_H
+#endif // TUNE_LIB_DRIVER_EVALOUTPUT_H

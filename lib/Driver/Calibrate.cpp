@@ -1,5 +1,6 @@
 //===- Calibrate.cpp - tune calibrate -------------------------------------===//
 
+#include "Console.h"
 #include "Format.h"
 #include "ModelFile.h"
 #include "Options.h"
@@ -48,21 +49,19 @@ void printSummary(const tuning::RecordingOptions &options,
     auto path = [](const std::string &text) {
       return text.empty() ? llvm::json::Value(nullptr) : jsonText(text);
     };
-    llvm::json::OStream(llvm::outs(), 2)
-        .value(llvm::json::Object{{"output", path(options.output)},
-                                  {"statistics", path(options.saveStatistics)},
-                                  {"calibration", toJson(notes)}});
-    llvm::outs() << "\n";
+    llvm::json::OStream(out(), 2).value(
+        llvm::json::Object{{"output", path(options.output)},
+                           {"statistics", path(options.saveStatistics)},
+                           {"calibration", toJson(notes)}});
+    out() << "\n";
     return;
   }
   if (!options.saveStatistics.empty())
-    llvm::outs() << "Wrote " << options.saveStatistics
-                 << " with the statistics of "
-                 << countOf(notes.samples + notes.offScale.size(), "sample")
-                 << "\n";
+    out() << "Wrote " << options.saveStatistics << " with the statistics of "
+          << countOf(notes.samples + notes.offScale.size(), "sample") << "\n";
   if (!options.output.empty())
-    llvm::outs() << "Wrote " << options.output << " with ranges by "
-                 << describeCalibration(notes) << "\n";
+    out() << "Wrote " << options.output << " with ranges by "
+          << describeCalibration(notes) << "\n";
 }
 
 ExitStatus run(const Arguments &arguments) {

@@ -1,7 +1,7 @@
 //===- PortOptions.h - The types of inputs and outputs ----------*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_PORTOPTIONS_H
-#define TUNE_TOOLS_TUNE_PORTOPTIONS_H
+#ifndef TUNE_LIB_DRIVER_PORTOPTIONS_H
+#define TUNE_LIB_DRIVER_PORTOPTIONS_H
 
 #include "Command.h"
 #include "tune/Pipeline/Pipeline.h"
@@ -16,4 +16,4 @@ Status readPortOptions(const Arguments &arguments, PipelineOptions &options);
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_PORTOPTIONS_H
+#endif // TUNE_LIB_DRIVER_PORTOPTIONS_H

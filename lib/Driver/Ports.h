@@ -1,7 +1,7 @@
 //===- Ports.h - Inputs and outputs for people and for JSON -----*- C++ -*-===//
 
-#ifndef TUNE_TOOLS_TUNE_PORTS_H
-#define TUNE_TOOLS_TUNE_PORTS_H
+#ifndef TUNE_LIB_DRIVER_PORTS_H
+#define TUNE_LIB_DRIVER_PORTS_H
 
 #include "Format.h"
 #include "tune/Runtime/Tensor.h"
@@ -33,4 +33,4 @@ inline void printTensor(llvm::json::OStream &json, const rt::Tensor &tensor) {
 
 } // namespace tune::driver
 
-#endif // TUNE_TOOLS_TUNE_PORTS_H
+#endif // TUNE_LIB_DRIVER_PORTS_H

@@ -2,6 +2,7 @@
 
 #include "ModelFile.h"
 
+#include "Console.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -17,19 +18,20 @@ using namespace mlir;
 namespace tune::driver {
 namespace {
 
-void printDiagnostic(Diagnostic &diagnostic) {
+void handleDiagnostic(Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
     return;
-  llvm::errs() << (diagnostic.getSeverity() == DiagnosticSeverity::Error
-                       ? "tune: error: "
-                       : "tune: warning: ");
+  std::string text = diagnostic.str();
   if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
       place && place.getLine() != 0)
-    llvm::errs() << place.getFilename().getValue() << ":" << place.getLine()
-                 << ":" << place.getColumn() << ": ";
-  llvm::errs() << diagnostic << "\n";
+    text = concat(place.getFilename().getValue(), ":", place.getLine(), ":",
+                  place.getColumn(), ": ", text);
   for (Diagnostic &note : diagnostic.getNotes())
-    llvm::errs() << "  " << note << "\n";
+    text += "\n  " + note.str();
+  diagnose(diagnostic.getSeverity() == DiagnosticSeverity::Error
+               ? Severity::Error
+               : Severity::Warning,
+           text);
 }
 
 Result<data::ReadOptions> readDataOptions(const Arguments &arguments) {
@@ -92,7 +94,7 @@ Status noteSamples(ModelFile &model, const std::string &data) {
   TUNE_TRY(opened);
   std::shared_ptr<const data::SampleSource> source = std::move(*opened);
   for (const std::string &warning : source->warnings())
-    llvm::errs() << "tune: warning: " << warning << "\n";
+    diagnose(Severity::Warning, warning);
   model.import.sampleShapes = [source, earlier = model.import.sampleShapes](
                                   std::span<const OpenInput> inputs) {
     auto shapes =
@@ -115,7 +117,7 @@ std::unique_ptr<MLIRContext> createContext() {
   auto context =
       std::make_unique<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
   context->printOpOnDiagnostic(false);
-  context->getDiagEngine().registerHandler(printDiagnostic);
+  context->getDiagEngine().registerHandler(handleDiagnostic);
   return context;
 }
 

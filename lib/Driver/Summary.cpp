@@ -3,6 +3,7 @@
 #include "Summary.h"
 
 #include "BudgetSummary.h"
+#include "Console.h"
 #include "Figures.h"
 #include "Format.h"
 #include "Ports.h"
@@ -18,7 +19,6 @@
 #include "tune/Transforms/Ranges.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 
@@ -91,7 +91,7 @@ Facts::Facts(kernel::EntryOp entry)
 }
 
 raw_ostream &row(StringRef label) {
-  return llvm::outs() << llvm::formatv("  {0,-12}", label);
+  return out() << llvm::formatv("  {0,-12}", label);
 }
 
 void printLayers(const Facts &facts) {
@@ -198,16 +198,17 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
 
 } // namespace
 
-void printSummary(ModuleOp module, const std::string &path, bool asJson) {
+void printSummary(ModuleOp module, const std::string &path, uint64_t bytes,
+                  bool asJson) {
   std::vector<Facts> entries;
   for (kernel::EntryOp entry : module.getOps<kernel::EntryOp>())
     entries.emplace_back(entry);
-  // A device or a pipe has no size.
-  uint64_t bytes = 0;
-  std::ignore = llvm::sys::fs::file_size(path, bytes);
 
   if (!asJson) {
-    llvm::outs() << "Wrote " << path << " (" << formatBytes(bytes) << ")\n";
+    if (path.empty())
+      row("size") << formatBytes(bytes) << "\n";
+    else
+      out() << "Wrote " << path << " (" << formatBytes(bytes) << ")\n";
     const Facts &first = entries.front();
     bool alike = llvm::all_of(entries, [&](const Facts &facts) {
       return facts.layers == first.layers && facts.method == first.method &&
@@ -218,7 +219,7 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
       printLayers(first);
     for (const Facts &facts : entries) {
       if (entries.size() > 1)
-        llvm::outs() << "Entry " << facts.name << "\n";
+        out() << "Entry " << facts.name << "\n";
       if (!alike)
         printLayers(facts);
       printPorts(facts);
@@ -228,9 +229,9 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
       row(label) << text << "\n";
     return;
   }
-  llvm::json::OStream json(llvm::outs(), 2);
+  llvm::json::OStream json(out(), 2);
   json.object([&] {
-    json.attribute("output", jsonText(path));
+    json.attribute("output", path.empty() ? nullptr : jsonText(path));
     json.attribute("file_bytes", bytes);
     printJson(json, entries.front());
     json.attributeArray("other_entries", [&] {
@@ -238,7 +239,7 @@ void printSummary(ModuleOp module, const std::string &path, bool asJson) {
         json.object([&] { printJson(json, facts); });
     });
   });
-  llvm::outs() << "\n";
+  out() << "\n";
 }
 
 } // namespace tune::driver

@@ -2,6 +2,7 @@
 
 #include "EvalOutput.h"
 
+#include "Console.h"
 #include "Figures.h"
 #include "Format.h"
 #include "llvm/Support/Format.h"
@@ -20,23 +21,23 @@ void printLayers(std::span<const tuning::LayerError> layers) {
   auto number = [](const char *form, std::optional<double> value) {
     return value ? llvm::formatv("{0}", llvm::format(form, *value)).str() : "-";
   };
-  llvm::outs() << llvm::format(row, +"op", +"precision", +"SQNR, dB", +"cosine",
-                               +"mean error", +"layer");
+  out() << llvm::format(row, +"op", +"precision", +"SQNR, dB", +"cosine",
+                        +"mean error", +"layer");
   for (const tuning::LayerError &layer : layers)
-    llvm::outs() << llvm::format(
+    out() << llvm::format(
         row, layer.op.c_str(), std::string(toString(layer.precision)).c_str(),
         layer.sqnr == INFINITY ? "exact" : number("%.1f", layer.sqnr).c_str(),
         number("%.5f", layer.cosine).c_str(),
         number("%.3g", layer.meanAbsoluteError).c_str(),
         (layer.name + (layer.isRescaled ? " (rescaled)" : "")).c_str());
-  llvm::outs() << "\n";
+  out() << "\n";
 }
 
 void printOutputs(const rt::Graph &plan, Errors errors) {
   for (auto [port, error] : llvm::zip(plan.outputs, errors))
     for (const std::string &line :
          describeFigures(solver::summarize(port.name, error)))
-      llvm::outs() << "  " << line << "\n";
+      out() << "  " << line << "\n";
 }
 
 void printText(const tuning::Evaluation &evaluation,
@@ -44,16 +45,15 @@ void printText(const tuning::Evaluation &evaluation,
   printLayers(evaluation.layers);
   if (plans.size() > 1) {
     for (auto [plan, errors] : llvm::zip(plans, evaluation.outputs)) {
-      llvm::outs() << "Entry " << plan.name << ", on "
-                   << countOf(countSamples(errors), "sample") << "\n";
+      out() << "Entry " << plan.name << ", on "
+            << countOf(countSamples(errors), "sample") << "\n";
       if (countSamples(errors) != 0)
         printOutputs(plan, errors);
     }
-    llvm::outs() << "\n";
+    out() << "\n";
   }
-  llvm::outs() << "Against float, on "
-               << countOf(countSamples(pooled), "sample")
-               << ", with 95% intervals\n";
+  out() << "Against float, on " << countOf(countSamples(pooled), "sample")
+        << ", with 95% intervals\n";
   printOutputs(plans.front(), pooled);
 }
 
@@ -89,7 +89,7 @@ void printEvaluation(const tuning::Evaluation &evaluation,
     printText(evaluation, plans, pooled);
     return;
   }
-  llvm::json::OStream json(llvm::outs(), 2);
+  llvm::json::OStream json(out(), 2);
   json.object([&] {
     printOutputs(json, plans.front(), pooled);
     json.attributeArray("layers", [&] {
@@ -104,7 +104,7 @@ void printEvaluation(const tuning::Evaluation &evaluation,
         });
     });
   });
-  llvm::outs() << "\n";
+  out() << "\n";
 }
 
 } // namespace tune::driver
