@@ -51,3 +51,15 @@ set_target_properties(tidl_api PROPERTIES
 
 set_target_properties(tune_runtime tune_tidl PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+if(TUNE_BUILD_COMPILER)
+  add_library(TuneCompilerAPI OBJECT
+    Compiler/Environment.cpp Compiler/Model.cpp Compiler/Steps.cpp)
+  target_link_libraries(TuneCompilerAPI PUBLIC TuneDriver)
+  target_compile_definitions(TuneCompilerAPI PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
+  tune_add_shared_library(tune_compiler MAP Exports.map LINK TuneCompilerAPI)
+  # Errors are read and freed by the runtime's functions.
+  target_link_libraries(tune_compiler PUBLIC tune_runtime)
+  set_target_properties(tune_compiler PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()

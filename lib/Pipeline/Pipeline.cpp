@@ -91,10 +91,15 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
   buildPipeline(manager, options);
 }
 
+SelectPortsPassOptions portOptions(const PipelineOptions &options) {
+  return {.inputTypes = llvm::to_vector_of<std::string>(options.inputTypes),
+          .outputTypes = llvm::to_vector_of<std::string>(options.outputTypes)};
+}
+
 } // namespace
 
-void buildTuningPipeline(OpPassManager &manager,
-                         const PipelineOptions &options) {
+void buildProfilingPipeline(OpPassManager &manager,
+                            const PipelineOptions &options) {
   manager.addPass(createFusePass());
   if (!options.granularity.empty() || !options.mpqConfig.empty() ||
       !options.recipe.empty())
@@ -107,12 +112,9 @@ void buildTuningPipeline(OpPassManager &manager,
     manager.addPass(createAttachReadOptionsPass(read));
   }
   addBudget(manager, options);
-  SelectPortsPassOptions ports{
-      .inputTypes = llvm::to_vector_of<std::string>(options.inputTypes),
-      .outputTypes = llvm::to_vector_of<std::string>(options.outputTypes)};
   // A wrong name is better found before the long passes than after them.
-  if (!ports.inputTypes.empty() || !ports.outputTypes.empty())
-    manager.addPass(createSelectPortsPass(ports));
+  if (!options.inputTypes.empty() || !options.outputTypes.empty())
+    manager.addPass(createSelectPortsPass(portOptions(options)));
   if (!options.data.empty() || !options.ranges.empty() ||
       !options.validation.empty())
     manager.addPass(createCalibratePass({.data = options.data,
@@ -123,7 +125,13 @@ void buildTuningPipeline(OpPassManager &manager,
                                          .recipe = options.recipe,
                                          .jobs = options.jobs}));
   addRescaling(manager, options);
+  addProfiling(manager, options);
+}
+
+void buildPlanningPipeline(OpPassManager &manager,
+                           const PipelineOptions &options) {
   addSelection(manager, options);
+  SelectPortsPassOptions ports = portOptions(options);
   ports.recipe = options.recipe;
   manager.addPass(createSelectPortsPass(ports));
   addFitting(manager, options);
@@ -140,6 +148,12 @@ void buildTuningPipeline(OpPassManager &manager,
   if (!options.report.empty())
     manager.addPass(createReportPass(
         {.output = options.report, .title = options.reportTitle}));
+}
+
+void buildTuningPipeline(OpPassManager &manager,
+                         const PipelineOptions &options) {
+  buildProfilingPipeline(manager, options);
+  buildPlanningPipeline(manager, options);
 }
 
 void buildLoweringPipeline(OpPassManager &manager, const std::string &output) {

@@ -28,28 +28,15 @@ void tune::addBudget(OpPassManager &manager, const PipelineOptions &options) {
        .recipe = options.recipe}));
 }
 
-void tune::addSelection(OpPassManager &manager,
-                        const PipelineOptions &options) {
-  if (!options.pins.empty() || options.wideVariance || options.wideSubExp)
-    manager.addPass(
-        createPinPass({.pins = {options.pins.begin(), options.pins.end()},
-                       .wideVariance = options.wideVariance,
-                       .wideSubExp = options.wideSubExp}));
-  SmallVector<std::string> routines(options.routines.begin(),
-                                    options.routines.end());
-  auto profile = [&] {
-    if (options.recipe.empty())
-      manager.addPass(createProfilePass(
-          {.routines = routines,
-           .threads = options.threads == 0 ? 1 : options.threads,
-           .cache = options.cache}));
-  };
-  // These settle every precision without times, so that only those need timing.
-  bool selectsFirst = !options.mpqConfig.empty() || !options.bisection.empty();
-  if (!selectsFirst)
-    profile();
+/// These settle every precision without times, so that only those need timing.
+static bool selectsFirst(const PipelineOptions &options) {
+  return !options.mpqConfig.empty() || !options.bisection.empty();
+}
+
+static void addSelectMpq(OpPassManager &manager,
+                         const PipelineOptions &options) {
   manager.addPass(createSelectMpqPass(
-      {.routines = routines,
+      {.routines = llvm::to_vector_of<std::string>(options.routines),
        .mpqConfig = options.mpqConfig,
        .allowUncalibrated = options.data.empty(),
        .recipe = options.recipe,
@@ -64,8 +51,28 @@ void tune::addSelection(OpPassManager &manager,
        .saveIntermediate = options.saveIntermediate,
        .modelPath = options.modelPath,
        .jobs = options.jobs}));
-  if (selectsFirst)
-    profile();
+}
+
+void tune::addProfiling(OpPassManager &manager,
+                        const PipelineOptions &options) {
+  if (!options.pins.empty() || options.wideVariance || options.wideSubExp)
+    manager.addPass(
+        createPinPass({.pins = {options.pins.begin(), options.pins.end()},
+                       .wideVariance = options.wideVariance,
+                       .wideSubExp = options.wideSubExp}));
+  if (selectsFirst(options))
+    addSelectMpq(manager, options);
+  if (options.recipe.empty())
+    manager.addPass(createProfilePass(
+        {.routines = llvm::to_vector_of<std::string>(options.routines),
+         .threads = options.threads == 0 ? 1 : options.threads,
+         .cache = options.cache}));
+}
+
+void tune::addSelection(OpPassManager &manager,
+                        const PipelineOptions &options) {
+  if (!selectsFirst(options))
+    addSelectMpq(manager, options);
 }
 
 void SelectionText::copyTo(PipelineOptions &options) const {

@@ -11,7 +11,9 @@ namespace tune {
 /// `tune-set-budget`, which comes before anything is fitted to the samples.
 void addBudget(mlir::OpPassManager &manager, const PipelineOptions &options);
 
-/// `tune-pin`, `tune-profile` and `tune-select-mpq`.
+/// `tune-pin`, `tune-profile` and `tune-select-mpq`, divided after the second.
+/// Where the third needs no times it comes earlier, in the first part.
+void addProfiling(mlir::OpPassManager &manager, const PipelineOptions &options);
 void addSelection(mlir::OpPassManager &manager, const PipelineOptions &options);
 
 /// Their options in `tune-pipeline`.

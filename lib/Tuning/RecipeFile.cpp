@@ -18,9 +18,12 @@ namespace {
 
 constexpr std::string_view formatName = "tune-recipe";
 constexpr int64_t maxInteger = std::numeric_limits<int32_t>::max();
+/// JSON's numbers are exact up to here.
+constexpr int64_t maxNanoseconds = int64_t{1} << 53;
 
 Result<RecipeCall> readCall(const Json &json, const std::string &what) {
-  TUNE_TRY(checkObject(json, what, {"layers", "routine", "parameters"}));
+  TUNE_TRY(checkObject(json, what,
+                       {"layers", "routine", "parameters", "nanoseconds"}));
   auto layers = readStrings(member(json, "layers"), what + ".layers");
   TUNE_TRY(layers);
   if (layers->empty() || layers->size() > rt::maxLayersPerCall)
@@ -43,6 +46,11 @@ Result<RecipeCall> readCall(const Json &json, const std::string &what) {
                              -maxInteger, maxInteger);
     TUNE_TRY(value);
     call.routine.parameters[item.key()] = *value;
+  }
+  if (const Json &time = member(json, "nanoseconds"); !time.is_null()) {
+    auto value = readInteger(time, what + ".nanoseconds", 0, maxNanoseconds);
+    TUNE_TRY(value);
+    call.nanoseconds = *value;
   }
   return call;
 }
@@ -199,6 +207,8 @@ std::string formatRecipe(const Recipe &recipe) {
       Json json = {{"layers", call.layers}, {"routine", call.routine.name}};
       for (const auto &[name, value] : call.routine.parameters)
         json["parameters"][name] = value;
+      if (call.nanoseconds)
+        json["nanoseconds"] = *call.nanoseconds;
       text += concat(&call == entry.calls.data() ? "" : ",", "\n        ",
                      formatJson(json));
     }

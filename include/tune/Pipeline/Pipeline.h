@@ -79,6 +79,12 @@ void buildTuningPipeline(mlir::OpPassManager &manager,
 void buildLoweringPipeline(mlir::OpPassManager &manager,
                            const std::string &output);
 
+/// The tuning pipeline in two: up to `tune-profile`, and the rest.
+void buildProfilingPipeline(mlir::OpPassManager &manager,
+                            const PipelineOptions &options);
+void buildPlanningPipeline(mlir::OpPassManager &manager,
+                           const PipelineOptions &options);
+
 /// Makes the flow known as `tune-pipeline`, and each of its passes by its name.
 void registerPipeline();
 

@@ -13,6 +13,8 @@ struct RecipeCall {
   std::vector<std::string> layers;
   /// Its name starts with the layers' precision.
   rt::Routine routine;
+  /// What the profiler measured, for people to read. Replay ignores it.
+  std::optional<int64_t> nanoseconds;
 };
 
 /// The decisions for one entry point.

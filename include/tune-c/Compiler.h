@@ -1,0 +1,168 @@
+//===- Compiler.h - Tuning a model from a program -----------------*- C -*-===//
+//
+// tune_model_tune() does what `tune compile` does. The same can be done in
+// steps: a profiler times routines on a model, an optimizer turns those times
+// into a plan, a recipe keeps the plan's decisions, and a model takes a recipe.
+//
+// A model, with the profilers, optimizers and plans that came of it, is for one
+// thread at a time. Callbacks return normally, and use none of those objects. A
+// failed or cancelled call leaves every object as it was.
+//
+// These functions are in libtune_compiler, which needs libtune_runtime.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_C_COMPILER_H
+#define TUNE_C_COMPILER_H
+
+#include "tune-c/Error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tune_buffer tune_buffer;
+typedef struct tune_env tune_env;
+typedef struct tune_options tune_options;
+typedef struct tune_model tune_model;
+typedef struct tune_profiler tune_profiler;
+typedef struct tune_optimizer tune_optimizer;
+typedef struct tune_plan tune_plan;
+typedef struct tune_recipe tune_recipe;
+
+typedef enum tune_format { TUNE_FORMAT_TEXT, TUNE_FORMAT_JSON } tune_format;
+
+// Buffers: text or bytes that a function returns
+
+/// A null character follows the last byte.
+const char *tune_buffer_get_data(const tune_buffer *buffer);
+size_t tune_buffer_get_size(const tune_buffer *buffer);
+void tune_buffer_free(tune_buffer *buffer);
+
+// The environment: where the compiler's words go
+
+/// `text` has no line break at its end, and lives until the callback returns.
+typedef void (*tune_text_callback)(void *user, const char *text);
+
+/// Gets each task, such as "profiling", at its start, after each step and at
+/// its end. Returns 0 to go on, and anything else to cancel. The compiler's own
+/// threads may call it, but never two at once for one model.
+typedef int (*tune_progress_callback)(void *user, const char *task,
+                                      int64_t done, int64_t total);
+
+tune_error *tune_env_create(tune_env **env);
+/// Gets a line for each pass that runs on a model. By default there is no log.
+void tune_env_set_log_callback(tune_env *env, tune_text_callback callback,
+                               void *user);
+/// Gets the warnings that the user should see. By default they go to standard
+/// error. Errors are returned instead.
+void tune_env_set_message_callback(tune_env *env, tune_text_callback callback,
+                                   void *user);
+/// By default no progress is shown.
+void tune_env_set_progress_callback(tune_env *env,
+                                    tune_progress_callback callback,
+                                    void *user);
+void tune_env_free(tune_env *env);
+
+// Options: those of the command line
+
+tune_error *tune_options_create(tune_options **options);
+/// Adds an option by its name without the leading dashes, such as "min-sqnr" or
+/// "min_sqnr". A flag's value is null. An unknown name is refused here; a wrong
+/// value, a conflict or an option of another command is when they are used.
+tune_error *tune_options_add(tune_options *options, const char *name,
+                             const char *value);
+void tune_options_free(tune_options *options);
+
+/// Runs "compile", "calibrate", "eval" or "inspect" as the tool `tune` does.
+/// `options` and `output`, for what the tool would print, may be null.
+tune_error *tune_run_command(const tune_env *env, const char *command,
+                             const char *const *files, size_t fileCount,
+                             const tune_options *options, tune_buffer **output);
+
+// Models
+
+/// Loads ONNX, TFLite, circle or, if the name ends in ".mlir", IR. The model
+/// keeps a copy of `options`, which may be null, for all that is done with it.
+/// They are those of `tune compile`, except "output", "depfile" and "json".
+tune_error *tune_model_load(const tune_env *env, const char *path,
+                            const tune_options *options, tune_model **model);
+/// As if the file `name` held these bytes: messages use the name, and external
+/// weights are looked for beside it.
+tune_error *tune_model_load_memory(const tune_env *env, const char *name,
+                                   const void *data, size_t bytes,
+                                   const tune_options *options,
+                                   tune_model **model);
+
+/// Each of these three starts from the untuned model, and replaces the result
+/// of any earlier one.
+tune_error *tune_model_tune(tune_model *model);
+/// Times nothing. The recipe outranks the options that would make its
+/// decisions, such as "pin" and "effort". Calibration is done again.
+tune_error *tune_model_apply_recipe(tune_model *model,
+                                    const tune_recipe *recipe);
+/// Takes a plan that came of this model, with no more work.
+tune_error *tune_model_apply_plan(tune_model *model, const tune_plan *plan);
+
+/// Runs a pipeline such as "tune-fuse,tune-calibrate{data=samples.npz}" on the
+/// tuned IR if there is any, and else on the untuned.
+tune_error *tune_model_run_passes(tune_model *model, const char *pipeline);
+tune_error *tune_model_get_ir(const tune_model *model, tune_buffer **text);
+
+/// Writes ONNX or IR if the name ends in ".onnx" or ".mlir". Otherwise it
+/// writes a `.tuned` file, for which the model must have been tuned.
+tune_error *tune_model_save(const tune_model *model, const char *path);
+/// The bytes of that `.tuned` file, for tune_program_load_memory().
+tune_error *tune_model_serialize(const tune_model *model, tune_buffer **bytes);
+/// What `tune compile` ends with.
+tune_error *tune_model_get_summary(const tune_model *model, tune_format format,
+                                   tune_buffer **summary);
+void tune_model_free(tune_model *model);
+
+// Tuning in steps
+
+tune_error *tune_profiler_create(const tune_model *model,
+                                 tune_profiler **profiler);
+/// Adds a precision, such as "cpu" or "cpu:qint8", to the model's "routines"
+/// option. If neither names any, all are candidates. It discards earlier times.
+tune_error *tune_profiler_add_routine(tune_profiler *profiler,
+                                      const char *routine);
+/// Outranks the environment's.
+void tune_profiler_set_progress_callback(tune_profiler *profiler,
+                                         tune_progress_callback callback,
+                                         void *user);
+/// Calibrates if the model's options have samples, and times the candidates.
+/// Timing needs no samples; a layer without ranges gets no static precision.
+tune_error *tune_profiler_run(tune_profiler *profiler);
+void tune_profiler_free(tune_profiler *profiler);
+
+/// Takes the times of a profiler that has run.
+tune_error *tune_optimizer_create(const tune_profiler *profiler,
+                                  tune_optimizer **optimizer);
+/// Finds the fastest plan within the budget of the model's options, if any.
+tune_error *tune_optimizer_run(const tune_optimizer *optimizer,
+                               tune_plan **plan);
+void tune_optimizer_free(tune_optimizer *optimizer);
+
+/// The plan's precisions, and its measured time and error.
+tune_error *tune_plan_get_summary(const tune_plan *plan, tune_format format,
+                                  tune_buffer **summary);
+void tune_plan_free(tune_plan *plan);
+
+/// Every decision of the plan, with the measured time of each call.
+tune_error *tune_recipe_create(const tune_plan *plan, tune_recipe **recipe);
+/// Drops what replay does not need, so that equal decisions give equal files.
+void tune_recipe_strip(tune_recipe *recipe);
+/// The files are those of `--save-recipe` and `--recipe`.
+tune_error *tune_recipe_save(const tune_recipe *recipe, const char *path);
+tune_error *tune_recipe_load(const char *path, tune_recipe **recipe);
+void tune_recipe_free(tune_recipe *recipe);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // TUNE_C_COMPILER_H

@@ -1,0 +1,243 @@
+//===- Model.cpp - Loading, tuning and saving a model ---------------------===//
+
+#include "Model.h"
+
+#include "CircleOutput.h"
+#include "Options.h"
+#include "Summary.h"
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassInstrumentation.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Registration.h"
+#include "tune/Runtime/ModelFile.h"
+#include "tune/Support/File.h"
+#include "tune/Support/MemoryFile.h"
+#include "tune/Target/ONNX/Export.h"
+#include "tune/Target/Tuned/Export.h"
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::capi;
+
+namespace {
+
+struct PassLog : PassInstrumentation {
+  explicit PassLog(const Call &call) : call(call) {}
+
+  void runBeforePass(Pass *pass, Operation *) override {
+    // The adaptor that holds nested passes has no name.
+    if (StringRef name = pass->getArgument(); !name.empty())
+      call.log(concat("running ", name));
+  }
+
+  const Call &call;
+};
+
+tune_error *load(const tune_env &env, const char *path,
+                 const tune_options *options, tune_model **model) {
+  Call call(*env.shared);
+  Result<driver::Arguments> arguments = driver::parseArguments(
+      driver::compileCommand(), toWords(options, {&path, 1}));
+  TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
+  for (const char *name : {"--output", "--depfile", "--json"})
+    if (arguments->has(name))
+      return wrongUsage(name, " does not apply to a model, which is saved and "
+                              "summarized by functions of its own");
+  Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
+  TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
+
+  auto origin =
+      std::make_shared<Origin>(env.shared, std::move(*arguments), job->pipeline,
+                               driver::createContext());
+  auto loaded = std::make_shared<Snapshot>(
+      origin, driver::loadModel(job->model, *origin->context));
+  TUNE_PASS_ON(call.conclude(static_cast<bool>(loaded->module)));
+  *model = new tune_model{std::move(loaded)};
+  return nullptr;
+}
+
+/// Passes that the caller ran may have tuned the model too, so the IR decides.
+tune_error *checkTuned(const SharedIR &ir) {
+  WalkResult found = ir->module.get().walk([](Operation *op) {
+    return op->hasAttr(annotation::target) ||
+                   op->getName().getDialectNamespace() == "kernel"
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return found.wasInterrupted()
+             ? nullptr
+             : wrongUsage("the model is not tuned; tune it, or apply a recipe "
+                          "or a plan");
+}
+
+tune_error *lower(const SharedIR &tuned, SharedIR &lowered,
+                  std::string &bytes) {
+  TUNE_PASS_ON(checkTuned(tuned));
+  TUNE_PASS_ON(transform(
+      tuned, [](OpPassManager &passes) { buildLoweringPipeline(passes, ""); },
+      lowered));
+  Result<rt::Model> exported = exportModel(*lowered->module);
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exported);
+  Result<std::string> serialized = rt::serializeModel(*exported);
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, serialized);
+  bytes = std::move(*serialized);
+  return nullptr;
+}
+
+std::string print(const SharedIR &ir) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  ir->module.get().print(stream);
+  return text;
+}
+
+} // namespace
+
+tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
+                            SharedIR &to,
+                            Callback<tune_progress_callback> progress) {
+  Call call(*from->origin->environment, progress);
+  PassManager manager(from->origin->context.get(),
+                      ModuleOp::getOperationName());
+  manager.addInstrumentation(std::make_unique<PassLog>(call));
+  build(manager);
+  auto copy =
+      std::make_shared<Snapshot>(from->origin, from->module.get().clone());
+  TUNE_PASS_ON(call.conclude(succeeded(manager.run(*copy->module))));
+  to = std::move(copy);
+  return nullptr;
+}
+
+tune_error *capi::summarize(const SharedIR &tuned, tune_format format,
+                            tune_buffer **summary) {
+  TUNE_NEED(summary);
+  if (format != TUNE_FORMAT_TEXT && format != TUNE_FORMAT_JSON)
+    return wrongUsage("the format is unknown");
+  SharedIR lowered;
+  std::string bytes;
+  TUNE_PASS_ON(lower(tuned, lowered, bytes));
+  Call call(*tuned->origin->environment);
+  driver::printSummary(*lowered->module, "", bytes.size(),
+                       format == TUNE_FORMAT_JSON);
+  *summary = new tune_buffer{call.printed()};
+  return nullptr;
+}
+
+tune_error *tune_model_load(const tune_env *env, const char *path,
+                            const tune_options *options, tune_model **model) {
+  return guard([&] {
+    TUNE_NEED(env);
+    TUNE_NEED(path);
+    TUNE_NEED(model);
+    return load(*env, path, options, model);
+  });
+}
+
+tune_error *tune_model_load_memory(const tune_env *env, const char *name,
+                                   const void *data, size_t bytes,
+                                   const tune_options *options,
+                                   tune_model **model) {
+  return guard([&] {
+    TUNE_NEED(name);
+    TUNE_NEED(data);
+    MemoryFile file(name, std::string(static_cast<const char *>(data), bytes));
+    return tune_model_load(env, name, options, model);
+  });
+}
+
+tune_error *tune_model_tune(tune_model *model) {
+  return guard([&] {
+    TUNE_NEED(model);
+    auto build = [&](OpPassManager &passes) {
+      buildTuningPipeline(passes, model->untuned->origin->pipeline);
+    };
+    return transform(model->untuned, build, model->tuned);
+  });
+}
+
+tune_error *tune_model_run_passes(tune_model *model, const char *pipeline) {
+  return guard([&] {
+    TUNE_NEED(model);
+    TUNE_NEED(pipeline);
+    static std::once_flag once;
+    // MLIR aborts if a plugin in this process has taken the same names.
+    std::call_once(once, [] {
+      if (!PassInfo::lookup("tune-fuse"))
+        registerPasses();
+    });
+    OpPassManager parsed(ModuleOp::getOperationName());
+    std::string problem;
+    llvm::raw_string_ostream stream(problem);
+    // As tune-opt spells it. Taken as nesting, it would match nothing.
+    StringRef text = StringRef(pipeline).trim();
+    if (text.ends_with(")") && text.consume_front("builtin.module("))
+      text = text.drop_back();
+    if (failed(parsePassPipeline(text, parsed, stream)))
+      return wrongUsage(StringRef(problem).rtrim());
+    SharedIR &ir = model->tuned ? model->tuned : model->untuned;
+    return transform(
+        ir, [&](OpPassManager &passes) { passes = std::move(parsed); }, ir);
+  });
+}
+
+tune_error *tune_model_get_ir(const tune_model *model, tune_buffer **text) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(text);
+    *text = new tune_buffer{print(model->current())};
+    return nullptr;
+  });
+}
+
+tune_error *tune_model_save(const tune_model *model, const char *path) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(path);
+    const SharedIR &ir = model->current();
+    if (driver::isCirclePath(path))
+      return wrongUsage("a .circle output is a copy of a file, with ranges; "
+                        "write it with tune_run_command");
+    const PipelineOptions &options = ir->origin->pipeline;
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
+               driver::checkOutput(path, {options.modelPath, options.data,
+                                          options.validation, options.ranges,
+                                          options.mpqConfig, options.recipe}));
+    if (driver::isOnnxPath(path)) {
+      Call call(*ir->origin->environment);
+      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exportOnnx(*ir->module, path));
+      return nullptr;
+    }
+    std::string bytes;
+    if (SharedIR lowered; driver::ModelFile{.path = path}.isIR())
+      bytes = print(ir);
+    else
+      TUNE_PASS_ON(lower(ir, lowered, bytes));
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(path, bytes));
+    return nullptr;
+  });
+}
+
+tune_error *tune_model_serialize(const tune_model *model, tune_buffer **bytes) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(bytes);
+    SharedIR lowered;
+    std::string content;
+    TUNE_PASS_ON(lower(model->current(), lowered, content));
+    *bytes = new tune_buffer{std::move(content)};
+    return nullptr;
+  });
+}
+
+tune_error *tune_model_get_summary(const tune_model *model, tune_format format,
+                                   tune_buffer **summary) {
+  return guard([&] {
+    TUNE_NEED(model);
+    return summarize(model->current(), format, summary);
+  });
+}
+
+void tune_model_free(tune_model *model) { delete model; }

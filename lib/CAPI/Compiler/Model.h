@@ -1,0 +1,49 @@
+//===- Model.h - The objects that hold IR -----------------------*- C++ -*-===//
+
+#ifndef TUNE_LIB_CAPI_COMPILER_MODEL_H
+#define TUNE_LIB_CAPI_COMPILER_MODEL_H
+
+#include "Compile.h"
+#include "Environment.h"
+#include "tune/Tuning/Recipe.h"
+
+namespace tune::capi {
+
+/// What a model shares with all that comes of it.
+struct Origin {
+  std::shared_ptr<const Environment> environment;
+  driver::Arguments arguments;
+  PipelineOptions pipeline;
+  std::unique_ptr<mlir::MLIRContext> context;
+};
+
+/// IR that never changes, so that objects can share it. Its weights belong to
+/// the context, and a copy does not repeat them.
+struct Snapshot {
+  std::shared_ptr<const Origin> origin;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+};
+using SharedIR = std::shared_ptr<const Snapshot>;
+
+using PipelineBuilder = llvm::function_ref<void(mlir::OpPassManager &)>;
+
+/// Runs passes on a copy of `from`. `to` changes only if they succeed.
+tune_error *transform(const SharedIR &from, PipelineBuilder build, SharedIR &to,
+                      Callback<tune_progress_callback> progress = {});
+
+tune_error *summarize(const SharedIR &tuned, tune_format format,
+                      tune_buffer **summary);
+
+} // namespace tune::capi
+
+struct tune_model {
+  tune::capi::SharedIR untuned;
+  /// Null at first.
+  tune::capi::SharedIR tuned;
+
+  const tune::capi::SharedIR &current() const {
+    return tuned ? tuned : untuned;
+  }
+};
+
+#endif // TUNE_LIB_CAPI_COMPILER_MODEL_H

@@ -1,0 +1,246 @@
+//===- Steps.cpp - Profiler, optimizer, plan and recipe -------------------===//
+
+#include "Model.h"
+#include "tune/Support/File.h"
+#include "tune/Support/MemoryFile.h"
+#include "tune/Transforms/EntryPoint.h"
+
+using namespace mlir;
+using namespace tune;
+using namespace tune::capi;
+
+struct tune_optimizer {
+  /// Null until the profiler has run.
+  SharedIR profiled;
+  PipelineOptions pipeline;
+};
+
+struct tune_profiler {
+  SharedIR untuned;
+  /// The model's, with the routines that were added.
+  driver::Arguments arguments;
+  Callback<tune_progress_callback> progress;
+  tune_optimizer result;
+};
+
+struct tune_recipe {
+  /// What messages call it.
+  std::string name;
+  tuning::Recipe content;
+};
+
+struct tune_plan {
+  SharedIR tuned;
+  tuning::Recipe recipe;
+};
+
+namespace {
+
+constexpr const char *unsavedName = "<recipe>";
+
+/// Copies into `entry` the profiled time of each of its calls that has one.
+Status noteTimes(const EntryPoint &function, tuning::RecipeEntry &entry) {
+  Result<rt::Graph> plan = function.getPlan();
+  TUNE_TRY(plan);
+  const tuning::Profile profile = function.getProfile();
+  size_t layer = 0;
+  for (auto [call, noted] : llvm::zip(plan->calls, entry.calls)) {
+    for (const tuning::Timing &timing : profile.layers[layer])
+      if (timing.call.routine == call.routine &&
+          timing.call.layerCount == call.layerCount)
+        noted.nanoseconds = timing.nanoseconds;
+    layer += call.layerCount;
+  }
+  return {};
+}
+
+/// Without the options that make the decisions which a recipe holds.
+PipelineOptions replaying(PipelineOptions options, const std::string &recipe) {
+  options.recipe = recipe;
+  for (std::string *decider :
+       {&options.effort, &options.equalize, &options.smooth,
+        &options.roundWeights, &options.correctBias, &options.mpqConfig,
+        &options.bisection, &options.saveIntermediate})
+    decider->clear();
+  options.routines.clear();
+  options.pins.clear();
+  options.wideVariance = options.wideSubExp = false;
+  options.qerrorRatio.reset();
+  return options;
+}
+
+} // namespace
+
+tune_error *tune_profiler_create(const tune_model *model,
+                                 tune_profiler **profiler) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(profiler);
+    const driver::Arguments &arguments = model->untuned->origin->arguments;
+    if (arguments.has("--recipe"))
+      return wrongUsage("the model has the option --recipe, with which nothing "
+                        "is timed");
+    *profiler = new tune_profiler{model->untuned, arguments};
+    return nullptr;
+  });
+}
+
+tune_error *tune_profiler_add_routine(tune_profiler *profiler,
+                                      const char *routine) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(profiler);
+    TUNE_NEED(routine);
+    const std::string name = routine;
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, tuning::parsePrecisions({&name, 1}));
+    profiler->arguments.options["--routines"].push_back(name);
+    profiler->result = {};
+    return nullptr;
+  });
+}
+
+void tune_profiler_set_progress_callback(tune_profiler *profiler,
+                                         tune_progress_callback callback,
+                                         void *user) {
+  if (profiler)
+    profiler->progress = {callback, user};
+}
+
+tune_error *tune_profiler_run(tune_profiler *profiler) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(profiler);
+    Call call(*profiler->untuned->origin->environment);
+    // The routines may conflict with other options.
+    Result<driver::CompileJob> job =
+        driver::readCompileJob(profiler->arguments);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
+    auto build = [&](OpPassManager &passes) {
+      buildProfilingPipeline(passes, job->pipeline);
+    };
+    TUNE_PASS_ON(transform(profiler->untuned, build, profiler->result.profiled,
+                           profiler->progress));
+    profiler->result.pipeline = std::move(job->pipeline);
+    return nullptr;
+  });
+}
+
+void tune_profiler_free(tune_profiler *profiler) { delete profiler; }
+
+tune_error *tune_optimizer_create(const tune_profiler *profiler,
+                                  tune_optimizer **optimizer) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(profiler);
+    TUNE_NEED(optimizer);
+    if (!profiler->result.profiled)
+      return wrongUsage("the profiler has not run");
+    *optimizer = new tune_optimizer(profiler->result);
+    return nullptr;
+  });
+}
+
+tune_error *tune_optimizer_run(const tune_optimizer *optimizer,
+                               tune_plan **plan) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(optimizer);
+    TUNE_NEED(plan);
+    MemoryFile decisions(unsavedName);
+    PipelineOptions options = optimizer->pipeline;
+    const std::string wanted = std::exchange(options.saveRecipe, unsavedName);
+    auto build = [&](OpPassManager &passes) {
+      buildPlanningPipeline(passes, options);
+    };
+    SharedIR tuned;
+    TUNE_PASS_ON(transform(optimizer->profiled, build, tuned));
+
+    Result<tuning::Recipe> recipe = tuning::parseRecipe(decisions.bytes);
+    TUNE_CHECK(TUNE_ERROR_OTHER, recipe);
+    Call call(*tuned->origin->environment);
+    auto entry = recipe->entries.begin();
+    TUNE_PASS_ON(call.conclude(succeeded(
+        forEachModel(*tuned->module, [&](EntryPoints model) -> Status {
+          for (const EntryPoint &function : model)
+            TUNE_TRY(noteTimes(function, *entry++));
+          return {};
+        }))));
+    if (!wanted.empty())
+      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(wanted, decisions.bytes));
+    *plan = new tune_plan{std::move(tuned), std::move(*recipe)};
+    return nullptr;
+  });
+}
+
+void tune_optimizer_free(tune_optimizer *optimizer) { delete optimizer; }
+
+tune_error *tune_plan_get_summary(const tune_plan *plan, tune_format format,
+                                  tune_buffer **summary) {
+  return guard([&] {
+    TUNE_NEED(plan);
+    return summarize(plan->tuned, format, summary);
+  });
+}
+
+void tune_plan_free(tune_plan *plan) { delete plan; }
+
+tune_error *tune_recipe_create(const tune_plan *plan, tune_recipe **recipe) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(plan);
+    TUNE_NEED(recipe);
+    *recipe = new tune_recipe{unsavedName, plan->recipe};
+    return nullptr;
+  });
+}
+
+void tune_recipe_strip(tune_recipe *recipe) {
+  if (!recipe)
+    return;
+  for (tuning::RecipeEntry &entry : recipe->content.entries)
+    for (tuning::RecipeCall &call : entry.calls)
+      call.nanoseconds.reset();
+}
+
+tune_error *tune_recipe_save(const tune_recipe *recipe, const char *path) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(recipe);
+    TUNE_NEED(path);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
+               writeFile(path, tuning::formatRecipe(recipe->content)));
+    return nullptr;
+  });
+}
+
+tune_error *tune_recipe_load(const char *path, tune_recipe **recipe) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(path);
+    TUNE_NEED(recipe);
+    Result<tuning::Recipe> loaded = tuning::loadRecipe(path);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, loaded);
+    *recipe = new tune_recipe{path, std::move(*loaded)};
+    return nullptr;
+  });
+}
+
+void tune_recipe_free(tune_recipe *recipe) { delete recipe; }
+
+tune_error *tune_model_apply_recipe(tune_model *model,
+                                    const tune_recipe *recipe) {
+  return guard([&] {
+    TUNE_NEED(model);
+    TUNE_NEED(recipe);
+    MemoryFile file(recipe->name, tuning::formatRecipe(recipe->content));
+    auto build = [&](OpPassManager &passes) {
+      buildTuningPipeline(
+          passes, replaying(model->untuned->origin->pipeline, file.path));
+    };
+    return transform(model->untuned, build, model->tuned);
+  });
+}
+
+tune_error *tune_model_apply_plan(tune_model *model, const tune_plan *plan) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(plan);
+    if (plan->tuned->origin != model->untuned->origin)
+      return wrongUsage("the plan came of another model; make a recipe of it");
+    model->tuned = plan->tuned;
+    return nullptr;
+  });
+}
