@@ -27,6 +27,8 @@ else()
   add_subdirectory(lib/CAPI)
 endif()
 
+include(TuneInstall)
+
 if(TUNE_BUILD_TESTS)
   enable_testing()
   include(TuneGoogleTest)

@@ -44,7 +44,7 @@ on_files() {
   list_files "${@:2}" | xargs -0 "${command[@]}"
 }
 
-check clang-format on_files clang-format-22 --dry-run --Werror -- '*.h' '*.cpp'
+check clang-format on_files clang-format-22 --dry-run --Werror -- '*.h' '*.c' '*.cpp'
 check "ruff check" "$venv/bin/ruff" check
 check "ruff format" "$venv/bin/ruff" format --check
 check mypy on_files "$venv/bin/mypy" -- '*.py' ':!test/'

@@ -64,7 +64,7 @@ configure() {
     -G Ninja -S "$root" -B "$folder"
     -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld
-    -DTUNE_WERROR=ON "$@"
+    -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld -DTUNE_WERROR=ON "$@"
   )
   local stamp=$folder/configured.txt
   [[ -f $folder/build.ninja && -f $stamp && $(<"$stamp") == "${options[*]}" ]] && return 0

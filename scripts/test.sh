@@ -2,7 +2,7 @@
 # Usage: scripts/test.sh [--full]
 # Installs what is missing, builds, and runs the tests and the demo; then tests the
 # runtime alone, under sanitizers and on an emulated AArch64. --full adds
-# ThreadSanitizer, a build with g++, and the linters on every file.
+# ThreadSanitizer, a build with g++, the Debian package, and the linters on every file.
 
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -45,6 +45,7 @@ test_demo_on_arm() {
 
 # llvm-22 has the symbolizer for the sanitizers' reports.
 install_packages git googletest libclang-rt-22-dev libstdc++-12-dev-arm64-cross llvm-22 qemu-user
+install_packages make pkgconf
 install_project_python
 build_project all
 run_tests "$build"
@@ -61,7 +62,8 @@ if $full; then
   install_packages g++
   test_sanitized tsan thread -DTUNE_BUILD_TOOLS=OFF
   test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS= \
-    -DTUNE_BUILD_TOOLS=OFF
+    -DCMAKE_SHARED_LINKER_FLAGS= -DTUNE_BUILD_TOOLS=OFF
+  "$root/scripts/test-package.sh"
   "$root/scripts/lint.sh" --all
 fi
 step "All tests passed"
