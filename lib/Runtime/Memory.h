@@ -7,6 +7,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace tune::rt {
 
@@ -25,6 +27,10 @@ using Block = std::shared_ptr<std::byte>;
 /// Zeroed memory that starts on a cache line. Large blocks ask for huge pages,
 /// and go back to the system when they are freed.
 Result<Block> allocateBlock(size_t bytes);
+
+/// A block of each size. They lie side by side, so that those too small for
+/// huge pages of their own share some, which is several times quicker to fill.
+Result<std::vector<Block>> allocateBlocks(std::span<const size_t> sizes);
 
 } // namespace tune::rt
 

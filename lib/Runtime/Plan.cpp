@@ -72,6 +72,7 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
                                          const Target &target) {
   TUNE_TRY(checkTarget(target));
   std::vector<Plan> plans;
+  Findings findings;
   for (Graph &graph : graphs) {
     TUNE_TRY(verify(graph));
     Plan &plan = plans.emplace_back();
@@ -79,7 +80,8 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
     plan.graph = std::move(graph);
     plan.graph.calls = resolveCalls(plan.graph, target);
     plan.graph.tunedFor = toString(target.isa);
-    for (const Site &site : plan.sites()) {
+    for (Site &site : plan.sites()) {
+      site.findings = &findings;
       const Routine &routine = plan.graph.calls[plan.steps.size()].routine;
       const auto &step = plan.steps.emplace_back(createStep(site, routine));
       plan.results.push_back(site.layers.back().outputs.front());

@@ -19,27 +19,54 @@ namespace {
 struct Source {
   uint64_t size;
   std::function<Status(uint64_t offset, size_t bytes, void *to)> read;
-
-  Result<Block> readBlock(uint64_t offset, size_t bytes) const {
-    auto block = allocateBlock(bytes);
-    TUNE_TRY(block);
-    TUNE_TRY(read(offset, bytes, block->get()));
-    return block;
-  }
 };
 
-Result<uint64_t> checksumOf(const Source &source) {
-  std::vector<char> chunk(size_t{1} << 16);
-  XXH3_state_t state;
-  XXH3_INITSTATE(&state);
-  XXH3_64bits_reset(&state);
-  for (uint64_t at = checksumStart; at < source.size; at += chunk.size()) {
-    size_t bytes = std::min<uint64_t>(chunk.size(), source.size - at);
-    TUNE_TRY(source.read(at, bytes, chunk.data()));
-    XXH3_64bits_update(&state, chunk.data(), bytes);
+/// Reads a source once, from front to back. Each piece is added to the checksum
+/// while it is in the cache.
+class SummingStream {
+public:
+  explicit SummingStream(const Source &source) : source(source) {
+    XXH3_INITSTATE(&state);
+    XXH3_64bits_reset(&state);
   }
-  return XXH3_64bits_digest(&state);
-}
+
+  /// `offset` lies at or after the end of what was read before.
+  Status read(uint64_t offset, size_t bytes, std::byte *to) {
+    TUNE_TRY(skipTo(offset));
+    for (uint64_t end = offset + bytes; position < end;) {
+      size_t count = std::min<uint64_t>(pieceBytes, end - position);
+      TUNE_TRY(take(count, to + (position - offset)));
+    }
+    return {};
+  }
+
+  Result<uint64_t> finish() {
+    TUNE_TRY(skipTo(source.size));
+    return XXH3_64bits_digest(&state);
+  }
+
+private:
+  static constexpr size_t pieceBytes = size_t{128} << 10;
+
+  Status take(size_t bytes, std::byte *to) {
+    TUNE_TRY(source.read(position, bytes, to));
+    XXH3_64bits_update(&state, to, bytes);
+    position += bytes;
+    return {};
+  }
+
+  Status skipTo(uint64_t offset) {
+    std::byte skipped[4096];
+    while (position < offset)
+      TUNE_TRY(
+          take(std::min<uint64_t>(sizeof skipped, offset - position), skipped));
+    return {};
+  }
+
+  XXH3_state_t state;
+  const Source &source;
+  uint64_t position = checksumStart;
+};
 
 Result<FileHeader> readHeader(const Source &source) {
   FileHeader header = {};
@@ -56,13 +83,6 @@ Result<FileHeader> readHeader(const Source &source) {
   if (header.fileBytes != source.size)
     return makeError("the file has ", source.size, " bytes, expected ",
                      header.fileBytes);
-  auto checksum = checksumOf(source);
-  TUNE_TRY(checksum);
-  if (*checksum != header.checksum)
-    return makeError("the checksum does not match: the file is damaged");
-  if (header.metadataBytes >= FLATBUFFERS_MAX_BUFFER_SIZE ||
-      dataStart(header.metadataBytes) > source.size)
-    return makeError("the metadata runs past the end of the file");
   return header;
 }
 
@@ -71,17 +91,25 @@ class Reader {
 public:
   explicit Reader(uint64_t metadataBytes) : budget(metadataBytes) {}
 
-  Status readBlobs(const schema::Model &model, const Source &source,
-                   uint64_t start) {
-    uint64_t taken = 0, available = source.size - start;
-    for (const schema::Blob &blob : copy(model.blobs())) {
+  /// The blobs lie in the `available` bytes from `start` on.
+  Status readBlobs(const schema::Model &model, SummingStream &stream,
+                   uint64_t start, uint64_t available) {
+    std::vector<schema::Blob> places = copy(model.blobs());
+    std::vector<size_t> sizes;
+    uint64_t taken = 0;
+    for (const schema::Blob &blob : places) {
       if (blob.offset() < taken || blob.offset() % blobAlignment != 0 ||
           blob.offset() > available || blob.size() > available - blob.offset())
-        return makeError("blob ", blobs.size(), " is misplaced");
-      auto block = source.readBlock(start + blob.offset(), blob.size());
-      TUNE_TRY(block);
-      blobs.emplace_back(*block, blob.size());
+        return makeError("blob ", sizes.size(), " is misplaced");
+      sizes.push_back(blob.size());
       taken = blob.offset() + blob.size();
+    }
+    auto blocks = allocateBlocks(sizes);
+    TUNE_TRY(blocks);
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      TUNE_TRY(stream.read(start + places[i].offset(), sizes[i],
+                           (*blocks)[i].get()));
+      blobs.emplace_back((*blocks)[i], sizes[i]);
     }
     return {};
   }
@@ -189,19 +217,23 @@ private:
   bool overspent = false;
 };
 
-Result<Model> readModel(const Source &source) {
-  auto header = readHeader(source);
-  TUNE_TRY(header);
-  auto metadata = source.readBlock(sizeof(FileHeader), header->metadataBytes);
+Result<Model> readContent(const FileHeader &header, SummingStream &stream) {
+  uint64_t metadataBytes = header.metadataBytes;
+  if (metadataBytes >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      dataStart(metadataBytes) > header.fileBytes)
+    return makeError("the metadata runs past the end of the file");
+  auto metadata = allocateBlock(metadataBytes);
   TUNE_TRY(metadata);
+  TUNE_TRY(stream.read(sizeof header, metadataBytes, metadata->get()));
   flatbuffers::Verifier verifier(reinterpret_cast<uint8_t *>(metadata->get()),
-                                 header->metadataBytes);
-  if (header->metadataBytes < 8 || !schema::VerifyModelBuffer(verifier))
+                                 metadataBytes);
+  if (metadataBytes < 8 || !schema::VerifyModelBuffer(verifier))
     return makeError("the metadata is malformed");
 
   const schema::Model &root = *schema::GetModel(metadata->get());
-  Reader reader(header->metadataBytes);
-  TUNE_TRY(reader.readBlobs(root, source, dataStart(header->metadataBytes)));
+  Reader reader(metadataBytes);
+  uint64_t start = dataStart(metadataBytes);
+  TUNE_TRY(reader.readBlobs(root, stream, start, header.fileBytes - start));
   Model model;
   model.threads = root.threads();
   for (const schema::Entry *entry : *root.entries()) {
@@ -209,7 +241,21 @@ Result<Model> readModel(const Source &source) {
     TUNE_TRY(graph);
     model.entries.push_back(std::move(*graph));
   }
-  TUNE_TRY(verify(model));
+  return model;
+}
+
+Result<Model> readModel(const Source &source) {
+  auto header = readHeader(source);
+  TUNE_TRY(header);
+  SummingStream stream(source);
+  Result<Model> model = readContent(*header, stream);
+  // Damage explains whatever else went wrong, so it is reported first.
+  auto checksum = stream.finish();
+  TUNE_TRY(checksum);
+  if (*checksum != header->checksum)
+    return makeError("the checksum does not match: the file is damaged");
+  TUNE_TRY(model);
+  TUNE_TRY(verify(*model));
   return model;
 }
 

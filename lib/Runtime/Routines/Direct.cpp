@@ -37,6 +37,13 @@ std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
 
+/// The extra steps of `pairs`, as in ExcessSteps, and the pairs that they
+/// cover.
+struct Excess {
+  std::vector<int64_t> starts, offsets;
+  std::vector<int32_t> pairs;
+};
+
 class DirectStep final : public WeightedStep {
 public:
   DirectStep(const Site &site, const DotKernels &dot,
@@ -75,12 +82,12 @@ public:
         !site.isWide() && y.output * x.output <= mostPixelsToSkip)
       findUsedRuns();
     if (&dot == &kernels.pairs)
-      findExcess(site.operand(1));
+      shareExcess(site);
   }
 
   std::string packingLayout() const override {
-    return concat(excessStarts.empty() ? "direct " : "pairs ", vectors, " ",
-                  runLength, " ", window.groups);
+    return concat(excess ? "pairs " : "direct ", vectors, " ", runLength, " ",
+                  window.groups);
   }
 
   size_t scratchBytes() const override {
@@ -97,7 +104,7 @@ private:
   }
   int64_t excessOffset() const { return window.groups * groupBytes(); }
   size_t weightBytes() const override {
-    return excessOffset() + excessPairs.size() / 2 * vectorBytes;
+    return excessOffset() + (excess ? excess->starts.back() * vectorBytes : 0);
   }
 
   /// Leaves out the kernel rows that lie in the padding, but for one at least.
@@ -118,34 +125,50 @@ private:
     }
   }
 
-  void findExcess(const Tensor &source) {
+  Excess findExcess(const Tensor &source) const {
     int64_t count = window.groupOutputs();
-    excessStarts = {0};
+    Excess found = {.starts = {0}};
     for (int64_t channel = 0; channel < window.outputChannels;) {
       int64_t channels =
           std::min<int64_t>(kernels.lanes, count - channel % count);
-      for (int32_t pair :
-           findExcessPairs(&source.values<int8_t>()[channel * window.depth()],
-                           channels, std::ssize(runOffsets), runLength)) {
-        // The second of a step is the upper half of the word that is read.
-        excessOffsets.push_back(runOffsets[pair / 2 / runWords] +
-                                pair % (2 * runWords) * 2 -
-                                std::ssize(excessPairs) % 2 * 2);
-        excessPairs.push_back(pair);
-      }
-      excessStarts.push_back(std::ssize(excessPairs) / 2);
+      std::ranges::copy(
+          findExcessPairs(&source.values<int8_t>()[channel * window.depth()],
+                          channels, std::ssize(runOffsets), runLength),
+          std::back_inserter(found.pairs));
+      found.starts.push_back(std::ssize(found.pairs) / 2);
       channel += channels;
     }
+    found.pairs.shrink_to_fit();
+    found.offsets.reserve(found.pairs.size());
+    // The second of a step is the upper half of the word that is read.
+    for (int32_t pair : found.pairs)
+      found.offsets.push_back(runOffsets[pair / 2 / runWords] +
+                              pair % (2 * runWords) * 2 -
+                              std::ssize(found.offsets) % 2 * 2);
+    return found;
+  }
+
+  void shareExcess(const Site &site) {
+    const Tensor &source = site.operand(1);
+    std::string key =
+        concat("excess ", reinterpret_cast<uintptr_t>(source.data.get()), " ",
+               formatShape(source.shape), " ", window.groups, " ",
+               formatShape(runOffsets));
+    std::shared_ptr<const void> own;
+    auto &known = site.findings ? (*site.findings)[key] : own;
+    if (!known)
+      known = std::make_shared<Excess>(findExcess(source));
+    excess = std::static_pointer_cast<const Excess>(known);
   }
 
   /// Takes the excess out of a packed panel of `width` vectors.
   void packExcess(char *packed, char *panel, int64_t width) const {
-    const int64_t *starts = &excessStarts[(panel - packed) / columnBytes()];
+    const int64_t *starts = &excess->starts[(panel - packed) / columnBytes()];
     for (int64_t v = 0; v < width; ++v)
       for (int64_t i = 2 * starts[v]; i < 2 * starts[v + 1]; ++i)
         moveExcess(reinterpret_cast<int8_t *>(panel) +
-                       (excessPairs[i] / 2 * width + v) * vectorBytes +
-                       excessPairs[i] % 2 * 2,
+                       (excess->pairs[i] / 2 * width + v) * vectorBytes +
+                       excess->pairs[i] % 2 * 2,
                    reinterpret_cast<int8_t *>(packed) + excessOffset() +
                        i / 2 * vectorBytes + i % 2 * 2,
                    kernels.lanes);
@@ -163,7 +186,7 @@ private:
           to = packPanel(kernels, dot, source,
                          (group * count + first) * window.depth() + at,
                          channels, runLength, to);
-        if (!excessStarts.empty())
+        if (excess)
           packExcess(packed, panel, divideUp(channels, kernels.lanes));
       }
     }
@@ -203,9 +226,10 @@ private:
                      first / kernels.lanes * columnBytes();
       args.firstChannel = group * count + first;
       args.channels = std::min((panels.end - base) * width, count) - first;
-      if (!excessStarts.empty())
-        args.excess = {&excessStarts[(args.weights - weights) / columnBytes()],
-                       excessOffsets.data(), weights + excessOffset()};
+      if (excess)
+        args.excess = {
+            &excess->starts[(args.weights - weights) / columnBytes()],
+            excess->offsets.data(), weights + excessOffset()};
       dot.gemm(args);
     }
   }
@@ -218,9 +242,8 @@ private:
   std::vector<int64_t> runOffsets, pixelOffsets;
   /// Empty, or one for each pixel of an image.
   std::vector<RunRange> usedRuns;
-  /// Empty, but for `pairs`.
-  std::vector<int64_t> excessStarts, excessOffsets;
-  std::vector<int32_t> excessPairs;
+  /// Null, but for `pairs`.
+  std::shared_ptr<const Excess> excess;
 };
 
 using DotOf = const DotKernels &(*)(const Site &);

@@ -9,11 +9,17 @@
 
 namespace tune::rt {
 
+/// What steps have worked out from their weights, for other entry points to
+/// use.
+using Findings = std::map<std::string, std::shared_ptr<const void>>;
+
 /// The layers that a routine is asked to run, and where.
 struct Site {
   const Graph &graph;
   std::span<const Layer> layers;
   Target target;
+  /// Null, or shared by steps that are created together.
+  Findings *findings = nullptr;
 
   const Layer &layer() const { return layers.front(); }
   const Tensor &operand(size_t index) const {
@@ -31,7 +37,7 @@ struct Site {
     return activationType(layer().precision) == ElementType::I16;
   }
   Site only(size_t index) const {
-    return {graph, layers.subspan(index, 1), target};
+    return {graph, layers.subspan(index, 1), target, findings};
   }
 
   /// Calls `visit(tensor, role)` for the operands of every layer.

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 namespace tune::rt {
 
@@ -44,9 +43,9 @@ char *packPanel(const KernelTable &kernels, const DotKernels &dot,
 int32_t sumOfChannel(const Tensor &weights, int64_t channel) {
   int64_t depth = weights.size() / weights.shape[0];
   auto row = weights.values<int8_t>().subspan(channel * depth, depth);
-  // The sum that results fits, so the steps towards it may wrap.
-  return static_cast<int32_t>(std::accumulate(row.begin(), row.end(), 0U) -
-                              depth * weights.quantization.zeroPoint);
+  return static_cast<int32_t>(
+      sumInPieces(row, [](int16_t weight) { return weight; }) -
+      depth * weights.quantization.zeroPoint);
 }
 
 WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,

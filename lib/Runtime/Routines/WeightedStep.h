@@ -44,6 +44,22 @@ char *packPanel(const KernelTable &kernels, const DotKernels &dot,
                 const Tensor &weights, int64_t first, int64_t channels,
                 int64_t length, char *to);
 
+/// The sum of `term(weight)`, which fits i8. Pieces of it fit 16 bits, of which
+/// a vector holds twice as many.
+template <typename Term>
+int64_t sumInPieces(std::span<const int8_t> weights, const Term &term) {
+  constexpr size_t piece = 256;
+  int64_t sum = 0;
+  for (size_t at = 0; at < weights.size(); at += piece) {
+    int16_t part = 0;
+    for (int8_t weight :
+         weights.subspan(at, std::min(piece, weights.size() - at)))
+      part += term(weight);
+    sum += part;
+  }
+  return sum;
+}
+
 /// The sum of one output channel's i8 weights, less their zero point.
 int32_t sumOfChannel(const Tensor &weights, int64_t channel);
 

@@ -45,12 +45,10 @@ int64_t largestTile(const Site &site) {
     most = 0;
     for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
       // The verifier has seen that these fit.
-      int32_t positive = 0, negative = 0;
-      for (int8_t value :
-           weights.values<int8_t>().subspan(channel * depth, depth)) {
-        positive += std::max<int8_t>(value, 0);
-        negative -= std::min<int8_t>(value, 0);
-      }
+      int32_t positive = sumInPieces(
+          weights.values<int8_t>().subspan(channel * depth, depth),
+          [](int16_t weight) { return std::max<int16_t>(weight, 0); });
+      int32_t negative = positive - sumOfChannel(weights, channel);
       most = std::max<int64_t>({most, positive, negative});
     }
   }
@@ -136,7 +134,9 @@ private:
   template <int Tile, typename T>
   void transformPanel(const T *taps, T *to, int64_t channels) const {
     constexpr int64_t size = Tile + 2;
-    constexpr T scale = std::is_integral_v<T> ? 1 : Tile == 2 ? 4 : 576;
+    constexpr T scale = std::is_integral_v<T> ? 1
+                        : Tile == 2           ? 1.0 / 4
+                                              : 1.0 / 576;
     int64_t placeStride =
         words * roundUp(channels, kernels.lanes) * wordBytes / sizeof(T);
     constexpr int64_t piece = 256;
@@ -157,7 +157,7 @@ private:
   template <int Tile, typename T>
   static void transformLines(const T *__restrict from, int64_t fromStride,
                              int64_t length, T *__restrict to, int64_t toStride,
-                             T divisor) {
+                             T scale) {
     for (int place = 0; place < Tile + 2; ++place) {
       using Wide = decltype(T() * 1);
       T a = transformWeights<Tile, Wide>(1, 0, 0)[place];
@@ -166,7 +166,7 @@ private:
       for (int64_t i = 0; i < length; ++i) {
         T sum = a * from[i] + b * from[fromStride + i] +
                 c * from[2 * fromStride + i];
-        to[place * toStride + i] = std::is_integral_v<T> ? sum : sum / divisor;
+        to[place * toStride + i] = std::is_integral_v<T> ? sum : sum * scale;
       }
     }
   }

@@ -54,12 +54,29 @@ TEST(ModelFile, EntriesShareEqualConstants) {
             model->entries[1].tensors[weights].data);
 }
 
+TEST(ModelFile, LargeConstantsOutliveTheirNeighbours) {
+  GraphMaker maker(Precision::F32, 0);
+  std::vector<TensorId> constants;
+  for (int64_t size : {20'000, 3, 600'001, 16'384})
+    constants.push_back(maker.floats({size}, -1, 1));
+  Graph graph = maker.finish(constants);
+  std::string bytes = *serializeModel({{graph}});
+  for (TensorId id : constants) {
+    Tensor alone = parseModel(bytes)->entries[0].tensors[id];
+    EXPECT_TRUE(std::ranges::equal(alone.values<float>(),
+                                   graph.tensors[id].values<float>()));
+  }
+}
+
 TEST(ModelFile, RefusesEveryChangedByteAndEveryCut) {
   std::string bytes = smallFile();
   for (size_t at = 0; at < bytes.size(); ++at) {
     std::string damaged = bytes;
     damaged[at] ^= 1 << at % 8;
-    EXPECT_FALSE(parseModel(damaged)) << at;
+    Result<Model> model = parseModel(damaged);
+    ASSERT_FALSE(model) << at;
+    if (at >= offsetof(FileHeader, metadataBytes))
+      EXPECT_THAT(model.error().message, testing::HasSubstr("damaged")) << at;
     EXPECT_FALSE(parseModel(bytes.substr(0, at))) << at;
   }
   EXPECT_FALSE(parseModel(bytes + '\0'));

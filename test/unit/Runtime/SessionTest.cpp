@@ -137,6 +137,31 @@ TEST(Session, EntriesShareWeightsThatArePackedAlike) {
   EXPECT_EQ(output, run(entry(5, 2), inputs, {})[0]);
 }
 
+TEST(Session, EntriesOfOtherWidthsShareIntegerWeights) {
+  GraphMaker maker(Precision::QInt8, 1);
+  maker.asymmetricWeights = maker.residuals = false;
+  maker.weighted("conv", maker.input({1, 4, 5, 8}), {9, 3, 3, 8});
+  Model model;
+  for (int64_t width : {5, 5, 9}) {
+    Graph graph = withRoutine(maker.finish(), {"cpu:qint8/pairs"});
+    graph.tensors[graph.inputs[0].tensor].shape[2] = width;
+    Tensor &result = graph.tensors[graph.outputs[0].tensor];
+    result = {result.name, ElementType::F32, {1, 2, width - 2, 9}};
+    model.entries.push_back(graph);
+  }
+  auto programs = *Program::prepareAll(model, {*selectIsa()});
+  for (size_t i = 0; i < programs.size(); ++i) {
+    const Graph &graph = model.entries[i];
+    Values inputs = randomInputs(graph, i);
+    Reals expected = run(withReferenceRoutines(graph), inputs, {})[0];
+    std::vector<uint8_t> bytes(inputs[0].begin(), inputs[0].end());
+    Reals found(expected.size());
+    ASSERT_TRUE(
+        Session::create(programs[i])->run({{bytes.data()}}, {{found.data()}}));
+    EXPECT_EQ(found, expected);
+  }
+}
+
 TEST(Session, AnIndexOutOfRangeFailsTheRun) {
   GraphMaker maker(Precision::F32, 0);
   TensorId indices = maker.input({2});
