@@ -20,7 +20,7 @@ from ..int8.task import Sample, read_samples
 from ..support import cached, run_json
 from . import attention, onnxruntime_session
 from .attention import MULTI_HEAD, WHOLE
-from .onnxruntime_session import create_session
+from .onnxruntime_session import OPTIMIZED, create_session
 from .peer import Config, Lap, clocked
 from .results import F32, ORT, Footprint
 from .workload import Outputs, Workload
@@ -187,7 +187,7 @@ class OnnxRuntimePeer:
 
     def footprint(self, path: Path, sample: Path) -> Footprint:
         """Of a model that was optimized beforehand, as ours are, which loads faster."""
-        optimized = cached(path.with_suffix(".ort"), lambda file: create_session(path, 1, file))
+        optimized = cached(path.with_suffix(OPTIMIZED), lambda file: create_session(path, 1, file))
         return Footprint(
             **run_json(sys.executable, "-m", onnxruntime_session.__name__, optimized, sample)
         )

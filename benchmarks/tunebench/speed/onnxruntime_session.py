@@ -13,6 +13,8 @@ import onnxruntime
 from ..machine import memory_bytes
 
 LOADS = 3
+# Large weights load faster from ONNX than from ONNX Runtime's own format.
+OPTIMIZED = ".optimized.onnx"
 
 
 def create_session(path: Path, threads: int, save_optimized: Path | None = None) -> Any:
@@ -21,7 +23,7 @@ def create_session(path: Path, threads: int, save_optimized: Path | None = None)
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     levels = onnxruntime.GraphOptimizationLevel
-    is_optimized = path.suffix == ".ort"
+    is_optimized = path.name.endswith(OPTIMIZED)
     options.graph_optimization_level = (
         levels.ORT_DISABLE_ALL if is_optimized else levels.ORT_ENABLE_ALL
     )
