@@ -18,7 +18,6 @@ from ..tuned import FLOAT, INT8, Tools
 from . import accuracy_aware, errors, solvers
 from .results import NNCF, TO_FLOAT, TO_INT16, Contest, Loss, Point, Prediction, Promise, Results
 
-ROUND_SECONDS = 0.05
 # Plain int8 meets the default on some models, and this on none.
 STRICT_SQNR = 40
 FASTEST = "No budget"
@@ -110,8 +109,8 @@ class Subject:
 
     def _timer(self, model: Path) -> Timer:
         if model.suffix != ".tuned":
-            return partial(self._open(model).median_ms, ROUND_SECONDS)
-        length = "--runs", latency.MIN_RUNS, "--seconds", ROUND_SECONDS
+            return partial(self._open(model).median_ms, latency.ROUND_SECONDS)
+        length = "--runs", latency.MIN_RUNS, "--seconds", latency.ROUND_SECONDS
         options = "--benchmark", "--input", self._untouched.evaluation, *length, "--json"
         return lambda: float(run_json(self._tools.runner, model, *options)["median_ms"])
 
