@@ -24,8 +24,8 @@ from .errors import Answer
 
 VERSIONS = f"NNCF {nncf.__version__}, OpenVINO {openvino.__version__.partition('-')[0]}"
 RANKING_SAMPLES = 16
-# The best on the text models of the accuracy benchmark.
-ALPHA = 0.75
+# With SmoothQuant, MiniLM's output is ruined even after NNCF has returned every layer to float.
+NO_SMOOTHING = -1
 
 
 def float_answers(task: Task) -> list[Answer]:
@@ -62,7 +62,7 @@ def quantize(task: Task, max_error: float) -> Path:
                 advanced_quantization_parameters=advanced.AdvancedQuantizationParameters(
                     overflow_fix=advanced.OverflowFix("enable" if saturates else "disable"),
                     activations_range_estimator_params=ESTIMATORS["histogram"],
-                    smooth_quant_alphas=advanced.AdvancedSmoothQuantParameters(matmul=ALPHA),
+                    smooth_quant_alphas=advanced.AdvancedSmoothQuantParameters(matmul=NO_SMOOTHING),
                 ),
                 advanced_accuracy_restorer_parameters=advanced.AdvancedAccuracyRestorerParameters(
                     ranking_subset_size=RANKING_SAMPLES
