@@ -2,8 +2,6 @@
 
 #include "Console.h"
 
-#include "llvm/Support/raw_ostream.h"
-
 #include <cstdio>
 #include <utility>
 

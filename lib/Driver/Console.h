@@ -3,12 +3,10 @@
 #ifndef TUNE_LIB_DRIVER_CONSOLE_H
 #define TUNE_LIB_DRIVER_CONSOLE_H
 
+#include "llvm/Support/raw_ostream.h"
+
 #include <functional>
 #include <string>
-
-namespace llvm {
-class raw_ostream;
-} // namespace llvm
 
 namespace tune::driver {
 

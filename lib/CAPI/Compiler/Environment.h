@@ -8,7 +8,6 @@
 #include "Console.h"
 #include "tune-c/Compiler.h"
 #include "tune/Support/Progress.h"
-#include "llvm/Support/raw_ostream.h"
 
 #include <atomic>
 #include <clocale>
