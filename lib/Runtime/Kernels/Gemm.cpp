@@ -91,8 +91,9 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
     // Or the compiler makes a copy of each row's pointer, and advances them
     // all.
     __asm__("" : "+r"(offset));
+    constexpr int calls = Prefetcher::callsFor(Vectors);
     TUNE_UNROLL
-    for (int call = 0; call < Prefetcher::callsFor(Vectors); ++call)
+    for (int call = 0; call < calls; ++call)
       prefetcher.advance();
     addWord<Dot>(sums, rows, offset, weights);
     addWord<Dot>(sums, rows, offset + wordBytes, weights);
