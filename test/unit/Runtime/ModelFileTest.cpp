@@ -75,8 +75,9 @@ TEST(ModelFile, RefusesEveryChangedByteAndEveryCut) {
     damaged[at] ^= 1 << at % 8;
     Result<Model> model = parseModel(damaged);
     ASSERT_FALSE(model) << at;
-    if (at >= offsetof(FileHeader, metadataBytes))
+    if (at >= offsetof(FileHeader, metadataBytes)) {
       EXPECT_THAT(model.error().message, testing::HasSubstr("damaged")) << at;
+    }
     EXPECT_FALSE(parseModel(bytes.substr(0, at))) << at;
   }
   EXPECT_FALSE(parseModel(bytes + '\0'));

@@ -193,10 +193,9 @@ TEST(Numerics, ExponentialKeepsItsPrecisionToBothEnds) {
     Reals found = run(graph, {input}, {isa})[0];
     for (size_t i = 0; i < input.size(); ++i) {
       auto exact = static_cast<float>(std::exp(double{input[i]}));
-      if (std::isnan(exact))
-        EXPECT_TRUE(std::isnan(found[i]));
-      else if (found[i] != exact)
-        ASSERT_NEAR(found[i], exact, 4e-7 * exact + 2e-45) << input[i];
+      if (found[i] == exact || (std::isnan(found[i]) && std::isnan(exact)))
+        continue;
+      ASSERT_NEAR(found[i], exact, 4e-7 * exact + 2e-45) << input[i];
     }
   }
 }
