@@ -71,7 +71,11 @@ bool applies(const Site &site) {
   if (site.layer().op != "pool")
     return false;
   Pool pool = poolOf(site);
-  return pool.isMax || sumsFit(site, pool.window.y.taps * pool.window.x.taps);
+  const WindowAxis &x = pool.window.x;
+  // The kernel for a maximum fills in a row's padding, and reads all of it.
+  constexpr int64_t harmlessPadding = 64;
+  return pool.isMax ? x.padBefore + x.padAfter <= 2 * x.input + harmlessPadding
+                    : sumsFit(site, pool.window.y.taps * x.taps);
 }
 
 } // namespace

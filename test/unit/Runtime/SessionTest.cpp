@@ -162,6 +162,17 @@ TEST(Session, EntriesOfOtherWidthsShareIntegerWeights) {
   }
 }
 
+TEST(Session, APoolsPaddingTakesNoMemory) {
+  GraphMaker maker(Precision::F32, 0);
+  maker.layer("pool", {maker.input({1, 1, 2, 1})},
+              {{"kind", "max"},
+               {"window", Integers{1, 200'001}},
+               {"pads", Integers{0, 100'000, 0, 100'000}}});
+  Graph graph = maker.finish();
+  EXPECT_LT((*Program::prepare(graph, {}))->arenaBytes(), 4096);
+  EXPECT_EQ(run(graph, {{-3, -2}}, {})[0], (Reals{-2, -2}));
+}
+
 TEST(Session, AnIndexOutOfRangeFailsTheRun) {
   GraphMaker maker(Precision::F32, 0);
   TensorId indices = maker.input({2});
