@@ -173,9 +173,25 @@ void registerPipeline() {
   registerReportPass();
   registerRecoveryPasses();
   registerPortsPasses();
-  PassPipelineRegistration<TextOptions>(
+  registerPassPipeline(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
-      buildFromText);
+      [](OpPassManager &passes, StringRef text,
+         function_ref<LogicalResult(const Twine &)> fail) {
+        // MLIR aborts when a pass is added to a manager of another op.
+        if (auto op = passes.getOpName(); op && *op != "builtin.module")
+          return fail("tune-pipeline runs on 'builtin.module', not on '" + *op +
+                      "'");
+        TextOptions options;
+        std::string reason;
+        llvm::raw_string_ostream stream(reason);
+        if (failed(options.parseFromString(text, stream)))
+          return fail(reason);
+        buildFromText(passes, options);
+        return success();
+      },
+      [](function_ref<void(const mlir::detail::PassOptions &)> visit) {
+        visit(TextOptions());
+      });
 }
 
 } // namespace tune

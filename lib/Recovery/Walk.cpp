@@ -6,6 +6,7 @@
 #include "Samples.h"
 #include "tune/Quant/QuantizeLayer.h"
 #include "tune/Runtime/Session.h"
+#include "tune/Support/Parallel.h"
 
 #include <algorithm>
 #include <thread>
@@ -42,21 +43,9 @@ bool hasOneSetOfWeights(const Model &model, const std::string &name) {
 
 Status forEachIndex(size_t count, int jobs,
                     const std::function<Status(size_t)> &work) {
-  const size_t stride = countThreads(count, jobs);
-  std::vector<Status> outcomes(count);
-  auto workFrom = [&](size_t first) {
-    for (size_t i = first; i < count; i += stride)
-      outcomes[i] = work(i);
-  };
-  std::vector<std::thread> threads;
-  for (size_t first = 1; first < stride; ++first)
-    threads.emplace_back(workFrom, first);
-  workFrom(0);
-  for (std::thread &thread : threads)
-    thread.join();
-  for (const Status &outcome : outcomes)
-    TUNE_TRY(outcome);
-  return {};
+  return forEachIndexOnThreads(
+      count, countThreads(count, jobs),
+      [&](size_t index, size_t) { return work(index); });
 }
 
 Result<Walk> Walk::start(const tuning::SampleSet &set, size_t entry,

@@ -3,6 +3,7 @@
 #include "SampleRunner.h"
 
 #include "tune/Data/PortValues.h"
+#include "tune/Support/Parallel.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
@@ -103,33 +104,33 @@ Status runSamples(const SampleSet &set, const rt::Graph &graph,
   Progress progress(task, static_cast<int64_t>(samples.size()));
   std::mutex mutex;
   std::condition_variable committed;
-  size_t taken = 0;
   size_t done = 0;
-  Status outcome;
-  auto work = [&](Worker &worker) {
+  bool failed = false;
+  // Each sample takes its turn whatever went wrong, since the next waits for
+  // it.
+  auto work = [&](size_t position, size_t thread) {
+    Worker &worker = (*workers)[thread];
+    std::unique_ptr<SampleVisitor> visitor;
     std::unique_lock lock(mutex);
-    while (outcome && taken < samples.size()) {
-      size_t position = taken++;
-      std::unique_ptr<SampleVisitor> visitor = makeVisitor();
+    Status status = catchExceptions([&] {
+      visitor = makeVisitor();
       lock.unlock();
-      Status status = worker.run(set, samples[position], *visitor);
+      return worker.run(set, samples[position], *visitor);
+    });
+    if (!lock.owns_lock())
       lock.lock();
-      committed.wait(lock, [&] { return done == position; });
-      if (outcome && status)
-        status = visitor->commit(worker.outputs.buffers);
-      if (outcome)
-        outcome = status ? progress.advance() : status;
-      ++done;
-      committed.notify_all();
-    }
+    committed.wait(lock, [&] { return done == position; });
+    if (!failed && status)
+      status = catchExceptions([&] {
+        Status outcome = visitor->commit(worker.outputs.buffers);
+        return outcome ? progress.advance() : outcome;
+      });
+    failed = failed || !status;
+    ++done;
+    committed.notify_all();
+    return status;
   };
-  std::vector<std::thread> threads;
-  for (Worker &worker : std::span(*workers).subspan(1))
-    threads.emplace_back(work, std::ref(worker));
-  work(workers->front());
-  for (std::thread &thread : threads)
-    thread.join();
-  return outcome;
+  return forEachIndexOnThreads(samples.size(), workers->size(), work);
 }
 
 } // namespace tune::tuning

@@ -2,6 +2,10 @@
 // RUN: tune-opt %s --tune-offload='output=a save-recipe=recipes' --tune-partition | FileCheck %s
 // RUN: tune-opt %s --tune-offload='output=b recipe=recipes' -o offloaded.mlir
 // RUN: cmp a/subgraph1.tuned b/subgraph1.tuned
+// RUN: tune-opt %s --tune-offload='output=100%% recipe=recipes' -o offloaded.mlir
+// RUN: cmp a/subgraph1.tuned 100%%/subgraph1.tuned
+// RUN: not tune-opt %s --pass-pipeline='builtin.module(func.func(tune-pipeline))' 2>&1 | FileCheck %s --check-prefix=NESTED
+// NESTED: tune-pipeline runs on 'builtin.module', not on 'func.func'
 // RUN: tune inspect a/subgraph1.tuned | FileCheck %s --check-prefix=FILE
 // FILE: tanh_0
 

@@ -8,7 +8,9 @@
 #include "tune/Pipeline/Pipeline.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <cerrno>
 #include <cmath>
+#include <cstdlib>
 
 using namespace mlir;
 
@@ -76,15 +78,14 @@ public:
     if (path.empty())
       return {};
     folder = path;
-    SmallString<128> absolute(path + "/.staging"), unique;
+    // LLVM's way to name a folder would replace each % in the user's path.
+    std::string unique = path + "/.staging-XXXXXX";
     std::error_code error = fs::create_directories(path);
-    if (!error)
-      error = fs::make_absolute(absolute);
-    if (!error)
-      error = fs::createUniqueDirectory(absolute, unique);
+    if (!error && !mkdtemp(unique.data()))
+      error = {errno, std::generic_category()};
     if (error)
       return makeError("cannot write to '", path, "': ", error.message());
-    staging = unique.str();
+    staging = unique;
     return {};
   }
 

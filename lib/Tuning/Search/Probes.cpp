@@ -3,10 +3,10 @@
 #include "Probes.h"
 
 #include "../SampleRunner.h"
+#include "tune/Support/Parallel.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <thread>
@@ -162,30 +162,6 @@ private:
   const OutputComparer *comparer;
 };
 
-/// Calls `task` with each index below `count` and the number of its thread.
-/// An error is that of the lowest index that fails.
-Status forEachIndex(size_t count, size_t threads,
-                    const std::function<Status(size_t, size_t)> &task) {
-  std::vector<Status> outcomes(count);
-  std::atomic<size_t> next = 0;
-  auto work = [&](size_t thread) {
-    for (size_t index = next++; index < count; index = next++) {
-      outcomes[index] = task(index, thread);
-      if (!outcomes[index])
-        next = count;
-    }
-  };
-  std::vector<std::thread> others;
-  for (size_t thread = 1; thread < threads; ++thread)
-    others.emplace_back(work, thread);
-  work(0);
-  for (std::thread &thread : others)
-    thread.join();
-  for (const Status &outcome : outcomes)
-    TUNE_TRY(outcome);
-  return {};
-}
-
 Status preparePieces(const rt::Graph &graph, size_t layer,
                      const PlanInputs &inputs, Piece &floats,
                      std::span<LayerProbe> probes) {
@@ -259,7 +235,7 @@ Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
                        count),
       1);
   std::vector<Piece> layers(count);
-  TUNE_TRY(forEachIndex(count, threads, [&](size_t i, size_t) {
+  TUNE_TRY(forEachIndexOnThreads(count, threads, [&](size_t i, size_t) {
     return preparePieces(graph, i, inputs, layers[i], probes[i]);
   }));
   // The last one keeps the float run, which all the others read.
@@ -292,24 +268,27 @@ Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
   for (int64_t sample : biasSamples) {
     Result<FloatRun> run = runFloat(sample);
     TUNE_TRY(run);
-    TUNE_TRY(forEachIndex(count, threads, [&](size_t i, size_t thread) {
-      Status status = probes[i].empty() || !hasWeights(graph.layers[i])
-                          ? Status()
-                          : prober.addOffsets(probes[i], *run, runners[thread]);
-      return status ? progress.advance() : status;
-    }));
+    TUNE_TRY(
+        forEachIndexOnThreads(count, threads, [&](size_t i, size_t thread) {
+          Status status =
+              probes[i].empty() || !hasWeights(graph.layers[i])
+                  ? Status()
+                  : prober.addOffsets(probes[i], *run, runners[thread]);
+          return status ? progress.advance() : status;
+        }));
   }
   for (int64_t sample : samples) {
     Result<FloatRun> run = runFloat(sample);
     TUNE_TRY(run);
-    TUNE_TRY(forEachIndex(count, threads, [&](size_t i, size_t thread) {
-      Status status =
-          probes[i].empty()
-              ? Status()
-              : prober.probeLayer(probes[i], *run, sample == samples.front(),
-                                  runners[thread]);
-      return status ? progress.advance() : status;
-    }));
+    TUNE_TRY(
+        forEachIndexOnThreads(count, threads, [&](size_t i, size_t thread) {
+          Status status = probes[i].empty()
+                              ? Status()
+                              : prober.probeLayer(probes[i], *run,
+                                                  sample == samples.front(),
+                                                  runners[thread]);
+          return status ? progress.advance() : status;
+        }));
   }
   return {};
 }
