@@ -35,7 +35,7 @@ struct SelectionText {
       Help("Most error, from 0 (16 bits) to 1 (8 bits)")};
   Owner::Option<bool> noBudget{owner, "no-budget",
                                Help("Choose by time alone")};
-  Owner::ListOption<std::string> pins{owner, "pins",
+  Owner::ListOption<std::string> pins{owner, "pin",
                                       Help("Each is PATTERN=ROUTINE")};
   Owner::Option<bool> wideVariance{owner, "u8-layernorm-with-s16-variance",
                                    Help("As for tune-pin")};

@@ -33,7 +33,7 @@ def compile_model(*options, model="model.onnx", output="m.tuned", **settings):
 
 def profile():
     ir = translate("model.onnx").stdout
-    return run("tune-opt", "--tune-fuse", "--tune-profile=cache=cache", input=ir).stdout
+    return run("tune-opt", "--tune-fuse", "--tune-profile=cache-dir=cache", input=ir).stdout
 
 
 def cached(folder="cache"):

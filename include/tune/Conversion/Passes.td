@@ -62,7 +62,8 @@ def OffloadPass : Pass<"tune-offload", "::mlir::ModuleOp"> {
            "The folder to write each subgraphN.json to">,
     Option<"threads", "threads", "int", "0", "Threads that a subgraph runs on">,
     Option<"jobs", "jobs", "int", "0", "Samples to run at once">,
-    Option<"cache", "cache", "std::string", "", "Folder that keeps timings">,
+    Option<"cache", "cache-dir", "std::string", "",
+           "Folder that keeps timings (default: none)">,
   ];
 }
 

@@ -7,6 +7,11 @@ include "mlir/Pass/PassBase.td"
 
 def ReportPass : Pass<"tune-report", "::mlir::ModuleOp"> {
   let summary = "Describe the final plan on one HTML page";
+  let description = [{
+    Writes [the report](report.md) from the annotations in the IR, at any point
+    between `tune-assign-routines` and `tune-lower-to-kernels`. What has not been
+    measured is left out.
+  }];
   let options = [
     Option<"output", "output", "std::string", "", "File to write">,
     Option<"title", "title", "std::string", "", "What the page calls the model">,

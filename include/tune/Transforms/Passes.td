@@ -10,12 +10,18 @@ class Tune_Pass<string name> : Pass<name, "::mlir::ModuleOp">;
 def Tune_JobsOption : Option<"jobs", "jobs", "int", "0",
     "Samples to run at once (0: one for each core)">;
 def Tune_RoutinesOption : ListOption<"routines", "routines", "std::string",
-    "Candidate precisions (default: all, or cpu without ranges)">;
+    "Candidate precisions (default: all but cpu:qint16, or cpu without ranges)">;
 def Tune_RecipeOption : Option<"recipe", "recipe", "std::string", "",
     "Recipe to replay">;
 
 def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
   let summary = "Mark the layers whose weights get one scale for all channels";
+  let description = [{
+    Our kernels are as fast either way, so this is for other runtimes that need
+    it; it costs accuracy. Samsung ONE calls `tensor` `layer`. The granularities
+    of an [MPQ file](formats.md#mpq-files) outrank the option, and a recipe must
+    agree with it.
+  }];
   let options = [
     Option<"granularity", "granularity", "std::string", "",
            "channel or tensor, for the layers that no file decides">,
@@ -30,6 +36,13 @@ class Tune_LimitOption<string variable, string name, string help>
 
 def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
   let summary = "Note the accuracy budget, and set samples aside for it";
+  let description = [{
+    Notes the [budget](mixed-precision.md#budgets) and
+    [divides the samples](mixed-precision.md#samples) that the later passes will
+    be given. It comes before `tune-calibrate`, since no later pass fits anything
+    to the samples that it sets aside. With `search=false` all held-out samples
+    are checked. With `recipe` it sets aside as many as that did.
+  }];
   let options = [
     Option<"data", "data", "std::string", "", "Calibration samples">,
     Option<"validation", "validation", "std::string", "", "Validation samples">,
@@ -50,6 +63,18 @@ def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
 
 def CalibratePass : Tune_Pass<"tune-calibrate"> {
   let summary = "Run samples through the float model and attach ranges";
+  let description = [{
+    Streams the samples through the float model on default routines, and
+    attaches a [range](calibration.md) to each f32 input and layer. A NaN, an
+    infinity or an index out of range stops it, with the sample and the tensor or
+    layer. `ranges` outranks the samples and needs none. `recipe` gives the
+    method, and what `auto` chose.
+
+    The float weights are gone when `tune-verify` runs, so this pass also records
+    float outputs: of the [checked samples](mixed-precision.md#samples), which
+    without a budget are all of `validation`, or else 64 evenly spread
+    calibration samples. It takes fewer if the outputs would pass 16 MiB.
+  }];
   let options = [
     Option<"data", "data", "std::string", "", "Calibration samples">,
     Option<"method", "method", "std::string", "",
@@ -66,8 +91,13 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
 
 def PinPass : Tune_Pass<"tune-pin"> {
   let summary = "Hold layers to a precision or routine";
+  let description = [{
+    Applies [pins](mixed-precision.md#pins) and
+    [ONE's patterns](mixed-precision.md#ones-solver). Run it before
+    `tune-profile`, which then times nothing else for those layers.
+  }];
   let options = [
-    ListOption<"pins", "pins", "std::string", "Each is PATTERN=ROUTINE">,
+    ListOption<"pins", "pin", "std::string", "Each is PATTERN=ROUTINE">,
     Option<"wideVariance", "u8-layernorm-with-s16-variance", "bool", "false",
            "Keep the variance of a spelled-out layer norm in 16 bits">,
     Option<"wideSubExp", "u8-softmax-with-s16-sub-exp", "bool", "false",
@@ -77,15 +107,36 @@ def PinPass : Tune_Pass<"tune-pin"> {
 
 def ProfilePass : Tune_Pass<"tune-profile"> {
   let summary = "Time candidate routines and conversions on this CPU";
+  let description = [{
+    Times the routines of each layer, of each chain of layers that one routine
+    covers, and of each conversion, and keeps the best three for each case.
+    Layers that differ only in their weights' values share timings. What cannot
+    be chosen is not timed: a layer with `tune.precision` is timed at that
+    precision alone. Inputs are made up, with zeros for integers, and layers that
+    give integers or bools are not timed.
+  }];
   let options = [
     Tune_RoutinesOption,
     Option<"threads", "threads", "int", "1", "Threads that the model runs on">,
-    Option<"cache", "cache", "std::string", "", "Folder that keeps timings">,
+    Option<"cache", "cache-dir", "std::string", "",
+           "Folder that keeps timings (default: none)">,
   ];
 }
 
 def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
   let summary = "Choose a precision for each layer";
+  let description = [{
+    Where a layer has several candidate [precisions](precisions.md), it takes the
+    mix with the least total time that meets `tune.budget`, counting each
+    conversion once for its tensor; see
+    [the search](mixed-precision.md#the-search). It warns if the graph is too
+    wide for an exact choice by time.
+
+    Without `routines`, the candidates are those that have timings. One integer
+    precision alone needs no timings. An MPQ file or a recipe goes with neither
+    the other, nor pins, nor a bisection. `data` and `validation` are the samples
+    that `tune-set-budget` had. `explore` does not change the result.
+  }];
   let options = [
     Tune_RoutinesOption,
     Option<"mpqConfig", "mpq-config", "std::string", "",
@@ -115,14 +166,30 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
 
 def AttachQParamsPass : Tune_Pass<"tune-attach-qparams"> {
   let summary = "Turn ranges and precisions into scales and zero points";
+  let description = [{
+    Gives [parameters](precisions.md#scales) to each tensor that will exist as
+    integers: `tune.qparams` for u8, and `tune.wide_qparams` for i16, from
+    `tune.wide_range` if there is one.
+  }];
 }
 
 def QuantizePass : Tune_Pass<"tune-quantize"> {
-  let summary = "Give int8 layers integer types and weights; add conversions";
+  let summary = "Give integer layers their types and weights; add conversions";
+  let description = [{
+    The precisions alone fix how each tensor is
+    [stored](precisions.md#storage-and-conversions) and how the
+    [weights](precisions.md#weights) are rounded. The float weights are gone
+    afterwards.
+  }];
 }
 
 def AssignRoutinesPass : Tune_Pass<"tune-assign-routines"> {
   let summary = "Cover the layers with the fastest routines, or a recipe's";
+  let description = [{
+    Takes the calls with the least total time. A layer with no timings gets its
+    precision's default routine. `threads` is for an untimed model: if there is a
+    profile or a [recipe](formats.md#recipes), it must agree.
+  }];
   let options = [
     Tune_RecipeOption,
     Option<"saveRecipe", "save-recipe", "std::string", "",
@@ -134,6 +201,18 @@ def AssignRoutinesPass : Tune_Pass<"tune-assign-routines"> {
 
 def VerifyPass : Tune_Pass<"tune-verify"> {
   let summary = "Measure the final plan's time and error";
+  let description = [{
+    Runs the plan on the runtime's kernels. It measures the median time of a
+    whole run and each output's [error](eval.md#measures) against the float
+    model, and gives the [verdict](mixed-precision.md#samples) on `tune.budget`.
+    None of this reaches the `.tuned` file.
+
+    `data` must be the samples on which `tune-calibrate` recorded float outputs;
+    without it, only time is measured. `min-sqnr` also holds for each
+    [part](eval.md#parts) of an output. Time is measured on made-up inputs, with
+    zeros for integers, or else ones. If the model fails on both, there is a
+    warning and no time.
+  }];
   let options = [
     Option<"data", "data", "std::string", "", "Samples to measure error on">,
     Option<"minSqnr", "min-sqnr", "double",
@@ -146,11 +225,17 @@ def VerifyPass : Tune_Pass<"tune-verify"> {
 
 def LowerToKernelsPass : Tune_Pass<"tune-lower-to-kernels"> {
   let summary = "Turn layers with routines into calls on buffers";
+  let description = [{
+    Each function becomes a `kernel.entry`.
+  }];
   let dependentDialects = ["::tune::kernel::KernelDialect"];
 }
 
 def SerializePass : Tune_Pass<"tune-serialize"> {
   let summary = "Write the kernel entries to a .tuned file";
+  let description = [{
+    The [file](formats.md#tuned-files) is written whole or not at all.
+  }];
   let options = [Option<"output", "output", "std::string", "", "File to write">];
 }
 
