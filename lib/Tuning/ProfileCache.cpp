@@ -9,12 +9,14 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -24,7 +26,38 @@
 namespace tune::tuning {
 namespace {
 
-constexpr std::string_view formatName = "tune-profile-v1";
+namespace fs = std::filesystem;
+
+/// A file of another version has another name, and so is never read.
+constexpr std::string_view formatName = "tune-profile-v";
+constexpr int formatVersion = 1;
+constexpr std::string_view extension = ".txt";
+
+constexpr std::chrono::days maxIdleTime{30};
+/// Some 400,000 timings, which every compile has to read.
+constexpr uintmax_t maxFileBytes = 16 << 20;
+
+/// Each new build of the kernels leaves files that nothing will read again.
+/// Deleting one that is in use only costs its timings.
+void prune(const fs::path &folder, const fs::path &own) {
+  const fs::file_time_type now = fs::file_time_type::clock::now();
+  std::error_code ignored;
+  if (fs::is_regular_file(own, ignored) &&
+      fs::file_size(own, ignored) > maxFileBytes)
+    fs::remove(own, ignored);
+  // Reading counts as use. Unlike a given time, "now" needs no ownership.
+  utimensat(AT_FDCWD, own.c_str(), nullptr, 0);
+
+  std::error_code error;
+  for (fs::directory_iterator file(folder, error), end; !error && file != end;
+       file.increment(error)) {
+    const std::string name = file->path().filename();
+    if (name.starts_with(formatName) && name.ends_with(extension) &&
+        file->is_regular_file(ignored) &&
+        file->last_write_time(ignored) < now - maxIdleTime)
+      fs::remove(file->path(), ignored);
+  }
+}
 
 /// The lines of /proc/cpuinfo that name a model of x86 or Arm, or else the
 /// host's name.
@@ -82,13 +115,15 @@ ProfileCache::ProfileCache(std::string folder, const rt::Target &target)
   std::string machine =
       concat(describeCpu(), toString(target.isa), " ", target.threads, " ",
              countUsableCores(target.threads), " ", kernelVersion);
-  path = concat(this->folder, "/", formatName, "-", hashBytes(machine), ".txt");
+  path = concat(this->folder, "/", formatName, formatVersion, "-",
+                hashBytes(machine), extension);
+  prune(this->folder, path);
   load();
 }
 
 void ProfileCache::load() {
   std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error))
+  if (!fs::is_regular_file(path, error))
     return;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
@@ -103,7 +138,7 @@ void ProfileCache::load() {
 
 Status ProfileCache::append(const std::string &lines) const {
   std::error_code ignored;
-  std::filesystem::create_directories(folder, ignored);
+  fs::create_directories(folder, ignored);
   Descriptor file(open(path.c_str(),
                        O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK,
                        0666));

@@ -86,6 +86,50 @@ def test_compiles_may_share_it():
     assert cached() == before
 
 
+def test_files_that_have_lain_unused_for_a_month_are_deleted():
+    profile()
+    [(own, whole)] = cached().items()
+    days = {
+        own.name: 40,
+        "tune-profile-v1-0.txt": 31,
+        "tune-profile-v1-1.txt": 29,
+        "tune-profile-v2-2.txt": 1,
+        "notes.txt": 400,
+    }
+    for name, age in days.items():
+        Path("cache", name).write_bytes(whole)
+        then = own.stat().st_ctime - age * 86400
+        os.utime(Path("cache", name), (then, then))
+    profile()
+    assert cached() == {Path("cache", name): whole for name in days if days[name] != 31}
+
+
+def test_a_file_that_has_grown_too_large_starts_anew():
+    profile()
+    [(path, whole)] = cached().items()
+    os.truncate(path, 17 << 20)
+    profile()
+    assert keys(path.read_bytes()) == keys(whole)
+
+
+def test_a_file_of_another_version_is_not_read():
+    profile()
+    [(path, whole)] = cached().items()
+    newer = path.rename(path.with_name(path.name.replace("-v1-", "-v2-")))
+    profile()
+    assert keys(path.read_bytes()) == keys(whole)
+    assert newer.read_bytes() == whole
+
+
+@pytest.mark.parametrize("make", [os.mkdir, os.mkfifo])
+def test_something_else_in_the_place_of_its_file_is_a_warning(make):
+    profile()
+    [path] = cached()
+    path.unlink()
+    make(path)
+    assert "warning: timings are not cached" in compile_model().stderr
+
+
 def test_a_folder_that_cannot_be_written_is_a_warning():
     done = compile_model("--cache-dir", "model.onnx/cache")
     assert done.stderr.count("warning: timings are not cached, since 'model.onnx/cache'") == 1
