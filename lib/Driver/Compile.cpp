@@ -14,6 +14,7 @@
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
+#include "tune/Support/MemoryFile.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/RangesFile.h"
@@ -21,6 +22,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
+
+#include <deque>
 
 using namespace mlir;
 
@@ -115,28 +118,67 @@ Status checkFiles(CompileJob &job) {
 
 namespace {
 
-/// The lowering that follows writes nothing: it is what the summary reads.
-LogicalResult compileToOnnx(const CompileJob &job, ModuleOp module) {
-  PassManager tuning(module.getContext(), ModuleOp::getOperationName());
-  buildTuningPipeline(tuning, job.pipeline);
-  if (failed(tuning.run(module)))
-    return failure();
-  if (Status status = exportOnnx(module, job.pipeline.output); !status) {
-    fail(BadInput, status.error());
-    return failure();
+/// Keeps in memory the files that passes write beside the model, so that a
+/// compile that fails later leaves the earlier model with its own recipe.
+class SideFiles {
+public:
+  explicit SideFiles(const PipelineOptions &options) {
+    for (const std::string &path :
+         {options.saveMpqConfig, options.saveRecipe, options.report})
+      if (!path.empty()) {
+        // A recipe may be saved over the one that is replayed.
+        Result<std::string> earlier =
+            path == options.recipe ? readFile(path) : std::string();
+        held.emplace_back(path, earlier ? *earlier : "");
+      }
   }
-  PassManager lowering(module.getContext(), ModuleOp::getOperationName());
-  buildLoweringPipeline(lowering, "");
-  return lowering.run(module);
-}
+
+  ~SideFiles() {
+    while (!held.empty())
+      held.pop_back();
+  }
+
+  /// Takes the room on the disk, but changes no file yet.
+  Status draft() {
+    for (const MemoryFile &memory : held) {
+      Result<OutputFile> file = OutputFile::create(memory.path);
+      TUNE_TRY(file);
+      TUNE_TRY(file->write(memory.bytes));
+      drafts.push_back(std::move(*file));
+    }
+    return {};
+  }
+
+  Status commit() {
+    for (OutputFile &file : drafts)
+      TUNE_TRY(file.commit());
+    return {};
+  }
+
+private:
+  std::deque<MemoryFile> held;
+  std::vector<OutputFile> drafts;
+};
 
 ExitStatus compile(const CompileJob &job, ModuleOp module, bool asJson) {
   const std::string &output = job.pipeline.output;
-  PassManager manager(module.getContext(), ModuleOp::getOperationName());
-  buildPipeline(manager, job.pipeline);
-  if (failed(isOnnxPath(output) ? compileToOnnx(job, module)
-                                : manager.run(module)))
+  SideFiles sideFiles(job.pipeline);
+  PassManager tuning(module.getContext(), ModuleOp::getOperationName());
+  buildTuningPipeline(tuning, job.pipeline);
+  if (failed(tuning.run(module)))
     return BadInput;
+  Status status = sideFiles.draft();
+  if (status && isOnnxPath(output))
+    status = exportOnnx(module, output);
+  if (!status)
+    return fail(BadInput, status.error());
+  // The summary reads the lowered IR, so an ONNX output needs it too.
+  PassManager lowering(module.getContext(), ModuleOp::getOperationName());
+  buildLoweringPipeline(lowering, isOnnxPath(output) ? "" : output);
+  if (failed(lowering.run(module)))
+    return BadInput;
+  if (status = sideFiles.commit(); !status)
+    return fail(BadInput, status.error());
   // A device or a pipe has no size.
   uint64_t bytes = 0;
   std::ignore = llvm::sys::fs::file_size(output, bytes);

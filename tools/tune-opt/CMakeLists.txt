@@ -1,1 +1,1 @@
-tune_add_tool(tune-opt SOURCES tune-opt.cpp LINK TuneRegistration)
+tune_add_tool(tune-opt SOURCES tune-opt.cpp LINK TuneRegistration TuneSupport)

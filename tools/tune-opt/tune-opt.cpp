@@ -2,15 +2,52 @@
 
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/InitAllDialects.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "tune/Registration.h"
+#include "tune/Target/FileStream.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace mlir;
+
+static int fail(const std::string &message) {
+  llvm::errs() << "tune-opt: error: " << message << '\n';
+  return EXIT_FAILURE;
+}
+
+/// MLIR's own driver empties the output at the start and deletes it after a
+/// failure, even if it is the input.
+static int runIntoFile(const std::string &input, const std::string &output,
+                       DialectRegistry &registry,
+                       const MlirOptMainConfig &config) {
+  std::string problem;
+  std::unique_ptr<llvm::MemoryBuffer> text = openInputFile(input, &problem);
+  if (!text)
+    return fail(problem);
+  tune::Result<tune::OutputFile> file = tune::OutputFile::create(output);
+  if (!file)
+    return fail(file.error().message);
+  if (tune::FileStream stream(*file);
+      failed(MlirOptMain(stream, std::move(text), registry, config)))
+    return EXIT_FAILURE;
+  tune::Status status = file->commit();
+  return status ? EXIT_SUCCESS : fail(status.error().message);
+}
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
+  DialectRegistry registry;
   // The functions that tune-partition reads may hold any of them.
-  mlir::registerAllDialects(registry);
+  registerAllDialects(registry);
   tune::registerDialects(registry);
   tune::registerPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Runs tune's passes on IR\n", registry));
+  auto [input, output] = registerAndParseCLIOptions(
+      argc, argv, "Runs tune's passes on IR\n", registry);
+  const MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  // A draft for /dev/null would take up disk space for nothing.
+  if (output == "-" || output == "/dev/null" || config.shouldShowDialects() ||
+      config.shouldListPasses())
+    return asMainReturnCode(MlirOptMain(argc, argv, input, output, registry));
+  llvm::InitLLVM init(argc, argv);
+  return runIntoFile(input, output, registry, config);
 }

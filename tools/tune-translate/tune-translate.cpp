@@ -6,6 +6,7 @@
 #include "mlir/Parser/Parser.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Support/File.h"
+#include "tune/Target/FileStream.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/ONNX/Import.h"
 #include "tune/Target/SupportedOps.h"
@@ -25,32 +26,10 @@ ExitStatus fail(ExitStatus status, llvm::StringRef message) {
   return status;
 }
 
-/// Streams into an OutputFile, which remembers a failure until its commit.
-class FileStream : public llvm::raw_ostream {
-public:
-  explicit FileStream(OutputFile &file) : file(file) { SetBufferSize(1 << 16); }
-  ~FileStream() override { flush(); }
-
-private:
-  void write_impl(const char *data, size_t size) override {
-    (void)file.write({data, size});
-    position += size;
-  }
-  uint64_t current_pos() const override { return position; }
-
-  OutputFile &file;
-  uint64_t position = 0;
-};
-
 Status writeModule(mlir::ModuleOp module, const std::string &path) {
   if (path == "-") {
     module.print(llvm::outs());
-    llvm::outs().flush();
-    std::error_code error = llvm::outs().error();
-    llvm::outs().clear_error();
-    if (error)
-      return makeError("cannot write to standard output: ", error.message());
-    return {};
+    return flushStandardOutput();
   }
   Result<OutputFile> file = OutputFile::create(path);
   TUNE_TRY(file);

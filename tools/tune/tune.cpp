@@ -2,6 +2,7 @@
 
 #include "Command.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Target/FileStream.h"
 
 #include <cstdio>
 
@@ -16,8 +17,7 @@ static void printUsage(std::FILE *stream, std::span<const Command> commands) {
   std::fputs("  tune COMMAND --help\n  tune --version\n", stream);
 }
 
-int main(int argc, char **argv) {
-  const std::vector<std::string> words(argv + 1, argv + argc);
+static ExitStatus run(std::span<const std::string> words) {
   const std::vector<Command> commands = listCommands();
   if (words.empty()) {
     printUsage(stderr, commands);
@@ -34,9 +34,15 @@ int main(int argc, char **argv) {
   std::vector<std::string> known = {"--help", "--version"};
   for (const Command &command : commands) {
     if (command.name == words[0])
-      return runCommand(command, std::span(words).subspan(1));
+      return runCommand(command, words.subspan(1));
     known.push_back(command.name);
   }
   return fail(WrongUsage, makeError("unknown command '", words[0], "'",
                                     didYouMean(words[0], known)));
+}
+
+int main(int argc, char **argv) {
+  ExitStatus status = run(std::vector<std::string>(argv + 1, argv + argc));
+  Status flushed = flushStandardOutput();
+  return flushed ? status : fail(BadInput, flushed.error());
 }

@@ -29,17 +29,26 @@ Status Recorder::add(std::span<const tune_input> inputs) {
   for (const tune_input &input : inputs)
     record.append(static_cast<const char *>(input.data), input.bytes);
   while (true) {
-    const std::string path = concat(folder, "/", next++, ".bin");
-    // An empty file claims the number, and the whole record then replaces it.
-    if (Descriptor(::open(path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC,
-                          0666))) {
-      Status status = writeFile(path, record);
-      if (!status)
-        ::unlink(path.c_str());
-      return status;
-    }
-    if (errno != EEXIST)
+    const int64_t number = next++;
+    const std::string path = concat(folder, "/", number, ".bin");
+    auto isTaken = [&] { return ::access(path.c_str(), F_OK) == 0; };
+    if (isTaken())
+      continue;
+    // A hidden file claims the number. Readers pass over one that a killed
+    // process leaves, as they would not over an empty record.
+    const std::string claim = concat(folder, "/.", number, ".claim");
+    if (!Descriptor(::open(claim.c_str(),
+                           O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666))) {
+      if (errno == EEXIST)
+        continue;
       return makeError("cannot write '", path, "': ", describeErrno());
+    }
+    // Another process may have come and gone since the first look.
+    const bool isFree = !isTaken();
+    Status status = isFree ? writeFile(path, record) : Status();
+    ::unlink(claim.c_str());
+    if (isFree)
+      return status;
   }
 }
 

@@ -34,9 +34,14 @@ Status prepareFolder(const std::filesystem::path &folder) {
     return makeError(folder.string(),
                      ": cannot make the folder: ", error.message());
   std::filesystem::remove(folder / finalFile, error);
-  for (int step = 1; std::filesystem::remove(folder / configFile(step), error);
-       ++step)
+  int step = 0;
+  while (std::filesystem::exists(folder / configFile(step + 1), error))
+    ++step;
+  // From the last, so that a run that is killed here leaves no gap.
+  for (; step > 0; --step) {
     std::filesystem::remove(folder / modelFile(step), error);
+    std::filesystem::remove(folder / configFile(step), error);
+  }
   return {};
 }
 

@@ -9,7 +9,9 @@
 #include "tune/Support/File.h"
 
 #include <array>
+#include <csignal>
 #include <dlfcn.h>
+#include <sys/resource.h>
 #include <thread>
 
 namespace tune::rt::test {
@@ -281,6 +283,26 @@ TEST_F(RuntimeApi, RecordsOfSeveralRunsAddUp) {
                           2 * sizeof(Vector)));
   ::setenv("TUNE_RECORD_DIR", path("subgraph0.tuned").c_str(), 1);
   EXPECT_THAT(Samples(1, 0).run(), HasSubstr("cannot record in"));
+}
+
+TEST_F(RuntimeApi, AKilledRecorderLeavesNoBrokenRecord) {
+  saveSubgraph();
+  ::setenv("TUNE_RECORD_DIR", path("records").c_str(), 1);
+  auto recordUntilKilled = [] {
+    const rlimit oneByte{1, 1}, noCore{0, 0};
+    ::setrlimit(RLIMIT_CORE, &noCore);
+    ::setrlimit(RLIMIT_FSIZE, &oneByte);
+    std::signal(SIGXFSZ, SIG_DFL);
+    Samples(1, 0).run();
+  };
+  EXPECT_EXIT(recordUntilKilled(), testing::KilledBySignal(SIGXFSZ), "");
+  EXPECT_EQ(Samples(1, 0).run(), "");
+  std::vector<uintmax_t> sizes;
+  for (const auto &file :
+       std::filesystem::directory_iterator(path("records/subgraph0")))
+    if (!file.path().filename().string().starts_with('.'))
+      sizes.push_back(file.file_size());
+  EXPECT_THAT(sizes, testing::ElementsAre(2 * sizeof(Vector)));
 }
 
 TEST_F(RuntimeApi, TheShimServesTwoThreadsWhileAThirdFrees) {
