@@ -240,9 +240,17 @@ def test_models_load_from_memory():
     assert refusal(BAD_INPUT, load_bytes, "held", b"junk").startswith("held: ")
 
 
-def test_passes_run_on_the_model():
+def test_passes_run_on_the_model(capfd):
     model = load()
     assert "tune-fues" in refusal(WRONG_USAGE, call, "model_run_passes", model, "tune-fues")
+    for passes, reason in [
+        ("tune-profile{threads=many}", "--threads option: 'many' value invalid for integer"),
+        ("tune-pipeline{effort=most}", "--effort option: Cannot find option named 'most'"),
+        ("tune-profile{thread=1}", "no such option thread"),
+    ]:
+        assert reason in refusal(WRONG_USAGE, call, "model_run_passes", model, passes)
+    # LLVM cannot be kept from printing a bad value too.
+    capfd.readouterr()
     assert "'no'" in refusal(BAD_INPUT, call, "model_run_passes", model, "tune-calibrate{data=no}")
     call("model_run_passes", model, "tune-fuse,tune-calibrate{data=samples.npz}")
     assert b"tune.range" in read("model_get_ir", model)

@@ -17,6 +17,8 @@
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/Tuned/Export.h"
 
+#include <mutex>
+
 using namespace mlir;
 using namespace tune;
 using namespace tune::capi;
@@ -85,6 +87,30 @@ tune_error *lower(const SharedIR &tuned, SharedIR &lowered,
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, serialized);
   bytes = std::move(*serialized);
   return nullptr;
+}
+
+/// LLVM gives the reason for a bad option value to no stream but errs(), so
+/// this reads it in that stream's buffer, on its way out.
+Status parsePasses(StringRef text, OpPassManager &passes) {
+  struct Buffer : llvm::raw_ostream {
+    using raw_ostream::getBufferStart;
+  };
+  static std::mutex mutex;
+  std::scoped_lock lock(mutex);
+  llvm::raw_ostream &errors = llvm::errs();
+  errors.SetBufferSize(text.size() + 4096);
+  std::string problem;
+  llvm::raw_string_ostream stream(problem);
+  const bool isSound = succeeded(parsePassPipeline(text, passes, stream));
+  StringRef printed((errors.*&Buffer::getBufferStart)(),
+                    errors.GetNumBytesInBuffer());
+  // A program's name comes first.
+  const std::string reason = printed.split(": ").second.trim().str();
+  errors.SetUnbuffered();
+  if (isSound)
+    return {};
+  return makeError(StringRef(problem).trim(), reason.empty() ? "" : ": ",
+                   reason);
 }
 
 std::string print(const SharedIR &ir) {
@@ -169,14 +195,11 @@ tune_error *tune_model_run_passes(tune_model *model, const char *pipeline) {
         registerPasses();
     });
     OpPassManager parsed(ModuleOp::getOperationName());
-    std::string problem;
-    llvm::raw_string_ostream stream(problem);
     // As tune-opt spells it. Taken as nesting, it would match nothing.
     StringRef text = StringRef(pipeline).trim();
     if (text.ends_with(")") && text.consume_front("builtin.module("))
       text = text.drop_back();
-    if (failed(parsePassPipeline(text, parsed, stream)))
-      return wrongUsage(StringRef(problem).rtrim());
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, parsePasses(text, parsed));
     SharedIR &ir = model->tuned ? model->tuned : model->untuned;
     return transform(
         ir, [&](OpPassManager &passes) { passes = std::move(parsed); }, ir);
