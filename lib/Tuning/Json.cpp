@@ -69,6 +69,21 @@ Status checkObject(const Json &value, std::string_view what,
   return {};
 }
 
+Status checkFormat(const Json &file, std::string_view name, int64_t newest) {
+  if (file.contains("format") && member(file, "format") != std::string(name))
+    return unexpected("format", member(file, "format"),
+                      concat("\"", name, "\""));
+  if (!file.contains("version"))
+    return {};
+  auto version = readInteger(member(file, "version"), "version", 1, INT32_MAX);
+  TUNE_TRY(version);
+  if (*version > newest)
+    return makeError("the file has version ", *version,
+                     ", and this release reads up to version ", newest,
+                     "; upgrade tune");
+  return {};
+}
+
 const Json &member(const Json &object, const std::string &key) {
   static const Json missing;
   auto found = object.find(key);

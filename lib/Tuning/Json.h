@@ -24,6 +24,9 @@ std::string throughJson(const std::string &text);
 Status checkObject(const Json &value, std::string_view what,
                    const std::vector<std::string> &known);
 
+/// Checks the keys `format` and `version` of an object, where it has them.
+Status checkFormat(const Json &file, std::string_view name, int64_t newest);
+
 /// "'WHAT' is VALUE, expected EXPECTED".
 Error unexpected(std::string_view what, const Json &value,
                  std::string_view expected);

@@ -13,6 +13,9 @@
 namespace tune::tuning {
 namespace {
 
+/// ONE's files have no version, and count as this one.
+constexpr int64_t mpqVersion = 1;
+
 /// Whether `value` is the string `word` in any case.
 bool is(const Json &value, std::string_view word) {
   return value.is_string() &&
@@ -103,10 +106,12 @@ Result<Granularity> parseGranularity(std::string_view name) {
 Result<MpqConfig> parseMpqConfig(std::string_view text) {
   Result<Json> json = parseJson(text);
   TUNE_TRY(json);
+  TUNE_TRY(checkFormat(*json, "tune-mpq", mpqVersion));
   const std::string dtypeKey = "default_quantization_dtype";
   const std::string granularityKey = "default_granularity";
-  TUNE_TRY(checkObject(*json, "the file",
-                       {dtypeKey, granularityKey, "model_path", "layers"}));
+  TUNE_TRY(checkObject(
+      *json, "the file",
+      {"format", "version", dtypeKey, granularityKey, "model_path", "layers"}));
   MpqConfig config;
   if (const Json &dtype = member(*json, dtypeKey); !dtype.is_null()) {
     auto precision = readDtype(dtype, dtypeKey);

@@ -223,13 +223,9 @@ Result<Recipe> parseRecipe(std::string_view text) {
   if (member(*json, "format") != std::string(formatName))
     return makeError("not a recipe: expected an object with \"format\": \"",
                      formatName, "\"");
-  auto version =
-      readInteger(member(*json, "version"), "version", 1, maxInteger);
-  TUNE_TRY(version);
-  if (*version > recipeVersion)
-    return makeError("the recipe has version ", *version,
-                     ", and this release reads up to version ", recipeVersion,
-                     "; upgrade tune");
+  if (!json->contains("version"))
+    return makeError("the recipe has no version");
+  TUNE_TRY(checkFormat(*json, formatName, recipeVersion));
   TUNE_TRY(checkObject(*json, "the recipe", {"format", "version", "entries"}));
   const Json &entries = member(*json, "entries");
   if (!entries.is_array())

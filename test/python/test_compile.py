@@ -261,7 +261,7 @@ def test_inspect():
         ("model.onnx --recipe model.onnx", 1, "model.onnx: not valid JSON"),
         ("model.onnx --calibration calibration.npz --recipe int8.json --threads 2", 1, "1, not 2"),
         ("other.onnx --recipe int8.json", 1, "made for another model"),
-        ("model.onnx --mpq-config int8.json", 1, "unknown key 'format'"),
+        ("model.onnx --mpq-config int8.json", 1, 'expected "tune-mpq"'),
         ("model.onnx --save-recipe missing/r.json", 1, "missing/r.json"),
         ("model.onnx --save-recipe ./model.onnx", 1, "would overwrite"),
         ("model.onnx --calibraton x.npz", 2, "did you mean '--calibration'?"),

@@ -66,25 +66,6 @@ Result<NamedRange> readTensor(const std::string &name, const Json &json) {
   return tensor;
 }
 
-/// A file that was written by hand need not have a format or a version.
-Status checkFormat(const Json &json) {
-  if (!json.is_object())
-    return unexpected("the file", json, R"(an object with the key "ranges")");
-  if (json.contains("format") &&
-      member(json, "format") != std::string(formatName))
-    return unexpected("format", member(json, "format"),
-                      concat("\"", formatName, "\""));
-  if (!json.contains("version"))
-    return {};
-  auto version = readInteger(member(json, "version"), "version", 1, INT32_MAX);
-  TUNE_TRY(version);
-  if (*version > rangesVersion)
-    return makeError("the ranges have version ", *version,
-                     ", and this release reads up to version ", rangesVersion,
-                     "; upgrade tune");
-  return {};
-}
-
 } // namespace
 
 std::string formatRanges(const RangesFile &file) {
@@ -111,7 +92,9 @@ std::string formatRanges(const RangesFile &file) {
 Result<RangesFile> parseRanges(std::string_view text) {
   Result<Json> json = parseJson(text);
   TUNE_TRY(json);
-  TUNE_TRY(checkFormat(*json));
+  if (!json->is_object())
+    return unexpected("the file", *json, R"(an object with the key "ranges")");
+  TUNE_TRY(checkFormat(*json, formatName, rangesVersion));
   const Json &ranges = member(*json, "ranges");
   if (!ranges.is_object() || ranges.empty())
     return unexpected("'ranges'", ranges,
