@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper
+from PIL import Image
 
 from calibration_tools import (
     METHODS,
@@ -21,6 +22,7 @@ from calibration_tools import (
 from onnx_models import Model
 from tune_tools import run
 
+BUNDLED_MODEL = Path(__file__).parents[2] / "examples/fashion-mnist/model.onnx"
 DATA = ["--calibration", "samples.npz"]
 FIRST = [[-1, 2], [-3, 10], [-2, 4], [-5, 8], [-4, 6]]
 SECOND = [[-0.5, 1], [-8, 3], [-1, 100], [-2, 2]]
@@ -163,6 +165,24 @@ def test_statistics_that_do_not_belong_together():
         assert not Path("ranges.json").exists()
 
 
+def test_statistics_of_images_need_the_same_preprocessing():
+    Path("photos").mkdir()
+    for i, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (4, 12, 12, 3), np.uint8)):
+        Image.fromarray(pixels).save(f"photos/{i}.png")
+    first, second, other = (
+        save_statistics(name, "--shard", shard, "--image-scale", scale, data="photos")
+        for name, shard, scale in [("a", "1/2", "1/255"), ("b", "2/2", "1/255"), ("c", "2/2", "1")]
+    )
+    command = ["tune", "calibrate", "model.onnx", "-o", "ranges.json", *first]
+    assert (
+        "a holds images read with --image-scale 1/255, but c holds images read with"
+        in run(*command, *other, "--method", "mse", status=1).stderr
+    )
+    trials = [*second, "--calibration", "photos", "--image-scale"]
+    assert "'photos' gives images read with" in run(*command, *trials, "1", status=1).stderr
+    run(*command, *trials, "1/255")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -252,6 +272,13 @@ def test_auto_clips_what_does_not_reach_the_output():
     np.savez("samples.npz", x=samples)
     assert calibrate("--method", "minmax")["x"]["max"] == 60
     assert calibrate()["x"]["max"] < 10
+
+
+def test_auto_keeps_its_first_choice_on_too_few_samples():
+    for seed in range(4):
+        arguments = ["--calibration", "random", "--random-seed", seed, "-o", "r.json", "--json"]
+        summary = json.loads(run("tune", "calibrate", BUNDLED_MODEL, *arguments).stdout)
+        assert summary["calibration"]["chosen"] == "mse:clip-weight=4"
 
 
 def test_auto_judges_a_softmax_by_its_scores():

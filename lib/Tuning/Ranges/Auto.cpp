@@ -33,6 +33,8 @@ constexpr const char *others[] = {
     "histogram_percentile:min-percentile=0.01,max-percentile=99.99",
     "percentile:min-percentile=50,max-percentile=50", "entropy"};
 
+/// With fewer samples a gain is chance, which other samples do not confirm.
+constexpr size_t minGroups = 4;
 constexpr size_t maxKinds = 6;
 constexpr size_t peakSampleCount = 4;
 
@@ -47,11 +49,10 @@ double findSureGain(const TrialScore &score, const TrialScore &over) {
   std::ranges::transform(score.groups, over.groups, gains.begin(),
                          std::minus());
   double mean = meanOf(gains), count = static_cast<double>(gains.size());
-  // Few groups understate their spread, so one more is made up, 1 dB off.
-  double squares = gains.size() < 4 ? 1 : 0;
+  double squares = 0;
   for (double gain : gains)
     squares += (gain - mean) * (gain - mean);
-  return mean - std::sqrt(squares / std::max(count - 1, 1.0) / count);
+  return mean - std::sqrt(squares / (count - 1) / count);
 }
 
 /// Mean error hardly notices when a few peaks are cut off.
@@ -206,6 +207,8 @@ private:
   Status takeBest(std::span<const RangeMethods> candidates) {
     Result<TrialScore> standing = score(best);
     TUNE_TRY(standing);
+    if (standing->groups.size() < minGroups)
+      return {};
     double most = 0;
     for (const RangeMethods &candidate : candidates) {
       Result<TrialScore> found = score(candidate);

@@ -36,8 +36,7 @@ public:
     if (!options.statistics.empty() || !options.saveStatistics.empty())
       model = hashModel(fused.entries);
     Result<Statistics> statistics =
-        options.statistics.empty() ? gather()
-                                   : loadStatistics(options.statistics, model);
+        options.statistics.empty() ? gather() : merge(model);
     TUNE_TRY(statistics);
     TUNE_TRY(review(*statistics));
 
@@ -77,9 +76,39 @@ private:
         {countAll({cut(shard->number - 1), cut(shard->number)}),
          *histograms || !options.saveStatistics.empty(), options.skipNonFinite,
          options.jobs});
-    if (statistics)
-      statistics->shard = *shard;
+    TUNE_TRY(statistics);
+    statistics->shard = *shard;
+    Result<std::string> preprocessing = describePreprocessing();
+    TUNE_TRY(preprocessing);
+    statistics->preprocessing = *preprocessing;
     return statistics;
+  }
+
+  Result<Statistics> merge(const std::string &model) const {
+    Result<Statistics> statistics = loadStatistics(options.statistics, model);
+    if (!statistics || statistics->preprocessing.empty() || !set)
+      return statistics;
+    // Trials on other inputs would choose ranges for those.
+    Result<std::string> own = describePreprocessing();
+    TUNE_TRY(own);
+    if (!own->empty() && *own != statistics->preprocessing)
+      return makeError("the statistics hold ", statistics->preprocessing,
+                       ", but '", options.data, "' gives ", *own,
+                       "; expected the same options");
+    return statistics;
+  }
+
+  Result<std::string> describePreprocessing() const {
+    const data::ReadOptions &read = fused.entries.front().readOptions;
+    auto source = data::openSamples(options.data, read);
+    TUNE_TRY(source);
+    if (!(*source)->holdsImages())
+      return std::string();
+    std::string flags;
+    for (const auto &[name, value] : read.values)
+      if (name.starts_with("image-"))
+        flags += concat(" --", name, " ", value);
+    return "images read with" + (flags.empty() ? " no options" : flags);
   }
 
   Status review(const Statistics &statistics) {

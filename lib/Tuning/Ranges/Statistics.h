@@ -37,6 +37,8 @@ struct Statistics {
   /// Ascending.
   std::vector<SampleRecord> samples;
   std::map<std::string, TensorStatistics> tensors;
+  /// How images became inputs, as a phrase; empty if no sample is an image.
+  std::string preprocessing;
 };
 
 /// Identifies a model with its weights and shapes.

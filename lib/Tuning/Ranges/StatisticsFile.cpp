@@ -97,7 +97,7 @@ Result<Statistics> parseStatistics(std::string_view bytes,
                      "--save-statistics' writes one");
   Reader reader{bytes.substr(identifier.size())};
   if (int64_t version = reader.number(); version > statisticsVersion)
-    return makeError("the statistics have version ", version,
+    return makeError("the file has version ", version,
                      ", and this release reads up to version ",
                      statisticsVersion, "; upgrade tune");
   const Error damaged = makeError("the file is damaged or cut short");
@@ -112,6 +112,7 @@ Result<Statistics> parseStatistics(std::string_view bytes,
 
   Statistics statistics{{reader.number(), reader.number()},
                         reader.number(INT32_MAX)};
+  statistics.preprocessing = reader.list<std::string>();
   for (int64_t left = reader.number(); left > 0 && reader.isSound; --left)
     statistics.samples.push_back(
         {reader.number(statistics.dataSize - 1),
@@ -186,6 +187,23 @@ Status arrange(std::vector<Part> &parts) {
   return {};
 }
 
+/// That of all parts that hold images.
+Result<std::string> findPreprocessing(const std::vector<Part> &parts) {
+  const Part *first = nullptr;
+  for (const Part &part : parts) {
+    const std::string &own = part.statistics.preprocessing;
+    if (own.empty())
+      continue;
+    if (!first)
+      first = &part;
+    if (own != first->statistics.preprocessing)
+      return makeError(first->path, " holds ", first->statistics.preprocessing,
+                       ", but ", part.path, " holds ", own,
+                       "; expected the same options");
+  }
+  return first ? first->statistics.preprocessing : std::string();
+}
+
 template <typename T>
 void append(std::vector<T> &to, const std::vector<T> &items) {
   to.insert(to.end(), items.begin(), items.end());
@@ -213,6 +231,7 @@ std::string formatStatistics(const Statistics &statistics,
   writer.number(statistics.shard.number);
   writer.number(statistics.shard.count);
   writer.number(statistics.dataSize);
+  writer.list(statistics.preprocessing);
   writer.number(std::ssize(statistics.samples));
   for (const SampleRecord &sample : statistics.samples) {
     writer.number(sample.index);
@@ -247,7 +266,10 @@ Result<Statistics> loadStatistics(std::span<const std::string> paths,
     parts.push_back({path, std::move(*statistics)});
   }
   TUNE_TRY(arrange(parts));
+  Result<std::string> preprocessing = findPreprocessing(parts);
+  TUNE_TRY(preprocessing);
 
+  total.preprocessing = *preprocessing;
   total.dataSize = parts.front().statistics.dataSize;
   for (Part &part : parts) {
     size_t before = total.samples.size();
