@@ -14,7 +14,7 @@ namespace tune::data {
 namespace {
 
 /// Spreadsheets and pandas may write 3 as "3.0".
-std::optional<int64_t> parseClassNumber(const std::string &text) {
+std::optional<int64_t> parseWholeNumber(const std::string &text) {
   std::optional<double> value = parseReal(text);
   if (!value || *value != std::trunc(*value) || std::abs(*value) > 0x1p53)
     return std::nullopt;
@@ -100,7 +100,7 @@ Result<std::vector<int64_t>> matchNumbers(const Table &table,
   std::vector<bool> seen(count);
   for (int64_t row = 0; row < count; ++row) {
     const std::string &key = table.rows[row].key;
-    int64_t sample = parseInteger(key).value_or(-1);
+    int64_t sample = parseWholeNumber(key).value_or(-1);
     if (sample < 0 || sample >= count || seen[sample])
       return atLine(labels.path, table.rows[row].line,
                     makeError("is for '", key, "', but the samples have no ",
@@ -119,7 +119,7 @@ ClassLabels numberClasses(const std::string &path,
                           std::vector<std::string> classes) {
   ClassLabels labels{path};
   for (const std::string &name : names)
-    if (std::optional<int64_t> number = parseClassNumber(name))
+    if (std::optional<int64_t> number = parseWholeNumber(name))
       labels.numbers.push_back(*number);
   if (labels.numbers.size() == names.size())
     return labels;
@@ -136,8 +136,9 @@ ClassLabels numberClasses(const std::string &path,
 Result<ClassLabels> numberRows(const std::string &path, const Table &table) {
   std::vector<std::string> names;
   names.reserve(table.rows.size());
+  // A name's place in the order must not depend on how its accents were saved.
   for (const Table::Row &row : table.rows)
-    names.push_back(row.label);
+    names.push_back(compose(row.label));
   // One "N/A" must not turn all numbers into names, while digits can be some of
   // the names, as in a set of handwritten characters.
   bool areNumbers =
@@ -145,7 +146,7 @@ Result<ClassLabels> numberRows(const std::string &path, const Table &table) {
   for (const Table::Row &row : table.rows) {
     if (row.label.empty())
       return atLine(path, row.line, makeError("has no label"));
-    if (areNumbers && !parseClassNumber(row.label))
+    if (areNumbers && !parseWholeNumber(row.label))
       return atLine(
           path, row.line,
           makeError("the label is '", row.label, "', expected a class number"));

@@ -1,6 +1,7 @@
 """Labels from class folders and from tables."""
 
 import json
+from unicodedata import normalize
 
 import numpy as np
 import onnx
@@ -119,13 +120,25 @@ def test_labels_go_by_name_or_by_order(source, images, tmp_path, text):
     assert score(source, images, "--labels", tmp_path / "labels.csv") == (6, 6)
 
 
+@pytest.mark.parametrize("forms", [["NFC"], ["NFD"], ["NFC", "NFD"]])
+def test_class_names_sort_alike_in_either_unicode_form(source, images, tmp_path, forms):
+    names = ["ant", "fox", "élan"]
+    lines = [normalize(forms[i % len(forms)], names[c]) for i, c in enumerate(CLASSES)]
+    (tmp_path / "labels.csv").write_bytes("\n".join(lines).encode())
+    assert score(source, images, "--labels", tmp_path / "labels.csv") == (6, 6)
+
+
 def test_a_table_outranks_other_labels(source, tmp_path):
     data, labels = tmp_path / "data.npz", tmp_path / "labels.csv"
     np.savez(
         data, x=np.eye(3, dtype="f4")[CLASSES, :, None, None] * np.ones((2, 2)), labels=[0] * 6
     )
     assert score(source, data) == (2, 6)
-    for text in (table("", "{label}"), table(",label", "{i},{label}")):
+    for text in (
+        table("", "{label}"),
+        table(",label", "{i},{label}"),
+        table("id,y", "{i}.0,{label}"),
+    ):
         labels.write_text(text)
         assert score(source, data, "--labels", labels) == (6, 6)
     labels.write_text(TABLES["csv"])
