@@ -294,3 +294,9 @@ def test_help_lists_only_our_options():
     assert "--save-recipe" in text
     assert "mlir-" not in text
     assert "did you mean 'compile'?" in call("tune", "complie", status=2).stderr
+
+
+@pytest.mark.parametrize("tool", ["tune-run", "tune-opt", "tune-translate"])
+def test_every_tool_gives_the_version(tool):
+    version = tune_tools.run("tune", "--version").stdout.split()[1]
+    assert f"{tool} {version}\n" in tune_tools.run(tool, "--version").stdout

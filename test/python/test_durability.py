@@ -30,7 +30,7 @@ WRITERS = {
     "ranges": f"{CALIBRATE} -o out/r.json",
     "statistics": f"{CALIBRATE} --save-statistics out/m.stats",
     "outputs": "tune-run model.tuned --input samples.npz --output out/y.npz",
-    "import": "tune-translate --import-onnx model.onnx -o out/m.mlir",
+    "import": "tune-translate --import-onnx model.onnx --output out/m.mlir",
     "external data": "tune-translate --export-onnx model.mlir --external-data -o out/m.onnx",
     "passes": "tune-opt model.mlir --tune-fuse -o out/m.mlir",
     "offload": "tune-opt model.mlir --tune-partition --tune-offload=output=out",

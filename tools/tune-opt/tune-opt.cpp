@@ -6,6 +6,7 @@
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "tune/Registration.h"
 #include "tune/Target/FileStream.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -41,6 +42,8 @@ int main(int argc, char **argv) {
   registerAllDialects(registry);
   tune::registerDialects(registry);
   tune::registerPasses();
+  llvm::cl::AddExtraVersionPrinter(
+      [](llvm::raw_ostream &out) { out << "tune-opt " TUNE_VERSION "\n"; });
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv, "Runs tune's passes on IR\n", registry);
   const MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();

@@ -85,6 +85,8 @@ int main(int argc, char **argv) {
   cl::opt<std::string> output(
       "o", cl::desc("Where to write; standard output by default"),
       cl::value_desc("FILE"), cl::init("-"), cl::cat(category));
+  cl::alias longOutput("output", cl::desc("The same as -o"),
+                       cl::aliasopt(output), cl::cat(category));
   cl::opt<bool> onnx("import-onnx", cl::desc("Read an ONNX model"),
                      cl::cat(category));
   cl::opt<bool> tflite("import-tflite",
