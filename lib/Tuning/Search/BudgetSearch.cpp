@@ -24,6 +24,8 @@ constexpr int trialsToRepair = 3;
 constexpr double worthwhileGain = 0.005;
 /// Of a limit, the share to aim at.
 constexpr double aim = 0.96;
+/// In dB: the most that a survey's interval may cost.
+constexpr double maxSurveyMargin = 6;
 /// Bounds the solver's work: its runs times the graph's layers.
 constexpr size_t layerSolves = 30000;
 
@@ -40,13 +42,25 @@ struct Trial {
   double nanoseconds = 0;
   Errors errors;
   std::vector<Figure> figures;
-  /// For each figure, its excess with the margin, or what the final check found
+  /// For each figure, its excess with the margin, or what other samples showed
   /// if that is worse.
   std::vector<double> excess;
   bool turnedDown = false;
 
   bool passes() const {
     return std::ranges::all_of(excess, [](double over) { return over <= 1; });
+  }
+  /// Takes in a figure of other samples, which can show other parts.
+  void holdAgainst(const Figure &found) {
+    auto isAbout = [&](const Figure &own) {
+      return own.kind == found.kind && own.output == found.output;
+    };
+    bool isKnown = std::ranges::any_of(figures, [&](const Figure &own) {
+      return isAbout(own) && own.part == found.part;
+    });
+    for (size_t i = 0; i < figures.size(); ++i)
+      if (isAbout(figures[i]) && (!isKnown || figures[i].part == found.part))
+        excess[i] = std::max(excess[i], found.excess(true));
   }
   double worstSqnr() const {
     double worst = INFINITY;
@@ -146,10 +160,33 @@ private:
     Trial trial{precisions, *time, std::move(*errors), std::move(*figures)};
     for (const Figure &figure : trial.figures)
       trial.excess.push_back(figure.excess(true));
+    if (precisions != makeAllFloat(problem.entries)) {
+      TUNE_TRY(survey(trial));
+      latest = trials.size();
+    }
     trials.push_back(std::move(trial));
-    if (precisions != makeAllFloat(problem.entries))
-      latest = trials.size() - 1;
     return trials.size() - 1;
+  }
+
+  /// A few samples often carry most of a model's noise, and an interval cannot
+  /// foresee them if they are not among its own. So a plan that passes has to
+  /// keep its SQNR on many more.
+  Status survey(Trial &trial) {
+    if (!budget.minSqnr || !trial.passes())
+      return {};
+    Result<Errors> errors = runner.survey(trial.precisions);
+    TUNE_TRY(errors);
+    auto figures =
+        listFigures({.minSqnr = budget.minSqnr, .byDefault = budget.byDefault},
+                    graph, *errors);
+    TUNE_TRY(figures);
+    for (Figure &figure : *figures) {
+      if (std::isfinite(figure.reached.value))
+        figure.margin = std::min(figure.reached.value - figure.reached.low,
+                                 maxSurveyMargin);
+      trial.holdAgainst(figure);
+    }
+    return {};
   }
 
   /// The fastest trial that passes.
@@ -350,20 +387,9 @@ private:
     if (!checkedMiss || miss->excess(false) < checkedMiss->excess(false))
       checkedMiss = *miss;
     trial.turnedDown = result.usedCheckSamples = true;
-    for (const Figure &found : *figures) {
-      auto isAbout = [&](const Figure &own) {
-        return own.kind == found.kind && own.output == found.output;
-      };
-      // Other samples can show other parts.
-      bool isKnown = std::ranges::any_of(trial.figures, [&](const Figure &own) {
-        return isAbout(own) && own.part == found.part;
-      });
-      for (size_t i = 0; i < trial.figures.size(); ++i)
-        if (const Figure &own = trial.figures[i];
-            !found.holds() && isAbout(own) &&
-            (!isKnown || own.part == found.part))
-          trial.excess[i] = std::max(trial.excess[i], found.excess(true));
-    }
+    for (const Figure &found : *figures)
+      if (!found.holds())
+        trial.holdAgainst(found);
     latest = index;
     return false;
   }

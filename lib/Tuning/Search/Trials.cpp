@@ -15,6 +15,8 @@ namespace {
 
 /// How many calibration samples stand in where none are held out.
 constexpr int64_t mostReusedSamples = 32;
+/// Fitted samples fill a survey up to this many.
+constexpr int64_t mostSurveyedSamples = 256;
 
 constexpr std::string_view finalFile = "FinalConfiguration.mpq.json";
 
@@ -124,11 +126,10 @@ Status Trials::build(const ModelPrecisions &precisions) {
 }
 
 Result<Errors> Trials::run(const ModelPrecisions &precisions,
+                           const std::string &data,
                            std::span<const Reference> references) {
   TUNE_TRY(build(precisions));
-  auto errors = measureErrors(
-      plans, problem.validation.empty() ? problem.data : problem.validation,
-      references, problem.jobs);
+  auto errors = measureErrors(plans, data, references, problem.jobs);
   TUNE_TRY(errors);
   return solver::poolEntries(*errors);
 }
@@ -136,9 +137,28 @@ Result<Errors> Trials::run(const ModelPrecisions &precisions,
 Result<Errors> Trials::measure(const ModelPrecisions &precisions) {
   if (auto found = known.find(precisions); found != known.end())
     return found->second;
-  Result<Errors> errors = run(precisions, searched);
+  Result<Errors> errors = run(precisions, heldOutData(), searched);
   TUNE_TRY(errors);
   return known[precisions] = std::move(*errors);
+}
+
+Result<Errors> Trials::survey(const ModelPrecisions &precisions) {
+  if (problem.entries.front().holdOut.searched == 0 || problem.data.empty())
+    return Errors();
+  Result<Errors> held = measure(precisions);
+  TUNE_TRY(held);
+  if (fitted.empty()) {
+    auto references = recordReferences(
+        problem.entries, problem.data,
+        std::max<int64_t>(mostSurveyedSamples - held->front().samples(), 1),
+        problem.jobs);
+    TUNE_TRY(references);
+    fitted = std::move(*references);
+  }
+  Result<Errors> others = run(precisions, problem.data, fitted);
+  TUNE_TRY(others);
+  const Errors both[] = {std::move(*held), std::move(*others)};
+  return solver::poolEntries(both);
 }
 
 Result<Errors> Trials::check(const ModelPrecisions &precisions) {
@@ -155,7 +175,7 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
       std::ranges::equal(checked, searched, {}, &Reference::samples,
                          &Reference::samples))
     return Errors();
-  return run(precisions, checked);
+  return run(precisions, heldOutData(), checked);
 }
 
 Status Trials::save(const std::string &name, std::string_view content) const {

@@ -45,6 +45,11 @@ public:
   Result<Errors> step(const ModelPrecisions &precisions);
   Result<QerrorScale> measureScale();
 
+  /// On those samples together with some that the plan was fitted to; empty if
+  /// that adds none. These flatter it, but can show errors that are too rare
+  /// for the others to have.
+  Result<Errors> survey(const ModelPrecisions &precisions);
+
   /// On the samples that are kept for the final check; empty if there are none
   /// besides those that steer the search.
   Result<Errors> check(const ModelPrecisions &precisions);
@@ -56,13 +61,16 @@ private:
   explicit Trials(const SearchProblem &problem) : problem(problem) {}
 
   Status build(const ModelPrecisions &precisions);
-  Result<Errors> run(const ModelPrecisions &precisions,
+  Result<Errors> run(const ModelPrecisions &precisions, const std::string &data,
                      std::span<const Reference> references);
+  const std::string &heldOutData() const {
+    return problem.validation.empty() ? problem.data : problem.validation;
+  }
   Status save(const std::string &name, std::string_view content) const;
   Status logError(const std::string &label, const Errors &errors);
 
   const SearchProblem &problem;
-  std::vector<Reference> searched, checked;
+  std::vector<Reference> searched, fitted, checked;
   std::map<ModelPrecisions, Errors> known;
   /// The latest that was built, since one is often wanted twice in a row.
   ModelPrecisions built;

@@ -121,17 +121,21 @@ Entry makeNetwork(std::mt19937 &random, Ranges &ranges) {
   return entry;
 }
 
+void saveSamples(const std::string &path, const std::vector<float> &values) {
+  auto writer = data::NpzWriter::create(
+      path, {{"x", rt::ElementType::F32, {sampleCount, width}}});
+  ASSERT_TRUE(writer);
+  ASSERT_TRUE(writer->append(0, values.data(), values.size() * sizeof(float)));
+  ASSERT_TRUE(writer->commit());
+}
+
 void saveSamples(const std::string &path, std::mt19937 &random, float mean = 0,
                  float deviation = 1) {
   std::vector<float> values =
       drawNormal(sampleCount * width, deviation, random);
   for (float &value : values)
     value += mean;
-  auto writer = data::NpzWriter::create(
-      path, {{"x", rt::ElementType::F32, {sampleCount, width}}});
-  ASSERT_TRUE(writer);
-  ASSERT_TRUE(writer->append(0, values.data(), values.size() * sizeof(float)));
-  ASSERT_TRUE(writer->commit());
+  saveSamples(path, values);
 }
 
 using SearchTest = test::FolderTest;
@@ -158,20 +162,28 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
                               : timing.call.routine.name == "cpu:qint8" ? 0
                                                                         : 80;
 
-    // A plan has to pass with its margin, and then to hold on the other
-    // samples.
+    // A plan has to pass with its margin, then so together with the fitted
+    // samples, and then to hold on the other samples.
     std::map<SampleUse, std::vector<Reference>> references;
     for (SampleUse use : {SampleUse::Search, SampleUse::Check})
       references[use] = *recordHeldOut({&entry, 1}, data, "", use, 1);
+    references[SampleUse::Fit] =
+        *recordReferences({&entry, 1}, data, sampleCount, 1);
     auto passes = [&](const Precisions &precisions) {
       Entry plan = entry;
       plan.graph = *buildPlan(graph, precisions, inputs);
-      return std::ranges::all_of(references, [&](const auto &samples) {
-        auto errors = measureErrors({&plan, 1}, data, samples.second, 1);
-        return listFigures(budget, graph, errors->front())
-                   ->front()
-                   .excess(samples.first == SampleUse::Search) <= 1;
-      });
+      auto measure = [&](SampleUse use) {
+        return measureErrors({&plan, 1}, data, references[use], 1)->front();
+      };
+      auto holds = [&](const auto &errors, bool withMargin) {
+        return listFigures(budget, graph, errors)->front().excess(withMargin) <=
+               1;
+      };
+      auto errors = measure(SampleUse::Search);
+      if (!holds(errors, true) || !holds(measure(SampleUse::Check), false))
+        return false;
+      errors[0].merge(measure(SampleUse::Fit)[0]);
+      return holds(errors, true);
     };
     std::multimap<double, Precisions> plans;
     forEachPlan(candidates, [&](const Precisions &plan) {
@@ -198,6 +210,43 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
         << seed;
   }
   EXPECT_GE(constrained, 9);
+}
+
+TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
+  ProgressScope quiet({});
+  const std::string data = path("samples.npz");
+  std::mt19937 random(0);
+  PlanInputs inputs;
+  Entry entry = makeNetwork(random, inputs.ranges);
+  const Budget budget{.minSqnr = 15};
+  entry.holdOut = planHoldOut(budget, {sampleCount, 0}, true);
+  const Pins pins(entry.graph.layers.size());
+  Profile profile = makeProfile(entry.graph, random);
+  for (Timings &timings : profile.layers)
+    timings.front().nanoseconds = 1000;
+  const SearchProblem problem{
+      .entries = {&entry, 1},
+      .facts = {{inputs, pins,
+                 *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
+                                 pins),
+                 profile}},
+      .data = data,
+      .jobs = 1};
+  std::vector<float> values = drawNormal(sampleCount * width, 1, random);
+  saveSamples(data, values);
+  ASSERT_EQ(searchWithinBudget(problem, {budget})->precisions[0],
+            Precisions(pins.size(), QInt8));
+
+  // This one is clipped in int8, and no held-out sample is like it.
+  int64_t sample =
+      recordReferences({&entry, 1}, data, 1, 1)->front().samples.front();
+  for (float &value : std::span(values).subspan(sample * width, width))
+    value *= 100;
+  saveSamples(data, values);
+  Result<SearchResult> found = searchWithinBudget(problem, {budget});
+  ASSERT_TRUE(found) << found.error().message;
+  EXPECT_EQ(found->precisions[0].front(), F32);
+  EXPECT_FALSE(found->usedCheckSamples);
 }
 
 TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {
