@@ -20,14 +20,20 @@ namespace {
 /// How many timings are kept for each case.
 constexpr size_t keptTimings = 3;
 
-/// The constants, and the activations at the point where most are alive.
+/// The constants that a run reads, and the activations at the point where most
+/// are alive.
 size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
   size_t constants = 0;
   std::vector<size_t> alive(graph.layers.size() + 1);
-  for (const rt::Layer &layer : graph.layers)
+  for (const rt::Layer &layer : graph.layers) {
+    // Of a table, such as a vocabulary's, only the rows that are looked up.
+    size_t most = layer.op == "gather"
+                      ? graph.tensors[layer.outputs[0]].byteSize()
+                      : SIZE_MAX;
     for (rt::TensorId id : layer.inputs)
       if (id != rt::noTensor && graph.tensors[id].isConstant())
-        constants += graph.tensors[id].byteSize();
+        constants += std::min<size_t>(graph.tensors[id].byteSize(), most);
+  }
   for (size_t id = 0; id < flow.size(); ++id) {
     if (graph.tensors[id].isConstant())
       continue;
