@@ -25,19 +25,21 @@ add_subdirectory(Kernels)
 tune_add_library(TuneRuntime
   SOURCES
     ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
-    Packing.cpp Peak.cpp Plan.cpp Session.cpp ShortFloat.cpp Tensor.cpp
-    ThreadPool.cpp Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
+    Packing.cpp Peak.cpp Placement.cpp Plan.cpp Session.cpp ShortFloat.cpp
+    Tensor.cpp ThreadPool.cpp Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
     Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
     Ops/Table.cpp
     Routines/Attention.cpp Routines/Banded.cpp Routines/BatchMatmul.cpp
-    Routines/Copy.cpp Routines/Depthwise.cpp Routines/Direct.cpp
-    Routines/Dynamic.cpp Routines/Elementwise.cpp Routines/ImageStep.cpp
+    Routines/Compound.cpp Routines/Copy.cpp Routines/Depthwise.cpp
+    Routines/Direct.cpp Routines/Dynamic.cpp Routines/Elementwise.cpp
+    Routines/ImageStep.cpp Routines/Intake.cpp Routines/Joint.cpp
     Routines/Kernels.cpp Routines/Lookup.cpp Routines/PairExcess.cpp
     Routines/Pool.cpp Routines/Product.cpp Routines/Reduce.cpp
     Routines/Requantize.cpp Routines/RowOps.cpp Routines/Split.cpp
     Routines/Staging.cpp Routines/Strips.cpp Routines/Table.cpp
-    Routines/Transpose.cpp Routines/View.cpp Routines/WeightedStep.cpp Routines/Winograd.cpp
+    Routines/Transpose.cpp Routines/View.cpp Routines/WeightedStep.cpp
+    Routines/Winograd.cpp
     Routines/Reference/Axes.cpp Routines/Reference/Elementwise.cpp
     Routines/Reference/Movement.cpp Routines/Reference/Products.cpp
     Routines/Reference/Step.cpp

@@ -19,19 +19,34 @@ Executor::Executor(const Plan &plan, std::byte *arena)
     : plan(plan), arena(arena) {
   for (TensorId id = 0; id < std::ssize(plan.graph.tensors); ++id) {
     tensors.push_back(asTensorData(plan.graph.tensors[id].data.get()));
-    if (plan.owners[id] != id)
+    if (plan.homes[id].owner != id)
       views.push_back(id);
   }
   for (auto [id, offset] : plan.placements)
     tensors[id] = arena + offset;
 
   std::vector<bool> needsBuffer(tensors.size());
-  for (TensorId id : plan.results)
-    needsBuffer[id] = true;
+  for (const Site &site : plan.sites())
+    for (TensorId id : site.results())
+      needsBuffer[id] = true;
   for (const Port &port : plan.graph.outputs) {
     writtenInPlace.push_back(needsBuffer[port.tensor]);
     needsBuffer[port.tensor] = false;
   }
+}
+
+void Executor::show(Observer &observer, size_t call, TensorId id) const {
+  int64_t pixelStride = plan.homes[id].pixelStride;
+  if (pixelStride == 0 || !observer.readsData())
+    return observer.afterCall(call, id, tensors[id]);
+  const Tensor &tensor = plan.graph.tensors[id];
+  size_t bytes = tensor.shape.back() * elementSize(tensor.type);
+  std::vector<std::byte> gathered(tensor.byteSize());
+  for (size_t pixel = 0; pixel * bytes < gathered.size(); ++pixel)
+    std::memcpy(&gathered[pixel * bytes],
+                tensors[id] + pixel * pixelStride * elementSize(tensor.type),
+                bytes);
+  observer.afterCall(call, id, gathered.data());
 }
 
 Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
@@ -45,7 +60,7 @@ Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
     if (writtenInPlace[i])
       tensors[graph.outputs[i].tensor] = asTensorData(outputs[i]);
   for (TensorId id : views)
-    tensors[id] = tensors[plan.owners[id]];
+    tensors[id] = tensors[plan.homes[id].owner] + plan.homes[id].offset;
 
   Status status;
   Workspace workspace{tensors.data(), pool, arena + plan.scratchOffset,
@@ -57,7 +72,7 @@ Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
       return makeError("layer '", graph.layers[layer - 1].name,
                        "': ", status.error().message);
     if (observer)
-      observer->afterCall(i, plan.results[i], tensors[plan.results[i]]);
+      show(*observer, i, graph.layers[layer - 1].outputs.front());
   }
 
   for (size_t i = 0; i < outputs.size(); ++i)

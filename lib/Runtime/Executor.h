@@ -17,6 +17,8 @@ public:
              std::span<void *const> outputs, Observer *observer);
 
 private:
+  void show(Observer &observer, size_t call, TensorId id) const;
+
   const Plan &plan;
   std::byte *arena;
   std::vector<std::byte *> tensors;

@@ -26,7 +26,8 @@ std::string packingKey(const Step &step, const Site &site) {
       key.append(reinterpret_cast<const char *>(&scale), sizeof scale);
   };
   site.forEachOperand(describe);
-  describe(site.layers.back().outputs[0], OperandRole::Activation);
+  for (TensorId id : site.results())
+    describe(id, OperandRole::Activation);
   return key;
 }
 

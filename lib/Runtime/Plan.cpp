@@ -2,12 +2,10 @@
 
 #include "Plan.h"
 
-#include "ArenaLayout.h"
 #include "Packing.h"
+#include "Placement.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Routines.h"
-
-#include <numeric>
 
 namespace tune::rt {
 namespace {
@@ -20,40 +18,6 @@ Status checkTarget(const Target &target) {
     return makeError("cannot run on ", target.threads,
                      " threads, expected 1 to ", maxThreads);
   return {};
-}
-
-void placeTensors(Plan &plan) {
-  std::vector<Site> sites = plan.sites();
-  size_t tensorCount = plan.graph.tensors.size();
-  std::vector<bool> isOutput(tensorCount);
-  for (const Port &port : plan.graph.outputs)
-    isOutput[port.tensor] = true;
-  plan.owners.resize(tensorCount);
-  std::iota(plan.owners.begin(), plan.owners.end(), 0);
-
-  std::vector<Lifetime> lifetimes;
-  std::vector<std::optional<size_t>> slots(tensorCount);
-  for (size_t i = 0; i < sites.size(); ++i) {
-    sites[i].forEachOperand([&](TensorId id, OperandRole) {
-      if (auto slot = slots[plan.owners[id]])
-        lifetimes[*slot].last = i;
-    });
-    TensorId result = plan.results[i];
-    if (isOutput[result])
-      continue;
-    if (plan.steps[i]->isView()) {
-      plan.owners[result] = plan.owners[sites[i].layer().inputs[0]];
-      continue;
-    }
-    slots[result] = lifetimes.size();
-    lifetimes.push_back({sites[i].result().byteSize(), i, i});
-    plan.placements.emplace_back(result, 0);
-  }
-
-  ArenaLayout layout = layOutArena(lifetimes);
-  for (size_t slot = 0; slot < lifetimes.size(); ++slot)
-    plan.placements[slot].second = layout.offsets[slot];
-  plan.scratchOffset = layout.bytes;
 }
 
 } // namespace
@@ -84,7 +48,6 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
       site.findings = &findings;
       const Routine &routine = plan.graph.calls[plan.steps.size()].routine;
       const auto &step = plan.steps.emplace_back(createStep(site, routine));
-      plan.results.push_back(site.layers.back().outputs.front());
       plan.scratchStride = std::max<size_t>(
           plan.scratchStride, roundUp(step->scratchBytes(), cacheLine));
     }

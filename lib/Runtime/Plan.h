@@ -8,6 +8,14 @@
 
 namespace tune::rt {
 
+/// Where a tensor lies: in the memory of `owner`, which may be itself.
+struct Home {
+  TensorId owner;
+  /// As in a Slot.
+  size_t offset = 0;
+  int64_t pixelStride = 0;
+};
+
 /// All that is decided about a graph before it runs.
 struct Plan {
   /// Verifies the graphs first. Their plans share `packed`.
@@ -16,17 +24,15 @@ struct Plan {
 
   Graph graph;
   Target target;
-  /// One for each of the graph's calls, with the tensor that it writes.
+  /// One for each of the graph's calls.
   std::vector<std::unique_ptr<Step>> steps;
-  std::vector<TensorId> results;
 
   /// In the order of the steps, so prefetching runs on into the next one's.
   Block packed;
   size_t weightBytes = 0;
 
-  /// For each tensor, the one whose memory it uses: itself, unless it is a
-  /// view.
-  std::vector<TensorId> owners;
+  /// One for each tensor.
+  std::vector<Home> homes;
   /// The owners that live in the arena, with their offsets.
   std::vector<std::pair<TensorId, size_t>> placements;
   /// The arena ends with a scratch area for each thread.

@@ -130,9 +130,14 @@ public:
         for (size_t i = 0; i < ports->sizes.size(); ++i)
           touch(ports->pointers[i], ports->sizes[i], part, pool.size(), true);
     });
+    // Inside a model, a view shares its operand's memory.
+    std::vector<void *> results = outputs.pointers;
+    if (auto offset = contender.plan->steps[0]->viewOffset();
+        offset && !inputs.pointers.empty())
+      results[0] = static_cast<char *>(inputs.pointers[0]) + *offset;
     Clock::time_point start = Clock::now();
     // Made-up inputs may divide by 0, which takes as long as any other run.
-    (void)executor.run(pool, inputs.inputs(), outputs.pointers, nullptr);
+    (void)executor.run(pool, inputs.inputs(), results, nullptr);
     contender.times.push_back(secondsSince(start) * 1e9);
   }
 

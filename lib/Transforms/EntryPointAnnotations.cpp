@@ -211,9 +211,10 @@ Result<rt::Graph> EntryPoint::getPlan() const {
       return makeError("layer '", graph.layers[i].name,
                        "' has no routine; run tune-assign-routines first");
     plan.calls.push_back(decodeCall(fields));
-    if (!tuning::isChain(graph, flow, i, plan.calls.back().layerCount))
-      return makeError("the call at layer '", graph.layers[i].name,
-                       "' does not cover a chain of layers");
+    if (!tuning::isGroup(graph, flow, i, plan.calls.back().layerCount))
+      return makeError(
+          "the call at layer '", graph.layers[i].name,
+          "' does not cover a chain of layers, or readers of one input");
   }
   TUNE_TRY(rt::verify(plan));
   return plan;

@@ -44,6 +44,33 @@ bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
   return true;
 }
 
+bool areSiblings(const rt::Graph &graph, size_t first, size_t count) {
+  if (first + count > graph.layers.size())
+    return false;
+  auto layers = std::span(graph.layers).subspan(first, count);
+  return std::ranges::all_of(layers, [&](const rt::Layer &layer) {
+    return hasWeights(layer) && layer.inputs[0] == layers[0].inputs[0] &&
+           std::ranges::none_of(layers, [&](const rt::Layer &other) {
+             return std::ranges::count(layer.inputs, other.outputs[0]) != 0;
+           });
+  });
+}
+
+bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
+                         rt::TensorId id) {
+  return id == graph.inputs.back().tensor && !flow[id].isReadPlain &&
+         flow[id].readers == std::vector<size_t>{0};
+}
+
+std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
+                                        size_t count) {
+  std::vector<rt::TensorId> results;
+  for (size_t i = areSiblings(graph, first, count) ? 0 : count - 1; i < count;
+       ++i)
+    results.push_back(graph.layers[first + i].outputs[0]);
+  return results;
+}
+
 std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
                                          size_t count) {
   std::vector<rt::TensorId> inputs;
@@ -77,7 +104,9 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
     std::ranges::transform(layer.outputs, layer.outputs.begin(), copy);
     piece.layers.push_back(std::move(layer));
   }
-  piece.outputs.push_back({"output", piece.layers.back().outputs[0]});
+  for (rt::TensorId result : storedResults(graph, first, count))
+    piece.outputs.push_back(
+        {concat("output", piece.outputs.size()), copy(result)});
   return piece;
 }
 

@@ -105,6 +105,14 @@ rt::Graph conversionPiece(const rt::Tensor &real, rt::ElementType from,
   return piece;
 }
 
+/// Makes a piece take its first input in f32.
+void prependQuantize(rt::Graph &piece, const rt::Tensor &real) {
+  rt::TensorId rounded =
+      std::exchange(piece.inputs[0].tensor, piece.addTensor(real));
+  piece.layers.insert(piece.layers.begin(),
+                      makeConversion(piece, piece.inputs[0].tensor, rounded));
+}
+
 class Profiler {
 public:
   Profiler(const rt::Graph &floats, const Versions &versions,
@@ -123,25 +131,58 @@ public:
     profile.requantize.resize(floats.tensors.size());
     Progress progress("profiling", floats.layers.size() + 1);
     for (size_t first = 0; first < floats.layers.size(); ++first) {
-      for (size_t count = 1;
-           count <= rt::maxLayersPerCall && isChain(floats, flow, first, count);
-           ++count)
+      for (size_t count : listGroups(first))
         for (rt::Precision precision :
              commonPrecisions(candidates, first, count))
-          TUNE_TRY(timeChain(first, count, precision, profile.layers[first]));
+          TUNE_TRY(timeGroup(first, count, precision, profile.layers[first]));
       TUNE_TRY(progress.advance());
     }
     for (size_t id = 0; id < floats.tensors.size(); ++id)
       for (auto [from, to] : storage[id].conversions)
         TUNE_TRY(time(conversionPiece(floats.tensors[id], from, to),
                       (profile.*Profile::conversions(from, to))[id]));
+    TUNE_TRY(timeIntake(profile));
     TUNE_TRY(progress.advance());
     return profile;
   }
 
 private:
-  Status timeChain(size_t first, size_t count, rt::Precision precision,
-                   Timings &timings) {
+  /// The sizes of the groups to time from `first` on. Siblings gain by sharing,
+  /// so they are timed all together.
+  std::vector<size_t> listGroups(size_t first) const {
+    std::vector<size_t> counts;
+    while (counts.size() < rt::maxLayersPerCall &&
+           isChain(floats, flow, first, counts.size() + 1))
+      counts.push_back(counts.size() + 1);
+    if (first == 0 || !areSiblings(floats, first - 1, 2))
+      for (size_t count = rt::maxLayersPerCall; count > counts.size(); --count)
+        if (areSiblings(floats, first, count))
+          return {1, count};
+    return counts;
+  }
+
+  /// The first layers together with the quantization of the model's input.
+  Status timeIntake(Profile &profile) {
+    if (floats.layers.empty() || floats.inputs.empty())
+      return {};
+    rt::TensorId input = floats.layers[0].inputs[0];
+    if (!leadsIntoFirstLayer(floats, flow, input))
+      return {};
+    for (auto [from, to] : storage[input].conversions) {
+      rt::Precision precision = rt::conversionPrecision(from, to);
+      for (size_t count = 1;
+           count < rt::maxLayersPerCall && isChain(floats, flow, 0, count) &&
+           candidates[count - 1].contains(precision);
+           ++count)
+        TUNE_TRY(timeGroup(0, count, precision, profile.quantize[input],
+                           &floats.tensors[input]));
+    }
+    return {};
+  }
+
+  /// With `real`, the group starts by quantizing that.
+  Status timeGroup(size_t first, size_t count, rt::Precision precision,
+                   Timings &timings, const rt::Tensor *real = nullptr) {
     // Work on integers has no choice, and can fail on made-up values.
     for (const rt::Layer &layer :
          std::span(floats.layers).subspan(first, count))
@@ -150,22 +191,29 @@ private:
     // A layer that is pinned to a variant runs alone.
     for (const LayerCandidates &layer :
          std::span(candidates).subspan(first, count))
-      if (count > 1 && !layer.variant.empty())
+      if ((count > 1 || real) && !layer.variant.empty())
         return {};
     const std::string &variant = candidates[first].variant;
     rt::Graph piece = extractPiece(versions.at(precision).graph, first, count);
+    if (real)
+      prependQuantize(piece, *real);
     if (!isStatic(precision))
       return time(piece, timings, variant);
 
-    rt::TensorId result = floats.layers[first + count - 1].outputs[0];
-    rt::ElementType own = rt::activationType(precision);
+    std::vector<rt::TensorId> results = storedResults(floats, first, count);
+    auto allMay = [&](auto write) {
+      return std::ranges::all_of(results, [&](rt::TensorId id) {
+        return (storage[id].*write).contains(rt::activationType(precision));
+      });
+    };
     Timings writingOwn;
-    if (storage[result].writesOwn.contains(own))
+    if (allMay(&StorageOptions::writesOwn))
       TUNE_TRY(time(piece, writingOwn, variant));
     timings.insert(timings.end(), writingOwn.begin(), writingOwn.end());
-    if (!storage[result].writesFloat.contains(own))
+    if (!allMay(&StorageOptions::writesFloat))
       return {};
-    piece.tensors[piece.outputs[0].tensor] = floats.tensors[result];
+    for (size_t i = 0; i < results.size(); ++i)
+      piece.tensors[piece.outputs[i].tensor] = floats.tensors[results[i]];
     return time(piece, timings, variant, /*writesFloat=*/true, writingOwn);
   }
 

@@ -106,10 +106,11 @@ Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
     }
     const RecipeCall &call = *found->second;
     size_t count = call.layers.size();
-    if (!isChain(graph, flow, i, count) ||
+    if (!isGroup(graph, flow, i, count) ||
         !std::ranges::equal(call.layers, std::span(names).subspan(i, count)))
       return makeError("the recipe groups ", quoteNames(call.layers),
-                       ", which are not a chain of consecutive layers");
+                       ", which are neither a chain of consecutive layers nor "
+                       "readers of one input");
     for (const rt::Layer &layer : std::span(graph.layers).subspan(i, count))
       if (layer.precision != rt::precisionOfRoutine(call.routine.name))
         return makeError("the recipe gives '", call.routine.name,

@@ -78,11 +78,11 @@ public:
   Result<PrecisionChoice> solve() {
     for (size_t first = 0; first < graph.layers.size(); ++first)
       for (size_t count = 1;
-           count <= rt::maxLayersPerCall && isChain(graph, flow, first, count);
+           count <= rt::maxLayersPerCall && isGroup(graph, flow, first, count);
            ++count)
         for (rt::Precision precision :
              commonPrecisions(candidates, first, count))
-          TUNE_TRY(addChain(first, count, precision));
+          TUNE_TRY(addGroup(first, count, precision));
     for (size_t id = 0; id < graph.tensors.size(); ++id)
       TUNE_TRY(addTensor(id));
 
@@ -106,43 +106,61 @@ private:
                : penalties[layer].at(precision);
   }
 
-  Status addChain(size_t first, size_t count, rt::Precision precision) {
-    if (!isStatic(precision))
-      return addCase(first, count, precision, F32);
-    rt::TensorId result = graph.layers[first + count - 1].outputs[0];
-    rt::ElementType own = rt::activationType(precision);
-    if (storage[result].writesOwn.contains(own))
-      TUNE_TRY(addCase(first, count, precision, formatOf(own)));
-    if (storage[result].writesFloat.contains(own))
-      TUNE_TRY(addCase(first, count, precision,
-                       flow[result].isReadPlain ? F32
-                       : formatOf(own) == U8    ? F32NotForU8
-                                                : F32NotForI16));
+  Status addGroup(size_t first, size_t count, rt::Precision precision) {
+    const rt::ElementType own = rt::activationType(precision);
+    for (bool writesFloat : {false, true}) {
+      std::vector<solver::TensorUse> writes;
+      bool isPossible = isStatic(precision) || !writesFloat;
+      for (rt::TensorId result : storedResults(graph, first, count)) {
+        const StorageOptions &may = storage[result];
+        if (isStatic(precision))
+          isPossible &=
+              (writesFloat ? may.writesFloat : may.writesOwn).contains(own);
+        writes.push_back({result, !writesFloat               ? formatOf(own)
+                                  : flow[result].isReadPlain ? F32
+                                  : formatOf(own) == U8      ? F32NotForU8
+                                                             : F32NotForI16});
+      }
+      if (isPossible)
+        TUNE_TRY(addCase(first, count, precision, writesFloat, writes));
+    }
     return {};
   }
 
   Status addCase(size_t first, size_t count, rt::Precision precision,
-                 StoredAs written) {
-    StoredAs read = formatOf(rt::activationType(precision));
+                 bool writesFloat,
+                 const std::vector<solver::TensorUse> &writes) {
+    auto add = [&](const Timing *timing, rt::TensorId readInFloat) {
+      solver::Candidate candidate = cover(first, count, timing);
+      for (int layer : candidate.layers)
+        candidate.cost += penaltyOf(layer, precision);
+      auto isInside = [&](size_t reader) {
+        return reader >= first && reader < first + count;
+      };
+      // Plain operands are served like model outputs, whoever reads them.
+      for (rt::TensorId input : externalInputs(graph, first, count))
+        if (std::ranges::any_of(flow[input].roundingReaders, isInside))
+          candidate.reads.push_back(
+              {input, input == readInFloat
+                          ? F32
+                          : formatOf(rt::activationType(precision))});
+      candidate.writes = writes;
+      problem.candidates.push_back(std::move(candidate));
+      precisions.push_back(precision);
+    };
+
     const Timing *timing =
-        findFastest(profile.layers[first], precision, count, written != read);
-    if (!timing && count > 1)
-      return {};
-    if (!timing && hasChoice(candidates[first]))
+        findFastest(profile.layers[first], precision, count, writesFloat);
+    if (!timing && count == 1 && hasChoice(candidates[first]))
       return missingTiming(concat(toString(precision), " on layer"),
                            graph.layers[first].name);
-    solver::Candidate candidate = cover(first, count, timing);
-    for (int layer : candidate.layers)
-      candidate.cost += penaltyOf(layer, precision);
-    // Plain operands are served like model outputs, whoever reads them.
-    for (rt::TensorId input : externalInputs(graph, first, count))
-      if (std::ranges::any_of(flow[input].roundingReaders, [&](size_t reader) {
-            return reader >= first && reader < first + count;
-          }))
-        candidate.reads.push_back({input, read});
-    candidate.writes = {{graph.layers[first + count - 1].outputs[0], written}};
-    problem.candidates.push_back(std::move(candidate));
-    precisions.push_back(precision);
+    if (timing || count == 1)
+      add(timing, rt::noTensor);
+    // The same, with the quantization of its input.
+    rt::TensorId input = graph.layers[first].inputs[0];
+    if (const Timing *whole = findFastest(profile.quantize[input], precision,
+                                          count + 1, writesFloat))
+      add(whole, input);
     return {};
   }
 
@@ -216,14 +234,18 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
   for (size_t first = 0; first < graph.layers.size(); ++first) {
     rt::Precision precision = graph.layers[first].precision;
     for (size_t count = 1;
-         count <= rt::maxLayersPerCall && isChain(graph, flow, first, count);
+         count <= rt::maxLayersPerCall && isGroup(graph, flow, first, count);
          ++count) {
       const rt::Layer &last = graph.layers[first + count - 1];
       if (last.precision != precision)
         break;
-      bool writesFloat =
-          isStatic(precision) && !isConversion(last) &&
-          graph.tensors[last.outputs[0]].type == rt::ElementType::F32;
+      std::set<rt::ElementType> types;
+      for (rt::TensorId result : storedResults(graph, first, count))
+        types.insert(graph.tensors[result].type);
+      if (types.size() > 1)
+        break;
+      bool writesFloat = isStatic(precision) && !isConversion(last) &&
+                         types.contains(rt::ElementType::F32);
       const Timing *timing =
           findFastest(timings[first], precision, count, writesFloat);
       if (!timing && count > 1)

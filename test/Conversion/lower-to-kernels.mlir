@@ -31,7 +31,7 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // -----
 
-// expected-error @below {{the call at layer 'a' does not cover a chain of layers}}
+// expected-error @below {{the call at layer 'a' does not cover a chain of layers, or readers of one input}}
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = tune.unary "a" %x {tune.call = {routine = "cpu", layers = 2}} : (tensor<8xf32>) -> tensor<8xf32>
   return %0 : tensor<8xf32>

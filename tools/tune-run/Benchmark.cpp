@@ -56,6 +56,8 @@ public:
     start();
   }
 
+  bool readsData() const override { return false; }
+
   double median(size_t call) const { return rt::median(times[call]); }
 
 private:

@@ -14,8 +14,9 @@ constexpr size_t maxLayersPerCall = 4;
 /// The routines worth timing for `count` layers of a verified graph, from
 /// `first` on. For one layer the list is never empty and starts with the
 /// default, which depends on the layer and the target alone. Several layers
-/// have routines only if they form a chain of one precision in which each
-/// result but the last is read by the next layer alone.
+/// have routines only if they are of one precision, and either are matmuls of
+/// one input or form a chain in which each result but the last is read by the
+/// next layer alone.
 ///
 /// Every single layer also runs on PRECISION/reference, which is listed only
 /// where there is nothing faster.

@@ -46,9 +46,11 @@ findEntry(std::span<const std::shared_ptr<const Program>> programs,
 class Observer {
 public:
   virtual ~Observer() = default;
-  /// `data` holds `tensor`, the result of call number `call`, until this
+  /// `data` holds `tensor`, the last result of call number `call`, until this
   /// returns.
   virtual void afterCall(size_t call, TensorId tensor, const void *data) = 0;
+  /// If not, the run is spared gathering a result that lies in a concat's.
+  virtual bool readsData() const { return true; }
 };
 
 /// The arena and threads to run a program, for one caller at a time.
@@ -61,10 +63,10 @@ public:
 
   const Program &program() const;
 
-  /// Runs once, without allocating. There is one buffer for each of the
-  /// graph's ports, of its tensor's size and aligned for its element type. An
-  /// output overlaps no other buffer. An index out of range or an integer
-  /// division by 0 is an error that names the layer.
+  /// Runs once, and allocates only for an observer. There is one buffer for
+  /// each of the graph's ports, of its tensor's size and aligned for its
+  /// element type. An output overlaps no other buffer. An index out of range or
+  /// an integer division by 0 is an error that names the layer.
   Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer = nullptr);
 

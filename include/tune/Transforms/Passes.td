@@ -108,7 +108,7 @@ def PinPass : Tune_Pass<"tune-pin"> {
 def ProfilePass : Tune_Pass<"tune-profile"> {
   let summary = "Time candidate routines and conversions on this CPU";
   let description = [{
-    Times the routines of each layer, of each chain of layers that one routine
+    Times the routines of each layer, of each group of layers that one routine
     covers, and of each conversion, and keeps the best three for each case.
     Layers that differ only in their weights' values share timings. What cannot
     be chosen is not timed: a layer with `tune.precision` is timed at that

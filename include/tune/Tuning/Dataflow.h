@@ -30,11 +30,30 @@ Dataflow analyzeDataflow(const rt::Graph &graph);
 bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
              size_t count);
 
+/// Whether `count` layers from `first` on have weights and the same input, and
+/// none reads another's result.
+bool areSiblings(const rt::Graph &graph, size_t first, size_t count);
+
+/// Whether one routine could run these layers.
+inline bool isGroup(const rt::Graph &graph, const Dataflow &flow, size_t first,
+                    size_t count) {
+  return isChain(graph, flow, first, count) || areSiblings(graph, first, count);
+}
+
+/// Whether a plan would quantize `id` right before the first layer, for that
+/// layer alone. One routine can then do both.
+bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
+                         rt::TensorId id);
+
+/// The results that a group stores: of a chain, only the last.
+std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
+                                        size_t count);
+
 /// The tensors that some layers read, less constants and their own results.
 std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
                                          size_t count);
 
-/// A chain of layers as a graph of its own, which shares their constants.
+/// A group of layers as a graph of its own, which shares their constants.
 rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count);
 
 rt::IntegerResult integerResultOf(const rt::Layer &layer);

@@ -2,12 +2,13 @@
 //
 // Each layer computes just the rows that the next one needs, into scratch
 // memory, so the tensors between them stay in cache and out of the arena.
+// The chain is of convs and pools, after what Intake.cpp can do.
 // Parameters: `rows` (of the last layer in a band) and `split`.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
-#include "Routines/ImageStep.h"
+#include "Routines/Compound.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Routines.h"
 
@@ -39,70 +40,45 @@ std::vector<int64_t> heightsOf(const Site &site) {
 /// The chain seen from outside: the first layer's input, the last one's output.
 Window outerWindow(const Site &site) {
   const Shape &from = site.operand(0).shape, &to = site.result().shape;
-  return {.y = {from[1], to[1]}, .x = {from[2], to[2]}, .batch = from[0]};
+  return {.y = {from[1], to[1]}, .x = {from[2], to[2]}, .batch = to[0]};
 }
 
-class BandedStep final : public ImageStep {
+class BandedStep final : public CompoundStep {
 public:
   BandedStep(const Site &site, const Parameters &parameters)
-      : ImageStep(site, outerWindow(site), parameters, Split::Rows),
+      : CompoundStep(site, outerWindow(site), parameters, Split::Rows),
         lastRows(readParameter(parameters, "rows", heightsOf(site).front(), 1,
-                               window.y.output)),
-        links(site.layers.size()) {
+                               window.y.output)) {
+    size_t intake = countIntakeLayers(site);
+    if (intake > 0)
+      members.push_back(
+          {createIntakeStep(site.only(0, intake), {}), 0, intake});
+    for (size_t i = intake; i < site.layers.size(); ++i)
+      members.push_back({stepFactory(site.only(i))(site.only(i), {}), i, 1});
+
     int64_t rows = lastRows;
-    for (size_t i = links.size(); i-- > 0;) {
-      Link &link = links[i];
-      link.step = stepFactory(site.only(i))(site.only(i), {});
-      link.offset = bufferBytes;
-      if (i + 1 < links.size())
-        bufferBytes += roundUp(rows * link.step->outputRowBytes, cacheLine);
-      const WindowAxis &y = link.step->window.y;
-      rows = std::min(y.extent(rows), y.input);
-    }
-  }
-
-  size_t packedBytes() const override {
-    size_t bytes = 0;
-    for (const Link &link : links)
-      bytes += roundUp(link.step->packedBytes(), cacheLine);
-    return bytes;
-  }
-
-  std::string packingLayout() const override {
-    std::string layout;
-    for (const Link &link : links)
-      layout += link.step->packingLayout() + "|";
-    return layout;
-  }
-
-  void pack(const Site &site, std::byte *packed) const override {
-    for (size_t i = 0; i < links.size(); ++i) {
-      links[i].step->pack(site.only(i), packed);
-      packed += roundUp(links[i].step->packedBytes(), cacheLine);
-    }
-  }
-
-  void attach(const std::byte *packed) override {
-    for (const Link &link : links) {
-      link.step->attach(packed);
-      packed += roundUp(link.step->packedBytes(), cacheLine);
+    for (size_t i = members.size(); i-- > 0;) {
+      const ImageStep &step = *members[i].step;
+      offsets[i] = bufferBytes;
+      if (i + 1 < members.size())
+        bufferBytes += roundUp(rows * step.outputRowBytes, cacheLine);
+      rows = std::min(step.window.y.extent(rows), step.window.y.input);
     }
   }
 
   size_t scratchBytes() const override {
-    size_t most = 0;
-    for (const Link &link : links)
-      most = std::max(most, link.step->scratchBytes());
-    return bufferBytes + most;
+    return bufferBytes + CompoundStep::scratchBytes();
+  }
+
+  bool spreadPixels(int64_t stride) override {
+    ImageStep &last = *members.back().step;
+    if (!last.spreadPixels(stride))
+      return false;
+    outputRowBytes = last.outputRowBytes;
+    return true;
   }
 
 private:
-  struct Link {
-    std::unique_ptr<ImageStep> step;
-    /// Where in the scratch memory its rows are kept.
-    int64_t offset;
-  };
-
   /// The rows that a link's buffer holds.
   struct Held {
     int64_t begin = 0, end = 0;
@@ -111,14 +87,15 @@ private:
   void computeBand(const Band &whole) const override {
     Held held[maxLayersPerCall];
     for (int64_t row = whole.begin; row < whole.end; row += lastRows)
-      compute(whole, links.size() - 1, row, std::min(row + lastRows, whole.end),
+      compute(whole, members.size() - 1, row,
+              std::min(row + lastRows, whole.end),
               whole.output + (row - whole.begin) * outputRowBytes, held);
   }
 
   /// Computes rows `begin` to `end` of link `index` into `output`.
   void compute(const Band &whole, size_t index, int64_t begin, int64_t end,
                char *output, Held *held) const {
-    const ImageStep &step = *links[index].step;
+    const ImageStep &step = *members[index].step;
     Band band = whole;
     band.begin = begin;
     band.end = end;
@@ -138,8 +115,8 @@ private:
   /// Makes a link's buffer hold `needed`, keeping the rows that it has of them.
   const char *provide(const Band &whole, size_t index, Held needed,
                       Held *held) const {
-    char *buffer = whole.scratch + links[index].offset;
-    int64_t rowBytes = links[index].step->outputRowBytes;
+    char *buffer = whole.scratch + offsets[index];
+    int64_t rowBytes = members[index].step->outputRowBytes;
     int64_t kept = std::max<int64_t>(held[index].end - needed.begin, 0);
     if (kept > 0)
       std::memmove(buffer,
@@ -153,22 +130,26 @@ private:
   }
 
   int64_t lastRows, bufferBytes = 0;
-  std::vector<Link> links;
+  /// Where in the scratch memory each link's rows are kept.
+  int64_t offsets[maxLayersPerCall] = {};
 };
 
 bool applies(const Site &site) {
-  for (size_t i = 0; i < site.layers.size(); ++i)
+  size_t intake = countIntakeLayers(site);
+  for (size_t i = intake; i < site.layers.size(); ++i)
     if (!stepFactory(site.only(i)))
       return false;
-  return true;
+  return intake < site.layers.size();
 }
 
 /// None where the tensors between the layers fit the cache anyway, or where a
-/// layer has a better routine than those that a chain is made of.
+/// layer has a better routine than those that a chain is made of. An intake is
+/// bound by memory, so for it that is the first-level cache.
 std::vector<Parameters> candidates(const Site &site) {
-  constexpr size_t leastBytes = 256 << 10;
+  size_t intake = countIntakeLayers(site);
   for (size_t i = 0; i < site.layers.size(); ++i) {
     Site link = site.only(i);
+    size_t leastBytes = i < intake ? 32 << 10 : 256 << 10;
     if ((i + 1 < site.layers.size() && link.result().byteSize() < leastBytes) ||
         (winogradVariant.isPromising(link) && winogradVariant.applies(link)))
       return {};
@@ -185,6 +166,6 @@ const Variant bandedVariant = {.name = "banded",
                                .applies = applies,
                                .create = createAs<BandedStep>,
                                .candidates = candidates,
-                               .coversSeveralLayers = true};
+                               .covers = Coverage::Chain};
 
 } // namespace tune::rt

@@ -70,11 +70,20 @@ public:
       planReordering(site);
   }
 
+  std::vector<Slot> slots() const override { return parts; }
+
   void run(const Workspace &workspace) const override {
     char *to = workspace.tensor<char>(output);
+    auto isInPlace = [&](const Box &box) {
+      return workspace.tensor<char>(box.source) == to + box.toOffset * toBytes;
+    };
+    if (std::ranges::all_of(boxes, isInPlace))
+      return;
     fill(to);
     workspace.pool.run(threads, [&](int part) {
       for (const Box &box : boxes) {
+        if (isInPlace(box))
+          continue;
         Box::Axis axes[maxRank + 1];
         std::ranges::copy(box.axes, axes);
         Box::Axis &outer = axes[box.isOneLine ? 0 : box.axes.size() - 1];
@@ -142,6 +151,10 @@ private:
             .a = {.zeroPoint = input.quantization.zeroPoint,
                   .multiplier = multiplierFor(stepOf(input), result)},
             .stage = outputStageOf(site)};
+      else if (bool isOneRun = strides[axis] * result.shape[axis] == count;
+               isOneRun || axis + 1 == std::ssize(strides))
+        parts.push_back({id, static_cast<size_t>(box.toOffset * toBytes),
+                         isOneRun ? 0 : result.shape[axis]});
     }
   }
 
@@ -182,6 +195,7 @@ private:
   int threads;
   const KernelTable &kernels;
   std::vector<Box> boxes;
+  std::vector<Slot> parts;
   /// A run of what a pad first fills the result with.
   std::vector<char> filler;
 };

@@ -90,6 +90,8 @@ public:
                   window.groups);
   }
 
+  bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
+
   size_t scratchBytes() const override {
     return readsInPlace ? 0 : staging.bytesFor(bandRows);
   }
@@ -196,15 +198,15 @@ private:
     int64_t count = window.groupOutputs(), width = vectors * kernels.lanes;
     int64_t groupPanels = divideUp(count, width);
     Share panels(window.groups * groupPanels, band.part, band.parts);
-    if (panels.size() == 0)
-      return;
 
     const char *input = band.scratch;
     if (readsInPlace)
       input = band.input +
               (window.y.start(band.begin) - band.firstInputRow) * inputRowBytes;
-    else
+    else if (!band.isStaged)
       staging.stage(band, band.end - band.begin);
+    if (panels.size() == 0)
+      return;
 
     GemmArgs args = {.pixelOffsets = pixelOffsets.data(),
                      .runOffsets = runOffsets.data(),

@@ -113,7 +113,7 @@ private:
         reinterpret_cast<RowScale *>(sums + rows * width * wordBytes);
     const char *input =
         band.input + (band.begin - band.firstInputRow) * inputRowBytes;
-    for (int64_t row = 0; row < rows; ++row)
+    for (int64_t row = 0; row < rows && !band.isStaged; ++row)
       scales[row] =
           stageRow(reinterpret_cast<const float *>(input + row * inputRowBytes),
                    band.scratch + row * rowStride,
@@ -165,6 +165,11 @@ std::vector<Parameters> candidates(const Site &site) {
 }
 
 } // namespace
+
+std::unique_ptr<ImageStep> createDynamicStep(const Site &site,
+                                             const Parameters &parameters) {
+  return std::make_unique<DynamicStep>(site, parameters);
+}
 
 const Variant dynamicVariant = {.name = "scaled",
                                 .applies =

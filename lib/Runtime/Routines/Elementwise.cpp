@@ -3,6 +3,7 @@
 #include "Memory.h"
 #include "OpAttributes.h"
 #include "Routines/Kernels.h"
+#include "Routines/RangeStep.h"
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
 
@@ -85,7 +86,7 @@ ElementwiseArgs argumentsOf(const Site &site) {
   return args;
 }
 
-class ElementwiseStep final : public Step {
+class ElementwiseStep final : public RangeStep {
 public:
   ElementwiseStep(const Site &site, const Parameters &parameters)
       : shape(argumentsOf(site)), output(site.layer().outputs[0]),
@@ -119,10 +120,19 @@ public:
     int64_t unit = count == axes[0].size ? cacheLine : axes[0].size;
     workspace.pool.run(threads, [&](int part) {
       Share share(divideUp(count, unit), part, threads);
-      int64_t end = std::min(share.end * unit, count);
-      for (int64_t at = share.begin * unit; at < end;)
-        at += computeFrom(workspace, part, at, end - at);
+      if (int64_t begin = share.begin * unit; share.size() > 0)
+        computeRange(workspace, begin,
+                     std::min(share.end * unit, count) - begin,
+                     reinterpret_cast<char *>(workspace.scratch(part)),
+                     workspace.tensor<char>(output) + begin * outputBytes);
     });
+  }
+
+  void computeRange(const Workspace &workspace, int64_t begin, int64_t length,
+                    char *scratch, char *to) const override {
+    for (int64_t done = 0; done < length;)
+      done += computeFrom(workspace, begin + done, length - done, scratch,
+                          to + done * outputBytes);
   }
 
 private:
@@ -150,8 +160,8 @@ private:
   }
 
   /// Computes as many elements as one call can, and gives their number.
-  int64_t computeFrom(const Workspace &workspace, int part, int64_t at,
-                      int64_t most) const {
+  int64_t computeFrom(const Workspace &workspace, int64_t at, int64_t most,
+                      char *scratch, char *to) const {
     int64_t offsets[2] = {0, 0}, rest = at;
     for (const Axis &axis : axes) {
       for (int i : {0, 1})
@@ -168,9 +178,9 @@ private:
             ? reinterpret_cast<const char *>(&resultScale)
             : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
     if (repeats > 0 && args.rows >= repeats)
-      joinRows(args, reinterpret_cast<char *>(workspace.scratch(part)));
+      joinRows(args, scratch);
     args.outputStride = args.columns;
-    args.output = workspace.tensor<char>(output) + at * outputBytes;
+    args.output = to;
     kernel(args);
     return args.rows * args.columns;
   }
@@ -237,11 +247,7 @@ bool applies(const Site &site) {
     return site.result().type == ElementType::F32 &&
            (site.operand(0).type == ElementType::U8 ||
             site.operand(0).type == ElementType::I8);
-  if (layer.op == "binary")
-    return (!site.isFloat() || site.result().type == ElementType::F32) &&
-           kernelKindOf(*readBinaryKind(layer.attributes));
-  return layer.op == "unary" || layer.op == "quantize" ||
-         layer.op == "dequantize" || layer.op == "requantize";
+  return hasRangeStep(site);
 }
 
 std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
@@ -255,6 +261,19 @@ std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
 }
 
 } // namespace
+
+bool hasRangeStep(const Site &site) {
+  const Layer &layer = site.layer();
+  if (layer.op == "binary")
+    return (!site.isFloat() || site.result().type == ElementType::F32) &&
+           kernelKindOf(*readBinaryKind(layer.attributes));
+  return layer.op == "unary" || layer.op == "quantize" ||
+         layer.op == "dequantize" || layer.op == "requantize";
+}
+
+std::unique_ptr<RangeStep> createRangeStep(const Site &site) {
+  return std::make_unique<ElementwiseStep>(site, Parameters());
+}
 
 const Variant elementwiseVariant = {.name = "vector",
                                     .applies = applies,

@@ -20,6 +20,8 @@ struct Band {
   char *scratch;
   /// Which share of the output channels to compute.
   int part = 0, parts = 1;
+  /// Whether a step of the same kind has left this input in `scratch`.
+  bool isStaged = false;
 };
 
 /// A conv, matmul or pool: its rows can be computed in any order, into any
@@ -36,7 +38,9 @@ public:
   void computeRows(Band band) const;
 
   const Window window;
-  const int64_t inputRowBytes, outputRowBytes;
+  const int64_t inputRowBytes;
+  /// From one row to the next.
+  int64_t outputRowBytes;
 
 protected:
   /// Computes a band of at most `bandRows`.
@@ -62,6 +66,11 @@ std::unique_ptr<ImageStep> createDepthwiseStep(const Site &,
                                                const Parameters &);
 std::unique_ptr<ImageStep> createStripsStep(const Site &, const Parameters &);
 std::unique_ptr<ImageStep> createPoolStep(const Site &, const Parameters &);
+std::unique_ptr<ImageStep> createDynamicStep(const Site &, const Parameters &);
+std::unique_ptr<ImageStep> createIntakeStep(const Site &, const Parameters &);
+
+/// How many layers at the start of a chain of images an intake step can run.
+size_t countIntakeLayers(const Site &site);
 
 } // namespace tune::rt
 

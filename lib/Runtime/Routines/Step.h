@@ -36,8 +36,17 @@ struct Site {
   bool isWide() const {
     return activationType(layer().precision) == ElementType::I16;
   }
-  Site only(size_t index) const {
-    return {graph, layers.subspan(index, 1), target, findings};
+  Site only(size_t first, size_t count = 1) const {
+    return {graph, layers.subspan(first, count), target, findings};
+  }
+  /// The results that are stored: those that the next layer does not take over.
+  std::vector<TensorId> results() const {
+    std::vector<TensorId> stored;
+    for (size_t i = 0; i < layers.size(); ++i)
+      if (TensorId id = layers[i].outputs.front();
+          i + 1 == layers.size() || layers[i + 1].inputs.front() != id)
+        stored.push_back(id);
+    return stored;
   }
 
   /// Calls `visit(tensor, role)` for the operands of every layer.
@@ -75,6 +84,16 @@ struct Workspace {
   }
 };
 
+/// The part of a result that is a copy of one operand.
+struct Slot {
+  TensorId operand;
+  /// In bytes.
+  size_t offset;
+  /// Elements from one index of the last axis but one to the next, or 0 if the
+  /// part is contiguous.
+  int64_t pixelStride;
+};
+
 /// One call of a prepared program. It keeps no reference to the graph, and
 /// running it changes nothing but the workspace.
 class Step {
@@ -91,8 +110,14 @@ public:
   virtual void attach(const std::byte *packed) {}
   /// For each thread.
   virtual size_t scratchBytes() const { return 0; }
-  /// Whether the result may share the first operand's memory.
-  virtual bool isView() const { return false; }
+
+  /// Where the result may lie in the first operand's memory, in bytes.
+  virtual std::optional<size_t> viewOffset() const { return std::nullopt; }
+  /// Where operands may lie in the result's memory.
+  virtual std::vector<Slot> slots() const { return {}; }
+  /// Makes the step write its pixels `stride` elements apart, and nothing
+  /// between them, if it can.
+  virtual bool spreadPixels(int64_t stride) { return false; }
 
   virtual void run(const Workspace &workspace) const = 0;
 };

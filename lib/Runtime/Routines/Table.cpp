@@ -12,8 +12,9 @@ const Variant *const variants[] = {
     &pairsVariant,    &directVariant,      &poolVariant,
     &reduceVariant,   &elementwiseVariant, &transposeVariant,
     &dynamicVariant,  &batchMatmulVariant, &attentionVariant,
-    &rowVariant,      &copyVariant,        &lookupVariant,
-    &viewVariant,     &bandedVariant,      &referenceVariant};
+    &rowVariant,      &viewVariant,        &copyVariant,
+    &lookupVariant,   &bandedVariant,      &jointVariant,
+    &referenceVariant};
 
 const Variant *findVariant(std::string_view routine) {
   size_t slash = routine.find('/');
@@ -33,17 +34,32 @@ bool isPrivateChain(const Site &site) {
       readers += std::count(other.inputs.begin(), other.inputs.end(), link);
     for (const Port &port : site.graph.outputs)
       readers += port.tensor == link;
-    if (readers != 1 || layer.inputs.front() != link ||
-        layer.precision != site.layer().precision)
+    if (readers != 1 || layer.inputs.front() != link)
       return false;
   }
   return true;
 }
 
+bool areSiblings(const Site &site) {
+  for (const Layer &layer : site.layers)
+    for (const Layer &other : site.layers)
+      if (layer.inputs.front() != other.inputs.front() ||
+          std::ranges::count(layer.inputs, other.outputs.front()) != 0)
+        return false;
+  return true;
+}
+
 bool applies(const Variant &variant, const Site &site) {
-  return variant.coversSeveralLayers == (site.layers.size() > 1) &&
-         site.layers.size() <= maxLayersPerCall && variant.applies(site) &&
-         isPrivateChain(site);
+  if (site.layers.size() == 1 || variant.covers == Coverage::OneLayer)
+    return site.layers.size() == 1 && variant.covers == Coverage::OneLayer &&
+           variant.applies(site);
+  auto differs = [&](const Layer &layer) {
+    return layer.precision != site.layer().precision;
+  };
+  return site.layers.size() <= maxLayersPerCall &&
+         std::ranges::none_of(site.layers, differs) && variant.applies(site) &&
+         (variant.covers == Coverage::Chain ? isPrivateChain(site)
+                                            : areSiblings(site));
 }
 
 std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {

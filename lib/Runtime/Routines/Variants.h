@@ -21,6 +21,14 @@ inline int64_t readParameter(const Parameters &parameters,
                     most);
 }
 
+enum class Coverage : uint8_t {
+  OneLayer,
+  /// Each result but the last is read by the next layer alone.
+  Chain,
+  /// All have the same first operand, and none reads another's result.
+  Siblings,
+};
+
 /// The part of a routine's name after the slash, at every precision.
 struct Variant {
   std::string_view name;
@@ -31,7 +39,7 @@ struct Variant {
   std::vector<Parameters> (*candidates)(const Site &site) = nullptr;
   /// Whether to take it untimed over later ones in the table. Null for always.
   bool (*isPromising)(const Site &site) = nullptr;
-  bool coversSeveralLayers = false;
+  Coverage covers = Coverage::OneLayer;
 };
 
 template <typename StepType>
@@ -43,7 +51,7 @@ extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
     pairsVariant, directVariant, poolVariant, reduceVariant, elementwiseVariant,
     transposeVariant, dynamicVariant, batchMatmulVariant, attentionVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
-    referenceVariant;
+    jointVariant, referenceVariant;
 
 /// The step for a call that resolveCalls() gave.
 std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);

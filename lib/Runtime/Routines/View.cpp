@@ -1,5 +1,6 @@
-//===- View.cpp - A reshape that moves no data ----------------------------===//
+//===- View.cpp - A reshape or slice that moves no data -------------------===//
 
+#include "OpAttributes.h"
 #include "Routines/Variants.h"
 
 #include <cstring>
@@ -7,30 +8,51 @@
 namespace tune::rt {
 namespace {
 
+/// The element at which the result starts, if it is one run of the operand.
+std::optional<int64_t> findStart(const Site &site) {
+  if (site.layer().op == "reshape")
+    return 0;
+  if (site.layer().op != "slice")
+    return std::nullopt;
+  const Shape &from = site.operand(0).shape, &to = site.result().shape;
+  Slice slice = *readSlice(from, site.layer().attributes);
+  int64_t start = 0, stride = 1, length = 1;
+  for (size_t axis = from.size(); axis-- > 0;) {
+    if (to[axis] > 1 && (slice.steps[axis] != 1 || length != stride))
+      return std::nullopt;
+    start += slice.starts[axis] * stride;
+    stride *= from[axis];
+    length *= to[axis];
+  }
+  return start;
+}
+
 class ViewStep final : public Step {
 public:
   ViewStep(const Site &site, const Parameters &)
       : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
+        offset(*findStart(site) * elementSize(site.result().type)),
         bytes(site.result().byteSize()) {}
 
-  bool isView() const override { return true; }
+  std::optional<size_t> viewOffset() const override { return offset; }
 
   void run(const Workspace &workspace) const override {
-    // A model's output is the caller's buffer, so it cannot be shared.
-    if (workspace.tensor(output) != workspace.tensor(input))
-      std::memcpy(workspace.tensor(output), workspace.tensor(input), bytes);
+    // A model's output is the caller's buffer, which it may not have shared.
+    const std::byte *from = workspace.tensor(input) + offset;
+    if (workspace.tensor(output) != from)
+      std::memcpy(workspace.tensor(output), from, bytes);
   }
 
 private:
   TensorId input, output;
-  size_t bytes;
+  size_t offset, bytes;
 };
 
 } // namespace
 
 const Variant viewVariant = {
     .name = "view",
-    .applies = [](const Site &site) { return site.layer().op == "reshape"; },
+    .applies = [](const Site &site) { return findStart(site).has_value(); },
     .create = createAs<ViewStep>};
 
 } // namespace tune::rt

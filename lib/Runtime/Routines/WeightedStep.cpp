@@ -117,6 +117,16 @@ void WeightedStep::pack(const Site &site, std::byte *packed) const {
   }
 }
 
+bool WeightedStep::spreadResults(int64_t stride) {
+  // A residual is laid out like the result, and partial vectors would lose more
+  // than the copy costs.
+  if (residual != noTensor || window.groupOutputs() % kernels.lanes != 0)
+    return false;
+  outputRowBytes = outputRowBytes / window.outputChannels * stride;
+  epilogue.channels = stride;
+  return true;
+}
+
 Epilogue WeightedStep::epilogueFor(const Band &band) const {
   Epilogue result = epilogue;
   result.output = band.output;

@@ -78,6 +78,9 @@ protected:
   virtual size_t weightBytes() const = 0;
   virtual void packWeights(const Tensor &source, char *to) const = 0;
 
+  /// spreadPixels(), for kernels whose input does not go by the epilogue.
+  bool spreadResults(int64_t stride);
+
   Epilogue epilogueFor(const Band &band) const;
   Digits digits() const;
   /// What pack() has put in front of the weights, before it packs those.

@@ -116,6 +116,8 @@ public:
   }
 
   /// The sums of a panel take the place of the staged input.
+  bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
+
   size_t scratchBytes() const override {
     return matricesOffset() + places * matrixStride;
   }

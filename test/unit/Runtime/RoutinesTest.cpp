@@ -405,6 +405,60 @@ TEST_P(Routines, BandedChain) {
   });
 }
 
+TEST_P(Routines, BandedIntake) {
+  const bool quantizes =
+      GetParam() == Precision::QInt8 || GetParam() == Precision::QInt16x8;
+  sweep("banded", 16, [&](GraphMaker &maker) {
+    int64_t batch = maker.between(1, 2), channels = maker.oneOf({3, 17});
+    Shape shape = {batch, 60, 600 / channels, channels};
+    bool reorders = maker.chance(0.5);
+    if (reorders)
+      std::rotate(shape.begin() + 1, shape.begin() + 3, shape.end());
+    TensorId x = maker.input(shape);
+    if (int64_t kind = maker.between(0, reorders ? 2 : 1);
+        kind == 0 && quantizes) {
+      TensorId real = std::exchange(x, maker.layer("quantize", {x}));
+      maker.graph.tensors[real] = {"real", ElementType::F32, shape};
+    } else if (kind < 2) {
+      for (int64_t &size : shape)
+        size = maker.chance(0.5) ? size : 1;
+      std::vector<TensorId> operands = {x, maker.input(shape)};
+      if (maker.chance(0.5))
+        std::swap(operands[0], operands[1]);
+      x = maker.layer("binary", operands, {{"kind", "mul"}});
+    }
+    if (reorders)
+      x = maker.layer("transpose", {x},
+                      {{"permutation", Integers{0, 2, 3, 1}}});
+    int64_t taps = maker.oneOf({1, 3});
+    maker.weighted(
+        "conv", x, {5, taps, taps, channels},
+        {{"strides", Integers{2, 7}}, {"pads", Integers{1, 1, 0, 1}}});
+  });
+}
+
+TEST(JointRoutine, EqualsItsMatmuls) {
+  for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat("seed ", seed));
+    Precision precision = allPrecisions[seed % std::size(allPrecisions)];
+    GraphMaker maker(precision, seed);
+    maker.asymmetricWeights = false;
+    int64_t depth = maker.oneOf({7, 16, 259, 260});
+    TensorId x = maker.input({maker.between(1, 2), maker.between(1, 9), depth});
+    std::vector<TensorId> results;
+    for (int64_t left = maker.between(2, 4); left > 0; --left)
+      results.push_back(
+          maker.weighted("matmul", x, {maker.oneOf({1, 9, 32, 70}), depth}));
+    Graph graph = maker.finish(results);
+    Routine odd = {concat(toString(precision), "/joint"),
+                   {{"rows", maker.between(0, 5)},
+                    {"vectors", maker.between(0, 5)},
+                    {"split", maker.between(1, 2)}}};
+    checkRoutines(graph, randomInputs(graph, seed), "joint", {odd},
+                  sampleOfRuns(seed));
+  }
+}
+
 TEST_P(WideRoutines, SumsLongerThan32BitsHold) {
   sweep("direct", 12, [](GraphMaker &maker) {
     int64_t depth = maker.oneOf({84, 85, 127, 170, 171, 600});

@@ -69,7 +69,7 @@ TEST(Recipe, NamesWhatIsWrong) {
       {"cpu/one", "gpu/one", "calls[1]: unknown precision 'gpu'"},
       {"cpu/pair", "cpu:qint8/pair", "layer 'a', whose precision is 'cpu'"},
       {"\"main\"", "\"other\"", "it has no entry 'main', only 'other'"},
-      {R"("a","b")", R"("b","a")", "not a chain of consecutive layers"},
+      {R"("a","b")", R"("b","a")", "neither a chain of consecutive layers"},
       {R"("a","b")", R"("a","a")", "layer 'a' is in the recipe twice"},
       {R"("a","b")", R"("a")", "no call for layer 'b'"},
       {R"("a","b")", R"("a","bb")", "did you mean 'b'?"},

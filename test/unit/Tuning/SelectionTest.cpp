@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Selection.h"
 
+#include "FloatGraph.h"
 #include "RandomGraphs.h"
 
 #include <gtest/gtest.h>
@@ -57,6 +58,55 @@ TEST(ProfileGraph, TimesAllThatSelectionNeeds) {
   Result<PrecisionChoice> choice =
       choosePrecisions(graph, candidates, *profile);
   EXPECT_TRUE(choice) << choice.error().message;
+}
+
+/// Profiles a graph for int8, and has a group take 10 ns and a single layer
+/// 100. Checks the predicted time, and gives the sizes of the plan's calls.
+std::vector<uint32_t> groupAll(const rt::Graph &graph, double expected) {
+  PlanInputs inputs;
+  for (const rt::Tensor &tensor : graph.tensors)
+    inputs.ranges.push_back(tensor.isConstant()
+                                ? std::nullopt
+                                : std::optional(solver::Range{-1, 1}));
+  Candidates candidates =
+      *listCandidates(graph, inputs.ranges, {QInt8}, Pins(graph.layers.size()));
+  Profile profile = *profileGraph(graph, inputs, candidates, {});
+  for (auto *lists : {&profile.layers, &profile.quantize})
+    for (Timings &timings : *lists)
+      for (Timing &timing : timings)
+        timing.nanoseconds = timing.call.layerCount == 1 ? 100 : 10;
+  const std::vector precisions(graph.layers.size(), QInt8);
+  EXPECT_EQ(*predictNanoseconds(graph, precisions, profile), expected);
+
+  // The plan has one conversion, of the input.
+  profile.layers.insert(profile.layers.begin(),
+                        profile.quantize[graph.inputs[0].tensor]);
+  auto calls =
+      chooseCalls(*buildPlan(graph, precisions, inputs), profile.layers);
+  std::vector<uint32_t> sizes;
+  for (const rt::Call &call : *calls)
+    sizes.push_back(call.layerCount);
+  return sizes;
+}
+
+TEST(ProfileGraph, AFirstConvCanQuantizeAndReorderItsInput) {
+  FloatGraph made;
+  rt::TensorId x = made.add("transpose", {made.input({1, 3, 112, 112})},
+                            {{"permutation", rt::Shape{0, 2, 3, 1}}});
+  x = made.add("conv",
+               {x, made.constant({4, 1, 1, 3}, 1), rt::noTensor, rt::noTensor});
+  made.graph.outputs = {{"y", x}};
+  EXPECT_EQ(groupAll(made.graph, 10), std::vector<uint32_t>{3});
+}
+
+TEST(ProfileGraph, MatmulsOfOneInputCanRunAsOne) {
+  FloatGraph made;
+  rt::TensorId x = made.input({4, 8});
+  for (const char *name : {"q", "k", "v"})
+    made.graph.outputs.push_back(
+        {name, made.add("matmul", {x, made.constant({8, 8}, 1), rt::noTensor,
+                                   rt::noTensor})});
+  EXPECT_EQ(groupAll(made.graph, 110), (std::vector<uint32_t>{1, 3}));
 }
 
 } // namespace

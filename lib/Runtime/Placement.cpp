@@ -1,0 +1,130 @@
+//===- Placement.cpp - Where each tensor of a plan lies -------------------===//
+//
+// The result of a reshape or slice lies inside its operand, and the operands of
+// a concat lie inside its result. Those steps copy what is not in place, so
+// sharing is never needed, only faster.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Placement.h"
+
+#include "ArenaLayout.h"
+
+namespace tune::rt {
+namespace {
+
+class Placer {
+public:
+  explicit Placer(Plan &plan)
+      : plan(plan), homes(plan.homes), sites(plan.sites()),
+        uses(plan.graph.tensors.size()) {
+    for (TensorId id = 0; id < std::ssize(uses); ++id)
+      homes.push_back({id});
+    for (const Port &port : plan.graph.outputs)
+      uses[port.tensor].isOutput = true;
+    for (size_t i = 0; i < sites.size(); ++i) {
+      sites[i].forEachOperand(
+          [&](TensorId id, OperandRole) { ++uses[id].readers; });
+      for (TensorId id : sites[i].results())
+        uses[id].writer = plan.steps[i].get();
+    }
+  }
+
+  void run() {
+    for (size_t i = 0; i < sites.size(); ++i) {
+      TensorId result = sites[i].layers.back().outputs[0];
+      if (std::optional<size_t> offset = plan.steps[i]->viewOffset())
+        placeView(result, sites[i].layer().inputs[0], *offset);
+      for (const Slot &slot : plan.steps[i]->slots())
+        placeInSlot(slot, result);
+    }
+    for (TensorId id = 0; id < std::ssize(homes); ++id)
+      resolve(id);
+    layOut();
+  }
+
+private:
+  struct Use {
+    Step *writer = nullptr;
+    int readers = 0;
+    bool isOutput = false;
+  };
+
+  const Tensor &tensor(TensorId id) const { return plan.graph.tensors[id]; }
+
+  /// Makes the owner of `id` one that has no owner itself.
+  const Home &resolve(TensorId id) {
+    Home &home = homes[id];
+    while (homes[home.owner].owner != home.owner) {
+      home.offset += homes[home.owner].offset;
+      home.owner = homes[home.owner].owner;
+    }
+    return home;
+  }
+
+  /// Moves `id`, with all that shares its memory, into `to`. That takes memory
+  /// that is ours to place, and of which `id` is the whole.
+  void move(TensorId id, const Home &to) {
+    TensorId owner = resolve(id).owner;
+    if (owner != to.owner && uses[owner].writer && !uses[owner].isOutput &&
+        tensor(owner).byteSize() == tensor(id).byteSize())
+      homes[owner] = to;
+  }
+
+  void placeView(TensorId result, TensorId source, size_t offset) {
+    if (!uses[result].isOutput) {
+      const Home &home = resolve(source);
+      homes[result] = {home.owner, home.offset + offset};
+    } else if (tensor(result).byteSize() == tensor(source).byteSize()) {
+      move(source, {result});
+    }
+  }
+
+  void placeInSlot(const Slot &slot, TensorId result) {
+    const Home home = {result, slot.offset, slot.pixelStride};
+    const Use &use = uses[slot.operand];
+    if (slot.pixelStride == 0)
+      move(slot.operand, home);
+    // No step can read pixels that lie apart.
+    else if (use.writer && use.readers == 1 && !use.isOutput &&
+             use.writer->spreadPixels(slot.pixelStride))
+      homes[slot.operand] = home;
+  }
+
+  void layOut() {
+    std::vector<Lifetime> lifetimes;
+    std::vector<std::optional<size_t>> buffers(homes.size());
+    for (size_t i = 0; i < sites.size(); ++i) {
+      auto note = [&](TensorId id, OperandRole = {}) {
+        TensorId owner = homes[id].owner;
+        if (!uses[owner].writer || uses[owner].isOutput)
+          return;
+        if (!buffers[owner]) {
+          buffers[owner] = lifetimes.size();
+          lifetimes.push_back({tensor(owner).byteSize(), i, i});
+          plan.placements.emplace_back(owner, 0);
+        }
+        lifetimes[*buffers[owner]].last = i;
+      };
+      sites[i].forEachOperand(note);
+      for (TensorId id : sites[i].results())
+        note(id);
+    }
+
+    ArenaLayout layout = layOutArena(lifetimes);
+    for (size_t buffer = 0; buffer < lifetimes.size(); ++buffer)
+      plan.placements[buffer].second = layout.offsets[buffer];
+    plan.scratchOffset = layout.bytes;
+  }
+
+  Plan &plan;
+  std::vector<Home> &homes;
+  std::vector<Site> sites;
+  std::vector<Use> uses;
+};
+
+} // namespace
+
+void placeTensors(Plan &plan) { Placer(plan).run(); }
+
+} // namespace tune::rt

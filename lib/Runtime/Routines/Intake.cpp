@@ -1,0 +1,97 @@
+//===- Intake.cpp - What a chain does to its input as it reads ------------===//
+//
+// An elementwise op, a move of the channels from first to last, or both. So a
+// first conv quantizes and reorders its image, and a projection takes in the
+// scaling of a squeeze-excite block.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Memory.h"
+#include "Routines/ImageStep.h"
+#include "Routines/Kernels.h"
+#include "Routines/RangeStep.h"
+
+namespace tune::rt {
+namespace {
+
+bool movesChannelsLast(const Layer &layer) {
+  return layer.op == "transpose" &&
+         *readIntegers(layer.attributes, "permutation") ==
+             std::vector<int64_t>{0, 2, 3, 1};
+}
+
+Window pixelsOf(const Shape &shape) {
+  return {.y = {shape[1], shape[1]},
+          .x = {shape[2], shape[2]},
+          .batch = shape[0],
+          .inputChannels = shape[3],
+          .outputChannels = shape[3]};
+}
+
+/// Reads whole tensors from the workspace, so it can only be a first link.
+class IntakeStep final : public ImageStep {
+public:
+  explicit IntakeStep(const Site &site)
+      : ImageStep(site, pixelsOf(site.result().shape), {}, Split::Rows),
+        reorders(movesChannelsLast(site.layers.back())),
+        elementBytes(elementSize(site.result().type)),
+        transpose(kernelsFor(site.target.isa).transpose) {
+    if (hasRangeStep(site.only(0)))
+      op = createRangeStep(site.only(0));
+    // Its planes stay in the first-level cache.
+    if (op && reorders)
+      bandRows = std::clamp<int64_t>((8 << 10) / outputRowBytes, 1, bandRows);
+  }
+
+  size_t scratchBytes() const override {
+    return op ? planeBytes() + op->scratchBytes() : 0;
+  }
+
+private:
+  int64_t planeBytes() const {
+    return reorders ? roundUp(bandRows * outputRowBytes, cacheLine) : 0;
+  }
+
+  void computeBand(const Band &band) const override {
+    int64_t channels = window.outputChannels;
+    int64_t plane = window.y.output * window.x.output;
+    int64_t first = band.begin * window.x.output;
+    int64_t pixels = (band.end - band.begin) * window.x.output;
+    if (!op)
+      return transpose(band.input + first * elementBytes, band.output, channels,
+                       plane, 0, pixels, elementBytes);
+    if (!reorders)
+      return op->computeRange(band.workspace,
+                              (band.image * plane + first) * channels,
+                              pixels * channels, band.scratch, band.output);
+    for (int64_t channel = 0; channel < channels; ++channel)
+      op->computeRange(band.workspace,
+                       (band.image * channels + channel) * plane + first,
+                       pixels, band.scratch + planeBytes(),
+                       band.scratch + channel * pixels * elementBytes);
+    transpose(band.scratch, band.output, channels, pixels, 0, pixels,
+              elementBytes);
+  }
+
+  /// Null if it only reorders.
+  std::unique_ptr<RangeStep> op;
+  bool reorders;
+  int elementBytes;
+  decltype(KernelTable::transpose) transpose;
+};
+
+} // namespace
+
+size_t countIntakeLayers(const Site &site) {
+  size_t count = hasRangeStep(site.only(0));
+  if (count < site.layers.size() && movesChannelsLast(site.layers[count]))
+    ++count;
+  return count;
+}
+
+std::unique_ptr<ImageStep> createIntakeStep(const Site &site,
+                                            const Parameters &) {
+  return std::make_unique<IntakeStep>(site);
+}
+
+} // namespace tune::rt
