@@ -13,6 +13,8 @@ from .subject import STRICT_SQNR, Subject
 CONTESTED = ["resnet8", "vww", "blazeface", "facemesh", "fastestdet", "resnet18", "minilm"]
 # A compile of these takes minutes, so they get the default budget alone.
 LARGE = ["resnet50", "distilbert", "vit"]
+# Far surer of the calibration samples than of others, since it was trained on them.
+OVERFITTED = ["distilbert"]
 
 
 def measure(args: argparse.Namespace) -> Results:
@@ -25,6 +27,8 @@ def measure(args: argparse.Namespace) -> Results:
     for name in args.models:
         subject = Subject(catalog.ENTRIES[name].title, catalog.prepare(name, args), tools, results)
         subject.check_budget(None)
+        if name in OVERFITTED:
+            subject.check_budget_with_validation()
         if name in CONTESTED:
             subject.check_budget(STRICT_SQNR)
             subject.add_rivals(with_nncf=not args.no_nncf)

@@ -24,6 +24,8 @@ from .errors import Answer
 
 VERSIONS = f"NNCF {nncf.__version__}, OpenVINO {openvino.__version__.partition('-')[0]}"
 RANKING_SAMPLES = 16
+# Of its own int8 model's error, as with ONE's default ratio.
+ERROR_SHARE = 0.5
 # With SmoothQuant, MiniLM's output is ruined even after NNCF has returned every layer to float.
 NO_SMOOTHING = -1
 
@@ -33,13 +35,19 @@ def float_answers(task: Task) -> list[Answer]:
     return [list(model.run(sample).values()) for sample in read_samples(task.evaluation)]
 
 
-def quantize(task: Task, max_error: float) -> Path:
-    """Has NNCF return layers to float until the mean absolute error is within `max_error`."""
+def quantize(task: Task) -> Path:
+    """Has NNCF return layers to float until it has halved its mean absolute error."""
+    measured: list[float] = []
 
     def validate(model: Any, cases: Iterable[tuple[Sample, Answer]]) -> tuple[float, list[float]]:
         pairs = [(expected, list(model(sample).to_tuple())) for sample, expected in cases]
         each = [errors.mean_absolute([expected], [found]) for expected, found in pairs]
-        return -errors.mean_absolute(*zip(*pairs, strict=True)), [-error for error in each]
+        error = errors.mean_absolute(*zip(*pairs, strict=True))
+        # On all samples, NNCF scores the float model first, and then its int8 one.
+        if len(pairs) == len(task.labels):
+            measured.append(error)
+        share = error / measured[1] if len(measured) > 1 else 0.0
+        return 1 - share, [-error for error in each]
 
     def make(path: Path) -> None:
         cases = list(zip(read_samples(task.evaluation), float_answers(task), strict=True))
@@ -53,7 +61,7 @@ def quantize(task: Task, max_error: float) -> Path:
                 nncf.Dataset(calibration),
                 nncf.Dataset(cases, lambda case: case[0]),
                 validate,
-                max_drop=max_error,
+                max_drop=ERROR_SHARE,
                 preset=nncf.QuantizationPreset.MIXED,
                 subset_size=len(calibration),
                 # As was best in the accuracy benchmark: fast for transformers, full for CNNs.
@@ -71,7 +79,7 @@ def quantize(task: Task, max_error: float) -> Path:
         serialize(quantized, path)
 
     features = machine.cpu_features()
-    key = digest(task.key, task.evaluation.name, repr(max_error), VERSIONS, features)
+    key = digest(task.key, task.evaluation.name, repr(ERROR_SHARE), VERSIONS, features)
     return cached(task.folder / "accuracy-aware" / f"{key}.xml", make)
 
 

@@ -102,6 +102,9 @@ def judge(results: Results) -> list[Verdict]:
             target = f"{MIN_MEAN_SPEED_UP} times as fast in the geometric mean as {rival}"
             verdicts.append(_unless(f"Not slower than {rival}", slower))
             verdicts.append(Verdict(target, f"{mean:.2f}", mean >= MIN_MEAN_SPEED_UP))
+    if contests := [contest for contest in results.contests if contest.rival == NNCF]:
+        behind = [one.model for one in contests if one.speed_up.value <= 1]
+        verdicts.append(_unless(f"Faster than {NNCF}", behind))
     if results.promises:
         broken = [
             f"{one.model} at {one.budget_db:g} dB"

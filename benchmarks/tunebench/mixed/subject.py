@@ -44,25 +44,30 @@ class Subject:
         """Compiles from the calibration samples alone. None stands for the default."""
         task, tools = self._task, self._tools
         model = solvers.compile_model(task, tools, *(["--min-sqnr", str(sqnr)] if sqnr else []))
-        summary = ours.read_summary(model)
-        budget = summary["budget"]["min_sqnr"]
-        self._plans[f"{budget:g} dB"] = model
-
-        options = "--validation", task.evaluation, "--no-layers", "--json"
-        evaluate = partial(run_json, tools.compiler, "eval", task.source, model, *options)
-        found = _kept(model, task, evaluate)
-        figures = [one["sqnr_db"] for out in found["outputs"] for one in (out, *out["parts"])]
-        reached = min((figure for figure in figures if figure is not None), default=None)
-        trials = len(summary["search"]["trials"])
-        self._results.promises.append(
-            Promise(self._title, budget, found["samples"], reached, trials)
-        )
+        self._plans[f"{ours.read_summary(model)['budget']['min_sqnr']:g} dB"] = model
+        self._check_promise(self._title, model, task)
 
         if sqnr is None and task.metric in (metrics.TOP1, metrics.ACCURACY):
             exact, rounded = float_outputs(task).all(), ours.outputs(task, tools, model)
             score = metrics.score(task.metric, task.labels, exact)
             drop = metrics.difference(task.metric, task.labels, exact, rounded)
             self._results.losses.append(Loss(self._title, len(task.labels), score, drop))
+
+    def check_budget_with_validation(self) -> None:
+        """The default budget, steered by half of the evaluation samples and judged on the rest."""
+        options = "--validation", str(self._validation.evaluation)
+        model = solvers.compile_model(self._task, self._tools, *options)
+        self._check_promise(f"{self._title}, with validation samples", model, self._untouched)
+
+    def _check_promise(self, title: str, model: Path, task: Task) -> None:
+        summary = ours.read_summary(model)
+        options = "--validation", task.evaluation, "--no-layers", "--json"
+        evaluate = partial(run_json, self._tools.compiler, "eval", task.source, model, *options)
+        found = _kept(model, task, evaluate)
+        figures = [one["sqnr_db"] for out in found["outputs"] for one in (out, *out["parts"])]
+        reached = min((figure for figure in figures if figure is not None), default=None)
+        budget, trials = summary["budget"]["min_sqnr"], len(summary["search"]["trials"])
+        self._results.promises.append(Promise(title, budget, found["samples"], reached, trials))
 
     def add_rivals(self, *, with_nncf: bool) -> None:
         task, tools = self._validation, self._tools
@@ -75,10 +80,14 @@ class Subject:
             self._pairs[rival] = bisection.path, mine
             self._plans[f"Against {name}"] = mine
         if with_nncf:
-            error, _ = self._score(to_int16.path, task)
-            # Rounded, so that a float kernel's last bits do not have NNCF run again.
-            theirs = accuracy_aware.quantize(task, float(f"{error:.3g}"))
-            self._pairs[NNCF] = theirs, self._pairs[TO_INT16][1]
+            theirs = accuracy_aware.quantize(task)
+            error, _ = self._score(theirs, task)
+            self._pairs[NNCF] = (
+                theirs,
+                solvers.search(task, tools, to_int16.ratio(error))
+                if error >= to_int16.fine
+                else solvers.compile_model(task, tools, "--routines", FLOAT),
+            )
         for pair in self._pairs.values():
             for model in pair:
                 self._score(model, self._untouched)
