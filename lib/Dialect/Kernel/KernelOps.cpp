@@ -92,7 +92,23 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
+/// Whether all layers have the same first input, and none reads another's
+/// result.
+static bool holdsSiblings(CallOp call) {
+  DenseSet<Value> firstInputs, results;
+  for (LayerOp layer : call.getOps<LayerOp>()) {
+    if (layer.getInputs().empty() ||
+        llvm::any_of(layer.getInputs(),
+                     [&](Value input) { return results.contains(input); }))
+      return false;
+    firstInputs.insert(layer.getInputs().front());
+    results.insert(layer.getOutput());
+  }
+  return firstInputs.size() == 1;
+}
+
 static LogicalResult verifyDataflow(CallOp call, DenseSet<Value> &written) {
+  const bool isChain = !holdsSiblings(call);
   for (LayerOp layer : call.getOps<LayerOp>()) {
     for (Value input : layer.getInputs())
       if (!written.contains(input))
@@ -104,10 +120,11 @@ static LogicalResult verifyDataflow(CallOp call, DenseSet<Value> &written) {
       return layer.emitOpError("writes a buffer a second time");
 
     Operation *next = layer->getNextNode();
-    if (next && (!llvm::is_contained(cast<LayerOp>(next).getInputs(), output) ||
-                 llvm::any_of(output.getUsers(), [&](Operation *user) {
-                   return user != layer && user != next;
-                 })))
+    if (isChain && next &&
+        (!llvm::is_contained(cast<LayerOp>(next).getInputs(), output) ||
+         llvm::any_of(output.getUsers(), [&](Operation *user) {
+           return user != layer && user != next;
+         })))
       return layer.emitOpError("is inside a call, so the next layer alone "
                                "must read its result");
   }

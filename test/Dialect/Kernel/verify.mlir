@@ -164,3 +164,19 @@ kernel.entry @f threads 1 {
   // expected-error @below {{operand 'weights' is not a constant}}
   kernel.call "cpu" { kernel.layer "a" = "matmul" ins(%x : !f, %w : !kernel.buffer<2x2xf32>, none, none) outs(%y : !f) }
 }
+
+// -----
+
+// Readers of one input may share a call, and keep their results.
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  %z = kernel.buffer "z" : !f
+  kernel.call "cpu" {
+    kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f)
+    kernel.layer "b" = "softmax" ins(%x : !f) outs(%z : !f)
+  }
+  kernel.output "y" %y : !f
+  kernel.output "z" %z : !f
+}

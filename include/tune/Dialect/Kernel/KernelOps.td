@@ -37,7 +37,8 @@ def Kernel_EntryOp : Op<Kernel_Dialect, "entry",
 
     - The body holds only ops of this dialect.
     - Only a `kernel.buffer` is written, once, and before it is read.
-    - Within a call, each result but the last is read by the next layer alone.
+    - Within a call, each result but the last is read by the next layer alone,
+      or all layers have the same first input and none reads another's result.
     - No two inputs and no two outputs have the same name.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name,
