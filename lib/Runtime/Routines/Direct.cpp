@@ -37,10 +37,10 @@ std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
 
-/// The extra steps of `pairs`, as in ExcessSteps, and the pairs that they
-/// cover.
+/// Where the extra steps of `pairs` start, as in ExcessSteps, and the pairs
+/// that they cover.
 struct Excess {
-  std::vector<int64_t> starts, offsets;
+  std::vector<int64_t> starts;
   std::vector<int32_t> pairs;
 };
 
@@ -87,7 +87,7 @@ public:
 
   std::string packingLayout() const override {
     return concat(excess ? "pairs " : "direct ", vectors, " ", runLength, " ",
-                  window.groups);
+                  window.groups, excess ? formatShape(runOffsets) : "");
   }
 
   bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
@@ -105,8 +105,13 @@ private:
     return divideUp(window.groupOutputs(), kernels.lanes) * columnBytes();
   }
   int64_t excessOffset() const { return window.groups * groupBytes(); }
+  int64_t excessSteps() const { return excess ? excess->starts.back() : 0; }
+  /// After the extra steps' weights come their offsets.
+  int64_t tableOffset() const {
+    return excessOffset() + excessSteps() * vectorBytes;
+  }
   size_t weightBytes() const override {
-    return excessOffset() + (excess ? excess->starts.back() * vectorBytes : 0);
+    return tableOffset() + 2 * excessSteps() * sizeof(int64_t);
   }
 
   /// Leaves out the kernel rows that lie in the padding, but for one at least.
@@ -141,12 +146,6 @@ private:
       channel += channels;
     }
     found.pairs.shrink_to_fit();
-    found.offsets.reserve(found.pairs.size());
-    // The second of a step is the upper half of the word that is read.
-    for (int32_t pair : found.pairs)
-      found.offsets.push_back(runOffsets[pair / 2 / runWords] +
-                              pair % (2 * runWords) * 2 -
-                              std::ssize(found.offsets) % 2 * 2);
     return found;
   }
 
@@ -154,8 +153,7 @@ private:
     const Tensor &source = site.operand(1);
     std::string key =
         concat("excess ", reinterpret_cast<uintptr_t>(source.data.get()), " ",
-               formatShape(source.shape), " ", window.groups, " ",
-               formatShape(runOffsets));
+               formatShape(source.shape), " ", window.groups, " ", runLength);
     std::shared_ptr<const void> own;
     auto &known = site.findings ? (*site.findings)[key] : own;
     if (!known)
@@ -192,6 +190,11 @@ private:
           packExcess(packed, panel, divideUp(channels, kernels.lanes));
       }
     }
+    auto *offsets = reinterpret_cast<int64_t *>(packed + tableOffset());
+    // The second of a step is the upper half of the word that is read.
+    for (int64_t i = 0; i < 2 * excessSteps(); ++i)
+      offsets[i] = runOffsets[excess->pairs[i] / 2 / runWords] +
+                   excess->pairs[i] % (2 * runWords) * 2 - i % 2 * 2;
   }
 
   void computeBand(const Band &band) const override {
@@ -231,7 +234,8 @@ private:
       if (excess)
         args.excess = {
             &excess->starts[(args.weights - weights) / columnBytes()],
-            excess->offsets.data(), weights + excessOffset()};
+            reinterpret_cast<const int64_t *>(weights + tableOffset()),
+            weights + excessOffset()};
       dot.gemm(args);
     }
   }
