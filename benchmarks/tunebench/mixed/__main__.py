@@ -23,7 +23,6 @@ def measure(args: argparse.Namespace) -> Results:
         f"{machine.cpu_name()}, {tools.isa}; {accuracy_aware.VERSIONS}. Batch 1, one thread, "
         f"rounds: {args.rounds}. Brackets hold 95% intervals."
     )
-    subjects = []
     for name in args.models:
         subject = Subject(catalog.ENTRIES[name].title, catalog.prepare(name, args), tools, results)
         subject.check_budget(None)
@@ -32,9 +31,8 @@ def measure(args: argparse.Namespace) -> Results:
         if name in CONTESTED:
             subject.check_budget(STRICT_SQNR)
             subject.add_rivals(with_nncf=not args.no_nncf)
-        subjects.append(subject)
-    if not args.no_timing:
-        for subject in subjects:
+        # At once, since a machine's speed drifts away from what its profile saw.
+        if not args.no_timing:
             subject.time(args.rounds)
     results.verdicts = judge(results)
     return results

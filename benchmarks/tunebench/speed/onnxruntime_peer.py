@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import onnx
@@ -25,6 +26,7 @@ from .peer import Config, Lap, clocked
 from .results import F32, ORT, Footprint
 from .workload import Outputs, Workload
 
+PROCESSES = 3
 PRODUCTS = ["Conv", "MatMul", "Gemm", WHOLE]
 FUSIONS = {WHOLE: "fused", MULTI_HEAD: "fused multi-head"}
 
@@ -188,9 +190,9 @@ class OnnxRuntimePeer:
     def footprint(self, path: Path, sample: Path) -> Footprint:
         """Of a model that was optimized beforehand, as ours are, which loads faster."""
         optimized = cached(path.with_suffix(OPTIMIZED), lambda file: create_session(path, 1, file))
-        return Footprint(
-            **run_json(sys.executable, "-m", onnxruntime_session.__name__, optimized, sample)
-        )
+        command = sys.executable, "-m", onnxruntime_session.__name__, optimized, sample
+        runs = [run_json(*command) for _ in range(PROCESSES)]
+        return Footprint(**{key: median(run[key] for run in runs) for key in runs[0]})
 
 
 def write_trivial(folder: Path) -> Path:

@@ -53,7 +53,7 @@ def main() -> None:
             memory["rss_bytes"] = memory_bytes("VmRSS") - baseline
             memory["peak_rss_bytes"] = memory_bytes("VmHWM") - baseline
         del session
-    print(json.dumps({"load_ms": statistics.median(times), **memory}))
+    print(json.dumps({"load_ms": statistics.median(times), "first_ms": times[0], **memory}))
 
 
 if __name__ == "__main__":

@@ -198,5 +198,7 @@ def _footprints(models: Sequence[ModelResult]) -> Iterator[Row]:
                 most = targets.MAX_LOAD_SHARE
                 row["ORT loads in, ms"] = _ms(theirs.footprint.load_ms)
                 row["Share of ORT's"] = _judged(f"{share:.2f}", most, share <= most)
+                if first := theirs.footprint.first_ms:
+                    row["Share of its first load"] = f"{ours.footprint.load_ms / first:.2f}"
                 row["ORT, MB"] = f"{theirs.footprint.rss_bytes / 1e6:.1f}"
             yield row

@@ -38,6 +38,7 @@ class Footprint:
     rss_bytes: int  # While running.
     peak_rss_bytes: int  # Loading included.
     planned_bytes: int | None = None  # Our packed weights and arena.
+    first_ms: float | None = None  # A peer's first load in a process, as all of ours are.
 
 
 @dataclass(frozen=True)
