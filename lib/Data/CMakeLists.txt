@@ -15,11 +15,16 @@ find_library(TUNE_HDF5_LIBRARY NAMES libhdf5_serial.a hdf5 REQUIRED)
 find_library(TUNE_HDF5_SHARED_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 set(hdf5 $<IF:${is_program},${TUNE_HDF5_LIBRARY},${TUNE_HDF5_SHARED_LIBRARY}>)
+# The wheel has a way around that, in python/wheel/Streams.c.
+if(SKBUILD)
+  set(hdf5 ${TUNE_HDF5_LIBRARY})
+endif()
 find_library(TUNE_SZIP_LIBRARY sz REQUIRED)
 
 tune_add_library(TuneData
   SOURCES
     ArrayReader.cpp
+    BatchSource.cpp
     Csv.cpp
     Elements.cpp
     FileStream.cpp
@@ -63,5 +68,6 @@ target_include_directories(TuneData SYSTEM PRIVATE
   ${TUNE_ZIP_INCLUDE_DIR})
 # These run once for each set of samples, and optimising them is slow.
 set_source_files_properties(
-  Csv.cpp LabelFile.cpp OpenFolder.cpp OpenList.cpp ReadOptions.cpp Table.cpp
+  BatchSource.cpp Csv.cpp LabelFile.cpp OpenFolder.cpp OpenList.cpp ReadOptions.cpp
+  Table.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

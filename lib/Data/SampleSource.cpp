@@ -2,12 +2,14 @@
 
 #include "tune/Data/SampleSource.h"
 
+#include "BatchSource.h"
 #include "ClassLabels.h"
 #include "Images/Image.h"
 #include "NpyHeader.h"
 #include "SampleLayout.h"
 #include "Sources.h"
 #include "Text.h"
+#include "tune/Data/Batches.h"
 #include "tune/Support/InputLog.h"
 
 #include <algorithm>
@@ -100,10 +102,15 @@ Result<Opened> openFiles(const std::string &path, Paths files,
                                                               : FileKind::Raw;
   };
   FileKind kind = readAs(files.front());
+  const bool areBatches = files.front().ends_with(batchSuffix);
   for (const std::string &file : files)
-    if (readAs(file) != kind)
+    if (readAs(file) != kind || file.ends_with(batchSuffix) != areBatches)
       return makeError("'", path, "': lists both '", files.front(), "' and '",
                        file, "', expected files of one kind");
+  if (areBatches) {
+    std::ranges::for_each(files, InputLog::note);
+    return whole(openBatches(files));
+  }
   if (kind == FileKind::Image)
     return Opened{createImageSource(path, files, settings.images), files};
   std::vector<Paths> records;
