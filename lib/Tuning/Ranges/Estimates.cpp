@@ -101,7 +101,8 @@ Status reviewSamples(const Statistics &statistics, const std::string &source,
         return sample.use == SampleRecord::Counted &&
                !offScale.contains(sample.index);
       });
-  if (notes.samples == 0 && statistics.shard.count == 1 &&
+  // With no method they are only saved, and others may be merged with them.
+  if (notes.samples == 0 && !notes.methods.method.empty() &&
       notes.methods.method != givenMethod)
     return makeError(source, ": no sample is left to calibrate on; ",
                      notes.skipped.size(), " of ", statistics.samples.size(),
