@@ -16,6 +16,7 @@
 #define TUNE_C_COMPILER_H
 
 #include "tune-c/Error.h"
+#include "tune-c/Runtime.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -67,6 +68,28 @@ void tune_env_set_progress_callback(tune_env *env,
                                     void *user);
 void tune_env_free(tune_env *env);
 
+// Samples that are not in a file
+
+/// Dense and row-major, of any type but bf16.
+typedef struct tune_array {
+  const char *name;
+  tune_element_type type;
+  tune_shape shape;
+  const void *data;
+} tune_array;
+
+/// Gives the arrays of the next batch, as an `.npz` file would hold them, or a
+/// count of 0 after the last. They must live until the next call. Returns 0 to
+/// go on, and anything else to cancel.
+typedef int (*tune_batch_callback)(void *user, const tune_array **arrays,
+                                   size_t *count);
+
+/// Writes each batch into `folder`, which must not exist, and which is then
+/// DATA for any option: passes read samples many times, and in any order. Only
+/// the calling thread calls back. A failure leaves no folder.
+tune_error *tune_samples_save(const char *folder, tune_batch_callback callback,
+                              void *user);
+
 // Options: those of the command line
 
 tune_error *tune_options_create(tune_options **options);
@@ -75,6 +98,30 @@ tune_error *tune_options_create(tune_options **options);
 /// value, a conflict or an option of another command is when they are used.
 tune_error *tune_options_add(tune_options *options, const char *name,
                              const char *value);
+
+/// Scores a set of samples as a whole. `samples` are their numbers, ascending,
+/// in the validation data or else the calibration data. Output `i` of the `s`th
+/// is `outputs[s * outputCount + i]`, with real values in f32; all of it lives
+/// until the callback returns. Returns 0, or anything else to fail. Only the
+/// thread that tunes calls it.
+typedef int (*tune_metric_callback)(void *user, const int64_t *samples,
+                                    size_t sampleCount,
+                                    const tune_array *outputs,
+                                    size_t outputCount, double *score);
+
+typedef enum tune_metric_limit {
+  /// For a score that should be high, such as mAP.
+  TUNE_METRIC_MAX_DROP = 0,
+  /// For one that should be low, such as an error rate.
+  TUNE_METRIC_MAX_RISE = 1
+} tune_metric_limit;
+
+/// Adds a limit to the budget, in place of an earlier metric: the score may be
+/// worse than the float model's by `limit`. It is for models, not for commands,
+/// and `user` must outlive them.
+tune_error *tune_options_set_metric(tune_options *options, const char *name,
+                                    tune_metric_limit kind, double limit,
+                                    tune_metric_callback callback, void *user);
 void tune_options_free(tune_options *options);
 
 /// Runs "compile", "calibrate", "eval" or "inspect" as the tool `tune` does.
@@ -82,6 +129,11 @@ void tune_options_free(tune_options *options);
 tune_error *tune_run_command(const tune_env *env, const char *command,
                              const char *const *files, size_t fileCount,
                              const tune_options *options, tune_buffer **output);
+
+/// Runs a pipeline on the text of IR as `tune-opt` does, and gives the new
+/// text.
+tune_error *tune_run_passes(const tune_env *env, const char *ir, size_t bytes,
+                            const char *pipeline, tune_buffer **result);
 
 // Models
 
@@ -115,7 +167,10 @@ tune_error *tune_model_get_ir(const tune_model *model, tune_buffer **text);
 /// Writes ONNX or IR if the name ends in ".onnx" or ".mlir". Otherwise it
 /// writes a `.tuned` file, for which the model must have been tuned.
 tune_error *tune_model_save(const tune_model *model, const char *path);
-/// The bytes of that `.tuned` file, for tune_program_load_memory().
+/// Writes the file of `--depfile`, by which `target` depends on the inputs.
+tune_error *tune_model_save_depfile(const tune_model *model, const char *path,
+                                    const char *target);
+/// The bytes of a `.tuned` file, for tune_program_load_memory().
 tune_error *tune_model_serialize(const tune_model *model, tune_buffer **bytes);
 /// What `tune compile` ends with.
 tune_error *tune_model_get_summary(const tune_model *model, tune_format format,

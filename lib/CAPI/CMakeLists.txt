@@ -54,7 +54,8 @@ set_target_properties(tune_runtime tune_tidl PROPERTIES
 
 if(TUNE_BUILD_COMPILER)
   add_library(TuneCompilerAPI OBJECT
-    Compiler/Environment.cpp Compiler/Model.cpp Compiler/Steps.cpp)
+    Compiler/Callbacks.cpp Compiler/Environment.cpp Compiler/Model.cpp
+    Compiler/Passes.cpp Compiler/Steps.cpp)
   target_link_libraries(TuneCompilerAPI PUBLIC TuneDriver)
   target_compile_definitions(TuneCompilerAPI PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
   tune_add_shared_library(tune_compiler MAP Exports.map LINK TuneCompilerAPI)

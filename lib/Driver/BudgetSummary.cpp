@@ -4,6 +4,7 @@
 
 #include "Format.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "llvm/Support/Format.h"
 
 #include <cmath>
 
@@ -47,6 +48,58 @@ llvm::json::Array listTrials(DictionaryAttr search) {
   return trials;
 }
 
+/// Null until tune-verify has scored the plan.
+DictionaryAttr getScoredMetric(Operation *entry) {
+  auto metric =
+      getFields(entry, annotation::budget).getAs<DictionaryAttr>("metric");
+  auto floats =
+      metric ? metric.getAs<DenseF64ArrayAttr>("float_scores") : nullptr;
+  return floats && !floats.empty() && metric.contains("samples") &&
+                 metric.contains("score")
+             ? metric
+             : nullptr;
+}
+
+double getFloatScore(DictionaryAttr metric) {
+  return metric.getAs<DenseF64ArrayAttr>("float_scores")[0];
+}
+
+int64_t countScored(DictionaryAttr metric) {
+  return metric.getAs<DenseI64ArrayAttr>("samples").size();
+}
+
+std::string describeMetric(DictionaryAttr metric) {
+  auto show = [](std::optional<double> value) {
+    std::string text;
+    llvm::raw_string_ostream(text) << llvm::format("%.4g", value.value_or(NAN));
+    return text;
+  };
+  std::string text = tune::concat(
+      *getText(metric, "name"), " is ", show(getNumber(metric, "score")),
+      ", and ", show(getFloatScore(metric)), " in float, on ",
+      countOf(countScored(metric), "sample"), ": a loss of ",
+      show(getNumber(metric, "loss")));
+  if (auto low = getNumber(metric, "loss_low"))
+    text += tune::concat(" (", show(low), " to ",
+                         show(getNumber(metric, "loss_high")), ")");
+  return text;
+}
+
+llvm::json::Value metricAsJson(DictionaryAttr metric) {
+  if (!metric)
+    return nullptr;
+  return llvm::json::Object{
+      {"name", jsonText(*getText(metric, "name"))},
+      {"lower_is_better", metric.contains("lower_is_better")},
+      {"max_loss", getNumber(metric, "max_loss")},
+      {"samples", countScored(metric)},
+      {"float_score", getFloatScore(metric)},
+      {"score", getNumber(metric, "score")},
+      {"loss", getNumber(metric, "loss")},
+      {"loss_low", getNumber(metric, "loss_low")},
+      {"loss_high", getNumber(metric, "loss_high")}};
+}
+
 std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
   int64_t setAside = getCount(held, "set_aside");
   int64_t searched = getCount(held, "searched");
@@ -87,6 +140,8 @@ listBudgetRows(Operation *entry) {
                                        : ": " + *verdict;
     rows.emplace_back("budget", text);
   }
+  if (DictionaryAttr metric = getScoredMetric(entry))
+    rows.emplace_back("metric", describeMetric(metric));
   if (auto target = getNumber(search, "qerror_target"))
     rows.emplace_back(
         "qerror",
@@ -115,6 +170,7 @@ void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
           {"default", budget.byDefault},
           {"verdict",
            getText(getFields(entry, annotation::budget), "verdict")}});
+  json.attribute("metric", metricAsJson(getScoredMetric(entry)));
   DictionaryAttr held = getFields(entry, annotation::holdOut);
   DictionaryAttr search = getFields(entry, annotation::search);
   add("held_out", annotation::holdOut,

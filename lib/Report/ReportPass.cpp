@@ -117,6 +117,11 @@ std::string describeBudget(DictionaryAttr budget) {
   add("min_agreement", "agreement of ", "%");
   add("max_accuracy_drop", "accuracy drop of ", " points");
   add("qerror_ratio", "error ratio of ", "");
+  if (auto metric = budget.getAs<DictionaryAttr>("metric"))
+    text +=
+        llvm::formatv("{0}loss of {1} in {2}", text.empty() ? "" : ", ",
+                      html::rounded(readFinite(metric, "max_loss").value_or(0)),
+                      metric.getAs<StringAttr>("name").getValue());
   if (text.empty())
     return "no budget";
   return concat(budget.contains("by_default") ? "default " : "",

@@ -13,6 +13,7 @@ tune_add_library(TuneTransforms
     EntryPointAnnotations.cpp
     FiguresAttr.cpp
     Finisher.cpp
+    MetricNotes.cpp
     Pin.cpp
     Ports/ConvertPorts.cpp
     Ports/PortNotes.cpp

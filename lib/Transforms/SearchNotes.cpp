@@ -23,6 +23,10 @@ tuning::Budget tune::getBudget(Operation *entry) {
     if (auto value = fields.getAs<FloatAttr>(name))
       budget.*limit = value.getValueAsDouble();
   budget.byDefault = fields.contains("by_default");
+  if (auto metric = fields.getAs<DictionaryAttr>("metric"))
+    budget.metric = {metric.getAs<StringAttr>("name").str(),
+                     metric.getAs<FloatAttr>("max_loss").getValueAsDouble(),
+                     metric.contains("lower_is_better")};
   return budget;
 }
 
@@ -37,6 +41,14 @@ void tune::setBudget(Operation *entry, const tuning::Budget &budget) {
       fields.set(name, builder.getF64FloatAttr(*(budget.*limit)));
   if (budget.byDefault)
     fields.set("by_default", builder.getUnitAttr());
+  if (budget.metric) {
+    NamedAttrList metric;
+    metric.set("name", builder.getStringAttr(budget.metric->name));
+    metric.set("max_loss", builder.getF64FloatAttr(budget.metric->maxLoss));
+    if (budget.metric->lowerIsBetter)
+      metric.set("lower_is_better", builder.getUnitAttr());
+    fields.set("metric", builder.getDictionaryAttr(metric));
+  }
   entry->setAttr(annotation::budget, builder.getDictionaryAttr(fields));
 }
 
@@ -53,7 +65,8 @@ static void noteVerdict(EntryPoints model, StringRef verdict) {
 
 Status
 tune::checkBudget(EntryPoints model, const rt::Graph &plan,
-                  std::span<const std::vector<solver::OutputError>> errors) {
+                  std::span<const std::vector<solver::OutputError>> errors,
+                  const std::optional<tuning::Figure> &metric) {
   Operation *function = model.front().getFunction();
   const tuning::Budget budget = getBudget(function);
   if (budget.empty())
@@ -61,6 +74,8 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
   std::vector<solver::OutputError> pooled = solver::poolEntries(errors);
   auto figures = tuning::listFigures(budget, plan, pooled);
   TUNE_TRY(figures);
+  if (metric)
+    figures->push_back(*metric);
 
   // A search has seen the budget hold. If a later pass has moved a figure by
   // less than these samples can tell, the plan is as good as it was.

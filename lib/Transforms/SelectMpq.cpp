@@ -4,6 +4,7 @@
 #include "ModelNames.h"
 #include "SearchResult.h"
 #include "tune/Support/File.h"
+#include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/HeldOut.h"
@@ -239,6 +240,7 @@ private:
                       : budget.empty() || !problem.hasChoice() ? "time"
                                                                : "budget");
     finisher->note(model);
+    TUNE_TRY(noteFloatScores(model, entries, data, validation, jobs));
     return recordValidation(model, entries);
   }
 

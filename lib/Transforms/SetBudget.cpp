@@ -4,6 +4,7 @@
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Metric.h"
 #include "tune/Tuning/Recipe.h"
 
 #include <cmath>
@@ -33,6 +34,8 @@ private:
     tuning::Budget budget{ifGiven(minSqnr), ifGiven(minAgreement),
                           ifGiven(maxAccuracyDrop), ifGiven(qerrorRatio)};
     TUNE_TRY(tuning::checkLimits(budget));
+    if (const tuning::Metric *metric = tuning::MetricScope::current())
+      budget.metric = metric->limit;
     if (budget.empty() && useDefault && !data.empty() &&
         !tuning::isQuantizedSource(entry.getPlanInputs().sources))
       budget = {.minSqnr = tuning::defaultMinSqnr, .byDefault = true};

@@ -3,6 +3,7 @@
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/FiguresAttr.h"
+#include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/PortTypes.h"
@@ -57,7 +58,9 @@ private:
     for (size_t i = 0; i < model.size(); ++i)
       if (!references[i].samples.empty())
         TUNE_TRY(noteErrors(plans[i].graph, (*errors)[i], heldOut, fields[i]));
-    return checkBudget(model, plans.front().graph, *errors);
+    auto metric = noteFinalScore(model, plans, data, jobs);
+    TUNE_TRY(metric);
+    return checkBudget(model, plans.front().graph, *errors, *metric);
   }
 
   Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,

@@ -44,6 +44,7 @@ tune_add_library(TuneTuning
     Search/Curve.cpp
     Search/Fastest.cpp
     Search/HeldOut.cpp
+    Search/Metric.cpp
     Search/MpqWriter.cpp
     Search/Pieces.cpp
     Search/Pinning.cpp

@@ -282,3 +282,48 @@ def test_commands_give_shards_and_tables():
     assert table.decode() == tool.stdout
     assert "'no.tuned'" in refusal(BAD_INPUT, command, "inspect", "no.tuned")
     assert "'inspect'" in refusal(WRONG_USAGE, command, "inspcet", "a.tuned")
+
+
+class Array(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("sizes", c_void_p),
+        ("rank", c_size_t),
+        ("data", c_void_p),
+    )
+
+
+def test_batches_from_a_callback_are_data_for_the_tools():
+    samples = np.load("samples.npz")["x"]
+    sizes = np.int64([20, 4, 8, 8])
+
+    def save(folder, *types, status=0):
+        halves = zip(types, np.split(samples, 2), strict=False)
+        batches = [Array(b"x", kind, sizes.ctypes.data, 4, x.ctypes.data) for kind, x in halves]
+        rest = iter(batches)
+
+        @CFUNCTYPE(c_int, c_void_p, ctypes.POINTER(c_void_p), ctypes.POINTER(c_size_t))
+        def give(_user, arrays, count):
+            if (batch := next(rest, None)) is None:
+                return status
+            arrays[0], count[0] = ctypes.addressof(batch), 1
+            return 0
+
+        call("samples_save", folder, give, None)
+
+    f32, bf16 = 1, 9
+    save("batches", f32, f32)
+    for name, data in (("a", "batches"), ("b", "samples.npz")):
+        run("tune", "calibrate", "model.onnx", "--calibration", data, "-o", name)
+    assert Path("a").read_text() == Path("b").read_text()
+
+    assert "it exists" in refusal(BAD_INPUT, save, "batches", f32)
+    assert len(os.listdir("batches")) == 2
+    assert "batch 1: array 'x' has a type" in refusal(WRONG_USAGE, save, "new", f32, bf16)
+    refusal(CANCELLED, save, "new", f32, status=1)
+    assert not Path("new").exists()
+
+    np.savez("batches/2.npz", x=samples[0])
+    mixed = refusal(BAD_INPUT, load, calibration="batches")
+    assert "expected files of one kind" in mixed

@@ -21,6 +21,8 @@ public:
   /// stands for none.
   static void note(const std::string &path);
 
+  const std::set<std::string> &getPaths() const { return paths; }
+
   /// A rule for Make or Ninja, with absolute paths, by which `target` depends
   /// on them.
   Result<std::string> formatDepfile(const std::string &target) const;

@@ -12,10 +12,12 @@ namespace tune {
 tuning::Budget getBudget(mlir::Operation *entry);
 void setBudget(mlir::Operation *entry, const tuning::Budget &budget);
 
-/// Holds the final plan's errors, for each entry point and output, against the
-/// model's budget. It warns if the samples cannot tell, and notes the verdict.
+/// Holds the final plan's errors, for each entry point and output, and its
+/// metric against the model's budget. It warns if the samples cannot tell, and
+/// notes the verdict.
 Status checkBudget(EntryPoints model, const rt::Graph &plan,
-                   std::span<const std::vector<solver::OutputError>> errors);
+                   std::span<const std::vector<solver::OutputError>> errors,
+                   const std::optional<tuning::Figure> &metric);
 
 /// For each layer, its `tune.pin` or an empty string.
 std::vector<std::string> getRoutinePins(const EntryPoint &entry);

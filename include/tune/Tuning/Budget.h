@@ -12,6 +12,14 @@ namespace tune::tuning {
 constexpr double defaultMinSqnr = 30;
 constexpr double defaultQerrorRatio = 0.5;
 
+/// On a score that the caller computes; see Metric.h.
+struct MetricLimit {
+  std::string name;
+  /// By how much the score may be worse than the float model's.
+  double maxLoss = 0;
+  bool lowerIsBetter = false;
+};
+
 /// All that is given must hold.
 struct Budget {
   /// In dB, for each output and each part of one.
@@ -25,9 +33,13 @@ struct Budget {
   std::optional<double> qerrorRatio;
   /// Whether nobody asked for it.
   bool byDefault = false;
+  std::optional<MetricLimit> metric;
 
-  /// Whether it counts answers, which takes more samples than SQNR does.
-  bool countsAnswers() const { return minAgreement || maxAccuracyDrop; }
+  /// Whether it counts answers, which takes more samples than SQNR does. A
+  /// metric is taken to.
+  bool countsAnswers() const {
+    return minAgreement || maxAccuracyDrop || metric;
+  }
   bool empty() const { return !minSqnr && !countsAnswers() && !qerrorRatio; }
 };
 
@@ -39,7 +51,7 @@ std::string describe(const Budget &budget);
 
 /// One limit of a budget, and what a plan reached.
 struct Figure {
-  enum Kind : uint8_t { Sqnr, Agreement, AccuracyDrop, Qerror };
+  enum Kind : uint8_t { Sqnr, Agreement, AccuracyDrop, Qerror, MetricLoss };
 
   Kind kind = Sqnr;
   size_t output = 0;
@@ -67,8 +79,9 @@ struct Figure {
   std::string describeMiss() const;
 };
 
-/// The figures for each limit but `qerrorRatio`, given each output's error.
-/// Fails if the model or the samples cannot give one that is asked for.
+/// The figures for each limit but `qerrorRatio` and `metric`, given each
+/// output's error. Fails if the model or the samples cannot give one that is
+/// asked for.
 Result<std::vector<Figure>>
 listFigures(const Budget &budget, const rt::Graph &graph,
             std::span<const solver::OutputError> errors);

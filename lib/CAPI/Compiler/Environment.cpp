@@ -10,11 +10,6 @@
 using namespace tune;
 using namespace tune::capi;
 
-struct tune_options {
-  /// Each is --NAME or --NAME=VALUE.
-  std::vector<std::string> words;
-};
-
 /// Numbers in options and files have a decimal point wherever the caller lives.
 static locale_t plainLocale() {
   static locale_t locale = ::newlocale(LC_ALL_MASK, "C", nullptr);
@@ -164,6 +159,8 @@ tune_error *tune_run_command(const tune_env *env, const char *command,
     TUNE_NEED(command);
     for (size_t i = 0; i < fileCount; ++i)
       TUNE_NEED(files && files[i]);
+    if (options && options->metric)
+      return wrongUsage("a command takes no metric; tune a model with it");
     std::vector<std::string> known;
     for (const driver::Command &candidate : driver::listCommands()) {
       known.push_back(candidate.name);

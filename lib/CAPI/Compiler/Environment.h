@@ -8,6 +8,7 @@
 #include "Console.h"
 #include "tune-c/Compiler.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/Metric.h"
 
 #include <atomic>
 #include <clocale>
@@ -61,6 +62,12 @@ std::vector<std::string> toWords(const tune_options *options,
 
 struct tune_buffer {
   std::string bytes;
+};
+
+struct tune_options {
+  /// Each is --NAME or --NAME=VALUE.
+  std::vector<std::string> words;
+  std::optional<tune::tuning::Metric> metric;
 };
 
 struct tune_env {

@@ -13,6 +13,7 @@
 #include "tune/Registration.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Support/MemoryFile.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/Tuned/Export.h"
@@ -37,9 +38,18 @@ struct PassLog : PassInstrumentation {
   const Call &call;
 };
 
+Status checkMetricUsage(const driver::Arguments &arguments) {
+  if (arguments.has("--no-budget"))
+    return makeError("--no-budget contradicts the metric");
+  if (!arguments.has("--calibration") && !arguments.has("--validation"))
+    return makeError("the metric needs samples; add --calibration DATA");
+  return {};
+}
+
 tune_error *load(const tune_env &env, const char *path,
                  const tune_options *options, tune_model **model) {
   Call call(*env.shared);
+  InputLog inputs;
   Result<driver::Arguments> arguments = driver::parseArguments(
       driver::compileCommand(), toWords(options, {&path, 1}));
   TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
@@ -49,14 +59,18 @@ tune_error *load(const tune_env &env, const char *path,
                               "summarized by functions of its own");
   Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
   TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
+  const auto metric = options ? options->metric : std::nullopt;
+  if (metric)
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, checkMetricUsage(*arguments));
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
 
   auto origin =
       std::make_shared<Origin>(env.shared, std::move(*arguments), job->pipeline,
-                               driver::createContext());
+                               driver::createContext(), metric);
   auto loaded = std::make_shared<Snapshot>(
       origin, driver::loadModel(job->model, *origin->context));
   TUNE_PASS_ON(call.conclude(static_cast<bool>(loaded->module)));
+  origin->inputs = inputs.getPaths();
   *model = new tune_model{std::move(loaded)};
   return nullptr;
 }
@@ -126,6 +140,8 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
                             SharedIR &to,
                             Callback<tune_progress_callback> progress) {
   Call call(*from->origin->environment, progress);
+  const std::optional<tuning::Metric> &metric = from->origin->metric;
+  tuning::MetricScope scope(metric ? &*metric : nullptr);
   PassManager manager(from->origin->context.get(),
                       ModuleOp::getOperationName());
   manager.addInstrumentation(std::make_unique<PassLog>(call));
@@ -239,6 +255,25 @@ tune_error *tune_model_save(const tune_model *model, const char *path) {
     else
       TUNE_PASS_ON(lower(ir, lowered, bytes));
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(path, bytes));
+    return nullptr;
+  });
+}
+
+tune_error *tune_model_save_depfile(const tune_model *model, const char *path,
+                                    const char *target) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(path);
+    TUNE_NEED(target);
+    const std::set<std::string> &inputs = model->untuned->origin->inputs;
+    std::vector<std::string> others(inputs.begin(), inputs.end());
+    others.emplace_back(target);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkOutput(path, others));
+    InputLog log;
+    std::ranges::for_each(inputs, InputLog::note);
+    Result<std::string> rule = log.formatDepfile(target);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, rule);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(path, *rule));
     return nullptr;
   });
 }

@@ -7,6 +7,8 @@
 #include "Environment.h"
 #include "tune/Tuning/Recipe.h"
 
+#include <set>
+
 namespace tune::capi {
 
 /// What a model shares with all that comes of it.
@@ -15,6 +17,9 @@ struct Origin {
   driver::Arguments arguments;
   PipelineOptions pipeline;
   std::unique_ptr<mlir::MLIRContext> context;
+  std::optional<tuning::Metric> metric;
+  /// The files and folders that the model is made from.
+  std::set<std::string> inputs;
 };
 
 /// IR that never changes, so that objects can share it. Its weights belong to

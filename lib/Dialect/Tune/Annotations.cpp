@@ -205,6 +205,16 @@ Schema::Schema() {
       {annotation::storage.str(), sourcePort(scale)},
       {annotation::portType.str(),
        oneOf({"float32", "float16", "bfloat16", "uint8", "int8", "int16"})}};
+  const Rule metric = record(
+      {{"name", text},
+       {"max_loss", number},
+       {"lower_is_better", flag, optional},
+       {"samples", indices, optional},
+       {"float_scores", expect<DenseF64ArrayAttr>("f64 values"), optional},
+       {"score", number, optional},
+       {"loss", number, optional},
+       {"loss_low", number, optional},
+       {"loss_high", number, optional}});
   onOps = {
       {annotation::timings.str(), timings},
       {annotation::pin.str(), routine},
@@ -253,6 +263,7 @@ Schema::Schema() {
                {"max_accuracy_drop", number, optional},
                {"qerror_ratio", number, optional},
                {"by_default", flag, optional},
+               {"metric", metric, optional},
                {"verdict", text, optional}})},
       {annotation::search.str(),
        record({{"method", text},

@@ -100,6 +100,10 @@ std::string describe(const Budget &budget) {
                                   : "accuracy drop at most %g points",
       budget.maxAccuracyDrop);
   add("qerror ratio at most %g", budget.qerrorRatio);
+  if (const std::optional<MetricLimit> &metric = budget.metric)
+    text += concat(text.empty() ? "" : ", ", metric->name,
+                   metric->lowerIsBetter ? " rise" : " drop",
+                   format(" at most %g", metric->maxLoss));
   return text;
 }
 
@@ -107,7 +111,7 @@ double Figure::missOf(double value) const {
   double miss =
       kind == Sqnr || kind == Agreement ? limit - value : value - limit;
   // Rounding must not make 57 of 100 miss 57%.
-  return kind == Agreement || kind == AccuracyDrop ? miss - 1e-9 : miss;
+  return kind == Sqnr || kind == Qerror ? miss : miss - 1e-9;
 }
 
 bool Figure::isRefuted() const {
@@ -147,6 +151,8 @@ std::string Figure::describeMiss() const {
     return say("a top-1 agreement", "%.2f%%", "below the minimum");
   case AccuracyDrop:
     return say("an accuracy drop", "%.2f points", "above the maximum");
+  case MetricLoss:
+    return say("a loss", "%.4g", "above the maximum");
   case Qerror:
     break;
   }

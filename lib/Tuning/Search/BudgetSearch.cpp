@@ -157,6 +157,7 @@ private:
                           .subject = "the model",
                           .reached = {qerror, qerror, qerror},
                           .limit = *result.qerrorTarget});
+    TUNE_TRY(addMetric(precisions, SampleUse::Search, *figures));
     Trial trial{precisions, *time, std::move(*errors), std::move(*figures)};
     for (const Figure &figure : trial.figures)
       trial.excess.push_back(figure.excess(true));
@@ -189,6 +190,16 @@ private:
     return {};
   }
 
+  Status addMetric(const ModelPrecisions &precisions, SampleUse use,
+                   std::vector<Figure> &figures) {
+    if (!budget.metric)
+      return {};
+    Result<Figure> figure = runner.score(precisions, *budget.metric, use);
+    TUNE_TRY(figure);
+    figures.push_back(std::move(*figure));
+    return {};
+  }
+
   /// The fastest trial that passes.
   std::optional<size_t> findBest() const {
     std::optional<size_t> best;
@@ -208,6 +219,12 @@ private:
     const Trial &first = trials.front();
     for (const Figure &figure : first.figures) {
       NoiseModel &model = models.emplace_back(graph);
+      // Nothing says which outputs a metric reads.
+      if (figure.kind == Figure::MetricLoss) {
+        for (const auto &[quantity, noise] : sensitivity->quantities)
+          model.add(noise, 1);
+        continue;
+      }
       if (figure.kind != Figure::Qerror) {
         model.add(sensitivity->of({figure.output, figure.part}), 1);
         continue;
@@ -381,6 +398,7 @@ private:
       return true;
     auto figures = listFigures(budget, graph, *errors);
     TUNE_TRY(figures);
+    TUNE_TRY(addMetric(trial.precisions, SampleUse::Check, *figures));
     const Figure *miss = findWorstMiss(*figures);
     if (!miss)
       return true;

@@ -178,6 +178,21 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
   return run(precisions, heldOutData(), checked);
 }
 
+Result<Figure> Trials::score(const ModelPrecisions &precisions,
+                             const MetricLimit &limit, SampleUse use) {
+  if (!floatScores.contains(use)) {
+    auto scores = scoreHeldOut(problem.entries, problem.data,
+                               problem.validation, use, problem.jobs);
+    TUNE_TRY(scores);
+    floatScores[use] = std::move(*scores);
+  }
+  TUNE_TRY(build(precisions));
+  auto scores =
+      scoreAgain(plans, heldOutData(), floatScores[use], problem.jobs);
+  TUNE_TRY(scores);
+  return compareScores(limit, floatScores[use], *scores);
+}
+
 Status Trials::save(const std::string &name, std::string_view content) const {
   return writeFile(std::filesystem::path(problem.intermediates) / name,
                    content);

@@ -3,6 +3,7 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_TRIALS_H
 #define TUNE_LIB_TUNING_SEARCH_TRIALS_H
 
+#include "tune/Tuning/Metric.h"
 #include "tune/Tuning/Search.h"
 #include "tune/Tuning/Verification.h"
 
@@ -54,6 +55,11 @@ public:
   /// besides those that steer the search.
   Result<Errors> check(const ModelPrecisions &precisions);
 
+  /// The caller's metric, on the samples that steer the search or on those that
+  /// are kept for the final check.
+  Result<Figure> score(const ModelPrecisions &precisions,
+                       const MetricLimit &limit, SampleUse use);
+
   /// Completes the intermediate files.
   Status conclude(const ModelPrecisions &precisions);
 
@@ -72,6 +78,7 @@ private:
   const SearchProblem &problem;
   std::vector<Reference> searched, fitted, checked;
   std::map<ModelPrecisions, Errors> known;
+  std::map<SampleUse, MetricScores> floatScores;
   /// The latest that was built, since one is often wanted twice in a row.
   ModelPrecisions built;
   std::vector<Entry> plans;

@@ -1,0 +1,168 @@
+//===- Metric.cpp - A budget on a score that the caller computes ----------===//
+
+#include "tune/Tuning/Metric.h"
+
+#include "../SampleRunner.h"
+#include "tune/Data/PortValues.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace tune::tuning {
+namespace {
+
+/// The outputs of all samples that are scored together are in memory at once.
+constexpr int64_t mostOutputBytes = int64_t{1} << 30;
+
+constexpr size_t groupCount = 8;
+/// Student's t for 95%, with one degree of freedom less than there are groups.
+constexpr double intervalWidth = 2.365;
+/// With fewer samples, scores that happen to agree would pass for certainty.
+constexpr size_t fewestForInterval = 32;
+
+thread_local const Metric *currentMetric = nullptr;
+
+class Collector final : public SampleVisitor {
+public:
+  Collector(const rt::Graph &graph, std::vector<ScoredSample> &collected)
+      : graph(graph), collected(collected) {}
+
+  Status commit(const PortBuffers &outputs) override {
+    ScoredSample &scored = collected.emplace_back(ScoredSample{sample});
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const rt::Tensor &tensor = graph.tensors[graph.outputs[i].tensor];
+      ScoredSample::Output output{graph.outputs[i].name, tensor.type,
+                                  tensor.shape, outputs[i]};
+      if (data::isEncoded(tensor)) {
+        std::vector<float> reals = toFloats(tensor, outputs[i].data());
+        auto bytes = std::as_bytes(std::span(reals));
+        output.type = rt::ElementType::F32;
+        output.bytes.assign(bytes.begin(), bytes.end());
+      }
+      scored.outputs.push_back(std::move(output));
+    }
+    return {};
+  }
+
+private:
+  const rt::Graph &graph;
+  std::vector<ScoredSample> &collected;
+};
+
+Result<std::vector<ScoredSample>> collect(const SampleSet &set, size_t entries,
+                                          std::span<const int64_t> samples,
+                                          int jobs) {
+  std::vector<std::vector<int64_t>> ofEntry(entries);
+  for (int64_t sample : samples) {
+    if (sample < 0 || sample >= set.count())
+      return makeError(set.path(), " has no sample ", sample,
+                       ", on which the float model was scored");
+    ofEntry[set.entryOf(sample)].push_back(sample);
+  }
+  std::vector<ScoredSample> collected;
+  for (size_t entry = 0; entry < entries; ++entry)
+    TUNE_TRY(runSamples(set, entry, ofEntry[entry], jobs, "scoring", [&] {
+      return std::make_unique<Collector>(set.graph(entry), collected);
+    }));
+  std::ranges::sort(collected, {}, &ScoredSample::number);
+  return collected;
+}
+
+Result<MetricScores> score(const SampleSet &set, size_t entries,
+                           std::vector<int64_t> samples, int jobs) {
+  if (!currentMetric)
+    return makeError("the budget is on a metric, which only the program that "
+                     "set it can compute; run tune-set-budget again");
+  auto collected = collect(set, entries, samples, jobs);
+  TUNE_TRY(collected);
+  MetricScores scores{std::move(samples)};
+  size_t groups = collected->size() < groupCount ? 0 : groupCount;
+  for (size_t round = 0; round <= groups; ++round) {
+    std::vector<const ScoredSample *> chosen;
+    for (size_t i = 0; i < collected->size(); ++i)
+      if (i % groupCount + 1 != round)
+        chosen.push_back(&(*collected)[i]);
+    Result<double> value = currentMetric->score(chosen);
+    const std::string &name = currentMetric->limit.name;
+    if (!value)
+      return makeError("the metric '", name, "': ", value.error().message);
+    if (!std::isfinite(*value))
+      return makeError("the metric '", name, "' is ", *value, " on ",
+                       chosen.size(), " samples of ", set.path(),
+                       ", expected a finite number");
+    scores.values.push_back(*value);
+  }
+  return scores;
+}
+
+} // namespace
+
+MetricScope::MetricScope(const Metric *metric)
+    : outer(std::exchange(currentMetric, metric)) {}
+
+MetricScope::~MetricScope() { currentMetric = outer; }
+
+const Metric *MetricScope::current() { return currentMetric; }
+
+Result<MetricScores> scoreHeldOut(Entries entries, const std::string &data,
+                                  const std::string &validation, SampleUse use,
+                                  int jobs) {
+  std::vector<Entry> untuned(entries.begin(), entries.end());
+  int64_t largest = 1;
+  for (Entry &entry : untuned) {
+    entry.graph.calls.clear();
+    int64_t values = 0;
+    for (const rt::Port &port : entry.graph.outputs)
+      values += entry.graph.tensors[port.tensor].size();
+    largest = std::max<int64_t>(largest, values * sizeof(float));
+  }
+  auto set = SampleSet::open(untuned, validation.empty() ? data : validation);
+  TUNE_TRY(set);
+  return score(
+      *set, entries.size(),
+      set->pickHeldOut(use, !validation.empty(),
+                       std::max<int64_t>(mostOutputBytes / largest, 1)),
+      jobs);
+}
+
+Result<MetricScores> scoreAgain(Entries plans, const std::string &data,
+                                const MetricScores &floats, int jobs) {
+  Result<SampleSet> set = SampleSet::open(plans, data);
+  TUNE_TRY(set);
+  if (floats.samples.empty())
+    return makeError("the float model was scored on no samples");
+  Result<MetricScores> scores = score(*set, plans.size(), floats.samples, jobs);
+  if (scores && scores->values.size() != floats.values.size())
+    return makeError("the float model has ", floats.values.size(),
+                     " scores, expected ", scores->values.size());
+  return scores;
+}
+
+Figure compareScores(const MetricLimit &limit, const MetricScores &floats,
+                     const MetricScores &plan) {
+  std::vector<double> losses;
+  for (size_t i = 0; i < plan.values.size(); ++i)
+    losses.push_back(limit.lowerIsBetter ? plan.values[i] - floats.values[i]
+                                         : floats.values[i] - plan.values[i]);
+  const double loss = losses.front();
+  const std::span<const double> partial = std::span(losses).subspan(1);
+  double error = 0;
+  if (const auto count = static_cast<double>(partial.size()); count > 0) {
+    double mean = std::reduce(partial.begin(), partial.end()) / count;
+    for (double value : partial)
+      error += (value - mean) * (value - mean);
+    error = std::sqrt(error * (count - 1) / count);
+  }
+  double width = plan.samples.size() < fewestForInterval
+                     ? INFINITY
+                     : intervalWidth * error;
+  return {.kind = Figure::MetricLoss,
+          .subject = concat("the metric '", limit.name, "'"),
+          .reached = {loss, loss - width, loss + width},
+          .limit = limit.maxLoss,
+          .margin = error};
+}
+
+} // namespace tune::tuning
