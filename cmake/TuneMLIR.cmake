@@ -13,7 +13,14 @@ include(AddMLIR)
 add_library(TuneMLIR INTERFACE)
 target_include_directories(TuneMLIR SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/include)
-target_link_libraries(TuneMLIR INTERFACE MLIR LLVM)
+if(SKBUILD)
+  # The wheel needs no LLVM installed. Debian's targets for these archives would
+  # link the shared one, and the linker takes only what is used.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  target_link_libraries(TuneMLIR INTERFACE ${archives} z zstd)
+else()
+  target_link_libraries(TuneMLIR INTERFACE MLIR LLVM)
+endif()
 # Code that handles IR is never hot, and optimising it doubles its build time.
 target_compile_options(TuneMLIR INTERFACE $<$<CONFIG:Release>:-O1>)
 

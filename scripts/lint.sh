@@ -47,7 +47,7 @@ on_files() {
 check clang-format on_files clang-format-22 --dry-run --Werror -- '*.h' '*.c' '*.cpp'
 check "ruff check" "$venv/bin/ruff" check
 check "ruff format" "$venv/bin/ruff" format --check
-check mypy on_files "$venv/bin/mypy" -- '*.py' ':!test/'
+check mypy on_files "$venv/bin/mypy" -- '*.py' '*.pyi' ':!test/'
 check shellcheck on_files shellcheck --external-sources -- '*.sh' .ci/run
 
 # clang-tidy needs the generated headers, and the build's record of who includes what.

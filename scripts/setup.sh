@@ -73,16 +73,21 @@ configure() {
   echo "${options[*]}" >"$stamp"
 }
 
-# build_project [TARGET...]: builds into build/; without a target, everything.
-build_project() {
+install_build_packages() {
   install_packages \
     ccache clang-22 cmake lld-22 ninja-build \
     libmlir-22-dev llvm-22-dev llvm-22-tools mlir-22-tools libzstd-dev zlib1g-dev \
     flatbuffers-compiler libflatbuffers-dev libxxhash-dev \
     libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev \
     libexif-dev libhdf5-dev libjpeg-dev libpng-dev libutf8proc-dev \
-    libgmock-dev libgtest-dev
-  configure "$build" "-DTUNE_TEST_PYTHON=$venv/bin/python"
+    libgmock-dev libgtest-dev python3-dev
+}
+
+# build_project [TARGET...]: builds into build/; without a target, everything.
+build_project() {
+  install_build_packages
+  install_project_python
+  configure "$build" "-DTUNE_TEST_PYTHON=$venv/bin/python" -DTUNE_BUILD_PYTHON=ON
   step "Building"
   cmake --build "$build" --target "${@:-all}" >&2
 }

@@ -26,6 +26,14 @@ if(TUNE_BUILD_COMPILER)
       ENVIRONMENT "ORT_DISABLE_TELEMETRY=1;TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TUNE_LLVM_BIN=${LLVM_TOOLS_BINARY_DIR}")
   endforeach()
 
+  if(TUNE_BUILD_PYTHON)
+    add_test(NAME pytest-package
+      COMMAND ${tune_test_python} -B -m pytest -q -p no:cacheprovider python/package
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(pytest-package PROPERTIES ENVIRONMENT
+      "ORT_DISABLE_TELEMETRY=1;TUNE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  endif()
+
   find_program(TUNE_LIT lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
   add_test(NAME lit COMMAND ${TUNE_LIT} -sv ${CMAKE_CURRENT_BINARY_DIR})

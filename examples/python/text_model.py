@@ -1,0 +1,81 @@
+"""Tunes a Hugging Face text classifier within a budget on its F1 score.
+
+Needs: pip install onnxscript torch transformers
+"""
+
+import argparse
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+import tune_mlir
+
+LENGTHS = (32, 64)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", type=Path, help="a TSV file with 'sentence' and 'label' (0 or 1)")
+    parser.add_argument(
+        "--model", default="distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    )
+    parser.add_argument("--count", type=int, default=800, help="the most sentences to use")
+    parser.add_argument("--output", type=Path, default=Path("text.tuned"))
+    args = parser.parse_args()
+
+    with args.table.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[: args.count]
+    calibration, validation = rows[: len(rows) // 8], rows[len(rows) // 8 :]
+    truth = np.array([row["label"] == "1" for row in validation])
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(args.model)
+    network = transformers.AutoModelForSequenceClassification.from_pretrained(args.model).eval()
+
+    def encode(sentence: str) -> dict[str, Any]:
+        """Pads to the shortest length that the model is compiled for."""
+        count = len(tokenizer(sentence)["input_ids"])
+        length = next((length for length in LENGTHS if length >= count), LENGTHS[-1])
+        options = {"max_length": length, "padding": "max_length", "truncation": True}
+        tokens = tokenizer(sentence, return_tensors="pt", **options)
+        return {name: tokens[name] for name in ("input_ids", "attention_mask")}
+
+    def samples(chosen: list[dict[str, str]]) -> Iterator[dict[str, Any]]:
+        return (encode(row["sentence"]) for row in chosen)
+
+    def f1(outputs: list[dict[str, Any]], numbers: list[int]) -> float:
+        found = np.array([output["logits"].argmax() == 1 for output in outputs])
+        wanted = truth[numbers]
+        return float(2 * (found & wanted).sum() / max(found.sum() + wanted.sum(), 1))
+
+    example = encode("a charming and often affecting journey")
+    sequence = torch.export.Dim("sequence", max=LENGTHS[-1])
+    exported = torch.onnx.export(
+        network,
+        kwargs=example,
+        output_names=["logits"],
+        dynamic_shapes={name: {1: sequence} for name in example},
+        verbose=False,
+    )
+    model = tune_mlir.compile(
+        exported.model_proto,
+        calibration=samples(calibration),
+        validation=samples(validation),
+        dim={"sequence": LENGTHS},
+        metric=f1,
+        max_metric_drop=0.02,
+    )
+    model.save(args.output)
+    print(model)
+
+    for sentence in ("a joy from start to finish", "two hours that I will never get back"):
+        label = int(model.run(encode(sentence))["logits"].argmax())
+        print(f"{sentence}: {network.config.id2label[label]}")
+
+
+if __name__ == "__main__":
+    main()

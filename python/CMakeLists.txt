@@ -1,0 +1,34 @@
+# The Python package. In an ordinary build it is build/python/tune_mlir, whose Python files are
+# links to those here.
+
+if(NOT Python_EXECUTABLE AND TUNE_TEST_PYTHON)
+  set(Python_EXECUTABLE ${TUNE_TEST_PYTHON})
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind 3 REQUIRED CONFIG)
+
+block()
+  # nanobind's own sources are not ours to lint.
+  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+  nanobind_add_module(TunePython NB_SUPPRESS_WARNINGS NB_DOMAIN tune_mlir
+    native/Compiler.cpp native/Runtime.cpp)
+endblock()
+target_compile_options(nanobind-static PRIVATE -w -O1)
+target_link_libraries(TunePython PRIVATE tune_compiler)
+set(package ${CMAKE_CURRENT_BINARY_DIR}/tune_mlir)
+set_target_properties(TunePython PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} EXPORT_COMPILE_COMMANDS ON)
+
+if(SKBUILD)
+  add_subdirectory(wheel)
+  return()
+endif()
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB files CONFIGURE_DEPENDS tune_mlir/*.py tune_mlir/*.pyi tune_mlir/py.typed)
+foreach(file IN LISTS files)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,43 @@
+"""Quantizes a trained model and tunes it for this CPU.
+
+model = tune_mlir.compile("resnet50.onnx", calibration=samples, min_sqnr=25)
+outputs = model.run({"input": x})
+model.save("resnet50.tuned")
+"""
+
+from . import _native
+from ._calibrate import calibrate
+from ._compile import CompiledModel, compile
+from ._errors import BadInputError, Error, TuneWarning, UsageError
+from ._evaluate import evaluate
+from ._ir import import_model, run_passes
+from ._metric import Metric
+from ._model import EntryPoint, Model, Port, load
+from ._options import CalibrateOptions, CompileOptions, EvaluateOptions
+from ._report import Report
+from ._samples import Samples
+
+__version__ = _native.get_version()
+
+__all__ = [
+    "BadInputError",
+    "CalibrateOptions",
+    "CompileOptions",
+    "CompiledModel",
+    "EntryPoint",
+    "Error",
+    "EvaluateOptions",
+    "Metric",
+    "Model",
+    "Port",
+    "Report",
+    "Samples",
+    "TuneWarning",
+    "UsageError",
+    "calibrate",
+    "compile",
+    "evaluate",
+    "import_model",
+    "load",
+    "run_passes",
+]

@@ -1,0 +1,34 @@
+"""Between NumPy's arrays and the C API's."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+# By the C API's names. NumPy has no bfloat16, so such a port takes and gives its bits.
+DTYPES: dict[str, np.dtype[Any]] = {
+    "f32": np.dtype(np.float32),
+    "f16": np.dtype(np.float16),
+    "u8": np.dtype(np.uint8),
+    "i8": np.dtype(np.int8),
+    "i16": np.dtype(np.int16),
+    "i32": np.dtype(np.int32),
+    "i64": np.dtype(np.int64),
+    "bool": np.dtype(np.bool_),
+    "bf16": np.dtype(np.uint16),
+}
+
+
+def is_array(value: object) -> bool:
+    return hasattr(value, "__array__")
+
+
+def to_array(value: Any) -> Array:
+    """Shares the memory of a NumPy array, or of a PyTorch tensor on the CPU."""
+    if isinstance(value, np.ndarray):
+        return value
+    if hasattr(value, "detach") and hasattr(value, "cpu"):
+        value = value.detach().cpu()
+    return np.asarray(value)

@@ -1,0 +1,144 @@
+"""`tune compile`, and its result."""
+
+import json
+import os
+import pathlib
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Unpack
+
+from . import _metric, _native
+from ._errors import UsageError
+from ._job import Job, Source, is_path
+from ._model import Model
+from ._options import CompileOptions, Path, to_pairs
+from ._progress import Progress
+from ._report import Report
+from ._samples import Samples
+
+
+def _read_report(path: Path) -> Report:
+    return Report(pathlib.Path(path).read_text(encoding="utf-8", errors="replace"))
+
+
+class CompiledModel(Model):
+    """What `compile` gives. Printing it shows the summary, and so does a notebook."""
+
+    def __init__(self, compiler: _native.Compiler, report: Report | None) -> None:
+        super().__init__(_native.Program(compiler.serialize(), 0))
+        self._compiler = compiler
+        # The compiler's objects are for one thread at a time.
+        self._lock = threading.Lock()
+        self._report = report
+
+    def save(self, path: Path) -> None:
+        """Writes a `.tuned` file, or QDQ ONNX or IR if the name ends in `.onnx` or `.mlir`."""
+        with self._lock, Job(compiler=self._compiler):
+            self._compiler.save(path)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What `tune compile --json` prints."""
+        with self._lock:
+            summary: dict[str, Any] = json.loads(self._compiler.get_summary(True))
+        return summary
+
+    @property
+    def report(self) -> Report:
+        """It has the whole trade-off and each layer's sensitivity if `report` was given."""
+        if self._report is None:
+            with self._lock, Job(compiler=self._compiler) as job:
+                path = job.folder / "report.html"
+                self._compiler.transform(f'tune-report{{output="{path}"}}')
+                self._report = _read_report(path)
+        return self._report
+
+    @property
+    def ir(self) -> str:
+        """The final plan in the `tune` dialect."""
+        with self._lock:
+            return self._compiler.get_ir()
+
+    def __str__(self) -> str:
+        with self._lock:
+            return self._compiler.get_summary(False).rstrip()
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+    def _inspect(self) -> dict[str, Any]:
+        with Job() as job:
+            path = job.folder / "model.tuned"
+            self.save(path)
+            return job.run("inspect", [path], {})
+
+
+def _check_depfile(output: Path | None, inputs: list[object]) -> None:
+    if output is None:
+        raise UsageError("depfile needs output, which is its target")
+    if not all(is_path(value) for value in inputs if value is not None):
+        raise UsageError("depfile lists files, so the model, samples and ranges must be paths")
+
+
+def compile(
+    model: Source,
+    *,
+    calibration: Samples | None = None,
+    validation: Samples | None = None,
+    metric: _metric.Metric | None = None,
+    max_metric_drop: float | None = None,
+    max_metric_rise: float | None = None,
+    progress: Progress = None,
+    **options: Unpack[CompileOptions],
+) -> CompiledModel:
+    """Quantizes a model and tunes it for this CPU.
+
+    model: the path of an ONNX, TFLite, circle or `.mlir` file, or an `onnx.ModelProto`.
+    calibration, validation: a path, an array, a dict of arrays, an iterable of batches such as
+        a `DataLoader`, or a `CalibrationDataReader`. Each is read once.
+    metric: scores a list of samples' outputs, given those samples' numbers. The score may be
+        below the float model's by `max_metric_drop`, or above it by `max_metric_rise`.
+    progress: whether to show bars, or a function of a task's name, steps done and total steps.
+    options: those of `tune compile`, with underscores for hyphens.
+    """
+    limit = _metric.read_limit(metric, max_metric_drop, max_metric_rise)
+    given: dict[str, Any] = dict(options)
+    output, depfile, as_json = (given.pop(name, None) for name in ("output", "depfile", "json"))
+    if depfile is not None:
+        _check_depfile(output, [model, calibration, validation, given.get("ranges")])
+
+    with Job(progress) as job:
+        if isinstance(given.get("ranges"), Mapping):
+            given["ranges"] = job.write("ranges.json", json.dumps(given["ranges"]).encode())
+        if given.get("report") is True:
+            given["report"] = job.folder / "report.html"
+        job.check_options(given)
+        path = job.store_model(model)
+        given["calibration"] = job.store_samples(calibration, "calibration")
+        given["validation"] = (
+            given["calibration"]
+            if validation is calibration
+            else job.store_samples(validation, "validation")
+        )
+
+        if output is not None and os.fsdecode(output).lower().endswith(".circle"):
+            if limit:
+                raise UsageError("metric does not apply to a .circle output, which holds ranges")
+            job.run("compile", [path], {**given, "output": output, "depfile": depfile})
+            # The copy carries its ranges, which is all that tuning it takes.
+            path, output, depfile = output, None, None
+            given = {"input_shape": given.get("input_shape")}
+
+        job.compiler.metric = metric and _metric.adapt(metric)
+        job.compiler.load(path, to_pairs(given), limit)
+        job.compiler.tune()
+        if output is not None:
+            job.compiler.save(output)
+        if depfile is not None:
+            job.compiler.save_depfile(depfile, output)
+        report = _read_report(given["report"]) if given.get("report") else None
+        compiled = CompiledModel(job.compiler, report)
+    if as_json:
+        print(json.dumps(compiled.summary, indent=2))
+    return compiled

@@ -1,0 +1,203 @@
+"""Running a tuned model."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import DTYPES, Array, to_array
+from ._errors import BadInputError, UsageError
+from ._job import Job
+from ._options import Path
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output. If it is quantized, real = scale * (stored - zero_point)."""
+
+    name: str
+    type: str  # Such as "f32" or "u8".
+    shape: tuple[int, ...]
+    scale: float  # 0 unless it is quantized.
+    zero_point: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of its arrays; for "bf16", they hold its bits as uint16."""
+        return DTYPES[self.type]
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    """The model at one size of its inputs."""
+
+    name: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+
+
+def _quote(names: Iterable[object]) -> str:
+    return ", ".join(map(repr, names)) or "none"
+
+
+def _check_type(kind: str, port: Port, array: Array) -> None:
+    if array.dtype != port.dtype:
+        hint = f" with scale {port.scale:g} and zero point {port.zero_point}" if port.scale else ""
+        hint = ", the bits of bfloat16" if port.type == "bf16" else hint
+        raise UsageError(
+            f"{kind} '{port.name}' has type {array.dtype}, expected {port.dtype}{hint}"
+        )
+
+
+def _take_input(port: Port, value: Any) -> Array:
+    array = to_array(value)
+    if port.type == "bf16" and array.dtype.name == "bfloat16":
+        array = array.view(np.uint16)
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    _check_type("input", port, array)
+    return array
+
+
+def _take_output(port: Port, array: Array | None) -> Array:
+    if array is None:
+        return np.empty(port.shape, port.dtype)
+    name = f"output '{port.name}'"
+    if not isinstance(array, np.ndarray):
+        raise UsageError(f"{name} is a {type(array).__name__}, expected a NumPy array")
+    _check_type("output", port, array)
+    if array.shape != port.shape:
+        raise UsageError(f"{name} has shape {array.shape}, expected {port.shape}")
+    if not (array.flags.c_contiguous and array.flags.writeable):
+        raise UsageError(f"{name} cannot be written in place, expected a writable array in C order")
+    return array
+
+
+class Model:
+    """A tuned model, from `load` or `compile`. Any number of threads may run it at once."""
+
+    def __init__(self, program: _native.Program) -> None:
+        self._program = program
+        self.entry_points = tuple(
+            EntryPoint(
+                name,
+                tuple(Port(*port) for port in inputs),
+                tuple(Port(*port) for port in outputs),
+            )
+            for name, inputs, outputs in program.list_entries()
+        )
+        self._input_names = {port.name for port in self.inputs}
+        self._entry_of_shapes = {
+            tuple(port.shape for port in entry.inputs): index
+            for index, entry in reversed(list(enumerate(self.entry_points)))
+        }
+
+    @property
+    def inputs(self) -> tuple[Port, ...]:
+        """Those of the first entry point."""
+        return self.entry_points[0].inputs
+
+    @property
+    def outputs(self) -> tuple[Port, ...]:
+        """Those of the first entry point."""
+        return self.entry_points[0].outputs
+
+    @property
+    def threads(self) -> int:
+        """The threads of one run, its caller included."""
+        return self._program.get_threads()
+
+    @cached_property
+    def layers(self) -> list[dict[str, Any]]:
+        """A row for each layer of each entry point: those of `tune inspect --json`, and `entry`."""
+        found = self._inspect()
+        return [
+            {"entry": entry["name"], **layer}
+            for entry in (found, *found["other_entries"])
+            for layer in entry["layers"]
+        ]
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike] | ArrayLike,
+        *,
+        out: Mapping[str, Array] | None = None,
+    ) -> dict[str, Array]:
+        """Runs one sample, and gives the outputs by name.
+
+        `inputs` has an array for each input's name, or is the only input's array. Arrays in C
+        order are read in place. Outputs that `out` has an array for are written into it.
+        """
+        arrays = self._take_inputs(inputs)
+        entry = self._entry_of_shapes.get(tuple(array.shape for array in arrays))
+        if entry is None:
+            raise UsageError(self._describe_misfit(arrays))
+        ports = self.entry_points[entry].outputs
+        out = out or {}
+        outputs = {port.name: _take_output(port, out.get(port.name)) for port in ports}
+        if not out.keys() <= outputs.keys():
+            raise UsageError(f"out has the names {_quote(out)}, expected some of {_quote(outputs)}")
+        self._program.run(entry, arrays, list(outputs.values()))
+        return outputs
+
+    def __repr__(self) -> str:
+        def show(ports: tuple[Port, ...]) -> str:
+            return ", ".join(f"{port.name}: {port.type}{list(port.shape)}" for port in ports)
+
+        return f"<tune_mlir model ({show(self.inputs)}) -> ({show(self.outputs)})>"
+
+    def _take_inputs(self, inputs: Any) -> list[Array]:
+        ports = self.inputs
+        if isinstance(inputs, Mapping):
+            if set(inputs) == self._input_names:
+                return [_take_input(port, inputs[port.name]) for port in ports]
+            found = f"have the names {_quote(inputs)}, expected"
+        elif len(ports) == 1:
+            return [_take_input(ports[0], inputs)]
+        else:
+            found = f"are a {type(inputs).__name__}, expected a dict with"
+        raise UsageError(f"the inputs {found} {_quote(port.name for port in ports)}")
+
+    def _describe_misfit(self, arrays: list[Array]) -> str:
+        for index, (port, array) in enumerate(zip(self.inputs, arrays, strict=True)):
+            shapes = dict.fromkeys(entry.inputs[index].shape for entry in self.entry_points)
+            if array.shape not in shapes:
+                expected = " or ".join(map(str, shapes))
+                return f"input '{port.name}' has shape {array.shape}, expected {expected}"
+        found = _quote(array.shape for array in arrays)
+        offered = "; or ".join(map(_quote, reversed(self._entry_of_shapes)))
+        return f"the inputs have the shapes {found}, expected {offered}"
+
+    def _inspect(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+def _identify(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class _LoadedModel(Model):
+    def __init__(self, path: Path, threads: int) -> None:
+        self._path = os.path.abspath(path)
+        self._identity = _identify(self._path)
+        super().__init__(_native.Program(path, threads))
+
+    def _inspect(self) -> dict[str, Any]:
+        if _identify(self._path) != self._identity:
+            raise BadInputError(f"'{self._path}' has changed since the model was loaded")
+        with Job() as job:
+            return job.run("inspect", [self._path], {})
+
+
+def load(path: Path, *, threads: int | None = None) -> Model:
+    """Loads a `.tuned` file. By default it runs on as many threads as it was tuned for."""
+    return _LoadedModel(os.fsdecode(path), threads or 0)

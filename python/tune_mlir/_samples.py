@@ -1,0 +1,115 @@
+"""Turns what holds samples in Python into a stream of batches."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from ._arrays import DTYPES, Array, is_array, to_array
+from ._errors import UsageError
+from ._options import Path
+
+# A larger array is converted in a temporary file, since it may be mapped from one itself.
+_MOST_BYTES_TO_COPY = 64 << 20
+_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items() if name != "bf16"}
+
+
+class SupportsArray(Protocol):
+    def __array__(self) -> Array: ...
+
+
+class DataReader(Protocol):
+    """Such as ONNX Runtime's `CalibrationDataReader`."""
+
+    def get_next(self) -> Mapping[str, Any] | None: ...
+
+
+class Dataset(Protocol):
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+Samples: TypeAlias = Path | SupportsArray | Mapping[str, Any] | DataReader | Iterable[Any] | Dataset
+
+
+def _iterate(samples: Any, role: str) -> Iterator[Any]:
+    if is_array(samples) or isinstance(samples, Mapping):
+        yield samples
+    elif hasattr(samples, "get_next"):
+        while batch := samples.get_next():
+            yield batch
+    elif hasattr(samples, "__iter__"):
+        yield from samples
+    elif hasattr(samples, "__getitem__") and hasattr(samples, "__len__"):
+        # A data set need not raise IndexError at its end.
+        yield from (samples[index] for index in range(len(samples)))
+    else:
+        raise UsageError(
+            f"{role} is a {type(samples).__name__}, expected a path, an array, a dict of arrays, "
+            "an iterable of those, or a reader with get_next()"
+        )
+
+
+def _name_arrays(batch: Any, place: str) -> Mapping[str, Any]:
+    if isinstance(batch, Mapping) and batch:
+        return batch
+    # The only array besides the labels serves a model's only input under any name.
+    if is_array(batch):
+        return {"input": batch}
+    is_pair = isinstance(batch, tuple | list) and len(batch) in {1, 2}
+    if is_pair and (is_array(batch[0]) or isinstance(batch[0], Mapping)):
+        arrays = dict(_name_arrays(batch[0], place))
+        # Other targets, such as boxes or texts, are for a metric to look up.
+        if len(batch) == 2 and (is_array(batch[1]) or isinstance(batch[1], int)):
+            arrays["labels"] = batch[1]
+        return arrays
+    size = f" of {len(batch)}" if isinstance(batch, tuple | list | Mapping) else ""
+    raise UsageError(
+        f"{place} is a {type(batch).__name__}{size}, expected an array, a dict of arrays by "
+        "input name, or a pair of one of those and labels"
+    )
+
+
+def _find_stored_type(array: Array) -> np.dtype[Any] | None:
+    native = array.dtype.newbyteorder("=")
+    if native in _TYPE_NAMES:
+        return native
+    if native.kind == "f" or native.name == "bfloat16":
+        return DTYPES["f32"]
+    return DTYPES["i64"] if native.kind == "u" else None
+
+
+def _convert(array: Array, dtype: np.dtype[Any]) -> Array:
+    if array.dtype == dtype and array.flags.c_contiguous:
+        return array
+    if array.nbytes <= _MOST_BYTES_TO_COPY:
+        return array.astype(dtype, order="C")
+    with tempfile.TemporaryFile() as file:
+        converted: Array = np.memmap(file, dtype, "w+", shape=array.shape)
+    np.copyto(converted, array, casting="unsafe")
+    return converted
+
+
+def _read_batch(batch: Any, place: str) -> list[tuple[str, str, Array]]:
+    arrays = []
+    for name, value in _name_arrays(batch, place).items():
+        try:
+            array = to_array(value)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{place}: '{name}' is not an array: {error}") from None
+        dtype = _find_stored_type(array)
+        # As in an .npz file, what no input takes is ignored, such as a sample's text.
+        if dtype is None:
+            continue
+        if array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) >> 63:
+            raise UsageError(f"{place}: '{name}' has a value that int64 cannot hold")
+        arrays.append((str(name), _TYPE_NAMES[dtype], _convert(array, dtype)))
+    if not arrays:
+        raise UsageError(f"{place} has no array of real numbers, integers or bools")
+    return arrays
+
+
+def read_batches(samples: Any, role: str) -> Iterator[list[tuple[str, str, Array]]]:
+    """Gives the name, element type and contiguous array of each input, batch by batch."""
+    for number, batch in enumerate(_iterate(samples, role)):
+        yield _read_batch(batch, f"{role}: batch {number}")

@@ -1,0 +1,124 @@
+"""A Python function as the budget's metric."""
+
+import re
+
+import numpy as np
+import pytest
+
+import tune_mlir
+from test_budget import draw, float_outputs, save_model
+
+pytestmark = pytest.mark.filterwarnings("ignore::tune_mlir.TuneWarning")
+
+VALIDATION = draw(200, 2)
+# Without `cpu`, the outcome does not depend on whether integers win on this machine.
+OPTIONS = {
+    "calibration": draw(100, 1),
+    "validation": VALIDATION,
+    "routines": ["cpu:qint8", "cpu:qint16"],
+    "method": "minmax",
+    "equalize": False,
+    "smooth": False,
+    "correct_bias": False,
+}
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    path = tmp_path_factory.mktemp("metric") / "model.onnx"
+    save_model(path)
+    return path
+
+
+class RankAgreement:
+    """Spearman's correlation with the truth, which is no mean over samples."""
+
+    def __init__(self, source):
+        self.truth = float_outputs(VALIDATION, source)
+        self.sets = []
+
+    def __call__(self, outputs, samples):
+        self.sets.append(samples)
+        columns = np.stack([output["y"] for output in outputs]), self.truth[samples]
+        return np.corrcoef([column.ravel().argsort().argsort() for column in columns])[0, 1]
+
+
+def test_the_metric_steers_and_is_reported_from_other_samples(source):
+    metric = RankAgreement(source)
+    loose = tune_mlir.compile(source, metric=metric, max_metric_drop=0.9, **OPTIONS)
+    assert loose.summary["metric"]["loss"] > 0.02
+    assert loose.summary["budget"]["min_sqnr"] is None
+
+    metric.sets.clear()
+    model = tune_mlir.compile(source, metric=metric, max_metric_drop=0.005, **OPTIONS)
+    summary, searched, checked = model.summary, metric.sets[0], max(metric.sets[-9:], key=len)
+    assert sorted(searched + checked) == list(range(200))
+    assert summary["precisions"]["cpu:qint16"] > loose.summary["precisions"]["cpu:qint16"]
+    assert summary["precisions"]["cpu:qint8"] > 0
+    assert summary["budget"]["verdict"] == "met"
+
+    score = metric([model.run(VALIDATION[sample]) for sample in checked], checked)
+    reported = summary["metric"]
+    assert reported["samples"] == 100
+    assert reported["float_score"] == pytest.approx(1)
+    assert reported["score"] == score
+    assert reported["loss_low"] < reported["float_score"] - score < reported["loss_high"]
+    assert reported["loss"] <= 0.005
+    assert "metric drop at most 0.005: met" in str(model)
+    assert "loss of 0.005 in metric" in model.report.html
+    assert tune_mlir.run_passes(model.ir, "cse") == model.ir
+
+
+def test_an_error_rate_and_its_interval(source):
+    truth = float_outputs(VALIDATION, source)
+    errors = {}
+
+    def mean_error(outputs, samples):
+        for output, sample in zip(outputs, samples, strict=True):
+            errors[sample] = float(np.abs(output["y"] - truth[sample]).mean())
+        return np.mean([errors[sample] for sample in samples])
+
+    options = {**OPTIONS, "routines": "cpu:qint8", "validation": VALIDATION[:64]}
+    reported = tune_mlir.compile(source, metric=mean_error, max_metric_rise=9, **options).summary
+    reported = reported["metric"]
+    # For a mean, the jackknife gives Student's interval over the groups' means.
+    groups = np.reshape([errors[sample] for sample in range(64)], (8, 8)).mean(axis=0)
+    width = 2.365 * groups.std(ddof=1) / np.sqrt(8)
+    assert reported["loss"] == pytest.approx(groups.mean(), rel=1e-3)
+    assert reported["loss_high"] - reported["loss"] == pytest.approx(width, rel=1e-3)
+
+    with pytest.raises(tune_mlir.BadInputError, match="the metric 'mean_error' reaches a loss"):
+        tune_mlir.compile(source, metric=mean_error, max_metric_rise=1e-3, **options)
+
+
+def test_few_samples_leave_the_verdict_open(source):
+    options = {**OPTIONS, "calibration": draw(20, 1), "validation": None}
+    with pytest.warns(tune_mlir.TuneWarning, match="too few"):
+        model = tune_mlir.compile(source, metric=lambda *_: 1, max_metric_drop=0.1, **options)
+    assert model.summary["budget"]["verdict"] == "unresolved"
+    assert model.summary["metric"]["loss_high"] is None
+
+
+def test_the_metrics_exception_comes_through(source):
+    with pytest.raises(ZeroDivisionError):
+        tune_mlir.compile(source, metric=lambda *_: 1 / 0, max_metric_drop=1, **OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"metric": lambda *_: np.nan}, "is nan on 100 samples of validation, expected a finite"),
+        ({"metric": lambda *_: None}, "the metric returned a NoneType, expected a number"),
+        ({"metric": None}, "no effect without metric"),
+        ({"metric": "mAP"}, "metric is a str, expected a function"),
+        ({"max_metric_drop": None}, "metric needs either"),
+        ({"max_metric_rise": 1}, "metric needs either"),
+        ({"max_metric_drop": -1}, "expected a number from 0 up"),
+        ({"no_budget": True}, "--no-budget contradicts the metric"),
+        (dict.fromkeys(OPTIONS), "the metric needs samples"),
+    ],
+)
+def test_wrong_metrics(source, changes, message):
+    options = {**OPTIONS, "metric": lambda *_: 1, "max_metric_drop": 1, **changes}
+    with pytest.raises(tune_mlir.Error, match=re.escape(message)):
+        tune_mlir.compile(source, **options)
