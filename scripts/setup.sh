@@ -39,10 +39,20 @@ install_packages() {
     as_root=(sudo)
   fi
   step "Installing ${missing[*]}"
+  # LLVM 22 is in Debian's security archive, which a root made by debootstrap does not list.
+  # Then it is added for this install alone.
+  local apt=(apt-get) sources=
+  if ! grep -rqs '^[^#]*bookworm-security' /etc/apt/sources.list /etc/apt/sources.list.d; then
+    sources=$(mktemp --suffix=.list)
+    cat /etc/apt/sources.list >"$sources" 2>/dev/null || true
+    printf '\ndeb http://deb.debian.org/debian-security bookworm-security main\n' >>"$sources"
+    apt+=(-o "Dir::Etc::SourceList=$sources")
+  fi
   # An unrelated repository that is down must not stop us: the install says what it lacks.
-  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" "${apt[@]}" update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    "${apt[@]}" install -y -qq --no-install-recommends "${missing[@]}" >&2
+  rm -f "$sources"
 }
 
 # install_python FOLDER REQUIREMENTS: makes or updates a virtual environment.
