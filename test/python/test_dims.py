@@ -154,7 +154,7 @@ def test_further_entries_add_no_weights(path, routines):
     def sizes(dim):
         tuned, _ = compile_model(path, "--dim", dim, "--routines", routines)
         timed = json.loads(run("tune-run", tuned, "--benchmark", "--runs=1", "--json").stdout)
-        return np.array([tuned.stat().st_size, timed["weight_bytes"]])
+        return np.array([tuned.stat().st_size, timed["packed_weight_bytes"]])
 
     assert (sizes("sequence=4,8,16") < 1.2 * sizes("sequence=4")).all()
 

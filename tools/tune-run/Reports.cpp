@@ -124,7 +124,7 @@ std::string toJson(const BenchmarkReport &report) {
                {"isa", report.isa},
                {"threads", report.threads},
                {"macs", report.macs},
-               {"weight_bytes", report.weightBytes},
+               {"packed_weight_bytes", report.weightBytes},
                {"arena_bytes", report.arenaBytes},
                {"rss_bytes", report.rssBytes},
                {"peak_rss_bytes", report.peakRssBytes}};

@@ -92,7 +92,7 @@ class _OurSide:
 
     def footprint(self) -> Footprint:
         def planned(report: dict[str, Any]) -> int:
-            return int(report["weight_bytes"] + report["arena_bytes"])
+            return int(report["packed_weight_bytes"] + report["arena_bytes"])
 
         worst = max(self.reports, key=lambda report: report["rss_bytes"] - planned(report))
         load_ms = median(report["load_ms"] for report in self.reports)
