@@ -205,15 +205,16 @@ private:
     std::string style = layer.isConversion                      ? "conversion"
                         : layer.precision == rt::Precision::F32 ? "float"
                                                                 : "integer";
-    Markup cells{styled("td", "name", layer.name),
-                 element("td", layer.op),
-                 styled("td", style, describe(layer.precision)),
-                 renderRoutine(layer),
-                 renderTime(layer, style),
-                 number(layer.range
-                            ? concat(rounded(layer.range->first), " to ",
-                                     rounded(layer.range->second))
-                            : "")};
+    Markup cells{
+        styled("td", "name", layer.name),
+        element("td", layer.op),
+        styled("td", style, describe(layer.precision)),
+        renderRoutine(layer),
+        renderTime(layer,
+                   layer.isConversion && layer.leadsGroup ? "integer" : style),
+        number(layer.range ? concat(rounded(layer.range->first), " to ",
+                                    rounded(layer.range->second))
+                           : "")};
     for (const std::string &precision : tried) {
       auto found = layer.sensitivity.find(precision);
       std::string text =

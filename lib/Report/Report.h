@@ -14,6 +14,8 @@ struct Layer {
   std::string op;
   rt::Precision precision = rt::Precision::F32;
   bool isConversion = false;
+  /// Whether its routine also runs the layers after it.
+  bool leadsGroup = false;
   /// Empty if the call of the layer before it covers this one too.
   std::string routine;
   /// Of the whole call that starts here.

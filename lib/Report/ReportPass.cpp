@@ -67,6 +67,7 @@ std::vector<html::Layer> readLayers(const EntryPoint &entry,
     bool writesFloat = tuning::isStatic(last.precision) &&
                        !tuning::isConversion(last) &&
                        plan.tensors[last.outputs[0]].quantization.empty();
+    layers[first].leadsGroup = call.layerCount > 1;
     layers[first].routine = toString(call.routine);
     layers[first].microseconds =
         findMicroseconds(profile.layers[first], call, writesFloat);

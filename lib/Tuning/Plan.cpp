@@ -3,6 +3,7 @@
 #include "tune/Tuning/Plan.h"
 
 #include "tune/Quant/RestoreLayer.h"
+#include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Candidates.h"
 
 namespace tune::tuning {
@@ -20,8 +21,11 @@ public:
   }
 
   Result<rt::Graph> build(const PlanInputs &inputs) {
-    for (const rt::Port &port : floats.inputs)
+    for (const rt::Port &port : floats.inputs) {
       TUNE_TRY(define(port.tensor));
+      TUNE_TRY(convert(port.tensor));
+    }
+    size_t unconverted = 0;
     for (size_t i = 0; i < floats.layers.size(); ++i) {
       rt::Layer layer = floats.layers[i];
       rt::TensorId result = layer.outputs[0];
@@ -41,6 +45,12 @@ public:
                                    : inputs.sources[result].constants,
             inputs.granularities.empty() ? Granularity::Channel
                                          : inputs.granularities[i]));
+      // Siblings stay together, so that one routine can run them.
+      if (size_t count = i + 2 - unconverted;
+          count > rt::maxLayersPerCall ||
+          !areSiblings(floats, unconverted, count))
+        for (; unconverted <= i; ++unconverted)
+          TUNE_TRY(convert(floats.layers[unconverted].outputs[0]));
     }
     for (rt::Port &port : plan.outputs)
       port.tensor = find(port.tensor, rt::ElementType::F32);
@@ -60,11 +70,16 @@ private:
     return tensor;
   }
 
-  /// Gives a tensor its type, and appends its conversions.
+  /// Gives a tensor its type.
   Status define(rt::TensorId id) {
     Result<rt::Tensor> stored = retype(id, storage[id].type);
     TUNE_TRY(stored);
     plan.tensors[id] = std::move(*stored);
+    return {};
+  }
+
+  /// Appends a tensor's conversions.
+  Status convert(rt::TensorId id) {
     for (rt::ElementType type : storage[id].copies) {
       Result<rt::Tensor> copy = retype(id, type);
       TUNE_TRY(copy);

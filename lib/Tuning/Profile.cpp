@@ -148,16 +148,19 @@ public:
 
 private:
   /// The sizes of the groups to time from `first` on. Siblings gain by sharing,
-  /// so they are timed all together.
-  std::vector<size_t> listGroups(size_t first) const {
+  /// so as many as can be are timed together.
+  std::vector<size_t> listGroups(size_t first) {
     std::vector<size_t> counts;
     while (counts.size() < rt::maxLayersPerCall &&
            isChain(floats, flow, first, counts.size() + 1))
       counts.push_back(counts.size() + 1);
-    if (first == 0 || !areSiblings(floats, first - 1, 2))
-      for (size_t count = rt::maxLayersPerCall; count > counts.size(); --count)
-        if (areSiblings(floats, first, count))
-          return {1, count};
+    for (size_t count = rt::maxLayersPerCall;
+         first >= siblingsEnd && count > counts.size(); --count) {
+      if (areSiblings(floats, first, count)) {
+        siblingsEnd = first + count;
+        counts.push_back(count);
+      }
+    }
     return counts;
   }
 
@@ -281,6 +284,8 @@ private:
   ProfileCache *cache;
   Dataflow flow;
   std::vector<StorageOptions> storage;
+  /// The layer after the last group of siblings.
+  size_t siblingsEnd = 0;
   /// Nanoseconds, by work and then by routine.
   std::map<std::string, std::map<std::string, int64_t>> times;
 };

@@ -237,7 +237,7 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
          count <= rt::maxLayersPerCall && isGroup(graph, flow, first, count);
          ++count) {
       const rt::Layer &last = graph.layers[first + count - 1];
-      if (last.precision != precision)
+      if (last.precision != precision || (count > 1 && isConversion(last)))
         break;
       std::set<rt::ElementType> types;
       for (rt::TensorId result : storedResults(graph, first, count))
@@ -248,11 +248,12 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
                          types.contains(rt::ElementType::F32);
       const Timing *timing =
           findFastest(timings[first], precision, count, writesFloat);
+      // The writer of a quantized output was timed while that was f32.
+      if (!timing && !writesFloat &&
+          (count == 1 || flow[last.outputs[0]].isOutput))
+        timing = findFastest(timings[first], precision, count, true);
       if (!timing && count > 1)
         continue;
-      // The writer of a quantized output was timed while that was f32.
-      if (!timing && !writesFloat)
-        timing = findFastest(timings[first], precision, count, true);
       problem.candidates.push_back(cover(first, count, timing));
       offered.push_back(
           timing ? timing->call

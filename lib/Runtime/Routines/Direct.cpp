@@ -87,7 +87,7 @@ public:
 
   std::string packingLayout() const override {
     return concat(excess ? "pairs " : "direct ", vectors, " ", runLength, " ",
-                  window.groups, excess ? formatShape(runOffsets) : "");
+                  window.groups);
   }
 
   bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
@@ -106,12 +106,22 @@ private:
   }
   int64_t excessOffset() const { return window.groups * groupBytes(); }
   int64_t excessSteps() const { return excess ? excess->starts.back() : 0; }
-  /// After the extra steps' weights come their offsets.
+  /// The extra steps' offsets follow their weights, unless they depend on the
+  /// image's width, which entry points that share the weights may differ in.
+  bool packsOffsets() const { return runOffsets.size() == 1; }
   int64_t tableOffset() const {
     return excessOffset() + excessSteps() * vectorBytes;
   }
   size_t weightBytes() const override {
-    return tableOffset() + 2 * excessSteps() * sizeof(int64_t);
+    return tableOffset() +
+           (packsOffsets() ? 2 * excessSteps() * sizeof(int64_t) : 0);
+  }
+
+  void writeOffsets(int64_t *to) const {
+    // The second of a step is the upper half of the word that is read.
+    for (int64_t i = 0; i < 2 * excessSteps(); ++i)
+      to[i] = runOffsets[excess->pairs[i] / 2 / runWords] +
+              excess->pairs[i] % (2 * runWords) * 2 - i % 2 * 2;
   }
 
   /// Leaves out the kernel rows that lie in the padding, but for one at least.
@@ -159,6 +169,10 @@ private:
     if (!known)
       known = std::make_shared<Excess>(findExcess(source));
     excess = std::static_pointer_cast<const Excess>(known);
+    if (!packsOffsets()) {
+      ownOffsets.resize(2 * excessSteps());
+      writeOffsets(ownOffsets.data());
+    }
   }
 
   /// Takes the excess out of a packed panel of `width` vectors.
@@ -190,11 +204,8 @@ private:
           packExcess(packed, panel, divideUp(channels, kernels.lanes));
       }
     }
-    auto *offsets = reinterpret_cast<int64_t *>(packed + tableOffset());
-    // The second of a step is the upper half of the word that is read.
-    for (int64_t i = 0; i < 2 * excessSteps(); ++i)
-      offsets[i] = runOffsets[excess->pairs[i] / 2 / runWords] +
-                   excess->pairs[i] % (2 * runWords) * 2 - i % 2 * 2;
+    if (packsOffsets())
+      writeOffsets(reinterpret_cast<int64_t *>(packed + tableOffset()));
   }
 
   void computeBand(const Band &band) const override {
@@ -234,7 +245,9 @@ private:
       if (excess)
         args.excess = {
             &excess->starts[(args.weights - weights) / columnBytes()],
-            reinterpret_cast<const int64_t *>(weights + tableOffset()),
+            packsOffsets()
+                ? reinterpret_cast<const int64_t *>(weights + tableOffset())
+                : ownOffsets.data(),
             weights + excessOffset()};
       dot.gemm(args);
     }
@@ -250,6 +263,7 @@ private:
   std::vector<RunRange> usedRuns;
   /// Null, but for `pairs`.
   std::shared_ptr<const Excess> excess;
+  std::vector<int64_t> ownOffsets;
 };
 
 using DotOf = const DotKernels &(*)(const Site &);

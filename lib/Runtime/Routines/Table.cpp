@@ -24,19 +24,26 @@ const Variant *findVariant(std::string_view routine) {
   return nullptr;
 }
 
+/// For each tensor, the operands and outputs that it is.
+using Readers = std::vector<int>;
+
+Readers countReaders(const Graph &graph) {
+  Readers readers(graph.tensors.size());
+  for (const Layer &layer : graph.layers)
+    for (TensorId id : layer.inputs)
+      if (id != noTensor)
+        ++readers[id];
+  for (const Port &port : graph.outputs)
+    ++readers[port.tensor];
+  return readers;
+}
+
 /// Whether the results inside `site` need never be stored whole.
-bool isPrivateChain(const Site &site) {
-  for (size_t i = 1; i < site.layers.size(); ++i) {
-    const Layer &layer = site.layers[i];
-    TensorId link = site.layers[i - 1].outputs.front();
-    int64_t readers = 0;
-    for (const Layer &other : site.graph.layers)
-      readers += std::count(other.inputs.begin(), other.inputs.end(), link);
-    for (const Port &port : site.graph.outputs)
-      readers += port.tensor == link;
-    if (readers != 1 || layer.inputs.front() != link)
+bool isPrivateChain(const Site &site, const Readers &readers) {
+  for (size_t i = 1; i < site.layers.size(); ++i)
+    if (TensorId link = site.layers[i - 1].outputs.front();
+        readers[link] != 1 || site.layers[i].inputs.front() != link)
       return false;
-  }
   return true;
 }
 
@@ -49,7 +56,7 @@ bool areSiblings(const Site &site) {
   return true;
 }
 
-bool applies(const Variant &variant, const Site &site) {
+bool applies(const Variant &variant, const Site &site, const Readers &readers) {
   if (site.layers.size() == 1 || variant.covers == Coverage::OneLayer)
     return site.layers.size() == 1 && variant.covers == Coverage::OneLayer &&
            variant.applies(site);
@@ -58,7 +65,7 @@ bool applies(const Variant &variant, const Site &site) {
   };
   return site.layers.size() <= maxLayersPerCall &&
          std::ranges::none_of(site.layers, differs) && variant.applies(site) &&
-         (variant.covers == Coverage::Chain ? isPrivateChain(site)
+         (variant.covers == Coverage::Chain ? isPrivateChain(site, readers)
                                             : areSiblings(site));
 }
 
@@ -79,7 +86,7 @@ std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {
 const Variant &defaultVariant(const Site &site) {
   for (const Variant *variant : variants)
     if ((!variant->isPromising || variant->isPromising(site)) &&
-        applies(*variant, site))
+        variant->covers == Coverage::OneLayer && variant->applies(site))
       return *variant;
   return referenceVariant;
 }
@@ -95,12 +102,13 @@ std::vector<Routine> listRoutines(const Graph &graph, size_t first,
                                   size_t count, const Target &target) {
   Site site = siteOf(graph, first, count, target);
   const Variant *fallback = count == 1 ? &defaultVariant(site) : nullptr;
+  const Readers readers = count == 1 ? Readers() : countReaders(graph);
   std::vector<Routine> routines;
   if (fallback)
     routines = routinesOf(*fallback, site);
   for (const Variant *variant : variants)
     if (variant != fallback && variant != &referenceVariant &&
-        applies(*variant, site))
+        applies(*variant, site, readers))
       for (Routine &routine : routinesOf(*variant, site))
         routines.push_back(std::move(routine));
   return routines;
@@ -127,11 +135,13 @@ std::vector<Call> resolveCalls(const Graph &graph, const Target &target) {
 
   bool tunedHere =
       graph.tunedFor.empty() || graph.tunedFor == toString(target.isa);
+  const Readers readers = countReaders(graph);
   size_t first = 0;
   for (const Call &call : graph.calls) {
     const Variant *variant = findVariant(call.routine.name);
     if (variant && (tunedHere || variant == &referenceVariant) &&
-        applies(*variant, siteOf(graph, first, call.layerCount, target)))
+        applies(*variant, siteOf(graph, first, call.layerCount, target),
+                readers))
       calls.push_back(call);
     else
       addDefaults(first, call.layerCount);

@@ -115,9 +115,9 @@ public:
     return concat("winograd ", vectors, " ", tile);
   }
 
-  /// The sums of a panel take the place of the staged input.
   bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
 
+  /// The sums of a panel take the place of the staged input.
   size_t scratchBytes() const override {
     return matricesOffset() + places * matrixStride;
   }

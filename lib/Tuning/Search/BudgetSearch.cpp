@@ -45,10 +45,17 @@ struct Trial {
   /// For each figure, its excess with the margin, or what other samples showed
   /// if that is worse.
   std::vector<double> excess;
+  /// Once there has been a survey, its figures.
+  std::optional<std::vector<Figure>> surveyed;
   bool turnedDown = false;
 
   bool passes() const {
     return std::ranges::all_of(excess, [](double over) { return over <= 1; });
+  }
+  std::vector<Figure> allFigures() const {
+    std::vector<Figure> all = surveyed.value_or(std::vector<Figure>());
+    all.insert(all.end(), figures.begin(), figures.end());
+    return all;
   }
   /// Takes in a figure of other samples, which can show other parts.
   void holdAgainst(const Figure &found) {
@@ -162,7 +169,8 @@ private:
     for (const Figure &figure : trial.figures)
       trial.excess.push_back(figure.excess(true));
     if (precisions != makeAllFloat(problem.entries)) {
-      TUNE_TRY(survey(trial));
+      if (trial.passes())
+        TUNE_TRY(survey(trial));
       latest = trials.size();
     }
     trials.push_back(std::move(trial));
@@ -173,7 +181,8 @@ private:
   /// foresee them if they are not among its own. So a plan that passes has to
   /// keep its SQNR on many more.
   Status survey(Trial &trial) {
-    if (!budget.minSqnr || !trial.passes())
+    trial.surveyed.emplace();
+    if (!budget.minSqnr)
       return {};
     Result<Errors> errors = runner.survey(trial.precisions);
     TUNE_TRY(errors);
@@ -185,7 +194,9 @@ private:
       if (std::isfinite(figure.reached.value))
         figure.margin = std::min(figure.reached.value - figure.reached.low,
                                  maxSurveyMargin);
+      figure.subject += ", with the calibration samples counted,";
       trial.holdAgainst(figure);
+      trial.surveyed->push_back(figure);
     }
     return {};
   }
@@ -355,25 +366,36 @@ private:
     return {};
   }
 
+  /// The trial that is best without margins, of those not turned down.
+  std::optional<size_t> findNearest() const {
+    auto worstExcess = [&](size_t index) {
+      double worst = 0;
+      for (const Figure &figure : trials[index].allFigures())
+        worst = std::max(worst, figure.excess(false));
+      return worst;
+    };
+    std::optional<size_t> best;
+    for (size_t i = 0; i < trials.size(); ++i)
+      if (!trials[i].turnedDown &&
+          (!best || worstExcess(i) <= worstExcess(*best)))
+        best = i;
+    return best;
+  }
+
   /// The last resort, for which the budget needs no margin.
   Result<size_t> tryQuietest() {
     NoiseModel noise(graph);
     for (const auto &[quantity, model] : sensitivity->quantities)
       noise.add(model, 1);
     TUNE_TRY(attempt(spread(findQuietest(problem.lead().candidates, noise))));
-    std::optional<size_t> best;
-    auto worstExcess = [&](size_t index) {
-      double worst = 0;
-      for (const Figure &figure : trials[index].figures)
-        worst = std::max(worst, figure.excess(false));
-      return worst;
-    };
-    for (size_t i = 0; i < trials.size(); ++i)
-      if (!trials[i].turnedDown &&
-          (!best || worstExcess(i) <= worstExcess(*best)))
-        best = i;
-    const Figure *miss =
-        best ? findWorstMiss(trials[*best].figures) : &*checkedMiss;
+    std::optional<size_t> best = findNearest();
+    for (; best && !trials[*best].surveyed &&
+           !findWorstMiss(trials[*best].figures);
+         best = findNearest())
+      TUNE_TRY(survey(trials[*best]));
+    const std::vector<Figure> figures =
+        best ? trials[*best].allFigures() : std::vector{*checkedMiss};
+    const Figure *miss = findWorstMiss(figures);
     if (!miss)
       return *best;
     if (checkedMiss && checkedMiss->excess(false) < miss->excess(false))

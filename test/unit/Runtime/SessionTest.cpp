@@ -112,6 +112,25 @@ TEST(Session, SharedWeightsOutliveTheFirstPacking) {
   expectSame(graph, run(graph, inputs, {}), expected);
 }
 
+TEST(Session, ImagesOfAnyWidthShareAConvsWeights) {
+  GraphMaker maker(Precision::QInt8, 0);
+  maker.asymmetricWeights = maker.residuals = false;
+  maker.weighted("conv", maker.input({1, 4, 3, 32}), {16, 3, 3, 32});
+  auto entry = [&](int64_t width) {
+    Graph graph = withRoutine(maker.finish(), {"cpu:qint8/pairs"});
+    graph.tensors[graph.inputs[0].tensor].shape[2] = width;
+    graph.tensors[graph.outputs[0].tensor].shape[2] = width - 2;
+    return graph;
+  };
+  for (Isa isa : availableIsas()) {
+    if (resolveCalls(entry(8), {isa})[0].routine.name != "cpu:qint8/pairs")
+      continue;
+    auto programs = *Program::prepareAll({{entry(8), entry(9)}}, {isa});
+    EXPECT_EQ(programs[0]->weightBytes(),
+              (*Program::prepare(entry(8), {isa}))->weightBytes());
+  }
+}
+
 TEST(Session, EntriesShareWeightsThatArePackedAlike) {
   GraphMaker maker(Precision::F32, 0);
   TensorId weights = maker.floats({64, 64}, -1, 1);

@@ -224,14 +224,13 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   Profile profile = makeProfile(entry.graph, random);
   for (Timings &timings : profile.layers)
     timings.front().nanoseconds = 1000;
-  const SearchProblem problem{
-      .entries = {&entry, 1},
-      .facts = {{inputs, pins,
-                 *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
-                                 pins),
-                 profile}},
-      .data = data,
-      .jobs = 1};
+  SearchProblem problem{.entries = {&entry, 1},
+                        .facts = {{inputs, pins,
+                                   *listCandidates(entry.graph, inputs.ranges,
+                                                   {F32, QInt8}, pins),
+                                   profile}},
+                        .data = data,
+                        .jobs = 1};
   std::vector<float> values = drawNormal(sampleCount * width, 1, random);
   saveSamples(data, values);
   ASSERT_EQ(searchWithinBudget(problem, {budget})->precisions[0],
@@ -247,6 +246,13 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   ASSERT_TRUE(found) << found.error().message;
   EXPECT_EQ(found->precisions[0].front(), F32);
   EXPECT_FALSE(found->usedCheckSamples);
+
+  problem.facts[0].candidates =
+      *listCandidates(entry.graph, inputs.ranges, {QInt8, QInt16x8}, pins);
+  found = searchWithinBudget(problem, {budget});
+  ASSERT_FALSE(found);
+  EXPECT_NE(found.error().message.find("with the calibration samples counted"),
+            std::string::npos);
 }
 
 TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {

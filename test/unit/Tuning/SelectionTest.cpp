@@ -109,5 +109,21 @@ TEST(ProfileGraph, MatmulsOfOneInputCanRunAsOne) {
   EXPECT_EQ(groupAll(made.graph, 110), (std::vector<uint32_t>{1, 3}));
 }
 
+TEST(BuildPlan, ConversionsDoNotPartSiblings) {
+  FloatGraph made;
+  rt::TensorId x = made.input({4, 8}), weights = made.constant({8, 8}, 1);
+  rt::TensorId q = made.add("matmul", {x, weights, rt::noTensor, rt::noTensor});
+  rt::TensorId k = made.add("matmul", {x, weights, rt::noTensor, rt::noTensor});
+  made.graph.outputs = {{"y", made.add("binary", {q, k}, {{"kind", "add"}})}};
+  PlanInputs inputs{Ranges(made.graph.tensors.size(), solver::Range{-1, 1})};
+  Result<rt::Graph> plan =
+      buildPlan(made.graph, std::vector{F32, F32, QInt8}, inputs);
+  ASSERT_TRUE(plan);
+  std::string ops;
+  for (const rt::Layer &layer : plan->layers)
+    ops += layer.op + " ";
+  EXPECT_EQ(ops, "matmul matmul quantize quantize binary ");
+}
+
 } // namespace
 } // namespace tune::tuning
