@@ -37,6 +37,7 @@ def float_answers(task: Task) -> list[Answer]:
 
 def quantize(task: Task) -> Path:
     """Has NNCF return layers to float until it has halved its mean absolute error."""
+    samples = read_samples(task.evaluation)
     measured: list[float] = []
 
     def validate(model: Any, cases: Iterable[tuple[Sample, Answer]]) -> tuple[float, list[float]]:
@@ -44,13 +45,13 @@ def quantize(task: Task) -> Path:
         each = [errors.mean_absolute([expected], [found]) for expected, found in pairs]
         error = errors.mean_absolute(*zip(*pairs, strict=True))
         # On all samples, NNCF scores the float model first, and then its int8 one.
-        if len(pairs) == len(task.labels):
+        if len(pairs) == len(samples):
             measured.append(error)
         share = error / measured[1] if len(measured) > 1 else 0.0
         return 1 - share, [-error for error in each]
 
     def make(path: Path) -> None:
-        cases = list(zip(read_samples(task.evaluation), float_answers(task), strict=True))
+        cases = list(zip(samples, float_answers(task), strict=True))
         calibration = read_samples(task.calibration)
         # Its 7-bit weights cost accuracy, and are needed only where sums saturate.
         saturates = "avx2" in features and "vnni" not in features
