@@ -18,7 +18,8 @@ macro(tune_need_header package header)
     PATH_SUFFIXES ${ARGN} .)
 endmacro()
 
-if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+# $CXX says nothing here: scikit-build-core sets it to what Python was built with.
+if(NOT CMAKE_CXX_COMPILER)
   tune_need(clang-22 find_program clang++-22)
   set(CMAKE_C_COMPILER clang-22)
   set(CMAKE_CXX_COMPILER clang++-22)

@@ -44,3 +44,9 @@ add_dependencies(TuneWheel TunePython tune-run)
 # scripts/build-wheel.sh adds the licences of what comes from Debian.
 file(GLOB licence ${NB_DIR}/../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME nanobind.txt)
+file(READ ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h header)
+string(FIND "${header}" "*/" end)
+string(SUBSTRING "${header}" 0 ${end} notice)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt "${notice}*/\n")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt
+  DESTINATION ${SKBUILD_METADATA_DIR}/licenses)

@@ -97,6 +97,19 @@ Result<MetricScores> score(const SampleSet &set, size_t entries,
   return scores;
 }
 
+/// Of the first of `values`, by the others, which each lack a group.
+double findStandardError(std::span<const double> values) {
+  values = values.subspan(1);
+  if (values.empty())
+    return 0;
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  double squares = 0;
+  for (double value : values)
+    squares += (value - mean) * (value - mean);
+  return std::sqrt(squares * (count - 1) / count);
+}
+
 } // namespace
 
 MetricScope::MetricScope(const Metric *metric)
@@ -147,17 +160,15 @@ Figure compareScores(const MetricLimit &limit, const MetricScores &floats,
     losses.push_back(limit.lowerIsBetter ? plan.values[i] - floats.values[i]
                                          : floats.values[i] - plan.values[i]);
   const double loss = losses.front();
-  const std::span<const double> partial = std::span(losses).subspan(1);
-  double error = 0;
-  if (const auto count = static_cast<double>(partial.size()); count > 0) {
-    double mean = std::reduce(partial.begin(), partial.end()) / count;
-    for (double value : partial)
-      error += (value - mean) * (value - mean);
-    error = std::sqrt(error * (count - 1) / count);
-  }
-  double width = plan.samples.size() < fewestForInterval
-                     ? INFINITY
-                     : intervalWidth * error;
+  const double error = findStandardError(losses);
+  const auto count = static_cast<double>(plan.samples.size());
+  // If no sample moved the score, three more among as many still might, each by
+  // about twice the deviation of one sample's share in it.
+  double width = error > 0
+                     ? intervalWidth * error
+                     : 6 * findStandardError(floats.values) / std::sqrt(count);
+  if (plan.samples.size() < fewestForInterval)
+    width = INFINITY;
   return {.kind = Figure::MetricLoss,
           .subject = concat("the metric '", limit.name, "'"),
           .reached = {loss, loss - width, loss + width},

@@ -3,7 +3,6 @@
 import html
 import inspect
 import json
-import os
 import re
 import signal
 import subprocess
@@ -258,12 +257,10 @@ def test_a_build_from_source_names_what_is_missing(tmp_path):
     # No file is found outside this empty folder.
     modes = [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("PROGRAM", "INCLUDE")]
     command = ["cmake", f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", *modes]
-    environment = {name: value for name, value in os.environ.items() if name != "CXX"}
     done = subprocess.run(
         [*command, "-P", ROOT / "cmake/TuneWheel.cmake"],
         capture_output=True,
         text=True,
-        env=environment,
         check=False,
     )
     assert done.returncode != 0

@@ -45,17 +45,17 @@ class RankAgreement:
 
 def test_the_metric_steers_and_is_reported_from_other_samples(source):
     metric = RankAgreement(source)
-    loose = tune_mlir.compile(source, metric=metric, max_metric_drop=0.9, **OPTIONS)
-    assert loose.summary["metric"]["loss"] > 0.02
-    assert loose.summary["budget"]["min_sqnr"] is None
+    int8 = {**OPTIONS, "routines": "cpu:qint8"}
+    plain = tune_mlir.compile(source, metric=metric, max_metric_drop=0.9, **int8)
+    assert plain.summary["metric"]["loss"] > 0.02
 
     metric.sets.clear()
     model = tune_mlir.compile(source, metric=metric, max_metric_drop=0.005, **OPTIONS)
     summary, searched, checked = model.summary, metric.sets[0], max(metric.sets[-9:], key=len)
     assert sorted(searched + checked) == list(range(200))
-    assert summary["precisions"]["cpu:qint16"] > loose.summary["precisions"]["cpu:qint16"]
-    assert summary["precisions"]["cpu:qint8"] > 0
-    assert summary["budget"]["verdict"] == "met"
+    assert summary["precisions"]["cpu:qint16"] > 0
+    assert summary["budget"]["min_sqnr"] is None
+    assert summary["budget"]["verdict"] in {"met", "unresolved"}
 
     score = metric([model.run(VALIDATION[sample]) for sample in checked], checked)
     reported = summary["metric"]
@@ -89,6 +89,17 @@ def test_an_error_rate_and_its_interval(source):
 
     with pytest.raises(tune_mlir.BadInputError, match="the metric 'mean_error' reaches a loss"):
         tune_mlir.compile(source, metric=mean_error, max_metric_rise=1e-3, **options)
+
+
+def test_equal_scores_are_not_taken_for_certainty(source):
+    def share(_outputs, samples):
+        return np.mean(np.array(samples) % 3 == 0)
+
+    model = tune_mlir.compile(source, metric=share, max_metric_drop=0.001, **OPTIONS)
+    assert model.summary["metric"]["loss"] == 0
+    # The rule of three gives 0.03 for 100 samples.
+    assert 0.01 < model.summary["metric"]["loss_high"] < 0.06
+    assert model.summary["budget"]["verdict"] == "unresolved"
 
 
 def test_few_samples_leave_the_verdict_open(source):

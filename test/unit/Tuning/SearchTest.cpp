@@ -7,11 +7,13 @@
 #include "tune/Data/NpzWriter.h"
 #include "tune/Support/Progress.h"
 #include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Metric.h"
 #include "tune/Tuning/Selection.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstring>
 
 namespace tune::tuning {
 namespace {
@@ -345,6 +347,62 @@ TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
   std::ranges::sort(all);
   ASSERT_EQ(std::ssize(all), sampleCount);
   EXPECT_EQ(std::ranges::adjacent_find(all), all.end());
+}
+
+TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
+  ProgressScope quiet({});
+  const std::string data = path("samples.npz");
+  // The root of the mean squared error; the float model is always scored first.
+  std::map<int64_t, std::vector<float>> floats;
+  Metric metric{{"noise", 0, /*lowerIsBetter=*/true}, [&](auto samples) {
+                  double sum = 0;
+                  for (const ScoredSample *sample : samples) {
+                    std::vector<float> values(width);
+                    std::memcpy(values.data(), sample->outputs[0].bytes.data(),
+                                width * sizeof(float));
+                    const auto &expected =
+                        floats.emplace(sample->number, values).first->second;
+                    for (int64_t i = 0; i < width; ++i)
+                      sum += std::pow(values[i] - expected[i], 2);
+                  }
+                  return std::sqrt(sum / static_cast<double>(samples.size()));
+                }};
+  MetricScope scope(&metric);
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    floats.clear();
+    std::mt19937 random(seed);
+    saveSamples(data, random);
+    PlanInputs inputs;
+    Entry entry = makeNetwork(random, inputs.ranges);
+    entry.holdOut =
+        planHoldOut({.metric = metric.limit}, {sampleCount, 0}, true);
+    const Pins pins(entry.graph.layers.size());
+    Profile profile = makeProfile(entry.graph, random);
+    for (Timings &timings : profile.layers)
+      for (Timing &timing : timings)
+        timing.nanoseconds += timing.call.routine.name == "cpu" ? 2000 : 0;
+    const SearchProblem problem{
+        .entries = {&entry, 1},
+        .facts = {{inputs, pins,
+                   *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
+                                   pins),
+                   profile}},
+        .data = data,
+        .jobs = 1};
+    const MetricScores checked =
+        *scoreHeldOut({&entry, 1}, data, "", SampleUse::Check, 1);
+    auto lossOf = [&](const ModelPrecisions &precisions) {
+      Entry plan = entry;
+      plan.graph = *buildPlan(entry.graph, precisions[0], inputs);
+      return scoreAgain({&plan, 1}, data, checked, 1)->values.front();
+    };
+    metric.limit.maxLoss = 0.8 * lossOf(chooseFastest(problem)->precisions);
+
+    auto found = searchWithinBudget(problem, {{.metric = metric.limit}});
+    ASSERT_TRUE(found) << found.error().message;
+    EXPECT_LE(lossOf(found->precisions), metric.limit.maxLoss) << seed;
+    EXPECT_GT(std::ranges::count(found->precisions[0], QInt8), 0) << seed;
+  }
 }
 
 TEST(Figure, ExcessIsAboveOneExactlyIfTheLimitIsMissed) {
