@@ -78,19 +78,6 @@ Result<std::vector<int64_t>> SampleReader::readLabels() {
   return makeError("the samples have no labels");
 }
 
-Result<std::vector<rt::Shape>>
-SampleSource::resolveShapes(std::span<const InputSpec> inputs) const {
-  auto reader = createReader(inputs);
-  TUNE_TRY(reader);
-  std::vector<rt::Shape> largest = (*reader)->shapes(0);
-  for (int64_t sample = 1; sample < (*reader)->count(); ++sample) {
-    std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
-    for (size_t i = 0; i < shapes.size(); ++i)
-      widen(largest[i], shapes[i]);
-  }
-  return largest;
-}
-
 Result<Opened> openFiles(const std::string &path, Paths files,
                          const Settings &settings) {
   // A raw file's name may be anything.

@@ -79,12 +79,6 @@ public:
 
   virtual bool holdsImages() const { return false; }
 
-  /// The shape of each of `inputs`, with every negative (symbolic) dimension
-  /// taken from the samples: the largest, if they differ. A symbolic batch
-  /// becomes 1.
-  Result<std::vector<rt::Shape>>
-  resolveShapes(std::span<const InputSpec> inputs) const;
-
   /// Checks that the data suits `inputs`. Readers are independent of each other
   /// and of the source, so each thread makes its own.
   virtual Result<std::unique_ptr<SampleReader>>

@@ -112,12 +112,13 @@ TEST_F(SampleSourceTest, ResolvesSymbolicDimensions) {
   auto source = valueOf(data::openSamples(file()));
   EXPECT_THAT(source->arrays({}), ElementsAre(testing::FieldsAre(
                                       "x", "float32", rt::Shape{5, 3, 2, 4})));
-  auto resolve = [&](const rt::Shape &shape) {
-    return source->resolveShapes(Inputs{{"x", ElementType::F32, shape}});
+  auto read = [&](const rt::Shape &shape) {
+    return source->createReader(Inputs{{"x", ElementType::F32, shape}});
   };
-  EXPECT_EQ(valueOf(resolve({-1, 3, -1, -1}))[0], (rt::Shape{1, 3, 2, 4}));
-  EXPECT_EQ(valueOf(resolve({3, -1, 4}))[0], (rt::Shape{3, 2, 4}));
-  EXPECT_THAT(errorOf(resolve({-1, 7, -1, -1})), testing::HasSubstr("?x7x?x?"));
+  EXPECT_EQ(valueOf(read({-1, 3, -1, -1}))->shapes(0)[0],
+            (rt::Shape{1, 3, 2, 4}));
+  EXPECT_EQ(valueOf(read({3, -1, 4}))->shapes(0)[0], (rt::Shape{3, 2, 4}));
+  EXPECT_THAT(errorOf(read({-1, 7, -1, -1})), testing::HasSubstr("?x7x?x?"));
 }
 
 } // namespace
