@@ -8,6 +8,7 @@ option(TUNE_BUILD_COMPILER "Build the MLIR compiler as well as the runtime" ON)
 option(TUNE_BUILD_TOOLS "Build the tools as well as the runtime library" ON)
 option(TUNE_BUILD_TESTS "Build the tests" ON)
 option(TUNE_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
+option(TUNE_BUILD_FUZZERS "Build the fuzzers, which needs Clang" OFF)
 option(TUNE_WERROR "Treat warnings as errors" OFF)
 set(TUNE_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
@@ -39,6 +40,10 @@ if(TUNE_BUILD_PYTHON)
 endif()
 if(NOT SKBUILD)
   include(TuneInstall)
+endif()
+
+if(TUNE_BUILD_FUZZERS)
+  add_subdirectory(test/fuzz)
 endif()
 
 if(TUNE_BUILD_TESTS)

@@ -2,7 +2,8 @@
 # Usage: scripts/test.sh [--full]
 # Installs what is missing, builds, and runs the tests and the demo; then tests the
 # runtime alone, under sanitizers and on an emulated AArch64. --full adds
-# ThreadSanitizer, a build with g++, the Debian package, the wheel, and the linters on every file.
+# ThreadSanitizer, a build with g++, the fuzzers, the Debian package, the wheel, and the
+# linters on every file.
 
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -63,6 +64,7 @@ if $full; then
   test_sanitized tsan thread -DTUNE_BUILD_TOOLS=OFF
   test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS= \
     -DCMAKE_SHARED_LINKER_FLAGS= -DTUNE_BUILD_TOOLS=OFF
+  "$root/scripts/fuzz.sh"
   "$root/scripts/test-package.sh"
   "$root/scripts/test-wheel.sh"
   "$root/scripts/lint.sh" --all

@@ -15,7 +15,7 @@ from .support import run_json
 
 
 def measure(*command: str | Path | int) -> dict[str, Any]:
-    """`seconds` and `peak_rss_bytes`, with the JSON object that the command prints as `output`."""
+    """`seconds`, `cpu_seconds` and `peak_rss_bytes`, with any JSON that it prints as `output`."""
     return run_json(sys.executable, "-m", __name__, *command)
 
 
@@ -25,9 +25,14 @@ def main() -> None:
     seconds = time.perf_counter() - start
     if done.returncode != 0:
         sys.exit(f"{sys.argv[1]} exited with status {done.returncode}")
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
-    output = json.loads(done.stdout)
-    print(json.dumps({"seconds": seconds, "peak_rss_bytes": peak, "output": output}))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cost = {
+        "seconds": seconds,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_rss_bytes": usage.ru_maxrss * 1024,
+        "output": json.loads(done.stdout or "null"),
+    }
+    print(json.dumps(cost))
 
 
 if __name__ == "__main__":

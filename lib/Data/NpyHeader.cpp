@@ -7,6 +7,8 @@
 
 #include "NpyHeader.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 #include <charconv>
 #include <set>
@@ -119,7 +121,6 @@ std::optional<int64_t> arrayBytes(const rt::Shape &shape, size_t elementSize) {
 }
 
 Result<NpyHeader> readNpyHeader(ByteStream &stream) {
-  constexpr uint32_t maxTextLength = 1 << 20;
   std::string start(npyMagic.size() + 2, '\0');
   TUNE_TRY(stream.read(0, start));
   if (!start.starts_with(npyMagic))
@@ -132,8 +133,9 @@ Result<NpyHeader> readNpyHeader(ByteStream &stream) {
   std::span lengthBytes(reinterpret_cast<char *>(&length),
                         version == 1 ? 2 : 4);
   TUNE_TRY(stream.read(start.size(), lengthBytes));
-  if (length > maxTextLength)
-    return makeError("has a malformed header");
+  if (length > limits::maxNpyHeaderBytes)
+    return makeError("has a malformed header of ", length,
+                     " bytes, expected at most ", limits::maxNpyHeaderBytes);
   std::string text(length, '\0');
   TUNE_TRY(stream.read(start.size() + lengthBytes.size(), text));
 
@@ -141,6 +143,9 @@ Result<NpyHeader> readNpyHeader(ByteStream &stream) {
   header.dataOffset = start.size() + lengthBytes.size() + length;
   if (!DictionaryParser(text).parse(header))
     return makeError("has a malformed header");
+  if (header.shape.size() > limits::maxArrayRank)
+    return makeError("has ", header.shape.size(), " axes, expected at most ",
+                     limits::maxArrayRank);
   std::optional<int64_t> expected =
       arrayBytes(header.shape, std::max<size_t>(header.type.size, 1));
   if (!expected)

@@ -2,8 +2,6 @@
 
 #include "NumpyFile.h"
 
-#include <algorithm>
-
 namespace tune::data {
 
 Result<std::shared_ptr<NumpyFile>> NumpyFile::openNpy(const std::string &path) {
@@ -39,13 +37,14 @@ Status NumpyFile::add(Array array, Result<std::unique_ptr<ByteStream>> stream) {
   if (!header)
     return locate(array, header.error());
   array.header = std::move(*header);
+  indices.emplace(array.name, contents.size());
   contents.push_back(std::move(array));
   return {};
 }
 
 const NumpyFile::Array *NumpyFile::find(std::string_view name) const {
-  auto found = std::ranges::find(contents, name, &Array::name);
-  return found == contents.end() ? nullptr : &*found;
+  auto found = indices.find(name);
+  return found == indices.end() ? nullptr : &contents[found->second];
 }
 
 Result<std::unique_ptr<ByteStream>>
@@ -68,10 +67,10 @@ Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices,
   if (!stream)
     return locate(array, stream.error());
   std::lock_guard lock(mutex);
-  if (std::ranges::count(verified, &array) == 0) {
+  if (!verified.contains(&array)) {
     if (Status status = (*stream)->verify(); !status)
       return locate(array, status.error());
-    verified.push_back(&array);
+    verified.insert(&array);
   }
   return ArrayReader(std::move(*stream), array.header, slices);
 }

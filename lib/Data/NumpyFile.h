@@ -6,7 +6,9 @@
 #include "ArrayReader.h"
 #include "tune/Data/SampleSource.h"
 
+#include <map>
 #include <mutex>
+#include <set>
 
 namespace tune::data {
 
@@ -49,8 +51,10 @@ private:
 
   std::string path;
   std::vector<Array> contents;
+  /// Into `contents`. An archive may have an array for each sample.
+  std::map<std::string, size_t, std::less<>> indices;
   mutable std::mutex mutex;
-  mutable std::vector<const Array *> verified;
+  mutable std::set<const Array *> verified;
 };
 
 /// Takes a sample to be a slice of one array for each input.

@@ -2,6 +2,8 @@
 
 #include "SampleLayout.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 
 namespace tune::data {
@@ -69,6 +71,9 @@ Result<SampleLayout> findSamples(const rt::Shape &stored,
     return makeError("holds no samples: its shape is ",
                      rt::formatShape(stored));
   std::optional<SampleLayout> layout = match(stored, input.shape);
+  if (layout && layout->count > limits::maxSamples)
+    return makeError("has ", layout->count, " samples, expected at most ",
+                     limits::maxSamples);
   if (layout && rt::isValidShape(layout->shape))
     return *layout;
   return makeError("has shape ", rt::formatShape(stored),

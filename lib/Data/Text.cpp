@@ -2,7 +2,7 @@
 
 #include "Text.h"
 
-#include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
 #include <charconv>
@@ -53,7 +53,7 @@ std::optional<T> parseNumber(std::string_view text) {
 } // namespace
 
 Result<std::string> readText(const std::string &path) {
-  Result<std::string> bytes = readFile(path);
+  Result<std::string> bytes = limits::readFileUpTo(path, limits::maxTextBytes);
   TUNE_TRY(bytes);
   std::optional<std::string> decoded =
       isUtf16(*bytes) ? fromUtf16(*bytes) : std::move(*bytes);

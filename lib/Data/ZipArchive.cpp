@@ -2,6 +2,8 @@
 
 #include "ByteStream.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 #include <zip.h>
 
@@ -89,6 +91,21 @@ private:
   uint64_t position = 0;
 };
 
+/// No member is read past the size that the directory gives it.
+Status checkUnpackedSize(zip *archive) {
+  uint64_t room = limits::maxUnpackedBytes;
+  for (int64_t i = 0, count = zip_get_num_entries(archive, 0); i < count; ++i) {
+    zip_stat_t member;
+    if (zip_stat_index(archive, i, 0, &member) != 0)
+      return unreadable(zip_strerror(archive));
+    if (member.size > room)
+      return makeError("the archive unpacks to more than ",
+                       limits::maxUnpackedBytes, " bytes");
+    room -= member.size;
+  }
+  return {};
+}
+
 } // namespace
 
 Result<ZipArchive> ZipArchive::open(const std::string &path) {
@@ -105,6 +122,7 @@ Result<ZipArchive> ZipArchive::open(const std::string &path) {
   }
   ZipArchive archive;
   archive.handle.reset(handle, zip_discard);
+  TUNE_TRY(checkUnpackedSize(handle));
   return archive;
 }
 

@@ -3,6 +3,7 @@
 #include "OpAttributes.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Support/Limits.h"
 
 #include <cstdlib>
 #include <set>
@@ -143,6 +144,12 @@ Status checkCalls(const Graph &graph) {
 } // namespace
 
 Status verify(const Graph &graph) {
+  if (graph.layers.size() > limits::maxOps)
+    return makeError("the model has ", graph.layers.size(),
+                     " layers, expected at most ", limits::maxOps);
+  if (graph.inputs.size() > limits::maxInputs)
+    return makeError("the model has ", graph.inputs.size(),
+                     " inputs, expected at most ", limits::maxInputs);
   std::vector<bool> defined;
   for (const Tensor &tensor : graph.tensors) {
     if (tensor.type > lastElementType)
@@ -173,6 +180,9 @@ Status verify(const Graph &graph) {
 Status verify(const Model &model) {
   if (model.entries.empty())
     return makeError("the model has no entry point");
+  if (model.entries.size() > limits::maxEntries)
+    return makeError("the model has ", model.entries.size(),
+                     " entry points, expected at most ", limits::maxEntries);
   if (model.threads < 1 || model.threads > maxThreads)
     return makeError("the model is for ", model.threads,
                      " threads, expected 1 to ", maxThreads);

@@ -3,6 +3,7 @@
 #include "tune/Support/File.h"
 
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/Limits.h"
 #include "tune/Support/MemoryFile.h"
 
 #include <algorithm>
@@ -76,17 +77,35 @@ std::optional<fs::path> claimTemporaryName(const fs::path &folder,
 } // namespace
 
 Result<std::string> readFile(const std::string &path) {
-  if (const MemoryFile *memory = MemoryFile::find(path))
+  return limits::readFileUpTo(path, UINT64_MAX);
+}
+
+Result<std::string> limits::readFileUpTo(const std::string &path,
+                                         uint64_t maxBytes) {
+  auto tooLarge = [&] {
+    return makeError("cannot read '", path, "': it has more than ", maxBytes,
+                     " bytes, the limit for its kind");
+  };
+  if (const MemoryFile *memory = MemoryFile::find(path)) {
+    if (memory->bytes.size() > maxBytes)
+      return tooLarge();
     return memory->bytes;
+  }
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status;
   if (!file || ::fstat(file.get(), &status) != 0)
     return cannot("read", path);
   std::string bytes;
-  if (S_ISREG(status.st_mode))
+  if (!S_ISREG(status.st_mode))
+    maxBytes = std::min<uint64_t>(maxBytes, maxPipeBytes);
+  else if (static_cast<uint64_t>(status.st_size) > maxBytes)
+    return tooLarge();
+  else
     bytes.reserve(status.st_size);
   std::vector<char> chunk(chunkBytes);
   while (ssize_t count = ::read(file.get(), chunk.data(), chunk.size())) {
+    if (count > 0 && bytes.size() + count > maxBytes)
+      return tooLarge();
     if (count > 0)
       bytes.append(chunk.data(), count);
     else if (errno != EINTR)

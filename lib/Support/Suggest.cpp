@@ -40,10 +40,14 @@ size_t editDistance(std::string_view a, std::string_view b) {
 
 std::string nearestName(std::string_view name,
                         std::span<const std::string> known) {
+  // The distance takes quadratic time, and a damaged file has any names.
+  constexpr size_t mostCompared = 512;
   std::string nearest;
   size_t least = SIZE_MAX;
   for (const std::string &candidate : known) {
-    size_t distance = editDistance(name, candidate);
+    size_t distance =
+        editDistance(name.substr(0, mostCompared),
+                     std::string_view(candidate).substr(0, mostCompared));
     if (distance < least) {
       least = distance;
       nearest = candidate;

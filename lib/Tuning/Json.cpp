@@ -2,6 +2,7 @@
 
 #include "Json.h"
 
+#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 
 #include <algorithm>
@@ -9,36 +10,101 @@
 #include <set>
 
 namespace tune::tuning {
+namespace {
+
+/// The library's own builder takes quadratic time in the size of an object or
+/// list, and cannot be stopped.
+class Builder final : public nlohmann::json_sax<Json> {
+public:
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string &) override {
+    return add(value);
+  }
+  bool string(std::string &value) override { return add(std::move(value)); }
+  bool binary(binary_t &value) override { return add(std::move(value)); }
+  bool start_object(size_t) override { return start(); }
+  bool start_array(size_t) override { return start(); }
+
+  bool key(std::string &name) override {
+    if (!open.back().seen.insert(name).second)
+      return fail(makeError("key ", formatJson(name), " is repeated"));
+    open.back().keys.push_back(std::move(name));
+    return true;
+  }
+
+  bool end_object() override {
+    Open last = takeLast();
+    // It is a vector of pairs, which its own methods would search.
+    Json::object_t members;
+    members.reserve(last.keys.size());
+    for (size_t i = 0; i < last.keys.size(); ++i)
+      members.emplace_back(std::move(last.keys[i]), std::move(last.values[i]));
+    return add(std::move(members));
+  }
+
+  bool end_array() override { return add(takeLast().values); }
+
+  bool parse_error(size_t, const std::string &,
+                   const Json::exception &exception) override {
+    // The library starts its messages with an identifier in brackets.
+    std::string_view message = exception.what();
+    return fail(
+        makeError("not valid JSON: ", message.substr(message.find("] ") + 2)));
+  }
+
+  Json root;
+  Error error;
+
+private:
+  struct Open {
+    Json::array_t values;
+    std::vector<std::string> keys;
+    std::set<std::string> seen;
+  };
+
+  bool start() {
+    if (open.size() == limits::maxJsonDepth)
+      return fail(makeError("values are nested more than ",
+                            limits::maxJsonDepth, " deep"));
+    open.emplace_back();
+    return true;
+  }
+
+  Open takeLast() {
+    Open last = std::move(open.back());
+    open.pop_back();
+    return last;
+  }
+
+  bool add(Json value) {
+    if (open.empty())
+      root = std::move(value);
+    else
+      open.back().values.push_back(std::move(value));
+    return true;
+  }
+
+  bool fail(Error cause) {
+    error = std::move(cause);
+    return false;
+  }
+
+  std::vector<Open> open;
+};
+
+} // namespace
 
 Result<Json> parseJson(std::string_view text) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     return makeError("the file is UTF-16; save it as UTF-8");
 
-  constexpr int maxDepth = 32;
-  std::vector<std::set<std::string>> keys(maxDepth + 1);
-  Status outcome;
-  auto check = [&](int depth, Json::parse_event_t event, Json &parsed) {
-    if (depth >= maxDepth) {
-      outcome = makeError("values are nested more than ", maxDepth, " deep");
-      return false;
-    }
-    if (event == Json::parse_event_t::object_start)
-      keys[depth + 1].clear();
-    else if (event == Json::parse_event_t::key &&
-             !keys[depth].insert(parsed.get<std::string>()).second)
-      outcome = makeError("key ", formatJson(parsed), " is repeated");
-    return true;
-  };
-  try {
-    Json value = Json::parse(text, check);
-    TUNE_TRY(outcome);
-    return value;
-  } catch (const Json::exception &exception) {
-    // The library starts its messages with an identifier in brackets.
-    std::string_view message = exception.what();
-    return makeError("not valid JSON: ",
-                     message.substr(message.find("] ") + 2));
-  }
+  Builder builder;
+  if (!Json::sax_parse(text, &builder))
+    return builder.error;
+  return std::move(builder.root);
 }
 
 std::string formatJson(const Json &value) {

@@ -3,7 +3,7 @@
 #include "tune/Tuning/MpqConfig.h"
 
 #include "Json.h"
-#include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 
 #include <algorithm>
@@ -133,7 +133,7 @@ Result<MpqConfig> parseMpqConfig(std::string_view text) {
 }
 
 Result<MpqConfig> loadMpqConfig(const std::string &path) {
-  Result<std::string> text = readFile(path);
+  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
   TUNE_TRY(text);
   Result<MpqConfig> config = parseMpqConfig(*text);
   if (!config)

@@ -3,7 +3,7 @@
 #include "Json.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Solver/RangeEstimator.h"
-#include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/PortTypes.h"
 #include "tune/Tuning/RangeMethods.h"
@@ -245,7 +245,7 @@ Result<Recipe> parseRecipe(std::string_view text) {
 }
 
 Result<Recipe> loadRecipe(const std::string &path) {
-  Result<std::string> text = readFile(path);
+  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
   TUNE_TRY(text);
   Result<Recipe> recipe = parseRecipe(*text);
   if (!recipe)

@@ -2,6 +2,8 @@
 
 #include "Image.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 #include <libexif/exif-data.h>
 #include <memory>
@@ -51,10 +53,9 @@ Image turnUpright(const Image &stored, int orientation) {
 } // namespace
 
 Status checkImageSize(Size size) {
-  constexpr int64_t maxPixels = int64_t{1} << 28;
-  if (size.height * size.width > maxPixels)
+  if (size.height * size.width > limits::maxImagePixels)
     return makeError("has ", size.format(), " pixels, expected at most ",
-                     maxPixels);
+                     limits::maxImagePixels);
   return {};
 }
 

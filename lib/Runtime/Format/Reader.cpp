@@ -3,6 +3,7 @@
 #include "Format/Header.h"
 #include "Tuned_generated.h"
 #include "tune/Runtime/ModelFile.h"
+#include "tune/Support/Limits.h"
 
 #include <cerrno>
 #include <fcntl.h>
@@ -115,6 +116,9 @@ public:
   }
 
   Result<Graph> readEntry(const schema::Entry &entry) {
+    if (entry.layers()->size() > limits::maxOps)
+      return makeError("the model has ", entry.layers()->size(),
+                       " layers, expected at most ", limits::maxOps);
     Graph graph;
     graph.name = copy(entry.name());
     graph.tunedFor = copy(entry.tuned_for());
@@ -225,12 +229,19 @@ Result<Model> readContent(const FileHeader &header, SummingStream &stream) {
   auto metadata = allocateBlock(metadataBytes);
   TUNE_TRY(metadata);
   TUNE_TRY(stream.read(sizeof header, metadataBytes, metadata->get()));
+  // By default it stops at a million tables, which large models pass. Each
+  // takes at least eight bytes, with the offset that leads to it.
+  flatbuffers::Verifier::Options options;
+  options.max_tables = metadataBytes / 8;
   flatbuffers::Verifier verifier(reinterpret_cast<uint8_t *>(metadata->get()),
-                                 metadataBytes);
+                                 metadataBytes, options);
   if (metadataBytes < 8 || !schema::VerifyModelBuffer(verifier))
     return makeError("the metadata is malformed");
 
   const schema::Model &root = *schema::GetModel(metadata->get());
+  if (root.entries()->size() > limits::maxEntries)
+    return makeError("the model has ", root.entries()->size(),
+                     " entry points, expected at most ", limits::maxEntries);
   Reader reader(metadataBytes);
   uint64_t start = dataStart(metadataBytes);
   TUNE_TRY(reader.readBlobs(root, stream, start, header.fileBytes - start));

@@ -3,14 +3,12 @@
 #include "tune/Target/Dims.h"
 
 #include "tune/Runtime/Tensor.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
 #include <charconv>
 
 namespace tune {
-
-/// Each entry point is imported, calibrated and timed.
-constexpr size_t maxEntries = 256;
 
 Status addDim(Dims &dims, std::string_view argument) {
   Error malformed = makeError(
@@ -38,9 +36,9 @@ Status addDim(Dims &dims, std::string_view argument) {
   size_t entries = sizes.size();
   for (const auto &[name, others] : dims)
     entries *= others.size();
-  if (entries > maxEntries)
+  if (entries > limits::maxEntries)
     return makeError("--dim asks for ", entries,
-                     " entry points, expected at most ", maxEntries);
+                     " entry points, expected at most ", limits::maxEntries);
   std::string name(argument.substr(0, sign));
   if (!dims.emplace(name, sizes).second)
     return makeError("--dim names '", name, "' twice");

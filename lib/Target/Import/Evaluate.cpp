@@ -2,6 +2,7 @@
 
 #include "Evaluate.h"
 
+#include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Session.h"
 
 namespace tune::importer {
@@ -13,9 +14,30 @@ static rt::Tensor withoutExtras(const Value &value) {
           .data = value.data};
 }
 
+/// About how many elements the one layer of `graph` goes through, apart from
+/// its result.
+static int64_t estimateWork(const rt::Graph &graph) {
+  // A product in an inner loop is that much quicker than an element.
+  constexpr int64_t productsPerElement = 16;
+  const rt::Layer &layer = graph.layers[0];
+  const rt::Tensor &input = graph.tensors[layer.inputs[0]];
+  int64_t results = graph.tensors[layer.outputs[0]].size();
+  if (layer.op == "reduce" || layer.op == "top_k")
+    return input.size();
+  int64_t taps = 0;
+  if (layer.op == "interpolate")
+    taps = graph.tensors[layer.inputs[1]].shape[1];
+  if (layer.op == "pool") {
+    const auto &window = std::get<Ints>(layer.attributes.at("window"));
+    taps = std::min(window[0], input.shape[1]) *
+           std::min(window[1], input.shape[2]);
+  }
+  return (results * taps + rt::countMacs(graph, layer)) / productsPerElement;
+}
+
 Result<Value> evaluate(rt::Layer layer,
-                       const std::vector<const Value *> &operands,
-                       Value result) {
+                       const std::vector<const Value *> &operands, Value result,
+                       FoldingBudget &budget) {
   rt::Graph graph;
   int64_t given = 0;
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -30,15 +52,20 @@ Result<Value> evaluate(rt::Layer layer,
   graph.outputs = {{"result", layer.outputs[0]}};
   graph.layers = {std::move(layer)};
   graph.calls = {{.routine = {.name = "cpu/reference"}}};
+  TUNE_TRY(budget.spend(estimateWork(graph)));
+
+  // Aligned for every element type. It is counted before it is filled.
+  auto storage = std::make_shared<std::vector<int64_t>>();
+  result.data = storage;
+  TUNE_TRY(budget.spendOn(result));
+  storage->resize(result.byteSize() / sizeof(int64_t) + 1);
+  void *output = storage->data();
+  result.data = {storage, output};
 
   TUNE_ASSIGN(program, rt::Program::prepare(std::move(graph), rt::Target()));
   Result<rt::Session> session = rt::Session::create(program);
   TUNE_TRY(session);
-  // Aligned for every element type.
-  std::vector<int64_t> storage(result.byteSize() / sizeof(int64_t) + 1);
-  void *output = storage.data();
   TUNE_TRY(session->run({}, {&output, 1}));
-  result.data = rt::ownData(std::move(storage));
   return result;
 }
 

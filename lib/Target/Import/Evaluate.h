@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_TARGET_IMPORT_EVALUATE_H
 #define TUNE_LIB_TARGET_IMPORT_EVALUATE_H
 
-#include "Value.h"
+#include "FoldingBudget.h"
 
 namespace tune::importer {
 
@@ -11,8 +11,8 @@ namespace tune::importer {
 /// model would. `operands` has one constant, or null, for each of the layer's
 /// inputs, and `result` gives the type and shape.
 Result<Value> evaluate(rt::Layer layer,
-                       const std::vector<const Value *> &operands,
-                       Value result);
+                       const std::vector<const Value *> &operands, Value result,
+                       FoldingBudget &budget);
 
 } // namespace tune::importer
 

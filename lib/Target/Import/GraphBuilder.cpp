@@ -7,6 +7,7 @@
 
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
 
@@ -69,6 +70,7 @@ Result<rt::TensorId> GraphBuilder::place(const Value &value) {
   TUNE_TRY(checkReadable(value));
   if (value.isComputed())
     return value.id;
+  TUNE_TRY(budget.spendOn(value));
   rt::TensorId id = result.graph.addTensor(value);
   result.graph.tensors[id].quantization = {};
   return id;
@@ -80,6 +82,8 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
   const rt::OpInfo *info = rt::findOp(op);
   if (!info)
     return makeError("the runtime has no op '", op, "'");
+  // An op can make thousands of layers, each with copies of a long name.
+  TUNE_TRY(budget.spend(std::ssize(name)));
   rt::Layer layer{
       .name = name, .op = std::string(op), .attributes = std::move(attributes)};
   layer.inputs.resize(
@@ -107,10 +111,15 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
 
   Value value{{.name = target, .type = type, .shape = shape}};
   if (!isComputed)
-    return evaluate(std::move(layer), operands, value);
-  for (size_t i = 0; i < operands.size(); ++i)
-    if (operands[i])
-      layer.inputs[i] = *place(*operands[i]);
+    return evaluate(std::move(layer), operands, value, budget);
+  if (result.graph.layers.size() == limits::maxOps)
+    return makeError("the model has more than ", limits::maxOps, " layers");
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (!operands[i])
+      continue;
+    TUNE_ASSIGN(id, place(*operands[i]));
+    layer.inputs[i] = id;
+  }
   value.id = result.graph.addTensor(value);
   layer.outputs = {value.id};
   for (size_t i = 0; i < operands.size(); ++i)
@@ -141,8 +150,11 @@ Result<Value> GraphBuilder::transpose(const Value &value,
                                       const Ints &permutation) {
   if (std::ranges::is_sorted(permutation))
     return value;
-  if (!value.isComputed())
-    return Value{transposeConstant(value, permutation)};
+  if (!value.isComputed()) {
+    Value moved{transposeConstant(value, permutation)};
+    TUNE_TRY(budget.spendOn(moved));
+    return moved;
+  }
   TUNE_TRY(place(value));
   if (auto known = transposed.find({value.id, permutation});
       known != transposed.end())

@@ -8,7 +8,7 @@
 #ifndef TUNE_LIB_TARGET_IMPORT_GRAPHBUILDER_H
 #define TUNE_LIB_TARGET_IMPORT_GRAPHBUILDER_H
 
-#include "Value.h"
+#include "FoldingBudget.h"
 
 #include "tune/Quant/Source.h"
 #include "tune/Runtime/Ops.h"
@@ -91,6 +91,10 @@ public:
 
   /// A port of such integers is replaced by their real values.
   ImportedGraph finish();
+
+  /// The builder spends on what it evaluates and on what layers read. A reader
+  /// earns for what the file stores, and spends on the results of ops.
+  FoldingBudget budget;
 
 private:
   struct Encoding {

@@ -2,6 +2,7 @@
 
 #include "InputShapes.h"
 
+#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 
 #include <algorithm>
@@ -120,6 +121,9 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
 Result<std::vector<rt::Shape>>
 resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
                    const SampleShapes &samples, const DimSizes &dims) {
+  if (inputs.size() > limits::maxInputs)
+    return makeError("the model has ", inputs.size(),
+                     " inputs, expected at most ", limits::maxInputs);
   for (const auto &[name, shape] : given)
     TUNE_TRY(applyGiven(inputs, name, shape));
 

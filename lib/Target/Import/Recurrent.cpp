@@ -2,6 +2,8 @@
 
 #include "Recurrent.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 
 namespace tune::importer {
@@ -16,9 +18,6 @@ GateActivation unaryActivation(const std::string &name,
 namespace {
 
 using Kind = RecurrentCell::Kind;
-
-/// Each step is about 15 layers, and the passes grow slow with more.
-constexpr int64_t maxSteps = 2048;
 
 Value zeros(const rt::Shape &shape) {
   return makeFloats(shape, std::vector<float>(rt::elementCount(shape)));
@@ -44,9 +43,9 @@ Status checkOperands(const Value &input, const RecurrentCell &cell,
     return makeError("the input has shape ", rt::formatShape(input.shape),
                      ", expected 3 axes, none empty");
   int64_t steps = input.shape[0], batch = input.shape[1];
-  if (steps > maxSteps)
+  if (steps > limits::maxRecurrentSteps)
     return makeError("the sequence has ", steps, " steps, expected at most ",
-                     maxSteps);
+                     limits::maxRecurrentSteps);
   if (cell.hiddenWeights.shape.size() != 2 || cell.hiddenWeights.size() == 0)
     return makeError("the hidden weights have shape ",
                      rt::formatShape(cell.hiddenWeights.shape),

@@ -85,7 +85,7 @@ Status checkOneElement(const Value &value) {
   return {};
 }
 
-static Status checkShape(const rt::Shape &shape, int64_t limit) {
+Status checkHostShape(const rt::Shape &shape, int64_t limit) {
   rt::Shape nonEmpty = shape;
   std::ranges::replace(nonEmpty, 0, 1);
   if (!rt::isValidShape(nonEmpty) || rt::elementCount(nonEmpty) > limit)
@@ -93,14 +93,6 @@ static Status checkShape(const rt::Shape &shape, int64_t limit) {
                      rt::maxRank, " axes, none negative, and at most ", limit,
                      " elements");
   return {};
-}
-
-Status checkHostShape(const rt::Shape &shape) {
-  return checkShape(shape, rt::maxElements);
-}
-
-Status checkFoldedShape(const rt::Shape &shape) {
-  return checkShape(shape, int64_t{1} << 27);
 }
 
 Result<int64_t> normalizeAxis(int64_t axis, size_t rank) {

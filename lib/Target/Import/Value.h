@@ -74,10 +74,7 @@ Status checkSameType(const Value &lhs, const Value &rhs);
 Status checkOneElement(const Value &value);
 
 /// Like rt::isValidShape, but dimensions may be 0.
-Status checkHostShape(const rt::Shape &shape);
-
-/// Also refuses a size that a small, damaged file could exhaust memory with.
-Status checkFoldedShape(const rt::Shape &shape);
+Status checkHostShape(const rt::Shape &shape, int64_t limit = rt::maxElements);
 
 /// `axis` counted from the front. It may be from -rank to rank - 1.
 Result<int64_t> normalizeAxis(int64_t axis, size_t rank);

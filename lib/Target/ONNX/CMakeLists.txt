@@ -3,6 +3,7 @@ find_package(ONNX REQUIRED CONFIG)
 
 tune_add_library(TuneOnnx
   SOURCES
+    Census.cpp
     Import.cpp
     ModelReader.cpp
     Node.cpp

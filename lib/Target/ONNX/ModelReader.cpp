@@ -2,6 +2,7 @@
 
 #include "ModelReader.h"
 
+#include "Census.h"
 #include "NodeOrder.h"
 #include "OpSurvey.h"
 #include "OpTable.h"
@@ -9,10 +10,9 @@
 #include "TensorReader.h"
 
 #include "onnx/onnx_pb.h"
-#include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
-#include <climits>
 
 namespace tune::importer {
 namespace {
@@ -201,6 +201,7 @@ private:
     Result<Value> value = takeTensor(*initializer->second, path);
     if (!value)
       return within(concat("initializer '", name, "'"), value.error());
+    builder.budget.earn(value->size());
     value->name = name;
     return &(values[name] = std::move(*value));
   }
@@ -240,6 +241,7 @@ private:
     case AttributeProto::TENSOR: {
       Result<Value> tensor = takeTensor(*attribute.mutable_t(), path);
       TUNE_TRY(tensor);
+      builder.budget.earn(tensor->size());
       return NodeAttribute(std::move(*tensor));
     }
     case AttributeProto::GRAPH:
@@ -303,12 +305,14 @@ private:
       const std::string &name = proto.output(i);
       if (name.empty())
         continue;
-      if (const Value *value = node->output(i))
+      if (const Value *value = node->output(i)) {
+        TUNE_TRY(builder.budget.spendOn(*value));
         (values[name] = *value).name = name;
-      else
+      } else {
         unavailable[name] =
             makeError("'", name, "' is output ", i, " of ", proto.op_type(),
                       ", which is not supported");
+      }
     }
     return {};
   }
@@ -327,13 +331,15 @@ private:
 };
 
 Result<onnx::ModelProto> parseModel(const std::string &path) {
-  Result<std::string> bytes = readFile(path);
+  Result<std::string> bytes = limits::readFileUpTo(path, limits::maxOnnxBytes);
   TUNE_TRY(bytes);
   if (bytes->empty())
     return makeError(path, ": the file is empty, expected an ONNX model");
+  if (Status status = Census().add(*bytes, *onnx::ModelProto::descriptor());
+      !status)
+    return within(path, status.error());
   onnx::ModelProto model;
-  if (bytes->size() > INT_MAX || !model.ParseFromString(*bytes) ||
-      !model.has_graph())
+  if (!model.ParseFromString(*bytes) || !model.has_graph())
     return makeError(path, ": the file is not an ONNX model, or is cut short");
   return model;
 }

@@ -2,9 +2,11 @@
 
 #include "Scopes.h"
 
+#include "Census.h"
 #include "NodeOrder.h"
 
 #include "onnx/onnx_pb.h"
+#include "tune/Support/Limits.h"
 
 #include <map>
 #include <set>
@@ -13,10 +15,6 @@ namespace tune::importer {
 namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
-
-/// Limits for a function that calls itself, directly or not.
-constexpr int maxDepth = 64;
-constexpr int maxInlinedNodes = 1 << 20;
 
 /// Fields that are newer than the ONNX library that we build with.
 constexpr int nodeOverloadField = 8;
@@ -46,19 +44,24 @@ FunctionKey makeKey(const std::string &domain, const std::string &name,
 }
 
 struct Scope {
-  /// A name that is not listed stays.
+  /// Of a subgraph: what it lies in.
+  const Scope *outer = nullptr;
+  /// A name that is listed neither here nor further out stays.
   std::map<std::string, std::string> names;
   /// Within a function: the attributes of its call, and its defaults.
   std::map<std::string, onnx::AttributeProto> attributes;
   /// Goes before new names.
   std::string prefix;
   int depth = 0;
+
+  const Scope &outermost() const { return outer ? outer->outermost() : *this; }
 };
 
 class Flattener {
 public:
   explicit Flattener(const onnx::ModelProto &model)
-      : taken(definedNames(model.graph())) {
+      : taken(definedNames(model.graph())),
+        maxBytes(model.ByteSizeLong() + limits::maxInlinedBytes) {
     for (const auto &function : model.functions())
       functions[makeKey(function.domain(), function.name(),
                         newerField(function, functionOverloadField))] =
@@ -70,7 +73,7 @@ public:
     for (onnx::NodeProto &node : nodes) {
       for (auto *names : {node.mutable_input(), node.mutable_output()})
         for (std::string &name : *names)
-          rename(name, scope);
+          TUNE_TRY(rename(name, scope));
       TUNE_TRY(rewriteAttributes(node, scope));
       auto function = functions.find(makeKey(
           node.domain(), node.op_type(), newerField(node, nodeOverloadField)));
@@ -85,29 +88,52 @@ public:
   }
 
 private:
-  static void rename(std::string &name, const Scope &scope) {
-    if (auto entry = scope.names.find(name); entry != scope.names.end())
-      name = entry->second;
+  Status countBytes(size_t bytes) {
+    copiedBytes += bytes;
+    if (copiedBytes > maxBytes)
+      return makeError("calls of functions copy more than ", maxBytes,
+                       " bytes");
+    return {};
   }
 
-  void declare(const std::string &name, Scope &scope) {
+  /// Functions that call each other twice double the model at each level.
+  Status countCopy(const google::protobuf::Message &message) {
+    TUNE_TRY(countBytes(message.ByteSizeLong()));
+    return copies.add(message.SerializeAsString(), *message.GetDescriptor());
+  }
+
+  Status rename(std::string &name, const Scope &scope) {
+    auto entry = scope.names.find(name);
+    if (entry == scope.names.end())
+      return scope.outer ? rename(name, *scope.outer) : Status();
+    size_t before = name.size();
+    name = entry->second;
+    return countBytes(name.size() - std::min(before, name.size()));
+  }
+
+  Status declare(const std::string &name, Scope &scope) {
     if (name.empty())
-      return;
-    std::string fresh = scope.prefix + name;
+      return {};
+    const std::string &prefix = scope.outermost().prefix;
+    TUNE_TRY(countBytes(prefix.size()));
+    std::string fresh = prefix + name;
     while (!taken.insert(fresh).second)
-      fresh = concat(scope.prefix, name, "_", ++lastNumber);
+      fresh = concat(prefix, name, "_", ++lastNumber);
     scope.names[name] = fresh;
+    return {};
   }
 
   Status rewriteAttributes(onnx::NodeProto &node, const Scope &scope) {
     google::protobuf::RepeatedPtrField<onnx::AttributeProto> bound;
+    const auto &known = scope.outermost().attributes;
     for (onnx::AttributeProto &attribute : *node.mutable_attribute()) {
       if (attribute.ref_attr_name().empty()) {
         if (attribute.has_g())
           TUNE_TRY(rewriteSubgraph(*attribute.mutable_g(), scope));
         bound.Add(std::move(attribute));
-      } else if (auto given = scope.attributes.find(attribute.ref_attr_name());
-                 given != scope.attributes.end()) {
+      } else if (auto given = known.find(attribute.ref_attr_name());
+                 given != known.end()) {
+        TUNE_TRY(countCopy(given->second));
         onnx::AttributeProto &copy = *bound.Add() = given->second;
         copy.set_name(attribute.name());
       }
@@ -116,24 +142,25 @@ private:
     return {};
   }
 
-  Status rewriteSubgraph(onnx::GraphProto &graph, Scope scope) {
+  Status rewriteSubgraph(onnx::GraphProto &graph, const Scope &outer) {
+    Scope scope{.outer = &outer, .depth = outer.depth + 1};
     for (const std::string &name : definedNames(graph))
-      declare(name, scope);
+      TUNE_TRY(declare(name, scope));
     for (auto *ports : {graph.mutable_input(), graph.mutable_output()})
       for (auto &port : *ports)
-        rename(*port.mutable_name(), scope);
+        TUNE_TRY(rename(*port.mutable_name(), scope));
     for (auto &initializer : *graph.mutable_initializer())
-      rename(*initializer.mutable_name(), scope);
+      TUNE_TRY(rename(*initializer.mutable_name(), scope));
     return rewriteNodes(*graph.mutable_node(), scope);
   }
 
   Status inlineCall(const onnx::NodeProto &call,
                     const onnx::FunctionProto &function, int depth,
                     Nodes &into) {
-    inlinedNodes += function.node_size() + 1;
-    if (depth > maxDepth || inlinedNodes > maxInlinedNodes)
-      return makeError(describe(call), ": functions nest more than ", maxDepth,
-                       " deep, or add more than ", maxInlinedNodes, " nodes");
+    if (depth > limits::maxScopeDepth)
+      return makeError(describe(call), ": functions nest more than ",
+                       limits::maxScopeDepth, " deep");
+    TUNE_TRY(countCopy(function));
     if (call.input_size() > function.input_size() ||
         call.output_size() > function.output_size())
       return makeError(describe(call),
@@ -151,11 +178,12 @@ private:
     for (const auto &node : function.node())
       for (const std::string &name : node.output())
         if (!scope.names.contains(name))
-          declare(name, scope);
+          TUNE_TRY(declare(name, scope));
 
     for (const std::string &bytes :
          newerField(function, functionDefaultsField)) {
       onnx::AttributeProto attribute;
+      TUNE_TRY(copies.add(bytes, *onnx::AttributeProto::descriptor()));
       if (!attribute.ParseFromString(bytes))
         return makeError(describe(call),
                          ": its function has a damaged attribute");
@@ -174,7 +202,8 @@ private:
   std::map<FunctionKey, const onnx::FunctionProto *> functions;
   std::set<std::string> taken;
   int64_t lastNumber = 1;
-  int64_t inlinedNodes = 0;
+  Census copies;
+  size_t copiedBytes = 0, maxBytes;
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "ModelFile.h"
 
 #include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 
 namespace tune::tflite {
 namespace {
@@ -22,6 +23,57 @@ Status checkIndex(std::string_view what, int64_t index, size_t count) {
 /// Writers leave the offset 1 in a buffer that they have not placed.
 bool isOutside(const schema::Buffer &buffer) { return buffer.offset() > 1; }
 
+/// What the readers copy or go through, which shared lists can make far more
+/// than the file holds.
+Status checkSize(const schema::Model &model, size_t fileBytes) {
+  if (sizeOf(model.subgraphs()) == 0)
+    return {};
+  const schema::SubGraph &graph = *model.subgraphs()->Get(0);
+  if (sizeOf(graph.operators()) > limits::maxOps)
+    return makeError("the model has ", sizeOf(graph.operators()),
+                     " ops, expected at most ", limits::maxOps);
+
+  uint64_t bytes = 0;
+  auto count = [&](const auto *...lists) {
+    ((bytes += sizeOf(lists) * sizeof(*lists->data())), ...);
+  };
+  std::vector<const schema::Tensor *> tensors = toVector(graph.tensors());
+  for (const schema::Tensor *tensor : tensors) {
+    count(tensor->name(), tensor->shape(), tensor->shape_signature());
+    if (const auto *parameters = tensor->quantization())
+      count(parameters->scale(), parameters->zero_point());
+  }
+  const uint64_t most =
+      limits::maxListSharing * fileBytes + limits::maxSharedListBytes;
+  auto countUses = [&](const flatbuffers::Vector<int32_t> *indices) {
+    count(indices);
+    for (size_t i = 0; i < sizeOf(indices) && bytes <= most; ++i)
+      if (auto index = static_cast<uint32_t>(indices->Get(i));
+          index < tensors.size())
+        count(tensors[index]->name());
+  };
+  countUses(graph.inputs());
+  countUses(graph.outputs());
+  for (const schema::Operator *op : toVector(graph.operators())) {
+    countUses(op->inputs());
+    countUses(op->outputs());
+    if (op->opcode_index() < sizeOf(model.operator_codes()))
+      count(model.operator_codes()->Get(op->opcode_index())->custom_code());
+  }
+  for (const schema::SignatureDef *signature :
+       toVector(model.signature_defs())) {
+    count(signature->signature_key());
+    for (const auto *ports : {signature->inputs(), signature->outputs()})
+      for (const schema::TensorMap *port : toVector(ports))
+        count(port->name());
+  }
+  if (bytes > most)
+    return makeError(
+        "its names and lists, counted at each use, have more than ", most,
+        " bytes, the limit for a file of its size");
+  return {};
+}
+
 } // namespace
 
 bool hasIdentifier(std::string_view bytes) {
@@ -35,8 +87,12 @@ bool hasCircleIdentifier(std::string_view bytes) {
 bool isWellFormed(std::string_view bytes) {
   // Only buffers lie past the size that a FlatBuffer can have.
   size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  // By default it stops at a million tables, which large models pass. Each is
+  // reached through an offset of its own, unless whole lists are shared.
+  flatbuffers::Verifier::Options options;
+  options.max_tables = size / sizeof(flatbuffers::uoffset_t);
   flatbuffers::Verifier verifier(
-      reinterpret_cast<const uint8_t *>(bytes.data()), size);
+      reinterpret_cast<const uint8_t *>(bytes.data()), size, options);
   return schema::VerifyModelBuffer(verifier);
 }
 
@@ -54,6 +110,8 @@ Result<ModelFile> ModelFile::open(const std::string &path) try {
   if (!file.isCircle() && file.model().version() != 3)
     return makeError(path, ": the format's version is ", file.model().version(),
                      ", expected 3");
+  if (Status status = checkSize(file.model(), file.bytes().size()); !status)
+    return makeError(path, ": ", status.error().message);
   if (Status status = file.checkIndices(); !status)
     return makeError(
         path, ": the file is damaged or cut short: ", status.error().message);

@@ -29,7 +29,7 @@ Operators findNeeded(const schema::SubGraph &graph) {
   while (!pending.empty()) {
     auto [first, last] = writers.equal_range(pending.back());
     pending.pop_back();
-    for (; first != last; ++first)
+    for (; first != last; first = writers.erase(first))
       if (needed.insert(first->second).second)
         for (int32_t index : toVector(first->second->inputs()))
           pending.push_back(index);
@@ -91,7 +91,10 @@ class GraphReader {
 public:
   GraphReader(const ModelFile &file, const Names &names)
       : file(file), names(names),
-        builder({names.tensors.begin(), names.tensors.end()}) {}
+        builder({names.tensors.begin(), names.tensors.end()}) {
+    // Tensors can share a buffer, so they do not count one by one.
+    builder.budget.earn(std::ssize(file.bytes()));
+  }
 
   Result<ImportedModel> read(const Operators &operators,
                              const importer::ShapeMap &inputShapes,
@@ -162,6 +165,7 @@ private:
 
   Status define(int32_t index, Term value) {
     TUNE_TRY(value);
+    TUNE_TRY(builder.budget.spendOn(*value));
     value->name = names.tensors[index];
     if (!values.emplace(index, *value).second)
       return makeError("tensor '", value->name, "' is defined twice");
@@ -190,6 +194,7 @@ private:
     if (auto parameters = readParameters(file, index))
       value = dequantize(builder, *value, *parameters);
     TUNE_TRY(value);
+    TUNE_TRY(builder.budget.spendOn(*value));
     return &(values[index] = std::move(*value));
   }
 

@@ -3,7 +3,7 @@
 #include "tune/Tuning/RangesFile.h"
 
 #include "../Json.h"
-#include "tune/Support/File.h"
+#include "tune/Support/Limits.h"
 
 #include <cfloat>
 #include <charconv>
@@ -109,7 +109,7 @@ Result<RangesFile> parseRanges(std::string_view text) {
 }
 
 Result<RangesFile> loadRanges(const std::string &path) {
-  Result<std::string> text = readFile(path);
+  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
   TUNE_TRY(text);
   Result<RangesFile> file = parseRanges(*text);
   if (!file)

@@ -4,6 +4,7 @@
 #include "Format/Header.h"
 #include "GraphMaker.h"
 #include "Harness.h"
+#include "tune/Support/Limits.h"
 
 #include <cstring>
 #include <filesystem>
@@ -108,6 +109,27 @@ TEST(ModelFile, SaysThatAVersionIsNewer) {
   std::string bytes = smallFile();
   bytes[offsetof(FileHeader, version)] = modelFormatVersion + 1;
   EXPECT_THAT(parseModel(bytes).error().message, HasSubstr("newer"));
+}
+
+TEST(ModelFile, HoldsMoreThanAMillionTables) {
+  Graph graph = parseModel(smallFile())->entries[0];
+  // Unused tensors are the cheapest tables.
+  graph.tensors.resize(1'000'000 / limits::maxEntries + 1);
+  Model model = {std::vector(limits::maxEntries, graph)};
+  EXPECT_TRUE(parseModel(*serializeModel(model)));
+}
+
+TEST(ModelFile, RefusesWhatIsBeyondTheLimits) {
+  Graph graph = parseModel(smallFile())->entries[0];
+  Model model = {std::vector(limits::maxEntries + 1, graph)};
+  EXPECT_THAT(serializeModel(model).error().message,
+              HasSubstr("257 entry points, expected at most 256"));
+  graph.inputs.resize(limits::maxInputs + 1);
+  EXPECT_THAT(verify(graph).error().message,
+              HasSubstr("4097 inputs, expected at most 4096"));
+  graph.layers.resize(limits::maxOps + 1);
+  EXPECT_THAT(verify(graph).error().message,
+              HasSubstr("131073 layers, expected at most 131072"));
 }
 
 TEST(ModelFile, ErrorsNameTheFile) {

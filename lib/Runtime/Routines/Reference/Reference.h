@@ -11,6 +11,7 @@
 #include "OpAttributes.h"
 #include "Routines/Requantize.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
@@ -112,17 +113,32 @@ Position positionOf(int64_t index, const Shape &shape);
 /// Axes of size 1 broadcast.
 int64_t indexOf(const Position &position, const Shape &shape);
 
+/// The first tap that lies inside the input, and the one after the last. The
+/// padding may have far more.
+inline std::pair<int64_t, int64_t> tapsInside(const WindowAxis &axis,
+                                              int64_t position) {
+  auto tapsBefore = [&](int64_t index) {
+    int64_t distance = index - axis.start(position);
+    return std::clamp<int64_t>((distance + axis.dilation - 1) / axis.dilation,
+                               0, axis.taps);
+  };
+  return {tapsBefore(0), tapsBefore(axis.input)};
+}
+
 /// Calls `visit(tap, pixel)` for each tap that lies inside the image.
 template <typename Visit>
 void forEachTap(const Window &window, int64_t outputPixel, const Visit &visit) {
   const WindowAxis &y = window.y, &x = window.x;
   int64_t image = outputPixel / x.output / y.output;
-  for (int64_t i = 0; i < y.taps; ++i) {
-    int64_t row = y.start(outputPixel / x.output % y.output) + i * y.dilation;
-    for (int64_t j = 0; j < x.taps; ++j) {
-      int64_t column = x.start(outputPixel % x.output) + j * x.dilation;
-      if (row >= 0 && row < y.input && column >= 0 && column < x.input)
-        visit(i * x.taps + j, (image * y.input + row) * x.input + column);
+  int64_t outputRow = outputPixel / x.output % y.output;
+  int64_t outputColumn = outputPixel % x.output;
+  auto [top, bottom] = tapsInside(y, outputRow);
+  auto [left, right] = tapsInside(x, outputColumn);
+  for (int64_t i = top; i < bottom; ++i) {
+    int64_t row = y.start(outputRow) + i * y.dilation;
+    for (int64_t j = left; j < right; ++j) {
+      int64_t column = x.start(outputColumn) + j * x.dilation;
+      visit(i * x.taps + j, (image * y.input + row) * x.input + column);
     }
   }
 }

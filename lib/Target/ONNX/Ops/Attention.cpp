@@ -40,6 +40,7 @@ Term mergeHeads(Composer &c, const Value &input, int64_t heads) {
                      " groups");
   Term merged = c.transpose(input, {0, 2, 1, 3});
   if (heads != shape[1]) {
+    TUNE_TRY(checkFoldedShape({heads}));
     Ints sources;
     for (int64_t head = 0; head < heads; ++head)
       sources.push_back(head / (heads / shape[1]));

@@ -6,6 +6,8 @@
 #include "Products.h"
 #include "Reductions.h"
 
+#include "tune/Support/Limits.h"
+
 #include <algorithm>
 
 namespace tune::importer {
@@ -190,6 +192,9 @@ Result<Value> importEinsum(Node &node, GraphBuilder &builder) {
   std::optional<std::string> equation = node.attribute<std::string>("equation");
   if (!equation)
     return makeError("'equation' is missing");
+  if (node.inputCount() > limits::maxEinsumInputs)
+    return makeError("it has ", node.inputCount(), " inputs, expected at most ",
+                     limits::maxEinsumInputs);
   std::erase(*equation, ' ');
   size_t arrow = equation->find("->");
   TUNE_ASSIGN(inputs, node.allInputs());

@@ -208,6 +208,7 @@ Result<Value> importLpNormalization(Node &node, GraphBuilder &builder) {
   std::rotate(order.begin() + *axis, order.begin() + *axis + 1, order.end());
   std::rotate(back.begin() + *axis, back.end() - 1, back.end());
   int64_t size = input.shape[*axis];
+  TUNE_TRY(checkFoldedShape({size}));
   Value scale = makeFloats(
       {size},
       std::vector<float>(size, 1 / std::sqrt(static_cast<float>(size))));

@@ -75,6 +75,7 @@ Result<Value> spread(GraphBuilder &builder, const Value &parameter,
     expected.resize(shape.size() - axis, 1);
     return builder.reshape(real, expected);
   }
+  TUNE_TRY(checkFoldedShape({shape[axis]}));
   Ints blocks(shape[axis]);
   for (int64_t i = 0; i < shape[axis]; ++i)
     blocks[i] = i / linear.blockSize;

@@ -51,8 +51,9 @@ Term importZerosLike(Operation &op) {
 template <typename T>
 Result<std::vector<T>> countThrough(T start, T limit, T step) {
   T count = std::ceil((limit - start) / step);
-  if (!(count >= 0 && count <= static_cast<T>(1 << 27)))
+  if (!(count >= 0 && count <= static_cast<T>(rt::maxElements)))
     return makeError("cannot count from ", start, " to ", limit, " by ", step);
+  TUNE_TRY(checkFoldedShape({static_cast<int64_t>(count)}));
   std::vector<T> values(static_cast<size_t>(count));
   for (T &value : values) {
     value = start;
