@@ -15,8 +15,9 @@
 namespace tune::rt {
 namespace {
 
-constexpr std::string_view names[] = {
-    "portable", "avx2", "avxvnni", "avx512vnni", "neon", "neondot", "neoni8mm"};
+constexpr std::string_view names[] = {"portable", "avx2",       "avxvnni",
+                                      "avx512",   "avx512vnni", "neon",
+                                      "neondot",  "neoni8mm"};
 
 bool isArm(Isa isa) { return isa >= Isa::Neon; }
 
@@ -37,10 +38,13 @@ std::vector<Isa> detectIsas() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   if (__get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI))
     isas.push_back(Isa::AvxVnni);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512vnni"))
+  if (!__builtin_cpu_supports("avx512f") ||
+      !__builtin_cpu_supports("avx512bw") ||
+      !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512vl"))
+    return isas;
+  isas.push_back(Isa::Avx512);
+  if (__builtin_cpu_supports("avx512vnni"))
     isas.push_back(Isa::Avx512Vnni);
 #elif defined(__aarch64__)
   isas.push_back(Isa::Neon);

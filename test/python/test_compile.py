@@ -196,7 +196,7 @@ def test_int8_outputs_do_not_depend_on_routines_isa_or_threads():
 
     compile_model("reference.tuned", *DATA, "--recipe", edit_calls("int8.json", use_reference))
     expected = run("reference.tuned")
-    for isa in "portable", "avx2", "avx512vnni":
+    for isa in "portable", "avx2", "avx512", "avx512vnni":
         for threads in "1", "2", "3":
             actual = run("int8.tuned", "--threads", threads, isa=isa)
             for name, values in expected.items():

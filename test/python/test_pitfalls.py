@@ -13,7 +13,7 @@ from onnx import numpy_helper
 from onnx_models import Model
 from tune_tools import run, translate
 
-ISAS = ["portable", "avx2", "avx512vnni"]
+ISAS = ["portable", "avx2", "avx512", "avx512vnni"]
 STATIC = ["cpu:qint8", "cpu:qint16x8", "cpu:qint16"]
 
 

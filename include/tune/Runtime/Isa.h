@@ -15,13 +15,14 @@ enum class Isa : uint8_t {
   Portable,
   Avx2,
   AvxVnni,
+  Avx512,
   Avx512Vnni,
   Neon,
   NeonDot,
   NeonI8mm
 };
 
-/// "portable", "avx2", "avxvnni", "avx512vnni", "neon", "neondot" or
+/// "portable", "avx2", "avxvnni", "avx512", "avx512vnni", "neon", "neondot" or
 /// "neoni8mm".
 std::string_view toString(Isa isa);
 

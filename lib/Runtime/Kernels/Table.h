@@ -377,6 +377,9 @@ KernelTable makeTable();
 namespace avx2 {
 KernelTable makeTable();
 } // namespace avx2
+namespace avx512 {
+KernelTable makeTable();
+} // namespace avx512
 namespace avx512vnni {
 KernelTable makeTable();
 } // namespace avx512vnni

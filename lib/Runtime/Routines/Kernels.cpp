@@ -17,6 +17,8 @@ const KernelTable &kernelsFor(Isa isa) {
 #ifdef __x86_64__
   if (isa == Isa::Avx512Vnni)
     return madeOnce<avx512vnni::makeTable>();
+  if (isa == Isa::Avx512)
+    return madeOnce<avx512::makeTable>();
   if (isa == Isa::AvxVnni)
     return madeOnce<avxvnni::makeTable>();
   if (isa == Isa::Avx2)
