@@ -231,7 +231,9 @@ void addDepthwiseFor(DotKernels &kernels) {
 
 void addDepthwise(KernelTable &table) {
   addDepthwiseFor<FloatDot>(table.floats);
-  addDepthwiseFor<ShortDot>(table.shorts);
+  // Beside bytes, only weights with a zero point need it, so the base's serves.
+  if constexpr (__is_same(ByteDot, void))
+    addDepthwiseFor<ShortDot>(table.shorts);
   addDepthwiseFor<ByteDot>(table.bytes);
   addDepthwiseFor<WideDot>(table.wide);
 }

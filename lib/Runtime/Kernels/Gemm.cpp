@@ -26,7 +26,11 @@ constexpr int mostRows(int vectors) {
   if constexpr (hasOwnLoop<Dot>)
     return Dot::tileRows(vectors);
   int rows = (registers - vectors - 1 - Dot::temporaries) / vectors;
-  return rows < 8 ? rows : 8;
+  // Slow products gain nothing from more sums, and each height adds code.
+  if ((Dot::temporaries > 0 || isWide<Dot>) && rows * vectors > 16)
+    rows = 16 / vectors;
+  int most = Dot::temporaries > 0 && registers >= 32 ? 6 : 8;
+  return rows < most ? rows : most;
 }
 
 /// Fetches the next panel while this one is in use. At batch 1 weights are read
