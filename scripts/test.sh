@@ -2,8 +2,7 @@
 # Usage: scripts/test.sh [--full]
 # Installs what is missing, builds, and runs the tests and the demo; then tests the
 # runtime alone, under sanitizers and on an emulated AArch64. --full adds
-# ThreadSanitizer, a build with g++, the fuzzers, the Debian package, the wheel, and the
-# linters on every file.
+# a build with g++, the fuzzers, the Debian package, the wheel, and the linters on every file.
 
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -53,6 +52,7 @@ run_tests "$build"
 "$root/scripts/demo.sh" --max-accuracy-drop 1
 
 test_sanitized asan address,undefined
+TUNE_TEST_ONE_IN=$($full && echo 1 || echo 8) test_sanitized tsan thread -DTUNE_BUILD_TOOLS=OFF
 TUNE_TEST_ONE_IN=4 test_runtime aarch64 --toolchain "$root/cmake/AArch64Toolchain.cmake" \
   -DTUNE_BUILD_TOOLS=OFF -DTUNE_GOOGLETEST_SOURCE=/usr/src/googletest
 test_demo_on_arm cortex-a53 portable neon
@@ -61,7 +61,6 @@ test_demo_on_arm max portable neon neondot neoni8mm
 
 if $full; then
   install_packages g++
-  test_sanitized tsan thread -DTUNE_BUILD_TOOLS=OFF
   test_runtime gcc -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++ -DCMAKE_EXE_LINKER_FLAGS= \
     -DCMAKE_SHARED_LINKER_FLAGS= -DTUNE_BUILD_TOOLS=OFF
   "$root/scripts/fuzz.sh"
