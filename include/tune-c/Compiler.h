@@ -130,6 +130,12 @@ tune_error *tune_run_command(const tune_env *env, const char *command,
                              const char *const *files, size_t fileCount,
                              const tune_options *options, tune_buffer **output);
 
+/// Makes the checks that `tune compile` starts with, on the model at `path` and
+/// all its options, "output" too: that they go together, and that each file can
+/// be written and would overwrite no other. It writes nothing.
+tune_error *tune_check_compile(const tune_env *env, const char *path,
+                               const tune_options *options);
+
 /// Runs a pipeline on the text of IR as `tune-opt` does, and gives the new
 /// text.
 tune_error *tune_run_passes(const tune_env *env, const char *ir, size_t bytes,

@@ -135,6 +135,7 @@ public:
   }
 
   bool isRagged() const override { return files.size() > 1; }
+  bool holdsBatches() const override { return true; }
 
   Result<std::unique_ptr<SampleReader>>
   createReader(std::span<const InputSpec> inputs) const override {

@@ -9,12 +9,12 @@
 #include "PortOptions.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
+#include "SideFiles.h"
 #include "Summary.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Support/MemoryFile.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
 #include "tune/Tuning/RangesFile.h"
@@ -23,11 +23,10 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
-#include <deque>
-
 using namespace mlir;
 
 namespace tune::driver {
+
 bool isOnnxPath(StringRef path) { return path.ends_with_insensitive(".onnx"); }
 
 Result<CompileJob> readCompileJob(const Arguments &arguments) {
@@ -117,48 +116,6 @@ Status checkFiles(CompileJob &job) {
 }
 
 namespace {
-
-/// Keeps in memory the files that passes write beside the model, so that a
-/// compile that fails later leaves the earlier model with its own recipe.
-class SideFiles {
-public:
-  explicit SideFiles(const PipelineOptions &options) {
-    for (const std::string &path :
-         {options.saveMpqConfig, options.saveRecipe, options.report})
-      if (!path.empty()) {
-        // A recipe may be saved over the one that is replayed.
-        Result<std::string> earlier =
-            path == options.recipe ? readFile(path) : std::string();
-        held.emplace_back(path, earlier ? *earlier : "");
-      }
-  }
-
-  ~SideFiles() {
-    while (!held.empty())
-      held.pop_back();
-  }
-
-  /// Takes the room on the disk, but changes no file yet.
-  Status draft() {
-    for (const MemoryFile &memory : held) {
-      Result<OutputFile> file = OutputFile::create(memory.path);
-      TUNE_TRY(file);
-      TUNE_TRY(file->write(memory.bytes));
-      drafts.push_back(std::move(*file));
-    }
-    return {};
-  }
-
-  Status commit() {
-    for (OutputFile &file : drafts)
-      TUNE_TRY(file.commit());
-    return {};
-  }
-
-private:
-  std::deque<MemoryFile> held;
-  std::vector<OutputFile> drafts;
-};
 
 ExitStatus compile(const CompileJob &job, ModuleOp module, bool asJson) {
   const std::string &output = job.pipeline.output;

@@ -146,13 +146,17 @@ Status SampleSet::describeInputs() {
   specs = std::move(*described);
   // An array of one size for all samples is padded only where `--dim` says that
   // sizes vary; elsewhere a difference is more likely a mistake.
+  // The first axis of a batch is cut into samples of the compiled size.
   const Entry &first = entries.front();
-  for (size_t i = 0; i < specs.size(); ++i)
-    for (size_t axis = 0; axis < specs[i].shape.size(); ++axis)
-      if (const std::string &name = first.axes[i][axis];
-          !name.empty() &&
-          (source->isRagged() || std::ranges::count(first.dims, name) != 0))
+  for (size_t i = 0; i < specs.size(); ++i) {
+    for (size_t axis = 0; axis < specs[i].shape.size(); ++axis) {
+      const std::string &name = first.axes[i][axis];
+      bool varies = source->isRagged() && (axis > 0 || !source->holdsBatches());
+      if (!name.empty() &&
+          (varies || std::ranges::count(first.dims, name) != 0))
         specs[i].shape[axis] = -1;
+    }
+  }
   return {};
 }
 

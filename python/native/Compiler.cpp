@@ -137,6 +137,14 @@ public:
     })));
   }
 
+  void checkCompile(nb::handle file, nb::list pairs) {
+    const std::string path = toString(file);
+    const Options options = toOptions(pairs);
+    call([&] {
+      return tune_check_compile(env.get(), path.c_str(), options.get());
+    });
+  }
+
   /// `limit` is None, or the metric's name, limit, and whether lower is better.
   void load(nb::handle file, nb::list pairs, nb::handle limit) {
     const std::string path = toString(file);
@@ -244,8 +252,7 @@ private:
                         int64_t total) {
     Compiler &self = *static_cast<Compiler *>(user);
     return self.callBack([&] {
-      // A task with no name is only a chance to stop.
-      if (*task != '\0' && !self.progress.is_none())
+      if (!self.progress.is_none())
         self.progress(toStr(task), done, total);
     });
   }
@@ -293,6 +300,7 @@ void bindCompiler(nb::module_ &module) {
       .def_ro("warnings", &Compiler::warnings)
       .def("check_options",
            [](Compiler &, nb::list pairs) { toOptions(pairs); })
+      .def("check_compile", &Compiler::checkCompile)
       .def("save_samples", &Compiler::saveSamples)
       .def("run_command", &Compiler::runCommand)
       .def("run_passes", &Compiler::runPasses)

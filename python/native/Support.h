@@ -9,6 +9,7 @@
 #include <nanobind/nanobind.h>
 #include <string>
 #include <string_view>
+#include <unistd.h>
 
 namespace tune::python {
 
@@ -58,11 +59,24 @@ inline void check(tune_error *error) {
                              toStr(tune_error_get_message(error)));
 }
 
-/// Lets other threads run meanwhile.
+/// Lets other threads run meanwhile. `function` must not throw.
 template <typename Function>
 tune_error *withoutGil(Function function) {
-  nb::gil_scoped_release release;
-  return function();
+  PyThreadState *state = PyEval_SaveThread();
+  tune_error *error = function();
+  // At exit, Python ends a daemon thread that asks for the GIL by unwinding it,
+  // which would abort the process. Such a thread waits for the end here.
+  struct Park {
+    bool isEnding = true;
+    ~Park() {
+      if (isEnding)
+        for (;;)
+          ::pause();
+    }
+  } park;
+  PyEval_RestoreThread(state);
+  park.isEnding = false;
+  return error;
 }
 
 /// The memory of a contiguous array, which cannot move or go while this lives.

@@ -11,9 +11,11 @@ from ._compile import CompiledModel, compile
 from ._errors import BadInputError, Error, TuneWarning, UsageError
 from ._evaluate import evaluate
 from ._ir import import_model, run_passes
+from ._job import Source
 from ._metric import Metric
 from ._model import EntryPoint, Model, Port, load
-from ._options import CalibrateOptions, CompileOptions, EvaluateOptions
+from ._options import CalibrateOptions, CompileOptions, EvaluateOptions, ShapeOptions
+from ._progress import Progress
 from ._report import Report
 from ._samples import Samples
 
@@ -30,8 +32,11 @@ __all__ = [
     "Metric",
     "Model",
     "Port",
+    "Progress",
     "Report",
     "Samples",
+    "ShapeOptions",
+    "Source",
     "TuneWarning",
     "UsageError",
     "calibrate",

@@ -25,10 +25,17 @@ def is_array(value: object) -> bool:
     return hasattr(value, "__array__")
 
 
+def is_torch_bfloat16(value: Any) -> bool:
+    return hasattr(value, "detach") and str(getattr(value, "dtype", "")) == "torch.bfloat16"
+
+
 def to_array(value: Any) -> Array:
-    """Shares the memory of a NumPy array, or of a PyTorch tensor on the CPU."""
+    """Shares the memory of a NumPy array, or of a PyTorch tensor on the CPU.
+
+    A tensor of bfloat16, which NumPy lacks, becomes float32.
+    """
     if isinstance(value, np.ndarray):
         return value
     if hasattr(value, "detach") and hasattr(value, "cpu"):
         value = value.detach().cpu()
-    return np.asarray(value)
+    return np.asarray(value.float() if is_torch_bfloat16(value) else value)

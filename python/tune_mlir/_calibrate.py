@@ -36,7 +36,8 @@ class _Shard:
     batches: Mapping[str, bytes] = field(default_factory=dict)
 
     def count_bytes(self) -> int:
-        return len(self.model) + sum(map(len, self.batches.values()))
+        """Without the model, of which all shards share one copy in this process."""
+        return sum(map(len, self.batches.values()))
 
 
 def _run_shard(shard: _Shard) -> bytes:

@@ -6,7 +6,7 @@ import pathlib
 import threading
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, NoReturn, Unpack
 
 from . import _metric, _native
 from ._errors import UsageError
@@ -67,11 +67,13 @@ class CompiledModel(Model):
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
 
-    def _inspect(self) -> dict[str, Any]:
-        with Job() as job:
-            path = job.folder / "model.tuned"
-            self.save(path)
-            return job.run("inspect", [path], {})
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a compiled model cannot be pickled; save it, and pickle what load() gives")
+
+    def _store(self, job: Job) -> Path:
+        path = job.folder / "model.tuned"
+        self.save(path)
+        return path
 
 
 def _check_depfile(output: Path | None, inputs: list[object]) -> None:
@@ -104,13 +106,16 @@ def compile(
     """
     limit = _metric.read_limit(metric, max_metric_drop, max_metric_rise)
     given: dict[str, Any] = dict(options)
-    output, depfile, as_json = (given.pop(name, None) for name in ("output", "depfile", "json"))
+    output, depfile, as_json = (
+        given.pop(name, None) or None for name in ("output", "depfile", "json")
+    )
     if depfile is not None:
         _check_depfile(output, [model, calibration, validation, given.get("ranges")])
 
     with Job(progress) as job:
         if isinstance(given.get("ranges"), Mapping):
-            given["ranges"] = job.write("ranges.json", json.dumps(given["ranges"]).encode())
+            text = json.dumps(given["ranges"], default=float)
+            given["ranges"] = job.write("ranges.json", text.encode())
         if given.get("report") is True:
             given["report"] = job.folder / "report.html"
         job.check_options(given)
@@ -122,10 +127,13 @@ def compile(
             else job.store_samples(validation, "validation")
         )
 
+        whole = {**given, "output": output, "depfile": depfile}
+        if output is not None:
+            job.compiler.check_compile(path, to_pairs(whole))
         if output is not None and os.fsdecode(output).lower().endswith(".circle"):
             if limit:
                 raise UsageError("metric does not apply to a .circle output, which holds ranges")
-            job.run("compile", [path], {**given, "output": output, "depfile": depfile})
+            job.run("compile", [path], whole)
             # The copy carries its ranges, which is all that tuning it takes.
             path, output, depfile = output, None, None
             given = {"input_shape": given.get("input_shape")}

@@ -2,9 +2,9 @@
 
 from typing import Any, Unpack
 
-from ._compile import CompiledModel
 from ._errors import UsageError
 from ._job import Job, Source, is_path
+from ._model import Model
 from ._options import EvaluateOptions, Path
 from ._progress import Progress
 from ._samples import Samples
@@ -12,7 +12,7 @@ from ._samples import Samples
 
 def evaluate(
     source: Source,
-    tuned: CompiledModel | Path,
+    tuned: Model | Path,
     *,
     validation: Samples,
     progress: Progress = None,
@@ -21,11 +21,10 @@ def evaluate(
     """Measures the error of each output and layer against float, as `tune eval --json` does."""
     with Job(progress) as job:
         job.check_options(options)
-        if isinstance(tuned, CompiledModel):
-            tuned.save(job.folder / "model.tuned")
-            tuned = job.folder / "model.tuned"
+        if isinstance(tuned, Model):
+            tuned = tuned._store(job)
         elif not is_path(tuned):
-            raise UsageError("the tuned model is neither a path nor what compile() gave")
+            raise UsageError(f"tuned is a {type(tuned).__name__}, expected a path or a Model")
         files = [job.store_model(source), tuned]
         samples = job.store_samples(validation, "validation")
         return job.run("eval", files, {**options, "validation": samples})

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import DTYPES, Array, to_array
+from ._arrays import DTYPES, Array, is_torch_bfloat16, to_array
 from ._errors import BadInputError, UsageError
 from ._job import Job
 from ._options import Path
@@ -56,6 +56,10 @@ def _check_type(kind: str, port: Port, array: Array) -> None:
 
 def _take_input(port: Port, value: Any) -> Array:
     array = to_array(value)
+    if is_torch_bfloat16(value):
+        if port.type != "bf16":
+            raise UsageError(f"input '{port.name}' has type bfloat16, expected {port.dtype}")
+        array = (array.view(np.uint32) >> 16).astype(np.uint16)
     if port.type == "bf16" and array.dtype.name == "bfloat16":
         array = array.view(np.uint16)
     if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
@@ -115,7 +119,8 @@ class Model:
     @cached_property
     def layers(self) -> list[dict[str, Any]]:
         """A row for each layer of each entry point: those of `tune inspect --json`, and `entry`."""
-        found = self._inspect()
+        with Job() as job:
+            found = job.run("inspect", [self._store(job)], {})
         return [
             {"entry": entry["name"], **layer}
             for entry in (found, *found["other_entries"])
@@ -126,19 +131,26 @@ class Model:
         self,
         inputs: Mapping[str, ArrayLike] | ArrayLike,
         *,
-        out: Mapping[str, Array] | None = None,
+        out: Mapping[str, Array] | Array | None = None,
     ) -> dict[str, Array]:
         """Runs one sample, and gives the outputs by name.
 
         `inputs` has an array for each input's name, or is the only input's array. Arrays in C
-        order are read in place. Outputs that `out` has an array for are written into it.
+        order are read in place. Outputs that `out` has an array for are written into it;
+        the only output's array needs no name either.
         """
         arrays = self._take_inputs(inputs)
         entry = self._entry_of_shapes.get(tuple(array.shape for array in arrays))
         if entry is None:
             raise UsageError(self._describe_misfit(arrays))
         ports = self.entry_points[entry].outputs
-        out = out or {}
+        if out is None:
+            out = {}
+        elif not isinstance(out, Mapping):
+            if len(ports) != 1:
+                names = _quote(port.name for port in ports)
+                raise UsageError(f"out is a {type(out).__name__}, expected a dict with {names}")
+            out = {ports[0].name: out}
         outputs = {port.name: _take_output(port, out.get(port.name)) for port in ports}
         if not out.keys() <= outputs.keys():
             raise UsageError(f"out has the names {_quote(out)}, expected some of {_quote(outputs)}")
@@ -173,7 +185,8 @@ class Model:
         offered = "; or ".join(map(_quote, reversed(self._entry_of_shapes)))
         return f"the inputs have the shapes {found}, expected {offered}"
 
-    def _inspect(self) -> dict[str, Any]:
+    def _store(self, job: Job) -> Path:
+        """Gives a `.tuned` file of this model, which lasts as long as `job` at least."""
         raise NotImplementedError
 
 
@@ -191,11 +204,16 @@ class _LoadedModel(Model):
         self._identity = _identify(self._path)
         super().__init__(_native.Program(path, threads))
 
-    def _inspect(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _LoadedModel, (self._find_file(), self.threads)
+
+    def _store(self, job: Job) -> Path:
+        return self._find_file()
+
+    def _find_file(self) -> str:
         if _identify(self._path) != self._identity:
             raise BadInputError(f"'{self._path}' has changed since the model was loaded")
-        with Job() as job:
-            return job.run("inspect", [self._path], {})
+        return self._path
 
 
 def load(path: Path, *, threads: int | None = None) -> Model:

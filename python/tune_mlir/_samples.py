@@ -1,5 +1,6 @@
 """Turns what holds samples in Python into a stream of batches."""
 
+import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Protocol, TypeAlias
@@ -32,8 +33,22 @@ class Dataset(Protocol):
 Samples: TypeAlias = Path | SupportsArray | Mapping[str, Any] | DataReader | Iterable[Any] | Dataset
 
 
+def _is_labelled(samples: Any) -> bool:
+    """Whether it is `(x, y)`: all samples, and a class number for each."""
+    if not (isinstance(samples, tuple) and len(samples) == 2 and all(map(is_array, samples))):
+        return False
+    first, second = (tuple(getattr(one, "shape", ())) for one in samples)
+    return len(first) > 1 and second == first[:1] and to_array(samples[1]).dtype.kind in "iu"
+
+
+def _are_labels(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(one, int | np.integer) for one in value)
+    return is_array(value) or isinstance(value, int)
+
+
 def _iterate(samples: Any, role: str) -> Iterator[Any]:
-    if is_array(samples) or isinstance(samples, Mapping):
+    if is_array(samples) or isinstance(samples, Mapping) or _is_labelled(samples):
         yield samples
     elif hasattr(samples, "get_next"):
         while batch := samples.get_next():
@@ -60,7 +75,7 @@ def _name_arrays(batch: Any, place: str) -> Mapping[str, Any]:
     if is_pair and (is_array(batch[0]) or isinstance(batch[0], Mapping)):
         arrays = dict(_name_arrays(batch[0], place))
         # Other targets, such as boxes or texts, are for a metric to look up.
-        if len(batch) == 2 and (is_array(batch[1]) or isinstance(batch[1], int)):
+        if len(batch) == 2 and _are_labels(batch[1]):
             arrays["labels"] = batch[1]
         return arrays
     size = f" of {len(batch)}" if isinstance(batch, tuple | list | Mapping) else ""
@@ -79,24 +94,50 @@ def _find_stored_type(array: Array) -> np.dtype[Any] | None:
     return DTYPES["i64"] if native.kind == "u" else None
 
 
+def _copy_to_disk(source: Any, dtype: np.dtype[Any]) -> Array:
+    """Goes slice by slice, since `source` may itself be larger than memory."""
+    with tempfile.TemporaryFile() as file:
+        copy: Array = np.memmap(file, dtype, "w+", shape=tuple(source.shape))
+    rows = max(_MOST_BYTES_TO_COPY * len(copy) // copy.nbytes, 1)
+    for first in range(0, len(copy), rows):
+        copy[first : first + rows] = source[first : first + rows]
+    return copy
+
+
+def _open_array(value: Any) -> Array:
+    """An array of h5py, Zarr or Dask holds no data until it is sliced."""
+    dtype = getattr(value, "dtype", None)
+    if (
+        isinstance(dtype, np.dtype)
+        and dtype.kind in "biuf"
+        and not isinstance(value, np.ndarray)
+        and math.prod(value.shape) * dtype.itemsize > _MOST_BYTES_TO_COPY
+    ):
+        return _copy_to_disk(value, dtype)
+    return to_array(value)
+
+
 def _convert(array: Array, dtype: np.dtype[Any]) -> Array:
     if array.dtype == dtype and array.flags.c_contiguous:
         return array
     if array.nbytes <= _MOST_BYTES_TO_COPY:
         return array.astype(dtype, order="C")
-    with tempfile.TemporaryFile() as file:
-        converted: Array = np.memmap(file, dtype, "w+", shape=array.shape)
-    np.copyto(converted, array, casting="unsafe")
-    return converted
+    return _copy_to_disk(array, dtype)
 
 
 def _read_batch(batch: Any, place: str) -> list[tuple[str, str, Array]]:
     arrays = []
-    for name, value in _name_arrays(batch, place).items():
+    named = _name_arrays(batch, place)
+    for name, value in named.items():
         try:
-            array = to_array(value)
+            array = _open_array(value)
         except (TypeError, ValueError) as error:
+            # Such as a list of boxes for each image. If an input needs it, the compiler says so.
+            if len(named) > 1 and not is_array(value):
+                continue
             raise UsageError(f"{place}: '{name}' is not an array: {error}") from None
+        if array.size == 0 and len(named) > 1:
+            continue
         dtype = _find_stored_type(array)
         # As in an .npz file, what no input takes is ignored, such as a sample's text.
         if dtype is None:

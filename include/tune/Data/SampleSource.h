@@ -77,6 +77,9 @@ public:
   /// Whether each sample is stored apart, with shapes of its own.
   virtual bool isRagged() const { return false; }
 
+  /// Whether each part that is stored apart may hold several samples.
+  virtual bool holdsBatches() const { return false; }
+
   virtual bool holdsImages() const { return false; }
 
   /// Checks that the data suits `inputs`. Readers are independent of each other

@@ -4,6 +4,7 @@
 
 #include "CircleOutput.h"
 #include "Options.h"
+#include "SideFiles.h"
 #include "Summary.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -168,6 +169,22 @@ tune_error *capi::summarize(const SharedIR &tuned, tune_format format,
   return nullptr;
 }
 
+tune_error *tune_check_compile(const tune_env *env, const char *path,
+                               const tune_options *options) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(env);
+    TUNE_NEED(path);
+    Call call(*env->shared);
+    Result<driver::Arguments> arguments = driver::parseArguments(
+        driver::compileCommand(), toWords(options, {&path, 1}));
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
+    Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
+    return nullptr;
+  });
+}
+
 tune_error *tune_model_load(const tune_env *env, const char *path,
                             const tune_options *options, tune_model **model) {
   return guard([&] {
@@ -191,12 +208,19 @@ tune_error *tune_model_load_memory(const tune_env *env, const char *name,
 }
 
 tune_error *tune_model_tune(tune_model *model) {
-  return guard([&] {
+  return guard([&]() -> tune_error * {
     TUNE_NEED(model);
+    const PipelineOptions &options = model->untuned->origin->pipeline;
+    driver::SideFiles sideFiles(options);
     auto build = [&](OpPassManager &passes) {
-      buildTuningPipeline(passes, model->untuned->origin->pipeline);
+      buildTuningPipeline(passes, options);
     };
-    return transform(model->untuned, build, model->tuned);
+    SharedIR tuned;
+    TUNE_PASS_ON(transform(model->untuned, build, tuned));
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.draft());
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.commit());
+    model->tuned = std::move(tuned);
+    return nullptr;
   });
 }
 

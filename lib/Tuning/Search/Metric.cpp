@@ -167,6 +167,9 @@ Figure compareScores(const MetricLimit &limit, const MetricScores &floats,
   double width = error > 0
                      ? intervalWidth * error
                      : 6 * findStandardError(floats.values) / std::sqrt(count);
+  // If all samples score alike, each of the three might lose its whole score.
+  if (width < 1e-12)
+    width = 3 * std::max(std::abs(floats.values.front()), 1.0) / count;
   if (plan.samples.size() < fewestForInterval)
     width = INFINITY;
   return {.kind = Figure::MetricLoss,

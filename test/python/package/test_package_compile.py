@@ -268,3 +268,39 @@ def test_a_build_from_source_names_what_is_missing(tmp_path):
     assert {"clang-22", "libmlir-22-dev", "libhdf5-dev"} <= named
     libraries = re.findall(r"\blib[\w-]+-dev\b", (ROOT / "scripts/setup.sh").read_text())
     assert set(libraries) - named == {"libgmock-dev", "libgtest-dev"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"output": "missing/m.tuned"}, "missing/m.tuned"),
+        ({"output": "model.onnx"}, "would overwrite 'model.onnx'"),
+        ({"output": "m.tuned", "save_recipe": "m.tuned"}, "would overwrite 'm.tuned'"),
+    ],
+)
+def test_outputs_are_checked_before_tuning(options, message):
+    def progress(task, *_):
+        pytest.fail(task)
+
+    with pytest.raises(tune_mlir.BadInputError, match=message):
+        tune_mlir.compile("model.onnx", calibration="samples.npz", progress=progress, **options)
+
+
+def test_a_failed_compile_keeps_the_earlier_recipe():
+    Path("recipe.json").write_text("earlier")
+
+    def stop_after_the_recipe(task, *_):
+        if task.startswith(("measuring", "verifying")):
+            raise InterruptedError
+
+    options = {"save_recipe": "recipe.json", "progress": stop_after_the_recipe, **INT8}
+    with pytest.raises(InterruptedError):
+        tune_mlir.compile("model.onnx", calibration="samples.npz", **options)
+    assert Path("recipe.json").read_text() == "earlier"
+
+
+def test_edited_ranges_may_hold_numpy_numbers():
+    ranges = tune_mlir.calibrate("model.onnx", calibration="samples.npz")
+    ranges["ranges"]["x"] = {"min": np.float32(0), "max": np.float32(255)}
+    options = {"routines": "cpu:qint8", "input_type": "uint8", "output": False}
+    assert tune_mlir.compile("model.onnx", ranges=ranges, **options).inputs[0].scale == 1

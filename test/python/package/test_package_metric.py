@@ -102,6 +102,13 @@ def test_equal_scores_are_not_taken_for_certainty(source):
     assert model.summary["budget"]["verdict"] == "unresolved"
 
 
+def test_a_perfect_score_is_not_taken_for_certainty(source):
+    model = tune_mlir.compile(source, metric=lambda *_: 1, max_metric_drop=0.001, **OPTIONS)
+    metric = model.summary["metric"]
+    assert metric["loss_high"] == pytest.approx(3 / metric["samples"])
+    assert model.summary["budget"]["verdict"] == "unresolved"
+
+
 def test_few_samples_leave_the_verdict_open(source):
     options = {**OPTIONS, "calibration": draw(20, 1), "validation": None}
     with pytest.warns(tune_mlir.TuneWarning, match="too few"):

@@ -1,6 +1,8 @@
 """Running a model from Python."""
 
 import multiprocessing
+import pickle
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -181,3 +183,36 @@ def test_a_forked_process_runs_a_model_with_threads():
     child.start()
     child.join(300)
     assert child.exitcode == 0
+
+
+def test_the_only_output_needs_no_name(pair):
+    model = tune_mlir.compile(parse("m (float[1] x) => (float[1] y) { y = Neg(x) }"))
+    y = np.zeros(1, np.float32)
+    model.run(np.float32([2]), out=y)
+    assert y[0] == -2
+    with pytest.raises(tune_mlir.UsageError, match="expected a dict with 'picked', 'twice'"):
+        pair.run({"a": A, "b": B}, out=y)
+
+
+def test_a_loaded_model_can_be_pickled_and_evaluated(tmp_path):
+    compiled = tune_mlir.compile(convnet(), output=tmp_path / "m.tuned")
+    with pytest.raises(TypeError, match="save it"):
+        pickle.dumps(compiled)
+    copy = pickle.loads(pickle.dumps(tune_mlir.load(tmp_path / "m.tuned", threads=2)))
+    assert copy.threads == 2
+    np.testing.assert_equal(copy.run(images(1)), compiled.run(images(1)))
+    assert tune_mlir.evaluate(convnet(), copy, validation=images(3))["samples"] == 3
+
+
+def test_python_may_exit_while_a_daemon_thread_runs(tmp_path):
+    tune_mlir.compile(convnet(), output=tmp_path / "m.tuned")
+    script = """if True:
+        import sys, threading, numpy, tune_mlir
+        model, started = tune_mlir.load(sys.argv[1]), threading.Event()
+        def serve():
+            while model.run(numpy.zeros((1, 4, 8, 8), "f4")):
+                started.set()
+        threading.Thread(target=serve, daemon=True).start()
+        started.wait()"""
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "m.tuned"], check=False)
+    assert done.returncode == 0

@@ -72,6 +72,8 @@ def _files(tmp_path, monkeypatch):
         (X[i : i + 5] for i in range(0, 12, 5)),
         [[Tensor(X[:8]), Tensor(np.arange(8))], [Tensor(X[8:]), Tensor(np.arange(4))]],
         [({"x": image}, {"boxes": []}) for image in X],
+        [{"x": image, "boxes": np.zeros((0, 4)), "masks": [[1], [1, 2]]} for image in X],
+        (X, np.arange(12)),
         Reader(),
         Dataset(),
     ],
@@ -86,6 +88,33 @@ def test_a_large_array_is_converted_on_disk(monkeypatch):
     monkeypatch.setattr("tune_mlir._samples._MOST_BYTES_TO_COPY", 100)
     found = tune_mlir.calibrate("model.onnx", calibration=np.float64(X), **ORDERED)
     assert found == tune_mlir.calibrate("model.onnx", calibration=X, **ORDERED)
+
+
+def test_a_lazy_array_is_read_in_slices(monkeypatch):
+    class Lazy:
+        dtype, shape = X.dtype, X.shape
+
+        def __array__(self, dtype=None, copy=None):
+            raise MemoryError
+
+        def __getitem__(self, rows):
+            assert len(X[rows]) <= 5
+            return X[rows]
+
+    monkeypatch.setattr("tune_mlir._samples._MOST_BYTES_TO_COPY", X[:5].nbytes)
+    found = tune_mlir.calibrate("model.onnx", calibration=Lazy(), **ORDERED)
+    assert found == tune_mlir.calibrate("model.onnx", calibration=X, **ORDERED)
+
+
+def test_batches_fill_a_compiled_batch():
+    source = parse("m (float[n, 4] x) => (float[n, 4] y) { y = Neg(x) }")
+    x, labels = -np.eye(4, dtype=np.float32), [0, 1, 2, 0]
+    shape = {"input_shape": {"x": (2, 4)}}
+    error = tune_mlir.compile(source, validation=[(x, labels)] * 3, **shape).summary["error"]
+    assert error["samples"] == 6
+    assert error["outputs"][0]["accuracy"]["tuned"] == 0.75
+    with pytest.raises(tune_mlir.Error, match="3 is not a multiple of the batch size 2"):
+        tune_mlir.compile(source, validation=[x, x[:3]], **shape)
 
 
 def test_batches_give_the_model_of_the_file():
