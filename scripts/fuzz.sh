@@ -54,7 +54,7 @@ for name in "$@"; do
     options=(-seed=1 -runs=10000)
   fi
   mkdir -p "$corpus" "$folder/findings"
-  # The fuzzers time each input themselves, in CPU time.
-  "$folder/bin/fuzz-$name" "${options[@]}" -max_len=8192 -timeout=0 -verbosity=0 \
+  # The fuzzers time each input themselves, in CPU time. The timeout is for deadlocks.
+  "$folder/bin/fuzz-$name" "${options[@]}" -max_len=8192 -timeout=600 -verbosity=0 \
     -print_final_stats=1 "-artifact_prefix=$folder/findings/$name-" "$corpus" "$folder/seeds/$name"
 done

@@ -15,7 +15,7 @@ from .support import run_json
 
 
 def measure(*command: str | Path | int) -> dict[str, Any]:
-    """`seconds`, `cpu_seconds` and `peak_rss_bytes`, with any JSON that it prints as `output`."""
+    """`seconds`, `cpu_seconds` and `peak_rss_bytes`, with the JSON that it prints as `output`."""
     return run_json(sys.executable, "-m", __name__, *command)
 
 
@@ -30,7 +30,7 @@ def main() -> None:
         "seconds": seconds,
         "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "peak_rss_bytes": usage.ru_maxrss * 1024,
-        "output": json.loads(done.stdout or "null"),
+        "output": json.loads(done.stdout),
     }
     print(json.dumps(cost))
 

@@ -84,7 +84,15 @@ class Workshop:
     def _run(self, compile_command: Command, samples: str | Path) -> Command:
         measure(*compile_command)
         output = self.folder / "outputs.npz"
-        return [self.tools / "tune-run", self.tuned, "--input", samples, "--output", output]
+        return [
+            self.tools / "tune-run",
+            self.tuned,
+            "--input",
+            samples,
+            "--output",
+            output,
+            "--json",
+        ]
 
     def compile_float(self, layers: int) -> Command:
         return self._compile(self._residual(layers))

@@ -84,7 +84,7 @@ private:
 
   std::optional<std::string_view> takeString() {
     skipSpace();
-    if (rest.find_first_of("'\"") != 0)
+    if (!rest.starts_with('\'') && !rest.starts_with('"'))
       return std::nullopt;
     size_t end = rest.find(rest.front(), 1);
     if (end == std::string_view::npos)

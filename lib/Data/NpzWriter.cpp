@@ -13,6 +13,7 @@
 #include "tune/Support/File.h"
 
 #include <algorithm>
+#include <set>
 #include <zlib.h>
 
 namespace tune::data {
@@ -97,7 +98,7 @@ struct NpzWriter::State {
     if (member.fileName.size() > UINT16_MAX ||
         member.fileName.find('\0') != std::string::npos)
       return fail(member.fileName, "is no valid name in an archive");
-    if (std::ranges::count(members, member.fileName, &Member::fileName) != 0)
+    if (!names.insert(member.fileName).second)
       return fail(member.fileName, "would be in the archive twice");
     if (array.type == rt::ElementType::BF16)
       return fail(member.fileName, "is bfloat16, which NumPy does not have");
@@ -130,6 +131,7 @@ struct NpzWriter::State {
   std::string path;
   OutputFile file;
   std::vector<Member> members;
+  std::set<std::string> names;
   /// Where the directory will start.
   uint64_t end = 0;
 };

@@ -16,6 +16,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <sanitizer/common_interface_defs.h>
+#include <unistd.h>
 
 using namespace tune;
 using fuzz::Random;
@@ -59,7 +60,7 @@ static std::string current;
 static void check(const std::string &path, int copies) {
   // Most copies that load differ only in a weight, so one in this many runs.
   constexpr int runEvery = 16;
-  constexpr double maxWork = 1e7;
+  constexpr double maxWork = 1e8;
   bool isTuned = path.ends_with(".tuned");
   auto *load = isTuned                   ? rt::parseModel
                : path.ends_with(".onnx") ? fuzz::loadOnnx
@@ -67,6 +68,9 @@ static void check(const std::string &path, int copies) {
   Result<std::string> original = readFile(path);
   if (!original || original->empty())
     fuzz::fail(original ? path + " is empty" : original.error().message);
+  // Or every copy would be refused for the same early reason.
+  if (Result<rt::Model> whole = load(*original); !whole)
+    fuzz::fail(concat(path, ": ", whole.error().message));
 
   int loaded = 0, ran = 0;
   std::clock_t longest = 0;
@@ -78,6 +82,8 @@ static void check(const std::string &path, int copies) {
     while (bytes == *original)
       bytes = damage(*original, random);
     fuzz::restartWatchdog();
+    // Against a deadlock, which takes no CPU time.
+    ::alarm(600);
     std::clock_t start = std::clock();
     Result<rt::Model> model = load(bytes);
     longest = std::max(longest, std::clock() - start);

@@ -66,6 +66,20 @@ bool run(const std::shared_ptr<const rt::Program> &program) {
   return static_cast<bool>(session->run(inputs, outputs));
 }
 
+/// The sanitizer cannot see a step from one tensor into the next in an arena,
+/// so this makes each an output. Returns whether any was not.
+bool exposeResults(rt::Graph &graph) {
+  std::vector<bool> isOutput(graph.tensors.size());
+  for (const rt::Port &port : graph.outputs)
+    isOutput[port.tensor] = true;
+  size_t before = graph.outputs.size();
+  for (const rt::Layer &layer : graph.layers)
+    for (rt::TensorId id : layer.outputs)
+      if (!isOutput[id])
+        graph.outputs.push_back({concat("exposed ", id), id});
+  return graph.outputs.size() > before;
+}
+
 } // namespace
 
 void restartWatchdog() {
@@ -105,16 +119,23 @@ bool runIfSmall(rt::Model model, double maxWork) {
     // What an importer or the loader accepts must be sound.
     if (Status status = rt::verify(graph); !status)
       fail(status.error().message);
-    if (estimateWork(graph) > maxWork)
+    // Planning takes far less time than running, and has sizes to overflow.
+    double work = estimateWork(graph);
+    if (work > 30 * maxWork)
       continue;
     rt::Target target = {best, std::min(model.threads, 3)};
     for (rt::Isa isa : isas)
       if (toString(isa) == graph.tunedFor)
         target.isa = isa;
-    auto program = rt::Program::prepare(std::move(graph), target);
+    auto program = rt::Program::prepare(graph, target);
     if (!program)
       fail(program.error().message);
-    ran |= run(*program);
+    if (work > maxWork || !run(*program))
+      continue;
+    ran = true;
+    if (work < maxWork / 8 && exposeResults(graph))
+      if (auto exposed = rt::Program::prepare(std::move(graph), target))
+        run(*exposed);
   }
   return ran;
 }

@@ -92,6 +92,33 @@ def test_einsum_inputs(path):
     assert "65 inputs, expected at most 64" in refusal(m.save(path))
 
 
+def test_a_wide_node_takes_linear_time(path):
+    m = Model()
+    m.input(1)
+    m.nodes.append(helper.make_node("Wide", ["x"] * 100_000, ["y"] + [""] * 100_000))
+    graph = helper.make_graph(
+        m.nodes,
+        "wide",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [1])],
+        [helper.make_empty_tensor_value_info("y")],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
+    assert "Wide" in refusal(path)
+
+
+def test_external_data_that_is_read_again_and_again(path):
+    m = Model()
+    m.op("Sum", m.input(2**20), *(f"w{i}" for i in range(200)))
+    model = m.proto()
+    (path.parent / "weights").write_bytes(bytes(2**22))
+    for i in range(200):
+        tensor = model.graph.initializer.add(name=f"w{i}", dims=[2**20])
+        tensor.data_type, tensor.data_location = TensorProto.FLOAT, TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="weights")
+    path.write_bytes(model.SerializeToString())
+    assert "more than 4 times over" in refusal(path)
+
+
 def nest_branches(path, depth):
     m = Model()
     m.input(1)
@@ -190,12 +217,13 @@ def test_padding_costs_no_time(path, tmp_path):
 def repeat_in_tflite(path, m, part, count):
     """Saves `m` with `count` references to one table in its list of operators or tensors."""
     tables = getattr(m.graph, part)
-    table, offsets = tables[-1], []
+    table, offsets = tables[-1], {}
     pack = table.Pack
 
     def pack_once(builder: flatbuffers.Builder):
-        offsets[:] = offsets or [pack(builder)]
-        return offsets[0]
+        if builder not in offsets:
+            offsets[builder] = pack(builder)
+        return offsets[builder]
 
     table.Pack = pack_once
     tables += [table] * (count - 1)
@@ -237,6 +265,14 @@ def test_arrays(relu, tmp_path, header, size, message):
         file.write(header)
         file.truncate(len(header) + size)
     assert message in refusal(relu, "--calibration", data)
+
+
+def test_long_headers_take_linear_time(relu, tmp_path):
+    text = b"{'shape':(1,),'fortran_order':False,'descr':[" + b"a" * 65_000 + b"]}"
+    with zipfile.ZipFile(tmp_path / "x.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        for i in range(100):
+            archive.writestr(f"a{i}.npy", b"\x93NUMPY\2\0" + struct.pack("<I", len(text)) + text)
+    assert "x.npz" in refusal(relu, "--calibration", tmp_path / "x.npz")
 
 
 def test_unpacked_size(relu, tmp_path):

@@ -5,6 +5,8 @@
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Session.h"
 
+#include <set>
+
 namespace tune::importer {
 
 static rt::Tensor withoutExtras(const Value &value) {
@@ -40,11 +42,13 @@ Result<Value> evaluate(rt::Layer layer,
                        FoldingBudget &budget) {
   rt::Graph graph;
   int64_t given = 0;
+  std::set<const void *> counted;
   for (size_t i = 0; i < operands.size(); ++i) {
     if (!operands[i])
       continue;
     layer.inputs[i] = graph.addTensor(withoutExtras(*operands[i]));
-    given += operands[i]->size();
+    if (counted.insert(operands[i]->data.get()).second)
+      given += operands[i]->size();
   }
   if (result.size() > given)
     TUNE_TRY(checkFoldedShape(result.shape));

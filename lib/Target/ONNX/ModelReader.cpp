@@ -92,7 +92,7 @@ class GraphReader {
 public:
   GraphReader(onnx::GraphProto &graph, int64_t opset, const std::string &path,
               Error unsupported)
-      : graph(graph), opset(opset), path(path),
+      : graph(graph), opset(opset), files{path},
         unsupported(std::move(unsupported)), builder(tensorNames(graph)) {}
 
   Result<ImportedGraph> read(const std::vector<int> &order,
@@ -198,7 +198,7 @@ private:
     auto initializer = initializers.find(name);
     if (initializer == initializers.end())
       return makeError("nothing defines tensor '", name, "'");
-    Result<Value> value = takeTensor(*initializer->second, path);
+    Result<Value> value = takeTensor(*initializer->second, files);
     if (!value)
       return within(concat("initializer '", name, "'"), value.error());
     builder.budget.earn(value->size());
@@ -239,7 +239,7 @@ private:
       return NodeAttribute(std::vector<std::string>(attribute.strings().begin(),
                                                     attribute.strings().end()));
     case AttributeProto::TENSOR: {
-      Result<Value> tensor = takeTensor(*attribute.mutable_t(), path);
+      Result<Value> tensor = takeTensor(*attribute.mutable_t(), files);
       TUNE_TRY(tensor);
       builder.budget.earn(tensor->size());
       return NodeAttribute(std::move(*tensor));
@@ -319,7 +319,7 @@ private:
 
   onnx::GraphProto &graph;
   int64_t opset;
-  const std::string &path;
+  ExternalFiles files;
   /// For when a branch with an unsupported op turns out to be taken.
   Error unsupported;
   GraphBuilder builder;

@@ -26,9 +26,12 @@ public:
     for (int i = 0;
          i < (handler ? std::min(node.input_size(), handler->valueInputs)
                       : node.input_size());
-         ++i)
-      if (isComputed(node, i))
+         ++i) {
+      if (isComputed(node, i)) {
         computed.insert(node.output().begin(), node.output().end());
+        break;
+      }
+    }
     for (const auto &attribute : node.attribute()) {
       addInputs(attribute.g());
       for (const auto &inner : attribute.g().node())

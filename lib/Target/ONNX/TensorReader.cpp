@@ -5,6 +5,7 @@
 #include "onnx/onnx_pb.h"
 #include "tune/Runtime/ShortFloat.h"
 #include "tune/Support/InputLog.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
 #include <bit>
@@ -74,16 +75,16 @@ std::vector<int64_t> allocate(uint64_t bytes) {
   return std::vector<int64_t>(bytes / 8 + 1);
 }
 
-Result<std::shared_ptr<const void>> readExternal(const TensorProto &proto,
-                                                 uint64_t bytes,
-                                                 const std::string &modelPath) {
+Result<std::shared_ptr<const void>>
+readExternal(const TensorProto &proto, uint64_t bytes, ExternalFiles &files) {
   std::map<std::string, std::string> entries = {{"offset", "0"},
                                                 {"length", concat(bytes)}};
   for (const auto &entry : proto.external_data())
     entries[entry.key()] = entry.value();
   Result<uint64_t> offset = parseSize("offset", entries["offset"]);
   Result<uint64_t> length = parseSize("length", entries["length"]);
-  Result<fs::path> path = findExternalFile(entries["location"], modelPath);
+  Result<fs::path> path =
+      findExternalFile(entries["location"], files.modelPath);
   TUNE_TRY(offset);
   TUNE_TRY(length);
   TUNE_TRY(path);
@@ -99,6 +100,11 @@ Result<std::shared_ptr<const void>> readExternal(const TensorProto &proto,
   if (*offset > size || bytes > size - *offset)
     return makeError("'", path->string(), "' has ", size, " bytes, expected ",
                      bytes, " at offset ", *offset);
+  uint64_t &read = files.bytesRead[path->string()];
+  read += bytes;
+  if (read > limits::maxListSharing * size + limits::maxSharedListBytes)
+    return makeError("tensors read '", path->string(), "' more than ",
+                     limits::maxListSharing, " times over");
   std::vector<int64_t> storage = allocate(bytes);
   std::ifstream file(*path, std::ios::binary);
   if (!file.seekg(*offset).read(reinterpret_cast<char *>(storage.data()),
@@ -223,7 +229,7 @@ Result<rt::ElementType> toElementType(int64_t dataType) {
   }
 }
 
-Result<Value> takeTensor(TensorProto &proto, const std::string &modelPath) {
+Result<Value> takeTensor(TensorProto &proto, ExternalFiles &files) {
   Result<rt::ElementType> type = toElementType(proto.data_type());
   TUNE_TRY(type);
   Value value{
@@ -234,7 +240,7 @@ Result<Value> takeTensor(TensorProto &proto, const std::string &modelPath) {
 
   uint64_t bytes = value.size() * storedSize(proto, *type);
   if (proto.data_location() == TensorProto::EXTERNAL) {
-    auto data = readExternal(proto, bytes, modelPath);
+    auto data = readExternal(proto, bytes, files);
     TUNE_TRY(data);
     value.data = *data;
     return decodeBytes(proto, value);

@@ -5,6 +5,8 @@
 
 #include "Value.h"
 
+#include <map>
+
 namespace onnx {
 class TensorProto;
 } // namespace onnx
@@ -17,10 +19,15 @@ constexpr int64_t doubleDataType = 11;
 /// Converts a TensorProto.DataType. Floats of 16 to 64 bits all become f32.
 Result<rt::ElementType> toElementType(int64_t dataType);
 
-/// Reads a tensor, taking its raw data out of `proto`. External data must lie
-/// in the folder of the file at `modelPath`.
-Result<Value> takeTensor(onnx::TensorProto &proto,
-                         const std::string &modelPath);
+/// The files of one model's external data.
+struct ExternalFiles {
+  /// They must lie in this file's folder.
+  std::string modelPath;
+  std::map<std::string, uint64_t> bytesRead;
+};
+
+/// Reads a tensor, taking its raw data out of `proto`.
+Result<Value> takeTensor(onnx::TensorProto &proto, ExternalFiles &files);
 
 } // namespace tune::importer
 

@@ -67,7 +67,10 @@ Result<Names> chooseNames(const ModelFile &file) {
   }
 
   std::map<std::string, int32_t> owners;
+  seen.clear();
   for (int32_t index : toVector(file.graph().outputs())) {
+    if (!seen.insert(index).second)
+      continue;
     Aliases own = {{index, names.tensors[index]}};
     auto [first, last] =
         (outputs.contains(index) ? outputs : own).equal_range(index);

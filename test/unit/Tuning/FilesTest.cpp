@@ -78,7 +78,8 @@ TEST(Recipe, NamesWhatIsWrong) {
     EXPECT_THAT(messageOf(replay(replaced(recipeText(), from, to))),
                 HasSubstr(message));
   EXPECT_THAT(messageOf(replay("[]")), HasSubstr("not a recipe"));
-  EXPECT_THAT(messageOf(replay(std::string(100000, '['))), HasSubstr("JSON"));
+  EXPECT_THAT(messageOf(replay(std::string(100000, '['))),
+              HasSubstr("nested more than 32 deep"));
 }
 
 TEST(Recipe, FitsOneStructure) {
