@@ -11,6 +11,6 @@ case ${1-} in
   '' | -*) usage 2 ;;
 esac
 install_project_python
-build_project
+build_project all
 PYTHONPATH=$root/benchmarks exec "$venv/bin/python" -m tunebench.endurance \
   "$build/lib/libtune_runtime.so" "$@"

@@ -57,7 +57,8 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   SelectionText selection{*this};
   Option<int> threads{*this, "threads", Help("Threads that the model runs on")};
   Option<int> jobs{*this, "jobs", Help("Samples to run at once")};
-  Option<std::string> cache{*this, "cache-dir", Help("Folder that keeps timings")};
+  Option<std::string> cache{*this, "cache-dir",
+                            Help("Folder that keeps timings")};
   Option<std::string> report{*this, "report", Help("HTML page to write")};
 };
 

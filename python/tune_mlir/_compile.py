@@ -143,8 +143,8 @@ def compile(
         job.compiler.tune()
         if output is not None:
             job.compiler.save(output)
-        if depfile is not None:
-            job.compiler.save_depfile(depfile, output)
+            if depfile is not None:
+                job.compiler.save_depfile(depfile, output)
         report = _read_report(given["report"]) if given.get("report") else None
         compiled = CompiledModel(job.compiler, report)
     if as_json:

@@ -215,7 +215,10 @@ def test_benchmark(classifier):
     assert report["min_ms"] <= report["median_ms"]
     assert report["macs"] == sum(call["macs"] for call in report["calls"]) == WEIGHTS.size
     assert (
-        WEIGHTS.nbytes <= report["packed_weight_bytes"] < report["rss_bytes"] <= report["peak_rss_bytes"]
+        WEIGHTS.nbytes
+        <= report["packed_weight_bytes"]
+        < report["rss_bytes"]
+        <= report["peak_rss_bytes"]
     )
     assert all((call["share_of_peak"] > 0) == (call["macs"] > 0) for call in report["calls"])
     assert all(call["routine"].startswith("cpu/") for call in report["calls"])

@@ -12,7 +12,7 @@ from .subject import STRICT_SQNR, Subject
 
 CONTESTED = ["resnet8", "vww", "blazeface", "facemesh", "fastestdet", "resnet18", "minilm"]
 # A compile of these takes minutes, so they get the default budget alone.
-LARGE = ["resnet50", "distilbert", "vit"]
+LARGE = ["mobilenetv2", "mobilenetv3", "resnet50", "distilbert", "vit"]
 # Far surer of the calibration samples than of others, since it was trained on them.
 OVERFITTED = ["distilbert"]
 
@@ -24,7 +24,12 @@ def measure(args: argparse.Namespace) -> Results:
         f"rounds: {args.rounds}. Brackets hold 95% intervals."
     )
     for name in args.models:
-        subject = Subject(catalog.ENTRIES[name].title, catalog.prepare(name, args), tools, results)
+        title = catalog.ENTRIES[name].title
+        try:
+            subject = Subject(title, catalog.prepare(name, args), tools, results)
+        except catalog.NoWeightsError as error:
+            results.setting += f" {title} was not measured: {error}."
+            continue
         subject.check_budget(None)
         if name in OVERFITTED:
             subject.check_budget_with_validation()
