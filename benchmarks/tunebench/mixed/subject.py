@@ -94,8 +94,8 @@ class Subject:
 
     def time(self, rounds: int) -> None:
         progress(f"timing {self._title}")
-        rivals = (theirs for theirs, _ in self._pairs.values())
-        models = list(dict.fromkeys([*self._plans.values(), *rivals]))
+        paired = (model for pair in self._pairs.values() for model in pair)
+        models = list(dict.fromkeys([*self._plans.values(), *paired]))
         timers = [self._timer(model) for model in models]
         times = dict(zip(models, latency.interleave(timers, rounds), strict=True))
         for rival, pair in self._pairs.items():
