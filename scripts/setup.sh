@@ -90,7 +90,7 @@ install_build_packages() {
     flatbuffers-compiler libflatbuffers-dev libxxhash-dev \
     libcli11-dev libonnx-dev libprotobuf-dev libzip-dev nlohmann-json3-dev \
     libexif-dev libhdf5-dev libjpeg-dev libpng-dev libutf8proc-dev \
-    libgmock-dev libgtest-dev python3-dev
+    libclang-rt-22-dev libgmock-dev libgtest-dev python3-dev
 }
 
 # build_project [TARGET...]: builds into build/; without a target, everything.

@@ -1,6 +1,18 @@
 add_subdirectory(unit)
 
 if(TUNE_BUILD_COMPILER)
+  # The fuzzers have a build of their own. This keeps them compiling, and shows them to clang-tidy.
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+  add_library(FuzzSources OBJECT ${fuzz_sources})
+  target_compile_options(FuzzSources PRIVATE -O0)
+  target_compile_definitions(FuzzSources PRIVATE XXH_INLINE_ALL)
+  target_include_directories(FuzzSources PRIVATE ../lib ../lib/Runtime)
+  target_include_directories(FuzzSources SYSTEM PRIVATE
+    ${PROJECT_BINARY_DIR}/lib/Runtime/external ${PROJECT_BINARY_DIR}/lib/Target/TFLite/generated)
+  find_package(Protobuf REQUIRED)
+  find_package(ONNX REQUIRED CONFIG)
+  target_link_libraries(FuzzSources PRIVATE TuneImport TuneTFLite onnx_proto)
+
   set(TUNE_TEST_PYTHON "" CACHE FILEPATH
     "Python with numpy, onnx, onnxruntime and pytest; by default .venv's, else python3")
   set(tune_test_python ${TUNE_TEST_PYTHON})
