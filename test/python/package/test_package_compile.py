@@ -267,7 +267,7 @@ def test_a_build_from_source_names_what_is_missing(tmp_path):
     named = set(done.stderr.partition("apt-get install")[2].split())
     assert {"clang-22", "libmlir-22-dev", "libhdf5-dev"} <= named
     libraries = re.findall(r"\blib[\w-]+-dev\b", (ROOT / "scripts/setup.sh").read_text())
-    assert set(libraries) - named == {"libgmock-dev", "libgtest-dev"}
+    assert set(libraries) - named == {"libclang-rt-22-dev", "libgmock-dev", "libgtest-dev"}
 
 
 @pytest.mark.parametrize(
