@@ -188,7 +188,8 @@ void tune_model_free(tune_model *model);
 tune_error *tune_profiler_create(const tune_model *model,
                                  tune_profiler **profiler);
 /// Adds a precision, such as "cpu" or "cpu:qint8", to the model's "routines"
-/// option. If neither names any, all are candidates. It discards earlier times.
+/// option. If neither names any, the candidates are the default ones of
+/// `tune compile`. It discards earlier times.
 tune_error *tune_profiler_add_routine(tune_profiler *profiler,
                                       const char *routine);
 /// Outranks the environment's.

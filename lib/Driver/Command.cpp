@@ -3,7 +3,7 @@
 #include "Command.h"
 
 #include "Console.h"
-#include "tune/Support/Suggest.h"
+#include "tune/Support/CommandLine.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -34,38 +34,12 @@ void declareOptions(CLI::App &app, const Command &command) {
   }
 }
 
-/// In the reversed order that CLI11 takes. Users of ONE spell options with
-/// underscores.
-std::vector<std::string> normalize(std::span<const std::string> words) {
-  std::vector<std::string> normal(words.begin(), words.end());
-  for (std::string &word : normal) {
-    if (word == "--")
-      break;
-    if (word.starts_with("--"))
-      std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
-  }
-  std::ranges::reverse(normal);
-  return normal;
-}
-
-Status refuseExtras(const CLI::App &app, const Command &command) {
+Result<Arguments> collect(const CLI::App &app, const Command &command) {
   std::vector<std::string> known;
   known.reserve(command.options.size());
   for (const Option &option : command.options)
     known.push_back(option.name);
-  std::vector<std::string> extras = app.remaining();
-  std::erase(extras, "--");
-  for (const std::string &extra : extras)
-    if (std::string name = extra.substr(0, extra.find('='));
-        name.starts_with('-'))
-      return makeError("unknown option '", name, "'", didYouMean(name, known));
-  if (!extras.empty())
-    return makeError("unexpected argument '", extras.front(), "'");
-  return {};
-}
-
-Result<Arguments> collect(const CLI::App &app, const Command &command) {
-  TUNE_TRY(refuseExtras(app, command));
+  TUNE_TRY(refuseExtras(app.remaining(), known));
   Arguments arguments;
   for (const Option &option : command.options) {
     const std::vector<std::string> &values =
@@ -110,7 +84,7 @@ Result<Arguments> parseArguments(const Command &command,
   CLI::App app(command.summary);
   declareOptions(app, command);
   try {
-    app.parse(normalize(words));
+    app.parse(normalizeWords({words.begin(), words.end()}));
   } catch (const CLI::ParseError &error) {
     return Error{error.what()};
   }
@@ -122,7 +96,7 @@ ExitStatus runCommand(const Command &command,
   CLI::App app(command.summary);
   declareOptions(app, command);
   try {
-    app.parse(normalize(words));
+    app.parse(normalizeWords({words.begin(), words.end()}));
   } catch (const CLI::CallForHelp &) {
     std::fputs(app.help().c_str(), stdout);
     return Done;

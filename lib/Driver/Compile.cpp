@@ -151,6 +151,11 @@ ExitStatus run(const Arguments &arguments) {
   const std::string &output = job->pipeline.output;
   if (output.empty())
     return fail(WrongUsage, Error{"no output file is given; add -o OUT.tuned"});
+  if (ModelFile{.path = output}.isIR())
+    return fail(WrongUsage,
+                makeError("'", output,
+                          "' is a name for IR, which tune-translate and "
+                          "tune-opt write; expected OUT.tuned"));
   if (Status status = checkFiles(*job); !status)
     return fail(BadInput, status.error());
 

@@ -153,7 +153,7 @@ void printMeasurements(const Facts &facts) {
 
 void printJson(llvm::json::OStream &json, const Facts &facts) {
   json.attribute("name", jsonText(facts.name));
-  json.attribute("isa", jsonText(facts.isa));
+  json.attribute("tuned_for", jsonText(facts.isa));
   json.attribute("threads", facts.threads);
   for (auto [key, ports] :
        {std::pair{"inputs", &facts.inputs}, {"outputs", &facts.outputs}})

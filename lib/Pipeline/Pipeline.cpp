@@ -187,6 +187,9 @@ void registerPipeline() {
         llvm::raw_string_ostream stream(reason);
         if (failed(options.parseFromString(text, stream)))
           return fail(reason);
+        if (StringRef limit = options.selection.findContradiction();
+            !limit.empty())
+          return fail("'no-budget' contradicts '" + limit + "'");
         buildFromText(passes, options);
         return success();
       },

@@ -75,6 +75,16 @@ void tune::addSelection(OpPassManager &manager,
     addSelectMpq(manager, options);
 }
 
+StringRef SelectionText::findContradiction() const {
+  if (!noBudget)
+    return {};
+  for (const auto *limit :
+       {&minSqnr, &minAgreement, &maxAccuracyDrop, &qerrorRatio})
+    if (limit->hasValue())
+      return limit->getArgStr();
+  return bisection.empty() ? StringRef() : bisection.getArgStr();
+}
+
 void SelectionText::copyTo(PipelineOptions &options) const {
   auto read = [](const Owner::Option<double> &option) {
     return option.hasValue() ? std::optional(option.getValue()) : std::nullopt;

@@ -23,6 +23,8 @@ struct SelectionText {
 
   explicit SelectionText(Owner &owner) : owner(owner) {}
   void copyTo(PipelineOptions &options) const;
+  /// Empty, or the name of a given option that `no-budget` contradicts.
+  llvm::StringRef findContradiction() const;
 
   Owner &owner;
   Owner::Option<double> minSqnr{owner, "min-sqnr", Help("Least SQNR, in dB")};

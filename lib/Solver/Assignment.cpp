@@ -219,10 +219,4 @@ Result<Assignment> solveAssignment(const AssignmentProblem &problem,
   return std::move(best);
 }
 
-Result<Assignment> evaluateAssignment(const AssignmentProblem &problem,
-                                      std::vector<int> candidates) {
-  TUNE_TRY(checkProblem(problem));
-  return evaluate(problem, std::move(candidates));
-}
-
 } // namespace tune::solver

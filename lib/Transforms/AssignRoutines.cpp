@@ -42,10 +42,9 @@ public:
 
 private:
   Result<Decision> fromRecipe(const rt::Graph &graph) {
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
-    TUNE_TRY(loaded);
-    auto found = tuning::findRecipeEntry(*loaded, graph);
-    auto calls = found ? tuning::replayCalls(*found, graph) : found.error();
+    auto found = tuning::loadRecipeEntry(recipe, graph);
+    TUNE_TRY(found);
+    auto calls = tuning::replayCalls(*found, graph);
     if (!calls)
       return makeError(recipe, ": ", calls.error().message);
     return Decision{*calls, {found->isa, found->threads}};

@@ -10,6 +10,7 @@ using namespace mlir;
 namespace tune {
 namespace {
 
+/// Not in TableGen: its options come from a table that the tools share.
 class AttachReadOptionsPass
     : public PassWrapper<AttachReadOptionsPass, OperationPass<ModuleOp>> {
 public:

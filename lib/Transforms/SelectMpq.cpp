@@ -90,11 +90,8 @@ private:
   }
 
   Result<Request> fromRecipe(const EntryPoint &entry) {
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
-    TUNE_TRY(loaded);
-    auto found = tuning::findRecipeEntry(*loaded, entry.getGraph());
-    if (!found)
-      return inFile(recipe, found.error());
+    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    TUNE_TRY(found);
     auto pins = tuning::replayPrecisions(*found, entry.getGraph());
     if (!pins)
       return inFile(recipe, pins.error());

@@ -46,11 +46,8 @@ private:
   }
 
   Result<int64_t> readSetAside(const EntryPoint &entry) {
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
-    TUNE_TRY(loaded);
-    auto found = tuning::findRecipeEntry(*loaded, entry.getGraph());
-    if (!found)
-      return makeError(recipe, ": ", found.error().message);
+    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    TUNE_TRY(found);
     return found->setAside;
   }
 

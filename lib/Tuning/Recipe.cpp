@@ -66,6 +66,16 @@ Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
                    graph.name, "', only ", quoteNames(names));
 }
 
+Result<RecipeEntry> loadRecipeEntry(const std::string &path,
+                                    const rt::Graph &graph) {
+  Result<Recipe> recipe = loadRecipe(path);
+  TUNE_TRY(recipe);
+  Result<RecipeEntry> entry = findRecipeEntry(*recipe, graph);
+  if (!entry)
+    return makeError(path, ": ", entry.error().message);
+  return entry;
+}
+
 Result<Pins> replayPrecisions(const RecipeEntry &entry,
                               const rt::Graph &graph) {
   auto calls = indexCalls(entry);

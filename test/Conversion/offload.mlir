@@ -36,6 +36,9 @@ func.func private @first(%x: !t) -> !t attributes {tune.subgraph = 0} {
 
 // RUN: not tune-opt %s --tune-offload 2>&1 | FileCheck %s --check-prefix=OUTPUT
 // OUTPUT: tune-offload needs output=FOLDER
+// RUN: not tune-opt %s --tune-offload='output=c no-budget min-sqnr=20' 2>&1 | FileCheck %s --check-prefix=BUDGET
+// RUN: not tune-opt %s --pass-pipeline='builtin.module(tune-pipeline{no-budget min-sqnr=20})' 2>&1 | FileCheck %s --check-prefix=BUDGET
+// BUDGET: 'no-budget' contradicts 'min-sqnr'
 // RUN: not tune-opt %s --tune-offload='output=c data=records' 2>&1 | FileCheck %s --check-prefix=DATA
 // DATA: 'records/subgraph0' does not exist; run the host program with TUNE_RECORD_DIR=records
 // RUN: sed 's/subgraph = 1/subgraph = 2/' %s | not tune-opt --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=GAP

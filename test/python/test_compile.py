@@ -289,6 +289,12 @@ def test_bad_input_is_named_and_leaves_no_file(arguments, status, message):
     assert set(os.listdir()) == before
 
 
+def test_ir_is_no_output():
+    done = call("tune", "compile", "model.onnx", "-o", "plan.mlir", status=2)
+    assert "'plan.mlir' is a name for IR" in done.stderr
+    assert not Path("plan.mlir").exists()
+
+
 def test_help_lists_only_our_options():
     text = call("tune", "compile", "--help").stdout
     assert "--save-recipe" in text

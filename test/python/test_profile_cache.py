@@ -58,7 +58,7 @@ def test_threads_and_instruction_sets_are_kept_apart(monkeypatch):
     compile_model()
     compile_model("--threads", "2")
     assert len(cached()) == 2
-    isa = json.loads(compile_model("--json").stdout)["isa"]
+    isa = json.loads(compile_model("--json").stdout)["tuned_for"]
     monkeypatch.setenv("TUNE_MAX_ISA", "portable")
     compile_model()
     assert len(cached()) == (2 if isa == "portable" else 3)

@@ -3,7 +3,7 @@
 #include "Options.h"
 
 #include "tune/Runtime/Isa.h"
-#include "tune/Support/Suggest.h"
+#include "tune/Support/CommandLine.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -51,35 +51,12 @@ void declareOptions(CLI::App &app, Options &options) {
   app.footer("TUNE_MAX_ISA caps the instruction set.");
 }
 
-/// In the reversed order that CLI11 takes. Users of ONE spell options with
-/// underscores.
-std::vector<std::string> normalize(int argc, char **argv) {
-  std::vector<std::string> words(argv + 1, argv + argc);
-  for (std::string &word : words) {
-    if (word == "--")
-      break;
-    if (word.starts_with("--"))
-      std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
-  }
-  std::ranges::reverse(words);
-  return words;
-}
-
-Status refuseExtras(const CLI::App &app) {
+std::vector<std::string> longNames(const CLI::App &app) {
   std::vector<std::string> known;
   for (const CLI::Option *option : app.get_options())
     for (const std::string &name : option->get_lnames())
       known.push_back("--" + name);
-  std::vector<std::string> extras = app.remaining();
-  std::erase(extras, "--");
-  for (const std::string &extra : extras) {
-    std::string name = extra.substr(0, extra.find('='));
-    if (name.starts_with('-'))
-      return makeError("unknown option '", name, "'", didYouMean(name, known));
-  }
-  if (!extras.empty())
-    return makeError("unexpected argument '", extras.front(), "'");
-  return {};
+  return known;
 }
 
 Status checkCombination(const CLI::App &app, const Options &options) {
@@ -132,7 +109,7 @@ Result<Options> parseOptions(int argc, char **argv) {
   Options options;
   declareOptions(app, options);
   try {
-    app.parse(normalize(argc, argv));
+    app.parse(normalizeWords({argv + 1, argv + argc}));
   } catch (const CLI::CallForHelp &) {
     return Options{.information = app.help()};
   } catch (const CLI::CallForVersion &version) {
@@ -140,7 +117,7 @@ Result<Options> parseOptions(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return Error{error.what()};
   }
-  TUNE_TRY(refuseExtras(app));
+  TUNE_TRY(refuseExtras(app.remaining(), longNames(app)));
   TUNE_TRY(checkCombination(app, options));
   TUNE_TRY(checkValues(app, options));
   if (app.count("--runs") && !app.count("--seconds"))

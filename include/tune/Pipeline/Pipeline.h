@@ -28,7 +28,7 @@ struct PipelineOptions {
   /// A file of ranges, with which `data` is not needed.
   std::string ranges;
   bool skipNonFinite = false;
-  /// Empty for all precisions.
+  /// Empty for the default precisions.
   std::vector<std::string> routines;
   /// Empty for "channel", or what the IR has.
   std::string granularity;

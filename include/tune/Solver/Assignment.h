@@ -96,11 +96,6 @@ struct AssignmentOptions {
 Result<Assignment> solveAssignment(const AssignmentProblem &problem,
                                    const AssignmentOptions &options = {});
 
-/// The conversions and cost of given candidates, such as a baseline's. Fails
-/// unless they cover each layer once and can be connected.
-Result<Assignment> evaluateAssignment(const AssignmentProblem &problem,
-                                      std::vector<int> candidates);
-
 } // namespace tune::solver
 
 #endif // TUNE_SOLVER_ASSIGNMENT_H

@@ -63,6 +63,9 @@ RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
 /// The entry that was made for `graph`; fails if there is none.
 Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
                                     const rt::Graph &graph);
+/// The same from a file, which errors name.
+Result<RecipeEntry> loadRecipeEntry(const std::string &path,
+                                    const rt::Graph &graph);
 
 /// The precision of each layer of a float graph.
 Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph);

@@ -130,6 +130,8 @@ struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
                        "', expected normal or high");
     if (data.empty() && !method.empty())
       return makeError("'method' has no effect without 'data'");
+    if (noBudget && !std::isnan(minSqnr))
+      return makeError("'no-budget' contradicts 'min-sqnr'");
     for (int64_t id = 0; id < total && !data.empty(); ++id)
       if (std::string path = pathIn(data, id, ""); !fs::exists(path))
         return makeError("'", path, "' does not exist; run the host program ",

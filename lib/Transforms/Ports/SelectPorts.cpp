@@ -137,11 +137,8 @@ private:
       return {};
     }
     // A recipe's precisions are already extended.
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
-    TUNE_TRY(loaded);
-    auto found = tuning::findRecipeEntry(*loaded, entry.getGraph());
-    if (!found)
-      return makeError(recipe, ": ", found.error().message);
+    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    TUNE_TRY(found);
     TUNE_TRY(note(entry, /*forInputs=*/true, &found->inputTypes));
     return note(entry, /*forInputs=*/false, &found->outputTypes);
   }

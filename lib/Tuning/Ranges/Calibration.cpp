@@ -69,11 +69,8 @@ Result<Statistics> gatherAll(Entries entries, const SampleSet &set,
 
 Result<RangeMethods> replayMethods(const std::string &recipe, Entries entries,
                                    const std::string &method) {
-  Result<Recipe> loaded = loadRecipe(recipe);
-  TUNE_TRY(loaded);
-  auto found = findRecipeEntry(*loaded, entries.front().graph);
-  if (!found)
-    return makeError(recipe, ": ", found.error().message);
+  auto found = loadRecipeEntry(recipe, entries.front().graph);
+  TUNE_TRY(found);
   // Such a recipe was made without samples, so no trial could be of use.
   if (found->method.empty() || found->method == "recorded")
     return RangeMethods{method.empty() ? "minmax" : method};

@@ -58,7 +58,6 @@ TEST_F(AssignmentTest, SolvesAnEmptyGraph) {
 TEST_F(AssignmentTest, KeepsFloatWhereConversionsEatTheGain) {
   markOutput(addLayer({0}, 10, 5));
   EXPECT_THAT(solve().candidates, ElementsAre(0));
-  EXPECT_EQ(valueOf(evaluateAssignment(problem, {1})).cost, 11);
 }
 
 TEST_F(AssignmentTest, PaysOnceForAConversionWithManyReaders) {
@@ -111,8 +110,6 @@ TEST_F(AssignmentTest, RefusesMalformedProblems) {
     EXPECT_THAT(refusal(), HasSubstr(message));
     problem.candidates.pop_back();
   }
-  EXPECT_EQ(errorOf(evaluateAssignment(problem, {0})),
-            "layer 1 has 0 routines, expected 1");
 }
 
 TEST_F(AssignmentTest, IsExactOnThousandsOfLayersThatShareATensor) {
