@@ -307,9 +307,10 @@ int64_t spin(int64_t rounds) {
   Ints weights = splat(opaque);
   TUNE_NO_UNROLL
   for (int64_t round = 0; round < rounds; ++round) {
+    // Each sum is its own input: a load for every product would be the limit.
     TUNE_UNROLL
     for (auto &sum : sums)
-      Dot::add(sum, splat(opaque), weights);
+      Dot::add(sum, bitCast<Ints>(sum), weights);
   }
   for (const auto &sum : sums)
     opaque = bitCast<Ints>(sum)[0] | bitCast<Ints>(sum)[lanes - 1];
