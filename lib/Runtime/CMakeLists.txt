@@ -48,3 +48,8 @@ tune_add_library(TuneRuntime
 target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})
 target_compile_definitions(TuneRuntime PRIVATE XXH_INLINE_ALL)
+# These read shapes and attributes, once for each layer, and are mostly messages.
+set_source_files_properties(
+  OpAttributes.cpp VerifyLayer.cpp Ops/Axes.cpp Ops/Elementwise.cpp
+  Ops/Movement.cpp Ops/Products.cpp Ops/Table.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

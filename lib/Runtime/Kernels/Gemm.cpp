@@ -38,25 +38,34 @@ constexpr int mostRows(int vectors) {
 struct Prefetcher {
   uintptr_t next;
   int64_t step;
+  /// Prefetches take the place of products, so most layers make one for every
+  /// two words. With a few tiles, as in a matmul on a short sentence, that
+  /// would leave much of the panel behind. A single tile is bound by its own
+  /// loads.
+  bool isEager;
 
-  /// The calls of advance() for every two words: enough that two tiles fetch a
-  /// whole panel, since a matmul on a short sentence has no more.
-  static constexpr int callsFor(int vectors) {
-    return vectors * vectorBytes > 64 ? vectors * vectorBytes / 64 : 1;
+  /// For each word, if eager: enough that two tiles fetch a whole panel.
+  static constexpr int eagerLines(int vectors) {
+    return (vectors * vectorBytes + 127) / 128;
   }
 
   /// Spreads a panel of `vectors` over the steps of `tiles` tiles.
   TUNE_INLINE Prefetcher(const char *from, int vectors, int64_t tiles)
       : next(reinterpret_cast<uintptr_t>(from)),
-        step(min<int64_t>(
-            (2 * vectors * vectorBytes / callsFor(vectors) + tiles - 1) / tiles,
-            64)) {}
+        step((2 * vectors * vectorBytes + tiles - 1) / tiles),
+        isEager(step > 64 && tiles > 1) {
+    step = min<int64_t>(isEager ? step / (2 * eagerLines(vectors)) : step, 64);
+  }
 
+  template <int Lines = 1>
   TUNE_INLINE void advance() {
-    // An integer, since the address may lie past the last weights.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void *>(next), 0, 2);
-    next += step;
+    TUNE_UNROLL
+    for (int line = 0; line < Lines; ++line) {
+      // An integer, since the address may lie past the last weights.
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<char *>(next + line * step), 0, 2);
+    }
+    next += Lines * step;
   }
 };
 
@@ -86,19 +95,19 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
   if constexpr (hasOwnLoop<Dot>)
     return Dot::addRuns(sums, rows, &offset, 1, words, weights, prefetcher);
   int64_t end = offset + words * wordBytes;
-  if (words % 2 != 0) {
-    addWord<Dot>(sums, rows, offset, weights);
-    offset += wordBytes;
-  }
+  int64_t pairsFrom = prefetcher.isEager ? end : offset + words % 2 * wordBytes;
   TUNE_NO_UNROLL
-  for (; offset != end; offset += 2 * wordBytes) {
+  for (; offset != pairsFrom; offset += wordBytes) {
     // Or the compiler makes a copy of each row's pointer, and advances them
     // all.
     __asm__("" : "+r"(offset));
-    constexpr int calls = Prefetcher::callsFor(Vectors);
-    TUNE_UNROLL
-    for (int call = 0; call < calls; ++call)
-      prefetcher.advance();
+    prefetcher.advance<Prefetcher::eagerLines(Vectors)>();
+    addWord<Dot>(sums, rows, offset, weights);
+  }
+  TUNE_NO_UNROLL
+  for (; offset != end; offset += 2 * wordBytes) {
+    __asm__("" : "+r"(offset));
+    prefetcher.advance();
     addWord<Dot>(sums, rows, offset, weights);
     addWord<Dot>(sums, rows, offset + wordBytes, weights);
   }
