@@ -127,6 +127,7 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
     TUNE_TRY(reader->read(0, runner->inputs.pointers()));
   else
     seedInputs(*runner);
+  reader.reset();
   auto timed = rt::timeRuns(runner->session, runner->inputs.pointers(),
                             options.runs, options.seconds);
   TUNE_TRY(timed);

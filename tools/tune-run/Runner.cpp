@@ -7,6 +7,9 @@
 #include "tune/Runtime/ModelFile.h"
 
 #include <cstdio>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 namespace tune::run {
 
@@ -37,6 +40,10 @@ Result<Entries> Entries::load(const Options &options) {
   auto programs = rt::Program::prepareAll(std::move(*model), target);
   if (!programs)
     return makeError("'", options.model, "': ", programs.error().message);
+#ifdef __GLIBC__
+  // The small plain weights have left holes all over the heap.
+  malloc_trim(0);
+#endif
   return Entries{std::move(*programs)};
 }
 
