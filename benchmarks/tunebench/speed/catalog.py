@@ -146,7 +146,7 @@ class Entry:
     # The default numbers of samples and rounds, smaller where a run costs more.
     calibration: int = 32
     evaluation: int = 64
-    rounds: int = 10
+    rounds: int = 20
 
 
 def _tiny(prepare: Callable[..., Workload], model: str, twin: str, **options: Any) -> Any:
@@ -161,14 +161,14 @@ def _mediapipe(title: str, model: str) -> Entry:
 
 ENTRIES = {
     "resnet18": Entry("ResNet-18", _timm),
-    "resnet50": Entry("ResNet-50", _timm, 16, 32, rounds=8),
+    "resnet50": Entry("ResNet-50", _timm, 16, 32),
     "mobilenetv2": Entry("MobileNetV2", _timm),
     "mobilenetv3": Entry("MobileNetV3-Large", _timm),
     "minilm": Entry("MiniLM-L6, 128 tokens", _minilm, 16, 32),
     "distilbert": Entry(
-        "DistilBERT, SST-2", partial(_transformer, lengths=SENTENCE_LENGTHS), 32, 128, rounds=8
+        "DistilBERT, SST-2", partial(_transformer, lengths=SENTENCE_LENGTHS), 32, 128
     ),
-    "vit": Entry("ViT-B", _transformer, 8, 16, rounds=5),
+    "vit": Entry("ViT-B", _transformer, 8, 16, rounds=10),
     "fastestdet": Entry("FastestDet", partial(_on_photographs, "fastestdet/FastestDet.onnx")),
     "ultraface": Entry("UltraFace", partial(_on_photographs, "ultraface/version-RFB-320.onnx")),
     "yunet": Entry(
