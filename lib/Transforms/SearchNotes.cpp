@@ -101,11 +101,12 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
   auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut);
   bool isFitted = held && held.getAs<IntegerAttr>("checked").getInt() == 0;
   bool isFloat = llvm::none_of(model, std::mem_fn(&EntryPoint::isQuantized));
-  bool isResolved =
-      isFloat ||
-      (!isFitted &&
-       llvm::all_of(*figures, std::mem_fn(&tuning::Figure::isResolved)));
-  if (int64_t count = pooled.front().samples(); !isResolved)
+  const int64_t count = pooled.front().samples();
+  auto resolves = [&](const tuning::Figure &figure) {
+    return figure.isResolved(count);
+  };
+  bool isResolved = isFloat || (!isFitted && llvm::all_of(*figures, resolves));
+  if (!isResolved)
     emitWarning(function->getLoc())
         << count << (count == 1 ? " sample is" : " samples are")
         << " too few to be sure that the budget (" << describe(budget)

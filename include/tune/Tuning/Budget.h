@@ -70,8 +70,8 @@ struct Figure {
   bool holds() const { return missOf(reached.value) <= 0; }
   /// Whether the whole interval misses the limit.
   bool isRefuted() const;
-  /// Whether there were enough samples to tell it from a clear miss.
-  bool isResolved() const;
+  /// Whether this many samples were enough to tell it from a clear miss.
+  bool isResolved(int64_t samples) const;
   /// The factor by which the noise power would have to fall; above 1 exactly if
   /// the limit is missed. It is a guess, except for SQNR.
   double excess(bool withMargin) const;

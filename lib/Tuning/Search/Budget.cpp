@@ -13,6 +13,12 @@ namespace {
 constexpr double maxSqnrMargin = 3;
 constexpr double sqnrTolerance = 0.5;
 
+/// A few samples, such as those that leave the calibrated ranges, often carry
+/// most of the noise, and an interval knows nothing of those that it lacks. So
+/// on fewer samples than this, an SQNR needs room for four times its noise.
+constexpr int64_t fewestForSqnr = 32;
+constexpr double rareErrorRoom = 6;
+
 std::string format(const char *form, double value) {
   char text[64];
   std::snprintf(text, sizeof text, form, value);
@@ -118,7 +124,10 @@ bool Figure::isRefuted() const {
   return missOf(reached.low) > 0 && missOf(reached.high) > 0;
 }
 
-bool Figure::isResolved() const {
+bool Figure::isResolved(int64_t samples) const {
+  if (kind == Sqnr && samples < fewestForSqnr &&
+      missOf(reached.value) > -rareErrorRoom)
+    return false;
   double worstMiss = std::max(missOf(reached.low), missOf(reached.high));
   return worstMiss <= (kind == Sqnr ? sqnrTolerance : allowedLoss(*this) / 2);
 }

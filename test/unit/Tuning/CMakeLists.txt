@@ -1,5 +1,6 @@
 tune_add_unit_test(TuningTest
-  SOURCES FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp SelectionTest.cpp SharingTest.cpp
+  SOURCES BudgetTest.cpp FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp SelectionTest.cpp
+    SharingTest.cpp
   LINK TuneTuning)
 
 tune_add_unit_test(SearchTest
