@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -104,6 +105,11 @@ class Workshop:
     def compile_in_budget(self, layers: int, samples: int = FEW_SAMPLES) -> Command:
         return self._compile(self._residual(layers), "--calibration", self._samples(samples))
 
+    def search(self, layers: int) -> Command:
+        """Plain int8 misses this budget, so each layer's sensitivity is measured."""
+        options = "--routines", "cpu:qint8,cpu:qint16", "--min-sqnr", "50"
+        return [*self.compile_in_budget(layers), *options]
+
     def compile_lstm(self, steps: int) -> Command:
         weights = [numpy_helper.from_array(random(1, 4 * CHANNELS, CHANNELS), n) for n in "wr"]
         node = helper.make_node("LSTM", ["x", "w", "r"], ["y"], hidden_size=CHANNELS)
@@ -120,6 +126,7 @@ CASES: list[tuple[str, str, int, Callable[[Workshop, int], Command]]] = [
     ("Compile in f32", "layers", USUAL_LAYERS, Workshop.compile_float),
     ("Compile in int8", "layers", USUAL_LAYERS, Workshop.compile_int8),
     ("Compile within a budget", "layers", USUAL_LAYERS, Workshop.compile_in_budget),
+    ("Search for a tight budget", "layers", USUAL_LAYERS, Workshop.search),
     ("Compile an LSTM", "steps", USUAL_STEPS, Workshop.compile_lstm),
     ("Load and run an LSTM", "steps", USUAL_STEPS, Workshop.load_lstm),
     ("Compile in int8", "samples", USUAL_SAMPLES, lambda w, n: w.compile_int8(USUAL_LAYERS, n)),
@@ -138,14 +145,18 @@ def compare(small: float, large: float, digits: int) -> str:
     return f"{small:.{digits}f} to {large:.{digits}f} ({large / small:.1f}x)"
 
 
+def measure_again(command: Command) -> dict[str, Any]:
+    """The first run fills the cache of timings."""
+    measure(*command)
+    return measure(*command)
+
+
 def report(workshop: Workshop, factor: int, only: str) -> None:
     print("| Work | Size | CPU time, s | Peak memory, MiB |\n|---|---|---|---|")
     for name, unit, usual, make in CASES:
         if only not in f"{name} {unit}":
             continue
-        # The first run fills the cache of timings.
-        measure(*make(workshop, usual))
-        small, large = (measure(*make(workshop, size)) for size in (usual, usual * factor))
+        small, large = (measure_again(make(workshop, size)) for size in (usual, usual * factor))
         time = compare(small["cpu_seconds"], large["cpu_seconds"], 2)
         memory = compare(small["peak_rss_bytes"] / 2**20, large["peak_rss_bytes"] / 2**20, 0)
         print(

@@ -156,6 +156,9 @@ struct FoldIntoNorm : LayerPattern<BinaryOp> {
 /// rearranging keep from it. Such a stream has outliers that u8 cannot hold,
 /// and an int8 layer rounds its residual to u8.
 bool isResidualStream(BinaryOp sum) {
+  // A stream's norms are close by. Without a bound, each step of a recurrent
+  // layer would visit all the others.
+  constexpr size_t mostVisited = 256;
   auto carries = [](Operation *op) {
     return op && (isa<ReshapeOp, TransposeOp, SliceOp>(op) ||
                   (isa<BinaryOp>(op) && getBinary(op->getResult(0), "add")));
@@ -175,6 +178,8 @@ bool isResidualStream(BinaryOp sum) {
         return true;
       if (carries(reader))
         stream.insert(reader->getResult(0));
+      if (stream.size() > mostVisited)
+        return false;
     }
   }
   return false;
