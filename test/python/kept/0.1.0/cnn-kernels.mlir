@@ -1,5 +1,5 @@
 module {
-  kernel.entry @main tuned_for "avx2" threads 1 attributes {tune.calibration = {method = "given", samples = 0 : i64}, tune.search = {method = "time", predicted_ms = 1.563000e-03 : f64}} {
+  kernel.entry @main tuned_for "avx512vnni" threads 1 attributes {tune.calibration = {method = "given", samples = 0 : i64}, tune.search = {method = "time", predicted_ms = 1.141000e-03 : f64}} {
     %0 = kernel.input "x" : !kernel.buffer<1x3x6x6xf32>
     %1 = kernel.buffer "x.quantize" : !kernel.buffer<1x3x6x6x!quant.uniform<u8:f32, 0.025565382093191147:131>>
     kernel.call "cpu:qint8/vector" {
@@ -18,7 +18,7 @@ module {
     %6 = kernel.constant "second.weights" dense_resource<data_4a9b6a58fe029541> : tensor<8x3x3x1xi8> -> !kernel.buffer<8x3x3x1x!quant.uniform<i8:f32:0, {0.0038665172178298235,0.0081531144678592681,0.006699275691062212,0.0061569768004119396,0.003717819694429636,0.0072330906987190247,0.007706156000494957,0.003764518303796649}>>
     %7 = kernel.constant "second.bias" dense<[-3196, 1566, -7976, 5732, 13715, 3732, 3070, -42463]> : tensor<8xi32> -> !kernel.buffer<8xi32>
     %8 = kernel.buffer "second" : !kernel.buffer<1x6x6x8x!quant.uniform<u8:f32, 0.023529412224888802>>
-    kernel.call "cpu:qint8/strips" with {rows = 6 : i64, staged = 1 : i64} {
+    kernel.call "cpu:qint8/depthwise" with {rows = 6 : i64, vectors = 1 : i64} {
       kernel.layer "second" = "conv" with {activation = "clamp", activation_args = array<f32: 0.000000e+00, 6.000000e+00>, groups = array<i64: 8>, pads = array<i64: 1, 1, 1, 1>} ins(%5 : !kernel.buffer<1x6x6x8x!quant.uniform<u8:f32, 0.023598391562700272>>, %6 : !kernel.buffer<8x3x3x1x!quant.uniform<i8:f32:0, {0.0038665172178298235,0.0081531144678592681,0.006699275691062212,0.0061569768004119396,0.003717819694429636,0.0072330906987190247,0.007706156000494957,0.003764518303796649}>>, %7 : !kernel.buffer<8xi32>, none) outs(%8 : !kernel.buffer<1x6x6x8x!quant.uniform<u8:f32, 0.023529412224888802>>)
     }
     %9 = kernel.constant "third.weights" dense<[[[[52, -5, -30, -127, 11, 83, -53, -93]]], [[[127, -114, 106, 18, -83, -30, -95, 70]]], [[[40, -64, -127, 35, 110, -13, 48, -43]]], [[[6, -25, 25, -127, 54, -19, 30, -29]]], [[[24, -80, 89, -127, -77, 18, 109, 21]]], [[[-16, -89, -12, -1, 106, 39, -96, 127]]], [[[-34, -76, 127, -4, -32, 19, 73, 86]]], [[[-87, 127, 60, -24, -52, -62, 8, -41]]]]> : tensor<8x1x1x8xi8> -> !kernel.buffer<8x1x1x8x!quant.uniform<i8:f32:0, {0.0017554566729813814,0.0034234931226819754,0.0030684489756822586,0.0042030327022075653,0.0047424719668924809,0.0056423195637762547,0.0041057365015149117,0.0055635427124798298}>>
