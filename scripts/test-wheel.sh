@@ -20,7 +20,6 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 cp "$root/examples/fashion-mnist/model.onnx" "$root/test/python/package/check_installed.py" .
 
-# pip keeps what it builds from a commit, so one build serves both.
 source=git+file://$root@$(git -C "$root" rev-parse HEAD)
 export PIP_CACHE_DIR=$work/cache PIP_DISABLE_PIP_VERSION_CHECK=1 TUNE_CACHE_DIR=$work/timings
 isolate=(unshare --mount)
@@ -40,7 +39,8 @@ END
 }
 
 check from-git "$source"
-"$root/scripts/build-wheel.sh" dist "$source"
+# pip keeps what it builds from a commit, but does not look it up again for this URL.
+"$root/scripts/build-wheel.sh" dist "$(from-git/bin/pip cache list --format=abspath 'tune_mlir-*')"
 wheel=$(echo "$work"/dist/*.whl)
 check from-wheel "$wheel" --self-contained
 
