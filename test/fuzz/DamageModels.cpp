@@ -102,7 +102,8 @@ static void check(const std::string &path, int copies) {
 }
 
 int main(int argc, char **argv) {
-  int copies = argc > 2 ? std::atoi(argv[1]) : 0;
+  int copies =
+      argc > 2 ? static_cast<int>(std::strtol(argv[1], nullptr, 10)) : 0;
   if (copies < 1) {
     std::fputs("usage: damage-models COPIES FILE...\n", stderr);
     return 2;

@@ -11,7 +11,8 @@ using namespace tune;
 /// libFuzzer's own limit counts the wall clock.
 static void stopWhenTimeIsUp() {
   static const char *const seconds = std::getenv("TUNE_FUZZ_CPU_SECONDS");
-  if (seconds && std::clock() / CLOCKS_PER_SEC >= std::atol(seconds))
+  if (seconds &&
+      std::clock() / CLOCKS_PER_SEC >= std::strtol(seconds, nullptr, 10))
     std::raise(SIGUSR1);
 }
 

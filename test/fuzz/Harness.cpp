@@ -59,6 +59,8 @@ bool run(const std::shared_ptr<const rt::Program> &program) {
   };
   std::vector<const void *> inputs;
   std::vector<void *> outputs;
+  inputs.reserve(graph.inputs.size());
+  outputs.reserve(graph.outputs.size());
   for (const rt::Port &port : graph.inputs)
     inputs.push_back(allocate(port));
   for (const rt::Port &port : graph.outputs)

@@ -30,6 +30,7 @@ Result<rt::Model> loadSealed(std::string_view original) {
 bool inferShapes(rt::Graph &graph) {
   for (const rt::Layer &layer : graph.layers) {
     std::vector<const rt::Shape *> shapes;
+    shapes.reserve(layer.inputs.size());
     for (rt::TensorId id : layer.inputs)
       shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
     auto shape =

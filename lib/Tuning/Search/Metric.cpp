@@ -156,6 +156,7 @@ Result<MetricScores> scoreAgain(Entries plans, const std::string &data,
 Figure compareScores(const MetricLimit &limit, const MetricScores &floats,
                      const MetricScores &plan) {
   std::vector<double> losses;
+  losses.reserve(plan.values.size());
   for (size_t i = 0; i < plan.values.size(); ++i)
     losses.push_back(limit.lowerIsBetter ? plan.values[i] - floats.values[i]
                                          : floats.values[i] - plan.values[i]);
