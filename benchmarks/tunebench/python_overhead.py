@@ -18,17 +18,18 @@ from .stats import median_ratio
 from .support import BenchmarkError, run_json
 
 RUNS = 15  # In each round.
+WARM_UP_RUNS = 3  # As tune-run has.
 TOLERANCE = 1.03
 
 
 def time_calls(call: Callable[[], object]) -> float:
-    """The median in milliseconds, after a run that warms the caches, as tune-run has."""
+    """The median in milliseconds, after runs that warm the caches."""
     times = []
-    for _ in range(RUNS + 1):
+    for _ in range(WARM_UP_RUNS + RUNS):
         start = time.perf_counter()
         call()
         times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times[1:])
+    return statistics.median(times[WARM_UP_RUNS:])
 
 
 def measure(path: Path, runner: Path, rounds: int) -> list[list[float]]:
