@@ -4,6 +4,7 @@
 
 #include "Format.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/RangeSupport.h"
 #include "llvm/Support/Format.h"
 
 #include <cmath>
@@ -120,7 +121,66 @@ std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
   return text + "; the error is measured on the others";
 }
 
+SmallVector<DictionaryAttr> listWithheld(DictionaryAttr search) {
+  auto list = search.getAs<ArrayAttr>("withheld_ranges");
+  return list ? llvm::to_vector(list.getAsRange<DictionaryAttr>())
+              : SmallVector<DictionaryAttr>();
+}
+
+/// Why ranges were withheld, and the samples that would let them be used.
+std::string describeWithheld(DictionaryAttr item) {
+  const std::string reason = *getText(item, "reason");
+  const std::string name = tune::concat("'", *getText(item, "tensor"), "'");
+  const std::string texts[] = {
+      tune::concat("there are too few samples to check ranges; ",
+                   tuning::fewestSamplesForRanges, " or more"),
+      "input " + name +
+          " is the same in every sample; samples in which it "
+          "varies as it will in use",
+      "output " + name + " hardly ever fires; samples in which it does",
+      "samples outrun the range of " + name +
+          "; more samples, with the "
+          "largest values that occur in use,"};
+  const size_t cause = llvm::find(tuning::withholdingReasons, reason) -
+                       std::begin(tuning::withholdingReasons);
+  return tune::concat("static ranges are ruled out for ",
+                      countOf(getCount(item, "layers"), "layer"), ": ",
+                      cause < std::size(texts) ? texts[cause] : reason,
+                      " may buy more speed");
+}
+
+llvm::json::Array withheldAsJson(DictionaryAttr search) {
+  llvm::json::Array list;
+  for (DictionaryAttr item : listWithheld(search)) {
+    const std::string tensor = *getText(item, "tensor");
+    list.push_back(llvm::json::Object{
+        {"reason", jsonText(*getText(item, "reason"))},
+        {"tensor", tensor.empty() ? nullptr : jsonText(tensor)},
+        {"layers", getCount(item, "layers")}});
+  }
+  return list;
+}
+
 } // namespace
+
+std::string describeSpeedUp(Operation *entry) {
+  DictionaryAttr search = getFields(entry, annotation::search);
+  if (auto ratio = getNumber(search, "speed_up"))
+    return llvm::formatv("{0:f2}x as fast as float", *ratio);
+  if (auto ratio = getNumber(search, "speed_up_over_untuned"))
+    return llvm::formatv("{0:f2}x as fast as untuned float", *ratio);
+  return "";
+}
+
+std::string describeVerdict(Operation *entry) {
+  if (getFields(entry, annotation::verification).contains("ruined"))
+    return "ruined by its error";
+  auto verdict = getText(getFields(entry, annotation::budget), "verdict");
+  if (!verdict)
+    return "";
+  return *verdict == "unresolved" ? "budget met, on too few samples to be sure"
+                                  : "budget " + *verdict;
+}
 
 bool isCheckedOnSetAside(Operation *entry) {
   DictionaryAttr held = getFields(entry, annotation::holdOut);
@@ -135,9 +195,6 @@ listBudgetRows(Operation *entry) {
     std::string text = describe(budget);
     if (budget.byDefault)
       text += " (the default; --no-budget lifts it)";
-    if (auto verdict = getText(getFields(entry, annotation::budget), "verdict"))
-      text += *verdict == "unresolved" ? ": met, on too few samples to be sure"
-                                       : ": " + *verdict;
     rows.emplace_back("budget", text);
   }
   if (DictionaryAttr metric = getScoredMetric(entry))
@@ -152,6 +209,8 @@ listBudgetRows(Operation *entry) {
             describeSamples(getFields(entry, annotation::holdOut), search);
         !text.empty())
       rows.emplace_back("samples", text);
+  for (DictionaryAttr item : listWithheld(search))
+    rows.emplace_back("samples", describeWithheld(item));
   return rows;
 }
 
@@ -179,10 +238,14 @@ void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
           {"searched", getCount(held, "searched")},
           {"independent",
            getCount(held, "checked") > 0 && !search.contains("used_checked")}});
+  json.attribute("speed_up", getNumber(search, "speed_up"));
+  json.attribute("ruined",
+                 getFields(entry, annotation::verification).contains("ruined"));
   add("search", annotation::search,
       llvm::json::Object{
           {"method", getText(search, "method")},
           {"trials", listTrials(search)},
+          {"withheld_ranges", withheldAsJson(search)},
           {"predicted_ms", getNumber(search, "predicted_ms")},
           {"float_ms", getNumber(search, "float_ms")},
           {"qerror", getNumber(search, "qerror")},

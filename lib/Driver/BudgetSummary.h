@@ -11,6 +11,10 @@ class Operation;
 
 namespace tune::driver {
 
+/// For the summary's first line; empty if it was not measured, or not judged.
+std::string describeSpeedUp(mlir::Operation *entry);
+std::string describeVerdict(mlir::Operation *entry);
+
 /// Whether its held-out samples are calibration samples that were set aside.
 bool isCheckedOnSetAside(mlir::Operation *entry);
 

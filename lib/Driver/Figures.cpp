@@ -22,13 +22,20 @@ std::string describePercentInterval(const solver::Estimate &share) {
                        100 * share.high);
 }
 
+std::string describeVariation(const solver::Figures &figures) {
+  if (!figures.variationSqnr || !std::isfinite(figures.variationSqnr->value))
+    return "";
+  return llvm::formatv(", {0:f1} dB against its variation",
+                       figures.variationSqnr->value);
+}
+
 std::string describeDistance(const solver::Figures &figures) {
   if (figures.sqnr.value == INFINITY)
     return "identical";
   std::string text;
   llvm::raw_string_ostream(text)
       << llvm::format("SQNR %.1f dB", figures.sqnr.value)
-      << describeInterval(figures.sqnr)
+      << describeInterval(figures.sqnr) << describeVariation(figures)
       << llvm::format(", cosine %.5f, mean absolute error %.3g", figures.cosine,
                       figures.meanAbsoluteError);
   return text;
@@ -46,6 +53,10 @@ void printDistance(llvm::json::OStream &json, const solver::Figures &figures) {
   json.attribute("identical", figures.sqnr.value == INFINITY);
   json.attribute("sqnr_db", jsonNumber(figures.sqnr.value));
   json.attribute("sqnr_db_interval", intervalOf(figures.sqnr));
+  const std::optional<solver::Estimate> &variation = figures.variationSqnr;
+  json.attribute("variation_sqnr_db",
+                 jsonNumber(variation ? variation->value : NAN));
+  json.attribute("variation_sqnr_db_interval", intervalOf(variation));
   json.attribute("cosine", figures.cosine);
   json.attribute("mean_absolute_error", jsonNumber(figures.meanAbsoluteError));
 }

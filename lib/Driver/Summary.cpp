@@ -29,6 +29,12 @@ namespace {
 struct Facts {
   explicit Facts(kernel::EntryOp entry);
 
+  bool isFloat() const {
+    return llvm::all_of(layers, [](auto counted) {
+      return counted.first == rt::Precision::F32 || counted.second == 0;
+    });
+  }
+
   Operation *op;
   std::string name;
   std::string isa;
@@ -94,24 +100,41 @@ raw_ostream &row(StringRef label) {
   return out() << llvm::formatv("  {0,-12}", label);
 }
 
+/// The speed, the size and the verdict.
+void printHeadline(const Facts &facts, const std::string &path,
+                   uint64_t bytes) {
+  std::string speed = describeSpeedUp(facts.op);
+  std::string verdict = describeVerdict(facts.op);
+  if (facts.isFloat())
+    speed = "all float";
+  else if (speed.empty())
+    speed = "not timed against float";
+  if (verdict.empty() && !facts.isFloat())
+    verdict = facts.errors.empty() ? "error not measured" : "no budget";
+  out() << (path.empty() ? "Tuned" : "Wrote " + path) << " ("
+        << formatBytes(bytes) << "): " << speed << (verdict.empty() ? "" : ", ")
+        << verdict << "\n";
+}
+
 void printLayers(const Facts &facts) {
+  constexpr size_t mostNames = 2;
   raw_ostream &counts = row("layers");
-  bool isFloat = true;
-  for (auto [precision, count] : facts.layers) {
-    if (precision == rt::Precision::F32)
-      continue;
-    isFloat = isFloat && count == 0;
-    if (count != 0 || precision == rt::Precision::QInt8)
+  for (auto [precision, count] : facts.layers)
+    if (precision != rt::Precision::F32 &&
+        (count != 0 || precision == rt::Precision::QInt8))
       counts << count << " " << tuning::describe(precision) << ", ";
-  }
   counts << facts.layers.at(rt::Precision::F32) << " float, "
          << countOf(facts.conversions, "conversion") << "\n";
-  if (facts.method.empty() && isFloat) {
+  if (facts.method.empty() && facts.isFloat()) {
     row("float") << "the result is float, since no calibration data was given "
                     "(--calibration)\n";
   } else {
     for (const auto &[reason, layers] : facts.floatLayersByReason)
-      row("float") << reason << ": " << quoteNames(layers) << "\n";
+      row("float") << reason << ": "
+                   << (layers.size() <= mostNames
+                           ? quoteNames(layers)
+                           : countOf(std::ssize(layers), "layer"))
+                   << "\n";
   }
   if (facts.method == annotation::sourceMethod)
     row("ranges") << "the source's own scales and zero points\n";
@@ -205,11 +228,8 @@ void printSummary(ModuleOp module, const std::string &path, uint64_t bytes,
     entries.emplace_back(entry);
 
   if (!asJson) {
-    if (path.empty())
-      row("size") << formatBytes(bytes) << "\n";
-    else
-      out() << "Wrote " << path << " (" << formatBytes(bytes) << ")\n";
     const Facts &first = entries.front();
+    printHeadline(entries.back(), path, bytes);
     bool alike = llvm::all_of(entries, [&](const Facts &facts) {
       return facts.layers == first.layers && facts.method == first.method &&
              facts.conversions == first.conversions &&

@@ -24,6 +24,7 @@ void tune::addBudget(OpPassManager &manager, const PipelineOptions &options) {
        .qerrorRatio = options.qerrorRatio.value_or(
            bisects ? tuning::defaultQerrorRatio : none),
        .useDefault = hasChoice && !options.noBudget,
+       .hasIntegers = !options.ranges.empty() || !options.routines.empty(),
        .searches = hasChoice,
        .recipe = options.recipe}));
 }

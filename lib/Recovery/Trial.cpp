@@ -2,15 +2,15 @@
 
 #include "Layers.h"
 #include "Samples.h"
+#include "tune/Tuning/RangeSupport.h"
 
 #include <algorithm>
 
 namespace tune::recovery {
 namespace {
 
-/// In dB. A fit always flatters itself a little on its own samples.
-constexpr double minHeldOutGain = 0.1;
-constexpr double minFittedGain = 1;
+/// In dB.
+constexpr double minGain = 0.1;
 /// Keeps the figures of an exact output, or of one that is all zeros, finite.
 constexpr double sqnrLimit = 120;
 
@@ -68,6 +68,11 @@ Result<Verdict> compareBy(decltype(measure) &score, const Model &before,
   auto set = tuning::SampleSet::open(before.entries, options.data);
   TUNE_TRY(set);
   SampleSplit split = splitSamples(*set, before.entries);
+  // Nothing can confirm what a step does to values that no sample has.
+  auto constant = tuning::findConstantInputs(before.entries, options.data);
+  TUNE_TRY(constant);
+  if (!split.isHeldOut() || !constant->empty())
+    return Verdict();
   auto floats = tuning::recordReferences(
       before.entries, options.data,
       [&](const tuning::SampleSet &, int64_t) { return split.trial; },
@@ -78,9 +83,7 @@ Result<Verdict> compareBy(decltype(measure) &score, const Model &before,
   Result<Score> is = score(after, options, *floats);
   TUNE_TRY(is);
   double gain = is->overall - was->overall;
-  return Verdict{gain,
-                 gain >= (split.isHeldOut() ? minHeldOutGain : minFittedGain) &&
-                     is->worst >= was->worst};
+  return Verdict{gain, gain >= minGain && is->worst >= was->worst};
 }
 
 } // namespace

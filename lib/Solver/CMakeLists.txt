@@ -11,4 +11,5 @@ tune_add_library(TuneSolver
     OutputError.cpp
     RangeEstimator.cpp
     Regions.cpp
+    Tails.cpp
   LINK TuneSupport)

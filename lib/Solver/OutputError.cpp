@@ -21,11 +21,14 @@ size_t argMax(std::span<const float> values) {
 }
 
 void OutputError::add(std::span<const float> reference,
-                      std::span<const float> actual) {
+                      std::span<const float> actual,
+                      std::span<const float> centre) {
   assert(reference.size() == actual.size());
+  assert(centre.empty() || centre.size() == actual.size());
 
   // Summing the sample apart makes add() and merge() round alike.
   double signal = 0, noise = 0, actualPower = 0, product = 0, absolute = 0;
+  double spread = 0;
   for (size_t i = 0; i < reference.size(); ++i) {
     double expected = reference[i], found = actual[i];
     if (std::isfinite(expected) && std::isfinite(found)) {
@@ -34,6 +37,8 @@ void OutputError::add(std::span<const float> reference,
       actualPower += found * found;
       product += expected * found;
       absolute += std::abs(found - expected);
+      if (!centre.empty())
+        spread += (expected - centre[i]) * (expected - centre[i]);
       ++values;
     } else if (expected != found &&
                !(std::isnan(expected) && std::isnan(found))) {
@@ -42,6 +47,8 @@ void OutputError::add(std::span<const float> reference,
     }
   }
   power.add(signal, noise);
+  if (!centre.empty())
+    variation.add(spread, noise);
   absoluteErrors += absolute;
   if (noise == 0)
     cosines += 1;
@@ -80,6 +87,8 @@ OutputError &OutputError::part(const std::string &name) {
 
 void OutputError::merge(const OutputError &later) {
   power.merge(later.power);
+  variation.merge(later.variation);
+  hasClearWinners = hasClearWinners || later.hasClearWinners;
   agreement.merge(later.agreement);
   cosines += later.cosines;
   absoluteErrors += later.absoluteErrors;
@@ -90,6 +99,39 @@ void OutputError::merge(const OutputError &later) {
   onlyActualRight += later.onlyActualRight;
   for (const Part &other : later.partErrors)
     part(other.name).merge(other.error);
+}
+
+void OutputError::judgeBy(std::span<const Part> others) {
+  const OutputError &worst =
+      std::ranges::min_element(others, {}, [](const Part &other) {
+        return other.error.sqnr();
+      })->error;
+  power = worst.power;
+  variation = worst.variation;
+  hasClearWinners = std::ranges::all_of(
+      others, [](const Part &other) { return other.error.hasClearWinners; });
+  cosines = worst.cosines;
+  absoluteErrors = worst.absoluteErrors;
+  values = worst.values;
+  partErrors.clear();
+  for (const auto &[name, error] : others) {
+    for (const Part &own : error.partErrors)
+      partErrors.push_back({name + " " + own.name, own.error});
+    if (error.partErrors.empty())
+      partErrors.push_back({name, error});
+  }
+}
+
+void OutputError::forgetVariation() {
+  variation = {};
+  for (Part &own : partErrors)
+    own.error.forgetVariation();
+}
+
+std::optional<Estimate> OutputError::variationSqnr() const {
+  if (variation.count == 0)
+    return std::nullopt;
+  return estimateDecibels(variation);
 }
 
 double OutputError::cosine() const {

@@ -24,6 +24,8 @@ ArrayAttr tune::encodeFigures(MLIRContext *context,
     };
     fields.emplace_back("name", builder.getStringAttr(figures.name));
     estimate("sqnr", figures.sqnr);
+    if (figures.variationSqnr)
+      estimate("variation_sqnr", *figures.variationSqnr);
     number("cosine", figures.cosine);
     number("mean_absolute_error", figures.meanAbsoluteError);
     if (figures.top1Agreement)
@@ -66,7 +68,8 @@ std::vector<solver::Figures> tune::decodeFigures(ArrayAttr outputs) {
                     *readEstimate(fields, "sqnr"), readNumber(fields, "cosine"),
                     readNumber(fields, "mean_absolute_error"),
                     readEstimate(fields, "top1_agreement"), std::nullopt,
-                    decodeFigures(fields.getAs<ArrayAttr>("parts"))});
+                    decodeFigures(fields.getAs<ArrayAttr>("parts")),
+                    readEstimate(fields, "variation_sqnr")});
     if (auto accuracy = fields.getAs<DictionaryAttr>("accuracy"))
       list.back().accuracy = {accuracy.getAs<IntegerAttr>("labels").getInt(),
                               readNumber(accuracy, "float"),

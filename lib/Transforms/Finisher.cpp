@@ -2,6 +2,7 @@
 
 #include "Finisher.h"
 
+#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/Ranges.h"
 
 using namespace mlir;
@@ -16,6 +17,8 @@ Result<Finisher> Finisher::create(const EntryPoint &entry,
   finisher.options.data = problem.data;
   finisher.options.jobs = problem.jobs;
   finisher.options.calibration = getCalibrationNotes(entry);
+  finisher.inputTypes = getChosenTypes(getInputNotes(entry));
+  finisher.outputTypes = getChosenTypes(getOutputNotes(entry));
   bool keepsSource =
       llvm::any_of(problem.lead().inputs.sources, [](const auto &source) {
         return !source.parameters.empty() || !source.constants.weights.empty();
@@ -78,6 +81,7 @@ Finisher::buildPlans(const tuning::ModelPrecisions &precisions) {
        llvm::zip(model.entries, model.inputs, model.precisions)) {
     Result<rt::Graph> plan = tuning::buildPlan(entry.graph, chosen, inputs);
     TUNE_TRY(plan);
+    tuning::roundAtPorts(*plan, entry.graph, inputs, inputTypes, outputTypes);
     entry.graph = std::move(*plan);
   }
   return std::move(model.entries);

@@ -5,12 +5,14 @@
 
 #include "tune/Recovery/Recovery.h"
 #include "tune/Transforms/EntryPoint.h"
+#include "tune/Tuning/PortTypes.h"
 #include "tune/Tuning/Search.h"
 
 namespace tune {
 
-/// Does to a search's trials what tune-prune-smoothing and tune-correct-bias
-/// will do to its result, so that the budget holds after them.
+/// Does to a search's trials what tune-prune-smoothing, tune-correct-bias and
+/// tune-convert-ports will do to its result, so that the budget holds after
+/// them.
 class Finisher {
 public:
   /// `mode` is that of tune-correct-bias. `problem` must outlive the result.
@@ -27,6 +29,10 @@ public:
 
   bool correctsBias() const { return corrects.value_or(false); }
 
+  bool roundsPorts() const {
+    return !inputTypes.empty() || !outputTypes.empty();
+  }
+
   /// Tells tune-correct-bias, in `tune.search`, what the trials were run with.
   void note(EntryPoints model) const;
 
@@ -38,6 +44,7 @@ private:
 
   const tuning::SearchProblem &problem;
   recovery::Options options;
+  tuning::PortTypes inputTypes, outputTypes;
   /// In the mode "auto", the first trial that it changes decides for all.
   std::optional<bool> corrects;
   bool decides = false;

@@ -77,25 +77,11 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
   if (metric)
     figures->push_back(*metric);
 
-  // A search has seen the budget hold. If a later pass has moved a figure by
-  // less than these samples can tell, the plan is as good as it was.
-  auto search = function->getAttrOfType<DictionaryAttr>(annotation::search);
-  bool searched = search && search.getAs<StringAttr>("method") == "budget";
-  const tuning::Figure *missed = nullptr;
-  for (const tuning::Figure &figure : *figures) {
-    if (figure.holds())
-      continue;
-    if (!budget.byDefault && (!searched || figure.isRefuted()))
-      return makeError("the budget is not met: ", figure.describeMiss());
-    missed = &figure;
-  }
-  if (missed) {
-    emitWarning(function->getLoc())
-        << "the final plan misses the " << (budget.byDefault ? "default " : "")
-        << "budget: " << missed->describeMiss();
-    noteVerdict(model, "missed");
-    return {};
-  }
+  if (const tuning::Figure *miss = tuning::findWorstMiss(*figures))
+    return makeError("the ", budget.byDefault ? "default " : "",
+                     "budget is not met: ", miss->describeMiss(),
+                     budget.byDefault ? "; give another budget, or --no-budget"
+                                      : "");
 
   // Samples that chose the plan flatter it, whatever the interval says.
   auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut);
@@ -103,7 +89,9 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
   bool isFloat = llvm::none_of(model, std::mem_fn(&EntryPoint::isQuantized));
   const int64_t count = pooled.front().samples();
   auto resolves = [&](const tuning::Figure &figure) {
-    return figure.isResolved(count);
+    // The default's agreement only backs up the SQNR of the scores.
+    return figure.isResolved(count) ||
+           (budget.byDefault && !figure.isInDecibels());
   };
   bool isResolved = isFloat || (!isFitted && llvm::all_of(*figures, resolves));
   if (!isResolved)

@@ -59,6 +59,17 @@ ArrayAttr encodePoints(Builder &builder, ArrayRef<tuning::SearchPoint> points) {
   return builder.getArrayAttr(list);
 }
 
+ArrayAttr encodeWithheld(Builder &builder,
+                         ArrayRef<tuning::WithheldRanges> causes) {
+  SmallVector<Attribute> list;
+  for (const auto &[cause, tensor, layers] : causes)
+    list.push_back(builder.getDictionaryAttr(
+        {{"reason", builder.getStringAttr(tuning::withholdingReasons[cause])},
+         {"tensor", builder.getStringAttr(tensor)},
+         {"layers", builder.getI64IntegerAttr(layers)}}));
+  return builder.getArrayAttr(list);
+}
+
 /// Nothing if the profile lacks a timing that the precisions need.
 std::optional<double>
 predictMilliseconds(const EntryPoint &entry,
@@ -96,12 +107,16 @@ void applySearchResult(EntryPoints model, const tuning::SearchProblem &problem,
           {"float_ms",
            predictMilliseconds(
                entry, tuning::Precisions(chosen.size(), rt::Precision::F32))},
+          {problem.allowsFloat() ? "speed_up" : "speed_up_over_untuned",
+           result.speedUp},
           {"qerror", result.qerror},
           {"qerror_target", result.qerrorTarget}})
       if (number)
         fields.set(name, builder.getF64FloatAttr(*number));
     if (result.usedCheckSamples)
       fields.set("used_checked", builder.getUnitAttr());
+    if (!result.withheld.empty())
+      fields.set("withheld_ranges", encodeWithheld(builder, result.withheld));
     if (!result.points.empty())
       fields.set("points", encodePoints(builder, result.points));
     entry.getFunction()->setAttr(annotation::search,

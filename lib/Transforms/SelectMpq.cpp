@@ -6,6 +6,7 @@
 #include "tune/Support/File.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ranges.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/HeldOut.h"
 #include "tune/Tuning/MpqConfig.h"
@@ -155,13 +156,11 @@ private:
     return !bisection.empty() || (!budget.empty() && problem.hasChoice());
   }
 
-  /// Empty unless float is a rival to the result, and this is its machine.
-  tuning::Race chooseRace(const EntryPoint &entry,
-                          const tuning::SearchProblem &problem) {
+  /// Empty unless this is the machine that was profiled.
+  tuning::Race chooseRace(const EntryPoint &entry) {
     std::optional<EntryPoint::Target> target = entry.getTarget();
     Result<rt::Isa> isa = rt::selectIsa();
-    if (!measureTime || !target || !isa || target->isa != toString(*isa) ||
-        !problem.hasChoice() || !problem.allowsFloat() || problem.hasPins())
+    if (!measureTime || !target || !isa || target->isa != toString(*isa))
       return {};
     return tuning::raceOn({*isa, target->threads});
   }
@@ -189,7 +188,7 @@ private:
                                       : "no layer has a choice of precisions");
     if (bisection.empty())
       return tuning::searchWithinBudget(
-          problem, {budget, explore && hasSamples, chooseRace(entry, problem)});
+          problem, {budget, explore && hasSamples, chooseRace(entry)});
     Result<tuning::Bisection> end = tuning::parseBisection(bisection);
     TUNE_TRY(end);
     return tuning::bisect(
@@ -198,12 +197,14 @@ private:
 
   Status select(EntryPoints model) {
     const std::vector<tuning::Entry> entries = getEntries(model);
-    tuning::SearchProblem problem{.entries = entries,
-                                  .data = data,
-                                  .validation = validation,
-                                  .jobs = jobs,
-                                  .intermediates = saveIntermediate,
-                                  .modelPath = modelPath};
+    tuning::SearchProblem problem{
+        .entries = entries,
+        .data = data,
+        .validation = validation,
+        .jobs = jobs,
+        .offScale = getCalibrationNotes(model.front()).offScale,
+        .intermediates = saveIntermediate,
+        .modelPath = modelPath};
     for (size_t index = 0; index < model.size(); ++index) {
       Result<tuning::SearchEntry> facts = readFacts(model, index);
       TUNE_TRY(facts);
@@ -216,10 +217,14 @@ private:
       problem.finish = [&](const tuning::ModelPrecisions &precisions) {
         return finisher->buildPlans(precisions);
       };
+    problem.roundsPorts = finisher->roundsPorts();
     problem.correctsBias = [&] { return finisher->correctsBias(); };
     problem.listRemoved = [&](const tuning::ModelPrecisions &precisions) {
       return finisher->listRemoved(precisions);
     };
+    const char *method = !bisection.empty()          ? "bisection"
+                         : searches(problem, budget) ? "budget"
+                                                     : "time";
     Result<tuning::SearchResult> result =
         search(model.front(), problem, budget);
     TUNE_TRY(result);
@@ -232,10 +237,7 @@ private:
       TUNE_TRY(text);
       TUNE_TRY(writeFile(saveMpqConfig, *text));
     }
-    applySearchResult(model, problem, *result,
-                      !bisection.empty()                       ? "bisection"
-                      : budget.empty() || !problem.hasChoice() ? "time"
-                                                               : "budget");
+    applySearchResult(model, problem, *result, method);
     finisher->note(model);
     TUNE_TRY(noteFloatScores(model, entries, data, validation, jobs));
     return recordValidation(model, entries);

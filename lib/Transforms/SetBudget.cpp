@@ -36,8 +36,14 @@ private:
     TUNE_TRY(tuning::checkLimits(budget));
     if (const tuning::Metric *metric = tuning::MetricScope::current())
       budget.metric = metric->limit;
-    if (budget.empty() && useDefault && !data.empty() &&
-        !tuning::isQuantizedSource(entry.getPlanInputs().sources))
+    const tuning::PlanInputs inputs = entry.getPlanInputs();
+    const bool mayRound =
+        hasIntegers || llvm::any_of(inputs.ranges, [](const auto &range) {
+          return range.has_value();
+        });
+    if (budget.empty() && useDefault &&
+        (!data.empty() || (!validation.empty() && mayRound)) &&
+        !tuning::isQuantizedSource(inputs.sources))
       budget = {.minSqnr = tuning::defaultMinSqnr, .byDefault = true};
     if (!budget.empty() && data.empty() && validation.empty())
       return makeError("a budget needs samples: give tune-set-budget "

@@ -1,6 +1,7 @@
 //===- Verify.cpp - tune-verify -------------------------------------------===//
 
 #include "mlir/IR/Builders.h"
+#include "tune/Dialect/Tune/Source.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/MetricNotes.h"
@@ -55,12 +56,35 @@ private:
       TUNE_TRY(tuning::checkLabels(plans, data, references));
     auto errors = tuning::measureErrors(plans, data, references, jobs);
     TUNE_TRY(errors);
-    for (size_t i = 0; i < model.size(); ++i)
+    for (size_t i = 0; i < model.size(); ++i) {
+      tuning::forgetFloatVariation(plans[i].graph, (*errors)[i]);
       if (!references[i].samples.empty())
         TUNE_TRY(noteErrors(plans[i].graph, (*errors)[i], heldOut, fields[i]));
+    }
+    noteRuin(model, plans.front().graph, *errors, fields);
     auto metric = noteFinalScore(model, plans, data, jobs);
     TUNE_TRY(metric);
     return checkBudget(model, plans.front().graph, *errors, *metric);
+  }
+
+  /// A budget says itself how much error is too much, and a quantized source
+  /// came with its error.
+  static void noteRuin(EntryPoints model, const rt::Graph &plan,
+                       ArrayRef<std::vector<solver::OutputError>> errors,
+                       MutableArrayRef<NamedAttrList> fields) {
+    Operation *function = model.front().getFunction();
+    const tuning::Budget budget = getBudget(function);
+    if (budget.minSqnr || budget.countsAnswers() ||
+        model.front().getCalibrationMethod() == annotation::sourceMethod)
+      return;
+    auto ruin = tuning::findRuin(plan, solver::poolEntries(errors));
+    if (!ruin)
+      return;
+    emitWarning(function->getLoc())
+        << "the model is ruined: " << ruin->describeMiss()
+        << " for any use; the default routines and budget keep it accurate";
+    for (NamedAttrList &own : fields)
+      own.set("ruined", UnitAttr::get(function->getContext()));
   }
 
   Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,

@@ -5,7 +5,9 @@ tune_add_library(TuneTuning
     AttentionMask.cpp
     Candidates.cpp
     Dataflow.cpp
+    Decisions.cpp
     Evaluation.cpp
+    Fills.cpp
     Json.cpp
     LayerComparison.cpp
     Masks.cpp
@@ -46,10 +48,14 @@ tune_add_library(TuneTuning
     Search/HeldOut.cpp
     Search/Metric.cpp
     Search/MpqWriter.cpp
+    Search/Outrun.cpp
     Search/Pieces.cpp
     Search/Pinning.cpp
     Search/Probes.cpp
     Search/Race.cpp
+    Search/RangeSupport.cpp
+    Search/RangeSurvey.cpp
+    Search/RareEvents.cpp
     Search/Sensitivity.cpp
     Search/TradeOff.cpp
     Search/Trials.cpp

@@ -18,7 +18,8 @@ public:
                   const Sources &sources)
       : graph(graph), ranges(ranges), sources(sources),
         followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
-        masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)) {}
+        masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)),
+        feedsLogarithm(findLogarithmFeeders(graph)) {}
 
   Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
     Candidates candidates;
@@ -92,6 +93,8 @@ private:
       std::string reason = findObstacle(layer, precision);
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
+      if (reason.empty() && feedsLogarithm[index] && !followsSource)
+        reason = "feeds a logarithm";
       if (reason.empty())
         open.insert(precision);
       else if (open.floatReason.empty())
@@ -119,6 +122,7 @@ private:
   Dataflow flow;
   std::vector<bool> masks;
   std::vector<std::string> fragile;
+  std::vector<bool> feedsLogarithm;
 };
 
 using Types = std::set<rt::ElementType>;

@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Dataflow.h"
 
+#include "tune/Runtime/ShortFloat.h"
+
 #include <algorithm>
 
 namespace tune::tuning {
@@ -118,6 +120,54 @@ bool hasWeights(const rt::Layer &layer) {
   return std::ranges::count(rt::findOp(layer.op)->operands,
                             rt::OperandRole::Weights,
                             &rt::OperandInfo::role) != 0;
+}
+
+bool isHeavy(const rt::Layer &layer) {
+  return hasWeights(layer) || layer.op == "batch_matmul" ||
+         layer.op == "attention";
+}
+
+std::vector<bool> markDependents(const rt::Graph &graph,
+                                 std::vector<bool> marks) {
+  for (const rt::Layer &layer : graph.layers)
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor && marks[id])
+        marks[layer.outputs[0]] = true;
+  return marks;
+}
+
+std::vector<bool> findResultsAfter(const rt::Graph &graph,
+                                   bool (*holds)(const rt::Layer &)) {
+  std::vector<bool> marks(graph.tensors.size());
+  for (const rt::Layer &layer : graph.layers)
+    marks[layer.outputs[0]] = holds(layer);
+  return markDependents(graph, std::move(marks));
+}
+
+rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
+                             rt::TensorId id) {
+  auto converts = [&](const rt::Layer &layer) {
+    rt::ElementType from = graph.tensors[layer.inputs[0]].type;
+    rt::ElementType to = graph.tensors[layer.outputs[0]].type;
+    return isConversion(layer) ||
+           (layer.op == "cast" &&
+            ((from == rt::ElementType::F32 && rt::isShortFloat(to)) ||
+             (to == rt::ElementType::F32 && rt::isShortFloat(from))));
+  };
+  for (const rt::Layer *layer = writerOf(graph, flow, id);
+       layer && converts(*layer); layer = writerOf(graph, flow, id))
+    id = layer->inputs[0];
+  return id;
+}
+
+const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
+                            rt::TensorId id) {
+  const rt::Layer *layer = writerOf(graph, flow, id);
+  while (layer && (isConversion(*layer) || layer->op == "cast" ||
+                   layer->op == "reshape" || layer->op == "transpose" ||
+                   layer->op == "slice"))
+    layer = writerOf(graph, flow, layer->inputs[0]);
+  return layer;
 }
 
 std::string_view textAttribute(const rt::Layer &layer, std::string_view name) {

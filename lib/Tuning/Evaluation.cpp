@@ -18,8 +18,8 @@
 namespace tune::tuning {
 namespace {
 
-/// How many float outputs the comparer gets to tell their parts from.
-constexpr size_t inspectedSamples = 16;
+/// How many float outputs the comparer gets to learn from.
+constexpr size_t inspectedSamples = 32;
 
 rt::Graph splitCalls(rt::Graph plan) {
   std::vector<rt::Call> calls;
@@ -178,33 +178,25 @@ private:
   std::vector<LayerSums> layers;
 };
 
-Result<OutputComparer> makeComparer(const SampleSet &set, size_t entry,
+Result<OutputComparer> makeComparer(const SampleSet &set,
+                                    const JudgedGraph &floats,
                                     std::span<const int64_t> samples,
                                     int jobs) {
-  struct Recorder : SampleVisitor {
-    Recorder(const rt::Graph &graph, std::vector<float> &values)
-        : graph(graph), values(values) {}
+  Reference reference;
+  const size_t count = std::min(samples.size(), inspectedSamples);
+  for (size_t i = 0; i < count; ++i)
+    reference.samples.push_back(samples[i * samples.size() / count]);
+  TUNE_TRY(recordReference(set, floats, reference, jobs));
+  return OutputComparer(floats, reference.outputs);
+}
 
-    Status commit(const PortBuffers &outputs) override {
-      for (size_t i = 0; i < outputs.size(); ++i)
-        std::ranges::copy(
-            toFloats(graph.tensors[graph.outputs[i].tensor], outputs[i].data()),
-            std::back_inserter(values));
-      return {};
-    }
-
-    const rt::Graph &graph;
-    std::vector<float> &values;
-  };
-
-  std::vector<int64_t> spread(std::min(samples.size(), inspectedSamples));
-  for (size_t i = 0; i < spread.size(); ++i)
-    spread[i] = samples[i * samples.size() / spread.size()];
-  std::vector<float> values;
-  TUNE_TRY(runSamples(set, entry, spread, jobs, "running the float model", [&] {
-    return std::make_unique<Recorder>(set.graph(entry), values);
-  }));
-  return OutputComparer(set.graph(entry), values);
+bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
+  return first.standIns == second.standIns &&
+         std::ranges::equal(first.graph.outputs, second.graph.outputs,
+                            [&](const rt::Port &one, const rt::Port &other) {
+                              return first.graph.tensors[one.tensor].shape ==
+                                     second.graph.tensors[other.tensor].shape;
+                            });
 }
 
 class Evaluator {
@@ -212,9 +204,9 @@ public:
   Evaluator(const SampleSet &set, bool byLayer, int jobs)
       : set(set), byLayer(byLayer), jobs(jobs) {}
 
-  Status addEntry(const rt::Graph &plan) {
+  Status addEntry(const rt::Graph &tuned) {
     size_t entry = evaluation.outputs.size();
-    evaluation.outputs.emplace_back(plan.outputs.size());
+    evaluation.outputs.emplace_back(tuned.outputs.size());
     std::vector<int64_t> samples;
     for (int64_t sample = 0; sample < set.count(); ++sample)
       if (set.entryOf(sample) == entry)
@@ -222,14 +214,19 @@ public:
     if (samples.empty())
       return {};
 
+    JudgedGraph judged = exposeStandIns(set.graph(entry));
+    JudgedGraph judgedPlan = exposeStandIns(tuned);
+    if (!haveSameOutputs(judged, judgedPlan))
+      return makeError("the tuned model's outputs follow other rankings or "
+                       "thresholds than its source's");
+    const rt::Graph &floats = judged.graph, &plan = judgedPlan.graph;
     Result<rt::Isa> isa = rt::selectIsa();
     TUNE_TRY(isa);
     auto program =
         rt::Program::prepare(byLayer ? splitCalls(plan) : plan, {*isa, 1});
     TUNE_TRY(program);
-    Result<OutputComparer> comparer = makeComparer(set, entry, samples, jobs);
+    Result<OutputComparer> comparer = makeComparer(set, judged, samples, jobs);
     TUNE_TRY(comparer);
-    const rt::Graph &floats = set.graph(entry);
     Comparison comparison{.set = set,
                           .floats = floats,
                           .plan = plan,
@@ -238,10 +235,11 @@ public:
                           .matches = byLayer ? matchLayers(floats, plan)
                                              : std::vector<LayerMatch>()};
     TUNE_TRY(readLabels(comparison));
-    TUNE_TRY(runSamples(set, entry, samples, jobs, "evaluating", [&] {
+    TUNE_TRY(runSamples(set, floats, samples, jobs, "evaluating", [&] {
       return std::make_unique<ComparingVisitor>(comparison);
     }));
-    evaluation.outputs.back() = std::move(comparison.outputs);
+    evaluation.outputs.back() =
+        comparison.comparer.conclude(std::move(comparison.outputs));
     poolLayers(comparison);
     return {};
   }

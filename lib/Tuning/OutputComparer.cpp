@@ -3,48 +3,22 @@
 #include "tune/Tuning/OutputComparer.h"
 
 #include "Origins.h"
+#include "tune/Data/PortValues.h"
 #include "tune/Tuning/Masks.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tune::tuning {
 namespace {
 
 using Samples = std::span<const std::span<const float>>;
 
-/// Enough to tell the sizes of an output's parts.
-constexpr size_t maxInspectedSamples = 32;
-
-const rt::Layer *writerOf(const rt::Graph &graph, const Dataflow &flow,
-                          rt::TensorId id) {
-  return flow[id].writer ? &graph.layers[*flow[id].writer] : nullptr;
-}
-
-/// The tensor that a port gives, before it is converted to the port's type.
-rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
-                             rt::TensorId id) {
-  for (const rt::Layer *layer = writerOf(graph, flow, id);
-       layer &&
-       (isConversion(*layer) ||
-        (layer->op == "cast" &&
-         graph.tensors[layer->inputs[0]].type == rt::ElementType::F32 &&
-         textAttribute(*layer, "to").ends_with("f16")));
-       layer = writerOf(graph, flow, id))
-    id = layer->inputs[0];
-  return id;
-}
-
-/// The layer that computed a tensor's values, or null.
-const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
-                            rt::TensorId id) {
-  const rt::Layer *layer = writerOf(graph, flow, id);
-  while (layer && (isConversion(*layer) || layer->op == "cast" ||
-                   layer->op == "reshape" || layer->op == "transpose" ||
-                   layer->op == "slice"))
-    layer = writerOf(graph, flow, layer->inputs[0]);
-  return layer;
-}
+/// Enough to tell an output's fills, parts and means. Large outputs get fewer.
+constexpr size_t mostInspectedSamples = 128;
+constexpr size_t fewestInspectedSamples = 8;
+constexpr size_t mostInspectedValues = size_t{1} << 22;
 
 /// Where the axis of a softmax, or of a linear layer's results, ends up.
 std::optional<size_t> traceClassAxis(const rt::Graph &graph,
@@ -123,14 +97,92 @@ std::optional<size_t> findClassAxis(const rt::Graph &graph,
   return axes[0];
 }
 
-/// The number of classes, if the model itself picks the best one.
+/// The number of classes, if the model itself picks one.
 std::optional<int64_t> countIndexedClasses(const rt::Graph &graph,
                                            const Dataflow &flow,
                                            rt::TensorId id) {
   const rt::Layer *source = findSource(graph, flow, id);
-  if (!source || source->op != "top_k" || integersOf(*source, "k")[0] != 1)
+  if (!source || !isDecision(graph, flow, *source))
+    return std::nullopt;
+  if (source->op != "top_k")
+    return 2;
+  if (integersOf(*source, "k")[0] != 1)
     return std::nullopt;
   return graph.tensors[source->inputs[0]].shape.back();
+}
+
+/// The mean of each element's finite values. One that has fewer than two takes
+/// the mean of all elements.
+std::vector<float> findCentre(Samples samples) {
+  const size_t size = samples.empty() ? 0 : samples.front().size();
+  std::vector<double> sums(size), counts(size);
+  for (std::span<const float> sample : samples)
+    for (size_t i = 0; i < size; ++i)
+      if (std::isfinite(sample[i])) {
+        sums[i] += sample[i];
+        ++counts[i];
+      }
+  const double overall =
+      std::reduce(sums.begin(), sums.end()) /
+      std::max(std::reduce(counts.begin(), counts.end()), 1.0);
+  std::vector<float> centre(size);
+  for (size_t i = 0; i < size; ++i)
+    centre[i] =
+        static_cast<float>(counts[i] < 2 ? overall : sums[i] / counts[i]);
+  return centre;
+}
+
+/// Whether the best value of a row has most of its probability or, in scores,
+/// lies farther above the others than chance puts the best of a million.
+bool findClearWinners(Samples samples, std::span<const float> centre,
+                      size_t width) {
+  constexpr double clearProbability = 0.75, clearDeviations = 5;
+  double rows = 0, probabilities = 0, deviations = 0;
+  std::vector<double> row;
+  for (std::span<const float> sample : samples)
+    for (size_t start = 0; width > 1 && start < sample.size(); start += width) {
+      row.clear();
+      for (size_t i = start; i < start + width; ++i)
+        if (std::isfinite(sample[i]))
+          row.push_back(sample[i] - centre[i]);
+      if (row.empty())
+        continue;
+      ++rows;
+      const std::span values = sample.subspan(start, width);
+      if (std::abs(std::reduce(values.begin(), values.end(), 0.0) - 1) < 1e-3 &&
+          std::ranges::min(values) >= 0)
+        probabilities += std::ranges::max(values);
+      const auto count = static_cast<double>(row.size());
+      const double mean = std::reduce(row.begin(), row.end()) / count;
+      const double variance =
+          std::inner_product(row.begin(), row.end(), row.begin(), 0.0) / count -
+          mean * mean;
+      if (variance > 0)
+        deviations += (std::ranges::max(row) - mean) / std::sqrt(variance);
+    }
+  return probabilities > clearProbability * rows ||
+         deviations > clearDeviations * rows;
+}
+
+/// The type of a port that holds `id` with less precision than f32.
+std::optional<rt::Tensor> findRounding(const rt::Graph &graph,
+                                       const Dataflow &flow, rt::TensorId id) {
+  for (const rt::TensorId first = skipConversions(graph, flow, id);;
+       id = writerOf(graph, flow, id)->inputs[0]) {
+    if (data::isEncoded(graph.tensors[id]))
+      return graph.tensors[id];
+    if (id == first)
+      return std::nullopt;
+  }
+}
+
+std::vector<float> roundAs(const rt::Tensor &port, std::vector<float> values) {
+  std::vector<int16_t> stored(values.size());
+  if (data::encodeValues(port, values, stored.data()))
+    data::decodeValues(port, stored.data(), std::ssize(values), values.data());
+  else
+    std::ranges::fill(values, NAN);
+  return values;
 }
 
 /// The best class of each row, or -1 where all scores are NaN.
@@ -152,15 +204,18 @@ std::vector<int64_t> pickClasses(std::span<const float> scores,
 
 void compareParts(const OutputParts &parts, std::span<const float> partOf,
                   std::span<const float> expected, std::span<const float> found,
-                  solver::OutputError &error) {
-  std::vector<std::vector<float>> before(parts.names.size()), after = before;
+                  std::span<const float> centre, solver::OutputError &error) {
+  std::vector<std::vector<float>> before(parts.names.size()), after = before,
+                                                              means = before;
   for (size_t i = 0; i < partOf.size(); ++i) {
     auto part = static_cast<size_t>(partOf[i]);
     before[part].push_back(expected[i]);
     after[part].push_back(found[i]);
+    if (!centre.empty())
+      means[part].push_back(centre[i]);
   }
   for (size_t part = 0; part < parts.names.size(); ++part)
-    error.part(parts.names[part]).add(before[part], after[part]);
+    error.part(parts.names[part]).add(before[part], after[part], means[part]);
 }
 
 } // namespace
@@ -171,34 +226,58 @@ void ignoreMasked(std::span<float> expected, std::span<float> actual) {
       expected[i] = actual[i] = -INFINITY;
 }
 
-OutputComparer::OutputComparer(const rt::Graph &graph,
-                               std::span<const float> floatOutputs) {
+OutputComparer::OutputComparer(const JudgedGraph &judged,
+                               std::span<const float> floatOutputs)
+    : standIns(judged.standIns) {
+  const rt::Graph &graph = judged.graph;
   Dataflow flow = analyzeDataflow(graph);
   std::vector<bool> masks = findMasks(graph);
   size_t sampleSize = 0;
   for (const rt::Port &port : graph.outputs)
     sampleSize += graph.tensors[port.tensor].size();
   size_t available = floatOutputs.size() / std::max<size_t>(sampleSize, 1);
-  size_t count = std::min(available, maxInspectedSamples);
 
   size_t start = 0;
   for (const rt::Port &port : graph.outputs) {
     rt::TensorId id = skipConversions(graph, flow, port.tensor);
-    const rt::Tensor &tensor = graph.tensors[id];
-    std::vector<std::span<const float>> samples(count);
+    const size_t size = graph.tensors[id].size();
+    const size_t count = std::min(
+        available, std::clamp(mostInspectedValues / size,
+                              fewestInspectedSamples, mostInspectedSamples));
+    std::vector<std::vector<float>> values(count);
     for (size_t i = 0; i < count; ++i)
-      samples[i] = floatOutputs.subspan(
-          i * available / count * sampleSize + start, tensor.size());
-    start += tensor.size();
+      std::ranges::copy(floatOutputs.subspan(
+                            i * available / count * sampleSize + start, size),
+                        std::back_inserter(values[i]));
+    const std::vector<std::span<const float>> samples(values.begin(),
+                                                      values.end());
+    start += size;
 
     Output &output = outputs.emplace_back();
-    output.shape = tensor.shape;
+    output.name = port.name;
+    output.shape = graph.tensors[id].shape;
     output.isMasked = masks[id];
     output.indexedClasses = countIndexedClasses(graph, flow, id);
     if (output.indexedClasses)
       continue;
-    output.parts = findParts(graph, flow, id, samples);
-    if (output.parts.names.empty())
+    const bool isDecided = hasStandIns(outputs.size() - 1);
+    if (isDecided)
+      output.rounded = findRounding(graph, flow, port.tensor);
+    if (output.isMasked)
+      for (std::vector<float> &sample : values)
+        ignoreMasked(sample, sample);
+    output.fills = Fills(graph, flow, id, samples);
+    for (std::vector<float> &sample : values)
+      output.fills.remove(sample, sample);
+    output.centre = findCentre(samples);
+    output.hasClearWinners =
+        !output.shape.empty() &&
+        findClearWinners(samples, output.centre, output.shape.back());
+    output.parts = findParts(graph, flow, id, samples, output.centre);
+    // One layer's scores are a choice of a class even if they differ in size.
+    if (!isDecided && outputs.size() <= standIns.size() &&
+        (output.parts.names.empty() ||
+         traceOrigins(graph, flow, id).list.size() == 1))
       output.classAxis = findClassAxis(graph, flow, id, samples);
   }
 }
@@ -229,19 +308,47 @@ void OutputComparer::compare(size_t index, std::span<const float> reference,
                      labels.first(std::min(labels.size(), classes.size())));
   }
 
+  // All that the stand-ins do not show is the rounding of the port.
+  if (hasStandIns(index)) {
+    if (!output.rounded)
+      return;
+    found = roundAs(*output.rounded, expected);
+  }
   if (output.isMasked)
     ignoreMasked(expected, found);
-  error.add(expected, found);
+  output.fills.remove(expected, found);
+  const std::vector<float> centre =
+      output.centre.empty() ? output.centre : unpad(output.centre);
+  error.add(expected, found, centre);
+  error.hasClearWinners = output.hasClearWinners;
   if (const std::vector<int32_t> &partOf = output.parts.partOf; !partOf.empty())
     compareParts(output.parts,
                  unpad(std::vector<float>(partOf.begin(), partOf.end())),
-                 expected, found, error);
+                 expected, found, centre, error);
+}
+
+std::vector<solver::OutputError>
+OutputComparer::conclude(std::vector<solver::OutputError> errors) const {
+  for (size_t i = 0; i < standIns.size(); ++i) {
+    std::vector<solver::OutputError::Part> parts;
+    for (size_t other : standIns[i])
+      parts.push_back({outputs[other].name, errors[other]});
+    if (outputs[i].rounded)
+      parts.push_back({"the port's rounding", errors[i]});
+    if (!parts.empty())
+      errors[i].judgeBy(parts);
+  }
+  errors.resize(standIns.size());
+  return errors;
 }
 
 bool OutputComparer::isComparable(size_t index,
                                   std::span<const float> reference,
                                   const Padding &padding) const {
   const Output &output = outputs[index];
+  // The way from a stand-in to the output may well drop such values.
+  if (index >= standIns.size())
+    return true;
   return std::ranges::none_of(
       dropPadding(reference, output.shape, padding), [&](float value) {
         return std::isnan(value) || (std::isinf(value) && !output.isMasked);

@@ -3,11 +3,11 @@
 #include "tune/Tuning/OutputParts.h"
 
 #include "Origins.h"
-#include "tune/Tuning/Masks.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace tune::tuning {
 namespace {
@@ -17,23 +17,29 @@ using Indices = std::vector<int32_t>;
 
 /// Sources whose root mean squares are within this factor share a part.
 constexpr double likeSize = 4;
-/// Without a concat, the values alone have to show a boundary: a gap of this
-/// factor, and half of it in each of at least `minSamples` samples.
-constexpr double unlikeSize = 16;
-constexpr size_t minSamples = 3;
+/// Without a concat, the values alone have to show a boundary: a slice is this
+/// many times smaller than its part, and half that in most samples.
+constexpr double unlikeSize = 8;
+constexpr size_t fewestForSize = 3;
+constexpr size_t fewestForVariation = 8;
+/// A longer axis holds features or places, which differ without being unlike.
+constexpr int64_t mostColumns = 32;
+/// A probability that is this large on average is a background class.
+constexpr double nearlyCertain = 0.75;
 /// Values this far below their neighbours are zeros with rounding errors.
 constexpr double negligible = 1e-6;
 constexpr int32_t noGroup = -1;
 
-/// The root mean square of each of `count` groups of elements.
+/// The root mean square of each of `count` groups of elements, about `centre`
+/// if there is one.
 std::vector<double> measureGroups(Samples samples, const Indices &groupOf,
-                                  size_t count) {
+                                  size_t count,
+                                  std::span<const float> centre = {}) {
   std::vector<double> sums(count), sizes(count);
   for (std::span<const float> sample : samples)
     for (size_t i = 0; i < sample.size(); ++i)
-      if (double value = sample[i]; groupOf[i] != noGroup &&
-                                    std::isfinite(value) &&
-                                    value > maskedScore) {
+      if (groupOf[i] != noGroup && std::isfinite(sample[i])) {
+        double value = double{sample[i]} - (centre.empty() ? 0 : centre[i]);
         sums[groupOf[i]] += value * value;
         ++sizes[groupOf[i]];
       }
@@ -74,6 +80,17 @@ findRuns(const std::vector<bool> &marks) {
   return runs;
 }
 
+/// Along a long axis, a quantity is a block or most of the indices. A few
+/// scattered ones are weak features.
+bool isQuantity(const std::vector<bool> &marks) {
+  const auto count = std::ranges::count(marks, true);
+  if (count == 0 || std::ssize(marks) <= mostColumns)
+    return count > 0;
+  return 2 * count > std::ssize(marks) ||
+         (findRuns(marks).size() == 1 &&
+          (count > 1 || marks.front() || marks.back()));
+}
+
 class Splitter {
 public:
   Splitter(const rt::Graph &graph, const Dataflow &flow, rt::TensorId tensor,
@@ -83,13 +100,18 @@ public:
     origins.originOf.resize(rt::elementCount(shape));
   }
 
-  OutputParts run() {
+  OutputParts run(std::span<const float> centre) {
     groupOrigins();
     // Parts that are split off join the end of the list, and get their turn.
     for (int32_t part = 0; part < partCount; ++part)
-      for (size_t axis = shape.size(); axis-- > 0;)
-        if (part != probabilities && exceedsOne(part))
-          splitAlong(part, axis);
+      for (size_t axis = shape.size(); axis-- > 0;) {
+        if (shape[axis] > 1 && samples.size() >= fewestForSize)
+          splitAlong(part, axis, {});
+        if (shape[axis] > 1 && shape[axis] <= mostColumns &&
+            samples.size() >= fewestForVariation &&
+            !probabilityParts.contains(part))
+          splitAlong(part, axis, centre);
+      }
     if (partCount == 1)
       return {};
 
@@ -114,7 +136,7 @@ private:
     std::vector<double> sizes =
         measureGroups(samples, origins.originOf, origins.list.size());
     Indices order = sortBySize(sizes), partOfOrigin(sizes.size());
-    int32_t current = noGroup, last = noGroup;
+    int32_t current = noGroup, last = noGroup, probabilities = noGroup;
     double largest = 0;
     for (int32_t origin : order) {
       double size = sizes[origin];
@@ -134,53 +156,52 @@ private:
     }
     for (int32_t origin : origins.originOf)
       partOf.push_back(partOfOrigin[origin]);
+    probabilityParts = {probabilities};
   }
 
-  /// If not, it may be probabilities, whose sizes differ by chance.
-  bool exceedsOne(int32_t part) const {
-    return std::ranges::any_of(samples, [&](std::span<const float> sample) {
-      for (size_t i = 0; i < sample.size(); ++i)
-        if (partOf[i] == part && std::abs(sample[i]) > 1)
-          return true;
-      return false;
-    });
-  }
-
-  /// Makes a new part of the indices below the first wide gap in size.
-  void splitAlong(int32_t part, size_t axis) {
-    if (shape[axis] == 1 || samples.size() < minSamples)
-      return;
+  /// Makes a new part of the slices that are far smaller than the part.
+  void splitAlong(int32_t part, size_t axis, std::span<const float> centre) {
     Indices groupOf = indicesAlong(shape, axis);
     for (size_t i = 0; i < groupOf.size(); ++i)
       if (partOf[i] != part)
         groupOf[i] = noGroup;
-    std::vector<double> sizes = measureGroups(samples, groupOf, shape[axis]);
-    Indices order = sortBySize(sizes);
-    auto gap = std::ranges::adjacent_find(order, [&](int32_t a, int32_t b) {
-      return sizes[a] > sizes[b] * unlikeSize;
-    });
-    if (gap == order.end() || sizes[gap[1]] <= sizes[*gap] * negligible)
+    const std::vector<double> sizes =
+        measureGroups(samples, groupOf, shape[axis], centre);
+    const double largest = std::ranges::max(sizes);
+    // Classes differ in size by chance, unless one is nearly always chosen.
+    const bool isProbability = probabilityParts.contains(part);
+    if (isProbability && largest < nearlyCertain)
+      return;
+    double squares = 0, count = 0;
+    for (double size : sizes) {
+      squares += size * size;
+      count += size > 0;
+    }
+    const double usual = isProbability ? largest : std::sqrt(squares / count);
+    std::vector<bool> isSmall(sizes.size());
+    for (size_t index = 0; index < sizes.size(); ++index)
+      isSmall[index] = sizes[index] * unlikeSize < usual &&
+                       sizes[index] > largest * negligible;
+    if (!isQuantity(isSmall))
       return;
 
-    // A quantity is a block; scattered indices are a few outlying features.
-    std::vector<bool> isLarge(sizes.size());
-    for (size_t index = 0; index < sizes.size(); ++index)
-      isLarge[index] = sizes[index] >= sizes[*gap];
-    if (findRuns(isLarge).size() > 2)
-      return;
     constexpr int32_t small = 0, large = 1;
     for (int32_t &group : groupOf)
       if (group != noGroup)
-        group = isLarge[group] ? large : small;
+        group = isSmall[group] ? small : large;
+    size_t showing = 0;
     for (size_t i = 0; i < samples.size(); ++i) {
       std::vector<double> two =
-          measureGroups(samples.subspan(i, 1), groupOf, 2);
-      if (two[small] == 0 || two[small] * unlikeSize / 2 > two[large])
-        return;
+          measureGroups(samples.subspan(i, 1), groupOf, 2, centre);
+      showing += two[small] > 0 && two[small] * unlikeSize / 2 < two[large];
     }
+    if (2 * showing <= samples.size())
+      return;
     for (size_t i = 0; i < groupOf.size(); ++i)
       if (groupOf[i] == small)
         partOf[i] = partCount;
+    if (isProbability)
+      probabilityParts.insert(partCount);
     ++partCount;
   }
 
@@ -217,14 +238,15 @@ private:
   Origins origins;
   Indices partOf;
   int32_t partCount = 0;
-  int32_t probabilities = noGroup;
+  std::set<int32_t> probabilityParts;
 };
 
 } // namespace
 
 OutputParts findParts(const rt::Graph &graph, const Dataflow &flow,
-                      rt::TensorId tensor, Samples samples) {
-  return Splitter(graph, flow, tensor, samples).run();
+                      rt::TensorId tensor, Samples samples,
+                      std::span<const float> centre) {
+  return Splitter(graph, flow, tensor, samples).run(centre);
 }
 
 } // namespace tune::tuning

@@ -5,6 +5,7 @@
 #include "tune/Tuning/Dataflow.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 namespace tune::tuning {
@@ -253,7 +254,8 @@ private:
 };
 
 void appendData(std::span<const float> values, std::span<const int64_t> shape,
-                std::span<const Marks> axes, std::vector<float> &data) {
+                std::span<const Marks> axes, bool blanks,
+                std::vector<float> &data) {
   if (std::ranges::all_of(axes, isClear)) {
     data.insert(data.end(), values.begin(), values.end());
     return;
@@ -262,7 +264,9 @@ void appendData(std::span<const float> values, std::span<const int64_t> shape,
   for (int64_t i = 0; i < shape[0]; ++i)
     if (axes[0].empty() || !axes[0][i])
       appendData(values.subspan(i * each, each), shape.subspan(1),
-                 axes.subspan(1), data);
+                 axes.subspan(1), blanks, data);
+    else if (blanks)
+      data.insert(data.end(), each, std::numeric_limits<float>::quiet_NaN());
 }
 
 } // namespace
@@ -297,8 +301,13 @@ bool hasPadding(const Padding &padding) {
 std::vector<float> dropPadding(std::span<const float> values,
                                const rt::Shape &shape, const Padding &padding) {
   std::vector<float> data;
-  appendData(values, shape, padding, data);
+  appendData(values, shape, padding, /*blanks=*/false, data);
   return data;
+}
+
+void appendBlanked(std::span<const float> values, const rt::Shape &shape,
+                   const Padding &padding, std::vector<float> &list) {
+  appendData(values, shape, padding, /*blanks=*/true, list);
 }
 
 } // namespace tune::tuning

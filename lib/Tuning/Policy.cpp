@@ -2,6 +2,7 @@
 
 #include "Policy.h"
 
+#include "tune/Tuning/Decisions.h"
 #include "tune/Tuning/Rescaled.h"
 
 #include <algorithm>
@@ -99,9 +100,24 @@ std::vector<bool> findResidualStream(const rt::Graph &graph) {
   return stream;
 }
 
-bool isHeavy(const rt::Layer &layer) {
-  return hasWeights(layer) || layer.op == "batch_matmul" ||
-         layer.op == "attention";
+/// Whether the layer is x * x, a power or a magnitude.
+bool givesMagnitudes(const rt::Layer &layer) {
+  std::string_view kind = textAttribute(layer, "kind");
+  return kind == "abs" || kind == "pow" ||
+         (kind == "mul" && layer.inputs[0] == layer.inputs[1]);
+}
+
+/// Whether small inputs give small results, as in a bank of filters, so that
+/// their relative errors carry over.
+bool sumsMagnitudes(const rt::Graph &graph, const rt::Layer &layer) {
+  if (!hasWeights(layer))
+    return keepsParameters(layer) || layer.op == "binary" ||
+           layer.op == "unary" || layer.op == "concat" || layer.op == "pool" ||
+           layer.op == "reduce" || layer.op == "batch_matmul" ||
+           textAttribute(layer, "kind") == "sqrt";
+  const rt::Tensor &weights = graph.tensors[layer.inputs[1]];
+  return weights.isConstant() && weights.type == rt::ElementType::F32 &&
+         std::ranges::min(weights.values<float>()) >= 0;
 }
 
 } // namespace
@@ -111,6 +127,7 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
   std::vector<bool> finalMoves = findFinalMoves(graph, flow);
   std::vector<bool> mixedTails = findMixedTails(graph, flow);
   std::vector<bool> stream = findResidualStream(graph);
+  std::vector<bool> decided = findDecidedTails(graph, flow);
   std::vector<std::string> reasons(graph.layers.size());
   for (size_t i = 0; i < reasons.size(); ++i) {
     const rt::Layer &layer = graph.layers[i];
@@ -120,10 +137,34 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
       reasons[i] = "evens out channels";
     else if (stream[i])
       reasons[i] = "residual stream";
-    else if (finalMoves[i] || mixedTails[i])
+    else if (finalMoves[i] || mixedTails[i] || decided[layer.outputs[0]])
       reasons[i] = "keeps an output unrounded";
   }
   return reasons;
+}
+
+std::vector<bool> findLogarithmFeeders(const rt::Graph &graph) {
+  // What each tensor is to a logarithm after it.
+  enum Role : uint8_t { None, Spectrum, Magnitudes };
+  std::vector<Role> roles(graph.tensors.size(), None);
+  std::vector<bool> feeders(graph.layers.size());
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    const Role role = roles[layer.outputs[0]];
+    Role operands = None;
+    if (role == Magnitudes && givesMagnitudes(layer))
+      operands = Spectrum;
+    else if ((role == Magnitudes && sumsMagnitudes(graph, layer)) ||
+             (role == Spectrum && keepsParameters(layer)))
+      operands = role;
+    feeders[i] = operands != None || (role == Spectrum && isHeavy(layer));
+    if (textAttribute(layer, "kind") == "log")
+      operands = Magnitudes;
+    for (rt::TensorId input : layer.inputs)
+      if (input != rt::noTensor)
+        roles[input] = std::max(roles[input], operands);
+  }
+  return feeders;
 }
 
 std::vector<size_t> findIdleLayers(const rt::Graph &graph, const Dataflow &flow,

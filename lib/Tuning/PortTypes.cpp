@@ -99,23 +99,31 @@ private:
   std::span<rt::Precision> precisions;
 };
 
-/// Adds an f32 twin of a port's tensor, and gives the layer between the two.
-rt::Layer addRealTwin(rt::Graph &graph, rt::Port &port, bool isInput) {
-  rt::TensorId stored = port.tensor;
-  std::string name = concat(port.name, isInput ? ".real_input" : ".real");
-  port.tensor =
-      graph.addTensor({.name = name, .shape = graph.tensors[stored].shape});
-  rt::TensorId from = isInput ? port.tensor : stored;
-  rt::TensorId to = isInput ? stored : port.tensor;
+/// Adds a twin of a port's tensor in another format, which becomes the port's,
+/// and the layer between the two.
+void addTwin(rt::Graph &graph, rt::Port &port, bool isInput,
+             const PortFormat &format) {
+  rt::TensorId inner = port.tensor;
+  std::string name = concat(port.name, ".", portTypeName(format.type),
+                            isInput ? "_input" : "");
+  port.tensor = graph.addTensor(
+      {name, format.type, graph.tensors[inner].shape, format.quantization});
+  rt::TensorId from = isInput ? port.tensor : inner;
+  rt::TensorId to = isInput ? inner : port.tensor;
   rt::Layer layer = makeConversion(graph, from, to);
-  if (rt::isShortFloat(graph.tensors[stored].type))
+  if (rt::isShortFloat(graph.tensors[inner].type) ||
+      rt::isShortFloat(format.type))
     layer = {
         .op = "cast",
         .inputs = {from},
         .outputs = {to},
         .attributes = {{"to", std::string(toString(graph.tensors[to].type))}}};
   layer.name = name;
-  return layer;
+  if (!graph.calls.empty())
+    graph.calls.insert(isInput ? graph.calls.begin() : graph.calls.end(),
+                       rt::Call{{std::string(toString(layer.precision)), {}}});
+  graph.layers.insert(isInput ? graph.layers.begin() : graph.layers.end(),
+                      std::move(layer));
 }
 
 } // namespace
@@ -249,27 +257,41 @@ void extendToPorts(const rt::Graph &graph, const PortTypes &inputs,
       extender.extendFromInput(port.tensor);
 }
 
+void roundAtPorts(rt::Graph &plan, const rt::Graph &floats,
+                  const PlanInputs &inputs, const PortTypes &inputTypes,
+                  const PortTypes &outputTypes) {
+  for (bool isInput : {true, false}) {
+    const PortTypes &types = isInput ? inputTypes : outputTypes;
+    std::vector<rt::Port> &ports = isInput ? plan.inputs : plan.outputs;
+    for (size_t i = 0; i < ports.size(); ++i) {
+      auto type = types.find(ports[i].name);
+      if (type == types.end() || type->second == ElementType::F32)
+        continue;
+      rt::TensorId id = (isInput ? floats.inputs : floats.outputs)[i].tensor;
+      const bool isWide = type->second == ElementType::I16 &&
+                          !inputs.wideRanges.empty() && inputs.wideRanges[id];
+      if (auto format = choosePortFormat(type->second, {},
+                                         isWide ? inputs.wideRanges[id]
+                                                : inputs.ranges[id])) {
+        addTwin(plan, ports[i], isInput, *format);
+        addTwin(plan, ports[i], isInput, {});
+      }
+    }
+  }
+}
+
 Entry withRealPorts(Entry plan) {
   rt::Graph &graph = plan.graph;
-  bool hasCalls = !graph.calls.empty();
-  auto insert = [&](rt::Layer layer, bool atStart) {
-    if (hasCalls)
-      graph.calls.insert(
-          atStart ? graph.calls.begin() : graph.calls.end(),
-          rt::Call{{std::string(toString(layer.precision)), {}}});
-    graph.layers.insert(atStart ? graph.layers.begin() : graph.layers.end(),
-                        std::move(layer));
-  };
   for (rt::Port &port : graph.inputs) {
     const rt::Tensor &tensor = graph.tensors[port.tensor];
     if (!data::isEncoded(tensor))
       continue;
     plan.inputFormats.insert({port.name, {tensor.type, tensor.quantization}});
-    insert(addRealTwin(graph, port, /*isInput=*/true), /*atStart=*/true);
+    addTwin(graph, port, /*isInput=*/true, {});
   }
   for (rt::Port &port : graph.outputs)
     if (data::isEncoded(graph.tensors[port.tensor]))
-      insert(addRealTwin(graph, port, /*isInput=*/false), /*atStart=*/false);
+      addTwin(graph, port, /*isInput=*/false, {});
   return plan;
 }
 

@@ -6,6 +6,7 @@
 #include "AttentionMask.h"
 #include "Ports.h"
 #include "tune/Data/SampleSource.h"
+#include "tune/Tuning/Decisions.h"
 #include "tune/Tuning/Entry.h"
 #include "tune/Tuning/Padding.h"
 #include "tune/Tuning/Verification.h"
@@ -58,6 +59,11 @@ private:
   std::vector<size_t> entryOfSample;
   std::vector<AttentionMask> attentionMasks;
 };
+
+/// Runs the samples of `reference`, which are all of one entry point, on that
+/// one's float graph, and fills in the rest of it.
+Status recordReference(const SampleSet &set, const JudgedGraph &judged,
+                       Reference &reference, int jobs);
 
 /// Gives at most `most` samples, ascending.
 using SamplePicker =

@@ -12,7 +12,10 @@
 namespace tune::tuning {
 namespace {
 
-constexpr int64_t maxReferenceValues = (int64_t{16} << 20) / sizeof(float);
+/// References take the usual room, or up to the most to reach some samples.
+constexpr int64_t usualValues = (int64_t{16} << 20) / sizeof(float);
+constexpr int64_t mostValues = 8 * usualValues;
+constexpr int64_t wantedSamples = 32;
 
 /// One output of one sample.
 struct Output {
@@ -26,7 +29,7 @@ using OutputHandler = std::function<Status(const Output &)>;
 
 /// Passes each output of each sample to `handle`, in order, and gives the
 /// checksum of the inputs.
-Result<std::string> visitOutputs(const SampleSet &set, size_t entry,
+Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
                                  std::span<const int64_t> samples, int jobs,
                                  const std::string &task,
                                  const OutputHandler &handle) {
@@ -34,7 +37,7 @@ Result<std::string> visitOutputs(const SampleSet &set, size_t entry,
     const rt::Graph &graph;
     const OutputHandler &handle;
     std::string checksum;
-  } state{set.graph(entry), handle, ""};
+  } state{graph, handle, ""};
 
   struct Visitor : SampleVisitor {
     explicit Visitor(State &state) : state(state) {}
@@ -60,7 +63,7 @@ Result<std::string> visitOutputs(const SampleSet &set, size_t entry,
     std::string hashes;
   };
 
-  TUNE_TRY(runSamples(set, entry, samples, jobs, task,
+  TUNE_TRY(runSamples(set, graph, samples, jobs, task,
                       [&] { return std::make_unique<Visitor>(state); }));
   return state.checksum;
 }
@@ -73,32 +76,20 @@ int64_t countOutputValues(const rt::Graph &graph) {
   return count;
 }
 
-Status record(const SampleSet &set, size_t entry, Reference &reference,
-              int jobs) {
-  const rt::Graph &graph = set.graph(entry);
-  OutputComparer comparer(graph, {});
-  Result<std::string> checksum = visitOutputs(
-      set, entry, reference.samples, jobs, "running the float model",
-      [&](const Output &output) -> Status {
-        const rt::Port &port = graph.outputs[output.index];
-        if (!comparer.isComparable(output.index, output.values, output.padding))
-          return makeError(set.path(), ": sample ", output.sample, ", output '",
-                           port.name,
-                           "': the float model gives NaN or infinity");
-        reference.outputs.insert(reference.outputs.end(), output.values.begin(),
-                                 output.values.end());
-        return {};
-      });
-  TUNE_TRY(checksum);
-  reference.checksum = *checksum;
-  return {};
+/// With the stand-ins that `reference` has: stored IR may hold one with none.
+JudgedGraph matchReference(const rt::Graph &graph, const Reference &reference) {
+  if (reference.outputs.size() ==
+      countOutputValues(graph) * reference.samples.size())
+    return {graph, StandIns(graph.outputs.size())};
+  return exposeStandIns(graph);
 }
 
 Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
                                                  size_t entry,
                                                  const Reference &reference,
                                                  int jobs) {
-  const rt::Graph &graph = set.graph(entry);
+  const JudgedGraph judged = matchReference(set.graph(entry), reference);
+  const rt::Graph &graph = judged.graph;
   if (reference.outputs.size() !=
       countOutputValues(graph) * reference.samples.size())
     return makeError("the recorded float outputs are not of this model; run "
@@ -111,12 +102,12 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
       return otherData;
 
   std::vector<solver::OutputError> errors(graph.outputs.size());
-  OutputComparer comparer(graph, reference.outputs);
+  OutputComparer comparer(judged, reference.outputs);
   Result<SampleLabels> read = SampleLabels::read(set, comparer);
   SampleLabels labels = read ? std::move(*read) : SampleLabels();
   std::span<const float> rest = reference.outputs;
   Result<std::string> checksum = visitOutputs(
-      set, entry, reference.samples, jobs, "verifying",
+      set, graph, reference.samples, jobs, "verifying",
       [&](const Output &output) -> Status {
         comparer.compare(output.index, rest.first(output.values.size()),
                          output.values, output.padding, errors[output.index],
@@ -127,10 +118,31 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
   TUNE_TRY(checksum);
   if (*checksum != reference.checksum)
     return otherData;
-  return errors;
+  return comparer.conclude(std::move(errors));
 }
 
 } // namespace
+
+Status recordReference(const SampleSet &set, const JudgedGraph &judged,
+                       Reference &reference, int jobs) {
+  const rt::Graph &graph = judged.graph;
+  OutputComparer comparer(judged, {});
+  Result<std::string> checksum = visitOutputs(
+      set, graph, reference.samples, jobs, "running the float model",
+      [&](const Output &output) -> Status {
+        const rt::Port &port = graph.outputs[output.index];
+        if (!comparer.isComparable(output.index, output.values, output.padding))
+          return makeError(set.path(), ": sample ", output.sample, ", output '",
+                           port.name,
+                           "': the float model gives NaN or infinity");
+        appendBlanked(output.values, graph.tensors[port.tensor].shape,
+                      output.padding, reference.outputs);
+        return {};
+      });
+  TUNE_TRY(checksum);
+  reference.checksum = *checksum;
+  return {};
+}
 
 Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const std::string &data,
@@ -152,17 +164,22 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
     entry.graph.calls.clear();
   Result<SampleSet> set = SampleSet::open(untuned, data);
   TUNE_TRY(set);
+  std::vector<JudgedGraph> judged;
+  for (const Entry &entry : untuned)
+    judged.push_back(exposeStandIns(entry.graph));
   int64_t largest = 1;
   for (int64_t sample = 0; sample < set->count(); ++sample)
-    largest =
-        std::max(largest, countOutputValues(set->graph(set->entryOf(sample))));
+    largest = std::max(largest,
+                       countOutputValues(judged[set->entryOf(sample)].graph));
+  const int64_t most =
+      std::max(usualValues / largest,
+               std::clamp<int64_t>(mostValues / largest, 1, wantedSamples));
 
   std::vector<Reference> references(entries.size());
-  for (int64_t sample :
-       pick(*set, std::max<int64_t>(maxReferenceValues / largest, 1)))
+  for (int64_t sample : pick(*set, most))
     references[set->entryOf(sample)].samples.push_back(sample);
   for (size_t entry = 0; entry < entries.size(); ++entry)
-    TUNE_TRY(record(*set, entry, references[entry], jobs));
+    TUNE_TRY(recordReference(*set, judged[entry], references[entry], jobs));
   return references;
 }
 
@@ -180,6 +197,18 @@ measureErrors(Entries entries, const std::string &data,
   return all;
 }
 
+void forgetFloatVariation(const rt::Graph &plan,
+                          std::span<solver::OutputError> errors) {
+  const std::vector<bool> isRounded =
+      findResultsAfter(plan, [](const rt::Layer &layer) {
+        return layer.precision != rt::Precision::F32 ||
+               textAttribute(layer, "to").ends_with("f16");
+      });
+  for (size_t i = 0; i < errors.size(); ++i)
+    if (!isRounded[plan.outputs[i].tensor])
+      errors[i].forgetVariation();
+}
+
 Status checkLabels(Entries entries, const std::string &data,
                    std::span<const Reference> references) {
   Result<SampleSet> set = SampleSet::open(entries, data);
@@ -187,7 +216,9 @@ Status checkLabels(Entries entries, const std::string &data,
   for (size_t entry = 0; entry < entries.size(); ++entry)
     if (!references[entry].samples.empty())
       TUNE_TRY(SampleLabels::read(
-          *set, OutputComparer(set->graph(entry), references[entry].outputs)));
+          *set,
+          OutputComparer(matchReference(set->graph(entry), references[entry]),
+                         references[entry].outputs)));
   return {};
 }
 

@@ -60,14 +60,15 @@ Outcome roundWeights(const Model &model, const Options &options);
 Outcome correctBias(const Model &model, const Options &options);
 
 struct Verdict {
-  /// The change in solver::overallSqnr(), in dB.
-  double gain = 0;
+  /// The change in solver::overallSqnr(), in dB; nothing if there are too few
+  /// samples for a trial, or an input is the same in all.
+  std::optional<double> gain;
   /// Whether it is clear, and the worst output is no worse.
   bool helps = false;
 };
 
-/// Runs both models' integer plans against `before` in float. If there are
-/// enough samples, it takes others than the steps are fitted to.
+/// Runs both models' integer plans against `before` in float, on other samples
+/// than the steps are fitted to.
 Result<Verdict> compare(const Model &before, const Model &after,
                         const Options &options);
 

@@ -16,6 +16,7 @@ struct Figures {
   std::optional<Estimate> top1Agreement;
   std::optional<Accuracy> accuracy;
   std::vector<Figures> parts;
+  std::optional<Estimate> variationSqnr;
 };
 
 inline Figures summarize(const std::string &name, const OutputError &error) {
@@ -25,7 +26,8 @@ inline Figures summarize(const std::string &name, const OutputError &error) {
                   error.meanAbsoluteError(),
                   error.top1Agreement(),
                   error.accuracy(),
-                  {}};
+                  {},
+                  error.variationSqnr()};
   for (const OutputError::Part &part : error.parts())
     figures.parts.push_back(summarize(part.name, part.error));
   return figures;

@@ -32,8 +32,10 @@ class OutputError {
 public:
   struct Part;
 
-  /// Adds one sample, as two spans of equal size.
-  void add(std::span<const float> reference, std::span<const float> actual);
+  /// Adds one sample, as spans of equal size. `centre` holds what each value is
+  /// on average over the samples, if that is known.
+  void add(std::span<const float> reference, std::span<const float> actual,
+           std::span<const float> centre = {});
   /// Adds the top-1 class of each row of one sample, and each row's label if
   /// there are any. A negative class stands for no answer.
   void addClasses(std::span<const int64_t> reference,
@@ -43,12 +45,19 @@ public:
   OutputError &part(const std::string &name);
   /// Parts merge by name.
   void merge(const OutputError &later);
+  /// Keeps the classes, and takes all else from the worst of `others`, which
+  /// become the parts along with their own.
+  void judgeBy(std::span<const Part> others);
+  void forgetVariation();
 
   int64_t samples() const { return power.count; }
   /// Signal over noise in dB, over all values: infinity if they are equal, and
   /// minus infinity if a NaN or infinity is on one side only.
   double sqnr() const { return sqnrEstimate().value; }
   Estimate sqnrEstimate() const { return estimateDecibels(power); }
+  /// The same with only the distance from the centre as signal; nothing if no
+  /// centre was given.
+  std::optional<Estimate> variationSqnr() const;
   /// Whether the reference has any value that is finite and not 0.
   bool hasSignal() const { return power.top > 0; }
   /// The mean over samples of the cosine between the two. That of a sample is 1
@@ -60,16 +69,22 @@ public:
   /// Nothing if no labels were added.
   std::optional<Accuracy> accuracy() const;
 
-  /// Empty unless the output holds unlike quantities.
+  /// Empty unless the output holds unlike quantities, or is judged by others.
   const std::vector<Part> &parts() const { return partErrors; }
   /// The part with the lowest SQNR, or null if there are none.
   const Part *worstPart() const;
   /// The SQNR of that part, or else of the whole: what a budget applies to.
   Estimate worstSqnr() const;
 
+  /// Whether one value of each row stands far above the others, as the score of
+  /// one class among many does.
+  bool hasClearWinners = false;
+
 private:
   /// Signal and noise.
   RatioSums power;
+  /// Squared distance from the centre, and noise.
+  RatioSums variation;
   /// Agreeing rows and all rows.
   RatioSums agreement;
   double cosines = 0;

@@ -55,6 +55,8 @@ def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
                      "Most error, from 0 (16 bits) to 1 (8 bits)">,
     Option<"useDefault", "default", "bool", "true",
            "Take the default budget if no limit is given">,
+    Option<"hasIntegers", "integers", "bool", "false",
+           "Ranges or dynamic int8 will follow, so validation samples alone get the default">,
     Option<"searches", "search", "bool", "true",
            "Keep some held-out samples to steer tune-select-mpq">,
     Tune_RecipeOption,
@@ -73,7 +75,8 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
     The float weights are gone when `tune-verify` runs, so this pass also records
     float outputs: of the [checked samples](mixed-precision.md#samples), which
     without a budget are all of `validation`, or else 64 evenly spread
-    calibration samples. It takes fewer if the outputs would pass 16 MiB.
+    calibration samples. It takes no more than fit in 16 MiB, or 32 if those fit
+    in 128 MiB. [Stand-ins](eval.md#decisions) are recorded too.
   }];
   let options = [
     Option<"data", "data", "std::string", "", "Calibration samples">,
@@ -153,7 +156,7 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
     Option<"explore", "explore", "bool", "false",
            "Measure sensitivities and the whole trade-off in any case">,
     Option<"measureTime", "time", "bool", "false",
-           "Time the result whole, and take the float plan if that is faster">,
+           "Time the result against the float plan, and take that if it is faster">,
     Option<"saveMpqConfig", "save-mpq-config", "std::string", "",
            "File to write the precisions to">,
     Option<"saveIntermediate", "save-intermediate", "std::string", "",

@@ -8,8 +8,17 @@
 
 namespace tune::tuning {
 
-/// In dB. docs/mixed-precision.md has the evidence.
+/// docs/mixed-precision.md has the evidence for these limits of the default
+/// budget. In dB: the SQNR, and that against the variation between samples.
 constexpr double defaultMinSqnr = 30;
+constexpr double defaultMinVariationSqnr = 24;
+/// The same for scores with a clear winner, most of whose variation is idle.
+constexpr double defaultMinVariationSqnrOfWinners = 15;
+/// In percent, for an output that is a class or a yes or no.
+constexpr double defaultMinAgreement = 95;
+/// In dB: with no budget, a plan that is below either is called ruined.
+constexpr double ruinousSqnr = 15;
+constexpr double ruinousVariationSqnr = 6;
 constexpr double defaultQerrorRatio = 0.5;
 
 /// On a score that the caller computes; see Metric.h.
@@ -31,7 +40,7 @@ struct Budget {
   /// Where the mean absolute error may lie, from 0 at that of 16 bits
   /// throughout to 1 at that of 8 bits.
   std::optional<double> qerrorRatio;
-  /// Whether nobody asked for it.
+  /// Whether nobody asked for it. Then it has the default's other limits too.
   bool byDefault = false;
   std::optional<MetricLimit> metric;
 
@@ -51,7 +60,14 @@ std::string describe(const Budget &budget);
 
 /// One limit of a budget, and what a plan reached.
 struct Figure {
-  enum Kind : uint8_t { Sqnr, Agreement, AccuracyDrop, Qerror, MetricLoss };
+  enum Kind : uint8_t {
+    Sqnr,
+    VariationSqnr,
+    Agreement,
+    AccuracyDrop,
+    Qerror,
+    MetricLoss
+  };
 
   Kind kind = Sqnr;
   size_t output = 0;
@@ -65,11 +81,10 @@ struct Figure {
   /// By how much it has to clear the limit to hold on other samples too.
   double margin = 0;
 
+  bool isInDecibels() const { return kind == Sqnr || kind == VariationSqnr; }
   /// How far `value` is on the wrong side of the limit.
   double missOf(double value) const;
   bool holds() const { return missOf(reached.value) <= 0; }
-  /// Whether the whole interval misses the limit.
-  bool isRefuted() const;
   /// Whether this many samples were enough to tell it from a clear miss.
   bool isResolved(int64_t samples) const;
   /// The factor by which the noise power would have to fall; above 1 exactly if
@@ -85,6 +100,13 @@ struct Figure {
 Result<std::vector<Figure>>
 listFigures(const Budget &budget, const rt::Graph &graph,
             std::span<const solver::OutputError> errors);
+
+/// The worst figure of a plan whose outputs are of no use, if there is one.
+std::optional<Figure> findRuin(const rt::Graph &graph,
+                               std::span<const solver::OutputError> errors);
+
+/// Null if all hold.
+const Figure *findWorstMiss(std::span<const Figure> figures);
 
 /// The mean over outputs of the mean absolute error.
 double measureQerror(std::span<const solver::OutputError> errors);

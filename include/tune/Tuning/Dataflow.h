@@ -25,6 +25,11 @@ using Dataflow = std::vector<TensorFlow>;
 
 Dataflow analyzeDataflow(const rt::Graph &graph);
 
+inline const rt::Layer *writerOf(const rt::Graph &graph, const Dataflow &flow,
+                                 rt::TensorId id) {
+  return flow[id].writer ? &graph.layers[*flow[id].writer] : nullptr;
+}
+
 /// Whether `count` layers follow from `first`, with each result but the last
 /// read by the next layer alone, and not as a Plain operand.
 bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
@@ -65,12 +70,32 @@ inline rt::OperandRole roleOf(const rt::Layer &layer, size_t operand) {
 /// Whether the op can have an operand of the role Weights.
 bool hasWeights(const rt::Layer &layer);
 
+/// Whether it sums products, which is what quantization is there to speed up.
+bool isHeavy(const rt::Layer &layer);
+
+/// `marks` has one entry for each tensor. Adds all that follow from those.
+std::vector<bool> markDependents(const rt::Graph &graph,
+                                 std::vector<bool> marks);
+/// For each tensor, whether it is or follows the result of such a layer.
+std::vector<bool> findResultsAfter(const rt::Graph &graph,
+                                   bool (*holds)(const rt::Layer &));
+
 /// A string attribute, such as "kind"; empty if the layer has none.
 std::string_view textAttribute(const rt::Layer &layer, std::string_view name);
 
 inline bool isConversion(const rt::Layer &layer) {
   return integerResultOf(layer) == rt::IntegerResult::Conversion;
 }
+
+/// The tensor whose values `id` holds in another integer or float type, or else
+/// `id` itself.
+rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
+                             rt::TensorId id);
+
+/// The layer that computed a tensor's values before they were cast, reshaped,
+/// transposed or sliced; null if none did.
+const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
+                            rt::TensorId id);
 
 /// A layer that converts `input` to `output`, named after the former.
 rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,

@@ -4,6 +4,8 @@
 #define TUNE_TUNING_OUTPUTCOMPARER_H
 
 #include "tune/Solver/OutputError.h"
+#include "tune/Tuning/Decisions.h"
+#include "tune/Tuning/Fills.h"
 #include "tune/Tuning/OutputParts.h"
 #include "tune/Tuning/Padding.h"
 
@@ -13,14 +15,16 @@ namespace tune::tuning {
 /// equal infinities, which count for nothing.
 void ignoreMasked(std::span<float> expected, std::span<float> actual);
 
-/// Compares outputs with the float model's: without padding or masked scores,
-/// part by part where they hold unlike quantities, and by top-1 where they hold
-/// classes. It never changes, so threads can share it.
+/// Compares outputs with the float model's: without padding, masks or fills,
+/// part by part where they hold unlike quantities, by top-1 where they hold
+/// classes, and by their stand-ins where they follow a decision. It never
+/// changes, so threads can share it.
 class OutputComparer {
 public:
-  /// `graph` is the float graph or any plan of it; all give the same comparer.
-  /// `floatOutputs` has all outputs in order, for each of some samples.
-  OutputComparer(const rt::Graph &graph, std::span<const float> floatOutputs);
+  /// `judged` is of the float graph or any plan of it. `floatOutputs` has all
+  /// its outputs in order, for each of some samples, with NaN for padding.
+  OutputComparer(const JudgedGraph &judged,
+                 std::span<const float> floatOutputs);
 
   /// Adds one sample of one output to `error`. Both spans hold the whole tensor
   /// as real numbers. `labels` are the sample's, if this output takes them.
@@ -28,6 +32,10 @@ public:
                std::span<const float> actual, const Padding &padding,
                solver::OutputError &error,
                std::span<const int64_t> labels = {}) const;
+
+  /// From the errors of all outputs of the judged graph, those of the model's.
+  std::vector<solver::OutputError>
+  conclude(std::vector<solver::OutputError> errors) const;
 
   /// False if the float model gave a NaN, or an infinity that is no mask's.
   bool isComparable(size_t output, std::span<const float> reference,
@@ -41,12 +49,20 @@ public:
 
   /// The number of classes, if the output gives one for each of `rows` labels.
   std::optional<int64_t> countClasses(size_t output, int64_t rows) const;
-  size_t countOutputs() const { return outputs.size(); }
+  /// Those of the model.
+  size_t countOutputs() const { return standIns.size(); }
 
 private:
   struct Output {
+    std::string name;
     rt::Shape shape;
+    /// The port's own type, if it rounds what a decision gave.
+    std::optional<rt::Tensor> rounded;
     bool isMasked = false;
+    Fills fills;
+    /// Each element's mean; empty with no samples.
+    std::vector<float> centre;
+    bool hasClearWinners = false;
     OutputParts parts;
     /// The axis along which it holds a score for each class.
     std::optional<size_t> classAxis;
@@ -54,7 +70,12 @@ private:
     std::optional<int64_t> indexedClasses;
   };
 
+  bool hasStandIns(size_t output) const {
+    return output < standIns.size() && !standIns[output].empty();
+  }
+
   std::vector<Output> outputs;
+  StandIns standIns;
 };
 
 } // namespace tune::tuning

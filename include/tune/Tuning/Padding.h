@@ -23,6 +23,10 @@ bool hasPadding(const Padding &padding);
 std::vector<float> dropPadding(std::span<const float> values,
                                const rt::Shape &shape, const Padding &padding);
 
+/// Appends all elements of a tensor to `list`, with NaN for the padding.
+void appendBlanked(std::span<const float> values, const rt::Shape &shape,
+                   const Padding &padding, std::vector<float> &list);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_PADDING_H

@@ -10,6 +10,7 @@
 
 #include "tune/Solver/Range.h"
 #include "tune/Tuning/Entry.h"
+#include "tune/Tuning/Plan.h"
 
 #include <functional>
 
@@ -59,6 +60,12 @@ void extendToPorts(const rt::Graph &graph, const PortTypes &inputs,
                    const PortTypes &outputs,
                    const std::function<bool(size_t, rt::Precision)> &mayRun,
                    std::span<rt::Precision> precisions);
+
+/// Rounds the f32 inputs and outputs of a plan as ports of these types will.
+/// `inputs` is that of its float graph `floats`.
+void roundAtPorts(rt::Graph &plan, const rt::Graph &floats,
+                  const PlanInputs &inputs, const PortTypes &inputTypes,
+                  const PortTypes &outputTypes);
 
 /// A final plan with conversions around it, so that its real-valued ports are
 /// f32 like those of the float model. Tensors keep their numbers.

@@ -32,11 +32,15 @@ struct SearchProblem {
   std::string data;
   std::string validation;
   int jobs = 0;
+  /// The calibration samples that were left out for being far off scale.
+  std::vector<int64_t> offScale;
   /// The precision whose error is 0 on the scale of a qerror ratio.
   rt::Precision finePrecision = rt::Precision::QInt16;
   /// If set, it takes the place of buildPlan(), and gives each entry point as
   /// the passes after selection will leave it at these precisions.
   std::function<Result<std::vector<Entry>>(const ModelPrecisions &)> finish;
+  /// Whether that includes the rounding of inputs or outputs.
+  bool roundsPorts = false;
   /// If set, it names the layers that those passes remove at these precisions.
   /// Their readers then read their first operands.
   std::function<std::set<std::string>(const ModelPrecisions &)> listRemoved;
@@ -66,6 +70,22 @@ struct SearchPoint {
   bool chosen = false;
 };
 
+/// Why some layers were denied static precisions.
+struct WithheldRanges {
+  enum Cause : uint8_t { FewSamples, ConstantInput, SilentOutput, Outrun };
+
+  Cause cause;
+  /// The first input, output or tensor that showed it; empty for FewSamples.
+  std::string tensor;
+  int64_t layers = 0;
+};
+
+/// In the order of the causes. A layer that is left with f32 alone has one of
+/// these as its reason.
+constexpr std::string_view withholdingReasons[] = {
+    "too few samples", "follows a constant input", "feeds a silent output",
+    "samples outrun its range"};
+
 struct SearchResult {
   ModelPrecisions precisions;
   /// What the layers would have had if accuracy did not count.
@@ -82,15 +102,24 @@ struct SearchResult {
   /// Whether the samples that are kept for the final check turned a plan down,
   /// and so had a say in the result.
   bool usedCheckSamples = false;
+  /// The float plan's measured time over the result's, if they raced.
+  std::optional<double> speedUp;
+  std::vector<WithheldRanges> withheld;
 };
 
 /// The fastest precisions, by the profile alone.
 Result<SearchResult> chooseFastest(const SearchProblem &problem);
 
-/// How many milliseconds `mixed` saves over `plain`. Both have their calls.
-using Race = std::function<Result<double>(rt::Graph plain, rt::Graph mixed)>;
+/// The milliseconds that two plans take.
+struct RaceTimes {
+  double plain = 0;
+  double mixed = 0;
+};
 
-/// Runs both plans in turn. Neither saves anything if the model fails on
+/// Both plans have their calls.
+using Race = std::function<Result<RaceTimes>(rt::Graph plain, rt::Graph mixed)>;
+
+/// Runs both plans in turn. Neither takes any time if the model fails on
 /// made-up inputs.
 Race raceOn(const rt::Target &target);
 
@@ -101,14 +130,15 @@ struct SearchOptions {
   /// fastest plan will do. It does not change the result.
   bool explore = false;
   /// If set, the result is timed whole against the float plan, which wins if it
-  /// is faster. The problem must allow float.
+  /// is faster, the problem allows float and nothing is pinned.
   Race race;
 };
 
 /// The fastest precisions that meet the budget on the real kernels. Fails, with
 /// the best figure that was reached, if no candidates do. If there is nothing
-/// to choose, the budget is left to tune-verify.
-Result<SearchResult> searchWithinBudget(const SearchProblem &problem,
+/// to choose, the budget is left to tune-verify. The problem loses the
+/// candidates whose ranges the samples do not support.
+Result<SearchResult> searchWithinBudget(SearchProblem &problem,
                                         const SearchOptions &options);
 
 /// What a qerror ratio of 0 stands for: int16 or, if that is not among the

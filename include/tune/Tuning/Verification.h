@@ -14,12 +14,13 @@ struct Reference {
   std::vector<int64_t> samples;
   /// Identifies the inputs of those samples.
   std::string checksum;
-  /// Sample by sample, each with all outputs in order.
+  /// Sample by sample, each with all outputs and then their stand-ins (see
+  /// Decisions.h) in order. Padding is NaN.
   std::vector<float> outputs;
 };
 
 /// Runs float graphs on their default routines over evenly spread samples of
-/// `data`: `maxSamples` at most, and fewer if the outputs pass 16 MiB. Gives
+/// `data`: `maxSamples` at most, and fewer if the outputs are large. Gives
 /// one reference for each entry point, which may have no samples.
 Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const std::string &data,
@@ -31,6 +32,11 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
 Result<std::vector<std::vector<solver::OutputError>>>
 measureErrors(Entries entries, const std::string &data,
               std::span<const Reference> references, int jobs);
+
+/// Drops the SQNR against the variation of the outputs that a plan computes in
+/// f32 alone. If one hardly varies, even the last bits would miss a budget.
+void forgetFloatVariation(const rt::Graph &plan,
+                          std::span<solver::OutputError> errors);
 
 /// Fails, with the reason, if measureErrors() would give no accuracy.
 Status checkLabels(Entries entries, const std::string &data,

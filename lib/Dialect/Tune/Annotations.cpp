@@ -162,11 +162,14 @@ Schema::Schema() {
   const Rule timings = listOf(record(timing));
   const Rule interval = expect<DenseF64ArrayAttr>(
       "two f64 ends", [](DenseF64ArrayAttr ends) { return ends.size() == 2; });
-  const std::vector<Field> distance = {{"name", text},
-                                       {"sqnr", number},
-                                       {"sqnr_interval", interval},
-                                       {"cosine", number},
-                                       {"mean_absolute_error", number}};
+  const std::vector<Field> distance = {
+      {"name", text},
+      {"sqnr", number},
+      {"sqnr_interval", interval},
+      {"variation_sqnr", number, optional},
+      {"variation_sqnr_interval", interval, optional},
+      {"cosine", number},
+      {"mean_absolute_error", number}};
   const Rule accuracy = record({{"labels", count},
                                 {"float", number},
                                 {"tuned", number},
@@ -269,6 +272,12 @@ Schema::Schema() {
        record({{"method", text},
                {"predicted_ms", number, optional},
                {"float_ms", number, optional},
+               {"speed_up", number, optional},
+               {"speed_up_over_untuned", number, optional},
+               {"withheld_ranges",
+                listOf(record(
+                    {{"reason", text}, {"tensor", text}, {"layers", count}})),
+                optional},
                {"qerror", number, optional},
                {"qerror_target", number, optional},
                {"used_checked", flag, optional},
@@ -286,6 +295,7 @@ Schema::Schema() {
        record({{"milliseconds", number, optional},
                {"samples", count, optional},
                {"held_out", flag, optional},
+               {"ruined", flag, optional},
                {"outputs", listOf(outputError), optional}})}};
   onArguments.push_back({annotation::axes.str(), listOf(text)});
   llvm::append_range(onArguments, onTensors);

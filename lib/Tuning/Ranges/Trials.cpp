@@ -26,7 +26,8 @@ int64_t countTrialSamples(Entries entries) {
       // Moving an element takes about as long as this many products.
       ownMacs += rt::countMacs(entry.graph, layer) +
                  32 * entry.graph.tensors[layer.outputs[0]].size();
-    for (const rt::Port &port : entry.graph.outputs)
+    const JudgedGraph judged = exposeStandIns(entry.graph);
+    for (const rt::Port &port : judged.graph.outputs)
       ownValues += entry.graph.tensors[port.tensor].size();
     macs = std::max(macs, ownMacs);
     values = std::max(values, ownValues);
@@ -111,8 +112,8 @@ struct Peaks {
 } // namespace
 
 struct RangeTrials::Sums {
-  /// By group and output.
-  std::vector<std::vector<solver::OutputError>> errors;
+  /// By group, entry point and output.
+  std::vector<std::vector<std::vector<solver::OutputError>>> errors;
   /// By output.
   std::vector<Peaks> peaks;
 };
@@ -129,7 +130,8 @@ Result<RangeTrials> RangeTrials::create(Entries entries, const SampleSet &set,
   size_t grouped = 0;
   for (size_t entry = 0; entry < entries.size(); ++entry) {
     Floats &kept = trials.floats.emplace_back();
-    const rt::Graph &graph = kept.graph = exposeScores(entries[entry].graph);
+    kept.judged = exposeStandIns(exposeScores(entries[entry].graph));
+    const rt::Graph &graph = kept.judged.graph;
     auto keep = [&](const OutputVisitor &visitor,
                     const OutputVisitor::Outputs &outputs) {
       if (estimates.isLeftOut(visitor.checksum))
@@ -139,14 +141,17 @@ Result<RangeTrials> RangeTrials::create(Entries entries, const SampleSet &set,
       sample.offset = kept.outputs.size();
       if (std::ranges::binary_search(typical, visitor.sample))
         sample.group = grouped++ % maxGroups;
-      for (const std::vector<float> &output : outputs)
-        kept.outputs.insert(kept.outputs.end(), output.begin(), output.end());
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        rt::TensorId id = graph.outputs[i].tensor;
+        appendBlanked(outputs[i], graph.tensors[id].shape, visitor.padding[id],
+                      kept.outputs);
+      }
     };
     std::vector<int64_t> own = all;
     std::erase_if(own, [&](int64_t i) { return set.entryOf(i) != entry; });
     TUNE_TRY(visitOutputs(set, graph, own, jobs, keep));
     if (!kept.indices.empty())
-      kept.comparer.emplace(graph, kept.outputs);
+      kept.comparer.emplace(kept.judged, kept.outputs);
   }
   trials.groupCount = std::min(grouped, maxGroups);
   return trials;
@@ -155,11 +160,19 @@ Result<RangeTrials> RangeTrials::create(Entries entries, const SampleSet &set,
 Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
                             Sums &sums) const {
   const Floats &kept = floats[entry];
-  const rt::Graph &graph = kept.graph;
-  auto precisions = choosePlainPrecisions(graph, inputs);
+  const rt::Graph &graph = kept.judged.graph;
+  const StandIns &standIns = kept.judged.standIns;
+  // An output is stored in f32, which a stand-in need not be.
+  rt::Graph own = graph;
+  own.outputs.resize(standIns.size());
+  auto precisions = choosePlainPrecisions(own, inputs);
   TUNE_TRY(precisions);
-  Result<rt::Graph> plan = buildPlan(graph, *precisions, inputs);
+  Result<rt::Graph> plan = buildPlan(own, *precisions, inputs);
   TUNE_TRY(plan);
+  *plan = exposeStandIns(std::move(*plan)).graph;
+  std::vector errors(groupCount,
+                     std::vector<solver::OutputError>(graph.outputs.size()));
+  sums.peaks.resize(std::max(sums.peaks.size(), graph.outputs.size()));
 
   auto compare = [&](const OutputVisitor &visitor,
                      const OutputVisitor::Outputs &outputs) {
@@ -174,20 +187,24 @@ Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
       rest = rest.subspan(expected.size());
       if (sample.group)
         kept.comparer->compare(i, expected, outputs[i], padding,
-                               sums.errors[*sample.group][i]);
-      // An index is right or wrong, however far off it is.
-      if (graph.tensors[id].type == rt::ElementType::F32)
+                               errors[*sample.group][i]);
+      // A decision is right or wrong, however far off it is.
+      if (graph.tensors[id].type == rt::ElementType::F32 &&
+          (i >= standIns.size() || standIns[i].empty()))
         sums.peaks[i].add(dropPadding(expected, shape, padding),
                           dropPadding(outputs[i], shape, padding));
     }
   };
-  return visitOutputs(*set, *plan, kept.indices, jobs, compare);
+  TUNE_TRY(visitOutputs(*set, *plan, kept.indices, jobs, compare));
+  for (size_t group = 0; group < groupCount; ++group)
+    sums.errors[group].push_back(
+        kept.comparer->conclude(std::move(errors[group])));
+  return {};
 }
 
 Result<TrialScore> RangeTrials::run(std::span<const PlanInputs> inputs) const {
-  size_t outputs = floats.front().graph.outputs.size();
-  Sums sums{{groupCount, std::vector<solver::OutputError>(outputs)},
-            std::vector<Peaks>(outputs)};
+  Sums sums;
+  sums.errors.resize(groupCount);
   for (size_t entry = 0; entry < floats.size(); ++entry)
     if (!floats[entry].indices.empty())
       TUNE_TRY(runPlan(entry, inputs[entry], sums));
@@ -195,7 +212,7 @@ Result<TrialScore> RangeTrials::run(std::span<const PlanInputs> inputs) const {
   // Scores are subtracted from each other, so they have to be finite.
   constexpr double limit = 150;
   TrialScore score;
-  for (const std::vector<solver::OutputError> &group : sums.errors)
+  for (const auto &group : sums.errors)
     score.groups.push_back(
         std::clamp(solver::overallSqnr(group), -limit, limit));
   for (const Peaks &peaks : sums.peaks)

@@ -45,7 +45,7 @@ private:
   /// What the float model gave on one entry point.
   struct Floats {
     /// The entry point, with the outputs that trials are judged by.
-    rt::Graph graph;
+    JudgedGraph judged;
     std::vector<int64_t> indices;
     std::map<int64_t, Sample> samples;
     std::vector<float> outputs;

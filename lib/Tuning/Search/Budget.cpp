@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Budget.h"
 
+#include "tune/Tuning/Decisions.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -29,19 +31,51 @@ solver::Estimate inPercent(const solver::Estimate &share) {
   return {100 * share.value, 100 * share.low, 100 * share.high};
 }
 
-bool holdsIntegers(const rt::Tensor &tensor) {
-  using enum rt::ElementType;
-  return tensor.quantization.empty() && tensor.type != F32 &&
-         tensor.type != F16 && tensor.type != BF16;
+/// Whether the output is itself an answer, whose scores stand in for it.
+bool holdsAnswers(const rt::Graph &graph, const Dataflow &flow, size_t output) {
+  const rt::Layer *source =
+      findSource(graph, flow, graph.outputs[output].tensor);
+  return source && isDecision(graph, flow, *source);
 }
 
-void addSqnr(Figure figure, const solver::OutputError &error,
-             std::vector<Figure> &figures) {
-  figure.reached = error.sqnrEstimate();
-  if (std::isfinite(figure.reached.value))
-    figure.margin =
-        std::min(figure.reached.value - figure.reached.low, maxSqnrMargin);
-  figures.push_back(std::move(figure));
+/// The SQNR of an output or a part and, if there is a limit for it, that
+/// against its variation.
+void addDecibels(Figure figure, std::optional<double> variationLimit,
+                 const solver::OutputError &error,
+                 std::vector<Figure> &figures) {
+  auto add = [&](const solver::Estimate &reached) {
+    figure.reached = reached;
+    figure.margin = std::isfinite(reached.value)
+                        ? std::min(reached.value - reached.low, maxSqnrMargin)
+                        : 0;
+    figures.push_back(figure);
+  };
+  add(error.sqnrEstimate());
+  if (!variationLimit)
+    return;
+  figure.kind = Figure::VariationSqnr;
+  figure.limit = *variationLimit;
+  add(error.variationSqnr().value_or(
+      solver::Estimate{INFINITY, INFINITY, INFINITY}));
+}
+
+Figure describeOutput(const rt::Graph &graph, size_t output) {
+  return {.output = output,
+          .subject = concat("output '", graph.outputs[output].name, "'")};
+}
+
+void addDecibels(Figure whole, double limit,
+                 std::optional<double> variationLimit,
+                 const solver::OutputError &error,
+                 std::vector<Figure> &figures) {
+  whole.limit = limit;
+  addDecibels(whole, variationLimit, error, figures);
+  for (const auto &[name, own] : error.parts()) {
+    Figure figure = whole;
+    figure.part = name;
+    figure.subject = concat("part ", name, " of ", whole.subject);
+    addDecibels(std::move(figure), variationLimit, own, figures);
+  }
 }
 
 /// The margins are about one standard error, and 0 if every answer agrees,
@@ -101,6 +135,8 @@ std::string describe(const Budget &budget) {
       text += (text.empty() ? "" : ", ") + format(form, *value);
   };
   add("SQNR at least %g dB", budget.minSqnr);
+  if (budget.byDefault)
+    text += " and a bound against the variation";
   add("top-1 agreement at least %g%%", budget.minAgreement);
   add(budget.maxAccuracyDrop == 1 ? "accuracy drop at most %g point"
                                   : "accuracy drop at most %g points",
@@ -115,26 +151,22 @@ std::string describe(const Budget &budget) {
 
 double Figure::missOf(double value) const {
   double miss =
-      kind == Sqnr || kind == Agreement ? limit - value : value - limit;
+      isInDecibels() || kind == Agreement ? limit - value : value - limit;
   // Rounding must not make 57 of 100 miss 57%.
-  return kind == Sqnr || kind == Qerror ? miss : miss - 1e-9;
-}
-
-bool Figure::isRefuted() const {
-  return missOf(reached.low) > 0 && missOf(reached.high) > 0;
+  return isInDecibels() || kind == Qerror ? miss : miss - 1e-9;
 }
 
 bool Figure::isResolved(int64_t samples) const {
-  if (kind == Sqnr && samples < fewestForSqnr &&
+  if (isInDecibels() && samples < fewestForSqnr &&
       missOf(reached.value) > -rareErrorRoom)
     return false;
   double worstMiss = std::max(missOf(reached.low), missOf(reached.high));
-  return worstMiss <= (kind == Sqnr ? sqnrTolerance : allowedLoss(*this) / 2);
+  return worstMiss <= (isInDecibels() ? sqnrTolerance : allowedLoss(*this) / 2);
 }
 
 double Figure::excess(bool withMargin) const {
   double miss = missOf(reached.value) + (withMargin ? margin : 0);
-  if (kind == Sqnr)
+  if (isInDecibels())
     return std::pow(10, std::min(miss, 80.0) / 10);
   // These grow about as the noise's amplitude does.
   double allowed = kind == Qerror ? limit : allowedLoss(*this);
@@ -156,6 +188,9 @@ std::string Figure::describeMiss() const {
   switch (kind) {
   case Sqnr:
     return say("an SQNR", "%.2f dB", "below the minimum");
+  case VariationSqnr:
+    return say("an SQNR", "%.2f dB",
+               "against its variation between samples, below the minimum");
   case Agreement:
     return say("a top-1 agreement", "%.2f%%", "below the minimum");
   case AccuracyDrop:
@@ -171,28 +206,22 @@ std::string Figure::describeMiss() const {
 Result<std::vector<Figure>>
 listFigures(const Budget &budget, const rt::Graph &graph,
             std::span<const solver::OutputError> errors) {
-  auto isInteger = [&](const rt::Port &port) {
-    return holdsIntegers(graph.tensors[port.tensor]);
-  };
-  // The SQNR of indices only says whether any of them changed.
-  bool skipsIntegers =
-      budget.byDefault && !std::ranges::all_of(graph.outputs, isInteger);
+  const Dataflow flow = analyzeDataflow(graph);
   std::vector<Figure> figures;
   for (size_t i = 0; i < errors.size(); ++i) {
-    const Figure whole{.output = i,
-                       .subject =
-                           concat("output '", graph.outputs[i].name, "'"),
-                       .limit = budget.minSqnr.value_or(0)};
-    if (budget.minSqnr && !(skipsIntegers && isInteger(graph.outputs[i]))) {
-      addSqnr(whole, errors[i], figures);
-      for (const auto &[name, error] : errors[i].parts()) {
-        Figure figure = whole;
-        figure.part = name;
-        figure.subject = concat("part '", name, "' of ", whole.subject);
-        addSqnr(std::move(figure), error, figures);
-      }
-    }
-    addCounts(budget, whole, errors[i], figures);
+    const Figure whole = describeOutput(graph, i);
+    if (budget.minSqnr)
+      addDecibels(whole, *budget.minSqnr,
+                  budget.byDefault
+                      ? std::optional(errors[i].hasClearWinners
+                                          ? defaultMinVariationSqnrOfWinners
+                                          : defaultMinVariationSqnr)
+                      : std::nullopt,
+                  errors[i], figures);
+    addCounts(budget.byDefault && holdsAnswers(graph, flow, i)
+                  ? Budget{.minAgreement = defaultMinAgreement}
+                  : budget,
+              whole, errors[i], figures);
   }
   auto has = [&](Figure::Kind kind) {
     return std::ranges::count(figures, kind, &Figure::kind) != 0;
@@ -204,6 +233,27 @@ listFigures(const Budget &budget, const rt::Graph &graph,
     return makeError("max-accuracy-drop needs labelled samples, and an output "
                      "with a score for each class");
   return figures;
+}
+
+std::optional<Figure> findRuin(const rt::Graph &graph,
+                               std::span<const solver::OutputError> errors) {
+  std::vector<Figure> figures;
+  for (size_t i = 0; i < errors.size(); ++i)
+    addDecibels(describeOutput(graph, i), ruinousSqnr,
+                errors[i].samples() > 1 ? std::optional(ruinousVariationSqnr)
+                                        : std::nullopt,
+                errors[i], figures);
+  const Figure *worst = findWorstMiss(figures);
+  return worst ? std::optional(*worst) : std::nullopt;
+}
+
+const Figure *findWorstMiss(std::span<const Figure> figures) {
+  const Figure *worst = nullptr;
+  for (const Figure &figure : figures)
+    if (!figure.holds() &&
+        (!worst || figure.excess(false) > worst->excess(false)))
+      worst = &figure;
+  return worst;
 }
 
 double measureQerror(std::span<const solver::OutputError> errors) {

@@ -9,6 +9,7 @@
 #include "Curve.h"
 #include "Race.h"
 #include "Trials.h"
+#include "tune/Tuning/RangeSupport.h"
 #include "tune/Tuning/Selection.h"
 
 #include <algorithm>
@@ -76,16 +77,6 @@ struct Trial {
     return worst;
   }
 };
-
-/// Null if all hold.
-const Figure *findWorstMiss(std::span<const Figure> figures) {
-  const Figure *worst = nullptr;
-  for (const Figure &figure : figures)
-    if (!figure.holds() &&
-        (!worst || figure.excess(false) > worst->excess(false)))
-      worst = &figure;
-  return worst;
-}
 
 class BudgetSearch {
 public:
@@ -191,7 +182,7 @@ private:
                     graph, *errors);
     TUNE_TRY(figures);
     for (Figure &figure : *figures) {
-      if (std::isfinite(figure.reached.value))
+      if (figure.isInDecibels() && std::isfinite(figure.reached.value))
         figure.margin = std::min(figure.reached.value - figure.reached.low,
                                  maxSurveyMargin);
       figure.subject += ", with the calibration samples counted,";
@@ -402,8 +393,9 @@ private:
       miss = &*checkedMiss;
     return makeError(budget.byDefault ? "the default budget" : "the budget",
                      " cannot be met with these routines",
-                     problem.hasPins() ? " and pins" : "", ": at best, ",
-                     miss->describeMiss(),
+                     problem.hasPins() ? " and pins" : "",
+                     problem.roundsPorts ? " and port types" : "",
+                     ": at best, ", miss->describeMiss(),
                      budget.byDefault ? "; give another budget, or --no-budget"
                                       : "");
   }
@@ -452,21 +444,31 @@ private:
 
 } // namespace
 
-Result<SearchResult> searchWithinBudget(const SearchProblem &problem,
+Result<SearchResult> searchWithinBudget(SearchProblem &problem,
                                         const SearchOptions &options) {
+  const bool searches = !options.budget.empty() && problem.hasChoice();
+  // A qerror ratio is relative to what the same ranges give.
+  Result<std::vector<WithheldRanges>> withheld = std::vector<WithheldRanges>();
+  if (searches && (options.budget.minSqnr || options.budget.countsAnswers()))
+    withheld = withholdRanges(problem, options.budget);
+  TUNE_TRY(withheld);
   Result<SearchResult> result = chooseFastest(problem);
   TUNE_TRY(result);
+  result->withheld = std::move(*withheld);
   auto race = [&]() -> Status {
-    auto lost = options.race
-                    ? isFloatFaster(problem, result->precisions, options.race)
-                    : false;
-    TUNE_TRY(lost);
-    if (*lost)
+    if (!options.race)
+      return {};
+    auto speedUp = measureSpeedUp(problem, result->precisions, options.race);
+    TUNE_TRY(speedUp);
+    result->speedUp = *speedUp;
+    if (result->speedUp.value_or(1) < 1 && problem.allowsFloat() &&
+        !problem.hasPins()) {
       result->precisions = result->unconstrained =
           makeAllFloat(problem.entries);
+      result->speedUp.reset();
+    }
     return {};
   };
-  bool searches = !options.budget.empty() && problem.hasChoice();
   if (!searches && !options.explore) {
     TUNE_TRY(race());
     return result;

@@ -225,10 +225,10 @@ double estimateWork(const rt::Graph &graph, const Probes &probes) {
   return total;
 }
 
-Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
+Status runProbes(const SampleSet &set, const rt::Graph &graph,
+                 std::span<const int64_t> samples,
                  std::span<const int64_t> biasSamples, const PlanInputs &inputs,
                  const OutputComparer *comparer, int jobs, Probes &probes) {
-  const rt::Graph &graph = set.graph(set.entryOf(samples.front()));
   const size_t count = graph.layers.size();
   const size_t threads = std::max<size_t>(
       std::min<size_t>(jobs > 0 ? jobs : std::thread::hardware_concurrency(),

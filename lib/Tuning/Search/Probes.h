@@ -41,11 +41,13 @@ Probes listProbes(const rt::Graph &graph, const Candidates &candidates);
 /// About the multiply-accumulates that runProbes() takes for a sample.
 double estimateWork(const rt::Graph &graph, const Probes &probes);
 
-/// Runs all probes on samples of one entry point, a sample at a time. Without a
-/// comparer, nothing runs past a probe's own layer. The result does not depend
-/// on `jobs`. The mean error that a conv or matmul has on `biasSamples` is left
-/// out, as bias correction would remove it.
-Status runProbes(const SampleSet &set, std::span<const int64_t> samples,
+/// Runs all probes on samples of one entry point, a sample at a time. `graph`
+/// is that one's, with its stand-ins. Without a comparer, nothing runs past a
+/// probe's own layer. The result does not depend on `jobs`. The mean error that
+/// a conv or matmul has on `biasSamples` is left out, as bias correction would
+/// remove it.
+Status runProbes(const SampleSet &set, const rt::Graph &graph,
+                 std::span<const int64_t> samples,
                  std::span<const int64_t> biasSamples, const PlanInputs &inputs,
                  const OutputComparer *comparer, int jobs, Probes &probes);
 

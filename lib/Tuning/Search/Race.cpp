@@ -64,8 +64,8 @@ Result<rt::Session> startSession(rt::Graph plan, const rt::Target &target) {
 /// Goes by the least time of each, since other work on the machine only adds
 /// time. They take turns, and float, which the profile did not favour, has to
 /// lead after all the rounds.
-double measureSaving(rt::Session &plain, rt::Session &mixed) {
-  constexpr int fewestRounds = 2, mostRounds = 15;
+RaceTimes measureBoth(rt::Session &plain, rt::Session &mixed) {
+  constexpr int fewestRounds = 3, mostRounds = 15;
   constexpr double clearLead = 1.1;
   std::array<double, 2> least = {INFINITY, INFINITY};
   for (int round = 1; round <= mostRounds; ++round) {
@@ -73,13 +73,13 @@ double measureSaving(rt::Session &plain, rt::Session &mixed) {
       auto times = rt::timeRuns(i == 0 ? plain : mixed, {}, /*minRuns=*/3,
                                 /*seconds=*/0.005);
       if (!times)
-        return 0;
+        return {};
       least[i] = std::min(least[i], std::ranges::min(*times));
     }
     if (round >= fewestRounds && least[0] > clearLead * least[1])
       break;
   }
-  return least[0] - least[1];
+  return {least[0], least[1]};
 }
 
 } // namespace
@@ -92,37 +92,38 @@ ModelPrecisions makeAllFloat(Entries entries) {
 }
 
 Race raceOn(const rt::Target &target) {
-  return [target](rt::Graph plain, rt::Graph mixed) -> Result<double> {
+  return [target](rt::Graph plain, rt::Graph mixed) -> Result<RaceTimes> {
     Result<rt::Session> first = startSession(std::move(plain), target);
     TUNE_TRY(first);
     Result<rt::Session> second = startSession(std::move(mixed), target);
     TUNE_TRY(second);
-    return measureSaving(*first, *second);
+    return measureBoth(*first, *second);
   };
 }
 
-Result<bool> isFloatFaster(const SearchProblem &problem,
-                           const ModelPrecisions &precisions,
-                           const Race &race) {
+Result<std::optional<double>> measureSpeedUp(const SearchProblem &problem,
+                                             const ModelPrecisions &precisions,
+                                             const Race &race) {
   const ModelPrecisions floats = makeAllFloat(problem.entries);
   if (precisions == floats)
-    return false;
+    return std::optional<double>();
   std::set<std::string> removedFromPlain, removedFromMixed;
   if (problem.listRemoved) {
     removedFromPlain = problem.listRemoved(floats);
     removedFromMixed = problem.listRemoved(precisions);
   }
-  double saved = 0;
+  RaceTimes sum;
   for (size_t i = 0; i < floats.size(); ++i) {
     auto plain = buildRacer(problem, i, floats[i], removedFromPlain);
     TUNE_TRY(plain);
     auto mixed = buildRacer(problem, i, precisions[i], removedFromMixed);
     TUNE_TRY(mixed);
-    Result<double> saving = race(std::move(*plain), std::move(*mixed));
-    TUNE_TRY(saving);
-    saved += *saving;
+    Result<RaceTimes> times = race(std::move(*plain), std::move(*mixed));
+    TUNE_TRY(times);
+    sum.plain += times->plain;
+    sum.mixed += times->mixed;
   }
-  return saved < 0;
+  return sum.mixed > 0 ? std::optional(sum.plain / sum.mixed) : std::nullopt;
 }
 
 } // namespace tune::tuning

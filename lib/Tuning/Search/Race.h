@@ -10,10 +10,12 @@ namespace tune::tuning {
 /// f32 for every layer.
 ModelPrecisions makeAllFloat(Entries entries);
 
-/// Whether the float plan is faster, each on its best routines and summed over
-/// the entry points.
-Result<bool> isFloatFaster(const SearchProblem &problem,
-                           const ModelPrecisions &precisions, const Race &race);
+/// The float plan's time over that of `precisions`, each on its best routines
+/// and summed over the entry points. Nothing if they are the same plan, or fail
+/// on made-up inputs.
+Result<std::optional<double>> measureSpeedUp(const SearchProblem &problem,
+                                             const ModelPrecisions &precisions,
+                                             const Race &race);
 
 } // namespace tune::tuning
 

@@ -160,15 +160,20 @@ Result<Sensitivity> measure(const SearchProblem &problem,
       continue;
     if (biasSamples.size() < fewestBiasSamples)
       biasSamples.clear();
-    const rt::Graph &graph = problem.entries[i].graph;
+    const JudgedGraph judged = exposeStandIns(problem.entries[i].graph);
     std::optional<OutputComparer> comparer;
     if (!references.empty())
-      comparer.emplace(graph, references[i].outputs);
+      comparer.emplace(judged, references[i].outputs);
     // Each entry point's packed weights go before the next one's come.
     Probes own = std::move(probes[i]);
-    TUNE_TRY(runProbes(*set, samples, biasSamples, problem.facts[i].inputs,
-                       comparer ? &*comparer : nullptr, problem.jobs, own));
-    collector.add(graph, own, samples.size());
+    TUNE_TRY(runProbes(*set, judged.graph, samples, biasSamples,
+                       problem.facts[i].inputs, comparer ? &*comparer : nullptr,
+                       problem.jobs, own));
+    for (std::vector<LayerProbe> &layer : own)
+      for (LayerProbe &probe : layer)
+        if (!probe.errors.empty())
+          probe.errors = comparer->conclude(std::move(probe.errors));
+    collector.add(judged.graph, own, samples.size());
   }
   return collector.finish(problem.lead().candidates);
 }

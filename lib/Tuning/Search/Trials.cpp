@@ -131,6 +131,8 @@ Result<Errors> Trials::run(const ModelPrecisions &precisions,
   TUNE_TRY(build(precisions));
   auto errors = measureErrors(plans, data, references, problem.jobs);
   TUNE_TRY(errors);
+  for (size_t entry = 0; entry < plans.size(); ++entry)
+    forgetFloatVariation(plans[entry].graph, (*errors)[entry]);
   return solver::poolEntries(*errors);
 }
 

@@ -1,0 +1,56 @@
+//===- Fills.h - Values that only mark a position ---------------*- C++ -*-===//
+//
+// A model may rule a class out by giving it a score such as -1e9, or by adding
+// one. That size is no signal, and would hide the error of the other scores.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_TUNING_FILLS_H
+#define TUNE_TUNING_FILLS_H
+
+#include "tune/Tuning/Dataflow.h"
+
+#include <cmath>
+
+namespace tune::tuning {
+
+/// Whether a select, a pad or a value that no heavy layer computed can put
+/// fills into the tensor.
+bool canHoldFills(const rt::Graph &graph, const Dataflow &flow,
+                  rt::TensorId tensor);
+
+/// The fills of one tensor. By default it has none.
+class Fills {
+public:
+  Fills() = default;
+  /// `samples` are the tensor's float values. Where canHoldFills(), a fill is a
+  /// value that keeps recurring exactly, or a narrow cluster far from the rest.
+  /// Elsewhere, as in a bias, it takes a cluster very far below them.
+  Fills(const rt::Graph &graph, const Dataflow &flow, rt::TensorId tensor,
+        std::span<const std::span<const float>> samples);
+
+  /// Takes each fill's size out of both sides. What it was added to stays, and
+  /// so does any error, so mistaking data for a fill hides nothing. A fill with
+  /// neither becomes minus infinity on both sides, which counts for nothing.
+  void remove(std::span<float> expected, std::span<float> actual) const;
+
+private:
+  struct Level {
+    double value;
+    /// How far from `value` its elements lie at most.
+    double reach;
+  };
+
+  /// What a value holds besides its fill; nothing if it has none.
+  std::optional<double> findRemainder(double value) const;
+
+  std::vector<Level> levels;
+  /// The mean of the values that are no fills.
+  double centre = 0;
+  /// A larger magnitude is a fill that the samples happened not to show.
+  double limit = INFINITY;
+};
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_FILLS_H
