@@ -132,7 +132,8 @@ tune_error *tune_run_command(const tune_env *env, const char *command,
 
 /// Makes the checks that `tune compile` starts with, on the model at `path` and
 /// all its options, "output" too: that they go together, and that each file can
-/// be written and would overwrite no other. It writes nothing.
+/// be written and would overwrite no other. It reads the model, and writes
+/// nothing.
 tune_error *tune_check_compile(const tune_env *env, const char *path,
                                const tune_options *options);
 
@@ -171,7 +172,8 @@ tune_error *tune_model_run_passes(tune_model *model, const char *pipeline);
 tune_error *tune_model_get_ir(const tune_model *model, tune_buffer **text);
 
 /// Writes ONNX or IR if the name ends in ".onnx" or ".mlir". Otherwise it
-/// writes a `.tuned` file, for which the model must have been tuned.
+/// writes a `.tuned` file, for which the model must have been tuned. It refuses
+/// another format's name, and any file that the model was made from.
 tune_error *tune_model_save(const tune_model *model, const char *path);
 /// Writes the file of `--depfile`, by which `target` depends on the inputs.
 tune_error *tune_model_save_depfile(const tune_model *model, const char *path,

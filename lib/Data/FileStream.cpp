@@ -3,6 +3,7 @@
 #include "ByteStream.h"
 
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/InputLog.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -45,6 +46,7 @@ Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path) {
     return makeError("is a ",
                      S_ISDIR(status.st_mode) ? "directory" : "pipe or device",
                      ", expected a regular file");
+  TUNE_TRY(InputLog::note(path));
   return {std::make_unique<FileStream>(std::move(file), status.st_size)};
 }
 

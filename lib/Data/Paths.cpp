@@ -86,7 +86,7 @@ bool looksLikeFile(std::string_view text) {
 }
 
 Result<Listing> listFolder(const std::string &folder) {
-  InputLog::note(folder);
+  TUNE_TRY(InputLog::note(folder));
   std::vector<std::tuple<std::string, std::string, bool>> entries;
   std::error_code error;
   for (fs::directory_iterator item(folder, error), end; !error && item != end;

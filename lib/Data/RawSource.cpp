@@ -3,7 +3,6 @@
 #include "ByteStream.h"
 #include "RawInputs.h"
 #include "Sources.h"
-#include "tune/Support/InputLog.h"
 
 namespace tune::data {
 namespace {
@@ -101,7 +100,6 @@ openRaw(const std::string &path, const std::vector<Paths> &records) {
   for (const Paths &record : records) {
     std::vector<RawFile> &files = sized->files.emplace_back();
     for (const std::string &file : record) {
-      InputLog::note(file);
       auto stream = openFileStream(file);
       if (!stream)
         return makeError("cannot read '", file, "': ", stream.error().message);

@@ -94,10 +94,8 @@ Result<Opened> openFiles(const std::string &path, Paths files,
     if (readAs(file) != kind || file.ends_with(batchSuffix) != areBatches)
       return makeError("'", path, "': lists both '", files.front(), "' and '",
                        file, "', expected files of one kind");
-  if (areBatches) {
-    std::ranges::for_each(files, InputLog::note);
+  if (areBatches)
     return whole(openBatches(files));
-  }
   if (kind == FileKind::Image)
     return Opened{createImageSource(path, files, settings.images), files};
   std::vector<Paths> records;
@@ -123,9 +121,9 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
                               ? openFolder(path, *settings)
                               : openFile(path, *settings);
   TUNE_TRY(opened);
-  InputLog::note(path);
-  InputLog::note(settings->labels);
-  std::ranges::for_each(opened->files, InputLog::note);
+  // Images are not opened until their turn comes.
+  for (const std::string &file : opened->files)
+    TUNE_TRY(InputLog::note(file));
   if (settings->labels.empty())
     return std::move(opened->source);
   Result<ClassLabels> labels = readLabelFile(settings->labels, opened->files);

@@ -2,6 +2,7 @@
 
 #include "ByteStream.h"
 
+#include "tune/Support/InputLog.h"
 #include "tune/Support/Limits.h"
 
 #include <algorithm>
@@ -109,6 +110,7 @@ Status checkUnpackedSize(zip *archive) {
 } // namespace
 
 Result<ZipArchive> ZipArchive::open(const std::string &path) {
+  TUNE_TRY(InputLog::note(path));
   int code = 0;
   zip *handle = zip_open(path.c_str(), ZIP_RDONLY, &code);
   if (!handle) {

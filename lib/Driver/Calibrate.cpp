@@ -7,6 +7,7 @@
 #include "RangeOptions.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Runtime/Isa.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Transforms/Ranges.h"
 #include "tune/Transforms/Recording/Recording.h"
 #include "tune/Tuning/Recording.h"
@@ -35,11 +36,7 @@ Result<tuning::RecordingOptions> readOptions(const Arguments &arguments) {
 
 Status checkFiles(ModelFile &model, const tuning::RecordingOptions &options) {
   TUNE_TRY(rt::selectIsa());
-  std::vector<std::string> others = options.statistics;
-  others.insert(others.end(), {model.path, options.data});
-  TUNE_TRY(checkOutput(options.output, others));
-  others.push_back(options.output);
-  TUNE_TRY(checkOutput(options.saveStatistics, others));
+  TUNE_TRY(InputLog::announce({options.output, options.saveStatistics}));
   return noteSamples(model, options.data);
 }
 
@@ -65,6 +62,7 @@ void printSummary(const tuning::RecordingOptions &options,
 }
 
 ExitStatus run(const Arguments &arguments) {
+  InputLog inputs;
   Result<ModelFile> model = readModelFile(arguments);
   if (!model)
     return fail(WrongUsage, model.error());

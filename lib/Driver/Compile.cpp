@@ -14,6 +14,7 @@
 #include "mlir/Pass/PassManager.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Tuning/MpqConfig.h"
@@ -28,6 +29,18 @@ using namespace mlir;
 namespace tune::driver {
 
 bool isOnnxPath(StringRef path) { return path.ends_with_insensitive(".onnx"); }
+
+static Status readWeightBits(const Arguments &arguments,
+                             PipelineOptions &options) {
+  const std::string bits = arguments.get("--weight-bits");
+  if (bits == "7" || bits == "8")
+    options.weightBits = std::stoi(bits);
+  else if (!bits.empty())
+    return makeError("--weight-bits is '", bits, "', expected 7 or 8");
+  else if (isOnnxPath(options.output) && options.recipe.empty())
+    options.weightBits = 7;
+  return {};
+}
 
 Result<CompileJob> readCompileJob(const Arguments &arguments) {
   Result<ModelFile> model = readModelFile(arguments);
@@ -65,6 +78,7 @@ Result<CompileJob> readCompileJob(const Arguments &arguments) {
   options.granularity = arguments.get("--granularity");
   if (arguments.has("--granularity"))
     TUNE_TRY(tuning::parseGranularity(options.granularity));
+  TUNE_TRY(readWeightBits(arguments, options));
   TUNE_TRY(readBudgetOptions(arguments, options));
   TUNE_TRY(readRecoveryOptions(arguments, options));
   TUNE_TRY(readPortOptions(arguments, options));
@@ -80,31 +94,9 @@ Result<CompileJob> readCompileJob(const Arguments &arguments) {
 Status checkFiles(CompileJob &job) {
   const PipelineOptions &options = job.pipeline;
   TUNE_TRY(rt::selectIsa());
-  const std::vector<std::string> inputs = {
-      job.model.path,     options.data,
-      options.validation, job.model.read.get("labels"),
-      options.mpqConfig,  options.ranges,
-  };
-  TUNE_TRY(checkOutput(options.output, inputs));
-  TUNE_TRY(checkOutput(options.output, {options.recipe}));
-  // Saving a recipe over the one that is replayed loses nothing.
-  TUNE_TRY(checkOutput(options.saveRecipe, inputs));
-  TUNE_TRY(checkOutput(options.saveRecipe, {options.output}));
-  TUNE_TRY(checkOutput(options.report, inputs));
-  TUNE_TRY(checkOutput(options.report,
-                       {options.output, options.recipe, options.saveRecipe}));
-  TUNE_TRY(checkOutput(options.saveMpqConfig, inputs));
-  TUNE_TRY(
-      checkOutput(options.saveMpqConfig, {options.output, options.recipe,
-                                          options.saveRecipe, options.report}));
-  TUNE_TRY(checkOutput(job.depfile, inputs));
-  TUNE_TRY(checkOutput(job.depfile,
-                       {options.output, options.recipe, options.saveRecipe,
-                        options.report, options.saveMpqConfig}));
-  // Samples and external weights are noted where they are opened.
-  for (const std::string &path :
-       {job.model.path, options.mpqConfig, options.ranges, options.recipe})
-    InputLog::note(path);
+  TUNE_TRY(announceOutputs(options, job.depfile));
+  // A model in memory stands for the file of its name.
+  TUNE_TRY(InputLog::note(job.model.path));
   if (!options.recipe.empty())
     TUNE_TRY(tuning::loadRecipe(options.recipe));
   if (!options.ranges.empty())
@@ -151,13 +143,11 @@ ExitStatus run(const Arguments &arguments) {
   const std::string &output = job->pipeline.output;
   if (output.empty())
     return fail(WrongUsage, Error{"no output file is given; add -o OUT.tuned"});
-  if (ModelFile{.path = output}.isIR())
-    return fail(WrongUsage,
-                makeError("'", output,
-                          "' is a name for IR, which tune-translate and "
-                          "tune-opt write; expected OUT.tuned"));
   if (Status status = checkFiles(*job); !status)
     return fail(BadInput, status.error());
+  if (Status status = checkFormatName(output, {".tuned", ".onnx", ".circle"});
+      !status)
+    return fail(WrongUsage, status.error());
 
   std::unique_ptr<MLIRContext> context = createContext();
   OwningOpRef<ModuleOp> module = loadModel(job->model, *context);
@@ -188,6 +178,9 @@ Command compileCommand() {
        "Candidate precisions, such as cpu,cpu:qint8,cpu:qint16x8"},
       {"--granularity", "KIND",
        "A weight scale for each channel (default) or tensor"},
+      {"--weight-bits", "N",
+       "7 or 8, for int8 weights that ONNX Runtime could saturate on (default: "
+       "7 for .onnx, else 8)"},
       {"--validation", "DATA", "Samples to measure the error on"},
       {"--mpq-config", "FILE", "A .mpq.json file that gives every precision"},
       {"--save-recipe", "FILE", "Keep every decision as JSON"},

@@ -20,7 +20,8 @@ bool isOnnxPath(llvm::StringRef path);
 Result<CompileJob> readCompileJob(const Arguments &arguments);
 
 /// Finds what can be found wrong with the files before the long passes start,
-/// and notes the samples' shapes for the importer.
+/// and notes the samples' shapes for the importer. The InputLog that is open
+/// keeps later reads from opening an output.
 Status checkFiles(CompileJob &job);
 
 } // namespace tune::driver

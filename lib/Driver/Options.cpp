@@ -3,22 +3,10 @@
 #include "Options.h"
 
 #include "tune/Runtime/Isa.h"
-#include "tune/Support/File.h"
 
 #include <charconv>
-#include <filesystem>
 
 namespace tune::driver {
-namespace {
-
-std::filesystem::path resolve(const std::string &path) {
-  std::error_code error;
-  std::filesystem::path resolved = std::filesystem::weakly_canonical(
-      std::filesystem::absolute(path, error), error);
-  return error ? std::filesystem::path(path) : resolved;
-}
-
-} // namespace
 
 std::vector<Option>
 joinOptions(std::initializer_list<std::vector<Option>> groups) {
@@ -64,17 +52,6 @@ Status readCount(const Arguments &arguments, const std::string &name,
   if (error != std::errc() || rest != end || count < 1 ||
       count > rt::maxThreads)
     return makeError(name, " is '", text, "', expected 1 to ", rt::maxThreads);
-  return {};
-}
-
-Status checkOutput(const std::string &written,
-                   const std::vector<std::string> &others) {
-  if (written.empty())
-    return {};
-  TUNE_TRY(checkWritable(written));
-  for (const std::string &other : others)
-    if (!other.empty() && resolve(written) == resolve(other))
-      return makeError("writing '", written, "' would overwrite '", other, "'");
   return {};
 }
 

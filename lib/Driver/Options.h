@@ -25,11 +25,6 @@ std::vector<Option> runOptions();
 Status readCount(const Arguments &arguments, const std::string &name,
                  int &count);
 
-/// Fails if `written` cannot be written or is one of `others`. Empty paths
-/// stand for no file.
-Status checkOutput(const std::string &written,
-                   const std::vector<std::string> &others);
-
 } // namespace tune::driver
 
 #endif // TUNE_LIB_DRIVER_OPTIONS_H

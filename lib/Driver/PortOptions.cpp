@@ -23,7 +23,7 @@ static Status readTypes(const Arguments &arguments, const std::string &name,
                         std::vector<std::string> &types) {
   for (const std::string &list : arguments.all(name))
     for (llvm::StringRef item : llvm::split(list, ','))
-      types.push_back(item.trim().str());
+      types.push_back(item.str());
   if (auto requests = tuning::parsePortRequests(types); !requests)
     return makeError(name, ": ", requests.error().message);
   return {};

@@ -1,4 +1,4 @@
 tune_add_library(TunePipeline
-  SOURCES Pipeline.cpp RecoveryStages.cpp Selection.cpp
+  SOURCES Pipeline.cpp PipelineText.cpp RecoveryStages.cpp Selection.cpp
   LINK TuneConversion TuneFusion TuneRecoveryPasses TuneReport TuneTargetTuned
        TuneTransforms)

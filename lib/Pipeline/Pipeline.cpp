@@ -7,6 +7,8 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Report/Passes.h"
+#include "tune/Support/FormatName.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Transforms/Fusion/Fusion.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/Ports/Ports.h"
@@ -33,6 +35,8 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
                                    Help("Candidate precisions")};
   Option<std::string> granularity{*this, "granularity",
                                   Help("Weight scales by channel or tensor")};
+  Option<int> weightBits{*this, "weight-bits",
+                         Help("7 or 8, for int8 weights that could saturate")};
   enum class Effort : uint8_t { Normal, High };
   Option<Effort> effort{
       *this, "effort", Help("How much to recover accuracy"),
@@ -62,7 +66,7 @@ struct TextOptions : PassPipelineOptions<TextOptions> {
   Option<std::string> report{*this, "report", Help("HTML page to write")};
 };
 
-void buildFromText(OpPassManager &manager, const TextOptions &text) {
+Status buildFromText(OpPassManager &manager, const TextOptions &text) {
   PipelineOptions options{
       .data = text.data,
       .validation = text.validation,
@@ -85,11 +89,15 @@ void buildFromText(OpPassManager &manager, const TextOptions &text) {
       .threads = text.threads,
       .jobs = text.jobs};
   options.granularity = text.granularity;
+  options.weightBits = text.weightBits;
   options.cache = text.cache;
   options.report = text.report;
   options.explore = !options.report.empty();
   text.selection.copyTo(options);
+  TUNE_TRY(checkFormatName(options.output, {".tuned"}));
+  TUNE_TRY(announceOutputs(options));
   buildPipeline(manager, options);
+  return {};
 }
 
 SelectPortsPassOptions portOptions(const PipelineOptions &options) {
@@ -98,6 +106,13 @@ SelectPortsPassOptions portOptions(const PipelineOptions &options) {
 }
 
 } // namespace
+
+Status announceOutputs(const PipelineOptions &options,
+                       const std::string &another) {
+  InputLog::allowUpdate(options.recipe, options.saveRecipe);
+  return InputLog::announce({options.output, options.saveRecipe, options.report,
+                             options.saveMpqConfig, another});
+}
 
 void buildProfilingPipeline(OpPassManager &manager,
                             const PipelineOptions &options) {
@@ -108,6 +123,9 @@ void buildProfilingPipeline(OpPassManager &manager,
         createSelectGranularityPass({.granularity = options.granularity,
                                      .mpqConfig = options.mpqConfig,
                                      .recipe = options.recipe}));
+  if (options.weightBits != 0 || !options.recipe.empty())
+    manager.addPass(createSelectWeightBitsPass(
+        {.bits = options.weightBits, .recipe = options.recipe}));
   if (data::ReadOptions read = options.read; !read.empty()) {
     read.assignRoles(options.data, options.validation);
     manager.addPass(createAttachReadOptionsPass(read));
@@ -190,8 +208,8 @@ void registerPipeline() {
         if (StringRef limit = options.selection.findContradiction();
             !limit.empty())
           return fail("'no-budget' contradicts '" + limit + "'");
-        buildFromText(passes, options);
-        return success();
+        Status status = buildFromText(passes, options);
+        return status ? success() : fail(status.error().message);
       },
       [](function_ref<void(const mlir::detail::PassOptions &)> visit) {
         visit(TextOptions());

@@ -31,11 +31,11 @@ template <typename Weight, typename Bias>
 class WeightQuantizer {
 public:
   WeightQuantizer(const rt::Tensor &weights, const rt::Tensor *bias,
-                  double inputScale)
+                  double inputScale, int maxWeight)
       : weights(weights.values<float>()), channels(weights.shape.front()),
         depth(weights.size() / channels), bias(channels),
-        inputScale(inputScale), storedWeights(weights.size()),
-        storedBias(channels) {
+        inputScale(inputScale), maxWeight(static_cast<float>(maxWeight)),
+        storedWeights(weights.size()), storedBias(channels) {
     if (bias)
       std::ranges::copy(bias->values<float>(), this->bias.begin());
   }
@@ -68,7 +68,6 @@ private:
   // Wide sums keep half their room for the way that kernels split i16 weights.
   static constexpr double maxSum = isWide ? rt::maxWideSum / 2 : INT32_MAX;
   static constexpr double maxInput = isWide ? 32768 : 255;
-  static constexpr float maxWeight = std::numeric_limits<Weight>::max();
 
   /// Gives them one scale. Fails if no float is wide enough.
   std::optional<float> quantizeChannels(int64_t first, int64_t count) {
@@ -106,9 +105,10 @@ private:
     constexpr float rounder = 0x1.8p23F;
     const float *from = &weights[channel * depth];
     Weight *to = &storedWeights[channel * depth];
+    const float limit = maxWeight;
     int64_t magnitude = 0;
     for (int64_t i = 0, end = depth; i < end; ++i) {
-      float steps = std::min(std::max(from[i] / scale, -maxWeight), maxWeight);
+      float steps = std::min(std::max(from[i] / scale, -limit), limit);
       auto whole = static_cast<int32_t>(steps + rounder - rounder);
       to[i] = static_cast<Weight>(whole);
       magnitude += std::abs(whole);
@@ -124,6 +124,7 @@ private:
   int64_t channels, depth;
   std::vector<double> bias;
   double inputScale;
+  float maxWeight;
   std::vector<Weight> storedWeights;
   std::vector<Bias> storedBias;
 };
@@ -131,8 +132,8 @@ private:
 /// Replaces `*weightsId`, and `*biasId` unless it is null.
 template <typename Weight, typename Bias>
 Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
-                       Granularity granularity, rt::TensorId *weightsId,
-                       rt::TensorId *biasId) {
+                       Granularity granularity, int weightBits,
+                       rt::TensorId *weightsId, rt::TensorId *biasId) {
   auto stepOf = [&](rt::TensorId id) {
     const rt::Quantization &parameters = graph.tensors[id].quantization;
     return parameters.empty() ? 1 : parameters.scale();
@@ -140,7 +141,9 @@ Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
   rt::Tensor weights = graph.tensors[*weightsId];
   WeightQuantizer<Weight, Bias> quantizer(
       weights, biasId ? &graph.tensors[*biasId] : nullptr,
-      stepOf(layer.inputs[0]));
+      stepOf(layer.inputs[0]),
+      sizeof(Weight) == 1 ? largestWeight(graph, layer, weightBits)
+                          : INT16_MAX);
   auto scales = quantizer.run(granularity, stepOf(layer.outputs[0]));
   TUNE_TRY(scales);
   *weightsId = graph.addTensor({weights.name,
@@ -176,7 +179,8 @@ Status checkOperand(const rt::Tensor &tensor, const rt::OperandInfo &operand) {
 }
 
 Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
-                        rt::Precision precision, Granularity granularity) {
+                        rt::Precision precision, Granularity granularity,
+                        int weightBits) {
   const rt::OpInfo *op = rt::findOp(layer.op);
   if (!op || op->integerResult == rt::IntegerResult::Conversion ||
       !rt::supportsPrecision(*op, layer.attributes, precision))
@@ -211,14 +215,39 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                   : precision == rt::Precision::QInt16x8
                       ? quantizeWeights<int8_t, int64_t>
                       : quantizeWeights<int16_t, int64_t>;
-  return quantize(graph, layer, granularity, weights, bias);
+  return quantize(graph, layer, granularity, weightBits, weights, bias);
 }
 
 } // namespace
 
+bool canSaturate(const rt::Graph &graph, const rt::Layer &layer) {
+  if (layer.precision != rt::Precision::QInt8)
+    return false;
+  if (layer.op != "conv")
+    return layer.op == "matmul";
+  constexpr size_t weights = 1, residual = 3;
+  const rt::Shape &kernel = graph.tensors[layer.inputs[weights]].shape;
+  const bool isDepthwise =
+      kernel.back() == 1 &&
+      kernel.front() == graph.tensors[layer.inputs[0]].shape.back();
+  auto activation = layer.attributes.find("activation");
+  const std::string name = activation == layer.attributes.end()
+                               ? "none"
+                               : std::get<std::string>(activation->second);
+  return !isDepthwise && layer.inputs[residual] == rt::noTensor &&
+         (name == "none" || name == "clamp");
+}
+
+int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
+                  int weightBits) {
+  return canSaturate(graph, layer) ? (1 << (weightBits - 1)) - 1 : INT8_MAX;
+}
+
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
-                     rt::Precision precision, Granularity granularity) {
-  if (Status status = quantizeOperands(graph, layer, precision, granularity);
+                     rt::Precision precision, Granularity granularity,
+                     int weightBits) {
+  if (Status status =
+          quantizeOperands(graph, layer, precision, granularity, weightBits);
       !status)
     return makeError("layer '", layer.name, "': ", status.error().message);
   return {};

@@ -113,13 +113,14 @@ bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
 }
 
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
-                    const SourceConstants &source, Granularity granularity) {
+                    const SourceConstants &source, Granularity granularity,
+                    int weightBits) {
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
       rt::activationType(precision) == rt::ElementType::I16 ||
       !rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
                              precision))
-    return quantizeLayer(graph, layer, precision, granularity);
+    return quantizeLayer(graph, layer, precision, granularity, weightBits);
   auto &[integers, weights, bias] = *operands;
   if (rt::activationType(precision) == rt::ElementType::F32) {
     std::erase_if(integers, [&](const auto &entry) {

@@ -4,6 +4,7 @@
 #include "Patches.h"
 #include "Rounder.h"
 #include "Samples.h"
+#include "tune/Quant/QuantizeLayer.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
@@ -12,7 +13,6 @@
 namespace tune::recovery {
 namespace {
 
-constexpr float maxStep = 127;
 /// Weights make up for each other within blocks of about this many. The work
 /// grows with its square.
 constexpr int64_t blockSize = 768;
@@ -29,7 +29,8 @@ struct Grid {
 
 std::vector<Grid> findGrids(std::span<const float> weights,
                             const WeightLayout &layout,
-                            const rt::Quantization &quantization) {
+                            const rt::Quantization &quantization,
+                            float maxStep) {
   auto magnitude = [](float weight) { return std::abs(weight); };
   const float overall = std::abs(std::ranges::max(weights, {}, magnitude));
   std::vector<Grid> grids;
@@ -48,10 +49,13 @@ std::vector<Grid> findGrids(std::span<const float> weights,
 class LayerRounder {
 public:
   LayerRounder(std::vector<float> floats, const Walk &walk,
-               const rt::Layer &layer, Patches patches)
+               const rt::Layer &layer, Patches patches, int weightBits)
       : weights(std::move(floats)), layout(walk.plan, layer),
+        maxStep(static_cast<float>(
+            quantization::largestWeight(walk.plan, layer, weightBits))),
         grids(findGrids(weights, layout,
-                        walk.plan.tensors[layer.inputs[Weights]].quantization)),
+                        walk.plan.tensors[layer.inputs[Weights]].quantization,
+                        maxStep)),
         patches(std::move(patches)),
         blocks(std::min((layout.depth() + blockSize - 1) / blockSize,
                         layout.groupInputs)),
@@ -112,6 +116,7 @@ private:
   }
 
   WeightLayout layout;
+  float maxStep;
   std::vector<Grid> grids;
   Patches patches;
   int64_t blocks;
@@ -135,7 +140,8 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
   const rt::Graph &graph = model.entries[arrived[0] - walks.data()].graph;
   LayerRounder rounder(
       readOperand(graph, graph.layers[*findLayer(graph, name)], Weights),
-      *arrived[0], arrived[0]->layer(), std::move(patches));
+      *arrived[0], arrived[0]->layer(), std::move(patches),
+      model.inputs.front().weightBits);
   TUNE_TRY(rounder.run(jobs));
   TUNE_TRY(updateLayer(model, walks, name,
                        rt::ownData(std::move(rounder.weights)),

@@ -182,7 +182,8 @@ Status updateLayer(Model &model, std::span<Walk> walks, const std::string &name,
     if (planned.precision != rt::Precision::F32)
       TUNE_TRY(quantization::quantizeLayer(
           plan, planned, planned.precision,
-          granularityOf(model.inputs[entry], *index)));
+          granularityOf(model.inputs[entry], *index),
+          model.inputs[entry].weightBits));
   }
   coverNewTensors(model);
   return {};

@@ -31,4 +31,30 @@ Status refuseExtras(std::vector<std::string> extras,
   return {};
 }
 
+static std::string trim(const std::string &text) {
+  const size_t first = text.find_first_not_of(' ');
+  return first == std::string::npos
+             ? ""
+             : text.substr(first, text.find_last_not_of(' ') + 1 - first);
+}
+
+std::vector<std::string>
+rejoinItems(std::span<const std::string> pieces,
+            const std::function<bool(std::string_view)> &isWhole) {
+  std::vector<std::string> items;
+  std::string item;
+  size_t first = 0;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    item = i == first ? pieces[i] : concat(item, ",", pieces[i]);
+    if (isWhole(trim(item))) {
+      items.push_back(trim(item));
+      first = i + 1;
+    }
+  }
+  // These are wrong, and an error about one alone is clearest.
+  for (const std::string &piece : pieces.subspan(first))
+    items.push_back(trim(piece));
+  return items;
+}
+
 } // namespace tune

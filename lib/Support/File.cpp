@@ -3,6 +3,7 @@
 #include "tune/Support/File.h"
 
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Support/Limits.h"
 #include "tune/Support/MemoryFile.h"
 
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <filesystem>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 #include <vector>
 
@@ -21,6 +23,9 @@ namespace tune {
 namespace {
 
 constexpr size_t chunkBytes = size_t{1} << 16;
+
+/// The argument of reserveStandardStreams(), once that has been called.
+std::optional<bool> toolPrintsResult;
 
 Error cannot(std::string_view verb, const std::string &path) {
   return makeError("cannot ", verb, " '", path, "': ", describeErrno());
@@ -74,7 +79,57 @@ std::optional<fs::path> claimTemporaryName(const fs::path &folder,
   return std::nullopt;
 }
 
+bool isSame(const struct stat &first, const struct stat &second) {
+  return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+Status checkStandardStreams(const std::string &path, const struct stat &file) {
+  // A terminal or /dev/null keeps nothing that could be loaded.
+  if (!toolPrintsResult || S_ISCHR(file.st_mode))
+    return {};
+  auto isStream = [&](int number) {
+    struct stat stream;
+    return ::fstat(number, &stream) == 0 && isSame(stream, file);
+  };
+  const bool isOutput = isStream(STDOUT_FILENO);
+  if (isOutput ? *toolPrintsResult : isStream(STDERR_FILENO))
+    return makeError("cannot write '", path, "': it is standard ",
+                     isOutput ? "output" : "error",
+                     ", and would hold the tool's own text too; give a file, "
+                     "or another descriptor such as /dev/fd/3");
+  return {};
+}
+
+/// Gives `draft` what it may of the owner and permissions of the file at
+/// `path`. Some file systems have neither, which is no reason to fail.
+void copyAccess(const std::string &path, const struct stat &earlier,
+                const Descriptor &draft) {
+  const int file = draft.get();
+  (void)::fchmod(file, earlier.st_mode & 0777);
+  // With an access control list, the mode's bits for the group are its mask.
+  constexpr const char *name = "system.posix_acl_access";
+  std::vector<char> list(chunkBytes);
+  if (ssize_t size = ::getxattr(path.c_str(), name, list.data(), list.size());
+      size > 0)
+    (void)::fsetxattr(file, name, list.data(), size, 0);
+  // Only root may give a file away, but a member of its group may keep that.
+  if (::fchown(file, earlier.st_uid, earlier.st_gid) == 0)
+    (void)::fchmod(file, earlier.st_mode & 07777);
+  else
+    std::ignore = ::fchown(file, static_cast<uid_t>(-1), earlier.st_gid);
+}
+
 } // namespace
+
+bool isSameFile(const std::string &first, const std::string &second) {
+  struct stat one, other;
+  return ::stat(first.c_str(), &one) == 0 &&
+         ::stat(second.c_str(), &other) == 0 && isSame(one, other);
+}
+
+void reserveStandardStreams(bool printsResult) {
+  toolPrintsResult = printsResult;
+}
 
 Result<std::string> readFile(const std::string &path) {
   return limits::readFileUpTo(path, UINT64_MAX);
@@ -95,6 +150,7 @@ Result<std::string> limits::readFileUpTo(const std::string &path,
   struct stat status;
   if (!file || ::fstat(file.get(), &status) != 0)
     return cannot("read", path);
+  TUNE_TRY(InputLog::note(path));
   std::string bytes;
   if (!S_ISREG(status.st_mode))
     maxBytes = std::min<uint64_t>(maxBytes, maxPipeBytes);
@@ -194,6 +250,10 @@ Result<OutputFile> OutputFile::create(const std::string &path) {
     return cannot("write", path);
   if (exists && S_ISDIR(earlier.st_mode))
     return makeError("cannot write '", path, "': is a directory");
+  if (exists) {
+    TUNE_TRY(InputLog::checkOutput(path));
+    TUNE_TRY(checkStandardStreams(path, earlier));
+  }
 
   auto state = std::make_unique<State>();
   state->path = path;
@@ -203,11 +263,12 @@ Result<OutputFile> OutputFile::create(const std::string &path) {
   if (!state->openDraft(state->target ? folderOf(*state->target)
                                       : fs::temp_directory_path(ignored)))
     return cannot(state->target ? "write" : "make a temporary file for", path);
-  // Some file systems have no permissions, which is no reason to fail.
   if (exists && state->target)
-    (void)::fchmod(state->draft.get(), earlier.st_mode & 0777);
+    copyAccess(path, earlier, state->draft);
   return OutputFile(std::move(state));
 }
+
+bool OutputFile::isInFolder() const { return state->target.has_value(); }
 
 Status OutputFile::write(std::string_view bytes) {
   return writeAt(state->size, bytes);
@@ -224,6 +285,7 @@ Status OutputFile::commit() {
   TUNE_TRY(state->status);
   if (!(state->target ? state->renameDraft() : state->copyDraft()))
     return cannot("write", state->path);
+  InputLog::noteWritten(state->path);
   return {};
 }
 

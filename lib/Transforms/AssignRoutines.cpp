@@ -1,6 +1,7 @@
 //===- AssignRoutines.cpp - tune-assign-routines --------------------------===//
 
 #include "tune/Support/File.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/Ports/Ports.h"
@@ -88,6 +89,7 @@ private:
     for (auto [number, layer] : llvm::enumerate(plan->layers))
       if (entry.getLayer(number)->hasAttr(annotation::granularity))
         made.entries.back().perTensor.push_back(layer.name);
+    made.entries.back().weightBits = entry.getPlanInputs().weightBits;
     made.entries.back().setAside = entry.getEntry().holdOut.setAside;
     made.entries.back().recovery = getKeptSteps(entry.getFunction());
     made.entries.back().inputTypes = getChosenTypes(getInputNotes(entry));
@@ -100,6 +102,7 @@ private:
       return {};
     if (made.entries.empty())
       return makeError("the module has no function to save a recipe for");
+    InputLog::allowUpdate(recipe, saveRecipe);
     return writeFile(saveRecipe, tuning::formatRecipe(made));
   }
 };

@@ -25,6 +25,7 @@ tune_add_library(TuneTransforms
     SearchResult.cpp
     SelectGranularity.cpp
     SelectMpq.cpp
+    SelectWeightBits.cpp
     SetBudget.cpp
     Verify.cpp
   LINK TuneData TuneDialect TuneQuant TuneRecovery TuneTuning

@@ -67,7 +67,8 @@ private:
     TUNE_TRY(methods);
     std::vector<tuning::PlanInputs> inputs;
     for (const EntryPoint &entry : model)
-      inputs.push_back({.granularities = entry.getPlanInputs().granularities});
+      inputs.push_back({.granularities = entry.getPlanInputs().granularities,
+                        .weightBits = entry.getPlanInputs().weightBits});
     Result<tuning::Calibration> result = tuning::calibrate(
         named, {data, *methods, ranges, skipNonFinite, jobs}, inputs);
     TUNE_TRY(result);

@@ -102,6 +102,8 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
     inputs.granularities.push_back(layer->hasAttr(annotation::granularity)
                                        ? tuning::Granularity::Tensor
                                        : tuning::Granularity::Channel);
+  if (auto bits = function->getAttrOfType<IntegerAttr>(annotation::weightBits))
+    inputs.weightBits = static_cast<int>(bits.getInt());
   return inputs;
 }
 

@@ -1,6 +1,7 @@
 //===- Pin.cpp - tune-pin -------------------------------------------------===//
 
 #include "mlir/IR/Builders.h"
+#include "tune/Support/CommandLine.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Pinning.h"
@@ -25,7 +26,10 @@ public:
 private:
   Status run(EntryPoints model) {
     std::vector<tuning::PinRule> rules;
-    for (const std::string &text : pins) {
+    auto isWhole = [](std::string_view text) {
+      return llvm::StringRef(text).rsplit('=').second.starts_with("cpu");
+    };
+    for (const std::string &text : rejoinItems(*pins, isWhole)) {
       Result<tuning::PinRule> rule = tuning::parsePinRule(text);
       TUNE_TRY(rule);
       rules.push_back(std::move(*rule));

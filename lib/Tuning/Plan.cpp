@@ -44,7 +44,8 @@ public:
             inputs.sources.empty() ? quantization::SourceConstants()
                                    : inputs.sources[result].constants,
             inputs.granularities.empty() ? Granularity::Channel
-                                         : inputs.granularities[i]));
+                                         : inputs.granularities[i],
+            inputs.weightBits));
       // Siblings stay together, so that one routine can run them.
       if (size_t count = i + 2 - unconverted;
           count > rt::maxLayersPerCall ||

@@ -5,6 +5,7 @@
 #include "tune/Data/PortValues.h"
 #include "tune/Quant/Parameters.h"
 #include "tune/Runtime/ShortFloat.h"
+#include "tune/Support/CommandLine.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
@@ -148,7 +149,12 @@ bool isQuantizedPortType(ElementType type) {
 }
 
 Result<std::vector<PortRequest>>
-parsePortRequests(std::span<const std::string> items) {
+parsePortRequests(std::span<const std::string> pieces) {
+  const std::vector<std::string> items =
+      rejoinItems(pieces, [](std::string_view item) {
+        return static_cast<bool>(
+            parsePortType(item.substr(item.rfind('=') + 1)));
+      });
   std::vector<PortRequest> requests;
   for (const std::string &item : items) {
     size_t sign = item.rfind('=');

@@ -120,11 +120,11 @@ Status readPortTypes(const Json &json, const std::string &what,
 }
 
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(
-      checkObject(json, what,
-                  {"name", "structure", "isa", "threads", "method",
-                   "chosen_method", "tensor_methods", "per_tensor", "set_aside",
-                   "recovery", "input_types", "output_types", "calls"}));
+  TUNE_TRY(checkObject(json, what,
+                       {"name", "structure", "isa", "threads", "method",
+                        "chosen_method", "tensor_methods", "per_tensor",
+                        "weight_bits", "set_aside", "recovery", "input_types",
+                        "output_types", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
                             {"structure", &entry.structure},
@@ -143,6 +143,11 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     auto names = readStrings(member(json, "per_tensor"), what + ".per_tensor");
     TUNE_TRY(names);
     entry.perTensor = std::move(*names);
+  }
+  if (const Json &bits = member(json, "weight_bits"); !bits.is_null()) {
+    auto count = readInteger(bits, what + ".weight_bits", 7, 8);
+    TUNE_TRY(count);
+    entry.weightBits = static_cast<int>(*count);
   }
 
   if (const Json &setAside = member(json, "set_aside"); !setAside.is_null()) {
@@ -191,6 +196,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["tensor_methods"] = entry.tensorMethods;
     if (!entry.perTensor.empty())
       fields["per_tensor"] = entry.perTensor;
+    if (entry.weightBits != 8)
+      fields["weight_bits"] = entry.weightBits;
     if (entry.setAside != 0)
       fields["set_aside"] = entry.setAside;
     if (!entry.recovery.empty())

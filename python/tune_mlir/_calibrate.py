@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from ._errors import Error, UsageError
-from ._job import Job, Source
+from ._job import Job, Source, check_readable
 from ._options import (
     CalibrateOptions,
     DataOptions,
@@ -150,6 +150,7 @@ def calibrate(
         raise UsageError("shards has no effect without executor")
     if shards is not None and shards < 1:
         raise UsageError(f"shards is {shards}, expected 1 or more")
+    check_readable("output", options.get("output"))
     with Job(progress) as job:
         job.check_options(options)
         path = job.store_model(model)
@@ -157,6 +158,11 @@ def calibrate(
         given["calibration"] = job.store_samples(calibration, "calibration")
         given["output"] = options.get("output") or job.folder / "ranges.json"
         if executor is not None:
+            if options.get("output"):
+                # A compile reads the same files, so its check spares the shards a wasted run.
+                reading = select(given, ShapeOptions, DataOptions)
+                files = {"calibration": given["calibration"], "save_recipe": given["output"]}
+                job.compiler.check_compile(path, to_pairs(reading | files))
             planned = _plan_shards(job, path, given, shards or _DEFAULT_SHARDS)
             given |= {"statistics": _gather(job, executor, *planned), "skip_non_finite": False}
         job.run("calibrate", [path], given)

@@ -1,5 +1,6 @@
 """`tune compile`, and its result."""
 
+import contextlib
 import json
 import os
 import pathlib
@@ -10,7 +11,7 @@ from typing import Any, NoReturn, Unpack
 
 from . import _metric, _native
 from ._errors import UsageError
-from ._job import Job, Source, is_path
+from ._job import Job, Source, check_readable, is_path
 from ._model import Model
 from ._options import CompileOptions, Path, to_pairs
 from ._progress import Progress
@@ -83,6 +84,17 @@ def _check_depfile(output: Path | None, inputs: list[object]) -> None:
         raise UsageError("depfile lists files, so the model, samples and ranges must be paths")
 
 
+def _check_not_printed_to(paths: list[Any]) -> None:
+    for path in filter(is_path, paths):
+        with contextlib.suppress(OSError):
+            if os.path.samefile(path, "/dev/stdout"):
+                raise UsageError(f"'{path}' is standard output, where json prints the summary")
+
+
+def _has_suffix(path: Path | None, suffix: str) -> bool:
+    return path is not None and os.fsdecode(path).lower().endswith(suffix)
+
+
 def compile(
     model: Source,
     *,
@@ -111,6 +123,14 @@ def compile(
     )
     if depfile is not None:
         _check_depfile(output, [model, calibration, validation, given.get("ranges")])
+    if as_json:
+        names = ("save_recipe", "save_mpq_config", "report")
+        _check_not_printed_to([output, depfile, *map(given.get, names)])
+    if is_path(given.get("report")):
+        check_readable("report", given["report"])
+    # The compiler's model is not told its output, on which this default depends.
+    if _has_suffix(output, ".onnx") and not (given.get("weight_bits") or given.get("recipe")):
+        given["weight_bits"] = 7
 
     with Job(progress) as job:
         if isinstance(given.get("ranges"), Mapping):
@@ -130,7 +150,7 @@ def compile(
         whole = {**given, "output": output, "depfile": depfile}
         if output is not None:
             job.compiler.check_compile(path, to_pairs(whole))
-        if output is not None and os.fsdecode(output).lower().endswith(".circle"):
+        if output is not None and _has_suffix(output, ".circle"):
             if limit:
                 raise UsageError("metric does not apply to a .circle output, which holds ranges")
             job.run("compile", [path], whole)

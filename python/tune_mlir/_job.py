@@ -28,6 +28,12 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def check_readable(name: str, path: Path | None) -> None:
+    """For a file that the compiler writes, and whose content is then returned."""
+    if path and os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+        raise UsageError(f"{name} is read back, so '{path}' cannot be a pipe or a device")
+
+
 def _count_own_frames() -> int:
     """Counts the calls within this package that lead here."""
     count = 0

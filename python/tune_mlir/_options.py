@@ -68,6 +68,7 @@ class CompileOptions(CalibrateOptions, total=False):
     ranges: Path | Mapping[str, Any] | None
     routines: _Texts | None
     granularity: Literal["channel", "tensor"] | None
+    weight_bits: Literal[7, 8] | None
     mpq_config: Path | None
     save_recipe: Path | None
     recipe: Path | None

@@ -9,7 +9,7 @@ from tune_tools import run
 
 
 def open_session(path):
-    """With no rewrites, since the int8 kernels that they lead to saturate on AVX2."""
+    """With no rewrites, since they lead a source's int8 weights to saturate on AVX2."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1

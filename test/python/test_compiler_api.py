@@ -4,6 +4,8 @@ import ctypes
 import json
 import os
 import re
+import shutil
+import subprocess
 from ctypes import CFUNCTYPE, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
@@ -266,6 +268,75 @@ def test_a_depfile_escapes_names_and_follows_only_success():
     command("compile", "model.onnx", **values, routines="cpu:qint8")
     rule = Path("a.d").read_text().replace(f"{Path.cwd()}/", "")
     assert rule == "a.tuned: \\\n  $$a\\ \\#1.npz \\\n  model.onnx\n"
+
+
+@pytest.mark.parametrize("tool", ["make", "ninja"])
+@pytest.mark.parametrize("folder", ["12:30 #$1", "rate=0.1"])
+def test_build_tools_read_a_depfile(tool, folder):
+    if not shutil.which(tool):
+        pytest.skip(f"there is no {tool}")
+    Path(folder).mkdir()
+    source = Path("model.onnx").rename(f"{folder}/model.onnx")
+    target = str(Path("a:b.tuned").absolute())
+    command("compile", str(source), output=target, depfile="a.d")
+    Path("Makefile").write_text("include a.d\n%.tuned:\n\ttouch $@ built\n")
+    rule = "rule touch\n  command = touch $out built\n  depfile = a.d\n"
+    Path("build.ninja").write_text(f"{rule}build {target.replace(':', '$:')}: touch\n")
+
+    def builds(source_time):
+        os.utime(source, (source_time, source_time))
+        Path("built").unlink(missing_ok=True)
+        subprocess.run([tool, target], check=True, capture_output=True)
+        return Path("built").exists()
+
+    builds(1)
+    assert not builds(1)
+    assert builds(Path(target).stat().st_mtime + 100)
+
+
+def test_names_may_hold_commas_and_braces():
+    m = Model()
+    x = m.op("MatMul", m.input(1, 8, name="x,}1"), m.random(8, 8), out="f(a=1,b)")
+    m.op("MatMul", m.op("Add", x, m.input(1, 8, name="y, {")), m.random(8, 8), out="last,}")
+    m.save("odd.onnx")
+    values = np.random.default_rng(0).standard_normal((8, 8), np.float32)
+    np.savez("samples.npz", **{"x,}1": values, "y, {": values})
+    data = {**DATA, "routines": "cpu:qint8"}
+    direct = load("odd.onnx", **data, input_type="x,}1=uint8, y, {=int8", pin="last,}=cpu")
+    call("model_tune", direct)
+    passes = (
+        "builtin.module(tune-pipeline{data=samples.npz method=minmax routines=cpu:qint8 "
+        """input-type={"x,}1=uint8",'y, {=int8'} pin="last,}=cpu"})"""
+    )
+    by_text = load("odd.onnx")
+    call("model_save", by_text, "odd.mlir")
+    call("model_run_passes", by_text, passes)
+    for result in map(summary, (direct, by_text)):
+        assert [port["type"] for port in result["inputs"]] == ["u8", "i8"]
+        assert [layer["name"] for layer in result["float_layers"]] == ["last,}"]
+    assert "!quant.uniform<i8" in run("tune-opt", "odd.mlir", f"--pass-pipeline={passes}").stdout
+    pinned = run("tune-opt", "odd.mlir", "--tune-pin=pin=f(a=1,b)=cpu,last,}=cpu").stdout
+    assert pinned.count("tune.pin") == 2
+
+
+def test_a_model_is_saved_over_nothing_that_it_was_made_from():
+    Path("samples.npz").rename("samples")
+    model = load(routines="cpu")
+    call("model_run_passes", model, "tune-calibrate{data=samples method=minmax}")
+    plan = plan_for(model)
+    call("model_apply_plan", model, plan)
+    for arguments in (
+        ("model_save", model, "samples"),
+        ("model_save_depfile", model, "samples", "a.tuned"),
+        ("model_run_passes", model, "tune-report{output=samples}"),
+        ("recipe_save", make("recipe_create", plan), "samples"),
+    ):
+        assert "would overwrite 'samples'" in refusal(BAD_INPUT, call, *arguments)
+    assert "a name for TFLite" in refusal(WRONG_USAGE, call, "model_save", model, "a.tflite")
+    # Another model has never read it.
+    other = load()
+    call("model_tune", other)
+    call("model_save", other, "samples")
 
 
 def test_commands_give_shards_and_tables():

@@ -1,6 +1,7 @@
-"""Each writer, on a full disk, in a folder that it may not write, and killed in mid-write.
+"""Each writer: on a full disk, killed in mid-write, and given a file that it may not write.
 
-A limit on file size stands for both: its signal kills, and if that is blocked, the write fails.
+A limit on file size stands for the first two: its signal kills, and if that is blocked, the write
+fails.
 """
 
 import ctypes
@@ -12,6 +13,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import tflite_models
@@ -45,7 +47,16 @@ def inputs(tmp_path_factory):
     model = tflite_models.Model(tflite_models.circle)
     model.conv(model.input(1, 4, 4, 3), 3, 4)
     model.save(folder / "model.circle")
-    run("tune", "compile", "model.onnx", "-o", "model.tuned", cwd=folder)
+    external = {"save_as_external_data": True, "location": "out.onnx.data", "size_threshold": 0}
+    onnx.save(onnx.load(folder / "model.onnx"), folder / "split.onnx", **external)
+    for name, suffix in ("arrays", "npy"), ("records", "bin"):
+        (folder / name).mkdir()
+        for number, sample in enumerate(make_samples(2, size=4)):
+            write = np.save if suffix == "npy" else lambda path, array: array.tofile(path)
+            write(folder / name / f"{number}.{suffix}", sample)
+    (folder / "list.txt").write_text("records/0.bin\nrecords/1.bin\n")
+    (folder / "labels.txt").write_text("0\n" * 8)
+    run("tune", "compile", "model.onnx", "-o", "model.tuned", "--save-recipe", "r.json", cwd=folder)
     run("tune-translate", "--import-onnx", "model.onnx", "-o", "model.mlir", cwd=folder)
     return folder
 
@@ -129,6 +140,117 @@ def test_a_folder_that_cannot_be_written_is_named(writer):
     assert "'out" in message
     assert "permission denied" in message
     assert files() == {Path("out/earlier"): b"kept"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_replaced_file_keeps_its_owner_and_mode(writer):
+    command = WRITERS[writer].split()
+    earlier = write_earlier_files(command)
+    for path in earlier:
+        try:
+            os.chown(path, 1234, 5678)
+        except OSError:
+            pytest.skip("this container has no other users")
+        path.chmod(0o2640)
+    assert_writes_anew(command, earlier)
+    for status in map(Path.stat, earlier):
+        assert (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (1234, 5678, 0o2640)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tune compile split.onnx -o out.onnx.data",
+        "tune compile split.onnx -o m.tuned --depfile out.onnx.data",
+        "tune compile model.onnx -o link",
+        f"{COMPILE} --calibration records -o records/1.bin",
+        f"{COMPILE} --validation list.txt -o m.tuned --report records/1.bin",
+        f"{COMPILE} --calibration arrays -o m.tuned --save-recipe arrays/0.npy",
+        f"{INT8} --labels labels.txt -o m.tuned --save-mpq-config labels.txt",
+        f"{COMPILE} --recipe r.json -o m.tuned --report r.json",
+        "tune calibrate split.onnx --calibration samples.npz --save-statistics out.onnx.data",
+        "tune calibrate model.onnx --calibration records -o records/0.bin",
+        "tune-run model.tuned --input arrays -o arrays/1.npy",
+        "tune-run model.tuned --input samples.npz -o model.tuned",
+        "tune-translate --import-onnx model.onnx -o model.onnx",
+        "tune-translate --import-onnx split.onnx -o out.onnx.data",
+        "tune-translate --import-tflite model.circle -o model.circle",
+        "tune-translate --export-onnx model.mlir -o model.mlir",
+        "tune-opt model.mlir --tune-calibrate=data=records -o records/0.bin",
+        "tune-opt model.mlir --tune-pipeline=report=model.mlir",
+        "tune-opt model.mlir --tune-calibrate=data=list.txt --tune-pipeline=output=list.txt",
+        "tune-opt model.mlir --tune-calibrate=data=list.txt --tune-select-mpq=routines=cpu"
+        " --tune-assign-routines=save-recipe=records/0.bin",
+    ],
+)
+def test_no_tool_writes_over_what_it_reads(command):
+    Path("link").symlink_to("model.onnx")
+    earlier = files(".")
+    message = run(*command.split(), status=1).stderr
+    assert "would overwrite" in message
+    assert files(".") == earlier
+
+
+def test_an_input_is_protected_before_anything_is_timed():
+    command = "tune compile split.onnx -o out.onnx.data --cache-dir out"
+    assert "would overwrite" in run(*command.split(), status=1).stderr
+    passes = "--tune-pipeline=data=list.txt output=records/1.bin cache-dir=out"
+    assert "would overwrite" in run("tune-opt", "model.mlir", passes, status=1).stderr
+    assert not files()
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        (f"{COMPILE} -o out/m.tflite", 2),
+        (f"{COMPILE} -o out/m.PT", 2),
+        (f"{CALIBRATE} -o out/m.onnx", 2),
+        ("tune-run model.tuned --input samples.npz -o out/y.npy", 1),
+        ("tune-translate --import-onnx model.onnx -o out/m.tflite", 2),
+        ("tune-translate --export-onnx model.mlir -o out/m.tuned", 2),
+        ("tune-opt model.mlir -o out/m.onnx", 1),
+        ("tune-opt model.mlir --tune-pipeline=output=out/m.onnx", 1),
+        ("tune-opt model.mlir --tune-pipeline --tune-serialize=output=out/m.tflite", 1),
+    ],
+)
+def test_the_name_of_another_format_is_refused(command, status):
+    assert "is a name for" in run(*command.split(), status=status).stderr
+    assert not files()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"{COMPILE} -o /dev/stdout",
+        f"{COMPILE} -o /dev/stderr",
+        f"{COMPILE} -o out/m.tuned --save-recipe /dev/fd/1",
+        f"{COMPILE} -o out/m.tuned --depfile /dev/stdout",
+        f"{CALIBRATE} -o /dev/stdout",
+        "tune-run model.tuned --input samples.npz -o /dev/stdout",
+        "tune-opt model.mlir --tune-pipeline=output=/dev/stdout",
+        "tune-opt model.mlir --tune-pipeline=output=/dev/stdout -o /dev/stdout",
+        "tune-translate --import-onnx model.onnx -o /dev/stderr",
+    ],
+)
+def test_a_file_does_not_share_a_stream_with_the_tools_text(command):
+    done = run(*command.split(), status=1)
+    assert "it is standard" in done.stderr
+    assert not done.stdout
+    assert not files()
+
+
+def test_a_tool_that_prints_nothing_else_writes_to_standard_output():
+    def piped(tool, *arguments):
+        command = [Path(os.environ["TUNE_BIN"], tool), *arguments]
+        return subprocess.run(command, capture_output=True, check=True).stdout
+
+    export = ["tune-translate", "--export-onnx", "model.mlir", "-o", "/dev/stdout"]
+    onnx.checker.check_model(onnx.load_from_string(piped(*export)))
+    assert "second file" in run(*export, "--external-data", status=1).stderr
+    passes = "--tune-pipeline=recipe=r.json output=/dev/stdout"
+    tuned = piped("tune-opt", "model.mlir", passes, "-o", "/dev/null")
+    assert tuned == Path("model.tuned").read_bytes()
 
 
 def test_a_model_that_does_not_fit_leaves_the_earlier_recipe():

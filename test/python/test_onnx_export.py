@@ -1,5 +1,6 @@
 """Exported models against our runtime, ONNX's checker and ONNX Runtime."""
 
+import json
 import re
 from collections import Counter
 
@@ -284,6 +285,20 @@ def count_fused_ops(path):
     return count_ops(options.optimized_model_filepath)
 
 
+def list_byte_weights(path):
+    """Those that ONNX Runtime gives to kernels which sum pairs of products in 16 bits."""
+    count_fused_ops(path)
+    graph = onnx.load(path.with_suffix(".fused.onnx")).graph
+    constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    places = {"QLinearConv": 3, "QGemm": 3, "QLinearMatMul": 3, "MatMulIntegerToFloat": 1}
+    for node in graph.node:
+        if node.op_type in places:
+            weights = constants[node.input[places[node.op_type]]]
+            groups = [field.i for field in node.attribute if field.name == "group"]
+            if groups != [len(weights)] or weights.shape[1] != 1:
+                yield weights
+
+
 @pytest.mark.parametrize(
     ("network", "fused_convs"), [(resnet, 5), (lambda: mobilenet(2), 8), (lambda: mobilenet(3), 4)]
 )
@@ -295,15 +310,54 @@ def test_networks(tmp_path, network, fused_convs):
     fused = count_fused_ops(exported)
     assert (fused["QLinearConv"], fused["QGemm"]) == (fused_convs, 1)
 
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    optimized = onnxruntime.InferenceSession(str(exported), options)
+    # The recipe was made for 8-bit weights, whose values stay.
+    assert {weights.dtype.name for weights in list_byte_weights(exported)} == {"uint8"}
+    optimized = onnxruntime.InferenceSession(str(exported))
     assert_as_close(exact, ours, run_session(optimized, samples))
 
     # Imported again, it has the same integers and needs no samples.
     again, summary = run_tuned(exported, samples)
     assert summary["calibration"]["method"] == "source"
     assert sqnr(ours["logits"], again["logits"]) > sqnr(exact["logits"], ours["logits"])
+
+
+@pytest.mark.parametrize("effort", ["normal", "high"])
+def test_no_pair_of_products_can_saturate(tmp_path, effort):
+    source, samples = mobilenet(2).save(tmp_path / "m.onnx"), draw_images()
+    data, exported, recipe = (tmp_path / name for name in ("x.npz", "out.onnx", "r.json"))
+    np.savez(data, **samples)
+    given = ["--calibration", data, "--validation", data]
+    options = ["--routines", "cpu:qint8", "--effort", effort, "--save-recipe", recipe, "--json"]
+    summary = json.loads(run("tune", "compile", source, "-o", exported, *given, *options).stdout)
+    found = list(list_byte_weights(exported))
+    assert len(found) > 3
+    for weights in found:
+        assert weights.dtype == np.int8
+        assert 2 * 255 * np.abs(weights.astype(int)).max() < 2**15
+    assert ("round-weights" in {step["step"] for step in summary["recovery"]}) == (effort == "high")
+
+    # The summary is about the weights that were written.
+    exact = run_session(open_session(source), samples)["logits"]
+    theirs = run_session(onnxruntime.InferenceSession(str(exported)), samples)["logits"]
+    ours = run_tuned(source, samples, *given, "--recipe", recipe)[0]["logits"]
+    assert sqnr(ours, theirs) > sqnr(exact, ours)
+    assert summary["error"]["outputs"][0]["sqnr_db"] == pytest.approx(sqnr(exact, theirs), abs=1)
+
+
+def test_a_quantized_source_keeps_its_values_and_cannot_saturate(tmp_path):
+    m = Model()
+
+    def rounded(x):
+        return m.op("DequantizeLinear", m.op("QuantizeLinear", x, *step), *step)
+
+    step = [np.float32(1), np.uint8(0)]
+    weights = m.op("DequantizeLinear", np.full((16, 4), 127, np.int8), np.float32(2**-11))
+    rounded(m.op("MatMul", rounded(m.input(1, 16)), weights))
+    exported = tmp_path / "out.onnx"
+    run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", exported)
+    assert [weights.dtype for weights in list_byte_weights(exported)] == [np.uint8]
+    session = onnxruntime.InferenceSession(str(exported))
+    np.testing.assert_allclose(session.run(None, {"x": np.full((1, 16), 255, "f")})[0], 253, 0, 0.1)
 
 
 def test_a_float_layer_stays_float_in_onnx_runtime(tmp_path):

@@ -198,7 +198,7 @@ def test_samples_for_a_quantized_input(convs):
 def test_export_keeps_quantized_ports(convs, kind, routines):
     path, data = convs
     options = [*data, "--input-type", kind, "--output-type", kind, "--routines", routines]
-    outputs, summary = run_tuned(path, {"x": IMAGES}, *options)
+    outputs, summary = run_tuned(path, {"x": IMAGES}, *options, "--weight-bits", 7)
     exported = path.with_name("exported.onnx")
     run("tune", "compile", path, "-o", exported, *options)
     onnx.checker.check_model(exported, full_check=True)

@@ -6,13 +6,13 @@
 #include "tune/Data/NpzWriter.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Solver/OutputError.h"
-#include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <filesystem>
 
 namespace tune::run {
 namespace {
@@ -193,21 +193,12 @@ private:
   std::vector<Place> places;
 };
 
-Status checkOutputPath(const Options &options) {
-  for (const std::string &source :
-       {options.model, *options.input, options.read.get("labels")}) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(source, *options.output, missing))
-      return makeError("--output would overwrite '", source, "'");
-  }
-  return checkWritable(*options.output);
-}
-
 } // namespace
 
 Result<SamplesReport> runSamples(const Options &options) {
-  if (options.output)
-    TUNE_TRY(checkOutputPath(options));
+  InputLog inputs;
+  TUNE_TRY(InputLog::announce({options.output.value_or("")}));
+  TUNE_TRY(InputLog::note(options.model));
   Result<Entries> entries = Entries::load(options);
   TUNE_TRY(entries);
   auto opened = entries->openSamples(options);
@@ -229,6 +220,7 @@ Result<SamplesReport> runSamples(const Options &options) {
   TUNE_TRY(scorer);
   std::optional<OutputWriter> writer;
   if (options.output) {
+    TUNE_TRY(checkFormatName(*options.output, {".npz"}));
     Result<OutputWriter> created =
         OutputWriter::create(*options.output, graphs);
     TUNE_TRY(created);

@@ -2,6 +2,7 @@
 
 #include "Reports.h"
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/File.h"
 
 #include <cstdio>
 #include <new>
@@ -38,6 +39,7 @@ ExitStatus finish(const Options &options, const Result<Report> &report) {
 } // namespace
 
 int main(int argc, char **argv) {
+  reserveStandardStreams(/*printsResult=*/true);
   Result<Options> options = parseOptions(argc, argv);
   if (!options)
     return fail(WrongUsage, options.error());

@@ -6,6 +6,8 @@
 #include "mlir/Parser/Parser.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Target/FileStream.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/ONNX/Import.h"
@@ -57,11 +59,29 @@ void printOpPage(llvm::raw_ostream &out) {
   printOpTable(out, "TFLite and circle", listTFLiteOps());
 }
 
+/// As a path, which "-" is not.
+std::string toPath(const std::string &input) {
+  return input == "-" ? "/dev/stdin" : input;
+}
+
+ExitStatus checkFiles(const std::string &input, const std::string &output,
+                      std::string_view extension) {
+  if (output == "-")
+    return Done;
+  Status status = InputLog::note(toPath(input));
+  if (status)
+    status = InputLog::announce({output});
+  if (!status)
+    return fail(BadInput, status.error().message);
+  status = checkFormatName(output, {extension});
+  return status ? Done : fail(WrongUsage, status.error().message);
+}
+
 ExitStatus exportModel(const std::string &input, const std::string &output,
                        const OnnxExportOptions &options) {
   if (output == "-")
     return fail(WrongUsage, "--export-onnx needs -o FILE");
-  Result<std::string> text = readFile(input == "-" ? "/dev/stdin" : input);
+  Result<std::string> text = readFile(toPath(input));
   if (!text)
     return fail(BadInput, text.error().message);
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
@@ -122,6 +142,11 @@ int main(int argc, char **argv) {
     return fail(WrongUsage, "no model is given");
   if (toOnnx && (onnx || tflite || !shapes.empty() || !dims.empty()))
     return fail(WrongUsage, "--export-onnx takes no options for importing");
+  reserveStandardStreams(/*printsResult=*/false);
+  InputLog inputs;
+  if (ExitStatus status = checkFiles(input, output, toOnnx ? ".onnx" : ".mlir");
+      status != Done)
+    return status;
   if (toOnnx)
     return exportModel(input, output, {.externalData = externalData});
   if (externalData)
@@ -147,8 +172,8 @@ int main(int argc, char **argv) {
                      << (isError ? "error: " : "warning: ") << diagnostic.str()
                      << '\n';
       });
-  mlir::OwningOpRef<mlir::ModuleOp> module = (onnx ? importOnnx : importTFLite)(
-      input == "-" ? "/dev/stdin" : input.getValue(), &context, options);
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      (onnx ? importOnnx : importTFLite)(toPath(input), &context, options);
   if (!module)
     return BadInput;
   if (Status status = writeModule(*module, output); !status)

@@ -1,6 +1,7 @@
 //===- tune.cpp - The compiler's driver -----------------------------------===//
 
 #include "Command.h"
+#include "tune/Support/File.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Target/FileStream.h"
 
@@ -42,6 +43,7 @@ static ExitStatus run(std::span<const std::string> words) {
 }
 
 int main(int argc, char **argv) {
+  reserveStandardStreams(/*printsResult=*/true);
   ExitStatus status = run(std::vector<std::string>(argv + 1, argv + argc));
   Status flushed = flushStandardOutput();
   return flushed ? status : fail(BadInput, flushed.error());

@@ -32,6 +32,8 @@ struct PipelineOptions {
   std::vector<std::string> routines;
   /// Empty for "channel", or what the IR has.
   std::string granularity;
+  /// 7 or 8; 0 for the recipe's, or else what the IR has.
+  int weightBits = 0;
   /// Each is TYPE or NAME=TYPE. Empty for the source's types.
   std::vector<std::string> inputTypes;
   std::vector<std::string> outputTypes;
@@ -67,6 +69,10 @@ struct PipelineOptions {
   /// The `output` and `title` of tune-report.
   std::string report, reportTitle;
 };
+
+/// InputLog::announce() for the files that these options write, and `another`.
+Status announceOutputs(const PipelineOptions &options,
+                       const std::string &another = "");
 
 /// Adds every pass from `tune-fuse` on to a pass manager for modules.
 void buildPipeline(mlir::OpPassManager &manager,

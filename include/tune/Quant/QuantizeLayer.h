@@ -8,6 +8,19 @@
 
 namespace tune::quantization {
 
+/// Without VNNI, x86 sums pairs of u8 x i8 products in 16 bits, with
+/// saturation. Weights up to this magnitude cannot reach it.
+constexpr int largestSafeWeight = INT16_MAX / (2 * UINT8_MAX);
+
+/// Whether ONNX Runtime gives such products to the QDQ form of `layer`: a
+/// `cpu:qint8` matmul, or a conv that it fuses, unless that is depthwise.
+bool canSaturate(const rt::Graph &graph, const rt::Layer &layer);
+
+/// The largest magnitude of the i8 weights of `layer`, which has its precision.
+/// `weightBits` is 8, or 7 to narrow those that canSaturate().
+int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
+                  int weightBits);
+
 /// Gives `layer` an integer precision. The tensors that it reads and writes,
 /// constants aside, must already have their final types and parameters.
 ///
@@ -18,7 +31,8 @@ namespace tune::quantization {
 /// weights.
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
                      rt::Precision precision = rt::Precision::QInt8,
-                     Granularity granularity = Granularity::Channel);
+                     Granularity granularity = Granularity::Channel,
+                     int weightBits = 8);
 
 } // namespace tune::quantization
 

@@ -19,7 +19,8 @@ bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
 /// channel whose sum could pass 32 bits: its scale is doubled until it fits.
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
                     const SourceConstants &source,
-                    Granularity granularity = Granularity::Channel);
+                    Granularity granularity = Granularity::Channel,
+                    int weightBits = 8);
 
 } // namespace tune::quantization
 

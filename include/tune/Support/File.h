@@ -10,18 +10,29 @@
 
 namespace tune {
 
-/// The content of a file or pipe. Errors name it.
+/// The content of a file or pipe, which the InputLog notes. Errors name it.
 Result<std::string> readFile(const std::string &path);
+
+/// Whether both exist and are one file, pipe or device.
+bool isSameFile(const std::string &first, const std::string &second);
+
+/// For a tool's main(). From now on no OutputFile goes where the tool's own
+/// text does: to standard error, nor to standard output if it `printsResult`.
+void reserveStandardStreams(bool printsResult);
 
 /// A file that appears whole or not at all. Until commit() succeeds, an earlier
 /// file at the path is untouched; without it, nothing is left behind. A device
-/// or pipe gets the bytes on commit(), and a symbolic link is followed.
+/// or pipe gets the bytes on commit(), and a symbolic link is followed. A file
+/// keeps its owner and permissions, and one in the InputLog is refused.
 class OutputFile {
 public:
   static Result<OutputFile> create(const std::string &path);
   OutputFile(OutputFile &&) noexcept;
   OutputFile &operator=(OutputFile &&) noexcept;
   ~OutputFile();
+
+  /// Whether it is a file in a folder, and no device, pipe or descriptor.
+  bool isInFolder() const;
 
   /// Appends. After a failure, every later call fails too.
   Status write(std::string_view bytes);

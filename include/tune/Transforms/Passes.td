@@ -30,6 +30,19 @@ def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
   ];
 }
 
+def SelectWeightBitsPass : Tune_Pass<"tune-select-weight-bits"> {
+  let summary = "Note whether int8 weights that could saturate get 7 bits";
+  let description = [{
+    Our kernels never saturate, so this is for
+    [ONNX Runtime](quantized-models.md#weights-that-cannot-saturate). Every later
+    pass measures the weights that result. A recipe must agree with the option.
+  }];
+  let options = [
+    Option<"bits", "bits", "int", "0", "7 or 8 (0: the recipe's, or 8)">,
+    Tune_RecipeOption,
+  ];
+}
+
 class Tune_LimitOption<string variable, string name, string help>
     : Option<variable, name, "double",
              "std::numeric_limits<double>::quiet_NaN()", help>;

@@ -25,6 +25,8 @@ struct PlanInputs {
   std::vector<Granularity> granularities;
   /// Where there is one, it takes the place of the range for i16.
   Ranges wideRanges;
+  /// See quantization::largestWeight().
+  int weightBits = 8;
 };
 
 /// For each of `integerTypes`, one entry for each tensor.

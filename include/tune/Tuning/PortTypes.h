@@ -31,7 +31,7 @@ struct PortRequest {
 
 /// Reads one TYPE for all ports, a TYPE for each in order, or NAME=TYPE items.
 Result<std::vector<PortRequest>>
-parsePortRequests(std::span<const std::string> items);
+parsePortRequests(std::span<const std::string> pieces);
 
 /// By the name of a port.
 using PortTypes = std::map<std::string, rt::ElementType>;

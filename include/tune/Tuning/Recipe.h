@@ -41,6 +41,8 @@ struct RecipeEntry {
   /// With `method`, the parts of RangeMethods.
   std::string chosenMethod;
   std::map<std::string, std::string> tensorMethods;
+  /// As in PlanInputs.
+  int weightBits = 8;
 };
 
 struct Recipe {

@@ -3,7 +3,6 @@
 #include "Model.h"
 
 #include "CircleOutput.h"
-#include "Options.h"
 #include "SideFiles.h"
 #include "Summary.h"
 #include "mlir/Pass/Pass.h"
@@ -11,9 +10,11 @@
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Pipeline/PipelineText.h"
 #include "tune/Registration.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Support/MemoryFile.h"
 #include "tune/Target/ONNX/Export.h"
@@ -71,7 +72,7 @@ tune_error *load(const tune_env &env, const char *path,
   auto loaded = std::make_shared<Snapshot>(
       origin, driver::loadModel(job->model, *origin->context));
   TUNE_PASS_ON(call.conclude(static_cast<bool>(loaded->module)));
-  origin->inputs = inputs.getPaths();
+  loaded->inputs = inputs.getPaths();
   *model = new tune_model{std::move(loaded)};
   return nullptr;
 }
@@ -143,6 +144,7 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
   Call call(*from->origin->environment, progress);
   const std::optional<tuning::Metric> &metric = from->origin->metric;
   tuning::MetricScope scope(metric ? &*metric : nullptr);
+  InputLog inputs(from->inputs);
   PassManager manager(from->origin->context.get(),
                       ModuleOp::getOperationName());
   manager.addInstrumentation(std::make_unique<PassLog>(call));
@@ -150,6 +152,7 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
   auto copy =
       std::make_shared<Snapshot>(from->origin, from->module.get().clone());
   TUNE_PASS_ON(call.conclude(succeeded(manager.run(*copy->module))));
+  copy->inputs = inputs.getPaths();
   to = std::move(copy);
   return nullptr;
 }
@@ -175,13 +178,20 @@ tune_error *tune_check_compile(const tune_env *env, const char *path,
     TUNE_NEED(env);
     TUNE_NEED(path);
     Call call(*env->shared);
+    InputLog inputs;
     Result<driver::Arguments> arguments = driver::parseArguments(
         driver::compileCommand(), toWords(options, {&path, 1}));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
     Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
-    return nullptr;
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
+               checkFormatName(job->pipeline.output,
+                               {".tuned", ".onnx", ".circle", ".mlir"}));
+    // Only the importer knows which files hold the model's weights.
+    std::unique_ptr<MLIRContext> context = driver::createContext();
+    return call.conclude(
+        static_cast<bool>(driver::loadModel(job->model, *context)));
   });
 }
 
@@ -217,6 +227,8 @@ tune_error *tune_model_tune(tune_model *model) {
     };
     SharedIR tuned;
     TUNE_PASS_ON(transform(model->untuned, build, tuned));
+    InputLog inputs(tuned->inputs);
+    InputLog::allowUpdate(options.recipe, options.saveRecipe);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.draft());
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.commit());
     model->tuned = std::move(tuned);
@@ -225,7 +237,7 @@ tune_error *tune_model_tune(tune_model *model) {
 }
 
 tune_error *tune_model_run_passes(tune_model *model, const char *pipeline) {
-  return guard([&] {
+  return guard([&]() -> tune_error * {
     TUNE_NEED(model);
     TUNE_NEED(pipeline);
     static std::once_flag once;
@@ -234,15 +246,23 @@ tune_error *tune_model_run_passes(tune_model *model, const char *pipeline) {
       if (!PassInfo::lookup("tune-fuse"))
         registerPasses();
     });
-    OpPassManager parsed(ModuleOp::getOperationName());
     // As tune-opt spells it. Taken as nesting, it would match nothing.
     StringRef text = StringRef(pipeline).trim();
     if (text.ends_with(")") && text.consume_front("builtin.module("))
       text = text.drop_back();
-    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, parsePasses(text, parsed));
+    // Parsing announces the passes' files, so it needs the log of their run.
+    Status parsed;
+    auto build = [&](OpPassManager &passes) {
+      parsed = parsePasses(balanceQuotedBraces(text), passes);
+      if (!parsed)
+        passes.clear();
+    };
     SharedIR &ir = model->tuned ? model->tuned : model->untuned;
-    return transform(
-        ir, [&](OpPassManager &passes) { passes = std::move(parsed); }, ir);
+    SharedIR result;
+    TUNE_PASS_ON(transform(ir, build, result));
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, parsed);
+    ir = std::move(result);
+    return nullptr;
   });
 }
 
@@ -263,11 +283,10 @@ tune_error *tune_model_save(const tune_model *model, const char *path) {
     if (driver::isCirclePath(path))
       return wrongUsage("a .circle output is a copy of a file, with ranges; "
                         "write it with tune_run_command");
-    const PipelineOptions &options = ir->origin->pipeline;
-    TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
-               driver::checkOutput(path, {options.modelPath, options.data,
-                                          options.validation, options.ranges,
-                                          options.mpqConfig, options.recipe}));
+    InputLog inputs(ir->inputs);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, checkWritable(path));
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
+               checkFormatName(path, {".tuned", ".onnx", ".mlir"}));
     if (driver::isOnnxPath(path)) {
       Call call(*ir->origin->environment);
       TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exportOnnx(*ir->module, path));
@@ -289,14 +308,10 @@ tune_error *tune_model_save_depfile(const tune_model *model, const char *path,
     TUNE_NEED(model);
     TUNE_NEED(path);
     TUNE_NEED(target);
-    const std::set<std::string> &inputs = model->untuned->origin->inputs;
-    std::vector<std::string> others(inputs.begin(), inputs.end());
-    others.emplace_back(target);
-    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkOutput(path, others));
-    InputLog log;
-    std::ranges::for_each(inputs, InputLog::note);
-    Result<std::string> rule = log.formatDepfile(target);
+    InputLog inputs(model->current()->inputs);
+    Result<std::string> rule = inputs.formatDepfile(target);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, rule);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, InputLog::note(target));
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(path, *rule));
     return nullptr;
   });

@@ -5,9 +5,8 @@
 
 #include "Compile.h"
 #include "Environment.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Tuning/Recipe.h"
-
-#include <set>
 
 namespace tune::capi {
 
@@ -18,8 +17,6 @@ struct Origin {
   PipelineOptions pipeline;
   std::unique_ptr<mlir::MLIRContext> context;
   std::optional<tuning::Metric> metric;
-  /// The files and folders that the model is made from.
-  std::set<std::string> inputs;
 };
 
 /// IR that never changes, so that objects can share it. Its weights belong to
@@ -27,6 +24,8 @@ struct Origin {
 struct Snapshot {
   std::shared_ptr<const Origin> origin;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// The files and folders that it is made from, which it must not replace.
+  InputLog::Paths inputs;
 };
 using SharedIR = std::shared_ptr<const Snapshot>;
 

@@ -27,6 +27,8 @@ struct tune_recipe {
   /// What messages call it.
   std::string name;
   tuning::Recipe content;
+  /// Those of the plan that it came of.
+  InputLog::Paths inputs;
 };
 
 struct tune_plan {
@@ -62,6 +64,7 @@ PipelineOptions replaying(PipelineOptions options, const std::string &recipe) {
         &options.roundWeights, &options.correctBias, &options.mpqConfig,
         &options.bisection, &options.saveIntermediate})
     decider->clear();
+  options.weightBits = 0;
   options.routines.clear();
   options.pins.clear();
   options.wideVariance = options.wideSubExp = false;
@@ -161,6 +164,7 @@ tune_error *tune_optimizer_run(const tune_optimizer *optimizer,
             TUNE_TRY(noteTimes(function, *entry++));
           return {};
         }))));
+    InputLog inputs(tuned->inputs);
     if (!wanted.empty())
       TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(wanted, decisions.bytes));
     *plan = new tune_plan{std::move(tuned), std::move(*recipe)};
@@ -184,7 +188,7 @@ tune_error *tune_recipe_create(const tune_plan *plan, tune_recipe **recipe) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(plan);
     TUNE_NEED(recipe);
-    *recipe = new tune_recipe{unsavedName, plan->recipe};
+    *recipe = new tune_recipe{unsavedName, plan->recipe, plan->tuned->inputs};
     return nullptr;
   });
 }
@@ -201,6 +205,7 @@ tune_error *tune_recipe_save(const tune_recipe *recipe, const char *path) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(recipe);
     TUNE_NEED(path);
+    InputLog inputs(recipe->inputs);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
                writeFile(path, tuning::formatRecipe(recipe->content)));
     return nullptr;

@@ -6,7 +6,9 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Pipeline/Pipeline.h"
+#include "tune/Support/File.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <cerrno>
 #include <cmath>
@@ -96,9 +98,17 @@ public:
   }
 
   Status commit() const {
-    for (const auto &[from, to] : files)
-      if (std::error_code error = fs::rename(from, to))
-        return makeError("cannot write '", to, "': ", error.message());
+    for (const auto &[from, to] : files) {
+      auto bytes = llvm::MemoryBuffer::getFile(from, /*IsText=*/false,
+                                               /*RequiresNullTerminator=*/false,
+                                               /*IsVolatile=*/true);
+      if (!bytes)
+        return makeError("cannot write '", to,
+                         "': ", bytes.getError().message());
+      // Its room on the disk goes to the copy.
+      std::ignore = fs::remove(from);
+      TUNE_TRY(writeFile(to, (*bytes)->getBuffer()));
+    }
     return {};
   }
 
@@ -183,6 +193,12 @@ struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
     StagedFolder models, recipes;
     TUNE_TRY(models.open(output));
     TUNE_TRY(recipes.open(saveRecipe));
+    for (int64_t id = 0; id < total; ++id) {
+      PipelineOptions options = optionsFor(id);
+      options.output = pathIn(output, id, ".tuned");
+      options.saveRecipe = pathIn(saveRecipe, id, ".json");
+      TUNE_TRY(announceOutputs(options));
+    }
     for (auto [id, function] : llvm::enumerate(*subgraphs)) {
       PipelineOptions options = optionsFor(id);
       options.output = models.add(id, ".tuned");

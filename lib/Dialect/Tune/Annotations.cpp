@@ -243,6 +243,7 @@ Schema::Schema() {
        listOf(record({{"name", text},
                       {"qparams", qparams, optional},
                       {"range", range, optional}}))},
+      {annotation::weightBits.str(), integer(7, 8)},
       {annotation::readOptions.str(), dictionaryOf(text)},
       {annotation::dims.str(), dictionaryOf(integer(1, rt::maxElements))},
       {annotation::calibration.str(),

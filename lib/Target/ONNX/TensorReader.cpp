@@ -56,7 +56,7 @@ Result<fs::path> findExternalFile(const std::string &location,
   if (!isInside(file, folder) &&
       !isInside(file, fs::canonical(modelPath, error).parent_path()))
     return escapes;
-  InputLog::note((folder / relative).string());
+  TUNE_TRY(InputLog::note((folder / relative).string()));
   return file;
 }
 

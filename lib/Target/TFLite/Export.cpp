@@ -7,6 +7,7 @@
 #include "TensorReader.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Support/FormatName.h"
 #include "tune/Transforms/EntryPoint.h"
 
 #include <cmath>
@@ -118,6 +119,7 @@ private:
   Status write() {
     if (source.empty() || output.empty())
       return makeError("tune-export-circle needs source=FILE and output=FILE");
+    TUNE_TRY(checkFormatName(output, {".circle"}));
     auto functions = getOperation().getOps<mlir::func::FuncOp>();
     if (!llvm::hasSingleElement(functions))
       return makeError("the IR has ", llvm::range_size(functions),

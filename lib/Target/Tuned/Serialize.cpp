@@ -4,6 +4,7 @@
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
 #include "tune/Target/Tuned/Export.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -62,6 +63,7 @@ rt::Graph exportGraph(kernel::EntryOp entry) {
 Status serialize(ModuleOp module, const std::string &path) {
   if (path.empty())
     return makeError("tune-serialize needs a file: give it output=FILE");
+  TUNE_TRY(checkFormatName(path, {".tuned"}));
   Result<rt::Model> model = exportModel(module);
   TUNE_TRY(model);
   Result<std::string> bytes = rt::serializeModel(*model);

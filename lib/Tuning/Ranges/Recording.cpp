@@ -6,6 +6,7 @@
 #include "Gather.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/File.h"
+#include "tune/Support/FormatName.h"
 
 #include <algorithm>
 #include <charconv>
@@ -201,6 +202,7 @@ Status checkRecordingOptions(const RecordingOptions &options,
   auto method = solver::normalizeMethod(
       options.method.empty() ? solver::autoMethod : options.method);
   TUNE_TRY(method);
+  TUNE_TRY(checkFormatName(options.output, {".json"}));
   bool merges = !options.statistics.empty();
   if (options.output.empty() && options.saveStatistics.empty())
     return makeError("no file to write is given; add ", dashes, "output or ",

@@ -27,7 +27,8 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
                    {.ranges = narrow(whole.ranges),
                     .sources = narrow(whole.sources),
                     .granularities = {granularity},
-                    .wideRanges = narrow(whole.wideRanges)});
+                    .wideRanges = narrow(whole.wideRanges),
+                    .weightBits = whole.weightBits});
 }
 
 Status run(rt::Session &session, const Piece &piece, const TensorValues &values,

@@ -4,6 +4,7 @@
 
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
+#include "tune/Support/InputLog.h"
 #include "tune/Tuning/HeldOut.h"
 
 #include <algorithm>
@@ -35,14 +36,19 @@ Status prepareFolder(const std::filesystem::path &folder) {
   if (error)
     return makeError(folder.string(),
                      ": cannot make the folder: ", error.message());
-  std::filesystem::remove(folder / finalFile, error);
+  auto remove = [&](std::string_view name) -> Status {
+    TUNE_TRY(InputLog::checkOutput(folder / name));
+    std::filesystem::remove(folder / name, error);
+    return {};
+  };
+  TUNE_TRY(remove(finalFile));
   int step = 0;
   while (std::filesystem::exists(folder / configFile(step + 1), error))
     ++step;
   // From the last, so that a run that is killed here leaves no gap.
   for (; step > 0; --step) {
-    std::filesystem::remove(folder / modelFile(step), error);
-    std::filesystem::remove(folder / configFile(step), error);
+    TUNE_TRY(remove(modelFile(step)));
+    TUNE_TRY(remove(configFile(step)));
   }
   return {};
 }

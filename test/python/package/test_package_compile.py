@@ -101,6 +101,9 @@ def test_keywords_give_the_file_and_summary_of_the_tool(capsys):
         ({"threads": {"a": 1}}, "option 'threads' has a dict"),
         ({"shard": "1/2"}, "unknown option '--shard'"),
         ({"depfile": "m.d"}, "depfile needs output"),
+        ({"output": "m.tflite"}, "is a name for TFLite"),
+        ({"output": "/dev/stdout", "json": True}, "is standard output"),
+        ({"report": "/dev/null"}, "report is read back"),
         ({"depfile": "m.d", "output": "m.tuned", "calibration": images(1)}, "must be paths"),
     ],
 )
@@ -131,6 +134,7 @@ def test_other_outputs():
     options = {"calibration": "samples.npz", **INT8}
     model = tune_mlir.compile("model.onnx", output="qdq.onnx", depfile="ours.d", **options)
     assert "QuantizeLinear" in {node.op_type for node in onnx.load("qdq.onnx").graph.node}
+    assert "tune.weight_bits = 7" in model.ir
     arguments = ["--calibration", "samples.npz", "--method", "minmax", "--depfile", "tool.d"]
     run("tune", "compile", "model.onnx", "-o", "qdq.onnx", *arguments)
     assert Path("ours.d").read_text() == Path("tool.d").read_text()
@@ -276,14 +280,27 @@ def test_a_build_from_source_names_what_is_missing(tmp_path):
         ({"output": "missing/m.tuned"}, "missing/m.tuned"),
         ({"output": "model.onnx"}, "would overwrite 'model.onnx'"),
         ({"output": "m.tuned", "save_recipe": "m.tuned"}, "would overwrite 'm.tuned'"),
+        ({"output": "weights"}, "would overwrite '.*weights'"),
+        ({"report": "weights"}, "would overwrite '.*weights'"),
     ],
 )
 def test_outputs_are_checked_before_tuning(options, message):
     def progress(task, *_):
         pytest.fail(task)
 
+    external = {"save_as_external_data": True, "location": "weights", "size_threshold": 0}
+    onnx.save(convnet(), "model.onnx", **external)
     with pytest.raises(tune_mlir.BadInputError, match=message):
         tune_mlir.compile("model.onnx", calibration="samples.npz", progress=progress, **options)
+
+
+def test_only_the_same_work_is_kept_from_its_inputs(monkeypatch):
+    onnx.save(convnet(), "other.onnx")
+    first = tune_mlir.compile("other.onnx")
+    monkeypatch.chdir("temporary")
+    with pytest.raises(tune_mlir.BadInputError, match=r"would overwrite 'other\.onnx'"):
+        first.save("../other.onnx")
+    tune_mlir.compile("../model.onnx", output="../other.onnx")
 
 
 def test_a_failed_compile_keeps_the_earlier_recipe():

@@ -130,6 +130,10 @@ Status writeModel(const OnnxGraph &graph, const std::string &path,
     constantBytes += initializer.tensor.byteSize();
   std::optional<DataFile> data;
   if (external || constantBytes > maxInternalBytes) {
+    if (!file->isInFolder())
+      return makeError("cannot write '", path,
+                       "': the weights go to a second file beside it, so it "
+                       "cannot be a pipe or a device");
     Result<OutputFile> created = OutputFile::create(dataPath);
     TUNE_TRY(created);
     data = {std::move(*created), std::filesystem::path(dataPath).filename()};

@@ -1,0 +1,57 @@
+//===- SelectWeightBits.cpp - tune-select-weight-bits ---------------------===//
+
+#include "mlir/IR/Builders.h"
+#include "tune/Transforms/EntryPoint.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Recipe.h"
+
+namespace tune {
+#define GEN_PASS_DEF_SELECTWEIGHTBITSPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+class SelectWeightBitsPass
+    : public impl::SelectWeightBitsPassBase<SelectWeightBitsPass> {
+public:
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(forEachEntryPoint(
+            getOperation(), [&](EntryPoint &entry) { return select(entry); })))
+      signalPassFailure();
+  }
+
+private:
+  Result<int> decide() {
+    if (bits != 0 && bits != 7 && bits != 8)
+      return makeError("bits is ", bits.getValue(), ", expected 7 or 8");
+    int chosen = bits == 0 ? 8 : bits.getValue();
+    if (recipe.empty())
+      return chosen;
+    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+    TUNE_TRY(loaded);
+    if (!loaded->entries.empty())
+      chosen = loaded->entries.front().weightBits;
+    if (bits != 0 && bits != chosen)
+      return makeError(recipe, ": the recipe was made for weights of ", chosen,
+                       " bits, not ", bits.getValue());
+    return chosen;
+  }
+
+  Status select(EntryPoint &entry) {
+    Result<int> chosen = decide();
+    TUNE_TRY(chosen);
+    if (entry.isQuantized())
+      return {};
+    mlir::Operation *function = entry.getFunction();
+    function->removeAttr(annotation::weightBits);
+    if (*chosen != 8)
+      function->setAttr(annotation::weightBits,
+                        mlir::Builder(function).getI64IntegerAttr(*chosen));
+    return {};
+  }
+};
+
+} // namespace
+} // namespace tune
