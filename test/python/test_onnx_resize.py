@@ -44,6 +44,21 @@ def test_modes(check, coordinates):
     check(m, *(y for option in options for y in resizes(m, x, **where, **option)))
 
 
+@pytest.mark.parametrize("coordinates", COORDINATES)
+def test_nearest_breaks_ties_alike(check, coordinates):
+    """At these sizes some position is a tie or whole, which f32 may miss by a little."""
+    m = Model(19)
+    x, rows = m.input(1, 28), []
+    for before in (6, 14, 22, 28):
+        part = m.op("Slice", x, [0], [before], [1])
+        for after, mode in itertools.product(
+            range(3, 44, 4), ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+        ):
+            options = {"coordinate_transformation_mode": coordinates, "nearest_mode": mode}
+            rows.append(m.op("Resize", part, "", "", [1, after], **options))
+    check(m, m.op("Concat", *rows, axis=1))
+
+
 def test_antialias(check):
     m = Model(18)
     x = m.input(2, 3, 6, 8)

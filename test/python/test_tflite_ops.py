@@ -101,6 +101,18 @@ def test_resize(m, check, kind):
     check()
 
 
+def test_nearest_picks_the_same_pixel_between_any_sizes(m, tmp_path):
+    x = m.input(1, 1, 24, 1)
+    modes = [{}, {"alignCorners": True}, {"halfPixelCenters": True}]
+    rows = []
+    for before in range(2, 25, 2):
+        part = m.op("SLICE", x, [0] * 4, [1, 1, before, 1])
+        for after, mode in itertools.product(range(1, 42, 2), modes):
+            rows.append(m.op("RESIZE_NEAREST_NEIGHBOR", part, [1, after], **mode))
+    m.op("CONCATENATION", *rows, axis=2)
+    assert_matches_litert(m.save(tmp_path / "m.tflite"))
+
+
 def test_blocks(m, check):
     x = m.input(2, 4, 6, 8)
     m.op("DEPTH_TO_SPACE", x, blockSize=2)

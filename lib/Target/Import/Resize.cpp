@@ -26,7 +26,8 @@ float sourceOf(int64_t position, int64_t inputSize, const ResizedAxis &axis,
   case Coordinates::HalfPixel:
     break;
   case Coordinates::HalfPixelSymmetric:
-    return input / 2 * (1 - output / (axis.scale * input)) + halfPixel;
+    return static_cast<float>(input / 2 * (1 - output / (axis.scale * input)) +
+                              (x + 0.5) / axis.scale - 0.5);
   case Coordinates::PytorchHalfPixel:
     return axis.size > 1 ? halfPixel : 0;
   case Coordinates::AlignCorners:
@@ -46,11 +47,14 @@ float sourceOf(int64_t position, int64_t inputSize, const ResizedAxis &axis,
 }
 
 double roundSource(double source, Rounding rounding, float scale) {
+  // The f32 position of a tie can be a little off. This is ONNX Runtime's
+  // slack.
+  constexpr double tie = 0.5 + 1e-6;
   switch (rounding) {
   case Rounding::HalfDown:
-    return std::ceil(source - 0.5);
+    return std::ceil(source - tie);
   case Rounding::HalfUp:
-    return std::floor(source + 0.5);
+    return std::floor(source + tie);
   case Rounding::Floor:
     return std::floor(source);
   case Rounding::ByScale:
