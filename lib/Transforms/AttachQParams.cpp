@@ -16,13 +16,14 @@ Status attachParameters(EntryPoint &entry) {
   const rt::Graph &graph = entry.getGraph();
   Result<std::vector<rt::Precision>> precisions = entry.getPrecisions();
   TUNE_TRY(precisions);
+  const tuning::PlanInputs inputs = entry.getPlanInputs();
   tuning::Parameters parameters =
-      tuning::chooseParameters(graph, *precisions, entry.getPlanInputs());
+      tuning::chooseParameters(graph, *precisions, inputs);
 
   mlir::Builder builder(entry.getFunction()->getContext());
   entry.remove({annotation::qparams, annotation::wideQParams});
-  for (auto [id, storage] :
-       llvm::enumerate(tuning::planStorage(graph, *precisions))) {
+  for (auto [id, storage] : llvm::enumerate(
+           tuning::planStorage(graph, *precisions, inputs.sources))) {
     for (rt::ElementType type : tuning::integerTypes) {
       if (!storage.existsAs(type))
         continue;

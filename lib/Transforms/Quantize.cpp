@@ -80,11 +80,14 @@ private:
         {input}, {}, typeOf(layer.outputs[0]).getElementType());
     TUNE_TRY(conversion);
     Operation *created = conversion->getOperation();
+    rt::TensorId origin = origins.contains(layer.inputs[0])
+                              ? origins[layer.inputs[0]]
+                              : layer.inputs[0];
+    origins[layer.outputs[0]] = origin;
     if (Attribute timings = entry.getTensorAttr(
-            layer.inputs[0],
-            layer.op == "quantize"     ? annotation::quantizeTimings
-            : layer.op == "dequantize" ? annotation::dequantizeTimings
-                                       : annotation::requantizeTimings))
+            origin, layer.op == "quantize"     ? annotation::quantizeTimings
+                    : layer.op == "dequantize" ? annotation::dequantizeTimings
+                                               : annotation::requantizeTimings))
       created->setDiscardableAttr(annotation::timings, timings);
     values[layer.outputs[0]] = created->getResult(0);
     return {};
@@ -94,6 +97,8 @@ private:
   const rt::Graph &plan;
   /// Null for the tensors that the function does not have yet.
   std::vector<Value> values;
+  /// For the result of a conversion, the function's own tensor that it copies.
+  DenseMap<rt::TensorId, rt::TensorId> origins;
   Block &body;
   OpBuilder builder;
 };

@@ -13,14 +13,15 @@ class PlanBuilder {
 public:
   PlanBuilder(const rt::Graph &floats,
               std::span<const rt::Precision> precisions,
-              const Parameters &parameters)
-      : floats(floats), precisions(precisions), parameters(parameters),
-        storage(planStorage(floats, precisions)), plan(floats) {
+              const PlanInputs &inputs, const Parameters &parameters)
+      : floats(floats), precisions(precisions), inputs(inputs),
+        parameters(parameters),
+        storage(planStorage(floats, precisions, inputs.sources)), plan(floats) {
     plan.layers.clear();
     plan.calls.clear();
   }
 
-  Result<rt::Graph> build(const PlanInputs &inputs) {
+  Result<rt::Graph> build() {
     for (const rt::Port &port : floats.inputs) {
       TUNE_TRY(define(port.tensor));
       TUNE_TRY(convert(port.tensor));
@@ -81,13 +82,24 @@ private:
 
   /// Appends a tensor's conversions.
   Status convert(rt::TensorId id) {
-    for (rt::ElementType type : storage[id].copies) {
-      Result<rt::Tensor> copy = retype(id, type);
-      TUNE_TRY(copy);
-      rt::TensorId result = copies[{id, type}] = plan.addTensor(*copy);
-      plan.layers.push_back(makeConversion(plan, id, result));
-      plan.tensors[result].name = plan.layers.back().name;
+    std::set<rt::ElementType> types = storage[id].copies;
+    rt::TensorId from = id;
+    if (storage[id].passesThroughU8) {
+      TUNE_TRY(addCopy(id, id, rt::ElementType::U8));
+      types.erase(rt::ElementType::U8);
+      from = find(id, rt::ElementType::U8);
     }
+    for (rt::ElementType type : types)
+      TUNE_TRY(addCopy(id, from, type));
+    return {};
+  }
+
+  Status addCopy(rt::TensorId id, rt::TensorId from, rt::ElementType type) {
+    Result<rt::Tensor> copy = retype(id, type);
+    TUNE_TRY(copy);
+    rt::TensorId result = copies[{id, type}] = plan.addTensor(*copy);
+    plan.layers.push_back(makeConversion(plan, from, result));
+    plan.tensors[result].name = plan.layers.back().name;
     return {};
   }
 
@@ -98,6 +110,7 @@ private:
 
   const rt::Graph &floats;
   std::span<const rt::Precision> precisions;
+  const PlanInputs &inputs;
   const Parameters &parameters;
   std::vector<Storage> storage;
   rt::Graph plan;
@@ -117,7 +130,7 @@ Result<rt::Graph> buildPlan(const rt::Graph &floats,
                             std::span<const rt::Precision> precisions,
                             const PlanInputs &inputs,
                             const Parameters &parameters) {
-  return PlanBuilder(floats, precisions, parameters).build(inputs);
+  return PlanBuilder(floats, precisions, inputs, parameters).build();
 }
 
 Result<std::vector<rt::Precision>>

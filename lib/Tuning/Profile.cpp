@@ -116,12 +116,14 @@ void prependQuantize(rt::Graph &piece, const rt::Tensor &real) {
 class Profiler {
 public:
   Profiler(const rt::Graph &floats, const Versions &versions,
-           const Candidates &candidates, const rt::Target &target,
-           bool keepEachPacking, ProfileCache *cache)
+           const Candidates &candidates, const Sources &sources,
+           const rt::Target &target, bool keepEachPacking, ProfileCache *cache)
       : floats(floats), versions(versions), candidates(candidates),
         target(target), keepEachPacking(keepEachPacking), cache(cache),
         flow(analyzeDataflow(floats)),
-        storage(listStorageOptions(floats, candidates)) {}
+        storage(listStorageOptions(floats, candidates)) {
+    addRounding(sources);
+  }
 
   Result<Profile> run() {
     Profile profile;
@@ -147,6 +149,21 @@ public:
   }
 
 private:
+  /// What a quantized source rounds is written as u8 in int8, and else takes a
+  /// round trip through u8.
+  void addRounding(const Sources &sources) {
+    using enum rt::ElementType;
+    std::vector<bool> rounded = findRoundedTensors(floats, sources);
+    for (size_t i = 0; i < floats.layers.size(); ++i) {
+      rt::TensorId result = floats.layers[i].outputs[0];
+      if (!rounded[result] || !candidates[i].contains(rt::Precision::QInt8))
+        continue;
+      storage[result].writesOwn.insert(U8);
+      if (candidates[i].members().size() > 1)
+        storage[result].conversions.insert({{F32, U8}, {U8, F32}});
+    }
+  }
+
   /// The sizes of the groups to time from `first` on. Siblings gain by sharing,
   /// so as many as can be are timed together.
   std::vector<size_t> listGroups(size_t first) {
@@ -305,7 +322,8 @@ Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};
   }
-  return Profiler(graph, versions, candidates, target, keepEachPacking, cache)
+  return Profiler(graph, versions, candidates, inputs.sources, target,
+                  keepEachPacking, cache)
       .run();
 }
 

@@ -214,6 +214,25 @@ Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
   return choice;
 }
 
+Penalties priceRounding(const rt::Graph &graph, const Sources &sources,
+                        const Profile &profile) {
+  std::vector<bool> rounded = findRoundedTensors(graph, sources);
+  Penalties penalties(graph.layers.size());
+  for (size_t i = 0; i < penalties.size(); ++i) {
+    rt::TensorId result = graph.layers[i].outputs[0];
+    if (!rounded[result])
+      continue;
+    for (const auto *list : {&profile.quantize, &profile.dequantize}) {
+      const Timing *timing =
+          findFastest((*list)[result], rt::Precision::QInt8, 1, false);
+      for (rt::Precision precision : rt::allPrecisions)
+        if (timing && precision != rt::Precision::QInt8)
+          penalties[i][precision] += static_cast<double>(timing->nanoseconds);
+    }
+  }
+  return penalties;
+}
+
 Result<double> predictNanoseconds(const rt::Graph &graph,
                                   std::span<const rt::Precision> precisions,
                                   const Profile &profile) {

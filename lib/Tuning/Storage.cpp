@@ -5,8 +5,10 @@
 namespace tune::tuning {
 
 std::vector<Storage> planStorage(const rt::Graph &graph,
-                                 std::span<const rt::Precision> precisions) {
+                                 std::span<const rt::Precision> precisions,
+                                 const Sources &sources) {
   Dataflow flow = analyzeDataflow(graph);
+  std::vector<bool> rounded = findRoundedTensors(graph, sources);
   std::vector<Storage> all(graph.tensors.size());
   for (size_t id = 0; id < all.size(); ++id) {
     if (graph.tensors[id].isConstant() ||
@@ -20,12 +22,19 @@ std::vector<Storage> planStorage(const rt::Graph &graph,
       storage.copies.insert(rt::ElementType::F32);
     if (use.writer) {
       rt::ElementType own = rt::activationType(precisions[*use.writer]);
-      if ((storage.copies.contains(own) && !use.isReadPlain) ||
-          integerResultOf(graph.layers[*use.writer]) ==
-              rt::IntegerResult::SameAsInput)
+      bool isWanted = rounded[id]
+                          ? own == rt::ElementType::U8
+                          : storage.copies.contains(own) && !use.isReadPlain;
+      if (isWanted || integerResultOf(graph.layers[*use.writer]) ==
+                          rt::IntegerResult::SameAsInput)
         storage.type = own;
     }
-    storage.copies.erase(storage.type);
+    storage.passesThroughU8 =
+        rounded[id] && storage.type != rt::ElementType::U8;
+    if (storage.passesThroughU8)
+      storage.copies.insert(rt::ElementType::U8);
+    else
+      storage.copies.erase(storage.type);
   }
   return all;
 }

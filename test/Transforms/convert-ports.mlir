@@ -14,6 +14,21 @@ func.func @integer_layers_use_the_ports(%x: tensor<4xf32> {tune.port_type = "uin
   return %y : tensor<4xf32>
 }
 
+// CHECK-LABEL: @ports_take_the_place_of_round_trips
+// CHECK-NEXT: tune.dequantize "input0.dequantize"
+// CHECK-NEXT: tune.softmax
+// CHECK-NEXT: tune.quantize "output0.quantize" {{.*}} -> tensor<4x!quant.uniform<i8:f32, 5.000000e-01:-118>>
+// CHECK-NEXT: return
+func.func @ports_take_the_place_of_round_trips(%x: tensor<4xf32> {tune.port_type = "int8"})
+    -> (tensor<4xf32> {tune.port_type = "int8"}) {
+  %0 = tune.quantize "a" %x : (tensor<4xf32>) -> !q
+  %1 = tune.dequantize "b" %0 : (!q) -> tensor<4xf32>
+  %2 = tune.softmax "c" %1 : (tensor<4xf32>) -> tensor<4xf32>
+  %3 = tune.quantize "d" %2 : (tensor<4xf32>) -> !q
+  %4 = tune.dequantize "e" %3 : (!q) -> tensor<4xf32>
+  return %4 : tensor<4xf32>
+}
+
 // CHECK-LABEL: @signed_ports_are_shifted
 // CHECK-SAME: tensor<4x!quant.uniform<i8:f32, 5.000000e-01:-118>>
 // CHECK-NEXT: tune.requantize "input0.requantize"

@@ -9,7 +9,8 @@
 // CHECK-NEXT: dense<[-9, 100000001]> : tensor<2xi32>
 // CHECK-NEXT: tune.matmul "dense" {{.*}} -> tensor<1x2x!quant.uniform<u8:f32, 5.000000e-01:7>>
 // CHECK: dense<{{\[}}[101, 104]]> {{.*}} -> tensor<1x2x!quant.uniform<u8:f32, 2.500000e-01:100>>
-// CHECK-NEXT: tune.binary "sum" {{.*}} -> tensor<1x2xf32>
+// CHECK-NEXT: tune.binary "sum" {{.*}} -> tensor<1x2x!quant.uniform<u8:f32, 5.000000e-01:7>>
+// CHECK-NEXT: tune.dequantize "sum.dequantize"
 !row = tensor<1x2xf32>
 #q = {scale = 0.5 : f32, zero_point = 7}
 func.func @exact(%x: tensor<2xf32> {tune.name = "x", tune.source_qparams = #q}) -> !row {
@@ -23,6 +24,26 @@ func.func @exact(%x: tensor<2xf32> {tune.name = "x", tune.source_qparams = #q}) 
   %2 = tune.binary "sum" add %1, %c {tune.source_qparams = #q,
       tune.source_constants = [{scale = 0.25 : f32, zero_point = 100}]} : (!row, !row) -> !row
   return %2 : !row
+}
+
+// -----
+
+// A float layer reads and writes rounded values. The reshape only moves them, so
+// they are rounded once, after it.
+// CHECK-LABEL: @rounded_in_float
+// CHECK-NEXT: tune.quantize "x.quantize"
+// CHECK-NEXT: %[[X:.*]] = tune.dequantize "x.quantize.dequantize"
+// CHECK-NEXT: tune.softmax "p" %[[X]]
+// CHECK-NEXT: tune.reshape "row"
+// CHECK-NEXT: tune.quantize "row.quantize" {{.*}}3.906250e-03>>
+// CHECK-NEXT: %[[Y:.*]] = tune.dequantize "row.quantize.dequantize"
+// CHECK-NEXT: return %[[Y]]
+func.func @rounded_in_float(%x: tensor<2xf32> {tune.name = "x", tune.source_qparams = {scale = 0.5 : f32, zero_point = 7}})
+    -> tensor<1x2xf32> {
+  %0 = tune.softmax "p" %x {tune.source_qparams = {scale = 0.00390625 : f32, zero_point = 0}}
+      : (tensor<2xf32>) -> tensor<2xf32>
+  %1 = tune.reshape "row" %0 shape [1, 2] {tune.pin = "cpu"} : (tensor<2xf32>) -> tensor<1x2xf32>
+  return %1 : tensor<1x2xf32>
 }
 
 // -----

@@ -67,7 +67,7 @@ def test_networks_keep_their_quantization(tmp_path, network, options):
 
     outputs, summary = run_tuned(quantized, samples)
     assert summary["calibration"] == {"method": "source", "samples": 0}
-    # We leave the output unrounded, and a tie may fall the other way inside.
+    # A tie may fall the other way.
     step = np.diff(np.unique(expected)).min()
     np.testing.assert_allclose(outputs["logits"], expected, 0, 1.6 * step)
 
@@ -195,6 +195,32 @@ def test_other_activations_are_rounded_in_float(tmp_path, scale, zero_point, att
     (expected,) = run_session(open_session(path), samples).values()
     (actual,) = run_tuned(path, samples)[0].values()
     np.testing.assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize("routines", ["cpu", "cpu:qint8", "cpu,cpu:qint8", "cpu:qint8dyn"])
+def test_tensors_that_are_held_as_floats_are_rounded(tmp_path, routines):
+    """Scales are powers of two, so that sums are exact and ties fall alike."""
+    m = Model()
+    x = pair(m, m.input(3, 4), 0.25, np.uint8(100))
+    w = m.op("DequantizeLinear", WEIGHTS, np.float32(2**-7), np.int8(0))
+    y = pair(m, m.op("MatMul", x, w), 0.5, np.int8(3))
+    moved = pair(m, m.op("Transpose", m.op("Abs", y)), 1.0, np.uint8(0))
+    outputs = [
+        x,
+        m.op("MatMul", x, np.eye(4)),
+        y,
+        pair(m, m.op("Add", x, y), 2.0, np.uint8(128)),
+        pair(m, m.op("Softmax", y), 2**-8, np.uint8(0)),
+        pair(m, m.op("Relu", y), 2.0, np.uint8(0)),
+        pair(m, pair(m, y, 0.75, np.uint8(128)), 1.0, np.uint8(128)),
+        pair(m, m.op("Concat", x, y, axis=0), 0.5, np.int8(3)),
+        m.op("Neg", m.op("Reshape", moved, [-1])),
+    ]
+    path, samples = m.save(tmp_path / "m.onnx", *outputs), draw((3, 4), spread=3)
+    expected = run_session(open_session(path), samples)
+    actual, _ = run_tuned(path, samples, "--routines", routines)
+    for name in outputs[:2] if routines == "cpu:qint8dyn" else outputs:
+        np.testing.assert_array_equal(actual[name], expected[name], name)
 
 
 def save_with_output(m, path, element):

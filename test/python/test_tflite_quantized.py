@@ -116,7 +116,7 @@ def test_other_ops(path, dtype, routines):
 
 
 @pytest.mark.parametrize("routines", ROUTINES)
-def test_float_ports_are_clamped_by_the_range(path, routines):
+def test_float_ports_are_rounded_and_saturated(path, routines):
     m = QuantizedModel("int8")
     x = m.op("QUANTIZE", m.input(3, 16), **m.grid(0.01, 128))
     x = m.op("FULLY_CONNECTED", x, *m.weighted(x, (8, 16)), **m.grid(0.004, 0))
@@ -124,7 +124,32 @@ def test_float_ports_are_clamped_by_the_range(path, routines):
     inputs = random_inputs(m.save(path))
     actual, expected = run_tune(path, inputs, "--routines", routines), run_litert(path, inputs)
     assert (expected["y"].min(), expected["y"].max()) == (0, pytest.approx(1.02))
-    np.testing.assert_allclose(actual["y"], expected["y"], 0, 0.012)
+    np.testing.assert_allclose(actual["y"], expected["y"], 0, 0.0041)
+    np.testing.assert_allclose(actual["y"], np.round(actual["y"] / 0.004) * 0.004, 0, 1e-6)
+
+
+@pytest.mark.parametrize("routines", ROUTINES)
+def test_peaks_of_a_softmax_equal_their_maximum(path, routines):
+    m = QuantizedModel("int8")
+    grid = m.grid(1 / 256, 0)
+    heat = m.op("SOFTMAX", m.input(1, 8, 8, 3, **m.grid(0.03, 128)), beta=1.0, name="heat", **grid)
+    window = {"filterHeight": 3, "filterWidth": 3, "strideH": 1, "strideW": 1, "padding": SAME}
+    most = m.op("MAX_POOL_2D", heat, **window, name="most", **grid)
+    peaks = m.op("EQUAL", heat, most, dtype="bool", name="peaks")
+    inputs = random_inputs(m.save(path, heat, most, peaks))
+    actual = run_tune(path, inputs, "--routines", routines)
+    assert_close({"heat": actual["heat"]}, {"heat": run_litert(path, inputs)["heat"]}, steps=1)
+    np.testing.assert_array_equal(actual["peaks"], actual["heat"] == actual["most"])
+    alone = run_tune(m.save(path, peaks), inputs, "--routines", routines)
+    np.testing.assert_array_equal(alone["peaks"], actual["peaks"])
+
+
+def test_integer_ports_round_once(path):
+    m = QuantizedModel("int8")
+    m.op("SOFTMAX", m.input(2, 6, **m.grid(0.03, 128)), beta=1.0, **m.grid(1 / 256, 0))
+    assert_matches_litert(m.save(path), steps=1)
+    report = json.loads(run("tune", "inspect", path.with_suffix(".tuned"), "--json").stdout)
+    assert [x["op"] for x in report["layers"]] == ["dequantize", "softmax", "quantize"]
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])

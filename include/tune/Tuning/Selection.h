@@ -27,6 +27,11 @@ Result<PrecisionChoice> choosePrecisions(const rt::Graph &graph,
                                          const Profile &profile,
                                          const Penalties &penalties = {});
 
+/// The time that a layer of a quantized source takes to round its result,
+/// unless it runs in int8.
+Penalties priceRounding(const rt::Graph &graph, const Sources &sources,
+                        const Profile &profile);
+
 /// The time that the profile gives to these precisions, conversions included.
 Result<double> predictNanoseconds(const rt::Graph &graph,
                                   std::span<const rt::Precision> precisions,

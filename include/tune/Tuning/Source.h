@@ -18,6 +18,12 @@ bool isQuantizedSource(const Sources &sources);
 /// reads. Rounding it early changes nothing, and lets its writer run in int8.
 void spreadParameters(const rt::Graph &graph, Sources &sources);
 
+/// For each tensor, whether it must pass through u8 with the source's
+/// parameters, whatever the precisions around it. That is each one that the
+/// source quantizes, unless a tensor before or after it rounds the same values.
+std::vector<bool> findRoundedTensors(const rt::Graph &graph,
+                                     const Sources &sources);
+
 /// Why a layer of a quantized source could not use the source's own parameters
 /// throughout if it ran in int8; empty if it could.
 std::string findSourceObstacle(const rt::Graph &graph, const rt::Layer &layer,

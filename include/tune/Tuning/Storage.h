@@ -10,6 +10,7 @@
 #include "tune/Solver/Range.h"
 #include "tune/Tuning/Dataflow.h"
 #include "tune/Tuning/PrecisionSet.h"
+#include "tune/Tuning/Source.h"
 
 #include <set>
 
@@ -27,6 +28,9 @@ struct Storage {
   rt::ElementType type = rt::ElementType::F32;
   /// The other types in which it is read. Conversions follow the writer.
   std::set<rt::ElementType> copies;
+  /// Whether the other copies are made from the one in u8, as a quantized
+  /// source asks. They may then include `type`.
+  bool passesThroughU8 = false;
 
   bool existsAs(rt::ElementType wanted) const {
     return type == wanted || copies.contains(wanted);
@@ -36,9 +40,11 @@ struct Storage {
 /// The storage of each tensor of a float graph, given each layer's precision.
 /// A requantizing layer writes its own activation type if a layer reads that,
 /// unless the result is a model output or a Plain operand; else it writes f32.
+/// What `sources` round, an int8 layer always writes as u8.
 /// Constants and tensors that are not f32 are never converted.
 std::vector<Storage> planStorage(const rt::Graph &graph,
-                                 std::span<const rt::Precision> precisions);
+                                 std::span<const rt::Precision> precisions,
+                                 const Sources &sources = {});
 
 } // namespace tune::tuning
 

@@ -41,6 +41,43 @@ SmallVector<Value> findIntegerCopies(Value real) {
   return copies;
 }
 
+/// Whether a port of `format` rounds as the integers `copy` do.
+bool roundsAlike(Value copy, const PortFormat &format) {
+  return tuning::restate(formatOf(copy), format.type) == format;
+}
+
+void eraseIfUnread(Operation *op) {
+  if (op->use_empty())
+    op->erase();
+}
+
+/// Lets an output skip a round trip through integers that the port makes too.
+void skipRounding(OpOperand &port, const PortFormat &format) {
+  auto back = port.get().getDefiningOp<DequantizeOp>();
+  auto forth =
+      back ? back.getInput().getDefiningOp<QuantizeOp>() : QuantizeOp();
+  if (!forth || !roundsAlike(forth, format))
+    return;
+  port.set(forth.getInput());
+  eraseIfUnread(back);
+  eraseIfUnread(forth);
+}
+
+/// The same for the readers of an input.
+void skipRounding(BlockArgument port, const PortFormat &format) {
+  for (Value copy : findIntegerCopies(port)) {
+    if (!roundsAlike(copy, format))
+      continue;
+    for (Operation *reader : llvm::to_vector(copy.getUsers())) {
+      if (!isa<DequantizeOp>(reader))
+        continue;
+      reader->getResult(0).replaceAllUsesWith(port);
+      reader->erase();
+    }
+    eraseIfUnread(copy.getDefiningOp());
+  }
+}
+
 class PortConverter {
 public:
   explicit PortConverter(EntryPoint &entry)
@@ -145,6 +182,7 @@ private:
 
   void convertInput(const Change &change) {
     BlockArgument port = body.getArgument(change.index);
+    skipRounding(port, change.format);
     SmallVector<Value> copies;
     if (!change.format.quantization.empty())
       copies = findIntegerCopies(port);
@@ -189,6 +227,7 @@ private:
 
   void convertOutput(const Change &change) {
     OpOperand &port = body.getTerminator()->getOpOperand(change.index);
+    skipRounding(port, change.format);
     Value value = port.get();
     if (!change.format.quantization.empty() &&
         !writeIntegers(port, change.format)) {

@@ -37,8 +37,10 @@ Result<SearchResult> chooseFastest(const SearchProblem &problem) {
       if (auto found = decided.find(sharedName(graph.layers[i]));
           found != decided.end() && candidates[i].contains(found->second))
         candidates[i] = {{found->second}, ""};
-    Result<PrecisionChoice> choice =
-        choosePrecisions(graph, candidates, problem.facts[entry].profile);
+    const SearchEntry &facts = problem.facts[entry];
+    Result<PrecisionChoice> choice = choosePrecisions(
+        graph, candidates, facts.profile,
+        priceRounding(graph, facts.inputs.sources, facts.profile));
     TUNE_TRY(choice);
     for (size_t i = 0; i < candidates.size(); ++i)
       decided.emplace(sharedName(graph.layers[i]), choice->precisions[i]);

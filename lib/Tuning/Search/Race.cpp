@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace tune::tuning {
 namespace {
@@ -35,6 +36,10 @@ Result<rt::Graph> buildRacer(const SearchProblem &problem, size_t entry,
   Result<rt::Graph> plan = buildPlan(floats, precisions, facts.inputs);
   TUNE_TRY(plan);
   std::vector<Timings> timings;
+  // A conversion may read another, and has the timings of the tensor before
+  // both.
+  std::vector<rt::TensorId> origins(plan->tensors.size());
+  std::iota(origins.begin(), origins.end(), 0);
   size_t next = 0;
   for (const rt::Layer &layer : plan->layers) {
     rt::TensorId result = layer.outputs[0];
@@ -44,7 +49,8 @@ Result<rt::Graph> buildRacer(const SearchProblem &problem, size_t entry,
     }
     auto list = Profile::conversions(plan->tensors[layer.inputs[0]].type,
                                      plan->tensors[result].type);
-    timings.push_back((facts.profile.*list)[layer.inputs[0]]);
+    rt::TensorId origin = origins[result] = origins[layer.inputs[0]];
+    timings.push_back((facts.profile.*list)[origin]);
   }
   for (size_t index = plan->layers.size(); index-- > 0;)
     if (removed.contains(plan->layers[index].name))
