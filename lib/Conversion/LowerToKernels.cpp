@@ -29,6 +29,7 @@ public:
     auto lowered = kernel::EntryOp::create(
         builder, function->getLoc(), plan.name, plan.tunedFor,
         entry.getTarget().value_or(EntryPoint::Target()).threads);
+    copyAnnotation(function, lowered, annotation::fixedInputs);
     copyAnnotation(function, lowered, annotation::calibration);
     copyAnnotation(function, lowered, annotation::holdOut);
     copyAnnotation(function, lowered, annotation::budget);

@@ -67,6 +67,21 @@ Result<Opened> openFile(const std::string &path, const Settings &settings) {
   return makeError("'", path, "': is a file, but its format is given as 'dir'");
 }
 
+Status checkGivesNone(const SampleSource &source,
+                      const std::vector<std::string> &fixedInputs,
+                      const std::string &path) {
+  if (fixedInputs.empty())
+    return {};
+  for (const StoredArray &array : source.arrays({}))
+    if (std::ranges::count(fixedInputs, array.name) != 0)
+      return makeError("'", path, "': has an array for input '", array.name,
+                       "', but the model was compiled with that input's "
+                       "default value; leave the array out, or compile with "
+                       "--input-shape ",
+                       array.name, "=SHAPE");
+  return {};
+}
+
 } // namespace
 
 std::string SampleReader::describe(int64_t sample) const {
@@ -124,6 +139,7 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
   // Images are not opened until their turn comes.
   for (const std::string &file : opened->files)
     TUNE_TRY(InputLog::note(file));
+  TUNE_TRY(checkGivesNone(*opened->source, options.fixedInputs, path));
   if (settings->labels.empty())
     return std::move(opened->source);
   Result<ClassLabels> labels = readLabelFile(settings->labels, opened->files);

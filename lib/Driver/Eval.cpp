@@ -72,19 +72,23 @@ std::optional<FloatModel> loadFloatModel(const Job &job) {
 Dims findDims(const tuning::Entry &first, std::span<const rt::Graph> plans) {
   Dims dims;
   for (auto [input, axes] : llvm::enumerate(first.axes)) {
-    for (auto [axis, name] : llvm::enumerate(axes)) {
-      std::set<int64_t> sizes;
-      for (const rt::Graph &plan : plans) {
-        if (name.empty() || input >= plan.inputs.size())
-          continue;
-        const rt::Shape &shape = plan.tensors[plan.inputs[input].tensor].shape;
-        if (axis < shape.size() &&
-            StringRef(plan.name + "_")
-                .contains(concat("_", name, "_", shape[axis], "_")))
-          sizes.insert(shape[axis]);
+    for (auto [axis, symbol] : llvm::enumerate(axes)) {
+      for (const std::string &name : {symbol, nameOfAxis(axis)}) {
+        std::set<int64_t> sizes;
+        for (const rt::Graph &plan : plans) {
+          if (symbol.empty() || input >= plan.inputs.size())
+            continue;
+          const rt::Shape &shape =
+              plan.tensors[plan.inputs[input].tensor].shape;
+          if (axis < shape.size() &&
+              StringRef(plan.name + "_")
+                  .contains(concat("_", name, "_", shape[axis], "_")))
+            sizes.insert(shape[axis]);
+        }
+        // A batch can share the placeholder of an axis, and one of its sizes.
+        if (!sizes.empty() && sizes.size() > dims[name].size())
+          dims[name].assign(sizes.begin(), sizes.end());
       }
-      if (!sizes.empty())
-        dims[name].assign(sizes.begin(), sizes.end());
     }
   }
   return dims;

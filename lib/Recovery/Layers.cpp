@@ -3,6 +3,7 @@
 #include "Layers.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace tune::recovery {
@@ -56,7 +57,7 @@ bool isHomogeneous(const rt::Layer &layer) {
   if (activationOf(layer) == "clamp")
     return std::ranges::all_of(
         getFloats(layer, "activation_args"),
-        [](float bound) { return bound == 0 || std::isinf(bound); });
+        [](float bound) { return bound == 0 || std::abs(bound) >= FLT_MAX; });
   return !hasActivation(layer) || activationOf(layer) == "leaky_relu";
 }
 

@@ -200,7 +200,8 @@ Result<MathKind> readMathKind(const Attributes &attributes) {
 Result<ElementType> readCastType(const Attributes &attributes) {
   return readKind<ElementType>(
       attributes,
-      {"f32", "u8", "i8", "i16", "i32", "i64", "bool", "f16", "bf16"}, "to");
+      {"f32", "u8", "i8", "i16", "i32", "i64", "bool", "f16", "bf16", "f64"},
+      "to");
 }
 
 Result<Norm> readNorm(const Attributes &attributes) {

@@ -10,9 +10,9 @@ struct TypeInfo {
   size_t size;
 };
 
-constexpr TypeInfo typeInfos[] = {{"f32", 4},  {"u8", 1},  {"i8", 1},
-                                  {"i16", 2},  {"i32", 4}, {"i64", 8},
-                                  {"bool", 1}, {"f16", 2}, {"bf16", 2}};
+constexpr TypeInfo typeInfos[] = {
+    {"f32", 4}, {"u8", 1},   {"i8", 1},  {"i16", 2},  {"i32", 4},
+    {"i64", 8}, {"bool", 1}, {"f16", 2}, {"bf16", 2}, {"f64", 8}};
 
 } // namespace
 

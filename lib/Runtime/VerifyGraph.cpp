@@ -186,8 +186,15 @@ Status verify(const Model &model) {
   if (model.threads < 1 || model.threads > maxThreads)
     return makeError("the model is for ", model.threads,
                      " threads, expected 1 to ", maxThreads);
-  for (const Graph &graph : model.entries)
+  for (const Graph &graph : model.entries) {
     TUNE_TRY(verify(graph));
+    for (const std::vector<Port> *ports : {&graph.inputs, &graph.outputs})
+      for (const Port &port : *ports)
+        if (graph.tensors[port.tensor].type == ElementType::F64)
+          return makeError("port '", port.name,
+                           "' has type f64, which is not supported for inputs "
+                           "and outputs");
+  }
   return {};
 }
 

@@ -85,6 +85,12 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
     TUNE_TRY(add(value, name));
     graph.outputs.push_back({name, ids[value]});
   }
+  for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
+    for (const rt::Port &port : *ports)
+      if (graph.tensors[port.tensor].type == rt::ElementType::F64)
+        return makeError("port '", port.name,
+                         "' has type f64, which is not supported for inputs "
+                         "and outputs");
   TUNE_TRY(rt::verify(graph));
   return entry;
 }
@@ -131,6 +137,9 @@ tuning::Entry EntryPoint::getEntry() const {
            ? entry.readOptions.validation
            : entry.readOptions.values[option.getName().str()]) =
           cast<StringAttr>(option.getValue()).str();
+  if (auto names = function->getAttrOfType<ArrayAttr>(annotation::fixedInputs))
+    for (StringRef name : names.getAsValueRange<StringAttr>())
+      entry.readOptions.fixedInputs.push_back(name.str());
   tuning::CalibrationNotes notes = getCalibrationNotes(function);
   std::ranges::merge(notes.skipped, notes.offScale,
                      std::back_inserter(entry.leftOut));

@@ -30,6 +30,30 @@ std::vector<std::string> layerNames(const rt::Graph &graph) {
   return names;
 }
 
+/// Whether a quantized source's rounding lies between layers that a recipe of
+/// version 0.1.0 runs together.
+bool isPartedByRounding(const rt::Graph &graph,
+                        const std::vector<std::string> &group,
+                        const std::vector<std::string> &names) {
+  for (size_t i = 0; i + 1 < group.size(); ++i) {
+    size_t at = std::ranges::find(names, group[i]) - names.begin();
+    if (at + 3 < names.size() && graph.layers[at + 1].op == "quantize" &&
+        isConversion(graph.layers[at + 2]) && names[at + 3] == group[i + 1])
+      return true;
+  }
+  return false;
+}
+
+/// Whether `name` quantized, in version 0.1.0, a quantized source's output that
+/// its writer stores as u8.
+bool isNowWrittenAsU8(const std::string &name,
+                      const std::vector<std::string> &names) {
+  constexpr std::string_view suffix = ".quantize";
+  return name.ends_with(suffix) &&
+         std::ranges::count(names, name.substr(0, name.size() - suffix.size()) +
+                                       ".dequantize") != 0;
+}
+
 Error missingLayer(const std::string &name) {
   return makeError("the recipe has no call for layer '", name, "'");
 }
@@ -56,7 +80,9 @@ Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
     names.push_back(entry.name);
     if (entry.name != throughJson(graph.name))
       continue;
-    if (std::string hash = hashStructure(graph); hash != entry.structure)
+    if (std::string hash = hashStructure(graph);
+        hash != entry.structure &&
+        hashStructure(graph, ClampEnds::Exact) != entry.structure)
       return makeError("the recipe was made for another model or other input "
                        "shapes: its structure is ",
                        entry.structure, ", this model's is ", hash);
@@ -99,7 +125,7 @@ Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
   TUNE_TRY(index);
   const std::vector<std::string> names = layerNames(graph);
   for (const auto &[name, call] : *index)
-    if (!std::ranges::count(names, name))
+    if (!std::ranges::count(names, name) && !isNowWrittenAsU8(name, names))
       return makeError("the recipe has a call for '", name,
                        "', which at these precisions is no layer of the model",
                        didYouMean(name, names));
@@ -116,6 +142,10 @@ Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
     }
     const RecipeCall &call = *found->second;
     size_t count = call.layers.size();
+    if (isPartedByRounding(graph, call.layers, names)) {
+      calls.push_back({{std::string(toString(graph.layers[i].precision)), {}}});
+      continue;
+    }
     if (!isGroup(graph, flow, i, count) ||
         !std::ranges::equal(call.layers, std::span(names).subspan(i, count)))
       return makeError("the recipe groups ", quoteNames(call.layers),

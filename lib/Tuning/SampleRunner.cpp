@@ -68,6 +68,8 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data) {
   switch (tensor.type) {
   case rt::ElementType::F32:
     return convert(float{});
+  case rt::ElementType::F64:
+    return convert(double{});
   case rt::ElementType::I8:
     return convert(int8_t{});
   case rt::ElementType::I16:

@@ -11,7 +11,9 @@
 #include <xxhash.h>
 
 #include <bit>
+#include <cfloat>
 #include <cinttypes>
+#include <cmath>
 #include <cstdio>
 
 namespace tune::tuning {
@@ -53,7 +55,19 @@ std::string hashBytes(std::string_view bytes) {
   return digits;
 }
 
-std::string hashStructure(const rt::Graph &graph) {
+static rt::Layer withInfiniteEnd(rt::Layer layer) {
+  if (textAttribute(layer, "activation") != "clamp")
+    return layer;
+  auto &ends =
+      std::get<std::vector<float>>(layer.attributes["activation_args"]);
+  if (ends[0] == -FLT_MAX && ends[1] < FLT_MAX)
+    ends[0] = -INFINITY;
+  else if (ends[0] > -FLT_MAX && ends[1] == FLT_MAX)
+    ends[1] = INFINITY;
+  return layer;
+}
+
+std::string hashStructure(const rt::Graph &graph, ClampEnds ends) {
   // Tensors are described by their origin, which conversions pass on and which
   // is the same for a constant and its integer copies.
   std::vector<std::string> origins;
@@ -76,7 +90,8 @@ std::string hashStructure(const rt::Graph &graph) {
       continue;
     }
     define(layer.name, layer.outputs[0]);
-    text += describeOperation(layer);
+    text += describeOperation(
+        ends == ClampEnds::Exact ? layer : withInfiniteEnd(layer));
     for (size_t i = 0; i < layer.inputs.size(); ++i) {
       rt::TensorId input = layer.inputs[i];
       // Accuracy recovery may add a bias, or a norm's scale and shift.

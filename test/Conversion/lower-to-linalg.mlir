@@ -85,6 +85,14 @@ func.func @overflow(%x: !x) -> !x {
 
 // -----
 
+func.func @doubles(%x: tensor<2xf32>) -> tensor<2xf64> {
+  // expected-error @+1 {{layer 'y' computes in f64, which has no lowering to linalg}}
+  %0 = tune.cast "y" %x to f64 : (tensor<2xf32>) -> tensor<2xf64>
+  return %0 : tensor<2xf64>
+}
+
+// -----
+
 // expected-error @+1 {{found 'kernel.entry', expected functions of the tune dialect}}
 kernel.entry @main tuned_for "avx2" threads 1 {
   %x = kernel.input "x" : !kernel.buffer<2xf32>

@@ -233,3 +233,16 @@ def test_samples_stored_apart_may_have_labels(path):
     for labels in [{"labels": [0, 1, 0]}, {"labels/0": 0, "labels/1": 1, "labels/2": 0}]:
         np.savez(data, **arrays, **labels)
         assert json.loads(run("tune-run", tuned, "--input", data, "--json").stdout)["correct"] == 2
+
+
+@pytest.mark.parametrize(("symbol", "name"), [("?", "?"), ("None", "None"), (None, "axis2")])
+def test_a_placeholder_is_no_shared_symbol(path, symbol, name):
+    m = Model()
+    m.op("Relu", m.input(symbol, 3, symbol))
+    data = path.with_suffix(".npz")
+    np.savez(data, x=np.ones((4, 3, 16), np.float32))
+    options = ["--dim", f"{name}=16,32"]
+    shapes = re.findall(r"%arg0: tensor<(\w+)xf32>", translate(m.save(path), *options).stdout)
+    assert shapes == ["1x3x16", "1x3x32"]
+    tuned, _ = compile_model(path, *options, "--calibration", data, "--routines", "cpu")
+    run("tune", "eval", path, tuned, "--validation", data)

@@ -7,7 +7,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_models import Model
-from tune_tools import assert_matches_onnx_runtime
+from onnx_sessions import run_tuned
+from tune_tools import assert_matches_onnx_runtime, run, translate
 
 OPSETS = [7, 11, 13, 18, 23]
 LAST = 2**63 - 1
@@ -267,3 +268,39 @@ def test_awkward_graphs(check):
         for tensor in m.initializers
     ]
     check(m, "dropped", "y")
+
+
+def save_with_default(path):
+    m = Model()
+    m.constant([[1.0, 1.0]], m.input(1, 2, name="gain"))
+    m.op("Mul", m.input(1, 2), "gain", out="y")
+    plain = {"x": np.ones((3, 1, 2), np.float32)}
+    both = {**plain, "gain": 5 * plain["x"]}
+    np.savez(path.with_name("plain.npz"), **plain)
+    np.savez(path.with_name("both.npz"), **both)
+    return m.save(path), plain, both
+
+
+@pytest.mark.parametrize("option", ["--calibration", "--validation", "--input-shape"])
+def test_an_input_with_a_default_can_be_given(path, option):
+    _, _, both = save_with_default(path)
+    data = path.with_name("both.npz")
+    value = "gain=1x2" if option == "--input-shape" else data
+    outputs, _ = run_tuned(path, both, option, value, "--routines", "cpu")
+    assert (outputs["y"] == 5).all()
+    run("tune", "eval", path, path.with_suffix(".tuned"), "--validation", data)
+
+
+def test_samples_for_a_default_that_was_compiled_in_are_refused(path):
+    _, plain, _ = save_with_default(path)
+    assert (run_tuned(path, plain)[0]["y"] == 1).all()
+    tuned, both = path.with_suffix(".tuned"), path.with_name("both.npz")
+    calibration = ["--calibration", path.with_name("plain.npz")]
+    for command in [
+        ["tune-run", tuned, "--input", both],
+        ["tune", "eval", path, tuned, "--validation", both],
+        ["tune", "compile", path, "-o", tuned, *calibration, "--validation", both],
+        ["tune-opt", f"--tune-calibrate=data={both}"],
+    ]:
+        message = run(*command, input=translate(path).stdout, status=1).stderr
+        assert "both.npz': has an array for input 'gain'" in message

@@ -8,6 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_models import Model
+from onnx_sessions import open_session
 from tune_tools import assert_matches_onnx_runtime, run, translate
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
@@ -250,14 +251,20 @@ def test_every_short_float_widens_exactly(path, element):
     np.testing.assert_array_equal(joined, np.concatenate([[np.float32(3)], wide, wide]))
 
 
-def test_double_constants_stay_finite(path):
-    m = Model()
-    m.initializers.append(numpy_helper.from_array(np.float64([0.1, -1e300]), "raw"))
-    m.initializers.append(helper.make_tensor("listed", TensorProto.DOUBLE, [1], [2.5]))
-    doubles = m.op("Concat", "raw", "listed", axis=0)
-    m.op("Concat", m.input(1), m.op("Cast", doubles, to=FLOAT), axis=0)
-    _, [joined] = compile_and_run(m.save(path), x=np.float32([1]))
-    np.testing.assert_array_equal(joined, np.float32([1, 0.1, np.finfo(np.float32).min, 2.5]))
+@pytest.mark.parametrize("opset", [10, 13])
+def test_a_clip_with_no_bound_makes_infinities_finite(path, opset):
+    m = Model(opset)
+    x = m.input(3)
+    if opset < 11:
+        outputs = [m.op("Clip", x, **bounds) for bounds in [{}, {"min": 0.0}, {"max": 1.0}]]
+    else:
+        computed = m.op("Gather", x, 1)
+        bounds = [[], [0.0], ["", 1.0], [computed], ["", computed], [-np.inf, np.inf]]
+        outputs = [m.op("Clip", x, *each) for each in bounds]
+    outputs += [m.op("Relu", x), m.op("Clip", m.op("Add", x, x))]
+    values = np.float32([-np.inf, 0.5, np.inf])
+    _, actual = compile_and_run(m.save(path, *outputs), x=values)
+    np.testing.assert_array_equal(actual, open_session(path).run(None, {"x": values}))
 
 
 def test_shape_arithmetic_and_masks_leave_no_layers(path):
@@ -281,7 +288,10 @@ REFUSED = {
     "input 'y': element type DOUBLE": lambda m, x: m.op(
         "Neg", m.input(1, name="y", element=TensorProto.DOUBLE)
     ),
-    "DOUBLE is computed as f32": lambda m, x: m.op("Cast", 2**24 + 1, to=TensorProto.DOUBLE),
+    "output 't0': element type DOUBLE": lambda m, x: m.op("Cast", x, to=TensorProto.DOUBLE),
+    "has type f64, expected f32": lambda m, x: m.op(
+        "Resize", m.op("Cast", x, to=TensorProto.DOUBLE), "", [1.0, 2.0], mode="linear"
+    ),
     "'t0' has no elements": lambda m, x: m.op("Slice", x, [1], [1]),
     "an integer is divided by 0": lambda m, x: m.op("Div", 1, 0),
     "expected integers or whole constants": lambda m, x: m.op("Pow", 4, 0.5),

@@ -36,6 +36,7 @@ Result<Entries> Entries::load(const Options &options) {
   Result<rt::Model> model = rt::loadModel(options.model);
   TUNE_TRY(model);
   rt::Target target{*isa, options.threads.value_or(model->threads)};
+  std::vector<std::string> fixedInputs = model->fixedInputs;
   // Moving the model lets each layer's plain weights go once they are packed.
   auto programs = rt::Program::prepareAll(std::move(*model), target);
   if (!programs)
@@ -44,7 +45,7 @@ Result<Entries> Entries::load(const Options &options) {
   // The small plain weights have left holes all over the heap.
   malloc_trim(0);
 #endif
-  return Entries{std::move(*programs)};
+  return Entries{std::move(*programs), std::move(fixedInputs)};
 }
 
 static std::vector<const rt::Graph *> graphsOf(const Entries &entries) {
@@ -59,7 +60,9 @@ Result<std::unique_ptr<data::SampleReader>>
 Entries::openSamples(const Options &options) const {
   auto specs = data::describeInputs(graphsOf(*this));
   TUNE_TRY(specs);
-  auto source = data::openSamples(*options.input, options.read);
+  data::ReadOptions read = options.read;
+  read.fixedInputs = fixedInputs;
+  auto source = data::openSamples(*options.input, read);
   TUNE_TRY(source);
   for (const std::string &warning : (*source)->warnings())
     std::fprintf(stderr, "tune-run: warning: %s\n", warning.c_str());

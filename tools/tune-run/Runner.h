@@ -52,6 +52,8 @@ struct Entries {
                       const std::string &path) const;
 
   std::vector<std::shared_ptr<const rt::Program>> programs;
+  /// Those of the rt::Model.
+  std::vector<std::string> fixedInputs;
 };
 
 } // namespace tune::run

@@ -12,6 +12,7 @@
 
 #include <map>
 #include <span>
+#include <vector>
 
 namespace tune::data {
 
@@ -39,6 +40,9 @@ struct ReadOptions {
   /// `labels` and `validation-format` are then for it alone, and
   /// `input-data-format` for the other.
   std::string validation;
+  /// Inputs that the model holds as their default values. Samples that give one
+  /// are refused, since their array would go unused.
+  std::vector<std::string> fixedInputs;
 
   bool empty() const { return values.empty(); }
   /// Empty if the option is not set.

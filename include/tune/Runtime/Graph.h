@@ -105,6 +105,8 @@ struct Model {
   std::vector<Graph> entries;
   /// The thread count that the routines were chosen for.
   int threads = 1;
+  /// Inputs of the source that were compiled in as their default values.
+  std::vector<std::string> fixedInputs;
 };
 
 Status verify(const Model &model);

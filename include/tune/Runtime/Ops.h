@@ -42,7 +42,7 @@
 //   math       input
 //              kind (abs, neg, sign; exp, log, sqrt, erf, floor, ceil, round,
 //              sin, cos, tan, asin, acos, atan, sinh, cosh, asinh, acosh,
-//              atanh, softplus on f32 alone). round takes ties to even
+//              atanh, softplus on floats alone). round takes ties to even
 //   binary     lhs, rhs
 //              kind (add, sub, mul, div, min, max, pow, mod with the divisor's
 //              sign, fmod, prelu), ACTIVATION. Integers wrap, and div
@@ -51,8 +51,8 @@
 //              kind (equal, not_equal, less, less_equal). Gives bool
 //   select     condition (bool), lhs, rhs
 //   cast       input
-//              to (the name of an element type). f32 truncates and saturates;
-//              integers wrap
+//              to (the name of an element type). A float truncates and
+//              saturates; integers wrap
 //   quantize   input (f32 to u8, i8 or i16)
 //   dequantize input (one of those to f32)
 //   requantize input (one of those to another, or to other parameters)
@@ -86,7 +86,9 @@
 //
 // At `cpu` no tensor is quantized. Ops that move data, and reduce (but mean),
 // cumsum, top_k, math, binary (with no activation), compare, select and cast
-// take any element type; the others take f32.
+// take any element type. The rest of those, and unary, softmax, norm and
+// batch_matmul, take f32 or f64; the others take f32. Only the reference
+// routine takes f64, and no port of a Model has it.
 //
 // At `cpu:qint8` activations are u8 with one scale, weights are i8 with one
 // zero point and one scale or one for each output channel, and a bias is i32 in

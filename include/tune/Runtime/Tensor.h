@@ -22,9 +22,15 @@ enum class ElementType : uint8_t {
   I64,
   Bool,
   F16,
-  BF16
+  BF16,
+  F64
 };
-constexpr ElementType lastElementType = ElementType::BF16;
+constexpr ElementType lastElementType = ElementType::F64;
+
+/// Whether `type` is one of the two floats that layers compute in.
+constexpr bool isReal(ElementType type) {
+  return type == ElementType::F32 || type == ElementType::F64;
+}
 
 size_t elementSize(ElementType type);
 /// "f32", "u8", ...

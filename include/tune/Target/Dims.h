@@ -17,6 +17,9 @@ using Dims = std::map<std::string, std::vector<int64_t>>;
 /// One size for each of them: an entry point.
 using DimSizes = std::map<std::string, int64_t>;
 
+/// What `--dim` calls an open dimension that has no name, or a placeholder.
+inline std::string nameOfAxis(size_t axis) { return concat("axis", axis); }
+
 /// Adds `NAME=16,32,64`, the argument of `--dim`.
 Status addDim(Dims &dims, std::string_view argument);
 

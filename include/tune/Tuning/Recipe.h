@@ -49,9 +49,15 @@ struct Recipe {
   std::vector<RecipeEntry> entries;
 };
 
+/// How a hash takes a clamp with one end at the last finite f32. Version 0.1.0
+/// hashed it exactly, and imported a Clip's missing bound as infinite, so its
+/// files hold one hash or the other.
+enum class ClampEnds : uint8_t { AsInfinite, Exact };
+
 /// Covers names, ops, attributes, shapes and connections, and neither weights
 /// nor precisions: quantizing a graph does not change it.
-std::string hashStructure(const rt::Graph &graph);
+std::string hashStructure(const rt::Graph &graph,
+                          ClampEnds ends = ClampEnds::AsInfinite);
 
 std::string formatRecipe(const Recipe &recipe);
 Result<Recipe> parseRecipe(std::string_view text);

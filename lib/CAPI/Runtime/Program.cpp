@@ -22,8 +22,9 @@ constexpr std::pair<rt::ElementType, tune_element_type> elementTypes[] = {
     {rt::ElementType::Bool, TUNE_TYPE_BOOL},
     {rt::ElementType::F16, TUNE_TYPE_F16},
     {rt::ElementType::BF16, TUNE_TYPE_BF16}};
+// All but f64, which no port has.
 static_assert(std::size(elementTypes) ==
-              static_cast<size_t>(rt::lastElementType) + 1);
+              static_cast<size_t>(rt::lastElementType));
 
 std::vector<tune_port> describe(const rt::Graph &graph,
                                 std::span<const rt::Port> ports) {

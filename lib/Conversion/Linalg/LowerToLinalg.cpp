@@ -205,12 +205,26 @@ void retypePorts(FunctionOpInterface function) {
   }
 }
 
+Status checkNoDoubles(Operation *op) {
+  auto isDouble = [](Type type) {
+    return cast<TensorType>(type).getElementType().isF64();
+  };
+  if (auto layer = dyn_cast<LayerOpInterface>(op);
+      layer && (llvm::any_of(op->getOperandTypes(), isDouble) ||
+                llvm::any_of(op->getResultTypes(), isDouble)))
+    return makeError("layer '", layer.getLayerName(),
+                     "' computes in f64, which has no lowering to linalg");
+  return {};
+}
+
 LogicalResult lowerFunction(FunctionOpInterface function, ModuleOp module) {
   Lowering lowering(function.getContext());
   WalkResult walk = function.walk([&](Operation *op) {
     if (!isa<ConstantOp, LayerOpInterface>(op))
       return WalkResult::advance();
-    Status status = lowering.add(op);
+    Status status = checkNoDoubles(op);
+    if (status)
+      status = lowering.add(op);
     if (!status)
       emitError(op->getLoc()) << status.error().message;
     return status ? WalkResult::advance() : WalkResult::interrupt();

@@ -26,6 +26,8 @@ Result<rt::Tensor> readType(Type type) {
   Result<rt::Tensor> tensor = toRuntimeTensor(type);
   if (tensor && !tensor->quantization.empty())
     return makeError("a tensor is quantized, expected float TOSA");
+  if (tensor && tensor->type == rt::ElementType::F64)
+    return makeError("element type f64 is not supported");
   return tensor;
 }
 

@@ -244,6 +244,7 @@ Schema::Schema() {
                       {"qparams", qparams, optional},
                       {"range", range, optional}}))},
       {annotation::weightBits.str(), integer(7, 8)},
+      {annotation::fixedInputs.str(), listOf(text)},
       {annotation::readOptions.str(), dictionaryOf(text)},
       {annotation::dims.str(), dictionaryOf(integer(1, rt::maxElements))},
       {annotation::calibration.str(),

@@ -66,6 +66,8 @@ rt::Tensor copyStrided(const rt::Tensor &source, const rt::Shape &shape,
   auto *copy = copyElements<uint8_t>;
   if (source.type == rt::ElementType::F32)
     copy = copyElements<float>;
+  else if (source.type == rt::ElementType::F64)
+    copy = copyElements<double>;
   else if (source.type == rt::ElementType::I16)
     copy = copyElements<int16_t>;
   else if (source.type == rt::ElementType::I32)

@@ -10,8 +10,10 @@ using namespace mlir;
 using namespace tune;
 
 bool tune::isRewritable(Operation *op) {
+  // Patterns compute their constants in f32, and make ops that take no f64.
   auto isPlain = [](Type type) {
-    return getElementTypeOrSelf(type).isIntOrFloat();
+    Type element = getElementTypeOrSelf(type);
+    return element.isIntOrFloat() && !element.isF64();
   };
   return isa<LayerOpInterface>(op) &&
          llvm::all_of(op->getOperandTypes(), isPlain) &&

@@ -33,6 +33,8 @@ static std::optional<rt::ElementType> toIntegerType(unsigned width,
 static std::optional<rt::ElementType> toElementType(Type type) {
   if (type.isF32())
     return rt::ElementType::F32;
+  if (type.isF64())
+    return rt::ElementType::F64;
   if (type.isF16())
     return rt::ElementType::F16;
   if (type.isBF16())
@@ -124,6 +126,8 @@ static Type toElementType(MLIRContext *context, const rt::Tensor &tensor) {
   Type f32 = Float32Type::get(context);
   if (tensor.type == rt::ElementType::F32)
     return f32;
+  if (tensor.type == rt::ElementType::F64)
+    return Float64Type::get(context);
   if (tensor.type == rt::ElementType::F16)
     return Float16Type::get(context);
   if (tensor.type == rt::ElementType::BF16)

@@ -130,6 +130,12 @@ public:
     return graph;
   }
 
+  Status readFixedInputs(const schema::Model &root, Model &model) {
+    return root.fixed_inputs()
+               ? readAll(*root.fixed_inputs(), model.fixedInputs)
+               : Status();
+  }
+
 private:
   /// Many tables can point at one long string. The writer shares none, so more
   /// bytes than the metadata holds are never copied.
@@ -211,6 +217,11 @@ private:
     return {};
   }
 
+  Status read(const flatbuffers::String &from, std::string &to) {
+    to = copy(&from);
+    return {};
+  }
+
   Status read(const schema::Port &from, Port &to) {
     to = {copy(from.name()), from.tensor()};
     return {};
@@ -247,6 +258,7 @@ Result<Model> readContent(const FileHeader &header, SummingStream &stream) {
   TUNE_TRY(reader.readBlobs(root, stream, start, header.fileBytes - start));
   Model model;
   model.threads = root.threads();
+  TUNE_TRY(reader.readFixedInputs(root, model));
   for (const schema::Entry *entry : *root.entries()) {
     auto graph = reader.readEntry(*entry);
     TUNE_TRY(graph);

@@ -18,8 +18,12 @@ public:
   std::string write(const Model &model) {
     auto entries = list(model.entries);
     auto places = builder.CreateVectorOfStructs(blobs);
-    schema::FinishModelBuffer(
-        builder, schema::CreateModel(builder, entries, places, model.threads));
+    auto fixedInputs = model.fixedInputs.empty()
+                           ? 0
+                           : builder.CreateVectorOfStrings(model.fixedInputs);
+    schema::FinishModelBuffer(builder,
+                              schema::CreateModel(builder, entries, places,
+                                                  model.threads, fixedInputs));
 
     uint64_t start = dataStart(builder.GetSize());
     FileHeader header = {.version = modelFormatVersion,

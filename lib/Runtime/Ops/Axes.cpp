@@ -36,7 +36,7 @@ bool isMean(const Attributes &attributes) {
 
 Result<ElementType> reduceType(OperandTypes types,
                                const Attributes &attributes) {
-  return (isMean(attributes) ? allFloat : allAlike)(types, attributes);
+  return (isMean(attributes) ? allReal : allAlike)(types, attributes);
 }
 
 Result<Shape> cumsumShape(OperandShapes operands,
@@ -112,7 +112,7 @@ void addAxisOps(std::vector<OpInfo> &ops) {
                  isMean});
   ops.push_back(
       {"cumsum", single, {"axis"}, Unsupported, cumsumShape, allAlike});
-  ops.push_back({"softmax", single, {}, Unsupported, lastAxisShape, allFloat});
+  ops.push_back({"softmax", single, {}, Unsupported, lastAxisShape, allReal});
   ops.push_back({"norm",
                  {{"input"},
                   {"scale", OperandRole::Plain, true},
@@ -120,7 +120,7 @@ void addAxisOps(std::vector<OpInfo> &ops) {
                  {"kind", "epsilon"},
                  Unsupported,
                  normShape,
-                 allFloat});
+                 allReal});
   ops.push_back({"top_k",
                  single,
                  {"k", "largest"},

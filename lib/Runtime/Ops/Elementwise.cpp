@@ -23,7 +23,7 @@ Result<Shape> after(OperandShapes operands, const Attributes &attributes) {
 Result<ElementType> mathType(OperandTypes types, const Attributes &attributes) {
   auto kind = readMathKind(attributes);
   TUNE_TRY(kind);
-  return (*kind <= MathKind::Sign ? allAlike : allFloat)(types, attributes);
+  return (*kind <= MathKind::Sign ? allAlike : allReal)(types, attributes);
 }
 
 Result<ElementType> binaryType(OperandTypes types,
@@ -31,7 +31,7 @@ Result<ElementType> binaryType(OperandTypes types,
   auto activation = readActivation(attributes);
   TUNE_TRY(activation);
   return (activation->kind == Activation::None ? allAlike
-                                               : allFloat)(types, attributes);
+                                               : allReal)(types, attributes);
 }
 
 /// The others have poles or steps, where rounding would ruin the result.
@@ -77,7 +77,7 @@ void addElementwiseOps(std::vector<OpInfo> &ops) {
                  {"activation", "activation_args"},
                  Requantized,
                  after<readActivation>,
-                 allFloat});
+                 allReal});
   ops.push_back(
       {"math", single, {"kind"}, Unsupported, after<readMathKind>, mathType});
   ops.push_back({"binary",

@@ -93,7 +93,7 @@ void addProductOps(std::vector<OpInfo> &ops) {
        .operands = {{"lhs"}, {"rhs"}},
        .integerResult = IntegerResult::Requantized,
        .shapeRule = batchMatmulShape,
-       .typeRule = allFloat,
+       .typeRule = allReal,
        .macRule = [](const Shape &lhs, const Shape &, const Shape &result) {
          return elementCount(result) * lhs.back();
        }});

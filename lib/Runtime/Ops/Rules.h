@@ -18,6 +18,8 @@ Result<Shape> sameShape(OperandShapes operands, const Attributes &attributes);
 Result<Shape> broadcast(const Shape &lhs, const Shape &rhs);
 
 Result<ElementType> allFloat(OperandTypes types, const Attributes &attributes);
+/// All f32, or all f64.
+Result<ElementType> allReal(OperandTypes types, const Attributes &attributes);
 Result<ElementType> allAlike(OperandTypes types, const Attributes &attributes);
 
 } // namespace tune::rt

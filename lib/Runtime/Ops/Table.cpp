@@ -64,6 +64,14 @@ Result<ElementType> allFloat(OperandTypes types, const Attributes &) {
   return ElementType::F32;
 }
 
+Result<ElementType> allReal(OperandTypes types, const Attributes &attributes) {
+  if (std::ranges::all_of(types, [](std::optional<ElementType> type) {
+        return !type || type == ElementType::F64;
+      }))
+    return ElementType::F64;
+  return allFloat(types, attributes);
+}
+
 Result<ElementType> allAlike(OperandTypes types, const Attributes &) {
   for (std::optional<ElementType> type : types)
     if (type != types[0])

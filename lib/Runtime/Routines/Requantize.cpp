@@ -100,6 +100,8 @@ int64_t truncateTo(ElementType type, double value) {
 int64_t storedBits(float value, const Tensor &tensor) {
   if (tensor.type == ElementType::F32)
     return std::bit_cast<uint32_t>(value);
+  if (tensor.type == ElementType::F64)
+    return std::bit_cast<int64_t>(double{value});
   return truncateTo(tensor.type, value) + tensor.quantization.zeroPoint;
 }
 

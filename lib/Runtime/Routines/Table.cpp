@@ -56,7 +56,20 @@ bool areSiblings(const Site &site) {
   return true;
 }
 
+/// No kernel takes f64.
+bool hasDoubles(const Site &site) {
+  auto isDouble = [&](TensorId id) {
+    return id != noTensor && site.graph.tensors[id].type == ElementType::F64;
+  };
+  return std::ranges::any_of(site.layers, [&](const Layer &layer) {
+    return isDouble(layer.outputs.front()) ||
+           std::ranges::any_of(layer.inputs, isDouble);
+  });
+}
+
 bool applies(const Variant &variant, const Site &site, const Readers &readers) {
+  if (&variant != &referenceVariant && hasDoubles(site))
+    return false;
   if (site.layers.size() == 1 || variant.covers == Coverage::OneLayer)
     return site.layers.size() == 1 && variant.covers == Coverage::OneLayer &&
            variant.applies(site);
@@ -84,6 +97,8 @@ std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {
 }
 
 const Variant &defaultVariant(const Site &site) {
+  if (hasDoubles(site))
+    return referenceVariant;
   for (const Variant *variant : variants)
     if ((!variant->isPromising || variant->isPromising(site)) &&
         variant->covers == Coverage::OneLayer && variant->applies(site))

@@ -77,6 +77,10 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
       function.setArgAttr(
           index, annotation::axes,
           builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(axes)));
+  if (!imported.fixedInputs.empty())
+    function->setAttr(annotation::fixedInputs,
+                      builder.getStrArrayAttr(
+                          llvm::to_vector_of<StringRef>(imported.fixedInputs)));
   auto valueOf = [&](rt::TensorId id) {
     if (id == rt::noTensor)
       return Value();

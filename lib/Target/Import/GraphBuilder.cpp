@@ -10,6 +10,7 @@
 #include "tune/Support/Limits.h"
 
 #include <algorithm>
+#include <list>
 
 namespace tune::importer {
 
@@ -76,14 +77,28 @@ Result<rt::TensorId> GraphBuilder::place(const Value &value) {
   return id;
 }
 
+/// Where an operand is f64, points those that widen at copies, and gives these.
+static std::list<Value> widenBesideDoubles(Operands &operands) {
+  std::list<Value> copies;
+  if (std::ranges::none_of(operands, [](const Value *operand) {
+        return operand && operand->type == rt::ElementType::F64;
+      }))
+    return copies;
+  for (const Value *&operand : operands)
+    if (operand && widensToDouble(*operand))
+      operand = &copies.emplace_back(
+          makeReals(rt::ElementType::F64, operand->shape, toReals(*operand)));
+  return copies;
+}
+
 Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
-                                const Operands &operands,
-                                rt::Attributes attributes) {
+                                Operands operands, rt::Attributes attributes) {
   const rt::OpInfo *info = rt::findOp(op);
   if (!info)
     return makeError("the runtime has no op '", op, "'");
   // An op can make thousands of layers, each with copies of a long name.
   TUNE_TRY(budget.spend(std::ssize(name)));
+  const std::list<Value> widened = widenBesideDoubles(operands);
   rt::Layer layer{
       .name = name, .op = std::string(op), .attributes = std::move(attributes)};
   layer.inputs.resize(

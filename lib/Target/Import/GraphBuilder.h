@@ -34,6 +34,8 @@ struct ImportedGraph {
   std::map<rt::TensorId, quantization::SourceTensor> sources;
   /// nameAxes() of each input; may be empty.
   std::vector<std::vector<std::string>> inputAxes;
+  /// Inputs of the source that became their default values.
+  std::vector<std::string> fixedInputs;
 };
 
 /// Null stands for an operand that is left out.
@@ -105,7 +107,7 @@ private:
   void liftInput(rt::Port &port);
   Result<rt::TensorId> place(const Value &value);
   Result<Value> add(const std::string &name, std::string_view op,
-                    const Operands &operands, rt::Attributes attributes);
+                    Operands operands, rt::Attributes attributes);
   /// Keeps the parameters of an operand of the layer that writes `written`.
   void noteConstant(rt::TensorId written, const Value &constant,
                     rt::OperandRole role);

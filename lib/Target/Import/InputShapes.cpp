@@ -2,10 +2,13 @@
 
 #include "InputShapes.h"
 
+#include "Value.h"
+
 #include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tune::importer {
 namespace {
@@ -81,34 +84,71 @@ Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
   return {};
 }
 
-Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &symbol,
-                int64_t size) {
-  std::vector<std::string> known;
-  for (DeclaredInput &input : inputs) {
-    for (Dimension &dimension : *input.dimensions) {
-      if (dimension.symbol.empty())
-        continue;
-      if (dimension.symbol == symbol)
-        dimension.size = size;
-      if (std::ranges::count(known, dimension.symbol) == 0)
-        known.push_back(dimension.symbol);
-    }
-  }
-  if (std::ranges::count(known, symbol) != 0)
-    return {};
-  return makeError("--dim names '", symbol,
-                   "', but the symbolic dimensions of the inputs are ",
-                   known.empty() ? "unnamed or missing" : quoteNames(known),
-                   didYouMean(symbol, known));
+/// What exporters write for any open size, however unrelated.
+bool isPlaceholder(std::string_view symbol) {
+  return symbol == "?" || symbol == "*" || symbol == "-1" || symbol == "None";
 }
 
-/// Exporters also use one symbol, such as "?", for unrelated sizes, so symbols
-/// that disagree are no error.
+/// The one axis that `--dim` means by a placeholder. A first axis is a batch,
+/// and is meant only if no other has it. Nothing if no input has it.
+Result<std::optional<size_t>>
+findPlaceholderAxis(const std::vector<DeclaredInput> &inputs,
+                    const std::string &placeholder) {
+  std::set<size_t> axes;
+  for (const DeclaredInput &input : inputs)
+    for (size_t axis = 0; axis < input.dimensions->size(); ++axis)
+      if ((*input.dimensions)[axis].symbol == placeholder)
+        axes.insert(axis);
+  if (axes.size() > 1)
+    axes.erase(0);
+  if (axes.size() <= 1)
+    return axes.empty() ? std::nullopt : std::optional(*axes.begin());
+  std::vector<std::string> names(axes.size());
+  std::ranges::transform(axes, names.begin(), nameOfAxis);
+  return makeError("--dim names '", placeholder,
+                   "', which stands for unrelated sizes; name each by its "
+                   "axis: ",
+                   quoteNames(names));
+}
+
+Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &name,
+                int64_t size) {
+  TUNE_ASSIGN(only, isPlaceholder(name) ? findPlaceholderAxis(inputs, name)
+                                        : std::optional<size_t>());
+  std::vector<std::string> known;
+  bool isFound = false;
+  for (DeclaredInput &input : inputs) {
+    for (size_t axis = 0; axis < input.dimensions->size(); ++axis) {
+      Dimension &dimension = (*input.dimensions)[axis];
+      if (dimension.symbol.empty())
+        continue;
+      std::string own =
+          isPlaceholder(dimension.symbol) ? nameOfAxis(axis) : dimension.symbol;
+      if (own == name || (only == axis && dimension.symbol == name)) {
+        dimension = {size, name};
+        isFound = true;
+      } else if (dimension.symbol == name) {
+        dimension.symbol = own;
+      }
+      if (std::ranges::count(known, own) == 0)
+        known.push_back(own);
+    }
+  }
+  if (isFound)
+    return {};
+  return makeError("--dim names '", name,
+                   "', but the symbolic dimensions of the inputs are ",
+                   known.empty() ? "missing" : quoteNames(known),
+                   didYouMean(name, known));
+}
+
+/// Exporters also use one symbol for unrelated sizes, so symbols that disagree
+/// are no error.
 void shareSymbols(std::vector<DeclaredInput> &inputs) {
   std::map<std::string, int64_t> sizes;
   for (const DeclaredInput &input : inputs)
     for (const auto &[size, symbol] : *input.dimensions)
-      if (size && !symbol.empty() && symbol != "?")
+      if (size && !symbol.empty() && !isPlaceholder(symbol))
         sizes.emplace(symbol, size);
   for (DeclaredInput &input : inputs)
     for (Dimension &dimension : *input.dimensions)
@@ -119,11 +159,16 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
 } // namespace
 
 Result<std::vector<rt::Shape>>
-resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
+resolveInputShapes(std::vector<DeclaredInput> &inputs, const ShapeMap &given,
                    const SampleShapes &samples, const DimSizes &dims) {
   if (inputs.size() > limits::maxInputs)
     return makeError("the model has ", inputs.size(),
                      " inputs, expected at most ", limits::maxInputs);
+  for (DeclaredInput &input : inputs)
+    if (input.dimensions)
+      for (Dimension &dimension : *input.dimensions)
+        if (isOpen(dimension) && dimension.symbol.empty())
+          dimension.symbol = "?";
   for (const auto &[name, shape] : given)
     TUNE_TRY(applyGiven(inputs, name, shape));
 
@@ -170,8 +215,7 @@ resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
 std::vector<std::string> nameAxes(const DeclaredInput &input) {
   std::vector<std::string> names;
   for (const Dimension &dimension : input.dimensions.value_or(Dimensions()))
-    names.push_back(
-        isOpen(dimension) && dimension.symbol.empty() ? "?" : dimension.symbol);
+    names.push_back(dimension.symbol);
   return names;
 }
 

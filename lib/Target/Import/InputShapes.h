@@ -26,12 +26,13 @@ struct DeclaredInput {
 
 /// A shape for each input. An open dimension takes its size from the first of:
 /// `dims`, `given`, `samples`, its symbol's size in another input, 1 for a
-/// first axis.
+/// first axis. One with no symbol gets "?", and the symbols in `dims` are left
+/// on just the dimensions that they size.
 Result<std::vector<rt::Shape>>
-resolveInputShapes(std::vector<DeclaredInput> inputs, const ShapeMap &given,
+resolveInputShapes(std::vector<DeclaredInput> &inputs, const ShapeMap &given,
                    const SampleShapes &samples, const DimSizes &dims = {});
 
-/// For each axis: nothing if it is fixed, else its symbol, or "?" for none.
+/// For each axis of a resolved input: its symbol, or nothing if it was fixed.
 std::vector<std::string> nameAxes(const DeclaredInput &input);
 
 } // namespace tune::importer

@@ -123,9 +123,11 @@ Result<Value> buildConcat(GraphBuilder &builder,
 static std::optional<float> toPadValue(const Value &fill) {
   if (fill.isComputed())
     return std::nullopt;
-  if (fill.type == rt::ElementType::F32) {
-    float real = fill.values<float>()[0];
-    return std::isfinite(real) ? std::optional(real) : std::nullopt;
+  if (rt::isReal(fill.type)) {
+    double given = toReals(fill)[0];
+    auto real = static_cast<float>(given);
+    return std::isfinite(real) && real == given ? std::optional(real)
+                                                : std::nullopt;
   }
   int64_t integer = toInts(fill)[0];
   if (integer < -(1 << 24) || integer > 1 << 24)

@@ -15,8 +15,9 @@ Result<Value> swapLastAxes(GraphBuilder &builder, const Value &input) {
 
 static int64_t rowCount(const Value &value) { return value.shape.end()[-2]; }
 
+/// Whether it can be the weights of a matmul.
 static bool isConstantMatrix(const Value &value) {
-  return !value.isComputed() &&
+  return !value.isComputed() && value.type == rt::ElementType::F32 &&
          value.size() == rowCount(value) * value.shape.back();
 }
 
@@ -30,9 +31,9 @@ static Result<Value> applyWeights(GraphBuilder &builder, const Value &input,
 Result<Value> buildRowProducts(GraphBuilder &builder, const Value &lhs,
                                const Value &rhs) {
   for (const Value *operand : {&lhs, &rhs})
-    if (operand->type != rt::ElementType::F32)
+    if (!rt::isReal(operand->type))
       return makeError("an operand has type ", rt::toString(operand->type),
-                       ", expected f32");
+                       ", expected f32 or f64");
   if (lhs.shape.back() != rhs.shape.back())
     return makeError("cannot multiply rows of ", lhs.shape.back(),
                      " elements by columns of ", rhs.shape.back());
@@ -40,7 +41,7 @@ Result<Value> buildRowProducts(GraphBuilder &builder, const Value &lhs,
                                      {rhs.shape.begin(), rhs.shape.end() - 2}));
   shape.insert(shape.end(), {rowCount(lhs), rowCount(rhs)});
   if (lhs.size() == 0 || rhs.size() == 0)
-    return buildExpand(builder, makeFloats({}, {0}), shape);
+    return buildExpand(builder, makeScalar(lhs.type, 0), shape);
 
   TUNE_ASSIGN(left, builder.reshape(lhs, withRank(lhs.shape, shape.size())));
   TUNE_ASSIGN(right, builder.reshape(rhs, withRank(rhs.shape, shape.size())));

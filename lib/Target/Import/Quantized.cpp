@@ -64,7 +64,7 @@ Result<Grid> layOut(const Value &value, const SourceParameters &parameters) {
       type != ElementType::I16 && value.isComputed())
     return makeError("'", value.name, "' is quantized to ", toString(type),
                      ", expected u8, i8 or i16");
-  if (type == ElementType::F32 || type == ElementType::Bool)
+  if (rt::isReal(type) || type == ElementType::Bool)
     return makeError("'", value.name, "' is quantized to ", toString(type),
                      ", expected integers");
   Grid grid{parameters, 0, 255, rt::Shape(value.shape.size(), 1)};

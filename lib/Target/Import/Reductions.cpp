@@ -37,7 +37,7 @@ static Result<Value> reduceKeepingAxes(GraphBuilder &builder,
     TUNE_ASSIGN(identity, makeIdentity(builder, kind, input.type));
     return buildExpand(builder, identity, shape);
   }
-  if (kind != "mean" || input.type == rt::ElementType::F32)
+  if (kind != "mean" || rt::isReal(input.type))
     return builder.helper("reduce", {&input}, {{"kind", kind}, {"axes", axes}});
 
   TUNE_ASSIGN(wide, buildCast(builder, input, rt::ElementType::I64));

@@ -10,7 +10,7 @@ namespace tune::importer {
 /// Calls `function` with a zero of the C++ type that stores `type`.
 template <typename Function>
 static auto withIntegerType(rt::ElementType type, Function function) {
-  assert(type != rt::ElementType::F32);
+  assert(!rt::isReal(type));
   switch (type) {
   case rt::ElementType::I8:
     return function(int8_t{});
@@ -25,6 +25,19 @@ static auto withIntegerType(rt::ElementType type, Function function) {
   }
 }
 
+Value makeReals(rt::ElementType type, rt::Shape shape,
+                std::vector<double> elements) {
+  if (type == rt::ElementType::F64)
+    return makeConstant(type, std::move(shape), std::move(elements));
+  return makeFloats(std::move(shape), {elements.begin(), elements.end()});
+}
+
+std::vector<double> toReals(const Value &value) {
+  if (value.type == rt::ElementType::F64)
+    return {value.values<double>().begin(), value.values<double>().end()};
+  return {value.values<float>().begin(), value.values<float>().end()};
+}
+
 Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements) {
   return withIntegerType(type, [&]<typename T>(T) {
     std::vector<T> narrow;
@@ -36,8 +49,8 @@ Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements) {
 }
 
 Value makeScalar(rt::ElementType type, double number) {
-  if (type == rt::ElementType::F32)
-    return makeFloats({}, {static_cast<float>(number)});
+  if (rt::isReal(type))
+    return makeReals(type, {}, {number});
   return makeInts(type, {}, {static_cast<int64_t>(number)});
 }
 
@@ -71,8 +84,14 @@ int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end) {
   return rt::elementCount(std::span(shape).subspan(first, end - first));
 }
 
+bool widensToDouble(const Value &value) {
+  return value.type == rt::ElementType::F32 && !value.isComputed();
+}
+
 Status checkSameType(const Value &lhs, const Value &rhs) {
-  if (lhs.type != rhs.type)
+  if (lhs.type != rhs.type &&
+      !(lhs.type == rt::ElementType::F64 && widensToDouble(rhs)) &&
+      !(rhs.type == rt::ElementType::F64 && widensToDouble(lhs)))
     return makeError("the inputs have types ", rt::toString(lhs.type), " and ",
                      rt::toString(rhs.type), ", expected the same");
   return {};

@@ -48,7 +48,14 @@ Value mapFloats(const Value &value, Function function) {
   return makeFloats(value.shape, std::move(elements));
 }
 
-/// Narrows `elements` to `type`, which is not f32, wrapping around.
+/// `elements` as f64 if that is `type`, and else as f32.
+Value makeReals(rt::ElementType type, rt::Shape shape,
+                std::vector<double> elements);
+
+/// The elements of an f32 or f64 constant.
+std::vector<double> toReals(const Value &value);
+
+/// Narrows `elements` to `type`, which is no float, wrapping around.
 Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements);
 
 /// `type` must be able to hold `number`.
@@ -61,7 +68,7 @@ Value makeEmpty(rt::ElementType type, rt::Shape shape);
 /// `high`.
 Value makeBand(int64_t rows, int64_t columns, int64_t low, int64_t high);
 
-/// The elements of a constant that is not f32.
+/// The elements of a constant that is no float.
 Ints toInts(const Value &value);
 
 /// 0, step, 2 * step, ...
@@ -70,6 +77,11 @@ Ints countUp(int64_t count, int64_t step = 1);
 /// The product of the sizes of axes `first` to `end - 1`.
 int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end);
 
+/// Decompositions write their own numbers as f32 constants, which also serve
+/// beside operands of f64.
+bool widensToDouble(const Value &value);
+
+/// The same but for a constant that widens.
 Status checkSameType(const Value &lhs, const Value &rhs);
 Status checkOneElement(const Value &value);
 

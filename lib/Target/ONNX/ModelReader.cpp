@@ -52,11 +52,15 @@ std::set<std::string> tensorNames(const onnx::GraphProto &graph) {
   return names;
 }
 
+Error doublePort() {
+  return makeError(
+      "element type DOUBLE is not supported for inputs and outputs");
+}
+
 Result<rt::ElementType> portType(const onnx::ValueInfoProto &port) {
   int type = port.type().tensor_type().elem_type();
   if (type == onnx::TensorProto::DOUBLE)
-    return makeError(
-        "element type DOUBLE is not supported for inputs and outputs");
+    return doublePort();
   return toElementType(type);
 }
 
@@ -120,6 +124,7 @@ public:
     TUNE_TRY(readOutputs());
     ImportedGraph imported = builder.finish();
     imported.inputAxes = inputAxes;
+    imported.fixedInputs = fixedInputs;
     return imported;
   }
 
@@ -138,14 +143,19 @@ private:
     std::vector<DeclaredInput> inputs;
     std::vector<rt::ElementType> types;
     std::vector<std::optional<rt::ElementType>> shortTypes;
+    // An initializer is an input's default value, for when nothing gives it.
+    ShapeMap arrays = sampleShapes ? sampleShapes({}) : ShapeMap();
     for (const auto &input : graph.input()) {
-      if (initializers.contains(input.name()))
+      if (inputShapes.contains(input.name()) || arrays.contains(input.name()))
+        initializers.erase(input.name());
+      if (initializers.contains(input.name())) {
+        fixedInputs.push_back(input.name());
         continue;
+      }
       Result<DeclaredInput> declared = declareInput(input);
       if (!declared)
         return within(concat("input '", input.name(), "'"), declared.error());
       inputs.push_back(*declared);
-      inputAxes.push_back(nameAxes(*declared));
       types.push_back(*portType(input));
       shortTypes.push_back(shortFloatType(input));
     }
@@ -158,6 +168,7 @@ private:
                    builder.addInput(inputs[i].name, (*shapes)[i], types[i]))
                .second)
         return makeError("input '", inputs[i].name, "' is listed twice");
+      inputAxes.push_back(nameAxes(inputs[i]));
       if (shortTypes[i])
         builder.noteShortInput(*shortTypes[i]);
     }
@@ -181,6 +192,8 @@ private:
       Result<const Value *> value = find(output.name());
       if (!value)
         return within(place, value.error());
+      if ((*value)->type == rt::ElementType::F64)
+        return within(place, doublePort());
       if (Status status = builder.addOutput(output.name(), **value); !status)
         return within(place, status.error());
       if (std::optional<rt::ElementType> type = shortFloatType(output))
@@ -324,6 +337,7 @@ private:
   Error unsupported;
   GraphBuilder builder;
   std::vector<std::vector<std::string>> inputAxes;
+  std::vector<std::string> fixedInputs;
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
   /// Further outputs of nodes, which are an error only if something reads them.

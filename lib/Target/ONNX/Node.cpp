@@ -41,8 +41,9 @@ Result<Value> Node::floatsInput(size_t index) {
 Result<Ints> Node::intsInput(size_t index) {
   Result<Value> value = constantInput(index);
   TUNE_TRY(value);
-  if (value->type == rt::ElementType::F32)
-    return makeError("'", value->name, "' has type f32, expected integers");
+  if (rt::isReal(value->type))
+    return makeError("'", value->name, "' has type ", rt::toString(value->type),
+                     ", expected integers");
   return toInts(*value);
 }
 
@@ -52,13 +53,20 @@ Result<int64_t> Node::intInput(size_t index) {
   return values[0];
 }
 
-Result<float> Node::floatInput(size_t index, float fallback) {
+Result<std::vector<double>> Node::realsInput(size_t index) {
+  TUNE_ASSIGN(value, constantInput(index));
+  if (!rt::isReal(value.type))
+    return makeError("'", value.name, "' has type ", rt::toString(value.type),
+                     ", expected f32 or f64");
+  return toReals(value);
+}
+
+Result<double> Node::realInput(size_t index, double fallback) {
   if (!optionalInput(index))
     return fallback;
-  Result<Value> value = floatsInput(index);
-  TUNE_TRY(value);
-  TUNE_TRY(checkOneElement(*value));
-  return value->values<float>()[0];
+  TUNE_ASSIGN(values, realsInput(index));
+  TUNE_TRY(checkOneElement(input(index)));
+  return values[0];
 }
 
 Result<std::optional<Ints>> Node::movedInts(std::string_view name, size_t index,

@@ -48,8 +48,10 @@ public:
   Result<Ints> intsInput(size_t index);
   /// A constant integer input with one element.
   Result<int64_t> intInput(size_t index);
-  /// A constant f32 input with one element.
-  Result<float> floatInput(size_t index, float fallback);
+  /// The elements of a constant f32 or f64 input.
+  Result<std::vector<double>> realsInput(size_t index);
+  /// Such an input with one element.
+  Result<double> realInput(size_t index, double fallback);
 
   /// A list that was the attribute `name` before opset `since` and is input
   /// `index` from then on. Nothing if it is left out.

@@ -9,9 +9,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <charconv>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -21,8 +19,6 @@ static_assert(std::endian::native == std::endian::little,
               "ONNX's raw data is little-endian");
 
 namespace tune::importer {
-
-static_assert(doubleDataType == onnx::TensorProto::DOUBLE);
 
 namespace {
 
@@ -113,13 +109,6 @@ readExternal(const TensorProto &proto, uint64_t bytes, ExternalFiles &files) {
   return rt::ownData(std::move(storage));
 }
 
-/// What is finite stays so.
-float narrowDouble(double number) {
-  return static_cast<float>(
-      std::isinf(number) ? number
-                         : std::clamp<double>(number, -FLT_MAX, FLT_MAX));
-}
-
 template <typename Elements, typename Convert>
 Value convertToFloats(const rt::Shape &shape, const Elements &elements,
                       Convert convert) {
@@ -133,8 +122,6 @@ size_t storedSize(const TensorProto &proto, rt::ElementType type) {
   case TensorProto::FLOAT16:
   case TensorProto::BFLOAT16:
     return sizeof(uint16_t);
-  case TensorProto::DOUBLE:
-    return sizeof(double);
   default:
     return rt::elementSize(type);
   }
@@ -149,8 +136,6 @@ Value decodeBytes(const TensorProto &proto, const Value &stored) {
   case TensorProto::BFLOAT16:
     return convertToFloats(stored.shape, stored.values<uint16_t>(),
                            rt::widenBF16);
-  case TensorProto::DOUBLE:
-    return convertToFloats(stored.shape, stored.values<double>(), narrowDouble);
   case TensorProto::BOOL:
     return makeInts(stored.type, stored.shape, toInts(stored));
   default:
@@ -177,7 +162,10 @@ Result<Value> readFields(const TensorProto &proto, const Value &header) {
     case TensorProto::BFLOAT16:
       return readFloats(proto.int32_data(), rt::widenBF16);
     case TensorProto::DOUBLE:
-      return readFloats(proto.double_data(), narrowDouble);
+      return std::pair(
+          proto.double_data_size(),
+          makeReals(header.type, header.shape,
+                    {proto.double_data().begin(), proto.double_data().end()}));
     case TensorProto::INT64:
       return readInts(proto.int64_data());
     default:
@@ -210,8 +198,9 @@ Result<rt::ElementType> toElementType(int64_t dataType) {
   case TensorProto::FLOAT:
   case TensorProto::FLOAT16:
   case TensorProto::BFLOAT16:
-  case TensorProto::DOUBLE:
     return rt::ElementType::F32;
+  case TensorProto::DOUBLE:
+    return rt::ElementType::F64;
   case TensorProto::UINT8:
     return rt::ElementType::U8;
   case TensorProto::INT8:

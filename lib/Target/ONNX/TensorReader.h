@@ -13,10 +13,7 @@ class TensorProto;
 
 namespace tune::importer {
 
-/// TensorProto.DataType.DOUBLE, for files without protobuf.
-constexpr int64_t doubleDataType = 11;
-
-/// Converts a TensorProto.DataType. Floats of 16 to 64 bits all become f32.
+/// Converts a TensorProto.DataType. Floats of 16 bits become f32.
 Result<rt::ElementType> toElementType(int64_t dataType);
 
 /// The files of one model's external data.

@@ -97,6 +97,10 @@ Result<rt::Model> exportModel(ModuleOp module) {
                        "' has a thread count of ", threads,
                        ", but the one before it has ", model.threads);
     model.threads = threads;
+    if (auto names = op.getAttrOfType<ArrayAttr>(annotation::fixedInputs);
+        names && model.entries.empty())
+      for (StringRef name : names.getAsValueRange<StringAttr>())
+        model.fixedInputs.push_back(name.str());
     model.entries.push_back(exportGraph(entry));
     TUNE_TRY(rt::verify(model.entries.back()));
   }

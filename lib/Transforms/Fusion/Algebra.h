@@ -11,6 +11,8 @@
 #include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/Source.h"
 
+#include <cfloat>
+
 namespace tune::fusion {
 
 /// The producer of `value`, if it is a rewritable `OpT`. No pattern looks
@@ -31,6 +33,11 @@ inline bool hasActivation(mlir::Operation *op) {
   auto activation = op->getAttrOfType<mlir::StringAttr>("activation");
   return activation && activation != "none";
 }
+
+/// Whether an end of a clamp holds back no finite number. An ONNX Clip has the
+/// last finite one where it names no bound.
+inline bool isOpenBelow(float low) { return low <= -FLT_MAX; }
+inline bool isOpenAbove(float high) { return high >= FLT_MAX; }
 
 /// The producer of `value`, if it is that f32 arithmetic with no activation.
 BinaryOp getBinary(mlir::Value value, llvm::StringRef kind);

@@ -117,7 +117,8 @@ std::optional<Norm> matchVariance(Value value) {
   value = skipReshapes(value);
   auto relu = getUnrounded<UnaryOp>(value);
   if (relu && relu.getActivation() == "clamp" &&
-      *relu.getActivationArgs() == ArrayRef<float>{0, INFINITY})
+      relu.getActivationArgs()->front() == 0 &&
+      isOpenAbove(relu.getActivationArgs()->back()))
     value = skipReshapes(relu.getInput());
   BinaryOp difference = getBinary(value, "sub");
   std::optional<Rows> rows =

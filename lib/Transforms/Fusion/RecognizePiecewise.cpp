@@ -48,7 +48,8 @@ std::optional<Gate> matchGate(Operation *op) {
   std::optional<Line> own = isa<UnaryOp>(op)
                                 ? Line{op->getOperand(0)}
                                 : matchLine(dyn_cast<BinaryOp>(op));
-  if (!own || activation != "clamp" || args[0] != 0 || !std::isnormal(args[1]))
+  if (!own || activation != "clamp" || args[0] != 0 ||
+      !std::isnormal(args[1]) || isOpenAbove(args[1]))
     return std::nullopt;
   Line before = traceLine(own->input);
   Gate gate{{before.input, own->scale * before.scale / args[1],
@@ -218,8 +219,8 @@ struct RecognizeLeakySum : LayerPattern<BinaryOp> {
         base && base.hasOneUse() ? matchClamp(base) : std::nullopt;
     if (!clamp)
       return std::nullopt;
-    bool above = clamp->low == 0 && clamp->high == INFINITY;
-    if (!above && (clamp->low != -INFINITY || clamp->high != 0))
+    bool above = clamp->low == 0 && isOpenAbove(clamp->high);
+    if (!above && (!isOpenBelow(clamp->low) || clamp->high != 0))
       return std::nullopt;
     Line line = traceLine(clamp->input, /*allowShift=*/false);
     return Half{line.input, term.scale * line.scale, above == (line.scale > 0)};

@@ -101,7 +101,7 @@ SmallVector<std::pair<MaskStep, Value>, 2> listSteps(Value value) {
     ArrayRef<float> bounds =
         clamp.getActivationArgs().value_or(ArrayRef<float>());
     if (clamp.getActivation() == "clamp" && bounds[0] <= absorbing &&
-        bounds[1] == INFINITY)
+        isOpenAbove(bounds[1]))
       note(clamp.getInput(), MaskStep::RaiseTo, {}, bounds[0]);
   } else if (auto binary = getUnrounded<BinaryOp>(value)) {
     std::optional<Line> line = matchLine(binary);

@@ -87,6 +87,10 @@ private:
 
   Result<Statistics> merge(const std::string &model) const {
     Result<Statistics> statistics = loadStatistics(options.statistics, model);
+    if (!statistics)
+      if (Result<Statistics> exact = loadStatistics(
+              options.statistics, hashModel(fused.entries, ClampEnds::Exact)))
+        statistics = std::move(exact);
     if (!statistics || statistics->preprocessing.empty() || !set)
       return statistics;
     // Trials on other inputs would choose ranges for those.

@@ -5,6 +5,7 @@
 
 #include "tune/Solver/Extremes.h"
 #include "tune/Solver/Histogram.h"
+#include "tune/Tuning/Recipe.h"
 #include "tune/Tuning/Recording.h"
 
 namespace tune::tuning {
@@ -42,7 +43,7 @@ struct Statistics {
 };
 
 /// Identifies a model with its weights and shapes.
-std::string hashModel(Entries entries);
+std::string hashModel(Entries entries, ClampEnds ends = ClampEnds::AsInfinite);
 
 /// `model` is from hashModel().
 std::string formatStatistics(const Statistics &statistics,

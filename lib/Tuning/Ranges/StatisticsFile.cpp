@@ -211,10 +211,10 @@ void append(std::vector<T> &to, const std::vector<T> &items) {
 
 } // namespace
 
-std::string hashModel(Entries entries) {
+std::string hashModel(Entries entries, ClampEnds ends) {
   std::string hashes;
   for (const Entry &entry : entries) {
-    hashes += hashStructure(entry.graph);
+    hashes += hashStructure(entry.graph, ends);
     for (const rt::Tensor &tensor : entry.graph.tensors)
       if (tensor.isConstant())
         hashes += hashBytes(

@@ -320,9 +320,9 @@ func.func @f(%a: tensor<2xbf16>) {
 
 // -----
 
-func.func @f(%a: tensor<2xf64>) {
-  // expected-error @+1 {{input: element type f64 is not supported}}
-  %0 = tune.softmax "y" %a : (tensor<2xf64>) -> tensor<2xf32>
+func.func @f(%a: tensor<2xf80>) {
+  // expected-error @+1 {{input: element type f80 is not supported}}
+  %0 = tune.softmax "y" %a : (tensor<2xf80>) -> tensor<2xf32>
   return
 }
 
@@ -648,8 +648,16 @@ func.func @f(%a: tensor<2x3xi1>, %b: tensor<2x3xf32>, %c: tensor<2x3xi64>) {
 // -----
 
 func.func @f(%a: tensor<2x3xf32>) {
-  // expected-error @+1 {{'to' is 'f64'}}
-  %0 = tune.cast "y" %a to f64 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  // expected-error @+1 {{'to' is 'f80'}}
+  %0 = tune.cast "y" %a to f80 : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf64>, %b: tensor<2x3xf32>) {
+  // expected-error @+1 {{an operand has type f64, expected f32}}
+  %0 = tune.batch_matmul "y" %a, %b : (tensor<2x3xf64>, tensor<2x3xf32>) -> tensor<2x2xf64>
   return
 }
 

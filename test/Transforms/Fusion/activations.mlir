@@ -145,6 +145,27 @@ func.func @leaky(%x: !x) -> !x {
   return %f : !x
 }
 
+// An ONNX Clip has the last finite float where it names no bound.
+// CHECK-LABEL: @leaky_of_clips
+// CHECK-NEXT: tune.unary "d" %arg0 activation leaky_relu(2.500000e-01)
+func.func @leaky_of_clips(%x: !x) -> !x {
+  %slope = tune.constant dense<0.25> : !c
+  %a = tune.unary "a" %x activation clamp(0.0, 3.40282347E+38) : (!x) -> !x
+  %b = tune.unary "b" %x activation clamp(-3.40282347E+38, 0.0) : (!x) -> !x
+  %c = tune.binary "c" mul %b, %slope : (!x, !c) -> !x
+  %d = tune.binary "d" add %a, %c : (!x, !x) -> !x
+  return %d : !x
+}
+
+// CHECK-LABEL: @doubles_stay_apart
+// CHECK-NEXT: tune.binary "a"
+// CHECK-NEXT: tune.unary "b"
+func.func @doubles_stay_apart(%x: tensor<2xf64>) -> tensor<2xf64> {
+  %a = tune.binary "a" add %x, %x : (tensor<2xf64>, tensor<2xf64>) -> tensor<2xf64>
+  %b = tune.unary "b" %a activation sigmoid : (tensor<2xf64>) -> tensor<2xf64>
+  return %b : tensor<2xf64>
+}
+
 // CHECK-LABEL: @not_leaky
 // CHECK-NOT: leaky_relu
 // CHECK: return

@@ -253,3 +253,12 @@ def test_more_shards_than_samples_and_skipped_samples(monkeypatch):
             merged = tune_mlir.calibrate("model.onnx", calibration=given, executor=pool, **options)
             assert merged == tune_mlir.calibrate("model.onnx", calibration=given, **options)
             assert merged["samples"] == 5
+
+
+def test_an_input_with_a_default_is_taken_from_the_samples_or_refused():
+    source = parse("""m (float[1, 2] x, float[1, 2] gain) => (float[1, 2] y)
+        <float[1, 2] gain = {1, 1}> { y = Mul(x, gain) }""")
+    both = {"x": np.ones((1, 2), np.float32), "gain": np.full((1, 2), 5, np.float32)}
+    assert (tune_mlir.compile(source, calibration=both, routines="cpu").run(both)["y"] == 5).all()
+    with pytest.raises(tune_mlir.UsageError, match="'gain'"):
+        tune_mlir.compile(source).run(both)

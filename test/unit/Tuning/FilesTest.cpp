@@ -5,6 +5,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cfloat>
+#include <cmath>
+
 namespace tune::tuning {
 namespace {
 
@@ -32,6 +35,38 @@ rt::Graph makeGraph() {
   graph.outputs = {{"y", 3}};
   graph.calls = {{{"cpu/pair", {{"rows", 4}}}, 2}, {{"cpu/one"}, 1}};
   return graph;
+}
+
+TEST(Recipe, ClampsWithOneOpenEndMatchInEitherSpelling) {
+  auto upTo = [](float high) {
+    rt::Graph graph = makeGraph();
+    graph.layers[0].attributes = {{"activation", "clamp"},
+                                  {"activation_args", std::vector{0.0F, high}}};
+    return graph;
+  };
+  Recipe recipe{{makeRecipeEntry(upTo(INFINITY), 1, "minmax")}};
+  EXPECT_EQ(messageOf(findRecipeEntry(recipe, upTo(FLT_MAX))), "");
+  EXPECT_THAT(messageOf(findRecipeEntry(recipe, upTo(6))),
+              HasSubstr("another model"));
+  recipe.entries[0].structure = hashStructure(upTo(FLT_MAX), ClampEnds::Exact);
+  EXPECT_EQ(messageOf(findRecipeEntry(recipe, upTo(FLT_MAX))), "");
+}
+
+TEST(Recipe, ReplaysAroundTheRoundingOfASource) {
+  rt::Graph graph = makeGraph();
+  RecipeEntry entry = makeRecipeEntry(graph, 1, "source");
+  entry.calls.push_back({{"a.quantize.quantize"}, {"cpu:qint8"}});
+  rt::TensorId stored = graph.addTensor({"", rt::ElementType::U8, {4}});
+  rt::TensorId real = graph.addTensor({"", rt::ElementType::F32, {4}});
+  graph.layers[1].inputs = {real};
+  graph.layers.insert(
+      graph.layers.begin() + 1,
+      {{"a.quantize", "quantize", QInt8, {1}, {stored}},
+       {"a.quantize.dequantize", "dequantize", QInt8, {stored}, {real}}});
+  entry = parseRecipe(formatRecipe({{entry}}))->entries[0];
+  Result<std::vector<rt::Call>> calls = replayCalls(entry, graph);
+  ASSERT_EQ(messageOf(calls), "");
+  EXPECT_EQ(calls->size(), graph.layers.size());
 }
 
 std::string recipeText() {

@@ -41,6 +41,7 @@ constexpr llvm::StringLiteral rescaled = "tune.rescaled";
 // On an entry point.
 constexpr llvm::StringLiteral dims = "tune.dims";
 constexpr llvm::StringLiteral weightBits = "tune.weight_bits";
+constexpr llvm::StringLiteral fixedInputs = "tune.fixed_inputs";
 constexpr llvm::StringLiteral readOptions = "tune.read_options";
 constexpr llvm::StringLiteral calibration = "tune.calibration";
 constexpr llvm::StringLiteral reference = "tune.reference";

@@ -279,7 +279,7 @@ def Tune_CastOp : Tune_LayerOp<"cast", (ins Tune_Tensor:$input, StrAttr:$to),
     "$input `to` custom<Keyword>($to)"> {
   let summary = "Converts between types that are not quantized";
   let description = [{
-    `to` is `f32`, `f16`, `bf16`, `u8`, `i8`, `i16`, `i32`, `i64` or `bool`. An f32
+    `to` is `f32`, `f64`, `f16`, `bf16`, `u8`, `i8`, `i16`, `i32`, `i64` or `bool`. A float
     that becomes an integer is truncated and saturates, with NaN as 0; an integer
     wraps. No other op takes `f16` or `bf16`.
   }];

@@ -68,12 +68,13 @@ Procedure reduce(const Site &site) {
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
       return fold(index, [&](int64_t at) { return input.integer(space, at); });
     });
-  float multiplier = multiplierFor(stepOf(site.operand(0)) /
-                                       (kind == ReduceKind::Mean ? count : 1),
-                                   site.result());
+  auto divisor = static_cast<double>(kind == ReduceKind::Mean ? count : 1);
+  float multiplier =
+      multiplierFor(stepOf(site.operand(0)) / divisor, site.result());
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
     double total = fold(index, [&](int64_t at) { return input(space, at); });
-    return static_cast<float>(total) * multiplier;
+    return input.isDouble() ? total / divisor
+                            : static_cast<float>(total) * multiplier;
   });
 }
 
@@ -87,7 +88,7 @@ Procedure cumsum(const Site &site) {
       for (int64_t i = 0; i < view.size; ++i) {
         int64_t index = view.index(line / view.inner, i, line % view.inner);
         if (input.isFloat())
-          write(space, index, static_cast<float>(real += input(space, index)));
+          write(space, index, real += input(space, index));
         else
           write.integer(space, index, whole += input.integer(space, index));
       }
@@ -106,8 +107,7 @@ Procedure softmax(const Site &site) {
       for (int64_t i = first; i < first + length; ++i)
         sum += std::exp(input(space, i) - most);
       for (int64_t i = first; i < first + length; ++i)
-        write(space, i,
-              static_cast<float>(std::exp(input(space, i) - most) / sum));
+        write(space, i, std::exp(input(space, i) - most) / sum);
     }
   }};
 }
@@ -128,7 +128,7 @@ Procedure norm(const Site &site) {
                        std::sqrt(variance + norm.epsilon);
         value *= scale.isPresent() ? scale(space, i) : 1;
         value += shift.isPresent() ? shift(space, i) : 0;
-        write(space, first + i, static_cast<float>(value));
+        write(space, first + i, value);
       }
     }
   }};

@@ -20,8 +20,8 @@ struct Broadcast : Reader {
            : isSingle ? 0
                       : indexOf(positionOf(index, result), shape);
   }
-  float real(const Workspace &space, int64_t index) const {
-    return static_cast<float>((*this)(space, source(index)));
+  double real(const Workspace &space, int64_t index) const {
+    return (*this)(space, source(index));
   }
   int64_t whole(const Workspace &space, int64_t index) const {
     return integer(space, source(index));
@@ -36,7 +36,7 @@ Procedure unary(const Site &site) {
   return forEachElement(
       site, [input = Reader(site, 0), multiplier = multiplierOf(site, 0)](
                 const Workspace &space, int64_t index) {
-        return static_cast<float>(input(space, index)) * multiplier;
+        return input(space, index) * multiplier;
       });
 }
 
@@ -88,7 +88,7 @@ Procedure math(const Site &site) {
   Reader input(site, 0);
   if (!isIntegral(site))
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
-      return static_cast<float>(compute(kind, input(space, index)));
+      return compute(kind, input(space, index));
     });
   return forEachElement(
       site, [=](const Workspace &space, int64_t index) -> int64_t {
@@ -147,21 +147,17 @@ int64_t compute(const Workspace &space, BinaryKind kind, int64_t a, int64_t b) {
   return kind == BinaryKind::Mod ? floored(remainder, b) : remainder;
 }
 
-Procedure binary(const Site &site) {
-  BinaryKind kind = *readBinaryKind(site.layer().attributes);
+template <typename T>
+Procedure realBinary(const Site &site, BinaryKind kind) {
   Broadcast lhs(site, 0), rhs(site, 1);
-  if (isIntegral(site))
-    return forEachElement(site, [=](const Workspace &space, int64_t index) {
-      return compute(space, kind, lhs.whole(space, index),
-                     rhs.whole(space, index));
-    });
   float lhsMultiplier = multiplierOf(site, 0);
   float rhsMultiplier = multiplierOf(site, 1);
   float productMultiplier = multiplierFor(
       stepOf(site.operand(0)) * stepOf(site.operand(1)), site.result());
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
-    float a = lhs.real(space, index), b = rhs.real(space, index);
-    float x = a * lhsMultiplier, y = b * rhsMultiplier;
+    auto a = static_cast<T>(lhs.real(space, index));
+    auto b = static_cast<T>(rhs.real(space, index));
+    T x = a * lhsMultiplier, y = b * rhsMultiplier;
     switch (kind) {
     case BinaryKind::Add:
       return x + y;
@@ -185,6 +181,18 @@ Procedure binary(const Site &site) {
       return a < 0 ? a * b * productMultiplier : x;
     }
   });
+}
+
+Procedure binary(const Site &site) {
+  BinaryKind kind = *readBinaryKind(site.layer().attributes);
+  Broadcast lhs(site, 0), rhs(site, 1);
+  if (isIntegral(site))
+    return forEachElement(site, [=](const Workspace &space, int64_t index) {
+      return compute(space, kind, lhs.whole(space, index),
+                     rhs.whole(space, index));
+    });
+  return lhs.isDouble() ? realBinary<double>(site, kind)
+                        : realBinary<float>(site, kind);
 }
 
 template <typename T>
@@ -231,6 +239,8 @@ Procedure cast(const Site &site) {
   ElementType to = site.result().type;
   if (isShortFloat(site.operand(0).type) || isShortFloat(to))
     return castShortFloats(site);
+  if (to == ElementType::F64)
+    return forEachElement(site, input);
   if (to == ElementType::F32)
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
       return input.isFloat() ? static_cast<float>(input(space, index))

@@ -92,7 +92,7 @@ Procedure batchMatmul(const Site &site) {
     double sum = 0;
     for (int64_t i = 0; i < lhs.shape[last]; ++i)
       sum += lhs(space, a + i) * rhs(space, b + i);
-    return static_cast<float>(sum) * multiplier;
+    return lhs.isDouble() ? sum : static_cast<float>(sum) * multiplier;
   });
 }
 

@@ -22,10 +22,13 @@ public:
   Reader(const Site &site, size_t operand);
 
   bool isPresent() const { return id != noTensor; }
-  bool isFloat() const { return type == ElementType::F32; }
+  bool isFloat() const { return isReal(type); }
+  bool isDouble() const { return type == ElementType::F64; }
 
   /// A quantized element is a count of steps, with the zero point taken off.
   double operator()(const Workspace &workspace, int64_t index) const {
+    if (isDouble())
+      return workspace.tensor<double>(id)[index];
     return isFloat() ? workspace.tensor<float>(id)[index]
                      : static_cast<double>(integer(workspace, index));
   }
@@ -63,8 +66,10 @@ class Writer {
 public:
   explicit Writer(const Site &site);
 
-  /// Takes a value in steps of the result through the output stage.
-  void operator()(const Workspace &workspace, int64_t index, float value) const;
+  /// Takes a value in steps of the result through the output stage. Unless
+  /// the result is f64, the value is rounded to f32 first.
+  void operator()(const Workspace &workspace, int64_t index,
+                  double value) const;
   /// Stores the value as it is, and wraps.
   void integer(const Workspace &workspace, int64_t index, int64_t value) const;
   void copy(const Workspace &workspace, int64_t index, const void *from) const;
@@ -73,6 +78,9 @@ public:
   Shape shape;
 
 private:
+  template <typename T>
+  T activate(T value) const;
+
   TensorId id;
   ElementType type;
   bool isFloatLayer;

@@ -67,25 +67,36 @@ Writer::Writer(const Site &site)
       id(site.layer().outputs[0]), type(site.result().type),
       isFloatLayer(site.isFloat()), stage(outputStageOf(site)) {}
 
-void Writer::operator()(const Workspace &workspace, int64_t index,
-                        float value) const {
+template <typename T>
+T Writer::activate(T value) const {
+  // The stage has a sixth only as f32.
+  T hardSlope = type == ElementType::F64 ? T{1} / 6 : stage.slope;
   if (stage.curve == OutputStage::HardSwish)
-    value *= std::clamp(value * stage.slope + 0.5F, 0.0F, 1.0F);
+    value *= std::clamp<T>(value * hardSlope + 0.5F, 0, 1);
   else if (stage.curve == OutputStage::HardSigmoid)
     value = value * stage.slope + stage.offset;
   else if (stage.curve == OutputStage::LeakyRelu)
     value = value < 0 ? value * stage.slope : value;
   else if (stage.curve != OutputStage::Straight && isFloatLayer)
-    value = static_cast<float>(exactCurve(stage.curve, value));
+    value = static_cast<T>(exactCurve(stage.curve, value));
   else if (stage.curve != OutputStage::Straight)
-    value = kernelsFor(Isa::Portable).smoothCurve(stage, value);
+    value =
+        kernelsFor(Isa::Portable).smoothCurve(stage, static_cast<float>(value));
+  return std::clamp<T>(value, stage.low, stage.high);
+}
 
-  value = std::clamp(value, stage.low, stage.high);
+void Writer::operator()(const Workspace &workspace, int64_t index,
+                        double value) const {
+  if (type == ElementType::F64) {
+    workspace.tensor<double>(id)[index] = activate(value);
+    return;
+  }
+  float single = activate(static_cast<float>(value));
   if (type == ElementType::F32)
-    workspace.tensor<float>(id)[index] = value;
+    workspace.tensor<float>(id)[index] = single;
   else
     integer(workspace, index,
-            std::lrint(std::isnan(value) ? stage.low : value) +
+            std::lrint(std::isnan(single) ? stage.low : single) +
                 stage.zeroPoint);
 }
 
@@ -104,7 +115,7 @@ void Writer::copy(const Workspace &workspace, int64_t index,
 }
 
 bool isIntegral(const Site &site) {
-  return site.isFloat() && site.operand(0).type != ElementType::F32;
+  return site.isFloat() && !isReal(site.operand(0).type);
 }
 
 float multiplierOf(const Site &site, size_t operand) {

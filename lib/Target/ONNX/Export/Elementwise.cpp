@@ -20,7 +20,7 @@ std::string capitalize(std::string kind) {
   return kind;
 }
 
-ValueId clip(OnnxGraph &out, ValueId value, float low, float high) {
+ValueId clip(OnnxGraph &out, ValueId value, double low, double high) {
   if (low == 0 && high == INFINITY)
     return out.add("Relu", {value});
   return out.add("Clip", {value, out.scalar(low), out.scalar(high)});
@@ -42,7 +42,7 @@ bool isImplied(float low, float high, const rt::Tensor &tensor) {
 /// Spelled out in the order that runtimes recognise.
 ValueId gelu(OnnxGraph &out, ValueId x, bool byTanh) {
   auto with = [&](const char *op, ValueId lhs, double rhs) {
-    return out.add(op, {lhs, out.scalar(static_cast<float>(rhs))});
+    return out.add(op, {lhs, out.scalar(rhs)});
   };
   ValueId curve = 0;
   if (byTanh) {
@@ -69,7 +69,7 @@ Placed math(Exporter &e) {
 
 ValueId isNegative(Exporter &e, ValueId value) {
   ElementType type = e.operand(0).type;
-  bool isReal = type == ElementType::F32 || !e.operand(0).quantization.empty();
+  bool isReal = rt::isReal(type) || !e.operand(0).quantization.empty();
   ValueId zero =
       isReal ? e.out.scalar(0)
              : e.out.integers(
@@ -89,7 +89,7 @@ ValueId flooredRemainder(Exporter &e, ValueId lhs, ValueId rhs) {
 ValueId combine(Exporter &e, ValueId lhs, ValueId rhs) {
   std::string kind = e.kind();
   ElementType type = e.operand(0).type;
-  bool isReal = type == ElementType::F32 || !e.operand(0).quantization.empty();
+  bool isReal = rt::isReal(type) || !e.operand(0).quantization.empty();
   if (kind == "mod" && isReal)
     return flooredRemainder(e, lhs, rhs);
   if (kind == "fmod")
@@ -136,13 +136,15 @@ ValueId saturate(OnnxGraph &out, ValueId value, ElementType type) {
   size_t size = rt::elementSize(type);
   int64_t highest =
       type == ElementType::U8 ? 255 : INT64_MAX >> (64 - 8 * size);
-  auto low = static_cast<float>(type == ElementType::U8 ? 0 : -highest - 1);
-  auto high = static_cast<float>(highest);
-  if (size < sizeof(float))
+  auto low = static_cast<double>(type == ElementType::U8 ? 0 : -highest - 1);
+  auto high = static_cast<double>(highest);
+  if (size < (out.usesDoubles ? sizeof(double) : sizeof(float)))
     return out.cast(clip(out, value, low, high), type);
-  // No float equals the highest integer, and `high` is one more.
-  ValueId below =
-      out.cast(clip(out, value, low, std::nextafter(high, 0.0F)), type);
+  // No float equals the highest integer, and `high` rounds to one more.
+  double most = out.usesDoubles
+                    ? std::nextafter(high, 0.0)
+                    : std::nextafter(static_cast<float>(high), 0.0F);
+  ValueId below = out.cast(clip(out, value, low, most), type);
   return out.add("Where", {out.add("Less", {value, out.scalar(high)}), below,
                            out.integers(type, {}, {highest})});
 }
@@ -151,7 +153,7 @@ Placed cast(Exporter &e) {
   Permutation layout = e.layoutOf(0);
   ValueId value = e.read(0, layout);
   ElementType to = e.result().type;
-  if (e.operand(0).type == ElementType::F32 && to != ElementType::F32 &&
+  if (rt::isReal(e.operand(0).type) && !rt::isReal(to) &&
       to != ElementType::Bool && !rt::isShortFloat(to))
     return {saturate(e.out, value, to), layout};
   return {e.out.cast(value, to), layout};

@@ -126,7 +126,9 @@ Status Exporter::translateLayer() {
     return makeError("layer '", current->name, "': ", current->op,
                      " cannot be exported to ONNX");
   out.setStem(result().name);
+  out.usesDoubles = operand(0).type == rt::ElementType::F64;
   Placed placed = translator->second(*this);
+  out.usesDoubles = false;
   out.suggestName(placed.value, result().name);
   placed.value = round(placed.value, result());
   copies[current->outputs[0]] = {placed};

@@ -98,7 +98,7 @@ Placed pad(Exporter &e) {
       fill != 0 && kind == "constant") {
     rt::ElementType type = e.result().type;
     operands.push_back(e.out.scalar(fill));
-    if (type != rt::ElementType::F32)
+    if (!rt::isReal(type))
       operands.back() = e.out.cast(operands.back(), type == rt::ElementType::I64
                                                         ? type
                                                         : rt::ElementType::I32);

@@ -87,8 +87,15 @@ ValueId OnnxGraph::constant(rt::Tensor tensor) {
 }
 
 ValueId OnnxGraph::floats(rt::Shape shape, std::vector<float> values) {
-  return constant(
+  ValueId value = constant(
       {.shape = std::move(shape), .data = rt::ownData(std::move(values))});
+  return usesDoubles ? cast(value, rt::ElementType::F64) : value;
+}
+
+ValueId OnnxGraph::scalar(double value) {
+  return usesDoubles ? constant({.type = rt::ElementType::F64,
+                                 .data = rt::ownData(std::vector{value})})
+                     : floats({}, {static_cast<float>(value)});
 }
 
 ValueId OnnxGraph::integers(rt::ElementType type, rt::Shape shape,

@@ -61,13 +61,15 @@ public:
   /// Small constants that are equal are stored once.
   ValueId constant(rt::Tensor tensor);
   ValueId floats(rt::Shape shape, std::vector<float> values);
-  ValueId scalar(float value) { return floats({}, {value}); }
+  ValueId scalar(double value);
   /// Narrows `values` to `type`, which is not f32.
   ValueId integers(rt::ElementType type, rt::Shape shape, const Ints &values);
   ValueId list(const Ints &values);
 
   std::string name;
   int64_t opset = commonOpset;
+  /// Whether floats() and scalar() give f64, for a layer that reads that.
+  bool usesDoubles = false;
   std::vector<std::string> names;
   std::vector<Node> nodes;
   std::vector<Declaration> inputs;

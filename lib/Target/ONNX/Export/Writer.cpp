@@ -117,7 +117,8 @@ int64_t toDataType(rt::ElementType type) {
   constexpr TensorProto::DataType types[] = {
       TensorProto::FLOAT, TensorProto::UINT8,   TensorProto::INT8,
       TensorProto::INT16, TensorProto::INT32,   TensorProto::INT64,
-      TensorProto::BOOL,  TensorProto::FLOAT16, TensorProto::BFLOAT16};
+      TensorProto::BOOL,  TensorProto::FLOAT16, TensorProto::BFLOAT16,
+      TensorProto::DOUBLE};
   return types[static_cast<size_t>(type)];
 }
 

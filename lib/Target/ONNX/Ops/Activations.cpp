@@ -6,6 +6,7 @@
 #include "Reductions.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace tune::importer {
@@ -13,20 +14,23 @@ namespace {
 
 Result<Value> importRelu(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  if (input.type != rt::ElementType::F32)
+  if (!rt::isReal(input.type))
     return buildBinary(builder, "max", input, 0);
   return buildUnary(builder, "clamp", input, {0, INFINITY});
 }
 
-/// With integers, or with a bound that is computed.
+/// With a type other than f32, or with a bound that is computed.
 Result<Value> buildMaxThenMin(Node &node, GraphBuilder &builder) {
   Value value = node.input(0);
+  double most = value.type == rt::ElementType::F64 ? DBL_MAX : FLT_MAX;
   for (size_t index : {1, 2}) {
-    const Value *bound = node.optionalInput(index);
-    if (!bound)
+    const Value *given = node.optionalInput(index);
+    if (!given && !rt::isReal(value.type))
       continue;
-    TUNE_TRY(checkOneElement(*bound));
-    TUNE_ASSIGN(scalar, builder.reshape(*bound, {}));
+    Value bound =
+        given ? *given : makeScalar(value.type, index == 1 ? -most : most);
+    TUNE_TRY(checkOneElement(bound));
+    TUNE_ASSIGN(scalar, builder.reshape(bound, {}));
     TUNE_ASSIGN(bounded, buildBinary(builder, index == 1 ? "max" : "min", value,
                                      scalar));
     value = bounded;
@@ -34,6 +38,8 @@ Result<Value> buildMaxThenMin(Node &node, GraphBuilder &builder) {
   return value;
 }
 
+/// A bound that is left out is the last finite value, which an infinity
+/// becomes.
 Result<Value> importClip(Node &node, GraphBuilder &builder) {
   auto isComputed = [&](size_t index) {
     const Value *bound = node.optionalInput(index);
@@ -44,14 +50,15 @@ Result<Value> importClip(Node &node, GraphBuilder &builder) {
     return buildMaxThenMin(node, builder);
 
   auto bound = [&](std::string_view name, size_t index, float fallback) {
-    return node.opset < 11 ? node.real(name, fallback)
-                           : node.floatInput(index, fallback);
+    return node.opset < 11 ? double{node.real(name, fallback)}
+                           : node.realInput(index, fallback);
   };
-  TUNE_ASSIGN(low, bound("min", 1, -INFINITY));
-  TUNE_ASSIGN(high, bound("max", 2, INFINITY));
+  TUNE_ASSIGN(low, bound("min", 1, -FLT_MAX));
+  TUNE_ASSIGN(high, bound("max", 2, FLT_MAX));
   // Where the bounds cross, the upper one wins.
-  return buildUnary(builder, "clamp", node.input(0),
-                    {std::min(low, high), high});
+  return buildUnary(
+      builder, "clamp", node.input(0),
+      {static_cast<float>(std::min(low, high)), static_cast<float>(high)});
 }
 
 Result<Value> importHardSigmoid(Node &node, GraphBuilder &builder) {

@@ -56,12 +56,12 @@ Result<Value> importMod(Node &node, GraphBuilder &builder) {
 
 Result<Value> importPow(Node &node, GraphBuilder &builder) {
   const Value &base = node.input(0), &given = node.input(1);
-  auto isWhole = [](float number) { return number == std::trunc(number); };
-  if (base.type != rt::ElementType::F32 && given.type == rt::ElementType::F32 &&
-      (given.isComputed() ||
-       !std::ranges::all_of(given.values<float>(), isWhole)))
-    return makeError("an integer is raised to '", given.name,
-                     "' of type f32, expected integers or whole constants");
+  auto isWhole = [](double number) { return number == std::trunc(number); };
+  if (!rt::isReal(base.type) && rt::isReal(given.type) &&
+      (given.isComputed() || !std::ranges::all_of(toReals(given), isWhole)))
+    return makeError("an integer is raised to '", given.name, "' of type ",
+                     rt::toString(given.type),
+                     ", expected integers or whole constants");
   TUNE_ASSIGN(exponent, buildCast(builder, given, base.type));
   return buildBinary(builder, "pow", base, exponent);
 }

@@ -63,38 +63,38 @@ Result<Value> importEyeLike(Node &node, GraphBuilder &builder) {
 }
 
 /// How many steps of a range lie before its limit.
-Result<int64_t> countSteps(long double start, long double limit,
-                           long double step) {
-  long double count = std::ceil((limit - start) / step);
+template <typename T>
+Result<int64_t> countSteps(T start, T limit, T step) {
+  T count = std::ceil((limit - start) / step);
   if (step == 0 || !(count <= rt::maxElements))
     return makeError("the range does not end within ", rt::maxElements,
                      " steps");
-  auto steps = static_cast<int64_t>(std::max<long double>(count, 0));
+  auto steps = static_cast<int64_t>(std::max<T>(count, 0));
   TUNE_TRY(checkFoldedShape({steps}));
   return steps;
 }
 
 Result<Value> makeFloatRange(Node &node) {
-  TUNE_ASSIGN(start, node.floatInput(0, 0));
-  TUNE_ASSIGN(limit, node.floatInput(1, 0));
-  TUNE_ASSIGN(step, node.floatInput(2, 0));
+  TUNE_ASSIGN(start, node.realInput(0, 0));
+  TUNE_ASSIGN(limit, node.realInput(1, 0));
+  TUNE_ASSIGN(step, node.realInput(2, 0));
   TUNE_ASSIGN(count, countSteps(start, limit, step));
-  std::vector<float> elements(count);
+  std::vector<double> elements(count);
   for (int64_t i = 0; i < count; ++i)
-    elements[i] = static_cast<float>(start + static_cast<double>(i) * step);
-  return makeFloats({count}, std::move(elements));
+    elements[i] = start + static_cast<double>(i) * step;
+  return makeReals(node.input(0).type, {count}, std::move(elements));
 }
 
 Result<Value> importRange(Node &node, GraphBuilder &) {
   if (node.opset >= 27)
     node.ignore("stash_type"); // Nothing is computed in 16 bits.
   rt::ElementType type = node.input(0).type;
-  if (type == rt::ElementType::F32)
+  if (rt::isReal(type))
     return makeFloatRange(node);
   TUNE_ASSIGN(start, node.intInput(0));
   TUNE_ASSIGN(limit, node.intInput(1));
   TUNE_ASSIGN(step, node.intInput(2));
-  TUNE_ASSIGN(count, countSteps(start, limit, step));
+  TUNE_ASSIGN(count, countSteps<long double>(start, limit, step));
   Ints elements(count, start);
   for (int64_t i = 1; i < count; ++i)
     elements[i] = elements[i - 1] + step;

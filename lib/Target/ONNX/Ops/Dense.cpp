@@ -50,8 +50,9 @@ Result<Value> importGemm(Node &node, GraphBuilder &builder) {
     return multiply(builder, input, weights, alpha);
 
   TUNE_ASSIGN(addend, scaled(builder, *c, beta));
-  if (!b.isComputed() && b.size() > 0 && !c->isComputed() &&
-      c->shape == rt::Shape{weights.shape[0]} && a.size() > 0) {
+  if (!b.isComputed() && b.type == rt::ElementType::F32 && b.size() > 0 &&
+      !c->isComputed() && c->shape == rt::Shape{weights.shape[0]} &&
+      a.size() > 0) {
     TUNE_ASSIGN(factors, scaled(builder, weights, alpha));
     return builder.layer("matmul", {&input, &factors, &addend});
   }

@@ -4,7 +4,6 @@
 #include "OpTable.h"
 #include "TensorReader.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace tune::importer {
@@ -89,23 +88,8 @@ Result<Value> castTo(Node &node, GraphBuilder &builder, rt::ElementType type) {
                             : buildCast(builder, input, type);
 }
 
-/// Whether f32 holds each value that `input` can have.
-bool fitsInFloat(const Value &input) {
-  if (input.type != rt::ElementType::I32 && input.type != rt::ElementType::I64)
-    return true;
-  return !input.isComputed() &&
-         std::ranges::all_of(toInts(input), [](int64_t integer) {
-           return integer >= -(1 << 24) && integer <= 1 << 24;
-         });
-}
-
 Result<Value> importCast(Node &node, GraphBuilder &builder) {
-  int64_t to = node.integer("to", 0);
-  TUNE_ASSIGN(type, toElementType(to));
-  if (to == doubleDataType && !fitsInFloat(node.input(0)))
-    return makeError("element type DOUBLE is computed as f32, which may not "
-                     "hold the integers of '",
-                     node.input(0).name, "'");
+  TUNE_ASSIGN(type, toElementType(node.integer("to", 0)));
   return castTo(node, builder, type);
 }
 
@@ -117,8 +101,7 @@ Result<Value> importCastLike(Node &node, GraphBuilder &builder) {
 
 void addLogicOps(OpTable &table) {
   table["And"] = logicOp("min");
-  table["Cast"] = {1, importCast, oldestOpset,
-                   "To double only what f32 holds exactly"};
+  table["Cast"] = {1, importCast};
   table["CastLike"] = {.requiredInputs = 2,
                        .import = importCastLike,
                        .sinceOpset = 15,

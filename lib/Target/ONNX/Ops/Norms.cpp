@@ -3,6 +3,7 @@
 #include "Composer.h"
 #include "OpTable.h"
 
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <numeric>
@@ -55,24 +56,24 @@ Result<Value> importBatchNormalization(Node &node, GraphBuilder &builder) {
   TUNE_TRY(expectChannels(input));
   int64_t channels = input.shape[1];
   enum : uint8_t { Gamma = 1, Beta, Mean, Variance };
+  std::array<std::vector<double>, Variance + 1> given;
   for (size_t index = Gamma; index <= Variance; ++index) {
-    TUNE_TRY(node.floatsInput(index));
+    TUNE_ASSIGN(values, node.realsInput(index));
     TUNE_TRY(expectVector(node.input(index), channels));
+    given[index] = std::move(values);
   }
 
   double epsilon = node.real("epsilon", 1e-5F);
-  std::vector<float> scales, shifts;
+  std::vector<double> scales, shifts;
   for (int64_t channel = 0; channel < channels; ++channel) {
-    auto at = [&](size_t index) {
-      return node.input(index).values<float>()[channel];
-    };
-    double scale = at(Gamma) / std::sqrt(at(Variance) + epsilon);
-    scales.push_back(static_cast<float>(scale));
-    shifts.push_back(static_cast<float>(at(Beta) - at(Mean) * scale));
+    auto at = [&](size_t index) { return given[index][channel]; };
+    scales.push_back(at(Gamma) / std::sqrt(at(Variance) + epsilon));
+    shifts.push_back(at(Beta) - at(Mean) * scales.back());
   }
   Composer c(builder);
-  return c.named(mapChannels(c, input, makeFloats({channels}, scales),
-                             makeFloats({channels}, shifts)));
+  return c.named(mapChannels(c, input,
+                             makeReals(input.type, {channels}, scales),
+                             makeReals(input.type, {channels}, shifts)));
 }
 
 /// Gives batch x groups x the rest.
@@ -96,7 +97,7 @@ Result<Value> importInstanceNormalization(Node &node, GraphBuilder &builder) {
                              node.input(2)));
 }
 
-/// Statistics are always taken in f32, so any float type can be asked for.
+/// Statistics are taken in the input's type, whichever float is asked for.
 Status checkStashType(Node &node) {
   enum : uint8_t { Float = 1, Float16 = 10, Double = 11, BFloat16 = 16 };
   int64_t type = node.integer("stash_type", Float);
@@ -209,9 +210,10 @@ Result<Value> importLpNormalization(Node &node, GraphBuilder &builder) {
   std::rotate(back.begin() + *axis, back.end() - 1, back.end());
   int64_t size = input.shape[*axis];
   TUNE_TRY(checkFoldedShape({size}));
-  Value scale = makeFloats(
-      {size},
-      std::vector<float>(size, 1 / std::sqrt(static_cast<float>(size))));
+  double factor = input.type == rt::ElementType::F64
+                      ? 1 / std::sqrt(static_cast<double>(size))
+                      : 1 / std::sqrt(static_cast<float>(size));
+  Value scale = makeReals(input.type, {size}, std::vector(size, factor));
   Term normal =
       normalize(c, "rms", FLT_MIN, {c.transpose(input, order), scale});
   return c.transpose(c.named(normal), back);

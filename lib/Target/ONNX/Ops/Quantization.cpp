@@ -46,7 +46,7 @@ std::optional<SourceParameters> asParameters(const Linear &linear) {
   if (scale.isComputed() || linear.blockSize != 0 ||
       (scale.shape.size() > 1 && scale.size() != 1) ||
       (linear.zeroPoint &&
-       (linear.zeroPoint->isComputed() || linear.type == ElementType::F32)))
+       (linear.zeroPoint->isComputed() || rt::isReal(linear.type))))
     return std::nullopt;
   return SourceParameters{
       linear.type,

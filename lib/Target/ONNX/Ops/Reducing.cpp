@@ -64,12 +64,19 @@ Result<Value> reduceLogSum(GraphBuilder &builder, const Value &input,
   return buildMath(builder, "log", sum);
 }
 
+Result<Value> buildFinite(GraphBuilder &builder, const Value &input) {
+  if (input.type != rt::ElementType::F64)
+    return buildUnary(builder, "clamp", input, {-FLT_MAX, FLT_MAX});
+  TUNE_ASSIGN(raised, buildBinary(builder, "max", input, -DBL_MAX));
+  return buildBinary(builder, "min", raised, DBL_MAX);
+}
+
 Result<Value> reduceLogSumExp(GraphBuilder &builder, const Value &input,
                               const Ints &axes) {
   // Taking the peak out keeps the powers finite. Taking an infinite one out
   // would give NaN.
   TUNE_ASSIGN(peak, buildReduce(builder, "max", input, axes));
-  TUNE_ASSIGN(shift, buildUnary(builder, "clamp", peak, {-FLT_MAX, FLT_MAX}));
+  TUNE_ASSIGN(shift, buildFinite(builder, peak));
   TUNE_ASSIGN(shifted, buildBinary(builder, "sub", input, shift));
   TUNE_ASSIGN(powers, buildMath(builder, "exp", shifted));
   TUNE_ASSIGN(logarithm, reduceLogSum(builder, powers, axes));

@@ -36,9 +36,8 @@ Result<T> readChoice(Node &node, std::string_view name,
 Result<Floats> readFloats(Node &node, size_t index) {
   if (!node.optionalInput(index))
     return Floats();
-  Result<Value> value = node.floatsInput(index);
-  TUNE_TRY(value);
-  return Floats(value->values<float>().begin(), value->values<float>().end());
+  TUNE_ASSIGN(values, node.realsInput(index));
+  return Floats(values.begin(), values.end());
 }
 
 Ints allAxes(const Value &input) {
