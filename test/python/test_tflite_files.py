@@ -109,6 +109,28 @@ def test_hybrid_weights_are_dequantized(path, dtype):
     assert np.abs(run_litert(path, inputs)["y"] - expected).max() < 0.02 * np.ptp(expected)
 
 
+def test_hybrid_weights_of_type_uint8_are_signed(path):
+    m = Model()
+
+    def weights(*shape, zero_point=0):
+        stored = m.rng.integers(-127, 128, shape, np.int8).view(np.uint8)
+        return m.constant(stored, quantization=(0.01, zero_point))
+
+    x, shared, bias = m.input(1, 4, 4, 8), weights(5, 8), m.random(5)
+    outputs = [
+        m.op("FULLY_CONNECTED", x, shared, bias),
+        m.op("CONV_2D", x, weights(5, 3, 3, 8), bias, strideH=1, strideW=1),
+        m.op("CONV_2D", x, weights(5, 1, 1, 8, zero_point=128), bias, strideH=1, strideW=1),
+        m.op("EMBEDDING_LOOKUP", m.input(3, dtype="int32"), shared, dtype="float32"),
+        # This op takes the same bytes as unsigned.
+        m.op("DEQUANTIZE", shared, dtype="float32"),
+    ]
+    inputs = random_inputs(m.save(path, *outputs))
+    actual = run_tune(path, inputs)
+    for name, expected in run_litert(path, inputs).items():
+        np.testing.assert_allclose(actual[name], expected, 0, 0.02 * np.ptp(expected), err_msg=name)
+
+
 def test_all_that_is_unsupported_is_named_at_once(path):
     m = Model(circle)
     x = m.input(2, 2)

@@ -82,7 +82,7 @@ importer::DeclaredInput declare(const NamedPort &port,
   dimensions.reserve(sizes.size());
   for (int32_t size : sizes)
     dimensions.push_back(
-        size == -1 ? importer::Dimension{0, concat("axis", dimensions.size())}
+        size == -1 ? importer::Dimension{0, nameOfAxis(dimensions.size())}
                    : importer::Dimension{size});
   return {port.name, dimensions};
 }
@@ -187,15 +187,46 @@ private:
     const std::string &name = names.tensors[index];
     if (!isConstant(file, index))
       return makeError("tensor '", name, "' is read before anything writes it");
+    TUNE_ASSIGN(value, readReals(index, readParameters(file, index)));
+    return &(values[index] = std::move(value));
+  }
+
+  Result<const Value *> findHybridWeights(int32_t index, Hybrid hybrid) {
+    auto parameters = readParameters(file, index);
+    if (hybrid == Hybrid::None || !parameters ||
+        rt::elementSize(parameters->type) != 1)
+      return find(index);
+    bool isSymmetric = std::ranges::all_of(
+        parameters->zeroPoints, [](int64_t point) { return point == 0; });
+    if (isSymmetric ? parameters->type == rt::ElementType::I8
+                    : hybrid == Hybrid::Symmetric)
+      return find(index);
+    if (auto known = signedWeights.find(index); known != signedWeights.end())
+      return &known->second;
+    if (!isConstant(file, index))
+      return makeError("the hybrid weights '", names.tensors[index],
+                       "' depend on the model's inputs, expected a constant");
+    parameters->type = rt::ElementType::I8;
+    parameters->zeroPoints = {0};
+    TUNE_ASSIGN(value, readReals(index, parameters));
+    return &(signedWeights[index] = std::move(value));
+  }
+
+  /// A constant; with `parameters`, its bytes as their type and dequantized.
+  Term readReals(int32_t index,
+                 const std::optional<importer::SourceParameters> &parameters) {
     Term value = readConstant(file, index);
     if (!value)
-      return within(concat("constant '", name, "'"), value.error());
-    value->name = name;
-    if (auto parameters = readParameters(file, index))
+      return within(concat("constant '", names.tensors[index], "'"),
+                    value.error());
+    value->name = names.tensors[index];
+    if (parameters) {
+      value->type = parameters->type;
       value = dequantize(builder, *value, *parameters);
+    }
     TUNE_TRY(value);
     TUNE_TRY(builder.budget.spendOn(*value));
-    return &(values[index] = std::move(*value));
+    return value;
   }
 
   Result<std::vector<const Value *>> findInputs(const schema::Operator &op,
@@ -207,13 +238,18 @@ private:
       return makeError("it has ", count, " inputs, expected ",
                        count < least ? "at least " : "at most ",
                        count < least ? least : least + handler.optionalInputs);
+    int32_t output = op.outputs()->Get(0);
+    bool givesFloats =
+        output != -1 && elementType(file, output) == rt::ElementType::F32;
     std::vector<const Value *> inputs(count);
     for (size_t i = 0; i < count; ++i) {
       if (indices[i] == -1 && (i < least || isVariadic))
         return makeError("input ", i, " is missing");
       if (indices[i] == -1)
         continue;
-      Result<const Value *> value = find(indices[i]);
+      Result<const Value *> value =
+          givesFloats && i == 1 ? findHybridWeights(indices[i], handler.hybrid)
+                                : find(indices[i]);
       TUNE_TRY(value);
       inputs[i] = *value;
     }
@@ -257,7 +293,7 @@ private:
   const ModelFile &file;
   const Names &names;
   importer::GraphBuilder builder;
-  std::map<int32_t, Value> values, storedInputs;
+  std::map<int32_t, Value> values, storedInputs, signedWeights;
   std::vector<Activation> activations;
 };
 

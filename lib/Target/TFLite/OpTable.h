@@ -10,6 +10,15 @@ namespace tune::tflite {
 /// As `optionalInputs`: any number, none of which may be left out.
 constexpr size_t variadic = SIZE_MAX;
 
+/// How LiteRT reads 8-bit weights in input 1 of an op that computes floats. Its
+/// kernels take each byte as signed, for which old converters wrote UINT8.
+enum class Hybrid : uint8_t {
+  None,
+  /// It refuses a zero point other than 0, so such weights are what they say.
+  Symmetric,
+  IgnoresZeroPoints
+};
+
 struct OpHandler {
   /// So many inputs at the front must be given.
   size_t requiredInputs;
@@ -19,6 +28,7 @@ struct OpHandler {
   /// with no full stop, or nothing.
   std::string_view limits = {};
   size_t optionalInputs = 0;
+  Hybrid hybrid = Hybrid::None;
 };
 
 using OpTable = std::map<Opcode, OpHandler>;

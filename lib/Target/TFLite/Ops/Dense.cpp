@@ -57,9 +57,10 @@ Term importBatchMatMul(Operation &op) {
 } // namespace
 
 void addDenseOps(OpTable &table) {
-  table[Opcode::BATCH_MATMUL] = {2, importBatchMatMul};
-  table[Opcode::FULLY_CONNECTED] = {2, importFullyConnected,
-                                    "No shuffled weights", 1};
+  table[Opcode::BATCH_MATMUL] = {
+      2, importBatchMatMul, {}, 0, Hybrid::Symmetric};
+  table[Opcode::FULLY_CONNECTED] = {
+      2, importFullyConnected, "No shuffled weights", 1, Hybrid::Symmetric};
 }
 
 } // namespace tune::tflite

@@ -69,7 +69,8 @@ Term importOneHot(Operation &op) {
 } // namespace
 
 void addIndexingOps(OpTable &table) {
-  table[Opcode::EMBEDDING_LOOKUP] = {2, importEmbeddingLookup};
+  table[Opcode::EMBEDDING_LOOKUP] = {
+      2, importEmbeddingLookup, {}, 0, Hybrid::Symmetric};
   table[Opcode::GATHER] = {2, importGather};
   table[Opcode::GATHER_ND] = {2, importGatherNd};
   table[Opcode::ONE_HOT] = {4, importOneHot, "Constant depth"};

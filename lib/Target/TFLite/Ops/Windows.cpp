@@ -128,12 +128,14 @@ OpHandler pooling(PoolKind kind, bool ofSquares = false) {
 void addWindowOps(OpTable &table) {
   constexpr std::string_view fixed = "Constant weights and bias";
   table[Opcode::AVERAGE_POOL_2D] = pooling(PoolKind::Average);
-  table[Opcode::CONV_2D] = {2, importConv, fixed, 1};
-  table[Opcode::DEPTHWISE_CONV_2D] = {2, importDepthwiseConv, fixed, 1};
+  table[Opcode::CONV_2D] = {2, importConv, fixed, 1, Hybrid::IgnoresZeroPoints};
+  table[Opcode::DEPTHWISE_CONV_2D] = {2, importDepthwiseConv, fixed, 1,
+                                      Hybrid::IgnoresZeroPoints};
   table[Opcode::L2_POOL_2D] = pooling(PoolKind::Average, /*ofSquares=*/true);
   table[Opcode::MAX_POOL_2D] = pooling(PoolKind::Max);
   table[Opcode::TRANSPOSE_CONV] = {3, importTransposedConv,
-                                   "Constant shape, weights and bias", 1};
+                                   "Constant shape, weights and bias", 1,
+                                   Hybrid::IgnoresZeroPoints};
 }
 
 } // namespace tune::tflite
