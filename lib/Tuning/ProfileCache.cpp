@@ -6,9 +6,9 @@
 #include "Signature.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Support/Descriptor.h"
+#include "tune/Support/Parallel.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,14 +80,6 @@ std::string describeCpu() {
   return text;
 }
 
-/// Threads that share a core take longer.
-int countUsableCores(int threads) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? std::min(threads, CPU_COUNT(&cores))
-             : threads;
-}
-
 std::string formatLine(const std::string &key, int64_t nanoseconds) {
   std::string text = concat(key, " ", nanoseconds);
   return concat(text, " ", hashBytes(text));
@@ -112,9 +104,10 @@ std::string defaultCacheFolder() {
 
 ProfileCache::ProfileCache(std::string folder, const rt::Target &target)
     : folder(std::move(folder)), target(target) {
+  // Threads that share a core take longer.
   std::string machine =
       concat(describeCpu(), toString(target.isa), " ", target.threads, " ",
-             countUsableCores(target.threads), " ", kernelVersion);
+             std::min(target.threads, countUsableCores()), " ", kernelVersion);
   path = concat(this->folder, "/", formatName, formatVersion, "-",
                 hashBytes(machine), extension);
   prune(this->folder, path);

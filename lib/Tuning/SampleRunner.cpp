@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <thread>
+#include <mutex>
 
 namespace tune::tuning {
 namespace {
@@ -98,7 +98,7 @@ Status runSamples(const SampleSet &set, const rt::Graph &graph,
     return makeError("jobs is ", jobs, ", expected 0 to ", rt::maxThreads);
   if (samples.empty())
     return {};
-  size_t wanted = jobs ? jobs : std::thread::hardware_concurrency();
+  size_t wanted = jobs ? jobs : countUsableCores();
   Result<std::vector<Worker>> workers = createWorkers(
       graph, set, std::max<size_t>(std::min(wanted, samples.size()), 1));
   TUNE_TRY(workers);

@@ -9,6 +9,14 @@
 
 namespace tune {
 
+/// The cores that this thread may run on, or fewer if the process has a CPU
+/// quota. At least 1.
+int countUsableCores();
+
+/// The tightest CPU quota of the process's control groups and their parents, in
+/// cores and rounded up. `process` is its folder in /proc.
+std::optional<int> readCpuQuota(const std::string &process = "/proc/self");
+
 /// Gives an exception of `work`, such as a failed allocation, as an error.
 Status catchExceptions(const std::function<Status()> &work);
 

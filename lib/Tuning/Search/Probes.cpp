@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <thread>
 
 namespace tune::tuning {
 namespace {
@@ -231,9 +230,7 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
                  const OutputComparer *comparer, int jobs, Probes &probes) {
   const size_t count = graph.layers.size();
   const size_t threads = std::max<size_t>(
-      std::min<size_t>(jobs > 0 ? jobs : std::thread::hardware_concurrency(),
-                       count),
-      1);
+      std::min<size_t>(jobs > 0 ? jobs : countUsableCores(), count), 1);
   std::vector<Piece> layers(count);
   TUNE_TRY(forEachIndexOnThreads(count, threads, [&](size_t i, size_t) {
     return preparePieces(graph, i, inputs, layers[i], probes[i]);

@@ -2,8 +2,11 @@
 
 #include "tune/Support/Parallel.h"
 
-#include <gtest/gtest.h>
+#include "TestSupport.h"
+
+#include <fstream>
 #include <pthread.h>
+#include <thread>
 
 namespace tune {
 namespace {
@@ -31,6 +34,51 @@ TEST(Parallel, GoesOnWhenNoThreadCanStart) {
   pthread_setattr_default_np(&usual);
   pthread_attr_destroy(&huge);
   pthread_attr_destroy(&usual);
+}
+
+TEST(Parallel, CountsOnlyTheCoresThatMayBeUsed) {
+  std::thread([] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    EXPECT_EQ(countUsableCores(), 1);
+  }).join();
+}
+
+class CpuQuota : public test::FolderTest {
+protected:
+  void save(const std::string &name, const std::string &text) {
+    std::filesystem::create_directories(
+        std::filesystem::path(path(name)).parent_path());
+    std::ofstream(path(name)) << text << "\n";
+  }
+};
+
+TEST_F(CpuQuota, IsTheTightestOfAGroupAndItsParents) {
+  EXPECT_EQ(readCpuQuota(folder), std::nullopt);
+  save("mountinfo",
+       concat("1 0 0:1 / ", path("v2"), " rw shared:4 - cgroup2 cgroup2 rw"));
+  save("cgroup", "0::/pod/box");
+  save("v2/pod/box/cpu.max", "max 100000");
+  EXPECT_EQ(readCpuQuota(folder), std::nullopt);
+  save("v2/pod/box/cpu.max", "800000 100000");
+  save("v2/pod/cpu.max", "250000 100000");
+  EXPECT_EQ(readCpuQuota(folder), 3);
+  save("cgroup", "0::/");
+  save("v2/cpu.max", "50000 100000");
+  EXPECT_EQ(readCpuQuota(folder), 1);
+}
+
+TEST_F(CpuQuota, IsFoundInAContainerOfVersion1) {
+  save("mountinfo", concat("1 0 0:1 /docker/box ", path("v1"),
+                           " ro - cgroup cgroup rw,cpu,cpuacct"));
+  save("cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/docker/box\n0::/");
+  save("v1/cpu.cfs_period_us", "100000");
+  save("v1/cpu.cfs_quota_us", "-1");
+  EXPECT_EQ(readCpuQuota(folder), std::nullopt);
+  save("v1/cpu.cfs_quota_us", "200000");
+  EXPECT_EQ(readCpuQuota(folder), 2);
 }
 
 TEST(Parallel, GivesTheFirstExceptionAsAnError) {
