@@ -28,7 +28,7 @@ extern "C" {
 tune_error *tune_subgraph_set_default_directory(const char *directory);
 
 /// The smallest batch that gives a sample to each core that this thread may
-/// run on.
+/// run on, within the CPU quota of the process.
 int32_t tune_subgraph_get_preferred_batch_size(void);
 
 /// Loads the subgraph, unless it is loaded. Running one does so too.

@@ -9,13 +9,12 @@
 #include "tune/Support/Parallel.h"
 
 #include <algorithm>
-#include <thread>
 
 namespace tune::recovery {
 namespace {
 
 size_t countThreads(size_t tasks, int jobs) {
-  size_t wanted = jobs > 0 ? jobs : std::thread::hardware_concurrency();
+  size_t wanted = jobs > 0 ? jobs : countUsableCores();
   return std::max<size_t>(std::min(wanted, tasks), 1);
 }
 
@@ -85,7 +84,8 @@ Status Walk::tryLayer(
   std::vector<rt::TensorId> ids = tuning::externalInputs(plan, next, 1);
   const size_t stride = countThreads(samples.size(), jobs);
   return forEachIndex(stride, jobs, [&](size_t first) -> Status {
-    Result<rt::Session> session = rt::Session::create(*program);
+    Result<rt::Session> session =
+        rt::Session::create(*program, rt::NanInputs::Ignore);
     TUNE_TRY(session);
     for (size_t i = first; i < samples.size(); i += stride) {
       std::vector<const void *> inputs;

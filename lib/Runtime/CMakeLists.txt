@@ -24,9 +24,10 @@ add_subdirectory(Kernels)
 
 tune_add_library(TuneRuntime
   SOURCES
-    ArenaLayout.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp OpAttributes.cpp
-    Packing.cpp Peak.cpp Placement.cpp Plan.cpp Session.cpp ShortFloat.cpp
-    Tensor.cpp ThreadPool.cpp Timing.cpp VerifyGraph.cpp VerifyLayer.cpp
+    ArenaLayout.cpp BatchAxis.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp
+    OpAttributes.cpp Packing.cpp Peak.cpp Placement.cpp Plan.cpp Session.cpp
+    ShortFloat.cpp Tensor.cpp ThreadPool.cpp Timing.cpp VerifyGraph.cpp
+    VerifyLayer.cpp
     Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
     Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
     Ops/Table.cpp
@@ -50,6 +51,6 @@ target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})
 target_compile_definitions(TuneRuntime PRIVATE XXH_INLINE_ALL)
 # These read shapes and attributes, once for each layer, and are mostly messages.
 set_source_files_properties(
-  OpAttributes.cpp VerifyLayer.cpp Ops/Axes.cpp Ops/Elementwise.cpp
-  Ops/Movement.cpp Ops/Products.cpp Ops/Table.cpp
+  BatchAxis.cpp OpAttributes.cpp VerifyLayer.cpp Ops/Axes.cpp Ops/Elementwise.cpp
+  Ops/Movement.cpp Ops/Products.cpp Ops/Table.cpp Plan.cpp Routines/Table.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

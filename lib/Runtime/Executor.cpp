@@ -2,8 +2,12 @@
 
 #include "Executor.h"
 
+#include "tune/Runtime/ShortFloat.h"
+
 #include <cassert>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace tune::rt {
 namespace {
@@ -13,10 +17,30 @@ std::byte *asTensorData(const void *data) {
   return static_cast<std::byte *>(const_cast<void *>(data));
 }
 
+bool isNanAt(ElementType type, const void *data, int64_t index) {
+  if (!isShortFloat(type))
+    return type == ElementType::F32 &&
+           std::isnan(static_cast<const float *>(data)[index]);
+  uint16_t bits = static_cast<const uint16_t *>(data)[index];
+  return std::isnan(type == ElementType::F16 ? widenF16(bits)
+                                             : widenBF16(bits));
+}
+
+Status refuseNan(const Graph &graph, std::span<const void *const> inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor &tensor = graph.tensors[graph.inputs[i].tensor];
+    for (int64_t index = 0, size = tensor.size(); index < size; ++index)
+      if (isNanAt(tensor.type, inputs[i], index))
+        return makeError("input '", graph.inputs[i].name, "': element ", index,
+                         " is NaN, which integer layers cannot take");
+  }
+  return {};
+}
+
 } // namespace
 
-Executor::Executor(const Plan &plan, std::byte *arena)
-    : plan(plan), arena(arena) {
+Executor::Executor(const Plan &plan, std::byte *arena, NanInputs nanInputs)
+    : plan(plan), arena(arena), nanInputs(nanInputs) {
   for (TensorId id = 0; id < std::ssize(plan.graph.tensors); ++id) {
     tensors.push_back(asTensorData(plan.graph.tensors[id].data.get()));
     if (plan.homes[id].owner != id)
@@ -63,11 +87,16 @@ Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
     tensors[id] = tensors[plan.homes[id].owner] + plan.homes[id].offset;
 
   Status status;
-  Workspace workspace{tensors.data(), pool, arena + plan.scratchOffset,
-                      plan.scratchStride, status};
+  // Kernels notice a NaN as they round, so sound inputs are never searched.
+  std::atomic<bool> metNan = false;
+  bool watchesNan = nanInputs == NanInputs::Fail;
+  Workspace workspace{tensors.data(),     pool,   arena + plan.scratchOffset,
+                      plan.scratchStride, status, metNan};
   for (size_t i = 0, layer = 0; i < plan.steps.size(); ++i) {
     plan.steps[i]->run(workspace);
     layer += graph.calls[i].layerCount;
+    if (metNan && std::exchange(watchesNan, false))
+      TUNE_TRY(refuseNan(graph, inputs));
     if (!status)
       return makeError("layer '", graph.layers[layer - 1].name,
                        "': ", status.error().message);

@@ -11,7 +11,8 @@ namespace tune::rt {
 class Executor {
 public:
   /// `arena` has plan.arenaBytes(). Both outlive the executor.
-  Executor(const Plan &plan, std::byte *arena);
+  Executor(const Plan &plan, std::byte *arena,
+           NanInputs nanInputs = NanInputs::Fail);
 
   Status run(ThreadPool &pool, std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer);
@@ -21,6 +22,7 @@ private:
 
   const Plan &plan;
   std::byte *arena;
+  NanInputs nanInputs;
   std::vector<std::byte *> tensors;
   std::vector<TensorId> views;
   /// For each output, whether a step writes it in place. The others repeat an

@@ -65,21 +65,23 @@ Session::Session(Session &&) noexcept = default;
 Session &Session::operator=(Session &&) noexcept = default;
 Session::~Session() = default;
 
-Result<Session> Session::create(std::shared_ptr<const Program> program) {
+Result<Session> Session::create(std::shared_ptr<const Program> program,
+                                NanInputs nanInputs) {
   const Plan &plan = program->state->plan;
   auto arena = allocateBlock(plan.arenaBytes());
   TUNE_TRY(arena);
   auto pool = ThreadPool::create(plan.target.threads);
   TUNE_TRY(pool);
-  return Session(std::make_unique<State>(State{std::move(program), *arena,
-                                               std::move(*pool),
-                                               Executor(plan, arena->get())}));
+  return Session(std::make_unique<State>(
+      State{std::move(program), *arena, std::move(*pool),
+            Executor(plan, arena->get(), nanInputs)}));
 }
 
 const Program &Session::program() const { return *state->program; }
 
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
+  TUNE_TRY(state->pool->restartIfForked());
   return state->executor.run(*state->pool, inputs, outputs, observer);
 }
 

@@ -4,9 +4,13 @@
 
 #include <chrono>
 #include <system_error>
+#include <thread>
 
 namespace tune::rt {
 namespace {
+
+/// How many calls of fork() have led to this process.
+std::atomic<uint32_t> forks = 0;
 
 void relax() {
 #if defined(__x86_64__)
@@ -39,21 +43,49 @@ uint32_t awaitChange(const std::atomic<uint32_t> &word, uint32_t old) {
 
 Result<std::unique_ptr<ThreadPool>> ThreadPool::create(int threads) {
   std::unique_ptr<ThreadPool> pool(new ThreadPool);
-  try {
-    for (int part = 1; part < threads; ++part)
-      pool->workers.emplace_back(&ThreadPool::work, pool.get(), part);
-  } catch (const std::system_error &error) {
-    return makeError("cannot start ", threads, " threads: ", error.what());
-  }
+  for (int part = 1; part < threads; ++part)
+    pool->workers.push_back({pool.get(), part, {}});
+  TUNE_TRY(pool->start());
   return pool;
 }
 
 ThreadPool::~ThreadPool() {
+  if (owner == forks.load())
+    stop(workers.size());
+}
+
+Status ThreadPool::restartIfForked() {
+  return owner == forks.load() ? Status() : start();
+}
+
+Status ThreadPool::start() {
+  // Unlike a process id, the count takes no system call to read.
+  static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  auto enter = [](void *worker) -> void * {
+    static_cast<Worker *>(worker)->pool->work(
+        static_cast<Worker *>(worker)->part);
+    return nullptr;
+  };
+  generation = 0;
+  for (size_t i = 0; i < workers.size(); ++i) {
+    if (int error = watching != 0 ? watching
+                                  : pthread_create(&workers[i].thread, nullptr,
+                                                   enter, &workers[i])) {
+      stop(i);
+      return makeError("cannot start ", size(),
+                       " threads: ", std::generic_category().message(error));
+    }
+  }
+  owner = forks;
+  return {};
+}
+
+void ThreadPool::stop(size_t started) {
   function = nullptr;
   ++generation;
   generation.notify_all();
-  for (std::thread &worker : workers)
-    worker.join();
+  for (size_t i = 0; i < started; ++i)
+    pthread_join(workers[i].thread, nullptr);
 }
 
 void ThreadPool::dispatch(int taskParts, const void *taskContext,

@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <thread>
+#include <pthread.h>
 #include <vector>
 
 namespace tune::rt {
@@ -22,6 +22,10 @@ public:
   ~ThreadPool();
 
   int size() const { return static_cast<int>(workers.size()) + 1; }
+
+  /// The child of a fork() has none of the workers. Tasks may follow only if
+  /// this succeeds.
+  Status restartIfForked();
 
   /// Calls `task(part)` for each part below `parts`, which is at most size(),
   /// each on its own thread, and waits for all of them.
@@ -37,11 +41,22 @@ public:
 private:
   using Function = void (*)(const void *context, int part);
 
+  struct Worker {
+    ThreadPool *pool;
+    int part;
+    pthread_t thread;
+  };
+
   ThreadPool() = default;
+  Status start();
+  void stop(size_t started);
   void dispatch(int parts, const void *context, Function function);
   void work(int part);
 
-  std::vector<std::thread> workers;
+  /// Not std::thread, which a child could neither join nor destroy.
+  std::vector<Worker> workers;
+  /// How many forks had led to the process that has the workers, if one has.
+  std::optional<uint32_t> owner;
   /// Raised once for each task, after the three fields below are set.
   alignas(64) std::atomic<uint32_t> generation{0};
   /// Null tells the workers to stop.

@@ -3,6 +3,7 @@
 #include "OpAttributes.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Runtime/Routines.h"
 #include "tune/Support/Limits.h"
 
 #include <cstdlib>
@@ -63,23 +64,9 @@ Status checkWideSums(const Graph &graph, const Layer &layer) {
 Status checkSums(const Graph &graph, const Layer &layer) {
   if (activationType(layer.precision) == ElementType::I16)
     return countMacs(graph, layer) > 0 ? checkWideSums(graph, layer) : Status();
-  const Tensor &input = graph.tensors[layer.inputs[0]];
-  // How many bytes a sum is worth, at most.
-  int64_t terms = 0;
-  if (layer.op == "reduce") {
-    terms = input.size() / graph.tensors[layer.outputs[0]].size();
-  } else if (layer.op == "pool") {
-    Pool pool = *readPool(input.shape, layer.attributes);
-    terms = pool.isMax ? 0 : pool.window.y.taps * pool.window.x.taps;
-  } else if (layer.op == "batch_matmul") {
-    terms = input.shape.back() * 255;
-  } else if (layer.op == "attention") {
-    Attention attention = attentionOf(graph, layer);
-    terms = std::max(attention.keySize, attention.keys) * 255;
-  } else if (countMacs(graph, layer) > 0) {
+  if (layer.op == "conv" || layer.op == "matmul")
     return checkWeightedSums(graph, layer);
-  }
-  if (terms > INT32_MAX / 255)
+  if (byteSumsMayOverflow(graph, layer))
     return makeError("its sums are so long that they may overflow 32 bits");
   return {};
 }
@@ -142,6 +129,24 @@ Status checkCalls(const Graph &graph) {
 }
 
 } // namespace
+
+bool byteSumsMayOverflow(const Graph &graph, const Layer &layer) {
+  const Tensor &input = graph.tensors[layer.inputs[0]];
+  // How many bytes a sum is worth, at most.
+  int64_t terms = 0;
+  if (layer.op == "reduce") {
+    terms = input.size() / graph.tensors[layer.outputs[0]].size();
+  } else if (layer.op == "pool") {
+    Pool pool = *readPool(input.shape, layer.attributes);
+    terms = pool.isMax ? 0 : pool.window.y.taps * pool.window.x.taps;
+  } else if (layer.op == "batch_matmul") {
+    terms = input.shape.back() * 255;
+  } else if (layer.op == "attention") {
+    Attention attention = attentionOf(graph, layer);
+    terms = std::max(attention.keySize, attention.keys) * 255;
+  }
+  return terms > INT32_MAX / 255;
+}
 
 Status verify(const Graph &graph) {
   if (graph.layers.size() > limits::maxOps)

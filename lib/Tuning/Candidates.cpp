@@ -3,6 +3,7 @@
 #include "tune/Tuning/Candidates.h"
 
 #include "Policy.h"
+#include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Masks.h"
 
 #include <algorithm>
@@ -73,6 +74,9 @@ private:
                  : std::string(noRoutine);
     if (!constantWeights)
       return "weights are not constant";
+    if (precision == rt::Precision::QInt8 &&
+        rt::byteSumsMayOverflow(graph, layer))
+      return "sums may overflow";
     if (followsSource)
       return findSourceObstacle(graph, layer, sources);
     if (any([&](auto id) { return masks[id]; }))

@@ -3,7 +3,6 @@
 #include "Support.h"
 
 #include <deque>
-#include <unistd.h>
 #include <vector>
 
 namespace tune::python {
@@ -43,9 +42,6 @@ public:
     program.reset(loaded);
     idle.resize(tune_program_get_entry_count(loaded));
   }
-  Program(const Program &) = delete;
-  Program &operator=(const Program &) = delete;
-  ~Program() { abandonIfForked(); }
 
   int32_t getThreads() const { return tune_program_get_threads(program.get()); }
 
@@ -87,7 +83,6 @@ public:
 
 private:
   Session takeSession(size_t entry) {
-    abandonIfForked();
     if (std::vector<Session> &sessions = idle.at(entry); !sessions.empty()) {
       Session session = std::move(sessions.back());
       sessions.pop_back();
@@ -98,22 +93,9 @@ private:
     return Session(made);
   }
 
-  /// A child process lacks the sessions' threads, and would wait for them.
-  void abandonIfForked() {
-    if (process == ::getpid())
-      return;
-    process = ::getpid();
-    for (std::vector<Session> &sessions : idle) {
-      for (Session &session : sessions)
-        std::ignore = session.release();
-      sessions.clear();
-    }
-  }
-
   Owned<tune_program, tune_program_free> program;
   /// For each entry point, the sessions that no thread is running.
   std::vector<std::vector<Session>> idle;
-  pid_t process = ::getpid();
 };
 
 } // namespace

@@ -82,3 +82,23 @@ func.func @light_layers(%x: !t {tune.range = #r}) -> !t {
   %4 = tune.binary "useful" mul %3, %3 {tune.range = #r} : (!t, !t) -> !t
   return %4 : !t
 }
+
+// -----
+
+// CHECK-LABEL: @long_sums
+// CHECK: "conv" {{.*}}tune.precision = "cpu:qint8"
+// CHECK: "mean" {{.*}}"sums may overflow"
+// CHECK: "pool" {{.*}}"sums may overflow"
+// CHECK: "rows" {{.*}}tune.precision = "cpu:qint8"
+!t = tensor<1x3000x3000x1xf32>
+!one = tensor<1x1x1x1xf32>
+!rows = tensor<1x3000x1x1xf32>
+#r = array<f32: -1.0, 1.0>
+func.func @long_sums(%x: !t {tune.range = #r}) -> (!one, !one, !rows) {
+  %w = tune.constant dense<1.0> : !one
+  %0 = tune.conv "conv" %x, %w {tune.range = #r} : (!t, !one) -> !t
+  %1 = tune.reduce "mean" mean %0 axes [1, 2] {tune.range = #r} : (!t) -> !one
+  %2 = tune.pool "pool" average %0 window [3000, 3000] {tune.range = #r} : (!t) -> !one
+  %3 = tune.reduce "rows" mean %0 axes [2] {tune.range = #r} : (!t) -> !rows
+  return %1, %2, %3 : !one, !one, !rows
+}

@@ -129,7 +129,8 @@ def add_common(f):
 
 
 def add_conversions(f):
-    values = f.input(np.concatenate([SPECIAL, np.arange(-40, 40, dtype=np.float32) / 8]))
+    numbers = SPECIAL[~np.isnan(SPECIAL)]
+    values = f.input(np.concatenate([numbers, np.arange(-40, 40, dtype=np.float32) / 8]))
     for storage, zero_point in [("u8", 7), ("i8", -3), ("i16", 0)]:
         stored = f.layer("quantize", "{}", values, element=quantized(storage, 0.25, zero_point))
         f.layer("requantize", "{}", stored, element=quantized("u8", 0.5, 100))
@@ -246,6 +247,20 @@ def test_each_op_matches_the_runtime(case, tmp_path):
             np.testing.assert_allclose(got.astype(int), wanted.astype(int), 0, 1, err_msg=label)
         else:
             np.testing.assert_array_equal(got, wanted, err_msg=label)
+
+
+def test_long_float_sums_do_not_drift(tmp_path):
+    f = Layers()
+    image = f.input(np.full((1, 300, 1100, 1), 0.9, np.float32))
+    row = f.input(np.float32([[0.9] * 300_000 + [1]]))
+    f.layer("reduce", "mean {} axes [1, 2]", image, shape=(1, 1, 1, 1))
+    f.layer("pool", "average {} window [299, 1098] strides [1, 2]", image, shape=(1, 2, 2, 1))
+    f.layer("softmax", "{}", row)
+    f.layer("norm", "rms {} epsilon 0.0", row)
+    expected = run_in_runtime(f.text(), f.arrays(), tmp_path)
+    actual = run_in_llvm(lower(f.text()), f.arrays(), expected)
+    for label, got, wanted in zip(f.outputs, actual, expected, strict=True):
+        np.testing.assert_allclose(got, wanted, 5e-5, err_msg=label)
 
 
 def test_the_cases_have_every_op():

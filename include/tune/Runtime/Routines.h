@@ -23,6 +23,10 @@ constexpr size_t maxLayersPerCall = 4;
 std::vector<Routine> listRoutines(const Graph &graph, size_t first,
                                   size_t count, const Target &target);
 
+/// Whether a layer without weights has sums too long for the 32 bits of
+/// `cpu:qint8`. Weights get scales at which their sums fit.
+bool byteSumsMayOverflow(const Graph &graph, const Layer &layer);
+
 /// Every PRECISION/VARIANT that this build has, on any instruction set.
 std::vector<std::string> routineNames();
 

@@ -53,10 +53,16 @@ public:
   virtual bool readsData() const { return true; }
 };
 
-/// The arena and threads to run a program, for one caller at a time.
+/// What a NaN in an input does once it reaches an integer layer. Single layers
+/// of a model ignore it, since theirs may stand in padding.
+enum class NanInputs : uint8_t { Fail, Ignore };
+
+/// The arena and threads to run a program, for one caller at a time. After
+/// fork(), the child's first run starts its threads anew.
 class Session {
 public:
-  static Result<Session> create(std::shared_ptr<const Program> program);
+  static Result<Session> create(std::shared_ptr<const Program> program,
+                                NanInputs nanInputs = NanInputs::Fail);
   Session(Session &&) noexcept;
   Session &operator=(Session &&) noexcept;
   ~Session();
@@ -66,7 +72,8 @@ public:
   /// Runs once, and allocates only for an observer. There is one buffer for
   /// each of the graph's ports, of its tensor's size and aligned for its
   /// element type. An output overlaps no other buffer. An index out of range or
-  /// an integer division by 0 is an error that names the layer.
+  /// an integer division by 0 is an error that names the layer, and a NaN
+  /// that integer layers cannot take is one that names the input.
   Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer = nullptr);
 

@@ -2,19 +2,13 @@
 
 #include "LoadedSubgraph.h"
 
+#include "tune/Support/Parallel.h"
+
 #include <algorithm>
-#include <sched.h>
 #include <system_error>
 #include <thread>
 
 namespace tune::capi {
-
-int countCores() {
-  cpu_set_t cores;
-  if (::sched_getaffinity(0, sizeof cores, &cores) == 0)
-    return CPU_COUNT(&cores);
-  return std::max<int>(std::thread::hardware_concurrency(), 1);
-}
 
 tune_error *LoadedSubgraph::load(const std::string &file,
                                  const std::string &recordFolder) {
@@ -115,7 +109,7 @@ tune_error *LoadedSubgraph::run(const Batch &batch) {
   // Threads last for one batch, so that none competes with the host for cores.
   const int threads = tune_program_get_threads(program.get());
   const int workers =
-      batch.size < 2 ? 1 : std::min(batch.size, countCores() / threads);
+      batch.size < 2 ? 1 : std::min(batch.size, countUsableCores() / threads);
   std::vector<std::jthread> helpers;
   helpers.reserve(workers);
   try {

@@ -10,9 +10,6 @@
 
 namespace tune::capi {
 
-/// The cores that this thread may run on.
-int countCores();
-
 /// Tensors by sample, then by port.
 struct Batch {
   int32_t size;
@@ -31,6 +28,10 @@ public:
   const Entry &entry() const { return program->entries.front(); }
 
   tune_error *run(const Batch &batch);
+
+  /// Between these, no other thread changes it.
+  void lock() { mutex.lock(); }
+  void unlock() { mutex.unlock(); }
 
 private:
   using SessionPointer =

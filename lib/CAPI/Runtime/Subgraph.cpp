@@ -3,11 +3,13 @@
 #include "tune-c/Subgraph.h"
 
 #include "LoadedSubgraph.h"
+#include "tune/Support/Parallel.h"
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
+#include <pthread.h>
 
 using namespace tune;
 using namespace tune::capi;
@@ -20,8 +22,10 @@ struct Slot {
   std::shared_ptr<LoadedSubgraph> subgraph;
 };
 
+/// Locks are taken in the order `mutex`, a slot's, then `folderMutex` or a
+/// subgraph's.
 struct Registry {
-  std::mutex mutex;
+  std::mutex mutex, folderMutex;
   std::string defaultFolder;
   /// Never erased, so a reference to one outlives the lock.
   std::map<int32_t, Slot> slots;
@@ -32,6 +36,32 @@ Registry &registry() {
   static Registry &only = *new Registry;
   return only;
 }
+
+/// fork() waits for every lock, since a child could never take one that another
+/// thread held.
+void lockAll() {
+  registry().mutex.lock();
+  for (auto &[id, slot] : registry().slots) {
+    slot.mutex.lock();
+    if (slot.subgraph)
+      slot.subgraph->lock();
+  }
+  registry().folderMutex.lock();
+}
+
+void unlockAll() {
+  registry().folderMutex.unlock();
+  for (auto &[id, slot] : registry().slots) {
+    if (slot.subgraph)
+      slot.subgraph->unlock();
+    slot.mutex.unlock();
+  }
+  registry().mutex.unlock();
+}
+
+/// As the library loads, so that no fork() meets a registry that is half made.
+[[maybe_unused]] const int watchesForks =
+    ::pthread_atfork(lockAll, unlockAll, unlockAll);
 
 std::string readVariable(const char *name) {
   const char *value = std::getenv(name);
@@ -45,7 +75,7 @@ Slot &slotOf(int32_t id) {
 
 std::string findFolder() {
   std::string folder = readVariable("TUNE_SUBGRAPH_DIR");
-  std::lock_guard lock(registry().mutex);
+  std::lock_guard lock(registry().folderMutex);
   return folder.empty() ? registry().defaultFolder : folder;
 }
 
@@ -90,13 +120,13 @@ Status checkSizes(const LoadedSubgraph &subgraph, std::string_view kind,
 
 tune_error *tune_subgraph_set_default_directory(const char *directory) {
   return guard([&]() -> tune_error * {
-    std::lock_guard lock(registry().mutex);
+    std::lock_guard lock(registry().folderMutex);
     registry().defaultFolder = directory ? directory : "";
     return nullptr;
   });
 }
 
-int32_t tune_subgraph_get_preferred_batch_size() { return countCores(); }
+int32_t tune_subgraph_get_preferred_batch_size() { return countUsableCores(); }
 
 tune_error *tune_subgraph_init(int32_t total, int32_t id) {
   std::shared_ptr<LoadedSubgraph> subgraph;

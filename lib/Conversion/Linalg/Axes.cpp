@@ -8,6 +8,39 @@
 namespace tune::lowering {
 namespace {
 
+/// The most terms of one f32 sum. Longer ones would drift, so they are taken in
+/// blocks.
+constexpr int64_t blockTerms = 1024;
+
+/// Of `term` of each f32 along `axes`, which stay with size 1.
+Array sumFloats(Emitter &emitter, Array array, const Ints &axes,
+                std::function<Scalar(Scalar)> term = std::identity()) {
+  const Scalar zero = emitter.constant(Type::F32, 0);
+  const int64_t rank = std::ssize(array.shape);
+  int64_t terms = 1;
+  for (int64_t axis : axes)
+    terms *= array.shape[axis];
+  if (terms <= blockTerms)
+    return reduceAxes(emitter, array, axes, zero,
+                      [&](Scalar total, Scalar x) { return total + term(x); });
+  for (int64_t axis : axes) {
+    while (array.shape[axis] > 1) {
+      rt::Shape shape = array.shape;
+      const int64_t block = std::min(shape[axis], blockTerms);
+      Ints before(rank, 0), after = before;
+      after[axis] = (block - shape[axis] % block) % block;
+      shape[axis] = (shape[axis] + after[axis]) / block;
+      Read read = aligned(emitter.pad(array, before, after, 0), rank);
+      read.at[axis] = {axis, block, rank, 1};
+      array = emitter.accumulate(
+          shape, {block}, {read}, zero,
+          [&](Scalar total, Elements x) { return total + term(x[0]); });
+      term = std::identity();
+    }
+  }
+  return array;
+}
+
 Array pool(const Layer &layer) {
   Emitter &emitter = layer.emitter;
   const rt::Tensor &input = layer.operand(0);
@@ -30,9 +63,21 @@ Array pool(const Layer &layer) {
                                            : max(most, v[0]);
                               });
 
-  Array sums = emitter.accumulate(
-      shape, {y.taps, x.taps}, {taps}, layer.zero(),
-      [&](Scalar total, Elements v) { return total + layer.steps(0, v[0]); });
+  auto add = [&](Scalar total, Elements v) {
+    return total + layer.steps(0, v[0]);
+  };
+  Ints window = {y.taps, x.taps};
+  if (layer.isFloat() && y.taps * x.taps > blockTerms) {
+    // Each row of the window is a block.
+    rt::Shape rows = shape;
+    rows[1] = taps.array.shape[1];
+    taps = {emitter.accumulate(rows, {x.taps},
+                               {{taps.array, {0, 1, {2, x.stride, 4, 1}, 3}}},
+                               layer.zero(), add),
+            {0, {1, y.stride, 4, 1}, 2, 3}};
+    window.pop_back();
+  }
+  Array sums = emitter.accumulate(shape, window, {taps}, layer.zero(), add);
   double steps = rt::stepOf(input) / rt::stepOf(layer.result());
   std::vector<float> multipliers(y.output * x.output);
   for (int64_t pixel = 0; pixel < std::ssize(multipliers); ++pixel)
@@ -54,15 +99,19 @@ Array reduce(const Layer &layer) {
     start = layer.isIntegral() ? Scalar(INT64_MIN) : Scalar(-INFINITY);
   if (kind == Kind::Min)
     start = layer.isIntegral() ? Scalar(INT64_MAX) : Scalar(INFINITY);
-  Array totals = reduceAxes(
-      emitter, layer.operands[0], *rt::readIntegers(layer.attributes(), "axes"),
-      emitter.constant(layer.sumType(), start), [&](Scalar total, Scalar x) {
-        x = layer.steps(0, x);
-        return kind == Kind::Max       ? max(total, x)
-               : kind == Kind::Min     ? min(total, x)
-               : kind == Kind::Product ? total * x
-                                       : total + x;
-      });
+  auto update = [&](Scalar total, Scalar x) {
+    x = layer.steps(0, x);
+    return kind == Kind::Max       ? max(total, x)
+           : kind == Kind::Min     ? min(total, x)
+           : kind == Kind::Product ? total * x
+                                   : total + x;
+  };
+  const Ints axes = *rt::readIntegers(layer.attributes(), "axes");
+  Array totals =
+      layer.sumType() == Type::F32 && (kind == Kind::Mean || kind == Kind::Sum)
+          ? sumFloats(emitter, layer.operands[0], axes)
+          : reduceAxes(emitter, layer.operands[0], axes,
+                       emitter.constant(layer.sumType(), start), update);
   if (layer.isIntegral())
     return emitter.map({totals}, [&](Elements x) { return layer.wrap(x[0]); });
   if (kind != Kind::Mean)
@@ -107,8 +156,9 @@ Array softmax(const Layer &layer) {
   Array powers =
       emitter.map({input, reduceRows(emitter, input, -INFINITY, max)},
                   [](Elements x) { return call("math.exp", {x[0] - x[1]}); });
-  return emitter.map({powers, reduceRows(emitter, powers, 0, std::plus())},
-                     [](Elements x) { return x[0] / x[1]; });
+  return emitter.map(
+      {powers, sumFloats(emitter, powers, {std::ssize(input.shape) - 1})},
+      [](Elements x) { return x[0] / x[1]; });
 }
 
 Array norm(const Layer &layer) {
@@ -116,11 +166,12 @@ Array norm(const Layer &layer) {
   rt::Norm norm = *rt::readNorm(layer.attributes());
   Array rows = layer.operands[0];
   int64_t length = rows.shape.back();
+  const Ints last = {std::ssize(rows.shape) - 1};
   if (norm.centres)
-    rows = emitter.map({rows, reduceRows(emitter, rows, 0, std::plus())},
+    rows = emitter.map({rows, sumFloats(emitter, rows, last)},
                        [&](Elements x) { return x[0] - x[1] / length; });
-  Array squares = reduceRows(
-      emitter, rows, 0, [](Scalar total, Scalar x) { return total + x * x; });
+  Array squares =
+      sumFloats(emitter, rows, last, [](Scalar x) { return x * x; });
   Array spreads = emitter.map({squares}, [&](Elements x) {
     return call("math.sqrt", {x[0] / length + norm.epsilon});
   });

@@ -6,6 +6,7 @@
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
+#include "Kernels/Shuffles.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
@@ -40,7 +41,7 @@ TUNE_INLINE void loadOperand(Floats (&to)[Vectors],
 
 template <Kind K, Element Reads, bool Partial, int Vectors>
 TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
-                             int64_t column) {
+                             int64_t column, Ints &sawNan) {
   int64_t count = args.columns - column;
   Floats a[Vectors], b[Vectors] = {}, tile[1][Vectors];
   loadOperand<Reads, Partial>(a, args.a, row, column, count);
@@ -63,6 +64,12 @@ TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
     else
       tile[0][v] = a[v] / b[v];
   }
+  // This is hidden by the wait for the divisions.
+  if constexpr (K == Kind::Divide && Reads == Element::F32) {
+    TUNE_UNROLL
+    for (const Floats &values : a)
+      sawNan |= isNan(values);
+  }
   int64_t index = row * args.outputStride + column;
   // Conversions are of these kinds, and the last step of attention of the next.
   if constexpr (K == Kind::Scale || K == Kind::Divide)
@@ -76,29 +83,32 @@ TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
 }
 
 template <Kind K, Element Reads>
-void computeRows(const ElementwiseArgs &shared) {
+bool computeRows(const ElementwiseArgs &shared) {
   // A copy cannot be changed by the stores, and so stays in registers.
   const ElementwiseArgs args = shared;
+  Ints sawNan = {};
   for (int64_t row = 0; row < args.rows; ++row) {
     int64_t column = 0;
     for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
-      computeTile<K, Reads, false, 4>(args, row, column);
+      computeTile<K, Reads, false, 4>(args, row, column, sawNan);
     if (args.columns < lanes) {
-      computeTile<K, Reads, true, 1>(args, row, 0);
+      computeTile<K, Reads, true, 1>(args, row, 0, sawNan);
       continue;
     }
     // The last vector may overlap the one before it.
     for (; column < args.columns; column += lanes)
       computeTile<K, Reads, false, 1>(
-          args, row, min<int64_t>(column, args.columns - lanes));
+          args, row, min<int64_t>(column, args.columns - lanes), sawNan);
   }
+  return sumOfLanes(sawNan) != 0;
 }
 
-void elementwise(const ElementwiseArgs &args) {
+bool elementwise(const ElementwiseArgs &args) {
+  bool sawNan = false;
   withConstant<Kind::Divide + 1>(args.kind + 1, [&](auto number) {
     constexpr auto kind = static_cast<Kind>(decltype(number)::value - 1);
     if (args.reads == Element::F32)
-      computeRows<kind, Element::F32>(args);
+      sawNan = computeRows<kind, Element::F32>(args);
     else if (args.reads == Element::U8)
       computeRows<kind, Element::U8>(args);
     else if (args.reads == Element::I16)
@@ -106,6 +116,7 @@ void elementwise(const ElementwiseArgs &args) {
     else
       computeRows<Kind::Scale, Element::I8>(args);
   });
+  return sawNan;
 }
 
 } // namespace

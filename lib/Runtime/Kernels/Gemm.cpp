@@ -10,6 +10,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Kernels/Families.h"
+#include "Kernels/LongSum.h"
 #include "Kernels/WideSums.h"
 
 namespace tune::rt::TUNE_ISA {
@@ -231,40 +232,6 @@ TUNE_NOINLINE void gemmTiles(const GemmArgs &args, Panel &panel, int64_t pixel,
   panel.prefetcher = prefetcher;
 }
 
-/// The panel that starts `done` channels after the first.
-template <typename Dot>
-void gemmPanel(const GemmArgs &args, int64_t done, int64_t overrunning) {
-  int64_t columnBytes = args.runs * args.runWords * vectorBytes;
-  int64_t channels = min<int64_t>(args.channels - done, args.vectors * lanes);
-  const char *weights = args.weights + done / lanes * columnBytes;
-  withConstant<mostVectors>((channels + lanes - 1) / lanes, [&](auto width) {
-    constexpr int vectors = decltype(width)::value;
-    constexpr int most = mostRows<Dot>(vectors);
-    Tiling tiling(args.pixels, most);
-    Panel panel = {weights, args.firstChannel + done, channels, overrunning,
-                   Prefetcher(weights + vectors * columnBytes, vectors,
-                              tiling.tall + tiling.low)};
-    forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
-      gemmTiles<Dot, decltype(rows)::value, vectors>(args, panel, first, tiles);
-    });
-  });
-}
-
-template <typename Dot>
-void gemm(const GemmArgs &args) {
-  int64_t width = args.vectors * lanes, end = args.channels;
-  // Partial vectors are slow to store. Where this call writes whole pixels, the
-  // last panel goes first, and what it spills into a pixel is overwritten.
-  if (int64_t spill = -end & (lanes - 1);
-      spill > 0 && end == args.epilogue.channels && args.pixels > 1) {
-    int64_t spoiled = (spill + end - 1) / end;
-    end = end / width * width;
-    gemmPanel<Dot>(args, end, args.pixels - spoiled);
-  }
-  for (int64_t done = 0; done < end; done += width)
-    gemmPanel<Dot>(args, done, 0);
-}
-
 template <typename Dot, int Rows, int Vectors>
 TUNE_NOINLINE void batchTiles(const BatchGemmArgs &args, int64_t matrix,
                               int64_t row, int64_t tiles, Prefetcher &shared) {
@@ -303,6 +270,96 @@ void batchGemm(const BatchGemmArgs &args) {
       });
     }
   });
+}
+
+/// How many pixels from `pixel` on lie at equal distances.
+[[maybe_unused]] int64_t countEvenPixels(const GemmArgs &args, int64_t pixel,
+                                         int64_t most) {
+  const int64_t *offsets = args.pixelOffsets + pixel;
+  int64_t count = 1;
+  while (count < min(most, args.pixels - pixel) &&
+         offsets[count] - offsets[count - 1] == offsets[1] - offsets[0])
+    ++count;
+  return count;
+}
+
+/// A panel of f32 products whose sums are taken in blocks.
+template <typename Dot, int Vectors>
+TUNE_NOINLINE void longPanel(const GemmArgs &args, const Panel &panel) {
+  constexpr int most = mostRows<Dot>(Vectors);
+  constexpr int64_t blockWords = 4 * blockTerms;
+  for (int64_t pixel = 0, rows = 0; pixel < args.pixels; pixel += rows) {
+    rows = countEvenPixels(args, pixel, most);
+    const int64_t *offsets = args.pixelOffsets + pixel;
+    int64_t run = args.usedRuns ? args.usedRuns[pixel + rows - 1].begin : 0;
+    int64_t end = args.usedRuns ? args.usedRuns[pixel].end : args.runs;
+    LongSum totals[most][Vectors];
+    for (; run < end; ++run) {
+      for (int64_t word = 0; word < args.runWords; word += blockWords) {
+        Floats block[most][Vectors];
+        batchGemm<Dot>(
+            {.input = args.input + offsets[0] + args.runOffsets[run] +
+                      word * wordBytes,
+             .rowStride = rows > 1 ? offsets[1] - offsets[0] : 0,
+             .count = 1,
+             .rows = rows,
+             .words = min(args.runWords - word, blockWords),
+             .weights = panel.weights +
+                        (run * args.runWords + word) * Vectors * vectorBytes,
+             .vectors = Vectors,
+             .sums = reinterpret_cast<char *>(block)});
+        for (int64_t r = 0; r < rows; ++r)
+          for (int v = 0; v < Vectors; ++v)
+            totals[r][v].add(block[r][v]);
+      }
+    }
+    TUNE_NO_UNROLL
+    for (int64_t r = 0; r < rows; ++r) {
+      Floats sums[1][Vectors];
+      startAtBias(sums, args.epilogue, panel.channel);
+      for (int v = 0; v < Vectors; ++v)
+        sums[0][v] += totals[r][v].rounded();
+      finish(sums, args.epilogue, pixel + r, panel.channel, panel.channels);
+    }
+  }
+}
+
+/// The panel that starts `done` channels after the first.
+template <typename Dot>
+void gemmPanel(const GemmArgs &args, int64_t done, int64_t overrunning) {
+  int64_t columnBytes = args.runs * args.runWords * vectorBytes;
+  int64_t channels = min<int64_t>(args.channels - done, args.vectors * lanes);
+  const char *weights = args.weights + done / lanes * columnBytes;
+  withConstant<mostVectors>((channels + lanes - 1) / lanes, [&](auto width) {
+    constexpr int vectors = decltype(width)::value;
+    constexpr int most = mostRows<Dot>(vectors);
+    Tiling tiling(args.pixels, most);
+    Panel panel = {weights, args.firstChannel + done, channels, overrunning,
+                   Prefetcher(weights + vectors * columnBytes, vectors,
+                              tiling.tall + tiling.low)};
+    if constexpr (__is_same(Dot, FloatDot)) {
+      if (args.runs * args.runWords > shortProducts)
+        return longPanel<Dot, vectors>(args, panel);
+    }
+    forEachHeight<most>(tiling, [&](auto rows, int64_t first, int64_t tiles) {
+      gemmTiles<Dot, decltype(rows)::value, vectors>(args, panel, first, tiles);
+    });
+  });
+}
+
+template <typename Dot>
+void gemm(const GemmArgs &args) {
+  int64_t width = args.vectors * lanes, end = args.channels;
+  // Partial vectors are slow to store. Where this call writes whole pixels, the
+  // last panel goes first, and what it spills into a pixel is overwritten.
+  if (int64_t spill = -end & (lanes - 1);
+      spill > 0 && end == args.epilogue.channels && args.pixels > 1) {
+    int64_t spoiled = (spill + end - 1) / end;
+    end = end / width * width;
+    gemmPanel<Dot>(args, end, args.pixels - spoiled);
+  }
+  for (int64_t done = 0; done < end; done += width)
+    gemmPanel<Dot>(args, done, 0);
 }
 
 template <typename Dot>

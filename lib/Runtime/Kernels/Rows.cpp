@@ -2,6 +2,7 @@
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
+#include "Kernels/LongSum.h"
 #include "Kernels/Shuffles.h"
 
 namespace tune::rt::TUNE_ISA {
@@ -24,9 +25,9 @@ TUNE_INLINE Floats read(Partial, const float *from, int64_t count) {
                                     count);
 }
 
-/// The sum of (value - centre), or of its square.
+/// For each lane, the sum of (value - centre), or of its square.
 template <bool Squared>
-TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
+TUNE_INLINE Floats sumBlock(const float *row, int64_t count, float centre) {
   // Several sums, which shortens the chain of dependent additions.
   Floats sums[4] = {};
   auto add = [](Floats &sum, Floats values) {
@@ -42,7 +43,18 @@ TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
     Floats values = read(partial, row + done + index, used) - centre;
     add(sums[0], laneNumbers() < used ? values : Floats{});
   });
-  return sumOfLanes(sums[0] + sums[1] + (sums[2] + sums[3]));
+  return sums[0] + sums[1] + (sums[2] + sums[3]);
+}
+
+template <bool Squared>
+TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
+  constexpr int64_t block = blockTerms * 4 * lanes;
+  if (__builtin_expect(count <= block, 1))
+    return sumOfLanes(sumBlock<Squared>(row, count, centre));
+  LongSum total;
+  for (int64_t done = 0; done < count; done += block)
+    total.add(sumBlock<Squared>(row + done, min(count - done, block), centre));
+  return sumOfLanes(total.rounded());
 }
 
 void normalize(const NormArgs &shared) {

@@ -8,6 +8,7 @@
 #include "Kernels/Exponential.h"
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
+#include "Kernels/LongSum.h"
 #include "Kernels/Shuffles.h"
 
 namespace tune::rt::TUNE_ISA {
@@ -46,8 +47,11 @@ public:
       raiseTops<true>(whole);
     TUNE_FOR_BATCH(i)
     tops[i] = foldLanes(tops[i], [](Floats a, Floats b) { return max(a, b); });
-    for (int64_t at = 0; at < whole; at += lanes)
-      weigh<false>(at);
+    if (!Rounds && __builtin_expect(whole > blockTerms * lanes, 0))
+      weighInBlocks(whole);
+    else
+      for (int64_t at = 0; at < whole; at += lanes)
+        weigh<false>(at);
     if (whole < args.length)
       weigh<true>(whole);
     TUNE_FOR_BATCH(i) args.totals[rows[i]] = sumOfLanes(sums[i]);
@@ -106,6 +110,20 @@ private:
         else
           store(to + at * 4, weights[i]);
       }
+    }
+  }
+
+  TUNE_INLINE void weighInBlocks(int64_t whole) {
+    if constexpr (!Rounds) {
+      LongSum totals[Count];
+      for (int64_t at = 0; at < whole;) {
+        TUNE_FOR_BATCH(i) sums[i] = Floats{};
+        for (int64_t end = min(at + blockTerms * lanes, whole); at < end;
+             at += lanes)
+          weigh<false>(at);
+        TUNE_FOR_BATCH(i) totals[i].add(sums[i]);
+      }
+      TUNE_FOR_BATCH(i) sums[i] = totals[i].rounded();
     }
   }
 

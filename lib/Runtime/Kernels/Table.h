@@ -29,6 +29,8 @@ struct Digits {
 };
 /// The words that a 32-bit sum holds: of i8 weights, and twice of digits.
 constexpr int64_t wideWords = 254;
+/// The most f32 products that one sum takes. `gemm` divides more into blocks.
+constexpr int64_t shortProducts = 16384;
 
 /// Turns the sums of a layer with weights into rows of its result.
 struct Epilogue {
@@ -348,7 +350,8 @@ struct KernelTable {
   DotKernels wide;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
-  void (*elementwise)(const ElementwiseArgs &);
+  /// True if a Divide of f32 met a NaN in `a`.
+  bool (*elementwise)(const ElementwiseArgs &);
   /// One value through an output stage's curve, from Sigmoid on.
   float (*smoothCurve)(const OutputStage &stage, float value);
   void (*exponentials)(const float *from, float *to, int64_t count);

@@ -6,20 +6,10 @@
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
+#include "Kernels/LongSum.h"
 
 namespace tune::rt::TUNE_ISA {
 namespace {
-
-/// Calls `visit` with the element index of each pixel of the window.
-template <typename Visit>
-TUNE_INLINE void forEachPixel(const WindowArgs &args, const Visit &visit) {
-  TUNE_NO_UNROLL
-  for (int64_t row = 0; row < args.rows; ++row) {
-    TUNE_NO_UNROLL
-    for (int64_t column = 0; column < args.columns; ++column)
-      visit(row * args.rowStride + column * args.channels);
-  }
-}
 
 template <typename T>
 TUNE_INLINE T greater(T values, T most) {
@@ -104,20 +94,55 @@ void maxRow(const MaxRowArgs &args) {
     maxRowAs(args, Bytes{});
 }
 
-template <typename Sums, Element Type, bool Partial, int Vectors>
-TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
-  int64_t count = args.channels - channel;
-  Sums sums[Vectors] = {};
-  forEachPixel(args, [&](int64_t index) {
+/// Adds `pixels` of a row, whose first element is at `index`.
+template <Element Type, bool Partial, typename Sums, int Vectors>
+TUNE_INLINE void addPixels(Sums (&sums)[Vectors], const WindowArgs &args,
+                           int64_t index, int64_t pixels, int64_t count) {
+  TUNE_NO_UNROLL
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     TUNE_UNROLL
     for (int v = 0; v < Vectors; ++v) {
-      int64_t at = index + channel + v * lanes;
+      int64_t at = index + pixel * args.channels + v * lanes;
       if constexpr (isFloat<Sums>)
         sums[v] += loadFloats<Partial>(args.input + at * 4, count);
       else
         sums[v] += loadIntegers<Type, Partial>(args.input, at, count);
     }
-  });
+  }
+}
+
+template <bool Partial, int Vectors>
+TUNE_INLINE void sumInBlocks(Floats (&sums)[Vectors], const WindowArgs &args,
+                             int64_t channel) {
+  LongSum totals[Vectors];
+  for (int64_t row = 0; row < args.rows; ++row) {
+    for (int64_t column = 0; column < args.columns; column += blockTerms) {
+      Floats block[Vectors] = {};
+      addPixels<Element::F32, Partial>(
+          block, args, row * args.rowStride + column * args.channels + channel,
+          min(args.columns - column, blockTerms), args.channels - channel);
+      TUNE_UNROLL
+      for (int v = 0; v < Vectors; ++v)
+        totals[v].add(block[v]);
+    }
+  }
+  TUNE_UNROLL
+  for (int v = 0; v < Vectors; ++v)
+    sums[v] = totals[v].rounded();
+}
+
+template <typename Sums, Element Type, bool Long, bool Partial, int Vectors>
+TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
+  int64_t count = args.channels - channel;
+  Sums sums[Vectors] = {};
+  if constexpr (Long) {
+    sumInBlocks<Partial>(sums, args, channel);
+  } else {
+    TUNE_NO_UNROLL
+    for (int64_t row = 0; row < args.rows; ++row)
+      addPixels<Type, Partial>(sums, args, row * args.rowStride + channel,
+                               args.columns, count);
+  }
   Floats tile[1][Vectors];
   TUNE_UNROLL
   for (int v = 0; v < Vectors; ++v) {
@@ -132,15 +157,15 @@ TUNE_INLINE void sumTile(const WindowArgs &args, int64_t channel) {
   storeTile<Partial, Type>(tile, args.stage, args.output, channel, 0, count);
 }
 
-template <typename Sums, Element Type>
+template <typename Sums, Element Type, bool Long = false>
 void sumOfWindow(const WindowArgs &args) {
   int64_t channel = 0;
   for (; channel + 4 * lanes <= args.channels; channel += 4 * lanes)
-    sumTile<Sums, Type, false, 4>(args, channel);
+    sumTile<Sums, Type, Long, false, 4>(args, channel);
   for (; channel + lanes <= args.channels; channel += lanes)
-    sumTile<Sums, Type, false, 1>(args, channel);
+    sumTile<Sums, Type, Long, false, 1>(args, channel);
   if (channel < args.channels)
-    sumTile<Sums, Type, true, 1>(args, channel);
+    sumTile<Sums, Type, Long, true, 1>(args, channel);
 }
 
 } // namespace
@@ -148,9 +173,13 @@ void sumOfWindow(const WindowArgs &args) {
 void addWindow(KernelTable &table) {
   table.maxRow = maxRow;
   table.windowSum = [](const WindowArgs &args) {
-    (args.reads == Element::F32   ? sumOfWindow<Floats, Element::F32>
-     : args.reads == Element::I16 ? sumOfWindow<Ints, Element::I16>
+    if (args.reads != Element::F32)
+      (args.reads == Element::I16 ? sumOfWindow<Ints, Element::I16>
                                   : sumOfWindow<Ints, Element::U8>)(args);
+    else if (args.rows * args.columns > 4 * blockTerms)
+      sumOfWindow<Floats, Element::F32, true>(args);
+    else
+      sumOfWindow<Floats, Element::F32>(args);
   };
 }
 

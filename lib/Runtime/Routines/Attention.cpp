@@ -12,6 +12,7 @@
 #include "Routines/Split.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::rt {
 namespace {
@@ -36,10 +37,12 @@ public:
                 scoreStride),
         mixing(site, Product::exactDot(site), sizes.valueSize, sizes.keys, 1,
                plainFloats, 0) {
-    if (const Tensor *mask = site.optionalOperand(3))
+    if (const Tensor *mask = site.optionalOperand(3)) {
       for (int64_t axis = 3, stride = 1; axis >= 0;
            stride *= mask->shape[axis--])
         maskStrides[axis] = mask->shape[axis] == 1 ? 0 : stride;
+      watchedMaskSize = isFloat || mask->isConstant() ? 0 : mask->size();
+    }
   }
 
   size_t scratchBytes() const override {
@@ -50,6 +53,9 @@ public:
   }
 
   void run(const Workspace &workspace) const override {
+    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+    if (std::isnan(kernels.rowRange(mask, watchedMaskSize).high))
+      workspace.metNan = true;
     workspace.pool.run(threads, [&](int part) {
       Scratch scratch;
       scratch.keys = reinterpret_cast<char *>(workspace.scratch(part));
@@ -179,6 +185,8 @@ private:
   Product scoring, mixing;
   /// In elements; 0 where the mask broadcasts.
   int64_t maskStrides[4] = {};
+  /// The elements of a mask in which integer weights would lose a NaN.
+  int64_t watchedMaskSize = 0;
 };
 
 } // namespace

@@ -116,7 +116,8 @@ bool applies(const Site &site) {
   Window window = windowOf(site);
   return window.groups > 1 && window.groupInputs() == 1 &&
          window.groupOutputs() == 1 &&
-         (!site.isWide() || window.depth() <= wideWords);
+         (!site.isWide() || window.depth() <= wideWords) &&
+         (!site.isFloat() || window.depth() <= shortProducts);
 }
 
 std::vector<Parameters> candidates(const Site &site) {

@@ -9,6 +9,7 @@
 #include "Routines/Requantize.h"
 #include "Routines/WeightedStep.h"
 
+#include <cmath>
 #include <cstring>
 
 namespace tune::rt {
@@ -113,11 +114,14 @@ private:
         reinterpret_cast<RowScale *>(sums + rows * width * wordBytes);
     const char *input =
         band.input + (band.begin - band.firstInputRow) * inputRowBytes;
-    for (int64_t row = 0; row < rows && !band.isStaged; ++row)
+    for (int64_t row = 0; row < rows && !band.isStaged; ++row) {
       scales[row] =
           stageRow(reinterpret_cast<const float *>(input + row * inputRowBytes),
                    band.scratch + row * rowStride,
                    reinterpret_cast<char *>(scales + rows));
+      if (std::isnan(scales[row].scale))
+        band.workspace.metNan = true;
+    }
 
     Epilogue epilogue = {
         .stage = stage,

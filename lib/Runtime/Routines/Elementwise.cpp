@@ -181,7 +181,8 @@ private:
       joinRows(args, scratch);
     args.outputStride = args.columns;
     args.output = to;
-    kernel(args);
+    if (kernel(args) && inputs[1] == noTensor)
+      workspace.metNan = true;
     return args.rows * args.columns;
   }
 
@@ -193,7 +194,7 @@ private:
   int threads;
   /// What quantize divides by.
   float resultScale;
-  void (*kernel)(const ElementwiseArgs &);
+  bool (*kernel)(const ElementwiseArgs &);
   void (*copyLines)(const CopyArgs &);
   /// The rows that are joined, or 0.
   int64_t repeats = 0;

@@ -67,6 +67,8 @@ struct Workspace {
   std::byte *scratchBase;
   size_t scratchStride;
   Status &status;
+  /// Any thread sets it on meeting a NaN among the floats of an integer layer.
+  std::atomic<bool> &metNan;
 
   /// Ends the run after this step. Only the calling thread may do so.
   template <typename... Parts>

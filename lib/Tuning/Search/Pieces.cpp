@@ -144,7 +144,8 @@ Result<TensorValues> PieceRunner::runChanged(TensorValues values,
 
 Result<std::vector<float>>
 PieceRunner::runAlone(const Piece &piece, const TensorValues &values) const {
-  Result<rt::Session> session = rt::Session::create(piece.program);
+  Result<rt::Session> session =
+      rt::Session::create(piece.program, rt::NanInputs::Ignore);
   TUNE_TRY(session);
   std::vector<float> result(graph.tensors[piece.output].size());
   TUNE_TRY(run(*session, piece, values, result.data()));

@@ -46,6 +46,13 @@ def test_a_saved_model_gives_what_the_tool_and_onnx_runtime_give(tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "y.npz")[name][0], actual)
 
 
+def test_a_nan_for_an_integer_layer_names_the_input():
+    model, x = tune_mlir.compile(convnet(), calibration=images(20), **INT8), images(1)
+    x.flat[7] = np.nan
+    with pytest.raises(tune_mlir.BadInputError, match="input 'x': element 7 is NaN"):
+        model.run(x)
+
+
 def test_the_layers_of_a_replaced_file_are_refused(tmp_path, pair):
     pair.save(tmp_path / "m.tuned")
     loaded = tune_mlir.load(tmp_path / "m.tuned")

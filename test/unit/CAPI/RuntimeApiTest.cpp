@@ -9,9 +9,11 @@
 #include "tune/Support/File.h"
 
 #include <array>
+#include <cmath>
 #include <csignal>
 #include <dlfcn.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <thread>
 
 namespace tune::rt::test {
@@ -235,6 +237,87 @@ TEST_F(RuntimeApi, SubgraphsLoadLazilyAndAgainAfterFree) {
   saveSubgraph({{makeArithmetic(4), makeArithmetic(8)}});
   EXPECT_THAT(messageOf(tune_subgraph_init(2, 0)),
               HasSubstr("has 2 entry points, expected 1"));
+}
+
+TEST_F(RuntimeApi, ASubgraphRefusesNanForAnIntegerLayer) {
+  Graph graph = makeArithmetic();
+  TensorId rounded =
+      graph.addTensor({"rounded", ElementType::U8, {1, 4}, {{1}}});
+  graph.layers.push_back({"quantize",
+                          "quantize",
+                          Precision::QInt8,
+                          {graph.outputs[0].tensor},
+                          {rounded}});
+  saveSubgraph({{graph}});
+  Samples samples(2, 1);
+  samples.given[3][2] = NAN;
+  EXPECT_THAT(samples.run(),
+              HasSubstr(concat("sample 1: input '", graph.inputs[1].name,
+                               "': element 2 is NaN")));
+}
+
+#if defined(__SANITIZE_THREAD__)
+#define TUNE_NO_THREADS_AFTER_FORK
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define TUNE_NO_THREADS_AFTER_FORK
+#endif
+#endif
+
+/// Whether `work` gives true in a child process, and soon.
+bool holdsAfterFork(const std::function<bool()> &work) {
+  pid_t child = ::fork();
+  if (child == 0) {
+    ::alarm(120);
+    ::_exit(work() ? 0 : 1);
+  }
+  int status = -1;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST_F(RuntimeApi, SessionsAndSubgraphsRunAfterFork) {
+#ifdef TUNE_NO_THREADS_AFTER_FORK
+  GTEST_SKIP() << "ThreadSanitizer lets no child start threads";
+#endif
+  Model model = {{makeArithmetic()}, 2};
+  model.entries[0].calls.assign(3, {{"cpu/vector", {{"split", 1}}}});
+  load(model);
+  saveSubgraph(model);
+  tune_session *session = nullptr, *unused = nullptr;
+  ASSERT_EQ(messageOf(tune_session_create(program, 0, &session)), "");
+  ASSERT_EQ(messageOf(tune_session_create(program, 0, &unused)), "");
+  auto bothRun = [&] {
+    Samples one(1, 1), batch(3, 5);
+    return run(session, one).empty() && one.made == one.expected() &&
+           batch.run().empty() && batch.made == batch.expected();
+  };
+  ASSERT_TRUE(bothRun());
+  EXPECT_TRUE(holdsAfterFork([&] {
+    bool worked = bothRun() && holdsAfterFork(bothRun);
+    tune_session_free(session);
+    tune_session_free(unused);
+    tune_subgraph_free(2, 0);
+    return worked;
+  }));
+  EXPECT_TRUE(bothRun());
+  tune_session_free(session);
+  tune_session_free(unused);
+}
+
+TEST_F(RuntimeApi, AForkLeavesNoSubgraphLocked) {
+  std::jthread loader([](std::stop_token token) {
+    while (!token.stop_requested()) {
+      tune_error_free(tune_subgraph_init(2, 1));
+      std::this_thread::yield();
+    }
+  });
+  // The child allocates nothing, since a sanitizer's own locks may be held.
+  tune_subgraph_free(2, 1);
+  for (int round = 0; round < 10; ++round)
+    ASSERT_TRUE(holdsAfterFork([] {
+      tune_subgraph_free(2, 1);
+      return true;
+    }));
 }
 
 TEST_F(RuntimeApi, AFailedBatchFillsOnlyOutputsOfKnownSize) {

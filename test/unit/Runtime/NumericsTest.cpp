@@ -2,9 +2,10 @@
 
 #include "GraphMaker.h"
 #include "Harness.h"
+#include "tune/Runtime/Ops.h"
 
 #include <cmath>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace tune::rt::test {
 namespace {
@@ -68,7 +69,7 @@ TEST(Numerics, QuantizeRoundsTiesToEvenInEveryLane) {
 TEST(Numerics, QuantizeSaturates) {
   Graph graph = integerLayer("quantize", {floats({75})}, bytes({75}, 1, 11));
   expectEverywhere(graph,
-                   {repeat({1e30F, INFINITY, -1e30F, -INFINITY, NAN}, 15)},
+                   {repeat({1e30F, INFINITY, -1e30F, -INFINITY, -12}, 15)},
                    repeat({255, 255, 0, 0, 0}, 15), "vector");
 }
 
@@ -128,6 +129,103 @@ TEST(Numerics, FloatLayersPassNanOn) {
     EXPECT_TRUE(std::isnan(output[17]));
     EXPECT_EQ(output[16], 1);
   }
+}
+
+/// On inputs that are nearly all 0.9, which each addition rounds the same way.
+void expectLongSum(const std::string &op, const std::vector<Shape> &inputs,
+                   const Attributes &attributes, const Shape &weights = {}) {
+  SCOPED_TRACE(concat(op, " of ", formatShape(inputs[0])));
+  GraphMaker maker(Precision::F32, 0);
+  std::vector<TensorId> operands;
+  Values values;
+  for (const Shape &shape : inputs) {
+    operands.push_back(maker.input(shape));
+    values.emplace_back(elementCount(shape), 0.9F).back() = 1;
+  }
+  if (!weights.empty())
+    operands.push_back(maker.floats(weights, 0.7F, 0.7001F));
+  operands.resize(findOp(op)->operands.size(), noTensor);
+  maker.layer(op, operands, attributes);
+  Graph graph = maker.finish();
+  Reals expected = run(withReferenceRoutines(graph), values, {})[0];
+  for (Isa isa : availableIsas()) {
+    Reals actual = run(graph, values, {isa})[0];
+    for (size_t i : {size_t{0}, expected.size() / 2, expected.size() - 1})
+      EXPECT_NEAR(actual[i] / expected[i], 1, 3e-5) << toString(isa);
+  }
+}
+
+TEST(Numerics, LongFloatSumsDoNotDrift) {
+  Attributes mean = {{"kind", "mean"}, {"axes", Integers{1, 2}}};
+  expectLongSum("reduce", {{1, 500, 500, 1}}, mean);
+  expectLongSum("reduce", {{1, 100, 100, 83}}, mean);
+  expectLongSum("pool", {{1, 301, 300, 3}},
+                {{"kind", "average"}, {"window", Integers{300, 300}}});
+  expectLongSum("softmax", {{1, 300001}}, {});
+  expectLongSum("norm", {{1, 1000001}},
+                {{"kind", "rms"}, {"epsilon", Reals{0}}});
+  expectLongSum("batch_matmul", {{3, 100001}, {2, 100001}}, {});
+  expectLongSum("matmul", {{2, 100001}}, {}, {3, 100001});
+  expectLongSum("conv", {{1, 200, 200, 2}}, {{"groups", Integers{2}}},
+                {2, 200, 200, 1});
+}
+
+TEST(Numerics, LongProductsAgreeWithTheReference) {
+  for (unsigned seed = 0; seed < 2; ++seed) {
+    GraphMaker maker(Precision::F32, seed);
+    maker.weighted(
+        "conv", maker.input({1, 3, 4, 1900}), {seed ? 19 : 3, 3, 3, 1900},
+        {{"pads", Integers{1, 1, 1, 1}}, {"strides", Integers{1, 2}}});
+    Graph graph = maker.finish();
+    checkRoutines(graph, randomInputs(graph, seed), "direct", {},
+                  sampleOfRuns(seed));
+  }
+}
+
+/// With a NaN in `place` of the last input, on any routine.
+void expectNanRefused(const Graph &graph, size_t place) {
+  Values inputs = randomInputs(graph, 0);
+  inputs.back()[place] = NAN;
+  auto refuses = testing::ThrowsMessage<std::runtime_error>(
+      testing::HasSubstr(concat("input '", graph.inputs.back().name,
+                                "': element ", place, " is NaN")));
+  EXPECT_THAT([&] { run(withReferenceRoutines(graph), inputs, {}); }, refuses);
+  for (Isa isa : availableIsas())
+    for (int threads : {1, 2})
+      EXPECT_THAT(([&] { run(graph, inputs, {isa, threads}); }), refuses);
+}
+
+TEST(Numerics, IntegerLayersRefuseNanFromAnInput) {
+  for (int64_t size : {3, 75, 60001}) {
+    Graph graph =
+        integerLayer("quantize", {floats({size})}, bytes({size}, 1, 11));
+    expectNanRefused(graph, 0);
+    expectNanRefused(graph, size - 1);
+  }
+
+  Graph banded = integerLayer("quantize", {floats({1, 9, 9, 1})},
+                              bytes({1, 9, 9, 1}, 1, 11));
+  banded.layers.push_back(
+      {"conv",
+       "conv",
+       Precision::QInt8,
+       {banded.outputs[0].tensor, banded.addTensor(weights({1, 1, 1, 1}, {1})),
+        noTensor, noTensor},
+       {banded.addTensor(floats({1, 9, 9, 1}))}});
+  banded.outputs[0].tensor = banded.layers.back().outputs[0];
+  expectNanRefused(withRoutine(banded, {"cpu:qint8/banded"}), 40);
+
+  Graph dynamic = integerLayer(
+      "matmul", {floats({4, 2}), weights({1, 2}, {2, 3})}, floats({4, 1}));
+  dynamic.layers[0].precision = Precision::QInt8Dyn;
+  expectNanRefused(dynamic, 6);
+
+  Tensor sequence = bytes({1, 3, 1}, 1, 0);
+  expectNanRefused(
+      integerLayer("attention",
+                   {sequence, sequence, sequence, floats({1, 1, 1, 3})},
+                   sequence, {{"heads", Integers{1}}, {"scale", Reals{1}}}),
+      1);
 }
 
 /// The same layers in f32, on the real values that the integers stand for.
@@ -202,15 +300,14 @@ TEST(Numerics, ExponentialKeepsItsPrecisionToBothEnds) {
 
 TEST(Numerics, EachRowHasItsOwnDynamicScale) {
   Graph graph = integerLayer(
-      "matmul", {floats({4, 2}), weights({1, 2}, {2, 3}, 0.5)}, floats({4, 1}));
+      "matmul", {floats({3, 2}), weights({1, 2}, {2, 3}, 0.5)}, floats({3, 1}));
   graph.layers[0].precision = Precision::QInt8Dyn;
   // The first two rows are whole steps of 1/1024 and of 4.
-  Values inputs = {{255 / 1024.0F, 1 / 1024.0F, -400, 620, 0, 0, 1, NAN}};
+  Values inputs = {{255 / 1024.0F, 1 / 1024.0F, -400, 620, 0, 0}};
   Reals results = run(withReferenceRoutines(graph), inputs, {})[0];
   EXPECT_FLOAT_EQ(results[0], 256.5F / 1024);
   EXPECT_FLOAT_EQ(results[1], 530);
   EXPECT_EQ(results[2], 0);
-  EXPECT_TRUE(std::isnan(results[3]));
   checkRoutines(graph, inputs, "scaled");
 }
 

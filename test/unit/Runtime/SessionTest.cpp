@@ -3,6 +3,7 @@
 #include "ArenaLayout.h"
 #include "GraphMaker.h"
 #include "Harness.h"
+#include "tune/Runtime/BatchAxis.h"
 #include "tune/Runtime/Timing.h"
 
 #include <cstdlib>
@@ -213,6 +214,35 @@ TEST(Session, RefusesAThreadCountOutOfRange) {
   auto program = Program::prepare(convAndPool(), {Isa::Portable, 0});
   ASSERT_FALSE(program);
   EXPECT_THAT(program.error().message, HasSubstr("0 threads"));
+}
+
+/// Whether the first axis of a 2x4x6 input is still a batch after these layers.
+bool staysBatch(const std::vector<std::pair<std::string, Attributes>> &layers) {
+  GraphMaker maker(Precision::F32, 0);
+  TensorId x = maker.input({2, 4, 6});
+  for (const auto &[op, attributes] : layers)
+    x = maker.layer(op, std::vector(op == "batch_matmul" ? 2 : 1, x),
+                    attributes);
+  return traceBatch(maker.finish(), 0).has_value();
+}
+
+TEST(BatchAxis, IsFollowedThroughMovesUntilALayerMixesIt) {
+  using Op = std::pair<std::string, Attributes>;
+  auto reshape = [](Integers to) { return Op{"reshape", {{"shape", to}}}; };
+  auto reduce = [](const char *kind, Integers axes) {
+    return Op{"reduce", {{"kind", kind}, {"axes", axes}}};
+  };
+  Op last = {"transpose", {{"permutation", Integers{1, 2, 0}}}};
+  Op softmax = {"softmax", {}}, product = {"batch_matmul", {}};
+  EXPECT_TRUE(staysBatch({softmax, product, reduce("sum", {1, 2})}));
+  EXPECT_TRUE(staysBatch({last, reshape({24, 2}), reduce("sum", {0})}));
+  EXPECT_TRUE(staysBatch({reshape({48}), reshape({4, 4, 3}), product}));
+  EXPECT_TRUE(staysBatch({reduce("max", {0, 1, 2})}));
+  EXPECT_FALSE(staysBatch({reduce("mean", {0})}));
+  EXPECT_FALSE(staysBatch({last, softmax}));
+  EXPECT_FALSE(staysBatch({reshape({8, 6}), product}));
+  EXPECT_FALSE(staysBatch({reshape({3, 16})}));
+  EXPECT_FALSE(staysBatch({{"cumsum", {{"axis", Integers{0}}}}}));
 }
 
 TEST(ArenaLayout, LiveBuffersNeverOverlap) {

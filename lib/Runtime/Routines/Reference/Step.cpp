@@ -39,15 +39,27 @@ public:
       return all;
     }();
     procedure = procedures.at(site.layer().op)(site);
+    site.forEachOperand([&](TensorId id, OperandRole) {
+      const Tensor &tensor = site.graph.tensors[id];
+      if (!site.isFloat() && tensor.type == ElementType::F32 &&
+          !tensor.isConstant())
+        floatsOfIntegerLayer.emplace_back(id, tensor.size());
+    });
   }
 
   size_t scratchBytes() const override { return procedure.scratchBytes; }
   void run(const Workspace &workspace) const override {
+    for (auto [id, size] : floatsOfIntegerLayer)
+      for (float value : std::span(workspace.tensor<float>(id), size))
+        if (std::isnan(value))
+          workspace.metNan = true;
     procedure.run(workspace);
   }
 
 private:
   Procedure procedure;
+  /// With their sizes.
+  std::vector<std::pair<TensorId, int64_t>> floatsOfIntegerLayer;
 };
 
 } // namespace

@@ -1,0 +1,230 @@
+//===- BatchAxis.cpp - Following the items of a batch ---------------------===//
+
+#include "tune/Runtime/BatchAxis.h"
+
+#include "OpAttributes.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tune::rt {
+namespace {
+
+/// Nothing stands for items that are mixed.
+using Traced = std::optional<Items>;
+
+int64_t elementsAfter(const Shape &shape, size_t axis) {
+  return elementCount(std::span(shape).subspan(axis + 1));
+}
+
+template <typename Owner>
+Items along(size_t axis, int64_t size, const Owner &ownerAt) {
+  Items items{std::vector<int32_t>(size), axis};
+  for (int64_t i = 0; i < size; ++i)
+    items.owners[i] = ownerAt(i);
+  if (std::ranges::count(items.owners, items.owners[0]) == size)
+    items.owners = {items.owners[0]};
+  return items;
+}
+
+int32_t ownerAt(const Items &items, int64_t index) {
+  return items.owners[items.isUniform() ? 0 : index];
+}
+
+/// Of elements that are computed from both.
+Traced merge(const Items &a, const Items &b) {
+  const Items &wider = a.isUniform() ? b : a;
+  if (!b.isUniform() && b.axis != wider.axis)
+    return std::nullopt;
+  bool mixes = false;
+  Items merged = along(wider.axis, std::ssize(wider.owners), [&](int64_t i) {
+    auto [low, high] = std::minmax({ownerAt(a, i), ownerAt(b, i)});
+    mixes |= low != Items::none && low != high;
+    return high;
+  });
+  return mixes ? Traced() : merged;
+}
+
+/// Finds the axis of `to` that takes in every change of owner.
+Traced reshape(const Items &items, const Shape &from, const Shape &to) {
+  const std::vector<int32_t> &owners = items.owners;
+  const int64_t size = std::ssize(owners);
+  const int64_t inner = elementsAfter(from, items.axis);
+  int64_t run = size, period = 1;
+  for (int64_t i = 1; i < size; ++i)
+    if (owners[i] != owners[i - 1])
+      run = std::gcd(run, i);
+  while (size % period != 0 ||
+         !std::equal(owners.begin() + period, owners.end(), owners.begin()))
+    ++period;
+  for (size_t axis = 0; axis < to.size(); ++axis)
+    if (int64_t step = elementsAfter(to, axis);
+        run * inner % step == 0 && step * to[axis] % (period * inner) == 0)
+      return along(axis, to[axis],
+                   [&](int64_t i) { return owners[i * step / inner % size]; });
+  return std::nullopt;
+}
+
+class LayerTracer {
+public:
+  LayerTracer(const Graph &graph, const Layer &layer,
+              const std::vector<Items> &known)
+      : graph(graph), layer(layer), known(known),
+        shape(graph.tensors[layer.outputs[0]].shape) {}
+
+  Traced run() const {
+    if (layer.op == "concat")
+      return concatenate();
+    Traced result = Items();
+    for (size_t i = 0; result && i < layer.inputs.size(); ++i) {
+      if (layer.inputs[i] == noTensor)
+        continue;
+      const Items &items = known[layer.inputs[i]];
+      Traced moved = items.isUniform() ? items : follow(i, items);
+      result = moved ? merge(*result, *moved) : moved;
+    }
+    return result;
+  }
+
+private:
+  const Tensor &operand(size_t index) const {
+    return graph.tensors[layer.inputs[index]];
+  }
+  std::vector<int64_t> numbers(std::string_view name) const {
+    Result<std::vector<int64_t>> found = readIntegers(layer.attributes, name);
+    return found ? *found : std::vector<int64_t>();
+  }
+  size_t ownAxis() const { return numbers("axis").front(); }
+
+  /// Whether an element of the result takes in several along an operand's axis.
+  bool combines(size_t index, size_t axis) const {
+    const std::string &op = layer.op;
+    const bool isLast = axis + 1 == operand(index).shape.size();
+    if (op == "conv" || op == "pool")
+      return index < 2 && axis > 0;
+    if (op == "attention")
+      return index < 3 ? isLast || (index > 0 && axis == 1) : axis % 2 == 1;
+    if (op == "reduce")
+      return shape[axis] == 1;
+    if (op == "cumsum" || op == "interpolate")
+      return axis == ownAxis();
+    return isLast && index < 2 &&
+           (op.ends_with("matmul") || op == "softmax" || op == "norm" ||
+            op == "top_k");
+  }
+
+  /// Dynamic quantization takes the range of a whole batch, which leaves it
+  /// one.
+  bool takesRange() const {
+    Result<ReduceKind> kind = readReduceKind(layer.attributes);
+    return layer.op == "reduce" && elementCount(shape) == 1 &&
+           (*kind == ReduceKind::Min || *kind == ReduceKind::Max);
+  }
+
+  /// Where the items of one operand go.
+  Traced follow(size_t index, Items items) const {
+    const std::string &op = layer.op;
+    const size_t axis = items.axis, rank = shape.size();
+    if (combines(index, axis))
+      return takesRange() ? Items() : Traced();
+    if (op == "reshape")
+      return reshape(items, operand(0).shape, shape);
+    if (op == "gather")
+      return gather(index, std::move(items));
+    if (op == "slice") {
+      Slice slice = *readSlice(operand(0).shape, layer.attributes);
+      return along(axis, shape[axis], [&](int64_t i) {
+        return items.owners[slice.starts[axis] + i * slice.steps[axis]];
+      });
+    }
+    if (op == "pad") {
+      int64_t before = numbers("before")[axis];
+      return along(axis, shape[axis], [&](int64_t i) {
+        return i < before || i - before >= std::ssize(items.owners)
+                   ? Items::none
+                   : items.owners[i - before];
+      });
+    }
+    if (op == "gather_elements" && index == 0 && axis == ownAxis())
+      return Items();
+    if (op == "transpose") {
+      std::vector<int64_t> order = numbers("permutation");
+      items.axis = std::ranges::find(order, axis) - order.begin();
+    } else if ((op == "batch_matmul" && index == 1 && axis + 2 == rank) ||
+               (op == "attention" && index == 3 && axis == 2)) {
+      items.axis = op == "attention" ? 1 : rank - 1;
+    }
+    bool fits =
+        items.axis < rank && shape[items.axis] == std::ssize(items.owners);
+    return fits ? items : Items();
+  }
+
+  /// Indices that are computed, as those into a flattened batch are, are taken
+  /// to stay within their own item.
+  Items gather(size_t index, Items items) const {
+    const Tensor &indices = operand(1);
+    const size_t axis = ownAxis();
+    if (index == 1)
+      items.axis += axis;
+    else if (items.axis > axis)
+      items.axis += indices.shape.size() - 1;
+    else if (items.axis == axis)
+      return !indices.isConstant() || indices.shape.size() > 1
+                 ? Items()
+                 : along(axis, indices.size(), [&](int64_t i) {
+                     int64_t at = indices.type == ElementType::I32
+                                      ? indices.values<int32_t>()[i]
+                                      : indices.values<int64_t>()[i];
+                     int64_t size = std::ssize(items.owners);
+                     return items.owners[(at % size + size) % size];
+                   });
+    return items;
+  }
+
+  Traced concatenate() const {
+    const size_t axis = ownAxis();
+    Traced across = Items();
+    std::vector<int32_t> joined;
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      const Items &part = known[layer.inputs[i]];
+      const bool isAlong = part.isUniform() || part.axis == axis;
+      for (int64_t at = 0; at < operand(i).shape[axis]; ++at)
+        joined.push_back(isAlong ? ownerAt(part, at) : Items::none);
+      if (!isAlong)
+        across = merge(*across, part);
+      if (!across)
+        return std::nullopt;
+    }
+    return merge(*across, along(axis, shape[axis],
+                                [&](int64_t i) { return joined[i]; }));
+  }
+
+  const Graph &graph;
+  const Layer &layer;
+  const std::vector<Items> &known;
+  const Shape &shape;
+};
+
+} // namespace
+
+std::optional<std::vector<Items>> traceBatch(const Graph &graph, size_t input) {
+  const TensorId id = graph.inputs[input].tensor;
+  const Shape &shape = graph.tensors[id].shape;
+  if (shape.empty() || shape.front() == 1)
+    return std::vector<Items>(graph.outputs.size());
+  std::vector<Items> known(graph.tensors.size());
+  known[id] = along(0, shape.front(), std::identity());
+  for (const Layer &layer : graph.layers) {
+    Traced items = LayerTracer(graph, layer, known).run();
+    if (!items)
+      return std::nullopt;
+    known[layer.outputs[0]] = std::move(*items);
+  }
+  std::vector<Items> outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const Port &port : graph.outputs)
+    outputs.push_back(known[port.tensor]);
+  return outputs;
+}
+
+} // namespace tune::rt
