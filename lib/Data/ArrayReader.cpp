@@ -22,10 +22,14 @@ static size_t toRowMajor(size_t index, std::span<const int64_t> shape) {
 }
 
 ArrayReader::ArrayReader(std::unique_ptr<ByteStream> stream, NpyHeader header,
-                         int64_t count)
-    : stream(std::move(stream)), header(std::move(header)), count(count),
-      sliceBytes(rt::elementCount(this->header.shape) / count *
-                 this->header.type.size) {}
+                         int64_t sliceSize)
+    : stream(std::move(stream)), header(std::move(header)),
+      totalBytes(rt::elementCount(this->header.shape) * this->header.type.size),
+      sliceBytes(sliceSize * this->header.type.size) {}
+
+size_t ArrayReader::bytesOf(int64_t firstSlice, int64_t slices) const {
+  return std::min(slices * sliceBytes, totalBytes - firstSlice * sliceBytes);
+}
 
 Status ArrayReader::read(int64_t slice, rt::ElementType type, void *result) {
   if (slice < windowFirst || slice >= windowFirst + windowCount) {
@@ -36,12 +40,13 @@ Status ArrayReader::read(int64_t slice, rt::ElementType type, void *result) {
   }
   return convertElements(
       header.type,
-      std::span(window).subspan((slice - windowFirst) * sliceBytes, sliceBytes),
+      std::span(window).subspan((slice - windowFirst) * sliceBytes,
+                                bytesOf(slice, 1)),
       type, result);
 }
 
 Status ArrayReader::loadRowMajor(int64_t slice) {
-  window.resize(sliceBytes);
+  window.resize(bytesOf(slice, 1));
   TUNE_TRY(stream->read(header.dataOffset + slice * sliceBytes, window));
   windowFirst = slice;
   windowCount = 1;
@@ -51,15 +56,15 @@ Status ArrayReader::loadRowMajor(int64_t slice) {
 Status ArrayReader::loadColumnMajor(int64_t slice) {
   int64_t capacity = std::max<size_t>(maxWindowBytes / sliceBytes, 1);
   int64_t first = slice - slice % capacity;
-  int64_t slices = std::min(capacity, count - first);
-  window.resize(slices * sliceBytes);
+  window.resize(bytesOf(first, capacity));
 
   // A row is one index of the first axis, and a column one index of the rest.
   size_t size = header.type.size;
-  size_t rows = header.shape.front(), rowsPerSlice = rows / count;
+  size_t rows = header.shape.front();
   std::span<const int64_t> rowShape = std::span(header.shape).subspan(1);
   size_t columns = rt::elementCount(rowShape);
-  std::vector<char> run(slices * rowsPerSlice * size);
+  size_t rowsPerSlice = sliceBytes / size / columns;
+  std::vector<char> run(window.size() / columns);
   for (size_t column = 0; column < columns; ++column) {
     TUNE_TRY(stream->read(header.dataOffset +
                               (column * rows + first * rowsPerSlice) * size,
@@ -69,7 +74,7 @@ Status ArrayReader::loadColumnMajor(int64_t slice) {
       std::memcpy(target + offset * columns, &run[offset], size);
   }
   windowFirst = first;
-  windowCount = slices;
+  windowCount = capacity;
   return {};
 }
 

@@ -14,17 +14,21 @@ using File = std::shared_ptr<const NumpyFile>;
 
 /// Whether the arrays of `file` lack the inputs' first axis.
 bool isOneSample(const NumpyFile &file, std::span<const InputSpec> inputs) {
-  const InputSpec &input = inputs.front();
-  const NumpyFile::Array *array = file.find(input.name);
-  for (const NumpyFile::Array &other : file.arrays())
-    if (!array && inputs.size() == 1 && other.name != labelsName)
-      array = &other;
-  return array && array->header.shape.size() < input.shape.size();
+  for (const InputSpec &input : inputs) {
+    const NumpyFile::Array *array = file.find(input.name);
+    for (const NumpyFile::Array &other : file.arrays())
+      if (!array && inputs.size() == 1 && other.name != labelsName)
+        array = &other;
+    // A lone number may stand beside any number of samples.
+    if (array && (array->size() > 1 || &input == &inputs.back()))
+      return array->header.shape.size() < input.shape.size();
+  }
+  return false;
 }
 
 Result<std::unique_ptr<SampleReader>>
 openBatch(const File &file, std::span<const InputSpec> inputs) {
-  return (!inputs.empty() && isOneSample(*file, inputs)
+  return (isOneSample(*file, inputs)
               ? createFolderSource(file->name(), {&file, 1})
               : createNumpySource(file))
       ->createReader(inputs);
@@ -34,7 +38,7 @@ struct Batch {
   File file;
   /// The number of its first sample, and of the one after its last.
   int64_t begin, end;
-  std::vector<rt::Shape> shapes;
+  std::vector<rt::Shape> shapes, lastShapes;
   bool hasLabels;
 };
 
@@ -47,7 +51,8 @@ public:
   int64_t count() const override { return batches.back().end; }
 
   std::vector<rt::Shape> shapes(int64_t sample) const override {
-    return batchOf(sample).shapes;
+    const Batch &batch = batchOf(sample);
+    return sample + 1 == batch.end ? batch.lastShapes : batch.shapes;
   }
 
   Status read(int64_t sample, std::span<void *const> buffers) override {
@@ -144,8 +149,9 @@ public:
     for (const File &file : files) {
       auto reader = openBatch(file, inputs);
       TUNE_TRY(reader);
-      batches.push_back({file, count, count + (*reader)->count(),
-                         (*reader)->shapes(0), (*reader)->hasLabels()});
+      batches.push_back(
+          {file, count, count + (*reader)->count(), (*reader)->shapes(0),
+           (*reader)->shapes((*reader)->count() - 1), (*reader)->hasLabels()});
       count = batches.back().end;
     }
     return {std::make_unique<BatchReader>(std::move(batches), inputs)};

@@ -56,6 +56,7 @@ tune_add_library(TuneData
     ReadOptions.cpp
     SampleLayout.cpp
     SampleSource.cpp
+    ShortBatch.cpp
     Table.cpp
     Text.cpp
     ZipArchive.cpp

@@ -4,6 +4,7 @@
 #define TUNE_LIB_DATA_CLASSLABELS_H
 
 #include "Paths.h"
+#include "Settings.h"
 #include "Table.h"
 #include "tune/Data/SampleSource.h"
 
@@ -13,22 +14,24 @@ struct ClassLabels {
   /// The file or folder that they are from.
   std::string path;
   std::vector<int64_t> numbers;
-  /// As SampleReader::namedClasses().
-  int64_t namedClasses = 0;
+  ClassNames names;
 };
 
-/// If all `names` are numbers, they are the labels. Otherwise a label is a
-/// name's place among the sorted `classes`, which must have them all.
+/// If all `names` are numbers, they are the labels, unless the order is Text.
+/// Otherwise a label is a name's place among the sorted `classes`, which must
+/// have them all.
 ClassLabels numberClasses(const std::string &path,
                           const std::vector<std::string> &names,
-                          std::vector<std::string> classes);
+                          std::vector<std::string> classes, ClassOrder order);
 
 /// A label for each row.
-Result<ClassLabels> numberRows(const std::string &path, const Table &table);
+Result<ClassLabels> numberRows(const std::string &path, const Table &table,
+                               ClassOrder order);
 
 /// A label for each of `files`, or if there are none, those of samples 0, 1,
 /// and so on.
-Result<ClassLabels> readLabelFile(const std::string &path, const Paths &files);
+Result<ClassLabels> readLabelFile(const std::string &path, const Paths &files,
+                                  ClassOrder order);
 
 /// Gives a source other labels. An error shows only when they are read, since
 /// calibration needs none.

@@ -35,6 +35,12 @@ Error lastError() {
         return 0;
       },
       &cause);
+  // Such as "bad version number for layout message".
+  if (cause.find("version") != std::string::npos)
+    return makeError(cause, "; it may be in a format newer than HDF5 ",
+                     H5_VERS_MAJOR, ".", H5_VERS_MINOR,
+                     " reads: save it without libver=\"latest\" in h5py, or "
+                     "with libver=(\"earliest\", \"v110\")");
   return Error{cause};
 }
 

@@ -26,6 +26,12 @@ bool isNumberLike(const std::string &text) {
          text.find_first_not_of("0123456789.,+- ") == text.npos;
 }
 
+bool isInClassFolder(const Table::Row &row) {
+  std::string key = row.key;
+  std::ranges::replace(key, '\\', '/');
+  return fs::path(key).parent_path().filename() == row.label;
+}
+
 std::string absolutePath(const fs::path &path) {
   std::error_code error;
   return compose(fs::absolute(path, error).lexically_normal());
@@ -116,16 +122,21 @@ Result<std::vector<int64_t>> matchNumbers(const Table &table,
 
 ClassLabels numberClasses(const std::string &path,
                           const std::vector<std::string> &names,
-                          std::vector<std::string> classes) {
+                          std::vector<std::string> classes, ClassOrder order) {
+  std::ranges::sort(classes);
+  classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
   ClassLabels labels{path};
   for (const std::string &name : names)
     if (std::optional<int64_t> number = parseWholeNumber(name))
       labels.numbers.push_back(*number);
-  if (labels.numbers.size() == names.size())
+  if (labels.numbers.size() == names.size() && order != ClassOrder::Text) {
+    if (order == ClassOrder::Unknown &&
+        std::ranges::all_of(classes, isNumberLike) &&
+        !std::ranges::is_sorted(classes, {}, parseWholeNumber))
+      labels.names = {std::ssize(classes), /*areAmbiguous=*/true};
     return labels;
-  std::ranges::sort(classes);
-  classes.erase(std::unique(classes.begin(), classes.end()), classes.end());
-  labels.namedClasses = std::ssize(classes);
+  }
+  labels.names = {std::ssize(classes)};
   labels.numbers.clear();
   for (const std::string &name : names)
     labels.numbers.push_back(std::ranges::lower_bound(classes, name) -
@@ -133,7 +144,8 @@ ClassLabels numberClasses(const std::string &path,
   return labels;
 }
 
-Result<ClassLabels> numberRows(const std::string &path, const Table &table) {
+Result<ClassLabels> numberRows(const std::string &path, const Table &table,
+                               ClassOrder order) {
   std::vector<std::string> names;
   names.reserve(table.rows.size());
   // A name's place in the order must not depend on how its accents were saved.
@@ -151,13 +163,21 @@ Result<ClassLabels> numberRows(const std::string &path, const Table &table) {
           path, row.line,
           makeError("the label is '", row.label, "', expected a class number"));
   }
-  return numberClasses(path, names, names);
+  // A column of numbers holds class numbers, unless it just repeats the names
+  // of class folders.
+  if (order == ClassOrder::Unknown &&
+      !std::ranges::all_of(table.rows, isInClassFolder))
+    order = ClassOrder::Number;
+  return numberClasses(path, names, names, order);
 }
 
-Result<ClassLabels> readLabelFile(const std::string &path, const Paths &files) {
+Result<ClassLabels> readLabelFile(const std::string &path, const Paths &files,
+                                  ClassOrder order) {
   Result<Table> table = readTable(path, Table::Column::Label);
   TUNE_TRY(table);
-  Result<ClassLabels> labels = numberRows(path, *table);
+  // Giving such a file is itself the way to say which numbers are meant.
+  Result<ClassLabels> labels = numberRows(
+      path, *table, order == ClassOrder::Text ? order : ClassOrder::Number);
   if (!labels || !table->hasKeys)
     return labels;
   auto numbers = files.empty() ? matchNumbers(*table, *labels)

@@ -2,6 +2,8 @@
 
 #include "tune/Data/ModelInputs.h"
 
+#include "tune/Runtime/BatchAxis.h"
+
 #include <algorithm>
 
 namespace tune::data {
@@ -40,6 +42,8 @@ describeInputs(std::span<const rt::Graph *const> entries) {
       for (size_t axis = 0; axis < shape.size(); ++axis)
         if (specs[i].shape[axis] != shape[axis])
           specs[i].shape[axis] = -1;
+      if (!rt::traceBatch(*entry, i))
+        specs[i].hasBatchAxis = false;
     }
   }
   return specs;

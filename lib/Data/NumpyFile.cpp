@@ -60,7 +60,7 @@ NumpyFile::reopen(const Array &array,
   return archive->openMember(*array.member);
 }
 
-Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices,
+Result<ArrayReader> NumpyFile::read(const Array &array, int64_t sliceSize,
                                     std::optional<ZipArchive> *archive) const {
   std::optional<ZipArchive> own;
   auto stream = reopen(array, archive ? *archive : own);
@@ -72,7 +72,7 @@ Result<ArrayReader> NumpyFile::read(const Array &array, int64_t slices,
       return locate(array, status.error());
     verified.insert(&array);
   }
-  return ArrayReader(std::move(*stream), array.header, slices);
+  return ArrayReader(std::move(*stream), array.header, sliceSize);
 }
 
 Error NumpyFile::locate(const Error &cause) const {

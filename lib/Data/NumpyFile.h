@@ -23,6 +23,8 @@ public:
     NpyHeader header;
     /// Its index in the archive, if the file is one.
     std::optional<uint64_t> member;
+
+    int64_t size() const { return rt::elementCount(header.shape); }
   };
 
   static Result<std::shared_ptr<NumpyFile>> openNpy(const std::string &path);
@@ -38,7 +40,7 @@ public:
   /// it, because a reader that skips samples would never reach the checksum.
   /// `archive`, if given, keeps the file open from call to call, for one
   /// thread.
-  Result<ArrayReader> read(const Array &array, int64_t slices,
+  Result<ArrayReader> read(const Array &array, int64_t sliceSize,
                            std::optional<ZipArchive> *archive = nullptr) const;
 
   Error locate(const Error &cause) const;
@@ -67,7 +69,7 @@ createFolderSource(const std::string &folder,
                    std::span<const std::shared_ptr<const NumpyFile>> files);
 
 /// Takes the arrays NAME/0, NAME/1, ... to be the samples for input NAME. Null
-/// if the file has other arrays, labels aside.
+/// if the file has other arrays, labels and lone numbers aside.
 Result<std::unique_ptr<SampleSource>>
 createNumberedSource(const std::string &path,
                      const std::shared_ptr<const NumpyFile> &file);

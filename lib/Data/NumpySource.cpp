@@ -17,26 +17,37 @@ struct Binding {
   const Array *array;
   rt::ElementType type;
   SampleLayout layout;
+
+  /// A lone number, such as a sample rate, may be saved once for all samples.
+  bool isShared() const { return array->size() == 1 && layout.lacking == 0; }
 };
+
+/// The one that says how many samples there are.
+const Binding &findLeader(std::span<const Binding> bindings) {
+  auto found = std::ranges::find(bindings, false, &Binding::isShared);
+  return found == bindings.end() ? bindings.front() : *found;
+}
 
 class NumpyReader final : public SampleReader {
 public:
   NumpyReader(std::shared_ptr<const NumpyFile> file,
-              std::vector<Binding> bindings, std::vector<ArrayReader> readers)
-      : file(std::move(file)), bindings(std::move(bindings)),
-        readers(std::move(readers)), labels(this->file->find(labelsName)) {
+              std::span<const InputSpec> inputs, std::vector<Binding> bindings,
+              std::vector<ArrayReader> readers)
+      : file(std::move(file)), inputs(inputs.begin(), inputs.end()),
+        bindings(std::move(bindings)), readers(std::move(readers)),
+        labels(this->file->find(labelsName)) {
     // Some models have an input of that name.
     if (std::ranges::count(this->bindings, labels, &Binding::array) != 0)
       labels = nullptr;
   }
 
-  int64_t count() const override { return bindings.front().layout.count; }
+  int64_t count() const override { return findLeader(bindings).layout.count; }
 
   std::vector<rt::Shape> shapes(int64_t sample) const override {
     std::vector<rt::Shape> result;
     result.reserve(bindings.size());
     for (const Binding &binding : bindings)
-      result.push_back(binding.layout.shape);
+      result.push_back(binding.layout.shapeOf(sample));
     return result;
   }
 
@@ -46,7 +57,8 @@ public:
       return file->locate(
           makeError("has no sample ", sample, ", only ", count(), " samples"));
     for (size_t i = 0; i < readers.size(); ++i)
-      if (Status status = readers[i].read(sample, bindings[i].type, buffers[i]);
+      if (Status status = readers[i].read(bindings[i].isShared() ? 0 : sample,
+                                          bindings[i].type, buffers[i]);
           !status)
         return file->locate(
             *bindings[i].array,
@@ -61,37 +73,32 @@ public:
       return file->locate(makeError("has no array '", labelsName, "'"));
     if (Status status = checkLabels(); !status)
       return file->locate(*labels, status.error());
-    Result<ArrayReader> reader = file->read(*labels, 1);
+    Result<ArrayReader> reader = file->read(*labels, labels->size());
     TUNE_TRY(reader);
-    std::vector<int64_t> values(labelCount());
+    std::vector<int64_t> values(labels->size());
     if (Status status = reader->read(0, rt::ElementType::I64, values.data());
         !status)
       return file->locate(*labels, status.error());
-    return values;
+    return fillLabels(std::move(values), *this, inputs);
   }
 
 private:
-  /// The first axis of an input is not always a batch, so one label for each
-  /// sample is right as well.
-  int64_t labelCount() const {
-    const rt::Shape &shape = bindings.front().layout.shape;
-    if (shape.size() < 2 || rt::elementCount(labels->header.shape) == count())
-      return count();
-    return count() * shape.front();
-  }
-
   Status checkLabels() const {
     const NpyHeader &header = labels->header;
     if (header.type.kind == StoredType::Kind::Unsupported)
       return makeError("has type ", header.type.name,
                        ", expected class numbers");
-    if (rt::elementCount(header.shape) != labelCount())
+    // The first axis of an input is not always a batch, so one label for each
+    // sample is right as well.
+    if (int64_t items = countItems(*this, inputs);
+        labels->size() != items && labels->size() != count())
       return makeError("has shape ", rt::formatShape(header.shape),
-                       ", expected ", labelCount(), " class numbers");
+                       ", expected ", items, " class numbers");
     return {};
   }
 
   std::shared_ptr<const NumpyFile> file;
+  std::vector<InputSpec> inputs;
   std::vector<Binding> bindings;
   std::vector<ArrayReader> readers;
   const Array *labels;
@@ -108,6 +115,15 @@ public:
     for (const Array &array : file->arrays())
       result.push_back(
           {array.name, array.header.type.name, array.header.shape});
+    // An array that cannot be cut along its first axis is one sample.
+    for (const InputSpec &input : inputs) {
+      Result<const Array *> array = findArray(input, inputs.size());
+      if (!array || input.hasBatchAxis)
+        continue;
+      rt::Shape &shape = result[*array - file->arrays().data()].shape;
+      if (shape.size() == input.shape.size())
+        shape.insert(shape.begin(), 1);
+    }
     return result;
   }
 
@@ -120,11 +136,11 @@ public:
     std::vector<ArrayReader> readers;
     for (const Binding &binding : *bindings) {
       Result<ArrayReader> reader =
-          file->read(*binding.array, binding.layout.count);
+          file->read(*binding.array, rt::elementCount(binding.layout.shape));
       TUNE_TRY(reader);
       readers.push_back(std::move(*reader));
     }
-    return {std::make_unique<NumpyReader>(file, std::move(*bindings),
+    return {std::make_unique<NumpyReader>(file, inputs, std::move(*bindings),
                                           std::move(readers))};
   }
 
@@ -167,12 +183,24 @@ private:
       Result<Binding> next = bind(input, inputs.size());
       TUNE_TRY(next);
       bindings.push_back(*next);
-      const Binding &first = bindings.front();
-      if (next->layout.count != first.layout.count)
-        return file->locate(*next->array, makeError("has ", next->layout.count,
-                                                    " samples, but array '",
-                                                    first.array->name, "' has ",
-                                                    first.layout.count));
+    }
+    const Binding &first = findLeader(bindings);
+    for (const Binding &other : bindings) {
+      if (other.isShared())
+        continue;
+      auto [found, expected] =
+          std::pair(other.layout.count, first.layout.count);
+      // Batches of one size must end alike too.
+      if (const rt::Shape &shape = other.layout.shape;
+          other.layout.lacking != first.layout.lacking && !shape.empty() &&
+          !first.layout.shape.empty() && shape[0] == first.layout.shape[0]) {
+        found = found * shape[0] - other.layout.lacking;
+        expected = expected * shape[0] - first.layout.lacking;
+      }
+      if (found != expected)
+        return file->locate(*other.array,
+                            makeError("has ", found, " samples, but array '",
+                                      first.array->name, "' has ", expected));
     }
     return bindings;
   }

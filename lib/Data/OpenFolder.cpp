@@ -33,7 +33,8 @@ Error holdsNone(const std::string &folder, std::string_view what) {
 /// Each subfolder is a class. Nothing if the images are not sorted so.
 std::optional<Result<ClassLabels>> labelByFolder(const std::string &folder,
                                                  const Listing &listing,
-                                                 const Paths &images) {
+                                                 const Paths &images,
+                                                 ClassOrder order) {
   // Listing a folder's path and a name joins them in this way.
   size_t start = (std::filesystem::path(folder) / "").string().size();
   std::vector<std::string> names, classes;
@@ -47,8 +48,8 @@ std::optional<Result<ClassLabels>> labelByFolder(const std::string &folder,
                      "so it has no label");
   for (const std::string &inner : listing.folders)
     classes.push_back(inner.substr(start));
-  ClassLabels labels = numberClasses(folder, names, std::move(classes));
-  if (labels.namedClasses == 1)
+  ClassLabels labels = numberClasses(folder, names, std::move(classes), order);
+  if (labels.names.count == 1)
     return std::nullopt;
   return labels;
 }
@@ -70,7 +71,7 @@ Result<Opened> openImages(const std::string &folder, const Listing &listing,
         "'", rest.front(), "' ",
         rest.size() == 1 ? "is" : concat("and ", rest.size() - 1, " more are"),
         " left out: only JPEG and PNG images are read"));
-  if (auto labels = labelByFolder(folder, listing, images))
+  if (auto labels = labelByFolder(folder, listing, images, settings.classOrder))
     source = withLabels(std::move(source), std::move(*labels));
   return Opened{std::move(source), std::move(images)};
 }

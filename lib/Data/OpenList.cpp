@@ -114,8 +114,8 @@ Result<Opened> openRows(const std::string &path, const Table &table,
   }
   Result<Opened> opened = openFiles(path, std::move(files), settings);
   if (opened && table.hasLabels)
-    opened->source =
-        withLabels(std::move(opened->source), numberRows(path, table));
+    opened->source = withLabels(std::move(opened->source),
+                                numberRows(path, table, settings.classOrder));
   return opened;
 }
 

@@ -50,7 +50,7 @@ public:
     return reader->origin(sample);
   }
   bool hasLabels() const override { return reader->hasLabels(); }
-  int64_t namedClasses() const override { return reader->namedClasses(); }
+  ClassNames classNames() const override { return reader->classNames(); }
   Result<std::vector<int64_t>> readLabels() override {
     return reader->readLabels();
   }

@@ -28,6 +28,20 @@ struct BoundSample {
   const Array *labels = nullptr;
 };
 
+/// The parts of NAME/NUMBER.
+std::optional<std::pair<std::string, size_t>>
+splitNumber(const std::string &name) {
+  size_t slash = name.rfind('/');
+  if (slash == std::string::npos)
+    return std::nullopt;
+  const char *end = name.data() + name.size();
+  size_t number = 0;
+  auto [next, error] = std::from_chars(name.data() + slash + 1, end, number);
+  if (next != end || error != std::errc())
+    return std::nullopt;
+  return std::pair(name.substr(0, slash), number);
+}
+
 Result<const Array *> findArray(const Sample &sample, size_t number,
                                 const InputSpec &input, size_t inputCount) {
   if (auto found = sample.arrays.find(input.name); found != sample.arrays.end())
@@ -123,7 +137,8 @@ private:
     if (openFile != sample.file.get())
       archive.reset();
     openFile = sample.file.get();
-    Result<ArrayReader> reader = sample.file->read(array, 1, &archive);
+    Result<ArrayReader> reader =
+        sample.file->read(array, array.size(), &archive);
     TUNE_TRY(reader);
     if (Status status = reader->read(0, type, result); !status)
       return sample.file->locate(array, status.error());
@@ -165,8 +180,9 @@ public:
     if (inputs.empty())
       return makeError("'", path, "': the model has no input to take samples");
     // The numbers can also be part of the inputs' own names.
-    if (whole && inputs.front().name != labelsName &&
-        whole->find(inputs.front().name))
+    if (whole && std::ranges::any_of(inputs, [&](const InputSpec &input) {
+          return splitNumber(input.name) && whole->find(input.name);
+        }))
       return createNumpySource(whole)->createReader(inputs);
     std::vector<BoundSample> bound;
     for (const Sample &sample : samples) {
@@ -183,20 +199,6 @@ private:
   /// The file that holds all samples, if one does.
   std::shared_ptr<const NumpyFile> whole;
 };
-
-/// The parts of NAME/NUMBER.
-std::optional<std::pair<std::string, size_t>>
-splitNumber(const std::string &name) {
-  size_t slash = name.rfind('/');
-  if (slash == std::string::npos)
-    return std::nullopt;
-  const char *end = name.data() + name.size();
-  size_t number = 0;
-  auto [next, error] = std::from_chars(name.data() + slash + 1, end, number);
-  if (next != end || error != std::errc())
-    return std::nullopt;
-  return std::pair(name.substr(0, slash), number);
-}
 
 } // namespace
 
@@ -215,11 +217,14 @@ createFolderSource(const std::string &folder,
 Result<std::unique_ptr<SampleSource>>
 createNumberedSource(const std::string &path,
                      const std::shared_ptr<const NumpyFile> &file) {
-  const Array *labels = file->find(labelsName);
-  if (!std::ranges::all_of(file->arrays(), [&](const Array &array) {
-        return &array == labels || splitNumber(array.name);
-      }))
-    return std::unique_ptr<SampleSource>();
+  std::vector<const Array *> shared;
+  for (const Array &array : file->arrays()) {
+    if (splitNumber(array.name))
+      continue;
+    if (array.name != labelsName && array.size() != 1)
+      return std::unique_ptr<SampleSource>();
+    shared.push_back(&array);
+  }
 
   std::map<size_t, Sample> numbered;
   for (const Array &array : file->arrays())
@@ -234,8 +239,8 @@ createNumberedSource(const std::string &path,
       return file->locate(makeError("has arrays for sample ", number,
                                     ", but none for sample ", samples.size()));
     sample.file = file;
-    if (labels)
-      sample.arrays.emplace(labelsName, labels);
+    for (const Array *array : shared)
+      sample.arrays.emplace(array->name, array);
     samples.push_back(std::move(sample));
   }
   return {std::make_unique<RaggedSource>(path, std::move(samples), file)};

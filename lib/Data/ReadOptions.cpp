@@ -21,6 +21,9 @@ constexpr ReadOptionInfo table[] = {
      DataUse::Both},
     {"labels", "FILE", "A CSV or TSV file with the samples' classes",
      DataUse::Validation},
+    {"class-order", "ORDER",
+     "number or text: whether class '10' comes after '9' or before '2'",
+     DataUse::Validation},
     {"image-preset", "NAME", "imagenet: resize, crop, scale, mean and std"},
     {"image-resize", "N|HxW", "The shorter side of an image, or both"},
     {"image-crop", "N|HxW", "The centre to keep (default: the input's size)"},
@@ -194,6 +197,9 @@ Result<Settings> parseSettings(const ReadOptions &options,
   Settings settings;
   Parser parser(options);
   TUNE_TRY(parseImageSettings(options, settings.images));
+  TUNE_TRY(parser.choose(
+      "class-order", settings.classOrder,
+      {{"number", ClassOrder::Number}, {"text", ClassOrder::Text}}));
   TUNE_TRY(parser.integer("random-count", settings.randomCount, 1, 1000000));
   TUNE_TRY(parser.integer("random-seed", settings.randomSeed, 0, UINT32_MAX));
   DataFormat validationFormat = DataFormat::Detect;

@@ -11,10 +11,14 @@ struct SampleLayout {
   /// The input's shape, with no symbolic dimension.
   rt::Shape shape;
   int64_t count = 0;
+  /// The items that the last sample lacks of a whole batch.
+  int64_t lacking = 0;
+
+  rt::Shape shapeOf(int64_t sample) const;
 };
 
 /// Finds the samples for `input` in an array of shape `stored`: along an extra
-/// first axis, or along the input's own. Errors do not name the array.
+/// first axis, or along the input's batch axis. Errors do not name the array.
 Result<SampleLayout> findSamples(const rt::Shape &stored,
                                  const InputSpec &input);
 
@@ -22,6 +26,15 @@ Result<SampleLayout> findSamples(const rt::Shape &stored,
 /// axis of size 1, or have one more.
 Result<rt::Shape> findOneSample(const rt::Shape &stored,
                                 const InputSpec &input);
+
+/// The items in all batches of a reader of `inputs`, or else its samples.
+int64_t countItems(const SampleReader &reader,
+                   std::span<const InputSpec> inputs);
+
+/// If there is a label for each item, repeats the last of each short batch.
+std::vector<int64_t> fillLabels(std::vector<int64_t> labels,
+                                const SampleReader &reader,
+                                std::span<const InputSpec> inputs);
 
 /// With "?" for a symbolic dimension.
 std::string formatSymbolic(const rt::Shape &shape);

@@ -142,7 +142,8 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
   TUNE_TRY(checkGivesNone(*opened->source, options.fixedInputs, path));
   if (settings->labels.empty())
     return std::move(opened->source);
-  Result<ClassLabels> labels = readLabelFile(settings->labels, opened->files);
+  Result<ClassLabels> labels =
+      readLabelFile(settings->labels, opened->files, settings->classOrder);
   TUNE_TRY(labels);
   return withLabels(std::move(opened->source), std::move(labels));
 }

@@ -20,6 +20,9 @@ struct Size {
   std::string format() const { return concat(height, "x", width); }
 };
 
+/// How class names that are all numbers become labels.
+enum class ClassOrder { Unknown, Number, Text };
+
 enum class Filter { Bilinear, Bicubic };
 enum class Layout { ChannelsFirst, ChannelsLast };
 
@@ -41,6 +44,7 @@ struct ImageSettings {
 struct Settings {
   DataFormat format = DataFormat::Detect;
   std::string labels;
+  ClassOrder classOrder = ClassOrder::Unknown;
   ImageSettings images;
   int64_t randomCount = 3;
   int64_t randomSeed = 0;

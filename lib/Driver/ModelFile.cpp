@@ -103,7 +103,9 @@ Status noteSamples(ModelFile &model, const std::string &data) {
       return shapes;
     std::vector<data::InputSpec> specs;
     for (const OpenInput &input : inputs)
-      specs.push_back({.name = input.name, .shape = input.shape});
+      specs.push_back({.name = input.name,
+                       .shape = input.shape,
+                       .hasBatchAxis = input.hasBatchAxis});
     for (const data::StoredArray &array : source->arrays(specs))
       shapes[array.name] = array.shape;
     return shapes;

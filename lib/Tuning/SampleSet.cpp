@@ -4,6 +4,7 @@
 
 #include "tune/Data/ModelInputs.h"
 #include "tune/Data/PortValues.h"
+#include "tune/Data/ShortBatch.h"
 
 #include <algorithm>
 #include <functional>
@@ -151,7 +152,9 @@ Status SampleSet::describeInputs() {
   for (size_t i = 0; i < specs.size(); ++i) {
     for (size_t axis = 0; axis < specs[i].shape.size(); ++axis) {
       const std::string &name = first.axes[i][axis];
-      bool varies = source->isRagged() && (axis > 0 || !source->holdsBatches());
+      bool varies =
+          source->isRagged() &&
+          (axis > 0 || !source->holdsBatches() || !specs[i].hasBatchAxis);
       if (!name.empty() &&
           (varies || std::ranges::count(first.dims, name) != 0))
         specs[i].shape[axis] = -1;
@@ -199,6 +202,9 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
     std::ranges::fill(inputs.buffers[i], std::byte{0});
     copyIntoCorner(shorter[i], extents[i], inputs.buffers[i],
                    inputOf(entry.graph, i).shape);
+    if (specs[i].hasBatchAxis)
+      data::fillBatch(inputOf(entry.graph, i), extents[i].front(),
+                      inputs.pointers[i]);
   }
 
   for (const auto &[mask, masked] : attentionMasks) {

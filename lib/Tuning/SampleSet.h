@@ -44,7 +44,7 @@ public:
   Result<std::unique_ptr<data::SampleReader>> createReader() const;
 
   /// Fills the inputs of a sample's entry point, with zeros past the sample's
-  /// end. Gives the padding of each tensor.
+  /// end, or the last item of a short batch. Gives the padding of each tensor.
   Result<std::vector<Padding>> read(data::SampleReader &reader, int64_t sample,
                                     Ports &inputs) const;
 

@@ -59,6 +59,7 @@ class EvaluateOptions(DataOptions, total=False):
     """Options of `tune eval`."""
 
     labels: Path | None
+    class_order: Literal["number", "text"] | None
     no_layers: bool
 
 
@@ -97,6 +98,7 @@ class CompileOptions(CalibrateOptions, total=False):
     no_cache: bool
     validation_format: str | None
     labels: Path | None
+    class_order: Literal["number", "text"] | None
     json: bool
 
 

@@ -1,6 +1,8 @@
 """Folders of images, against Pillow."""
 
 import io
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -222,7 +224,6 @@ def test_refuses_options_that_do_not_fit(planes, folder, options, status, messag
     [
         (["uint8[1, 3, 4, 3]"], [], "give --image-layout"),
         (["uint8[1, 784]"], [], "expected height, width"),
-        (["uint8[2, 3, 4, 4]"], [], "holds 1 images, expected a multiple of the batch size 2"),
         (["uint8[1, 3, 4, 4]"], ["--image-preset=imagenet"], "does not fit in u8"),
         (["float[1, 1, 4, 4]"], ["--image-preset=imagenet"], "the preset is for colour"),
         (["uint8[1, 3, 4, 4]", "float[2]"], [], "the model has 2 inputs"),
@@ -257,3 +258,42 @@ def test_symbolic_sizes_come_from_the_crop(tmp_path, folder, kind, options, shap
         return
     options = ["-o", tmp_path / "out.tuned", "--calibration", folder, *options]
     assert "--input-shape" in run("tune", "compile", model, *options, status=1).stderr
+
+
+def test_the_last_batch_of_images_may_be_short(tmp_path, folder):
+    images = [noise(4, 5, seed) for seed in range(3)]
+    for number, image in enumerate(images):
+        image.save(folder / f"{number}.png")
+    (actual,) = Echo(tmp_path, "uint8[2, 4, 5, 3]").read(folder)
+    np.testing.assert_array_equal(actual, np.stack(images), strict=True)
+
+
+def save_deep_png(path, levels):
+    """Pillow cannot write colour at 16 bits."""
+
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    height, width, channels = levels.shape
+    header = struct.pack(">IIBBBBB", width, height, 16, 2 if channels == 3 else 0, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in levels))
+    chunks = map(chunk, [b"IHDR" + header, b"IDAT" + rows, b"IEND"])
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+
+
+def test_all_16_bits_of_a_png_count(tmp_path, folder, planes, pixels):
+    levels = np.random.default_rng(0).integers(0, 65536, (12, 10, 3))
+    levels[0], levels[1] = 200, 65535
+    save_deep_png(folder / "a.png", levels)
+    (actual,) = planes.read(folder, "--image-scale=1/255", "--image-channels=bgr")
+    np.testing.assert_allclose(actual[0, 0], levels.transpose(2, 0, 1)[::-1] / 65535, 1e-6)
+    np.testing.assert_array_equal(pixels.read(folder)[0][0, 0], np.round(levels / 257))
+    (grey,) = Echo(tmp_path, "int32[1, 12, 10, 1]").read(folder)
+    np.testing.assert_allclose(grey[0, 0, ..., 0], levels @ [0.299, 0.587, 0.114], 0, 1)
+
+    large = np.random.default_rng(1).integers(0, 65536, (30, 17, 1))
+    save_deep_png(folder / "a.png", large)
+    resized = Image.fromarray(large[..., 0].astype("f4")).resize(
+        (10, 12), Image.Resampling.BILINEAR
+    )
+    np.testing.assert_allclose(planes.read(folder, "--image-scale=257")[0][0, 0, 1], resized, 0, 1)

@@ -52,7 +52,7 @@ def score(source, data, *options, status=0):
     return report["correct"], report["labels"]
 
 
-@pytest.mark.parametrize("names", [NAMES, ["000", "1", "02"], ["10 b", "10a", "9"]])
+@pytest.mark.parametrize("names", [NAMES, ["000", "01", "2"], ["10 b", "10a", "9"]])
 def test_class_folders_are_numbers_or_sorted(source, tmp_path, names):
     for number, channel in enumerate(CLASSES):
         save_image(tmp_path / names[channel] / f"more/{number}.png", channel)
@@ -72,6 +72,41 @@ def test_a_missing_class_shifts_no_label(source, tmp_path):
     assert "loose.png' lies outside the class folders" in score(
         source, tmp_path / "names", status=1
     )
+
+
+def test_numbers_that_sort_otherwise_as_text_need_an_order(tmp_path):
+    """The model's class is a grey image's level, and it was trained in text order."""
+    model, centres = Model(), np.arange(12.0)
+    scores = model.op(
+        "MatMul", model.op("Flatten", model.input(1, 1, 2, 2)), np.tile(centres / 2, (4, 1))
+    )
+    source = model.save(tmp_path / "model.onnx", model.op("Sub", scores, centres**2))
+    compile_json(source)
+    names, data = sorted(map(str, range(12))), tmp_path / "data"
+    for level, name in enumerate(names):
+        (data / name).mkdir(parents=True)
+        Image.new("L", (2, 2), level).save(data / name / "a.png")
+    listed = tmp_path / "labels.csv"
+    listed.write_text("".join(f"data/{name}/a.png,{name}\n" for name in names))
+    for samples in (data, listed):
+        assert "give --class-order text" in score(source, samples, status=1)
+        assert score(source, samples, "--class-order=text") == (12, 12)
+        assert score(source, samples, "--class-order=number") == (2, 12)
+    assert score(source, data, "--labels", listed) == (2, 12)
+    assert score(source, data, "--labels", listed, "--class-order=text") == (12, 12)
+
+    options = ["--validation", data, "--image-scale=1"]
+    evaluate = ["tune", "eval", source, source.with_suffix(".tuned"), *options, "--json"]
+    assert "--class-order" in run(*evaluate).stderr
+    for report in (
+        json.loads(run(*evaluate, "--class-order=text").stdout),
+        compile_json(source, *options, "--class-order=text")["error"],
+    ):
+        assert report["outputs"][0]["accuracy"]["float"] == 1
+
+    # Some of the classes can only be numbers.
+    (data / "5").rename(tmp_path / "5")
+    assert score(source, data) == (2, 11)
 
 
 def table(header, row, rows=ROWS):

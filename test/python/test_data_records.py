@@ -27,8 +27,8 @@ def assert_clean(arrays):
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
-def save_hdf5(path, records=RECORDS, raw=False, userblock_size=None, **options):
-    with h5py.File(path, "w", userblock_size=userblock_size) as file:
+def save_hdf5(path, records=RECORDS, raw=False, userblock_size=None, libver=None, **options):
+    with h5py.File(path, "w", userblock_size=userblock_size, libver=libver) as file:
         value = file.create_group("value")
         if raw:
             value.attrs["rawData"] = "1"
@@ -98,6 +98,14 @@ def test_refuses_hdf5_that_cannot_be_read(echo, tmp_path):
     message = echo.refuse(path)
     assert "truncated" in message
     assert message.count("\n") == 1
+
+
+def test_says_how_to_save_hdf5_that_is_too_new(echo, tmp_path):
+    path = save_hdf5(tmp_path / "data.h5", libver="latest", compression="gzip")
+    result = echo.run(path, status=None)
+    # Whether it can be read depends on the versions of the two libraries.
+    assert result.returncode == 0 or 'libver=("earliest", "v110")' in result.stderr
+    assert_clean(echo.read(save_hdf5(path, libver=("earliest", "v110"), compression="gzip")))
 
 
 def test_symbolic_sizes_come_from_hdf5(tmp_path):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from onnx_models import Model
@@ -108,3 +109,29 @@ def test_refusal(path, steps, options, message):
     m.input(BATCH, name="lengths", element=onnx.TensorProto.INT32)
     recur(m, "GRU", m.input(steps, BATCH, INPUTS), **options)
     assert message in translate(m.save(path), status=1).stderr
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_an_open_first_axis_of_steps_is_no_batch(op, tmp_path):
+    m = Model()
+    source = m.save(tmp_path / "m.onnx", recur(m, op, m.input("sequence", 1, INPUTS))[0])
+    tuned, data, out = (tmp_path / name for name in ("m.tuned", "x.npz", "y.npz"))
+    x = m.rng.normal(size=(12, 1, INPUTS)).astype(np.float32)
+    refusal = run("tune", "compile", source, "-o", tuned, status=1).stderr
+    assert "first axis of input 'x' is open, and is no batch" in refusal
+
+    np.savez(data, x=x[:6])
+    run("tune", "compile", source, "-o", tuned, "--validation", data)
+    run("tune-run", tuned, "--input", data, "--output", out)
+    expected = onnxruntime.InferenceSession(source).run(None, {"x": x[:6]})
+    np.testing.assert_allclose(*np.load(out).values(), expected, 0, 1e-5)
+
+    np.savez(data, x=x)
+    assert "is no batch" in run("tune-run", tuned, "--input", data, "-o", out, status=1).stderr
+
+
+def test_an_open_first_axis_before_the_steps_is_a_batch(tmp_path):
+    m = Model()
+    steps = m.op("Transpose", m.input("batch", STEPS, INPUTS), perm=[1, 0, 2])
+    outputs = recur(m, "LSTM", steps, direction="bidirectional")
+    assert_matches_onnx_runtime(m.save(tmp_path / "m.onnx", *outputs))

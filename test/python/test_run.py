@@ -234,3 +234,76 @@ def test_peak():
     assert report["isa"] == "portable"
     assert report["peak_gmacs"].keys() == {"cpu", "cpu:qint8"}
     assert all(rate > 0 for rate in report["peak_gmacs"].values())
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_what_fills_the_last_batch_shows_nowhere(tmp_path, order):
+    model = compile_classifier(tmp_path, 4)
+    labels = LOGITS.argmax(1)
+    labels[5] = (labels[5] + 1) % 7
+    data, out = tmp_path / "data.npz", tmp_path / "out.npz"
+    np.savez(data, image=np.asarray(IMAGES, order=order), labels=labels)
+    report = run_json(model, "--input", data, "--output", out)
+    assert (report["samples"], report["labels"], report["correct"]) == (2, 6, 5)
+    np.testing.assert_array_equal(np.load(out)["logits"], LOGITS, strict=True)
+    result = tool("tune", "eval", tmp_path / "model.onnx", model, "--validation", data, "--json")
+    accuracy = json.loads(result.stdout)["outputs"][0]["accuracy"]
+    assert (accuracy["labels"], accuracy["tuned"]) == (6, pytest.approx(5 / 6))
+
+
+def test_a_short_batch_is_trimmed_along_the_axis_that_holds_it(tmp_path):
+    text = """m (int64[4, 3] x) => (int64[3, 4] turned, int64[12] flat) <int64[1] all = {-1}> {
+        ones = Div(x, x)
+        turned = Transpose(ones)
+        flat = Reshape(x, all)
+    }"""
+    x, out = np.arange(1, 16).reshape(5, 3), tmp_path / "out.npz"
+    np.save(tmp_path / "x.npy", x)
+    run_json(compile_graph(tmp_path, text), "--input", tmp_path / "x.npy", "--output", out)
+    with np.load(out) as outputs:
+        shapes = {name: array.shape for name, array in outputs.items()}
+        assert shapes == {"turned/0": (3, 4), "turned/1": (3, 1), "flat": (15,)}
+        np.testing.assert_array_equal(outputs["flat"], x.ravel())
+
+
+def test_one_input_shape_gives_all_inputs_their_batch(tmp_path):
+    text = "m (float[n, 7] a, float[n, 7] b) => (float[n, 7] y) { y = Add(a, b) }"
+    data, out = tmp_path / "data.npz", tmp_path / "out.npz"
+    np.savez(data, a=LOGITS, b=LOGITS)
+    model = compile_graph(tmp_path, text, options=["--input-shape", "a=4x7", "--validation", data])
+    run_json(model, "--input", data, "--output", out)
+    np.testing.assert_array_equal(np.load(out)["y"], 2 * LOGITS)
+
+
+@pytest.mark.parametrize("declared", ["float", "float[1]"])
+def test_a_scalar_may_be_saved_once(tmp_path, declared):
+    text = f"m ({declared} gain, float[1, 7] x) => (float[1, 7] y) {{ y = Mul(x, gain) }}"
+    model, data, out = compile_graph(tmp_path, text), tmp_path / "data.npz", tmp_path / "out.npz"
+    numbered = {f"x/{i}": row for i, row in enumerate(LOGITS)}
+    for arrays, gain in [({"x": LOGITS}, 2.0), ({"x": LOGITS}, [2.0]), (numbered, 2.0)]:
+        np.savez(data, gain=gain, labels=LOGITS.argmax(1), **arrays)
+        assert run_json(model, "--input", data, "--output", out)["correct"] == 6
+        np.testing.assert_array_equal(np.load(out)["y"][:, 0], 2 * LOGITS)
+
+
+@pytest.mark.parametrize("port", ["float32", "float16"])
+def test_a_nan_fails_an_integer_plan_unless_the_model_replaces_it(tmp_path, port):
+    text = """m (float[1, 7] gaps, float[1, 7] x) => (float[1, 7] y) <float zero = {0}> {
+        missing = IsNaN(gaps)
+        filled = Where(missing, zero, gaps)
+        sum = Add(filled, x)
+        y = MatMul(sum, weights)
+    }"""
+    weights = onnx.numpy_helper.from_array(WEIGHTS[:7], "weights")
+    data, out = tmp_path / "data.npz", tmp_path / "out.npz"
+    np.savez(data, gaps=LOGITS, x=LOGITS)
+    options = ["--calibration", data, "--routines", "cpu:qint8", "--input-type", port]
+    model = compile_graph(tmp_path, text, lambda graph: graph.initializer.append(weights), options)
+    bad = LOGITS.copy()
+    bad[4, 2] = np.nan
+    np.savez(data, gaps=bad, x=LOGITS)
+    run_json(model, "--input", data, "--output", out)
+    np.savez(data, gaps=LOGITS, x=bad)
+    result = run(model, "--input", data, "--output", out)
+    assert result.returncode == 1
+    assert "sample 4, input 'x': element 2 is NaN" in result.stderr

@@ -124,7 +124,7 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   report.entry = runner->graph().name;
 
   if (reader)
-    TUNE_TRY(reader->read(0, runner->inputs.pointers()));
+    TUNE_TRY(runner->read(*reader, 0));
   else
     seedInputs(*runner);
   reader.reset();

@@ -14,7 +14,7 @@ struct Accuracy {
   /// The classifier output that was scored.
   std::string output;
   int64_t correct = 0;
-  /// The samples times the batch size.
+  /// The items of all batches.
   int64_t labels = 0;
 };
 

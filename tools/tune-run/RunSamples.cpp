@@ -5,6 +5,7 @@
 #include "tune/Data/Labels.h"
 #include "tune/Data/NpzWriter.h"
 #include "tune/Data/PortValues.h"
+#include "tune/Data/ShortBatch.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
@@ -60,19 +61,21 @@ public:
     return scorer;
   }
 
-  /// Scores the next sample.
-  void add(const Buffers &outputs) {
+  void add(int64_t sample, const Buffers &outputs,
+           const data::OutputTrimmer &trimmer) {
     const auto *data = static_cast<const float *>(outputs.pointers()[output]);
     if (data::isEncoded(tensor)) {
       reals.resize(tensor.size());
       data::decodeValues(tensor, data, tensor.size(), reals.data());
       data = reals.data();
     }
-    for (int64_t row = 0; row < rows; ++row) {
+    // What fills a short batch comes last.
+    const int64_t given = rt::elementCount(trimmer.shapeOf(output)) / classes;
+    for (int64_t row = 0; row < given; ++row) {
       std::span scores(data + row * classes, classes);
       int64_t best = solver::argMax(scores);
       accuracy.correct +=
-          best == labels[accuracy.labels] && !std::isnan(scores[best]);
+          best == labels[sample * rows + row] && !std::isnan(scores[best]);
       ++accuracy.labels;
     }
   }
@@ -131,48 +134,75 @@ rt::ElementType writtenType(const rt::Tensor &tensor) {
                                               : tensor.type;
 }
 
+/// The shape of one array for an output that has these in the samples: they are
+/// stacked if they agree, and joined if only short batches differ.
+std::optional<rt::Shape> combineShapes(std::span<const rt::Shape> shapes,
+                                       const rt::Shape &whole) {
+  rt::Shape combined = whole;
+  if (std::ranges::count(shapes, whole) == std::ssize(shapes)) {
+    combined.insert(combined.begin(), std::ssize(shapes));
+    return combined;
+  }
+  combined.front() = 0;
+  for (const rt::Shape &shape : shapes) {
+    if (!std::equal(shape.begin() + 1, shape.end(), whole.begin() + 1))
+      return std::nullopt;
+    combined.front() += shape.front();
+  }
+  return combined;
+}
+
 /// Writes an array for each output, or one for each sample where an output's
 /// shape varies.
 class OutputWriter {
 public:
   static Result<OutputWriter> create(const std::string &path,
-                                     const Graphs &graphs) {
+                                     const Graphs &graphs,
+                                     const data::SampleReader &reader) {
+    const std::vector<rt::Port> &ports = graphs.front()->outputs;
+    std::vector<std::vector<rt::Shape>> shapes(ports.size());
+    for (int64_t sample = 0; sample < reader.count(); ++sample) {
+      const data::OutputTrimmer trimmer(*graphs[sample], reader.shapes(sample));
+      for (size_t output = 0; output < ports.size(); ++output)
+        shapes[output].push_back(trimmer.shapeOf(output));
+    }
     std::vector<data::ArraySpec> arrays;
     std::vector<Place> places;
-    for (const rt::Port &port : graphs.front()->outputs) {
-      size_t output = places.size();
-      places.push_back({arrays.size(), !hasOneShape(graphs, output)});
-      if (!places.back().isNumbered) {
-        const rt::Tensor &tensor = outputOf(graphs.front(), output);
-        rt::Shape shape = tensor.shape;
-        shape.insert(shape.begin(), std::ssize(graphs));
-        arrays.push_back({port.name, writtenType(tensor), std::move(shape)});
-        continue;
-      }
-      for (size_t sample = 0; sample < graphs.size(); ++sample) {
-        const rt::Tensor &tensor = outputOf(graphs[sample], output);
-        arrays.push_back({concat(port.name, "/", sample), writtenType(tensor),
-                          tensor.shape});
-      }
+    for (size_t output = 0; output < ports.size(); ++output) {
+      const std::string &name = ports[output].name;
+      const rt::Tensor &tensor = outputOf(graphs.front(), output);
+      std::optional<rt::Shape> combined;
+      if (hasOneShape(graphs, output))
+        combined = combineShapes(shapes[output], tensor.shape);
+      places.push_back({arrays.size(), !combined});
+      if (combined)
+        arrays.push_back({name, writtenType(tensor), std::move(*combined)});
+      for (size_t sample = 0; !combined && sample < graphs.size(); ++sample)
+        arrays.push_back({concat(name, "/", sample), writtenType(tensor),
+                          shapes[output][sample]});
     }
     auto file = data::NpzWriter::create(path, std::move(arrays));
     TUNE_TRY(file);
     return OutputWriter(std::move(*file), std::move(places));
   }
 
-  Status append(int64_t sample, const Runner &runner) {
+  Status append(int64_t sample, const Runner &runner,
+                const data::OutputTrimmer &trimmer) {
     for (size_t i = 0; i < places.size(); ++i) {
       const rt::Tensor &tensor = outputOf(&runner.graph(), i);
-      const void *values = runner.outputs.pointers()[i];
+      const std::vector<std::byte> kept =
+          trimmer.trim(i, runner.outputs.pointers()[i]);
+      const size_t count = kept.size() / rt::elementSize(tensor.type);
+      const void *values = kept.data();
       std::vector<float> widened;
       if (writtenType(tensor) != tensor.type) {
-        widened.resize(tensor.size());
-        data::decodeValues(tensor, values, tensor.size(), widened.data());
+        widened.resize(count);
+        data::decodeValues(tensor, values, count, widened.data());
         values = widened.data();
       }
-      TUNE_TRY(file.append(
-          places[i].first + (places[i].isNumbered ? sample : 0), values,
-          tensor.size() * rt::elementSize(writtenType(tensor))));
+      TUNE_TRY(
+          file.append(places[i].first + (places[i].isNumbered ? sample : 0),
+                      values, count * rt::elementSize(writtenType(tensor))));
     }
     return {};
   }
@@ -222,7 +252,7 @@ Result<SamplesReport> runSamples(const Options &options) {
   if (options.output) {
     TUNE_TRY(checkFormatName(*options.output, {".npz"}));
     Result<OutputWriter> created =
-        OutputWriter::create(*options.output, graphs);
+        OutputWriter::create(*options.output, graphs, reader);
     TUNE_TRY(created);
     writer = std::move(*created);
   }
@@ -230,14 +260,15 @@ Result<SamplesReport> runSamples(const Options &options) {
   Progress progress("running", reader.count());
   for (int64_t sample = 0; sample < reader.count(); ++sample) {
     Runner &runner = runners.at(graphs[sample]);
-    TUNE_TRY(reader.read(sample, runner.inputs.pointers()));
+    TUNE_TRY(runner.read(reader, sample));
     if (Status status = runner.run(); !status)
       return makeError(*options.input, ": ", reader.describe(sample), ", ",
                        status.error().message);
+    const data::OutputTrimmer trimmer(runner.graph(), reader.shapes(sample));
     if (*scorer)
-      (*scorer)->add(runner.outputs);
+      (*scorer)->add(sample, runner.outputs, trimmer);
     if (writer)
-      TUNE_TRY(writer->append(sample, runner));
+      TUNE_TRY(writer->append(sample, runner, trimmer));
     TUNE_TRY(progress.advance());
   }
   if (writer)

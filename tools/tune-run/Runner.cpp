@@ -4,8 +4,10 @@
 
 #include "tune/Data/ModelInputs.h"
 #include "tune/Data/PortValues.h"
+#include "tune/Data/ShortBatch.h"
 #include "tune/Runtime/ModelFile.h"
 
+#include <algorithm>
 #include <cstdio>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -28,6 +30,16 @@ Result<Runner> Runner::create(std::shared_ptr<const rt::Program> program) {
   const rt::Graph &graph = session->program().graph();
   return Runner{std::move(*session), Buffers(graph, graph.inputs),
                 Buffers(graph, graph.outputs)};
+}
+
+Status Runner::read(data::SampleReader &reader, int64_t sample) {
+  TUNE_TRY(reader.read(sample, inputs.pointers()));
+  std::vector<rt::Shape> shapes = reader.shapes(sample);
+  for (size_t i = 0; i < shapes.size(); ++i)
+    if (!shapes[i].empty())
+      data::fillBatch(graph().tensors[graph().inputs[i].tensor],
+                      shapes[i].front(), inputs.pointers()[i]);
+  return {};
 }
 
 Result<Entries> Entries::load(const Options &options) {
@@ -81,6 +93,17 @@ Entries::openSamples(const Options &options) const {
 Result<size_t> Entries::find(const data::SampleReader &reader, int64_t sample,
                              const std::string &path) const {
   std::vector<rt::Shape> shapes = reader.shapes(sample);
+  // Where entry points agree on a first axis, only a short batch differs.
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    auto batchOf = [&](const std::shared_ptr<const rt::Program> &program) {
+      const rt::Graph &graph = program->graph();
+      return graph.tensors[graph.inputs[i].tensor].shape.front();
+    };
+    if (!shapes[i].empty() &&
+        std::ranges::count(programs, batchOf(programs[0]), batchOf) ==
+            std::ssize(programs))
+      shapes[i].front() = batchOf(programs[0]);
+  }
   if (std::optional<size_t> entry = rt::findEntry(programs, shapes))
     return *entry;
   return makeError("'", path, "': sample ", sample, " ",

@@ -29,6 +29,8 @@ struct Runner {
   static Result<Runner> create(std::shared_ptr<const rt::Program> program);
 
   const rt::Graph &graph() const { return session.program().graph(); }
+  /// Makes a sample the inputs, and fills a short batch up.
+  Status read(data::SampleReader &reader, int64_t sample);
   Status run(rt::Observer *observer = nullptr) {
     return session.run(inputs.pointers(), outputs.pointers(), observer);
   }

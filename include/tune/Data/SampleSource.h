@@ -19,6 +19,9 @@ struct InputSpec {
   rt::ElementType type = rt::ElementType::F32;
   /// A negative dimension takes whatever size a sample has.
   rt::Shape shape;
+  /// Whether the model keeps what lies along the first axis apart. Only then is
+  /// an array cut into samples along it.
+  bool hasBatchAxis = true;
 };
 
 /// An array as the file holds it, with all its samples. Samples that are stored
@@ -30,6 +33,15 @@ struct StoredArray {
   rt::Shape shape;
 };
 
+/// The names of classes that labels were made from.
+struct ClassNames {
+  /// 0 if the labels are plain class numbers.
+  int64_t count = 0;
+  /// The names are numbers and were taken as the labels, but as text they would
+  /// sort otherwise, and no option says which is meant.
+  bool areAmbiguous = false;
+};
+
 /// Reads samples for one thread. A sample is what one run of the model takes.
 class SampleReader {
 public:
@@ -38,7 +50,8 @@ public:
   /// At least 1.
   virtual int64_t count() const = 0;
 
-  /// The shape of each input in a sample, which must exist.
+  /// The shape of each input in a sample, which must exist. A batch for which
+  /// too few items are left has a shorter first axis than its input.
   virtual std::vector<rt::Shape> shapes(int64_t sample) const = 0;
 
   /// Fills one buffer for each input, of its size in this sample and aligned
@@ -52,12 +65,11 @@ public:
 
   virtual bool hasLabels() const { return false; }
 
-  /// If labels are the places of class names in sorted order, how many names
-  /// there are; else 0.
-  virtual int64_t namedClasses() const { return 0; }
+  virtual ClassNames classNames() const { return {}; }
 
   /// The class numbers of all samples, in order: count() of them, times the
-  /// batch size if that is above 1. Labels are not checked before this call.
+  /// batch size if that is above 1. A short batch repeats its last. Labels are
+  /// not checked before this call.
   virtual Result<std::vector<int64_t>> readLabels();
 };
 

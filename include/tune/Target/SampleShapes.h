@@ -14,6 +14,8 @@ namespace tune {
 struct OpenInput {
   std::string name;
   rt::Shape shape;
+  /// False once the model is known to mix values along the first axis.
+  bool hasBatchAxis = true;
 };
 
 /// Gives the shapes of the sample arrays as stored, sample axis first, by name.

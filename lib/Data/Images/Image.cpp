@@ -36,18 +36,34 @@ Image turnUpright(const Image &stored, int orientation) {
                              false, true,  true, false};
   bool transposes = orientation >= 5;
   auto [height, width] = stored.size;
-  Image upright(transposes ? Size{width, height} : stored.size,
-                stored.channels);
+  Image upright(transposes ? Size{width, height} : stored.size, stored.channels,
+                stored.levelBytes);
+  const int bytes = stored.pixelBytes();
   for (int64_t y = 0; y < height; ++y)
     for (int64_t x = 0; x < width; ++x) {
       int64_t row = flipsY[orientation - 1] ? height - 1 - y : y;
       int64_t column = flipsX[orientation - 1] ? width - 1 - x : x;
       if (transposes)
         std::swap(row, column);
-      std::copy_n(stored.row(y) + x * stored.channels, stored.channels,
-                  upright.row(row) + column * stored.channels);
+      std::copy_n(stored.row(y) + x * bytes, bytes,
+                  upright.row(row) + column * bytes);
     }
   return upright;
+}
+
+template <typename Level>
+Image toGreyAs(const Image &colour) {
+  // The luma of ITU-R BT.601, in 16 fractional bits.
+  constexpr uint32_t red = 19595, green = 38470, blue = 7471;
+  Image grey(colour.size, 1, sizeof(Level));
+  const auto *pixel = colour.row<Level>(0);
+  for (Level &level :
+       std::span(grey.row<Level>(0), grey.size.height * grey.size.width)) {
+    level =
+        (red * pixel[0] + green * pixel[1] + blue * pixel[2] + (1 << 15)) >> 16;
+    pixel += 3;
+  }
+  return grey;
 }
 
 } // namespace
@@ -73,15 +89,8 @@ Result<Image> decodeImage(std::string_view bytes) {
 }
 
 Image toGrey(const Image &colour) {
-  // The luma of ITU-R BT.601, in 16 fractional bits.
-  constexpr int red = 19595, green = 38470, blue = 7471;
-  Image grey(colour.size, 1);
-  for (size_t i = 0; i < grey.pixels.size(); ++i) {
-    const uint8_t *pixel = &colour.pixels[3 * i];
-    grey.pixels[i] =
-        (red * pixel[0] + green * pixel[1] + blue * pixel[2] + (1 << 15)) >> 16;
-  }
-  return grey;
+  return colour.levelBytes == 1 ? toGreyAs<uint8_t>(colour)
+                                : toGreyAs<uint16_t>(colour);
 }
 
 } // namespace tune::data

@@ -13,20 +13,28 @@
 
 namespace tune::data {
 
-/// Rows of 8-bit pixels: grey, or red, green and blue.
+/// Rows of pixels: grey, or red, green and blue.
 struct Image {
   Size size;
   int channels = 0;
+  /// Of a channel: 1, or 2 in this machine's order.
+  int levelBytes = 1;
   std::vector<uint8_t> pixels;
 
   Image() = default;
-  Image(Size size, int channels)
-      : size(size), channels(channels),
-        pixels(size.height * size.width * channels) {}
+  Image(Size size, int channels, int levelBytes = 1)
+      : size(size), channels(channels), levelBytes(levelBytes),
+        pixels(size.height * size.width * pixelBytes()) {}
 
-  uint8_t *row(int64_t y) { return &pixels[y * size.width * channels]; }
-  const uint8_t *row(int64_t y) const {
-    return &pixels[y * size.width * channels];
+  int pixelBytes() const { return channels * levelBytes; }
+  template <typename Level = uint8_t>
+  Level *row(int64_t y) {
+    return reinterpret_cast<Level *>(&pixels[y * size.width * pixelBytes()]);
+  }
+  template <typename Level = uint8_t>
+  const Level *row(int64_t y) const {
+    return reinterpret_cast<const Level *>(
+        &pixels[y * size.width * pixelBytes()]);
   }
 };
 

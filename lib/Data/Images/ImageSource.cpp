@@ -11,6 +11,10 @@ namespace {
 struct Images {
   std::string path;
   Paths files;
+
+  int64_t countBatches(int64_t batch) const {
+    return (std::ssize(files) + batch - 1) / batch;
+  }
 };
 
 class ImageReader final : public SampleReader {
@@ -18,9 +22,11 @@ public:
   ImageReader(std::shared_ptr<const Images> images, Preprocessor preprocessor)
       : images(std::move(images)), preprocessor(std::move(preprocessor)) {}
 
-  int64_t count() const override { return std::ssize(images->files) / batch(); }
+  int64_t count() const override { return images->countBatches(batch()); }
   std::vector<rt::Shape> shapes(int64_t sample) const override {
-    return {preprocessor.shape().shape};
+    rt::Shape shape = preprocessor.shape().shape;
+    shape.front() -= batch() - countItems(sample);
+    return {shape};
   }
   std::string origin(int64_t sample) const override {
     return batch() == 1 ? images->files[sample] : "";
@@ -28,7 +34,7 @@ public:
 
   Status read(int64_t sample, std::span<void *const> buffers) override {
     TUNE_TRY(checkSampleNumber(images->path, sample, count()));
-    for (int64_t item = 0; item < batch(); ++item) {
+    for (int64_t item = 0; item < countItems(sample); ++item) {
       const std::string &file = images->files[sample * batch() + item];
       Result<std::string> bytes = readFile(file);
       TUNE_TRY(bytes);
@@ -40,6 +46,9 @@ public:
 
 private:
   int64_t batch() const { return preprocessor.shape().batch; }
+  int64_t countItems(int64_t sample) const {
+    return std::min(batch(), std::ssize(images->files) - sample * batch());
+  }
 
   /// This runs on worker threads, which an exception would end with the
   /// process.
@@ -70,7 +79,7 @@ public:
     if (!target)
       return {};
     rt::Shape shape = target->shape;
-    shape.insert(shape.begin(), std::ssize(images->files) / target->batch);
+    shape.insert(shape.begin(), images->countBatches(target->batch));
     return {{inputs.front().name, "uint8", std::move(shape)}};
   }
 
@@ -89,10 +98,11 @@ private:
                        " inputs; use an .npz file");
     Result<Preprocessor> preprocessor =
         Preprocessor::create(inputs.front(), settings);
-    if (preprocessor && images->files.size() % preprocessor->shape().batch != 0)
+    if (preprocessor && !inputs.front().hasBatchAxis &&
+        images->files.size() % preprocessor->shape().batch != 0)
       return makeError("holds ", images->files.size(), " images, expected a ",
-                       "multiple of the batch size ",
-                       preprocessor->shape().batch);
+                       "multiple of ", preprocessor->shape().batch,
+                       ", which the model takes together");
     return preprocessor;
   }
 

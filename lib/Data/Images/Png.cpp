@@ -7,6 +7,7 @@
 
 #include "Image.h"
 
+#include <bit>
 #include <cstring>
 #include <png.h>
 
@@ -63,11 +64,13 @@ private:
 
   void readPixels(Size size) {
     png_set_expand(state);
-    png_set_strip_16(state);
+    if (std::endian::native == std::endian::little)
+      png_set_swap(state);
     png_set_strip_alpha(state);
     int passes = png_set_interlace_handling(state);
     png_read_update_info(state, info);
-    result.image = Image(size, png_get_channels(state, info));
+    result.image = Image(size, png_get_channels(state, info),
+                         png_get_bit_depth(state, info) / 8);
     for (int pass = 0; pass < passes; ++pass)
       for (int64_t y = 0; y < size.height; ++y)
         png_read_row(state, result.image.row(y), nullptr);

@@ -5,6 +5,7 @@
 #include "../Elements.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace tune::data {
@@ -40,6 +41,11 @@ double forChannel(const std::vector<double> &values, int channel,
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
+bool saysScaling(const ImageSettings &settings) {
+  return settings.scale || !settings.mean.empty() ||
+         !settings.deviation.empty();
+}
+
 /// A size known to the compiler makes each copy one move.
 template <size_t Bytes>
 void lookUp(const uint8_t *pixels, int64_t pixelStep, int64_t count,
@@ -73,17 +79,15 @@ Status Preprocessor::tabulate(const InputSpec &input) {
                                settings.deviation.size() > 1 || settings.bgr))
     return makeError("input '", input.name, "' takes grey images, but the ",
                      "image options are for three channels");
-  if (isFloat(input.type) && !settings.scale && settings.mean.empty() &&
-      settings.deviation.empty())
+  if (isFloat(input.type) && !saysScaling(settings))
     return makeError("input '", input.name, "' takes real values, so say how ",
                      "pixels were scaled in training: --image-preset imagenet, "
                      "--image-scale 1/255, or --image-scale 1 for 0 to 255");
   std::vector<float> values;
   for (int channel = 0; channel < target.channels; ++channel)
     for (int level = 0; level < levels; ++level)
-      values.push_back((level * settings.scale.value_or(1) -
-                        forChannel(settings.mean, channel, 0)) /
-                       forChannel(settings.deviation, channel, 1));
+      values.push_back(scaleLevel(level, channel));
+  type = input.type;
   elementSize = rt::elementSize(input.type);
   elements.resize(values.size() * elementSize);
   if (Status status = convertFloats(values, input.type, elements.data());
@@ -91,6 +95,34 @@ Status Preprocessor::tabulate(const InputSpec &input) {
     return makeError("pixels do not suit input '", input.name, "' with this ",
                      "scale, mean and std: ", status.error().message);
   return {};
+}
+
+double Preprocessor::scaleLevel(double level, int channel) const {
+  return (level * settings.scale.value_or(1) -
+          forChannel(settings.mean, channel, 0)) /
+         forChannel(settings.deviation, channel, 1);
+}
+
+int Preprocessor::sourceChannel(const Image &image, int channel) const {
+  return image.channels == 1 ? 0 : settings.bgr ? 2 - channel : channel;
+}
+
+// White is 255 at 16 bits too, so that one scale serves images of both depths.
+Status Preprocessor::convertDeep(const Image &image, void *result) const {
+  const bool takesLevels = elementSize > 1 && !saysScaling(settings);
+  const double step = takesLevels ? 1 : 65535.0 / 255;
+  const int64_t area = target.size.height * target.size.width;
+  const bool first = target.layout == Layout::ChannelsFirst;
+  std::vector<float> values(area * target.channels);
+  for (int channel = 0; channel < target.channels; ++channel) {
+    const auto *from = image.row<uint16_t>(0) + sourceChannel(image, channel);
+    for (int64_t i = 0; i < area; ++i) {
+      double value = scaleLevel(from[i * image.channels] / step, channel);
+      values[first ? channel * area + i : i * target.channels + channel] =
+          isFloat(type) ? value : std::round(value);
+    }
+  }
+  return convertFloats(values, type, result);
 }
 
 Size Preprocessor::findResized(Size size) const {
@@ -115,19 +147,20 @@ Status Preprocessor::apply(Image image, int64_t item, void *input) const {
   image = resizeAndCrop(image, resized, target.size, settings.filter);
 
   int64_t area = target.size.height * target.size.width;
+  char *result =
+      static_cast<char *>(input) + item * area * target.channels * elementSize;
+  if (image.levelBytes == 2)
+    return convertDeep(image, result);
   bool first = target.layout == Layout::ChannelsFirst;
   auto copy = elementSize == 1   ? lookUp<1>
               : elementSize == 2 ? lookUp<2>
               : elementSize == 4 ? lookUp<4>
                                  : lookUp<8>;
   for (int channel = 0; channel < target.channels; ++channel) {
-    int source = image.channels == 1 ? 0 : settings.bgr ? 2 - channel : channel;
-    int64_t start =
-        item * area * target.channels + channel * (first ? area : 1);
-    copy(&image.pixels[source], image.channels, area,
+    int64_t start = channel * (first ? area : 1);
+    copy(&image.pixels[sourceChannel(image, channel)], image.channels, area,
          &elements[channel * levels * elementSize],
-         static_cast<char *>(input) + start * elementSize,
-         first ? 1 : target.channels);
+         result + start * elementSize, first ? 1 : target.channels);
   }
   return {};
 }

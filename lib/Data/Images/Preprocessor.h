@@ -36,10 +36,14 @@ public:
 
 private:
   Status tabulate(const InputSpec &input);
+  double scaleLevel(double level, int channel) const;
   Size findResized(Size size) const;
+  Status convertDeep(const Image &image, void *result) const;
+  int sourceChannel(const Image &image, int channel) const;
 
   ImageShape target;
   ImageSettings settings;
+  rt::ElementType type = rt::ElementType::F32;
   size_t elementSize = 0;
   /// The input's element for each channel and each of 256 pixel values.
   std::vector<char> elements;

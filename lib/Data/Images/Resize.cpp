@@ -1,7 +1,7 @@
 //===- Resize.cpp - Resizing with antialiasing ----------------------------===//
 //
 // Models are trained on what Pillow and torchvision give, so this rounds where
-// they do: rows first, then columns, to 8 bits after each.
+// they do: rows first, then columns, to whole levels after each.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace tune::data {
 namespace {
@@ -59,51 +60,66 @@ std::vector<Taps> planAxis(int64_t from, int64_t to, int64_t kept,
   return plan;
 }
 
-uint8_t toPixel(int32_t sum) {
-  return std::clamp((sum + (1 << (fractionBits - 1))) >> fractionBits, 0, 255);
+template <typename Level>
+using Sum = std::conditional_t<sizeof(Level) == 1, int32_t, int64_t>;
+
+template <typename Level>
+Level toLevel(Sum<Level> sum) {
+  return std::clamp<Sum<Level>>((sum + (1 << (fractionBits - 1))) >>
+                                    fractionBits,
+                                0, std::numeric_limits<Level>::max());
 }
 
-template <int Channels>
-void resizeRow(const uint8_t *from, std::span<const Taps> plan, uint8_t *to) {
+template <typename Level, int Channels>
+void resizeRow(const Level *from, std::span<const Taps> plan, Level *to) {
   for (const Taps &taps : plan) {
-    int32_t sums[Channels] = {};
-    const uint8_t *source = from + taps.first * Channels;
-    for (int32_t weight : taps.weights)
-      for (int32_t &sum : sums)
+    Sum<Level> sums[Channels] = {};
+    const Level *source = from + taps.first * Channels;
+    for (Sum<Level> weight : taps.weights)
+      for (Sum<Level> &sum : sums)
         sum += weight * *source++;
-    for (int32_t sum : sums)
-      *to++ = toPixel(sum);
+    for (Sum<Level> sum : sums)
+      *to++ = toLevel<Level>(sum);
   }
 }
 
-} // namespace
-
-Image resizeAndCrop(const Image &image, Size resized, Size crop,
-                    Filter filter) {
+template <typename Level>
+Image resizeAs(const Image &image, Size resized, Size crop, Filter filter) {
   std::vector<Taps> across =
       planAxis(image.size.width, resized.width, crop.width, filter);
   std::vector<Taps> down =
       planAxis(image.size.height, resized.height, crop.height, filter);
 
   int64_t top = down.front().first;
-  Image narrow({down.back().end() - top, crop.width}, image.channels);
+  Image narrow({down.back().end() - top, crop.width}, image.channels,
+               sizeof(Level));
   for (int64_t y = 0; y < narrow.size.height; ++y)
-    (image.channels == 1 ? resizeRow<1> : resizeRow<3>)(image.row(top + y),
-                                                        across, narrow.row(y));
+    (image.channels == 1 ? resizeRow<Level, 1>
+                         : resizeRow<Level, 3>)(image.row<Level>(top + y),
+                                                across, narrow.row<Level>(y));
 
-  Image result(crop, image.channels);
-  std::vector<int32_t> sums(crop.width * image.channels);
+  Image result(crop, image.channels, sizeof(Level));
+  std::vector<Sum<Level>> sums(crop.width * image.channels);
   for (int64_t y = 0; y < crop.height; ++y) {
     std::ranges::fill(sums, 0);
     int64_t source = down[y].first - top;
-    for (int32_t weight : down[y].weights) {
-      const uint8_t *row = narrow.row(source++);
+    for (Sum<Level> weight : down[y].weights) {
+      const auto *row = narrow.row<Level>(source++);
       for (size_t x = 0; x < sums.size(); ++x)
         sums[x] += weight * row[x];
     }
-    std::ranges::transform(sums, result.row(y), toPixel);
+    std::ranges::transform(sums, result.row<Level>(y), toLevel<Level>);
   }
   return result;
+}
+
+} // namespace
+
+Image resizeAndCrop(const Image &image, Size resized, Size crop,
+                    Filter filter) {
+  return (image.levelBytes == 1
+              ? resizeAs<uint8_t>
+              : resizeAs<uint16_t>)(image, resized, crop, filter);
 }
 
 } // namespace tune::data

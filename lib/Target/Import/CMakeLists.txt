@@ -6,6 +6,7 @@ tune_add_library(TuneImport
     Dims.cpp
     EmitModule.cpp
     Evaluate.cpp
+    FirstAxes.cpp
     FoldingBudget.cpp
     GraphBuilder.cpp
     Indexing.cpp

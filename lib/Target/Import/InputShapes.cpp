@@ -73,14 +73,21 @@ Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
   if (std::ranges::none_of(dimensions, isOpen))
     return {};
   rt::Shape shape = stored;
-  if (shape.size() == dimensions.size())
-    shape[0] = 1;
-  else if (!shape.empty())
+  // Samples along the input's own first axis say nothing of its size.
+  const int64_t batch = dimensions[0].size;
+  const bool isAlongBatch = shape.empty() || shape.size() == dimensions.size();
+  if (shape.empty())
+    shape.assign(dimensions.size(), 1);
+  if (isAlongBatch)
+    shape[0] = std::max<int64_t>(batch, 1);
+  else
     shape.erase(shape.begin());
   if (!settle(dimensions, shape))
     return makeError("the samples for input '", input.name, "' have shape ",
                      rt::formatShape(stored), ", but the model declares ",
                      format(dimensions));
+  if (isAlongBatch)
+    dimensions[0].size = batch;
   return {};
 }
 

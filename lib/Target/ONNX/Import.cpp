@@ -3,7 +3,12 @@
 #include "tune/Target/ONNX/Import.h"
 
 #include "EmitModule.h"
+#include "FirstAxes.h"
 #include "ModelReader.h"
+#include "tune/Support/Limits.h"
+#include "tune/Support/MemoryFile.h"
+
+#include <filesystem>
 
 using namespace mlir;
 using namespace tune;
@@ -28,9 +33,21 @@ Status tune::addInputShape(ImportOptions &options, StringRef argument) {
 
 OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
                                        const ImportOptions &options) {
+  // The model may be read several times, which a pipe does not allow.
+  std::optional<MemoryFile> piped;
+  if (std::error_code missing; !MemoryFile::find(path) &&
+                               std::filesystem::is_fifo(path.str(), missing)) {
+    auto bytes = limits::readFileUpTo(path.str(), limits::maxOnnxBytes);
+    if (!bytes)
+      return importer::emitModule(context, bytes.error());
+    piped.emplace(path.str(), std::move(*bytes));
+  }
+  auto read = [&](const auto &...sizes) {
+    return importer::readModel(path.str(), sizes...);
+  };
   return importer::emitEntries(
       context, options.dims, [&](const DimSizes &dims) {
-        return importer::readModel(path.str(), options.inputShapes,
-                                   options.sampleShapes, dims);
+        return importer::readTellingLengths(path.str(), options.inputShapes,
+                                            options.sampleShapes, dims, read);
       });
 }

@@ -3,6 +3,7 @@
 #include "tune/Target/TFLite/Import.h"
 
 #include "EmitModule.h"
+#include "FirstAxes.h"
 #include "ModelReader.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -46,11 +47,13 @@ OwningOpRef<ModuleOp> tune::importTFLite(StringRef path, MLIRContext *context,
           << flatbuffers::GetString(signature->signature_key())
           << "' is left out: only the first graph is imported";
 
+  auto read = [&](const auto &...sizes) -> Result<importer::ImportedGraph> {
+    TUNE_ASSIGN(model, readModel(*file, sizes...));
+    return std::move(model.graph);
+  };
   return importer::emitEntries(
-      context, options.dims,
-      [&](const DimSizes &dims) -> Result<importer::ImportedGraph> {
-        TUNE_ASSIGN(model, readModel(*file, options.inputShapes,
-                                     options.sampleShapes, dims));
-        return std::move(model.graph);
+      context, options.dims, [&](const DimSizes &dims) {
+        return importer::readTellingLengths(path.str(), options.inputShapes,
+                                            options.sampleShapes, dims, read);
       });
 }

@@ -4,6 +4,7 @@
 
 #include "../SampleRunner.h"
 #include "tune/Data/PortValues.h"
+#include "tune/Data/ShortBatch.h"
 
 #include <algorithm>
 #include <cmath>
@@ -31,12 +32,21 @@ public:
 
   Status commit(const PortBuffers &outputs) override {
     ScoredSample &scored = collected.emplace_back(ScoredSample{sample});
+    std::vector<rt::Shape> given;
+    for (const rt::Port &port : graph.inputs) {
+      rt::Shape &shape = given.emplace_back(graph.tensors[port.tensor].shape);
+      if (!shape.empty())
+        shape[0] -= std::ranges::count(padding[port.tensor][0], true);
+    }
+    const data::OutputTrimmer trimmer(graph, given);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const rt::Tensor &tensor = graph.tensors[graph.outputs[i].tensor];
+      rt::Tensor tensor = graph.tensors[graph.outputs[i].tensor];
+      tensor.shape = trimmer.shapeOf(i);
       ScoredSample::Output output{graph.outputs[i].name, tensor.type,
-                                  tensor.shape, outputs[i]};
+                                  tensor.shape,
+                                  trimmer.trim(i, outputs[i].data())};
       if (data::isEncoded(tensor)) {
-        std::vector<float> reals = toFloats(tensor, outputs[i].data());
+        std::vector<float> reals = toFloats(tensor, output.bytes.data());
         auto bytes = std::as_bytes(std::span(reals));
         output.type = rt::ElementType::F32;
         output.bytes.assign(bytes.begin(), bytes.end());

@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import onnx
 import pytest
+from package_models import parse
 
 import tune_mlir
 from test_budget import draw, float_outputs, save_model
@@ -140,3 +142,17 @@ def test_wrong_metrics(source, changes, message):
     options = {**OPTIONS, "metric": lambda *_: 1, "max_metric_drop": 1, **changes}
     with pytest.raises(tune_mlir.Error, match=re.escape(message)):
         tune_mlir.compile(source, **options)
+
+
+def test_the_metric_sees_nothing_of_what_fills_a_batch():
+    source = parse("m (float[n, 4] x) => (float[n, 4] y) { y = MatMul(x, w) }")
+    source.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(4, dtype="f4"), "w"))
+    x, rows = np.random.default_rng(0).normal(size=(21, 4)).astype("f4"), set()
+
+    def metric(outputs, samples):
+        rows.update(zip(samples, (len(output["y"]) for output in outputs), strict=True))
+        return 1.0
+
+    options = {**OPTIONS, "calibration": x, "validation": x, "input_shape": {"x": (8, 4)}}
+    tune_mlir.compile(source, metric=metric, max_metric_drop=0.5, **options)
+    assert rows == {(0, 8), (1, 8), (2, 5)}

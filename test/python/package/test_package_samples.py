@@ -113,8 +113,18 @@ def test_batches_fill_a_compiled_batch():
     error = tune_mlir.compile(source, validation=[(x, labels)] * 3, **shape).summary["error"]
     assert error["samples"] == 6
     assert error["outputs"][0]["accuracy"]["tuned"] == 0.75
-    with pytest.raises(tune_mlir.Error, match="3 is not a multiple of the batch size 2"):
-        tune_mlir.compile(source, validation=[x, x[:3]], **shape)
+    short = [(x[:3], labels[:3]), (x, labels), (x[3:], labels[3:])]
+    error = tune_mlir.compile(source, validation=short, **shape).summary["error"]
+    assert error["samples"] == 5
+    assert error["outputs"][0]["accuracy"]["tuned"] == 0.75
+
+
+def test_a_first_axis_that_is_mixed_is_a_length():
+    source = parse("m (float[n, 4] x) => (float[n, 4] y) { y = Softmax<axis = 0>(x) }")
+    x = np.ones((6, 4), np.float32)
+    model = tune_mlir.compile(source, validation=[x[:3], x, x[:5]])
+    assert model.inputs[0].shape == (6, 4)
+    assert model.summary["error"]["samples"] == 3
 
 
 def test_batches_give_the_model_of_the_file():

@@ -40,9 +40,6 @@ TEST_F(SampleErrorTest, ArraysThatDoNotSuitTheInput) {
       {npy("<f4", "(2, 2, 2, 3)", ramp(24)),
        "has shape 2x2x2x3, expected samples of 2x3x2x2 for input 'x'; it looks "
        "like NHWC where the model takes NCHW"},
-      {npy("<f4", "(3, 3, 2, 2)", ramp(36)),
-       "has shape 3x3x2x2, expected samples of 2x3x2x2 for input 'x'; 3 is not "
-       "a multiple of the batch size 2"},
       {npy("<f4", "(24,)", ramp(24)), "has shape 24, expected"},
       {npy("<f4", "(0, 3, 2, 2)", ramp(0)), "holds no samples"},
       {npy("<f4", "(2, 3, 2, 2)", ramp(23)), "is truncated"},
@@ -78,6 +75,9 @@ TEST_F(SampleErrorTest, MissingAndUnevenInputs) {
   EXPECT_THAT(errorOf(readAll({1})),
               says("no array for input 'x'; it holds 'a' and 'b'"));
   EXPECT_THAT(errorOf(open(two)),
+              says("array 'b': has 3 samples, but array 'a' has 2"));
+  EXPECT_THAT(errorOf(open({{"a", ElementType::F32, {4}},
+                            {"b", ElementType::F32, {4}}})),
               says("array 'b': has 3 samples, but array 'a' has 2"));
   save(npy("<f4", "(2,)", ramp(2)));
   EXPECT_THAT(errorOf(open(two)), says("the model has 2 inputs"));

@@ -13,7 +13,7 @@
 namespace tune {
 
 /// Where the sizes of symbolic dimensions come from. A first dimension that
-/// nothing here settles is 1; any other is an error.
+/// nothing here settles is 1 if it is a batch; any other is an error.
 struct ImportOptions {
   /// Whole shapes by input name, from `--input-shape`.
   std::map<std::string, rt::Shape> inputShapes;
