@@ -24,7 +24,7 @@ run_benchmark() {
     install_python "$root/.venv-benchmarks" "$root/benchmarks/requirements.txt"
     python=$root/.venv-benchmarks/bin/python
   fi
-  [[ " $*" == *" --tools"* ]] || build_project tune tune-run
+  [[ " $*" == *" --tools"* ]] || build_project tune tune-run tune-translate
 
   PYTHONPATH=$root/benchmarks exec "$python" -m "$module" "$@"
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
 from dataclasses import asdict, dataclass, field
@@ -122,11 +123,22 @@ class Check:
         self.model, self.tools, self.scratch = model, tools, scratch
         self.tuned = scratch / "model.tuned"
         self.samples = model.with_suffix(".npz")
+        self.keeps_rounding = True
 
     def compile(self, *options: str | Path) -> dict[str, Any]:
         """Returns what `tune inspect` says of the result."""
-        run_json(self.tools / "tune", "compile", self.model, "-o", self.tuned, *options, "--json")
+        model = self.model if self.keeps_rounding else self.import_unrounded()
+        run_json(self.tools / "tune", "compile", model, "-o", self.tuned, *options, "--json")
         return run_json(self.tools / "tune", "inspect", self.tuned, "--json")
+
+    def import_unrounded(self) -> Path:
+        """Imported IR only clamps a source's quantized tensors, and so does its export."""
+        ir, path = self.scratch / "imported.mlir", self.scratch / "imported.onnx"
+        kind = "onnx" if self.model.suffix == ".onnx" else "tflite"
+        translate = self.tools / "tune-translate"
+        subprocess.run([translate, f"--import-{kind}", self.model, "-o", ir], check=True)
+        subprocess.run([translate, "--export-onnx", ir, "-o", path], check=True)
+        return path
 
     def outputs(self) -> Arrays:
         path = self.scratch / "outputs.npz"
@@ -167,7 +179,9 @@ class Check:
         with np.load(self.samples) as file:
             expected = run_samples(oracle, dict(file))
         # The samples also settle symbolic dimensions.
+        self.keeps_rounding = source == self.model
         self.compile("--routines", FLOAT, "--calibration", self.samples)
+        self.keeps_rounding = True
         steps = 0 if source == self.model else MAX_STEPS
         row.float_error = worst_error(self.outputs(), expected, steps)
         if not row.float_error <= MAX_ERROR:

@@ -121,6 +121,11 @@ std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
   return text + "; the error is measured on the others";
 }
 
+std::string spellOut(const std::string &verdict) {
+  return verdict == "unresolved" ? "met, on too few samples to be sure"
+                                 : verdict;
+}
+
 SmallVector<DictionaryAttr> listWithheld(DictionaryAttr search) {
   auto list = search.getAs<ArrayAttr>("withheld_ranges");
   return list ? llvm::to_vector(list.getAsRange<DictionaryAttr>())
@@ -176,10 +181,7 @@ std::string describeVerdict(Operation *entry) {
   if (getFields(entry, annotation::verification).contains("ruined"))
     return "ruined by its error";
   auto verdict = getText(getFields(entry, annotation::budget), "verdict");
-  if (!verdict)
-    return "";
-  return *verdict == "unresolved" ? "budget met, on too few samples to be sure"
-                                  : "budget " + *verdict;
+  return verdict ? "budget " + spellOut(*verdict) : "";
 }
 
 bool isCheckedOnSetAside(Operation *entry) {
@@ -195,6 +197,8 @@ listBudgetRows(Operation *entry) {
     std::string text = describe(budget);
     if (budget.byDefault)
       text += " (the default; --no-budget lifts it)";
+    if (auto verdict = getText(getFields(entry, annotation::budget), "verdict"))
+      text += ": " + spellOut(*verdict);
     rows.emplace_back("budget", text);
   }
   if (DictionaryAttr metric = getScoredMetric(entry))

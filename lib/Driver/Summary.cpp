@@ -116,8 +116,16 @@ void printHeadline(const Facts &facts, const std::string &path,
         << verdict << "\n";
 }
 
+/// A long list is for the report, the JSON summary and `tune inspect`.
+std::string nameOrCount(ArrayRef<std::string> layers) {
+  constexpr size_t longest = 60;
+  std::string names = quoteNames(layers);
+  return names.size() <= longest && layers.size() <= 6
+             ? names
+             : countOf(std::ssize(layers), "layer");
+}
+
 void printLayers(const Facts &facts) {
-  constexpr size_t mostNames = 2;
   raw_ostream &counts = row("layers");
   for (auto [precision, count] : facts.layers)
     if (precision != rt::Precision::F32 &&
@@ -130,11 +138,7 @@ void printLayers(const Facts &facts) {
                     "(--calibration)\n";
   } else {
     for (const auto &[reason, layers] : facts.floatLayersByReason)
-      row("float") << reason << ": "
-                   << (layers.size() <= mostNames
-                           ? quoteNames(layers)
-                           : countOf(std::ssize(layers), "layer"))
-                   << "\n";
+      row("float") << reason << ": " << nameOrCount(layers) << "\n";
   }
   if (facts.method == annotation::sourceMethod)
     row("ranges") << "the source's own scales and zero points\n";

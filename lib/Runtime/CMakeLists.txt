@@ -49,8 +49,11 @@ tune_add_library(TuneRuntime
 target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})
 target_compile_definitions(TuneRuntime PRIVATE XXH_INLINE_ALL)
+# So that a link drops what its program does not call.
+target_compile_options(TuneRuntime PRIVATE -ffunction-sections -fdata-sections)
 # These read shapes and attributes, once for each layer, and are mostly messages.
 set_source_files_properties(
-  BatchAxis.cpp OpAttributes.cpp VerifyLayer.cpp Ops/Axes.cpp Ops/Elementwise.cpp
+  BatchAxis.cpp Graph.cpp OpAttributes.cpp VerifyLayer.cpp
+  Format/Reader.cpp Ops/Axes.cpp Ops/Elementwise.cpp
   Ops/Movement.cpp Ops/Products.cpp Ops/Table.cpp Plan.cpp Routines/Table.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

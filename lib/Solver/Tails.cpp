@@ -12,8 +12,8 @@ namespace {
 
 /// The share of the rarest samples that are foreseen.
 constexpr double rarest = 1e-3;
-/// The tail is fitted to a quarter of the samples, and to this many at least.
-constexpr size_t fewestInTail = 2;
+/// The tail is fitted to a quarter of the samples, within these bounds.
+constexpr size_t fewestInTail = 2, mostInTail = 16;
 constexpr size_t mostTested = 8;
 /// Of the largest peak, the most that a test leaves.
 constexpr double testedShare = 0.7;
@@ -76,8 +76,9 @@ double clip(const Peak &shape, double distance, double end) {
 }
 
 /// Hill's estimate of how a peak grows with its rarity, at most in proportion.
+/// From a short tail it is often too low, so it is raised.
 double estimateIndex(std::span<const Peak> peaks) {
-  const size_t count = std::max(peaks.size() / 4, fewestInTail);
+  const size_t count = std::clamp(peaks.size() / 4, fewestInTail, mostInTail);
   if (peaks.size() <= count)
     return 0;
   if (peaks[count].distance <= 0)
@@ -85,7 +86,8 @@ double estimateIndex(std::span<const Peak> peaks) {
   double sum = 0;
   for (const Peak &peak : peaks.first(count))
     sum += std::log(peak.distance / peaks[count].distance);
-  return std::min(sum / static_cast<double>(count), 1.0);
+  const auto length = static_cast<double>(count);
+  return std::min(sum / length * (1 + 2 / length), 1.0);
 }
 
 /// The mean noise of a sample on one side.
@@ -160,8 +162,14 @@ ClippingTest planClippingTest(std::span<const Moments> samples, Range range) {
     test.range.max = static_cast<float>(sides.mean + end);
   else
     test.range.min = static_cast<float>(sides.mean - end);
+  // Ordinary samples beside them show how much the outputs vary.
+  std::vector<Peak> tested(peaks.begin(),
+                           peaks.begin() + static_cast<ptrdiff_t>(count));
+  const std::span rest = peaks.subspan(count);
+  for (size_t i = 0, others = std::min(count, rest.size()); i < others; ++i)
+    tested.push_back(rest[(i + 1) * rest.size() / others - 1]);
   double energy = 0;
-  for (const Peak &peak : peaks.first(count)) {
+  for (const Peak &peak : tested) {
     test.samples.push_back(peak.sample);
     test.noise += clip(peak, peak.distance, end);
     energy += peak.energy;

@@ -18,9 +18,6 @@
 namespace tune::tuning {
 namespace {
 
-/// How many float outputs the comparer gets to learn from.
-constexpr size_t inspectedSamples = 32;
-
 rt::Graph splitCalls(rt::Graph plan) {
   std::vector<rt::Call> calls;
   for (const rt::Call &call : plan.calls) {
@@ -121,9 +118,6 @@ public:
   }
 
   Status commit(const PortBuffers &outputs) override {
-    if (!status)
-      return makeError(shared.set.path(), ": sample ", sample,
-                       ", in the tuned model: ", status.error().message);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const rt::Port &port = shared.floats.outputs[i];
       std::vector<float> expected =
@@ -131,9 +125,14 @@ public:
       if (!shared.comparer.isComparable(i, expected, padding[port.tensor]))
         return makeError(shared.set.path(), ": sample ", sample, ", output '",
                          port.name, "': the float model gives NaN or infinity");
-      shared.comparer.compare(i, expected, run->output(i), padding[port.tensor],
-                              shared.outputs[i], shared.labels.of(sample, i));
+      if (status)
+        shared.comparer.compare(i, expected, run->output(i),
+                                padding[port.tensor], shared.outputs[i],
+                                shared.labels.of(sample, i));
     }
+    if (!status)
+      return makeError(shared.set.path(), ": sample ", sample,
+                       ", in the tuned model: ", status.error().message);
     for (size_t i = 0; i < layers.size(); ++i)
       shared.layers[i].merge(layers[i]);
     std::scoped_lock lock(shared.mutex);
@@ -183,7 +182,8 @@ Result<OutputComparer> makeComparer(const SampleSet &set,
                                     std::span<const int64_t> samples,
                                     int jobs) {
   Reference reference;
-  const size_t count = std::min(samples.size(), inspectedSamples);
+  const size_t count =
+      std::min(samples.size(), countInspectedSamples(floats.graph));
   for (size_t i = 0; i < count; ++i)
     reference.samples.push_back(samples[i * samples.size() / count]);
   TUNE_TRY(recordReference(set, floats, reference, jobs));

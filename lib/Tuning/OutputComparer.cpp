@@ -15,10 +15,12 @@ namespace {
 
 using Samples = std::span<const std::span<const float>>;
 
-/// Enough to tell an output's fills, parts and means. Large outputs get fewer.
-constexpr size_t mostInspectedSamples = 128;
-constexpr size_t fewestInspectedSamples = 8;
-constexpr size_t mostInspectedValues = size_t{1} << 22;
+size_t countValues(const rt::Graph &graph) {
+  size_t count = 0;
+  for (const rt::Port &port : graph.outputs)
+    count += graph.tensors[port.tensor].size();
+  return std::max<size_t>(count, 1);
+}
 
 /// Where the axis of a softmax, or of a linear layer's results, ends up.
 std::optional<size_t> traceClassAxis(const rt::Graph &graph,
@@ -226,24 +228,25 @@ void ignoreMasked(std::span<float> expected, std::span<float> actual) {
       expected[i] = actual[i] = -INFINITY;
 }
 
+size_t countInspectedSamples(const rt::Graph &graph) {
+  constexpr size_t mostValues = size_t{1} << 22;
+  return std::clamp<size_t>(mostValues / countValues(graph), 8, 128);
+}
+
 OutputComparer::OutputComparer(const JudgedGraph &judged,
                                std::span<const float> floatOutputs)
     : standIns(judged.standIns) {
   const rt::Graph &graph = judged.graph;
   Dataflow flow = analyzeDataflow(graph);
   std::vector<bool> masks = findMasks(graph);
-  size_t sampleSize = 0;
-  for (const rt::Port &port : graph.outputs)
-    sampleSize += graph.tensors[port.tensor].size();
-  size_t available = floatOutputs.size() / std::max<size_t>(sampleSize, 1);
+  const size_t sampleSize = countValues(graph);
+  const size_t available = floatOutputs.size() / sampleSize;
+  const size_t count = std::min(available, countInspectedSamples(graph));
 
   size_t start = 0;
   for (const rt::Port &port : graph.outputs) {
     rt::TensorId id = skipConversions(graph, flow, port.tensor);
     const size_t size = graph.tensors[id].size();
-    const size_t count = std::min(
-        available, std::clamp(mostInspectedValues / size,
-                              fewestInspectedSamples, mostInspectedSamples));
     std::vector<std::vector<float>> values(count);
     for (size_t i = 0; i < count; ++i)
       std::ranges::copy(floatOutputs.subspan(

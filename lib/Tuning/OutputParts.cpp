@@ -170,7 +170,9 @@ private:
     const double largest = std::ranges::max(sizes);
     // Classes differ in size by chance, unless one is nearly always chosen.
     const bool isProbability = probabilityParts.contains(part);
-    if (isProbability && largest < nearlyCertain)
+    if (isProbability && std::ranges::any_of(sizes, [&](double size) {
+          return size < nearlyCertain && size * unlikeSize >= largest;
+        }))
       return;
     double squares = 0, count = 0;
     for (double size : sizes) {

@@ -176,7 +176,7 @@ def test_another_model_is_refused(change, outputs, difference):
         ("model.onnx model.onnx --validation data.npz", 1, "model.onnx"),
         ("missing.onnx m.tuned --validation data.npz", 1, "missing.onnx"),
         ("model.onnx m.tuned --validation missing.npz", 1, "missing.npz"),
-        ("model.onnx m.tuned --validation nan.npz", 1, "sample 150, in the tuned model: input 'x'"),
+        ("model.onnx m.tuned --validation nan.npz", 1, "nan.npz: sample 150, output 'logits'"),
     ],
 )
 def test_bad_input_is_named(arguments, status, message):

@@ -30,7 +30,7 @@ Moments measureMoments(std::span<const float> values);
 double predictClipping(std::span<const Moments> samples, Range range);
 
 /// A way to see now what such clipping does: to clip the samples with the
-/// largest peaks to a narrower range.
+/// largest peaks, and some others, to a narrower range.
 struct ClippingTest {
   Range range;
   /// Positions in the list of samples.

@@ -15,6 +15,10 @@ namespace tune::tuning {
 /// equal infinities, which count for nothing.
 void ignoreMasked(std::span<float> expected, std::span<float> actual);
 
+/// How many samples a comparer learns a graph's fills, parts and means from, if
+/// it is given as many.
+size_t countInspectedSamples(const rt::Graph &graph);
+
 /// Compares outputs with the float model's: without padding, masks or fills,
 /// part by part where they hold unlike quantities, by top-1 where they hold
 /// classes, and by their stand-ins where they follow a decision. It never

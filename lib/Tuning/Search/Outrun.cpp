@@ -11,25 +11,16 @@
 namespace tune::tuning {
 namespace {
 
-/// The outputs may have this many times a tensor's relative noise, and a test
-/// still look for it.
+/// The outputs are taken to have at most this many times a tensor's relative
+/// noise.
 constexpr double mostGain = 10;
 /// Where more tensors are in doubt, the outputs are taken to have their noise.
 constexpr size_t mostTests = 32;
-
-/// The values that a tensor can hold in a type, or that the trials have seen an
-/// estimator clip.
-solver::Range findReach(const PlanInputs &inputs, rt::TensorId id,
-                        rt::ElementType type, solver::Range fitted) {
-  solver::Range range = *inputs.ranges[id];
-  if (type == rt::ElementType::I16) {
-    if (!inputs.wideRanges.empty())
-      range = inputs.wideRanges[id].value_or(range);
-    range.max = std::max(-range.min, range.max);
-    range.min = -range.max;
-  }
-  return solver::enclose(std::array{range, fitted, solver::Range{0, 0}});
-}
+/// Nothing bounds the tails of an input, so its noise counts this many times.
+constexpr double inputDoubt = 4;
+/// An input's tail runs on in the tensors that follow, where the samples'
+/// ordinary values may hide it. Their noise then counts this many times.
+constexpr double heirDoubt = 100;
 
 /// Lets the layers that would round a tensor read it clamped.
 void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
@@ -91,68 +82,103 @@ Result<double> measureCost(const SearchProblem &problem,
   for (const Figure &figure : *figures)
     if (figure.isInDecibels())
       excess = std::max(excess, figure.excess(false));
-  return test.noise > 0 ? excess / test.noise : INFINITY;
+  return excess / std::max(test.noise, 1e-30);
+}
+
+/// Adds the tensors that follow from `heirs` with no norm between.
+std::set<std::string> addHeirs(const SearchProblem &problem,
+                               const RangeSurvey &survey,
+                               std::set<std::string> heirs) {
+  for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
+    const std::vector<std::string> &names = survey.names[entry];
+    for (const rt::Layer &layer : problem.entries[entry].graph.layers)
+      for (rt::TensorId id : layer.inputs)
+        if (layer.op != "norm" && id != rt::noTensor && !names[id].empty() &&
+            heirs.contains(names[id]))
+          heirs.insert(names[layer.outputs[0]]);
+  }
+  return heirs;
+}
+
+struct Doubt {
+  /// The values that its range holds, or that the trials saw an estimator clip.
+  solver::Range reach;
+  /// What predictClipping() gives for that, and for the range for i16.
+  double noise = 0;
+  double wideNoise = 0;
+  /// Whether no heavy layer lies between it and the model's inputs.
+  bool isInput = false;
+  /// As measureCost() gives it.
+  double cost = 0;
+};
+
+/// For each tensor that a layer with another choice may round.
+std::map<std::string, Doubt> listDoubts(const SearchProblem &problem,
+                                        const RangeSurvey &survey) {
+  std::map<std::string, Doubt> doubts;
+  for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
+    const SearchEntry &facts = problem.facts[entry];
+    const rt::Graph &graph = problem.entries[entry].graph;
+    const Dataflow flow = analyzeDataflow(graph);
+    const std::vector<bool> afterHeavy = findResultsAfter(graph, isHeavy);
+    for (size_t id = 0; id < flow.size(); ++id) {
+      auto seen = survey.tensors.find(survey.names[entry][id]);
+      if (seen == survey.tensors.end() || !facts.inputs.ranges[id] ||
+          std::ranges::none_of(flow[id].roundingReaders, [&](size_t reader) {
+            const LayerCandidates &open = facts.candidates[reader];
+            return open.hasStatic() && open.hasNonStatic();
+          }))
+        continue;
+      const solver::Range reach = solver::enclose(std::array{
+          *facts.inputs.ranges[id], seen->second.fitted, solver::Range{0, 0}});
+      const Ranges &wideRanges = facts.inputs.wideRanges;
+      const solver::Range wide = solver::enclose(std::array{
+          reach, wideRanges.empty() ? reach : wideRanges[id].value_or(reach)});
+      const float end = std::max(-wide.min, wide.max);
+      const double weight = afterHeavy[id] ? 1 : inputDoubt;
+      doubts[seen->first] = {
+          reach, weight * predictClipping(seen->second.moments, reach),
+          predictClipping(seen->second.moments, {-end, end}), !afterHeavy[id]};
+    }
+  }
+  return doubts;
 }
 
 } // namespace
 
-Result<std::set<StoredTensor>> findOutrun(const SearchProblem &problem,
-                                          const RangeSurvey &survey,
-                                          const Budget &budget) {
+Result<Outrun> findOutrun(const SearchProblem &problem,
+                          const RangeSurvey &survey, const Budget &budget) {
   const Budget limits{.minSqnr = budget.minSqnr.value_or(defaultMinSqnr),
                       .byDefault = budget.byDefault};
   const double plainCost = std::pow(10, *limits.minSqnr / 10);
-  struct Doubt {
-    double noise;
-    StoredTensor tensor;
-    solver::Range reach;
-  };
-  std::vector<Doubt> doubts;
-  std::set<StoredTensor> known;
-  for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
-    const SearchEntry &facts = problem.facts[entry];
-    const Dataflow flow = analyzeDataflow(problem.entries[entry].graph);
-    for (size_t id = 0; id < flow.size(); ++id) {
-      auto seen = survey.tensors.find(survey.names[entry][id]);
-      if (seen == survey.tensors.end() || !facts.inputs.ranges[id])
-        continue;
-      for (size_t reader : flow[id].roundingReaders)
-        for (rt::Precision precision : facts.candidates[reader].members()) {
-          const StoredTensor tensor{seen->first, rt::activationType(precision)};
-          if (!isStatic(precision) ||
-              !facts.candidates[reader].hasNonStatic() ||
-              !known.insert(tensor).second)
-            continue;
-          const solver::Range reach =
-              findReach(facts.inputs, id, tensor.second, seen->second.fitted);
-          const double noise = predictClipping(seen->second.moments, reach);
-          if (noise * plainCost * mostGain > 1)
-            doubts.push_back({noise, tensor, reach});
-        }
-    }
-  }
+  std::map<std::string, Doubt> doubts = listDoubts(problem, survey);
+  std::set<std::pair<double, std::string>, std::greater<>> order;
+  for (const auto &[name, doubt] : doubts)
+    order.emplace(doubt.noise, name);
 
-  std::ranges::sort(doubts, std::greater(), [](const Doubt &doubt) {
-    return std::tie(doubt.noise, doubt.tensor);
-  });
-  std::map<std::string, double> costs;
-  std::set<StoredTensor> outrun;
-  for (const auto &[noise, tensor, reach] : doubts) {
-    const std::string &name = tensor.first;
-    if (!costs.contains(name)) {
-      Result<double> cost = plainCost;
-      if (costs.size() < mostTests)
-        cost = measureCost(problem, survey, name, reach, limits);
-      TUNE_TRY(cost);
-      costs[name] = *cost;
-    }
+  Outrun outrun;
+  std::set<std::string> inputs;
+  size_t tests = 0;
+  for (const auto &[noise, name] : order) {
+    Result<double> cost = plainCost;
+    if (tests++ < mostTests && noise * plainCost * mostGain > 1)
+      cost = measureCost(problem, survey, name, doubts[name].reach, limits);
+    TUNE_TRY(cost);
+    *cost = doubts[name].cost = std::min(*cost, plainCost * mostGain);
     if (getenv("DBG"))
-      fprintf(stderr, "CLIP %.30s %s %.1f local %.1f\n", name.c_str(),
-              tensor.second == rt::ElementType::I16 ? "i16" : "u8",
-              -10 * std::log10(noise * costs[name]), -10 * std::log10(noise));
-    if (noise * costs[name] > 1)
-      outrun.insert(tensor);
+      fprintf(stderr, "CLIP %.30s u8 %.1f local %.1f\n", name.c_str(),
+              -10 * std::log10(noise * *cost), -10 * std::log10(noise));
+    if (noise * *cost <= 1)
+      continue;
+    outrun.narrow.insert(name);
+    if (doubts[name].isInput)
+      inputs.insert(name);
+    else if (doubts[name].wideNoise * *cost > 1)
+      outrun.any.insert(name);
   }
+  for (const std::string &name : addHeirs(problem, survey, inputs))
+    if (doubts[name].noise * doubts[name].cost * heirDoubt > 1)
+      outrun.any.insert(name);
   return outrun;
 }
 

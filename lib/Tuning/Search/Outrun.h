@@ -7,19 +7,22 @@
 
 namespace tune::tuning {
 
-/// A tensor's name, and an integer type to store it in.
-using StoredTensor = std::pair<std::string, rt::ElementType>;
+/// Tensors by name.
+struct Outrun {
+  /// Those that pass their range for u8.
+  std::set<std::string> narrow;
+  /// Those whose tail is so heavy that no range will do.
+  std::set<std::string> any;
+};
 
-/// Of the tensors that candidates would round, those whose clipping alone is
-/// expected to miss the budget on other samples. A budget on answers counts as
-/// the default one.
+/// The tensors whose clipping is alone expected to miss the budget on other
+/// samples. A budget on answers counts as the default one.
 ///
 /// The tails of the samples' peaks predict the noise at the tensor. Where that
 /// is large, the samples with the largest peaks run with the tensor clipped,
 /// which shows how much of it reaches the outputs.
-Result<std::set<StoredTensor>> findOutrun(const SearchProblem &problem,
-                                          const RangeSurvey &survey,
-                                          const Budget &budget);
+Result<Outrun> findOutrun(const SearchProblem &problem,
+                          const RangeSurvey &survey, const Budget &budget);
 
 } // namespace tune::tuning
 

@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/RangeSupport.h"
 
+#include "../Ranges/TensorNames.h"
 #include "../SampleRunner.h"
 #include "Outrun.h"
 #include "tune/Tuning/HeldOut.h"
@@ -45,30 +46,28 @@ std::vector<bool> markValuesFrom(const rt::Graph &graph, size_t input) {
   return marks;
 }
 
-/// Takes precisions out of a problem's candidates, and keeps the account.
+/// Takes static precisions out of a problem's candidates, and keeps the
+/// account.
 class Withholder {
 public:
   explicit Withholder(SearchProblem &problem) : problem(problem) {}
 
-  /// `isUnsupported(entry, tensor, type)` says whether a tensor must not be
-  /// read in an integer type. It gives the name to blame, or nothing.
-  template <typename Test>
-  void withhold(WithheldRanges::Cause cause, Test isUnsupported) {
+  /// `mark` says for an entry point which tensors must not be rounded. The
+  /// account blames `name`, or for Outrun the first of those.
+  void withhold(WithheldRanges::Cause cause, const std::string &name,
+                const std::function<std::vector<bool>(size_t entry)> &mark,
+                bool sparesI16 = false) {
     for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
       const rt::Graph &graph = problem.entries[entry].graph;
-      for (size_t i = 0; i < graph.layers.size(); ++i) {
-        const rt::Layer &layer = graph.layers[i];
-        LayerCandidates &open = problem.facts[entry].candidates[i];
-        for (rt::Precision precision : open.members())
-          for (size_t k = 0; k < layer.inputs.size(); ++k)
-            if (const rt::TensorId id = layer.inputs[k];
-                isStatic(precision) && open.hasNonStatic() &&
-                id != rt::noTensor && !graph.tensors[id].isConstant() &&
-                roleOf(layer, k) == rt::OperandRole::Activation)
-              if (std::optional<std::string> name =
-                      isUnsupported(entry, id, rt::activationType(precision)))
-                take(cause, *name, layer, precision, open);
-      }
+      const Dataflow flow = analyzeDataflow(graph);
+      const std::vector<bool> marks = mark(entry);
+      const std::vector<std::string> names = nameTensors(graph);
+      for (size_t id = 0; id < marks.size(); ++id)
+        for (size_t reader : flow[id].roundingReaders)
+          if (marks[id] && !graph.tensors[id].isConstant())
+            take(cause, cause == WithheldRanges::Outrun ? names[id] : name,
+                 graph.layers[reader], problem.facts[entry].candidates[reader],
+                 sparesI16);
     }
   }
 
@@ -84,65 +83,55 @@ public:
 
 private:
   void take(WithheldRanges::Cause cause, const std::string &name,
-            const rt::Layer &layer, rt::Precision precision,
-            LayerCandidates &open) {
-    open.erase(precision);
+            const rt::Layer &layer, LayerCandidates &open, bool sparesI16) {
+    const PrecisionSet before = open;
+    for (rt::Precision precision : before.members())
+      if (isStatic(precision) && before.hasNonStatic() &&
+          !(sparesI16 && rt::activationType(precision) == rt::ElementType::I16))
+        open.erase(precision);
+    if (open == before)
+      return;
     if (open.members() == std::vector{rt::Precision::F32})
       open.floatReason = withholdingReasons[cause];
     if (account.empty() || account.back().cause != cause)
       account.push_back({cause, name});
-    account.back().layers += counted.emplace(cause, sharedName(layer)).second;
+    account.back().layers += counted.insert(sharedName(layer)).second;
   }
 
   SearchProblem &problem;
-  std::set<std::pair<WithheldRanges::Cause, std::string>> counted;
+  std::set<std::string> counted;
 };
 
-/// Blames `name` for the tensors that `mark` gives for each entry point.
-template <typename Mark>
-void withholdMarked(Withholder &withholder, WithheldRanges::Cause cause,
-                    const std::string &name, size_t entries, Mark mark) {
-  std::vector<std::vector<bool>> marks;
-  for (size_t entry = 0; entry < entries; ++entry)
-    marks.push_back(mark(entry));
-  withholder.withhold(
-      cause, [&](size_t entry, rt::TensorId id, rt::ElementType) {
-        return marks[entry][id] ? std::optional(name) : std::nullopt;
-      });
+/// The tensors that lead to an output, and to none that fires: those have seen
+/// events.
+std::vector<bool> markUnfired(const rt::Graph &graph, size_t output,
+                              std::span<const RareEvents::Finding> findings) {
+  std::vector<bool> silent(graph.tensors.size()), firing = silent;
+  silent[graph.outputs[output].tensor] = true;
+  for (size_t i = 0; i < std::min(findings.size(), graph.outputs.size()); ++i)
+    if (findings[i] == RareEvents::Fires)
+      firing[graph.outputs[i].tensor] = true;
+  silent = markSources(graph, std::move(silent));
+  firing = markSources(graph, std::move(firing));
+  for (size_t id = 0; id < silent.size(); ++id)
+    silent[id] = silent[id] && !firing[id];
+  return silent;
 }
 
-/// The layers that also feed an output that fires have seen events.
 void withholdSilent(Withholder &withholder, const RangeSurvey &survey) {
   std::vector<RareEvents::Finding> findings;
+  findings.reserve(survey.outputs.size());
   for (const RareEvents &output : survey.outputs)
     findings.push_back(output.conclude());
+  auto isSilent = [&](size_t i) { return findings[i] == RareEvents::Silent; };
   const JudgedGraph &lead = survey.judged.back();
-  for (size_t i = 0; i < findings.size(); ++i) {
-    if (findings[i] != RareEvents::Silent)
-      continue;
-    size_t blamed = i;
-    for (size_t own = 0; own < lead.standIns.size(); ++own)
-      if (std::ranges::count(lead.standIns[own], i) != 0)
-        blamed = own;
-    withholdMarked(withholder, WithheldRanges::SilentOutput,
-                   lead.graph.outputs[blamed].name, survey.judged.size(),
-                   [&](size_t entry) {
-                     const rt::Graph &graph = survey.judged[entry].graph;
-                     std::vector<bool> silent(graph.tensors.size()),
-                         firing = silent;
-                     for (size_t k = 0; k < graph.outputs.size(); ++k) {
-                       const rt::TensorId id = graph.outputs[k].tensor;
-                       silent[id] = silent[id] || k == blamed;
-                       firing[id] = k < findings.size() &&
-                                    findings[k] == RareEvents::Fires;
-                     }
-                     silent = markSources(graph, std::move(silent));
-                     firing = markSources(graph, std::move(firing));
-                     for (size_t id = 0; id < silent.size(); ++id)
-                       silent[id] = silent[id] && !firing[id];
-                     return silent;
-                   });
-  }
+  for (size_t i = 0; i < lead.standIns.size(); ++i)
+    if (isSilent(i) || std::ranges::any_of(lead.standIns[i], isSilent))
+      withholder.withhold(WithheldRanges::SilentOutput,
+                          lead.graph.outputs[i].name, [&](size_t entry) {
+                            return markUnfired(survey.judged[entry].graph, i,
+                                               findings);
+                          });
 }
 
 } // namespace
@@ -202,10 +191,9 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   TUNE_TRY(counts);
   if (budget.byDefault &&
       counts->calibration + counts->validation < fewestSamplesForRanges) {
-    withholder.withhold(WithheldRanges::FewSamples,
-                        [](size_t, rt::TensorId, rt::ElementType) {
-                          return std::optional(std::string());
-                        });
+    withholder.withhold(WithheldRanges::FewSamples, "", [&](size_t entry) {
+      return std::vector(problem.entries[entry].graph.tensors.size(), true);
+    });
     return std::move(withholder.account);
   }
 
@@ -214,11 +202,11 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
                                                           : problem.data);
   TUNE_TRY(constant);
   for (size_t input : *constant)
-    withholdMarked(withholder, WithheldRanges::ConstantInput,
-                   problem.leadGraph().inputs[input].name,
-                   problem.entries.size(), [&](size_t entry) {
-                     return markValuesFrom(problem.entries[entry].graph, input);
-                   });
+    withholder.withhold(
+        WithheldRanges::ConstantInput, problem.leadGraph().inputs[input].name,
+        [&](size_t entry) {
+          return markValuesFrom(problem.entries[entry].graph, input);
+        });
   if (!withholder.hasAnyLeft())
     return std::move(withholder.account);
 
@@ -227,11 +215,16 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   withholdSilent(withholder, *survey);
   auto outrun = findOutrun(problem, *survey, budget);
   TUNE_TRY(outrun);
-  withholder.withhold(WithheldRanges::Outrun, [&](size_t entry, rt::TensorId id,
-                                                  rt::ElementType type) {
-    const std::string &name = survey->names[entry][id];
-    return outrun->contains({name, type}) ? std::optional(name) : std::nullopt;
-  });
+  for (const auto *names : {&outrun->any, &outrun->narrow})
+    withholder.withhold(
+        WithheldRanges::Outrun, "",
+        [&](size_t entry) {
+          std::vector<bool> marks;
+          for (const std::string &name : survey->names[entry])
+            marks.push_back(names->contains(name));
+          return marks;
+        },
+        /*sparesI16=*/names == &outrun->narrow);
   return std::move(withholder.account);
 }
 

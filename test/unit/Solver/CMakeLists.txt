@@ -7,4 +7,5 @@ tune_add_unit_test(TuneSolverTests
     OutputErrorTest.cpp
     RangeEstimatorTest.cpp
     RegionsTest.cpp
+    TailsTest.cpp
   LINK TuneSolver)

@@ -4,6 +4,7 @@
 #include "FloatGraph.h"
 
 #include <gtest/gtest.h>
+#include <random>
 
 namespace tune::tuning {
 namespace {
@@ -31,7 +32,7 @@ struct Maker : FloatGraph {
     Values values(graph.tensors[id].size() * count);
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = pattern[i % pattern.size()];
-    return {graph, values};
+    return {{graph, StandIns(1)}, values};
   }
 
   Names parts(rt::TensorId id, const Values &pattern, int64_t count = 4) {
@@ -75,13 +76,100 @@ TEST(OutputParts, AreFoundWithoutAConcatIfEverySampleShowsThem) {
   rt::TensorId y = m.linear({1, 2, 6});
   EXPECT_EQ(m.parts(y, {600, 300, 80, 90, 0.5F, 0.1F}),
             (Names{"[:, :, 0:4]", "[:, :, 4:6]"}));
-  // Too few samples, dead features, scattered outliers and probabilities.
+  EXPECT_EQ(m.parts(y, {600, 1, 600, 1, 600, 1}).size(), 2);
+  EXPECT_EQ(m.parts(y, {0.99F, 1e-3F, 1e-3F, 1e-3F, 1e-3F, 1e-3F}),
+            (Names{"[:, :, 0:1]", "[:, :, 1:6]"}));
+  // No two neighbours in size are far apart, but the ends are.
+  EXPECT_EQ(m.parts(y, {1000, 300, 100, 30, 10, 3}),
+            (Names{"[:, :, 0:3]", "[:, :, 3:6]"}));
+  // Too few samples, and dead features.
   EXPECT_EQ(m.parts(y, {600, 300, 80, 90, 0.5F, 0.1F}, 2), Names());
   EXPECT_EQ(m.parts(y, {6, 3, 8, 9, 1e-20F, 0}), Names());
-  EXPECT_EQ(m.parts(y, {600, 1, 600, 1, 600, 1}), Names());
-  EXPECT_EQ(m.parts(y, {0.99F, 1e-3F, 1e-3F, 1e-3F, 1e-3F, 1e-3F}), Names());
+  // Scattered weak features of an embedding.
+  EXPECT_EQ(m.parts(m.linear({1, 64}), {9, 9, 9, 0.1F}), Names());
   // A peak that one sample has.
   EXPECT_EQ(m.parts(m.linear({1, 2}), {900, 1, 1, 1, 1, 1, 1, 1}), Names());
+}
+
+TEST(OutputParts, SetABackgroundClassApartButNoOther) {
+  Maker m;
+  rt::TensorId y = m.add("softmax", {m.linear({1, 4, 3})});
+  EXPECT_EQ(m.parts(y, {0.97F, 0.02F, 0.01F}),
+            (Names{"[:, :, 0:1]", "[:, :, 1:3]"}));
+  EXPECT_EQ(m.parts(y, {0.5F, 0.49F, 0.01F}), Names());
+  EXPECT_TRUE(m.compare(y, {0.97F, 0.02F, 0.01F}).hasClasses(0));
+}
+
+TEST(OutputParts, SetApartAColumnThatVariesLittle) {
+  Maker m;
+  rt::TensorId y = m.linear({1, 2});
+  EXPECT_EQ(m.compare(y, {200, 100, 400, 101}, 8).partsOf(0).names.size(), 2);
+  EXPECT_EQ(m.compare(y, {200, 100, 400, 150}, 8).partsOf(0).names, Names());
+}
+
+TEST(OutputComparer, TakesTheVariationAboutEachElementsMean) {
+  Maker m;
+  solver::OutputError error;
+  m.compare(m.linear({1, 2}), {289, 199, 291, 201})
+      .compare(0, Values{291, 201}, Values{291.1F, 200.9F}, Padding(2), error);
+  EXPECT_NEAR(error.sqnr(), 67.96, 0.01);
+  EXPECT_NEAR(error.variationSqnr()->value, 20, 0.01);
+}
+
+/// The SQNR of rows whose scores are off by a tenth, when `mask` has changed
+/// every third score on both sides.
+double measureMasked(bool selects, float (*mask)(float)) {
+  constexpr int64_t width = 16, count = 32;
+  Maker m;
+  rt::TensorId y = m.linear({1, width});
+  if (selects)
+    y = m.add("select", {m.input({1, width}, rt::ElementType::Bool), y,
+                         m.constant({1, 1}, 0)});
+  m.graph.outputs = {{"y", y}};
+  std::mt19937 random(0);
+  Values expected, actual;
+  for (int64_t i = 0; i < width * count; ++i) {
+    const float score = std::uniform_real_distribution<float>(-5, 5)(random);
+    expected.push_back(i % 3 == 0 ? mask(score) : score);
+    actual.push_back(i % 3 == 0 ? mask(1.1F * score) : 1.1F * score);
+  }
+  const OutputComparer comparer({m.graph, StandIns(1)}, expected);
+  solver::OutputError error;
+  for (int64_t i = 0; i < count; ++i)
+    comparer.compare(0, std::span(expected).subspan(i * width, width),
+                     std::span(actual).subspan(i * width, width), Padding(2),
+                     error);
+  return error.sqnr();
+}
+
+TEST(OutputComparer, TakesNoFillForSignal) {
+  EXPECT_NEAR(measureMasked(true, [](float) { return -1e9F; }), 20, 0.1);
+  EXPECT_NEAR(measureMasked(true, [](float) { return 1e9F; }), 20, 0.1);
+  EXPECT_NEAR(measureMasked(true, [](float) { return -20.F; }), 20, 0.1);
+  EXPECT_NEAR(measureMasked(true, [](float z) { return z - 100; }), 20, 0.1);
+  EXPECT_NEAR(measureMasked(true, [](float z) { return z + 1e4F; }), 20, 0.1);
+  // As in a bias.
+  EXPECT_NEAR(measureMasked(false, [](float z) { return z - 1e4F; }), 20, 0.1);
+  // With nothing in the graph to put a fill there, these are data.
+  EXPECT_GT(measureMasked(false, [](float z) { return z - 100; }), 40);
+}
+
+TEST(Decisions, AreJudgedByWhatGoesIntoThem) {
+  Maker m;
+  rt::TensorId scores = m.linear({1, 8}), boxes = m.linear({1, 8});
+  rt::TensorId best = m.add("top_k", {scores}, {{"k", Ints{2}}});
+  m.graph.tensors[best].type = rt::ElementType::I64;
+  rt::TensorId above =
+      m.add("compare", {m.constant({1, 1}, 0), scores}, {{"kind", "less"}});
+  m.graph.tensors[above].type = rt::ElementType::Bool;
+  m.graph.outputs = {
+      {"ranked", m.add("gather_elements", {boxes, best}, {{"axis", Ints{1}}})},
+      {"kept", m.add("select", {above, scores, m.constant({1, 1}, 0)})},
+      {"continuous", m.add("select", {above, scores, boxes})}};
+  const JudgedGraph judged = exposeStandIns(m.graph);
+  EXPECT_EQ(judged.standIns, (StandIns{{3, 4}, {4}, {}}));
+  EXPECT_EQ(judged.graph.outputs[3].tensor, boxes);
+  EXPECT_EQ(judged.graph.outputs[4].tensor, scores);
 }
 
 TEST(OutputComparer, NoticesTheLossOfASmallPart) {

@@ -267,7 +267,7 @@ TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {
   const rt::Graph &graph = entry.graph;
   const Pins pins(graph.layers.size());
   auto measure = [&](bool corrects) {
-    const SearchProblem problem{
+    SearchProblem problem{
         .entries = {&entry, 1},
         .facts = {{inputs, pins,
                    *listCandidates(graph, inputs.ranges, {F32, QInt8}, pins),
@@ -292,16 +292,16 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
   for (Timings &timings : profile.layers)
     timings.front().nanoseconds = 1000;
   const ModelPrecisions floats = {Precisions(pins.size(), F32)};
-  const SearchProblem problem{
-      .entries = {&entry, 1},
-      .facts = {{inputs, pins,
-                 *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
-                                 pins),
-                 profile}},
-      .listRemoved = [&](const ModelPrecisions &precisions) {
-        return precisions == floats ? std::set<std::string>{"layer1", "layer3"}
-                                    : std::set<std::string>();
-      }};
+  SearchProblem problem{.entries = {&entry, 1},
+                        .facts = {{inputs, pins,
+                                   *listCandidates(entry.graph, inputs.ranges,
+                                                   {F32, QInt8}, pins),
+                                   profile}},
+                        .listRemoved = [&](const ModelPrecisions &precisions) {
+                          return precisions == floats
+                                     ? std::set<std::string>{"layer1", "layer3"}
+                                     : std::set<std::string>();
+                        }};
   auto countMatmuls = [](const rt::Graph &plan, rt::Precision precision) {
     return std::ranges::count_if(plan.layers, [&](const rt::Layer &layer) {
       return layer.op == "matmul" && layer.precision == precision;
@@ -311,18 +311,20 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
   for (double saving : {-0.001, 0.0, 0.001}) {
     int races = 0;
     auto race = [&](const rt::Graph &plain,
-                    const rt::Graph &mixed) -> Result<double> {
+                    const rt::Graph &mixed) -> Result<RaceTimes> {
       ++races;
       EXPECT_EQ(countMatmuls(plain, F32), 3);
       EXPECT_EQ(countMatmuls(mixed, QInt8), 5);
       // Both have to run, but their times must not decide the test.
       TUNE_TRY(raceOn({*rt::selectIsa(), 1})(plain, mixed));
-      return saving;
+      return RaceTimes{1 + saving, 1};
     };
     Result<SearchResult> found = searchWithinBudget(problem, {.race = race});
     ASSERT_TRUE(found) << found.error().message;
     EXPECT_EQ(races, 1);
     EXPECT_EQ(found->precisions == floats, saving < 0);
+    EXPECT_EQ(found->speedUp,
+              saving < 0 ? std::nullopt : std::optional(1 + saving));
   }
 }
 
@@ -381,14 +383,13 @@ TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
     for (Timings &timings : profile.layers)
       for (Timing &timing : timings)
         timing.nanoseconds += timing.call.routine.name == "cpu" ? 2000 : 0;
-    const SearchProblem problem{
-        .entries = {&entry, 1},
-        .facts = {{inputs, pins,
-                   *listCandidates(entry.graph, inputs.ranges, {F32, QInt8},
-                                   pins),
-                   profile}},
-        .data = data,
-        .jobs = 1};
+    SearchProblem problem{.entries = {&entry, 1},
+                          .facts = {{inputs, pins,
+                                     *listCandidates(entry.graph, inputs.ranges,
+                                                     {F32, QInt8}, pins),
+                                     profile}},
+                          .data = data,
+                          .jobs = 1};
     const MetricScores checked =
         *scoreHeldOut({&entry, 1}, data, "", SampleUse::Check, 1);
     auto lossOf = [&](const ModelPrecisions &precisions) {

@@ -2,6 +2,9 @@
 
 #include "Exporter.h"
 
+#include "tune/Quant/QuantizeLayer.h"
+
+#include <algorithm>
 #include <numeric>
 
 namespace tune::exporter {
@@ -67,6 +70,14 @@ ValueId Exporter::round(ValueId real, const rt::Tensor &tensor) {
   return value;
 }
 
+bool Exporter::wouldSaturate(rt::TensorId id) const {
+  return quantization::canSaturate(graph, *current) &&
+         id == current->inputs[1] &&
+         std::ranges::any_of(graph.tensors[id].values<int8_t>(), [](int value) {
+           return std::abs(value) > quantization::largestSafeWeight;
+         });
+}
+
 ValueId Exporter::place(rt::TensorId id, const Permutation &layout) {
   std::vector<Placed> &known = copies[id];
   for (const Placed &copy : known)
@@ -77,8 +88,18 @@ ValueId Exporter::place(rt::TensorId id, const Permutation &layout) {
   ValueId value = 0;
   if (tensor.isConstant()) {
     value = out.constant(transposeConstant(tensor, layout));
-    if (!tensor.quantization.empty())
-      value = dequantize(value, tensor.type, tensor.quantization,
+    rt::ElementType type = tensor.type;
+    rt::Quantization parameters = tensor.quantization;
+    // A runtime folds this into u8 weights, whose kernels are slower but exact.
+    if (wouldSaturate(id)) {
+      type = rt::ElementType::U8;
+      parameters.zeroPoint += 128;
+      value = out.add("Add", {out.cast(value, rt::ElementType::I32),
+                              out.integers(rt::ElementType::I32, {}, {128})});
+      value = out.cast(value, type);
+    }
+    if (!parameters.empty())
+      value = dequantize(value, type, parameters,
                          layout.empty() ? 0 : invert(layout)[0]);
   } else {
     const Placed &first = known.front();

@@ -77,6 +77,9 @@ public:
   OnnxGraph out;
 
 private:
+  /// Whether these are the layer's weights, and ONNX Runtime's u8 x i8 kernels
+  /// could saturate on them.
+  bool wouldSaturate(rt::TensorId id) const;
   ValueId place(rt::TensorId id, const Permutation &layout);
   ValueId quantize(ValueId real, const rt::Tensor &tensor);
   Status translateLayer();
