@@ -14,6 +14,8 @@ namespace {
 constexpr double rarest = 1e-3;
 /// The tail is fitted to a quarter of the samples, within these bounds.
 constexpr size_t fewestInTail = 2, mostInTail = 16;
+/// Bounded values give an estimate below this.
+constexpr double boundedIndex = 0.08;
 constexpr size_t mostTested = 8;
 /// Of the largest peak, the most that a test leaves.
 constexpr double testedShare = 0.7;
@@ -87,7 +89,8 @@ double estimateIndex(std::span<const Peak> peaks) {
   for (const Peak &peak : peaks.first(count))
     sum += std::log(peak.distance / peaks[count].distance);
   const auto length = static_cast<double>(count);
-  return std::min(sum / length * (1 + 2 / length), 1.0);
+  const double index = sum / length * (1 + 2 / length);
+  return index < boundedIndex ? 0 : std::min(index, 1.0);
 }
 
 /// The mean noise of a sample on one side.

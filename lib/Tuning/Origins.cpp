@@ -92,6 +92,14 @@ bool givesProbabilities(const rt::Layer &layer) {
          activation == "hard_sigmoid";
 }
 
+/// Whether each result lies between some elements of the first operand.
+bool picksOrAverages(const rt::Layer &layer) {
+  std::string_view kind = textAttribute(layer, "kind");
+  return layer.op == "pool" || layer.op == "interpolate" ||
+         layer.op == "gather_elements" ||
+         (layer.op == "reduce" && kind != "sum");
+}
+
 bool allProbabilities(const Origins &origins) {
   return std::ranges::all_of(origins.list, &Origin::isProbability);
 }
@@ -127,7 +135,9 @@ private:
       return change(layer, depth + 1);
     std::optional<Offsets> offsets = findOffsets(graph, layer);
     if (!offsets)
-      return {{{id}}, {}};
+      return {{{id, picksOrAverages(layer) &&
+                        allProbabilities(trace(layer.inputs[0], depth + 1))}},
+              {}};
     const Origins &input = trace(layer.inputs[0], depth + 1);
     Origins moved{input.list, {}};
     if (!input.originOf.empty())

@@ -11,7 +11,8 @@ namespace tune::tuning {
 struct Origin {
   /// The tensor that they were in before any concat.
   rt::TensorId tensor;
-  /// Whether a sigmoid or softmax was the last to change them.
+  /// Whether a sigmoid or softmax was the last to change them, but for
+  /// picking among them or averaging them.
   bool isProbability = false;
 };
 

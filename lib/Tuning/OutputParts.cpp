@@ -80,17 +80,6 @@ findRuns(const std::vector<bool> &marks) {
   return runs;
 }
 
-/// Along a long axis, a quantity is a block or most of the indices. A few
-/// scattered ones are weak features.
-bool isQuantity(const std::vector<bool> &marks) {
-  const auto count = std::ranges::count(marks, true);
-  if (count == 0 || std::ssize(marks) <= mostColumns)
-    return count > 0;
-  return 2 * count > std::ssize(marks) ||
-         (findRuns(marks).size() == 1 &&
-          (count > 1 || marks.front() || marks.back()));
-}
-
 class Splitter {
 public:
   Splitter(const rt::Graph &graph, const Dataflow &flow, rt::TensorId tensor,
@@ -159,32 +148,64 @@ private:
     probabilityParts = {probabilities};
   }
 
+  /// Which of `count` groups are far smaller than all of them together.
+  static std::vector<bool> markSmall(Samples samples, const Indices &groupOf,
+                                     size_t count,
+                                     std::span<const float> centre,
+                                     bool isProbability) {
+    const std::vector<double> sizes =
+        measureGroups(samples, groupOf, count, centre);
+    const double largest = std::ranges::max(sizes);
+    std::vector<bool> isSmall(count);
+    // Classes differ in size by chance, unless one is nearly always chosen.
+    if (isProbability && std::ranges::any_of(sizes, [&](double size) {
+          return size < nearlyCertain && size * unlikeSize >= largest;
+        }))
+      return isSmall;
+    double squares = 0, present = 0;
+    for (double size : sizes) {
+      squares += size * size;
+      present += size > 0;
+    }
+    const double usual = isProbability ? largest : std::sqrt(squares / present);
+    for (size_t index = 0; index < count; ++index)
+      isSmall[index] = sizes[index] * unlikeSize < usual &&
+                       sizes[index] > largest * negligible;
+    return isSmall;
+  }
+
+  /// Along a long axis, a quantity is a block, or all but a few outlying
+  /// features. Places that are large in some samples alone are neither.
+  bool isQuantity(const std::vector<bool> &isSmall,
+                  const Indices &groupOf) const {
+    const auto count = std::ranges::count(isSmall, true);
+    if (count == 0 || std::ssize(isSmall) <= mostColumns)
+      return count > 0;
+    if (2 * count <= std::ssize(isSmall))
+      return findRuns(isSmall).size() == 1 &&
+             (count > 1 || isSmall.front() || isSmall.back());
+    const size_t half = samples.size() / 2, size = isSmall.size();
+    const std::vector<double> first =
+        measureGroups(samples.first(half), groupOf, size);
+    const std::vector<double> second =
+        measureGroups(samples.subspan(half), groupOf, size);
+    int64_t lasting = 0;
+    for (size_t index = 0; index < size; ++index)
+      lasting += !isSmall[index] && first[index] < likeSize * second[index] &&
+                 second[index] < likeSize * first[index];
+    return 2 * lasting > std::ssize(isSmall) - count;
+  }
+
   /// Makes a new part of the slices that are far smaller than the part.
   void splitAlong(int32_t part, size_t axis, std::span<const float> centre) {
     Indices groupOf = indicesAlong(shape, axis);
     for (size_t i = 0; i < groupOf.size(); ++i)
       if (partOf[i] != part)
         groupOf[i] = noGroup;
-    const std::vector<double> sizes =
-        measureGroups(samples, groupOf, shape[axis], centre);
-    const double largest = std::ranges::max(sizes);
-    // Classes differ in size by chance, unless one is nearly always chosen.
     const bool isProbability = probabilityParts.contains(part);
-    if (isProbability && std::ranges::any_of(sizes, [&](double size) {
-          return size < nearlyCertain && size * unlikeSize >= largest;
-        }))
-      return;
-    double squares = 0, count = 0;
-    for (double size : sizes) {
-      squares += size * size;
-      count += size > 0;
-    }
-    const double usual = isProbability ? largest : std::sqrt(squares / count);
-    std::vector<bool> isSmall(sizes.size());
-    for (size_t index = 0; index < sizes.size(); ++index)
-      isSmall[index] = sizes[index] * unlikeSize < usual &&
-                       sizes[index] > largest * negligible;
-    if (!isQuantity(isSmall))
+    const std::vector<bool> isSmall =
+        markSmall(samples, groupOf, shape[axis], centre, isProbability);
+    if (!isQuantity(isSmall, groupOf))
       return;
 
     constexpr int32_t small = 0, large = 1;

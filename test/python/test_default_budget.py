@@ -111,13 +111,13 @@ def test_an_output_that_never_fires_gives_no_ranges(path):
     summary, _ = compile_model(path, scenes(64, 0, with_events=False), *INTEGERS)
     assert withheld(summary) == [("feeds a silent output", summary["outputs"][0]["name"])]
     assert set(precisions(path)) == {"cpu:qint8dyn"}
+    parts = summary["error"]["outputs"][0]["parts"]
+    assert [part["name"] for part in parts] == ["[:, :, 0:1]", "[:, :, 1:2]"]
     expected, actual = both_outputs(path, scenes(200, 1, with_events=True))
     assert np.mean(actual[expected > 0.7] > 0.7) > 0.99
 
     summary, _ = compile_model(path, scenes(64, 0, with_events=True), *INTEGERS)
     assert withheld(summary) == []
-    parts = summary["error"]["outputs"][0]["parts"]
-    assert [part["name"] for part in parts] == ["[:, :, 0:1]", "[:, :, 1:2]"]
 
 
 @pytest.mark.parametrize("budget", [[], ["--min-sqnr", 25]])

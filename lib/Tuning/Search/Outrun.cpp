@@ -165,9 +165,6 @@ Result<Outrun> findOutrun(const SearchProblem &problem,
       cost = measureCost(problem, survey, name, doubts[name].reach, limits);
     TUNE_TRY(cost);
     *cost = doubts[name].cost = std::min(*cost, plainCost * mostGain);
-    if (getenv("DBG"))
-      fprintf(stderr, "CLIP %.30s u8 %.1f local %.1f\n", name.c_str(),
-              -10 * std::log10(noise * *cost), -10 * std::log10(noise));
     if (noise * *cost <= 1)
       continue;
     outrun.narrow.insert(name);

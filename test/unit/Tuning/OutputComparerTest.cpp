@@ -100,6 +100,24 @@ TEST(OutputParts, SetABackgroundClassApartButNoOther) {
   EXPECT_TRUE(m.compare(y, {0.97F, 0.02F, 0.01F}).hasClasses(0));
 }
 
+TEST(OutputParts, SetOutlyingFeaturesApartButNotBusyPlaces) {
+  Maker m;
+  rt::TensorId y = m.linear({1, 64});
+  Values values(4 * 64, 0.01F);
+  for (size_t sample = 0; sample < 4; ++sample)
+    values[sample * 64 + 7] = values[sample * 64 + 40] = 9;
+  EXPECT_EQ(m.parts(y, values).size(), 2);
+  rt::TensorId best = m.add("reduce", {m.linear({1, 64, 3}, "sigmoid")},
+                            {{"kind", "max"}, {"axes", Ints{2}}});
+  std::ranges::replace(values, 9, 0.5F);
+  EXPECT_EQ(m.parts(best, values), Names());
+
+  std::ranges::fill(values, 0.01F);
+  for (size_t sample = 0; sample < 4; ++sample)
+    values[sample * 65 + 7] = 9;
+  EXPECT_EQ(m.parts(y, values), Names());
+}
+
 TEST(OutputParts, SetApartAColumnThatVariesLittle) {
   Maker m;
   rt::TensorId y = m.linear({1, 2});
