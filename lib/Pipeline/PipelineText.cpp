@@ -30,10 +30,12 @@ std::string tune::balanceQuotedBraces(std::string_view pipeline) {
     if (letter == '{' && depth++ == 0) {
       start = text.size() + 1;
       opening = closing = 0;
-    } else if (letter == '}' && depth > 0 && --depth == 0) {
+    } else if (letter == '}' && depth == 1) {
       text.insert(start, filler(closing, '{'));
       text += filler(opening, '}');
     }
+    if (letter == '}' && depth > 0)
+      --depth;
     text += letter;
   }
   return text;

@@ -14,7 +14,7 @@ namespace {
 constexpr double rarest = 1e-3;
 /// The tail is fitted to a quarter of the samples, within these bounds.
 constexpr size_t fewestInTail = 2, mostInTail = 16;
-/// Bounded values give an estimate below this.
+/// The largest of bounded values crowd together, and give an index below this.
 constexpr double boundedIndex = 0.08;
 constexpr size_t mostTested = 8;
 /// Of the largest peak, the most that a test leaves.
@@ -77,20 +77,25 @@ double clip(const Peak &shape, double distance, double end) {
          std::pow(peaks, 1 - end / distance);
 }
 
-/// Hill's estimate of how a peak grows with its rarity, at most in proportion.
-/// From a short tail it is often too low, so it is raised.
-double estimateIndex(std::span<const Peak> peaks) {
-  const size_t count = std::clamp(peaks.size() / 4, fewestInTail, mostInTail);
-  if (peaks.size() <= count)
-    return 0;
+/// Hill's estimate from the first `count` peaks. From few it is often too low,
+/// so it is raised.
+double estimateFrom(std::span<const Peak> peaks, size_t count) {
   if (peaks[count].distance <= 0)
-    return 1;
+    return INFINITY;
   double sum = 0;
   for (const Peak &peak : peaks.first(count))
     sum += std::log(peak.distance / peaks[count].distance);
   const auto length = static_cast<double>(count);
-  const double index = sum / length * (1 + 2 / length);
-  return index < boundedIndex ? 0 : std::min(index, 1.0);
+  return sum / length * (1 + 2 / length);
+}
+
+/// How a peak grows with its rarity, at most in proportion.
+double estimateIndex(std::span<const Peak> peaks) {
+  const size_t count = std::clamp(peaks.size() / 4, fewestInTail, mostInTail);
+  if (peaks.size() <= count ||
+      estimateFrom(peaks, std::min(count, mostInTail / 2)) < boundedIndex)
+    return 0;
+  return std::min(estimateFrom(peaks, count), 1.0);
 }
 
 /// The mean noise of a sample on one side.

@@ -165,6 +165,7 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
   Result<SampleSet> set = SampleSet::open(untuned, data);
   TUNE_TRY(set);
   std::vector<JudgedGraph> judged;
+  judged.reserve(untuned.size());
   for (const Entry &entry : untuned)
     judged.push_back(exposeStandIns(entry.graph));
   int64_t largest = 1;

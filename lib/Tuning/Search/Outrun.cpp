@@ -16,6 +16,8 @@ namespace {
 constexpr double mostGain = 10;
 /// Where more tensors are in doubt, the outputs are taken to have their noise.
 constexpr size_t mostTests = 32;
+/// Rounding to u8 adds more than this at best, which the trials show.
+constexpr double roundingNoise = 1e-5;
 /// Nothing bounds the tails of an input, so its noise counts this many times.
 constexpr double inputDoubt = 4;
 /// An input's tail runs on in the tensors that follow, where the samples'
@@ -103,7 +105,8 @@ std::set<std::string> addHeirs(const SearchProblem &problem,
 struct Doubt {
   /// The values that its range holds, or that the trials saw an estimator clip.
   solver::Range reach;
-  /// What predictClipping() gives for that, and for the range for i16.
+  /// What predictClipping() gives for that, and for the range for i16 if a
+  /// layer may read it so.
   double noise = 0;
   double wideNoise = 0;
   /// Whether no heavy layer lies between it and the model's inputs.
@@ -136,9 +139,17 @@ std::map<std::string, Doubt> listDoubts(const SearchProblem &problem,
           reach, wideRanges.empty() ? reach : wideRanges[id].value_or(reach)});
       const float end = std::max(-wide.min, wide.max);
       const double weight = afterHeavy[id] ? 1 : inputDoubt;
-      doubts[seen->first] = {
-          reach, weight * predictClipping(seen->second.moments, reach),
-          predictClipping(seen->second.moments, {-end, end}), !afterHeavy[id]};
+      const bool mayBeWide =
+          std::ranges::any_of(flow[id].roundingReaders, [&](size_t reader) {
+            const LayerCandidates &open = facts.candidates[reader];
+            return open.contains(rt::Precision::QInt16x8) ||
+                   open.contains(rt::Precision::QInt16);
+          });
+      const std::span moments = seen->second.moments;
+      doubts[seen->first] = {reach, weight * predictClipping(moments, reach),
+                             mayBeWide ? predictClipping(moments, {-end, end})
+                                       : 0,
+                             !afterHeavy[id]};
     }
   }
   return doubts;
@@ -165,12 +176,9 @@ Result<Outrun> findOutrun(const SearchProblem &problem,
       cost = measureCost(problem, survey, name, doubts[name].reach, limits);
     TUNE_TRY(cost);
     *cost = doubts[name].cost = std::min(*cost, plainCost * mostGain);
-    if (noise * *cost <= 1)
-      continue;
-    outrun.narrow.insert(name);
-    if (doubts[name].isInput)
-      inputs.insert(name);
-    else if (doubts[name].wideNoise * *cost > 1)
+    if (noise * *cost > 1 && noise > roundingNoise)
+      (doubts[name].isInput ? inputs : outrun.narrow).insert(name);
+    if (doubts[name].wideNoise * *cost > 1)
       outrun.any.insert(name);
   }
   for (const std::string &name : addHeirs(problem, survey, inputs))
