@@ -138,7 +138,8 @@ std::string describeWithheld(DictionaryAttr item) {
   const std::string name = tune::concat("'", *getText(item, "tensor"), "'");
   const std::string texts[] = {
       tune::concat("there are too few samples to check ranges; ",
-                   tuning::fewestSamplesForRanges, " or more"),
+                   tuning::fewestSamplesForRanges,
+                   " or more, in at least 5 batches,"),
       "input " + name +
           " is the same in every sample; samples in which it "
           "varies as it will in use",

@@ -16,6 +16,9 @@ constexpr double rarest = 1e-3;
 constexpr size_t fewestInTail = 2, mostInTail = 16;
 /// The largest of bounded values crowd together, and give an index below this.
 constexpr double boundedIndex = 0.08;
+/// In standard deviations: by how much the largest of many normal values seldom
+/// passes sqrt(2 ln count).
+constexpr double normalSlack = 0.4;
 constexpr size_t mostTested = 8;
 /// Of the largest peak, the most that a test leaves.
 constexpr double testedShare = 0.7;
@@ -35,6 +38,8 @@ struct Side {
   /// The farthest first.
   std::vector<Peak> peaks;
   double end = 0;
+  /// Whether normally distributed values would reach as far.
+  bool isNormal = false;
 };
 
 struct Sides {
@@ -58,6 +63,11 @@ struct Sides {
     std::ranges::sort(below.peaks, std::greater());
     above.end = std::max(range.max - mean, 0.0);
     below.end = std::max(mean - range.min, 0.0);
+    const double deviation =
+        std::sqrt(energy * static_cast<double>(samples.size()) / count);
+    above.isNormal = below.isNormal =
+        std::max(above.peaks.front().distance, below.peaks.front().distance) <=
+        (std::sqrt(2 * std::log(count)) + normalSlack) * deviation;
   }
 
   double mean = 0;
@@ -100,7 +110,7 @@ double estimateIndex(std::span<const Peak> peaks) {
 
 /// The mean noise of a sample on one side.
 double predictSide(const Side &side) {
-  const auto &[peaks, end] = side;
+  const auto &[peaks, end, isNormal] = side;
   const Peak &top = peaks.front();
   if (top.distance <= 0)
     return 0;
@@ -109,7 +119,7 @@ double predictSide(const Side &side) {
   for (const Peak &peak : peaks)
     noise += each * clip(peak, peak.distance, end);
   // Half of the samples beyond the top one, half of the rest, and so on.
-  const double growth = std::exp2(estimateIndex(peaks));
+  const double growth = isNormal ? 1 : std::exp2(estimateIndex(peaks));
   double share = each, distance = top.distance * std::sqrt(growth);
   do {
     share /= 2;

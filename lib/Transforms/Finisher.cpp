@@ -18,7 +18,9 @@ Result<Finisher> Finisher::create(const EntryPoint &entry,
   finisher.options.jobs = problem.jobs;
   finisher.options.calibration = getCalibrationNotes(entry);
   finisher.inputTypes = getChosenTypes(getInputNotes(entry));
-  finisher.outputTypes = getChosenTypes(getOutputNotes(entry));
+  for (const PortNotes &notes : getOutputNotes(entry))
+    if (notes.finalType() != notes.source.type)
+      finisher.outputTypes[notes.port.name] = notes.finalType();
   bool keepsSource =
       llvm::any_of(problem.lead().inputs.sources, [](const auto &source) {
         return !source.parameters.empty() || !source.constants.weights.empty();

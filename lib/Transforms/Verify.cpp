@@ -2,10 +2,12 @@
 
 #include "mlir/IR/Builders.h"
 #include "tune/Dialect/Tune/Source.h"
+#include "tune/Runtime/ShortFloat.h"
 #include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/PortTypes.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -122,6 +124,16 @@ private:
     return {};
   }
 
+  /// A source whose output is a 16-bit float rounds it too, so that is no
+  /// error.
+  static void skipSourceRounding(const EntryPoint &entry, rt::Graph &plan) {
+    const tuning::Dataflow flow = tuning::analyzeDataflow(plan);
+    for (auto [notes, port] : llvm::zip(getOutputNotes(entry), plan.outputs))
+      if (rt::isShortFloat(notes.source.type) &&
+          notes.finalType() == notes.source.type)
+        port.tensor = tuning::skipConversions(plan, flow, port.tensor);
+  }
+
   Status verify(EntryPoints model) {
     std::vector<tuning::Entry> plans = getEntries(model);
     for (auto [entry, plan] : llvm::zip(model, plans)) {
@@ -131,6 +143,8 @@ private:
     }
     std::vector<NamedAttrList> fields(model.size());
     auto realPlans = llvm::map_to_vector<1>(plans, tuning::withRealPorts);
+    for (auto [entry, plan] : llvm::zip(model, realPlans))
+      skipSourceRounding(entry, plan.graph);
     if (!data.empty())
       TUNE_TRY(measureErrors(model, realPlans, fields));
     else if (minSqnr != VerifyPassOptions().minSqnr)

@@ -9,23 +9,49 @@
 namespace tune::tuning {
 namespace {
 
-/// For each tensor, whether a decision can make it jump.
+/// Whether a layer can give its result far more relative error than an operand
+/// that a decision chose has, so that a stand-in would understate it.
+bool magnifies(const rt::Graph &graph, const rt::Layer &layer,
+               const std::vector<bool> &decided) {
+  std::string_view kind = textAttribute(layer, "kind");
+  if (kind == "add" || kind == "sub")
+    return std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
+      return !decided[id] && !graph.tensors[id].isConstant();
+    });
+  return layer.op == "softmax" || kind == "pow" ||
+         (kind == "div" && decided[layer.inputs[1]]) ||
+         (layer.op == "math" && kind != "neg" && kind != "abs");
+}
+
+/// For each tensor, whether a decision can make it jump, and its error is
+/// otherwise like that of what goes into the decision.
 std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
   const std::vector<bool> afterHeavy = findResultsAfter(graph, isHeavy);
   std::vector<bool> decided(graph.tensors.size());
+  // Whether it holds more than the decision itself, such as the chosen scores.
+  std::vector<bool> holdsValues(graph.tensors.size());
   for (const rt::Layer &layer : graph.layers) {
-    if (isHeavy(layer) || layer.op == "norm" || !afterHeavy[layer.outputs[0]])
+    const rt::TensorId result = layer.outputs[0];
+    if (isHeavy(layer) || layer.op == "norm" || !afterHeavy[result])
       continue;
+    if (isDecision(graph, flow, layer)) {
+      decided[result] = true;
+      continue;
+    }
     std::span<const rt::TensorId> operands = layer.inputs;
     // A choice between two computed values spells a function such as ELU.
     if (layer.op == "select" && afterHeavy[operands[1]] &&
         afterHeavy[operands[2]])
       operands = operands.subspan(1);
-    decided[layer.outputs[0]] =
-        isDecision(graph, flow, layer) ||
-        std::ranges::any_of(operands, [&](rt::TensorId id) {
-          return id != rt::noTensor && decided[id];
-        });
+    for (rt::TensorId id : operands) {
+      if (id == rt::noTensor)
+        continue;
+      decided[result] = decided[result] || decided[id];
+      holdsValues[result] = holdsValues[result] || holdsValues[id] ||
+                            (afterHeavy[id] && !decided[id]);
+    }
+    if (holdsValues[result] && magnifies(graph, layer, decided))
+      decided[result] = false;
   }
   return decided;
 }

@@ -10,10 +10,11 @@ namespace {
 
 /// Ascending.
 using Values = std::span<const float>;
+using Samples = std::span<const std::span<const float>>;
 
 constexpr size_t mostValues = size_t{1} << 16;
 constexpr size_t mostLevels = 8;
-/// Of all values, the least that a fill makes up.
+/// Of all values, the least that a fill makes up which is not plainly one.
 constexpr double leastShare = 0.01;
 /// A cluster lies this many standard deviations of the data away from it, and
 /// has this many times its size.
@@ -23,8 +24,14 @@ constexpr double leastSize = 4;
 /// one.
 constexpr double plainFill = 1000;
 constexpr double plainSize = 100;
-/// The relative error of a few f32 operations.
+/// White pixels beside black ones are data, so a positive fill is larger.
+constexpr double leastPositive = 300;
+/// Fills of many sizes start at this magnitude, and this many times the data's.
+constexpr double leastVaried = 50;
+constexpr double variedGap = 8;
+/// The relative error of a few f32 operations, and that of any port type.
 constexpr double rounding = 1e-6;
+constexpr double portRounding = 0.01;
 
 struct Cluster {
   explicit Cluster(Values values) : values(values) {
@@ -42,7 +49,7 @@ struct Cluster {
   double deviation = 0;
 };
 
-std::vector<float> collect(std::span<const std::span<const float>> samples) {
+std::vector<float> collect(Samples samples) {
   std::vector<float> values;
   const size_t size = samples.empty() ? 1 : samples.front().size();
   size_t step = size * samples.size() / mostValues + 1;
@@ -84,12 +91,12 @@ bool isFill(const Cluster &cluster, const Cluster &data, bool isExpected) {
     return false;
   if (!isExpected)
     return cluster.mean <= -std::max(plainFill, plainSize * data.size());
-  // White pixels beside black ones are data.
-  return (cluster.mean < 0 || magnitude >= plainFill) &&
+  return (cluster.mean < 0 || magnitude >= leastPositive) &&
          magnitude >= leastSize * data.size() &&
          std::abs(cluster.mean - data.mean) >= leastDistance * data.deviation &&
-         static_cast<double>(cluster.values.size()) >=
-             leastShare * static_cast<double>(data.values.size());
+         (magnitude >= variedGap * leastSize * data.size() ||
+          static_cast<double>(cluster.values.size()) >=
+              leastShare * static_cast<double>(data.values.size()));
 }
 
 /// Cuts `values` at as few of its widest gaps as leave only fills beside the
@@ -119,6 +126,33 @@ std::vector<Cluster> takeClusters(Values &values, bool isExpected) {
     }
   }
   return {};
+}
+
+/// Whether some element is such a value in one sample, and not in another.
+template <typename Test>
+bool moves(Samples samples, Test isSuch) {
+  for (std::span<const float> sample : samples)
+    for (size_t i = 0; i < sample.size(); ++i)
+      if (std::isfinite(sample[i] + samples.front()[i]) &&
+          isSuch(sample[i]) != isSuch(samples.front()[i]))
+        return true;
+  return false;
+}
+
+/// A magnitude within the lowest wide gap below large values, if there is one.
+std::optional<double> findGap(Values values) {
+  std::vector<double> sizes;
+  for (float value : values)
+    if (value != 0)
+      sizes.push_back(std::abs(value));
+  std::ranges::sort(sizes);
+  auto gap = std::ranges::adjacent_find(sizes, [](double below, double above) {
+    return above >= std::max(leastVaried, variedGap * below);
+  });
+  // A few values near 0 are part of the others.
+  if (gap == sizes.end() || gap - sizes.begin() < 8)
+    return std::nullopt;
+  return std::sqrt(gap[0] * gap[1]);
 }
 
 /// The bounds of a final clamp, which are data however often they recur.
@@ -154,39 +188,59 @@ bool canHoldFills(const rt::Graph &graph, const Dataflow &flow,
 }
 
 Fills::Fills(const rt::Graph &graph, const Dataflow &flow, rt::TensorId tensor,
-             std::span<const std::span<const float>> samples) {
+             Samples samples) {
   const bool isExpected = canHoldFills(graph, flow, tensor);
   std::vector<float> all = collect(samples);
   if (isExpected)
     for (float value :
          takeRepeats(all, findBounds(findSource(graph, flow, tensor))))
-      levels.push_back({value, 0});
+      levels.push_back({value, 0, portRounding});
   if (all.empty())
     return;
 
   Values data = all;
+  float largest = 0;
   while (levels.size() < 2 * mostLevels) {
     const std::vector<Cluster> found = takeClusters(data, isExpected);
     if (found.empty())
       break;
-    // Other samples' fills have other scores added to them.
     const Cluster rest(data);
-    for (const Cluster &cluster : found)
-      levels.push_back(
-          {cluster.mean, std::min(std::abs(cluster.mean - rest.mean) / 2,
-                                  plainSize * rest.size())});
+    for (const Cluster &cluster : found) {
+      // Other samples' fills have other scores added to them.
+      const double reach = std::min(std::abs(cluster.mean - rest.mean) / 2,
+                                    plainSize * rest.size());
+      const bool isMask = moves(samples, [&](float value) {
+        return std::abs(value - cluster.mean) <= reach;
+      });
+      // What stays in its place may be a column of data with a large offset.
+      if (isMask || cluster.mean < 0)
+        levels.push_back(
+            {cluster.mean, reach, isMask ? portRounding : rounding});
+      else
+        largest = std::max(largest, cluster.values.back());
+    }
+  }
+  if (isExpected) {
+    limit = std::max(
+        plainFill, plainSize * std::max({largest, -data.front(), data.back()}));
+    if (std::optional<double> gap = findGap(data);
+        gap && largest == 0 &&
+        moves(samples, [&](float value) { return std::abs(value) > *gap; })) {
+      limit = *gap;
+      data = {std::ranges::lower_bound(data, -limit),
+              std::ranges::upper_bound(data, limit)};
+    }
   }
   centre = Cluster(data).mean;
-  if (isExpected)
-    limit =
-        std::max(plainFill, plainSize * std::max(-data.front(), data.back()));
 }
 
-std::optional<double> Fills::findRemainder(double value) const {
+std::optional<Fills::Level> Fills::findLevel(double value) const {
   for (const Level &level : levels)
     if (std::abs(value - level.value) <= level.reach)
-      return value - level.value;
-  return std::abs(value) > limit ? std::optional(0.0) : std::nullopt;
+      return level;
+  if (std::abs(value) > limit)
+    return Level{value, 0, portRounding};
+  return std::nullopt;
 }
 
 void Fills::remove(std::span<float> expected, std::span<float> actual) const {
@@ -194,15 +248,18 @@ void Fills::remove(std::span<float> expected, std::span<float> actual) const {
     return;
   for (size_t i = 0; i < expected.size(); ++i) {
     const double value = expected[i], error = actual[i] - value;
-    const std::optional<double> remainder = findRemainder(value);
-    if (!remainder || !std::isfinite(value))
+    const std::optional<Level> level = findLevel(value);
+    if (!level || !std::isfinite(value))
       continue;
-    if (const double lost = rounding * std::abs(value);
-        std::abs(*remainder) <= lost && std::abs(error) <= lost) {
+    const double remainder = value - level->value;
+    const double lost = level->tolerance * std::abs(value);
+    // A narrow port may take a fill to an infinity.
+    if ((std::abs(remainder) <= lost && std::abs(error) <= lost) ||
+        actual[i] * value == INFINITY) {
       expected[i] = actual[i] = -INFINITY;
     } else {
-      expected[i] = static_cast<float>(centre + *remainder);
-      actual[i] = static_cast<float>(centre + *remainder + error);
+      expected[i] = static_cast<float>(centre + remainder);
+      actual[i] = static_cast<float>(centre + remainder + error);
     }
   }
 }

@@ -174,14 +174,15 @@ private:
     return isSmall;
   }
 
-  /// Along a long axis, a quantity is a block, or all but a few outlying
-  /// features. Places that are large in some samples alone are neither.
+  /// Along a long axis, a quantity is a block or an eighth of the indices. A
+  /// few scattered ones are weak features, and places that are large in some
+  /// samples alone are no quantity either.
   bool isQuantity(const std::vector<bool> &isSmall,
                   const Indices &groupOf) const {
     const auto count = std::ranges::count(isSmall, true);
     if (count == 0 || std::ssize(isSmall) <= mostColumns)
       return count > 0;
-    if (2 * count <= std::ssize(isSmall))
+    if (8 * count < std::ssize(isSmall))
       return findRuns(isSmall).size() == 1 &&
              (count > 1 || isSmall.front() || isSmall.back());
     const size_t half = samples.size() / 2, size = isSmall.size();

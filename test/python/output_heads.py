@@ -52,8 +52,10 @@ def _blend(m, z):
     return m.op("Add", m.op("Mul", z, allowed), m.op("Mul", m.op("Sub", allowed, 1.0), 1e9))
 
 
-def _rank(m, z):
+def _rank(m, z, places=True):
     m.nodes.append(helper.make_node("TopK", [z, m.constant([4])], ["best", "places"]))
+    if not places:
+        return "best"
     return m.op("Concat", "best", m.op("Cast", "places", to=TensorProto.FLOAT), axis=1)
 
 
@@ -65,6 +67,10 @@ MASKS = {
     "add -1e9": _add(-1e9),
     "add -1e4": _add(-1e4),
     "add -100": _add(-100.0),
+    "add 500": _add(500.0),
+    "select and scale": lambda m, z: m.op(
+        "Mul", _select(-1e9)(m, z), m.op("Add", m.op("Sigmoid", m.op("ReduceMean", "x")), 0.5)
+    ),
     "blend": _blend,
     "minimum": lambda m, z: m.op("Min", z, m.op("Mul", m.op("Sub", 0.5, _barred(m)), 2e6)),
 }
@@ -77,6 +83,7 @@ HEADS = MASKS | {
     "sigmoid": lambda m, z: m.op("Sigmoid", z),
     "rare sigmoid": lambda m, z: m.op("Sigmoid", m.op("Sub", z, 9.0)),
     "ranking": _rank,
+    "ranked softmax": lambda m, z: m.op("Softmax", m.op("Mul", _rank(m, z, places=False), 8.0)),
     "argmax": lambda m, z: m.op("ArgMax", z, axis=1),
     "threshold": lambda m, z: m.op("Greater", z, 0.5),
 }

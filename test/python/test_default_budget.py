@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from onnx_models import Model
 from output_heads import (
@@ -74,6 +75,23 @@ def test_fills_are_not_signal(path, head):
     assert json.loads(evaluated.stdout)["outputs"][0]["sqnr_db"] == reached
 
 
+@pytest.mark.parametrize("port", [[], ["--output-type", "bfloat16"]])
+def test_a_rare_fill_is_not_signal(path, port):
+    m = Model()
+    allowed = m.input(1, 2000, name="allowed", element=TensorProto.BOOL)
+    save(m, path, m.op("Where", allowed, dense(m, m.input(1, WIDTH), WIDTH, 2000), -1e9))
+    samples = {"x": normal(32), "allowed": normal(32, 1, (1, 2000)) < 2.6}
+    summary, _ = compile_model(path, samples, *INTEGERS, *port)
+    assert 30 < summary["error"]["outputs"][0]["sqnr_db"] < 60
+
+
+def test_the_rounding_of_a_source_is_no_error(path):
+    m = Model()
+    save(m, path, m.op("Cast", m.op("Add", network(m), 3000.0), to=TensorProto.FLOAT16))
+    summary, _ = compile_model(path, {"x": normal(32)})
+    assert summary["outputs"][0]["type"] == "f16"
+
+
 def test_an_offset_does_not_vouch_for_what_varies(path):
     m = Model()
     save(m, path, m.op("Add", network(m, level=290), 290.0))
@@ -135,6 +153,35 @@ def test_a_constant_input_gives_no_ranges(path, budget):
     assert sqnr(*both_outputs(path, {"x": normal(200, 1), "state": states})) > 30
 
 
+def test_a_map_of_logits_that_never_fires_gives_no_ranges(path):
+    m = Model()
+    x = m.op("Relu", m.conv(m.input(1, 8, 12, 12), 8, 16, 3))
+    save(m, path, m.op("Add", m.conv(x, 16, 3), -12.0))
+    summary, _ = compile_model(path, {"x": normal(32, 0, (1, 8, 12, 12))})
+    assert [reason for reason, _ in withheld(summary)] == ["feeds a silent output"]
+
+
+def test_a_constant_flag_beside_a_result_costs_no_ranges(path):
+    m = Model()
+    scores = network(m)
+    save(m, path, scores, m.op("Greater", scores, 100.0))
+    assert withheld(compile_model(path, {"x": normal(200)}, *INTEGERS)[0]) == []
+
+
+def test_a_state_of_integer_zeros_gives_no_ranges(path):
+    m = Model()
+    frame = m.op("Cast", m.input(1, WIDTH, name="frame", element=TensorProto.UINT8), to=1)
+    save(m, path, network(m, x=m.op("Add", m.input(1, WIDTH), frame)))
+    summary, _ = compile_model(path, {"x": normal(32), "frame": np.zeros((32, 1, WIDTH), "u1")})
+    assert withheld(summary) == [("follows a constant input", "frame")]
+
+
+def test_the_items_of_a_batch_count_as_samples(path):
+    m = Model()
+    save(m, path, network(m, x=m.input(8, WIDTH)))
+    assert withheld(compile_model(path, {"x": normal(100, 0, (WIDTH,))}, *INTEGERS)[0]) == []
+
+
 @pytest.mark.parametrize("distribution", ["student", "lognormal", "loudness"])
 def test_heavy_tails_give_no_ranges(path, distribution):
     case = Case("plain", distribution).save(path)
@@ -152,9 +199,10 @@ def test_a_sample_that_is_far_off_scale_is_served_too(path):
     assert sqnr(*both_outputs(path, {"x": x[5:6]})) > 30
 
 
-def test_ordinary_samples_keep_their_ranges(path):
+@pytest.mark.parametrize("count", [32, 200])
+def test_ordinary_samples_keep_their_ranges(path, count):
     case = Case("plain", "normal").save(path)
-    summary, _ = compile_model(path, case.draw(200), *INTEGERS)
+    summary, _ = compile_model(path, case.draw(count), *INTEGERS)
     assert withheld(summary) == []
 
 
@@ -251,4 +299,4 @@ def test_the_summary_leads_with_speed_size_and_verdict(path):
         r"Wrote .* \([\d.]+ kB\): [\d.]+x as fast as untuned float, budget met, on too few .*",
         first,
     )
-    assert "too few samples to check ranges; 16 or more may buy more speed" in rest[-1]
+    assert "too few samples to check ranges; 16 or more" in rest[-1]

@@ -26,7 +26,8 @@ Moments measureMoments(std::span<const float> values);
 ///
 /// A few samples carry most of that noise, and those at hand may well have none
 /// of them. So each end's peaks are extended to one sample in a thousand, by a
-/// Pareto tail with Hill's estimate of its index.
+/// Pareto tail with Hill's estimate of its index, unless they are no larger
+/// than those of normally distributed values.
 double predictClipping(std::span<const Moments> samples, Range range);
 
 /// A way to see now what such clipping does: to clip the samples with the

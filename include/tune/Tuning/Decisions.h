@@ -18,7 +18,7 @@ bool isDecision(const rt::Graph &graph, const Dataflow &flow,
                 const rt::Layer &layer);
 
 /// For each tensor, whether it lies between an output and a decision on a heavy
-/// layer's results, with no heavy layer on the way.
+/// layer's results, with no layer on the way that is heavy or magnifies errors.
 std::vector<bool> findDecidedTails(const rt::Graph &graph,
                                    const Dataflow &flow);
 

@@ -24,14 +24,14 @@ class Fills {
 public:
   Fills() = default;
   /// `samples` are the tensor's float values. Where canHoldFills(), a fill is a
-  /// value that keeps recurring exactly, or a narrow cluster far from the rest.
-  /// Elsewhere, as in a bias, it takes a cluster very far below them.
+  /// value that keeps recurring exactly, or lies far from the rest. Elsewhere,
+  /// as in a bias, it takes a narrow cluster very far below them.
   Fills(const rt::Graph &graph, const Dataflow &flow, rt::TensorId tensor,
         std::span<const std::span<const float>> samples);
 
   /// Takes each fill's size out of both sides. What it was added to stays, and
-  /// so does any error, so mistaking data for a fill hides nothing. A fill with
-  /// neither becomes minus infinity on both sides, which counts for nothing.
+  /// so does its error. If both are negligible beside it, it becomes minus
+  /// infinity on both sides, which counts for nothing.
   void remove(std::span<float> expected, std::span<float> actual) const;
 
 private:
@@ -39,15 +39,16 @@ private:
     double value;
     /// How far from `value` its elements lie at most.
     double reach;
+    /// The share of `value` that is negligible.
+    double tolerance;
   };
 
-  /// What a value holds besides its fill; nothing if it has none.
-  std::optional<double> findRemainder(double value) const;
+  std::optional<Level> findLevel(double value) const;
 
   std::vector<Level> levels;
   /// The mean of the values that are no fills.
   double centre = 0;
-  /// A larger magnitude is a fill that the samples happened not to show.
+  /// Any larger magnitude is a fill.
   double limit = INFINITY;
 };
 

@@ -14,7 +14,8 @@
 
 namespace tune::tuning {
 
-/// With fewer samples, the default budget takes no static precision.
+/// With fewer items in all batches, or no sample held out, the default budget
+/// takes no static precision.
 constexpr int64_t fewestSamplesForRanges = 16;
 
 /// The inputs that hold quantities, and the same ones in all of two or more

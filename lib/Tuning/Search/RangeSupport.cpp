@@ -5,6 +5,7 @@
 #include "../Ranges/TensorNames.h"
 #include "../SampleRunner.h"
 #include "Outrun.h"
+#include "tune/Runtime/BatchAxis.h"
 #include "tune/Tuning/HeldOut.h"
 #include "tune/Tuning/Masks.h"
 
@@ -14,12 +15,20 @@
 namespace tune::tuning {
 namespace {
 
-/// Such as an attention mask of ones, which is what it will be in use.
-bool holdsFlags(const rt::Tensor &tensor, const void *data) {
-  return tensor.type != rt::ElementType::F32 &&
-         std::ranges::all_of(toFloats(tensor, data), [](float value) {
-           return value == 0 || value == 1;
-         });
+/// Such as an attention mask of ones, which is what it will be in use. Integer
+/// zeros alone may as well be a state.
+bool holdsFlags(const rt::Tensor &tensor, std::span<const float> values) {
+  return tensor.type == rt::ElementType::Bool ||
+         (tensor.type != rt::ElementType::F32 && !values.empty() &&
+          std::ranges::min(values) >= 0 && std::ranges::max(values) == 1);
+}
+
+/// The items in each sample, if the first input has a batch axis.
+int64_t countItems(const rt::Graph &graph) {
+  if (graph.inputs.empty())
+    return 1;
+  const rt::Shape &shape = graph.tensors[graph.inputs.front().tensor].shape;
+  return shape.size() > 1 && rt::traceBatch(graph, 0) ? shape.front() : 1;
 }
 
 /// For each tensor, whether one of `marks` is or follows from it.
@@ -102,14 +111,19 @@ private:
   std::set<std::string> counted;
 };
 
-/// The tensors that lead to an output, and to none that fires: those have seen
-/// events.
-std::vector<bool> markUnfired(const rt::Graph &graph, size_t output,
+/// The tensors that lead to an output, and to none that vouches for them. One
+/// that fires has seen events. For an output that is merely constant, such as a
+/// flag beside a result, any other that varies will do.
+std::vector<bool> markUnfired(const JudgedGraph &judged, size_t output,
+                              bool holdsEvents,
                               std::span<const RareEvents::Finding> findings) {
+  const rt::Graph &graph = judged.graph;
   std::vector<bool> silent(graph.tensors.size()), firing = silent;
   silent[graph.outputs[output].tensor] = true;
   for (size_t i = 0; i < std::min(findings.size(), graph.outputs.size()); ++i)
-    if (findings[i] == RareEvents::Fires)
+    if (findings[i] == RareEvents::Fires ||
+        (findings[i] == RareEvents::Ordinary && !holdsEvents &&
+         i < judged.standIns.size()))
       firing[graph.outputs[i].tensor] = true;
   silent = markSources(graph, std::move(silent));
   firing = markSources(graph, std::move(firing));
@@ -125,13 +139,16 @@ void withholdSilent(Withholder &withholder, const RangeSurvey &survey) {
     findings.push_back(output.conclude());
   auto isSilent = [&](size_t i) { return findings[i] == RareEvents::Silent; };
   const JudgedGraph &lead = survey.judged.back();
-  for (size_t i = 0; i < lead.standIns.size(); ++i)
-    if (isSilent(i) || std::ranges::any_of(lead.standIns[i], isSilent))
+  for (size_t i = 0; i < lead.standIns.size(); ++i) {
+    const bool holdsEvents =
+        isSilent(i) || std::ranges::any_of(lead.standIns[i], isSilent);
+    if (holdsEvents || findings[i] == RareEvents::Constant)
       withholder.withhold(WithheldRanges::SilentOutput,
                           lead.graph.outputs[i].name, [&](size_t entry) {
-                            return markUnfired(survey.judged[entry].graph, i,
-                                               findings);
+                            return markUnfired(survey.judged[entry], i,
+                                               holdsEvents, findings);
                           });
+  }
 }
 
 } // namespace
@@ -163,7 +180,7 @@ Result<std::vector<size_t>> findConstantInputs(Entries entries,
           values.end())
         values.resize(1, values.empty() ? 0 : values.front());
       varies[i] = varies[i] || (k > 0 && values != first[i]) ||
-                  holdsFlags(tensor, ports.pointers[i]);
+                  holdsFlags(tensor, values);
       if (k == 0)
         first[i] = std::move(values);
     }
@@ -189,8 +206,10 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   auto counts =
       countSamples(problem.entries, problem.data, problem.validation, false);
   TUNE_TRY(counts);
-  if (budget.byDefault &&
-      counts->calibration + counts->validation < fewestSamplesForRanges) {
+  const bool holdsOut = problem.entries.front().holdOut.searched > 0;
+  const int64_t items = (counts->calibration + counts->validation) *
+                        countItems(problem.leadGraph());
+  if (budget.byDefault && (!holdsOut || items < fewestSamplesForRanges)) {
     withholder.withhold(WithheldRanges::FewSamples, "", [&](size_t entry) {
       return std::vector(problem.entries[entry].graph.tensors.size(), true);
     });

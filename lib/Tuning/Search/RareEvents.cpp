@@ -18,6 +18,8 @@ namespace {
 constexpr double rareProbability = 0.2;
 /// A doubtful event reaches lower values than a clear one.
 constexpr float clearEvent = 0.8F;
+/// Scores that never reach this are no logits, but values with an offset.
+constexpr double leastLogit = -20;
 /// It takes this many samples with a clear event, or an eighth of all.
 constexpr int64_t enoughFirings = 4;
 
@@ -31,7 +33,12 @@ void RareEvents::watch(size_t entry, const rt::Graph &graph,
     return;
   Origins origins = traceOrigins(graph, flow, tensor);
   if (std::ranges::none_of(origins.list, &Origin::isProbability)) {
-    watched.holdsLogits = !values.shape.empty() && values.shape.back() == 1;
+    watched.holdsLogits =
+        (!values.shape.empty() && values.shape.back() == 1) ||
+        std::ranges::all_of(origins.list, [&](const Origin &origin) {
+          const rt::Layer *writer = writerOf(graph, flow, origin.tensor);
+          return writer && writer->op == "conv";
+        });
     watched.elements.resize(watched.holdsLogits ? values.size() : 0, {1});
     return;
   }
@@ -57,6 +64,7 @@ void RareEvents::add(size_t entry, std::span<const float> values) {
       continue;
     const float probability =
         watched.holdsLogits ? 1 / (1 + std::exp(-values[i])) : values[i];
+    isNearEvent = isNearEvent || values[i] > leastLogit;
     ++element.count;
     element.sum += probability;
     element.firings |= probability > clearEvent ? bit : 0;
@@ -67,8 +75,8 @@ RareEvents::Finding RareEvents::conclude() const {
   const int64_t enough = std::min(enoughFirings, (samples + 7) / 8);
   if (samples < 2)
     return Ordinary;
-  if (samples - std::ranges::max(std::views::values(repeats)) < enough)
-    return Silent;
+  const bool isConstant =
+      samples - std::ranges::max(std::views::values(repeats)) < enough;
   double count = 0, sum = 0, evenSum = 0;
   uint64_t firings = 0;
   for (const Watched &watched : std::views::values(entries))
@@ -81,8 +89,8 @@ RareEvents::Finding RareEvents::conclude() const {
         firings |= element.firings;
       }
   // Many classes that share a softmax evenly are low, but none is an event.
-  if (sum >= rareProbability * count || sum >= evenSum / 2)
-    return Ordinary;
+  if (!isNearEvent || sum >= rareProbability * count || sum >= evenSum / 2)
+    return isConstant ? Constant : Ordinary;
   return std::popcount(firings) >= enough ? Fires : Silent;
 }
 

@@ -21,8 +21,10 @@ public:
     Ordinary,
     /// Its probabilities are mostly low, and enough samples raise one.
     Fires,
-    /// Too few do, or its values are the same in nearly all samples.
-    Silent
+    /// Too few do.
+    Silent,
+    /// Its values are the same in nearly all samples.
+    Constant
   };
 
   /// Says which tensor it is in one entry point.
@@ -45,8 +47,8 @@ private:
 
   struct Watched {
     std::vector<Element> elements;
-    /// Whether it is one column of scores, which a caller would pass through a
-    /// sigmoid.
+    /// Whether it is one column or a map of scores, which a caller would pass
+    /// through a sigmoid.
     bool holdsLogits = false;
   };
 
@@ -54,6 +56,7 @@ private:
   /// How many samples gave each set of values, by its hash.
   std::map<std::string, int64_t> repeats;
   int64_t samples = 0;
+  bool isNearEvent = false;
 };
 
 } // namespace tune::tuning

@@ -85,8 +85,12 @@ TEST(OutputParts, AreFoundWithoutAConcatIfEverySampleShowsThem) {
   // Too few samples, and dead features.
   EXPECT_EQ(m.parts(y, {600, 300, 80, 90, 0.5F, 0.1F}, 2), Names());
   EXPECT_EQ(m.parts(y, {6, 3, 8, 9, 1e-20F, 0}), Names());
-  // Scattered weak features of an embedding.
-  EXPECT_EQ(m.parts(m.linear({1, 64}), {9, 9, 9, 0.1F}), Names());
+  // Keypoints with confidences, and the scattered weak features of an
+  // embedding.
+  EXPECT_EQ(m.parts(m.linear({1, 51}), {9, 9, 0.1F}).size(), 2);
+  Values features(16, 9);
+  features[5] = 0.1F;
+  EXPECT_EQ(m.parts(m.linear({1, 64}), features), Names());
   // A peak that one sample has.
   EXPECT_EQ(m.parts(m.linear({1, 2}), {900, 1, 1, 1, 1, 1, 1, 1}), Names());
 }
@@ -166,6 +170,7 @@ TEST(OutputComparer, TakesNoFillForSignal) {
   EXPECT_NEAR(measureMasked(true, [](float) { return -20.F; }), 20, 0.1);
   EXPECT_NEAR(measureMasked(true, [](float z) { return z - 100; }), 20, 0.1);
   EXPECT_NEAR(measureMasked(true, [](float z) { return z + 1e4F; }), 20, 0.1);
+  EXPECT_NEAR(measureMasked(true, [](float z) { return z + 500; }), 20, 0.1);
   // As in a bias.
   EXPECT_NEAR(measureMasked(false, [](float z) { return z - 1e4F; }), 20, 0.1);
   // With nothing in the graph to put a fill there, these are data.
