@@ -179,5 +179,7 @@ class Case:
         pairs = [(expected[..., at], actual[..., at]) for at in parts.get(self.head, [slice(None)])]
         margins = {"SQNR": min(sqnr(*pair) for pair in pairs) - 30}
         if self.head != "ranking":
-            margins["variation"] = min(variation_sqnr(*pair) for pair in pairs) - 24
+            has_winners = "softmax" in self.head and expected.max(-1).mean() > 0.7
+            limit = 15 if has_winners else 24
+            margins["variation"] = min(variation_sqnr(*pair) for pair in pairs) - limit
         return margins

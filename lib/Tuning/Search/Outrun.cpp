@@ -20,9 +20,6 @@ constexpr size_t mostTests = 32;
 constexpr double roundingNoise = 1e-5;
 /// Nothing bounds the tails of an input, so its noise counts this many times.
 constexpr double inputDoubt = 4;
-/// An input's tail runs on in the tensors that follow, where the samples'
-/// ordinary values may hide it. Their noise then counts this many times.
-constexpr double heirDoubt = 100;
 
 /// Lets the layers that would round a tensor read it clamped.
 void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
@@ -111,8 +108,6 @@ struct Doubt {
   double wideNoise = 0;
   /// Whether no heavy layer lies between it and the model's inputs.
   bool isInput = false;
-  /// As measureCost() gives it.
-  double cost = 0;
 };
 
 /// For each tensor that a layer with another choice may round.
@@ -175,15 +170,14 @@ Result<Outrun> findOutrun(const SearchProblem &problem,
     if (tests++ < mostTests && noise * plainCost * mostGain > 1)
       cost = measureCost(problem, survey, name, doubts[name].reach, limits);
     TUNE_TRY(cost);
-    *cost = doubts[name].cost = std::min(*cost, plainCost * mostGain);
+    *cost = std::min(*cost, plainCost * mostGain);
     if (noise * *cost > 1 && noise > roundingNoise)
       (doubts[name].isInput ? inputs : outrun.narrow).insert(name);
     if (doubts[name].wideNoise * *cost > 1)
       outrun.any.insert(name);
   }
-  for (const std::string &name : addHeirs(problem, survey, inputs))
-    if (doubts[name].noise * doubts[name].cost * heirDoubt > 1)
-      outrun.any.insert(name);
+  // An input's tail runs on, where the samples' ordinary values may hide it.
+  outrun.any.merge(addHeirs(problem, survey, std::move(inputs)));
   return outrun;
 }
 
