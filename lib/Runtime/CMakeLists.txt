@@ -28,7 +28,8 @@ tune_add_library(TuneRuntime
     OpAttributes.cpp Packing.cpp Peak.cpp Placement.cpp Plan.cpp Session.cpp
     ShortFloat.cpp Tensor.cpp ThreadPool.cpp Timing.cpp VerifyGraph.cpp
     VerifyLayer.cpp
-    Format/Reader.cpp Format/Writer.cpp ${external}/Tuned_generated.h
+    Format/Reader.cpp Format/SummingStream.cpp Format/Writer.cpp
+    ${external}/Tuned_generated.h
     Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
     Ops/Table.cpp
     Routines/Attention.cpp Routines/Banded.cpp Routines/BatchMatmul.cpp

@@ -1,6 +1,7 @@
 //===- Reader.cpp - `.tuned` bytes to a verified model --------------------===//
 
 #include "Format/Header.h"
+#include "Format/SummingStream.h"
 #include "Tuned_generated.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/Limits.h"
@@ -11,63 +12,9 @@
 #include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
-#include <xxhash.h>
 
 namespace tune::rt {
 namespace {
-
-/// A file is read piece by piece, so that it is never in memory twice.
-struct Source {
-  uint64_t size;
-  std::function<Status(uint64_t offset, size_t bytes, void *to)> read;
-};
-
-/// Reads a source once, from front to back. Each piece is added to the checksum
-/// while it is in the cache.
-class SummingStream {
-public:
-  explicit SummingStream(const Source &source) : source(source) {
-    XXH3_INITSTATE(&state);
-    XXH3_64bits_reset(&state);
-  }
-
-  /// `offset` lies at or after the end of what was read before.
-  Status read(uint64_t offset, size_t bytes, std::byte *to) {
-    TUNE_TRY(skipTo(offset));
-    for (uint64_t end = offset + bytes; position < end;) {
-      size_t count = std::min<uint64_t>(pieceBytes, end - position);
-      TUNE_TRY(take(count, to + (position - offset)));
-    }
-    return {};
-  }
-
-  Result<uint64_t> finish() {
-    TUNE_TRY(skipTo(source.size));
-    return XXH3_64bits_digest(&state);
-  }
-
-private:
-  static constexpr size_t pieceBytes = size_t{128} << 10;
-
-  Status take(size_t bytes, std::byte *to) {
-    TUNE_TRY(source.read(position, bytes, to));
-    XXH3_64bits_update(&state, to, bytes);
-    position += bytes;
-    return {};
-  }
-
-  Status skipTo(uint64_t offset) {
-    std::byte skipped[4096];
-    while (position < offset)
-      TUNE_TRY(
-          take(std::min<uint64_t>(sizeof skipped, offset - position), skipped));
-    return {};
-  }
-
-  XXH3_state_t state;
-  const Source &source;
-  uint64_t position = checksumStart;
-};
 
 Result<FileHeader> readHeader(const Source &source) {
   FileHeader header = {};
