@@ -18,6 +18,9 @@ constexpr double mostGain = 10;
 constexpr size_t mostTests = 32;
 /// Rounding to u8 adds more than this at best, which the trials show.
 constexpr double roundingNoise = 1e-5;
+/// A tensor that is to lose this much even in 16 bits has a tail like an
+/// input's.
+constexpr double wildNoise = 0.1;
 /// Nothing bounds the tails of an input, so its noise counts this many times.
 constexpr double inputDoubt = 4;
 
@@ -163,7 +166,7 @@ Result<Outrun> findOutrun(const SearchProblem &problem,
     order.emplace(doubt.noise, name);
 
   Outrun outrun;
-  std::set<std::string> inputs;
+  std::set<std::string> wild;
   size_t tests = 0;
   for (const auto &[noise, name] : order) {
     Result<double> cost = plainCost;
@@ -171,13 +174,17 @@ Result<Outrun> findOutrun(const SearchProblem &problem,
       cost = measureCost(problem, survey, name, doubts[name].reach, limits);
     TUNE_TRY(cost);
     *cost = std::min(*cost, plainCost * mostGain);
-    if (noise * *cost > 1 && noise > roundingNoise)
-      (doubts[name].isInput ? inputs : outrun.narrow).insert(name);
-    if (doubts[name].wideNoise * *cost > 1)
+    const Doubt &doubt = doubts[name];
+    const bool passesNarrow = noise * *cost > 1 && noise > roundingNoise;
+    if (passesNarrow)
+      outrun.narrow.insert(name);
+    if (doubt.wideNoise * *cost > 1)
       outrun.any.insert(name);
+    if (passesNarrow && (doubt.isInput || doubt.wideNoise > wildNoise))
+      wild.insert(name);
   }
-  // An input's tail runs on, where the samples' ordinary values may hide it.
-  outrun.any.merge(addHeirs(problem, survey, std::move(inputs)));
+  // Such a tail runs on, where the samples' ordinary values may hide it.
+  outrun.any.merge(addHeirs(problem, survey, std::move(wild)));
   return outrun;
 }
 
