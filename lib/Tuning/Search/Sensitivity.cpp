@@ -146,6 +146,16 @@ Result<Sensitivity> measure(const SearchProblem &problem,
                                             affordableWork / work),
                                fewestSamples));
 
+  // What makes a trial fail may show only on the samples that it runs.
+  if (!references.empty() && hasData && problem.validation.empty() &&
+      problem.entries.front().holdOut.searched > 0) {
+    std::vector<int64_t> searched =
+        set->pickHeldOut(SampleUse::Search, false, std::ssize(picked));
+    picked = pick(std::ssize(picked) - std::ssize(searched));
+    picked.insert(picked.end(), searched.begin(), searched.end());
+    std::ranges::sort(picked);
+  }
+
   std::vector<int64_t> pickedForBias;
   if (!references.empty() && problem.correctsBias && problem.correctsBias())
     pickedForBias = pick(mostBiasSamples);
