@@ -27,6 +27,8 @@ constexpr double worthwhileGain = 0.005;
 constexpr double aim = 0.96;
 /// In dB: the most that a survey's interval may cost.
 constexpr double maxSurveyMargin = 6;
+/// In dB: an interval this wide shows that few samples have most of the noise.
+constexpr double unevenInterval = 4;
 /// Bounds the solver's work: its runs times the graph's layers.
 constexpr size_t layerSolves = 30000;
 
@@ -215,10 +217,17 @@ private:
   Status learnSensitivity() {
     if (sensitivity)
       return {};
-    auto measured = measureSensitivity(problem, runner.getReferences());
+    const Trial &first = trials.front();
+    // If a few samples carry the noise, no others show where it comes from.
+    const bool isUneven =
+        std::ranges::any_of(first.figures, [](const Figure &figure) {
+          return figure.kind == Figure::Sqnr &&
+                 figure.reached.value - figure.reached.low > unevenInterval;
+        });
+    auto measured =
+        measureSensitivity(problem, runner.getReferences(), isUneven);
     TUNE_TRY(measured);
     sensitivity = std::move(*measured);
-    const Trial &first = trials.front();
     for (const Figure &figure : first.figures) {
       NoiseModel &model = models.emplace_back(graph);
       // Nothing says which outputs a metric reads.

@@ -102,6 +102,15 @@ std::set<std::string> addHeirs(const SearchProblem &problem,
   return heirs;
 }
 
+/// A norm's results are bounded, wherever they are moved.
+bool isNormalized(const rt::Graph &graph, const Dataflow &flow,
+                  rt::TensorId id) {
+  const rt::Layer *layer = writerOf(graph, flow, id);
+  while (layer && integerResultOf(*layer) == rt::IntegerResult::SameAsInput)
+    layer = writerOf(graph, flow, layer->inputs[0]);
+  return layer && layer->op == "norm";
+}
+
 struct Doubt {
   /// The values that its range holds, or that the trials saw an estimator clip.
   solver::Range reach;
@@ -125,6 +134,7 @@ std::map<std::string, Doubt> listDoubts(const SearchProblem &problem,
     for (size_t id = 0; id < flow.size(); ++id) {
       auto seen = survey.tensors.find(survey.names[entry][id]);
       if (seen == survey.tensors.end() || !facts.inputs.ranges[id] ||
+          isNormalized(graph, flow, id) ||
           std::ranges::none_of(flow[id].roundingReaders, [&](size_t reader) {
             const LayerCandidates &open = facts.candidates[reader];
             return open.hasStatic() && open.hasNonStatic();

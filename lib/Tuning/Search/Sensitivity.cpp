@@ -119,7 +119,8 @@ private:
 
 /// With no references, it measures local errors alone.
 Result<Sensitivity> measure(const SearchProblem &problem,
-                            std::span<const Reference> references) {
+                            std::span<const Reference> references,
+                            bool addsSearched) {
   bool hasData = !problem.data.empty();
   auto set = SampleSet::open(problem.entries,
                              hasData ? problem.data : problem.validation);
@@ -146,8 +147,7 @@ Result<Sensitivity> measure(const SearchProblem &problem,
                                             affordableWork / work),
                                fewestSamples));
 
-  // What makes a trial fail may show only on the samples that it runs.
-  if (!references.empty() && hasData && problem.validation.empty() &&
+  if (addsSearched && hasData && problem.validation.empty() &&
       problem.entries.front().holdOut.searched > 0) {
     std::vector<int64_t> searched =
         set->pickHeldOut(SampleUse::Search, false, std::ssize(picked));
@@ -218,12 +218,13 @@ Sensitivity::listDecibels(const rt::Graph &graph) const {
 }
 
 Result<Sensitivity> measureSensitivity(const SearchProblem &problem,
-                                       std::span<const Reference> references) {
-  return measure(problem, references);
+                                       std::span<const Reference> references,
+                                       bool addsSearched) {
+  return measure(problem, references, addsSearched);
 }
 
 Result<NoiseModel> measureLocalNoise(const SearchProblem &problem) {
-  Result<Sensitivity> sensitivity = measure(problem, {});
+  Result<Sensitivity> sensitivity = measure(problem, {}, false);
   TUNE_TRY(sensitivity);
   return std::move(sensitivity->local);
 }

@@ -30,9 +30,11 @@ struct Sensitivity {
 
 /// Runs each layer alone at each of its candidates, on the float model's
 /// activations, and then the float layers that depend on it. `references` say
-/// which parts the outputs have.
+/// which parts the outputs have. With `addsSearched`, the calibration samples
+/// that steer the search take the place of fitted ones.
 Result<Sensitivity> measureSensitivity(const SearchProblem &problem,
-                                       std::span<const Reference> references);
+                                       std::span<const Reference> references,
+                                       bool addsSearched);
 
 /// Only the errors at the layers' own results, which is much cheaper.
 Result<NoiseModel> measureLocalNoise(const SearchProblem &problem);
