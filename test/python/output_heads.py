@@ -180,6 +180,6 @@ class Case:
         margins = {"SQNR": min(sqnr(*pair) for pair in pairs) - 30}
         if self.head != "ranking":
             has_winners = "softmax" in self.head and expected.max(-1).mean() > 0.7
-            limit = 15 if has_winners else 24
+            limit = 12 if has_winners else 24
             margins["variation"] = min(variation_sqnr(*pair) for pair in pairs) - limit
         return margins

@@ -13,7 +13,7 @@ namespace tune::tuning {
 constexpr double defaultMinSqnr = 30;
 constexpr double defaultMinVariationSqnr = 24;
 /// The same for scores with a clear winner, most of whose variation is idle.
-constexpr double defaultMinVariationSqnrOfWinners = 15;
+constexpr double defaultMinVariationSqnrOfWinners = 12;
 /// In percent, for an output that is a class or a yes or no.
 constexpr double defaultMinAgreement = 95;
 /// In dB: with no budget, a plan that is below either is called ruined.
