@@ -277,7 +277,7 @@ bool holdsAfterFork(const std::function<bool()> &work) {
 
 TEST_F(RuntimeApi, SessionsAndSubgraphsRunAfterFork) {
 #ifdef TUNE_NO_THREADS_AFTER_FORK
-  GTEST_SKIP() << "ThreadSanitizer lets no child start threads";
+  GTEST_SKIP() << "ThreadSanitizer and QEMU let no child start threads";
 #endif
   Model model = {{makeArithmetic()}, 2};
   model.entries[0].calls.assign(3, {{"cpu/vector", {{"split", 1}}}});
