@@ -8,6 +8,9 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Most of a file's time goes to headers and templates that its neighbours have too.
+option(CMAKE_UNITY_BUILD "Compile the sources of each target as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -17,6 +20,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # would give other bits on CPUs that have one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -Wno-sign-compare)
+# So that a link drops what its program does not call.
+add_compile_options(-ffunction-sections -fdata-sections)
 # GCC 12 sees overlapping copies in a plain `"text" + std::string`.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)

@@ -1,30 +1,38 @@
-add_subdirectory(Data)
+# The libraries, from the bottom up. Each is one folder, and its LINK names all that it may include.
+
+find_package(Threads REQUIRED)
+tune_add_library(TuneSupport FOLDER Support COLD File.cpp Parallel.cpp
+  LINK_PRIVATE Threads::Threads)
 add_subdirectory(Runtime)
-add_subdirectory(Solver)
-add_subdirectory(Support)
-add_subdirectory(CAPI)
+if(TUNE_BUILD_TOOLS)
+  tune_add_library(TuneSolver FOLDER Solver LINK TuneSupport)
+  add_subdirectory(Data)
+endif()
 
 if(TUNE_BUILD_COMPILER)
-  add_subdirectory(Conversion)
-  add_subdirectory(Dialect/Kernel)
-  add_subdirectory(Dialect/Tune)
-  add_subdirectory(Driver)
-  add_subdirectory(Pipeline)
-  add_subdirectory(Quant)
-  add_subdirectory(Recovery)
-  add_subdirectory(Registration)
-  add_subdirectory(Report)
-  add_subdirectory(Target/Import)
-  add_subdirectory(Target/ONNX)
-  add_subdirectory(Target/TFLite)
-  add_subdirectory(Target/Tuned)
-  add_subdirectory(Transforms)
-  add_subdirectory(Transforms/Fusion)
-  add_subdirectory(Transforms/Recording)
-  add_subdirectory(Transforms/Recovery)
+  tune_add_library(TuneQuant FOLDER Quant LINK TuneRuntime)
   add_subdirectory(Tuning)
+  tune_add_library(TuneRecovery FOLDER Recovery LINK TuneSearch)
+
+  add_subdirectory(../include/tune ${PROJECT_BINARY_DIR}/include/tune)
+  tune_add_library(TuneDialect FOLDER Dialect/Tune LINK TuneMLIR TuneQuant TuneSupport)
+  tune_add_library(TuneKernelDialect FOLDER Dialect/Kernel LINK TuneDialect)
+  tune_add_library(TuneBridge FOLDER Bridge LINK TuneCalibration TuneDialect TuneProfiling)
+  add_subdirectory(Target)
+  tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery)
+  tune_add_library(TuneReport FOLDER Report LINK TuneBridge)
+  tune_add_library(TuneConversion FOLDER Conversion EXCEPT Offload
+    LINK TuneBridge TuneImport TuneKernelDialect)
+  tune_add_library(TunePipeline FOLDER Pipeline
+    LINK TuneConversion TuneReport TuneTargetTuned TuneTransforms)
+  tune_add_library(TuneOffload FOLDER Conversion/Offload LINK TunePipeline)
+  tune_add_library(TuneRegistration FOLDER Registration LINK TuneOffload TuneTFLite)
+  find_package(CLI11 REQUIRED CONFIG)
+  tune_add_library(TuneDriver FOLDER Driver
+    LINK TuneOnnx TuneOnnxExport TuneRegistration LINK_PRIVATE CLI11::CLI11)
+  target_include_directories(TuneConversion PRIVATE Runtime)
   tune_precompile_mlir(TuneDialect
-    TuneConversion TuneFusion TuneKernelDialect TunePipeline TuneRegistration
-    TuneRecording TuneRecoveryPasses TuneTargetTuned TuneTransforms
-    TuneLinalg TuneOffload TuneTosa)
+    TuneBridge TuneConversion TuneDriver TuneKernelDialect TuneOffload TunePipeline
+    TuneRegistration TuneReport TuneTargetTuned TuneTransforms TuneImport TuneTFLite)
 endif()
+add_subdirectory(CAPI)

@@ -5,6 +5,7 @@ if(TUNE_BUILD_COMPILER)
   file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
   add_library(FuzzSources OBJECT ${fuzz_sources})
   target_compile_options(FuzzSources PRIVATE -O0)
+  set_target_properties(FuzzSources PROPERTIES UNITY_BUILD OFF)
   target_compile_definitions(FuzzSources PRIVATE XXH_INLINE_ALL)
   target_include_directories(FuzzSources PRIVATE ../lib ../lib/Runtime)
   target_include_directories(FuzzSources SYSTEM PRIVATE

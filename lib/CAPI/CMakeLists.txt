@@ -18,7 +18,6 @@ function(tune_add_shared_library name)
   set_target_properties(${name} PROPERTIES LINK_DEPENDS ${map})
 endfunction()
 
-find_package(Threads REQUIRED)
 
 add_library(TuneRuntimeAPI OBJECT
   Runtime/LoadedSubgraph.cpp Runtime/Program.cpp Runtime/Recorder.cpp
@@ -36,7 +35,8 @@ tune_add_shared_library(tune_runtime
 # One archive that needs no other of ours.
 add_library(tune_runtime_static STATIC
   $<TARGET_OBJECTS:TuneRuntimeAPI> $<TARGET_OBJECTS:TuneRuntime>
-  $<TARGET_OBJECTS:TuneSupport> ${TUNE_KERNEL_OBJECTS})
+  $<TARGET_OBJECTS:TuneSupport>
+  $<TARGET_OBJECTS:TuneRuntimeCold> $<TARGET_OBJECTS:TuneSupportCold> ${TUNE_KERNEL_OBJECTS})
 target_include_directories(tune_runtime_static PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # Named outright, since a project in C does not link these by itself.

@@ -1,15 +1,15 @@
 //===- LowerToKernels.cpp - tune-lower-to-kernels -------------------------===//
 
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace tune {
 #define GEN_PASS_DEF_LOWERTOKERNELSPASS
-#include "tune/Transforms/Passes.h.inc"
+#include "tune/Conversion/Passes.h.inc"
 
 namespace {
 
@@ -18,9 +18,9 @@ void copyAnnotation(Operation *from, Operation *to, StringRef name) {
     to->setDiscardableAttr(name, value);
 }
 
-class Lowering {
+class KernelLowering {
 public:
-  Lowering(const EntryPoint &entry, const rt::Graph &plan)
+  KernelLowering(const EntryPoint &entry, const rt::Graph &plan)
       : entry(entry), plan(plan), builder(entry.getFunction()),
         buffers(plan.tensors.size()) {}
 
@@ -110,7 +110,7 @@ private:
 Status lower(EntryPoint &entry) {
   Result<rt::Graph> plan = entry.getPlan();
   TUNE_TRY(plan);
-  Lowering(entry, *plan).run();
+  KernelLowering(entry, *plan).run();
   return {};
 }
 

@@ -22,44 +22,7 @@ endif()
 find_library(TUNE_SZIP_LIBRARY sz REQUIRED)
 
 tune_add_library(TuneData
-  SOURCES
-    ArrayReader.cpp
-    BatchSource.cpp
-    Csv.cpp
-    Elements.cpp
-    FileStream.cpp
-    Hdf5File.cpp
-    Hdf5Source.cpp
-    Images/Image.cpp
-    Images/ImageShape.cpp
-    Images/ImageSource.cpp
-    Images/Jpeg.cpp
-    Images/Png.cpp
-    Images/Preprocessor.cpp
-    Images/Resize.cpp
-    LabelFile.cpp
-    Labels.cpp
-    ModelInputs.cpp
-    NpyHeader.cpp
-    NpzWriter.cpp
-    NumpyFile.cpp
-    NumpySource.cpp
-    OpenFolder.cpp
-    OpenList.cpp
-    OpenNumpy.cpp
-    Paths.cpp
-    PortValues.cpp
-    RaggedSource.cpp
-    RandomSource.cpp
-    RawInputs.cpp
-    RawSource.cpp
-    ReadOptions.cpp
-    SampleLayout.cpp
-    SampleSource.cpp
-    ShortBatch.cpp
-    Table.cpp
-    Text.cpp
-    ZipArchive.cpp
+  FOLDER .
   LINK TuneRuntime TuneSupport
   LINK_PRIVATE
     ${TUNE_EXIF_LIBRARY} ${hdf5} ${TUNE_SZIP_LIBRARY} ${TUNE_ZIP_LIBRARY}
@@ -67,8 +30,3 @@ tune_add_library(TuneData
 target_include_directories(TuneData SYSTEM PRIVATE
   ${TUNE_EXIF_INCLUDE_DIR} ${TUNE_HDF5_INCLUDE_DIR} ${TUNE_UTF8PROC_INCLUDE_DIR}
   ${TUNE_ZIP_INCLUDE_DIR})
-# These run once for each set of samples, and optimising them is slow.
-set_source_files_properties(
-  BatchSource.cpp Csv.cpp LabelFile.cpp OpenFolder.cpp OpenList.cpp ReadOptions.cpp
-  Table.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -12,7 +12,7 @@ struct RawFile {
   uint64_t bytes;
 };
 
-struct Records {
+struct RawRecords {
   std::string path;
   std::vector<std::vector<RawFile>> files;
 };
@@ -23,7 +23,7 @@ Error locate(const RawFile &file, const Error &cause) {
 
 class RawReader final : public SampleReader {
 public:
-  RawReader(std::shared_ptr<const Records> records,
+  RawReader(std::shared_ptr<const RawRecords> records,
             std::vector<InputSpec> inputs)
       : records(std::move(records)), inputs(std::move(inputs)) {}
 
@@ -59,13 +59,13 @@ private:
     return checkRawValues(input, buffer);
   }
 
-  std::shared_ptr<const Records> records;
+  std::shared_ptr<const RawRecords> records;
   std::vector<InputSpec> inputs;
 };
 
 class RawSource final : public SampleSource {
 public:
-  explicit RawSource(std::shared_ptr<const Records> records)
+  explicit RawSource(std::shared_ptr<const RawRecords> records)
       : records(std::move(records)) {}
 
   Result<std::unique_ptr<SampleReader>>
@@ -89,14 +89,14 @@ public:
   }
 
 private:
-  std::shared_ptr<const Records> records;
+  std::shared_ptr<const RawRecords> records;
 };
 
 } // namespace
 
 Result<std::unique_ptr<SampleSource>>
 openRaw(const std::string &path, const std::vector<Paths> &records) {
-  auto sized = std::make_shared<Records>(Records{path});
+  auto sized = std::make_shared<RawRecords>(RawRecords{path});
   for (const Paths &record : records) {
     std::vector<RawFile> &files = sized->files.emplace_back();
     for (const std::string &file : record) {

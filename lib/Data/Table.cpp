@@ -14,7 +14,7 @@
 namespace tune::data {
 namespace {
 
-using Rows = std::span<const CsvRow>;
+using RowSpan = std::span<const CsvRow>;
 using Column = std::optional<size_t>;
 
 // Without case and punctuation, the preferred first.
@@ -63,7 +63,7 @@ bool holdsData(const CsvRow &row) {
 }
 
 /// The number of rows that are titles or the header.
-size_t countLeadingRows(Rows rows) {
+size_t countLeadingRows(RowSpan rows) {
   auto heads = [](const CsvRow &row, std::string_view headings) {
     return !holdsData(row) && !findHeadings(row, headings).empty();
   };
@@ -83,7 +83,8 @@ size_t countLeadingRows(Rows rows) {
 
 class ColumnFinder {
 public:
-  ColumnFinder(const CsvRow *header, Rows rows) : header(header), rows(rows) {
+  ColumnFinder(const CsvRow *header, RowSpan rows)
+      : header(header), rows(rows) {
     size_t width = 0;
     for (const CsvRow &row : rows)
       width = std::max(width, row.cells.size());
@@ -152,7 +153,7 @@ private:
   }
 
   const CsvRow *header;
-  Rows rows;
+  RowSpan rows;
   std::vector<size_t> filled;
 };
 
@@ -163,7 +164,7 @@ Result<Table> readTable(const std::string &path, Table::Column needed) {
   TUNE_TRY(all);
   size_t leading = all->empty() ? 0 : countLeadingRows(*all);
   const CsvRow *header = leading > 0 ? &(*all)[leading - 1] : nullptr;
-  Rows rows = Rows(*all).subspan(leading);
+  RowSpan rows = RowSpan(*all).subspan(leading);
   if (rows.empty())
     return makeError("'", path, "': has no rows of samples");
   ColumnFinder finder(header, rows);

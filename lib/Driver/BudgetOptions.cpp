@@ -2,8 +2,8 @@
 
 #include "BudgetOptions.h"
 
-#include "tune/Tuning/Pinning.h"
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Search/Pinning.h"
+#include "tune/Tuning/Search/Search.h"
 
 #include <cmath>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_DRIVER_BUDGETOPTIONS_H
 #define TUNE_LIB_DRIVER_BUDGETOPTIONS_H
 
-#include "Command.h"
+#include "tune/Driver/Command.h"
 #include "tune/Pipeline/Pipeline.h"
 
 namespace tune::driver {

@@ -4,7 +4,7 @@
 
 #include "Format.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/RangeSupport.h"
+#include "tune/Tuning/Search/RangeSupport.h"
 #include "llvm/Support/Format.h"
 
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "CacheOptions.h"
 
-#include "tune/Tuning/ProfileCache.h"
+#include "tune/Tuning/Profiling/ProfileCache.h"
 
 namespace tune::driver {
 

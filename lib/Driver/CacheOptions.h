@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_DRIVER_CACHEOPTIONS_H
 #define TUNE_LIB_DRIVER_CACHEOPTIONS_H
 
-#include "Command.h"
+#include "tune/Driver/Command.h"
 
 namespace tune::driver {
 

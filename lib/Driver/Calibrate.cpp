@@ -1,16 +1,16 @@
 //===- Calibrate.cpp - tune calibrate -------------------------------------===//
 
-#include "Console.h"
 #include "Format.h"
-#include "ModelFile.h"
 #include "Options.h"
 #include "RangeOptions.h"
 #include "mlir/Pass/PassManager.h"
+#include "tune/Bridge/Ranges.h"
+#include "tune/Driver/Console.h"
+#include "tune/Driver/ModelFile.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Transforms/Ranges.h"
-#include "tune/Transforms/Recording/Recording.h"
-#include "tune/Tuning/Recording.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Calibration/Recording.h"
 
 using namespace mlir;
 
@@ -40,8 +40,8 @@ Status checkFiles(ModelFile &model, const tuning::RecordingOptions &options) {
   return noteSamples(model, options.data);
 }
 
-void printSummary(const tuning::RecordingOptions &options,
-                  const tuning::CalibrationNotes &notes, bool asJson) {
+void printRecording(const tuning::RecordingOptions &options,
+                    const tuning::CalibrationNotes &notes, bool asJson) {
   if (asJson) {
     auto path = [](const std::string &text) {
       return text.empty() ? llvm::json::Value(nullptr) : jsonText(text);
@@ -61,7 +61,7 @@ void printSummary(const tuning::RecordingOptions &options,
           << describeCalibration(notes) << "\n";
 }
 
-ExitStatus run(const Arguments &arguments) {
+ExitStatus runCalibrate(const Arguments &arguments) {
   InputLog inputs;
   Result<ModelFile> model = readModelFile(arguments);
   if (!model)
@@ -86,7 +86,8 @@ ExitStatus run(const Arguments &arguments) {
        .jobs = options->jobs}));
   if (!module || failed(manager.run(*module)))
     return BadInput;
-  printSummary(*options, getCalibrationNotes(*module), arguments.has("--json"));
+  printRecording(*options, getCalibrationNotes(*module),
+                 arguments.has("--json"));
   return Done;
 }
 
@@ -113,7 +114,7 @@ Command calibrateCommand() {
               dataOptions(data::DataUse::Calibration),
               runOptions(),
           }),
-          run};
+          runCalibrate};
 }
 
 } // namespace tune::driver

@@ -1,16 +1,16 @@
 //===- CircleOutput.cpp - tune compile -o OUT.circle ----------------------===//
 
-#include "CircleOutput.h"
+#include "tune/Driver/CircleOutput.h"
 
-#include "Console.h"
 #include "Format.h"
 #include "Options.h"
 #include "RangeOptions.h"
 #include "mlir/Pass/PassManager.h"
-#include "tune/Target/TFLite/Export.h"
+#include "tune/Bridge/Ranges.h"
+#include "tune/Driver/Console.h"
+#include "tune/Target/Passes.h"
 #include "tune/Target/TFLite/Import.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ranges.h"
 
 using namespace mlir;
 

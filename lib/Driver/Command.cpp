@@ -1,8 +1,8 @@
 //===- Command.cpp - A subcommand and its command line --------------------===//
 
-#include "Command.h"
+#include "tune/Driver/Command.h"
 
-#include "Console.h"
+#include "tune/Driver/Console.h"
 #include "tune/Support/CommandLine.h"
 
 #include <CLI/App.hpp>

@@ -1,25 +1,25 @@
 //===- Compile.cpp - tune compile -----------------------------------------===//
 
-#include "Compile.h"
+#include "tune/Driver/Compile.h"
 
 #include "BudgetOptions.h"
 #include "CacheOptions.h"
-#include "CircleOutput.h"
 #include "Options.h"
 #include "PortOptions.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
-#include "SideFiles.h"
-#include "Summary.h"
 #include "mlir/Pass/PassManager.h"
+#include "tune/Driver/CircleOutput.h"
+#include "tune/Driver/SideFiles.h"
+#include "tune/Driver/Summary.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Target/ONNX/Export.h"
-#include "tune/Tuning/MpqConfig.h"
-#include "tune/Tuning/RangesFile.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Calibration/RangesFile.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
+#include "tune/Tuning/Plan/Recipe.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -135,7 +135,7 @@ ExitStatus compile(const CompileJob &job, ModuleOp module, bool asJson) {
   return Done;
 }
 
-ExitStatus run(const Arguments &arguments) {
+ExitStatus runCompile(const Arguments &arguments) {
   InputLog inputs;
   Result<CompileJob> job = readCompileJob(arguments);
   if (!job)
@@ -203,7 +203,7 @@ Command compileCommand() {
               dataOptions(data::DataUse::Both),
               runOptions(),
           }),
-          run};
+          runCompile};
 }
 
 } // namespace tune::driver

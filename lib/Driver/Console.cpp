@@ -1,6 +1,6 @@
 //===- Console.cpp - Where a command's text goes --------------------------===//
 
-#include "Console.h"
+#include "tune/Driver/Console.h"
 
 #include <cstdio>
 #include <utility>

@@ -1,14 +1,14 @@
 //===- Eval.cpp - tune eval -----------------------------------------------===//
 
-#include "Console.h"
 #include "EvalOutput.h"
-#include "ModelFile.h"
 #include "Options.h"
 #include "mlir/Pass/PassManager.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Driver/Console.h"
+#include "tune/Driver/ModelFile.h"
 #include "tune/Runtime/ModelFile.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/Fusion/Fusion.h"
-#include "tune/Tuning/PortTypes.h"
+#include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Plan/PortTypes.h"
 
 #include <set>
 
@@ -144,7 +144,7 @@ Result<Job> readJob(const Arguments &arguments) {
   return job;
 }
 
-ExitStatus run(const Arguments &arguments) {
+ExitStatus runEval(const Arguments &arguments) {
   Result<Job> job = readJob(arguments);
   if (!job)
     return fail(WrongUsage, job.error());
@@ -181,7 +181,7 @@ Command evalCommand() {
           "Measures a compiled model's error and accuracy against its source.",
           joinOptions(
               {options, dataOptions(data::DataUse::Validation), runOptions()}),
-          run,
+          runEval,
           "TUNED"};
 }
 

@@ -2,9 +2,9 @@
 
 #include "EvalOutput.h"
 
-#include "Console.h"
 #include "Figures.h"
 #include "Format.h"
+#include "tune/Driver/Console.h"
 #include "llvm/Support/Format.h"
 
 namespace tune::driver {

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_DRIVER_EVALOUTPUT_H
 #define TUNE_LIB_DRIVER_EVALOUTPUT_H
 
-#include "tune/Tuning/Evaluation.h"
+#include "tune/Tuning/Evaluation/Evaluation.h"
 
 namespace tune::driver {
 

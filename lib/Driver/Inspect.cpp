@@ -1,9 +1,9 @@
 //===- Inspect.cpp - tune inspect -----------------------------------------===//
 
-#include "Command.h"
-#include "Console.h"
 #include "Format.h"
 #include "Ports.h"
+#include "tune/Driver/Command.h"
+#include "tune/Driver/Console.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
@@ -80,7 +80,7 @@ void printTable(const std::vector<std::vector<std::string>> &table) {
   }
 }
 
-void printText(const EntryReport &report) {
+void printReport(const EntryReport &report) {
   const rt::Graph &graph = *report.graph;
   out() << "\nEntry " << graph.name
         << (graph.tunedFor.empty() ? "" : ", tuned for ") << graph.tunedFor
@@ -173,7 +173,7 @@ Status inspect(const std::string &path, bool asJson) {
     out() << path << ": " << formatBytes(bytes) << ", for "
           << countOf(model->threads, "thread") << "; routines as resolved on "
           << toString(*isa) << "\n";
-    llvm::for_each(reports, printText);
+    llvm::for_each(reports, printReport);
     return {};
   }
   llvm::json::OStream json(out(), 2);
@@ -191,7 +191,7 @@ Status inspect(const std::string &path, bool asJson) {
   return {};
 }
 
-ExitStatus run(const Arguments &arguments) {
+ExitStatus runInspect(const Arguments &arguments) {
   Status status = inspect(arguments.file, arguments.has("--json"));
   return status ? Done : fail(BadInput, status.error());
 }
@@ -203,7 +203,7 @@ Command inspectCommand() {
           "MODEL.tuned",
           "Lists a model's ports, layers, precisions, routines and sizes.",
           {{"--json", "", "Print JSON"}},
-          run};
+          runInspect};
 }
 
 } // namespace tune::driver

@@ -1,13 +1,13 @@
 //===- ModelFile.cpp - Reading the model that a command is given ----------===//
 
-#include "ModelFile.h"
+#include "tune/Driver/ModelFile.h"
 
-#include "Console.h"
 #include "mlir/IR/DialectRegistry.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Conversion/Passes.h"
 #include "tune/Data/SampleSource.h"
+#include "tune/Driver/Console.h"
 #include "tune/Registration.h"
 #include "tune/Support/File.h"
 #include "tune/Target/TFLite/Import.h"

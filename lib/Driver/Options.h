@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_DRIVER_OPTIONS_H
 #define TUNE_LIB_DRIVER_OPTIONS_H
 
-#include "Command.h"
 #include "tune/Data/ReadOptions.h"
+#include "tune/Driver/Command.h"
 
 namespace tune::driver {
 

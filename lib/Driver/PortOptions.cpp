@@ -2,7 +2,7 @@
 
 #include "PortOptions.h"
 
-#include "tune/Tuning/PortTypes.h"
+#include "tune/Tuning/Plan/PortTypes.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace tune::driver {

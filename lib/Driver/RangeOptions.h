@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_DRIVER_RANGEOPTIONS_H
 #define TUNE_LIB_DRIVER_RANGEOPTIONS_H
 
-#include "Command.h"
-#include "tune/Tuning/Calibration.h"
+#include "tune/Driver/Command.h"
+#include "tune/Tuning/Calibration/Calibration.h"
 #include "llvm/Support/JSON.h"
 
 namespace tune::driver {

@@ -3,9 +3,9 @@
 #ifndef TUNE_LIB_DRIVER_RECOVERY_H
 #define TUNE_LIB_DRIVER_RECOVERY_H
 
-#include "Command.h"
+#include "tune/Bridge/RecoveryNotes.h"
+#include "tune/Driver/Command.h"
 #include "tune/Pipeline/Pipeline.h"
-#include "tune/Transforms/RecoveryNotes.h"
 #include "llvm/Support/JSON.h"
 
 namespace tune::driver {

@@ -1,24 +1,24 @@
 //===- Summary.cpp - What `tune compile` ends with ------------------------===//
 
-#include "Summary.h"
+#include "tune/Driver/Summary.h"
 
 #include "BudgetSummary.h"
-#include "Console.h"
 #include "Figures.h"
 #include "Format.h"
 #include "Ports.h"
 #include "RangeOptions.h"
 #include "Recovery.h"
+#include "tune/Bridge/FiguresAttr.h"
+#include "tune/Bridge/Ranges.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/Source.h"
+#include "tune/Driver/Console.h"
 #include "tune/Support/Suggest.h"
-#include "tune/Transforms/FiguresAttr.h"
-#include "tune/Transforms/Ranges.h"
-#include "tune/Tuning/Dataflow.h"
-#include "tune/Tuning/PrecisionSet.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
+#include "tune/Tuning/Plan/PrecisionSet.h"
 
 using namespace mlir;
 

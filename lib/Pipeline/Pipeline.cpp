@@ -6,14 +6,14 @@
 #include "Selection.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "tune/Bridge/PortNotes.h"
+#include "tune/Conversion/Passes.h"
 #include "tune/Report/Passes.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Transforms/Fusion/Fusion.h"
+#include "tune/Target/Passes.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/ReadOptions.h"
-#include "tune/Transforms/Recovery/Recovery.h"
 
 using namespace mlir;
 
@@ -187,11 +187,7 @@ void buildPipeline(OpPassManager &manager, const PipelineOptions &options) {
 }
 
 void registerPipeline() {
-  registerTuningPasses();
   registerPass([] { return createAttachReadOptionsPass(); });
-  registerReportPass();
-  registerRecoveryPasses();
-  registerPortsPasses();
   registerPassPipeline(
       "tune-pipeline", "The whole flow, from imported layers to a .tuned file",
       [](OpPassManager &passes, StringRef text,

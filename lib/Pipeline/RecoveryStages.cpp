@@ -3,7 +3,7 @@
 #include "RecoveryStages.h"
 
 #include "mlir/Pass/PassManager.h"
-#include "tune/Transforms/Recovery/Recovery.h"
+#include "tune/Transforms/Passes.h"
 
 namespace tune {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/Budget.h"
+#include "tune/Tuning/Evaluation/Budget.h"
 
 using namespace mlir;
 using namespace tune;

@@ -3,8 +3,8 @@
 #include "Channels.h"
 
 #include "Layers.h"
-#include "SampleRunner.h"
 #include "Samples.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_RECOVERY_CHANNELS_H
 #define TUNE_LIB_RECOVERY_CHANNELS_H
 
-#include "SampleSet.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <cmath>
 

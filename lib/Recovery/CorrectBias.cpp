@@ -2,10 +2,10 @@
 
 #include "Layers.h"
 #include "MeanError.h"
-#include "SampleRunner.h"
 #include "Samples.h"
 #include "Walk.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #define TUNE_LIB_RECOVERY_LAYERS_H
 
 #include "tune/Recovery/Recovery.h"
-#include "tune/Tuning/Dataflow.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 namespace tune::recovery {
 

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_RECOVERY_MEANERROR_H
 #define TUNE_LIB_RECOVERY_MEANERROR_H
 
-#include "tune/Tuning/Padding.h"
+#include "tune/Tuning/Analysis/Padding.h"
 
 namespace tune::recovery {
 

@@ -3,8 +3,8 @@
 #include "Patches.h"
 
 #include "Layers.h"
-#include "SampleRunner.h"
 #include "tune/Runtime/Session.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 #include <numeric>
@@ -12,7 +12,7 @@
 namespace tune::recovery {
 namespace {
 
-constexpr size_t maxRows = 8192;
+constexpr size_t maxPatchRows = 8192;
 constexpr size_t maxValues = size_t{1} << 25;
 
 /// The positions of a result, over all axes but the last, that are not padding.
@@ -96,7 +96,7 @@ Patches gatherPatches(std::span<Walk *const> walks) {
   const size_t channels = layout.groups * layout.groupInputs;
   const size_t columns = channels * layout.taps;
   const size_t rows =
-      std::min({total, maxRows, std::max<size_t>(maxValues / columns, 1)});
+      std::min({total, maxPatchRows, std::max<size_t>(maxValues / columns, 1)});
   Patches patches{rows, std::vector<float>(rows * columns)};
 
   size_t row = 0;

@@ -1,7 +1,7 @@
 //===- PruneSmoothing.cpp - Removing what only float layers read ----------===//
 
 #include "Rescaling.h"
-#include "tune/Tuning/Rescaled.h"
+#include "tune/Tuning/Analysis/Rescaled.h"
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 
 #include "Samples.h"
 #include "tune/Solver/RangeEstimator.h"
-#include "tune/Tuning/Rescaled.h"
+#include "tune/Tuning/Analysis/Rescaled.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_RECOVERY_SAMPLES_H
 #define TUNE_LIB_RECOVERY_SAMPLES_H
 
-#include "SampleSet.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 namespace tune::recovery {
 

@@ -1,7 +1,7 @@
 //===- Smooth.cpp - Moving outlier channels into weights ------------------===//
 
 #include "Scales.h"
-#include "tune/Tuning/PrecisionSet.h"
+#include "tune/Tuning/Plan/PrecisionSet.h"
 
 #include <algorithm>
 

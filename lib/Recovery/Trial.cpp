@@ -2,7 +2,7 @@
 
 #include "Layers.h"
 #include "Samples.h"
-#include "tune/Tuning/RangeSupport.h"
+#include "tune/Tuning/Search/RangeSupport.h"
 
 #include <algorithm>
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_RECOVERY_WALK_H
 #define TUNE_LIB_RECOVERY_WALK_H
 
-#include "SampleSet.h"
 #include "tune/Recovery/Recovery.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <functional>
 

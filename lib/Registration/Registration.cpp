@@ -9,9 +9,9 @@
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
-#include "tune/Target/TFLite/Export.h"
-#include "tune/Transforms/Fusion/Fusion.h"
-#include "tune/Transforms/Recording/Recording.h"
+#include "tune/Report/Passes.h"
+#include "tune/Target/Passes.h"
+#include "tune/Transforms/Passes.h"
 
 void tune::registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
@@ -23,8 +23,8 @@ void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
   mlir::registerPass([] { return mlir::createCSEPass(); });
   registerPipeline();
-  registerFusePass();
-  registerRecordRangesPass();
-  registerExportCirclePass();
+  registerTransformsPasses();
+  registerReportPasses();
+  registerTargetPasses();
   registerConversionPasses();
 }

@@ -2,7 +2,7 @@
 
 #include "Report.h"
 #include "Style.h"
-#include "tune/Tuning/PrecisionSet.h"
+#include "tune/Tuning/Plan/PrecisionSet.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
 //===- ReportPass.cpp - tune-report ---------------------------------------===//
 
 #include "Report.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Bridge/FiguresAttr.h"
 #include "tune/Report/Passes.h"
 #include "tune/Support/File.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/FiguresAttr.h"
 #include "llvm/Support/JSON.h"
 
 #include <cmath>

@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 # FlatBuffers and xxHash are used as headers alone, so a cross build takes the
 # host's. Links to them keep the host's other headers out of that build.
 find_program(TUNE_FLATC flatc REQUIRED)
@@ -22,39 +20,13 @@ add_custom_command(
 
 add_subdirectory(Kernels)
 
-tune_add_library(TuneRuntime
-  SOURCES
-    ArenaLayout.cpp BatchAxis.cpp Executor.cpp Graph.cpp Isa.cpp Memory.cpp
-    OpAttributes.cpp Packing.cpp Peak.cpp Placement.cpp Plan.cpp Session.cpp
-    ShortFloat.cpp Tensor.cpp ThreadPool.cpp Timing.cpp VerifyGraph.cpp
-    VerifyLayer.cpp
-    Format/Reader.cpp Format/SummingStream.cpp Format/Writer.cpp
-    ${external}/Tuned_generated.h
-    Ops/Axes.cpp Ops/Elementwise.cpp Ops/Movement.cpp Ops/Products.cpp
-    Ops/Table.cpp
-    Routines/Attention.cpp Routines/Banded.cpp Routines/BatchMatmul.cpp
-    Routines/Compound.cpp Routines/Copy.cpp Routines/Depthwise.cpp
-    Routines/Direct.cpp Routines/Dynamic.cpp Routines/Elementwise.cpp
-    Routines/ImageStep.cpp Routines/Intake.cpp Routines/Joint.cpp
-    Routines/Kernels.cpp Routines/Lookup.cpp Routines/PairExcess.cpp
-    Routines/Pool.cpp Routines/Product.cpp Routines/Reduce.cpp
-    Routines/Requantize.cpp Routines/RowOps.cpp Routines/Split.cpp
-    Routines/Staging.cpp Routines/Strips.cpp Routines/Table.cpp
-    Routines/Transpose.cpp Routines/View.cpp Routines/WeightedStep.cpp
-    Routines/Winograd.cpp
-    Routines/Reference/Axes.cpp Routines/Reference/Elementwise.cpp
-    Routines/Reference/Movement.cpp Routines/Reference/Products.cpp
-    Routines/Reference/Step.cpp
-    ${TUNE_KERNEL_OBJECTS}
-  LINK Threads::Threads)
-target_include_directories(TuneRuntime PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(TuneRuntime SYSTEM PRIVATE ${external})
-target_compile_definitions(TuneRuntime PRIVATE XXH_INLINE_ALL)
-# So that a link drops what its program does not call.
-target_compile_options(TuneRuntime PRIVATE -ffunction-sections -fdata-sections)
-# These read shapes and attributes, once for each layer, and are mostly messages.
-set_source_files_properties(
-  BatchAxis.cpp Graph.cpp OpAttributes.cpp VerifyLayer.cpp
-  Format/Reader.cpp Ops/Axes.cpp Ops/Elementwise.cpp
-  Ops/Movement.cpp Ops/Products.cpp Ops/Table.cpp Plan.cpp Routines/Table.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+include_directories(.)
+include_directories(SYSTEM ${external})
+add_compile_definitions(XXH_INLINE_ALL)
+add_custom_target(TuneFormat DEPENDS ${external}/Tuned_generated.h)
+tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
+  SOURCES ${TUNE_KERNEL_OBJECTS}
+  COLD BatchAxis.cpp Graph.cpp OpAttributes.cpp Plan.cpp VerifyLayer.cpp
+       Format/Reader.cpp Ops/ Routines/Table.cpp
+  LINK Threads::Threads
+  DEPENDS TuneFormat)

@@ -9,8 +9,6 @@
 
 namespace tune::solver {
 
-static constexpr double infinity = std::numeric_limits<double>::infinity();
-
 size_t argMax(std::span<const float> values) {
   size_t best = 0;
   for (size_t i = 1; i < values.size(); ++i)
@@ -42,7 +40,7 @@ void OutputError::add(std::span<const float> reference,
       ++values;
     } else if (expected != found &&
                !(std::isnan(expected) && std::isnan(found))) {
-      noise = absolute = infinity;
+      noise = absolute = INFINITY;
       ++values;
     }
   }
@@ -52,7 +50,7 @@ void OutputError::add(std::span<const float> reference,
   absoluteErrors += absolute;
   if (noise == 0)
     cosines += 1;
-  else if (noise != infinity && product != 0)
+  else if (noise != INFINITY && product != 0)
     cosines += std::clamp(product / std::sqrt(signal * actualPower), -1.0, 1.0);
 }
 
@@ -205,7 +203,7 @@ double overallSqnr(std::span<const OutputError> outputs) {
     sum += relativeNoise(output);
     ++count;
   }
-  return sum == 0 ? infinity : -10 * std::log10(sum / count);
+  return sum == 0 ? INFINITY : -10 * std::log10(sum / count);
 }
 
 double overallSqnr(std::span<const std::vector<OutputError>> entries) {

@@ -6,16 +6,16 @@
 
 namespace tune {
 
-static thread_local MemoryFile *innermost = nullptr;
+static thread_local MemoryFile *newestFile = nullptr;
 
 MemoryFile::MemoryFile(std::string path, std::string bytes)
     : path(std::move(path)), bytes(std::move(bytes)),
-      outer(std::exchange(innermost, this)) {}
+      outer(std::exchange(newestFile, this)) {}
 
-MemoryFile::~MemoryFile() { innermost = outer; }
+MemoryFile::~MemoryFile() { newestFile = outer; }
 
 MemoryFile *MemoryFile::find(std::string_view path) {
-  MemoryFile *file = innermost;
+  MemoryFile *file = newestFile;
   while (file && file->path != path)
     file = file->outer;
   return file;

@@ -1,16 +1,16 @@
 //===- AssignRoutines.cpp - tune-assign-routines --------------------------===//
 
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Bridge/PortNotes.h"
+#include "tune/Bridge/Ranges.h"
+#include "tune/Bridge/RecoveryNotes.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ports/Ports.h"
-#include "tune/Transforms/Ranges.h"
-#include "tune/Transforms/RecoveryNotes.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/Pinning.h"
-#include "tune/Tuning/Recipe.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Plan/Recipe.h"
+#include "tune/Tuning/Profiling/Selection.h"
+#include "tune/Tuning/Search/Pinning.h"
 
 namespace tune {
 #define GEN_PASS_DEF_ASSIGNROUTINESPASS

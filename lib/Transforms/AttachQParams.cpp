@@ -1,7 +1,7 @@
 //===- AttachQParams.cpp - tune-attach-qparams ----------------------------===//
 
 #include "mlir/IR/Builders.h"
-#include "tune/Transforms/EntryPoint.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
 namespace tune {

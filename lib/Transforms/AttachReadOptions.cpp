@@ -3,7 +3,7 @@
 #include "tune/Transforms/ReadOptions.h"
 
 #include "mlir/IR/Builders.h"
-#include "tune/Transforms/EntryPoint.h"
+#include "tune/Bridge/EntryPoint.h"
 
 using namespace mlir;
 

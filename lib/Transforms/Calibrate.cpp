@@ -1,11 +1,11 @@
 //===- Calibrate.cpp - tune-calibrate -------------------------------------===//
 
-#include "Sources.h"
+#include "tune/Bridge/Sources.h"
 
+#include "tune/Bridge/Ranges.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ranges.h"
-#include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
 
 namespace tune {
 #define GEN_PASS_DEF_CALIBRATEPASS

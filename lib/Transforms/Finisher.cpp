@@ -2,8 +2,8 @@
 
 #include "Finisher.h"
 
-#include "tune/Transforms/Ports/Ports.h"
-#include "tune/Transforms/Ranges.h"
+#include "tune/Bridge/PortNotes.h"
+#include "tune/Bridge/Ranges.h"
 
 using namespace mlir;
 using namespace tune;

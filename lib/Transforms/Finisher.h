@@ -3,10 +3,10 @@
 #ifndef TUNE_LIB_TRANSFORMS_FINISHER_H
 #define TUNE_LIB_TRANSFORMS_FINISHER_H
 
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Recovery/Recovery.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Tuning/PortTypes.h"
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Plan/PortTypes.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune {
 

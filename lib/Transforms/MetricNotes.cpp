@@ -4,7 +4,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/Metric.h"
+#include "tune/Tuning/Evaluation/Metric.h"
 
 using namespace mlir;
 using namespace tune;

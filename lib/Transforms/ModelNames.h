@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TRANSFORMS_MODELNAMES_H
 #define TUNE_LIB_TRANSFORMS_MODELNAMES_H
 
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Tuning/MpqConfig.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
 
 namespace tune {
 

@@ -4,7 +4,7 @@
 #include "tune/Support/CommandLine.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/Pinning.h"
+#include "tune/Tuning/Search/Pinning.h"
 
 namespace tune {
 #define GEN_PASS_DEF_PINPASS

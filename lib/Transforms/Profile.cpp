@@ -1,10 +1,10 @@
 //===- Profile.cpp - tune-profile -----------------------------------------===//
 
-#include "tune/Transforms/EntryPoint.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/ProfileCache.h"
-#include "tune/Tuning/Sharing.h"
+#include "tune/Tuning/Profiling/ProfileCache.h"
+#include "tune/Tuning/Profiling/Sharing.h"
 
 namespace tune {
 #define GEN_PASS_DEF_PROFILEPASS

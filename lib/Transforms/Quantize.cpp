@@ -1,7 +1,7 @@
 //===- Quantize.cpp - tune-quantize ---------------------------------------===//
 
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Transforms/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
 using namespace mlir;

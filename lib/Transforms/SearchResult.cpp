@@ -3,7 +3,7 @@
 #include "SearchResult.h"
 
 #include "mlir/IR/Builders.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 using namespace mlir;
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TRANSFORMS_SEARCHRESULT_H
 #define TUNE_LIB_TRANSFORMS_SEARCHRESULT_H
 
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Tuning/Search.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune {
 

@@ -2,7 +2,7 @@
 
 #include "ModelNames.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune {
 #define GEN_PASS_DEF_SELECTGRANULARITYPASS

@@ -3,14 +3,14 @@
 #include "Finisher.h"
 #include "ModelNames.h"
 #include "SearchResult.h"
+#include "tune/Bridge/Ranges.h"
 #include "tune/Support/File.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ranges.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/HeldOut.h"
-#include "tune/Tuning/MpqConfig.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune {
 #define GEN_PASS_DEF_SELECTMPQPASS

@@ -1,9 +1,9 @@
 //===- SelectWeightBits.cpp - tune-select-weight-bits ---------------------===//
 
 #include "mlir/IR/Builders.h"
-#include "tune/Transforms/EntryPoint.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune {
 #define GEN_PASS_DEF_SELECTWEIGHTBITSPASS

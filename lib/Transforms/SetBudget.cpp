@@ -3,9 +3,9 @@
 #include "mlir/IR/Builders.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/HeldOut.h"
-#include "tune/Tuning/Metric.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
+#include "tune/Tuning/Evaluation/Metric.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 #include <cmath>
 

@@ -1,15 +1,15 @@
 //===- Verify.cpp - tune-verify -------------------------------------------===//
 
 #include "mlir/IR/Builders.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Bridge/FiguresAttr.h"
+#include "tune/Bridge/PortNotes.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/ShortFloat.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/FiguresAttr.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
-#include "tune/Transforms/Ports/Ports.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/PortTypes.h"
+#include "tune/Tuning/Plan/PortTypes.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;

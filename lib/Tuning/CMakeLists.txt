@@ -1,77 +1,11 @@
 find_package(nlohmann_json REQUIRED CONFIG)
 
-tune_add_library(TuneTuning
-  SOURCES
-    AttentionMask.cpp
-    Candidates.cpp
-    Dataflow.cpp
-    Decisions.cpp
-    Evaluation.cpp
-    Fills.cpp
-    Json.cpp
-    LayerComparison.cpp
-    Masks.cpp
-    MpqConfig.cpp
-    Origins.cpp
-    OutputComparer.cpp
-    OutputParts.cpp
-    Padding.cpp
-    Parameters.cpp
-    Plan.cpp
-    Policy.cpp
-    PortTypes.cpp
-    PrecisionSet.cpp
-    Profile.cpp
-    ProfileCache.cpp
-    Ranges/Auto.cpp
-    Ranges/Calibration.cpp
-    Ranges/Estimates.cpp
-    Ranges/Gather.cpp
-    Ranges/GivenRanges.cpp
-    Ranges/Probe.cpp
-    Ranges/RangesFile.cpp
-    Ranges/Recording.cpp
-    Ranges/StatisticsFile.cpp
-    Ranges/TensorNames.cpp
-    Ranges/Trials.cpp
-    Recipe.cpp
-    RecipeFile.cpp
-    SameModel.cpp
-    SampleLabels.cpp
-    SampleRunner.cpp
-    SampleSet.cpp
-    Search/Bisection.cpp
-    Search/Budget.cpp
-    Search/BudgetSearch.cpp
-    Search/Curve.cpp
-    Search/Fastest.cpp
-    Search/HeldOut.cpp
-    Search/Metric.cpp
-    Search/MpqWriter.cpp
-    Search/Outrun.cpp
-    Search/Pieces.cpp
-    Search/Pinning.cpp
-    Search/Probes.cpp
-    Search/Race.cpp
-    Search/RangeSupport.cpp
-    Search/RangeSurvey.cpp
-    Search/RareEvents.cpp
-    Search/Sensitivity.cpp
-    Search/TradeOff.cpp
-    Search/Trials.cpp
-    Selection.cpp
-    Sharing.cpp
-    Signature.cpp
-    Source.cpp
-    Storage.cpp
-    Verification.cpp
-  LINK TuneQuant TuneRuntime TuneSolver TuneSupport
-  LINK_PRIVATE TuneData nlohmann_json::nlohmann_json)
-# These run once for each layer, and optimising the JSON library is slow.
-set_source_files_properties(Json.cpp MpqConfig.cpp Recipe.cpp RecipeFile.cpp
-  Ranges/GivenRanges.cpp Ranges/RangesFile.cpp Ranges/Recording.cpp
-  Search/MpqWriter.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+tune_add_library(TuneAnalysis FOLDER Analysis LINK TuneRuntime TuneSolver)
+tune_add_library(TunePlan FOLDER Plan LINK TuneAnalysis TuneQuant nlohmann_json::nlohmann_json)
+tune_add_library(TuneEvaluation FOLDER Evaluation LINK TuneData TunePlan)
+tune_add_library(TuneCalibration FOLDER Calibration LINK TuneEvaluation)
+tune_add_library(TuneProfiling FOLDER Profiling LINK TunePlan)
+tune_add_library(TuneSearch FOLDER Search LINK TuneCalibration TuneProfiling)
 
 # Cached timings hold only for the runtime that they were measured on.
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS
@@ -87,6 +21,5 @@ add_custom_command(
           "-DSOURCES=${runtime_sources}" -P ${PROJECT_SOURCE_DIR}/cmake/KernelVersion.cmake
   DEPENDS ${runtime_sources} ${PROJECT_SOURCE_DIR}/cmake/KernelVersion.cmake
   VERBATIM)
-target_sources(TuneTuning PRIVATE ${kernel_version})
-set_source_files_properties(ProfileCache.cpp
-  PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
+target_sources(TuneProfiling PRIVATE ${kernel_version})
+target_include_directories(TuneProfiling PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

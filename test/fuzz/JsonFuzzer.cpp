@@ -2,10 +2,10 @@
 
 #include "Harness.h"
 
-#include "Tuning/Json.h"
-#include "tune/Tuning/MpqConfig.h"
-#include "tune/Tuning/RangesFile.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Calibration/RangesFile.h"
+#include "tune/Tuning/Plan/Json.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune::fuzz {
 namespace {

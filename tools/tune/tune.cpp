@@ -1,6 +1,6 @@
 //===- tune.cpp - The compiler's driver -----------------------------------===//
 
-#include "Command.h"
+#include "tune/Driver/Command.h"
 #include "tune/Support/File.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Target/FileStream.h"

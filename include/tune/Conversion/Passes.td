@@ -1,9 +1,17 @@
-//===- Passes.td - Passes for other MLIR compilers ---------*- tablegen -*-===//
+//===- Passes.td - Conversions between dialects ------------*- tablegen -*-===//
 
 #ifndef TUNE_CONVERSION_PASSES_TD
 #define TUNE_CONVERSION_PASSES_TD
 
 include "mlir/Pass/PassBase.td"
+
+def LowerToKernelsPass : Pass<"tune-lower-to-kernels", "::mlir::ModuleOp"> {
+  let summary = "Turn layers with routines into calls on buffers";
+  let description = [{
+    Each function becomes a `kernel.entry`.
+  }];
+  let dependentDialects = ["::tune::kernel::KernelDialect"];
+}
 
 def ImportTosaPass : Pass<"tune-import-tosa", "::mlir::ModuleOp"> {
   let summary = "Convert float TOSA to the tune dialect";

@@ -8,7 +8,7 @@
 #ifndef TUNE_RECOVERY_RECOVERY_H
 #define TUNE_RECOVERY_RECOVERY_H
 
-#include "tune/Tuning/Calibration.h"
+#include "tune/Tuning/Calibration/Calibration.h"
 
 #include <set>
 

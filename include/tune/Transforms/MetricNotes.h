@@ -7,8 +7,8 @@
 #ifndef TUNE_TRANSFORMS_METRICNOTES_H
 #define TUNE_TRANSFORMS_METRICNOTES_H
 
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Tuning/Budget.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Tuning/Evaluation/Budget.h"
 
 namespace tune {
 

@@ -14,6 +14,21 @@ def Tune_RoutinesOption : ListOption<"routines", "routines", "std::string",
 def Tune_RecipeOption : Option<"recipe", "recipe", "std::string", "",
     "Recipe to replay">;
 
+def FusePass : Pass<"tune-fuse"> {
+  let summary = "Take imported IR to its final float form, one op a layer";
+  let description = [{
+    Canonicalizes, recognises spelled-out attention, norms and activations,
+    folds arithmetic with a constant for each channel (such as batch norm) into
+    weights and bias, and fuses residuals and activations.
+
+    A fused layer takes the name of the last tensor that it absorbs, and lists
+    the others in `absorbed`. A tensor with another reader is never fused away.
+    Layers that are quantized, or that carry a `tune.*` attribute such as a
+    range, are left alone.
+  }];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
 def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
   let summary = "Mark the layers whose weights get one scale for all channels";
   let description = [{
@@ -239,20 +254,114 @@ def VerifyPass : Tune_Pass<"tune-verify"> {
   ];
 }
 
-def LowerToKernelsPass : Tune_Pass<"tune-lower-to-kernels"> {
-  let summary = "Turn layers with routines into calls on buffers";
+def SelectPortsPass : Tune_Pass<"tune-select-ports"> {
+  let summary = "Choose the types of inputs and outputs";
   let description = [{
-    Each function becomes a `kernel.entry`.
+    Notes each type as `tune.port_type`. Float layers that only move data between
+    a quantized port and an integer layer take that layer's precision.
   }];
-  let dependentDialects = ["::tune::kernel::KernelDialect"];
+  let options = [
+    ListOption<"inputTypes", "input-type", "std::string",
+               "TYPE for all inputs or for each, or NAME=TYPE">,
+    ListOption<"outputTypes", "output-type", "std::string",
+               "TYPE for all outputs or for each, or NAME=TYPE">,
+    Option<"recipe", "recipe", "std::string", "", "Recipe to replay">,
+  ];
 }
 
-def SerializePass : Tune_Pass<"tune-serialize"> {
-  let summary = "Write the kernel entries to a .tuned file";
+def ConvertPortsPass : Tune_Pass<"tune-convert-ports"> {
+  let summary = "Give inputs and outputs their chosen types, or the source's";
   let description = [{
-    The [file](formats.md#tuned-files) is written whole or not at all.
+    An integer layer reads or writes a port of its own type itself. Elsewhere a
+    conversion is added.
   }];
-  let options = [Option<"output", "output", "std::string", "", "File to write">];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def RecordRangesPass : Tune_Pass<"tune-record-ranges"> {
+  let summary = "Write the ranges or statistics of a model's tensors to a file";
+  let description = [{
+    Run on imported IR, it covers the tensors that fusion would absorb too. It
+    changes no function, and leaves a `tune.calibration` on the module.
+  }];
+  let options = [
+    Option<"data", "data", "std::string", "", "Calibration samples">,
+    Option<"method", "method", "std::string", "",
+           "Range estimator, as NAME[:OPTION=VALUE,...] (default: auto)">,
+    Option<"output", "output", "std::string", "", "The ranges file to write">,
+    ListOption<"statistics", "statistics", "std::string",
+               "Statistics files to merge, in place of running all samples">,
+    Option<"saveStatistics", "save-statistics", "std::string", "",
+           "The statistics file to write">,
+    Option<"shard", "shard", "std::string", "",
+           "I/N: take the Ith of N runs of samples, counted from 1">,
+    Option<"skipNonFinite", "skip-non-finite", "bool", "false",
+           "Skip samples that give a NaN or infinity">,
+    Option<"jobs", "jobs", "int", "0",
+           "Samples to run at once (0: one for each core)">,
+  ];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+class Tune_RecoveryPass<string name, list<Option> own = []>
+    : Tune_Pass<name> {
+  let options = [
+    Option<"data", "data", "std::string", "", "Calibration samples">,
+    Option<"mode", "mode", "std::string", "",
+           "auto (the default) to keep the result if it helps, on, or off">,
+    Option<"recipe", "recipe", "std::string", "",
+           "Recipe that says whether to run, in place of a mode">,
+    Option<"jobs", "jobs", "int", "0",
+           "Samples to run at once (0: one for each core)">,
+  ] # own;
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+// These run before precisions are selected.
+class Tune_RescalingPass<string name> : Tune_RecoveryPass<name, [
+  ListOption<"routines", "routines", "std::string",
+             "Candidate precisions (default: all)">,
+]>;
+
+def EqualizePass : Tune_RescalingPass<"tune-equalize"> {
+  let summary = "Even out the channels between convs and matmuls";
+  let description = [{
+    [Equalization](accuracy.md#equalization). It runs after `tune-calibrate`, and
+    marks the layers whose results change with `tune.rescaled`. Each step of
+    recovery notes its verdict in `tune.recovery`, and does not run again once it
+    has been kept.
+  }];
+}
+
+def SmoothPass : Tune_RescalingPass<"tune-smooth"> {
+  let summary = "Move the outlier channels of matmuls' inputs into weights";
+  let description = [{
+    [Smoothing](accuracy.md#smoothing). It runs and marks as `tune-equalize` does.
+  }];
+}
+
+def PruneSmoothingPass : Tune_Pass<"tune-prune-smoothing"> {
+  let summary = "Remove the layers of tune-smooth that only f32 layers read";
+  let description = [{
+    It runs after `tune-select-mpq`.
+  }];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def RoundWeightsPass : Tune_RecoveryPass<"tune-round-weights"> {
+  let summary = "Round int8 weights for the least error in each layer's result";
+  let description = [{
+    [Weight rounding](accuracy.md#weight-rounding). It changes the float
+    constants, so select precisions before it and not again.
+  }];
+}
+
+def CorrectBiasPass : Tune_RecoveryPass<"tune-correct-bias"> {
+  let summary = "Give each integer layer's channels their float means";
+  let description = [{
+    [Bias correction](accuracy.md#bias-correction). It changes the float
+    constants, so select precisions before it and not again.
+  }];
 }
 
 #endif // TUNE_TRANSFORMS_PASSES_TD

@@ -3,8 +3,8 @@
 #ifndef TUNE_TRANSFORMS_SEARCHNOTES_H
 #define TUNE_TRANSFORMS_SEARCHNOTES_H
 
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Tuning/Budget.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Tuning/Evaluation/Budget.h"
 
 namespace tune {
 

@@ -4,11 +4,11 @@
 #define TUNE_LIB_CAPI_COMPILER_ENVIRONMENT_H
 
 #include "../Boundary.h"
-#include "Command.h"
-#include "Console.h"
 #include "tune-c/Compiler.h"
+#include "tune/Driver/Command.h"
+#include "tune/Driver/Console.h"
 #include "tune/Support/Progress.h"
-#include "tune/Tuning/Metric.h"
+#include "tune/Tuning/Evaluation/Metric.h"
 
 #include <atomic>
 #include <clocale>

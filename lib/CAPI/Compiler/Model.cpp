@@ -2,14 +2,14 @@
 
 #include "Model.h"
 
-#include "CircleOutput.h"
-#include "SideFiles.h"
-#include "Summary.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Driver/CircleOutput.h"
+#include "tune/Driver/SideFiles.h"
+#include "tune/Driver/Summary.h"
 #include "tune/Pipeline/PipelineText.h"
 #include "tune/Registration.h"
 #include "tune/Runtime/ModelFile.h"

@@ -3,10 +3,10 @@
 #ifndef TUNE_LIB_CAPI_COMPILER_MODEL_H
 #define TUNE_LIB_CAPI_COMPILER_MODEL_H
 
-#include "Compile.h"
 #include "Environment.h"
+#include "tune/Driver/Compile.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune::capi {
 

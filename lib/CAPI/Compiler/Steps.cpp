@@ -1,9 +1,9 @@
 //===- Steps.cpp - Profiler, optimizer, plan and recipe -------------------===//
 
 #include "Model.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Support/File.h"
 #include "tune/Support/MemoryFile.h"
-#include "tune/Transforms/EntryPoint.h"
 
 using namespace mlir;
 using namespace tune;

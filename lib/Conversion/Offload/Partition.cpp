@@ -1,6 +1,6 @@
 //===- Partition.cpp - tune-partition -------------------------------------===//
 
-#include "../Tosa/Reader.h"
+#include "tune/Conversion/Tosa/Reader.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,6 +1,6 @@
 //===- ImportTosa.cpp - tune-import-tosa ----------------------------------===//
 
-#include "Reader.h"
+#include "tune/Conversion/Tosa/Reader.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Conversion/Passes.h"

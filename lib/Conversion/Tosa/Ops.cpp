@@ -2,13 +2,13 @@
 
 #include "Ops.h"
 
-#include "Composer.h"
-#include "Elementwise.h"
-#include "Indexing.h"
-#include "Movement.h"
-#include "Products.h"
-#include "Reductions.h"
-#include "Window.h"
+#include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Products.h"
+#include "tune/Target/Import/Reductions.h"
+#include "tune/Target/Import/Window.h"
 
 #include "tune/Runtime/ShortFloat.h"
 

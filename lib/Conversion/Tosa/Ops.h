@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_CONVERSION_TOSA_OPS_H
 #define TUNE_LIB_CONVERSION_TOSA_OPS_H
 
-#include "GraphBuilder.h"
+#include "tune/Target/Import/GraphBuilder.h"
 
 namespace tune::tosa_import {
 

@@ -4,7 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Reader.h"
+#include "tune/Conversion/Tosa/Reader.h"
 
 #include "Ops.h"
 
@@ -49,7 +49,7 @@ std::optional<rt::Attribute> readAttribute(Attribute value, bool isUnsigned) {
   return toRuntimeAttribute(value);
 }
 
-Result<importer::Value> readConstant(Value value) {
+Result<importer::Value> readConstant(mlir::Value value) {
   ElementsAttr payload;
   if (!matchPattern(value, m_Constant(&payload)))
     return makeError("it is not a constant");
@@ -72,7 +72,7 @@ bool isTosa(Operation *op) {
   return isa_and_present<tosa::TosaDialect>(op->getDialect());
 }
 
-const importer::Value *Reader::findConstant(Value value) {
+const importer::Value *Reader::findConstant(mlir::Value value) {
   auto known = constants.find(value.getAsOpaquePointer());
   if (known != constants.end())
     return &known->second;

@@ -1,6 +1,8 @@
 # The same sources are compiled once for each instruction set.
 
 set(TUNE_KERNEL_OBJECTS)
+# They include little, so one unit would only keep cores idle.
+set(CMAKE_UNITY_BUILD OFF)
 
 # tune_add_kernels(folder vector_bytes [BASE folder] [FLAGS ...])
 # A set with a base compiles only its own products, and takes the rest from there.

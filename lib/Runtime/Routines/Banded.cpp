@@ -28,7 +28,7 @@ auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
   return poolVariant.applies(site) ? createPoolStep : nullptr;
 }
 
-std::vector<int64_t> heightsOf(const Site &site) {
+std::vector<int64_t> bandHeightsOf(const Site &site) {
   int64_t height = site.result().shape[1], bytes = 0;
   for (size_t i = 0; i + 1 < site.layers.size(); ++i) {
     const Tensor &between = site.only(i).result();
@@ -47,8 +47,8 @@ class BandedStep final : public CompoundStep {
 public:
   BandedStep(const Site &site, const Parameters &parameters)
       : CompoundStep(site, outerWindow(site), parameters, Split::Rows),
-        lastRows(readParameter(parameters, "rows", heightsOf(site).front(), 1,
-                               window.y.output)) {
+        lastRows(readParameter(parameters, "rows", bandHeightsOf(site).front(),
+                               1, window.y.output)) {
     size_t intake = countIntakeLayers(site);
     if (intake > 0)
       members.push_back(
@@ -134,7 +134,7 @@ private:
   int64_t offsets[maxLayersPerCall] = {};
 };
 
-bool applies(const Site &site) {
+bool bandedApplies(const Site &site) {
   size_t intake = countIntakeLayers(site);
   for (size_t i = intake; i < site.layers.size(); ++i)
     if (!stepFactory(site.only(i)))
@@ -145,7 +145,7 @@ bool applies(const Site &site) {
 /// None where the tensors between the layers fit the cache anyway, or where a
 /// layer has a better routine than those that a chain is made of. An intake is
 /// bound by memory, so for it that is the first-level cache.
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> bandedCandidates(const Site &site) {
   size_t intake = countIntakeLayers(site);
   for (size_t i = 0; i < site.layers.size(); ++i) {
     Site link = site.only(i);
@@ -155,7 +155,7 @@ std::vector<Parameters> candidates(const Site &site) {
       return {};
   }
   std::vector<Parameters> all;
-  for (int64_t rows : heightsOf(site))
+  for (int64_t rows : bandHeightsOf(site))
     all.push_back({{"rows", rows}});
   return withSplits(site, std::move(all), Split::Rows);
 }
@@ -163,9 +163,9 @@ std::vector<Parameters> candidates(const Site &site) {
 } // namespace
 
 const Variant bandedVariant = {.name = "banded",
-                               .applies = applies,
+                               .applies = bandedApplies,
                                .create = createAs<BandedStep>,
-                               .candidates = candidates,
+                               .candidates = bandedCandidates,
                                .covers = Coverage::Chain};
 
 } // namespace tune::rt

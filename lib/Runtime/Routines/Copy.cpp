@@ -200,7 +200,7 @@ private:
   std::vector<char> filler;
 };
 
-bool applies(const Site &site) {
+bool copyApplies(const Site &site) {
   const Layer &layer = site.layer();
   if (layer.op == "pad")
     return layer.attributes.at("kind") == Attribute("constant");
@@ -210,7 +210,7 @@ bool applies(const Site &site) {
 } // namespace
 
 const Variant copyVariant = {.name = "strided",
-                             .applies = applies,
+                             .applies = copyApplies,
                              .create = createAs<CopyStep>,
                              .candidates = splitsAlone};
 

@@ -110,7 +110,7 @@ private:
   DepthwiseArgs shape;
 };
 
-bool applies(const Site &site) {
+bool depthwiseApplies(const Site &site) {
   if (!hasWeights(site))
     return false;
   Window window = windowOf(site);
@@ -120,7 +120,7 @@ bool applies(const Site &site) {
          (!site.isFloat() || window.depth() <= shortProducts);
 }
 
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> depthwiseCandidates(const Site &site) {
   int64_t most = std::clamp<int64_t>(windowOf(site).groups /
                                          kernelsFor(site.target.isa).lanes,
                                      1, dotFor(site).depthwiseVectors);
@@ -136,8 +136,8 @@ std::unique_ptr<ImageStep> createDepthwiseStep(const Site &site,
 }
 
 const Variant depthwiseVariant = {.name = "depthwise",
-                                  .applies = applies,
+                                  .applies = depthwiseApplies,
                                   .create = createAs<DepthwiseStep>,
-                                  .candidates = candidates};
+                                  .candidates = depthwiseCandidates};
 
 } // namespace tune::rt

@@ -274,7 +274,7 @@ std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
 }
 
 template <DotOf Dot>
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> directCandidates(const Site &site) {
   return withSplits(
       site, combine(widthsOf(site, Dot(site)), heightsOf(site, Dot(site))),
       Split::Channels);
@@ -306,12 +306,12 @@ std::unique_ptr<ImageStep> createDirectStep(const Site &site,
 const Variant directVariant = {.name = "direct",
                                .applies = directApplies,
                                .create = create<dotFor>,
-                               .candidates = candidates<dotFor>};
+                               .candidates = directCandidates<dotFor>};
 
 const Variant pairsVariant = {.name = "pairs",
                               .applies = pairsApply,
                               .create = create<pairsDot>,
-                              .candidates = candidates<pairsDot>,
+                              .candidates = directCandidates<pairsDot>,
                               .isPromising = pairsArePromising};
 
 } // namespace tune::rt

@@ -15,12 +15,12 @@
 namespace tune::rt {
 namespace {
 
-std::vector<int64_t> widthsOf(const Site &site) {
+std::vector<int64_t> tileVectorsOf(const Site &site) {
   return tileWidths(dotFor(site), kernelsFor(site.target.isa).lanes,
                     site.operand(1).shape[0]);
 }
 
-std::vector<int64_t> heightsOf(const Site &site) {
+std::vector<int64_t> tileRowsOf(const Site &site) {
   Window window = windowOf(site);
   return bandHeights(window.y.output,
                      window.depth() * wordBytes / dotFor(site).depth +
@@ -32,8 +32,8 @@ public:
   DynamicStep(const Site &site, const Parameters &parameters)
       : ImageStep(site, windowOf(site), parameters, Split::Channels),
         kernels(kernelsFor(site.target.isa)), dot(dotFor(site)),
-        vectors(readParameter(parameters, "vectors", widthsOf(site).front(), 1,
-                              dot.gemmVectors)),
+        vectors(readParameter(parameters, "vectors",
+                              tileVectorsOf(site).front(), 1, dot.gemmVectors)),
         words(divideUp(window.depth(), dot.depth)),
         width(vectors * kernels.lanes),
         // An odd number of cache lines apart, rows fall in different sets.
@@ -41,7 +41,7 @@ public:
         arrayBytes(roundUp((window.outputChannels + kernels.lanes) * wordBytes,
                            cacheLine)),
         stage(outputStageOf(site)), residual(site.layer().inputs[3]) {
-    bandRows = readParameter(parameters, "rows", heightsOf(site).front(), 1,
+    bandRows = readParameter(parameters, "rows", tileRowsOf(site).front(), 1,
                              window.y.output);
   }
 
@@ -163,8 +163,8 @@ private:
   const char *packed = nullptr;
 };
 
-std::vector<Parameters> candidates(const Site &site) {
-  return withSplits(site, combine(widthsOf(site), heightsOf(site)),
+std::vector<Parameters> dynamicCandidates(const Site &site) {
+  return withSplits(site, combine(tileVectorsOf(site), tileRowsOf(site)),
                     Split::Channels);
 }
 
@@ -182,6 +182,6 @@ const Variant dynamicVariant = {.name = "scaled",
                                              Precision::QInt8Dyn;
                                     },
                                 .create = createAs<DynamicStep>,
-                                .candidates = candidates};
+                                .candidates = dynamicCandidates};
 
 } // namespace tune::rt

@@ -240,7 +240,7 @@ private:
   decltype(KernelTable::exponentials) kernel;
 };
 
-bool applies(const Site &site) {
+bool elementwiseApplies(const Site &site) {
   const Layer &layer = site.layer();
   if (layer.op == "math")
     return *readMathKind(layer.attributes) == MathKind::Exp;
@@ -277,7 +277,7 @@ std::unique_ptr<RangeStep> createRangeStep(const Site &site) {
 }
 
 const Variant elementwiseVariant = {.name = "vector",
-                                    .applies = applies,
+                                    .applies = elementwiseApplies,
                                     .create = create,
                                     .candidates = splitsAlone};
 

@@ -52,7 +52,7 @@ private:
   std::vector<TensorId> results;
 };
 
-bool applies(const Site &site) {
+bool jointApplies(const Site &site) {
   for (size_t i = 0; i < site.layers.size(); ++i) {
     Site one = site.only(i);
     if (one.layer().op != "matmul" || !variantOfOne(one).applies(one) ||
@@ -63,16 +63,16 @@ bool applies(const Site &site) {
   return true;
 }
 
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> jointCandidates(const Site &site) {
   return variantOfOne(site.only(0)).candidates(site.only(0));
 }
 
 } // namespace
 
 const Variant jointVariant = {.name = "joint",
-                              .applies = applies,
+                              .applies = jointApplies,
                               .create = createAs<JointStep>,
-                              .candidates = candidates,
+                              .candidates = jointCandidates,
                               .covers = Coverage::Siblings};
 
 } // namespace tune::rt

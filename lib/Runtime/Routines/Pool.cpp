@@ -67,7 +67,7 @@ private:
   WindowArgs shape;
 };
 
-bool applies(const Site &site) {
+bool poolApplies(const Site &site) {
   if (site.layer().op != "pool")
     return false;
   Pool pool = poolOf(site);
@@ -86,7 +86,7 @@ std::unique_ptr<ImageStep> createPoolStep(const Site &site,
 }
 
 const Variant poolVariant = {.name = "window",
-                             .applies = applies,
+                             .applies = poolApplies,
                              .create = createAs<PoolStep>,
                              .candidates = splitsAlone};
 

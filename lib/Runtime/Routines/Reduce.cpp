@@ -65,7 +65,7 @@ private:
   WindowArgs shape;
 };
 
-bool applies(const Site &site) {
+bool reduceApplies(const Site &site) {
   const Layer &layer = site.layer();
   if (layer.op != "reduce" || layer.attributes.at("kind") != Attribute("mean"))
     return false;
@@ -76,7 +76,7 @@ bool applies(const Site &site) {
 } // namespace
 
 const Variant reduceVariant = {.name = "sum",
-                               .applies = applies,
+                               .applies = reduceApplies,
                                .create = createAs<ReduceStep>,
                                .candidates = splitsAlone};
 

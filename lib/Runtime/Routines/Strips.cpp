@@ -35,7 +35,7 @@ bool shouldStage(const Site &site) {
           4 * roundUp(channels, stripWidth(site)) > 5 * channels);
 }
 
-std::vector<int64_t> heightsOf(const Site &site) {
+std::vector<int64_t> stripHeightsOf(const Site &site) {
   Window window = windowOf(site);
   // Each band starts every strip anew, and reads some rows again.
   std::vector<int64_t> heights;
@@ -61,8 +61,8 @@ public:
             cacheLine),
         tapWords(divideUp(window.x.taps, dot.depth)),
         padding(std::max(pixelBytes, width * wordBytes), inputZeroPoint) {
-    bandRows = readParameter(parameters, "rows", heightsOf(site).front(), 1,
-                             window.y.output);
+    bandRows = readParameter(parameters, "rows", stripHeightsOf(site).front(),
+                             1, window.y.output);
     placeStrips();
   }
 
@@ -238,7 +238,7 @@ private:
   std::vector<int64_t> firstChannels;
 };
 
-bool applies(const Site &site) {
+bool stripsApplies(const Site &site) {
   if (!depthwiseVariant.applies(site) || !dotFor(site).strips ||
       site.optionalOperand(3) || site.result().type != site.operand(0).type)
     return false;
@@ -257,16 +257,16 @@ bool applies(const Site &site) {
 
 /// Products of two taps or one gain too little from sums in registers, unless
 /// `depthwise` has rows to skip or partial vectors.
-bool isPromising(const Site &site) {
-  return applies(site) &&
+bool stripsIsPromising(const Site &site) {
+  return stripsApplies(site) &&
          (dotFor(site).depth == 4 || windowOf(site).x.stride > 1 ||
           site.result().shape[3] % stripWidth(site) != 0);
 }
 
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> stripsCandidates(const Site &site) {
   std::vector<Parameters> all;
   bool staged = shouldStage(site);
-  for (int64_t rows : heightsOf(site))
+  for (int64_t rows : stripHeightsOf(site))
     all.push_back({{"rows", rows}, {"staged", staged}});
   if (!mustStage(site))
     all.emplace_back(all.front())["staged"] = !staged;
@@ -281,9 +281,9 @@ std::unique_ptr<ImageStep> createStripsStep(const Site &site,
 }
 
 const Variant stripsVariant = {.name = "strips",
-                               .applies = applies,
+                               .applies = stripsApplies,
                                .create = createAs<StripsStep>,
-                               .candidates = candidates,
-                               .isPromising = isPromising};
+                               .candidates = stripsCandidates,
+                               .isPromising = stripsIsPromising};
 
 } // namespace tune::rt

@@ -67,7 +67,8 @@ bool hasDoubles(const Site &site) {
   });
 }
 
-bool applies(const Variant &variant, const Site &site, const Readers &readers) {
+bool tableApplies(const Variant &variant, const Site &site,
+                  const Readers &readers) {
   if (&variant != &referenceVariant && hasDoubles(site))
     return false;
   if (site.layers.size() == 1 || variant.covers == Coverage::OneLayer)
@@ -123,7 +124,7 @@ std::vector<Routine> listRoutines(const Graph &graph, size_t first,
     routines = routinesOf(*fallback, site);
   for (const Variant *variant : variants)
     if (variant != fallback && variant != &referenceVariant &&
-        applies(*variant, site, readers))
+        tableApplies(*variant, site, readers))
       for (Routine &routine : routinesOf(*variant, site))
         routines.push_back(std::move(routine));
   return routines;
@@ -155,8 +156,8 @@ std::vector<Call> resolveCalls(const Graph &graph, const Target &target) {
   for (const Call &call : graph.calls) {
     const Variant *variant = findVariant(call.routine.name);
     if (variant && (tunedHere || variant == &referenceVariant) &&
-        applies(*variant, siteOf(graph, first, call.layerCount, target),
-                readers))
+        tableApplies(*variant, siteOf(graph, first, call.layerCount, target),
+                     readers))
       calls.push_back(call);
     else
       addDefaults(first, call.layerCount);

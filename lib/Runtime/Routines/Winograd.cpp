@@ -239,7 +239,7 @@ private:
   int64_t rowStride, matrixStride, sumStride;
 };
 
-bool applies(const Site &site) {
+bool winogradApplies(const Site &site) {
   if (!hasWeights(site) || site.isWide() ||
       site.operand(1).quantization.zeroPoint != 0)
     return false;
@@ -252,7 +252,7 @@ bool applies(const Site &site) {
          largestTile(site) > 0;
 }
 
-bool isPromising(const Site &site) {
+bool winogradIsPromising(const Site &site) {
   if (!hasWeights(site) ||
       &dotOf(site) != &dotKernelsFor(site.target.isa, site.layer().precision))
     return false;
@@ -261,7 +261,7 @@ bool isPromising(const Site &site) {
          tileCount(window, 2) >= 16;
 }
 
-std::vector<Parameters> candidates(const Site &site) {
+std::vector<Parameters> winogradCandidates(const Site &site) {
   Window window = windowOf(site);
   int64_t largest = largestTile(site);
   int64_t first = std::min(defaultTile(window), largest);
@@ -279,9 +279,9 @@ std::vector<Parameters> candidates(const Site &site) {
 } // namespace
 
 const Variant winogradVariant = {.name = "winograd",
-                                 .applies = applies,
+                                 .applies = winogradApplies,
                                  .create = createAs<WinogradStep>,
-                                 .candidates = candidates,
-                                 .isPromising = isPromising};
+                                 .candidates = winogradCandidates,
+                                 .isPromising = winogradIsPromising};
 
 } // namespace tune::rt

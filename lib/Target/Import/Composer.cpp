@@ -1,10 +1,10 @@
 //===- Composer.cpp - Formulas as helper layers ---------------------------===//
 
-#include "Composer.h"
+#include "tune/Target/Import/Composer.h"
 
-#include "Elementwise.h"
-#include "Movement.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Reductions.h"
 
 namespace tune::importer {
 

@@ -1,7 +1,7 @@
 //===- Convolution.cpp - Any conv as a 2-D conv ---------------------------===//
 
-#include "Composer.h"
-#include "Window.h"
+#include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Window.h"
 
 #include <algorithm>
 

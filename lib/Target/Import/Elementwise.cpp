@@ -1,6 +1,6 @@
 //===- Elementwise.cpp - Ops that work element by element -----------------===//
 
-#include "Elementwise.h"
+#include "tune/Target/Import/Elementwise.h"
 
 #include <cmath>
 

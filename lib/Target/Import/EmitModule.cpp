@@ -1,6 +1,6 @@
 //===- EmitModule.cpp - An imported graph as IR ---------------------------===//
 
-#include "EmitModule.h"
+#include "tune/Target/Import/EmitModule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/Annotations.h"

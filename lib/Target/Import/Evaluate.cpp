@@ -1,6 +1,6 @@
 //===- Evaluate.cpp - Layers whose operands are constant ------------------===//
 
-#include "Evaluate.h"
+#include "tune/Target/Import/Evaluate.h"
 
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Session.h"

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "FirstAxes.h"
+#include "tune/Target/Import/FirstAxes.h"
 
 #include "tune/Runtime/BatchAxis.h"
 

@@ -1,6 +1,6 @@
 //===- FoldingBudget.cpp - Bounds on what constants cost ------------------===//
 
-#include "FoldingBudget.h"
+#include "tune/Target/Import/FoldingBudget.h"
 
 #include "tune/Support/Limits.h"
 

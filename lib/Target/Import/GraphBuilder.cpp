@@ -1,9 +1,9 @@
 //===- GraphBuilder.cpp - Layers from the source's ops --------------------===//
 
-#include "GraphBuilder.h"
+#include "tune/Target/Import/GraphBuilder.h"
 
-#include "Evaluate.h"
-#include "Quantized.h"
+#include "tune/Target/Import/Evaluate.h"
+#include "tune/Target/Import/Quantized.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Runtime/Ops.h"

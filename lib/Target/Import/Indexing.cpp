@@ -1,9 +1,9 @@
 //===- Indexing.cpp - Ops that read indices -------------------------------===//
 
-#include "Indexing.h"
+#include "tune/Target/Import/Indexing.h"
 
-#include "Elementwise.h"
-#include "Movement.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 //===- InputShapes.cpp - Sizes for symbolic dimensions --------------------===//
 
-#include "InputShapes.h"
+#include "tune/Target/Import/InputShapes.h"
 
-#include "Value.h"
+#include "tune/Target/Import/Value.h"
 
 #include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"

@@ -1,8 +1,8 @@
 //===- Movement.cpp - Ops that move elements ------------------------------===//
 
-#include "Movement.h"
+#include "tune/Target/Import/Movement.h"
 
-#include "Elementwise.h"
+#include "tune/Target/Import/Elementwise.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 

@@ -1,10 +1,10 @@
 //===- Products.cpp - Products of matrices --------------------------------===//
 
-#include "Products.h"
+#include "tune/Target/Import/Products.h"
 
-#include "Elementwise.h"
-#include "Movement.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Reductions.h"
 
 namespace tune::importer {
 

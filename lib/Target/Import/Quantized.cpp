@@ -1,6 +1,6 @@
 //===- Quantized.cpp - Quantized tensors of the source --------------------===//
 
-#include "Quantized.h"
+#include "tune/Target/Import/Quantized.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 //===- Recurrent.cpp - RNN, GRU and LSTM, unrolled ------------------------===//
 
-#include "Recurrent.h"
+#include "tune/Target/Import/Recurrent.h"
 
 #include "tune/Support/Limits.h"
 

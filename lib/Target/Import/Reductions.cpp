@@ -1,9 +1,9 @@
 //===- Reductions.cpp - Ops that work along axes --------------------------===//
 
-#include "Reductions.h"
+#include "tune/Target/Import/Reductions.h"
 
-#include "Elementwise.h"
-#include "Movement.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 #include <cmath>

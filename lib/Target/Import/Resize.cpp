@@ -1,8 +1,8 @@
 //===- Resize.cpp - Resampling along any axes -----------------------------===//
 
-#include "Resize.h"
+#include "tune/Target/Import/Resize.h"
 
-#include "Composer.h"
+#include "tune/Target/Import/Composer.h"
 
 #include <algorithm>
 #include <cmath>

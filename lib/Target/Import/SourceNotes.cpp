@@ -1,6 +1,6 @@
 //===- SourceNotes.cpp - Keeping the source's parameters and ranges -------===//
 
-#include "GraphBuilder.h"
+#include "tune/Target/Import/GraphBuilder.h"
 
 #include "tune/Runtime/Ops.h"
 

@@ -1,6 +1,6 @@
 //===- SourcePorts.cpp - Ports that hold real values in other types -------===//
 
-#include "GraphBuilder.h"
+#include "tune/Target/Import/GraphBuilder.h"
 
 #include <algorithm>
 

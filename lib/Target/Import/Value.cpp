@@ -1,6 +1,6 @@
 //===- Value.cpp - A tensor of the model being imported -------------------===//
 
-#include "Value.h"
+#include "tune/Target/Import/Value.h"
 
 #include <algorithm>
 #include <cassert>

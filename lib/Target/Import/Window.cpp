@@ -1,8 +1,8 @@
 //===- Window.cpp - Convs and pools of any rank ---------------------------===//
 
-#include "Window.h"
+#include "tune/Target/Import/Window.h"
 
-#include "Composer.h"
+#include "tune/Target/Import/Composer.h"
 
 #include <algorithm>
 

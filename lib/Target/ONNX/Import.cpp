@@ -2,11 +2,11 @@
 
 #include "tune/Target/ONNX/Import.h"
 
-#include "EmitModule.h"
-#include "FirstAxes.h"
 #include "ModelReader.h"
 #include "tune/Support/Limits.h"
 #include "tune/Support/MemoryFile.h"
+#include "tune/Target/Import/EmitModule.h"
+#include "tune/Target/Import/FirstAxes.h"
 
 #include <filesystem>
 

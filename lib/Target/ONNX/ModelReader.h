@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TARGET_ONNX_MODELREADER_H
 #define TUNE_LIB_TARGET_ONNX_MODELREADER_H
 
-#include "GraphBuilder.h"
-#include "InputShapes.h"
+#include "tune/Target/Import/GraphBuilder.h"
+#include "tune/Target/Import/InputShapes.h"
 
 namespace tune::importer {
 

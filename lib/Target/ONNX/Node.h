@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_TARGET_ONNX_NODE_H
 #define TUNE_LIB_TARGET_ONNX_NODE_H
 
-#include "GraphBuilder.h"
+#include "tune/Target/Import/GraphBuilder.h"
 
 #include <algorithm>
 #include <functional>

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_TARGET_ONNX_TENSORREADER_H
 #define TUNE_LIB_TARGET_ONNX_TENSORREADER_H
 
-#include "Value.h"
+#include "tune/Target/Import/Value.h"
 
 #include <map>
 

@@ -1,20 +1,20 @@
 //===- Export.cpp - tune-export-circle ------------------------------------===//
 
-#include "tune/Target/TFLite/Export.h"
+#include "tune/Target/Passes.h"
 
 #include "ModelReader.h"
 #include "RangeWriter.h"
 #include "TensorReader.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Support/FormatName.h"
-#include "tune/Transforms/EntryPoint.h"
 
 #include <cmath>
 
 namespace tune {
 #define GEN_PASS_DEF_EXPORTCIRCLEPASS
-#include "tune/Target/TFLite/Export.h.inc"
+#include "tune/Target/Passes.h.inc"
 
 namespace {
 

@@ -2,9 +2,9 @@
 
 #include "tune/Target/TFLite/Import.h"
 
-#include "EmitModule.h"
-#include "FirstAxes.h"
 #include "ModelReader.h"
+#include "tune/Target/Import/EmitModule.h"
+#include "tune/Target/Import/FirstAxes.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "tune/Support/MemoryFile.h"

@@ -3,9 +3,9 @@
 #ifndef TUNE_LIB_TARGET_TFLITE_MODELREADER_H
 #define TUNE_LIB_TARGET_TFLITE_MODELREADER_H
 
-#include "GraphBuilder.h"
-#include "InputShapes.h"
 #include "ModelFile.h"
+#include "tune/Target/Import/GraphBuilder.h"
+#include "tune/Target/Import/InputShapes.h"
 
 namespace tune::tflite {
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TARGET_TFLITE_OPERATION_H
 #define TUNE_LIB_TARGET_TFLITE_OPERATION_H
 
-#include "Composer.h"
 #include "TensorReader.h"
+#include "tune/Target/Import/Composer.h"
 
 #include <functional>
 

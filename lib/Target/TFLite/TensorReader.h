@@ -4,7 +4,7 @@
 #define TUNE_LIB_TARGET_TFLITE_TENSORREADER_H
 
 #include "ModelFile.h"
-#include "Quantized.h"
+#include "tune/Target/Import/Quantized.h"
 
 namespace tune::tflite {
 

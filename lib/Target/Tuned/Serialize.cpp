@@ -1,19 +1,19 @@
 //===- Serialize.cpp - tune-serialize -------------------------------------===//
 
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
+#include "tune/Target/Passes.h"
 #include "tune/Target/Tuned/Export.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/Passes.h"
 
 using namespace mlir;
 
 namespace tune {
 #define GEN_PASS_DEF_SERIALIZEPASS
-#include "tune/Transforms/Passes.h.inc"
+#include "tune/Target/Passes.h.inc"
 
 namespace {
 

@@ -4,11 +4,11 @@
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "tune/Dialect/Tune/TuneOps.h"
-#include "tune/Transforms/Fusion/Fusion.h"
+#include "tune/Transforms/Passes.h"
 
 namespace tune {
 #define GEN_PASS_DEF_FUSEPASS
-#include "tune/Transforms/Fusion/Fusion.h.inc"
+#include "tune/Transforms/Passes.h.inc"
 } // namespace tune
 
 using namespace mlir;

@@ -4,7 +4,7 @@
 
 #include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Tuning/Rescaled.h"
+#include "tune/Tuning/Analysis/Rescaled.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "Step.h"
 
 #include "tune/Dialect/Tune/TuneOps.h"
-#include "tune/Transforms/Recovery/Recovery.h"
+#include "tune/Transforms/Passes.h"
 
 namespace tune {
 #define GEN_PASS_DEF_EQUALIZEPASS
@@ -11,7 +11,7 @@ namespace tune {
 #define GEN_PASS_DEF_PRUNESMOOTHINGPASS
 #define GEN_PASS_DEF_ROUNDWEIGHTSPASS
 #define GEN_PASS_DEF_CORRECTBIASPASS
-#include "tune/Transforms/Recovery/Recovery.h.inc"
+#include "tune/Transforms/Passes.h.inc"
 
 namespace {
 

@@ -3,9 +3,9 @@
 #include "Step.h"
 
 #include "mlir/IR/Builders.h"
-#include "tune/Transforms/Ranges.h"
-#include "tune/Transforms/RecoveryNotes.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Bridge/Ranges.h"
+#include "tune/Bridge/RecoveryNotes.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 using namespace mlir;
 

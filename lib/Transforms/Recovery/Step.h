@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TRANSFORMS_RECOVERY_STEP_H
 #define TUNE_LIB_TRANSFORMS_RECOVERY_STEP_H
 
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Recovery/Recovery.h"
-#include "tune/Transforms/EntryPoint.h"
 
 namespace tune {
 

@@ -9,8 +9,8 @@
 #include "Curve.h"
 #include "Race.h"
 #include "Trials.h"
-#include "tune/Tuning/RangeSupport.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
+#include "tune/Tuning/Search/RangeSupport.h"
 
 #include <algorithm>
 #include <cmath>

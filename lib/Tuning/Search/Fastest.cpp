@@ -1,7 +1,7 @@
 //===- Fastest.cpp - One choice by time for all entry points --------------===//
 
-#include "tune/Tuning/Search.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
+#include "tune/Tuning/Search/Search.h"
 
 #include <algorithm>
 

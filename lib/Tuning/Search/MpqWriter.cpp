@@ -1,7 +1,7 @@
 //===- MpqWriter.cpp - Precisions as a .mpq.json file ---------------------===//
 
-#include "../Json.h"
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Plan/Json.h"
+#include "tune/Tuning/Search/Search.h"
 
 #include <algorithm>
 #include <set>

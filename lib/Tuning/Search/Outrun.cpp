@@ -2,7 +2,7 @@
 
 #include "Outrun.h"
 
-#include "../SampleSet.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <algorithm>
 #include <array>

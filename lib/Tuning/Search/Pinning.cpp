@@ -1,11 +1,11 @@
 //===- Pinning.cpp - Layers that must take a precision or routine ---------===//
 
-#include "tune/Tuning/Pinning.h"
+#include "tune/Tuning/Search/Pinning.h"
 
-#include "Pieces.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
-#include "tune/Tuning/Rescaled.h"
+#include "tune/Tuning/Analysis/Rescaled.h"
+#include "tune/Tuning/Plan/Pieces.h"
 
 #include <algorithm>
 #include <set>

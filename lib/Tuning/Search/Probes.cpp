@@ -2,9 +2,9 @@
 
 #include "Probes.h"
 
-#include "../SampleRunner.h"
 #include "tune/Support/Parallel.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 #include <cmath>

@@ -3,10 +3,10 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_PROBES_H
 #define TUNE_LIB_TUNING_SEARCH_PROBES_H
 
-#include "../SampleSet.h"
-#include "Pieces.h"
-#include "tune/Tuning/Candidates.h"
-#include "tune/Tuning/OutputComparer.h"
+#include "tune/Tuning/Evaluation/OutputComparer.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
+#include "tune/Tuning/Plan/Candidates.h"
+#include "tune/Tuning/Plan/Pieces.h"
 
 namespace tune::tuning {
 

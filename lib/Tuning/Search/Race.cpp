@@ -3,7 +3,7 @@
 #include "Race.h"
 
 #include "tune/Runtime/Timing.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_RACE_H
 #define TUNE_LIB_TUNING_SEARCH_RACE_H
 
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune::tuning {
 

@@ -1,13 +1,13 @@
 //===- RangeSupport.cpp - Ranges that the samples cannot vouch for --------===//
 
-#include "tune/Tuning/RangeSupport.h"
+#include "tune/Tuning/Search/RangeSupport.h"
 
-#include "../Ranges/TensorNames.h"
-#include "../SampleRunner.h"
 #include "Outrun.h"
 #include "tune/Runtime/BatchAxis.h"
-#include "tune/Tuning/HeldOut.h"
-#include "tune/Tuning/Masks.h"
+#include "tune/Tuning/Analysis/Masks.h"
+#include "tune/Tuning/Calibration/TensorNames.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 #include <ranges>

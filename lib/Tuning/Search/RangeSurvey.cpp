@@ -2,8 +2,8 @@
 
 #include "RangeSurvey.h"
 
-#include "../Ranges/TensorNames.h"
-#include "../SampleRunner.h"
+#include "tune/Tuning/Calibration/TensorNames.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 #include <array>

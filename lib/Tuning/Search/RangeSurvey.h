@@ -6,8 +6,8 @@
 #include "RareEvents.h"
 #include "tune/Solver/Extremes.h"
 #include "tune/Solver/Tails.h"
-#include "tune/Tuning/Decisions.h"
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Analysis/Decisions.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune::tuning {
 

@@ -2,8 +2,8 @@
 
 #include "RareEvents.h"
 
-#include "../Origins.h"
-#include "../Signature.h"
+#include "tune/Tuning/Analysis/Origins.h"
+#include "tune/Tuning/Analysis/Signature.h"
 
 #include <algorithm>
 #include <bit>

@@ -9,7 +9,7 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_RAREEVENTS_H
 #define TUNE_LIB_TUNING_SEARCH_RAREEVENTS_H
 
-#include "tune/Tuning/Dataflow.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 namespace tune::tuning {
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_SENSITIVITY_H
 #define TUNE_LIB_TUNING_SEARCH_SENSITIVITY_H
 
-#include "tune/Tuning/Search.h"
-#include "tune/Tuning/Verification.h"
+#include "tune/Tuning/Evaluation/Verification.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune::tuning {
 

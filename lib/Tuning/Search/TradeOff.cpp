@@ -8,9 +8,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tune/Tuning/TradeOff.h"
+#include "tune/Tuning/Search/TradeOff.h"
 
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 #include <algorithm>
 #include <cmath>

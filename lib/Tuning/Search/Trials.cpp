@@ -5,7 +5,7 @@
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Tuning/HeldOut.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -3,9 +3,9 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_TRIALS_H
 #define TUNE_LIB_TUNING_SEARCH_TRIALS_H
 
-#include "tune/Tuning/Metric.h"
-#include "tune/Tuning/Search.h"
-#include "tune/Tuning/Verification.h"
+#include "tune/Tuning/Evaluation/Metric.h"
+#include "tune/Tuning/Evaluation/Verification.h"
+#include "tune/Tuning/Search/Search.h"
 
 namespace tune::tuning {
 

@@ -1,6 +1,6 @@
 //===- BudgetTest.cpp - When samples resolve a budget ---------------------===//
 
-#include "tune/Tuning/Budget.h"
+#include "tune/Tuning/Evaluation/Budget.h"
 
 #include <gtest/gtest.h>
 

@@ -1,8 +1,8 @@
 tune_add_unit_test(TuningTest
   SOURCES BudgetTest.cpp FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp SelectionTest.cpp
     SharingTest.cpp
-  LINK TuneTuning)
+  LINK TuneSearch)
 
 tune_add_unit_test(SearchTest
   SOURCES SearchTest.cpp
-  LINK TuneData TuneTuning)
+  LINK TuneData TuneSearch)

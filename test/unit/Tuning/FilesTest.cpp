@@ -1,7 +1,7 @@
 //===- FilesTest.cpp - Recipes and MPQ files ------------------------------===//
 
-#include "tune/Tuning/MpqConfig.h"
-#include "tune/Tuning/Recipe.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 #include <gmock/gmock.h>
 
@@ -25,7 +25,7 @@ std::string replaced(std::string text, std::string_view from,
 }
 
 /// Three layers in a row, the first two in one call.
-rt::Graph makeGraph() {
+rt::Graph makePlan() {
   rt::Graph graph{.name = "main", .tunedFor = "avx2"};
   graph.inputs = {{"x", graph.addTensor({"x", rt::ElementType::F32, {4}})}};
   for (const char *name : {"a", "b", "\"c\"\n\xff"}) {
@@ -39,7 +39,7 @@ rt::Graph makeGraph() {
 
 TEST(Recipe, ClampsWithOneOpenEndMatchInEitherSpelling) {
   auto upTo = [](float high) {
-    rt::Graph graph = makeGraph();
+    rt::Graph graph = makePlan();
     graph.layers[0].attributes = {{"activation", "clamp"},
                                   {"activation_args", std::vector{0.0F, high}}};
     return graph;
@@ -53,7 +53,7 @@ TEST(Recipe, ClampsWithOneOpenEndMatchInEitherSpelling) {
 }
 
 TEST(Recipe, ReplaysAroundTheRoundingOfASource) {
-  rt::Graph graph = makeGraph();
+  rt::Graph graph = makePlan();
   RecipeEntry entry = makeRecipeEntry(graph, 1, "source");
   entry.calls.push_back({{"a.quantize.quantize"}, {"cpu:qint8"}});
   rt::TensorId stored = graph.addTensor({"", rt::ElementType::U8, {4}});
@@ -70,11 +70,11 @@ TEST(Recipe, ReplaysAroundTheRoundingOfASource) {
 }
 
 std::string recipeText() {
-  return formatRecipe({{makeRecipeEntry(makeGraph(), 2, "minmax")}});
+  return formatRecipe({{makeRecipeEntry(makePlan(), 2, "minmax")}});
 }
 
 Result<std::vector<rt::Call>> replay(const std::string &text,
-                                     const rt::Graph &graph = makeGraph()) {
+                                     const rt::Graph &graph = makePlan()) {
   Result<Recipe> recipe = parseRecipe(text);
   TUNE_TRY(recipe);
   Result<RecipeEntry> entry = findRecipeEntry(*recipe, graph);
@@ -86,7 +86,7 @@ TEST(Recipe, KeepsGroupsParametersAndOddNames) {
   auto calls = replay("\xEF\xBB\xBF" + recipeText() + "\r\n");
   ASSERT_EQ(messageOf(calls), "");
   ASSERT_EQ(calls->size(), 2);
-  EXPECT_EQ((*calls)[0].routine, makeGraph().calls[0].routine);
+  EXPECT_EQ((*calls)[0].routine, makePlan().calls[0].routine);
   EXPECT_EQ((*calls)[0].layerCount, 2);
   EXPECT_EQ(formatRecipe(*parseRecipe(recipeText())), recipeText());
 }
@@ -118,7 +118,7 @@ TEST(Recipe, NamesWhatIsWrong) {
 }
 
 TEST(Recipe, FitsOneStructure) {
-  std::vector<rt::Graph> others(4, makeGraph());
+  std::vector<rt::Graph> others(4, makePlan());
   others[0].tensors[0].shape = {5};
   others[1].layers[0].attributes["activation"] = "sigmoid";
   others[2].layers[2].inputs = {0};

@@ -1,6 +1,6 @@
 //===- OutputComparerTest.cpp - Parts and classes of outputs --------------===//
 
-#include "tune/Tuning/OutputComparer.h"
+#include "tune/Tuning/Evaluation/OutputComparer.h"
 #include "FloatGraph.h"
 
 #include <gtest/gtest.h>

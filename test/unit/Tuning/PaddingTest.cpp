@@ -1,8 +1,8 @@
 //===- PaddingTest.cpp - Padding and masks, op by op ----------------------===//
 
-#include "tune/Tuning/Padding.h"
+#include "tune/Tuning/Analysis/Padding.h"
 #include "FloatGraph.h"
-#include "tune/Tuning/Masks.h"
+#include "tune/Tuning/Analysis/Masks.h"
 
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 using Ints = std::vector<int64_t>;
 
-struct Maker : FloatGraph {
+struct PaddingMaker : FloatGraph {
   /// Each axis as "-" if it has no padding, else with "x" for padding.
   std::string trace(rt::TensorId id,
                     const std::vector<rt::Shape> &extents) const {
@@ -30,7 +30,7 @@ struct Maker : FloatGraph {
 };
 
 TEST(TracePadding, DoesNotMistakeAnAxisOfTheSameSize) {
-  Maker m;
+  PaddingMaker m;
   rt::TensorId x = m.input({4, 4});
   rt::TensorId dense = m.add("matmul", {x, m.constant({4, 4}, 1)});
   rt::TensorId turned =
@@ -45,7 +45,7 @@ TEST(TracePadding, DoesNotMistakeAnAxisOfTheSameSize) {
 }
 
 TEST(TracePadding, FollowsMergedReversedAndShiftedAxes) {
-  Maker m;
+  PaddingMaker m;
   rt::TensorId x = m.input({2, 3});
   rt::TensorId flat = m.add("reshape", {x}, {{"shape", Ints{1, 6, 1}}});
   rt::TensorId back = m.add("reshape", {flat}, {{"shape", Ints{2, 1, 3}}});
@@ -67,7 +67,7 @@ TEST(TracePadding, FollowsMergedReversedAndShiftedAxes) {
 
 TEST(TracePadding, KeepsWhatAConvWouldGiveForTheDataAlone) {
   for (int64_t length = 1; length < 9; ++length) {
-    Maker m;
+    PaddingMaker m;
     auto conv = [&](int64_t width) {
       return m.add("conv",
                    {m.input({1, 1, width, 2}), m.constant({2, 1, 3, 2}, 1)},
@@ -83,7 +83,7 @@ TEST(TracePadding, KeepsWhatAConvWouldGiveForTheDataAlone) {
 }
 
 TEST(TracePadding, GoesFromIndicesToEmbeddings) {
-  Maker m;
+  PaddingMaker m;
   rt::TensorId ids = m.input({1, 3}, rt::ElementType::I64);
   rt::TensorId rows =
       m.add("gather", {m.constant({9, 3}, 1), ids}, {{"axis", Ints{0}}});
@@ -98,7 +98,7 @@ TEST(DropPadding, KeepsTheRestInOrder) {
 
 TEST(FindMasks, FollowsAMaskToItsSoftmax) {
   for (float hidden : {-1e4F, -3.4e38F, -INFINITY}) {
-    Maker m;
+    PaddingMaker m;
     rt::TensorId scores =
         m.add("matmul", {m.input({2, 2}), m.constant({2, 2}, 1)});
     rt::TensorId sum = m.add("binary", {scores, m.constant({1, 2}, hidden)},
@@ -112,7 +112,7 @@ TEST(FindMasks, FollowsAMaskToItsSoftmax) {
 }
 
 TEST(FindMasks, LeavesLargeFactorsAndOpenBoundsAlone) {
-  Maker m;
+  PaddingMaker m;
   rt::TensorId scaled = m.add("binary", {m.input({2}), m.constant({1}, -32768)},
                               {{"kind", "mul"}});
   rt::TensorId bounded =

@@ -3,7 +3,7 @@
 #ifndef TUNE_TEST_UNIT_TUNING_RANDOMGRAPHS_H
 #define TUNE_TEST_UNIT_TUNING_RANDOMGRAPHS_H
 
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 #include <random>
 

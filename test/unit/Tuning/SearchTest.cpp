@@ -1,14 +1,14 @@
 //===- SearchTest.cpp - The budget search against brute force -------------===//
 
-#include "tune/Tuning/Search.h"
+#include "tune/Tuning/Search/Search.h"
 
 #include "../Support/TestSupport.h"
 #include "RandomGraphs.h"
 #include "tune/Data/NpzWriter.h"
 #include "tune/Support/Progress.h"
-#include "tune/Tuning/HeldOut.h"
-#include "tune/Tuning/Metric.h"
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Evaluation/HeldOut.h"
+#include "tune/Tuning/Evaluation/Metric.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 //===- SelectionTest.cpp - Precisions against brute force -----------------===//
 
-#include "tune/Tuning/Selection.h"
+#include "tune/Tuning/Profiling/Selection.h"
 
 #include "FloatGraph.h"
 #include "RandomGraphs.h"

@@ -1,6 +1,6 @@
 //===- SharingTest.cpp - One decision for all entry points ----------------===//
 
-#include "tune/Tuning/Sharing.h"
+#include "tune/Tuning/Profiling/Sharing.h"
 
 #include <gtest/gtest.h>
 

@@ -6,8 +6,8 @@
 #include "Writer.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "tune/Transforms/EntryPoint.h"
-#include "tune/Transforms/Ports/Ports.h"
+#include "tune/Bridge/EntryPoint.h"
+#include "tune/Bridge/PortNotes.h"
 
 using namespace mlir;
 using namespace tune;

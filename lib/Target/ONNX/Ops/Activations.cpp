@@ -1,9 +1,9 @@
 //===- Activations.cpp - Activations and Softmax --------------------------===//
 
-#include "Elementwise.h"
-#include "Indexing.h"
 #include "OpTable.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Reductions.h"
 
 #include <algorithm>
 #include <cfloat>

@@ -1,7 +1,7 @@
 //===- Arithmetic.cpp - Elementwise arithmetic ----------------------------===//
 
-#include "Elementwise.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Elementwise.h"
 
 #include <algorithm>
 #include <cmath>

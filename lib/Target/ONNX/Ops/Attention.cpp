@@ -1,19 +1,27 @@
 //===- Attention.cpp - The Attention op -----------------------------------===//
 
-#include "Composer.h"
-#include "Elementwise.h"
-#include "Movement.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <cmath>
 
 namespace tune::importer {
 namespace {
 
-enum Input : uint8_t { Query, Key, Values, Mask, PastKey, PastValues, Lengths };
+enum AttentionInput : uint8_t {
+  Query,
+  Key,
+  Values,
+  Mask,
+  PastKey,
+  PastValues,
+  KeyLengths
+};
 
 /// Gives batch x heads x positions x size.
-Term splitHeads(Node &node, Composer &c, Input index) {
+Term splitHeads(Node &node, Composer &c, AttentionInput index) {
   const Value &input = node.input(index);
   const rt::Shape &shape = input.shape;
   if ((shape.size() != 3 && shape.size() != 4) || input.size() == 0)
@@ -50,7 +58,8 @@ Term mergeHeads(Composer &c, const Value &input, int64_t heads) {
 }
 
 /// Keys or values, after those of the past. They are an output too.
-Term readPresent(Node &node, GraphBuilder &builder, Input index, Input past) {
+Term readPresent(Node &node, GraphBuilder &builder, AttentionInput index,
+                 AttentionInput past) {
   Composer c(builder);
   TUNE_ASSIGN(present, splitHeads(node, c, index));
   if (const Value *earlier = node.optionalInput(past)) {
@@ -77,9 +86,9 @@ Result<std::optional<Value>> positionMask(Node &node, int64_t batch,
   if (node.flag("is_causal"))
     right = 0;
   Ints lengths = {keys};
-  bool hasLengths = node.opset >= 24 && node.optionalInput(Lengths);
+  bool hasLengths = node.opset >= 24 && node.optionalInput(KeyLengths);
   if (hasLengths) {
-    TUNE_ASSIGN(given, node.intsInput(Lengths));
+    TUNE_ASSIGN(given, node.intsInput(KeyLengths));
     if (pastKeys != 0 || std::ssize(given) != batch ||
         std::ranges::min(given) < 0 || std::ranges::max(given) > keys)
       return makeError("the keys have lengths ", formatInts(given),
@@ -168,7 +177,7 @@ void addAttentionOps(OpTable &table) {
                         23,
                         "No `softcap`, no output of scores, and a constant "
                         "`nonpad_kv_seqlen`",
-                        {{Lengths, "lengths"}}};
+                        {{KeyLengths, "lengths"}}};
 }
 
 } // namespace tune::importer

@@ -1,9 +1,9 @@
 //===- Constants.cpp - Ops whose result is always constant ----------------===//
 
-#include "Elementwise.h"
-#include "Movement.h"
 #include "OpTable.h"
 #include "TensorReader.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,8 +1,8 @@
 //===- Convolutions.cpp - Conv and ConvTranspose --------------------------===//
 
-#include "Composer.h"
 #include "OpTable.h"
 #include "WindowAttributes.h"
+#include "tune/Target/Import/Composer.h"
 
 namespace tune::importer {
 namespace {

@@ -1,8 +1,8 @@
 //===- Dense.cpp - Gemm and MatMul ----------------------------------------===//
 
-#include "Elementwise.h"
 #include "OpTable.h"
-#include "Products.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Products.h"
 
 namespace tune::importer {
 namespace {

@@ -1,10 +1,10 @@
 //===- Einsum.cpp - Sums of products by an equation -----------------------===//
 
-#include "Elementwise.h"
-#include "Movement.h"
 #include "OpTable.h"
-#include "Products.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Products.h"
+#include "tune/Target/Import/Reductions.h"
 
 #include "tune/Support/Limits.h"
 

@@ -1,9 +1,9 @@
 //===- Gathers.cpp - Ops that pick elements by position -------------------===//
 
-#include "Elementwise.h"
-#include "Indexing.h"
-#include "Movement.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Movement.h"
 
 namespace tune::importer {
 namespace {

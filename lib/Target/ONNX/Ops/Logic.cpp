@@ -1,8 +1,8 @@
 //===- Logic.cpp - Comparisons, choices and casts -------------------------===//
 
-#include "Elementwise.h"
 #include "OpTable.h"
 #include "TensorReader.h"
+#include "tune/Target/Import/Elementwise.h"
 
 #include <cmath>
 

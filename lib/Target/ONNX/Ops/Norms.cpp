@@ -1,7 +1,7 @@
 //===- Norms.cpp - Normalizations -----------------------------------------===//
 
-#include "Composer.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Composer.h"
 
 #include <array>
 #include <cfloat>

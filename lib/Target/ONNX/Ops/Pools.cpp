@@ -1,8 +1,8 @@
 //===- Pools.cpp - Pools over windows and whole images --------------------===//
 
-#include "Composer.h"
 #include "OpTable.h"
 #include "WindowAttributes.h"
+#include "tune/Target/Import/Composer.h"
 
 #include <numeric>
 

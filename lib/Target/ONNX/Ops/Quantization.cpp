@@ -2,10 +2,10 @@
 
 #include "OpTable.h"
 
-#include "Elementwise.h"
-#include "Products.h"
-#include "Quantized.h"
 #include "TensorReader.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Products.h"
+#include "tune/Target/Import/Quantized.h"
 
 namespace tune::importer {
 namespace {

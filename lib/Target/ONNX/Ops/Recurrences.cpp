@@ -1,7 +1,7 @@
 //===- Recurrences.cpp - RNN, GRU and LSTM --------------------------------===//
 
 #include "OpTable.h"
-#include "Recurrent.h"
+#include "tune/Target/Import/Recurrent.h"
 
 #include <cctype>
 #include <cmath>

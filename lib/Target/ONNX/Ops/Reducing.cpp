@@ -1,10 +1,10 @@
 //===- Reducing.cpp - Reductions, sums and best values --------------------===//
 
-#include "Elementwise.h"
-#include "Indexing.h"
-#include "Movement.h"
 #include "OpTable.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Reductions.h"
 
 #include <cfloat>
 

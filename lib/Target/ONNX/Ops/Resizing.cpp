@@ -1,7 +1,7 @@
 //===- Resizing.cpp - Resize and Upsample ---------------------------------===//
 
 #include "OpTable.h"
-#include "Resize.h"
+#include "tune/Target/Import/Resize.h"
 
 #include <cmath>
 #include <numeric>

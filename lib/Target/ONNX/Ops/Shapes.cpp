@@ -1,7 +1,7 @@
 //===- Shapes.cpp - Ops that only rearrange elements ----------------------===//
 
-#include "Movement.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,8 @@
 //===- Slices.cpp - Cutting, joining, padding and repeating ---------------===//
 
-#include "Elementwise.h"
-#include "Movement.h"
 #include "OpTable.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 #include <numeric>

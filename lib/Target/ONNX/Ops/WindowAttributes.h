@@ -4,7 +4,7 @@
 #define TUNE_LIB_TARGET_ONNX_OPS_WINDOWATTRIBUTES_H
 
 #include "Node.h"
-#include "Window.h"
+#include "tune/Target/Import/Window.h"
 
 namespace tune::importer {
 

@@ -2,7 +2,7 @@
 
 #include "OpTable.h"
 
-#include "Elementwise.h"
+#include "tune/Target/Import/Elementwise.h"
 
 namespace tune::tflite {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "OpTable.h"
 
-#include "Elementwise.h"
-#include "Movement.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 #include "OpTable.h"
 
-#include "Products.h"
+#include "tune/Target/Import/Products.h"
 
 namespace tune::tflite {
 namespace {

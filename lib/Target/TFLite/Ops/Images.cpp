@@ -2,8 +2,8 @@
 
 #include "OpTable.h"
 
-#include "Movement.h"
-#include "Resize.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Resize.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 

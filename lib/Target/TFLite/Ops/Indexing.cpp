@@ -2,8 +2,8 @@
 
 #include "OpTable.h"
 
-#include "Indexing.h"
-#include "Movement.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 
 #include "OpTable.h"
 
-#include "Reductions.h"
-#include "Window.h"
+#include "tune/Target/Import/Reductions.h"
+#include "tune/Target/Import/Window.h"
 
 namespace tune::tflite {
 namespace {

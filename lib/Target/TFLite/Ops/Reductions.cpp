@@ -2,9 +2,9 @@
 
 #include "OpTable.h"
 
-#include "Elementwise.h"
-#include "Indexing.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Indexing.h"
+#include "tune/Target/Import/Reductions.h"
 
 #include <set>
 

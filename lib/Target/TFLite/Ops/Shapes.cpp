@@ -2,8 +2,8 @@
 
 #include "OpTable.h"
 
-#include "Movement.h"
-#include "Reductions.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Reductions.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "OpTable.h"
 
-#include "Window.h"
+#include "tune/Target/Import/Window.h"
 
 namespace tune::tflite {
 namespace {

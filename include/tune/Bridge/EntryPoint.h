@@ -1,0 +1,111 @@
+//===- EntryPoint.h - A function as a runtime graph -------------*- C++ -*-===//
+
+#ifndef TUNE_BRIDGE_ENTRYPOINT_H
+#define TUNE_BRIDGE_ENTRYPOINT_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Tuning/Evaluation/Verification.h"
+#include "tune/Tuning/Profiling/Profile.h"
+
+namespace tune {
+
+/// The one bridge from the `tune` dialect to the runtime: a function's verified
+/// graph, and its annotations by layer and tensor number. It holds until the
+/// function's ops or types change.
+class EntryPoint {
+public:
+  static Result<EntryPoint> read(mlir::Operation *function);
+
+  /// It has no calls, and its constants borrow from the context.
+  const rt::Graph &getGraph() const { return graph; }
+  mlir::Operation *getFunction() const { return function; }
+  mlir::Operation *getLayer(size_t layer) const { return layers[layer]; }
+  mlir::Value getValue(rt::TensorId id) const { return values[id]; }
+  /// For each layer, its own name and then those that it absorbed.
+  std::vector<std::vector<std::string>> getLayerNames() const;
+  bool isQuantized() const;
+  /// The graph with the names of its symbolic dimensions.
+  tuning::Entry getEntry() const;
+
+  /// An annotation on the layer or argument that defines a tensor, or null.
+  mlir::Attribute getTensorAttr(rt::TensorId id, llvm::StringRef name) const;
+  /// A null value removes it.
+  void setTensorAttr(rt::TensorId id, llvm::StringRef name,
+                     mlir::Attribute value);
+  /// Removes these annotations wherever they are.
+  void remove(llvm::ArrayRef<llvm::StringRef> names);
+
+  tuning::Ranges getRanges() const;
+  tuning::PlanInputs getPlanInputs() const;
+  /// Empty if the function has not been calibrated.
+  std::string getCalibrationMethod() const;
+
+  std::optional<tuning::Reference> getReference() const;
+  /// One with no samples removes it.
+  void setReference(const tuning::Reference &reference, bool heldOut);
+
+  tuning::Profile getProfile() const;
+  void setProfile(const tuning::Profile &profile);
+
+  /// The precisions that have been selected so far.
+  tuning::Pins getPins() const;
+  /// Fails unless every layer has one.
+  Result<std::vector<rt::Precision>> getPrecisions() const;
+  /// Fails if a layer's types are not yet those of its selected precision.
+  Status checkTypesAreFinal() const;
+
+  struct Target {
+    /// Empty if nothing was timed.
+    std::string isa;
+    int threads = 1;
+  };
+  std::optional<Target> getTarget() const;
+  void setTarget(const Target &target);
+
+  void setCalls(llvm::ArrayRef<rt::Call> calls);
+  /// The graph with its calls; fails unless routines have been assigned.
+  Result<rt::Graph> getPlan() const;
+
+private:
+  rt::Graph graph;
+  mlir::Operation *function = nullptr;
+  std::vector<mlir::Operation *> layers;
+  std::vector<mlir::Value> values;
+};
+
+/// Calls `action`, which may erase the function, on each entry point in order.
+/// Stops at the first error and reports it.
+mlir::LogicalResult
+forEachEntryPoint(mlir::ModuleOp module,
+                  llvm::function_ref<Status(EntryPoint &)> action);
+
+/// The entry points of one model: all functions that have `tune.dims`, or else
+/// one function.
+using EntryPoints = llvm::MutableArrayRef<EntryPoint>;
+
+/// Calls `action` on each model. Stops at the first error and reports it.
+mlir::LogicalResult
+forEachModel(mlir::ModuleOp module,
+             llvm::function_ref<Status(EntryPoints)> action);
+
+/// The same for float models. Quantized ones get a warning.
+mlir::LogicalResult
+forEachFloatModel(mlir::ModuleOp module, llvm::StringRef pass,
+                  llvm::function_ref<Status(EntryPoints)> action);
+
+std::vector<tuning::Entry> getEntries(EntryPoints model);
+
+/// The timings of one entry point, with those of the others added.
+tuning::Profile getSummedProfile(EntryPoints model, size_t entry);
+
+/// Emits the error, if any, without printing `op`, which can be huge.
+mlir::LogicalResult report(mlir::Operation *op, const Status &status);
+
+/// A routine's parameters, or null if it has none.
+mlir::DictionaryAttr getParametersAttr(mlir::MLIRContext *context,
+                                       const rt::Routine &routine);
+
+} // namespace tune
+
+#endif // TUNE_BRIDGE_ENTRYPOINT_H

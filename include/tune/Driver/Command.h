@@ -1,0 +1,69 @@
+//===- Command.h - A subcommand and its command line ------------*- C++ -*-===//
+
+#ifndef TUNE_DRIVER_COMMAND_H
+#define TUNE_DRIVER_COMMAND_H
+
+#include "tune/Support/Result.h"
+
+#include <map>
+#include <span>
+#include <vector>
+
+namespace tune::driver {
+
+enum ExitStatus { Done = 0, BadInput = 1, WrongUsage = 2 };
+
+struct Option {
+  /// With its dashes.
+  std::string name;
+  /// What the help calls its value; empty for a flag.
+  std::string value;
+  std::string help;
+  /// Another spelling, such as "-o".
+  std::string alias;
+  bool repeatable = false;
+};
+
+struct Arguments {
+  /// The arguments that are not options.
+  std::string file;
+  std::string secondFile;
+  std::map<std::string, std::vector<std::string>> options;
+
+  bool has(const std::string &name) const { return options.contains(name); }
+  /// Empty if the option was not given.
+  std::vector<std::string> all(const std::string &name) const;
+  std::string get(const std::string &name) const;
+};
+
+struct Command {
+  std::string name;
+  /// Such as "MODEL -o OUT.tuned".
+  std::string synopsis;
+  std::string summary;
+  std::vector<Option> options;
+  ExitStatus (*run)(const Arguments &arguments);
+  /// What the help calls a second file; empty if the command takes one.
+  std::string secondFile;
+};
+
+Command calibrateCommand();
+Command compileCommand();
+Command evalCommand();
+Command inspectCommand();
+std::vector<Command> listCommands();
+
+/// Parses the words after the command's name. Its errors are wrong usage.
+Result<Arguments> parseArguments(const Command &command,
+                                 std::span<const std::string> words);
+
+/// Parses them and runs the command, or prints its help.
+ExitStatus runCommand(const Command &command,
+                      std::span<const std::string> words);
+
+/// Reports the error and returns `status`.
+ExitStatus fail(ExitStatus status, const Error &error);
+
+} // namespace tune::driver
+
+#endif // TUNE_DRIVER_COMMAND_H

@@ -1,0 +1,47 @@
+//===- Elementwise.h - Ops that work element by element ---------*- C++ -*-===//
+//
+// Operands broadcast as in NumPy, and may be constant or empty. Layers get
+// generated names: see GraphBuilder::claim.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_TARGET_IMPORT_ELEMENTWISE_H
+#define TUNE_TARGET_IMPORT_ELEMENTWISE_H
+
+#include "tune/Target/Import/GraphBuilder.h"
+
+namespace tune::importer {
+
+/// `shape` with leading axes of size 1 up to `rank`.
+rt::Shape withRank(rt::Shape shape, size_t rank);
+
+/// NumPy's broadcasting.
+Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs);
+
+/// `kind` and `activation` are those of Runtime/Ops.h.
+Result<Value> buildUnary(GraphBuilder &builder, const std::string &activation,
+                         const Value &input,
+                         const std::vector<float> &arguments = {});
+Result<Value> buildMath(GraphBuilder &builder, const std::string &kind,
+                        const Value &input);
+Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+                          const Value &lhs, const Value &rhs);
+/// With a scalar of the type of `lhs`, which must be able to hold it.
+Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+                          const Value &lhs, double rhs);
+/// `kind` may also be greater or greater_equal.
+Result<Value> buildCompare(GraphBuilder &builder, const std::string &kind,
+                           const Value &lhs, const Value &rhs);
+Result<Value> buildSelect(GraphBuilder &builder, const Value &condition,
+                          const Value &lhs, const Value &rhs);
+/// `input` itself if it has the type.
+Result<Value> buildCast(GraphBuilder &builder, const Value &input,
+                        rt::ElementType type);
+
+/// x above 0, and scale * (exp(x * rate) - 1) below.
+Result<Value> buildElu(GraphBuilder &builder, const Value &input,
+                       float scale = 1, float rate = 1);
+
+} // namespace tune::importer
+
+#endif // TUNE_TARGET_IMPORT_ELEMENTWISE_H

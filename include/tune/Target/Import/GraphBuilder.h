@@ -1,0 +1,130 @@
+//===- GraphBuilder.h - Layers from the source's ops ------------*- C++ -*-===//
+//
+// Importers build a plain runtime graph, and need no MLIR to do so.
+// EmitModule.h turns the graph into IR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_TARGET_IMPORT_GRAPHBUILDER_H
+#define TUNE_TARGET_IMPORT_GRAPHBUILDER_H
+
+#include "tune/Target/Import/FoldingBudget.h"
+
+#include "tune/Quant/Source.h"
+#include "tune/Runtime/Ops.h"
+
+#include <set>
+
+namespace tune::importer {
+
+/// How the source holds a port that is f32 in the graph.
+struct SourcePort {
+  rt::ElementType type = rt::ElementType::F32;
+  rt::Quantization quantization;
+};
+
+struct ImportedGraph {
+  rt::Graph graph;
+  /// Layer names that are no tensor of the source.
+  std::set<std::string> generatedNames;
+  /// For the user. Each names the file.
+  std::vector<std::string> warnings;
+  /// By the port's name.
+  std::map<std::string, SourcePort> sourceInputs, sourceOutputs;
+  std::map<rt::TensorId, quantization::SourceTensor> sources;
+  /// nameAxes() of each input; may be empty.
+  std::vector<std::vector<std::string>> inputAxes;
+  /// Inputs of the source that became their default values.
+  std::vector<std::string> fixedInputs;
+};
+
+/// Null stands for an operand that is left out.
+using Operands = std::vector<const Value *>;
+
+Operands operandsOf(const std::vector<Value> &values);
+
+class GraphBuilder {
+public:
+  /// Generated names avoid `sourceNames`.
+  explicit GraphBuilder(std::set<std::string> sourceNames)
+      : takenNames(std::move(sourceNames)) {}
+
+  Value addInput(const std::string &name, const rt::Shape &shape,
+                 rt::ElementType type = rt::ElementType::F32);
+  Status addOutput(const std::string &name, const Value &value);
+  /// Says that the f32 port that was added last is a 16-bit float.
+  void noteShortInput(rt::ElementType type);
+  void noteShortOutput(rt::ElementType type);
+
+  /// Sets the source tensor that the next layers work towards.
+  void setTarget(std::string name);
+  const std::string &currentTarget() const { return target; }
+
+  /// Adds the one layer that takes the target's name. Its result may still
+  /// need a transpose or reshape. If all operands are constant, so is the
+  /// result, and no layer is added.
+  Result<Value> layer(std::string_view op, const Operands &operands,
+                      rt::Attributes attributes = {});
+  /// Adds a layer with a generated name.
+  Result<Value> helper(std::string_view op, const Operands &operands,
+                       rt::Attributes attributes = {});
+
+  /// Unless a layer has the target's name, gives it to the helper since
+  /// setTarget() that computes `value`: if there is one, the last that is no
+  /// transpose or reshape.
+  void claim(const Value &value);
+
+  /// A helper, or none for a constant or if nothing changes. The permutation
+  /// must be valid, and the shape must keep the number of elements.
+  Result<Value> transpose(const Value &value, const Ints &permutation);
+  Result<Value> reshape(const Value &value, const rt::Shape &shape);
+
+  /// The target as `value` in `shape`, which may be the same.
+  Result<Value> rename(const Value &value, const rt::Shape &shape);
+
+  /// Keeps a range that another tool recorded, to serve as calibration.
+  Status recordRange(const Value &value, float min, float max);
+  /// For Quantized.h: gives u8 parameters to the result of a clamp.
+  void setParameters(const Value &clamped, const rt::Quantization &parameters);
+  /// For Quantized.h: says that the layers since one of the two have computed
+  /// the other from it.
+  void noteIntegers(const Value &stored, const Value &real,
+                    const rt::Quantization &parameters);
+
+  /// A port of such integers is replaced by their real values.
+  ImportedGraph finish();
+
+  /// The builder spends on what it evaluates and on what layers read. A reader
+  /// earns for what the file stores, and spends on the results of ops.
+  FoldingBudget budget;
+
+private:
+  struct Encoding {
+    rt::TensorId real;
+    SourcePort format;
+  };
+
+  void liftInput(rt::Port &port);
+  Result<rt::TensorId> place(const Value &value);
+  Result<Value> add(const std::string &name, std::string_view op,
+                    Operands operands, rt::Attributes attributes);
+  /// Keeps the parameters of an operand of the layer that writes `written`.
+  void noteConstant(rt::TensorId written, const Value &constant,
+                    rt::OperandRole role);
+
+  ImportedGraph result;
+  /// By the tensor that holds the integers.
+  std::map<rt::TensorId, Encoding> encodings;
+  std::set<std::string> takenNames;
+  /// The last number in use for each stem of a generated name.
+  std::map<std::string, int> lastNumbers;
+  std::string target;
+  /// The first layer that was added for the target.
+  size_t targetStart = 0;
+  /// So that all convs that read a tensor share one channels-last copy.
+  std::map<std::pair<rt::TensorId, Ints>, Value> transposed;
+};
+
+} // namespace tune::importer
+
+#endif // TUNE_TARGET_IMPORT_GRAPHBUILDER_H

@@ -1,0 +1,52 @@
+//===- Window.h - Convs and pools of any rank -------------------*- C++ -*-===//
+//
+// Inputs and results are channels last: N x (a size for each window axis) x C.
+// A conv takes the name of the builder's target.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TUNE_TARGET_IMPORT_WINDOW_H
+#define TUNE_TARGET_IMPORT_WINDOW_H
+
+#include "tune/Target/Import/GraphBuilder.h"
+
+namespace tune::importer {
+
+/// All sizes are at most rt::maxElements, and those that start at 1 stay so.
+struct WindowAxis {
+  int64_t taps = 1, stride = 1, dilation = 1;
+  int64_t padBefore = 0, padAfter = 0;
+  /// How much of each pad an average counts.
+  int64_t countedBefore = 0, countedAfter = 0;
+
+  int64_t span() const { return (taps - 1) * dilation + 1; }
+  /// How many windows fit; fails if none does.
+  Result<int64_t> outputSize(int64_t inputSize) const;
+};
+
+using Window = std::vector<WindowAxis>;
+
+/// One to three axes. The weights are O x (taps of each axis) x I/groups.
+Result<Value> buildConv(GraphBuilder &builder, const Value &input,
+                        const Value &weights, const Value *bias,
+                        const Window &window, int64_t groups = 1);
+
+/// Tap t of input position i adds to output position i * stride + t * dilation
+/// - padBefore. So pads crop the result, and negative ones extend it. The
+/// weights are f32 constants, laid out as for buildConv.
+Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
+                                  const Value &weights, const Value *bias,
+                                  const Window &window, int64_t groups = 1);
+
+enum class PoolKind : uint8_t { Max, Average };
+
+/// Adds helpers only, unlike the convs: the caller names the result.
+Result<Value> buildPool(GraphBuilder &builder, const Value &input,
+                        PoolKind kind, const Window &window);
+
+/// Those attributes of a conv or pool with two axes that are not the default.
+rt::Attributes windowAttributes(const WindowAxis &y, const WindowAxis &x);
+
+} // namespace tune::importer
+
+#endif // TUNE_TARGET_IMPORT_WINDOW_H

@@ -1,0 +1,106 @@
+//===- Dataflow.h - Who writes and reads each tensor ------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_ANALYSIS_DATAFLOW_H
+#define TUNE_TUNING_ANALYSIS_DATAFLOW_H
+
+#include "tune/Runtime/Ops.h"
+
+namespace tune::tuning {
+
+struct TensorFlow {
+  /// The layer that writes it; none for an input or a constant.
+  std::optional<size_t> writer;
+  /// Ascending, each layer once.
+  std::vector<size_t> readers;
+  bool isOutput = false;
+  /// Those of `readers` that take it quantized if their precision is static.
+  std::vector<size_t> roundingReaders;
+  /// Whether it is needed as it is at any precision: as an output, or as an
+  /// operand of the role Plain.
+  bool isReadPlain = false;
+};
+
+/// One entry for each tensor.
+using Dataflow = std::vector<TensorFlow>;
+
+Dataflow analyzeDataflow(const rt::Graph &graph);
+
+inline const rt::Layer *writerOf(const rt::Graph &graph, const Dataflow &flow,
+                                 rt::TensorId id) {
+  return flow[id].writer ? &graph.layers[*flow[id].writer] : nullptr;
+}
+
+/// Whether `count` layers follow from `first`, with each result but the last
+/// read by the next layer alone, and not as a Plain operand.
+bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
+             size_t count);
+
+/// Whether `count` layers from `first` on have weights and the same input, and
+/// none reads another's result.
+bool areSiblings(const rt::Graph &graph, size_t first, size_t count);
+
+/// Whether one routine could run these layers.
+inline bool isGroup(const rt::Graph &graph, const Dataflow &flow, size_t first,
+                    size_t count) {
+  return isChain(graph, flow, first, count) || areSiblings(graph, first, count);
+}
+
+/// Whether a plan would quantize `id` right before the first layer, for that
+/// layer alone. One routine can then do both.
+bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
+                         rt::TensorId id);
+
+/// The results that a group stores: of a chain, only the last.
+std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
+                                        size_t count);
+
+/// The tensors that some layers read, less constants and their own results.
+std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
+                                         size_t count);
+
+/// A group of layers as a graph of its own, which shares their constants.
+rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count);
+
+rt::IntegerResult integerResultOf(const rt::Layer &layer);
+
+inline rt::OperandRole roleOf(const rt::Layer &layer, size_t operand) {
+  return rt::findOp(layer.op)->operandAt(operand).role;
+}
+
+/// Whether the op can have an operand of the role Weights.
+bool hasWeights(const rt::Layer &layer);
+
+/// Whether it sums products, which is what quantization is there to speed up.
+bool isHeavy(const rt::Layer &layer);
+
+/// `marks` has one entry for each tensor. Adds all that follow from those.
+std::vector<bool> markDependents(const rt::Graph &graph,
+                                 std::vector<bool> marks);
+/// For each tensor, whether it is or follows the result of such a layer.
+std::vector<bool> findResultsAfter(const rt::Graph &graph,
+                                   bool (*holds)(const rt::Layer &));
+
+/// A string attribute, such as "kind"; empty if the layer has none.
+std::string_view textAttribute(const rt::Layer &layer, std::string_view name);
+
+inline bool isConversion(const rt::Layer &layer) {
+  return integerResultOf(layer) == rt::IntegerResult::Conversion;
+}
+
+/// The tensor whose values `id` holds in another integer or float type, or else
+/// `id` itself.
+rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
+                             rt::TensorId id);
+
+/// The layer that computed a tensor's values before they were cast, reshaped,
+/// transposed or sliced; null if none did.
+const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
+                            rt::TensorId id);
+
+/// A layer that converts `input` to `output`, named after the former.
+rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,
+                         rt::TensorId output);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_ANALYSIS_DATAFLOW_H

@@ -1,0 +1,80 @@
+//===- SampleSet.h - Samples matched with entry points ----------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_EVALUATION_SAMPLESET_H
+#define TUNE_TUNING_EVALUATION_SAMPLESET_H
+
+#include "tune/Data/SampleSource.h"
+#include "tune/Tuning/Analysis/Decisions.h"
+#include "tune/Tuning/Analysis/Entry.h"
+#include "tune/Tuning/Analysis/Padding.h"
+#include "tune/Tuning/Evaluation/AttentionMask.h"
+#include "tune/Tuning/Evaluation/Ports.h"
+#include "tune/Tuning/Evaluation/Verification.h"
+
+#include <functional>
+
+namespace tune::tuning {
+
+/// Each sample belongs to the smallest entry point that holds it.
+class SampleSet {
+public:
+  /// Fails on a sample that none holds. `entries` must outlive the set.
+  static Result<SampleSet> open(Entries entries, const std::string &path);
+
+  const std::string &path() const { return file; }
+  const rt::Graph &graph(size_t entry) const { return entries[entry].graph; }
+  int64_t count() const { return std::ssize(entryOfSample); }
+  size_t entryOf(int64_t sample) const { return entryOfSample[sample]; }
+
+  /// At most `most` of the samples that may be fitted to, evenly spread and
+  /// ascending.
+  std::vector<int64_t> pick(int64_t most) const;
+  /// The same of the held-out samples for a use. If the search takes them all,
+  /// the check does too.
+  std::vector<int64_t> pickHeldOut(SampleUse use, bool isValidation,
+                                   int64_t most) const;
+
+  /// What messages call a sample.
+  std::string describe(int64_t sample) const {
+    auto reader = createReader();
+    return reader ? (*reader)->describe(sample) : concat("sample ", sample);
+  }
+
+  /// Each thread needs its own.
+  Result<std::unique_ptr<data::SampleReader>> createReader() const;
+
+  /// Fills the inputs of a sample's entry point, with zeros past the sample's
+  /// end, or the last item of a short batch. Gives the padding of each tensor.
+  Result<std::vector<Padding>> read(data::SampleReader &reader, int64_t sample,
+                                    Ports &inputs) const;
+
+private:
+  Status describeInputs();
+  Status assignSamples();
+
+  Entries entries;
+  std::string file;
+  std::unique_ptr<data::SampleSource> source;
+  std::vector<data::InputSpec> specs;
+  std::vector<size_t> entryOfSample;
+  std::vector<AttentionMask> attentionMasks;
+};
+
+/// Runs the samples of `reference`, which are all of one entry point, on that
+/// one's float graph, and fills in the rest of it.
+Status recordReference(const SampleSet &set, const JudgedGraph &judged,
+                       Reference &reference, int jobs);
+
+/// Gives at most `most` samples, ascending.
+using SamplePicker =
+    std::function<std::vector<int64_t>(const SampleSet &, int64_t most)>;
+
+/// recordReferences() on the samples that `pick` gives.
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                const SamplePicker &pick,
+                                                int jobs);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_EVALUATION_SAMPLESET_H

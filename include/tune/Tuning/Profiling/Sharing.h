@@ -1,0 +1,26 @@
+//===- Sharing.h - One decision for all entry points ------------*- C++ -*-===//
+
+#ifndef TUNE_TUNING_PROFILING_SHARING_H
+#define TUNE_TUNING_PROFILING_SHARING_H
+
+#include "tune/Tuning/Analysis/Entry.h"
+#include "tune/Tuning/Profiling/Profile.h"
+
+namespace tune::tuning {
+
+/// Equal for routines that pack a layer's weights in the same way.
+std::string describePacking(const rt::Routine &routine);
+
+/// Of each case of each layer with weights, keeps the timings of one packing:
+/// that with the least time summed over the entry points. There is one profile
+/// for each of them.
+void sharePacking(Entries entries, std::span<Profile> profiles);
+
+/// The profile of one entry point, with the others' best time for the same case
+/// added to each timing. What is fastest by it is fastest in sum.
+Profile sumProfiles(Entries entries, std::span<const Profile> profiles,
+                    size_t entry);
+
+} // namespace tune::tuning
+
+#endif // TUNE_TUNING_PROFILING_SHARING_H

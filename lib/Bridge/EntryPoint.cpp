@@ -1,0 +1,265 @@
+//===- EntryPoint.cpp - A function as a runtime graph ---------------------===//
+
+#include "tune/Bridge/EntryPoint.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tune/Bridge/PortNotes.h"
+#include "tune/Bridge/Ranges.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Tuning/Analysis/Rescaled.h"
+#include "tune/Tuning/Profiling/Sharing.h"
+
+using namespace mlir;
+using namespace tune;
+
+static std::string portName(Attribute name, StringRef kind, size_t index) {
+  return name ? cast<StringAttr>(name).str() : tune::concat(kind, index);
+}
+
+Result<EntryPoint> EntryPoint::read(Operation *op) {
+  auto function = cast<func::FuncOp>(op);
+  if (!function.getBody().hasOneBlock() ||
+      !isa<func::ReturnOp>(function.front().back()))
+    return makeError("function '", function.getName(),
+                     "' must be one block that ends in a return");
+  EntryPoint entry;
+  entry.function = function;
+  rt::Graph &graph = entry.graph;
+  graph.name = function.getName();
+
+  // Constants are numbered and named by their first use, so that the graph does
+  // not depend on where their ops stand.
+  DenseMap<Value, rt::TensorId> ids{{Value(), rt::noTensor}};
+  auto add = [&](Value value, const std::string &name) -> Status {
+    if (ids.contains(value))
+      return {};
+    auto constant = value.getDefiningOp<ConstantOp>();
+    Result<rt::Tensor> tensor =
+        constant ? readConstant(constant) : toRuntimeTensor(value.getType());
+    if (!tensor)
+      return makeError("tensor '", name, "': ", tensor.error().message);
+    tensor->name = name;
+    ids[value] = graph.addTensor(std::move(*tensor));
+    entry.values.push_back(value);
+    return {};
+  };
+
+  for (auto [index, argument] : llvm::enumerate(function.getArguments())) {
+    std::string name = portName(
+        function.getArgAttr(index, TuneDialect::portNameAttr), "input", index);
+    TUNE_TRY(add(argument, name));
+    graph.inputs.push_back({name, ids[argument]});
+  }
+  DenseSet<StringRef> names;
+  for (Operation &member : function.front().without_terminator()) {
+    if (isa<ConstantOp>(member))
+      continue;
+    auto source = dyn_cast<LayerOpInterface>(member);
+    if (!source)
+      return makeError("'", member.getName().getStringRef(),
+                       "' is not an op of the tune dialect");
+    if (!names.insert(source.getLayerName()).second)
+      return makeError("two layers are named '", source.getLayerName(), "'");
+    const rt::OpInfo &info = source.getOpInfo();
+    rt::Layer layer{source.getLayerName().str(), std::string(info.name),
+                    source.getLayerPrecision()};
+    layer.attributes = source.getLayerAttributes();
+    for (auto [index, value] : llvm::enumerate(source.getLayerOperands())) {
+      TUNE_TRY(add(value,
+                   tune::concat(layer.name, ".", info.operandAt(index).name)));
+      layer.inputs.push_back(ids[value]);
+    }
+    TUNE_TRY(add(member.getResult(0),
+                 member.hasAttr(annotation::rescaled)
+                     ? tune::concat(layer.name, tuning::rescaledSuffix)
+                     : layer.name));
+    layer.outputs.push_back(ids[member.getResult(0)]);
+    graph.layers.push_back(std::move(layer));
+    entry.layers.push_back(&member);
+  }
+  for (auto [index, value] :
+       llvm::enumerate(function.front().back().getOperands())) {
+    std::string name =
+        portName(function.getResultAttr(index, TuneDialect::portNameAttr),
+                 "output", index);
+    TUNE_TRY(add(value, name));
+    graph.outputs.push_back({name, ids[value]});
+  }
+  for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
+    for (const rt::Port &port : *ports)
+      if (graph.tensors[port.tensor].type == rt::ElementType::F64)
+        return makeError("port '", port.name,
+                         "' has type f64, which is not supported for inputs "
+                         "and outputs");
+  TUNE_TRY(rt::verify(graph));
+  return entry;
+}
+
+std::vector<std::vector<std::string>> EntryPoint::getLayerNames() const {
+  std::vector<std::vector<std::string>> names;
+  for (Operation *op : layers) {
+    auto layer = cast<LayerOpInterface>(op);
+    names.push_back({layer.getLayerName().str()});
+    for (StringRef absorbed : layer.getAbsorbedNames())
+      names.back().push_back(absorbed.str());
+  }
+  return names;
+}
+
+bool EntryPoint::isQuantized() const {
+  return llvm::any_of(graph.layers, [](const rt::Layer &layer) {
+    return layer.precision != rt::Precision::F32;
+  });
+}
+
+tuning::Entry EntryPoint::getEntry() const {
+  tuning::Entry entry{graph};
+  for (const rt::Port &port : graph.inputs) {
+    std::vector<std::string> &axes = entry.axes.emplace_back();
+    size_t rank = graph.tensors[port.tensor].shape.size();
+    auto names = cast_if_present<ArrayAttr>(
+        getTensorAttr(port.tensor, annotation::axes));
+    if (names && names.size() == rank)
+      for (StringRef name : names.getAsValueRange<StringAttr>())
+        axes.push_back(name.str());
+    axes.resize(rank);
+  }
+  for (const PortNotes &notes : getInputNotes(*this))
+    if (notes.source.type != rt::ElementType::F32)
+      entry.inputFormats[notes.port.name] = notes.source;
+  if (auto dims = function->getAttrOfType<DictionaryAttr>(annotation::dims))
+    for (NamedAttribute dim : dims)
+      entry.dims.push_back(dim.getName().str());
+  if (auto options =
+          function->getAttrOfType<DictionaryAttr>(annotation::readOptions))
+    for (NamedAttribute option : options)
+      (option.getName() == "validation"
+           ? entry.readOptions.validation
+           : entry.readOptions.values[option.getName().str()]) =
+          cast<StringAttr>(option.getValue()).str();
+  if (auto names = function->getAttrOfType<ArrayAttr>(annotation::fixedInputs))
+    for (StringRef name : names.getAsValueRange<StringAttr>())
+      entry.readOptions.fixedInputs.push_back(name.str());
+  tuning::CalibrationNotes notes = getCalibrationNotes(function);
+  std::ranges::merge(notes.skipped, notes.offScale,
+                     std::back_inserter(entry.leftOut));
+  if (auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut))
+    entry.holdOut = {held.getAs<IntegerAttr>("set_aside").getInt(),
+                     held.getAs<IntegerAttr>("searched").getInt()};
+  return entry;
+}
+
+Attribute EntryPoint::getTensorAttr(rt::TensorId id, StringRef name) const {
+  if (auto argument = dyn_cast<BlockArgument>(values[id]))
+    return cast<func::FuncOp>(function).getArgAttr(argument.getArgNumber(),
+                                                   name);
+  return values[id].getDefiningOp()->getDiscardableAttr(name);
+}
+
+void EntryPoint::setTensorAttr(rt::TensorId id, StringRef name,
+                               Attribute value) {
+  auto owner = cast<func::FuncOp>(function);
+  auto argument = dyn_cast<BlockArgument>(values[id]);
+  if (argument && value)
+    owner.setArgAttr(argument.getArgNumber(), name, value);
+  else if (argument)
+    owner.removeArgAttr(argument.getArgNumber(), name);
+  else if (value)
+    values[id].getDefiningOp()->setDiscardableAttr(name, value);
+  else
+    values[id].getDefiningOp()->removeDiscardableAttr(name);
+}
+
+std::optional<tuning::Reference> EntryPoint::getReference() const {
+  auto fields = function->getAttrOfType<DictionaryAttr>(annotation::reference);
+  if (!fields)
+    return std::nullopt;
+  auto payload = cast<ElementsAttr>(fields.get("outputs"));
+  rt::Tensor outputs = *readPayload(payload.getType(), payload);
+  std::span<const float> floats = outputs.values<float>();
+  return tuning::Reference{
+      fields.getAs<DenseI64ArrayAttr>("samples").asArrayRef().vec(),
+      fields.getAs<StringAttr>("checksum").str(),
+      {floats.begin(), floats.end()}};
+}
+
+void EntryPoint::setReference(const tuning::Reference &reference,
+                              bool heldOut) {
+  function->removeDiscardableAttr(annotation::reference);
+  if (reference.outputs.empty())
+    return;
+  Builder builder(function->getContext());
+  NamedAttrList fields;
+  fields.set("samples", builder.getDenseI64ArrayAttr(reference.samples));
+  fields.set("checksum", builder.getStringAttr(reference.checksum));
+  fields.set(
+      "outputs",
+      createPayload(RankedTensorType::get({std::ssize(reference.outputs)},
+                                          builder.getF32Type()),
+                    {reinterpret_cast<const char *>(reference.outputs.data()),
+                     reference.outputs.size() * sizeof(float)}));
+  if (heldOut)
+    fields.set("held_out", builder.getUnitAttr());
+  function->setAttr(annotation::reference, builder.getDictionaryAttr(fields));
+}
+
+LogicalResult tune::report(Operation *op, const Status &status) {
+  if (status)
+    return success();
+  return emitError(op->getLoc()) << status.error().message;
+}
+
+LogicalResult
+tune::forEachEntryPoint(ModuleOp module,
+                        function_ref<Status(EntryPoint &)> action) {
+  for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+    Result<EntryPoint> entry = EntryPoint::read(function);
+    if (failed(report(function, entry ? action(*entry) : entry.error())))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult tune::forEachModel(ModuleOp module,
+                                 function_ref<Status(EntryPoints)> action) {
+  std::vector<EntryPoint> sized;
+  auto collect = [&](EntryPoint &entry) -> Status {
+    if (!entry.getFunction()->hasAttr(annotation::dims))
+      return action(entry);
+    sized.push_back(std::move(entry));
+    return {};
+  };
+  if (failed(forEachEntryPoint(module, collect)))
+    return failure();
+  return sized.empty() ? success()
+                       : report(sized.front().getFunction(), action(sized));
+}
+
+LogicalResult
+tune::forEachFloatModel(ModuleOp module, StringRef pass,
+                        function_ref<Status(EntryPoints)> action) {
+  return forEachModel(module, [&](EntryPoints model) -> Status {
+    const auto *entry =
+        llvm::find_if(model, std::mem_fn(&EntryPoint::isQuantized));
+    if (entry == model.end())
+      return action(model);
+    emitWarning(entry->getFunction()->getLoc())
+        << "'" << entry->getGraph().name << "' is already quantized; " << pass
+        << " leaves it as it is";
+    return {};
+  });
+}
+
+std::vector<tuning::Entry> tune::getEntries(EntryPoints model) {
+  std::vector<tuning::Entry> entries;
+  for (const EntryPoint &entry : model)
+    entries.push_back(entry.getEntry());
+  return entries;
+}
+
+tuning::Profile tune::getSummedProfile(EntryPoints model, size_t entry) {
+  std::vector<tuning::Profile> profiles;
+  for (const EntryPoint &each : model)
+    profiles.push_back(each.getProfile());
+  return tuning::sumProfiles(getEntries(model), profiles, entry);
+}

@@ -1,3 +1,0 @@
-tune_add_library(TuneTargetTuned
-  SOURCES Serialize.cpp
-  LINK TuneKernelDialect TuneTransforms)

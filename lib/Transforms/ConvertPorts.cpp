@@ -1,0 +1,22 @@
+//===- ConvertPorts.cpp - Ports take their final types --------------------===//
+
+#include "tune/Bridge/PortNotes.h"
+#include "tune/Dialect/Tune/TuneOps.h"
+#include "tune/Transforms/Passes.h"
+
+namespace tune {
+
+#define GEN_PASS_DEF_CONVERTPORTSPASS
+#include "tune/Transforms/Passes.h.inc"
+
+namespace {
+
+struct ConvertPortsPass : impl::ConvertPortsPassBase<ConvertPortsPass> {
+  void runOnOperation() override {
+    if (failed(forEachEntryPoint(getOperation(), convertPorts)))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+} // namespace tune

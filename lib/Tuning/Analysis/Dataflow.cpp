@@ -1,0 +1,197 @@
+//===- Dataflow.cpp - Who writes and reads each tensor --------------------===//
+
+#include "tune/Tuning/Analysis/Dataflow.h"
+
+#include "tune/Runtime/ShortFloat.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+
+Dataflow analyzeDataflow(const rt::Graph &graph) {
+  Dataflow flow(graph.tensors.size());
+  for (size_t i = 0; i < graph.layers.size(); ++i) {
+    const rt::Layer &layer = graph.layers[i];
+    auto note = [i](std::vector<size_t> &readers) {
+      if (readers.empty() || readers.back() != i)
+        readers.push_back(i);
+    };
+    for (size_t operand = 0; operand < layer.inputs.size(); ++operand) {
+      if (layer.inputs[operand] == rt::noTensor)
+        continue;
+      TensorFlow &input = flow[layer.inputs[operand]];
+      note(input.readers);
+      if (roleOf(layer, operand) == rt::OperandRole::Plain)
+        input.isReadPlain = true;
+      else
+        note(input.roundingReaders);
+    }
+    for (rt::TensorId output : layer.outputs)
+      flow[output].writer = i;
+  }
+  for (const rt::Port &port : graph.outputs)
+    flow[port.tensor].isOutput = flow[port.tensor].isReadPlain = true;
+  return flow;
+}
+
+bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
+             size_t count) {
+  if (first + count > graph.layers.size())
+    return false;
+  for (size_t i = first; i + 1 < first + count; ++i) {
+    const TensorFlow &result = flow[graph.layers[i].outputs[0]];
+    if (result.isReadPlain || result.readers != std::vector<size_t>{i + 1})
+      return false;
+  }
+  return true;
+}
+
+bool areSiblings(const rt::Graph &graph, size_t first, size_t count) {
+  if (first + count > graph.layers.size())
+    return false;
+  auto layers = std::span(graph.layers).subspan(first, count);
+  return std::ranges::all_of(layers, [&](const rt::Layer &layer) {
+    return hasWeights(layer) && layer.inputs[0] == layers[0].inputs[0] &&
+           std::ranges::none_of(layers, [&](const rt::Layer &other) {
+             return std::ranges::count(layer.inputs, other.outputs[0]) != 0;
+           });
+  });
+}
+
+bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
+                         rt::TensorId id) {
+  return id == graph.inputs.back().tensor && !flow[id].isReadPlain &&
+         flow[id].readers == std::vector<size_t>{0};
+}
+
+std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
+                                        size_t count) {
+  std::vector<rt::TensorId> results;
+  for (size_t i = areSiblings(graph, first, count) ? 0 : count - 1; i < count;
+       ++i)
+    results.push_back(graph.layers[first + i].outputs[0]);
+  return results;
+}
+
+std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
+                                         size_t count) {
+  std::vector<rt::TensorId> inputs;
+  std::vector<rt::TensorId> seen;
+  for (const rt::Layer &layer : std::span(graph.layers).subspan(first, count)) {
+    for (rt::TensorId input : layer.inputs) {
+      if (input == rt::noTensor || graph.tensors[input].isConstant() ||
+          std::ranges::count(seen, input))
+        continue;
+      inputs.push_back(input);
+      seen.push_back(input);
+    }
+    seen.push_back(layer.outputs[0]);
+  }
+  return inputs;
+}
+
+rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
+  rt::Graph piece;
+  piece.name = graph.layers[first].name;
+  std::map<rt::TensorId, rt::TensorId> copies{{rt::noTensor, rt::noTensor}};
+  auto copy = [&](rt::TensorId id) {
+    if (!copies.contains(id))
+      copies[id] = piece.addTensor(graph.tensors[id]);
+    return copies[id];
+  };
+  for (rt::TensorId input : externalInputs(graph, first, count))
+    piece.inputs.push_back({concat("input", piece.inputs.size()), copy(input)});
+  for (rt::Layer layer : std::span(graph.layers).subspan(first, count)) {
+    std::ranges::transform(layer.inputs, layer.inputs.begin(), copy);
+    std::ranges::transform(layer.outputs, layer.outputs.begin(), copy);
+    piece.layers.push_back(std::move(layer));
+  }
+  for (rt::TensorId result : storedResults(graph, first, count))
+    piece.outputs.push_back(
+        {concat("output", piece.outputs.size()), copy(result)});
+  return piece;
+}
+
+rt::IntegerResult integerResultOf(const rt::Layer &layer) {
+  return rt::integerResultOf(*rt::findOp(layer.op), layer.attributes);
+}
+
+bool hasWeights(const rt::Layer &layer) {
+  return std::ranges::count(rt::findOp(layer.op)->operands,
+                            rt::OperandRole::Weights,
+                            &rt::OperandInfo::role) != 0;
+}
+
+bool isHeavy(const rt::Layer &layer) {
+  return hasWeights(layer) || layer.op == "batch_matmul" ||
+         layer.op == "attention";
+}
+
+std::vector<bool> markDependents(const rt::Graph &graph,
+                                 std::vector<bool> marks) {
+  for (const rt::Layer &layer : graph.layers)
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor && marks[id])
+        marks[layer.outputs[0]] = true;
+  return marks;
+}
+
+std::vector<bool> findResultsAfter(const rt::Graph &graph,
+                                   bool (*holds)(const rt::Layer &)) {
+  std::vector<bool> marks(graph.tensors.size());
+  for (const rt::Layer &layer : graph.layers)
+    marks[layer.outputs[0]] = holds(layer);
+  return markDependents(graph, std::move(marks));
+}
+
+rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
+                             rt::TensorId id) {
+  auto converts = [&](const rt::Layer &layer) {
+    rt::ElementType from = graph.tensors[layer.inputs[0]].type;
+    rt::ElementType to = graph.tensors[layer.outputs[0]].type;
+    return isConversion(layer) ||
+           (layer.op == "cast" &&
+            ((from == rt::ElementType::F32 && rt::isShortFloat(to)) ||
+             (to == rt::ElementType::F32 && rt::isShortFloat(from))));
+  };
+  for (const rt::Layer *layer = writerOf(graph, flow, id);
+       layer && converts(*layer); layer = writerOf(graph, flow, id))
+    id = layer->inputs[0];
+  return id;
+}
+
+const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
+                            rt::TensorId id) {
+  const rt::Layer *layer = writerOf(graph, flow, id);
+  while (layer && (isConversion(*layer) || layer->op == "cast" ||
+                   layer->op == "reshape" || layer->op == "transpose" ||
+                   layer->op == "slice"))
+    layer = writerOf(graph, flow, layer->inputs[0]);
+  return layer;
+}
+
+std::string_view textAttribute(const rt::Layer &layer, std::string_view name) {
+  auto found = layer.attributes.find(name);
+  if (found == layer.attributes.end())
+    return {};
+  const auto *text = std::get_if<std::string>(&found->second);
+  return text ? std::string_view(*text) : std::string_view();
+}
+
+rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,
+                         rt::TensorId output) {
+  rt::ElementType from = graph.tensors[input].type;
+  rt::ElementType to = graph.tensors[output].type;
+  std::string op = from == rt::ElementType::F32 ? "quantize"
+                   : to == rt::ElementType::F32 ? "dequantize"
+                                                : "requantize";
+  bool isWide = op == "quantize" && to == rt::ElementType::I16;
+  return {concat(graph.tensors[input].name, ".", op, isWide ? "16" : ""),
+          op,
+          rt::conversionPrecision(from, to),
+          {input},
+          {output},
+          {}};
+}
+
+} // namespace tune::tuning

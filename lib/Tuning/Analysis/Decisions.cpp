@@ -1,0 +1,133 @@
+//===- Decisions.cpp - Outputs that follow a ranking or threshold ---------===//
+
+#include "tune/Tuning/Analysis/Decisions.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace tune::tuning {
+namespace {
+
+/// Whether a layer can give its result far more relative error than an operand
+/// that a decision chose has, so that a stand-in would understate it.
+bool magnifies(const rt::Graph &graph, const rt::Layer &layer,
+               const std::vector<bool> &decided) {
+  std::string_view kind = textAttribute(layer, "kind");
+  if (kind == "add" || kind == "sub")
+    return std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
+      return !decided[id] && !graph.tensors[id].isConstant();
+    });
+  return layer.op == "softmax" || kind == "pow" ||
+         (kind == "div" && decided[layer.inputs[1]]) ||
+         (layer.op == "math" && kind != "neg" && kind != "abs");
+}
+
+/// For each tensor, whether a decision can make it jump, and its error is
+/// otherwise like that of what goes into the decision.
+std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
+  const std::vector<bool> afterHeavy = findResultsAfter(graph, isHeavy);
+  std::vector<bool> decided(graph.tensors.size());
+  // Whether it holds more than the decision itself, such as the chosen scores.
+  std::vector<bool> holdsValues(graph.tensors.size());
+  for (const rt::Layer &layer : graph.layers) {
+    const rt::TensorId result = layer.outputs[0];
+    if (isHeavy(layer) || layer.op == "norm" || !afterHeavy[result])
+      continue;
+    if (isDecision(graph, flow, layer)) {
+      decided[result] = true;
+      continue;
+    }
+    std::span<const rt::TensorId> operands = layer.inputs;
+    // A choice between two computed values spells a function such as ELU.
+    if (layer.op == "select" && afterHeavy[operands[1]] &&
+        afterHeavy[operands[2]])
+      operands = operands.subspan(1);
+    for (rt::TensorId id : operands) {
+      if (id == rt::noTensor)
+        continue;
+      decided[result] = decided[result] || decided[id];
+      holdsValues[result] = holdsValues[result] || holdsValues[id] ||
+                            (afterHeavy[id] && !decided[id]);
+    }
+    if (holdsValues[result] && magnifies(graph, layer, decided))
+      decided[result] = false;
+  }
+  return decided;
+}
+
+/// The computed real values that a decided tensor follows from.
+std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
+                                       const Dataflow &flow,
+                                       const std::vector<bool> &decided,
+                                       rt::TensorId tensor) {
+  std::vector<rt::TensorId> found, pending = {tensor};
+  std::set<rt::TensorId> seen;
+  while (!pending.empty()) {
+    const rt::TensorId id = skipConversions(graph, flow, pending.back());
+    pending.pop_back();
+    const rt::Layer *layer = writerOf(graph, flow, id);
+    if (!layer || !seen.insert(id).second)
+      continue;
+    if (decided[id])
+      std::ranges::remove_copy(std::views::reverse(layer->inputs),
+                               std::back_inserter(pending), rt::noTensor);
+    else if (graph.tensors[id].type == rt::ElementType::F32 ||
+             !graph.tensors[id].quantization.empty())
+      found.push_back(id);
+  }
+  return found;
+}
+
+} // namespace
+
+bool isDecision(const rt::Graph &graph, const Dataflow &flow,
+                const rt::Layer &layer) {
+  if (layer.op != "math")
+    return layer.op == "top_k" || layer.op == "compare";
+  // Other rounding moves a value by little of its range.
+  std::string_view kind = textAttribute(layer, "kind");
+  const rt::Layer *source = findSource(graph, flow, layer.inputs[0]);
+  return kind == "sign" ||
+         (kind == "round" && source &&
+          (source->op == "softmax" ||
+           textAttribute(*source, "activation") == "sigmoid"));
+}
+
+std::vector<bool> findDecidedTails(const rt::Graph &graph,
+                                   const Dataflow &flow) {
+  const std::vector<bool> decided = findDecided(graph, flow);
+  std::vector<bool> tails(decided.size());
+  for (const rt::Port &port : graph.outputs)
+    tails[port.tensor] = decided[port.tensor];
+  for (const rt::Layer &layer : std::views::reverse(graph.layers))
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor && decided[id] && tails[layer.outputs[0]])
+        tails[id] = true;
+  return tails;
+}
+
+JudgedGraph exposeStandIns(rt::Graph graph) {
+  const Dataflow flow = analyzeDataflow(graph);
+  const std::vector<bool> decided = findDecided(graph, flow);
+  StandIns standIns(graph.outputs.size());
+  for (size_t i = 0; i < standIns.size(); ++i) {
+    if (!decided[graph.outputs[i].tensor])
+      continue;
+    for (rt::TensorId id :
+         findStandIns(graph, flow, decided, graph.outputs[i].tensor)) {
+      auto port = std::ranges::find(
+          std::views::drop(graph.outputs, std::ssize(standIns)), id,
+          &rt::Port::tensor);
+      standIns[i].push_back(port - graph.outputs.begin());
+      if (port != graph.outputs.end())
+        continue;
+      graph.outputs.push_back(
+          {concat("'", graph.tensors[id].name, "' before the decision"), id});
+      graph.calls.clear();
+    }
+  }
+  return {std::move(graph), std::move(standIns)};
+}
+
+} // namespace tune::tuning

@@ -1,0 +1,111 @@
+//===- Masks.cpp - Tensors that hold huge values by design ----------------===//
+
+#include "tune/Tuning/Analysis/Masks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace tune::tuning {
+namespace {
+
+/// No model computes with values of this size; they stand for infinity.
+constexpr float nearlyInfinite = 1e30F;
+
+bool reaches(std::span<const float> values, float magnitude) {
+  return std::ranges::any_of(
+      values, [&](float value) { return std::abs(value) >= magnitude; });
+}
+
+/// Whether a huge element of this operand stays huge in the result.
+bool passesOn(const rt::Layer &layer, size_t operand) {
+  if (layer.inputs[operand] == rt::noTensor)
+    return false;
+  if (hasWeights(layer))
+    return operand > 0 && roleOf(layer, operand) == rt::OperandRole::Activation;
+  if (layer.op == "unary")
+    return textAttribute(layer, "activation") == "clamp";
+  if (layer.op == "math")
+    return textAttribute(layer, "kind") == "neg";
+  // A maximum over an axis or a window leaves masked elements behind.
+  if (layer.op == "pool")
+    return false;
+  return integerResultOf(layer) == rt::IntegerResult::SameAsInput ||
+         layer.op == "binary" || layer.op == "select" || layer.op == "cast" ||
+         layer.op == "concat" || layer.op == "gather_elements";
+}
+
+/// Whether this operand is masked scores, or a mask for them.
+bool takesScores(const rt::Layer &layer, size_t operand) {
+  return layer.inputs[operand] != rt::noTensor &&
+         (layer.op == "softmax" ||
+          (layer.op == "attention" &&
+           roleOf(layer, operand) == rt::OperandRole::Plain));
+}
+
+struct ScoreUse {
+  /// Some path of layers that pass huge elements on leads to a softmax.
+  bool towardsScores = false;
+  bool elsewhere = false;
+};
+
+std::vector<ScoreUse> findScoreUses(const rt::Graph &graph) {
+  std::vector<ScoreUse> uses(graph.tensors.size());
+  for (const rt::Layer &layer : std::views::reverse(graph.layers)) {
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      if (layer.inputs[i] == rt::noTensor)
+        continue;
+      bool towards =
+          takesScores(layer, i) ||
+          (passesOn(layer, i) && uses[layer.outputs[0]].towardsScores);
+      ScoreUse &use = uses[layer.inputs[i]];
+      (towards ? use.towardsScores : use.elsewhere) = true;
+    }
+  }
+  return uses;
+}
+
+bool padsWith(const rt::Layer &layer, float magnitude) {
+  auto value = layer.attributes.find("value");
+  if (layer.op != "pad" || value == layer.attributes.end())
+    return false;
+  const auto *floats = std::get_if<std::vector<float>>(&value->second);
+  return floats && reaches(*floats, magnitude);
+}
+
+} // namespace
+
+std::vector<bool> findMasks(const rt::Graph &graph) {
+  auto isFloat = [&](rt::TensorId id) {
+    return graph.tensors[id].type == rt::ElementType::F32;
+  };
+  std::vector<ScoreUse> uses = findScoreUses(graph);
+  std::vector<bool> masks(graph.tensors.size());
+  for (const rt::Port &port : graph.inputs)
+    masks[port.tensor] = isFloat(port.tensor) &&
+                         uses[port.tensor].towardsScores &&
+                         !uses[port.tensor].elsewhere;
+
+  for (const rt::Layer &layer : graph.layers) {
+    rt::TensorId result = layer.outputs[0];
+    float magnitude =
+        uses[result].towardsScores ? -maskedScore : nearlyInfinite;
+    std::string_view kind = textAttribute(layer, "kind");
+    bool masked = padsWith(layer, magnitude);
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      if (!passesOn(layer, i) || !isFloat(layer.inputs[i]))
+        continue;
+      rt::TensorId id = layer.inputs[i];
+      const rt::Tensor &operand = graph.tensors[id];
+      if (operand.isConstant() && reaches(operand.values<float>(), magnitude))
+        masks[id] = true;
+      // A huge bound of a minimum or maximum only stands for no bound.
+      bool isBound = operand.isConstant() && (kind == "min" || kind == "max");
+      masked = masked || (masks[id] && !isBound);
+    }
+    masks[result] = masked && isFloat(result);
+  }
+  return masks;
+}
+
+} // namespace tune::tuning

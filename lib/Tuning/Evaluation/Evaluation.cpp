@@ -1,0 +1,300 @@
+//===- Evaluation.cpp - A compiled model against its source ---------------===//
+//
+// Each sample runs through the plan first, whose results are kept, since they
+// are the smaller. The float model's are compared with them as they appear.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tune/Tuning/Evaluation/Evaluation.h"
+
+#include "LayerComparison.h"
+#include "SampleLabels.h"
+#include "tune/Tuning/Analysis/Masks.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace tune::tuning {
+namespace {
+
+rt::Graph splitCalls(rt::Graph plan) {
+  std::vector<rt::Call> calls;
+  for (const rt::Call &call : plan.calls) {
+    if (call.layerCount == 1)
+      calls.push_back(call);
+    else
+      for (uint32_t i = 0; i < call.layerCount; ++i)
+        calls.push_back(
+            {{std::string(toString(plan.layers[calls.size()].precision)), {}}});
+  }
+  plan.calls = std::move(calls);
+  return plan;
+}
+
+/// Runs a plan on the inputs of the float graph, and keeps what it computes.
+class PlanRun : rt::Observer {
+public:
+  PlanRun(const rt::Graph &plan, rt::Session session, bool keepsLayers)
+      : plan(plan), session(std::move(session)), outputs(plan, plan.outputs),
+        results(keepsLayers ? plan.tensors.size() : 0) {}
+
+  Status run(const PortBuffers &given) {
+    std::vector<const void *> inputs;
+    for (const std::vector<std::byte> &buffer : given)
+      inputs.push_back(buffer.data());
+    return session.run(inputs, outputs.pointers,
+                       results.empty() ? nullptr : this);
+  }
+
+  std::vector<float> output(size_t index) const {
+    return toFloats(plan.tensors[plan.outputs[index].tensor],
+                    outputs.pointers[index]);
+  }
+
+  /// Empty if the run did not show it.
+  std::vector<float> result(rt::TensorId id) const {
+    return results[id].empty() ? std::vector<float>()
+                               : toFloats(plan.tensors[id], results[id].data());
+  }
+
+private:
+  void afterCall(size_t, rt::TensorId id, const void *data) override {
+    const auto *bytes = static_cast<const std::byte *>(data);
+    results[id].assign(bytes, bytes + plan.tensors[id].byteSize());
+  }
+
+  const rt::Graph &plan;
+  rt::Session session;
+  Ports outputs;
+  PortBuffers results;
+};
+
+/// What the samples of one entry point share.
+struct Comparison {
+  const SampleSet &set;
+  const rt::Graph &floats;
+  const rt::Graph &plan;
+  std::shared_ptr<const rt::Program> program;
+  OutputComparer comparer;
+  std::vector<LayerMatch> matches;
+  std::vector<bool> masks = findMasks(floats);
+  SampleLabels labels;
+
+  std::vector<solver::OutputError> outputs{floats.outputs.size()};
+  std::vector<LayerSums> layers{matches.size()};
+  std::mutex mutex;
+  std::vector<std::unique_ptr<PlanRun>> idleRuns;
+
+  Result<std::unique_ptr<PlanRun>> takeRun() {
+    std::scoped_lock lock(mutex);
+    if (idleRuns.empty()) {
+      Result<rt::Session> session = rt::Session::create(program);
+      TUNE_TRY(session);
+      return std::make_unique<PlanRun>(plan, std::move(*session),
+                                       !matches.empty());
+    }
+    std::unique_ptr<PlanRun> run = std::move(idleRuns.back());
+    idleRuns.pop_back();
+    return run;
+  }
+};
+
+class ComparingVisitor : public SampleVisitor {
+public:
+  explicit ComparingVisitor(Comparison &shared)
+      : shared(shared), layers(shared.matches.size()) {}
+
+  void beforeRun(const PortBuffers &inputs) override {
+    status = runPlan(inputs);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      afterCall(0, shared.floats.inputs[i].tensor, inputs[i].data());
+  }
+
+  void afterCall(size_t, rt::TensorId id, const void *data) override {
+    for (size_t i = 0; status && i < layers.size(); ++i)
+      if (shared.matches[i].floatTensor == id)
+        compareLayer(shared.matches[i], data, layers[i]);
+  }
+
+  Status commit(const PortBuffers &outputs) override {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const rt::Port &port = shared.floats.outputs[i];
+      std::vector<float> expected =
+          toFloats(shared.floats.tensors[port.tensor], outputs[i].data());
+      if (!shared.comparer.isComparable(i, expected, padding[port.tensor]))
+        return makeError(shared.set.path(), ": sample ", sample, ", output '",
+                         port.name, "': the float model gives NaN or infinity");
+      if (status)
+        shared.comparer.compare(i, expected, run->output(i),
+                                padding[port.tensor], shared.outputs[i],
+                                shared.labels.of(sample, i));
+    }
+    if (!status)
+      return makeError(shared.set.path(), ": sample ", sample,
+                       ", in the tuned model: ", status.error().message);
+    for (size_t i = 0; i < layers.size(); ++i)
+      shared.layers[i].merge(layers[i]);
+    std::scoped_lock lock(shared.mutex);
+    shared.idleRuns.push_back(std::move(run));
+    return {};
+  }
+
+private:
+  Status runPlan(const PortBuffers &inputs) {
+    Result<std::unique_ptr<PlanRun>> taken = shared.takeRun();
+    TUNE_TRY(taken);
+    run = std::move(*taken);
+    return run->run(inputs);
+  }
+
+  void compareLayer(const LayerMatch &match, const void *data,
+                    LayerSums &sums) const {
+    const rt::Tensor &tensor = shared.floats.tensors[match.floatTensor];
+    std::vector<float> expected = toFloats(tensor, data);
+    std::vector<float> actual = run->result(match.layer->outputs[0]);
+    if (actual.empty())
+      return;
+    const Padding &unused = padding[match.floatTensor];
+    if (hasPadding(unused)) {
+      expected = dropPadding(expected, tensor.shape, unused);
+      actual = dropPadding(actual, tensor.shape, unused);
+    }
+    if (match.isRescaled && !tensor.shape.empty()) {
+      sums.addRescaled(expected, actual,
+                       tensor.shape.back() -
+                           std::ranges::count(unused.back(), true));
+      return;
+    }
+    if (shared.masks[match.floatTensor])
+      ignoreMasked(expected, actual);
+    sums.add(expected, actual);
+  }
+
+  Comparison &shared;
+  std::unique_ptr<PlanRun> run;
+  Status status;
+  std::vector<LayerSums> layers;
+};
+
+Result<OutputComparer> makeComparer(const SampleSet &set,
+                                    const JudgedGraph &floats,
+                                    std::span<const int64_t> samples,
+                                    int jobs) {
+  Reference reference;
+  const size_t count =
+      std::min(samples.size(), countInspectedSamples(floats.graph));
+  for (size_t i = 0; i < count; ++i)
+    reference.samples.push_back(samples[i * samples.size() / count]);
+  TUNE_TRY(recordReference(set, floats, reference, jobs));
+  return OutputComparer(floats, reference.outputs);
+}
+
+bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
+  return first.standIns == second.standIns &&
+         std::ranges::equal(first.graph.outputs, second.graph.outputs,
+                            [&](const rt::Port &one, const rt::Port &other) {
+                              return first.graph.tensors[one.tensor].shape ==
+                                     second.graph.tensors[other.tensor].shape;
+                            });
+}
+
+class Evaluator {
+public:
+  Evaluator(const SampleSet &set, bool byLayer, int jobs)
+      : set(set), byLayer(byLayer), jobs(jobs) {}
+
+  Status addEntry(const rt::Graph &tuned) {
+    size_t entry = evaluation.outputs.size();
+    evaluation.outputs.emplace_back(tuned.outputs.size());
+    std::vector<int64_t> samples;
+    for (int64_t sample = 0; sample < set.count(); ++sample)
+      if (set.entryOf(sample) == entry)
+        samples.push_back(sample);
+    if (samples.empty())
+      return {};
+
+    JudgedGraph judged = exposeStandIns(set.graph(entry));
+    JudgedGraph judgedPlan = exposeStandIns(tuned);
+    if (!haveSameOutputs(judged, judgedPlan))
+      return makeError("the tuned model's outputs follow other rankings or "
+                       "thresholds than its source's");
+    const rt::Graph &floats = judged.graph, &plan = judgedPlan.graph;
+    Result<rt::Isa> isa = rt::selectIsa();
+    TUNE_TRY(isa);
+    auto program =
+        rt::Program::prepare(byLayer ? splitCalls(plan) : plan, {*isa, 1});
+    TUNE_TRY(program);
+    Result<OutputComparer> comparer = makeComparer(set, judged, samples, jobs);
+    TUNE_TRY(comparer);
+    Comparison comparison{.set = set,
+                          .floats = floats,
+                          .plan = plan,
+                          .program = *program,
+                          .comparer = std::move(*comparer),
+                          .matches = byLayer ? matchLayers(floats, plan)
+                                             : std::vector<LayerMatch>()};
+    TUNE_TRY(readLabels(comparison));
+    TUNE_TRY(runSamples(set, floats, samples, jobs, "evaluating", [&] {
+      return std::make_unique<ComparingVisitor>(comparison);
+    }));
+    evaluation.outputs.back() =
+        comparison.comparer.conclude(std::move(comparison.outputs));
+    poolLayers(comparison);
+    return {};
+  }
+
+  Evaluation finish() {
+    for (auto &[layer, sums] : layers)
+      if (sums.finish(layer))
+        evaluation.layers.push_back(layer);
+    return std::move(evaluation);
+  }
+
+private:
+  Status readLabels(Comparison &comparison) {
+    auto reader = set.createReader();
+    TUNE_TRY(reader);
+    if (!(*reader)->hasLabels())
+      return {};
+    if (auto labels = SampleLabels::read(set, comparison.comparer))
+      comparison.labels = std::move(*labels);
+    else
+      evaluation.unusedLabels = labels.error();
+    return {};
+  }
+
+  void poolLayers(const Comparison &comparison) {
+    for (size_t i = 0; i < comparison.matches.size(); ++i) {
+      const LayerMatch &match = comparison.matches[i];
+      const rt::Layer &layer = *match.layer;
+      auto [place, isNew] = places.emplace(sharedName(layer), layers.size());
+      if (isNew)
+        layers.emplace_back(
+            LayerError{layer.name, layer.op, layer.precision, match.isRescaled},
+            LayerSums());
+      layers[place->second].second.merge(comparison.layers[i]);
+    }
+  }
+
+  const SampleSet &set;
+  bool byLayer;
+  int jobs;
+  Evaluation evaluation;
+  std::vector<std::pair<LayerError, LayerSums>> layers;
+  std::map<std::string, size_t> places;
+};
+
+} // namespace
+
+Result<Evaluation> evaluate(Entries floats, std::span<const rt::Graph> plans,
+                            const std::string &data, bool byLayer, int jobs) {
+  Result<SampleSet> set = SampleSet::open(floats, data);
+  TUNE_TRY(set);
+  Evaluator evaluator(*set, byLayer, jobs);
+  for (const rt::Graph &plan : plans)
+    TUNE_TRY(evaluator.addEntry(plan));
+  return evaluator.finish();
+}
+
+} // namespace tune::tuning

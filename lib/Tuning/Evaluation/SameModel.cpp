@@ -1,0 +1,115 @@
+//===- SameModel.cpp - Whether a plan was compiled from a model -----------===//
+
+#include "tune/Support/Suggest.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
+#include "tune/Tuning/Evaluation/Evaluation.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+namespace {
+
+std::string describeTensor(const rt::Graph &graph, rt::TensorId id) {
+  const rt::Tensor &tensor = graph.tensors[id];
+  return concat(rt::formatShape(tensor.shape), " of ",
+                tensor.quantization.empty() ? "" : "quantized ",
+                toString(tensor.type));
+}
+
+Status checkPorts(const rt::Graph &floats, const rt::Graph &plan,
+                  std::vector<rt::Port> rt::Graph::*ports,
+                  std::string_view kind) {
+  auto namesOf = [&](const rt::Graph &graph) {
+    std::vector<std::string> names;
+    for (const rt::Port &port : graph.*ports)
+      names.push_back(port.name);
+    return names;
+  };
+  if (namesOf(floats) != namesOf(plan))
+    return makeError("its ", kind, "s are ", quoteNames(namesOf(plan)),
+                     ", expected ", quoteNames(namesOf(floats)));
+  for (size_t i = 0; i < (plan.*ports).size(); ++i) {
+    std::string expected = describeTensor(floats, (floats.*ports)[i].tensor);
+    std::string found = describeTensor(plan, (plan.*ports)[i].tensor);
+    if (found != expected)
+      return makeError("its ", kind, " '", (plan.*ports)[i].name, "' is ",
+                       found, ", expected ", expected);
+  }
+  return {};
+}
+
+const rt::Tensor *weightsOf(const rt::Graph &graph, const rt::Layer &layer) {
+  for (size_t i = 0; i < layer.inputs.size(); ++i)
+    if (roleOf(layer, i) == rt::OperandRole::Weights)
+      return &graph.tensors[layer.inputs[i]];
+  return nullptr;
+}
+
+/// What no pass after fusion changes.
+std::string describe(const rt::Graph &graph, const rt::Layer &layer) {
+  std::string text = layer.op;
+  for (const char *name : {"kind", "activation"})
+    if (std::string_view value = textAttribute(layer, name);
+        !value.empty() && value != "none")
+      text += concat(" ", value);
+  text += " giving " + rt::formatShape(graph.tensors[layer.outputs[0]].shape);
+  if (const rt::Tensor *weights = weightsOf(graph, layer))
+    text += " with weights " + rt::formatShape(weights->shape);
+  return text;
+}
+
+float storedWeight(const rt::Tensor &weights, int64_t index) {
+  auto zero = static_cast<float>(weights.quantization.zeroPoint);
+  if (weights.type == rt::ElementType::I8)
+    return static_cast<float>(weights.values<int8_t>()[index]) - zero;
+  if (weights.type == rt::ElementType::I16)
+    return static_cast<float>(weights.values<int16_t>()[index]) - zero;
+  return weights.type == rt::ElementType::F32 ? weights.values<float>()[index]
+                                              : 0;
+}
+
+/// Scaling and rounding keep the sign of a weight, unless it is within a few
+/// steps of 0; training again changes half of all signs.
+bool haveLikeSigns(const rt::Tensor &floats, const rt::Tensor &stored) {
+  float least = stored.quantization.empty() ? 0 : 4;
+  int64_t compared = 0, opposed = 0;
+  for (int64_t i = 0; i < stored.size(); ++i) {
+    if (float value = storedWeight(stored, i); std::abs(value) > least) {
+      ++compared;
+      opposed += (value < 0) != (storedWeight(floats, i) < 0);
+    }
+  }
+  return opposed < 4 || opposed * 4 < compared;
+}
+
+} // namespace
+
+Status checkSameModel(const rt::Graph &floats, const rt::Graph &plan) {
+  TUNE_TRY(checkPorts(floats, plan, &rt::Graph::inputs, "input"));
+  TUNE_TRY(checkPorts(floats, plan, &rt::Graph::outputs, "output"));
+  std::map<std::string_view, const rt::Layer *> unmatched;
+  for (const rt::Layer &layer : plan.layers)
+    unmatched[layer.name] = &layer;
+  for (const rt::Layer &layer : floats.layers) {
+    // A port of another type may have taken the place of a cast.
+    if (isConversion(layer) || layer.op == "cast")
+      continue;
+    auto match = unmatched.extract(layer.name);
+    if (!match)
+      return makeError("it has no layer '", layer.name, "'");
+    const rt::Layer &other = *match.mapped();
+    if (describe(plan, other) != describe(floats, layer))
+      return makeError("its layer '", layer.name, "' is ",
+                       describe(plan, other), ", expected ",
+                       describe(floats, layer));
+    if (const rt::Tensor *weights = weightsOf(floats, layer);
+        weights && !haveLikeSigns(*weights, *weightsOf(plan, other)))
+      return makeError("its layer '", layer.name, "' has other weights");
+  }
+  for (const auto &[name, layer] : unmatched)
+    if (hasWeights(*layer))
+      return makeError("it has a further layer '", name, "'");
+  return {};
+}
+
+} // namespace tune::tuning

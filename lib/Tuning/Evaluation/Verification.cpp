@@ -1,0 +1,238 @@
+//===- Verification.cpp - A plan's measured error and time ----------------===//
+
+#include "tune/Tuning/Evaluation/Verification.h"
+
+#include "SampleLabels.h"
+#include "tune/Runtime/Timing.h"
+#include "tune/Tuning/Analysis/Signature.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+namespace {
+
+/// References take the usual room, or up to the most to reach some samples.
+constexpr int64_t usualValues = (int64_t{16} << 20) / sizeof(float);
+constexpr int64_t mostValues = 8 * usualValues;
+constexpr int64_t wantedSamples = 32;
+
+/// One output of one sample.
+struct Output {
+  int64_t sample;
+  size_t index;
+  const Padding &padding;
+  std::vector<float> values;
+};
+
+using OutputHandler = std::function<Status(const Output &)>;
+
+/// Passes each output of each sample to `handle`, in order, and gives the
+/// checksum of the inputs.
+Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
+                                 std::span<const int64_t> samples, int jobs,
+                                 const std::string &task,
+                                 const OutputHandler &handle) {
+  struct State {
+    const rt::Graph &graph;
+    const OutputHandler &handle;
+    std::string checksum;
+  } state{graph, handle, ""};
+
+  struct Visitor : SampleVisitor {
+    explicit Visitor(State &state) : state(state) {}
+
+    void beforeRun(const PortBuffers &inputs) override {
+      for (const std::vector<std::byte> &input : inputs)
+        hashes += hashBytes(
+            {reinterpret_cast<const char *>(input.data()), input.size()});
+    }
+
+    Status commit(const PortBuffers &outputs) override {
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        rt::TensorId id = state.graph.outputs[i].tensor;
+        const rt::Tensor &tensor = state.graph.tensors[id];
+        TUNE_TRY(state.handle(
+            {sample, i, padding[id], toFloats(tensor, outputs[i].data())}));
+      }
+      state.checksum = hashBytes(state.checksum + hashes);
+      return {};
+    }
+
+    State &state;
+    std::string hashes;
+  };
+
+  TUNE_TRY(runSamples(set, graph, samples, jobs, task,
+                      [&] { return std::make_unique<Visitor>(state); }));
+  return state.checksum;
+}
+
+/// The number of output values of one sample.
+int64_t countOutputValues(const rt::Graph &graph) {
+  int64_t count = 0;
+  for (const rt::Port &port : graph.outputs)
+    count += graph.tensors[port.tensor].size();
+  return count;
+}
+
+/// With the stand-ins that `reference` has: stored IR may hold one with none.
+JudgedGraph matchReference(const rt::Graph &graph, const Reference &reference) {
+  if (reference.outputs.size() ==
+      countOutputValues(graph) * reference.samples.size())
+    return {graph, StandIns(graph.outputs.size())};
+  return exposeStandIns(graph);
+}
+
+Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
+                                                 size_t entry,
+                                                 const Reference &reference,
+                                                 int jobs) {
+  const JudgedGraph judged = matchReference(set.graph(entry), reference);
+  const rt::Graph &graph = judged.graph;
+  if (reference.outputs.size() !=
+      countOutputValues(graph) * reference.samples.size())
+    return makeError("the recorded float outputs are not of this model; run "
+                     "tune-calibrate again");
+  Error otherData = makeError(
+      set.path(), " does not hold the samples that the float outputs were "
+                  "recorded on; give it to tune-calibrate as 'validation'");
+  for (int64_t sample : reference.samples)
+    if (sample >= set.count() || set.entryOf(sample) != entry)
+      return otherData;
+
+  std::vector<solver::OutputError> errors(graph.outputs.size());
+  OutputComparer comparer(judged, reference.outputs);
+  Result<SampleLabels> read = SampleLabels::read(set, comparer);
+  SampleLabels labels = read ? std::move(*read) : SampleLabels();
+  std::span<const float> rest = reference.outputs;
+  Result<std::string> checksum = visitOutputs(
+      set, graph, reference.samples, jobs, "verifying",
+      [&](const Output &output) -> Status {
+        comparer.compare(output.index, rest.first(output.values.size()),
+                         output.values, output.padding, errors[output.index],
+                         labels.of(output.sample, output.index));
+        rest = rest.subspan(output.values.size());
+        return {};
+      });
+  TUNE_TRY(checksum);
+  if (*checksum != reference.checksum)
+    return otherData;
+  return comparer.conclude(std::move(errors));
+}
+
+} // namespace
+
+Status recordReference(const SampleSet &set, const JudgedGraph &judged,
+                       Reference &reference, int jobs) {
+  const rt::Graph &graph = judged.graph;
+  OutputComparer comparer(judged, {});
+  Result<std::string> checksum = visitOutputs(
+      set, graph, reference.samples, jobs, "running the float model",
+      [&](const Output &output) -> Status {
+        const rt::Port &port = graph.outputs[output.index];
+        if (!comparer.isComparable(output.index, output.values, output.padding))
+          return makeError(set.path(), ": sample ", output.sample, ", output '",
+                           port.name,
+                           "': the float model gives NaN or infinity");
+        appendBlanked(output.values, graph.tensors[port.tensor].shape,
+                      output.padding, reference.outputs);
+        return {};
+      });
+  TUNE_TRY(checksum);
+  reference.checksum = *checksum;
+  return {};
+}
+
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                int64_t maxSamples, int jobs) {
+  return recordReferences(
+      entries, data,
+      [&](const SampleSet &set, int64_t most) {
+        return set.pick(std::min(most, maxSamples));
+      },
+      jobs);
+}
+
+Result<std::vector<Reference>> recordReferences(Entries entries,
+                                                const std::string &data,
+                                                const SamplePicker &pick,
+                                                int jobs) {
+  std::vector<Entry> untuned(entries.begin(), entries.end());
+  for (Entry &entry : untuned)
+    entry.graph.calls.clear();
+  Result<SampleSet> set = SampleSet::open(untuned, data);
+  TUNE_TRY(set);
+  std::vector<JudgedGraph> judged;
+  judged.reserve(untuned.size());
+  for (const Entry &entry : untuned)
+    judged.push_back(exposeStandIns(entry.graph));
+  int64_t largest = 1;
+  for (int64_t sample = 0; sample < set->count(); ++sample)
+    largest = std::max(largest,
+                       countOutputValues(judged[set->entryOf(sample)].graph));
+  const int64_t most =
+      std::max(usualValues / largest,
+               std::clamp<int64_t>(mostValues / largest, 1, wantedSamples));
+
+  std::vector<Reference> references(entries.size());
+  for (int64_t sample : pick(*set, most))
+    references[set->entryOf(sample)].samples.push_back(sample);
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    TUNE_TRY(recordReference(*set, judged[entry], references[entry], jobs));
+  return references;
+}
+
+Result<std::vector<std::vector<solver::OutputError>>>
+measureErrors(Entries entries, const std::string &data,
+              std::span<const Reference> references, int jobs) {
+  Result<SampleSet> set = SampleSet::open(entries, data);
+  TUNE_TRY(set);
+  std::vector<std::vector<solver::OutputError>> all;
+  for (size_t entry = 0; entry < entries.size(); ++entry) {
+    auto errors = compare(*set, entry, references[entry], jobs);
+    TUNE_TRY(errors);
+    all.push_back(std::move(*errors));
+  }
+  return all;
+}
+
+void forgetFloatVariation(const rt::Graph &plan,
+                          std::span<solver::OutputError> errors) {
+  const std::vector<bool> isRounded =
+      findResultsAfter(plan, [](const rt::Layer &layer) {
+        return layer.precision != rt::Precision::F32 ||
+               textAttribute(layer, "to").ends_with("f16");
+      });
+  for (size_t i = 0; i < errors.size(); ++i)
+    if (!isRounded[plan.outputs[i].tensor])
+      errors[i].forgetVariation();
+}
+
+Status checkLabels(Entries entries, const std::string &data,
+                   std::span<const Reference> references) {
+  Result<SampleSet> set = SampleSet::open(entries, data);
+  TUNE_TRY(set);
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    if (!references[entry].samples.empty())
+      TUNE_TRY(SampleLabels::read(
+          *set,
+          OutputComparer(matchReference(set->graph(entry), references[entry]),
+                         references[entry].outputs)));
+  return {};
+}
+
+Result<std::optional<double>> measureMilliseconds(const rt::Graph &graph,
+                                                  int threads) {
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  auto program = rt::Program::prepare(graph, {*isa, threads});
+  TUNE_TRY(program);
+  Result<rt::Session> session = rt::Session::create(*program);
+  TUNE_TRY(session);
+  auto times = rt::timeRuns(*session, {}, /*minRuns=*/9, /*seconds=*/0.1);
+  return times ? std::optional(rt::median(*times)) : std::nullopt;
+}
+
+} // namespace tune::tuning

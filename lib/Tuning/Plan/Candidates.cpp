@@ -1,0 +1,226 @@
+//===- Candidates.cpp - The precisions open to each layer -----------------===//
+
+#include "tune/Tuning/Plan/Candidates.h"
+
+#include "Policy.h"
+#include "tune/Runtime/Routines.h"
+#include "tune/Tuning/Analysis/Masks.h"
+
+#include <algorithm>
+
+namespace tune::tuning {
+namespace {
+
+constexpr std::string_view noRoutine = "no int8 routine";
+
+class CandidateLister {
+public:
+  CandidateLister(const rt::Graph &graph, const Ranges &ranges,
+                  const Sources &sources)
+      : graph(graph), ranges(ranges), sources(sources),
+        followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
+        masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)),
+        feedsLogarithm(findLogarithmFeeders(graph)) {}
+
+  Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
+    Candidates candidates;
+    for (size_t i = 0; i < graph.layers.size(); ++i) {
+      const rt::Layer &layer = graph.layers[i];
+      if (!pins[i]) {
+        candidates.push_back(listFor(i, wanted));
+        continue;
+      }
+      if (std::string reason = findObstacle(layer, *pins[i]); !reason.empty())
+        return makeError("layer '", layer.name, "' (", layer.op,
+                         ") cannot run in ", describe(*pins[i]), ": ", reason);
+      candidates.push_back(*pins[i] == rt::Precision::F32
+                               ? listFor(i, {rt::Precision::F32})
+                               : LayerCandidates{{*pins[i]}, ""});
+    }
+    for (size_t i : findIdleLayers(graph, flow, candidates))
+      if (!pins[i])
+        candidates[i] = {{rt::Precision::F32}, "between float layers"};
+    return candidates;
+  }
+
+private:
+  /// Why a layer cannot run at a precision; empty if it can.
+  std::string findObstacle(const rt::Layer &layer,
+                           rt::Precision precision) const {
+    if (precision == rt::Precision::F32)
+      return "";
+    std::vector<rt::TensorId> activations = {layer.outputs[0]};
+    bool constantWeights = true;
+    for (size_t i = 0; i < layer.inputs.size(); ++i) {
+      rt::TensorId id = layer.inputs[i];
+      if (id == rt::noTensor || roleOf(layer, i) == rt::OperandRole::Plain)
+        continue;
+      if (roleOf(layer, i) == rt::OperandRole::Activation)
+        activations.push_back(id);
+      else if (!graph.tensors[id].isConstant())
+        constantWeights = false;
+    }
+    auto any = [&](auto holds) {
+      return std::ranges::any_of(activations, holds);
+    };
+    if (any([&](auto id) {
+          return graph.tensors[id].type != rt::ElementType::F32;
+        }))
+      return "integer or bool data";
+    if (!rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
+                               precision))
+      return rt::activationType(precision) == rt::ElementType::I16
+                 ? "no int16 routine"
+                 : std::string(noRoutine);
+    if (!constantWeights)
+      return "weights are not constant";
+    if (precision == rt::Precision::QInt8 &&
+        rt::byteSumsMayOverflow(graph, layer))
+      return "sums may overflow";
+    if (followsSource)
+      return findSourceObstacle(graph, layer, sources);
+    if (any([&](auto id) { return masks[id]; }))
+      return "holds a mask";
+    if (isStatic(precision) && any([&](auto id) {
+          return !graph.tensors[id].isConstant() && !ranges[id];
+        }))
+      return "not calibrated";
+    return "";
+  }
+
+  LayerCandidates listFor(size_t index, PrecisionSet wanted) const {
+    const rt::Layer &layer = graph.layers[index];
+    LayerCandidates open;
+    for (rt::Precision precision : wanted.members()) {
+      if (precision == rt::Precision::F32)
+        continue;
+      std::string reason = findObstacle(layer, precision);
+      if (reason.empty() && isStatic(precision) && !followsSource)
+        reason = fragile[index];
+      if (reason.empty() && feedsLogarithm[index] && !followsSource)
+        reason = "feeds a logarithm";
+      if (reason.empty())
+        open.insert(precision);
+      else if (open.floatReason.empty())
+        open.floatReason = reason;
+    }
+    if (!open.empty()) {
+      open.floatReason.clear();
+    } else if (!wanted.hasStatic() &&
+               (open.floatReason.empty() || open.floatReason == noRoutine)) {
+      // What would keep it in float anyway says more than the request does.
+      std::string reason = findObstacle(layer, rt::Precision::QInt8);
+      open.floatReason = !open.floatReason.empty() ? "no dynamic int8 routine"
+                         : reason.empty()          ? "as requested"
+                                                   : reason;
+    }
+    if (open.empty() || wanted.contains(rt::Precision::F32))
+      open.insert(rt::Precision::F32);
+    return open;
+  }
+
+  const rt::Graph &graph;
+  const Ranges &ranges;
+  const Sources &sources;
+  bool followsSource;
+  Dataflow flow;
+  std::vector<bool> masks;
+  std::vector<std::string> fragile;
+  std::vector<bool> feedsLogarithm;
+};
+
+using Types = std::set<rt::ElementType>;
+
+Types activationTypes(const PrecisionSet &precisions) {
+  Types types;
+  for (rt::Precision precision : precisions.members())
+    types.insert(rt::activationType(precision));
+  return types;
+}
+
+/// Follows planStorage() through every choice of the writer and the readers.
+StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
+                           const Candidates &candidates) {
+  constexpr rt::ElementType f32 = rt::ElementType::F32;
+  Types read, unavoidable;
+  for (size_t reader : use.roundingReaders) {
+    Types types = activationTypes(candidates[reader]);
+    read.insert(types.begin(), types.end());
+    if (types.size() == 1)
+      unavoidable.insert(*types.begin());
+  }
+  if (use.isReadPlain)
+    read.insert(f32);
+
+  StorageOptions options;
+  auto convertFrom = [&](rt::ElementType from, rt::ElementType except) {
+    for (rt::ElementType to : read)
+      if (to != from && to != except)
+        options.conversions.insert({from, to});
+  };
+  for (rt::ElementType own :
+       use.writer ? activationTypes(candidates[*use.writer]) : Types{f32}) {
+    if (own == f32) {
+      convertFrom(f32, f32);
+      continue;
+    }
+    bool requantized = integerResultOf(graph.layers[*use.writer]) ==
+                       rt::IntegerResult::Requantized;
+    if (!requantized || (read.contains(own) && !use.isReadPlain)) {
+      options.writesOwn.insert(own);
+      if (!requantized || use.readers.size() > 1)
+        convertFrom(own, own);
+    }
+    if (requantized && (use.isReadPlain || !unavoidable.contains(own))) {
+      options.writesFloat.insert(own);
+      convertFrom(f32, use.isReadPlain ? f32 : own);
+    }
+  }
+  return options;
+}
+
+} // namespace
+
+Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
+                                   const Ranges &ranges,
+                                   const Sources &sources) {
+  if (names.empty() && isQuantizedSource(sources))
+    return PrecisionSet{rt::Precision::QInt8};
+  if (names.empty() && std::ranges::none_of(ranges, [](const auto &range) {
+        return range.has_value();
+      }))
+    return PrecisionSet{rt::Precision::F32};
+  Result<PrecisionSet> set = parsePrecisions(names);
+  if (names.empty())
+    set->erase(rt::Precision::QInt16);
+  return set;
+}
+
+Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
+                                  PrecisionSet wanted, const Pins &pins,
+                                  const Sources &sources) {
+  return CandidateLister(graph, ranges, sources).list(wanted, pins);
+}
+
+std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
+                                            size_t first, size_t count) {
+  std::vector<rt::Precision> common = candidates[first].members();
+  for (size_t i = first + 1; i < first + count; ++i)
+    std::erase_if(common, [&](rt::Precision precision) {
+      return !candidates[i].contains(precision);
+    });
+  return common;
+}
+
+std::vector<StorageOptions> listStorageOptions(const rt::Graph &graph,
+                                               const Candidates &candidates) {
+  Dataflow flow = analyzeDataflow(graph);
+  std::vector<StorageOptions> all(graph.tensors.size());
+  for (size_t id = 0; id < all.size(); ++id)
+    if (!graph.tensors[id].isConstant() &&
+        graph.tensors[id].type == rt::ElementType::F32)
+      all[id] = listOptions(graph, flow[id], candidates);
+  return all;
+}
+
+} // namespace tune::tuning

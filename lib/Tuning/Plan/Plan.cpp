@@ -1,0 +1,149 @@
+//===- Plan.cpp - A float graph at given precisions -----------------------===//
+
+#include "tune/Tuning/Plan/Plan.h"
+
+#include "tune/Quant/RestoreLayer.h"
+#include "tune/Runtime/Routines.h"
+#include "tune/Tuning/Plan/Candidates.h"
+
+namespace tune::tuning {
+namespace {
+
+class PlanBuilder {
+public:
+  PlanBuilder(const rt::Graph &floats,
+              std::span<const rt::Precision> precisions,
+              const PlanInputs &inputs, const Parameters &parameters)
+      : floats(floats), precisions(precisions), inputs(inputs),
+        parameters(parameters),
+        storage(planStorage(floats, precisions, inputs.sources)), plan(floats) {
+    plan.layers.clear();
+    plan.calls.clear();
+  }
+
+  Result<rt::Graph> build() {
+    for (const rt::Port &port : floats.inputs) {
+      TUNE_TRY(define(port.tensor));
+      TUNE_TRY(convert(port.tensor));
+    }
+    size_t unconverted = 0;
+    for (size_t i = 0; i < floats.layers.size(); ++i) {
+      rt::Layer layer = floats.layers[i];
+      rt::TensorId result = layer.outputs[0];
+      for (size_t operand = 0; operand < layer.inputs.size(); ++operand)
+        layer.inputs[operand] =
+            find(layer.inputs[operand],
+                 roleOf(layer, operand) == rt::OperandRole::Plain
+                     ? rt::ElementType::F32
+                     : rt::activationType(precisions[i]));
+      size_t position = plan.layers.size();
+      plan.layers.push_back(std::move(layer));
+      TUNE_TRY(define(result));
+      if (precisions[i] != rt::Precision::F32)
+        TUNE_TRY(quantization::restoreLayer(
+            plan, plan.layers[position], precisions[i],
+            inputs.sources.empty() ? quantization::SourceConstants()
+                                   : inputs.sources[result].constants,
+            inputs.granularities.empty() ? Granularity::Channel
+                                         : inputs.granularities[i],
+            inputs.weightBits));
+      // Siblings stay together, so that one routine can run them.
+      if (size_t count = i + 2 - unconverted;
+          count > rt::maxLayersPerCall ||
+          !areSiblings(floats, unconverted, count))
+        for (; unconverted <= i; ++unconverted)
+          TUNE_TRY(convert(floats.layers[unconverted].outputs[0]));
+    }
+    for (rt::Port &port : plan.outputs)
+      port.tensor = find(port.tensor, rt::ElementType::F32);
+    return std::move(plan);
+  }
+
+private:
+  Result<rt::Tensor> retype(rt::TensorId id, rt::ElementType type) const {
+    rt::Tensor tensor = floats.tensors[id];
+    if (type == rt::ElementType::F32)
+      return tensor;
+    tensor.type = type;
+    tensor.quantization = parameters.at(type)[id];
+    if (tensor.quantization.empty())
+      return makeError("tensor '", tensor.name,
+                       "' has no scale; run tune-attach-qparams first");
+    return tensor;
+  }
+
+  /// Gives a tensor its type.
+  Status define(rt::TensorId id) {
+    Result<rt::Tensor> stored = retype(id, storage[id].type);
+    TUNE_TRY(stored);
+    plan.tensors[id] = std::move(*stored);
+    return {};
+  }
+
+  /// Appends a tensor's conversions.
+  Status convert(rt::TensorId id) {
+    std::set<rt::ElementType> types = storage[id].copies;
+    rt::TensorId from = id;
+    if (storage[id].passesThroughU8) {
+      TUNE_TRY(addCopy(id, id, rt::ElementType::U8));
+      types.erase(rt::ElementType::U8);
+      from = find(id, rt::ElementType::U8);
+    }
+    for (rt::ElementType type : types)
+      TUNE_TRY(addCopy(id, from, type));
+    return {};
+  }
+
+  Status addCopy(rt::TensorId id, rt::TensorId from, rt::ElementType type) {
+    Result<rt::Tensor> copy = retype(id, type);
+    TUNE_TRY(copy);
+    rt::TensorId result = copies[{id, type}] = plan.addTensor(*copy);
+    plan.layers.push_back(makeConversion(plan, from, result));
+    plan.tensors[result].name = plan.layers.back().name;
+    return {};
+  }
+
+  rt::TensorId find(rt::TensorId id, rt::ElementType type) const {
+    auto copy = copies.find({id, type});
+    return copy == copies.end() ? id : copy->second;
+  }
+
+  const rt::Graph &floats;
+  std::span<const rt::Precision> precisions;
+  const PlanInputs &inputs;
+  const Parameters &parameters;
+  std::vector<Storage> storage;
+  rt::Graph plan;
+  std::map<std::pair<rt::TensorId, rt::ElementType>, rt::TensorId> copies;
+};
+
+} // namespace
+
+Result<rt::Graph> buildPlan(const rt::Graph &floats,
+                            std::span<const rt::Precision> precisions,
+                            const PlanInputs &inputs) {
+  return buildPlan(floats, precisions, inputs,
+                   chooseParameters(floats, precisions, inputs));
+}
+
+Result<rt::Graph> buildPlan(const rt::Graph &floats,
+                            std::span<const rt::Precision> precisions,
+                            const PlanInputs &inputs,
+                            const Parameters &parameters) {
+  return PlanBuilder(floats, precisions, inputs, parameters).build();
+}
+
+Result<std::vector<rt::Precision>>
+choosePlainPrecisions(const rt::Graph &floats, const PlanInputs &inputs,
+                      rt::Precision precision) {
+  Result<Candidates> candidates =
+      listCandidates(floats, inputs.ranges, {precision},
+                     Pins(floats.layers.size()), inputs.sources);
+  TUNE_TRY(candidates);
+  std::vector<rt::Precision> precisions;
+  for (const LayerCandidates &layer : *candidates)
+    precisions.push_back(layer.members().front());
+  return precisions;
+}
+
+} // namespace tune::tuning
