@@ -20,6 +20,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # would give other bits on CPUs that have one.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -Wno-sign-compare)
+# A new op or kind must not compile until every switch has a case for it.
+add_compile_options(-Werror=switch)
 # So that a link drops what its program does not call.
 add_compile_options(-ffunction-sections -fdata-sections)
 # GCC 12 sees overlapping copies in a plain `"text" + std::string`.

@@ -30,7 +30,6 @@ if(TUNE_BUILD_COMPILER)
   find_package(CLI11 REQUIRED CONFIG)
   tune_add_library(TuneDriver FOLDER Driver
     LINK TuneOnnx TuneOnnxExport TuneRegistration LINK_PRIVATE CLI11::CLI11)
-  target_include_directories(TuneConversion PRIVATE Runtime)
   tune_precompile_mlir(TuneDialect
     TuneBridge TuneConversion TuneDriver TuneKernelDialect TuneOffload TunePipeline
     TuneRegistration TuneReport TuneTargetTuned TuneTransforms TuneImport TuneTFLite)

@@ -28,8 +28,7 @@ install_packages libclang-rt-22-dev llvm-22
 install_project_python
 build_project tune tune-run tune-translate
 # The flags are those of scripts/test.sh, so ccache has all but the parsers.
-configure "$folder" -DTUNE_BUILD_COMPILER=OFF -DTUNE_BUILD_TESTS=OFF -DTUNE_BUILD_FUZZERS=ON \
-  -DTUNE_SANITIZE=address,undefined "-DCMAKE_CXX_FLAGS_RELEASE=-O1 -g1"
+configure "$folder" asan -DTUNE_BUILD_TESTS=OFF -DTUNE_BUILD_FUZZERS=ON
 cmake --build "$folder" --target fuzzers
 
 export ASAN_OPTIONS=handle_abort=1:malloc_context_size=5 UBSAN_OPTIONS=print_stacktrace=1

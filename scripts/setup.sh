@@ -66,18 +66,13 @@ install_python() {
   cp "$requirements" "$folder/installed.txt"
 }
 
-# configure FOLDER OPTION...: runs CMake, unless it last ran there with the same options.
+# configure FOLDER PRESET OPTION...: runs CMake, unless it last ran there in the same way.
 configure() {
   local folder=$1
-  shift
-  local options=(
-    -G Ninja -S "$root" -B "$folder"
-    -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22
-    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld
-    -DCMAKE_SHARED_LINKER_FLAGS=-fuse-ld=lld -DTUNE_WERROR=ON "$@"
-  )
+  local options=(-S "$root" -B "$folder" --preset "${@:2}")
   local stamp=$folder/configured.txt
-  [[ -f $folder/build.ninja && -f $stamp && $(<"$stamp") == "${options[*]}" ]] && return 0
+  [[ -f $folder/build.ninja && -f $stamp && $(<"$stamp") == "${options[*]}" &&
+    $stamp -nt $root/CMakePresets.json ]] && return 0
   step "Configuring $folder"
   cmake --log-level=WARNING "${options[@]}" >&2
   echo "${options[*]}" >"$stamp"
@@ -97,7 +92,7 @@ install_build_packages() {
 build_project() {
   install_build_packages
   install_project_python
-  configure "$build" "-DTUNE_TEST_PYTHON=$venv/bin/python" -DTUNE_BUILD_PYTHON=ON
+  configure "$build" release "-DTUNE_TEST_PYTHON=$venv/bin/python" -DTUNE_BUILD_PYTHON=ON
   step "Building"
   cmake --build "$build" --target "${@:-all}" >&2
 }

@@ -39,23 +39,32 @@ def read_includes(build: Path) -> dict[Path, set[Path]]:
     # A record is a line that names an object file, then its inputs, the source among them.
     for record in output_of("ninja", "-C", build, "-t", "deps").split("\n\n"):
         files = {resolve(build, line.strip()) for line in record.strip().splitlines()[1:]}
-        for source in (file for file in files if file.suffix in {".c", ".cpp"}):
+        for source in (file for file in files if file.suffix in {".c", ".cpp", ".cxx"}):
             includes.setdefault(source, set()).update(files)
     return includes
 
 
 def find_units(root: Path, builds: list[Path]) -> list[Unit]:
-    """Lists the project's own sources, each from the first build that compiles it."""
+    """Lists the project's own sources and unity files, from the first build that compiles them."""
     units: dict[Path, Unit] = {}
+    covered: set[Path] = set()
     for build in builds:
         includes = read_includes(build)
         for entry in json.loads((build / "compile_commands.json").read_text()):
             source = resolve(build, entry["file"])
-            if source in units or not source.is_relative_to(root) or source.is_relative_to(build):
-                continue
-            if source not in includes:
+            if source not in includes and source.is_relative_to(root):
                 sys.exit(f"error: {source} has not been built in {build}")
-            configs = {folder / CONFIG_NAME for folder in source.parents}
+            own = frozenset(
+                file
+                for file in includes.get(source, ())
+                if file.suffix in {".c", ".cpp"}
+                and file.is_relative_to(root)
+                and not file.is_relative_to(build)
+            )
+            if own <= covered:
+                continue
+            covered |= own
+            configs = {folder / CONFIG_NAME for file in own for folder in file.parents}
             inputs = frozenset(includes[source] | set(filter(Path.exists, configs)))
             units[source] = Unit(source, build, entry["command"], inputs)
     return list(units.values())

@@ -1,4 +1,4 @@
-"""Writes docs/pass-reference.md and docs/dialect-reference.md from the TableGen files."""
+"""Writes the pass and dialect references, and the runtime's op definitions, from the TableGen files."""
 
 import argparse
 import json
@@ -96,13 +96,83 @@ def format_dialects(llvm: Path) -> list[str]:
     return blocks
 
 
+def camel_case(name: str) -> str:
+    return name.title().replace("_", "")
+
+
+def format_enum(name: str, cases: dict[str, str]) -> str:
+    """`cases` maps each enumerator to its name in files."""
+    names = ", ".join(f'"{text}"' for text in cases.values())
+    return "\n".join(
+        textwrap.fill(line, 100, subsequent_indent="    ")
+        for line in (
+            f"enum class {name} : uint8_t {{ {', '.join(cases)} }};",
+            f"template <> inline constexpr auto enumNames<{name}> = makeNames({names});",
+        )
+    )
+
+
+def format_struct(records: dict[str, Any], name: str, op: Record) -> str:
+    members, fields, operands = [], [], []
+    for field in (records[each["def"]] for each in op["fields"]):
+        member = field["name"][0] + camel_case(field["name"])[1:]
+        members.append(f"{field['cppType']} {member} = {field['initialValue'] or '{}'};")
+        optional = ", true" if field["initialValue"] else ""
+        fields.append(f'OpField{{"{field["name"]}", &{name}::{member}{optional}}}')
+    for operand in (records[each["def"]] for each in op["layerOperands"]):
+        role = f", OperandRole::{operand['role']}" + (", true" if operand["isOptional"] else "")
+        operands.append(f'{{"{operand["name"]}"{role.removesuffix(", OperandRole::Activation")}}}')
+    traits = {"kind": f"OpKind::{name}", "operands": "operands"}
+    traits["family"] = f"OpFamily::{op['opFamily']}"
+    traits["integerResult"] = f"IntegerResult::{op['integerResult']}"
+    traits |= dict.fromkeys(op["flags"], "true")
+    info = ", ".join(f".{key} = {value}" if op["flags"] else value for key, value in traits.items())
+    lines = [
+        *members,
+        *([f"static constexpr std::tuple fields = {{{', '.join(fields)}}};"] if fields else []),
+        f"static constexpr OperandInfo operands[] = {{{', '.join(operands)}}};",
+        f"static constexpr OpInfo info = {{{info}}};",
+    ]
+    body = (textwrap.fill(f"  {line}", 120, subsequent_indent=" " * 6) for line in lines)
+    return "\n".join([f"struct {name} {{", *body, "};"])
+
+
+def format_op_definitions(llvm: Path) -> list[str]:
+    """The runtime builds without TableGen, so this file is kept in the repository."""
+    records = read_records(llvm, "Op<")
+    ops = {
+        op["!name"].removeprefix("Tune_").removesuffix("Op"): op
+        for op in instances(records, "Tune_LayerOp", "opName")
+    }
+    enums = [
+        format_enum(enum["enumName"], {camel_case(case): case for case in enum["cases"]})
+        for enum in instances(records, "Tune_EnumAttr", "enumName")
+        if enum["cases"]
+    ]
+    variant = f"using Any = std::variant<{', '.join(ops)}>;"
+    return [
+        "// Written by scripts/write_references.py from TuneOps.td. Op.h includes it.",
+        "#ifdef TUNE_OP_ENUMS",
+        format_enum("OpKind", {name: op["opName"] for name, op in ops.items()}),
+        *enums,
+        "#else",
+        *(format_struct(records, name, op) for name, op in ops.items()),
+        textwrap.fill(variant, 100, subsequent_indent="    "),
+        "#endif",
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22"), help="its prefix")
     parser.add_argument("--check", action="store_true", help="only fail if a page is out of date")
     arguments = parser.parse_args()
-    for name, make in ("pass", format_passes), ("dialect", format_dialects):
-        path = ROOT / f"docs/{name}-reference.md"
+    for name, make in {
+        "docs/pass-reference.md": format_passes,
+        "docs/dialect-reference.md": format_dialects,
+        "include/tune/Runtime/OpDefs.inc": format_op_definitions,
+    }.items():
+        path = ROOT / name
         text = "\n\n".join(filter(None, make(arguments.llvm))) + "\n"
         if not arguments.check:
             path.write_text(text)

@@ -3,11 +3,12 @@ macro(tune_tablegen source)
   cmake_path(SET LLVM_TARGET_DEFINITIONS ${source})
   cmake_path(GET LLVM_TARGET_DEFINITIONS PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
+  string(TOLOWER "-dialect=${group};-typedefs-dialect=${group}" dialect)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   set(pairs ${ARGN})
   while(pairs)
     list(POP_FRONT pairs output generator)
-    mlir_tablegen(${folder}/${output}.inc -gen-${generator} -name ${group}
+    mlir_tablegen(${folder}/${output}.inc -gen-${generator} -name ${group} ${dialect}
       EXTRA_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
   endwhile()
 endmacro()

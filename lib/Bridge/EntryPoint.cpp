@@ -60,10 +60,10 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
                        "' is not an op of the tune dialect");
     if (!names.insert(source.getLayerName()).second)
       return makeError("two layers are named '", source.getLayerName(), "'");
-    const rt::OpInfo &info = source.getOpInfo();
-    rt::Layer layer{source.getLayerName().str(), std::string(info.name),
+    const OpInfo &info = source.getOpInfo();
+    rt::Layer layer{source.getLayerName().str(), source.getOp(),
                     source.getLayerPrecision()};
-    layer.attributes = source.getLayerAttributes();
+
     for (auto [index, value] : llvm::enumerate(source.getLayerOperands())) {
       TUNE_TRY(add(value,
                    tune::concat(layer.name, ".", info.operandAt(index).name)));

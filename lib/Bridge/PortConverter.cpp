@@ -159,18 +159,12 @@ private:
     PortFormat own = formatOf(value);
     if (own == format)
       return value;
-    bool isCast = rt::isShortFloat(own.type) || rt::isShortFloat(format.type);
-    std::string op = isCast                            ? "cast"
-                     : own.type == ElementType::F32    ? "quantize"
-                     : format.type == ElementType::F32 ? "dequantize"
-                                                       : "requantize";
-    rt::Attributes attributes;
-    if (isCast)
-      attributes["to"] = std::string(toString(format.type));
-    LayerOpInterface layer = *createLayer(
-        builder, value.getLoc(), op, uniqueLayerName(body, stem + "." + op),
-        {value}, attributes, withFormat(value, format).getElementType());
-    if (isCast)
+    const rt::Op op = rt::conversionOp(own.type, format.type);
+    LayerOpInterface layer =
+        *createLayer(builder, value.getLoc(), op,
+                     uniqueLayerName(body, stem + "." + op.name()), {value},
+                     withFormat(value, format).getElementType());
+    if (op.is(OpKind::Cast))
       layer->setDiscardableAttr(
           annotation::precision,
           builder.getStringAttr(toString(rt::Precision::F32)));
@@ -207,7 +201,7 @@ private:
     Value real = port.get();
     auto writer = real.getDefiningOp<LayerOpInterface>();
     if (!writer || !tuning::isStatic(writer.getLayerPrecision()) ||
-        writer.getOpInfo().integerResult != rt::IntegerResult::Requantized)
+        writer.getOpInfo().integerResult != IntegerResult::Requantized)
       return false;
     std::optional<PortFormat> written =
         tuning::restate(format, rt::activationType(writer.getLayerPrecision()));

@@ -89,14 +89,12 @@ private:
         if (present.back())
           inputs.push_back(getBuffer(id));
       }
-      DictionaryAttr attributes;
-      if (!layer.attributes.empty())
-        attributes =
-            toAttributes(context, layer.attributes).getDictionary(context);
+      NamedAttrList attributes = toAttributes(context, layer.op);
       Operation *source = entry.getLayer(i);
       auto created = kernel::LayerOp::create(
-          body, source->getLoc(), layer.name, layer.op, attributes, present,
-          inputs, getBuffer(layer.outputs[0]));
+          body, source->getLoc(), layer.name, layer.op.kind(),
+          attributes.empty() ? nullptr : attributes.getDictionary(context),
+          present, inputs, getBuffer(layer.outputs[0]));
       copyAnnotation(source, created, annotation::floatReason);
     }
   }

@@ -100,8 +100,8 @@ void printReport(const EntryReport &report) {
     std::string routine = toString(row.resolved);
     if (row.stored != row.resolved)
       routine += " (stored: " + toString(row.stored) + ")";
-    table.push_back({std::to_string(row.call), row.layer->name, row.layer->op,
-                     describe(*row.result),
+    table.push_back({std::to_string(row.call), row.layer->name,
+                     std::string(row.layer->op.name()), describe(*row.result),
                      row.macs ? llvm::formatv("{0:N}", row.macs).str() : "-",
                      row.weightBytes ? formatBytes(row.weightBytes) : "-",
                      routine});
@@ -121,7 +121,7 @@ void printRoutine(llvm::json::OStream &json, const std::string &prefix,
 
 void printLayer(llvm::json::OStream &json, const LayerRow &row) {
   json.attribute("name", jsonText(row.layer->name));
-  json.attribute("op", row.layer->op);
+  json.attribute("op", llvm::StringRef(row.layer->op.name()));
   json.attribute("precision", jsonText(toString(row.layer->precision)));
   json.attribute("call", row.call);
   printRoutine(json, "", row.resolved);

@@ -73,8 +73,7 @@ Facts::Facts(kernel::EntryOp entry)
   for (auto output : entry.getOps<kernel::OutputOp>())
     outputs.push_back(readPort(output.getName(), output.getBuffer()));
   entry.walk([&](kernel::LayerOp layer) {
-    if (rt::findOp(layer.getOp())->integerResult ==
-        rt::IntegerResult::Conversion)
+    if (rt::infoOf(layer.getOp()).integerResult == IntegerResult::Conversion)
       ++conversions;
     else
       ++layers[*rt::precisionOfRoutine(layer.getParentOp().getRoutine())];

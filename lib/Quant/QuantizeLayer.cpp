@@ -147,22 +147,22 @@ Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
   auto scales = quantizer.run(granularity, stepOf(layer.outputs[0]));
   TUNE_TRY(scales);
   *weightsId = graph.addTensor({weights.name,
-                                rt::weightType(layer.precision),
+                                infoOf(layer.precision).weights,
                                 weights.shape,
                                 {std::move(*scales)},
                                 quantizer.takeWeights()});
   if (biasId) {
     rt::Tensor bias = graph.tensors[*biasId];
-    bias.type = rt::biasType(layer.precision);
+    bias.type = infoOf(layer.precision).bias;
     bias.data = quantizer.takeBias();
     *biasId = graph.addTensor(std::move(bias));
   }
   return {};
 }
 
-Status checkOperand(const rt::Tensor &tensor, const rt::OperandInfo &operand) {
+Status checkOperand(const rt::Tensor &tensor, const OperandInfo &operand) {
   if (!tensor.isConstant()) {
-    if (operand.role != rt::OperandRole::Activation)
+    if (operand.role != OperandRole::Activation)
       return makeError("operand '", operand.name, "' is not constant");
     if (tensor.quantization.empty())
       return makeError("operand '", operand.name, "' has no scale");
@@ -181,10 +181,9 @@ Status checkOperand(const rt::Tensor &tensor, const rt::OperandInfo &operand) {
 Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                         rt::Precision precision, Granularity granularity,
                         int weightBits) {
-  const rt::OpInfo *op = rt::findOp(layer.op);
-  if (!op || op->integerResult == rt::IntegerResult::Conversion ||
-      !rt::supportsPrecision(*op, layer.attributes, precision))
-    return makeError("this ", layer.op, " has no ", toString(precision),
+  if (layer.op.info().integerResult == IntegerResult::Conversion ||
+      !rt::supportsPrecision(layer.op, precision))
+    return makeError("this ", layer.op.name(), " has no ", toString(precision),
                      " routine");
 
   rt::ElementType type = rt::activationType(precision);
@@ -194,14 +193,14 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
   rt::TensorId *bias = nullptr;
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
     rt::TensorId &id = layer.inputs[i];
-    const rt::OperandInfo &operand = op->operandAt(i);
-    if (id == rt::noTensor || operand.role == rt::OperandRole::Plain ||
-        (weightsOnly && operand.role != rt::OperandRole::Weights))
+    const OperandInfo &operand = layer.op.info().operandAt(i);
+    if (id == rt::noTensor || operand.role == OperandRole::Plain ||
+        (weightsOnly && operand.role != OperandRole::Weights))
       continue;
     TUNE_TRY(checkOperand(graph.tensors[id], operand));
-    if (operand.role == rt::OperandRole::Weights)
+    if (operand.role == OperandRole::Weights)
       weights = &id;
-    else if (operand.role == rt::OperandRole::Bias)
+    else if (operand.role == OperandRole::Bias)
       bias = &id;
     else if (graph.tensors[id].isConstant())
       id = graph.addTensor(
@@ -212,7 +211,7 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
   if (!weights)
     return {};
   auto quantize = !isWide ? quantizeWeights<int8_t, int32_t>
-                  : precision == rt::Precision::QInt16x8
+                  : infoOf(precision).weights == rt::ElementType::I8
                       ? quantizeWeights<int8_t, int64_t>
                       : quantizeWeights<int16_t, int64_t>;
   return quantize(graph, layer, granularity, weightBits, weights, bias);
@@ -221,21 +220,18 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
 } // namespace
 
 bool canSaturate(const rt::Graph &graph, const rt::Layer &layer) {
-  if (layer.precision != rt::Precision::QInt8)
+  if (rt::activationType(layer.precision) != rt::ElementType::U8)
     return false;
-  if (layer.op != "conv")
-    return layer.op == "matmul";
+  if (!layer.op.is(OpKind::Conv))
+    return layer.op.is(OpKind::MatMul);
   constexpr size_t weights = 1, residual = 3;
   const rt::Shape &kernel = graph.tensors[layer.inputs[weights]].shape;
   const bool isDepthwise =
       kernel.back() == 1 &&
       kernel.front() == graph.tensors[layer.inputs[0]].shape.back();
-  auto activation = layer.attributes.find("activation");
-  const std::string name = activation == layer.attributes.end()
-                               ? "none"
-                               : std::get<std::string>(activation->second);
+
   return !isDepthwise && layer.inputs[residual] == rt::noTensor &&
-         (name == "none" || name == "clamp");
+         layer.op.is(ActivationKind::None, ActivationKind::Clamp);
 }
 
 int largestWeight(const rt::Graph &graph, const rt::Layer &layer,

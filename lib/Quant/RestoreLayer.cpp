@@ -11,8 +11,6 @@
 namespace tune::quantization {
 namespace {
 
-using rt::OperandRole;
-
 struct Operands {
   /// By operand number: the weights and the constant activations.
   std::map<size_t, rt::Tensor> integers;
@@ -35,7 +33,7 @@ std::optional<Operands> recoverOperands(const rt::Graph &graph,
                                         const SourceConstants &source) {
   Operands operands;
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
-    OperandRole role = rt::findOp(layer.op)->operandAt(i).role;
+    OperandRole role = layer.op.info().operandAt(i).role;
     if (layer.inputs[i] == rt::noTensor || role == OperandRole::Plain)
       continue;
     const rt::Tensor &real = graph.tensors[layer.inputs[i]];
@@ -118,8 +116,7 @@ Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
       rt::activationType(precision) == rt::ElementType::I16 ||
-      !rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
-                             precision))
+      !rt::supportsPrecision(layer.op, precision))
     return quantizeLayer(graph, layer, precision, granularity, weightBits);
   auto &[integers, weights, bias] = *operands;
   if (rt::activationType(precision) == rt::ElementType::F32) {

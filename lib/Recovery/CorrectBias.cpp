@@ -15,14 +15,14 @@ namespace {
 /// Whether a layer's results are compared before its activation. After a
 /// rectifier, what a change of bias does is known: it moves the positive part.
 bool isComparedEarly(const rt::Layer &layer) {
-  return hasActivation(layer) && !isRectified(layer);
+  return layer.op.activation() && !isRectified(layer);
 }
 
 /// The next layer of a walk, up to where it is compared.
 rt::Graph extractCompared(const Walk &walk) {
   rt::Graph piece = walk.extractLayer();
   if (isComparedEarly(piece.layers[0])) {
-    removeActivation(piece.layers[0]);
+    piece.layers[0].op.setActivation({});
     rt::Tensor &result = piece.tensors[piece.outputs[0].tensor];
     result.type = rt::ElementType::F32;
     result.quantization = {};

@@ -11,86 +11,78 @@ bool isAllZero(const std::vector<int64_t> &values) {
   return std::ranges::all_of(values, [](int64_t value) { return value == 0; });
 }
 
-bool padsWithConstant(const rt::Layer &layer) {
-  std::string_view kind = tuning::textAttribute(layer, "kind");
-  return kind.empty() || kind == "constant";
-}
-
-bool padKeepsChannels(const rt::Layer &layer) {
-  if (getIntegers(layer, "before").back() != 0)
-    return false;
-  if (!padsWithConstant(layer))
-    return getIntegers(layer, "after").back() == 0;
-  std::vector<float> value = getFloats(layer, "value");
-  return value.empty() || value[0] == 0;
+bool padKeepsChannels(const op::Pad &pad) {
+  return pad.before.back() == 0 &&
+         (pad.kind == PadKind::Constant ? pad.value == 0
+                                        : pad.after.back() == 0);
 }
 
 bool binaryPasses(const rt::Graph &graph, const rt::Layer &layer,
                   size_t operand) {
-  std::string_view kind = tuning::textAttribute(layer, "kind");
   auto isWhole = [&](size_t index) {
     const rt::Tensor &tensor = graph.tensors[layer.inputs[index]];
     return !tensor.isConstant() &&
            tensor.shape == graph.tensors[layer.outputs[0]].shape;
   };
-  if (kind == "mul")
+  if (layer.op.is(BinaryKind::Mul))
     return operand == (isWhole(0) ? 0 : 1);
-  if (kind == "prelu" || kind == "div")
+  if (layer.op.is(BinaryKind::Prelu, BinaryKind::Div))
     return operand == 0;
-  return kind == "add" || kind == "sub" || kind == "min" || kind == "max";
+  return layer.op.is(BinaryKind::Add, BinaryKind::Sub, BinaryKind::Min,
+                     BinaryKind::Max);
 }
 
 /// Whether the op, on an operand with as many channels as its result, keeps
 /// them apart and in place, and commutes with a positive factor on each.
 bool passes(const rt::Graph &graph, const rt::Layer &layer, size_t operand) {
-  const std::string &op = layer.op;
+  const rt::Op &op = layer.op;
   const auto last = std::ssize(graph.tensors[layer.inputs[operand]].shape) - 1;
   if (tuning::hasWeights(layer))
     return operand == Residual;
-  if (op == "binary")
+  if (op.is(OpKind::Binary))
     return binaryPasses(graph, layer, operand);
-  if (op == "attention")
+  if (op.is(OpKind::Attention))
     return operand == 2;
-  if (op == "concat")
-    return getIntegers(layer, "axis")[0] != last;
+  if (op.is(OpKind::Concat))
+    return op.axis() != last;
   if (operand != 0)
     return false;
-  if (op == "gather" || op == "interpolate")
-    return getIntegers(layer, "axis")[0] != last;
-  if (op == "transpose")
-    return getIntegers(layer, "permutation").back() == last;
-  if (op == "slice")
-    return getIntegers(layer, "steps").back() == 1;
-  if (op == "reduce")
-    return tuning::textAttribute(layer, "kind") != "product" &&
-           std::ranges::count(getIntegers(layer, "axes"), last) == 0;
-  return op == "pool" || op == "reshape" || op == "unary";
+  if (op.is(OpKind::Gather, OpKind::Interpolate))
+    return op.axis() != last;
+  if (op.is(OpKind::Transpose))
+    return op.as<op::Transpose>().permutation.back() == last;
+  if (op.is(OpKind::Slice))
+    return op.as<op::Slice>().steps.back() == 1;
+  if (op.is(OpKind::Reduce))
+    return !layer.op.is(ReduceKind::Product) &&
+           std::ranges::count(op.as<op::Reduce>().axes, last) == 0;
+  return op.is(OpKind::Pool, OpKind::Reshape, OpKind::Unary);
 }
 
 /// Whether the result is a sum or a choice of several operands, so that all of
 /// them must be rescaled alike.
 bool needsAllOperands(const rt::Layer &layer) {
-  std::string_view kind = tuning::textAttribute(layer, "kind");
-  return layer.op == "concat" || (layer.op == "binary" && kind != "mul" &&
-                                  kind != "div" && kind != "prelu");
+  return layer.op.is(OpKind::Concat) ||
+         (layer.op.is(OpKind::Binary) &&
+          !layer.op.is(BinaryKind::Mul, BinaryKind::Div, BinaryKind::Prelu));
 }
 
 /// Whether a layer's result can carry a shift, given that its scale can change.
 bool writesShift(const rt::Layer &layer) {
-  const std::string &op = layer.op;
-  if (hasActivation(layer))
+  const rt::Op &op = layer.op;
+  if (layer.op.activation())
     return false;
   if (tuning::hasWeights(layer))
     return layer.inputs[Residual] == rt::noTensor;
-  if (op == "pool")
-    return isAllZero(getIntegers(layer, "counted_pads"));
-  if (op == "reduce")
-    return tuning::textAttribute(layer, "kind") != "sum";
+  if (op.is(OpKind::Pool))
+    return isAllZero(op.as<op::Pool>().countedPads);
+  if (op.is(OpKind::Reduce))
+    return !layer.op.is(ReduceKind::Sum);
   // A query whose keys are all masked gives zeros, whatever the values are.
-  if (op == "attention")
+  if (op.is(OpKind::Attention))
     return layer.inputs[3] == rt::noTensor;
-  return op == "norm" || op == "reshape" || op == "transpose" ||
-         op == "slice" || op == "gather" || op == "concat";
+  return op.is(OpKind::Norm, OpKind::Reshape, OpKind::Transpose, OpKind::Slice,
+               OpKind::Gather, OpKind::Concat);
 }
 
 class GroupFinder {
@@ -152,7 +144,8 @@ private:
       case Passage::Absorbs:
         input.own.readers.insert(name);
         // Borders stand for 0, not for the shift.
-        input.own.canShift &= isAllZero(getIntegers(layer, "pads"));
+        if (const auto *conv = layer.op.getIf<op::Conv>())
+          input.own.canShift &= isAllZero(conv->pads);
         break;
       case Passage::Passes:
         input.ties.push_back(result);
@@ -167,20 +160,20 @@ private:
     bool isWeighted = tuning::hasWeights(layer);
     bool canChange =
         passing == (needsAllOperands(layer) ? layer.inputs.size() : 1);
-    if (isWeighted || layer.op == "norm") {
+    if (isWeighted || layer.op.is(OpKind::Norm)) {
       node.own.writers.insert(name);
       bool hasResidual = isWeighted && layer.inputs[Residual] != rt::noTensor;
       canChange = hasConstantParameters(graph, layer) && isHomogeneous(layer) &&
                   passing == (hasResidual ? 1 : 0);
     }
-    if (tuning::integerResultOf(layer) != rt::IntegerResult::SameAsInput)
+    if (tuning::integerResultOf(layer) != IntegerResult::SameAsInput)
       node.own.rounded.insert(name);
     node.isBlocked |=
         !canChange || tensor.type != rt::ElementType::F32 ||
         (node.own.channels != 0 && node.own.channels != countChannels(tensor));
     node.own.channels = countChannels(tensor);
     node.own.canShift &= writesShift(layer);
-    node.own.isOfTransformer = layer.op == "norm" || layer.op == "attention";
+    node.own.isOfTransformer = layer.op.is(OpKind::Norm, OpKind::Attention);
   }
 
   std::optional<Group> collect(size_t first, std::vector<bool> &seen) {
@@ -224,8 +217,8 @@ Passage findPassage(const rt::Graph &graph, const rt::Layer &layer,
   if (input.shape.empty() || !isHomogeneous(layer))
     return Passage::Blocks;
   bool isPassed =
-      layer.op == "pad"
-          ? padKeepsChannels(layer)
+      layer.op.is(OpKind::Pad)
+          ? padKeepsChannels(layer.op.as<op::Pad>())
           : countChannels(input) ==
                     countChannels(graph.tensors[layer.outputs[0]]) &&
                 passes(graph, layer, operand);

@@ -19,10 +19,10 @@ void addEvenly(double whole, const Channels &channels,
 
 /// How many elements the layer averages, which weakens their noise.
 double countAveraged(const rt::Graph &graph, const rt::Layer &layer) {
-  std::string_view kind = tuning::textAttribute(layer, "kind");
-  if (layer.op == "pool" && kind == "average")
-    return static_cast<double>(rt::elementCount(getIntegers(layer, "window")));
-  if (layer.op == "reduce" && kind == "mean")
+  if (layer.op.is(PoolKind::Average))
+    return static_cast<double>(
+        rt::elementCount(layer.op.as<op::Pool>().window));
+  if (layer.op.is(ReduceKind::Mean))
     return static_cast<double>(graph.tensors[layer.inputs[0]].size()) /
            static_cast<double>(graph.tensors[layer.outputs[0]].size());
   return 1;
@@ -82,7 +82,7 @@ std::vector<double> importanceOfSums(const rt::Layer &layer,
   // Rectifiers, sharp or smooth, pass noise where their result is positive. A
   // channel that never was may still be on other samples.
   constexpr double leastShare = 0.01;
-  if (hasActivation(layer))
+  if (layer.op.activation())
     for (size_t c = 0; c < result.size(); ++c)
       ofResult[c] *=
           std::max(result[c].positives / result[c].count, leastShare);

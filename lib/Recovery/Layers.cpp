@@ -7,21 +7,6 @@
 #include <cmath>
 
 namespace tune::recovery {
-namespace {
-
-template <typename T>
-std::vector<T> getList(const rt::Layer &layer, std::string_view name) {
-  auto found = layer.attributes.find(name);
-  return found == layer.attributes.end()
-             ? std::vector<T>()
-             : std::get<std::vector<T>>(found->second);
-}
-
-std::string_view activationOf(const rt::Layer &layer) {
-  return tuning::textAttribute(layer, "activation");
-}
-
-} // namespace
 
 std::vector<std::string> nameTensors(const rt::Graph &graph) {
   std::vector<std::string> names(graph.tensors.size());
@@ -40,35 +25,17 @@ int64_t countChannels(const rt::Tensor &tensor) {
   return tensor.shape.empty() ? 1 : tensor.shape.back();
 }
 
-std::vector<int64_t> getIntegers(const rt::Layer &layer,
-                                 std::string_view name) {
-  return getList<int64_t>(layer, name);
-}
-
-std::vector<float> getFloats(const rt::Layer &layer, std::string_view name) {
-  return getList<float>(layer, name);
-}
-
-bool hasActivation(const rt::Layer &layer) {
-  return !activationOf(layer).empty() && activationOf(layer) != "none";
-}
-
 bool isHomogeneous(const rt::Layer &layer) {
-  if (activationOf(layer) == "clamp")
-    return std::ranges::all_of(
-        getFloats(layer, "activation_args"),
-        [](float bound) { return bound == 0 || std::abs(bound) >= FLT_MAX; });
-  return !hasActivation(layer) || activationOf(layer) == "leaky_relu";
+  if (layer.op.is(ActivationKind::Clamp))
+    return std::ranges::all_of(layer.op.activation().args, [](float bound) {
+      return bound == 0 || std::abs(bound) >= FLT_MAX;
+    });
+  return layer.op.is(ActivationKind::None, ActivationKind::LeakyRelu);
 }
 
 bool isRectified(const rt::Layer &layer) {
-  return activationOf(layer) == "clamp" &&
-         getFloats(layer, "activation_args")[0] == 0;
-}
-
-void removeActivation(rt::Layer &layer) {
-  layer.attributes.erase("activation");
-  layer.attributes.erase("activation_args");
+  return layer.op.is(ActivationKind::Clamp) &&
+         layer.op.activation().args[0] == 0;
 }
 
 bool hasConstantParameters(const rt::Graph &graph, const rt::Layer &layer) {
@@ -106,7 +73,7 @@ void writeOperand(rt::Graph &graph, rt::Layer &layer, Operand operand,
           ? rt::Shape{countChannels(graph.tensors[layer.outputs[0]])}
           : graph.tensors[id].shape;
   id = graph.addTensor(
-      {concat(layer.name, ".", rt::findOp(layer.op)->operandAt(operand).name),
+      {concat(layer.name, ".", layer.op.info().operandAt(operand).name),
        rt::ElementType::F32,
        std::move(shape),
        {},

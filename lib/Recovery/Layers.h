@@ -20,16 +20,10 @@ std::string ownName(const std::string &shared);
 
 int64_t countChannels(const rt::Tensor &tensor);
 
-/// Empty if the layer has no such attribute.
-std::vector<int64_t> getIntegers(const rt::Layer &layer, std::string_view name);
-std::vector<float> getFloats(const rt::Layer &layer, std::string_view name);
-
-bool hasActivation(const rt::Layer &layer);
 /// Whether the activation, if any, commutes with a positive factor.
 bool isHomogeneous(const rt::Layer &layer);
 /// Whether the activation is a clamp from 0, such as ReLU or ReLU6.
 bool isRectified(const rt::Layer &layer);
-void removeActivation(rt::Layer &layer);
 
 /// Whether the weights and the bias, where present, are constants.
 bool hasConstantParameters(const rt::Graph &graph, const rt::Layer &layer);

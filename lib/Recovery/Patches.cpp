@@ -34,12 +34,9 @@ std::vector<int64_t> listPositions(const rt::Shape &shape,
 /// border.
 std::vector<int64_t> listTaps(const rt::Graph &graph, const rt::Layer &layer,
                               int64_t position) {
-  if (layer.op != "conv")
+  if (!layer.op.is(OpKind::Conv))
     return {position};
-  auto attribute = [&](std::string_view name, size_t axis, int64_t otherwise) {
-    std::vector<int64_t> values = getIntegers(layer, name);
-    return values.empty() ? otherwise : values[axis];
-  };
+  const auto &conv = layer.op.as<op::Conv>();
   const rt::Shape &input = graph.tensors[layer.inputs[Input]].shape;
   const rt::Shape &weights = graph.tensors[layer.inputs[Weights]].shape;
   const rt::Shape &result = graph.tensors[layer.outputs[0]].shape;
@@ -47,9 +44,8 @@ std::vector<int64_t> listTaps(const rt::Graph &graph, const rt::Layer &layer,
                            position % result[2]};
   std::vector<int64_t> taps = {position / (result[1] * result[2])};
   for (size_t axis = 0; axis < 2; ++axis) {
-    const int64_t start = place[axis] * attribute("strides", axis, 1) -
-                          attribute("pads", axis, 0);
-    const int64_t dilation = attribute("dilations", axis, 1);
+    const int64_t start = place[axis] * conv.strides[axis] - conv.pads[axis];
+    const int64_t dilation = conv.dilations[axis];
     const int64_t size = input[axis + 1];
     std::vector<int64_t> longer;
     for (int64_t outer : taps) {
@@ -141,7 +137,7 @@ Result<std::vector<float>> Patches::covariance(size_t first,
   rt::TensorId products =
       graph.addTensor({"products", rt::ElementType::F32, {side, side}});
   graph.layers = {{"products",
-                   "batch_matmul",
+                   op::BatchMatMul(),
                    rt::Precision::F32,
                    {columns, columns},
                    {products}}};

@@ -17,12 +17,13 @@ bool isIdle(const rt::Graph &graph, const rt::Layer &layer,
   const rt::Tensor &product = graph.tensors[layer.outputs[0]];
   if (!factors.isConstant() || result.isOutput ||
       factors.size() != countChannels(product) ||
-      factors.size() != countChannels(factors) || hasActivation(layer) ||
+      factors.size() != countChannels(factors) || layer.op.activation() ||
       graph.tensors[layer.inputs[0]].shape != product.shape)
     return false;
   return std::ranges::all_of(result.readers, [&](size_t index) {
     const rt::Layer &reader = graph.layers[index];
-    return precisions[index] == rt::Precision::F32 && reader.op == "matmul" &&
+    return precisions[index] == rt::Precision::F32 &&
+           reader.op.is(OpKind::MatMul) &&
            reader.inputs[Residual] != layer.outputs[0] &&
            hasConstantParameters(graph, reader);
   });

@@ -102,11 +102,10 @@ rt::TensorId insertMultiplication(Model &model, size_t entry, size_t position,
     list.insert(list.begin() + static_cast<ptrdiff_t>(position), value);
   };
   insert(graph.layers, rt::Layer{result.name,
-                                 "binary",
+                                 op::Binary{BinaryKind::Mul},
                                  rt::Precision::F32,
                                  {input, factors},
-                                 {output},
-                                 {{"kind", "mul"}}});
+                                 {output}});
   insert(model.precisions[entry], rt::Precision::F32);
   if (auto &granularities = model.inputs[entry].granularities;
       !granularities.empty())

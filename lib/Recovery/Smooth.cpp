@@ -28,14 +28,14 @@ std::vector<ScorePair> findScorePairs(const rt::Graph &graph) {
         std::ranges::count(reader.inputs, id) != 1)
       return std::string();
     const rt::Layer &writer = graph.layers[*flow[id].writer];
-    bool isLinear = tuning::hasWeights(writer) && !hasActivation(writer) &&
+    bool isLinear = tuning::hasWeights(writer) && !writer.op.activation() &&
                     writer.inputs[Residual] == rt::noTensor &&
                     hasConstantParameters(graph, writer);
     return isLinear ? tuning::sharedName(writer) : std::string();
   };
   std::vector<ScorePair> pairs;
   for (const rt::Layer &layer : graph.layers) {
-    if (layer.op != "attention")
+    if (!layer.op.is(OpKind::Attention))
       continue;
     ScorePair pair{findWriter(layer, 0), findWriter(layer, 1)};
     if (!pair.query.empty() && !pair.key.empty())
@@ -113,13 +113,13 @@ std::vector<Group> findLoneInputs(const Model &model,
       if (!tuning::isStatic(model.precisions[entry][i]))
         continue;
       // What was rounded before the multiplication stays rounded.
-      if (tuning::integerResultOf(layer) == rt::IntegerResult::SameAsInput)
+      if (tuning::integerResultOf(layer) == IntegerResult::SameAsInput)
         excluded.insert(names[layer.outputs[0]]);
       for (size_t operand = 0; operand < layer.inputs.size(); ++operand) {
         rt::TensorId id = layer.inputs[operand];
         if (id == rt::noTensor || graph.tensors[id].isConstant())
           continue;
-        if (layer.op != "matmul" || operand != Input) {
+        if (!layer.op.is(OpKind::MatMul) || operand != Input) {
           excluded.insert(names[id]);
           continue;
         }

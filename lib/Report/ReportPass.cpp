@@ -48,8 +48,9 @@ std::vector<html::Layer> readLayers(const EntryPoint &entry,
   tuning::Ranges ranges = entry.getRanges();
   for (auto [index, layer] : llvm::enumerate(plan.layers)) {
     Operation *op = entry.getLayer(index);
-    html::Layer &shown = layers.emplace_back(html::Layer{
-        layer.name, layer.op, layer.precision, tuning::isConversion(layer)});
+    html::Layer &shown = layers.emplace_back(
+        html::Layer{layer.name, std::string(layer.op.name()), layer.precision,
+                    tuning::isConversion(layer)});
     if (const auto &range =
             ranges[shown.isConversion ? layer.inputs[0] : layer.outputs[0]])
       shown.range = {range->min, range->max};

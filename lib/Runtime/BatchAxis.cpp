@@ -2,7 +2,7 @@
 
 #include "tune/Runtime/BatchAxis.h"
 
-#include "OpAttributes.h"
+#include "tune/Runtime/Ops.h"
 
 #include <algorithm>
 #include <numeric>
@@ -73,7 +73,7 @@ public:
         shape(graph.tensors[layer.outputs[0]].shape) {}
 
   Traced run() const {
-    if (layer.op == "concat")
+    if (layer.op.is(OpKind::Concat))
       return concatenate();
     Traced result = Items();
     for (size_t i = 0; result && i < layer.inputs.size(); ++i) {
@@ -90,69 +90,48 @@ private:
   const Tensor &operand(size_t index) const {
     return graph.tensors[layer.inputs[index]];
   }
-  std::vector<int64_t> numbers(std::string_view name) const {
-    Result<std::vector<int64_t>> found = readIntegers(layer.attributes, name);
-    return found ? *found : std::vector<int64_t>();
-  }
-  size_t ownAxis() const { return numbers("axis").front(); }
 
-  /// Whether an element of the result takes in several along an operand's axis.
-  bool combines(size_t index, size_t axis) const {
-    const std::string &op = layer.op;
-    const bool isLast = axis + 1 == operand(index).shape.size();
-    if (op == "conv" || op == "pool")
-      return index < 2 && axis > 0;
-    if (op == "attention")
-      return index < 3 ? isLast || (index > 0 && axis == 1) : axis % 2 == 1;
-    if (op == "reduce")
-      return shape[axis] == 1;
-    if (op == "cumsum" || op == "interpolate")
-      return axis == ownAxis();
-    return isLast && index < 2 &&
-           (op.ends_with("matmul") || op == "softmax" || op == "norm" ||
-            op == "top_k");
-  }
+  size_t ownAxis() const { return *layer.op.axis(); }
 
   /// Dynamic quantization takes the range of a whole batch, which leaves it
   /// one.
   bool takesRange() const {
-    Result<ReduceKind> kind = readReduceKind(layer.attributes);
-    return layer.op == "reduce" && elementCount(shape) == 1 &&
-           (*kind == ReduceKind::Min || *kind == ReduceKind::Max);
+    return layer.op.is(ReduceKind::Min, ReduceKind::Max) &&
+           elementCount(shape) == 1;
   }
 
   /// Where the items of one operand go.
   Traced follow(size_t index, Items items) const {
-    const std::string &op = layer.op;
+    const Op &op = layer.op;
     const size_t axis = items.axis, rank = shape.size();
-    if (combines(index, axis))
+    if (mixesAxis(graph, layer, index, axis))
       return takesRange() ? Items() : Traced();
-    if (op == "reshape")
+    if (op.is(OpKind::Reshape))
       return reshape(items, operand(0).shape, shape);
-    if (op == "gather")
+    if (op.is(OpKind::Gather))
       return gather(index, std::move(items));
-    if (op == "slice") {
-      Slice slice = *readSlice(operand(0).shape, layer.attributes);
+    if (op.is(OpKind::Slice)) {
+      const auto &slice = op.as<op::Slice>();
       return along(axis, shape[axis], [&](int64_t i) {
         return items.owners[slice.starts[axis] + i * slice.steps[axis]];
       });
     }
-    if (op == "pad") {
-      int64_t before = numbers("before")[axis];
+    if (op.is(OpKind::Pad)) {
+      int64_t before = op.as<op::Pad>().before[axis];
       return along(axis, shape[axis], [&](int64_t i) {
         return i < before || i - before >= std::ssize(items.owners)
                    ? Items::none
                    : items.owners[i - before];
       });
     }
-    if (op == "gather_elements" && index == 0 && axis == ownAxis())
+    if (op.is(OpKind::GatherElements) && index == 0 && axis == ownAxis())
       return Items();
-    if (op == "transpose") {
-      std::vector<int64_t> order = numbers("permutation");
+    if (op.is(OpKind::Transpose)) {
+      const auto &order = op.as<op::Transpose>().permutation;
       items.axis = std::ranges::find(order, axis) - order.begin();
-    } else if ((op == "batch_matmul" && index == 1 && axis + 2 == rank) ||
-               (op == "attention" && index == 3 && axis == 2)) {
-      items.axis = op == "attention" ? 1 : rank - 1;
+    } else if ((op.is(OpKind::BatchMatMul) && index == 1 && axis + 2 == rank) ||
+               (op.is(OpKind::Attention) && index == 3 && axis == 2)) {
+      items.axis = op.is(OpKind::Attention) ? 1 : rank - 1;
     }
     bool fits =
         items.axis < rank && shape[items.axis] == std::ssize(items.owners);

@@ -14,8 +14,7 @@ double measurePeak(Isa isa, Precision precision) {
   constexpr int bursts = 2000, rounds = 20'000;
   const DotKernels &pairs = kernelsFor(isa).pairs;
   auto spin = dotKernelsFor(isa, precision).spin;
-  if (pairs.spin &&
-      (precision == Precision::QInt8 || precision == Precision::QInt8Dyn))
+  if (pairs.spin && infoOf(precision).factors == ElementType::U8)
     spin = pairs.spin;
   double best = 0;
   for (int burst = 0; burst < bursts; ++burst) {
@@ -25,7 +24,7 @@ double measurePeak(Isa isa, Precision precision) {
     best = std::max(best, products / seconds.count());
   }
   // An i16 weight takes two products.
-  return precision == Precision::QInt16 ? best / 2 : best;
+  return infoOf(precision).weights == ElementType::I16 ? best / 2 : best;
 }
 
 } // namespace tune::rt

@@ -3,25 +3,10 @@
 #include "tune/Runtime/Tensor.h"
 
 namespace tune::rt {
-namespace {
-
-struct TypeInfo {
-  std::string_view name;
-  size_t size;
-};
-
-constexpr TypeInfo typeInfos[] = {
-    {"f32", 4}, {"u8", 1},   {"i8", 1},  {"i16", 2},  {"i32", 4},
-    {"i64", 8}, {"bool", 1}, {"f16", 2}, {"bf16", 2}, {"f64", 8}};
-
-} // namespace
 
 size_t elementSize(ElementType type) {
-  return typeInfos[static_cast<size_t>(type)].size;
-}
-
-std::string_view toString(ElementType type) {
-  return typeInfos[static_cast<size_t>(type)].name;
+  constexpr size_t sizes[] = {4, 1, 1, 2, 4, 8, 1, 2, 2, 8};
+  return sizes[static_cast<size_t>(type)];
 }
 
 bool isValidShape(std::span<const int64_t> shape) {

@@ -1,6 +1,6 @@
 //===- VerifyGraph.cpp - Data flow, calls and integer sums of a graph -----===//
 
-#include "OpAttributes.h"
+#include "tune/Runtime/Geometry.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
@@ -18,7 +18,7 @@ Status checkWeightedSums(const Graph &graph, const Layer &layer) {
   const int8_t *row = weights.values<int8_t>().data();
   for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
     int64_t bias =
-        layer.inputs[2] == noTensor || layer.precision == Precision::QInt8Dyn
+        layer.inputs[2] == noTensor || infoOf(layer.precision).scalesRows()
             ? 0
             : graph.tensors[layer.inputs[2]].values<int32_t>()[channel];
     int64_t room = (INT32_MAX - std::abs(bias)) / 255;
@@ -62,9 +62,9 @@ Status checkWideSums(const Graph &graph, const Layer &layer) {
 }
 
 Status checkSums(const Graph &graph, const Layer &layer) {
-  if (activationType(layer.precision) == ElementType::I16)
+  if (infoOf(layer.precision).isWide())
     return countMacs(graph, layer) > 0 ? checkWideSums(graph, layer) : Status();
-  if (layer.op == "conv" || layer.op == "matmul")
+  if (layer.op.info().hasWeights())
     return checkWeightedSums(graph, layer);
   if (byteSumsMayOverflow(graph, layer))
     return makeError("its sums are so long that they may overflow 32 bits");
@@ -74,7 +74,7 @@ Status checkSums(const Graph &graph, const Layer &layer) {
 Status checkLayer(const Graph &graph, const Layer &layer,
                   std::vector<bool> &defined) {
   TUNE_TRY(verifyLayer(graph, layer));
-  const OpInfo &op = *findOp(layer.op);
+  const OpInfo &op = layer.op.info();
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
     TensorId id = layer.inputs[i];
     if (id == noTensor)
@@ -134,14 +134,14 @@ bool byteSumsMayOverflow(const Graph &graph, const Layer &layer) {
   const Tensor &input = graph.tensors[layer.inputs[0]];
   // How many bytes a sum is worth, at most.
   int64_t terms = 0;
-  if (layer.op == "reduce") {
+  if (layer.op.is(OpKind::Reduce)) {
     terms = input.size() / graph.tensors[layer.outputs[0]].size();
-  } else if (layer.op == "pool") {
-    Pool pool = *readPool(input.shape, layer.attributes);
+  } else if (layer.op.is(OpKind::Pool)) {
+    Pool pool = *readPool(layer.op.as<op::Pool>(), input.shape);
     terms = pool.isMax ? 0 : pool.window.y.taps * pool.window.x.taps;
-  } else if (layer.op == "batch_matmul") {
+  } else if (layer.op.is(OpKind::BatchMatMul)) {
     terms = input.shape.back() * 255;
-  } else if (layer.op == "attention") {
+  } else if (layer.op.is(OpKind::Attention)) {
     Attention attention = attentionOf(graph, layer);
     terms = std::max(attention.keySize, attention.keys) * 255;
   }

@@ -58,13 +58,12 @@ Status expectQuantizedActivation(const Tensor &tensor, ElementType type,
 
 Status expectQuantizedWeights(const Tensor &tensor, Precision precision,
                               std::string_view what) {
-  TUNE_TRY(expectType(tensor, weightType(precision), what));
+  TUNE_TRY(expectType(tensor, infoOf(precision).weights, what));
   int64_t count = std::ssize(tensor.quantization.scales);
   if (count != 1 && count != tensor.shape[0])
     return makeError(what, " has ", count, " scales, expected 1 or ",
                      tensor.shape[0]);
-  TUNE_TRY(checkZeroPoint(tensor, activationType(precision) == ElementType::I16,
-                          what));
+  TUNE_TRY(checkZeroPoint(tensor, infoOf(precision).isWide(), what));
   return checkScales(tensor, what);
 }
 
@@ -78,10 +77,10 @@ Result<ElementType> checkOperand(const Tensor &tensor, const OperandInfo &info,
   }
   if (info.role == OperandRole::Weights)
     TUNE_TRY(expectQuantizedWeights(tensor, precision, what));
-  else if (precision == Precision::QInt8Dyn)
+  else if (infoOf(precision).scalesRows())
     TUNE_TRY(expectFloat(tensor, what));
   else if (info.role == OperandRole::Bias)
-    TUNE_TRY(expectType(tensor, biasType(precision), what));
+    TUNE_TRY(expectType(tensor, infoOf(precision).bias, what));
   else
     TUNE_TRY(
         expectQuantizedActivation(tensor, activationType(precision), what));
@@ -120,14 +119,14 @@ Status checkConversion(const Graph &graph, const Layer &layer,
   };
   const Tensor &input = graph.tensors[layer.inputs[0]];
   const Tensor &result = graph.tensors[layer.outputs[0]];
-  TUNE_TRY(expect(input, op.name == "quantize", "operand 'input'"));
-  TUNE_TRY(expect(result, op.name == "dequantize", "the result"));
+  TUNE_TRY(expect(input, op.kind == OpKind::Quantize, "operand 'input'"));
+  TUNE_TRY(expect(result, op.kind == OpKind::Dequantize, "the result"));
   if (Precision right = conversionPrecision(input.type, result.type);
       layer.precision != right)
     return makeError("the precision is ", toString(layer.precision),
                      ", expected ", toString(right));
-  return op.name == "requantize" ? checkMultipliers(graph, layer, op)
-                                 : Status();
+  return op.kind == OpKind::Requantize ? checkMultipliers(graph, layer, op)
+                                       : Status();
 }
 
 Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
@@ -145,13 +144,13 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
     TUNE_TRY(type);
     types[i] = *type;
   }
-  auto type = inferType(op, types, layer.attributes);
+  auto type = inferType(layer.op, types);
   TUNE_TRY(type);
   if (activationType(layer.precision) == ElementType::F32) {
     TUNE_TRY(expectType(result, *type, "the result"));
     return expectPlain(result, "the result");
   }
-  if (integerResultOf(op, layer.attributes) == IntegerResult::SameAsInput) {
+  if (integerResultOf(layer.op) == IntegerResult::SameAsInput) {
     if (result.type != input.type || result.quantization != input.quantization)
       return makeError("the result must keep its input's type, scale and zero "
                        "point");
@@ -166,9 +165,7 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
 } // namespace
 
 Status verifyLayer(const Graph &graph, const Layer &layer) {
-  const OpInfo *op = findOp(layer.op);
-  if (!op)
-    return makeError("unknown op '", layer.op, "'");
+
   if (layer.outputs.size() != 1)
     return makeError("found ", layer.outputs.size(), " results, expected 1");
 
@@ -184,16 +181,16 @@ Status verifyLayer(const Graph &graph, const Layer &layer) {
   if (!exists(layer.outputs[0]))
     return makeError("result tensor ", layer.outputs[0], " does not exist");
 
-  auto shape = inferShape(*op, shapes, layer.attributes);
+  auto shape = inferShape(layer.op, shapes);
   TUNE_TRY(shape);
   const Tensor &result = graph.tensors[layer.outputs[0]];
   if (result.shape != *shape)
     return makeError("the result has shape ", formatShape(result.shape),
                      ", expected ", formatShape(*shape));
-  if (!supportsPrecision(*op, layer.attributes, layer.precision))
-    return makeError("this ", op->name, " has no ", toString(layer.precision),
-                     " form");
-  return checkTypes(graph, layer, *op);
+  if (!supportsPrecision(layer.op, layer.precision))
+    return makeError("this ", layer.op.name(), " has no ",
+                     toString(layer.precision), " form");
+  return checkTypes(graph, layer, layer.op.info());
 }
 
 } // namespace tune::rt

@@ -77,7 +77,7 @@ private:
     Value input = values[layer.inputs[0]];
     Result<LayerOpInterface> conversion = createLayer(
         builder, input.getLoc(), layer.op, uniqueLayerName(body, layer.name),
-        {input}, {}, typeOf(layer.outputs[0]).getElementType());
+        {input}, typeOf(layer.outputs[0]).getElementType());
     TUNE_TRY(conversion);
     Operation *created = conversion->getOperation();
     rt::TensorId origin = origins.contains(layer.inputs[0])
@@ -85,9 +85,10 @@ private:
                               : layer.inputs[0];
     origins[layer.outputs[0]] = origin;
     if (Attribute timings = entry.getTensorAttr(
-            origin, layer.op == "quantize"     ? annotation::quantizeTimings
-                    : layer.op == "dequantize" ? annotation::dequantizeTimings
-                                               : annotation::requantizeTimings))
+            origin, layer.op.is(OpKind::Quantize) ? annotation::quantizeTimings
+                    : layer.op.is(OpKind::Dequantize)
+                        ? annotation::dequantizeTimings
+                        : annotation::requantizeTimings))
       created->setDiscardableAttr(annotation::timings, timings);
     values[layer.outputs[0]] = created->getResult(0);
     return {};

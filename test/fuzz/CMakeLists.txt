@@ -8,7 +8,8 @@ find_package(ONNX REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 
 set(lib ${PROJECT_SOURCE_DIR}/lib)
-add_compile_options(-O0 -ffunction-sections)
+set(CMAKE_UNITY_BUILD OFF)
+add_compile_options(-O0)
 add_link_options(-Wl,--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR}/include ${lib})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/lib/Runtime/external)
@@ -30,31 +31,28 @@ function(add_covered name)
 endfunction()
 
 add_covered(CoveredLoader
-  SOURCES Runtime/Format/Reader.cpp Runtime/OpAttributes.cpp Runtime/Ops/*.cpp
+  SOURCES Runtime/Format/Reader.cpp  Runtime/Ops/*.cpp
           Runtime/Routines/Table.cpp Runtime/Verify*.cpp
   INCLUDE Runtime)
 add_covered(CoveredImport
   SOURCES Target/Import/*.cpp Dialect/Tune/Layout.cpp Quant/Source.cpp
-  EXCEPT EmitModule|FoldingBudget
-  INCLUDE Target/Import)
+  EXCEPT EmitModule|FoldingBudget)
 add_covered(CoveredOnnx
   SOURCES Target/ONNX/*.cpp Target/ONNX/Ops/*.cpp
   EXCEPT Import
-  INCLUDE Target/Import
   LINK onnx_proto)
 target_include_directories(CoveredOnnx PRIVATE ${lib}/Target/ONNX)
 add_covered(CoveredTFLite
   SOURCES Target/TFLite/*.cpp Target/TFLite/Ops/*.cpp
-  EXCEPT Export|Import|RangeWriter
-  INCLUDE Target/Import)
+  EXCEPT Export|Import|RangeWriter)
 target_include_directories(CoveredTFLite PRIVATE ${lib}/Target/TFLite)
 add_covered(CoveredNumpy
   SOURCES Data/ArrayReader.cpp Data/Elements.cpp Data/NpyHeader.cpp Data/Numpy*.cpp
           Data/RaggedSource.cpp Data/SampleLayout.cpp
   LINK TuneData ZLIB::ZLIB)
 add_covered(CoveredJson
-  SOURCES Tuning/Json.cpp Tuning/MpqConfig.cpp Tuning/PortTypes.cpp
-          Tuning/PrecisionSet.cpp Tuning/Ranges/RangesFile.cpp Tuning/RecipeFile.cpp
+  SOURCES Tuning/Plan/Json.cpp Tuning/Plan/MpqConfig.cpp Tuning/Plan/PortTypes.cpp
+          Tuning/Plan/PrecisionSet.cpp Tuning/Plan/RecipeFile.cpp Tuning/Calibration/RangesFile.cpp
   LINK TuneSolver nlohmann_json::nlohmann_json)
 
 # Optimising instrumented code is slow, so only the loops over weights get it.
@@ -64,7 +62,7 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 foreach(library CoveredImport CoveredOnnx CoveredTFLite)
   target_precompile_headers(${library} PRIVATE
-    <algorithm> <cmath> <functional> <numeric> ${lib}/Target/Import/GraphBuilder.h)
+    <algorithm> <cmath> <functional> <numeric> <tune/Target/Import/GraphBuilder.h>)
 endforeach()
 
 add_custom_command(
@@ -81,7 +79,6 @@ target_compile_definitions(SmallFolding PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PR
 
 add_library(FuzzHarness STATIC Entry.cpp Harness.cpp LoadOnnx.cpp LoadTFLite.cpp)
 target_link_libraries(FuzzHarness PRIVATE onnx_proto TuneRuntime TuneSupport)
-target_include_directories(FuzzHarness PRIVATE ${lib}/Target/Import)
 target_include_directories(FuzzHarness SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 add_dependencies(FuzzHarness CoveredTFLite)
 

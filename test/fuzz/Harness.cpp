@@ -23,11 +23,11 @@ double estimateWork(const rt::Graph &graph) {
   for (const rt::Layer &layer : graph.layers) {
     auto products = static_cast<double>(rt::countMacs(graph, layer));
     auto results = static_cast<double>(graph.tensors[layer.outputs[0]].size());
-    if (layer.op == "interpolate")
+    if (layer.op.is(OpKind::Interpolate))
       products = results * graph.tensors[layer.inputs[1]].shape[1];
-    if (layer.op == "pool") {
+    if (layer.op.is(OpKind::Pool)) {
       // Taps in the padding must cost nothing.
-      const auto &window = std::get<0>(layer.attributes.at("window"));
+      const auto &window = layer.op.as<op::Pool>().window;
       const rt::Shape &image = graph.tensors[layer.inputs[0]].shape;
       products = results * std::min(window[0], image[1]) *
                  std::min(window[1], image[2]);

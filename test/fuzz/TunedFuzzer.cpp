@@ -33,8 +33,7 @@ bool inferShapes(rt::Graph &graph) {
     shapes.reserve(layer.inputs.size());
     for (rt::TensorId id : layer.inputs)
       shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
-    auto shape =
-        rt::inferShape(*rt::findOp(layer.op), shapes, layer.attributes);
+    auto shape = rt::inferShape(layer.op, shapes);
     if (!shape)
       return false;
     graph.tensors[layer.outputs[0]].shape = *shape;
@@ -43,25 +42,27 @@ bool inferShapes(rt::Graph &graph) {
 }
 
 void changeAttribute(rt::Layer &layer, Random &random) {
-  const auto &names = rt::findOp(layer.op)->attributes;
-  if (names.empty())
-    return;
-  std::string name(pick(names, random));
-  std::vector<int64_t> usual(name.ends_with("pads") ? 4 : 2, 1);
-  rt::Attribute &value =
-      layer.attributes.try_emplace(name, usual).first->second;
-  auto *numbers = std::get_if<std::vector<int64_t>>(&value);
-  if (!numbers || numbers->empty())
-    return;
-  size_t index = random() % numbers->size();
-  int64_t number = (*numbers)[index] = mutateNumber((*numbers)[index], random);
-  // A window can grow only with its padding.
-  if (name == "window" && number > 0 && random() % 2) {
-    auto &pads = std::get<0>(
-        layer.attributes.try_emplace("pads", std::vector<int64_t>(4))
-            .first->second);
-    pads[index] = pads[index + 2] = number / 2;
-  }
+  std::vector<int64_t *> numbers;
+  auto add = [&]<typename T>(T &value) {
+    if constexpr (std::is_same_v<T, int64_t>)
+      numbers.push_back(&value);
+    if constexpr (std::is_same_v<T, std::vector<int64_t>>)
+      for (int64_t &number : value)
+        numbers.push_back(&number);
+  };
+  layer.op.visit([&]<typename T>(T &op) {
+    if constexpr (requires { T::fields; })
+      std::apply([&](auto... field) { (add(op.*field.member), ...); },
+                 T::fields);
+    if (numbers.empty())
+      return;
+    int64_t &number = *pick(numbers, random);
+    number = mutateNumber(number, random);
+    // A window can grow only with its padding.
+    if constexpr (requires { op.window; })
+      for (size_t i = 0; i < 2 && random() % 2; ++i)
+        op.pads[i] = op.pads[i + 2] = op.window[i] / 2;
+  });
 }
 
 void changeRoutine(rt::Graph &graph, Random &random) {

@@ -10,16 +10,16 @@
 namespace tune {
 
 /// Appends the operands that `inputs` leaves out, and infers the op's result.
-inline rt::Shape resultShape(const rt::Graph &graph, const std::string &op,
-                             std::vector<rt::TensorId> &inputs,
-                             const rt::Attributes &attributes) {
-  const rt::OpInfo &info = *rt::findOp(op);
-  inputs.resize(std::max(inputs.size(), info.operands.size()), rt::noTensor);
+inline rt::Shape resultShape(const rt::Graph &graph, const rt::Op &op,
+                             std::vector<rt::TensorId> &inputs) {
+
+  inputs.resize(std::max(inputs.size(), op.info().operands.size()),
+                rt::noTensor);
   std::vector<const rt::Shape *> shapes;
   shapes.reserve(inputs.size());
   for (rt::TensorId id : inputs)
     shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
-  return *rt::inferShape(info, shapes, attributes);
+  return *rt::inferShape(op, shapes);
 }
 
 } // namespace tune

@@ -84,7 +84,7 @@ Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
                       .medianMs = timer.median(reports.size())};
     for (uint32_t i = 0; i < call.layerCount; ++i, ++layer) {
       report.layers.push_back(layer->name);
-      report.ops.push_back(layer->op);
+      report.ops.emplace_back(layer->op.name());
       report.macs += rt::countMacs(graph, *layer);
     }
     if (report.macs > 0 && report.medianMs > 0) {

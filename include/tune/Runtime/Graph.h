@@ -8,47 +8,24 @@
 #ifndef TUNE_RUNTIME_GRAPH_H
 #define TUNE_RUNTIME_GRAPH_H
 
-#include "tune/Runtime/Tensor.h"
-#include "tune/Support/Result.h"
-
-#include <map>
+#include "tune/Runtime/Op.h"
+#include "tune/Runtime/Precision.h"
 
 namespace tune::rt {
-
-/// A layer's numerics.
-enum class Precision : uint8_t { F32, QInt8, QInt8Dyn, QInt16x8, QInt16 };
-
-constexpr Precision allPrecisions[] = {Precision::F32, Precision::QInt8,
-                                       Precision::QInt8Dyn, Precision::QInt16x8,
-                                       Precision::QInt16};
-
-/// "cpu", "cpu:qint8", "cpu:qint8dyn", "cpu:qint16x8" or "cpu:qint16".
-std::string_view toString(Precision precision);
-std::optional<Precision> parsePrecision(std::string_view name);
-/// The type in which layers of this precision read activations.
-ElementType activationType(Precision precision);
-ElementType weightType(Precision precision);
-ElementType biasType(Precision precision);
 
 /// An index into Graph::tensors.
 using TensorId = int32_t;
 /// Stands for an optional operand that is left out.
 constexpr TensorId noTensor = -1;
 
-/// A single number or flag is a list of one.
-using Attribute =
-    std::variant<std::vector<int64_t>, std::vector<float>, std::string>;
-using Attributes = std::map<std::string, Attribute, std::less<>>;
-
-/// What is computed. Ops.h lists the ops with their operands and attributes.
+/// What is computed.
 struct Layer {
   std::string name;
-  std::string op;
+  Op op;
   Precision precision = Precision::F32;
   /// One for each operand of the op, `noTensor` for those left out.
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;
-  Attributes attributes;
 };
 
 /// How it is computed: a preference, which never changes integer results.

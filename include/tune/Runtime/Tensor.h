@@ -3,6 +3,8 @@
 #ifndef TUNE_RUNTIME_TENSOR_H
 #define TUNE_RUNTIME_TENSOR_H
 
+#include "tune/Support/Enum.h"
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -33,8 +35,7 @@ constexpr bool isReal(ElementType type) {
 }
 
 size_t elementSize(ElementType type);
-/// "f32", "u8", ...
-std::string_view toString(ElementType type);
+using tune::toString;
 
 using Shape = std::vector<int64_t>;
 
@@ -93,5 +94,9 @@ inline std::shared_ptr<const void> borrowData(const void *values) {
 }
 
 } // namespace tune::rt
+
+template <>
+inline constexpr auto tune::enumNames<tune::rt::ElementType> = tune::makeNames(
+    "f32", "u8", "i8", "i16", "i32", "i64", "bool", "f16", "bf16", "f64");
 
 #endif // TUNE_RUNTIME_TENSOR_H

@@ -2,8 +2,8 @@
 
 #include "Layer.h"
 
-#include "OpAttributes.h"
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Geometry.h"
+#include "tune/Runtime/Rounding.h"
 
 namespace tune::lowering {
 namespace {
@@ -41,10 +41,10 @@ Array sumFloats(Emitter &emitter, Array array, const Ints &axes,
   return array;
 }
 
-Array pool(const Layer &layer) {
+Array lower(const Layer &layer, const op::Pool &op) {
   Emitter &emitter = layer.emitter;
   const rt::Tensor &input = layer.operand(0);
-  rt::Pool pool = *rt::readPool(input.shape, layer.attributes());
+  rt::Pool pool = *rt::readPool(op, input.shape);
   const rt::WindowAxis &y = pool.window.y, &x = pool.window.x;
   Scalar filler = input.quantization.zeroPoint;
   if (pool.isMax)
@@ -90,10 +90,10 @@ Array pool(const Layer &layer) {
       });
 }
 
-Array reduce(const Layer &layer) {
-  using Kind = rt::ReduceKind;
+Array lower(const Layer &layer, const op::Reduce &op) {
+  using Kind = ReduceKind;
   Emitter &emitter = layer.emitter;
-  Kind kind = *rt::readReduceKind(layer.attributes());
+  Kind kind = op.kind;
   Scalar start = kind == Kind::Product ? 1 : 0;
   if (kind == Kind::Max)
     start = layer.isIntegral() ? Scalar(INT64_MIN) : Scalar(-INFINITY);
@@ -106,7 +106,7 @@ Array reduce(const Layer &layer) {
            : kind == Kind::Product ? total * x
                                    : total + x;
   };
-  const Ints axes = *rt::readIntegers(layer.attributes(), "axes");
+  const Ints axes = op.axes;
   Array totals =
       layer.sumType() == Type::F32 && (kind == Kind::Mean || kind == Kind::Sum)
           ? sumFloats(emitter, layer.operands[0], axes)
@@ -125,10 +125,10 @@ Array reduce(const Layer &layer) {
 }
 
 /// Linalg has no scan. Each round adds the sums that lie twice as far back.
-Array cumsum(const Layer &layer) {
+Array lower(const Layer &layer, const op::CumSum &op) {
   Emitter &emitter = layer.emitter;
   const rt::Shape &shape = layer.result().shape;
-  int64_t axis = *rt::readAxis(layer.attributes(), shape);
+  int64_t axis = op.axis;
   const Ints zeros(shape.size(), 0), ones(shape.size(), 1);
   Array sums = layer.operands[0];
   for (int64_t distance = 1; distance < shape[axis]; distance *= 2) {
@@ -150,7 +150,7 @@ Array reduceRows(Emitter &emitter, const Array &rows, Scalar start,
                     emitter.constant(rows.type, start), update);
 }
 
-Array softmax(const Layer &layer) {
+Array lower(const Layer &layer, const op::Softmax &) {
   Emitter &emitter = layer.emitter;
   const Array &input = layer.operands[0];
   Array powers =
@@ -161,19 +161,19 @@ Array softmax(const Layer &layer) {
       [](Elements x) { return x[0] / x[1]; });
 }
 
-Array norm(const Layer &layer) {
+Array lower(const Layer &layer, const op::Norm &op) {
   Emitter &emitter = layer.emitter;
-  rt::Norm norm = *rt::readNorm(layer.attributes());
+
   Array rows = layer.operands[0];
   int64_t length = rows.shape.back();
   const Ints last = {std::ssize(rows.shape) - 1};
-  if (norm.centres)
+  if (op.kind == NormKind::Layer)
     rows = emitter.map({rows, sumFloats(emitter, rows, last)},
                        [&](Elements x) { return x[0] - x[1] / length; });
   Array squares =
       sumFloats(emitter, rows, last, [](Scalar x) { return x * x; });
   Array spreads = emitter.map({squares}, [&](Elements x) {
-    return call("math.sqrt", {x[0] / length + norm.epsilon});
+    return call("math.sqrt", {x[0] / length + op.epsilon});
   });
   return emitter.map({rows, spreads, layer.operands[1], layer.operands[2]},
                      [](Elements x) {
@@ -191,9 +191,9 @@ Scalar orderOf(Scalar value) {
   return choose(differ(value, value), INT32_MAX, bits);
 }
 
-Array topK(const Layer &layer) {
+Array lower(const Layer &layer, const op::TopK &op) {
   Emitter &emitter = layer.emitter;
-  bool largest = *rt::readInteger(layer.attributes(), "largest", 0, 1, 1);
+  bool largest = op.largest;
   Array keys = emitter.map({layer.operands[0]}, [&](Elements x) {
     Scalar key = x[0].isFloat() ? convert(orderOf(x[0]), Type::I64)
                                 : layer.steps(0, x[0]);
@@ -234,10 +234,10 @@ Array topK(const Layer &layer) {
   });
 }
 
-Array interpolate(const Layer &layer) {
+Array lower(const Layer &layer, const op::Interpolate &op) {
   Emitter &emitter = layer.emitter;
   const Array &input = layer.operands[0], &indices = layer.operands[1];
-  int64_t axis = *rt::readAxis(layer.attributes(), input.shape);
+  int64_t axis = op.axis;
   int64_t rank = std::ssize(input.shape);
   return emitter.accumulate(
       layer.result().shape, {indices.shape[1]},
@@ -251,14 +251,9 @@ Array interpolate(const Layer &layer) {
 
 } // namespace
 
-void addAxes(Lowerings &lowerings) {
-  lowerings.insert({{"pool", pool},
-                    {"reduce", reduce},
-                    {"cumsum", cumsum},
-                    {"softmax", softmax},
-                    {"norm", norm},
-                    {"top_k", topK},
-                    {"interpolate", interpolate}});
+Array lowerAxes(const Layer &layer) {
+  return layer.layer().op.visitIn<OpFamily::Axes, Array>(
+      [&](const auto &op) { return lower(layer, op); });
 }
 
 } // namespace tune::lowering

@@ -2,32 +2,24 @@
 
 #include "Layer.h"
 
-#include "OpAttributes.h"
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Geometry.h"
+#include "tune/Runtime/Rounding.h"
 
 namespace tune::lowering {
 namespace {
 
-using rt::BinaryKind;
-using rt::MathKind;
-
-/// The lowering that applies `Formula` to the elements of all operands.
-template <Scalar (*Formula)(const Layer &, Elements)>
-Array byElement(const Layer &layer) {
-  return layer.emitter.map(layer.operands,
-                           [&](Elements x) { return Formula(layer, x); });
-}
-
-/// Also dequantize and requantize.
-Scalar unary(const Layer &layer, Elements x) {
+Scalar
+compute(const Layer &layer,
+        const rt::OneOf<op::Unary, op::Dequantize, op::Requantize> auto &,
+        Elements x) {
   return layer.finish(times(layer.real(0, x[0]), layer.multiplier(0)));
 }
 
-Scalar quantize(const Layer &layer, Elements x) {
+Scalar compute(const Layer &layer, const op::Quantize &, Elements x) {
   return layer.finish(x[0] / layer.result().quantization.scale());
 }
 
-Scalar floatMath(MathKind kind, const std::string &name, Scalar x) {
+Scalar floatMath(MathKind kind, Scalar x) {
   switch (kind) {
   case MathKind::Abs:
     return call("math.absf", {x});
@@ -45,15 +37,14 @@ Scalar floatMath(MathKind kind, const std::string &name, Scalar x) {
     return max(x, 0) + bend;
   }
   default:
-    return call("math." + name, {x});
+    return call(concat("math.", toString(kind)), {x});
   }
 }
 
-Scalar math(const Layer &layer, Elements x) {
-  MathKind kind = *rt::readMathKind(layer.attributes());
+Scalar compute(const Layer &layer, const op::Math &op, Elements x) {
+  MathKind kind = op.kind;
   if (!layer.isIntegral())
-    return floatMath(kind, std::get<std::string>(layer.attributes().at("kind")),
-                     x[0]);
+    return floatMath(kind, x[0]);
   Scalar value = layer.steps(0, x[0]);
   return layer.wrap(kind == MathKind::Sign  ? clamp(value, -1, 1)
                     : kind == MathKind::Neg ? -value
@@ -91,7 +82,7 @@ Scalar integerBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
     return max(a, b);
   case BinaryKind::Pow:
     return integerPower(a, b);
-  case BinaryKind::PRelu:
+  case BinaryKind::Prelu:
     return a * choose(less(a, 0), b, 1);
   default:
     break;
@@ -117,13 +108,13 @@ Scalar realBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
     return call("math.powf", {a, b});
   case BinaryKind::Mod:
     return floored(a % b, b);
-  case BinaryKind::FMod:
+  case BinaryKind::Fmod:
     return a % b;
   default:
     break;
   }
   Scalar x = times(a, layer.multiplier(0));
-  if (kind == BinaryKind::PRelu) {
+  if (kind == BinaryKind::Prelu) {
     Scalar isNegative = less(a, 0);
     return choose(isNegative, times(a * b, productMultiplier), x);
   }
@@ -134,8 +125,8 @@ Scalar realBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
                                    : max(x, y);
 }
 
-Scalar binary(const Layer &layer, Elements x) {
-  BinaryKind kind = *rt::readBinaryKind(layer.attributes());
+Scalar compute(const Layer &layer, const op::Binary &op, Elements x) {
+  BinaryKind kind = op.kind;
   if (layer.isIntegral()) {
     Scalar a = layer.steps(0, x[0]);
     return layer.wrap(integerBinary(layer, kind, a, layer.steps(1, x[1])));
@@ -144,9 +135,9 @@ Scalar binary(const Layer &layer, Elements x) {
   return layer.finish(realBinary(layer, kind, a, layer.real(1, x[1])));
 }
 
-Scalar compare(const Layer &layer, Elements x) {
-  using Kind = rt::CompareKind;
-  Kind kind = *rt::readCompareKind(layer.attributes());
+Scalar compute(const Layer &layer, const op::Compare &op, Elements x) {
+  using Kind = CompareKind;
+  Kind kind = op.kind;
   Scalar a = layer.steps(0, x[0]), b = layer.steps(1, x[1]);
   return kind == Kind::Equal      ? equal(a, b)
          : kind == Kind::NotEqual ? differ(a, b)
@@ -154,9 +145,11 @@ Scalar compare(const Layer &layer, Elements x) {
                                   : lessOrEqual(a, b);
 }
 
-Scalar select(const Layer &, Elements x) { return choose(x[0], x[1], x[2]); }
+Scalar compute(const Layer &, const op::Select &, Elements x) {
+  return choose(x[0], x[1], x[2]);
+}
 
-Scalar cast(const Layer &layer, Elements x) {
+Scalar compute(const Layer &layer, const op::Cast &, Elements x) {
   auto isReal = [](Type type) {
     return type == Type::F32 || type == Type::F16 || type == Type::BF16;
   };
@@ -181,16 +174,11 @@ Scalar cast(const Layer &layer, Elements x) {
 
 } // namespace
 
-void addElementwise(Lowerings &lowerings) {
-  lowerings.insert({{"unary", byElement<unary>},
-                    {"dequantize", byElement<unary>},
-                    {"requantize", byElement<unary>},
-                    {"quantize", byElement<quantize>},
-                    {"math", byElement<math>},
-                    {"binary", byElement<binary>},
-                    {"compare", byElement<compare>},
-                    {"select", byElement<select>},
-                    {"cast", byElement<cast>}});
+Array lowerElementwise(const Layer &layer) {
+  return layer.emitter.map(layer.operands, [&](Elements x) {
+    return layer.layer().op.visitIn<OpFamily::Elementwise, Scalar>(
+        [&](const auto &op) { return compute(layer, op, x); });
+  });
 }
 
 } // namespace tune::lowering

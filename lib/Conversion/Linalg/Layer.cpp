@@ -2,7 +2,7 @@
 
 #include "Layer.h"
 
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Rounding.h"
 
 #include <algorithm>
 
@@ -76,20 +76,6 @@ Array reduceAxes(Emitter &emitter, const Array &array, const Ints &axes,
   return emitter.accumulate(
       shape, inner, {read}, start,
       [&](Scalar total, Elements x) { return update(total, x[0]); });
-}
-
-Result<Array> lower(const Layer &layer) {
-  static const Lowerings lowerings = [] {
-    Lowerings all;
-    for (auto add : {addProducts, addAxes, addElementwise, addMovement})
-      add(all);
-    return all;
-  }();
-  auto found = lowerings.find(layer.layer().op);
-  if (found == lowerings.end())
-    return makeError("layer '", layer.layer().name, "': 'tune.",
-                     layer.layer().op, "' has no lowering to linalg");
-  return found->second(layer);
 }
 
 } // namespace tune::lowering

@@ -22,7 +22,7 @@ struct Layer {
   std::vector<Array> operands;
 
   const rt::Layer &layer() const { return graph.layers.front(); }
-  const rt::Attributes &attributes() const { return layer().attributes; }
+
   const rt::Tensor &operand(size_t index) const {
     return graph.tensors[layer().inputs[index]];
   }
@@ -63,13 +63,11 @@ Array reduceAxes(Emitter &emitter, const Array &array, const Ints &axes,
                  Scalar start,
                  const std::function<Scalar(Scalar total, Scalar)> &update);
 
-using Lowerings = std::map<std::string_view, Array (*)(const Layer &)>;
-void addProducts(Lowerings &lowerings);
-void addAxes(Lowerings &lowerings);
-void addElementwise(Lowerings &lowerings);
-void addMovement(Lowerings &lowerings);
-
-Result<Array> lower(const Layer &layer);
+/// One for each family of ops.
+Array lowerProducts(const Layer &layer);
+Array lowerAxes(const Layer &layer);
+Array lowerElementwise(const Layer &layer);
+Array lowerMovement(const Layer &layer);
 
 } // namespace tune::lowering
 

@@ -55,9 +55,8 @@ Value castTo(OpBuilder &builder, Value value, Type type) {
 Result<rt::Graph> readLayer(LayerOpInterface op) {
   rt::Graph graph;
   rt::Layer layer{.name = op.getLayerName().str(),
-                  .op = std::string(op.getOpInfo().name),
-                  .precision = op.getLayerPrecision(),
-                  .attributes = op.getLayerAttributes()};
+                  .op = op.getOp(),
+                  .precision = op.getLayerPrecision()};
   for (Value value : op.getLayerOperands()) {
     layer.inputs.push_back(rt::noTensor);
     if (!value)
@@ -129,7 +128,9 @@ private:
       layer.operands.back() = {storage.getAsOpaquePointer(),
                                lowering::signless(tensor.type), tensor.shape};
     }
-    return lowering::lower(layer);
+    return byFamily(layer.layer().op, lowering::lowerProducts,
+                    lowering::lowerAxes, lowering::lowerElementwise,
+                    lowering::lowerMovement)(layer);
   }
 
   OpBuilder builder;

@@ -2,8 +2,8 @@
 
 #include "Layer.h"
 
-#include "OpAttributes.h"
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Geometry.h"
+#include "tune/Runtime/Rounding.h"
 
 #include <algorithm>
 
@@ -22,12 +22,12 @@ Array moveFrom(const Layer &layer,
   });
 }
 
-Array reshape(const Layer &layer) {
+Array lower(const Layer &layer, const op::Reshape &) {
   return layer.emitter.reshape(layer.operands[0], layer.result().shape);
 }
 
-Array transpose(const Layer &layer) {
-  Ints permutation = *rt::readIntegers(layer.attributes(), "permutation");
+Array lower(const Layer &layer, const op::Transpose &op) {
+  const Ints &permutation = op.permutation;
   Read read = aligned(layer.operands[0], permutation.size());
   for (int64_t axis = 0; axis < std::ssize(permutation); ++axis)
     read.at[permutation[axis]] = axis;
@@ -35,8 +35,7 @@ Array transpose(const Layer &layer) {
                                 [](Elements x) { return x[0]; });
 }
 
-Array slice(const Layer &layer) {
-  rt::Slice slice = *rt::readSlice(layer.operand(0).shape, layer.attributes());
+Array lower(const Layer &layer, const op::Slice &slice) {
   if (std::ranges::all_of(slice.steps, [](int64_t step) { return step > 0; }))
     return layer.emitter.slice(layer.operands[0], slice.starts, slice.sizes,
                                slice.steps);
@@ -45,10 +44,10 @@ Array slice(const Layer &layer) {
   });
 }
 
-Array pad(const Layer &layer) {
+Array lower(const Layer &layer, const op::Pad &pad) {
   const rt::Shape &shape = layer.operand(0).shape;
-  rt::Pad pad = *rt::readPad(shape.size(), layer.attributes());
-  if (pad.kind == rt::Pad::Constant)
+
+  if (pad.kind == PadKind::Constant)
     return layer.emitter.pad(
         layer.operands[0], pad.before, pad.after,
         layer.result().type == Type::F32
@@ -58,15 +57,15 @@ Array pad(const Layer &layer) {
     int64_t size = shape[axis], before = pad.before[axis];
     if (before == 0 && pad.after[axis] == 0)
       return at;
-    if (pad.kind == rt::Pad::Edge || size == 1)
+    if (pad.kind == PadKind::Edge || size == 1)
       return clamp(at - before, 0, size - 1);
-    int64_t period = pad.kind == rt::Pad::Wrap ? size : 2 * size - 2;
+    int64_t period = pad.kind == PadKind::Wrap ? size : 2 * size - 2;
     at = (at + (period - before % period)) % period;
-    return pad.kind == rt::Pad::Wrap ? at : min(at, period - at);
+    return pad.kind == PadKind::Wrap ? at : min(at, period - at);
   });
 }
 
-Array concatenate(const Layer &layer) {
+Array lower(const Layer &layer, const op::Concat &) {
   const rt::Tensor &result = layer.result();
   std::vector<Array> parts = layer.operands;
   for (size_t i = 0; i < parts.size(); ++i)
@@ -74,17 +73,16 @@ Array concatenate(const Layer &layer) {
       parts[i] = layer.emitter.map({parts[i]}, [&](Elements x) {
         return layer.finish(times(layer.real(i, x[0]), layer.multiplier(i)));
       });
-  return layer.emitter.join(parts,
-                            *rt::readAxis(layer.attributes(), result.shape));
+  return layer.emitter.join(parts, *layer.layer().op.axis());
 }
 
-/// Also gather_elements.
-Array gather(const Layer &layer) {
+Array lower(const Layer &layer,
+            const rt::OneOf<op::Gather, op::GatherElements> auto &) {
   Emitter &emitter = layer.emitter;
   const Array &input = layer.operands[0], &indices = layer.operands[1];
   const rt::Shape &shape = layer.result().shape;
-  int64_t axis = *rt::readAxis(layer.attributes(), input.shape);
-  bool byElement = layer.layer().op == "gather_elements";
+  int64_t axis = *layer.layer().op.axis();
+  bool byElement = layer.layer().op.is(OpKind::GatherElements);
   // The loops from `axis` to `end` stand for that one axis of the input.
   int64_t end = axis + (byElement ? 1 : std::ssize(indices.shape));
   Read read = aligned(indices, byElement ? shape.size() : end);
@@ -99,14 +97,9 @@ Array gather(const Layer &layer) {
 
 } // namespace
 
-void addMovement(Lowerings &lowerings) {
-  lowerings.insert({{"reshape", reshape},
-                    {"transpose", transpose},
-                    {"slice", slice},
-                    {"pad", pad},
-                    {"concat", concatenate},
-                    {"gather", gather},
-                    {"gather_elements", gather}});
+Array lowerMovement(const Layer &layer) {
+  return layer.layer().op.visitIn<OpFamily::Movement, Array>(
+      [&](const auto &op) { return lower(layer, op); });
 }
 
 } // namespace tune::lowering

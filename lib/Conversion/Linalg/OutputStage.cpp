@@ -1,13 +1,13 @@
 //===- OutputStage.cpp - Activations and requantization -------------------===//
 //
-// The sequence is that of lib/Runtime/Kernels/OutputStage.h. Smooth curves are
+// The sequence is that of tune/Runtime/OutputStage.h. Smooth curves are
 // left to the math dialect, so they agree with the kernels' within one step.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Layer.h"
 
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Rounding.h"
 
 #include <numbers>
 
@@ -57,7 +57,7 @@ Scalar activate(const Stage &stage, Scalar v) {
 } // namespace
 
 Scalar Layer::finish(Scalar value) const {
-  Stage stage = rt::outputStageOf({graph, graph.layers, {}});
+  Stage stage = rt::outputStageOf(layer().op, result());
   value = activate(stage, value);
   if (result().type == Type::F32) {
     value = stage.low == -INFINITY ? value : max(value, stage.low);

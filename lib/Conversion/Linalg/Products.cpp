@@ -2,8 +2,8 @@
 
 #include "Layer.h"
 
-#include "OpAttributes.h"
-#include "Routines/Requantize.h"
+#include "tune/Runtime/Geometry.h"
+#include "tune/Runtime/Rounding.h"
 
 #include <cfloat>
 
@@ -45,7 +45,7 @@ Array finishSums(const Layer &layer, const Array &sums) {
       });
 }
 
-Array conv(const Layer &layer) {
+Array lower(const Layer &layer, const op::Conv &) {
   Emitter &emitter = layer.emitter;
   rt::Window window = rt::weightedWindow(layer.graph, layer.layer());
   const rt::WindowAxis &y = window.y, &x = window.x;
@@ -141,8 +141,8 @@ Array dynamicMatmul(const Layer &layer) {
                      });
 }
 
-Array matmul(const Layer &layer) {
-  if (layer.layer().precision == rt::Precision::QInt8Dyn)
+Array lower(const Layer &layer, const op::MatMul &) {
+  if (infoOf(layer.layer().precision).scalesRows())
     return dynamicMatmul(layer);
   const Array &input = layer.operands[0];
   return finishSums(layer,
@@ -154,7 +154,7 @@ double productStep(const Layer &layer) {
   return rt::stepOf(layer.operand(0)) * rt::stepOf(layer.operand(1));
 }
 
-Array batchMatmul(const Layer &layer) {
+Array lower(const Layer &layer, const op::BatchMatMul &) {
   const rt::Shape &shape = layer.result().shape;
   int64_t rank = std::ssize(shape);
   Read lhs = aligned(layer.operands[0], rank);
@@ -171,7 +171,7 @@ Array batchMatmul(const Layer &layer) {
 }
 
 /// Only the scores are exact: the kernels round the weights in their own way.
-Array attention(const Layer &layer) {
+Array lower(const Layer &layer, const op::Attention &) {
   Emitter &emitter = layer.emitter;
   rt::Attention sizes = rt::attentionOf(layer.graph, layer.layer());
   auto byHead = [&](size_t index) {
@@ -214,11 +214,9 @@ Array attention(const Layer &layer) {
 
 } // namespace
 
-void addProducts(Lowerings &lowerings) {
-  lowerings.insert({{"conv", conv},
-                    {"matmul", matmul},
-                    {"batch_matmul", batchMatmul},
-                    {"attention", attention}});
+Array lowerProducts(const Layer &layer) {
+  return layer.layer().op.visitIn<OpFamily::Products, Array>(
+      [&](const auto &op) { return lower(layer, op); });
 }
 
 } // namespace tune::lowering

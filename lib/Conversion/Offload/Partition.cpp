@@ -58,10 +58,9 @@ private:
     }
     auto layer = cast<LayerOpInterface>(op);
     for (auto [index, operand] : llvm::enumerate(layer.getLayerOperands())) {
-      const rt::OperandInfo &info = layer.getOpInfo().operandAt(index);
+      const OperandInfo &info = layer.getOpInfo().operandAt(index);
       if (operand && !operand.getDefiningOp<ConstantOp>() &&
-          (info.role == rt::OperandRole::Weights ||
-           info.role == rt::OperandRole::Bias))
+          (info.role == OperandRole::Weights || info.role == OperandRole::Bias))
         return makeError("operand '", info.name, "' is not a constant");
     }
     return {};

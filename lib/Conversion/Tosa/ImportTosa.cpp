@@ -73,8 +73,7 @@ private:
     for (const rt::Layer &layer : graph.layers) {
       TUNE_ASSIGN(created,
                   createLayer(builder, op->getLoc(), layer.op, layer.name,
-                              llvm::map_to_vector(layer.inputs, valueOf),
-                              layer.attributes));
+                              llvm::map_to_vector(layer.inputs, valueOf)));
       if (fragment.imported.generatedNames.contains(layer.name))
         markNameGenerated(created);
       values[layer.outputs[0]] = created->getResult(0);

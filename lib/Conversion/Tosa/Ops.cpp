@@ -179,10 +179,12 @@ Term importClamp(Op &op) {
     return std::get<std::vector<float>>(op.node.attributes.at(name))[0];
   };
   if (op[0].type == F32)
-    return op.unary("clamp", op[0], {limit("min_val"), limit("max_val")});
+    return op.unary(ActivationKind::Clamp, op[0],
+                    {limit("min_val"), limit("max_val")});
   Term low = makeInts(op[0].type, {}, op.ints("min_val"));
   Term high = makeInts(op[0].type, {}, op.ints("max_val"));
-  return op.binary("min", op.binary("max", op[0], low), high);
+  return op.binary(BinaryKind::Min, op.binary(BinaryKind::Max, op[0], low),
+                   high);
 }
 
 Term importMul(Op &op) {
@@ -197,7 +199,7 @@ Term importNegate(Op &op) {
   if (op[0].type != F32 && rt::elementSize(op[0].type) < 4)
     return makeError("the input has type ", rt::toString(op[0].type),
                      ", expected f32, i32 or i64");
-  return op.math("neg", op[0]);
+  return op.math(MathKind::Neg, op[0]);
 }
 
 /// TOSA rounds where a cast layer truncates.
@@ -205,7 +207,7 @@ Term importCast(Op &op) {
   rt::ElementType to = op.node.result.type;
   bool rounds =
       op[0].type == F32 && to != F32 && to != Bool && !rt::isShortFloat(to);
-  TUNE_ASSIGN(input, rounds ? op.math("round", op[0]) : op[0]);
+  TUNE_ASSIGN(input, rounds ? op.math(MathKind::Round, op[0]) : op[0]);
   return buildCast(op.builder, input, to);
 }
 
@@ -219,7 +221,7 @@ Term importPad(Op &op) {
   Ints pads = toInts(op[1]), before, after;
   for (size_t i = 0; i < pads.size(); ++i)
     (i % 2 ? after : before).push_back(pads[i]);
-  return buildPad(op.builder, op[0], before, after, "constant", &op[2]);
+  return buildPad(op.builder, op[0], before, after, PadKind::Constant, &op[2]);
 }
 
 Term importGather(Op &op) {
@@ -232,30 +234,30 @@ Term importGather(Op &op) {
   return buildGatherNd(op.builder, op[0], indices, 1);
 }
 
-Handler binary(const char *kind) {
+Handler binary(BinaryKind kind) {
   return [=](Op &op) { return op.binary(kind, op[0], op[1]); };
 }
-Handler comparison(const char *kind) {
+Handler comparison(Comparison kind) {
   return [=](Op &op) { return buildCompare(op.builder, kind, op[0], op[1]); };
 }
-Handler math(const char *kind) {
+Handler math(MathKind kind) {
   return [=](Op &op) { return op.math(kind, op[0]); };
 }
-Handler activation(const char *kind) {
+Handler activation(ActivationKind kind) {
   return [=](Op &op) { return op.unary(kind, op[0]); };
 }
-Handler reduction(const char *kind) {
+Handler reduction(ReduceKind kind) {
   return [=](Op &op) { return op.reduce(kind, op[0], {op.axis()}); };
 }
 
 const std::map<std::string_view, Handler> &handlers() {
   static const std::map<std::string_view, Handler> table = {
-      {"abs", math("abs")},
-      {"add", binary("add")},
+      {"abs", math(MathKind::Abs)},
+      {"add", binary(BinaryKind::Add)},
       {"argmax", importArgMax},
       {"avg_pool2d", pooling(PoolKind::Average)},
       {"cast", importCast},
-      {"ceil", math("ceil")},
+      {"ceil", math(MathKind::Ceil)},
       {"clamp", importClamp},
       {"concat",
        [](Op &op) {
@@ -263,56 +265,59 @@ const std::map<std::string_view, Handler> &handlers() {
        }},
       {"conv2d", importConv},
       {"conv3d", importConv},
-      {"cos", math("cos")},
+      {"cos", math(MathKind::Cos)},
       {"depthwise_conv2d", importDepthwiseConv},
-      {"equal", comparison("equal")},
-      {"erf", math("erf")},
-      {"exp", math("exp")},
-      {"floor", math("floor")},
+      {"equal", comparison(CompareKind::Equal)},
+      {"erf", math(MathKind::Erf)},
+      {"exp", math(MathKind::Exp)},
+      {"floor", math(MathKind::Floor)},
       {"gather", importGather},
-      {"greater", comparison("greater")},
-      {"greater_equal", comparison("greater_equal")},
+      {"greater", comparison(greater)},
+      {"greater_equal", comparison(greaterEqual)},
       {"identity", [](Op &op) { return op[0]; }},
-      {"intdiv", binary("div")},
-      {"log", math("log")},
-      {"logical_and", binary("min")},
+      {"intdiv", binary(BinaryKind::Div)},
+      {"log", math(MathKind::Log)},
+      {"logical_and", binary(BinaryKind::Min)},
       {"logical_not",
        [](Op &op) {
-         return buildCompare(op.builder, "equal", op[0], makeScalar(Bool, 0));
+         return buildCompare(op.builder, CompareKind::Equal, op[0],
+                             makeScalar(Bool, 0));
        }},
-      {"logical_or", binary("max")},
-      {"logical_xor", comparison("not_equal")},
+      {"logical_or", binary(BinaryKind::Max)},
+      {"logical_xor", comparison(CompareKind::NotEqual)},
       {"matmul", importMatMul},
       {"max_pool2d", pooling(PoolKind::Max)},
-      {"maximum", binary("max")},
-      {"minimum", binary("min")},
+      {"maximum", binary(BinaryKind::Max)},
+      {"minimum", binary(BinaryKind::Min)},
       {"mul", importMul},
       {"negate", importNegate},
       {"pad", importPad},
-      {"pow", binary("pow")},
+      {"pow", binary(BinaryKind::Pow)},
       {"reciprocal", [](Op &op) { return op.div(makeScalar(1), op[0]); }},
-      {"reduce_all", reduction("min")},
-      {"reduce_any", reduction("max")},
-      {"reduce_max", reduction("max")},
-      {"reduce_min", reduction("min")},
-      {"reduce_product", reduction("product")},
-      {"reduce_sum", reduction("sum")},
+      {"reduce_all", reduction(ReduceKind::Min)},
+      {"reduce_any", reduction(ReduceKind::Max)},
+      {"reduce_max", reduction(ReduceKind::Max)},
+      {"reduce_min", reduction(ReduceKind::Min)},
+      {"reduce_product", reduction(ReduceKind::Product)},
+      {"reduce_sum", reduction(ReduceKind::Sum)},
       {"reshape", [](Op &op) { return op.reshape(op[0], op.shape()); }},
       {"resize", importResize},
       {"reverse",
        [](Op &op) { return reverseAxis(op.builder, op[0], op.axis()); }},
       {"rsqrt",
-       [](Op &op) { return op.div(makeScalar(1), op.math("sqrt", op[0])); }},
+       [](Op &op) {
+         return op.div(makeScalar(1), op.math(MathKind::Sqrt, op[0]));
+       }},
       {"select", [](Op &op) { return op.select(op[0], op[1], op[2]); }},
-      {"sigmoid", activation("sigmoid")},
-      {"sin", math("sin")},
+      {"sigmoid", activation(ActivationKind::Sigmoid)},
+      {"sin", math(MathKind::Sin)},
       {"slice",
        [](Op &op) {
          return buildSlice(op.builder, op[0], toInts(op[1]), op.shape(),
                            Ints(op.shape().size(), 1));
        }},
-      {"sub", binary("sub")},
-      {"tanh", activation("tanh")},
+      {"sub", binary(BinaryKind::Sub)},
+      {"tanh", activation(ActivationKind::Tanh)},
       {"tile",
        [](Op &op) { return buildTile(op.builder, op[0], toInts(op[1])); }},
       {"transpose",

@@ -191,20 +191,22 @@ LogicalResult CallOp::canonicalize(CallOp call, PatternRewriter &rewriter) {
   return success();
 }
 
-rt::Layer LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
+Result<rt::Layer>
+LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
   rt::Layer layer;
   layer.name = getName();
-  layer.op = getOp();
+  Result<rt::Op> op = toRuntimeOp(
+      getOpAttr(), getOpAttributesAttr() ? getOpAttributesAttr().getValue()
+                                         : ArrayRef<NamedAttribute>());
+  TUNE_TRY(op);
+  layer.op = std::move(*op);
   layer.precision = *rt::precisionOfRoutine(getParentOp().getRoutine());
   size_t next = 0;
   for (bool isPresent : getPresent())
     layer.inputs.push_back(isPresent ? idOf(getInputs()[next++])
                                      : rt::noTensor);
   layer.outputs.push_back(idOf(getOutput()));
-  if (DictionaryAttr attributes = getOpAttributesAttr())
-    for (NamedAttribute named : attributes)
-      layer.attributes[named.getName().str()] =
-          *toRuntimeAttribute(named.getValue());
+
   return layer;
 }
 
@@ -212,26 +214,21 @@ LogicalResult LayerOp::verify() {
   auto fail = [&] { return emitOpError() << "'" << getName() << "': "; };
   if (llvm::count(getPresent(), true) != getInputs().size())
     return fail() << "'present' does not match the operands";
-  if (DictionaryAttr attributes = getOpAttributesAttr())
-    for (NamedAttribute named : attributes)
-      if (!toRuntimeAttribute(named.getValue()))
-        return fail() << named.getName() << " is " << named.getValue()
-                      << ", expected array<i64>, array<f32> or a string";
 
   rt::Graph graph;
   SmallVector<Value> buffers;
-  rt::Layer layer = toRuntimeLayer([&](Value buffer) {
+  Result<rt::Layer> layer = toRuntimeLayer([&](Value buffer) {
     buffers.push_back(buffer);
     return graph.addTensor(
         *toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType()));
   });
-  if (Status status = rt::verifyLayer(graph, layer); !status)
+  if (Status status = layer ? rt::verifyLayer(graph, *layer) : layer.error();
+      !status)
     return fail() << status.error().message;
-  for (auto [id, operand] :
-       llvm::zip(layer.inputs, rt::findOp(layer.op)->operands))
+  for (auto [id, operand] : llvm::zip(layer->inputs, layer->op.info().operands))
     if (id != rt::noTensor &&
-        (operand.role == rt::OperandRole::Weights ||
-         operand.role == rt::OperandRole::Bias) &&
+        (operand.role == OperandRole::Weights ||
+         operand.role == OperandRole::Bias) &&
         !buffers[id].getDefiningOp<ConstantOp>())
       return fail() << "operand '" << StringRef(operand.name)
                     << "' is not a constant";

@@ -14,7 +14,7 @@ static constexpr StringLiteral segmentSizesAttr = "operandSegmentSizes";
 
 /// Puts nulls where operands are left out: where `segmentSizes` says, or else
 /// at the end.
-static SmallVector<Value> spreadOperands(const rt::OpInfo &info,
+static SmallVector<Value> spreadOperands(const OpInfo &info,
                                          ValueRange operands,
                                          Attribute segmentSizes) {
   auto sizes = dyn_cast_if_present<DenseI32ArrayAttr>(segmentSizes);
@@ -31,9 +31,8 @@ static SmallVector<Value> spreadOperands(const rt::OpInfo &info,
   return spread;
 }
 
-static Result<rt::Shape> inferShape(const rt::OpInfo &info,
-                                    ArrayRef<Value> operands,
-                                    const rt::Attributes &attributes) {
+static Result<rt::Shape> inferShape(const rt::Op &op,
+                                    ArrayRef<Value> operands) {
   std::vector<rt::Shape> shapes(operands.size());
   std::vector<const rt::Shape *> pointers(operands.size());
   for (auto [index, operand] : llvm::enumerate(operands)) {
@@ -44,13 +43,12 @@ static Result<rt::Shape> inferShape(const rt::OpInfo &info,
     shapes[index] = tensor->shape;
     pointers[index] = &shapes[index];
   }
-  return rt::inferShape(info, pointers, attributes);
+  return rt::inferShape(op, pointers);
 }
 
 /// With a quantized operand, that of the first. The shapes must have passed.
-static Result<Type> inferElementType(const rt::OpInfo &info,
-                                     ArrayRef<Value> operands,
-                                     const rt::Attributes &attributes) {
+static Result<Type> inferElementType(const rt::Op &op,
+                                     ArrayRef<Value> operands) {
   std::vector<std::optional<rt::ElementType>> types(operands.size());
   for (auto [index, operand] : llvm::enumerate(operands)) {
     if (!operand)
@@ -59,7 +57,7 @@ static Result<Type> inferElementType(const rt::OpInfo &info,
       return getElementTypeOrSelf(operands[0]);
     types[index] = toRuntimeTensor(operand.getType())->type;
   }
-  Result<rt::ElementType> type = rt::inferType(info, types, attributes);
+  Result<rt::ElementType> type = rt::inferType(op, types);
   TUNE_TRY(type);
   return toTensorType(operands[0].getContext(), {.type = *type})
       .getElementType();
@@ -71,10 +69,8 @@ SmallVector<StringRef> tune::detail::getAbsorbedNames(ArrayAttr absorbed) {
   return llvm::to_vector(absorbed.getAsValueRange<StringAttr>());
 }
 
-const rt::OpInfo &tune::detail::getOpInfo(OperationName name) {
-  const rt::OpInfo *info = rt::findOp(name.stripDialect());
-  assert(info && "the runtime lacks an op of the dialect");
-  return *info;
+const OpInfo &tune::detail::getOpInfo(OperationName name) {
+  return rt::infoOf(*parseEnum<OpKind>(name.stripDialect()));
 }
 
 SmallVector<Value> tune::detail::getLayerOperands(Operation *op) {
@@ -82,12 +78,21 @@ SmallVector<Value> tune::detail::getLayerOperands(Operation *op) {
                         op->getAttr(segmentSizesAttr));
 }
 
-rt::Attributes tune::detail::getLayerAttributes(Operation *op) {
-  return toRuntimeAttributes(getOpInfo(op->getName()), op->getAttrDictionary());
+/// `properties` are a layer's inherent attributes.
+static Result<rt::Op> fromProperties(OperationName name, Attribute properties) {
+  NamedAttrList own(dyn_cast_if_present<DictionaryAttr>(properties));
+  for (StringRef other :
+       {"name", "generated", "absorbed", segmentSizesAttr.data()})
+    own.erase(other);
+  return toRuntimeOp(name.stripDialect(), own);
+}
+
+Result<rt::Op> tune::detail::readOp(Operation *op) {
+  return fromProperties(op->getName(), op->getPropertiesAsAttribute());
 }
 
 rt::Precision tune::detail::getLayerPrecision(Operation *op) {
-  const rt::OpInfo &info = getOpInfo(op->getName());
+  const OpInfo &info = getOpInfo(op->getName());
   // The verifier comes here before it has counted the operands.
   if (op->getNumOperands() == 0)
     return rt::Precision::F32;
@@ -99,24 +104,31 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
                                                  : rt::ElementType::U8;
   };
   rt::ElementType input = typeOf(op->getOperand(0));
-  if (info.integerResult == rt::IntegerResult::Conversion)
+  if (info.integerResult == IntegerResult::Conversion)
     return rt::conversionPrecision(input, typeOf(op->getResult(0)));
   rt::ElementType weights =
-      op->getNumOperands() > 1 &&
-              info.operandAt(1).role == rt::OperandRole::Weights
+      op->getNumOperands() > 1 && info.operandAt(1).role == OperandRole::Weights
           ? typeOf(op->getOperand(1))
           : rt::ElementType::F32;
-  if (input == rt::ElementType::F32)
-    return weights == input ? rt::Precision::F32 : rt::Precision::QInt8Dyn;
-  if (input != rt::ElementType::I16)
-    return rt::Precision::QInt8;
+  if (weights == rt::ElementType::U8)
+    weights = rt::ElementType::I8;
+  auto fits = [&](const rt::PrecisionInfo &precision) {
+    return precision.activations == input &&
+           (precision.weights == weights ||
+            (precision.isStatic() && weights == rt::ElementType::F32));
+  };
   // Without weights, the two 16-bit precisions differ in name alone.
-  auto selected = op->getAttrOfType<StringAttr>(annotation::precision);
-  return weights == input || (weights == rt::ElementType::F32 && selected &&
-                              rt::parsePrecision(selected.getValue()) ==
-                                  rt::Precision::QInt16)
-             ? rt::Precision::QInt16
-             : rt::Precision::QInt16x8;
+  auto name = op->getAttrOfType<StringAttr>(annotation::precision);
+  if (auto selected = name ? rt::parsePrecision(name.getValue()) : std::nullopt;
+      selected && fits(infoOf(*selected)))
+    return *selected;
+  if (auto found = rt::findPrecision(fits))
+    return *found;
+  // The verifier will name the weights' type.
+  return *rt::findPrecision([&](const rt::PrecisionInfo &precision) {
+    return precision.activations == input &&
+           precision.scaling != rt::Scaling::None;
+  });
 }
 
 LogicalResult tune::detail::verifyLayer(Operation *op) {
@@ -125,10 +137,9 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
   layer.name = op->getAttrOfType<StringAttr>("name").str();
   if (layer.name.empty())
     return op->emitOpError() << "has an empty name";
-  const rt::OpInfo &info = getOpInfo(op->getName());
-  layer.op = info.name;
+  const OpInfo &info = getOpInfo(op->getName());
+
   layer.precision = getLayerPrecision(op);
-  layer.attributes = getLayerAttributes(op);
 
   auto add = [&](Value value, std::string_view name,
                  std::vector<rt::TensorId> &ids) -> Status {
@@ -144,6 +155,9 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
     return {};
   };
   auto check = [&]() -> Status {
+    Result<rt::Op> own = readOp(op);
+    TUNE_TRY(own);
+    layer.op = std::move(*own);
     for (auto [index, value] : llvm::enumerate(getLayerOperands(op)))
       TUNE_TRY(add(value, info.operandAt(index).name, layer.inputs));
     TUNE_TRY(add(op->getResult(0), "result", layer.outputs));
@@ -163,10 +177,12 @@ LogicalResult tune::detail::inferLayerShape(
   if (auto inherent = dyn_cast_if_present<DictionaryAttr>(properties))
     for (NamedAttribute named : inherent)
       all.set(named.getName(), named.getValue());
-  const rt::OpInfo &info = getOpInfo(name);
-  Result<rt::Shape> shape = inferShape(
-      info, spreadOperands(info, operands, all.get(segmentSizesAttr)),
-      toRuntimeAttributes(info, all.getDictionary(name.getContext())));
+  Result<rt::Op> op =
+      fromProperties(name, properties ? properties : attributes);
+  Result<rt::Shape> shape =
+      !op ? op.error()
+          : inferShape(*op, spreadOperands(op->info(), operands,
+                                           all.get(segmentSizesAttr)));
   if (!shape)
     return emitOptionalError(location, shape.error().message);
   shapes.emplace_back(ArrayRef<int64_t>(*shape));
@@ -174,30 +190,27 @@ LogicalResult tune::detail::inferLayerShape(
 }
 
 Result<LayerOpInterface>
-tune::createLayer(OpBuilder &builder, Location location, StringRef op,
-                  StringRef name, ArrayRef<Value> operands,
-                  const rt::Attributes &attributes, Type elementType) {
-  const rt::OpInfo *info = rt::findOp(op);
-  if (!info)
-    return makeError("unknown op '", op, "'");
+tune::createLayer(OpBuilder &builder, Location location, const rt::Op &op,
+                  StringRef name, ArrayRef<Value> operands, Type elementType) {
+
   SmallVector<Value> spread(operands);
-  spread.resize(std::max(spread.size(), info->operands.size()));
-  Result<rt::Shape> shape = inferShape(*info, spread, attributes);
+  spread.resize(std::max(spread.size(), op.info().operands.size()));
+  Result<rt::Shape> shape = inferShape(op, spread);
   TUNE_TRY(shape);
   if (!elementType) {
-    Result<Type> inferred = inferElementType(*info, spread, attributes);
+    Result<Type> inferred = inferElementType(op, spread);
     TUNE_TRY(inferred);
     elementType = *inferred;
   }
 
-  OperationState state(location, ("tune." + op).str());
+  OperationState state(location, tune::concat("tune.", op.name()));
   SmallVector<int32_t> segmentSizes;
   for (Value operand : spread) {
     segmentSizes.push_back(operand ? 1 : 0);
     if (operand)
       state.addOperands(operand);
   }
-  state.attributes = toAttributes(builder.getContext(), attributes);
+  state.attributes = toAttributes(builder.getContext(), op);
   state.addAttribute("name", builder.getStringAttr(name));
   if (state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
     state.addAttribute(segmentSizesAttr,

@@ -42,12 +42,11 @@ void tune::markNameGenerated(LayerOpInterface layer) {
 }
 
 LayerOpInterface tune::createSuccessor(OpBuilder &builder, Operation *original,
-                                       StringRef op, ArrayRef<Value> operands,
-                                       const rt::Attributes &attributes) {
+                                       const rt::Op &op,
+                                       ArrayRef<Value> operands) {
   auto source = cast<LayerOpInterface>(original);
-  Result<LayerOpInterface> layer =
-      createLayer(builder, original->getLoc(), op, source.getLayerName(),
-                  operands, attributes);
+  Result<LayerOpInterface> layer = createLayer(builder, original->getLoc(), op,
+                                               source.getLayerName(), operands);
   assert(layer && "a pattern built an invalid layer");
   if (source.hasGeneratedName())
     markNameGenerated(*layer);

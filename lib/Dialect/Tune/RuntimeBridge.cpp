@@ -175,18 +175,22 @@ std::optional<rt::Attribute> tune::toRuntimeAttribute(Attribute attribute) {
   return std::nullopt;
 }
 
-rt::Attributes tune::toRuntimeAttributes(const rt::OpInfo &op,
-                                         DictionaryAttr attributes) {
-  rt::Attributes converted;
-  for (std::string_view name : op.attributes)
-    if (Attribute attribute = attributes.get(StringRef(name)))
-      if (std::optional<rt::Attribute> value = toRuntimeAttribute(attribute))
-        converted.emplace(name, std::move(*value));
-  return converted;
+Result<rt::Op> tune::toRuntimeOp(StringRef name,
+                                 ArrayRef<NamedAttribute> attributes) {
+  rt::Attributes stored;
+  for (NamedAttribute named : attributes) {
+    std::optional<rt::Attribute> value = toRuntimeAttribute(named.getValue());
+    if (!value)
+      return makeError("'", named.getName().strref(), "' is ",
+                       llvm::formatv("{0}", named.getValue()).str(),
+                       ", expected array<i64>, array<f32> or a string");
+    stored.emplace(named.getName().str(), std::move(*value));
+  }
+  return rt::readOp(name, stored);
 }
 
-Attribute tune::toAttribute(MLIRContext *context,
-                            const rt::Attribute &attribute) {
+static Attribute toAttribute(MLIRContext *context,
+                             const rt::Attribute &attribute) {
   if (const auto *integers = std::get_if<std::vector<int64_t>>(&attribute))
     return DenseI64ArrayAttr::get(context, *integers);
   if (const auto *floats = std::get_if<std::vector<float>>(&attribute))
@@ -194,10 +198,9 @@ Attribute tune::toAttribute(MLIRContext *context,
   return StringAttr::get(context, std::get<std::string>(attribute));
 }
 
-NamedAttrList tune::toAttributes(MLIRContext *context,
-                                 const rt::Attributes &attributes) {
+NamedAttrList tune::toAttributes(MLIRContext *context, const rt::Op &op) {
   NamedAttrList converted;
-  for (const auto &[name, value] : attributes)
+  for (const auto &[name, value] : rt::storeAttributes(op))
     converted.append(name, toAttribute(context, value));
   return converted;
 }

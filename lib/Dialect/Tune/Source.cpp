@@ -75,13 +75,11 @@ void tune::setSource(Value value, const quantization::SourceTensor &source) {
 
 bool tune::onlyMovesData(Operation *op) {
   auto layer = dyn_cast_if_present<LayerOpInterface>(op);
-  if (!layer ||
-      layer.getOpInfo().integerResult != rt::IntegerResult::SameAsInput)
+  if (!layer)
     return false;
-  if (auto pool = dyn_cast<PoolOp>(op))
-    return pool.getKind() == "max";
-  return rt::supportsPrecision(layer.getOpInfo(), layer.getLayerAttributes(),
-                               rt::Precision::QInt8);
+  const rt::Op own = layer.getOp();
+  return rt::integerResultOf(own) == IntegerResult::SameAsInput &&
+         rt::supportsPrecision(own, rt::Precision::QInt8);
 }
 
 quantization::SourceTensor tune::getSource(Value value) {

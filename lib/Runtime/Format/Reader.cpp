@@ -137,7 +137,7 @@ private:
 
   Status read(const schema::Layer &from, Layer &to) {
     to = {.name = copy(from.name()),
-          .op = copy(from.op()),
+
           .inputs = copy(from.inputs()),
           .outputs = copy(from.outputs())};
     auto precision = parsePrecision(from.precision()->string_view());
@@ -145,8 +145,9 @@ private:
       return makeError("layer '", to.name, "': unknown precision '",
                        from.precision()->str(), "'");
     to.precision = *precision;
+    Attributes attributes;
     for (const schema::Attribute *attribute : *from.attributes()) {
-      Attribute &value = to.attributes[copy(attribute->name())];
+      Attribute &value = attributes[copy(attribute->name())];
       if (attribute->text())
         value = copy(attribute->text());
       else if (attribute->floats())
@@ -154,6 +155,10 @@ private:
       else
         value = copy(attribute->integers());
     }
+    Result<Op> op = readOp(copy(from.op()), attributes);
+    if (!op)
+      return makeError("layer '", to.name, "': ", op.error().message);
+    to.op = std::move(*op);
     return {};
   }
 

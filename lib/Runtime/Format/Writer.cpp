@@ -111,12 +111,12 @@ private:
 
 flatbuffers::Offset<schema::Layer> Writer::build(const Layer &layer) {
   auto name = builder.CreateString(layer.name);
-  auto op = builder.CreateString(layer.op);
+  auto op = builder.CreateString(std::string(layer.op.name()));
   auto precision = builder.CreateString(std::string(toString(layer.precision)));
   auto inputs = builder.CreateVector(layer.inputs);
   auto outputs = builder.CreateVector(layer.outputs);
   return schema::CreateLayer(builder, name, op, precision, inputs, outputs,
-                             list(layer.attributes));
+                             list(storeAttributes(layer.op)));
 }
 
 flatbuffers::Offset<schema::Call> Writer::build(const Call &call) {

@@ -20,7 +20,7 @@ function(tune_add_kernels folder vector_bytes)
       Copy.cpp Curves.cpp Elementwise.cpp Pack.cpp Rows.cpp Softmax.cpp
       Table.cpp Window.cpp Winograd.cpp)
   endif()
-  target_include_directories(${name} PRIVATE .. ${folder})
+  target_include_directories(${name} PRIVATE .. ${folder} ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(${name} PRIVATE
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(${name} PRIVATE -fno-exceptions ${ARG_FLAGS})

@@ -10,7 +10,7 @@
 #ifndef TUNE_LIB_RUNTIME_KERNELS_TABLE_H
 #define TUNE_LIB_RUNTIME_KERNELS_TABLE_H
 
-#include "Kernels/OutputStage.h"
+#include "tune/Runtime/OutputStage.h"
 
 namespace tune::rt {
 

@@ -1,26 +1,44 @@
-//===- Rules.h - What the families of ops share -----------------*- C++ -*-===//
+//===- Rules.h - What the rules of ops share --------------------*- C++ -*-===//
 
 #ifndef TUNE_LIB_RUNTIME_OPS_RULES_H
 #define TUNE_LIB_RUNTIME_OPS_RULES_H
 
-#include "OpAttributes.h"
+#include "tune/Runtime/Geometry.h"
 #include "tune/Runtime/Ops.h"
 
 namespace tune::rt {
 
-void addProductOps(std::vector<OpInfo> &ops);
-void addAxisOps(std::vector<OpInfo> &ops);
-void addElementwiseOps(std::vector<OpInfo> &ops);
-void addMovementOps(std::vector<OpInfo> &ops);
+inline Status checkRange(std::string_view name, int64_t value, int64_t least,
+                         int64_t most) {
+  if (value < least || value > most)
+    return makeError("'", name, "' holds ", value, ", expected ", least, " to ",
+                     most);
+  return {};
+}
 
-Result<Shape> sameShape(OperandShapes operands, const Attributes &attributes);
-/// Shapes of equal rank, where dimensions of 1 broadcast.
-Result<Shape> broadcast(const Shape &lhs, const Shape &rhs);
+/// `count` integers of at least `least`.
+inline Status checkList(std::string_view name, std::span<const int64_t> values,
+                        size_t count, int64_t least) {
+  if (values.size() != count)
+    return makeError("'", name, "' has ", values.size(), " values, expected ",
+                     count);
+  for (int64_t value : values)
+    TUNE_TRY(checkRange(name, value, least, maxElements));
+  return {};
+}
 
-Result<ElementType> allFloat(OperandTypes types, const Attributes &attributes);
-/// All f32, or all f64.
-Result<ElementType> allReal(OperandTypes types, const Attributes &attributes);
-Result<ElementType> allAlike(OperandTypes types, const Attributes &attributes);
+/// Each operand is a pointer or an optional.
+template <typename Operands>
+Status checkPresence(const OpInfo &op, const Operands &operands) {
+  if (op.isVariadic ? operands.size() < op.operands.size()
+                    : operands.size() != op.operands.size())
+    return makeError("found ", operands.size(), " operands, expected ",
+                     op.operands.size());
+  for (size_t i = 0; i < operands.size(); ++i)
+    if (!operands[i] && !op.operandAt(i).optional)
+      return makeError("operand '", op.operandAt(i).name, "' is missing");
+  return {};
+}
 
 } // namespace tune::rt
 

@@ -6,10 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
-#include "OpAttributes.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <algorithm>
 #include <cmath>
@@ -193,7 +193,8 @@ private:
 
 const Variant attentionVariant = {
     .name = "heads",
-    .applies = [](const Site &site) { return site.layer().op == "attention"; },
+    .applies =
+        [](const Site &site) { return site.layer().op.is(OpKind::Attention); },
     .create = createAs<AttentionStep>,
     .candidates = splitsAlone};
 

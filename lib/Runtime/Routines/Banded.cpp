@@ -23,7 +23,7 @@ auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
     return createStripsStep;
   if (depthwiseVariant.applies(site))
     return createDepthwiseStep;
-  if (site.layer().op == "conv")
+  if (site.layer().op.is(OpKind::Conv))
     return createDirectStep;
   return poolVariant.applies(site) ? createPoolStep : nullptr;
 }

@@ -70,11 +70,13 @@ private:
 
 } // namespace
 
-const Variant batchMatmulVariant = {
-    .name = "packing",
-    .applies =
-        [](const Site &site) { return site.layer().op == "batch_matmul"; },
-    .create = createAs<BatchMatmulStep>,
-    .candidates = splitsAlone};
+const Variant batchMatmulVariant = {.name = "packing",
+                                    .applies =
+                                        [](const Site &site) {
+                                          return site.layer().op.is(
+                                              OpKind::BatchMatMul);
+                                        },
+                                    .create = createAs<BatchMatmulStep>,
+                                    .candidates = splitsAlone};
 
 } // namespace tune::rt

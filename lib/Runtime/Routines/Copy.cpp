@@ -1,9 +1,9 @@
 //===- Copy.cpp - Slice, transpose, pad and concat as strided copies ------===//
 
-#include "OpAttributes.h"
 #include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <cstring>
 
@@ -62,9 +62,9 @@ public:
         toBytes(elementSize(site.result().type)),
         threads(threadsFor(site, parameters)),
         kernels(kernelsFor(site.target.isa)) {
-    if (site.layer().op == "concat")
+    if (site.layer().op.is(OpKind::Concat))
       planConcat(site);
-    else if (site.layer().op == "pad")
+    else if (site.layer().op.is(OpKind::Pad))
       planPad(site);
     else
       planReordering(site);
@@ -105,14 +105,14 @@ private:
     const std::vector<int64_t> source = stridesOf(site.operand(0).shape);
     std::vector<int64_t> strides = source;
     int64_t offset = 0;
-    if (site.layer().op == "slice") {
-      Slice slice = *readSlice(site.operand(0).shape, site.layer().attributes);
+    if (site.layer().op.is(OpKind::Slice)) {
+      const auto &slice = site.layer().op.as<op::Slice>();
       for (size_t axis = 0; axis < shape.size(); ++axis) {
         offset += slice.starts[axis] * source[axis];
         strides[axis] *= slice.steps[axis];
       }
     } else {
-      auto permutation = *readIntegers(site.layer().attributes, "permutation");
+      auto permutation = site.layer().op.as<op::Transpose>().permutation;
       for (size_t axis = 0; axis < shape.size(); ++axis)
         strides[axis] = source[permutation[axis]];
     }
@@ -122,7 +122,7 @@ private:
 
   void planPad(const Site &site) {
     const Shape &shape = site.operand(0).shape;
-    Pad pad = *readPad(shape.size(), site.layer().attributes);
+    const auto &pad = site.layer().op.as<op::Pad>();
     std::vector<int64_t> strides = stridesOf(site.result().shape);
     Box &box = boxes.emplace_back(site.layer().inputs[0], shape,
                                   stridesOf(shape), strides);
@@ -136,7 +136,7 @@ private:
 
   void planConcat(const Site &site) {
     const Tensor &result = site.result();
-    int64_t axis = *readAxis(site.layer().attributes, result.shape), offset = 0;
+    int64_t axis = *site.layer().op.axis(), offset = 0;
     std::vector<int64_t> strides = stridesOf(result.shape);
     for (TensorId id : site.layer().inputs) {
       const Tensor &input = site.graph.tensors[id];
@@ -202,9 +202,8 @@ private:
 
 bool copyApplies(const Site &site) {
   const Layer &layer = site.layer();
-  if (layer.op == "pad")
-    return layer.attributes.at("kind") == Attribute("constant");
-  return layer.op == "slice" || layer.op == "transpose" || layer.op == "concat";
+  return layer.op.is(PadKind::Constant, OpKind::Slice, OpKind::Transpose,
+                     OpKind::Concat);
 }
 
 } // namespace

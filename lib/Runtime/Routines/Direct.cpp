@@ -285,8 +285,9 @@ bool directApplies(const Site &site) {
 }
 
 bool pairsApply(const Site &site) {
-  return site.layer().precision == Precision::QInt8 && pairsDot(site).gemm &&
-         directApplies(site) && site.operand(1).quantization.zeroPoint == 0;
+  return site.precision().activations == ElementType::U8 &&
+         pairsDot(site).gemm && directApplies(site) &&
+         site.operand(1).quantization.zeroPoint == 0;
 }
 
 /// Each channel has a few large weights, so long sums have the least excess.

@@ -175,13 +175,10 @@ std::unique_ptr<ImageStep> createDynamicStep(const Site &site,
   return std::make_unique<DynamicStep>(site, parameters);
 }
 
-const Variant dynamicVariant = {.name = "scaled",
-                                .applies =
-                                    [](const Site &site) {
-                                      return site.layer().precision ==
-                                             Precision::QInt8Dyn;
-                                    },
-                                .create = createAs<DynamicStep>,
-                                .candidates = dynamicCandidates};
+const Variant dynamicVariant = {
+    .name = "scaled",
+    .applies = [](const Site &site) { return site.precision().scalesRows(); },
+    .create = createAs<DynamicStep>,
+    .candidates = dynamicCandidates};
 
 } // namespace tune::rt

@@ -1,11 +1,11 @@
 //===- Elementwise.cpp - Unary and binary ops, and conversions ------------===//
 
 #include "Memory.h"
-#include "OpAttributes.h"
 #include "Routines/Kernels.h"
 #include "Routines/RangeStep.h"
 #include "Routines/Requantize.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <numeric>
 
@@ -53,7 +53,7 @@ std::optional<ElementwiseArgs::Kind> kernelKindOf(BinaryKind kind) {
     return ElementwiseArgs::Min;
   case BinaryKind::Max:
     return ElementwiseArgs::Max;
-  case BinaryKind::PRelu:
+  case BinaryKind::Prelu:
     return ElementwiseArgs::PRelu;
   default:
     return std::nullopt;
@@ -71,15 +71,15 @@ ElementwiseArgs argumentsOf(const Site &site) {
                           .reads = elementOf(site.operand(0)),
                           .a = operand(0),
                           .stage = outputStageOf(site)};
-  if (site.layer().op == "quantize")
+  if (site.layer().op.is(OpKind::Quantize))
     args.kind = ElementwiseArgs::Divide;
-  if (site.layer().op != "binary")
+  if (!site.layer().op.is(OpKind::Binary))
     return args;
 
   args.b = operand(1);
   args.productMultiplier =
       multiplierFor(stepOf(site.operand(0)) * stepOf(site.operand(1)), result);
-  BinaryKind kind = *readBinaryKind(site.layer().attributes);
+  BinaryKind kind = site.layer().op.as<op::Binary>().kind;
   args.kind = *kernelKindOf(kind);
   if (kind == BinaryKind::Sub)
     args.b.multiplier = -args.b.multiplier;
@@ -242,9 +242,9 @@ private:
 
 bool elementwiseApplies(const Site &site) {
   const Layer &layer = site.layer();
-  if (layer.op == "math")
-    return *readMathKind(layer.attributes) == MathKind::Exp;
-  if (layer.op == "cast")
+  if (layer.op.is(OpKind::Math))
+    return layer.op.as<op::Math>().kind == MathKind::Exp;
+  if (layer.op.is(OpKind::Cast))
     return site.result().type == ElementType::F32 &&
            (site.operand(0).type == ElementType::U8 ||
             site.operand(0).type == ElementType::I8);
@@ -252,9 +252,9 @@ bool elementwiseApplies(const Site &site) {
 }
 
 std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
-  if (site.layer().op == "math")
+  if (site.layer().op.is(OpKind::Math))
     return createAs<ExponentialStep>(site, parameters);
-  if (site.layer().op != "cast")
+  if (!site.layer().op.is(OpKind::Cast))
     return createAs<ElementwiseStep>(site, parameters);
   return site.operand(0).type == ElementType::U8
              ? createAs<WidenStep<uint8_t>>(site, parameters)
@@ -265,11 +265,11 @@ std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
 
 bool hasRangeStep(const Site &site) {
   const Layer &layer = site.layer();
-  if (layer.op == "binary")
+  if (layer.op.is(OpKind::Binary))
     return (!site.isFloat() || site.result().type == ElementType::F32) &&
-           kernelKindOf(*readBinaryKind(layer.attributes));
-  return layer.op == "unary" || layer.op == "quantize" ||
-         layer.op == "dequantize" || layer.op == "requantize";
+           kernelKindOf(layer.op.as<op::Binary>().kind);
+  return layer.op.is(OpKind::Unary, OpKind::Quantize, OpKind::Dequantize,
+                     OpKind::Requantize);
 }
 
 std::unique_ptr<RangeStep> createRangeStep(const Site &site) {

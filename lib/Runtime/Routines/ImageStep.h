@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_IMAGESTEP_H
 #define TUNE_LIB_RUNTIME_ROUTINES_IMAGESTEP_H
 
-#include "OpAttributes.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
 

@@ -15,8 +15,8 @@ namespace tune::rt {
 namespace {
 
 bool movesChannelsLast(const Layer &layer) {
-  return layer.op == "transpose" &&
-         *readIntegers(layer.attributes, "permutation") ==
+  return layer.op.is(OpKind::Transpose) &&
+         layer.op.as<op::Transpose>().permutation ==
              std::vector<int64_t>{0, 2, 3, 1};
 }
 

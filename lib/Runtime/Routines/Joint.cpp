@@ -55,7 +55,7 @@ private:
 bool jointApplies(const Site &site) {
   for (size_t i = 0; i < site.layers.size(); ++i) {
     Site one = site.only(i);
-    if (one.layer().op != "matmul" || !variantOfOne(one).applies(one) ||
+    if (!one.layer().op.is(OpKind::MatMul) || !variantOfOne(one).applies(one) ||
         &variantOfOne(one) != &variantOfOne(site.only(0)) ||
         &dotFor(one) != &dotFor(site))
       return false;

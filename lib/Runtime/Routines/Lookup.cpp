@@ -1,8 +1,8 @@
 //===- Lookup.cpp - Gather and interpolate, a run of elements at a time ---===//
 
-#include "OpAttributes.h"
 #include "Routines/Indices.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <cstring>
 
@@ -12,11 +12,9 @@ namespace {
 class LookupStep final : public Step {
 public:
   LookupStep(const Site &site, const Parameters &parameters)
-      : layer(site.layer()),
-        view(site.operand(0).shape,
-             *readAxis(layer.attributes, site.operand(0).shape)),
+      : layer(site.layer()), view(site.operand(0).shape, *layer.op.axis()),
         indices(site, view.size),
-        taps(layer.op == "interpolate" ? site.operand(1).shape[1] : 0),
+        taps(layer.op.is(OpKind::Interpolate) ? site.operand(1).shape[1] : 0),
         runBytes(view.inner * elementSize(site.result().type)),
         threads(threadsFor(site, parameters)) {}
 
@@ -81,8 +79,8 @@ private:
 const Variant lookupVariant = {.name = "lookup",
                                .applies =
                                    [](const Site &site) {
-                                     return site.layer().op == "gather" ||
-                                            site.layer().op == "interpolate";
+                                     return site.layer().op.is(
+                                         OpKind::Gather, OpKind::Interpolate);
                                    },
                                .create = createAs<LookupStep>,
                                .candidates = splitsAlone};

@@ -8,7 +8,7 @@ namespace tune::rt {
 namespace {
 
 Pool poolOf(const Site &site) {
-  return *readPool(site.operand(0).shape, site.layer().attributes);
+  return *readPool(site.layer().op.as<op::Pool>(), site.operand(0).shape);
 }
 
 class PoolStep final : public ImageStep {
@@ -68,7 +68,7 @@ private:
 };
 
 bool poolApplies(const Site &site) {
-  if (site.layer().op != "pool")
+  if (!site.layer().op.is(OpKind::Pool))
     return false;
   Pool pool = poolOf(site);
   const WindowAxis &x = pool.window.x;

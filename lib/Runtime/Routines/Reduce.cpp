@@ -67,7 +67,7 @@ private:
 
 bool reduceApplies(const Site &site) {
   const Layer &layer = site.layer();
-  if (layer.op != "reduce" || layer.attributes.at("kind") != Attribute("mean"))
+  if (!layer.op.is(ReduceKind::Mean))
     return false;
   std::optional<Extents> extents = extentsOf(site);
   return extents && sumsFit(site, extents->count);

@@ -2,8 +2,6 @@
 
 #include "Routines/Requantize.h"
 
-#include "OpAttributes.h"
-
 #include <algorithm>
 #include <bit>
 #include <cfloat>
@@ -31,9 +29,8 @@ float multiplierFor(double step, const Tensor &result) {
   return static_cast<float>(step / stepOf(result));
 }
 
-OutputStage outputStageOf(const Site &site) {
-  const Tensor &result = site.result();
-  Activation activation = *readActivation(site.layer().attributes);
+OutputStage outputStageOf(const Op &op, const Tensor &result) {
+  const Activation activation = op.activation();
   OutputStage stage = {.curve = OutputStage::Straight,
                        .writes = elementOf(result),
                        .step = static_cast<float>(stepOf(result)),
@@ -41,24 +38,26 @@ OutputStage outputStageOf(const Site &site) {
                        .low = -INFINITY,
                        .high = INFINITY,
                        .zeroPoint = result.quantization.zeroPoint};
-  if (activation.kind == Activation::Clamp) {
+  if (activation.kind == ActivationKind::Clamp) {
     stage.low = multiplierFor(activation.args[0], result);
     stage.high = multiplierFor(activation.args[1], result);
-  } else if (activation.kind == Activation::HardSwish) {
+  } else if (activation.kind == ActivationKind::HardSwish) {
     stage.curve = OutputStage::HardSwish;
     stage.slope = static_cast<float>(stepOf(result) / 6);
-  } else if (activation.kind == Activation::HardSigmoid) {
+  } else if (activation.kind == ActivationKind::HardSigmoid) {
     stage.curve = OutputStage::HardSigmoid;
     stage.slope = activation.args[0];
     stage.offset = multiplierFor(activation.args[1], result);
     stage.low = 0;
     stage.high = multiplierFor(1, result);
-  } else if (activation.kind != Activation::None) {
+  } else if (activation.kind != ActivationKind::None) {
     constexpr int distance =
-        int{Activation::LeakyRelu} - OutputStage::LeakyRelu;
-    static_assert(int{Activation::GeluTanh} - OutputStage::GeluTanh ==
+        static_cast<int>(ActivationKind::LeakyRelu) - OutputStage::LeakyRelu;
+    static_assert(static_cast<int>(ActivationKind::GeluTanh) -
+                      OutputStage::GeluTanh ==
                   distance);
-    stage.curve = static_cast<OutputStage::Curve>(activation.kind - distance);
+    stage.curve = static_cast<OutputStage::Curve>(
+        static_cast<int>(activation.kind) - distance);
     stage.slope = activation.args[0];
   }
   if (!result.quantization.empty()) {

@@ -5,6 +5,7 @@
 
 #include "Kernels/Table.h"
 #include "Routines/Step.h"
+#include "tune/Runtime/Rounding.h"
 
 #include <cmath>
 
@@ -15,15 +16,9 @@ Element elementOf(const Tensor &tensor);
 /// Whether a 32-bit sum holds any `count` elements of a site's input.
 bool sumsFit(const Site &site, int64_t count);
 
-/// The size of a step of `tensor`: its scale, or 1 for f32.
-double stepOf(const Tensor &tensor, int64_t channel = 0);
-
-/// What turns a count of `step`s into steps of `result`: the quotient in f64,
-/// rounded once to f32.
-float multiplierFor(double step, const Tensor &result);
-
-/// The activation and rounding of a single layer.
-OutputStage outputStageOf(const Site &site);
+inline OutputStage outputStageOf(const Site &site) {
+  return outputStageOf(site.layer().op, site.result());
+}
 
 /// Stores f32 values as they are.
 constexpr OutputStage plainFloats = {
@@ -39,12 +34,6 @@ float attentionLevels(int64_t keys);
 /// Integer attention takes this for the zero point of its keys. Their own would
 /// add the same to all scores of a query, which changes no weight.
 constexpr int32_t keyCentre = 128;
-
-/// As a cast to an integer type or bool does it.
-int64_t truncateTo(ElementType type, double value);
-
-/// One element of `tensor`, in the low bytes. If it is quantized, `value` is 0.
-int64_t storedBits(float value, const Tensor &tensor);
 
 } // namespace tune::rt
 

@@ -1,8 +1,8 @@
 //===- RowOps.cpp - Softmax and norms, row by row -------------------------===//
 
-#include "OpAttributes.h"
 #include "Routines/Kernels.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
 namespace {
@@ -14,8 +14,8 @@ public:
         output(site.layer().outputs[0]), length(site.result().shape.back()),
         rows(site.result().size() / length),
         threads(threadsFor(site, parameters)) {
-    if (site.layer().op == "norm")
-      norm = *readNorm(site.layer().attributes);
+    if (const auto *own = site.layer().op.getIf<op::Norm>())
+      norm = *own;
   }
 
   void run(const Workspace &workspace) const override {
@@ -27,7 +27,8 @@ public:
       if (norm)
         return kernels.normalize(
             {from, to, share.size(), length, workspace.tensor<float>(inputs[1]),
-             workspace.tensor<float>(inputs[2]), norm->centres, norm->epsilon});
+             workspace.tensor<float>(inputs[2]), norm->kind == NormKind::Layer,
+             norm->epsilon});
       kernels.softmax(from, to, share.size(), length);
     });
   }
@@ -39,7 +40,7 @@ private:
   int64_t length, rows;
   int threads;
   /// None for softmax.
-  std::optional<Norm> norm;
+  std::optional<op::Norm> norm;
 };
 
 } // namespace
@@ -47,8 +48,8 @@ private:
 const Variant rowVariant = {.name = "rows",
                             .applies =
                                 [](const Site &site) {
-                                  return site.layer().op == "softmax" ||
-                                         site.layer().op == "norm";
+                                  return site.layer().op.is(OpKind::Softmax,
+                                                            OpKind::Norm);
                                 },
                             .create = createAs<RowStep>,
                             .candidates = splitsAlone};

@@ -33,9 +33,8 @@ struct Site {
     return graph.tensors[layers.back().outputs.front()];
   }
   bool isFloat() const { return layer().precision == Precision::F32; }
-  bool isWide() const {
-    return activationType(layer().precision) == ElementType::I16;
-  }
+  const PrecisionInfo &precision() const { return infoOf(layer().precision); }
+  bool isWide() const { return precision().isWide(); }
   Site only(size_t first, size_t count = 1) const {
     return {graph, layers.subspan(first, count), target, findings};
   }
@@ -55,7 +54,7 @@ struct Site {
     for (const Layer &each : layers)
       for (size_t i = 0; i < each.inputs.size(); ++i)
         if (each.inputs[i] != noTensor)
-          visit(each.inputs[i], findOp(each.op)->operandAt(i).role);
+          visit(each.inputs[i], each.op.info().operandAt(i).role);
   }
 };
 

@@ -1,8 +1,8 @@
 //===- Transpose.cpp - Swapping two runs of axes --------------------------===//
 
-#include "OpAttributes.h"
 #include "Routines/Kernels.h"
 #include "Routines/Split.h"
+#include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
 namespace {
@@ -14,7 +14,7 @@ struct Matrices {
 
 /// Covers the moves between channels first and channels last.
 std::optional<Matrices> matricesOf(const Site &site) {
-  auto permutation = *readIntegers(site.layer().attributes, "permutation");
+  auto permutation = site.layer().op.as<op::Transpose>().permutation;
   const Shape &shape = site.operand(0).shape;
   int64_t rank = std::ssize(shape), kept = 0;
   Matrices matrices;
@@ -59,15 +59,15 @@ private:
 
 } // namespace
 
-const Variant transposeVariant = {.name = "blocked",
-                                  .applies =
-                                      [](const Site &site) {
-                                        size_t bytes =
-                                            elementSize(site.result().type);
-                                        return site.layer().op == "transpose" &&
-                                               bytes <= 4 && matricesOf(site);
-                                      },
-                                  .create = createAs<TransposeStep>,
-                                  .candidates = splitsAlone};
+const Variant transposeVariant = {
+    .name = "blocked",
+    .applies =
+        [](const Site &site) {
+          size_t bytes = elementSize(site.result().type);
+          return site.layer().op.is(OpKind::Transpose) && bytes <= 4 &&
+                 matricesOf(site);
+        },
+    .create = createAs<TransposeStep>,
+    .candidates = splitsAlone};
 
 } // namespace tune::rt

@@ -1,7 +1,7 @@
 //===- View.cpp - A reshape or slice that moves no data -------------------===//
 
-#include "OpAttributes.h"
 #include "Routines/Variants.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <cstring>
 
@@ -10,12 +10,12 @@ namespace {
 
 /// The element at which the result starts, if it is one run of the operand.
 std::optional<int64_t> findStart(const Site &site) {
-  if (site.layer().op == "reshape")
+  if (site.layer().op.is(OpKind::Reshape))
     return 0;
-  if (site.layer().op != "slice")
+  if (!site.layer().op.is(OpKind::Slice))
     return std::nullopt;
   const Shape &from = site.operand(0).shape, &to = site.result().shape;
-  Slice slice = *readSlice(from, site.layer().attributes);
+  const auto &slice = site.layer().op.as<op::Slice>();
   int64_t start = 0, stride = 1, length = 1;
   for (size_t axis = from.size(); axis-- > 0;) {
     if (to[axis] > 1 && (slice.steps[axis] != 1 || length != stride))

@@ -65,12 +65,12 @@ WeightedStep::WeightedStep(const Site &site, const DotKernels &dot,
 
 int64_t WeightedStep::channelArrayBytes() const {
   return roundUp((window.outputChannels + kernels.lanes) *
-                     elementSize(biasType(precision)),
+                     elementSize(infoOf(precision).bias),
                  cacheLine);
 }
 
 Digits WeightedStep::digits() const {
-  return {weightType(precision) == ElementType::I16 ? 2 : 1,
+  return {infoOf(precision).weights == ElementType::I16 ? 2 : 1,
           static_cast<int64_t>(weightBytes())};
 }
 

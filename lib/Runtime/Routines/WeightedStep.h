@@ -9,8 +9,7 @@
 namespace tune::rt {
 
 inline bool hasWeights(const Site &site) {
-  return (site.layer().op == "conv" || site.layer().op == "matmul") &&
-         site.layer().precision != Precision::QInt8Dyn;
+  return site.layer().op.info().hasWeights() && !site.precision().scalesRows();
 }
 
 inline Window windowOf(const Site &site) {

@@ -8,25 +8,23 @@
 
 namespace tune::importer {
 
-Term Composer::apply(std::string_view op, const std::vector<Term> &operands,
-                     rt::Attributes attributes) {
+Term Composer::apply(const rt::Op &op, const std::vector<Term> &operands) {
   std::vector<const Value *> values;
   for (const Term &operand : operands) {
     TUNE_TRY(operand);
     values.push_back(&*operand);
   }
-  return builder.helper(op, values, std::move(attributes));
+  return builder.helper(op, values);
 }
 
-Term Composer::binary(const std::string &kind, const Term &lhs,
-                      const Term &rhs) {
+Term Composer::binary(BinaryKind kind, const Term &lhs, const Term &rhs) {
   TUNE_TRY(lhs);
   return rhs ? buildBinary(builder, kind, *lhs, *rhs) : rhs;
 }
 
 Term Composer::less(const Term &lhs, const Term &rhs) {
   TUNE_TRY(lhs);
-  return rhs ? buildCompare(builder, "less", *lhs, *rhs) : rhs;
+  return rhs ? buildCompare(builder, CompareKind::Less, *lhs, *rhs) : rhs;
 }
 
 Term Composer::select(const Term &condition, const Term &lhs, const Term &rhs) {
@@ -35,17 +33,16 @@ Term Composer::select(const Term &condition, const Term &lhs, const Term &rhs) {
   return rhs ? buildSelect(builder, *condition, *lhs, *rhs) : rhs;
 }
 
-Term Composer::math(const std::string &kind, const Term &input) {
+Term Composer::math(MathKind kind, const Term &input) {
   return input ? buildMath(builder, kind, *input) : input;
 }
 
-Term Composer::unary(const std::string &activation, const Term &input,
-                     const std::vector<float> &arguments) {
+Term Composer::unary(ActivationKind activation, const Term &input,
+                     std::array<float, 2> arguments) {
   return input ? buildUnary(builder, activation, *input, arguments) : input;
 }
 
-Term Composer::reduce(const std::string &kind, const Term &input,
-                      const Ints &axes) {
+Term Composer::reduce(ReduceKind kind, const Term &input, const Ints &axes) {
   return input ? buildReduce(builder, kind, *input, axes) : input;
 }
 
@@ -65,24 +62,22 @@ Term Composer::slice(const Term &input, int64_t axis, int64_t start,
 Term Composer::join(const std::vector<Term> &parts, int64_t axis) {
   if (parts.size() == 1)
     return parts.front();
-  return apply("concat", parts, {{"axis", Ints{axis}}});
+  return apply(op::Concat{axis}, parts);
 }
 
 Term Composer::gather(const Term &input, int64_t axis, const rt::Shape &shape,
                       const Ints &indices) {
-  return apply("gather",
-               {input, makeInts(rt::ElementType::I32, shape, indices)},
-               {{"axis", Ints{axis}}});
+  return apply(op::Gather{axis},
+               {input, makeInts(rt::ElementType::I32, shape, indices)});
 }
 
 Term Composer::interpolate(const Term &input, int64_t axis, int64_t size,
                            const Ints &indices,
                            std::vector<float> coefficients) {
   rt::Shape shape = {size, std::ssize(indices) / size};
-  return apply("interpolate",
+  return apply(op::Interpolate{axis},
                {input, makeInts(rt::ElementType::I32, shape, indices),
-                makeFloats(shape, std::move(coefficients))},
-               {{"axis", Ints{axis}}});
+                makeFloats(shape, std::move(coefficients))});
 }
 
 Term Composer::named(const Term &value) {

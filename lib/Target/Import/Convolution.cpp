@@ -37,10 +37,7 @@ Term convolveImage(GraphBuilder &builder, const Term &image,
                    const WindowAxis &x, int64_t groups) {
   TUNE_TRY(image);
   TUNE_TRY(weights);
-  rt::Attributes attributes = windowAttributes(y, x);
-  if (groups != 1)
-    attributes["groups"] = Ints{groups};
-  return builder.layer("conv", {&*image, &*weights, bias}, attributes);
+  return builder.layer(makeConv(y, x, groups), {&*image, &*weights, bias});
 }
 
 /// Each output plane is an image whose channels are those of its input planes.
@@ -60,10 +57,10 @@ Term convolveVolume(GraphBuilder &builder, const Value &input,
 
   Term planes = input;
   if (z.padBefore != 0 || z.padAfter != 0)
-    planes = c.apply("pad", {planes},
-                     {{"kind", "constant"},
-                      {"before", Ints{0, z.padBefore, 0, 0, 0}},
-                      {"after", Ints{0, z.padAfter, 0, 0, 0}}});
+    planes = c.apply(op::Pad{PadKind::Constant,
+                             {0, z.padBefore, 0, 0, 0},
+                             {0, z.padAfter, 0, 0, 0}},
+                     {planes});
   planes = c.gather(planes, 1, {*depth, z.taps}, indices);
   int64_t images = in[0] * *depth;
   planes = c.reshape(planes, {images, z.taps, in[2], in[3], groups, w[4]});

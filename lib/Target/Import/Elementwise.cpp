@@ -7,10 +7,9 @@
 namespace tune::importer {
 
 /// `type` is the result's, for when it is empty and no layer says so.
-static Result<Value> buildBroadcast(GraphBuilder &builder, std::string_view op,
+static Result<Value> buildBroadcast(GraphBuilder &builder, const rt::Op &op,
                                     const Operands &operands,
-                                    rt::ElementType type,
-                                    rt::Attributes attributes = {}) {
+                                    rt::ElementType type) {
   Result<rt::Shape> shape = rt::Shape();
   for (const Value *operand : operands) {
     shape = broadcastShapes(*shape, operand->shape);
@@ -25,7 +24,7 @@ static Result<Value> buildBroadcast(GraphBuilder &builder, std::string_view op,
                            *operand, withRank(operand->shape, shape->size())));
     ranked.push_back(value);
   }
-  return builder.helper(op, operandsOf(ranked), std::move(attributes));
+  return builder.helper(op, operandsOf(ranked));
 }
 
 rt::Shape withRank(rt::Shape shape, size_t rank) {
@@ -48,69 +47,66 @@ Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs) {
   return shape;
 }
 
-Result<Value> buildUnary(GraphBuilder &builder, const std::string &activation,
-                         const Value &input,
-                         const std::vector<float> &arguments) {
-  rt::Attributes attributes = {{"activation", activation}};
-  if (!arguments.empty())
-    attributes["activation_args"] = arguments;
-  return buildBroadcast(builder, "unary", {&input}, input.type, attributes);
+Result<Value> buildUnary(GraphBuilder &builder, ActivationKind activation,
+                         const Value &input, std::array<float, 2> arguments) {
+  return buildBroadcast(builder, op::Unary{{activation, arguments}}, {&input},
+                        input.type);
 }
 
-Result<Value> buildMath(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildMath(GraphBuilder &builder, MathKind kind,
                         const Value &input) {
-  return buildBroadcast(builder, "math", {&input}, input.type,
-                        {{"kind", kind}});
+  return buildBroadcast(builder, op::Math{kind}, {&input}, input.type);
 }
 
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildBinary(GraphBuilder &builder, BinaryKind kind,
                           const Value &lhs, const Value &rhs) {
   TUNE_TRY(checkSameType(lhs, rhs));
-  return buildBroadcast(builder, "binary", {&lhs, &rhs}, lhs.type,
-                        {{"kind", kind}});
+  return buildBroadcast(builder, op::Binary{kind}, {&lhs, &rhs}, lhs.type);
 }
 
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildBinary(GraphBuilder &builder, BinaryKind kind,
                           const Value &lhs, double rhs) {
   return buildBinary(builder, kind, lhs, makeScalar(lhs.type, rhs));
 }
 
-Result<Value> buildCompare(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildCompare(GraphBuilder &builder, Comparison kind,
                            const Value &lhs, const Value &rhs) {
   TUNE_TRY(checkSameType(lhs, rhs));
-  bool mirrored = kind.starts_with("greater");
-  std::string less = kind == "greater" ? "less" : "less_equal";
-  return buildBroadcast(
-      builder, "compare", {mirrored ? &rhs : &lhs, mirrored ? &lhs : &rhs},
-      rt::ElementType::Bool, {{"kind", mirrored ? less : kind}});
+  return buildBroadcast(builder, op::Compare{kind.kind},
+                        kind.swaps ? Operands{&rhs, &lhs}
+                                   : Operands{&lhs, &rhs},
+                        rt::ElementType::Bool);
 }
 
 Result<Value> buildSelect(GraphBuilder &builder, const Value &condition,
                           const Value &lhs, const Value &rhs) {
   TUNE_TRY(checkSameType(lhs, rhs));
-  return buildBroadcast(builder, "select", {&condition, &lhs, &rhs}, lhs.type);
+  return buildBroadcast(builder, op::Select(), {&condition, &lhs, &rhs},
+                        lhs.type);
 }
 
 Result<Value> buildCast(GraphBuilder &builder, const Value &input,
                         rt::ElementType type) {
   if (input.type == type)
     return input;
-  return buildBroadcast(builder, "cast", {&input}, type,
-                        {{"to", std::string(rt::toString(type))}});
+  return buildBroadcast(builder, op::Cast{type}, {&input}, type);
 }
 
 Result<Value> buildElu(GraphBuilder &builder, const Value &input, float scale,
                        float rate) {
   auto times = [&](const Value &value, float factor) {
-    return factor == 1 ? value : buildBinary(builder, "mul", value, factor);
+    return factor == 1 ? value
+                       : buildBinary(builder, BinaryKind::Mul, value, factor);
   };
-  TUNE_ASSIGN(above, buildUnary(builder, "clamp", input, {0, INFINITY}));
-  TUNE_ASSIGN(below, buildUnary(builder, "clamp", input, {-INFINITY, 0}));
+  TUNE_ASSIGN(above,
+              buildUnary(builder, ActivationKind::Clamp, input, {0, INFINITY}));
+  TUNE_ASSIGN(
+      below, buildUnary(builder, ActivationKind::Clamp, input, {-INFINITY, 0}));
   TUNE_ASSIGN(exponent, times(below, rate));
-  TUNE_ASSIGN(power, buildMath(builder, "exp", exponent));
-  TUNE_ASSIGN(lowered, buildBinary(builder, "sub", power, 1));
+  TUNE_ASSIGN(power, buildMath(builder, MathKind::Exp, exponent));
+  TUNE_ASSIGN(lowered, buildBinary(builder, BinaryKind::Sub, power, 1));
   TUNE_ASSIGN(scaled, times(lowered, scale));
-  return buildBinary(builder, "add", above, scaled);
+  return buildBinary(builder, BinaryKind::Add, above, scaled);
 }
 
 } // namespace tune::importer

@@ -92,9 +92,9 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   };
 
   for (const rt::Layer &layer : graph.layers) {
-    Result<LayerOpInterface> op = createLayer(
-        builder, location, layer.op, layer.name,
-        llvm::map_to_vector(layer.inputs, valueOf), layer.attributes);
+    Result<LayerOpInterface> op =
+        createLayer(builder, location, layer.op, layer.name,
+                    llvm::map_to_vector(layer.inputs, valueOf));
     assert(op && "the graph builder checks each layer");
     if (imported.generatedNames.contains(layer.name))
       markNameGenerated(*op);

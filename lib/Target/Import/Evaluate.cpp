@@ -24,13 +24,13 @@ static int64_t estimateWork(const rt::Graph &graph) {
   const rt::Layer &layer = graph.layers[0];
   const rt::Tensor &input = graph.tensors[layer.inputs[0]];
   int64_t results = graph.tensors[layer.outputs[0]].size();
-  if (layer.op == "reduce" || layer.op == "top_k")
+  if (layer.op.is(OpKind::Reduce, OpKind::TopK))
     return input.size();
   int64_t taps = 0;
-  if (layer.op == "interpolate")
+  if (layer.op.is(OpKind::Interpolate))
     taps = graph.tensors[layer.inputs[1]].shape[1];
-  if (layer.op == "pool") {
-    const auto &window = std::get<Ints>(layer.attributes.at("window"));
+  if (layer.op.is(OpKind::Pool)) {
+    const Ints &window = layer.op.as<op::Pool>().window;
     taps = std::min(window[0], input.shape[1]) *
            std::min(window[1], input.shape[2]);
   }

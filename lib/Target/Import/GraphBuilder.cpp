@@ -50,7 +50,7 @@ void GraphBuilder::claim(const Value &value) {
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
     if (layer->outputs[0] != id)
       continue;
-    if (layer->op != "transpose" && layer->op != "reshape") {
+    if (!layer->op.info().rearranges) {
       chosen = &*layer;
       break;
     }
@@ -91,18 +91,15 @@ static std::list<Value> widenBesideDoubles(Operands &operands) {
   return copies;
 }
 
-Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
-                                Operands operands, rt::Attributes attributes) {
-  const rt::OpInfo *info = rt::findOp(op);
-  if (!info)
-    return makeError("the runtime has no op '", op, "'");
+Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
+                                Operands operands) {
+  const OpInfo &info = op.info();
   // An op can make thousands of layers, each with copies of a long name.
   TUNE_TRY(budget.spend(std::ssize(name)));
   const std::list<Value> widened = widenBesideDoubles(operands);
-  rt::Layer layer{
-      .name = name, .op = std::string(op), .attributes = std::move(attributes)};
-  layer.inputs.resize(
-      info->isVariadic ? operands.size() : info->operands.size(), rt::noTensor);
+  rt::Layer layer{.name = name, .op = op};
+  layer.inputs.resize(info.isVariadic ? operands.size() : info.operands.size(),
+                      rt::noTensor);
   std::vector<const rt::Shape *> shapes(layer.inputs.size());
   std::vector<std::optional<rt::ElementType>> types(shapes.size());
   bool isComputed = false;
@@ -110,10 +107,10 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
     const Value *operand = operands[i];
     if (!operand)
       continue;
-    rt::OperandRole role = info->operandAt(i).role;
+    OperandRole role = info.operandAt(i).role;
     if (operand->isComputed() &&
-        (role == rt::OperandRole::Weights || role == rt::OperandRole::Bias))
-      return makeError("the ", info->operandAt(i).name,
+        (role == OperandRole::Weights || role == OperandRole::Bias))
+      return makeError("the ", info.operandAt(i).name,
                        " must be constant, but '", operand->name,
                        "' depends on an input");
     TUNE_TRY(checkReadable(*operand));
@@ -121,8 +118,8 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
     shapes[i] = &operand->shape;
     types[i] = operand->type;
   }
-  TUNE_ASSIGN(shape, rt::inferShape(*info, shapes, layer.attributes));
-  TUNE_ASSIGN(type, rt::inferType(*info, types, layer.attributes));
+  TUNE_ASSIGN(shape, rt::inferShape(op, shapes));
+  TUNE_ASSIGN(type, rt::inferType(op, types));
 
   Value value{{.name = target, .type = type, .shape = shape}};
   if (!isComputed)
@@ -139,26 +136,23 @@ Result<Value> GraphBuilder::add(const std::string &name, std::string_view op,
   layer.outputs = {value.id};
   for (size_t i = 0; i < operands.size(); ++i)
     if (operands[i])
-      noteConstant(value.id, *operands[i], info->operandAt(i).role);
+      noteConstant(value.id, *operands[i], info.operandAt(i).role);
   result.graph.layers.push_back(layer);
   TUNE_TRY(carryRounding(*this, layer, operands, value));
   return value;
 }
 
-Result<Value> GraphBuilder::layer(std::string_view op, const Operands &operands,
-                                  rt::Attributes attributes) {
-  return add(target, op, operands, std::move(attributes));
+Result<Value> GraphBuilder::layer(const rt::Op &op, const Operands &operands) {
+  return add(target, op, operands);
 }
 
-Result<Value> GraphBuilder::helper(std::string_view op,
-                                   const Operands &operands,
-                                   rt::Attributes attributes) {
-  std::string name = concat(target, ":", op);
+Result<Value> GraphBuilder::helper(const rt::Op &op, const Operands &operands) {
+  std::string name = concat(target, ":", op.name());
   int &number = lastNumbers.try_emplace(name, 1).first->second;
   while (!takenNames.insert(name).second)
-    name = concat(target, ":", op, "_", ++number);
+    name = concat(target, ":", op.name(), "_", ++number);
   result.generatedNames.insert(name);
-  return add(name, op, operands, std::move(attributes));
+  return add(name, op, operands);
 }
 
 Result<Value> GraphBuilder::transpose(const Value &value,
@@ -174,8 +168,7 @@ Result<Value> GraphBuilder::transpose(const Value &value,
   if (auto known = transposed.find({value.id, permutation});
       known != transposed.end())
     return known->second;
-  Result<Value> moved =
-      helper("transpose", {&value}, {{"permutation", permutation}});
+  Result<Value> moved = helper(op::Transpose{permutation}, {&value});
   TUNE_TRY(moved);
   moved->name = value.name;
   transposed[{value.id, permutation}] = *moved;
@@ -185,7 +178,7 @@ Result<Value> GraphBuilder::transpose(const Value &value,
 Result<Value> GraphBuilder::reshape(const Value &value,
                                     const rt::Shape &shape) {
   if (value.isComputed() && value.shape != shape)
-    return helper("reshape", {&value}, {{"shape", shape}});
+    return helper(op::Reshape{shape}, {&value});
   TUNE_TRY(checkHostShape(shape));
   Value reshaped = value;
   reshaped.shape = shape;
@@ -194,7 +187,7 @@ Result<Value> GraphBuilder::reshape(const Value &value,
 
 Result<Value> GraphBuilder::rename(const Value &value, const rt::Shape &shape) {
   if (value.isComputed())
-    return layer("reshape", {&value}, {{"shape", shape}});
+    return layer(op::Reshape{shape}, {&value});
   return reshape(value, shape);
 }
 

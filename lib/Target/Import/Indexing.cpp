@@ -33,7 +33,7 @@ Result<Value> buildGather(GraphBuilder &builder, const Value &input,
   if (rt::elementCount(shape) == 0)
     return makeEmpty(input.type, shape);
   if (indices.isComputed() || indices.size() > 1)
-    return builder.helper("gather", {&input, &indices}, {{"axis", Ints{axis}}});
+    return builder.helper(op::Gather{axis}, {&input, &indices});
 
   // Passes see through a slice more easily.
   int64_t index = toInts(indices)[0];
@@ -47,8 +47,7 @@ Result<Value> buildGatherElements(GraphBuilder &builder, const Value &input,
   TUNE_TRY(checkIndices(indices, input.shape[axis]));
   if (indices.size() == 0)
     return makeEmpty(input.type, indices.shape);
-  return builder.helper("gather_elements", {&input, &indices},
-                        {{"axis", Ints{axis}}});
+  return builder.helper(op::GatherElements{axis}, {&input, &indices});
 }
 
 namespace {
@@ -89,7 +88,8 @@ static Result<Rows> findRows(GraphBuilder &builder, const Value &input,
     TUNE_ASSIGN(index, sliceAxis(builder, indices, last, axis - batchAxes, 1));
     TUNE_ASSIGN(offset, buildGather(builder, offsets, index, 0));
     TUNE_ASSIGN(sum, axis == 0 ? offset
-                               : buildBinary(builder, "add", numbers, offset));
+                               : buildBinary(builder, BinaryKind::Add, numbers,
+                                             offset));
     numbers = sum;
   }
 
@@ -145,7 +145,7 @@ Result<Value> buildOneHot(GraphBuilder &builder, const Value &indices,
   along[axis] = depth;
   TUNE_ASSIGN(wide, buildCast(builder, indices, rt::ElementType::I64));
   TUNE_ASSIGN(column, builder.reshape(wide, shape));
-  return buildCompare(builder, "equal", column,
+  return buildCompare(builder, CompareKind::Equal, column,
                       makeInts(rt::ElementType::I64, along, countUp(depth)));
 }
 

@@ -31,9 +31,7 @@ Result<Value> buildSlice(GraphBuilder &builder, const Value &input,
   if (sizes == input.shape && starts == Ints(sizes.size(), 0) &&
       steps == Ints(sizes.size(), 1))
     return input;
-  return builder.helper(
-      "slice", {&input},
-      {{"starts", starts}, {"sizes", sizes}, {"steps", steps}});
+  return builder.helper(op::Slice{starts, sizes, steps}, {&input});
 }
 
 Result<Value> sliceAxis(GraphBuilder &builder, const Value &input, int64_t axis,
@@ -116,7 +114,7 @@ Result<Value> buildConcat(GraphBuilder &builder,
     return makeEmpty(first.type, shape);
   if (filled.size() == 1)
     return *filled.front();
-  return builder.helper("concat", filled, {{"axis", Ints{axis}}});
+  return builder.helper(op::Concat{axis}, filled);
 }
 
 /// The fill as a pad layer's attribute, if that can hold it.
@@ -152,7 +150,7 @@ static Result<Value> padByConcat(GraphBuilder &builder, Value value,
 }
 
 Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
-                       Ints after, const std::string &kind, const Value *fill) {
+                       Ints after, PadKind kind, const Value *fill) {
   size_t rank = input.shape.size();
   Error unfit = makeError("cannot pad ", rt::formatShape(input.shape), " by ",
                           formatInts(before), " before and ", formatInts(after),
@@ -178,19 +176,17 @@ Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
   if (before == Ints(rank, 0) && after == before)
     return cropped;
 
-  rt::Attributes attributes = {
-      {"before", before}, {"after", after}, {"kind", kind}};
-  if (kind == "constant") {
+  op::Pad pad{kind, before, after};
+  if (kind == PadKind::Constant) {
     Value filler = fill ? *fill : makeScalar(input.type, 0);
     TUNE_TRY(checkSameType(input, filler));
     TUNE_TRY(checkOneElement(filler));
     std::optional<float> value = toPadValue(filler);
     if (!value || cropped.size() == 0)
       return padByConcat(builder, cropped, before, after, filler);
-    if (*value != 0)
-      attributes["value"] = std::vector{*value};
+    pad.value = *value == 0 ? 0 : *value;
   }
-  return builder.helper("pad", {&cropped}, attributes);
+  return builder.helper(pad, {&cropped});
 }
 
 static Result<Value> moveBlocks(GraphBuilder &builder, const Value &input,

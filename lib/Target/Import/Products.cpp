@@ -25,7 +25,7 @@ static Result<Value> applyWeights(GraphBuilder &builder, const Value &input,
                                   const Value &matrix) {
   TUNE_ASSIGN(weights,
               builder.reshape(matrix, {rowCount(matrix), matrix.shape.back()}));
-  return builder.helper("matmul", {&input, &weights});
+  return builder.helper(op::MatMul(), {&input, &weights});
 }
 
 Result<Value> buildRowProducts(GraphBuilder &builder, const Value &lhs,
@@ -48,7 +48,7 @@ Result<Value> buildRowProducts(GraphBuilder &builder, const Value &lhs,
   if (isConstantMatrix(right))
     return applyWeights(builder, left, right);
   if (!isConstantMatrix(left))
-    return builder.helper("batch_matmul", {&left, &right});
+    return builder.helper(op::BatchMatMul(), {&left, &right});
   TUNE_ASSIGN(swapped, applyWeights(builder, right, left));
   return swapLastAxes(builder, swapped);
 }

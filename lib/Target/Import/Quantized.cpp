@@ -142,40 +142,38 @@ Result<Value> quantizeConstant(const Value &real, const Grid &grid) {
 }
 
 Result<Value> combine(GraphBuilder &builder, const Result<Value> &lhs,
-                      const char *kind, const Value &rhs) {
+                      BinaryKind kind, const Value &rhs) {
   TUNE_TRY(lhs);
-  return builder.helper("binary", {&*lhs, &rhs}, {{"kind", kind}});
+  return builder.helper(op::Binary{kind}, {&*lhs, &rhs});
 }
 
 Result<Value> cast(GraphBuilder &builder, const Result<Value> &value,
                    ElementType type) {
   TUNE_TRY(value);
-  return builder.helper("cast", {&*value},
-                        {{"to", std::string(toString(type))}});
+  return builder.helper(op::Cast{type}, {&*value});
 }
 
 Result<Value> clamp(GraphBuilder &builder, const Result<Value> &value,
                     float low, float high) {
   TUNE_TRY(value);
-  return builder.helper("unary", {&*value},
-                        {{"activation", "clamp"},
-                         {"activation_args", std::vector<float>{low, high}}});
+  return builder.helper(op::Unary{{ActivationKind::Clamp, {low, high}}},
+                        {&*value});
 }
 
 /// The stored integers as f32, not yet saturated.
 Result<Value> toSteps(GraphBuilder &builder, const Value &real,
                       const Grid &grid) {
-  Result<Value> scaled = combine(builder, real, "div", grid.scales());
+  Result<Value> scaled = combine(builder, real, BinaryKind::Div, grid.scales());
   TUNE_TRY(scaled);
-  return combine(builder,
-                 builder.helper("math", {&*scaled}, {{"kind", "round"}}), "add",
-                 grid.zeroPoints());
+  return combine(builder, builder.helper(op::Math{MathKind::Round}, {&*scaled}),
+                 BinaryKind::Add, grid.zeroPoints());
 }
 
 Result<Value> fromSteps(GraphBuilder &builder, const Result<Value> &steps,
                         const Grid &grid) {
-  return combine(builder, combine(builder, steps, "sub", grid.zeroPoints()),
-                 "mul", grid.scales());
+  return combine(builder,
+                 combine(builder, steps, BinaryKind::Sub, grid.zeroPoints()),
+                 BinaryKind::Mul, grid.scales());
 }
 
 /// Only if a quantized port could have these parameters.
@@ -283,21 +281,18 @@ Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,
   TUNE_ASSIGN(grid, layOut(known->real, known->parameters));
   if (grid.asU8().scales.size() != 1)
     return {};
-  auto isKind = [&](const char *kind) {
-    return layer.op == "binary" &&
-           std::get<std::string>(layer.attributes.at("kind")) == kind;
-  };
+
   Result<Value> real = known->real;
-  if ((isKind("max") || isKind("min")) && !operands[1]->isComputed() &&
-      operands[1]->size() == 1) {
-    real = clip(builder, *known, toInts(*operands[1])[0], isKind("max"));
-  } else if (layer.op == "reshape") {
+  if (layer.op.is(BinaryKind::Max, BinaryKind::Min) &&
+      !operands[1]->isComputed() && operands[1]->size() == 1) {
+    real = clip(builder, *known, toInts(*operands[1])[0],
+                layer.op.is(BinaryKind::Max));
+  } else if (layer.op.is(OpKind::Reshape)) {
     real = builder.reshape(known->real, result.shape);
-  } else if (layer.op == "transpose" || layer.op == "slice" ||
-             layer.op == "gather") {
+  } else if (layer.op.is(OpKind::Transpose, OpKind::Slice, OpKind::Gather)) {
     Operands reals = operands;
     reals[0] = &known->real;
-    real = builder.helper(layer.op, reals, layer.attributes);
+    real = builder.helper(layer.op, reals);
   } else {
     return {};
   }

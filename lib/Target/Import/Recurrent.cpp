@@ -8,8 +8,8 @@
 
 namespace tune::importer {
 
-GateActivation unaryActivation(const std::string &name,
-                               const std::vector<float> &arguments) {
+GateActivation unaryActivation(ActivationKind name,
+                               std::array<float, 2> arguments) {
   return [=](Composer &c, const Term &input) {
     return c.unary(name, input, arguments);
   };
@@ -93,7 +93,7 @@ public:
       const float *next = hiddenBias.values<float>().data();
       bias = mapFloats(bias, [&](float value) { return value + *next++; });
     }
-    return c.apply("matmul", {input, cell.inputWeights, bias});
+    return c.apply(op::MatMul(), {input, cell.inputWeights, bias});
   }
 
   State step(const Term &projected, const State &state) {
@@ -118,14 +118,15 @@ private:
   Term addProduct(const Term &sum, const Term &hidden, const Term &weights) {
     if (isZero(hidden))
       return sum;
-    return c.add(sum, c.apply("matmul", {hidden, weights}));
+    return c.add(sum, c.apply(op::MatMul(), {hidden, weights}));
   }
 
   Term part(const Term &gates, int64_t index, int64_t count = 1) {
     return c.slice(gates, 1, index * units, count * units);
   }
   Term clip(const Term &value, std::optional<float> bound) {
-    return bound ? c.unary("clamp", value, {-*bound, *bound}) : value;
+    return bound ? c.unary(ActivationKind::Clamp, value, {-*bound, *bound})
+                 : value;
   }
   Term gate(const Term &sum) { return cell.gate(c, clip(sum, cell.gateClip)); }
   Term candidate(const Term &sum) {
@@ -158,7 +159,7 @@ private:
     Term gates = part(projected, 0, 2), sum = part(projected, 2);
     if (cell.resetsLast) {
       Term product =
-          c.apply("matmul", {hidden, cell.hiddenWeights, hiddenBias});
+          c.apply(op::MatMul(), {hidden, cell.hiddenWeights, hiddenBias});
       gates = gate(c.add(gates, part(product, 0, 2)));
       Term reset = part(gates, 1);
       sum = c.add(sum, c.mul(reset, part(product, 2)));

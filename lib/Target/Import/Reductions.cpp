@@ -11,22 +11,21 @@
 namespace tune::importer {
 
 /// What reducing no elements gives.
-static Result<Value> makeIdentity(GraphBuilder &builder,
-                                  const std::string &kind,
+static Result<Value> makeIdentity(GraphBuilder &builder, ReduceKind kind,
                                   rt::ElementType type) {
-  if (kind == "mean")
+  if (kind == ReduceKind::Mean)
     return makeError("the mean of no elements is undefined");
-  if (kind == "sum" || kind == "product")
-    return makeScalar(type, kind == "product" ? 1 : 0);
+  if (kind == ReduceKind::Sum || kind == ReduceKind::Product)
+    return makeScalar(type, kind == ReduceKind::Product ? 1 : 0);
   if (type == rt::ElementType::Bool)
-    return makeScalar(type, kind == "min" ? 1 : 0);
+    return makeScalar(type, kind == ReduceKind::Min ? 1 : 0);
   // The cast saturates.
   return buildCast(
-      builder, makeFloats({}, {kind == "min" ? INFINITY : -INFINITY}), type);
+      builder, makeFloats({}, {kind == ReduceKind::Min ? INFINITY : -INFINITY}),
+      type);
 }
 
-static Result<Value> reduceKeepingAxes(GraphBuilder &builder,
-                                       const std::string &kind,
+static Result<Value> reduceKeepingAxes(GraphBuilder &builder, ReduceKind kind,
                                        const Value &input, const Ints &axes) {
   if (input.size() == 0) {
     rt::Shape shape = input.shape;
@@ -37,19 +36,18 @@ static Result<Value> reduceKeepingAxes(GraphBuilder &builder,
     TUNE_ASSIGN(identity, makeIdentity(builder, kind, input.type));
     return buildExpand(builder, identity, shape);
   }
-  if (kind != "mean" || rt::isReal(input.type))
-    return builder.helper("reduce", {&input}, {{"kind", kind}, {"axes", axes}});
+  if (kind != ReduceKind::Mean || rt::isReal(input.type))
+    return builder.helper(op::Reduce{kind, axes}, {&input});
 
   TUNE_ASSIGN(wide, buildCast(builder, input, rt::ElementType::I64));
-  TUNE_ASSIGN(sum, builder.helper("reduce", {&wide},
-                                  {{"kind", "sum"}, {"axes", axes}}));
+  TUNE_ASSIGN(sum, builder.helper(op::Reduce{ReduceKind::Sum, axes}, {&wide}));
   TUNE_ASSIGN(mean,
-              buildBinary(builder, "div", sum,
+              buildBinary(builder, BinaryKind::Div, sum,
                           makeInts(sum.type, {}, {input.size() / sum.size()})));
   return buildCast(builder, mean, input.type);
 }
 
-Result<Value> buildReduce(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildReduce(GraphBuilder &builder, ReduceKind kind,
                           const Value &input, const Ints &axes, bool keepAxes) {
   if (axes.empty())
     return input;
@@ -67,30 +65,29 @@ Result<Value> dropAxes(GraphBuilder &builder, const Value &input,
 }
 
 /// Runs an op that knows only the last axis along `axis`.
-static Result<Value> buildAlong(GraphBuilder &builder, std::string_view op,
-                                const Value &input, int64_t axis,
-                                rt::Attributes attributes = {}) {
+static Result<Value> buildAlong(GraphBuilder &builder, const rt::Op &op,
+                                const Value &input, int64_t axis) {
   int64_t last = std::ssize(input.shape) - 1;
   TUNE_ASSIGN(rows, moveAxis(builder, input, axis, last));
-  TUNE_ASSIGN(result, builder.helper(op, {&rows}, std::move(attributes)));
+  TUNE_ASSIGN(result, builder.helper(op, {&rows}));
   return moveAxis(builder, result, last, axis);
 }
 
 Result<Value> buildSoftmax(GraphBuilder &builder, const Value &input,
                            int64_t axis) {
   return input.size() == 0 ? input
-                           : buildAlong(builder, "softmax", input, axis);
+                           : buildAlong(builder, op::Softmax(), input, axis);
 }
 
 Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
                               int64_t axis) {
   // The logarithm of a softmax would be infinite where that underflows.
-  TUNE_ASSIGN(peak, buildReduce(builder, "max", input, {axis}));
-  TUNE_ASSIGN(shifted, buildBinary(builder, "sub", input, peak));
-  TUNE_ASSIGN(powers, buildMath(builder, "exp", shifted));
-  TUNE_ASSIGN(sum, buildReduce(builder, "sum", powers, {axis}));
-  TUNE_ASSIGN(logarithm, buildMath(builder, "log", sum));
-  return buildBinary(builder, "sub", shifted, logarithm);
+  TUNE_ASSIGN(peak, buildReduce(builder, ReduceKind::Max, input, {axis}));
+  TUNE_ASSIGN(shifted, buildBinary(builder, BinaryKind::Sub, input, peak));
+  TUNE_ASSIGN(powers, buildMath(builder, MathKind::Exp, shifted));
+  TUNE_ASSIGN(sum, buildReduce(builder, ReduceKind::Sum, powers, {axis}));
+  TUNE_ASSIGN(logarithm, buildMath(builder, MathKind::Log, sum));
+  return buildBinary(builder, BinaryKind::Sub, shifted, logarithm);
 }
 
 Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
@@ -102,10 +99,7 @@ Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
   shape[axis] = count;
   if (rt::elementCount(shape) == 0)
     return makeEmpty(rt::ElementType::I64, shape);
-  rt::Attributes attributes = {{"k", Ints{count}}};
-  if (!largest)
-    attributes["largest"] = Ints{0};
-  return buildAlong(builder, "top_k", input, axis, attributes);
+  return buildAlong(builder, op::TopK{count, largest}, input, axis);
 }
 
 Result<Value> buildCumSum(GraphBuilder &builder, const Value &input,
@@ -117,8 +111,7 @@ Result<Value> buildCumSum(GraphBuilder &builder, const Value &input,
   after[axis] = -before[axis];
   TUNE_ASSIGN(ordered, reverse ? reverseAxis(builder, input, axis) : input);
   TUNE_ASSIGN(shifted, buildPad(builder, ordered, before, after));
-  TUNE_ASSIGN(sums,
-              builder.helper("cumsum", {&shifted}, {{"axis", Ints{axis}}}));
+  TUNE_ASSIGN(sums, builder.helper(op::CumSum{axis}, {&shifted}));
   return reverse ? reverseAxis(builder, sums, axis) : sums;
 }
 

@@ -28,15 +28,15 @@ static rt::Quantization matchWeights(const Value &weights) {
 }
 
 void GraphBuilder::noteConstant(rt::TensorId written, const Value &constant,
-                                rt::OperandRole role) {
-  if (role == rt::OperandRole::Bias && !constant.storedBias.empty())
+                                OperandRole role) {
+  if (role == OperandRole::Bias && !constant.storedBias.empty())
     result.sources[written].constants.bias = constant.storedBias;
   if (constant.quantization.empty())
     return;
   quantization::SourceConstants &noted = result.sources[written].constants;
-  if (role == rt::OperandRole::Weights)
+  if (role == OperandRole::Weights)
     noted.weights = matchWeights(constant);
-  else if (role == rt::OperandRole::Activation &&
+  else if (role == OperandRole::Activation &&
            constant.quantization.scales.size() == 1)
     noted.others.push_back(constant.quantization);
 }
@@ -58,7 +58,7 @@ Status GraphBuilder::recordRange(const Value &value, float min, float max) {
   for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
     if (layer->outputs[0] != id)
       continue;
-    if ((layer->op != "reshape" && layer->op != "transpose") ||
+    if ((!layer->op.info().rearranges) ||
         result.graph.tensors[layer->inputs[0]].isConstant())
       break;
     id = layer->inputs[0];

@@ -16,19 +16,11 @@ Result<int64_t> WindowAxis::outputSize(int64_t inputSize) const {
   return (padded - span()) / stride + 1;
 }
 
-rt::Attributes windowAttributes(const WindowAxis &y, const WindowAxis &x) {
-  rt::Attributes attributes;
-  auto setUnlessAll = [&](const char *name, const Ints &values, int64_t usual) {
-    if (values != Ints(values.size(), usual))
-      attributes[name] = values;
-  };
-  setUnlessAll("strides", {y.stride, x.stride}, 1);
-  setUnlessAll("dilations", {y.dilation, x.dilation}, 1);
-  setUnlessAll("pads", {y.padBefore, x.padBefore, y.padAfter, x.padAfter}, 0);
-  setUnlessAll(
-      "counted_pads",
-      {y.countedBefore, x.countedBefore, y.countedAfter, x.countedAfter}, 0);
-  return attributes;
+op::Conv makeConv(const WindowAxis &y, const WindowAxis &x, int64_t groups) {
+  return {{y.stride, x.stride},
+          {y.dilation, x.dilation},
+          {y.padBefore, x.padBefore, y.padAfter, x.padAfter},
+          groups};
 }
 
 namespace {
@@ -78,7 +70,7 @@ Term poolAlong(Composer &c, const Value &input, PoolKind kind, int64_t axis,
   rt::Shape shape = input.shape;
   shape[axis] = size;
   Term taps = c.gather(input, axis, {size, window.taps}, indices);
-  return c.reshape(c.reduce("max", taps, {axis + 1}), shape);
+  return c.reshape(c.reduce(ReduceKind::Max, taps, {axis + 1}), shape);
 }
 
 } // namespace
@@ -101,15 +93,18 @@ Result<Value> buildPool(GraphBuilder &builder, const Value &input,
 
   bool isImage = window.size() == 2;
   WindowAxis y = isImage ? window[0] : WindowAxis();
-  rt::Attributes attributes = windowAttributes(y, window.back());
-  attributes["kind"] = kind == PoolKind::Max ? "max" : "average";
-  attributes["window"] = Ints{y.taps, window.back().taps};
+  const WindowAxis &x = window.back();
+  const op::Pool pool{
+      kind,
+      {y.taps, x.taps},
+      {y.stride, x.stride},
+      {y.padBefore, x.padBefore, y.padAfter, x.padAfter},
+      {y.countedBefore, x.countedBefore, y.countedAfter, x.countedAfter}};
   if (isImage)
-    return c.apply("pool", {input}, attributes);
+    return c.apply(pool, {input});
   const rt::Shape &shape = input.shape;
   Term row = c.reshape(input, {shape[0], 1, shape[1], shape[2]});
-  return c.reshape(c.apply("pool", {row}, attributes),
-                   {shape[0], sizes[0], shape[2]});
+  return c.reshape(c.apply(pool, {row}), {shape[0], sizes[0], shape[2]});
 }
 
 } // namespace tune::importer

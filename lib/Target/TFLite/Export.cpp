@@ -37,7 +37,7 @@ std::map<rt::TensorId, std::string> nameDefinitions(const rt::Graph &graph) {
     names[port.tensor] = port.name;
   for (const rt::Layer &layer : graph.layers)
     names[layer.outputs[0]] =
-        layer.op == "reshape" ? names[layer.inputs[0]] : layer.name;
+        layer.op.is(OpKind::Reshape) ? names[layer.inputs[0]] : layer.name;
   return names;
 }
 
@@ -52,9 +52,9 @@ rt::TensorId findWhole(const rt::Graph &graph, rt::TensorId id) {
   for (const rt::Layer &layer : llvm::reverse(graph.layers)) {
     if (layer.outputs[0] != id)
       continue;
-    if (layer.op == "slice" || layer.op == "gather_elements")
+    if (layer.op.is(OpKind::Slice, OpKind::GatherElements))
       return layer.inputs[0];
-    if (layer.op == "reshape")
+    if (layer.op.is(OpKind::Reshape))
       id = layer.inputs[0];
   }
   return id;

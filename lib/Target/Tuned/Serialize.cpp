@@ -53,7 +53,7 @@ rt::Graph exportGraph(kernel::EntryOp entry) {
   for (kernel::CallOp call : entry.getOps<kernel::CallOp>()) {
     graph.calls.push_back(exportCall(call));
     for (kernel::LayerOp layer : call.getOps<kernel::LayerOp>())
-      graph.layers.push_back(layer.toRuntimeLayer(idOf));
+      graph.layers.push_back(*layer.toRuntimeLayer(idOf));
   }
   for (kernel::OutputOp output : entry.getOps<kernel::OutputOp>())
     graph.outputs.push_back({output.getName().str(), idOf(output.getBuffer())});

@@ -14,7 +14,7 @@ using namespace tune::fusion;
 /// tensors that are squared again and again, from costing time and stack.
 static constexpr int maxDepth = 8;
 
-BinaryOp fusion::getBinary(Value value, StringRef kind) {
+BinaryOp fusion::getBinary(Value value, BinaryKind kind) {
   auto op = getUnrounded<BinaryOp>(value);
   return op && op.getKind() == kind && !hasActivation(op) &&
                  getElementTypeOrSelf(value).isF32()
@@ -22,7 +22,7 @@ BinaryOp fusion::getBinary(Value value, StringRef kind) {
              : BinaryOp();
 }
 
-MathOp fusion::getMath(Value value, StringRef kind) {
+MathOp fusion::getMath(Value value, MathKind kind) {
   auto op = getUnrounded<MathOp>(value);
   return op && op.getKind() == kind && getElementTypeOrSelf(value).isF32()
              ? op
@@ -51,18 +51,18 @@ std::optional<ScaleAndShift> fusion::matchScaleAndShift(BinaryOp op) {
 
   std::span<const float> floats = constant->values<float>();
   std::vector<double> values(floats.begin(), floats.end());
-  StringRef kind = op.getKind();
-  if (kind == "add") {
+  BinaryKind kind = op.getKind();
+  if (kind == BinaryKind::Add) {
     map.shift = values;
-  } else if (kind == "mul") {
+  } else if (kind == BinaryKind::Mul) {
     map.scale = values;
-  } else if (kind == "sub" && constantFirst) {
+  } else if (kind == BinaryKind::Sub && constantFirst) {
     map.scale = {-1};
     map.shift = values;
-  } else if (kind == "sub") {
+  } else if (kind == BinaryKind::Sub) {
     llvm::transform(values, values.begin(), std::negate());
     map.shift = values;
-  } else if (kind == "div" && !constantFirst) {
+  } else if (kind == BinaryKind::Div && !constantFirst) {
     llvm::transform(values, values.begin(), [](double x) { return 1 / x; });
     map.scale = values;
   } else {
@@ -87,7 +87,7 @@ Line fusion::traceLine(Value value, bool allowShift) {
     auto binary = getUnrounded<BinaryOp>(line.input);
     if (binary && !hasActivation(binary))
       step = matchLine(binary);
-    else if (MathOp negation = getMath(line.input, "neg"))
+    else if (MathOp negation = getMath(line.input, MathKind::Neg))
       step = Line{negation.getInput(), -1};
     if (!step || (step->shift != 0 && !allowShift))
       break;
@@ -112,14 +112,14 @@ Value Product::getSoleBase(double power) const {
 
 /// The factors that the op behind `value` multiplies; none if it is no product.
 static SmallVector<Factor, 2> splitFactors(Value value, Reach reach) {
-  if (BinaryOp op = getBinary(value, "mul"))
+  if (BinaryOp op = getBinary(value, BinaryKind::Mul))
     return {{op.getLhs()}, {op.getRhs()}};
-  if (BinaryOp op = getBinary(value, "div"))
+  if (BinaryOp op = getBinary(value, BinaryKind::Div))
     return {{op.getLhs()}, {op.getRhs(), -1}};
-  if (BinaryOp op = getBinary(value, "pow"))
+  if (BinaryOp op = getBinary(value, BinaryKind::Pow))
     if (std::optional<float> exponent = getScalar(op.getRhs()))
       return {{op.getLhs(), *exponent}};
-  if (MathOp op = getMath(value, "sqrt"))
+  if (MathOp op = getMath(value, MathKind::Sqrt))
     return {{op.getInput(), 0.5}};
   auto reshape = getUnrounded<ReshapeOp>(value);
   if (reshape && reach == Reach::Shared)
@@ -137,7 +137,7 @@ static void multiply(Product &product, Factor factor, Reach reach, int depth) {
   if (power == std::round(power) && depth < maxDepth &&
       (depth == 0 || reach == Reach::Shared || value.hasOneUse())) {
     SmallVector<Factor, 2> parts = splitFactors(value, reach);
-    if (MathOp negation = getMath(value, "neg")) {
+    if (MathOp negation = getMath(value, MathKind::Neg)) {
       product.scale *= std::pow(-1.0, power);
       parts = {{negation.getInput()}};
     }
@@ -163,8 +163,8 @@ Product fusion::expandProduct(Value value, Reach reach) {
 
 static void addTerms(SmallVector<Product> &terms, Value value, double sign,
                      int depth) {
-  BinaryOp sum = getBinary(value, "add");
-  BinaryOp op = sum ? sum : getBinary(value, "sub");
+  BinaryOp sum = getBinary(value, BinaryKind::Add);
+  BinaryOp op = sum ? sum : getBinary(value, BinaryKind::Sub);
   if (op && depth < maxDepth && (depth == 0 || value.hasOneUse())) {
     addTerms(terms, op.getLhs(), sign, depth + 1);
     addTerms(terms, op.getRhs(), sum ? sign : -sign, depth + 1);

@@ -30,8 +30,7 @@ OpT getAbsorbable(mlir::Value value) {
 }
 
 inline bool hasActivation(mlir::Operation *op) {
-  auto activation = op->getAttrOfType<mlir::StringAttr>("activation");
-  return activation && activation != "none";
+  return bool(mlir::cast<LayerOpInterface>(op).getOp().activation());
 }
 
 /// Whether an end of a clamp holds back no finite number. An ONNX Clip has the
@@ -40,8 +39,8 @@ inline bool isOpenBelow(float low) { return low <= -FLT_MAX; }
 inline bool isOpenAbove(float high) { return high >= FLT_MAX; }
 
 /// The producer of `value`, if it is that f32 arithmetic with no activation.
-BinaryOp getBinary(mlir::Value value, llvm::StringRef kind);
-MathOp getMath(mlir::Value value, llvm::StringRef kind);
+BinaryOp getBinary(mlir::Value value, BinaryKind kind);
+MathOp getMath(mlir::Value value, MathKind kind);
 
 /// What all elements of `value` equal, if it is such an f32 constant.
 std::optional<float> getScalar(mlir::Value value);

@@ -21,7 +21,7 @@ public:
   static std::optional<Host> match(Value value) {
     auto layer = getAbsorbable<LayerOpInterface>(value);
     if (!layer || isa<UnaryOp>(layer) || hasActivation(layer) ||
-        !llvm::is_contained(layer.getOpInfo().attributes, "activation"))
+        !layer.getOp().setActivation({}))
       return std::nullopt;
     return Host(layer);
   }
@@ -41,12 +41,9 @@ public:
 
   /// Replaces both layers by one, with the activation of `reader`.
   LogicalResult absorb(PatternRewriter &rewriter, LayerOpInterface reader) {
-    rt::Attributes attributes = layer.getLayerAttributes();
-    for (const auto &[name, value] : reader.getLayerAttributes())
-      if (name.starts_with("activation"))
-        attributes[name] = value;
-    return replaceByLayer(rewriter, reader, layer.getOpInfo().name, operands,
-                          attributes);
+    rt::Op fused = layer.getOp();
+    fused.setActivation(reader.getOp().activation());
+    return replaceByLayer(rewriter, reader, fused, operands);
   }
 
 private:
@@ -146,9 +143,9 @@ struct FoldIntoNorm : LayerPattern<BinaryOp> {
         return {};
       return createFloatConstant(rewriter, op.getLoc(), channels, values);
     };
-    return replaceByLayer(rewriter, op, "norm",
-                          {norm.getInput(), build(*scale, 1), build(*shift, 0)},
-                          norm.getLayerAttributes());
+    return replaceByLayer(
+        rewriter, op, norm.getOp(),
+        {norm.getInput(), build(*scale, 1), build(*shift, 0)});
   }
 };
 
@@ -161,7 +158,8 @@ bool isResidualStream(BinaryOp sum) {
   constexpr size_t mostVisited = 256;
   auto carries = [](Operation *op) {
     return op && (isa<ReshapeOp, TransposeOp, SliceOp>(op) ||
-                  (isa<BinaryOp>(op) && getBinary(op->getResult(0), "add")));
+                  (isa<BinaryOp>(op) &&
+                   getBinary(op->getResult(0), BinaryKind::Add)));
   };
   llvm::SetVector<Value> stream;
   stream.insert(sum);
@@ -190,7 +188,8 @@ struct FuseResidual : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    if (op.getKind() != "add" || op.getLhs().getType() != op.getRhs().getType())
+    if (op.getKind() != BinaryKind::Add ||
+        op.getLhs().getType() != op.getRhs().getType())
       return failure();
     std::optional<Host> chosen;
     for (unsigned side : {0, 1}) {

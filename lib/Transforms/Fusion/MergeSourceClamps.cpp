@@ -21,14 +21,13 @@ static constexpr Interval unbounded = {-INFINITY, INFINITY};
 
 /// The ends of the layer's clamp; nothing if it cannot be given one.
 static std::optional<Interval> getClamp(LayerOpInterface layer) {
-  if (!llvm::is_contained(layer.getOpInfo().attributes, "activation"))
-    return std::nullopt;
-  if (!hasActivation(layer))
-    return unbounded;
-  if (layer->getAttrOfType<StringAttr>("activation") != "clamp")
-    return std::nullopt;
-  auto ends = layer->getAttrOfType<DenseF32ArrayAttr>("activation_args");
-  return Interval{ends[0], ends[1]};
+  rt::Op op = layer.getOp();
+  const auto [kind, ends] = op.activation();
+  if (kind == ActivationKind::Clamp)
+    return Interval{ends[0], ends[1]};
+  return kind == ActivationKind::None && op.setActivation({})
+             ? std::optional(unbounded)
+             : std::nullopt;
 }
 
 /// The range of the layer's operands, as far as their parameters tell.
@@ -46,23 +45,17 @@ static Interval boundOperands(Operation *op) {
 
 /// An interval that holds every result of a layer that takes no clamp.
 static Interval boundResult(LayerOpInterface layer) {
-  auto getText = [&](StringRef name) {
-    auto text = layer->getAttrOfType<StringAttr>(name);
-    return text ? text.getValue() : "";
-  };
-  std::string_view op = layer.getOpInfo().name;
-  StringRef activation = getText("activation");
-  if (op == "softmax" || activation == "sigmoid" ||
-      activation == "hard_sigmoid")
+  const rt::Op op = layer.getOp();
+  if (op.is(OpKind::Softmax, ActivationKind::Sigmoid,
+            ActivationKind::HardSigmoid))
     return {0, 1};
-  if (activation == "tanh")
+  if (op.is(ActivationKind::Tanh))
     return {-1, 1};
-  if (op == "pool" || op == "concat" ||
-      (op == "reduce" && getText("kind") == "mean"))
+  if (op.is(OpKind::Pool, OpKind::Concat, ReduceKind::Mean))
     return boundOperands(layer);
-  if (op == "unary" && activation == "hard_swish")
+  if (op.is(OpKind::Unary) && op.is(ActivationKind::HardSwish))
     return {-0.375F, boundOperands(layer).max};
-  if (op == "unary" && activation == "silu")
+  if (op.is(OpKind::Unary) && op.is(ActivationKind::Silu))
     return {-0.2785F, boundOperands(layer).max};
   return unbounded;
 }
@@ -73,8 +66,7 @@ static UnaryOp findEarlierTwin(UnaryOp op) {
     if (auto twin = dyn_cast<UnaryOp>(user);
         twin && isRewritable(twin) && twin->getBlock() == op->getBlock() &&
         twin->isBeforeInBlock(op) &&
-        twin.getActivation() == op.getActivation() &&
-        twin.getActivationArgs() == op.getActivationArgs() &&
+        twin.getOp().activation() == op.getOp().activation() &&
         twin->getAttr(annotation::sourceQParams) ==
             op->getAttr(annotation::sourceQParams))
       return twin;
@@ -91,7 +83,7 @@ struct MergeSourceClamp : LayerPattern<UnaryOp> {
   LogicalResult rewriteLayer(UnaryOp op,
                              PatternRewriter &rewriter) const override {
     if (!op->hasAttr(annotation::sourceQParams) ||
-        op.getActivation() != "clamp")
+        op.getActivation() != ActivationKind::Clamp)
       return failure();
     Interval ends = *getClamp(op);
     rt::Quantization parameters = getSource(op).parameters;
@@ -135,7 +127,8 @@ struct MergeSourceClamp : LayerPattern<UnaryOp> {
                      bound.max <= ends.max + slack);
     }
     rewriter.modifyOpInPlace(layer, [&] {
-      layer->setAttr("activation", rewriter.getStringAttr("clamp"));
+      layer->setAttr("activation",
+                     rewriter.getStringAttr(toString(ActivationKind::Clamp)));
       layer->setAttr("activation_args",
                      rewriter.getDenseF32ArrayAttr(
                          {std::clamp(own->min, ends.min, ends.max),

@@ -128,12 +128,10 @@ struct RecognizeAttention : LayerPattern<BatchMatMulOp> {
       mask = applyMaskStep(replacement, step, mask,
                            view ? view->build(replacement, view->getShape())
                                 : Value());
-    Value result = replacement.layer("attention",
+    Value result = replacement.layer(op::Attention{heads, scale},
                                      {buildOperand(replacement, *query),
                                       buildOperand(replacement, *key),
-                                      buildOperand(replacement, *value), mask},
-                                     {{"heads", std::vector<int64_t>{heads}},
-                                      {"scale", std::vector<float>{scale}}});
+                                      buildOperand(replacement, *value), mask});
     rt::Shape split = query->getShape();
     split.back() = value->getShape().back();
     result = replacement.transpose(replacement.reshape(result, split),

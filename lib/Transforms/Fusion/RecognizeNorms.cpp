@@ -50,10 +50,11 @@ struct Rows {
 std::optional<Rows> matchMean(const Product &product, double power = 1) {
   Value base = product.getSoleBase(power);
   auto reduce = base ? getUnrounded<ReduceOp>(base) : ReduceOp();
-  if (!reduce || (reduce.getKind() != "mean" && reduce.getKind() != "sum"))
+  if (!reduce || (reduce.getKind() != ReduceKind::Mean &&
+                  reduce.getKind() != ReduceKind::Sum))
     return std::nullopt;
   Rows rows{reduce.getInput(), reduce.getAxes()};
-  double count = reduce.getKind() == "sum" ? rows.getLength() : 1;
+  double count = reduce.getKind() == ReduceKind::Sum ? rows.getLength() : 1;
   if (!isNear(product.scale * std::pow(count, power), 1))
     return std::nullopt;
   return rows;
@@ -70,7 +71,7 @@ bool isMeanOf(Value value, const Rows &rows) {
 
 /// Whether `value` is `rows` less their means.
 bool isCentered(Value value, const Rows &rows) {
-  BinaryOp difference = getBinary(value, "sub");
+  BinaryOp difference = getBinary(value, BinaryKind::Sub);
   return difference && difference.getLhs() == rows.input &&
          isMeanOf(difference.getRhs(), rows);
 }
@@ -82,9 +83,9 @@ std::optional<Rows> matchMeanSquare(Value value) {
     return std::nullopt;
   // Not expanded, since what is squared may be a product itself.
   Value base;
-  if (BinaryOp op = getBinary(squares->input, "mul"))
+  if (BinaryOp op = getBinary(squares->input, BinaryKind::Mul))
     base = op.getLhs() == op.getRhs() ? op.getLhs() : Value();
-  else if (BinaryOp power = getBinary(squares->input, "pow"))
+  else if (BinaryOp power = getBinary(squares->input, BinaryKind::Pow))
     base = getScalar(power.getRhs()) == 2.0F ? power.getLhs() : Value();
   if (!base || base.getType() != squares->input.getType())
     return std::nullopt;
@@ -106,7 +107,7 @@ struct Norm {
 
 std::optional<Norm> matchVariance(Value value) {
   if (std::optional<Rows> squared = matchMeanSquare(value)) {
-    if (BinaryOp difference = getBinary(squared->input, "sub")) {
+    if (BinaryOp difference = getBinary(squared->input, BinaryKind::Sub)) {
       Rows rows{difference.getLhs(), squared->axes};
       if (isCentered(squared->input, rows))
         return Norm{rows, true};
@@ -116,11 +117,11 @@ std::optional<Norm> matchVariance(Value value) {
   // mean(x^2) - mean(x)^2, which rounding can make negative.
   value = skipReshapes(value);
   auto relu = getUnrounded<UnaryOp>(value);
-  if (relu && relu.getActivation() == "clamp" &&
+  if (relu && relu.getActivation() == ActivationKind::Clamp &&
       relu.getActivationArgs()->front() == 0 &&
       isOpenAbove(relu.getActivationArgs()->back()))
     value = skipReshapes(relu.getInput());
-  BinaryOp difference = getBinary(value, "sub");
+  BinaryOp difference = getBinary(value, BinaryKind::Sub);
   std::optional<Rows> rows =
       difference ? matchMeanSquare(difference.getLhs()) : std::nullopt;
   if (!rows || matchMean(difference.getRhs(), 2) != rows)
@@ -135,7 +136,8 @@ std::optional<Norm> matchInverseDeviation(Factor factor) {
     value = expansion.getInput();
   Product product = expandProduct(value, Reach::Shared);
   Value base = product.getSoleBase(-0.5 / factor.power);
-  BinaryOp sum = base ? getBinary(skipReshapes(base), "add") : BinaryOp();
+  BinaryOp sum =
+      base ? getBinary(skipReshapes(base), BinaryKind::Add) : BinaryOp();
   std::optional<Line> line = matchLine(sum);
   if (!line || line->shift <= 0 || product.scale != 1)
     return std::nullopt;
@@ -191,32 +193,31 @@ LogicalResult replaceByNorm(PatternRewriter &rewriter, Operation *last,
   llvm::append_range(order, axes);
 
   Replacement replacement(rewriter, last);
-  SmallVector<std::pair<const char *, Value>> steps;
+  SmallVector<std::pair<BinaryKind, Value>> steps;
   auto scalar = [&](double value) {
     return replacement.scalar(static_cast<float>(value), shape.size());
   };
   if (scale.scalar != 1)
-    steps.emplace_back("mul", scalar(scale.scalar));
+    steps.emplace_back(BinaryKind::Mul, scalar(scale.scalar));
   if (scale.tensor)
-    steps.emplace_back("mul", scale.tensor);
+    steps.emplace_back(BinaryKind::Mul, scale.tensor);
   if (shift.scalar != 0)
-    steps.emplace_back("add",
+    steps.emplace_back(BinaryKind::Add,
                        shift.tensor ? shift.tensor : scalar(shift.scalar));
   size_t remaining = steps.size();
-  auto build = [&](StringRef op, ArrayRef<Value> operands,
-                   const rt::Attributes &attributes) {
-    return remaining-- ? replacement.helper(op, operands, attributes)
-                       : replacement.layer(op, operands, attributes);
+  auto build = [&](const rt::Op &op, ArrayRef<Value> operands) {
+    return remaining-- ? replacement.helper(op, operands)
+                       : replacement.layer(op, operands);
   };
 
   Value value = replacement.reshape(replacement.transpose(input, order), flat);
-  value = build("norm", value,
-                {{"kind", norm.centered ? "layer" : "rms"},
-                 {"epsilon", std::vector<float>{norm.epsilon}}});
+  value = build(
+      op::Norm{norm.centered ? NormKind::Layer : NormKind::Rms, norm.epsilon},
+      value);
   value = replacement.reshape(value, permute(shape, order));
   value = replacement.transpose(value, invert(order));
   for (auto [kind, operand] : steps)
-    value = build("binary", {value, operand}, {{"kind", kind}});
+    value = build(op::Binary{kind}, {value, operand});
   return replacement.finish(value);
 }
 

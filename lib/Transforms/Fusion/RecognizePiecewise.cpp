@@ -30,7 +30,7 @@ struct Clamp {
 
 std::optional<Clamp> matchClamp(Value value) {
   auto op = getUnrounded<UnaryOp>(value);
-  if (!op || op.getActivation() != "clamp")
+  if (!op || op.getActivation() != ActivationKind::Clamp)
     return std::nullopt;
   ArrayRef<float> args = *op.getActivationArgs();
   return Clamp{op.getInput(), args[0], args[1]};
@@ -38,17 +38,16 @@ std::optional<Clamp> matchClamp(Value value) {
 
 /// `op` is a unary op, or a line with a fused clamp, as TFLite has it.
 std::optional<Gate> matchGate(Operation *op) {
-  auto args = op ? op->getAttrOfType<DenseF32ArrayAttr>("activation_args")
-                 : DenseF32ArrayAttr();
-  if (!args || !isRewritable(op))
+  if (!op || !isRewritable(op))
     return std::nullopt;
-  auto activation = op->getAttrOfType<StringAttr>("activation");
-  if (isa<UnaryOp>(op) && activation == "hard_sigmoid")
+  const auto [activation, args] =
+      cast<LayerOpInterface>(op).getOp().activation();
+  if (isa<UnaryOp>(op) && activation == ActivationKind::HardSigmoid)
     return Gate{{op->getOperand(0), args[0], args[1]}};
   std::optional<Line> own = isa<UnaryOp>(op)
                                 ? Line{op->getOperand(0)}
                                 : matchLine(dyn_cast<BinaryOp>(op));
-  if (!own || activation != "clamp" || args[0] != 0 ||
+  if (!own || activation != ActivationKind::Clamp || args[0] != 0 ||
       !std::isnormal(args[1]) || isOpenAbove(args[1]))
     return std::nullopt;
   Line before = traceLine(own->input);
@@ -67,17 +66,15 @@ std::optional<Gate> matchPrivateGate(Value value) {
 }
 
 LogicalResult replaceByActivation(PatternRewriter &rewriter, Operation *last,
-                                  Value input, const char *activation,
-                                  const std::vector<float> &args) {
-  return replaceByLayer(
-      rewriter, last, "unary", input,
-      {{"activation", activation}, {"activation_args", args}});
+                                  Value input, ActivationKind activation,
+                                  std::array<float, 2> args) {
+  return replaceByLayer(rewriter, last, op::Unary{{activation, args}}, input);
 }
 
 LogicalResult replaceByHardSigmoid(PatternRewriter &rewriter, Operation *last,
                                    const Gate &gate) {
   return replaceByActivation(
-      rewriter, last, gate.input, "hard_sigmoid",
+      rewriter, last, gate.input, ActivationKind::HardSigmoid,
       {static_cast<float>(gate.scale), static_cast<float>(gate.shift)});
 }
 
@@ -86,7 +83,8 @@ LogicalResult replaceByLeakyRelu(PatternRewriter &rewriter, Operation *last,
   auto alpha = static_cast<float>(slope);
   if (!std::isfinite(alpha) || input.getType() != last->getResult(0).getType())
     return failure();
-  return replaceByActivation(rewriter, last, input, "leaky_relu", {alpha});
+  return replaceByActivation(rewriter, last, input, ActivationKind::LeakyRelu,
+                             {alpha});
 }
 
 /// The factor by which `value` is `input`.
@@ -101,16 +99,17 @@ struct RecognizeClamp : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    if (!getBinary(op, "min") && !getBinary(op, "max"))
+    if (!getBinary(op, BinaryKind::Min) && !getBinary(op, BinaryKind::Max))
       return failure();
     for (unsigned side : {0, 1}) {
       Value input = op.getOperand(side);
       std::optional<float> bound = getScalar(op.getOperand(1 - side));
       if (!bound || std::isnan(*bound) || input.getType() != op.getType())
         continue;
-      std::vector<float> bounds = {-INFINITY, INFINITY};
-      bounds[op.getKind() == "min" ? 1 : 0] = *bound;
-      return replaceByActivation(rewriter, op, input, "clamp", bounds);
+      std::array<float, 2> bounds = {-INFINITY, INFINITY};
+      bounds[op.getKind() == BinaryKind::Min ? 1 : 0] = *bound;
+      return replaceByActivation(rewriter, op, input, ActivationKind::Clamp,
+                                 bounds);
     }
     return failure();
   }
@@ -126,7 +125,7 @@ struct MergeClamps : LayerPattern<UnaryOp> {
     if (!outer || !inner || !op.getInput().hasOneUse())
       return failure();
     return replaceByActivation(
-        rewriter, op, inner->input, "clamp",
+        rewriter, op, inner->input, ActivationKind::Clamp,
         {std::clamp(inner->low, outer->low, outer->high),
          std::clamp(inner->high, outer->low, outer->high)});
   }
@@ -137,8 +136,9 @@ struct RecognizeUnitGate : LayerPattern<OpT> {
   using LayerPattern<OpT>::LayerPattern;
 
   LogicalResult rewriteLayer(OpT op, PatternRewriter &rewriter) const override {
-    std::optional<Gate> gate =
-        op.getActivation() == "clamp" ? matchGate(op) : std::nullopt;
+    std::optional<Gate> gate = op.getActivation() == ActivationKind::Clamp
+                                   ? matchGate(op)
+                                   : std::nullopt;
     if (!gate || gate->height != 1)
       return failure();
     return replaceByHardSigmoid(rewriter, op, *gate);
@@ -174,8 +174,8 @@ struct RecognizeHardSwish : LayerPattern<BinaryOp> {
           gate->input.getType() == op.getType() &&
           isNear(gate->scale, 1.0 / 6) && isNear(gate->shift, 0.5) &&
           isNear(rest.scale * gate->height, 1))
-        return replaceByLayer(rewriter, op, "unary", gate->input,
-                              {{"activation", "hard_swish"}});
+        return replaceByLayer(
+            rewriter, op, op::Unary{{ActivationKind::HardSwish}}, gate->input);
     }
     return failure();
   }
@@ -187,10 +187,10 @@ struct RecognizeLeakyBinary : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    if (getBinary(op, "prelu"))
+    if (getBinary(op, BinaryKind::Prelu))
       if (std::optional<float> slope = getScalar(op.getRhs()))
         return replaceByLeakyRelu(rewriter, op, op.getLhs(), *slope);
-    if (!getBinary(op, "max"))
+    if (!getBinary(op, BinaryKind::Max))
       return failure();
     for (unsigned side : {0, 1}) {
       Value input = op.getOperand(side);
@@ -251,7 +251,8 @@ struct RecognizeLeakySelect : LayerPattern<SelectOp> {
   LogicalResult rewriteLayer(SelectOp op,
                              PatternRewriter &rewriter) const override {
     auto compare = getUnrounded<CompareOp>(op.getOperand(0));
-    if (!compare || !compare.getKind().starts_with("less"))
+    if (!compare ||
+        !compare.getOp().is(CompareKind::Less, CompareKind::LessEqual))
       return failure();
     for (unsigned side : {0, 1}) {
       // With the input on the left, the condition holds below 0.

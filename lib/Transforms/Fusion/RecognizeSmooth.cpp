@@ -70,41 +70,42 @@ bool isOddCubic(Value value, Value x, double linear, double cubic = 0) {
          isNear((*found)[3], cubic, geluTolerance);
 }
 
-Value getActivationInput(Value value, StringRef activation) {
+Value getActivationInput(Value value, ActivationKind activation) {
   auto op = getAbsorbable<UnaryOp>(value);
   return op && op.getActivation() == activation ? op.getInput() : Value();
 }
 
-/// The activation that scale * x * gate is; null if it is none.
-const char *nameActivation(double scale, Value x, Factor gate) {
+/// The activation that scale * x * gate is, if any.
+ActivationKind findActivation(double scale, Value x, Factor gate) {
+  using enum ActivationKind;
   Line line = traceLine(gate.base);
   if (!line.input.hasOneUse())
-    return nullptr;
+    return None;
   if (gate.power == -1) {
-    MathOp exp = getMath(line.input, "exp");
+    MathOp exp = getMath(line.input, MathKind::Exp);
     return exp && isNear(line.scale, scale) && isNear(line.shift, scale) &&
                    isOddCubic(exp.getInput(), x, -1)
-               ? "silu"
-               : nullptr;
+               ? Silu
+               : None;
   }
   if (gate.power != 1)
-    return nullptr;
+    return None;
   double height = scale * line.scale, offset = scale * line.shift;
   if (offset == 0 && isNear(height, 1) &&
-      getActivationInput(line.input, "sigmoid") == x)
-    return "silu";
+      getActivationInput(line.input, ActivationKind::Sigmoid) == x)
+    return Silu;
 
   // erf and tanh are odd, so erfc(-u), which is 1 - erf(-u), is 1 + erf(u).
   double sign = height < 0 ? -1 : 1;
   if (!isNear(offset, 0.5) || !isNear(sign * height, 0.5))
-    return nullptr;
-  if (MathOp erf = getMath(line.input, "erf"))
-    return isOddCubic(erf.getInput(), x, sign / std::numbers::sqrt2) ? "gelu"
-                                                                     : nullptr;
+    return None;
+  if (MathOp erf = getMath(line.input, MathKind::Erf))
+    return isOddCubic(erf.getInput(), x, sign / std::numbers::sqrt2) ? Gelu
+                                                                     : None;
   double linear = sign * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  Value inner = getActivationInput(line.input, "tanh");
-  return inner && isOddCubic(inner, x, linear, 0.044715 * linear) ? "gelu_tanh"
-                                                                  : nullptr;
+  Value inner = getActivationInput(line.input, ActivationKind::Tanh);
+  return inner && isOddCubic(inner, x, linear, 0.044715 * linear) ? GeluTanh
+                                                                  : None;
 }
 
 struct RecognizeSelfGate : LayerPattern<BinaryOp> {
@@ -119,10 +120,9 @@ struct RecognizeSelfGate : LayerPattern<BinaryOp> {
       auto [x, power] = product.factors[side];
       if (power != 1 || x.getType() != op.getType())
         continue;
-      if (const char *activation =
-              nameActivation(product.scale, x, product.factors[1 - side]))
-        return replaceByLayer(rewriter, op, "unary", x,
-                              {{"activation", activation}});
+      if (Activation activation{
+              findActivation(product.scale, x, product.factors[1 - side])})
+        return replaceByLayer(rewriter, op, op::Unary{activation}, x);
     }
     return failure();
   }

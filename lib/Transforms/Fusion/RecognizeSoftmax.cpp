@@ -13,7 +13,7 @@ using namespace tune::fusion;
 namespace {
 
 /// The axis, if `value` reduces `input` along just one.
-std::optional<int64_t> matchReduction(Value value, StringRef kind,
+std::optional<int64_t> matchReduction(Value value, ReduceKind kind,
                                       Value input) {
   auto op = getUnrounded<ReduceOp>(value);
   if (!op || op.getKind() != kind || op.getInput() != input ||
@@ -32,14 +32,17 @@ struct RecognizeSoftmax : LayerPattern<BinaryOp> {
     if (product.scale != 1 || product.factors.size() != 2)
       return failure();
     Value powers = product.factors[product.factors[0].power != 1].base;
-    MathOp exp = getMath(powers, "exp");
+    MathOp exp = getMath(powers, MathKind::Exp);
     Value total = product.take(powers) ? product.getSoleBase(-1) : Value();
-    BinaryOp shifted = exp ? getBinary(exp.getInput(), "sub") : BinaryOp();
+    BinaryOp shifted =
+        exp ? getBinary(exp.getInput(), BinaryKind::Sub) : BinaryOp();
     if (!total || !shifted || !powers.hasNUses(2))
       return failure();
     Value input = shifted.getLhs();
-    std::optional<int64_t> axis = matchReduction(total, "sum", powers);
-    if (!axis || axis != matchReduction(shifted.getRhs(), "max", input) ||
+    std::optional<int64_t> axis =
+        matchReduction(total, ReduceKind::Sum, powers);
+    if (!axis ||
+        axis != matchReduction(shifted.getRhs(), ReduceKind::Max, input) ||
         input.getType() != op.getType())
       return failure();
 
@@ -50,7 +53,7 @@ struct RecognizeSoftmax : LayerPattern<BinaryOp> {
     order.push_back(*axis);
     Replacement replacement(rewriter, op);
     Value rows =
-        replacement.layer("softmax", replacement.transpose(input, order), {});
+        replacement.layer(op::Softmax(), replacement.transpose(input, order));
     return replacement.finish(replacement.transpose(rows, invert(order)));
   }
 };

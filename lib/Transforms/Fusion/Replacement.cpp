@@ -14,34 +14,30 @@ Replacement::Replacement(PatternRewriter &rewriter, Operation *last)
   rewriter.setInsertionPoint(last);
 }
 
-Value Replacement::layer(StringRef op, ArrayRef<Value> operands,
-                         const rt::Attributes &attributes) {
-  successor = createSuccessor(rewriter, last, op, operands, attributes);
+Value Replacement::layer(const rt::Op &op, ArrayRef<Value> operands) {
+  successor = createSuccessor(rewriter, last, op, operands);
   return successor->getResult(0);
 }
 
-Value Replacement::helper(StringRef op, ArrayRef<Value> operands,
-                          const rt::Attributes &attributes) {
+Value Replacement::helper(const rt::Op &op, ArrayRef<Value> operands) {
   std::string name =
-      uniqueLayerName(*last->getBlock(), last.getLayerName() + ":" + op);
+      uniqueLayerName(*last->getBlock(), last.getLayerName() + ":" + op.name());
   Result<LayerOpInterface> built =
-      createLayer(rewriter, last.getLoc(), op, name, operands, attributes);
+      createLayer(rewriter, last.getLoc(), op, name, operands);
   assert(built && "a pattern built an invalid layer");
   markNameGenerated(*built);
   return (*built)->getResult(0);
 }
 
 Value Replacement::reshape(Value value, const rt::Shape &shape) {
-  return getShape(value) == shape
-             ? value
-             : helper("reshape", value, {{"shape", shape}});
+  return getShape(value) == shape ? value : helper(op::Reshape{shape}, value);
 }
 
 Value Replacement::transpose(Value value,
                              const std::vector<int64_t> &permutation) {
   return llvm::is_sorted(permutation)
              ? value
-             : helper("transpose", value, {{"permutation", permutation}});
+             : helper(op::Transpose{permutation}, value);
 }
 
 Value Replacement::scalar(float value, size_t rank) {
@@ -82,8 +78,8 @@ LogicalResult Replacement::finish(Value result, LayerOpInterface heir) {
 }
 
 LogicalResult fusion::replaceByLayer(PatternRewriter &rewriter, Operation *last,
-                                     StringRef op, ArrayRef<Value> operands,
-                                     const rt::Attributes &attributes) {
+                                     const rt::Op &op,
+                                     ArrayRef<Value> operands) {
   Replacement replacement(rewriter, last);
-  return replacement.finish(replacement.layer(op, operands, attributes));
+  return replacement.finish(replacement.layer(op, operands));
 }

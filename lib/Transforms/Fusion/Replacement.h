@@ -14,11 +14,9 @@ public:
   Replacement(mlir::PatternRewriter &rewriter, mlir::Operation *last);
 
   /// The one layer that takes the names of `last`.
-  mlir::Value layer(llvm::StringRef op, llvm::ArrayRef<mlir::Value> operands,
-                    const rt::Attributes &attributes);
+  mlir::Value layer(const rt::Op &op, llvm::ArrayRef<mlir::Value> operands);
   /// A layer for a tensor that the source model lacks.
-  mlir::Value helper(llvm::StringRef op, llvm::ArrayRef<mlir::Value> operands,
-                     const rt::Attributes &attributes);
+  mlir::Value helper(const rt::Op &op, llvm::ArrayRef<mlir::Value> operands);
   /// These two build nothing if they would change nothing.
   mlir::Value reshape(mlir::Value value, const rt::Shape &shape);
   mlir::Value transpose(mlir::Value value,
@@ -36,9 +34,8 @@ private:
 
 /// Replaces `last`, and every layer that only it needed, by one layer.
 mlir::LogicalResult replaceByLayer(mlir::PatternRewriter &rewriter,
-                                   mlir::Operation *last, llvm::StringRef op,
-                                   llvm::ArrayRef<mlir::Value> operands,
-                                   const rt::Attributes &attributes);
+                                   mlir::Operation *last, const rt::Op &op,
+                                   llvm::ArrayRef<mlir::Value> operands);
 
 } // namespace tune::fusion
 

@@ -41,7 +41,7 @@ SoftmaxOp matchGuardedSoftmax(Value value) {
     return getAbsorbable<SoftmaxOp>(value);
   Value guarded = guard.getOperand(2);
   auto isNaN = getAbsorbable<CompareOp>(guard.getOperand(0));
-  if (!isNaN || isNaN.getKind() != "not_equal" ||
+  if (!isNaN || isNaN.getKind() != CompareKind::NotEqual ||
       isNaN.getOperand(0) != guarded || isNaN.getOperand(1) != guarded ||
       getScalar(guard.getOperand(1)) != 0.0F || !guarded.hasNUses(3) ||
       guarded.getType() != value.getType())
@@ -84,10 +84,10 @@ SmallVector<std::pair<MaskStep, Value>, 2> listSteps(Value value) {
     if (before.getType() == value.getType())
       found.push_back({{kind, getShape(value), operand, number}, before});
   };
-  if (BinaryOp sum = getBinary(value, "add")) {
+  if (BinaryOp sum = getBinary(value, BinaryKind::Add)) {
     note(sum.getLhs(), MaskStep::Add, sum.getRhs());
     note(sum.getRhs(), MaskStep::Add, sum.getLhs());
-  } else if (BinaryOp difference = getBinary(value, "sub")) {
+  } else if (BinaryOp difference = getBinary(value, BinaryKind::Sub)) {
     note(difference.getLhs(), MaskStep::Subtract, difference.getRhs());
   } else if (auto select = getUnrounded<SelectOp>(value)) {
     for (unsigned side : {1, 2}) {
@@ -100,8 +100,8 @@ SmallVector<std::pair<MaskStep, Value>, 2> listSteps(Value value) {
   } else if (auto clamp = getUnrounded<UnaryOp>(value)) {
     ArrayRef<float> bounds =
         clamp.getActivationArgs().value_or(ArrayRef<float>());
-    if (clamp.getActivation() == "clamp" && bounds[0] <= absorbing &&
-        isOpenAbove(bounds[1]))
+    if (clamp.getActivation() == ActivationKind::Clamp &&
+        bounds[0] <= absorbing && isOpenAbove(bounds[1]))
       note(clamp.getInput(), MaskStep::RaiseTo, {}, bounds[0]);
   } else if (auto binary = getUnrounded<BinaryOp>(value)) {
     std::optional<Line> line = matchLine(binary);
@@ -155,8 +155,8 @@ std::optional<Scores> fusion::matchScores(Value probabilities) {
 Value fusion::applyMaskStep(Replacement &replacement, const MaskStep &step,
                             Value mask, Value operand) {
   auto scalar = [&](float value) { return replacement.scalar(value, 4); };
-  auto binary = [&](const char *kind, Value lhs, Value rhs) {
-    return replacement.helper("binary", {lhs, rhs}, {{"kind", kind}});
+  auto binary = [&](BinaryKind kind, Value lhs, Value rhs) {
+    return replacement.helper(op::Binary{kind}, {lhs, rhs});
   };
   if (!mask) {
     if (!operand || step.kind == MaskStep::Add)
@@ -165,19 +165,19 @@ Value fusion::applyMaskStep(Replacement &replacement, const MaskStep &step,
   }
   switch (step.kind) {
   case MaskStep::Add:
-    return binary("add", mask, operand);
+    return binary(BinaryKind::Add, mask, operand);
   case MaskStep::Subtract:
-    return binary("sub", mask, operand);
+    return binary(BinaryKind::Sub, mask, operand);
   case MaskStep::FillWhere:
-    return replacement.helper("select", {operand, scalar(step.number), mask},
-                              {});
+    return replacement.helper(op::Select(),
+                              {operand, scalar(step.number), mask});
   case MaskStep::FillUnless:
-    return replacement.helper("select", {operand, mask, scalar(step.number)},
-                              {});
+    return replacement.helper(op::Select(),
+                              {operand, mask, scalar(step.number)});
   case MaskStep::Multiply:
-    return binary("mul", mask, scalar(step.number));
+    return binary(BinaryKind::Mul, mask, scalar(step.number));
   case MaskStep::RaiseTo:
-    return binary("max", mask, scalar(step.number));
+    return binary(BinaryKind::Max, mask, scalar(step.number));
   }
   llvm_unreachable("unknown mask step");
 }

@@ -66,10 +66,10 @@ struct SplitProjection : LayerPattern<MatMulOp> {
             copyStrided(whole, shape, strides,
                         slice.getStarts().back() * strides[0]));
       };
-      LayerOpInterface part = createSuccessor(
-          rewriter, slice, "matmul",
-          {op.getInput(), takeRows(*weights), bias ? takeRows(*bias) : Value()},
-          op.getLayerAttributes());
+      LayerOpInterface part =
+          createSuccessor(rewriter, slice, op.getOp(),
+                          {op.getInput(), takeRows(*weights),
+                           bias ? takeRows(*bias) : Value()});
       if (slice == slices.front())
         absorbNames(part, op.getOperation());
       rewriter.replaceOp(slice, part);

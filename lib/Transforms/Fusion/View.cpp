@@ -53,7 +53,7 @@ std::optional<Movement> matchMovement(LayerOpInterface op) {
       gather ? getSoleIndex(gather.getIndices()) : std::nullopt;
   if (!index)
     return std::nullopt;
-  int64_t axis = gather.getAxis()[0];
+  int64_t axis = gather.getAxis();
   if (*index < -input[axis] || *index >= input[axis])
     return std::nullopt;
   movement.offset =
@@ -234,9 +234,7 @@ Value View::build(Replacement &replacement, const rt::Shape &shape) const {
                    const rt::Shape &steps) {
     return tune::getShape(value) == sizes
                ? value
-               : replacement.helper(
-                     "slice", value,
-                     {{"starts", starts}, {"sizes", sizes}, {"steps", steps}});
+               : replacement.helper(op::Slice{starts, sizes, steps}, value);
   };
   Value value = slice(replacement.reshape(source, cut->shape), cut->starts,
                       cut->sizes, rt::Shape(cut->shape.size(), 1));

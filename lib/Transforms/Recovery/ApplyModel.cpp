@@ -77,9 +77,9 @@ private:
 
   Status insert(const rt::Layer &layer, Operation *reader) {
     OpBuilder builder(reader);
-    Result<LayerOpInterface> created = createLayer(
-        builder, reader->getLoc(), layer.op, layer.name,
-        getOperands(layer, builder, reader->getLoc()), layer.attributes);
+    Result<LayerOpInterface> created =
+        createLayer(builder, reader->getLoc(), layer.op, layer.name,
+                    getOperands(layer, builder, reader->getLoc()));
     TUNE_TRY(created);
     markNameGenerated(*created);
     if (reader->hasAttr(annotation::precision))
@@ -94,8 +94,7 @@ private:
   void replace(const rt::Layer &layer, Operation *op) {
     OpBuilder builder(op);
     Operation *successor = createSuccessor(
-        builder, op, layer.op, getOperands(layer, builder, op->getLoc()),
-        layer.attributes);
+        builder, op, layer.op, getOperands(layer, builder, op->getLoc()));
     for (NamedAttribute named : op->getDiscardableAttrs())
       successor->setDiscardableAttr(named.getName(), named.getValue());
     op->replaceAllUsesWith(successor);

@@ -21,7 +21,7 @@ Dataflow analyzeDataflow(const rt::Graph &graph) {
         continue;
       TensorFlow &input = flow[layer.inputs[operand]];
       note(input.readers);
-      if (roleOf(layer, operand) == rt::OperandRole::Plain)
+      if (roleOf(layer, operand) == OperandRole::Plain)
         input.isReadPlain = true;
       else
         note(input.roundingReaders);
@@ -112,21 +112,6 @@ rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
   return piece;
 }
 
-rt::IntegerResult integerResultOf(const rt::Layer &layer) {
-  return rt::integerResultOf(*rt::findOp(layer.op), layer.attributes);
-}
-
-bool hasWeights(const rt::Layer &layer) {
-  return std::ranges::count(rt::findOp(layer.op)->operands,
-                            rt::OperandRole::Weights,
-                            &rt::OperandInfo::role) != 0;
-}
-
-bool isHeavy(const rt::Layer &layer) {
-  return hasWeights(layer) || layer.op == "batch_matmul" ||
-         layer.op == "attention";
-}
-
 std::vector<bool> markDependents(const rt::Graph &graph,
                                  std::vector<bool> marks) {
   for (const rt::Layer &layer : graph.layers)
@@ -150,7 +135,7 @@ rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
     rt::ElementType from = graph.tensors[layer.inputs[0]].type;
     rt::ElementType to = graph.tensors[layer.outputs[0]].type;
     return isConversion(layer) ||
-           (layer.op == "cast" &&
+           (layer.op.is(OpKind::Cast) &&
             ((from == rt::ElementType::F32 && rt::isShortFloat(to)) ||
              (to == rt::ElementType::F32 && rt::isShortFloat(from))));
   };
@@ -163,35 +148,25 @@ rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
 const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
                             rt::TensorId id) {
   const rt::Layer *layer = writerOf(graph, flow, id);
-  while (layer && (isConversion(*layer) || layer->op == "cast" ||
-                   layer->op == "reshape" || layer->op == "transpose" ||
-                   layer->op == "slice"))
+  while (layer && (isConversion(*layer) ||
+                   layer->op.is(OpKind::Cast, OpKind::Reshape,
+                                OpKind::Transpose, OpKind::Slice)))
     layer = writerOf(graph, flow, layer->inputs[0]);
   return layer;
-}
-
-std::string_view textAttribute(const rt::Layer &layer, std::string_view name) {
-  auto found = layer.attributes.find(name);
-  if (found == layer.attributes.end())
-    return {};
-  const auto *text = std::get_if<std::string>(&found->second);
-  return text ? std::string_view(*text) : std::string_view();
 }
 
 rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,
                          rt::TensorId output) {
   rt::ElementType from = graph.tensors[input].type;
   rt::ElementType to = graph.tensors[output].type;
-  std::string op = from == rt::ElementType::F32 ? "quantize"
-                   : to == rt::ElementType::F32 ? "dequantize"
-                                                : "requantize";
-  bool isWide = op == "quantize" && to == rt::ElementType::I16;
-  return {concat(graph.tensors[input].name, ".", op, isWide ? "16" : ""),
+  rt::Op op = rt::conversionOp(from, to);
+  bool isWide = op.is(OpKind::Quantize) && to == rt::ElementType::I16;
+  return {concat(graph.tensors[input].name, ".", op.name(), isWide ? "16" : ""),
           op,
-          rt::conversionPrecision(from, to),
+          op.is(OpKind::Cast) ? rt::Precision::F32
+                              : rt::conversionPrecision(from, to),
           {input},
-          {output},
-          {}};
+          {output}};
 }
 
 } // namespace tune::tuning

@@ -13,14 +13,14 @@ namespace {
 /// that a decision chose has, so that a stand-in would understate it.
 bool magnifies(const rt::Graph &graph, const rt::Layer &layer,
                const std::vector<bool> &decided) {
-  std::string_view kind = textAttribute(layer, "kind");
-  if (kind == "add" || kind == "sub")
+  if (layer.op.is(BinaryKind::Add, BinaryKind::Sub))
     return std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
       return !decided[id] && !graph.tensors[id].isConstant();
     });
-  return layer.op == "softmax" || kind == "pow" ||
-         (kind == "div" && decided[layer.inputs[1]]) ||
-         (layer.op == "math" && kind != "neg" && kind != "abs");
+  return layer.op.is(OpKind::Softmax, BinaryKind::Pow) ||
+         (layer.op.is(BinaryKind::Div) && decided[layer.inputs[1]]) ||
+         (layer.op.is(OpKind::Math) &&
+          !layer.op.is(MathKind::Neg, MathKind::Abs));
 }
 
 /// For each tensor, whether a decision can make it jump, and its error is
@@ -32,7 +32,7 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
   std::vector<bool> holdsValues(graph.tensors.size());
   for (const rt::Layer &layer : graph.layers) {
     const rt::TensorId result = layer.outputs[0];
-    if (isHeavy(layer) || layer.op == "norm" || !afterHeavy[result])
+    if (isHeavy(layer) || layer.op.is(OpKind::Norm) || !afterHeavy[result])
       continue;
     if (isDecision(graph, flow, layer)) {
       decided[result] = true;
@@ -40,7 +40,7 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
     }
     std::span<const rt::TensorId> operands = layer.inputs;
     // A choice between two computed values spells a function such as ELU.
-    if (layer.op == "select" && afterHeavy[operands[1]] &&
+    if (layer.op.is(OpKind::Select) && afterHeavy[operands[1]] &&
         afterHeavy[operands[2]])
       operands = operands.subspan(1);
     for (rt::TensorId id : operands) {
@@ -83,15 +83,13 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
 
 bool isDecision(const rt::Graph &graph, const Dataflow &flow,
                 const rt::Layer &layer) {
-  if (layer.op != "math")
-    return layer.op == "top_k" || layer.op == "compare";
+  if (!layer.op.is(OpKind::Math))
+    return layer.op.is(OpKind::TopK, OpKind::Compare);
   // Other rounding moves a value by little of its range.
-  std::string_view kind = textAttribute(layer, "kind");
   const rt::Layer *source = findSource(graph, flow, layer.inputs[0]);
-  return kind == "sign" ||
-         (kind == "round" && source &&
-          (source->op == "softmax" ||
-           textAttribute(*source, "activation") == "sigmoid"));
+  return layer.op.is(MathKind::Sign) ||
+         (layer.op.is(MathKind::Round) && source &&
+          (source->op.is(OpKind::Softmax, ActivationKind::Sigmoid)));
 }
 
 std::vector<bool> findDecidedTails(const rt::Graph &graph,

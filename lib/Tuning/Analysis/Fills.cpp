@@ -156,11 +156,11 @@ std::optional<double> findGap(Values values) {
 }
 
 /// The bounds of a final clamp, which are data however often they recur.
-Values findBounds(const rt::Layer *source) {
-  if (!source || textAttribute(*source, "activation") != "clamp")
+std::vector<float> findBounds(const rt::Layer *source) {
+  if (!source || !source->op.is(ActivationKind::Clamp))
     return {};
-  return std::get<std::vector<float>>(
-      source->attributes.find("activation_args")->second);
+  auto [low, high] = source->op.activation().args;
+  return {low, high};
 }
 
 } // namespace
@@ -171,18 +171,18 @@ bool canHoldFills(const rt::Graph &graph, const Dataflow &flow,
   std::vector<bool> holds(graph.tensors.size());
   for (const rt::Layer &layer : graph.layers) {
     const rt::TensorId result = layer.outputs[0];
-    holds[result] = layer.op == "select" || layer.op == "pad";
+    holds[result] = layer.op.is(OpKind::Select, OpKind::Pad);
     // Of a heavy layer's operands, only a residual reaches the result as it is.
     for (size_t i = hasWeights(layer) ? 1 : 0; i < layer.inputs.size(); ++i) {
       const rt::TensorId id = layer.inputs[i];
       if (id == rt::noTensor || isHeavy(layer) != hasWeights(layer) ||
-          roleOf(layer, i) != rt::OperandRole::Activation)
+          roleOf(layer, i) != OperandRole::Activation)
         continue;
       const bool isAside = afterHeavy[result] && !afterHeavy[id] &&
                            !graph.tensors[id].isConstant();
       holds[result] = holds[result] || holds[id] || isAside;
     }
-    holds[result] = holds[result] && layer.op != "norm";
+    holds[result] = holds[result] && !layer.op.is(OpKind::Norm);
   }
   return holds[tensor];
 }

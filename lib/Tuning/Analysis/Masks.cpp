@@ -22,25 +22,19 @@ bool passesOn(const rt::Layer &layer, size_t operand) {
   if (layer.inputs[operand] == rt::noTensor)
     return false;
   if (hasWeights(layer))
-    return operand > 0 && roleOf(layer, operand) == rt::OperandRole::Activation;
-  if (layer.op == "unary")
-    return textAttribute(layer, "activation") == "clamp";
-  if (layer.op == "math")
-    return textAttribute(layer, "kind") == "neg";
-  // A maximum over an axis or a window leaves masked elements behind.
-  if (layer.op == "pool")
-    return false;
-  return integerResultOf(layer) == rt::IntegerResult::SameAsInput ||
-         layer.op == "binary" || layer.op == "select" || layer.op == "cast" ||
-         layer.op == "concat" || layer.op == "gather_elements";
+    return operand > 0 && roleOf(layer, operand) == OperandRole::Activation;
+  if (layer.op.is(OpKind::Unary))
+    return layer.op.is(ActivationKind::Clamp);
+  return layer.op.is(OpFamily::Movement, OpKind::Binary, OpKind::Select,
+                     OpKind::Cast, MathKind::Neg);
 }
 
 /// Whether this operand is masked scores, or a mask for them.
 bool takesScores(const rt::Layer &layer, size_t operand) {
   return layer.inputs[operand] != rt::noTensor &&
-         (layer.op == "softmax" ||
-          (layer.op == "attention" &&
-           roleOf(layer, operand) == rt::OperandRole::Plain));
+         (layer.op.is(OpKind::Softmax) ||
+          (layer.op.is(OpKind::Attention) &&
+           roleOf(layer, operand) == OperandRole::Plain));
 }
 
 struct ScoreUse {
@@ -66,11 +60,8 @@ std::vector<ScoreUse> findScoreUses(const rt::Graph &graph) {
 }
 
 bool padsWith(const rt::Layer &layer, float magnitude) {
-  auto value = layer.attributes.find("value");
-  if (layer.op != "pad" || value == layer.attributes.end())
-    return false;
-  const auto *floats = std::get_if<std::vector<float>>(&value->second);
-  return floats && reaches(*floats, magnitude);
+  const auto *pad = layer.op.getIf<op::Pad>();
+  return pad && std::abs(pad->value) >= magnitude;
 }
 
 } // namespace
@@ -90,7 +81,6 @@ std::vector<bool> findMasks(const rt::Graph &graph) {
     rt::TensorId result = layer.outputs[0];
     float magnitude =
         uses[result].towardsScores ? -maskedScore : nearlyInfinite;
-    std::string_view kind = textAttribute(layer, "kind");
     bool masked = padsWith(layer, magnitude);
     for (size_t i = 0; i < layer.inputs.size(); ++i) {
       if (!passesOn(layer, i) || !isFloat(layer.inputs[i]))
@@ -100,7 +90,8 @@ std::vector<bool> findMasks(const rt::Graph &graph) {
       if (operand.isConstant() && reaches(operand.values<float>(), magnitude))
         masks[id] = true;
       // A huge bound of a minimum or maximum only stands for no bound.
-      bool isBound = operand.isConstant() && (kind == "min" || kind == "max");
+      bool isBound =
+          operand.isConstant() && layer.op.is(BinaryKind::Min, BinaryKind::Max);
       masked = masked || (masks[id] && !isBound);
     }
     masks[result] = masked && isFloat(result);

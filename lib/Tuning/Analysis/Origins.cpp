@@ -47,29 +47,28 @@ std::optional<Offsets> findOffsets(const rt::Graph &graph,
         offsets[axis].push_back(offset(axis, i));
     return offsets;
   };
-  if (layer.op == "transpose")
+  if (layer.op.is(OpKind::Transpose))
     return build(result, [&](size_t axis, int64_t i) {
-      return i * strides[integersOf(layer, "permutation")[axis]];
+      return i * strides[layer.op.as<op::Transpose>().permutation[axis]];
     });
-  if (layer.op == "slice")
+  if (const auto *slice = layer.op.getIf<op::Slice>())
     return build(result, [&](size_t axis, int64_t i) {
-      return strides[axis] * (integersOf(layer, "starts")[axis] +
-                              i * integersOf(layer, "steps")[axis]);
+      return strides[axis] * (slice->starts[axis] + i * slice->steps[axis]);
     });
   // What is added counts with its neighbour.
-  if (layer.op == "pad")
+  if (layer.op.is(OpKind::Pad))
     return build(result, [&](size_t axis, int64_t i) {
       return strides[axis] *
-             std::clamp<int64_t>(i - integersOf(layer, "before")[axis], 0,
+             std::clamp<int64_t>(i - layer.op.as<op::Pad>().before[axis], 0,
                                  input[axis] - 1);
     });
-  if (layer.op != "gather")
+  if (!layer.op.is(OpKind::Gather))
     return std::nullopt;
 
   // Indices that are computed pick rows, such as the best boxes, and all rows
   // are laid out like the first.
   const rt::Tensor &indices = graph.tensors[layer.inputs[1]];
-  size_t picked = integersOf(layer, "axis")[0];
+  size_t picked = *layer.op.axis();
   rt::Shape flat = input;
   flat[picked] = indices.size();
   return build(flat, [&](size_t axis, int64_t i) {
@@ -87,17 +86,15 @@ std::optional<Offsets> findOffsets(const rt::Graph &graph,
 }
 
 bool givesProbabilities(const rt::Layer &layer) {
-  std::string_view activation = textAttribute(layer, "activation");
-  return layer.op == "softmax" || activation == "sigmoid" ||
-         activation == "hard_sigmoid";
+  return layer.op.is(OpKind::Softmax, ActivationKind::Sigmoid,
+                     ActivationKind::HardSigmoid);
 }
 
 /// Whether each result lies between some elements of the first operand.
 bool picksOrAverages(const rt::Layer &layer) {
-  std::string_view kind = textAttribute(layer, "kind");
-  return layer.op == "pool" || layer.op == "interpolate" ||
-         layer.op == "gather_elements" ||
-         (layer.op == "reduce" && kind != "sum");
+  return layer.op.is(OpKind::Pool, OpKind::Interpolate,
+                     OpKind::GatherElements) ||
+         (layer.op.is(OpKind::Reduce) && !layer.op.is(ReduceKind::Sum));
 }
 
 bool allProbabilities(const Origins &origins) {
@@ -127,11 +124,11 @@ private:
       return trace(layer.inputs[0], depth);
     if (givesProbabilities(layer) || depth == maxDepth)
       return {{{id, givesProbabilities(layer)}}, {}};
-    if (layer.op == "concat")
+    if (layer.op.is(OpKind::Concat))
       return join(layer, depth + 1);
-    if (layer.op == "reshape" || layer.op == "cast")
+    if (layer.op.is(OpKind::Reshape, OpKind::Cast))
       return trace(layer.inputs[0], depth + 1);
-    if (layer.op == "unary" || layer.op == "math" || layer.op == "binary")
+    if (layer.op.is(OpKind::Unary, OpKind::Math, OpKind::Binary))
       return change(layer, depth + 1);
     std::optional<Offsets> offsets = findOffsets(graph, layer);
     if (!offsets)
@@ -147,8 +144,7 @@ private:
 
   Origins join(const rt::Layer &layer, int depth) {
     const rt::Shape &shape = graph.tensors[layer.outputs[0]].shape;
-    int64_t rows =
-        rt::elementCount(std::span(shape).first(integersOf(layer, "axis")[0]));
+    int64_t rows = rt::elementCount(std::span(shape).first(*layer.op.axis()));
     Origins joined{{}, Indices(rt::elementCount(shape))};
     int64_t joinedWidth = std::ssize(joined.originOf) / rows, start = 0;
     for (rt::TensorId id : layer.inputs) {
@@ -173,8 +169,8 @@ private:
     Origins changed{{{result}}, {}};
     // A product of probabilities is one too, as is a clamped one.
     bool isProbability =
-        textAttribute(layer, "kind") == "mul" ||
-        (layer.op == "unary" && textAttribute(layer, "activation") == "clamp");
+        layer.op.is(BinaryKind::Mul) ||
+        (layer.op.is(OpKind::Unary) && layer.op.is(ActivationKind::Clamp));
     for (rt::TensorId id : layer.inputs) {
       const Origins &input = trace(id, depth);
       isProbability = isProbability && allProbabilities(input);

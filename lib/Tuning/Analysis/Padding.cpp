@@ -2,11 +2,11 @@
 
 #include "tune/Tuning/Analysis/Padding.h"
 
+#include "tune/Runtime/Geometry.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
 
 #include <algorithm>
 #include <limits>
-#include <set>
 
 namespace tune::tuning {
 namespace {
@@ -34,30 +34,7 @@ public:
         result(rank) {}
 
   Padding run() {
-    static const std::set<std::string_view> aligned = {
-        "binary", "cast",    "compare",  "cumsum", "dequantize",
-        "math",   "norm",    "quantize", "reduce", "requantize",
-        "select", "softmax", "unary"};
-    static const std::map<std::string_view, void (PaddingTracer::*)()> rules = {
-        {"attention", &PaddingTracer::rows},
-        {"batch_matmul", &PaddingTracer::batchMatMul},
-        {"concat", &PaddingTracer::concatenate},
-        {"conv", &PaddingTracer::window},
-        {"gather", &PaddingTracer::gather},
-        {"gather_elements", &PaddingTracer::gatherElements},
-        {"interpolate", &PaddingTracer::interpolate},
-        {"matmul", &PaddingTracer::rows},
-        {"pad", &PaddingTracer::pad},
-        {"pool", &PaddingTracer::window},
-        {"reshape", &PaddingTracer::reshape},
-        {"slice", &PaddingTracer::slice},
-        {"top_k", &PaddingTracer::rows},
-        {"transpose", &PaddingTracer::transpose}};
-    if (auto rule = rules.find(layer.op); rule != rules.end())
-      (this->*rule->second)();
-    else if (aligned.contains(layer.op))
-      for (size_t i = 0; i < layer.inputs.size(); ++i)
-        align(i);
+    layer.op.visit([&](const auto &op) { trace(op); });
     // A fused residual.
     for (size_t i = 1; hasWeights(layer) && i < layer.inputs.size(); ++i)
       align(i);
@@ -76,13 +53,6 @@ private:
   }
   const Padding &paddingOf(size_t index) const {
     return known[layer.inputs[index]];
-  }
-  int64_t number(std::string_view name, size_t index = 0,
-                 int64_t absent = 0) const {
-    auto found = layer.attributes.find(name);
-    return found == layer.attributes.end()
-               ? absent
-               : std::get<std::vector<int64_t>>(found->second)[index];
   }
 
   /// Adds marks to an axis of the result, unless they are broadcast or reduced.
@@ -103,57 +73,70 @@ private:
         mark(axis, paddingOf(index)[axis]);
   }
 
-  void rows() { align(0, rank - 1); }
+  /// Has a case for each op.
+  template <typename T>
+    requires(T::info.family == OpFamily::Elementwise ||
+             rt::OneOf<T, op::CumSum, op::Norm, op::Reduce, op::Softmax>)
+  void trace(const T &) {
+    for (size_t i = 0; i < layer.inputs.size(); ++i)
+      align(i);
+  }
 
-  void batchMatMul() {
-    rows();
+  void trace(const rt::OneOf<op::Attention, op::MatMul, op::TopK> auto &) {
+    align(0, rank - 1);
+  }
+
+  void trace(const op::BatchMatMul &) {
+    align(0, rank - 1);
     for (size_t axis = 0; axis + 2 < rank; ++axis)
       mark(axis, paddingOf(1)[axis]);
     mark(rank - 1, paddingOf(1)[rank - 2]);
   }
 
+  void trace(const op::Conv &) { slide(rt::weightedWindow(graph, layer)); }
+  void trace(const op::Pool &op) {
+    slide(rt::readPool(op, operand(0).shape)->window);
+  }
+
   /// A position is data if the layer would give it for the data alone.
-  void window() {
+  void slide(const rt::Window &window) {
     mark(0, paddingOf(0)[0]);
     for (size_t i = 0; i < 2; ++i) {
       const Marks &marks = paddingOf(0)[1 + i];
       if (!std::is_sorted(marks.begin(), marks.end()))
         continue;
-      int64_t taps =
-          layer.op == "pool" ? number("window", i) : operand(1).shape[1 + i];
-      int64_t reach = (taps - 1) * number("dilations", i, 1) -
-                      number("pads", i) - number("pads", 2 + i);
-      int64_t stride = number("strides", i, 1);
+      const rt::WindowAxis &axis = i == 0 ? window.y : window.x;
+      int64_t reach = axis.span() - 1 - axis.padBefore - axis.padAfter;
       mark(1 + i, pick(marks, shape[1 + i], [&](int64_t position) {
-             return position * stride + reach;
+             return position * axis.stride + reach;
            }));
     }
   }
 
-  void transpose() {
+  void trace(const op::Transpose &op) {
     for (size_t axis = 0; axis < rank; ++axis)
-      mark(axis, paddingOf(0)[number("permutation", axis)]);
+      mark(axis, paddingOf(0)[op.permutation[axis]]);
   }
 
-  void slice() {
+  void trace(const op::Slice &op) {
     for (size_t axis = 0; axis < rank; ++axis) {
-      int64_t start = number("starts", axis);
-      int64_t step = number("steps", axis, 1);
+      int64_t start = op.starts[axis];
+      int64_t step = op.steps[axis];
       mark(axis, pick(paddingOf(0)[axis], shape[axis],
                       [&](int64_t i) { return start + i * step; }));
     }
   }
 
-  void pad() {
+  void trace(const op::Pad &op) {
     for (size_t axis = 0; axis < rank; ++axis) {
-      int64_t before = number("before", axis);
+      int64_t before = op.before[axis];
       mark(axis, pick(paddingOf(0)[axis], shape[axis],
                       [&](int64_t i) { return i - before; }));
     }
   }
 
-  void concatenate() {
-    size_t axis = number("axis");
+  void trace(const op::Concat &op) {
+    size_t axis = op.axis;
     Marks joined;
     for (size_t i = 0; i < layer.inputs.size(); ++i) {
       align(i, axis);
@@ -184,8 +167,8 @@ private:
     mark(axis, padded);
   }
 
-  void gather() {
-    size_t axis = number("axis");
+  void trace(const op::Gather &op) {
+    size_t axis = op.axis;
     size_t added = operand(1).shape.size();
     for (size_t i = 0; i < paddingOf(0).size(); ++i)
       if (i != axis)
@@ -196,18 +179,18 @@ private:
       follow(axis);
   }
 
-  void gatherElements() {
-    align(0, number("axis"));
+  void trace(const op::GatherElements &op) {
+    align(0, op.axis);
     align(1);
   }
 
-  void interpolate() {
-    align(0, number("axis"));
-    follow(number("axis"));
+  void trace(const op::Interpolate &op) {
+    align(0, op.axis);
+    follow(op.axis);
   }
 
   /// Each run of axes holds the same elements as some run of the result's.
-  void reshape() {
+  void trace(const op::Reshape &) {
     const rt::Shape &from = operand(0).shape;
     size_t in = 0;
     size_t out = 0;

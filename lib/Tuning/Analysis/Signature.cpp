@@ -19,8 +19,8 @@
 namespace tune::tuning {
 
 std::string describeOperation(const rt::Layer &layer) {
-  std::string text = layer.op;
-  for (const auto &[name, value] : layer.attributes) {
+  std::string text(layer.op.name());
+  for (const auto &[name, value] : rt::storeAttributes(layer.op)) {
     text += concat(" ", name, "=");
     if (const auto *integers = std::get_if<std::vector<int64_t>>(&value))
       for (int64_t integer : *integers)
@@ -56,14 +56,14 @@ std::string hashBytes(std::string_view bytes) {
 }
 
 static rt::Layer withInfiniteEnd(rt::Layer layer) {
-  if (textAttribute(layer, "activation") != "clamp")
+  if (!layer.op.is(ActivationKind::Clamp))
     return layer;
-  auto &ends =
-      std::get<std::vector<float>>(layer.attributes["activation_args"]);
+  auto ends = layer.op.activation().args;
   if (ends[0] == -FLT_MAX && ends[1] < FLT_MAX)
     ends[0] = -INFINITY;
   else if (ends[0] > -FLT_MAX && ends[1] == FLT_MAX)
     ends[1] = INFINITY;
+  layer.op.setActivation({ActivationKind::Clamp, ends});
   return layer;
 }
 
@@ -95,8 +95,8 @@ std::string hashStructure(const rt::Graph &graph, ClampEnds ends) {
     for (size_t i = 0; i < layer.inputs.size(); ++i) {
       rt::TensorId input = layer.inputs[i];
       // Accuracy recovery may add a bias, or a norm's scale and shift.
-      bool mayBeAdded = roleOf(layer, i) == rt::OperandRole::Bias ||
-                        (layer.op == "norm" && i > 0);
+      bool mayBeAdded = roleOf(layer, i) == OperandRole::Bias ||
+                        (layer.op.is(OpKind::Norm) && i > 0);
       bool isLeftOut = input == rt::noTensor ||
                        (mayBeAdded && graph.tensors[input].isConstant());
       text += concat(" ", isLeftOut ? "none" : origins[input]);

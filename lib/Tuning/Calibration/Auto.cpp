@@ -82,21 +82,21 @@ Result<std::vector<Family>> findFamilies(const rt::Graph &graph,
   std::iota(heads.begin(), heads.end(), 0);
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     const rt::Layer &layer = graph.layers[i];
-    if (integerResultOf(layer) == rt::IntegerResult::SameAsInput)
+    if (integerResultOf(layer) == IntegerResult::SameAsInput)
       heads[layer.outputs[0]] = heads[layer.inputs[0]];
     else
-      families[layer.outputs[0]].writer =
-          concat(layer.op, " ", textAttribute(layer, "activation"));
+      families[layer.outputs[0]].writer = concat(
+          layer.op.name(), " ",
+          layer.op.activation() ? toString(layer.op.activation().kind) : "");
     for (size_t operand = 0; operand < layer.inputs.size(); ++operand) {
       if (layer.inputs[operand] == rt::noTensor ||
           !isStatic((*precisions)[i]) ||
-          roleOf(layer, operand) != rt::OperandRole::Activation)
+          roleOf(layer, operand) != OperandRole::Activation)
         continue;
       Family &family = families[heads[layer.inputs[operand]]];
       family.isRounded = true;
-      if (!hasWeights(layer) && layer.op != "reshape" &&
-          layer.op != "transpose")
-        family.readers.insert(layer.op);
+      if (!hasWeights(layer) && !layer.op.info().rearranges)
+        family.readers.emplace(layer.op.name());
     }
   }
   for (const rt::Port &port : graph.outputs)

@@ -30,7 +30,7 @@ std::vector<rt::TensorId> findOrigins(const rt::Graph &graph) {
   std::vector<rt::TensorId> origins(graph.tensors.size());
   std::iota(origins.begin(), origins.end(), 0);
   for (const rt::Layer &layer : graph.layers)
-    if (layer.op == "reshape" || layer.op == "transpose")
+    if (layer.op.info().rearranges)
       origins[layer.outputs[0]] = origins[layer.inputs[0]];
   return origins;
 }

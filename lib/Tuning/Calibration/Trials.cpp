@@ -45,7 +45,7 @@ rt::Graph exposeScores(rt::Graph graph) {
   std::vector<bool> masks = findMasks(graph);
   for (rt::Port &port : graph.outputs) {
     std::optional<size_t> writer = flow[origins[port.tensor]].writer;
-    if (!writer || graph.layers[*writer].op != "softmax")
+    if (!writer || !graph.layers[*writer].op.is(OpKind::Softmax))
       continue;
     // An output is stored in f32, which must not change the plan.
     rt::TensorId scores = graph.layers[*writer].inputs[0];

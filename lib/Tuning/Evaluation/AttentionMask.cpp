@@ -86,11 +86,12 @@ std::vector<std::pair<rt::TensorId, size_t>> findKeys(const rt::Graph &graph,
   };
   for (const rt::Layer &layer : graph.layers) {
     rt::TensorId first = layer.inputs[0];
-    if (layer.op == "attention" && isDerived(layer.inputs[3]))
+    if (layer.op.is(OpKind::Attention) && isDerived(layer.inputs[3]))
       keys.emplace_back(layer.inputs[1], 1);
-    else if (layer.op == "softmax" && derived[first])
+    else if (layer.op.is(OpKind::Softmax) && derived[first])
       keys.emplace_back(first, graph.tensors[first].shape.size() - 1);
-    else if (layer.op != "attention" && rt::countMacs(graph, layer) == 0)
+    else if (!layer.op.is(OpKind::Attention) &&
+             rt::countMacs(graph, layer) == 0)
       derived[layer.outputs[0]] = std::ranges::any_of(layer.inputs, isDerived);
   }
   return keys;

@@ -270,9 +270,9 @@ private:
       const rt::Layer &layer = *match.layer;
       auto [place, isNew] = places.emplace(sharedName(layer), layers.size());
       if (isNew)
-        layers.emplace_back(
-            LayerError{layer.name, layer.op, layer.precision, match.isRescaled},
-            LayerSums());
+        layers.emplace_back(LayerError{layer.name, std::string(layer.op.name()),
+                                       layer.precision, match.isRescaled},
+                            LayerSums());
       layers[place->second].second.merge(comparison.layers[i]);
     }
   }

@@ -29,19 +29,20 @@ std::optional<size_t> traceClassAxis(const rt::Graph &graph,
   const rt::Shape &shape = graph.tensors[id].shape;
   if (!layer || shape.empty())
     return std::nullopt;
-  std::string_view activation = textAttribute(*layer, "activation");
-  if (layer->op == "softmax" ||
-      (layer->op == "matmul" && layer->inputs.back() == rt::noTensor &&
-       (activation.empty() || activation == "none")))
+
+  if (layer->op.is(OpKind::Softmax) ||
+      (layer->op.is(OpKind::MatMul) && layer->inputs.back() == rt::noTensor &&
+       !layer->op.activation()))
     return shape.size() - 1;
-  if (!isConversion(*layer) && layer->op != "transpose" &&
-      layer->op != "reshape" && textAttribute(*layer, "kind") != "log")
+  if (!isConversion(*layer) &&
+      !layer->op.is(OpKind::Transpose, OpKind::Reshape, MathKind::Log))
     return std::nullopt;
   std::optional<size_t> axis = traceClassAxis(graph, flow, layer->inputs[0]);
   if (!axis)
     return std::nullopt;
-  if (layer->op == "transpose") {
-    const std::vector<int64_t> &order = integersOf(*layer, "permutation");
+  if (layer->op.is(OpKind::Transpose)) {
+    const std::vector<int64_t> &order =
+        layer->op.as<op::Transpose>().permutation;
     return std::ranges::find(order, *axis) - order.begin();
   }
   auto from = [](const rt::Shape &sizes, size_t first) {
@@ -87,13 +88,13 @@ std::optional<size_t> findClassAxis(const rt::Graph &graph,
     if (shape[axis] > 1)
       axes.push_back(axis);
   const rt::Layer *source = findSource(graph, flow, id);
-  if (axes.size() != 1 || !source || source->op == "norm" ||
-      textAttribute(*source, "activation") == "tanh" ||
+  if (axes.size() != 1 || !source ||
+      source->op.is(OpKind::Norm, ActivationKind::Tanh) ||
       holdsUnitVectors(samples, shape[axes[0]]))
     return std::nullopt;
   // Nor are a detector's scores, one for each place, a choice of one class.
-  if (source->op == "concat" ||
-      (source->op == "conv" &&
+  if (source->op.is(OpKind::Concat) ||
+      (source->op.is(OpKind::Conv) &&
        graph.tensors[source->outputs[0]].shape.back() < shape[axes[0]]))
     return std::nullopt;
   return axes[0];
@@ -106,9 +107,9 @@ std::optional<int64_t> countIndexedClasses(const rt::Graph &graph,
   const rt::Layer *source = findSource(graph, flow, id);
   if (!source || !isDecision(graph, flow, *source))
     return std::nullopt;
-  if (source->op != "top_k")
+  if (!source->op.is(OpKind::TopK))
     return 2;
-  if (integersOf(*source, "k")[0] != 1)
+  if (source->op.as<op::TopK>().k != 1)
     return std::nullopt;
   return graph.tensors[source->inputs[0]].shape.back();
 }

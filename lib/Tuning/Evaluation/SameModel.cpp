@@ -40,18 +40,18 @@ Status checkPorts(const rt::Graph &floats, const rt::Graph &plan,
 
 const rt::Tensor *weightsOf(const rt::Graph &graph, const rt::Layer &layer) {
   for (size_t i = 0; i < layer.inputs.size(); ++i)
-    if (roleOf(layer, i) == rt::OperandRole::Weights)
+    if (roleOf(layer, i) == OperandRole::Weights)
       return &graph.tensors[layer.inputs[i]];
   return nullptr;
 }
 
 /// What no pass after fusion changes.
 std::string describe(const rt::Graph &graph, const rt::Layer &layer) {
-  std::string text = layer.op;
-  for (const char *name : {"kind", "activation"})
-    if (std::string_view value = textAttribute(layer, name);
-        !value.empty() && value != "none")
-      text += concat(" ", value);
+  std::string text(layer.op.name());
+  if (!layer.op.kindName().empty())
+    text += concat(" ", layer.op.kindName());
+  if (Activation activation = layer.op.activation())
+    text += concat(" ", toString(activation.kind));
   text += " giving " + rt::formatShape(graph.tensors[layer.outputs[0]].shape);
   if (const rt::Tensor *weights = weightsOf(graph, layer))
     text += " with weights " + rt::formatShape(weights->shape);
@@ -92,7 +92,7 @@ Status checkSameModel(const rt::Graph &floats, const rt::Graph &plan) {
     unmatched[layer.name] = &layer;
   for (const rt::Layer &layer : floats.layers) {
     // A port of another type may have taken the place of a cast.
-    if (isConversion(layer) || layer.op == "cast")
+    if (isConversion(layer) || layer.op.is(OpKind::Cast))
       continue;
     auto match = unmatched.extract(layer.name);
     if (!match)

@@ -3,6 +3,7 @@
 #include "tune/Tuning/Evaluation/Verification.h"
 
 #include "SampleLabels.h"
+#include "tune/Runtime/ShortFloat.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Tuning/Analysis/Signature.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
@@ -203,7 +204,8 @@ void forgetFloatVariation(const rt::Graph &plan,
   const std::vector<bool> isRounded =
       findResultsAfter(plan, [](const rt::Layer &layer) {
         return layer.precision != rt::Precision::F32 ||
-               textAttribute(layer, "to").ends_with("f16");
+               (layer.op.is(OpKind::Cast) &&
+                rt::isShortFloat(layer.op.as<op::Cast>().to));
       });
   for (size_t i = 0; i < errors.size(); ++i)
     if (!isRounded[plan.outputs[i].tensor])

@@ -31,7 +31,7 @@ public:
         continue;
       }
       if (std::string reason = findObstacle(layer, *pins[i]); !reason.empty())
-        return makeError("layer '", layer.name, "' (", layer.op,
+        return makeError("layer '", layer.name, "' (", layer.op.name(),
                          ") cannot run in ", describe(*pins[i]), ": ", reason);
       candidates.push_back(*pins[i] == rt::Precision::F32
                                ? listFor(i, {rt::Precision::F32})
@@ -53,9 +53,9 @@ private:
     bool constantWeights = true;
     for (size_t i = 0; i < layer.inputs.size(); ++i) {
       rt::TensorId id = layer.inputs[i];
-      if (id == rt::noTensor || roleOf(layer, i) == rt::OperandRole::Plain)
+      if (id == rt::noTensor || roleOf(layer, i) == OperandRole::Plain)
         continue;
-      if (roleOf(layer, i) == rt::OperandRole::Activation)
+      if (roleOf(layer, i) == OperandRole::Activation)
         activations.push_back(id);
       else if (!graph.tensors[id].isConstant())
         constantWeights = false;
@@ -67,14 +67,13 @@ private:
           return graph.tensors[id].type != rt::ElementType::F32;
         }))
       return "integer or bool data";
-    if (!rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
-                               precision))
+    if (!rt::supportsPrecision(layer.op, precision))
       return rt::activationType(precision) == rt::ElementType::I16
                  ? "no int16 routine"
                  : std::string(noRoutine);
     if (!constantWeights)
       return "weights are not constant";
-    if (precision == rt::Precision::QInt8 &&
+    if (rt::activationType(precision) == rt::ElementType::U8 &&
         rt::byteSumsMayOverflow(graph, layer))
       return "sums may overflow";
     if (followsSource)
@@ -165,7 +164,7 @@ StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
       continue;
     }
     bool requantized = integerResultOf(graph.layers[*use.writer]) ==
-                       rt::IntegerResult::Requantized;
+                       IntegerResult::Requantized;
     if (!requantized || (read.contains(own) && !use.isReadPlain)) {
       options.writesOwn.insert(own);
       if (!requantized || use.readers.size() > 1)

@@ -34,8 +34,7 @@ public:
 private:
   bool keepsParameters(size_t layer) const {
     return rt::activationType(precisions[layer]) == type &&
-           integerResultOf(graph.layers[layer]) ==
-               rt::IntegerResult::SameAsInput;
+           integerResultOf(graph.layers[layer]) == IntegerResult::SameAsInput;
   }
 
   /// Goes back from each concat through the layers that only pick values, so
@@ -47,7 +46,7 @@ private:
     for (size_t i = graph.layers.size(); i-- > 0;) {
       const rt::Layer &layer = graph.layers[i];
       rt::TensorId result = layer.outputs[0];
-      bool passesBack = layer.op == "concat"
+      bool passesBack = layer.op.is(OpKind::Concat)
                             ? storage[result].type == type
                             : shared[result] && keepsParameters(i);
       if (!passesBack || parameters[result].empty())

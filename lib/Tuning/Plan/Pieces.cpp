@@ -60,10 +60,9 @@ Result<rt::Graph> buildRoundingPlan(const rt::Graph &floats, rt::TensorId id,
   tensor.name += ".rounded";
   piece.outputs = {{"output", piece.addTensor(tensor)}};
   piece.layers = {{.name = tensor.name,
-                   .op = "reshape",
+                   .op = op::Reshape{tensor.shape},
                    .inputs = {0},
-                   .outputs = {1},
-                   .attributes = {{"shape", tensor.shape}}}};
+                   .outputs = {1}}};
   return buildPiece(piece, rt::Precision::QInt8, {&id, 1}, id, inputs,
                     Granularity::Channel);
 }

@@ -31,11 +31,10 @@ public:
       rt::Layer layer = floats.layers[i];
       rt::TensorId result = layer.outputs[0];
       for (size_t operand = 0; operand < layer.inputs.size(); ++operand)
-        layer.inputs[operand] =
-            find(layer.inputs[operand],
-                 roleOf(layer, operand) == rt::OperandRole::Plain
-                     ? rt::ElementType::F32
-                     : rt::activationType(precisions[i]));
+        layer.inputs[operand] = find(
+            layer.inputs[operand], roleOf(layer, operand) == OperandRole::Plain
+                                       ? rt::ElementType::F32
+                                       : rt::activationType(precisions[i]));
       size_t position = plan.layers.size();
       plan.layers.push_back(std::move(layer));
       TUNE_TRY(define(result));

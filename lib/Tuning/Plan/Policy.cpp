@@ -12,7 +12,7 @@ namespace tune::tuning {
 namespace {
 
 bool keepsParameters(const rt::Layer &layer) {
-  return integerResultOf(layer) == rt::IntegerResult::SameAsInput;
+  return integerResultOf(layer) == IntegerResult::SameAsInput;
 }
 
 /// The layers that only move data from where it is computed to a model output
@@ -29,7 +29,7 @@ std::vector<bool> findFinalMoves(const rt::Graph &graph, const Dataflow &flow) {
   for (size_t i = graph.layers.size(); i-- > 0;) {
     const rt::Layer &layer = graph.layers[i];
     rt::TensorId result = layer.outputs[0];
-    moves[i] = (keepsParameters(layer) || layer.op == "concat") &&
+    moves[i] = (keepsParameters(layer) || layer.op.is(OpKind::Concat)) &&
                computed[result] && (exact[result] || flow[result].isReadPlain);
     for (rt::TensorId input : layer.inputs)
       if (moves[i] && input != rt::noTensor)
@@ -40,8 +40,8 @@ std::vector<bool> findFinalMoves(const rt::Graph &graph, const Dataflow &flow) {
 
 /// Whether 8 bits would leave the smallest factor less than 4 of its own.
 bool hasUnlikeFactors(const rt::Graph &graph, const rt::Layer &layer) {
-  std::string_view kind = textAttribute(layer, "kind");
-  if (layer.op != "binary" || (kind != "mul" && kind != "div"))
+  if (!layer.op.is(OpKind::Binary) ||
+      (!layer.op.is(BinaryKind::Mul, BinaryKind::Div)))
     return false;
   float least = INFINITY, most = 0;
   for (rt::TensorId id : layer.inputs)
@@ -63,20 +63,20 @@ std::vector<bool> findMixedTails(const rt::Graph &graph, const Dataflow &flow) {
     const rt::Layer &layer = graph.layers[i];
     const TensorFlow &result = flow[layer.outputs[0]];
     inTail[i] =
-        (keepsParameters(layer) || layer.op == "concat" ||
-         layer.op == "unary" || layer.op == "binary" || layer.op == "math") &&
-        layer.op != "pool" &&
+        (keepsParameters(layer) || layer.op.is(OpKind::Concat, OpKind::Unary,
+                                               OpKind::Binary, OpKind::Math)) &&
+        !layer.op.is(OpKind::Pool) &&
         std::ranges::all_of(result.readers,
                             [&](size_t reader) { return inTail[reader]; });
   }
   std::vector<bool> mixed(graph.layers.size());
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     const rt::Layer &layer = graph.layers[i];
-    mixed[i] =
-        inTail[i] && (layer.op == "concat" || hasUnlikeFactors(graph, layer) ||
-                      std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
-                        return flow[id].writer && mixed[*flow[id].writer];
-                      }));
+    mixed[i] = inTail[i] &&
+               (layer.op.is(OpKind::Concat) || hasUnlikeFactors(graph, layer) ||
+                std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
+                  return flow[id].writer && mixed[*flow[id].writer];
+                }));
   }
   return mixed;
 }
@@ -88,10 +88,10 @@ std::vector<bool> findResidualStream(const rt::Graph &graph) {
   std::vector<bool> feedsNorm(graph.tensors.size());
   for (size_t i = graph.layers.size(); i-- > 0;) {
     const rt::Layer &layer = graph.layers[i];
-    bool isAdd = layer.op == "binary" && textAttribute(layer, "kind") == "add";
+    bool isAdd = layer.op.is(BinaryKind::Add);
     stream[i] = feedsNorm[layer.outputs[0]] &&
-                (isAdd || layer.op == "reshape" || layer.op == "concat");
-    if (layer.op == "norm")
+                (isAdd || layer.op.is(OpKind::Reshape, OpKind::Concat));
+    if (layer.op.is(OpKind::Norm))
       feedsNorm[layer.inputs[0]] = true;
     else if (stream[i])
       for (rt::TensorId input : layer.inputs)
@@ -102,19 +102,18 @@ std::vector<bool> findResidualStream(const rt::Graph &graph) {
 
 /// Whether the layer is x * x, a power or a magnitude.
 bool givesMagnitudes(const rt::Layer &layer) {
-  std::string_view kind = textAttribute(layer, "kind");
-  return kind == "abs" || kind == "pow" ||
-         (kind == "mul" && layer.inputs[0] == layer.inputs[1]);
+  return layer.op.is(MathKind::Abs, BinaryKind::Pow) ||
+         (layer.op.is(BinaryKind::Mul) && layer.inputs[0] == layer.inputs[1]);
 }
 
 /// Whether small inputs give small results, as in a bank of filters, so that
 /// their relative errors carry over.
 bool sumsMagnitudes(const rt::Graph &graph, const rt::Layer &layer) {
   if (!hasWeights(layer))
-    return keepsParameters(layer) || layer.op == "binary" ||
-           layer.op == "unary" || layer.op == "concat" || layer.op == "pool" ||
-           layer.op == "reduce" || layer.op == "batch_matmul" ||
-           textAttribute(layer, "kind") == "sqrt";
+    return keepsParameters(layer) ||
+           layer.op.is(OpKind::Binary, OpKind::Unary, OpKind::Concat,
+                       OpKind::Pool, OpKind::Reduce, OpKind::BatchMatMul,
+                       MathKind::Sqrt);
   const rt::Tensor &weights = graph.tensors[layer.inputs[1]];
   return weights.isConstant() && weights.type == rt::ElementType::F32 &&
          std::ranges::min(weights.values<float>()) >= 0;
@@ -158,7 +157,7 @@ std::vector<bool> findLogarithmFeeders(const rt::Graph &graph) {
              (role == Spectrum && keepsParameters(layer)))
       operands = role;
     feeders[i] = operands != None || (role == Spectrum && isHeavy(layer));
-    if (textAttribute(layer, "kind") == "log")
+    if (layer.op.is(MathKind::Log))
       operands = Magnitudes;
     for (rt::TensorId input : layer.inputs)
       if (input != rt::noTensor)

@@ -30,8 +30,7 @@ bool holdsReals(ElementType type) {
 
 /// Whether the layer gives the same values in any type.
 bool onlyPicksValues(const rt::Layer &layer) {
-  return integerResultOf(layer) == rt::IntegerResult::SameAsInput &&
-         textAttribute(layer, "kind") != "average";
+  return integerResultOf(layer) == IntegerResult::SameAsInput;
 }
 
 class PortExtender {
@@ -112,13 +111,7 @@ void addTwin(rt::Graph &graph, rt::Port &port, bool isInput,
   rt::TensorId from = isInput ? port.tensor : inner;
   rt::TensorId to = isInput ? inner : port.tensor;
   rt::Layer layer = makeConversion(graph, from, to);
-  if (rt::isShortFloat(graph.tensors[inner].type) ||
-      rt::isShortFloat(format.type))
-    layer = {
-        .op = "cast",
-        .inputs = {from},
-        .outputs = {to},
-        .attributes = {{"to", std::string(toString(graph.tensors[to].type))}}};
+
   layer.name = name;
   if (!graph.calls.empty())
     graph.calls.insert(isInput ? graph.calls.begin() : graph.calls.end(),

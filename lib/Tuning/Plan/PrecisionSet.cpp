@@ -8,17 +8,6 @@
 
 namespace tune::tuning {
 
-std::string_view describe(rt::Precision precision) {
-  static const std::map<rt::Precision, std::string_view> words = {
-      {rt::Precision::F32, "float"},
-      {rt::Precision::QInt8, "int8"},
-      {rt::Precision::QInt8Dyn, "dynamic int8"},
-      {rt::Precision::QInt16x8, "int16x8"},
-      {rt::Precision::QInt16, "int16"}};
-  auto found = words.find(precision);
-  return found == words.end() ? toString(precision) : found->second;
-}
-
 PrecisionSet PrecisionSet::all() {
   PrecisionSet set;
   for (rt::Precision precision : rt::allPrecisions)

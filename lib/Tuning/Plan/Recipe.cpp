@@ -37,7 +37,7 @@ bool isPartedByRounding(const rt::Graph &graph,
                         const std::vector<std::string> &names) {
   for (size_t i = 0; i + 1 < group.size(); ++i) {
     size_t at = std::ranges::find(names, group[i]) - names.begin();
-    if (at + 3 < names.size() && graph.layers[at + 1].op == "quantize" &&
+    if (at + 3 < names.size() && graph.layers[at + 1].op.is(OpKind::Quantize) &&
         isConversion(graph.layers[at + 2]) && names[at + 3] == group[i + 1])
       return true;
   }

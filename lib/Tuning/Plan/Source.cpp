@@ -15,7 +15,7 @@ bool isQuantizedSource(const Sources &sources) {
 }
 
 static bool isClamp(const rt::Layer &layer) {
-  return layer.op == "unary" && textAttribute(layer, "activation") == "clamp";
+  return layer.op.is(OpKind::Unary) && layer.op.is(ActivationKind::Clamp);
 }
 
 void spreadParameters(const rt::Graph &graph, Sources &sources) {
@@ -30,9 +30,8 @@ void spreadParameters(const rt::Graph &graph, Sources &sources) {
 
 /// Whether the layer gives some of its first operand's elements, or 0.
 static bool movesData(const rt::Layer &layer) {
-  return integerResultOf(layer) == rt::IntegerResult::SameAsInput &&
-         rt::supportsPrecision(*rt::findOp(layer.op), layer.attributes,
-                               rt::Precision::QInt8);
+  return integerResultOf(layer) == IntegerResult::SameAsInput &&
+         rt::supportsPrecision(layer.op, rt::Precision::QInt8);
 }
 
 std::vector<bool> findRoundedTensors(const rt::Graph &graph,
@@ -47,7 +46,8 @@ std::vector<bool> findRoundedTensors(const rt::Graph &graph,
     // Rounding after these readers gives the same, and may be needed anyway.
     auto passesOn = [&](size_t reader) {
       const rt::Layer &layer = graph.layers[reader];
-      return (movesData(layer) || isClamp(layer) || layer.op == "concat") &&
+      return (movesData(layer) || isClamp(layer) ||
+              layer.op.is(OpKind::Concat)) &&
              sources[layer.outputs[0]].parameters == parameters;
     };
     rounded[id] = !parameters.empty() && !isOnGrid &&
@@ -72,11 +72,11 @@ std::string findSourceObstacle(const rt::Graph &graph, const rt::Layer &layer,
   for (size_t i = 0; i < layer.inputs.size(); ++i)
     if (rt::TensorId id = layer.inputs[i];
         id != rt::noTensor && !graph.tensors[id].isConstant() &&
-        roleOf(layer, i) == rt::OperandRole::Activation)
+        roleOf(layer, i) == OperandRole::Activation)
       wasQuantized = wasQuantized && !sources[id].parameters.empty();
   if (!wasQuantized)
     return "not int8 in the source";
-  if (integerResultOf(layer) == rt::IntegerResult::SameAsInput &&
+  if (integerResultOf(layer) == IntegerResult::SameAsInput &&
       sources[layer.inputs[0]].parameters != result.parameters)
     return "changes scale in the source";
   if (!quantization::canRestoreLayer(graph, layer, result.constants))

@@ -26,7 +26,7 @@ std::vector<Storage> planStorage(const rt::Graph &graph,
                           ? own == rt::ElementType::U8
                           : storage.copies.contains(own) && !use.isReadPlain;
       if (isWanted || integerResultOf(graph.layers[*use.writer]) ==
-                          rt::IntegerResult::SameAsInput)
+                          IntegerResult::SameAsInput)
         storage.type = own;
     }
     storage.passesThroughU8 =

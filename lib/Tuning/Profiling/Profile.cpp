@@ -27,7 +27,7 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
   std::vector<size_t> alive(graph.layers.size() + 1);
   for (const rt::Layer &layer : graph.layers) {
     // Of a table, such as a vocabulary's, only the rows that are looked up.
-    size_t most = layer.op == "gather"
+    size_t most = layer.op.is(OpKind::Gather)
                       ? graph.tensors[layer.outputs[0]].byteSize()
                       : SIZE_MAX;
     for (rt::TensorId id : layer.inputs)
@@ -64,7 +64,7 @@ Result<rt::Graph> quantizeAll(rt::Graph graph, const PlanInputs &inputs,
       for (size_t i = 0; i < layer.inputs.size(); ++i)
         if (rt::TensorId &id = layer.inputs[i];
             id != rt::noTensor && !parameters[id].empty() &&
-            roleOf(layer, i) == rt::OperandRole::Plain)
+            roleOf(layer, i) == OperandRole::Plain)
           id = graph.addTensor(graph.tensors[id]);
     for (size_t id = 0; id < parameters.size(); ++id) {
       if (parameters[id].empty())

@@ -38,12 +38,10 @@ void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
   graph.layers.insert(
       graph.layers.begin() + static_cast<ptrdiff_t>(readers.front()),
       {clamped.name,
-       "unary",
+       op::Unary{{ActivationKind::Clamp, {range.min, range.max}}},
        rt::Precision::F32,
        {id},
-       {result},
-       {{"activation", "clamp"},
-        {"activation_args", std::vector{range.min, range.max}}}});
+       {result}});
 }
 
 /// The share of the budget that each unit of a tensor's clipping noise takes.
@@ -95,8 +93,8 @@ std::set<std::string> addHeirs(const SearchProblem &problem,
     const std::vector<std::string> &names = survey.names[entry];
     for (const rt::Layer &layer : problem.entries[entry].graph.layers)
       for (rt::TensorId id : layer.inputs)
-        if (layer.op != "norm" && id != rt::noTensor && !names[id].empty() &&
-            heirs.contains(names[id]))
+        if (!layer.op.is(OpKind::Norm) && id != rt::noTensor &&
+            !names[id].empty() && heirs.contains(names[id]))
           heirs.insert(names[layer.outputs[0]]);
   }
   return heirs;
@@ -106,9 +104,9 @@ std::set<std::string> addHeirs(const SearchProblem &problem,
 bool isNormalized(const rt::Graph &graph, const Dataflow &flow,
                   rt::TensorId id) {
   const rt::Layer *layer = writerOf(graph, flow, id);
-  while (layer && integerResultOf(*layer) == rt::IntegerResult::SameAsInput)
+  while (layer && integerResultOf(*layer) == IntegerResult::SameAsInput)
     layer = writerOf(graph, flow, layer->inputs[0]);
-  return layer && layer->op == "norm";
+  return layer && layer->op.is(OpKind::Norm);
 }
 
 struct Doubt {
@@ -150,8 +148,10 @@ std::map<std::string, Doubt> listDoubts(const SearchProblem &problem,
       const bool mayBeWide =
           std::ranges::any_of(flow[id].roundingReaders, [&](size_t reader) {
             const LayerCandidates &open = facts.candidates[reader];
-            return open.contains(rt::Precision::QInt16x8) ||
-                   open.contains(rt::Precision::QInt16);
+            return std::ranges::any_of(open.members(),
+                                       [](rt::Precision precision) {
+                                         return infoOf(precision).isWide();
+                                       });
           });
       const std::span moments = seen->second.moments;
       doubts[seen->first] = {reach, weight * predictClipping(moments, reach),

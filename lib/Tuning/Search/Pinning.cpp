@@ -42,8 +42,8 @@ bool matchesGlob(std::string_view glob, std::string_view name) {
 
 /// "op:binary" and "op:add".
 std::vector<std::string> opNames(const rt::Layer &layer) {
-  std::vector<std::string> names = {concat(opPrefix, layer.op)};
-  if (std::string_view kind = textAttribute(layer, "kind"); !kind.empty())
+  std::vector<std::string> names = {concat(opPrefix, layer.op.name())};
+  if (std::string_view kind = layer.op.kindName(); !kind.empty())
     names.push_back(concat(opPrefix, kind));
   return names;
 }
@@ -72,7 +72,7 @@ Status checkPin(const PinTarget &target, size_t index,
   if (names.contains(routine))
     return {};
   return makeError("layer '", graph.layers[index].name, "' (",
-                   graph.layers[index].op, ") cannot run on ", routine,
+                   graph.layers[index].op.name(), ") cannot run on ", routine,
                    "; it has ",
                    quoteNames(std::vector(names.begin(), names.end())));
 }
@@ -122,10 +122,6 @@ Status applyRule(const PinRule &rule, std::span<PinTarget> targets,
   return pinned ? Status() : refusal;
 }
 
-bool is(const rt::Layer &layer, std::string_view op, std::string_view kind) {
-  return layer.op == op && textAttribute(layer, "kind") == kind;
-}
-
 /// The layers of the pattern that ends at `last`, or none.
 std::vector<size_t> matchPattern(PinPattern pattern, const rt::Graph &graph,
                                  const Dataflow &flow, size_t last) {
@@ -143,20 +139,20 @@ std::vector<size_t> matchPattern(PinPattern pattern, const rt::Graph &graph,
     return false;
   };
   if (pattern == PinPattern::SubExp)
-    return is(layer(), "math", "exp") && stepBack() &&
-                   is(layer(), "binary", "sub")
+    return layer().op.is(MathKind::Exp) && stepBack() &&
+                   layer().op.is(BinaryKind::Sub)
                ? chain
                : std::vector<size_t>();
-  if (!is(layer(), "math", "sqrt") && !is(layer(), "binary", "pow"))
+  if (!layer().op.is(MathKind::Sqrt) && !layer().op.is(BinaryKind::Pow))
     return {};
-  while (stepBack() && (is(layer(), "binary", "add") ||
-                        layer().op == "reshape" || layer().op == "transpose")) {
+  while (stepBack() &&
+         (layer().op.is(BinaryKind::Add) || layer().op.info().rearranges)) {
   }
-  if (!is(layer(), "reduce", "mean") || !stepBack())
+  if (!layer().op.is(ReduceKind::Mean) || !stepBack())
     return {};
-  bool squares =
-      is(layer(), "binary", "pow") ||
-      (is(layer(), "binary", "mul") && layer().inputs[0] == layer().inputs[1]);
+  bool squares = layer().op.is(BinaryKind::Pow) ||
+                 (layer().op.is(BinaryKind::Mul) &&
+                  layer().inputs[0] == layer().inputs[1]);
   return squares ? chain : std::vector<size_t>();
 }
 

@@ -185,7 +185,7 @@ Status preparePieces(const rt::Graph &graph, size_t layer,
 } // namespace
 
 bool onlyMovesData(const rt::Layer &layer) {
-  return integerResultOf(layer) == rt::IntegerResult::SameAsInput;
+  return integerResultOf(layer) == IntegerResult::SameAsInput;
 }
 
 Probes listProbes(const rt::Graph &graph, const Candidates &candidates) {

@@ -50,7 +50,7 @@ std::vector<bool> markValuesFrom(const rt::Graph &graph, size_t input) {
     for (size_t i = 0; i < layer.inputs.size(); ++i)
       if (rt::TensorId id = layer.inputs[i];
           id != rt::noTensor && marks[id] && !masks[id] &&
-          roleOf(layer, i) != rt::OperandRole::Plain)
+          roleOf(layer, i) != OperandRole::Plain)
         marks[layer.outputs[0]] = true;
   return marks;
 }

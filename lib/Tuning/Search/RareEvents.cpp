@@ -37,7 +37,7 @@ void RareEvents::watch(size_t entry, const rt::Graph &graph,
         (!values.shape.empty() && values.shape.back() == 1) ||
         std::ranges::all_of(origins.list, [&](const Origin &origin) {
           const rt::Layer *writer = writerOf(graph, flow, origin.tensor);
-          return writer && writer->op == "conv";
+          return writer && writer->op.is(OpKind::Conv);
         });
     watched.elements.resize(watched.holdsLogits ? values.size() : 0, {1});
     return;
@@ -47,7 +47,7 @@ void RareEvents::watch(size_t entry, const rt::Graph &graph,
     const auto &[source, isProbability] = origins.list[index];
     const rt::Layer *writer = writerOf(graph, flow, source);
     watched.elements.push_back(
-        {isProbability && writer->op == "softmax"
+        {isProbability && writer->op.is(OpKind::Softmax)
              ? static_cast<int32_t>(graph.tensors[source].shape.back())
              : isProbability});
   }

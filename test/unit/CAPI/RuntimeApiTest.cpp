@@ -244,7 +244,7 @@ TEST_F(RuntimeApi, ASubgraphRefusesNanForAnIntegerLayer) {
   TensorId rounded =
       graph.addTensor({"rounded", ElementType::U8, {1, 4}, {{1}}});
   graph.layers.push_back({"quantize",
-                          "quantize",
+                          op::Quantize(),
                           Precision::QInt8,
                           {graph.outputs[0].tensor},
                           {rounded}});

@@ -29,8 +29,11 @@ rt::Graph makeMatmul(std::vector<float> weights, std::vector<float> bias,
       {"w", F32, {channels, depth}, {}, rt::ownData(std::move(weights))},
       {"b", F32, {channels}, {}, rt::ownData(std::move(bias))},
       {"y", F32, {1, channels}}};
-  graph.layers = {
-      {"dense", "matmul", rt::Precision::F32, {0, 1, 2, rt::noTensor}, {3}}};
+  graph.layers = {{"dense",
+                   op::MatMul(),
+                   rt::Precision::F32,
+                   {0, 1, 2, rt::noTensor},
+                   {3}}};
   graph.inputs = {{"x", 0}};
   graph.outputs = {{"y", 3}};
   return graph;

@@ -46,11 +46,11 @@ struct Network {
   /// Layers are named by their number.
   rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
                    const rt::Attributes &attributes = {}) {
-    rt::Shape shape = resultShape(graph, op, inputs, attributes);
+    const rt::Op own = *rt::readOp(op, attributes);
+    rt::Shape shape = resultShape(graph, own, inputs);
     std::string name = std::to_string(graph.layers.size());
     rt::TensorId result = graph.addTensor({name, rt::ElementType::F32, shape});
-    graph.layers.push_back(
-        {name, op, rt::Precision::F32, inputs, {result}, attributes});
+    graph.layers.push_back({name, own, rt::Precision::F32, inputs, {result}});
     graph.outputs = {{"y", result}};
     return result;
   }

@@ -80,7 +80,7 @@ Shape GraphMaker::resultShape(const std::string &op,
   shapes.reserve(inputs.size());
   for (TensorId id : inputs)
     shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
-  auto shape = inferShape(*findOp(op), shapes, attributes);
+  auto shape = inferShape(*readOp(op, attributes), shapes);
   if (!shape)
     throw std::logic_error(shape.error().message);
   return *shape;
@@ -89,17 +89,16 @@ Shape GraphMaker::resultShape(const std::string &op,
 TensorId GraphMaker::layer(const std::string &op, std::vector<TensorId> inputs,
                            Attributes attributes, bool writesFloat) {
   Tensor result = activation(resultShape(op, inputs, attributes));
-  if (integerResultOf(*findOp(op), attributes) == IntegerResult::SameAsInput)
+  if (integerResultOf(*readOp(op, attributes)) == IntegerResult::SameAsInput)
     result.quantization = graph.tensors[inputs[0]].quantization;
   else if (writesFloat)
     result = {result.name, ElementType::F32, result.shape};
   TensorId id = graph.addTensor(result);
   graph.layers.push_back({result.name,
-                          op,
+                          *readOp(op, attributes),
                           precision,
                           std::move(inputs),
-                          {id},
-                          std::move(attributes)});
+                          {id}});
   return id;
 }
 
@@ -162,7 +161,7 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
     if (asymmetricWeights && precision != Precision::QInt16x8 && chance(0.15))
       weights.quantization.zeroPoint = oneOf({-128, 9, 127});
   }
-  bias.type = biasType(precision);
+  bias.type = infoOf(precision).bias;
   if (bias.type == ElementType::F32) {
     bias.data = generate<float>(channels, [&] { return uniform(-1, 1); });
   } else if (bias.type == ElementType::I64) {

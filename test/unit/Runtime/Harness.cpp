@@ -68,8 +68,7 @@ std::vector<Isa> distinctIsas(const Graph &graph) {
   auto differs = [&](Isa isa, Isa base) {
     return kernelsFor(isa).elementwise != kernelsFor(base).elementwise ||
            std::ranges::any_of(graph.layers, [&](const Layer &layer) {
-             return (layer.op == "conv" || layer.op == "attention" ||
-                     layer.op.ends_with("matmul")) &&
+             return layer.op.is(OpFamily::Products) &&
                     dotKernelsFor(isa, layer.precision).gemm !=
                         dotKernelsFor(base, layer.precision).gemm;
            });

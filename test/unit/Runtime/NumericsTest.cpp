@@ -30,7 +30,7 @@ Tensor weights(Shape shape, std::vector<int8_t> values, float scale = 1) {
 Graph integerLayer(const std::string &op, const std::vector<Tensor> &operands,
                    Tensor result, Attributes attributes = {}) {
   Graph graph;
-  Layer layer = {"layer", op, Precision::QInt8, {}, {}, std::move(attributes)};
+  Layer layer = {"layer", *readOp(op, attributes), Precision::QInt8};
   for (const Tensor &operand : operands) {
     layer.inputs.push_back(graph.addTensor(operand));
     if (!operand.isConstant())
@@ -144,7 +144,7 @@ void expectLongSum(const std::string &op, const std::vector<Shape> &inputs,
   }
   if (!weights.empty())
     operands.push_back(maker.floats(weights, 0.7F, 0.7001F));
-  operands.resize(findOp(op)->operands.size(), noTensor);
+  operands.resize(infoOf(*parseEnum<OpKind>(op)).operands.size(), noTensor);
   maker.layer(op, operands, attributes);
   Graph graph = maker.finish();
   Reals expected = run(withReferenceRoutines(graph), values, {})[0];
@@ -207,7 +207,7 @@ TEST(Numerics, IntegerLayersRefuseNanFromAnInput) {
                               bytes({1, 9, 9, 1}, 1, 11));
   banded.layers.push_back(
       {"conv",
-       "conv",
+       op::Conv(),
        Precision::QInt8,
        {banded.outputs[0].tensor, banded.addTensor(weights({1, 1, 1, 1}, {1})),
         noTensor, noTensor},
@@ -237,7 +237,7 @@ Graph dequantized(Graph graph, Values &inputs) {
   }
   Layer &layer = graph.layers[0];
   layer.precision = Precision::F32;
-  if (layer.op == "matmul") {
+  if (layer.op.is(OpKind::MatMul)) {
     Tensor &w = graph.tensors[layer.inputs[1]];
     Reals real(w.size()), bias(w.shape[0]);
     for (int64_t i = 0; i < w.size(); ++i)

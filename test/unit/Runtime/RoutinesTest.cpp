@@ -477,7 +477,7 @@ TEST_P(WideRoutines, ExtremeValuesGiveTheExactSum) {
       maker.graph.tensors[input].quantization = {{1}};
       TensorId weights = maker.graph.addTensor(
           {"w",
-           weightType(GetParam()),
+           infoOf(GetParam()).weights,
            {3, depth},
            {{1}},
            isShort ? ownData(std::vector<int16_t>(3 * depth, weight))
@@ -505,10 +505,12 @@ TEST(IntegerRoutines, Conversions) {
         graph.inputs = {
             {"x", graph.addTensor({"x", from, {3, count}, before})}};
         graph.outputs = {{"y", graph.addTensor({"y", to, {3, count}, after})}};
-        const char *op = from == F32 ? "quantize"
-                         : to == F32 ? "dequantize"
-                                     : "requantize";
-        graph.layers = {{"y", op, conversionPrecision(from, to), {0}, {1}}};
+
+        graph.layers = {{"y",
+                         conversionOp(from, to),
+                         conversionPrecision(from, to),
+                         {0},
+                         {1}}};
         checkRoutines(graph, randomInputs(graph, count), "vector", {},
                       sampleOfRuns(count));
       }

@@ -60,12 +60,36 @@ TEST_F(Verify, ShapesAndAttributes) {
   expectRefusal("the result has shape 1x21x18x32, expected 1x20x18x32");
   result().shape = {1 << 20, 1 << 20};
   expectRefusal("invalid shape");
-  conv().attributes["pads"] = Integers{1 << 30, 1 << 30, 0, 0};
+  conv().op = op::Conv{.pads = {1 << 30, 1 << 30, 0, 0}};
   expectRefusal("is too large");
-  conv().attributes["auto_pad"] = "same";
-  expectRefusal("unknown attribute 'auto_pad'");
-  conv().op = "deconv";
-  expectRefusal(concat("layer '", conv().name, "': unknown op 'deconv'"));
+}
+
+TEST(StoredOps, HoldOnlyKnownNamesAndTypes) {
+  auto refusal = [](std::string_view name, const Attributes &attributes) {
+    Result<Op> op = readOp(name, attributes);
+    return op ? "" : op.error().message;
+  };
+  EXPECT_EQ(refusal("deconv", {}), "unknown op 'deconv'");
+  EXPECT_EQ(refusal("conv", {{"auto_pad", "same"}}),
+            "unknown attribute 'auto_pad'");
+  EXPECT_EQ(refusal("conv", {{"groups", Integers{}}}),
+            "'groups' must be one integer");
+  EXPECT_EQ(refusal("concat", {}), "'axis' must be one integer");
+  EXPECT_EQ(refusal("unary", {{"activation_args", Reals{1}}}),
+            "'activation_args' has 1 values, expected 0");
+  EXPECT_EQ(refusal("norm", {{"kind", "batch"}}),
+            "'kind' is 'batch', expected one of layer, rms");
+}
+
+TEST(StoredOps, LeaveOutInitialValuesAndReadBack) {
+  const Attributes stored = {{"activation", "leaky_relu"},
+                             {"activation_args", Reals{0.5F}},
+                             {"strides", Integers{2, 1}}};
+  Attributes spelled = stored;
+  spelled["groups"] = Integers{1};
+  const Op op = *readOp("conv", spelled);
+  EXPECT_EQ(op.as<op::Conv>().dilations, (Integers{1, 1}));
+  EXPECT_EQ(storeAttributes(op), stored);
 }
 
 TEST_F(Verify, Quantization) {

@@ -30,7 +30,7 @@ rt::Graph makePlan() {
   graph.inputs = {{"x", graph.addTensor({"x", rt::ElementType::F32, {4}})}};
   for (const char *name : {"a", "b", "\"c\"\n\xff"}) {
     rt::TensorId result = graph.addTensor({name, rt::ElementType::F32, {4}});
-    graph.layers.push_back({name, "unary", F32, {result - 1}, {result}});
+    graph.layers.push_back({name, op::Unary(), F32, {result - 1}, {result}});
   }
   graph.outputs = {{"y", 3}};
   graph.calls = {{{"cpu/pair", {{"rows", 4}}}, 2}, {{"cpu/one"}, 1}};
@@ -40,8 +40,7 @@ rt::Graph makePlan() {
 TEST(Recipe, ClampsWithOneOpenEndMatchInEitherSpelling) {
   auto upTo = [](float high) {
     rt::Graph graph = makePlan();
-    graph.layers[0].attributes = {{"activation", "clamp"},
-                                  {"activation_args", std::vector{0.0F, high}}};
+    graph.layers[0].op = op::Unary{{ActivationKind::Clamp, {0, high}}};
     return graph;
   };
   Recipe recipe{{makeRecipeEntry(upTo(INFINITY), 1, "minmax")}};
@@ -61,8 +60,8 @@ TEST(Recipe, ReplaysAroundTheRoundingOfASource) {
   graph.layers[1].inputs = {real};
   graph.layers.insert(
       graph.layers.begin() + 1,
-      {{"a.quantize", "quantize", QInt8, {1}, {stored}},
-       {"a.quantize.dequantize", "dequantize", QInt8, {stored}, {real}}});
+      {{"a.quantize", op::Quantize(), QInt8, {1}, {stored}},
+       {"a.quantize.dequantize", op::Dequantize(), QInt8, {stored}, {real}}});
   entry = parseRecipe(formatRecipe({{entry}}))->entries[0];
   Result<std::vector<rt::Call>> calls = replayCalls(entry, graph);
   ASSERT_EQ(messageOf(calls), "");
@@ -120,7 +119,7 @@ TEST(Recipe, NamesWhatIsWrong) {
 TEST(Recipe, FitsOneStructure) {
   std::vector<rt::Graph> others(4, makePlan());
   others[0].tensors[0].shape = {5};
-  others[1].layers[0].attributes["activation"] = "sigmoid";
+  others[1].layers[0].op = op::Unary{{ActivationKind::Sigmoid}};
   others[2].layers[2].inputs = {0};
   others[3].outputs[0].tensor = 2;
   for (const rt::Graph &other : others)

@@ -27,14 +27,11 @@ struct FloatGraph {
 
   rt::TensorId add(const std::string &op, std::vector<rt::TensorId> inputs,
                    const rt::Attributes &attributes = {}) {
-    rt::Shape shape = resultShape(graph, op, inputs, attributes);
+    const rt::Op own = *rt::readOp(op, attributes);
+    rt::Shape shape = resultShape(graph, own, inputs);
     rt::TensorId result = graph.addTensor({"", rt::ElementType::F32, shape});
-    graph.layers.push_back({concat("layer", result),
-                            op,
-                            rt::Precision::F32,
-                            inputs,
-                            {result},
-                            attributes});
+    graph.layers.push_back(
+        {concat("layer", result), own, rt::Precision::F32, inputs, {result}});
     return result;
   }
 

@@ -21,15 +21,13 @@ inline rt::Graph makeGraph(std::mt19937 &random) {
     auto pick = [&] {
       return random() % 2 ? i : static_cast<int>(random() % (i + 1));
     };
-    rt::Layer layer{concat("layer", i), "unary", F32, {pick()}};
+    rt::Layer layer{concat("layer", i), op::Unary(), F32, {pick()}};
     if (unsigned kind = random() % 6; kind == 0) {
-      layer.op = "softmax";
+      layer.op = op::Softmax();
     } else if (kind == 1) {
-      layer.op = "reshape";
-      layer.attributes["shape"] = rt::Shape{4};
+      layer.op = op::Reshape{{4}};
     } else if (kind < 4) {
-      layer.op = "binary";
-      layer.attributes["kind"] = "add";
+      layer.op = op::Binary{BinaryKind::Add};
       layer.inputs.push_back(pick());
     }
     layer.outputs = {graph.addTensor({layer.name, rt::ElementType::F32, {4}})};

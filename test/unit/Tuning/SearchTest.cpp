@@ -113,7 +113,7 @@ Entry makeNetwork(std::mt19937 &random, Ranges &ranges) {
     rt::TensorId result = addActivation(concat("layer", i));
     graph.layers.push_back(
         {concat("layer", i),
-         "matmul",
+         op::MatMul(),
          F32,
          {last, weights, rt::noTensor, random() % 3 ? rt::noTensor : before},
          {result}});
@@ -304,7 +304,7 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
                         }};
   auto countMatmuls = [](const rt::Graph &plan, rt::Precision precision) {
     return std::ranges::count_if(plan.layers, [&](const rt::Layer &layer) {
-      return layer.op == "matmul" && layer.precision == precision;
+      return layer.op.is(OpKind::MatMul) && layer.precision == precision;
     });
   };
 

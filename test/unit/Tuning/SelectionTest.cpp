@@ -121,7 +121,7 @@ TEST(BuildPlan, ConversionsDoNotPartSiblings) {
   ASSERT_TRUE(plan);
   std::string ops;
   for (const rt::Layer &layer : plan->layers)
-    ops += layer.op + " ";
+    ops += concat(layer.op.name(), " ");
   EXPECT_EQ(ops, "matmul matmul quantize quantize binary ");
 }
 

@@ -14,8 +14,8 @@ Timing timing(int64_t vectors, int64_t rows, int64_t nanoseconds) {
 }
 
 const std::vector<Entry> &twoEntries() {
-  static const std::vector<Entry> entries(2,
-                                          {{.layers = {{"dense", "matmul"}}}});
+  static const std::vector<Entry> entries(
+      2, {{.layers = {{"dense", op::MatMul()}}}});
   return entries;
 }
 

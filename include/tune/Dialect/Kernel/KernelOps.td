@@ -3,6 +3,7 @@
 #ifndef TUNE_DIALECT_KERNEL_KERNELOPS_TD
 #define TUNE_DIALECT_KERNEL_KERNELOPS_TD
 
+include "tune/Dialect/Tune/LayerOp.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
@@ -118,7 +119,7 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
         ins(%x : !kernel.buffer<8xf32>) outs(%y : !kernel.buffer<8xf32>)
     ```
   }];
-  let arguments = (ins StrAttr:$name, StrAttr:$op,
+  let arguments = (ins StrAttr:$name, Tune_EnumAttr<"OpKind">:$op,
                        OptionalAttr<DictionaryAttr>:$op_attributes,
                        DenseBoolArrayAttr:$present,
                        Arg<Variadic<Kernel_Buffer>, "", [MemRead]>:$inputs,
@@ -130,7 +131,7 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
   }];
   let extraClassDeclaration = [{
     /// The layer for the runtime, with `idOf` giving each buffer's tensor.
-    rt::Layer toRuntimeLayer(
+    Result<rt::Layer> toRuntimeLayer(
         ::llvm::function_ref<rt::TensorId(::mlir::Value)> idOf);
   }];
   let hasVerifier = 1;

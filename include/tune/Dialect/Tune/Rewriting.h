@@ -42,9 +42,8 @@ void markNameGenerated(LayerOpInterface layer);
 
 /// Builds a valid layer to take the place of `original`, with all its names.
 LayerOpInterface createSuccessor(mlir::OpBuilder &builder,
-                                 mlir::Operation *original, llvm::StringRef op,
-                                 llvm::ArrayRef<mlir::Value> operands,
-                                 const rt::Attributes &attributes);
+                                 mlir::Operation *original, const rt::Op &op,
+                                 llvm::ArrayRef<mlir::Value> operands);
 
 /// Adds the source names of `absorbed`, in order, before those that `layer`
 /// has.

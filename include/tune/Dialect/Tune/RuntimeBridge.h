@@ -15,13 +15,10 @@ mlir::RankedTensorType toTensorType(mlir::MLIRContext *context,
 
 /// Converts `array<i64>`, `array<f32>` and strings.
 std::optional<rt::Attribute> toRuntimeAttribute(mlir::Attribute attribute);
-/// Those of `attributes` that `op` lists.
-rt::Attributes toRuntimeAttributes(const rt::OpInfo &op,
-                                   mlir::DictionaryAttr attributes);
-mlir::Attribute toAttribute(mlir::MLIRContext *context,
-                            const rt::Attribute &attribute);
-mlir::NamedAttrList toAttributes(mlir::MLIRContext *context,
-                                 const rt::Attributes &attributes);
+/// The op of this name, with these attributes.
+Result<rt::Op> toRuntimeOp(llvm::StringRef name,
+                           llvm::ArrayRef<mlir::NamedAttribute> attributes);
+mlir::NamedAttrList toAttributes(mlir::MLIRContext *context, const rt::Op &op);
 
 /// Checks that a payload is dense, or a resource of the size of its type.
 Status verifyPayload(mlir::ElementsAttr payload);

@@ -15,9 +15,9 @@
 /// LayerOpInterface and shape inference, written once for all ops.
 namespace tune::detail {
 llvm::SmallVector<llvm::StringRef> getAbsorbedNames(mlir::ArrayAttr absorbed);
-const rt::OpInfo &getOpInfo(mlir::OperationName name);
+const OpInfo &getOpInfo(mlir::OperationName name);
 llvm::SmallVector<mlir::Value> getLayerOperands(mlir::Operation *op);
-rt::Attributes getLayerAttributes(mlir::Operation *op);
+Result<rt::Op> readOp(mlir::Operation *op);
 rt::Precision getLayerPrecision(mlir::Operation *op);
 mlir::LogicalResult verifyLayer(mlir::Operation *op);
 mlir::LogicalResult
@@ -36,15 +36,14 @@ inferLayerShape(mlir::OperationName name,
 
 namespace tune {
 
-/// Builds the layer `op` ("conv", ...) from one value for each operand of its
+/// Builds a layer from one value for each operand of its
 /// OpInfo; those at the end may be left off. The result's shape is inferred,
 /// and its element type is the first operand's unless given. Fails, building
 /// nothing, if shapes or attributes break the op's rules.
 Result<LayerOpInterface> createLayer(mlir::OpBuilder &builder,
-                                     mlir::Location location,
-                                     llvm::StringRef op, llvm::StringRef name,
+                                     mlir::Location location, const rt::Op &op,
+                                     llvm::StringRef name,
                                      llvm::ArrayRef<mlir::Value> operands,
-                                     const rt::Attributes &attributes = {},
                                      mlir::Type elementType = {});
 
 /// `base`, or else `base` with a number, such that no layer, absorbed tensor or

@@ -1,19 +1,41 @@
 //===- TuneOps.td - Ops of the tune dialect ----------------*- tablegen -*-===//
 //
-// Operands and attributes are those of tune/Runtime/Ops.h, which also checks
-// the rules given here.
+// The one declaration of the ops, for the dialect and for the runtime: run
+// scripts/write_references.py after a change. lib/Runtime/Ops checks the rules.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef TUNE_DIALECT_TUNE_TUNEOPS_TD
 #define TUNE_DIALECT_TUNE_TUNEOPS_TD
 
-include "tune/Dialect/Tune/TuneBase.td"
-include "mlir/Interfaces/InferTypeOpInterface.td"
-include "mlir/Interfaces/SideEffectInterfaces.td"
+include "tune/Dialect/Tune/LayerOp.td"
 
-def Tune_Tensor : StaticShapeTensorOf<[AnyType]>;
-defvar Tune_Ints = OptionalAttr<DenseI64ArrayAttr>;
+def ActivationKind : Tune_EnumAttr<"ActivationKind", ["none", "clamp", "hard_swish",
+    "hard_sigmoid", "leaky_relu", "sigmoid", "tanh", "silu", "gelu", "gelu_tanh"]>;
+def BinaryKind : Tune_EnumAttr<"BinaryKind",
+    ["add", "sub", "mul", "div", "min", "max", "pow", "mod", "fmod", "prelu"]>;
+def CompareKind : Tune_EnumAttr<"CompareKind", ["equal", "not_equal", "less", "less_equal"]>;
+def MathKind : Tune_EnumAttr<"MathKind",
+    ["abs", "neg", "sign", "exp", "log", "sqrt", "erf", "floor", "ceil", "round", "sin", "cos",
+     "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "softplus"]>;
+def NormKind : Tune_EnumAttr<"NormKind", ["layer", "rms"]>;
+def PadKind : Tune_EnumAttr<"PadKind", ["constant", "edge", "reflect", "wrap"]>;
+def PoolKind : Tune_EnumAttr<"PoolKind", ["max", "average"]>;
+def ReduceKind : Tune_EnumAttr<"ReduceKind", ["mean", "sum", "max", "min", "product"]>;
+
+def Input : Tune_Operand<"input">;
+def Inputs : Tune_Operand<"inputs"> { let type = Variadic<Tune_Tensor>; }
+def Indices : Tune_Operand<"indices", "Plain">;
+defvar Two = [Tune_Operand<"lhs">, Tune_Operand<"rhs">];
+defvar Weighted = [Input, Tune_Operand<"weights", "Weights">, Tune_Operand<"bias", "Bias", 1>,
+                   Tune_Operand<"residual", "Activation", 1>];
+
+def Axis : Int<"axis">;
+def Activation : Tune_Field<"activation", "Activation", ActivationKind, "", "{}"> {
+  let arguments = (ins OptionalAttr<ActivationKind>:$activation,
+                       OptionalAttr<DenseF32ArrayAttr>:$activation_args);
+  let syntax = "`activation` custom<Activation>($activation, $activation_args)";
+}
 
 def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
   let summary = "A tensor that is known at compile time";
@@ -35,57 +57,9 @@ def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
   let hasVerifier = 1;
 }
 
-// `head` and `clauses` are the op's own parts of the syntax
-//   tune.OP "NAME" HEAD CLAUSES generated absorbed [...] {...} : (TYPES) -> TYPE
-class Tune_LayerOp<string mnemonic, dag own, string head,
-                   list<string> clauses = [], list<Trait> traits = []>
-    : Op<Tune_Dialect, mnemonic, traits # [
-        Pure, Tune_LayerOpInterface,
-        DeclareOpInterfaceMethods<InferShapedTypeOpInterface,
-                                  ["inferReturnTypeComponents"]>]> {
-  let arguments = !con(own, (ins StrAttr:$name, UnitAttr:$generated,
-                                 OptionalAttr<StrArrayAttr>:$absorbed));
-  let results = (outs Tune_Tensor:$result);
-  let assemblyFormat = "$name " # head # " oilist(" #
-      !interleave(clauses # ["`generated` $generated", "`absorbed` $absorbed"],
-                  " | ") #
-      ") attr-dict `:` functional-type(operands, results)";
-  let extraClassDefinition = [{
-    ::llvm::LogicalResult $cppClass::inferReturnTypeComponents(
-        ::mlir::MLIRContext *context, std::optional<::mlir::Location> location,
-        ::mlir::ValueShapeRange operands, ::mlir::DictionaryAttr attributes,
-        ::mlir::OpaqueProperties properties, ::mlir::RegionRange regions,
-        ::llvm::SmallVectorImpl<::mlir::ShapedTypeComponents> &shapes) {
-      return ::tune::detail::inferLayerShape(
-          ::mlir::OperationName(getOperationName(), context), location,
-          operands, attributes,
-          properties ? getPropertiesAsAttr(context, *properties.as<Properties *>())
-                     : nullptr,
-          shapes);
-    }
-  }];
-}
-
-defvar Tune_Activation = (ins OptionalAttr<StrAttr>:$activation,
-                              OptionalAttr<DenseF32ArrayAttr>:$activation_args);
-defvar Tune_ActivationClause =
-    "`activation` custom<Activation>($activation, $activation_args)";
-defvar Tune_WeightedOperands = (ins Tune_Tensor:$input, Tune_Tensor:$weights,
-                                    Optional<Tune_Tensor>:$bias,
-                                    Optional<Tune_Tensor>:$residual);
-defvar Tune_WeightedHead =
-    "$input `,` $weights (`bias` $bias^)? (`residual` $residual^)?";
-
-def Tune_ConvOp : Tune_LayerOp<"conv",
-    !con(Tune_WeightedOperands,
-         (ins Tune_Ints:$strides, Tune_Ints:$dilations, Tune_Ints:$pads,
-              Tune_Ints:$groups),
-         Tune_Activation),
-    Tune_WeightedHead,
-    ["`strides` custom<List>($strides)",
-     "`dilations` custom<List>($dilations)", "`pads` custom<List>($pads)",
-     "`groups` custom<Single>($groups)", Tune_ActivationClause],
-    [AttrSizedOperandSegments]> {
+def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
+    [Ints<"strides", "{1, 1}">, Ints<"dilations", "{1, 1}">,
+     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
   let description = [{
     - The input is N x H x W x I and the weights are O x KH x KW x I/groups.
@@ -106,9 +80,8 @@ def Tune_ConvOp : Tune_LayerOp<"conv",
   }];
 }
 
-def Tune_MatMulOp : Tune_LayerOp<"matmul",
-    !con(Tune_WeightedOperands, Tune_Activation), Tune_WeightedHead,
-    [Tune_ActivationClause], [AttrSizedOperandSegments]> {
+def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
+    [Activation], ["scalesRows"]> {
   let summary = "Product with weights, plus bias, plus residual, then activation";
   let description = [{
     - The input is ... x K, the weights are N x K and the result is ... x N.
@@ -117,8 +90,7 @@ def Tune_MatMulOp : Tune_LayerOp<"matmul",
   }];
 }
 
-def Tune_BatchMatMulOp : Tune_LayerOp<"batch_matmul",
-    (ins Tune_Tensor:$lhs, Tune_Tensor:$rhs), "$lhs `,` $rhs"> {
+def Tune_BatchMatMulOp : Tune_LayerOp<"batch_matmul", "Products", "Requantized", Two> {
   let summary = "Products of matrices that are both computed";
   let description = [{
     - The operands are ... x M x K and ... x N x K; the result is ... x M x N.
@@ -126,12 +98,9 @@ def Tune_BatchMatMulOp : Tune_LayerOp<"batch_matmul",
   }];
 }
 
-def Tune_AttentionOp : Tune_LayerOp<"attention",
-    (ins Tune_Tensor:$query, Tune_Tensor:$key, Tune_Tensor:$value,
-         Optional<Tune_Tensor>:$mask, DenseI64ArrayAttr:$heads,
-         DenseF32ArrayAttr:$scale),
-    "$query `,` $key `,` $value (`mask` $mask^)? `heads` custom<Single>($heads) "
-    "`scale` custom<Real>($scale)"> {
+def Tune_AttentionOp : Tune_LayerOp<"attention", "Products", "Requantized",
+    [Tune_Operand<"query">, Tune_Operand<"key">, Tune_Operand<"value">,
+     Tune_Operand<"mask", "Plain", 1>], [Int<"heads">, Real<"scale">]> {
   let summary = "For each head, softmax(scale Q K^T + mask) V";
   let description = [{
     - With H `heads`, the query is B x Q x HD, the key B x S x HD, the value
@@ -142,12 +111,9 @@ def Tune_AttentionOp : Tune_LayerOp<"attention",
   }];
 }
 
-def Tune_PoolOp : Tune_LayerOp<"pool",
-    (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$window,
-         Tune_Ints:$strides, Tune_Ints:$pads, Tune_Ints:$counted_pads),
-    "custom<Keyword>($kind) $input `window` $window",
-    ["`strides` custom<List>($strides)", "`pads` custom<List>($pads)",
-     "`counted_pads` custom<List>($counted_pads)"]> {
+def Tune_PoolOp : Tune_LayerOp<"pool", "Axes", "SameAsInput", [Input],
+    [Choice<"kind", PoolKind>, Ints<"window">, Ints<"strides", "{1, 1}">,
+     Ints<"pads", "{0, 0, 0, 0}">, Ints<"counted_pads", "{0, 0, 0, 0}">]> {
   let summary = "The maximum or average of each 2-D window";
   let description = [{
     - `kind` is `max` or `average`, and the input is N x H x W x C.
@@ -158,9 +124,8 @@ def Tune_PoolOp : Tune_LayerOp<"pool",
   }];
 }
 
-def Tune_ReduceOp : Tune_LayerOp<"reduce",
-    (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$axes),
-    "custom<Keyword>($kind) $input `axes` $axes"> {
+def Tune_ReduceOp : Tune_LayerOp<"reduce", "Axes", "Requantized", [Input],
+    [Choice<"kind", ReduceKind>, Ints<"axes">]> {
   let summary = "Reduces some axes to size 1";
   let description = [{
     - `kind` is `mean`, which takes f32, or `sum`, `max`, `min` or `product`.
@@ -168,21 +133,23 @@ def Tune_ReduceOp : Tune_LayerOp<"reduce",
   }];
 }
 
-def Tune_CumSumOp : Tune_LayerOp<"cumsum",
-    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$axis),
-    "$input `axis` custom<Single>($axis)"> {
+def Tune_CumSumOp : Tune_LayerOp<"cumsum", "Axes", "Unsupported", [Input], [Axis]> {
   let summary = "Running sums along an axis, each element included";
   let description = [{
     `axis` is one of the input's, counted from the front.
   }];
 }
 
-def Tune_NormOp : Tune_LayerOp<"norm",
-    (ins Tune_Tensor:$input, Optional<Tune_Tensor>:$scale,
-         Optional<Tune_Tensor>:$shift, StrAttr:$kind,
-         DenseF32ArrayAttr:$epsilon),
-    "custom<Keyword>($kind) $input (`scale` $scale^)? (`shift` $shift^)? "
-    "`epsilon` custom<Real>($epsilon)", [], [AttrSizedOperandSegments]> {
+def Tune_SoftmaxOp : Tune_LayerOp<"softmax", "Axes", "Unsupported", [Input]> {
+  let summary = "Softmax over the last axis";
+  let description = [{
+    The input has at least one axis.
+  }];
+}
+
+def Tune_NormOp : Tune_LayerOp<"norm", "Axes", "Unsupported",
+    [Input, Tune_Operand<"scale", "Plain", 1>, Tune_Operand<"shift", "Plain", 1>],
+    [Choice<"kind", NormKind>, Real<"epsilon">]> {
   let summary = "Normalizes the last axis, then scales and shifts it";
   let description = [{
     - `kind` is `layer`, which first takes off the mean, or `rms`.
@@ -191,9 +158,8 @@ def Tune_NormOp : Tune_LayerOp<"norm",
   }];
 }
 
-def Tune_TopKOp : Tune_LayerOp<"top_k",
-    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$k, Tune_Ints:$largest),
-    "$input `k` custom<Single>($k)", ["`largest` custom<Single>($largest)"]> {
+def Tune_TopKOp : Tune_LayerOp<"top_k", "Axes", "Unsupported", [Input],
+    [Int<"k">, Int<"largest", "1">]> {
   let summary = "The i64 indices of the best values along the last axis";
   let description = [{
     - `k` is from 1 to the size of that axis.
@@ -201,10 +167,8 @@ def Tune_TopKOp : Tune_LayerOp<"top_k",
   }];
 }
 
-def Tune_InterpolateOp : Tune_LayerOp<"interpolate",
-    (ins Tune_Tensor:$input, Tune_Tensor:$indices, Tune_Tensor:$coefficients,
-         DenseI64ArrayAttr:$axis),
-    "$input `,` $indices `,` $coefficients `axis` custom<Single>($axis)"> {
+def Tune_InterpolateOp : Tune_LayerOp<"interpolate", "Axes", "Unsupported",
+    [Input, Indices, Tune_Operand<"coefficients", "Plain">], [Axis]> {
   let summary = "Resamples an axis from a table of taps";
   let description = [{
     - The indices are i32, and both they and the coefficients are N x taps.
@@ -212,9 +176,8 @@ def Tune_InterpolateOp : Tune_LayerOp<"interpolate",
   }];
 }
 
-def Tune_UnaryOp : Tune_LayerOp<"unary",
-    !con((ins Tune_Tensor:$input), Tune_Activation), "$input",
-    [Tune_ActivationClause]> {
+def Tune_UnaryOp : Tune_LayerOp<"unary", "Elementwise", "Requantized", [Input],
+    [Activation]> {
   let summary = "Applies an activation to each element";
   let description = [{
     The activation and the number of its arguments are one of:
@@ -228,8 +191,8 @@ def Tune_UnaryOp : Tune_LayerOp<"unary",
   }];
 }
 
-def Tune_MathOp : Tune_LayerOp<"math", (ins Tune_Tensor:$input, StrAttr:$kind),
-    "custom<Keyword>($kind) $input"> {
+def Tune_MathOp : Tune_LayerOp<"math", "Elementwise", "Unsupported", [Input],
+    [Choice<"kind", MathKind>]> {
   let summary = "Applies a function that has no int8 form to each element";
   let description = [{
     - `kind` is `abs`, `neg` or `sign`, for any element type,
@@ -239,10 +202,8 @@ def Tune_MathOp : Tune_LayerOp<"math", (ins Tune_Tensor:$input, StrAttr:$kind),
   }];
 }
 
-def Tune_BinaryOp : Tune_LayerOp<"binary",
-    !con((ins Tune_Tensor:$lhs, Tune_Tensor:$rhs, StrAttr:$kind),
-         Tune_Activation),
-    "custom<Keyword>($kind) $lhs `,` $rhs", [Tune_ActivationClause]> {
+def Tune_BinaryOp : Tune_LayerOp<"binary", "Elementwise", "Requantized", Two,
+    [Choice<"kind", BinaryKind>, Activation]> {
   let summary = "Elementwise arithmetic, then activation";
   let description = [{
     - `kind` is `add`, `sub`, `mul`, `div`, `min`, `max`, `pow`, `mod` (with the
@@ -255,9 +216,8 @@ def Tune_BinaryOp : Tune_LayerOp<"binary",
   }];
 }
 
-def Tune_CompareOp : Tune_LayerOp<"compare",
-    (ins Tune_Tensor:$lhs, Tune_Tensor:$rhs, StrAttr:$kind),
-    "custom<Keyword>($kind) $lhs `,` $rhs"> {
+def Tune_CompareOp : Tune_LayerOp<"compare", "Elementwise", "Unsupported", Two,
+    [Choice<"kind", CompareKind>]> {
   let summary = "Compares elements, giving i1";
   let description = [{
     - `kind` is `equal`, `not_equal`, `less` or `less_equal`.
@@ -265,9 +225,8 @@ def Tune_CompareOp : Tune_LayerOp<"compare",
   }];
 }
 
-def Tune_SelectOp : Tune_LayerOp<"select",
-    (ins Tune_Tensor:$condition, Tune_Tensor:$lhs, Tune_Tensor:$rhs),
-    "$condition `,` $lhs `,` $rhs"> {
+def Tune_SelectOp : Tune_LayerOp<"select", "Elementwise", "Unsupported",
+    [Tune_Operand<"condition", "Plain">] # Two> {
   let summary = "`lhs` where the condition holds, else `rhs`";
   let description = [{
     - The condition is i1, and the other two have one type.
@@ -275,8 +234,8 @@ def Tune_SelectOp : Tune_LayerOp<"select",
   }];
 }
 
-def Tune_CastOp : Tune_LayerOp<"cast", (ins Tune_Tensor:$input, StrAttr:$to),
-    "$input `to` custom<Keyword>($to)"> {
+def Tune_CastOp : Tune_LayerOp<"cast", "Elementwise", "Unsupported", [Input],
+    [Choice<"to", Tune_EnumAttr<"rt::ElementType">>]> {
   let summary = "Converts between types that are not quantized";
   let description = [{
     `to` is `f32`, `f64`, `f16`, `bf16`, `u8`, `i8`, `i16`, `i32`, `i64` or `bool`. A float
@@ -285,25 +244,37 @@ def Tune_CastOp : Tune_LayerOp<"cast", (ins Tune_Tensor:$input, StrAttr:$to),
   }];
 }
 
-def Tune_SoftmaxOp : Tune_LayerOp<"softmax", (ins Tune_Tensor:$input), "$input"> {
-  let summary = "Softmax over the last axis";
+def Tune_QuantizeOp : Tune_LayerOp<"quantize", "Elementwise", "Conversion", [Input]> {
+  let summary = "Rounds to the nearest step, ties to even, and saturates";
   let description = [{
-    The input has at least one axis.
+    The input is f32 and the result is u8, i8 or i16 with one scale.
   }];
 }
 
-def Tune_ReshapeOp : Tune_LayerOp<"reshape",
-    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$shape),
-    "$input `shape` $shape"> {
+def Tune_DequantizeOp : Tune_LayerOp<"dequantize", "Elementwise", "Conversion", [Input]> {
+  let summary = "The real values that integers stand for";
+  let description = [{
+    The input is u8, i8 or i16 with one scale and the result is f32.
+  }];
+}
+
+def Tune_RequantizeOp : Tune_LayerOp<"requantize", "Elementwise", "Conversion", [Input]> {
+  let summary = "The same real values in other steps, ties to even";
+  let description = [{
+    Both the input and the result are u8, i8 or i16 with one scale.
+  }];
+}
+
+def Tune_ReshapeOp : Tune_LayerOp<"reshape", "Movement", "SameAsInput", [Input],
+    [Ints<"shape">], ["rearranges"]> {
   let summary = "The same elements, in row-major order, in another shape";
   let description = [{
     `shape` has positive dimensions and as many elements as the input.
   }];
 }
 
-def Tune_TransposeOp : Tune_LayerOp<"transpose",
-    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$permutation),
-    "$input `permutation` $permutation"> {
+def Tune_TransposeOp : Tune_LayerOp<"transpose", "Movement", "SameAsInput", [Input],
+    [Ints<"permutation">], ["rearranges"]> {
   let summary = "Reorders axes";
   let description = [{
     `permutation` lists each axis once. Axis i of the result is axis
@@ -311,10 +282,8 @@ def Tune_TransposeOp : Tune_LayerOp<"transpose",
   }];
 }
 
-def Tune_SliceOp : Tune_LayerOp<"slice",
-    (ins Tune_Tensor:$input, DenseI64ArrayAttr:$starts, DenseI64ArrayAttr:$sizes,
-         DenseI64ArrayAttr:$steps),
-    "$input `starts` $starts `sizes` $sizes `steps` $steps"> {
+def Tune_SliceOp : Tune_LayerOp<"slice", "Movement", "SameAsInput", [Input],
+    [Ints<"starts">, Ints<"sizes">, Ints<"steps">]> {
   let summary = "Evenly spaced elements along every axis";
   let description = [{
     - Each list has a number for each axis. A step may be negative, or 0 to
@@ -323,11 +292,8 @@ def Tune_SliceOp : Tune_LayerOp<"slice",
   }];
 }
 
-def Tune_PadOp : Tune_LayerOp<"pad",
-    (ins Tune_Tensor:$input, StrAttr:$kind, DenseI64ArrayAttr:$before,
-         DenseI64ArrayAttr:$after, OptionalAttr<DenseF32ArrayAttr>:$value),
-    "custom<Keyword>($kind) $input `before` $before `after` $after",
-    ["`value` custom<Real>($value)"]> {
+def Tune_PadOp : Tune_LayerOp<"pad", "Movement", "SameAsInput", [Input],
+    [Choice<"kind", PadKind>, Ints<"before">, Ints<"after">, Real<"value", "0">]> {
   let summary = "Extends every axis at both ends";
   let description = [{
     - `kind` is `constant`, `edge`, `reflect` or `wrap`.
@@ -336,9 +302,8 @@ def Tune_PadOp : Tune_LayerOp<"pad",
   }];
 }
 
-def Tune_ConcatOp : Tune_LayerOp<"concat",
-    (ins Variadic<Tune_Tensor>:$inputs, DenseI64ArrayAttr:$axis),
-    "$inputs `axis` custom<Single>($axis)"> {
+def Tune_ConcatOp : Tune_LayerOp<"concat", "Movement", "Requantized", [Inputs], [Axis],
+    ["isVariadic"]> {
   let summary = "Joins tensors along an axis";
   let description = [{
     There is at least one input. All have one element type, though their scales
@@ -346,12 +311,8 @@ def Tune_ConcatOp : Tune_LayerOp<"concat",
   }];
 }
 
-defvar Tune_IndexedOperands = (ins Tune_Tensor:$input, Tune_Tensor:$indices,
-                                   DenseI64ArrayAttr:$axis);
-defvar Tune_IndexedHead = "$input `,` $indices `axis` custom<Single>($axis)";
-
-def Tune_GatherOp : Tune_LayerOp<"gather", Tune_IndexedOperands,
-                                 Tune_IndexedHead> {
+def Tune_GatherOp : Tune_LayerOp<"gather", "Movement", "SameAsInput",
+    [Input, Indices], [Axis]> {
   let summary = "Picks positions of an axis";
   let description = [{
     - The indices are i32 or i64, and their shape replaces `axis`.
@@ -359,33 +320,12 @@ def Tune_GatherOp : Tune_LayerOp<"gather", Tune_IndexedOperands,
   }];
 }
 
-def Tune_GatherElementsOp : Tune_LayerOp<"gather_elements",
-                                         Tune_IndexedOperands, Tune_IndexedHead> {
+def Tune_GatherElementsOp : Tune_LayerOp<"gather_elements", "Movement", "SameAsInput",
+    [Input, Indices], [Axis]> {
   let summary = "Picks a position of an axis for each element";
   let description = [{
     - The indices are as `tune.gather`'s, but have the result's shape.
     - That has the input's rank, and outside `axis` is no larger than the input.
-  }];
-}
-
-def Tune_QuantizeOp : Tune_LayerOp<"quantize", (ins Tune_Tensor:$input), "$input"> {
-  let summary = "Rounds to the nearest step, ties to even, and saturates";
-  let description = [{
-    The input is f32 and the result is u8, i8 or i16 with one scale.
-  }];
-}
-
-def Tune_DequantizeOp : Tune_LayerOp<"dequantize", (ins Tune_Tensor:$input), "$input"> {
-  let summary = "The real values that integers stand for";
-  let description = [{
-    The input is u8, i8 or i16 with one scale and the result is f32.
-  }];
-}
-
-def Tune_RequantizeOp : Tune_LayerOp<"requantize", (ins Tune_Tensor:$input), "$input"> {
-  let summary = "The same real values in other steps, ties to even";
-  let description = [{
-    Both the input and the result are u8, i8 or i16 with one scale.
   }];
 }
 

@@ -18,23 +18,30 @@ class Composer {
 public:
   explicit Composer(GraphBuilder &builder) : builder(builder) {}
 
-  Term apply(std::string_view op, const std::vector<Term> &operands,
-             rt::Attributes attributes = {});
+  Term apply(const rt::Op &op, const std::vector<Term> &operands);
 
-  Term binary(const std::string &kind, const Term &lhs, const Term &rhs);
-  Term add(const Term &lhs, const Term &rhs) { return binary("add", lhs, rhs); }
-  Term sub(const Term &lhs, const Term &rhs) { return binary("sub", lhs, rhs); }
-  Term mul(const Term &lhs, const Term &rhs) { return binary("mul", lhs, rhs); }
-  Term div(const Term &lhs, const Term &rhs) { return binary("div", lhs, rhs); }
+  Term binary(BinaryKind kind, const Term &lhs, const Term &rhs);
+  Term add(const Term &lhs, const Term &rhs) {
+    return binary(BinaryKind::Add, lhs, rhs);
+  }
+  Term sub(const Term &lhs, const Term &rhs) {
+    return binary(BinaryKind::Sub, lhs, rhs);
+  }
+  Term mul(const Term &lhs, const Term &rhs) {
+    return binary(BinaryKind::Mul, lhs, rhs);
+  }
+  Term div(const Term &lhs, const Term &rhs) {
+    return binary(BinaryKind::Div, lhs, rhs);
+  }
   Term pow(const Term &base, float exponent) {
-    return binary("pow", base, makeScalar(exponent));
+    return binary(BinaryKind::Pow, base, makeScalar(exponent));
   }
   Term less(const Term &lhs, const Term &rhs);
   Term select(const Term &condition, const Term &lhs, const Term &rhs);
-  Term math(const std::string &kind, const Term &input);
-  Term unary(const std::string &activation, const Term &input,
-             const std::vector<float> &arguments = {});
-  Term reduce(const std::string &kind, const Term &input, const Ints &axes);
+  Term math(MathKind kind, const Term &input);
+  Term unary(ActivationKind activation, const Term &input,
+             std::array<float, 2> arguments = {});
+  Term reduce(ReduceKind kind, const Term &input, const Ints &axes);
 
   Term reshape(const Term &input, const rt::Shape &shape);
   Term transpose(const Term &input, const Ints &permutation);

@@ -18,19 +18,26 @@ rt::Shape withRank(rt::Shape shape, size_t rank);
 /// NumPy's broadcasting.
 Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs);
 
-/// `kind` and `activation` are those of Runtime/Ops.h.
-Result<Value> buildUnary(GraphBuilder &builder, const std::string &activation,
+struct Comparison {
+  Comparison(CompareKind kind, bool swaps = false) : kind(kind), swaps(swaps) {}
+  CompareKind kind;
+  bool swaps;
+};
+inline const Comparison greater(CompareKind::Less, true),
+    greaterEqual(CompareKind::LessEqual, true);
+
+Result<Value> buildUnary(GraphBuilder &builder, ActivationKind activation,
                          const Value &input,
-                         const std::vector<float> &arguments = {});
-Result<Value> buildMath(GraphBuilder &builder, const std::string &kind,
+                         std::array<float, 2> arguments = {});
+Result<Value> buildMath(GraphBuilder &builder, MathKind kind,
                         const Value &input);
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildBinary(GraphBuilder &builder, BinaryKind kind,
                           const Value &lhs, const Value &rhs);
 /// With a scalar of the type of `lhs`, which must be able to hold it.
-Result<Value> buildBinary(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildBinary(GraphBuilder &builder, BinaryKind kind,
                           const Value &lhs, double rhs);
-/// `kind` may also be greater or greater_equal.
-Result<Value> buildCompare(GraphBuilder &builder, const std::string &kind,
+
+Result<Value> buildCompare(GraphBuilder &builder, Comparison kind,
                            const Value &lhs, const Value &rhs);
 Result<Value> buildSelect(GraphBuilder &builder, const Value &condition,
                           const Value &lhs, const Value &rhs);

@@ -63,11 +63,9 @@ public:
   /// Adds the one layer that takes the target's name. Its result may still
   /// need a transpose or reshape. If all operands are constant, so is the
   /// result, and no layer is added.
-  Result<Value> layer(std::string_view op, const Operands &operands,
-                      rt::Attributes attributes = {});
+  Result<Value> layer(const rt::Op &op, const Operands &operands);
   /// Adds a layer with a generated name.
-  Result<Value> helper(std::string_view op, const Operands &operands,
-                       rt::Attributes attributes = {});
+  Result<Value> helper(const rt::Op &op, const Operands &operands);
 
   /// Unless a layer has the target's name, gives it to the helper since
   /// setTarget() that computes `value`: if there is one, the last that is no
@@ -106,11 +104,11 @@ private:
 
   void liftInput(rt::Port &port);
   Result<rt::TensorId> place(const Value &value);
-  Result<Value> add(const std::string &name, std::string_view op,
-                    Operands operands, rt::Attributes attributes);
+  Result<Value> add(const std::string &name, const rt::Op &op,
+                    Operands operands);
   /// Keeps the parameters of an operand of the layer that writes `written`.
   void noteConstant(rt::TensorId written, const Value &constant,
-                    rt::OperandRole role);
+                    OperandRole role);
 
   ImportedGraph result;
   /// By the tensor that holds the integers.

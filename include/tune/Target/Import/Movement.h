@@ -36,10 +36,10 @@ Result<Value> buildTile(GraphBuilder &builder, const Value &input,
 Result<Value> buildConcat(GraphBuilder &builder,
                           const std::vector<Value> &parts, int64_t axis);
 
-/// `kind` is that of Runtime/Ops.h. Negative pads remove elements, before the
+///  Negative pads remove elements, before the
 /// others are added. `fill` has one element, and null means 0.
 Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
-                       Ints after, const std::string &kind = "constant",
+                       Ints after, PadKind kind = PadKind::Constant,
                        const Value *fill = nullptr);
 
 struct BlockLayout {

@@ -12,8 +12,8 @@ namespace tune::importer {
 using GateActivation = std::function<Term(Composer &, const Term &)>;
 
 /// One of the `unary` op's activations.
-GateActivation unaryActivation(const std::string &name,
-                               const std::vector<float> &arguments = {});
+GateActivation unaryActivation(ActivationKind name,
+                               std::array<float, 2> arguments = {});
 
 /// One direction of a recurrent layer with H hidden units and G gates. All its
 /// tensors are f32 constants, with the gates stacked along the first axis.
@@ -35,11 +35,11 @@ struct RecurrentCell {
   /// 3*H: how an LSTM's input, output and forget gates see its cell state.
   std::optional<Value> peepholes;
 
-  GateActivation gate = unaryActivation("sigmoid");
+  GateActivation gate = unaryActivation(ActivationKind::Sigmoid);
   /// Also the activation of an RNN.
-  GateActivation candidate = unaryActivation("tanh");
+  GateActivation candidate = unaryActivation(ActivationKind::Tanh);
   /// From an LSTM's cell state to its hidden state.
-  GateActivation output = unaryActivation("tanh");
+  GateActivation output = unaryActivation(ActivationKind::Tanh);
 
   /// Bounds on the size of what `gate` and `candidate` read, and of an LSTM's
   /// cell state.

@@ -12,9 +12,9 @@
 
 namespace tune::importer {
 
-/// `kind` is that of Runtime/Ops.h, and `axes` ascend. With no axes, the result
+/// `axes` ascend. With no axes, the result
 /// is `input`. The mean of integers is truncated.
-Result<Value> buildReduce(GraphBuilder &builder, const std::string &kind,
+Result<Value> buildReduce(GraphBuilder &builder, ReduceKind kind,
                           const Value &input, const Ints &axes,
                           bool keepAxes = true);
 

@@ -38,14 +38,11 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
                                   const Value &weights, const Value *bias,
                                   const Window &window, int64_t groups = 1);
 
-enum class PoolKind : uint8_t { Max, Average };
-
 /// Adds helpers only, unlike the convs: the caller names the result.
 Result<Value> buildPool(GraphBuilder &builder, const Value &input,
                         PoolKind kind, const Window &window);
 
-/// Those attributes of a conv or pool with two axes that are not the default.
-rt::Attributes windowAttributes(const WindowAxis &y, const WindowAxis &x);
+op::Conv makeConv(const WindowAxis &y, const WindowAxis &x, int64_t groups);
 
 } // namespace tune::importer
 

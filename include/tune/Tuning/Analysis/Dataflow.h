@@ -61,17 +61,21 @@ std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
 /// A group of layers as a graph of its own, which shares their constants.
 rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count);
 
-rt::IntegerResult integerResultOf(const rt::Layer &layer);
-
-inline rt::OperandRole roleOf(const rt::Layer &layer, size_t operand) {
-  return rt::findOp(layer.op)->operandAt(operand).role;
+inline IntegerResult integerResultOf(const rt::Layer &layer) {
+  return rt::integerResultOf(layer.op);
 }
 
-/// Whether the op can have an operand of the role Weights.
-bool hasWeights(const rt::Layer &layer);
+inline OperandRole roleOf(const rt::Layer &layer, size_t operand) {
+  return layer.op.info().operandAt(operand).role;
+}
 
-/// Whether it sums products, which is what quantization is there to speed up.
-bool isHeavy(const rt::Layer &layer);
+inline bool hasWeights(const rt::Layer &layer) {
+  return layer.op.info().hasWeights();
+}
+
+inline bool isHeavy(const rt::Layer &layer) {
+  return layer.op.is(OpFamily::Products);
+}
 
 /// `marks` has one entry for each tensor. Adds all that follow from those.
 std::vector<bool> markDependents(const rt::Graph &graph,
@@ -80,11 +84,8 @@ std::vector<bool> markDependents(const rt::Graph &graph,
 std::vector<bool> findResultsAfter(const rt::Graph &graph,
                                    bool (*holds)(const rt::Layer &));
 
-/// A string attribute, such as "kind"; empty if the layer has none.
-std::string_view textAttribute(const rt::Layer &layer, std::string_view name);
-
 inline bool isConversion(const rt::Layer &layer) {
-  return integerResultOf(layer) == rt::IntegerResult::Conversion;
+  return integerResultOf(layer) == IntegerResult::Conversion;
 }
 
 /// The tensor whose values `id` holds in another integer or float type, or else

@@ -51,7 +51,7 @@ using Entries = std::span<const Entry>;
 
 /// What identifies a layer across entry points.
 inline std::string sharedName(const rt::Layer &layer) {
-  return concat(layer.op, " ", layer.name);
+  return concat(layer.op.name(), " ", layer.name);
 }
 
 } // namespace tune::tuning

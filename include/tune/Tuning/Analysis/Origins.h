@@ -27,12 +27,6 @@ struct Origins {
 Origins traceOrigins(const rt::Graph &graph, const Dataflow &flow,
                      rt::TensorId tensor);
 
-/// An integer attribute, which the layer must have.
-inline const std::vector<int64_t> &integersOf(const rt::Layer &layer,
-                                              std::string_view name) {
-  return std::get<std::vector<int64_t>>(layer.attributes.find(name)->second);
-}
-
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_ANALYSIS_ORIGINS_H

@@ -16,8 +16,8 @@ constexpr std::string_view smoothingSuffix = ".smooth";
 /// Whether tune-smooth added the layer, to even out a tensor's channels before
 /// they are rounded. The source model has no such layer.
 inline bool isSmoothing(const rt::Layer &layer) {
-  return layer.op == "binary" && layer.name.ends_with(smoothingSuffix) &&
-         textAttribute(layer, "kind") == "mul";
+  return layer.op.is(OpKind::Binary) && layer.name.ends_with(smoothingSuffix) &&
+         layer.op.is(BinaryKind::Mul);
 }
 
 } // namespace tune::tuning

@@ -14,7 +14,9 @@ inline bool isStatic(rt::Precision precision) {
 }
 
 /// What messages call it, such as "float" or "dynamic int8".
-std::string_view describe(rt::Precision precision);
+inline std::string_view describe(rt::Precision precision) {
+  return infoOf(precision).words;
+}
 
 class PrecisionSet {
 public:

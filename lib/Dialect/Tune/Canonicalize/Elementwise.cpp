@@ -26,8 +26,8 @@ struct HoistUnary : LayerPattern<UnaryOp> {
     auto slice = getRewritableProducer<SliceOp>(op.getInput());
     if (!isa_and_present<ReshapeOp>(movement) && !(slice && isCrop(slice)))
       return failure();
-    return sink(rewriter, op, movement->getOperand(0), op.getLayerAttributes(),
-                movement.getOpInfo().name, movement.getLayerAttributes());
+    return sink(rewriter, op, movement->getOperand(0), op.getOp(),
+                movement.getOp());
   }
 };
 
@@ -40,8 +40,7 @@ struct HoistMath : LayerPattern<MathOp> {
     auto reshape = getRewritableProducer<ReshapeOp>(op.getInput());
     if (!reshape || !changesOnlyUnitAxes(reshape))
       return failure();
-    return sink(rewriter, op, reshape.getInput(), op.getLayerAttributes(),
-                "reshape", reshape.getLayerAttributes());
+    return sink(rewriter, op, reshape.getInput(), op.getOp(), reshape.getOp());
   }
 };
 
@@ -66,12 +65,11 @@ struct HoistBinary : LayerPattern<BinaryOp> {
       Value operands[2];
       operands[side] = reshape.getInput();
       operands[1 - side] = createGenerated(
-          rewriter, op, "reshape",
-          otherReshape ? otherReshape.getInput() : other,
-          {{"shape", carryAxes(getShape(other), after,
-                               getShape(reshape.getInput()), 1)}});
-      return sink(rewriter, op, operands, op.getLayerAttributes(), "reshape",
-                  {{"shape", after}});
+          rewriter, op,
+          op::Reshape{carryAxes(getShape(other), after,
+                                getShape(reshape.getInput()), 1)},
+          otherReshape ? otherReshape.getInput() : other);
+      return sink(rewriter, op, operands, op.getOp(), op::Reshape{after});
     }
     return failure();
   }

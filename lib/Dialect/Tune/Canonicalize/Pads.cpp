@@ -24,8 +24,8 @@ public:
       found.movements.insert(found.movements.begin(), image.getDefiningOp());
       image = image.getDefiningOp()->getOperand(0);
     }
-    if (found.pad.getKind() != "constant" ||
-        found.pad.getValue().value_or(ArrayRef<float>(zero)).front() != 0)
+    if (found.pad.getKind() != PadKind::Constant ||
+        found.pad.getValue().value_or(0) != 0)
       return std::nullopt;
 
     Ints before = found.pad.getBefore(), after = found.pad.getAfter();
@@ -53,12 +53,11 @@ public:
     Value image = pad.getInput();
     for (Operation *movement : movements) {
       if (auto transpose = dyn_cast<TransposeOp>(movement))
-        image = createGenerated(rewriter, reader, "transpose", image,
-                                transpose.getLayerAttributes());
+        image = createGenerated(rewriter, reader, transpose.getOp(), image);
       else
-        image =
-            createGenerated(rewriter, reader, "reshape", image,
-                            {{"shape", follow(movement, getShape(image), 1)}});
+        image = createGenerated(
+            rewriter, reader, op::Reshape{follow(movement, getShape(image), 1)},
+            image);
     }
     rewriter.modifyOpInPlace(reader, [&] { reader->setOperand(0, image); });
     for (Operation *movement : llvm::reverse(movements))
@@ -71,8 +70,6 @@ public:
   }
 
 private:
-  static constexpr float zero = 0;
-
   /// Takes a value for each axis from the input of `movement` to its result.
   static Ints follow(Operation *movement, const Ints &values, int64_t filler) {
     if (auto transpose = dyn_cast<TransposeOp>(movement))
@@ -108,7 +105,7 @@ struct FoldIntoAverage : LayerPattern<PoolOp> {
   LogicalResult rewriteLayer(PoolOp op,
                              PatternRewriter &rewriter) const override {
     std::optional<ImagePad> pad = ImagePad::match(op.getInput());
-    if (!pad || op.getKind() != "average")
+    if (!pad || op.getKind() != PoolKind::Average)
       return failure();
     Ints pads = pad->plus(op.getPads());
     Ints counted = pad->plus(op.getCountedPads());

@@ -18,33 +18,27 @@ void canonical::eraseIfUnread(PatternRewriter &rewriter, Operation *op) {
 }
 
 Value canonical::createGenerated(PatternRewriter &rewriter, Operation *near,
-                                 StringRef op, Value input,
-                                 const rt::Attributes &attributes) {
-  std::string name =
-      uniqueLayerName(*near->getBlock(),
-                      cast<LayerOpInterface>(near).getLayerName() + ":" + op);
+                                 const rt::Op &op, Value input) {
+  std::string name = uniqueLayerName(
+      *near->getBlock(),
+      cast<LayerOpInterface>(near).getLayerName() + ":" + op.name());
   Result<LayerOpInterface> layer =
-      createLayer(rewriter, near->getLoc(), op, name, input, attributes);
+      createLayer(rewriter, near->getLoc(), op, name, input);
   assert(layer && "a pattern built an invalid layer");
   markNameGenerated(*layer);
   return (*layer)->getResult(0);
 }
 
 LogicalResult canonical::sink(PatternRewriter &rewriter, LayerOpInterface op,
-                              ArrayRef<Value> operands,
-                              const rt::Attributes &attributes,
-                              StringRef movement,
-                              const rt::Attributes &movementAttributes) {
+                              ArrayRef<Value> operands, const rt::Op &early,
+                              const rt::Op &movement) {
   llvm::SmallSetVector<Operation *, 2> passed;
   for (Value operand : op->getOperands())
     if (auto producer = getRewritableProducer<LayerOpInterface>(operand))
       if (isa<TransposeOp, ReshapeOp, SliceOp>(producer))
         passed.insert(producer);
-  Value early =
-      createSuccessor(rewriter, op, op.getOpInfo().name, operands, attributes)
-          ->getResult(0);
-  rewriter.replaceOp(
-      op, createGenerated(rewriter, op, movement, early, movementAttributes));
+  Value moved = createSuccessor(rewriter, op, early, operands)->getResult(0);
+  rewriter.replaceOp(op, createGenerated(rewriter, op, movement, moved));
   for (Operation *producer : passed)
     eraseIfUnread(rewriter, producer);
   return success();

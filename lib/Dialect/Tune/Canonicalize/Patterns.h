@@ -31,16 +31,13 @@ void eraseIfUnread(mlir::PatternRewriter &rewriter, mlir::Operation *op);
 
 /// Builds a layer for a tensor that the source model lacks, named after `near`.
 mlir::Value createGenerated(mlir::PatternRewriter &rewriter,
-                            mlir::Operation *near, llvm::StringRef op,
-                            mlir::Value input,
-                            const rt::Attributes &attributes);
+                            mlir::Operation *near, const rt::Op &op,
+                            mlir::Value input);
 
-/// Replaces `op` by itself on `operands`, followed by the op `movement`.
+/// Replaces `op` by `early` on `operands`, followed by `movement`.
 mlir::LogicalResult sink(mlir::PatternRewriter &rewriter, LayerOpInterface op,
                          llvm::ArrayRef<mlir::Value> operands,
-                         const rt::Attributes &attributes,
-                         llvm::StringRef movement,
-                         const rt::Attributes &movementAttributes);
+                         const rt::Op &early, const rt::Op &movement);
 
 /// The elements of `value`, if it is a constant.
 std::optional<rt::Tensor> getConstant(mlir::Value value);

@@ -18,10 +18,9 @@ static bool isIdentity(SliceOp op) {
 }
 
 static bool isIdentity(UnaryOp op) {
-  StringRef activation = op.getActivation().value_or("none");
-  return activation == "none" ||
-         (activation == "clamp" &&
-          op.getActivationArgs() == ArrayRef<float>{-INFINITY, INFINITY});
+  Activation activation = op.getOp().activation();
+  return !activation ||
+         activation == Activation{ActivationKind::Clamp, {-INFINITY, INFINITY}};
 }
 
 static bool isIdentity(TransposeOp op) {
@@ -92,8 +91,8 @@ struct SimplifyTranspose : LayerPattern<TransposeOp> {
     if (!movesOnlyUnitAxes(getShape(op.getInput()), permutation))
       return failure();
     rewriter.replaceOp(op,
-                       createSuccessor(rewriter, op, "reshape", op.getInput(),
-                                       {{"shape", getShape(op)}}));
+                       createSuccessor(rewriter, op, op::Reshape{getShape(op)},
+                                       op.getInput()));
     return success();
   }
 };

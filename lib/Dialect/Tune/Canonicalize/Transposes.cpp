@@ -18,21 +18,26 @@ static TransposeOp getMovingTranspose(Value value) {
              : TransposeOp();
 }
 
-/// The attributes that make `op` do the same before `permutation`.
-static rt::Attributes untransposeAttributes(LayerOpInterface op,
-                                            ArrayRef<int64_t> permutation) {
-  rt::Attributes attributes = op.getLayerAttributes();
-  for (auto &[name, attribute] : attributes) {
-    auto *list = std::get_if<std::vector<int64_t>>(&attribute);
-    if (list && (name == "axis" || name == "axes")) {
-      *list = permute(permutation, *list);
-      llvm::sort(*list);
-    } else if (list) {
-      // Slices and pads list a number for each axis.
-      *list = permute(*list, invert(permutation));
+/// What does the same as `layer` before `permutation`.
+static rt::Op untranspose(LayerOpInterface layer,
+                          ArrayRef<int64_t> permutation) {
+  rt::Op early = layer.getOp();
+  auto reorder = [&](auto &...lists) {
+    ((lists = permute(lists, invert(permutation))), ...);
+  };
+  early.visit([&]<typename T>(T &op) {
+    if constexpr (requires { op.axis; }) {
+      op.axis = permutation[op.axis];
+    } else if constexpr (requires { op.axes; }) {
+      op.axes = permute(permutation, op.axes);
+      llvm::sort(op.axes);
+    } else if constexpr (std::is_same_v<T, op::Slice>) {
+      reorder(op.starts, op.sizes, op.steps);
+    } else if constexpr (std::is_same_v<T, op::Pad>) {
+      reorder(op.before, op.after);
     }
-  }
-  return attributes;
+  });
+  return early;
 }
 
 namespace {
@@ -97,8 +102,7 @@ struct SinkThroughSingle : LayerPattern<OpT> {
     SmallVector<Value> operands(op->getOperands());
     operands[0] = transpose.getInput();
     return sink(rewriter, op, operands,
-                untransposeAttributes(op, transpose.getPermutation()),
-                "transpose", transpose.getLayerAttributes());
+                untranspose(op, transpose.getPermutation()), transpose.getOp());
   }
 };
 
@@ -111,7 +115,7 @@ struct SinkThroughGather : LayerPattern<GatherOp> {
     if (!transpose)
       return failure();
     ArrayRef<int64_t> before = transpose.getPermutation();
-    int64_t gathered = before[op.getAxis().front()];
+    int64_t gathered = before[op.getAxis()];
     int64_t indexRank = std::ssize(getShape(op.getIndices()));
     Permutation after;
     for (int64_t axis : before) {
@@ -121,8 +125,7 @@ struct SinkThroughGather : LayerPattern<GatherOp> {
         llvm::append_range(after, llvm::seq(axis, axis + indexRank));
     }
     return sink(rewriter, op, {transpose.getInput(), op.getIndices()},
-                untransposeAttributes(op, before), "transpose",
-                {{"permutation", after}});
+                untranspose(op, before), op::Transpose{after});
   }
 };
 
@@ -138,8 +141,8 @@ struct SinkThroughReshape : LayerPattern<ReshapeOp> {
                                 transpose.getPermutation(), getShape(op));
     if (!swapped)
       return failure();
-    return sink(rewriter, op, transpose.getInput(), {{"shape", swapped->shape}},
-                "transpose", {{"permutation", swapped->permutation}});
+    return sink(rewriter, op, transpose.getInput(), op::Reshape{swapped->shape},
+                op::Transpose{swapped->permutation});
   }
 };
 
@@ -160,12 +163,13 @@ struct MergeAcrossReshape : LayerPattern<TransposeOp> {
                                getShape(first));
     if (!undone)
       return failure();
-    Value merged = createGenerated(
-        rewriter, op, "transpose", first.getInput(),
-        {{"permutation",
-          permute(first.getPermutation(), invert(undone->permutation))}});
-    rewriter.replaceOp(op, createSuccessor(rewriter, op, "reshape", merged,
-                                           {{"shape", getShape(op)}}));
+    Value merged =
+        createGenerated(rewriter, op,
+                        op::Transpose{permute(first.getPermutation(),
+                                              invert(undone->permutation))},
+                        first.getInput());
+    rewriter.replaceOp(
+        op, createSuccessor(rewriter, op, op::Reshape{getShape(op)}, merged));
     eraseIfUnread(rewriter, reshape);
     eraseIfUnread(rewriter, first);
     return success();
@@ -189,12 +193,11 @@ public:
                             transposeConstant(*constant, inverse));
     Value same = findSameOrder(value);
     if (!same)
-      return createGenerated(rewriter, op, "transpose", value,
-                             {{"permutation", inverse}});
+      return createGenerated(rewriter, op, op::Transpose{inverse}, value);
     rt::Shape shape = permute(getShape(value), inverse);
-    return getShape(same) == shape ? same
-                                   : createGenerated(rewriter, op, "reshape",
-                                                     same, {{"shape", shape}});
+    return getShape(same) == shape
+               ? same
+               : createGenerated(rewriter, op, op::Reshape{shape}, same);
   }
 
   /// Whether a copy is worth making. Copying in one direction only keeps a
@@ -254,8 +257,8 @@ struct SinkThroughSeveral : LayerPattern<OpT> {
       for (Value operand : op->getOperands())
         operands.push_back(untransposer.build(rewriter, operand));
       return sink(rewriter, op, operands,
-                  untransposeAttributes(op, transpose.getPermutation()),
-                  "transpose", transpose.getLayerAttributes());
+                  untranspose(op, transpose.getPermutation()),
+                  transpose.getOp());
     }
     return failure();
   }

@@ -10,8 +10,8 @@
 namespace tune::rt::reference {
 namespace {
 
-Procedure pool(const Site &site) {
-  Pool pool = *readPool(site.operand(0).shape, site.layer().attributes);
+Procedure make(const Site &site, const op::Pool &op) {
+  Pool pool = *readPool(op, site.operand(0).shape);
   Reader input(site, 0);
   double steps = stepOf(site.operand(0)) / stepOf(site.result());
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
@@ -48,8 +48,8 @@ T combine(ReduceKind kind, T total, T value) {
   }
 }
 
-Procedure reduce(const Site &site) {
-  ReduceKind kind = *readReduceKind(site.layer().attributes);
+Procedure make(const Site &site, const op::Reduce &op) {
+  ReduceKind kind = op.kind;
   Reader input(site, 0);
   Shape kept = site.result().shape, reduced = input.shape;
   for (size_t axis = 0; axis < kept.size(); ++axis)
@@ -78,9 +78,9 @@ Procedure reduce(const Site &site) {
   });
 }
 
-Procedure cumsum(const Site &site) {
+Procedure make(const Site &site, const op::CumSum &op) {
   Reader input(site, 0);
-  AxisView view(input.shape, *readAxis(site.layer().attributes, input.shape));
+  AxisView view(input.shape, op.axis);
   return {[=, write = Writer(site)](const Workspace &space) {
     for (int64_t line = 0; line < view.outer * view.inner; ++line) {
       double real = 0;
@@ -96,7 +96,7 @@ Procedure cumsum(const Site &site) {
   }};
 }
 
-Procedure softmax(const Site &site) {
+Procedure make(const Site &site, const op::Softmax &) {
   Reader input(site, 0);
   return {[=, write = Writer(site)](const Workspace &space) {
     int64_t length = input.shape.back();
@@ -112,20 +112,20 @@ Procedure softmax(const Site &site) {
   }};
 }
 
-Procedure norm(const Site &site) {
-  Norm norm = *readNorm(site.layer().attributes);
+Procedure make(const Site &site, const op::Norm &op) {
+
   Reader input(site, 0), scale(site, 1), shift(site, 2);
   return {[=, write = Writer(site)](const Workspace &space) {
     int64_t length = input.shape.back();
     for (int64_t first = 0; first < write.count; first += length) {
       double mean = 0, variance = 0;
-      for (int64_t i = 0; norm.centres && i < length; ++i)
+      for (int64_t i = 0; op.kind == NormKind::Layer && i < length; ++i)
         mean += input(space, first + i) / length;
       for (int64_t i = 0; i < length; ++i)
         variance += std::pow(input(space, first + i) - mean, 2) / length;
       for (int64_t i = 0; i < length; ++i) {
-        double value = (input(space, first + i) - mean) /
-                       std::sqrt(variance + norm.epsilon);
+        double value =
+            (input(space, first + i) - mean) / std::sqrt(variance + op.epsilon);
         value *= scale.isPresent() ? scale(space, i) : 1;
         value += shift.isPresent() ? shift(space, i) : 0;
         write(space, first + i, value);
@@ -134,9 +134,9 @@ Procedure norm(const Site &site) {
   }};
 }
 
-Procedure topK(const Site &site) {
+Procedure make(const Site &site, const op::TopK &op) {
   Reader input(site, 0);
-  bool largest = *readInteger(site.layer().attributes, "largest", 0, 1, 1);
+  bool largest = op.largest;
   int64_t length = input.shape.back(), count = site.result().shape.back();
   auto run = [=, write = Writer(site)](const Workspace &space) {
     auto *order = reinterpret_cast<int64_t *>(space.scratch(0));
@@ -162,9 +162,9 @@ Procedure topK(const Site &site) {
   return {run, length * sizeof(int64_t)};
 }
 
-Procedure interpolate(const Site &site) {
+Procedure make(const Site &site, const op::Interpolate &op) {
   Reader input(site, 0), coefficients(site, 2);
-  AxisView view(input.shape, *readAxis(site.layer().attributes, input.shape));
+  AxisView view(input.shape, op.axis);
   Indices indices(site, view.size);
   int64_t positions = coefficients.shape[0], taps = coefficients.shape[1];
   Procedure sum =
@@ -186,14 +186,9 @@ Procedure interpolate(const Site &site) {
 
 } // namespace
 
-void addAxes(Procedures &procedures) {
-  procedures.insert({{"pool", pool},
-                     {"reduce", reduce},
-                     {"cumsum", cumsum},
-                     {"softmax", softmax},
-                     {"norm", norm},
-                     {"top_k", topK},
-                     {"interpolate", interpolate}});
+Procedure makeAxes(const Site &site) {
+  return site.layer().op.visitIn<OpFamily::Axes, Procedure>(
+      [&](const auto &op) { return make(site, op); });
 }
 
 } // namespace tune::rt::reference

@@ -32,7 +32,8 @@ struct Broadcast : Reader {
 };
 
 /// Also dequantize and requantize.
-Procedure unary(const Site &site) {
+Procedure make(const Site &site,
+               const OneOf<op::Unary, op::Dequantize, op::Requantize> auto &) {
   return forEachElement(
       site, [input = Reader(site, 0), multiplier = multiplierOf(site, 0)](
                 const Workspace &space, int64_t index) {
@@ -40,7 +41,7 @@ Procedure unary(const Site &site) {
       });
 }
 
-Procedure quantize(const Site &site) {
+Procedure make(const Site &site, const op::Quantize &) {
   return forEachElement(site, [input = Reader(site, 0),
                                scale = site.result().quantization.scale()](
                                   const Workspace &space, int64_t index) {
@@ -83,8 +84,8 @@ double compute(MathKind kind, double x) {
   return functions[static_cast<size_t>(kind)](x);
 }
 
-Procedure math(const Site &site) {
-  MathKind kind = *readMathKind(site.layer().attributes);
+Procedure make(const Site &site, const op::Math &op) {
+  MathKind kind = op.kind;
   Reader input(site, 0);
   if (!isIntegral(site))
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
@@ -131,7 +132,7 @@ int64_t compute(const Workspace &space, BinaryKind kind, int64_t a, int64_t b) {
     return std::max(a, b);
   case BinaryKind::Pow:
     return power(a, b);
-  case BinaryKind::PRelu:
+  case BinaryKind::Prelu:
     return a < 0 ? wrapping * b : a;
   default:
     break;
@@ -175,7 +176,7 @@ Procedure realBinary(const Site &site, BinaryKind kind) {
       return std::pow(a, b);
     case BinaryKind::Mod:
       return floored(std::fmod(a, b), b);
-    case BinaryKind::FMod:
+    case BinaryKind::Fmod:
       return std::fmod(a, b);
     default:
       return a < 0 ? a * b * productMultiplier : x;
@@ -183,8 +184,8 @@ Procedure realBinary(const Site &site, BinaryKind kind) {
   });
 }
 
-Procedure binary(const Site &site) {
-  BinaryKind kind = *readBinaryKind(site.layer().attributes);
+Procedure make(const Site &site, const op::Binary &op) {
+  BinaryKind kind = op.kind;
   Broadcast lhs(site, 0), rhs(site, 1);
   if (isIntegral(site))
     return forEachElement(site, [=](const Workspace &space, int64_t index) {
@@ -202,8 +203,8 @@ bool holds(CompareKind kind, T a, T b) {
   return kind == CompareKind::Less ? a < b : a <= b;
 }
 
-Procedure compare(const Site &site) {
-  CompareKind kind = *readCompareKind(site.layer().attributes);
+Procedure make(const Site &site, const op::Compare &op) {
+  CompareKind kind = op.kind;
   Broadcast lhs(site, 0), rhs(site, 1);
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
     return lhs.isFloat()
@@ -212,7 +213,7 @@ Procedure compare(const Site &site) {
   });
 }
 
-Procedure select(const Site &site) {
+Procedure make(const Site &site, const op::Select &) {
   Broadcast condition(site, 0), lhs(site, 1), rhs(site, 2);
   return forEachElement(site, [=](const Workspace &space, int64_t index) {
     const Broadcast &chosen = condition.whole(space, index) ? lhs : rhs;
@@ -234,7 +235,7 @@ Procedure castShortFloats(const Site &site) {
   }};
 }
 
-Procedure cast(const Site &site) {
+Procedure make(const Site &site, const op::Cast &) {
   Reader input(site, 0);
   ElementType to = site.result().type;
   if (isShortFloat(site.operand(0).type) || isShortFloat(to))
@@ -254,16 +255,9 @@ Procedure cast(const Site &site) {
 
 } // namespace
 
-void addElementwise(Procedures &procedures) {
-  procedures.insert({{"unary", unary},
-                     {"dequantize", unary},
-                     {"requantize", unary},
-                     {"quantize", quantize},
-                     {"math", math},
-                     {"binary", binary},
-                     {"compare", compare},
-                     {"select", select},
-                     {"cast", cast}});
+Procedure makeElementwise(const Site &site) {
+  return site.layer().op.visitIn<OpFamily::Elementwise, Procedure>(
+      [&](const auto &op) { return make(site, op); });
 }
 
 } // namespace tune::rt::reference

@@ -19,15 +19,15 @@ Procedure moveFrom(const Site &site, Source source) {
   });
 }
 
-Procedure reshape(const Site &site) {
+Procedure make(const Site &site, const op::Reshape &) {
   return forEachElement(
       site, [input = Reader(site, 0)](const Workspace &space, int64_t index) {
         return input.address(space, index);
       });
 }
 
-Procedure transpose(const Site &site) {
-  auto permutation = *readIntegers(site.layer().attributes, "permutation");
+Procedure make(const Site &site, const op::Transpose &op) {
+  auto permutation = op.permutation;
   return moveFrom(site, [=](const Workspace &, const Position &to) {
     Position from = {};
     for (size_t axis = 0; axis < permutation.size(); ++axis)
@@ -36,8 +36,7 @@ Procedure transpose(const Site &site) {
   });
 }
 
-Procedure slice(const Site &site) {
-  Slice slice = *readSlice(site.operand(0).shape, site.layer().attributes);
+Procedure make(const Site &site, const op::Slice &slice) {
   return moveFrom(site, [=](const Workspace &, Position position) {
     for (size_t axis = 0; axis < slice.sizes.size(); ++axis)
       position[axis] = slice.starts[axis] + position[axis] * slice.steps[axis];
@@ -46,17 +45,16 @@ Procedure slice(const Site &site) {
 }
 
 /// The position that stands in for `at`, which may lie outside 0 to `size`.
-int64_t foldInto(Pad::Kind kind, int64_t at, int64_t size) {
-  if (kind == Pad::Edge || size == 1)
+int64_t foldInto(PadKind kind, int64_t at, int64_t size) {
+  if (kind == PadKind::Edge || size == 1)
     return std::clamp<int64_t>(at, 0, size - 1);
-  int64_t period = kind == Pad::Wrap ? size : 2 * size - 2;
+  int64_t period = kind == PadKind::Wrap ? size : 2 * size - 2;
   at = (at % period + period) % period;
   return at < size ? at : period - at;
 }
 
-Procedure pad(const Site &site) {
+Procedure make(const Site &site, const op::Pad &pad) {
   Reader input(site, 0);
-  Pad pad = *readPad(input.shape.size(), site.layer().attributes);
   int64_t filler = storedBits(pad.value, site.result());
   Shape shape = site.result().shape;
   return forEachElement(
@@ -65,7 +63,7 @@ Procedure pad(const Site &site) {
         for (size_t axis = 0; axis < shape.size(); ++axis) {
           int64_t at = position[axis] - pad.before[axis],
                   size = input.shape[axis];
-          if (pad.kind == Pad::Constant && (at < 0 || at >= size))
+          if (pad.kind == PadKind::Constant && (at < 0 || at >= size))
             return &filler;
           position[axis] = foldInto(pad.kind, at, size);
         }
@@ -73,9 +71,9 @@ Procedure pad(const Site &site) {
       });
 }
 
-Procedure concatenate(const Site &site) {
+Procedure make(const Site &site, const op::Concat &) {
   Writer write(site);
-  int64_t axis = *readAxis(site.layer().attributes, write.shape);
+  int64_t axis = *site.layer().op.axis();
   std::vector<std::pair<Reader, float>> inputs;
   inputs.reserve(site.layer().inputs.size());
   for (size_t i = 0; i < site.layer().inputs.size(); ++i)
@@ -97,12 +95,12 @@ Procedure concatenate(const Site &site) {
   }};
 }
 
-/// Also gather_elements.
-Procedure gather(const Site &site) {
+Procedure make(const Site &site,
+               const OneOf<op::Gather, op::GatherElements> auto &) {
   Shape from = site.operand(0).shape, indexShape = site.operand(1).shape;
-  int64_t axis = *readAxis(site.layer().attributes, from);
+  int64_t axis = *site.layer().op.axis();
   Indices indices(site, from[axis]);
-  bool byElement = site.layer().op == "gather_elements";
+  bool byElement = site.layer().op.is(OpKind::GatherElements);
   Procedure move =
       moveFrom(site, [=](const Workspace &space, const Position &to) {
         Position source = to, place = to;
@@ -122,14 +120,9 @@ Procedure gather(const Site &site) {
 
 } // namespace
 
-void addMovement(Procedures &procedures) {
-  procedures.insert({{"reshape", reshape},
-                     {"transpose", transpose},
-                     {"slice", slice},
-                     {"pad", pad},
-                     {"concat", concatenate},
-                     {"gather", gather},
-                     {"gather_elements", gather}});
+Procedure makeMovement(const Site &site) {
+  return site.layer().op.visitIn<OpFamily::Movement, Procedure>(
+      [&](const auto &op) { return make(site, op); });
 }
 
 } // namespace tune::rt::reference

@@ -53,8 +53,8 @@ Procedure dynamicMatmul(const Site &site) {
   return {run, depth * sizeof(int32_t)};
 }
 
-Procedure weighted(const Site &site) {
-  if (site.layer().precision == Precision::QInt8Dyn)
+Procedure make(const Site &site, const OneOf<op::Conv, op::MatMul> auto &) {
+  if (site.precision().scalesRows())
     return dynamicMatmul(site);
   Window window = weightedWindow(site.graph, site.layer());
   Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
@@ -78,7 +78,7 @@ Procedure weighted(const Site &site) {
   });
 }
 
-Procedure batchMatmul(const Site &site) {
+Procedure make(const Site &site, const op::BatchMatMul &) {
   Reader lhs(site, 0), rhs(site, 1);
   Shape shape = site.result().shape;
   float multiplier = multiplierFor(
@@ -117,7 +117,7 @@ void toWeights(std::span<float> scores, bool isFloat, int16_t *spare) {
   std::copy_n(spare, scores.size(), scores.begin());
 }
 
-Procedure attention(const Site &site) {
+Procedure make(const Site &site, const op::Attention &) {
   Attention sizes = attentionOf(site.graph, site.layer());
   Reader query(site, 0), key(site, 1), value(site, 2), mask(site, 3);
   auto scoreMultiplier = static_cast<float>(
@@ -170,11 +170,9 @@ Procedure attention(const Site &site) {
 
 } // namespace
 
-void addProducts(Procedures &procedures) {
-  procedures.insert({{"conv", weighted},
-                     {"matmul", weighted},
-                     {"batch_matmul", batchMatmul},
-                     {"attention", attention}});
+Procedure makeProducts(const Site &site) {
+  return site.layer().op.visitIn<OpFamily::Products, Procedure>(
+      [&](const auto &op) { return make(site, op); });
 }
 
 } // namespace tune::rt::reference

@@ -8,8 +8,8 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_REFERENCE_REFERENCE_H
 #define TUNE_LIB_RUNTIME_ROUTINES_REFERENCE_REFERENCE_H
 
-#include "OpAttributes.h"
 #include "Routines/Requantize.h"
+#include "tune/Runtime/Geometry.h"
 
 #include <algorithm>
 #include <array>
@@ -151,11 +151,11 @@ void forEachTap(const Window &window, int64_t outputPixel, const Visit &visit) {
   }
 }
 
-using Procedures = std::map<std::string_view, Procedure (*)(const Site &)>;
-void addProducts(Procedures &procedures);
-void addAxes(Procedures &procedures);
-void addElementwise(Procedures &procedures);
-void addMovement(Procedures &procedures);
+/// One for each family of ops.
+Procedure makeProducts(const Site &site);
+Procedure makeAxes(const Site &site);
+Procedure makeElementwise(const Site &site);
+Procedure makeMovement(const Site &site);
 
 } // namespace tune::rt::reference
 

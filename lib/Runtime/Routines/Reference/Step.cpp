@@ -31,14 +31,9 @@ double exactCurve(OutputStage::Curve curve, double x) {
 
 class ReferenceStep final : public Step {
 public:
-  ReferenceStep(const Site &site, const Parameters &) {
-    static const Procedures procedures = [] {
-      Procedures all;
-      for (auto add : {addProducts, addAxes, addElementwise, addMovement})
-        add(all);
-      return all;
-    }();
-    procedure = procedures.at(site.layer().op)(site);
+  ReferenceStep(const Site &site, const Parameters &)
+      : procedure(byFamily(site.layer().op, makeProducts, makeAxes,
+                           makeElementwise, makeMovement)(site)) {
     site.forEachOperand([&](TensorId id, OperandRole) {
       const Tensor &tensor = site.graph.tensors[id];
       if (!site.isFloat() && tensor.type == ElementType::F32 &&

@@ -7,11 +7,11 @@
 namespace tune::exporter {
 namespace {
 
-Placed pool(Exporter &e) {
-  Ints window = e.attribute<Ints>("window");
-  Ints strides = e.attribute<Ints>("strides", {1, 1});
-  Ints pads = e.attribute<Ints>("pads", {0, 0, 0, 0});
-  Ints counted = e.attribute<Ints>("counted_pads", {0, 0, 0, 0});
+Placed translate(Exporter &e, const op::Pool &op) {
+  Ints window = op.window;
+  Ints strides = op.strides;
+  Ints pads = op.pads;
+  Ints counted = op.countedPads;
   // Runtimes refuse a pad as wide as the window, even if no window reaches it.
   for (size_t axis : {0, 1}) {
     int64_t reached = (e.result().shape[axis + 1] - 1) * strides[axis] +
@@ -22,7 +22,7 @@ Placed pool(Exporter &e) {
 
   ValueId input = e.read(0, toChannelsFirst);
   NodeAttributes attributes = {{"kernel_shape", window}, {"strides", strides}};
-  bool isMax = e.kind() == "max";
+  bool isMax = op.kind == PoolKind::Max;
   if (!isMax && counted == pads) {
     attributes["count_include_pad"] = int64_t{1};
   } else if (!isMax && counted != Ints(4)) {
@@ -37,45 +37,43 @@ Placed pool(Exporter &e) {
           toChannelsFirst};
 }
 
-Placed reduce(Exporter &e) {
-  static const std::map<std::string, std::string> ops = {
-      {"mean", "ReduceMean"},
-      {"sum", "ReduceSum"},
-      {"max", "ReduceMax"},
-      {"min", "ReduceMin"},
-      {"product", "ReduceProd"}};
+Placed translate(Exporter &e, const op::Reduce &op) {
+
   Permutation layout = e.layoutOf(0);
-  Ints axes = permute(invert(layout), e.attribute<Ints>("axes"));
+  Ints axes = permute(invert(layout), op.axes);
   std::ranges::sort(axes);
   ValueId value = e.readWide(0, layout);
-  if (e.kind() == "mean" && layout.size() == 4 && axes == Ints{2, 3})
+  if (op.kind == ReduceKind::Mean && layout.size() == 4 && axes == Ints{2, 3})
     value = e.out.add("GlobalAveragePool", {value});
   else
-    value = e.out.reduce(ops.at(e.kind()), value, axes);
+    value = e.out.reduce(op.kind == ReduceKind::Product
+                             ? "ReduceProd"
+                             : "Reduce" + capitalize(toString(op.kind)),
+                         value, axes);
   return {e.narrow(value), layout};
 }
 
-Placed cumsum(Exporter &e) {
+Placed translate(Exporter &e, const op::CumSum &op) {
   Permutation layout = e.layoutOf(0);
-  int64_t axis = invert(layout)[e.attribute<Ints>("axis")[0]];
+  int64_t axis = invert(layout)[op.axis];
   ValueId sums =
       e.out.add("CumSum", {e.readWide(0, layout),
                            e.out.integers(rt::ElementType::I64, {}, {axis})});
   return {e.narrow(sums), layout};
 }
 
-Placed softmax(Exporter &e) {
+Placed translate(Exporter &e, const op::Softmax &) {
   Permutation layout = e.layoutOf(0);
   return {e.out.add("Softmax", {e.read(0, layout)},
                     {{"axis", invert(layout).back()}}),
           layout};
 }
 
-Placed norm(Exporter &e) {
+Placed translate(Exporter &e, const op::Norm &op) {
   const rt::Shape &shape = e.result().shape;
-  float epsilon = e.attribute<std::vector<float>>("epsilon")[0];
+  float epsilon = op.epsilon;
   ValueId value = e.read(0);
-  if (e.kind() == "layer") {
+  if (op.kind == NormKind::Layer) {
     std::vector<ValueId> operands = {
         value, e.has(1) ? e.read(1)
                         : e.out.floats({shape.back()},
@@ -97,19 +95,17 @@ Placed norm(Exporter &e) {
   return {value, plainLayout(shape.size())};
 }
 
-Placed topK(Exporter &e) {
+Placed translate(Exporter &e, const op::TopK &op) {
   Permutation layout = e.layoutOf(0);
-  return {e.out.add("TopK",
-                    {e.readWide(0, layout), e.out.list(e.attribute<Ints>("k"))},
-                    {{"axis", invert(layout).back()},
-                     {"largest", e.attribute<Ints>("largest", {1})[0]}},
+  return {e.out.add("TopK", {e.readWide(0, layout), e.out.list({op.k})},
+                    {{"axis", invert(layout).back()}, {"largest", op.largest}},
                     /*outputCount=*/2),
           layout};
 }
 
-Placed interpolate(Exporter &e) {
+Placed translate(Exporter &e, const op::Interpolate &op) {
   Permutation layout = e.layoutOf(0);
-  int64_t axis = invert(layout)[e.attribute<Ints>("axis")[0]];
+  int64_t axis = invert(layout)[op.axis];
   ValueId taps =
       e.out.add("Gather", {e.read(0, layout), e.read(1)}, {{"axis", axis}});
   rt::Shape spread = e.operand(2).shape;
@@ -122,14 +118,9 @@ Placed interpolate(Exporter &e) {
 
 } // namespace
 
-void addAxisOps(Translators &translators) {
-  translators.insert({{"pool", pool},
-                      {"reduce", reduce},
-                      {"cumsum", cumsum},
-                      {"softmax", softmax},
-                      {"norm", norm},
-                      {"top_k", topK},
-                      {"interpolate", interpolate}});
+Placed translateAxes(Exporter &e) {
+  return e.layer().op.visitIn<OpFamily::Axes, Placed>(
+      [&](const auto &op) { return translate(e, op); });
 }
 
 } // namespace tune::exporter

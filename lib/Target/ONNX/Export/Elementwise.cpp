@@ -5,7 +5,6 @@
 #include "tune/Quant/Source.h"
 #include "tune/Runtime/ShortFloat.h"
 
-#include <cctype>
 #include <cmath>
 #include <numbers>
 
@@ -13,12 +12,6 @@ namespace tune::exporter {
 namespace {
 
 using rt::ElementType;
-
-/// "sqrt" is ONNX's "Sqrt".
-std::string capitalize(std::string kind) {
-  kind[0] = static_cast<char>(std::toupper(kind[0]));
-  return kind;
-}
 
 ValueId clip(OnnxGraph &out, ValueId value, double low, double high) {
   if (low == 0 && high == INFINITY)
@@ -56,14 +49,15 @@ ValueId gelu(OnnxGraph &out, ValueId x, bool byTanh) {
   return with("Mul", out.add("Mul", {x, with("Add", curve, 1)}), 0.5);
 }
 
-Placed unary(Exporter &e) {
+Placed translate(Exporter &e, const op::Unary &) {
   Permutation layout = e.layoutOf(0);
   return {activate(e, e.read(0, layout)), layout};
 }
 
-Placed math(Exporter &e) {
+Placed translate(Exporter &e, const op::Math &op) {
   Permutation layout = e.layoutOf(0);
-  return {e.narrow(e.out.add(capitalize(e.kind()), {e.readWide(0, layout)})),
+  return {e.narrow(e.out.add(capitalize(toString(op.kind)),
+                             {e.readWide(0, layout)})),
           layout};
 }
 
@@ -86,16 +80,15 @@ ValueId flooredRemainder(Exporter &e, ValueId lhs, ValueId rhs) {
                    {isNegative(e, signs), e.out.add("Add", {rest, rhs}), rest});
 }
 
-ValueId combine(Exporter &e, ValueId lhs, ValueId rhs) {
-  std::string kind = e.kind();
+ValueId combine(Exporter &e, BinaryKind kind, ValueId lhs, ValueId rhs) {
   ElementType type = e.operand(0).type;
   bool isReal = rt::isReal(type) || !e.operand(0).quantization.empty();
-  if (kind == "mod" && isReal)
+  if (kind == BinaryKind::Mod && isReal)
     return flooredRemainder(e, lhs, rhs);
-  if (kind == "fmod")
+  if (kind == BinaryKind::Fmod)
     return e.out.add("Mod", {lhs, rhs}, {{"fmod", int64_t{1}}});
-  if (kind != "prelu")
-    return e.out.add(capitalize(kind), {lhs, rhs});
+  if (kind != BinaryKind::Prelu)
+    return e.out.add(capitalize(toString(kind)), {lhs, rhs});
   // PRelu broadcasts only its slope.
   if (isReal && e.operand(0).shape == e.result().shape)
     return e.out.add("PRelu", {lhs, rhs});
@@ -103,10 +96,10 @@ ValueId combine(Exporter &e, ValueId lhs, ValueId rhs) {
                    {isNegative(e, lhs), e.out.add("Mul", {lhs, rhs}), lhs});
 }
 
-Placed binary(Exporter &e) {
+Placed translate(Exporter &e, const op::Binary &op) {
   Permutation layout = e.commonLayout();
   ValueId lhs = e.readWide(0, layout);
-  ValueId value = e.narrow(combine(e, lhs, e.readWide(1, layout)));
+  ValueId value = e.narrow(combine(e, op.kind, lhs, e.readWide(1, layout)));
   if (activationCommutesWithRounding(e)) {
     e.out.suggestName(value, e.layer().name);
     value = e.round(value, e.result());
@@ -114,17 +107,18 @@ Placed binary(Exporter &e) {
   return {activate(e, value), layout};
 }
 
-Placed compare(Exporter &e) {
+Placed translate(Exporter &e, const op::Compare &op) {
   Permutation layout = e.commonLayout();
-  std::string kind = e.kind();
-  const char *op = kind == "less"         ? "Less"
-                   : kind == "less_equal" ? "LessOrEqual"
-                                          : "Equal";
-  ValueId value = e.out.add(op, {e.readWide(0, layout), e.readWide(1, layout)});
-  return {kind == "not_equal" ? e.out.add("Not", {value}) : value, layout};
+  const char *name = op.kind == CompareKind::Less        ? "Less"
+                     : op.kind == CompareKind::LessEqual ? "LessOrEqual"
+                                                         : "Equal";
+  ValueId value =
+      e.out.add(name, {e.readWide(0, layout), e.readWide(1, layout)});
+  return {op.kind == CompareKind::NotEqual ? e.out.add("Not", {value}) : value,
+          layout};
 }
 
-Placed select(Exporter &e) {
+Placed translate(Exporter &e, const op::Select &) {
   Permutation layout = e.commonLayout();
   ValueId value = e.out.add("Where", {e.read(0, layout), e.readWide(1, layout),
                                       e.readWide(2, layout)});
@@ -149,7 +143,7 @@ ValueId saturate(OnnxGraph &out, ValueId value, ElementType type) {
                            out.integers(type, {}, {highest})});
 }
 
-Placed cast(Exporter &e) {
+Placed translate(Exporter &e, const op::Cast &) {
   Permutation layout = e.layoutOf(0);
   ValueId value = e.read(0, layout);
   ElementType to = e.result().type;
@@ -159,7 +153,8 @@ Placed cast(Exporter &e) {
   return {e.out.cast(value, to), layout};
 }
 
-Placed quantize(Exporter &e) {
+Placed translate(Exporter &e,
+                 const rt::OneOf<op::Quantize, op::Requantize> auto &) {
   Permutation layout = e.layoutOf(0);
   return {e.read(0, layout), layout};
 }
@@ -167,7 +162,7 @@ Placed quantize(Exporter &e) {
 /// The Clip changes no value. Without it, ONNX Runtime takes a float layer
 /// between DequantizeLinear and QuantizeLinear for int8, and rounds its
 /// weights.
-Placed dequantize(Exporter &e) {
+Placed translate(Exporter &e, const op::Dequantize &) {
   Permutation layout = e.layoutOf(0);
   quantization::Interval range = quantization::representableRange(
       e.operand(0).quantization, e.operand(0).type);
@@ -177,43 +172,40 @@ Placed dequantize(Exporter &e) {
 } // namespace
 
 bool activationCommutesWithRounding(const Exporter &e) {
-  auto name = e.attribute<std::string>("activation", "none");
-  return name == "none" || name == "clamp";
+  return e.layer().op.is(ActivationKind::None, ActivationKind::Clamp);
 }
 
 ValueId activate(Exporter &e, ValueId value) {
-  auto name = e.attribute<std::string>("activation", "none");
-  auto arguments = e.attribute<std::vector<float>>("activation_args");
-  if (name == "none")
+  const auto [kind, args] = e.layer().op.activation();
+  switch (kind) {
+  case ActivationKind::None:
     return value;
-  if (name == "clamp")
-    return isImplied(arguments[0], arguments[1], e.result())
+  case ActivationKind::Clamp:
+    return isImplied(args[0], args[1], e.result())
                ? value
-               : clip(e.out, value, arguments[0], arguments[1]);
-  if (name == "hard_swish")
+               : clip(e.out, value, args[0], args[1]);
+  case ActivationKind::HardSwish:
     return e.out.add("HardSwish", {value});
-  if (name == "hard_sigmoid")
+  case ActivationKind::HardSigmoid:
     return e.out.add("HardSigmoid", {value},
-                     {{"alpha", arguments[0]}, {"beta", arguments[1]}});
-  if (name == "leaky_relu")
-    return e.out.add("LeakyRelu", {value}, {{"alpha", arguments[0]}});
-  if (name == "silu")
+                     {{"alpha", args[0]}, {"beta", args[1]}});
+  case ActivationKind::LeakyRelu:
+    return e.out.add("LeakyRelu", {value}, {{"alpha", args[0]}});
+  case ActivationKind::Silu:
     return e.out.add("Mul", {value, e.out.add("Sigmoid", {value})});
-  if (name == "gelu" || name == "gelu_tanh")
-    return gelu(e.out, value, name == "gelu_tanh");
-  return e.out.add(capitalize(name), {value});
+  case ActivationKind::Gelu:
+  case ActivationKind::GeluTanh:
+    return gelu(e.out, value, kind == ActivationKind::GeluTanh);
+  case ActivationKind::Sigmoid:
+  case ActivationKind::Tanh:
+    break;
+  }
+  return e.out.add(capitalize(toString(kind)), {value});
 }
 
-void addElementwiseOps(Translators &translators) {
-  translators.insert({{"unary", unary},
-                      {"math", math},
-                      {"binary", binary},
-                      {"compare", compare},
-                      {"select", select},
-                      {"cast", cast},
-                      {"quantize", quantize},
-                      {"dequantize", dequantize},
-                      {"requantize", quantize}});
+Placed translateElementwise(Exporter &e) {
+  return e.layer().op.visitIn<OpFamily::Elementwise, Placed>(
+      [&](const auto &op) { return translate(e, op); });
 }
 
 } // namespace tune::exporter

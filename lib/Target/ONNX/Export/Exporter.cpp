@@ -134,26 +134,15 @@ ValueId Exporter::narrow(ValueId value) {
   return isNarrow(result()) ? out.cast(value, result().type) : value;
 }
 
-Status Exporter::translateLayer() {
-  static const Translators translators = [] {
-    Translators all;
-    for (auto *add :
-         {addAxisOps, addElementwiseOps, addMovementOps, addProductOps})
-      add(all);
-    return all;
-  }();
-  auto translator = translators.find(current->op);
-  if (translator == translators.end())
-    return makeError("layer '", current->name, "': ", current->op,
-                     " cannot be exported to ONNX");
+void Exporter::translateLayer() {
   out.setStem(result().name);
   out.usesDoubles = operand(0).type == rt::ElementType::F64;
-  Placed placed = translator->second(*this);
+  Placed placed = byFamily(current->op, translateProducts, translateAxes,
+                           translateElementwise, translateMovement)(*this);
   out.usesDoubles = false;
   out.suggestName(placed.value, result().name);
   placed.value = round(placed.value, result());
   copies[current->outputs[0]] = {placed};
-  return {};
 }
 
 Result<OnnxGraph> Exporter::run() {
@@ -174,7 +163,7 @@ Result<OnnxGraph> Exporter::run() {
   }
   for (const rt::Layer &each : graph.layers) {
     current = &each;
-    TUNE_TRY(translateLayer());
+    translateLayer();
   }
   for (const rt::Port &port : graph.outputs) {
     const rt::Tensor &tensor = graph.tensors[port.tensor];

@@ -43,15 +43,6 @@ public:
   const rt::Tensor &result() const {
     return graph.tensors[current->outputs[0]];
   }
-  template <typename T>
-  T attribute(std::string_view name, T fallback = {}) const {
-    auto entry = current->attributes.find(name);
-    const T *value = entry == current->attributes.end()
-                         ? nullptr
-                         : std::get_if<T>(&entry->second);
-    return value ? *value : fallback;
-  }
-  std::string kind() const { return attribute<std::string>("kind"); }
 
   /// The layout in which an operand was written.
   Permutation layoutOf(size_t operand) const;
@@ -82,7 +73,7 @@ private:
   bool wouldSaturate(rt::TensorId id) const;
   ValueId place(rt::TensorId id, const Permutation &layout);
   ValueId quantize(ValueId real, const rt::Tensor &tensor);
-  Status translateLayer();
+  void translateLayer();
 
   const rt::Graph &graph;
   const rt::Layer *current = nullptr;
@@ -92,14 +83,17 @@ private:
   std::map<ValueId, rt::Quantization> rounded;
 };
 
-/// Gives the layer's result, before it is rounded.
-using Translator = Placed (*)(Exporter &);
-using Translators = std::map<std::string_view, Translator>;
+/// One for each family of ops. They give the layer's result, before it is
+/// rounded.
+Placed translateProducts(Exporter &e);
+Placed translateAxes(Exporter &e);
+Placed translateElementwise(Exporter &e);
+Placed translateMovement(Exporter &e);
 
-void addAxisOps(Translators &translators);
-void addElementwiseOps(Translators &translators);
-void addMovementOps(Translators &translators);
-void addProductOps(Translators &translators);
+/// "sqrt" is ONNX's "Sqrt".
+inline std::string capitalize(std::string_view kind) {
+  return static_cast<char>(kind[0] - 'a' + 'A') + std::string(kind.substr(1));
+}
 
 /// Applies the layer's activation, unless rounding the result does as much.
 ValueId activate(Exporter &exporter, ValueId value);

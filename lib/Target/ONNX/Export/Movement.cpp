@@ -8,10 +8,10 @@ namespace tune::exporter {
 namespace {
 
 int64_t axisIn(const Exporter &e, const Permutation &layout) {
-  return invert(layout)[e.attribute<Ints>("axis")[0]];
+  return invert(layout)[*e.layer().op.axis()];
 }
 
-Placed reshape(Exporter &e) {
+Placed translate(Exporter &e, const op::Reshape &) {
   Permutation layout = e.layoutOf(0);
   ValueId input = movesOnlyUnitAxes(e.operand(0).shape, layout)
                       ? e.read(0, layout)
@@ -20,21 +20,20 @@ Placed reshape(Exporter &e) {
           plainLayout(e.result().shape.size())};
 }
 
-Placed transpose(Exporter &e) {
+Placed translate(Exporter &e, const op::Transpose &op) {
   Permutation layout = e.layoutOf(0);
-  return {e.read(0, layout),
-          permute(invert(e.attribute<Ints>("permutation")), layout)};
+  return {e.read(0, layout), permute(invert(op.permutation), layout)};
 }
 
-Placed slice(Exporter &e) {
+Placed translate(Exporter &e, const op::Slice &op) {
   Permutation layout = e.layoutOf(0);
   Ints starts, ends, axes, steps;
   bool repeats = false;
   for (int64_t place = 0; place < std::ssize(layout); ++place) {
     int64_t axis = layout[place];
-    int64_t start = e.attribute<Ints>("starts")[axis];
-    int64_t size = e.attribute<Ints>("sizes")[axis];
-    int64_t step = e.attribute<Ints>("steps")[axis];
+    int64_t start = op.starts[axis];
+    int64_t size = op.sizes[axis];
+    int64_t step = op.steps[axis];
     if (step == 0 || size == 1) {
       repeats = repeats || size > 1;
       size = step = 1;
@@ -69,21 +68,21 @@ Ints foldPositions(int64_t size, int64_t before, int64_t after, bool wraps) {
   return positions;
 }
 
-Placed pad(Exporter &e) {
+Placed translate(Exporter &e, const op::Pad &op) {
   Permutation layout = e.layoutOf(0);
   rt::Shape shape = permute(e.operand(0).shape, layout);
-  Ints before = permute(e.attribute<Ints>("before"), layout);
-  Ints after = permute(e.attribute<Ints>("after"), layout);
-  std::string kind = e.kind();
+  Ints before = permute(op.before, layout);
+  Ints after = permute(op.after, layout);
+  const PadKind kind = op.kind;
   ValueId value = e.readWide(0, layout);
   // In this opset, Pad cannot wrap, nor reflect more than once.
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     int64_t widest = std::max(before[axis], after[axis]);
-    if (!(kind == "wrap" && widest > 0) &&
-        !(kind == "reflect" && widest >= shape[axis]))
+    if (!(kind == PadKind::Wrap && widest > 0) &&
+        !(kind == PadKind::Reflect && widest >= shape[axis]))
       continue;
-    Ints positions =
-        foldPositions(shape[axis], before[axis], after[axis], kind == "wrap");
+    Ints positions = foldPositions(shape[axis], before[axis], after[axis],
+                                   kind == PadKind::Wrap);
     value =
         e.out.add("Gather", {value, e.out.list(positions)}, {{"axis", axis}});
     before[axis] = after[axis] = 0;
@@ -94,8 +93,7 @@ Placed pad(Exporter &e) {
   if (pads == Ints(pads.size()))
     return {e.narrow(value), layout};
   std::vector<ValueId> operands = {value, e.out.list(pads)};
-  if (float fill = e.attribute<std::vector<float>>("value", {0})[0];
-      fill != 0 && kind == "constant") {
+  if (float fill = op.value; fill != 0 && kind == PadKind::Constant) {
     rt::ElementType type = e.result().type;
     operands.push_back(e.out.scalar(fill));
     if (!rt::isReal(type))
@@ -103,10 +101,12 @@ Placed pad(Exporter &e) {
                                                         ? type
                                                         : rt::ElementType::I32);
   }
-  return {e.narrow(e.out.add("Pad", operands, {{"mode", kind}})), layout};
+  return {e.narrow(e.out.add("Pad", operands,
+                             {{"mode", std::string(toString(kind))}})),
+          layout};
 }
 
-Placed concatenate(Exporter &e) {
+Placed translate(Exporter &e, const op::Concat &) {
   Permutation layout = e.commonLayout();
   std::vector<ValueId> parts(e.layer().inputs.size());
   for (size_t i = 0; i < parts.size(); ++i)
@@ -114,7 +114,7 @@ Placed concatenate(Exporter &e) {
   return {e.out.add("Concat", parts, {{"axis", axisIn(e, layout)}}), layout};
 }
 
-Placed gather(Exporter &e) {
+Placed translate(Exporter &e, const op::Gather &) {
   bool keepsRank = e.operand(1).shape.size() == 1;
   Permutation layout =
       keepsRank ? e.layoutOf(0) : plainLayout(e.operand(0).shape.size());
@@ -123,7 +123,7 @@ Placed gather(Exporter &e) {
           keepsRank ? layout : plainLayout(e.result().shape.size())};
 }
 
-Placed gatherElements(Exporter &e) {
+Placed translate(Exporter &e, const op::GatherElements &) {
   Permutation layout = e.layoutOf(0);
   return {e.out.add("GatherElements", {e.read(0, layout), e.read(1, layout)},
                     {{"axis", axisIn(e, layout)}}),
@@ -132,14 +132,9 @@ Placed gatherElements(Exporter &e) {
 
 } // namespace
 
-void addMovementOps(Translators &translators) {
-  translators.insert({{"reshape", reshape},
-                      {"transpose", transpose},
-                      {"slice", slice},
-                      {"pad", pad},
-                      {"concat", concatenate},
-                      {"gather", gather},
-                      {"gather_elements", gatherElements}});
+Placed translateMovement(Exporter &e) {
+  return e.layer().op.visitIn<OpFamily::Movement, Placed>(
+      [&](const auto &op) { return translate(e, op); });
 }
 
 } // namespace tune::exporter

@@ -55,19 +55,18 @@ Placed finishSum(Exporter &e, ValueId sum, const Permutation &layout) {
   return {activate(e, sum), layout};
 }
 
-Placed conv(Exporter &e) {
+Placed translate(Exporter &e, const op::Conv &op) {
   std::vector<ValueId> operands = {e.read(Input, toChannelsFirst),
                                    e.read(Weights, toChannelsFirst)};
   if (hasInnerBias(e))
     operands.push_back(readBias(e));
   const rt::Shape &kernel = e.operand(Weights).shape;
-  ValueId sum =
-      e.out.add("Conv", operands,
-                {{"kernel_shape", Ints{kernel[1], kernel[2]}},
-                 {"strides", e.attribute<Ints>("strides", {1, 1})},
-                 {"dilations", e.attribute<Ints>("dilations", {1, 1})},
-                 {"pads", e.attribute<Ints>("pads", {0, 0, 0, 0})},
-                 {"group", e.attribute<Ints>("groups", {1})[0]}});
+  ValueId sum = e.out.add("Conv", operands,
+                          {{"kernel_shape", Ints{kernel[1], kernel[2]}},
+                           {"strides", op.strides},
+                           {"dilations", op.dilations},
+                           {"pads", op.pads},
+                           {"group", op.groups}});
   if (e.has(Bias) && !hasInnerBias(e))
     sum = e.out.add("Add", {sum, readWideBias(e, {kernel[0], 1, 1})});
   return finishSum(e, roundEarly(e, sum), toChannelsFirst);
@@ -87,7 +86,7 @@ ValueId gemm(Exporter &e) {
   return isMatrix ? sum : roundEarly(e, e.out.reshape(sum, e.result().shape));
 }
 
-Placed matmul(Exporter &e) {
+Placed translate(Exporter &e, const op::MatMul &) {
   Permutation layout = plainLayout(e.result().shape.size());
   if (e.has(Bias) && e.operand(Bias).type == rt::ElementType::I32)
     return finishSum(e, gemm(e), layout);
@@ -97,15 +96,15 @@ Placed matmul(Exporter &e) {
   return finishSum(e, roundEarly(e, sum), layout);
 }
 
-Placed batchMatmul(Exporter &e) {
+Placed translate(Exporter &e, const op::BatchMatMul &) {
   Permutation layout = plainLayout(e.result().shape.size());
   Permutation swapped = layout;
   std::iter_swap(swapped.end() - 2, swapped.end() - 1);
   return {e.out.add("MatMul", {e.read(0), e.read(1, swapped)}), layout};
 }
 
-Placed attention(Exporter &e) {
-  int64_t heads = e.attribute<Ints>("heads")[0];
+Placed translate(Exporter &e, const op::Attention &op) {
+  int64_t heads = op.heads;
   auto splitHeads = [&](size_t operand, const Ints &order) {
     const rt::Tensor &tensor = e.operand(operand);
     const rt::Shape &shape = tensor.shape;
@@ -118,7 +117,7 @@ Placed attention(Exporter &e) {
   const Ints headsFirst = {0, 2, 1, 3};
   ValueId scores = e.out.add(
       "MatMul", {splitHeads(0, headsFirst), splitHeads(1, {0, 2, 3, 1})});
-  float scale = e.attribute<std::vector<float>>("scale")[0];
+  float scale = op.scale;
   scores = e.out.add("Mul", {scores, e.out.scalar(scale)});
   if (e.has(3))
     scores = e.out.add("Add", {scores, e.read(3)});
@@ -130,11 +129,9 @@ Placed attention(Exporter &e) {
 
 } // namespace
 
-void addProductOps(Translators &translators) {
-  translators.insert({{"conv", conv},
-                      {"matmul", matmul},
-                      {"batch_matmul", batchMatmul},
-                      {"attention", attention}});
+Placed translateProducts(Exporter &e) {
+  return e.layer().op.visitIn<OpFamily::Products, Placed>(
+      [&](const auto &op) { return translate(e, op); });
 }
 
 } // namespace tune::exporter

@@ -15,8 +15,8 @@ namespace {
 Result<Value> importRelu(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   if (!rt::isReal(input.type))
-    return buildBinary(builder, "max", input, 0);
-  return buildUnary(builder, "clamp", input, {0, INFINITY});
+    return buildBinary(builder, BinaryKind::Max, input, 0);
+  return buildUnary(builder, ActivationKind::Clamp, input, {0, INFINITY});
 }
 
 /// With a type other than f32, or with a bound that is computed.
@@ -31,8 +31,10 @@ Result<Value> buildMaxThenMin(Node &node, GraphBuilder &builder) {
         given ? *given : makeScalar(value.type, index == 1 ? -most : most);
     TUNE_TRY(checkOneElement(bound));
     TUNE_ASSIGN(scalar, builder.reshape(bound, {}));
-    TUNE_ASSIGN(bounded, buildBinary(builder, index == 1 ? "max" : "min", value,
-                                     scalar));
+    TUNE_ASSIGN(bounded,
+                buildBinary(builder,
+                            index == 1 ? BinaryKind::Max : BinaryKind::Min,
+                            value, scalar));
     value = bounded;
   }
   return value;
@@ -57,23 +59,23 @@ Result<Value> importClip(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(high, bound("max", 2, FLT_MAX));
   // Where the bounds cross, the upper one wins.
   return buildUnary(
-      builder, "clamp", node.input(0),
+      builder, ActivationKind::Clamp, node.input(0),
       {static_cast<float>(std::min(low, high)), static_cast<float>(high)});
 }
 
 Result<Value> importHardSigmoid(Node &node, GraphBuilder &builder) {
-  return buildUnary(builder, "hard_sigmoid", node.input(0),
+  return buildUnary(builder, ActivationKind::HardSigmoid, node.input(0),
                     {node.real("alpha", 0.2F), node.real("beta", 0.5F)});
 }
 
 Result<Value> importLeakyRelu(Node &node, GraphBuilder &builder) {
-  return buildUnary(builder, "leaky_relu", node.input(0),
+  return buildUnary(builder, ActivationKind::LeakyRelu, node.input(0),
                     {node.real("alpha", 0.01F)});
 }
 
 Result<Value> importPRelu(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0), &slope = node.input(1);
-  TUNE_ASSIGN(result, buildBinary(builder, "prelu", input, slope));
+  TUNE_ASSIGN(result, buildBinary(builder, BinaryKind::Prelu, input, slope));
   if (result.shape != input.shape)
     return makeError("the slope has shape ", rt::formatShape(slope.shape),
                      ", which does not broadcast to ",
@@ -86,19 +88,20 @@ Result<Value> importGelu(Node &node, GraphBuilder &builder) {
       node.attribute<std::string>("approximate").value_or("none");
   if (form != "none" && form != "tanh")
     return makeError("'approximate' is '", form, "', expected none or tanh");
-  return buildUnary(builder, form == "none" ? "gelu" : "gelu_tanh",
-                    node.input(0));
+  return buildUnary(
+      builder, form == "none" ? ActivationKind::Gelu : ActivationKind::GeluTanh,
+      node.input(0));
 }
 
 Result<Value> importSwish(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   float alpha = node.real("alpha", 1);
   if (alpha == 1)
-    return buildUnary(builder, "silu", input);
-  TUNE_ASSIGN(scaled,
-              buildBinary(builder, "mul", input, makeFloats({}, {alpha})));
-  TUNE_ASSIGN(gate, buildUnary(builder, "sigmoid", scaled));
-  return buildBinary(builder, "mul", input, gate);
+    return buildUnary(builder, ActivationKind::Silu, input);
+  TUNE_ASSIGN(scaled, buildBinary(builder, BinaryKind::Mul, input,
+                                  makeFloats({}, {alpha})));
+  TUNE_ASSIGN(gate, buildUnary(builder, ActivationKind::Sigmoid, scaled));
+  return buildBinary(builder, BinaryKind::Mul, input, gate);
 }
 
 template <auto ImportGate>
@@ -108,7 +111,7 @@ Result<Value> importGated(Node &node, GraphBuilder &builder) {
     return makeError("the inputs have shapes ", rt::formatShape(gate.shape),
                      " and ", rt::formatShape(node.input(1).shape),
                      ", expected the same");
-  return buildBinary(builder, "mul", gate, node.input(1));
+  return buildBinary(builder, BinaryKind::Mul, gate, node.input(1));
 }
 
 Result<Value> importElu(Node &node, GraphBuilder &builder) {
@@ -125,24 +128,25 @@ Result<Value> importCelu(Node &node, GraphBuilder &builder) {
 Result<Value> importSelu(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(
       elu, buildElu(builder, node.input(0), node.real("alpha", 1.67326319F)));
-  return buildBinary(builder, "mul", elu, node.real("gamma", 1.05070102F));
+  return buildBinary(builder, BinaryKind::Mul, elu,
+                     node.real("gamma", 1.05070102F));
 }
 
 Result<Value> importMish(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(softplus, buildMath(builder, "softplus", node.input(0)));
-  TUNE_ASSIGN(gate, buildUnary(builder, "tanh", softplus));
-  return buildBinary(builder, "mul", node.input(0), gate);
+  TUNE_ASSIGN(softplus, buildMath(builder, MathKind::Softplus, node.input(0)));
+  TUNE_ASSIGN(gate, buildUnary(builder, ActivationKind::Tanh, softplus));
+  return buildBinary(builder, BinaryKind::Mul, node.input(0), gate);
 }
 
 Result<Value> importSoftsign(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(size, buildMath(builder, "abs", node.input(0)));
-  TUNE_ASSIGN(divisor, buildBinary(builder, "add", size, 1));
-  return buildBinary(builder, "div", node.input(0), divisor);
+  TUNE_ASSIGN(size, buildMath(builder, MathKind::Abs, node.input(0)));
+  TUNE_ASSIGN(divisor, buildBinary(builder, BinaryKind::Add, size, 1));
+  return buildBinary(builder, BinaryKind::Div, node.input(0), divisor);
 }
 
 Result<Value> importThresholdedRelu(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  TUNE_ASSIGN(above, buildCompare(builder, "greater", input,
+  TUNE_ASSIGN(above, buildCompare(builder, greater, input,
                                   makeFloats({}, {node.real("alpha", 1)})));
   return buildSelect(builder, above, input, makeFloats({}, {0}));
 }
@@ -151,12 +155,12 @@ Result<Value> importShrink(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   float threshold = node.real("lambd", 0.5F);
   Value bias = makeFloats({}, {node.real("bias", 0)});
-  TUNE_ASSIGN(above, buildCompare(builder, "greater", input,
+  TUNE_ASSIGN(above, buildCompare(builder, greater, input,
                                   makeFloats({}, {threshold})));
-  TUNE_ASSIGN(below, buildCompare(builder, "less", input,
+  TUNE_ASSIGN(below, buildCompare(builder, CompareKind::Less, input,
                                   makeFloats({}, {-threshold})));
-  TUNE_ASSIGN(lowered, buildBinary(builder, "sub", input, bias));
-  TUNE_ASSIGN(raised, buildBinary(builder, "add", input, bias));
+  TUNE_ASSIGN(lowered, buildBinary(builder, BinaryKind::Sub, input, bias));
+  TUNE_ASSIGN(raised, buildBinary(builder, BinaryKind::Add, input, bias));
   TUNE_ASSIGN(upper, buildSelect(builder, above, lowered, makeFloats({}, {0})));
   return buildSelect(builder, below, raised, upper);
 }
@@ -183,8 +187,7 @@ Result<Value> importAlongAxis(Node &node, GraphBuilder &builder) {
   return builder.reshape(result, input.shape);
 }
 
-OpHandler unaryOp(const std::string &activation,
-                  int64_t sinceOpset = oldestOpset) {
+OpHandler unaryOp(ActivationKind activation, int64_t sinceOpset = oldestOpset) {
   return {1,
           [=](Node &node, GraphBuilder &builder) {
             return buildUnary(builder, activation, node.input(0));
@@ -201,7 +204,7 @@ void addActivationOps(OpTable &table) {
   table["GeGLU"] = {2, importGated<importGelu>, 29};
   table["Gelu"] = {1, importGelu, 20};
   table["HardSigmoid"] = {1, importHardSigmoid};
-  table["HardSwish"] = unaryOp("hard_swish", 14);
+  table["HardSwish"] = unaryOp(ActivationKind::HardSwish, 14);
   table["Hardmax"] = {1, importAlongAxis<buildHardmax>};
   table["LeakyRelu"] = {1, importLeakyRelu};
   table["LogSoftmax"] = {1, importAlongAxis<buildLogSoftmax>};
@@ -210,12 +213,12 @@ void addActivationOps(OpTable &table) {
   table["Relu"] = {1, importRelu};
   table["Selu"] = {1, importSelu};
   table["Shrink"] = {1, importShrink, 9, "Floats"};
-  table["Sigmoid"] = unaryOp("sigmoid");
+  table["Sigmoid"] = unaryOp(ActivationKind::Sigmoid);
   table["Softmax"] = {1, importAlongAxis<buildSoftmax>};
   table["Softsign"] = {1, importSoftsign};
   table["SwiGLU"] = {2, importGated<importSwish>, 28};
   table["Swish"] = {1, importSwish, 24};
-  table["Tanh"] = unaryOp("tanh");
+  table["Tanh"] = unaryOp(ActivationKind::Tanh);
   table["ThresholdedRelu"] = {1, importThresholdedRelu, 10};
 }
 

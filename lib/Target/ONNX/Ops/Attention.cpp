@@ -127,7 +127,8 @@ Term givenMask(GraphBuilder &builder, const Value &mask, int64_t keys) {
     scores = c.select(scores, makeScalar(0), hidden);
   TUNE_TRY(scores);
   return buildPad(builder, *scores, Ints(4, 0),
-                  {0, 0, 0, keys - mask.shape.back()}, "constant", &hidden);
+                  {0, 0, 0, keys - mask.shape.back()}, PadKind::Constant,
+                  &hidden);
 }
 
 Result<Value> importAttention(Node &node, GraphBuilder &builder) {
@@ -154,14 +155,13 @@ Result<Value> importAttention(Node &node, GraphBuilder &builder) {
 
   float scale =
       node.real("scale", 1 / std::sqrt(static_cast<float>(query.shape[3])));
-  rt::Attributes attributes = {{"heads", Ints{heads}},
-                               {"scale", std::vector{scale}}};
+
   std::vector<Term> operands = {mergeHeads(c, query, heads),
                                 mergeHeads(c, key, heads),
                                 mergeHeads(c, values, heads)};
   if (mask)
     operands.emplace_back(*mask);
-  Term result = c.apply("attention", operands, attributes);
+  Term result = c.apply(op::Attention{heads, scale}, operands);
   if (node.input(Query).shape.size() == 4)
     result =
         c.transpose(c.reshape(result, {batch, queries, heads, values.shape[3]}),

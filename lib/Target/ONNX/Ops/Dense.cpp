@@ -8,9 +8,9 @@ namespace tune::importer {
 namespace {
 
 Result<Value> scaled(GraphBuilder &builder, const Value &value, float factor) {
-  return factor == 1
-             ? value
-             : buildBinary(builder, "mul", value, makeFloats({}, {factor}));
+  return factor == 1 ? value
+                     : buildBinary(builder, BinaryKind::Mul, value,
+                                   makeFloats({}, {factor}));
 }
 
 Status expectMatrix(const Value &value) {
@@ -54,10 +54,10 @@ Result<Value> importGemm(Node &node, GraphBuilder &builder) {
       !c->isComputed() && c->shape == rt::Shape{weights.shape[0]} &&
       a.size() > 0) {
     TUNE_ASSIGN(factors, scaled(builder, weights, alpha));
-    return builder.layer("matmul", {&input, &factors, &addend});
+    return builder.layer(op::MatMul(), {&input, &factors, &addend});
   }
   TUNE_ASSIGN(product, multiply(builder, input, weights, alpha));
-  TUNE_ASSIGN(sum, buildBinary(builder, "add", product, addend));
+  TUNE_ASSIGN(sum, buildBinary(builder, BinaryKind::Add, product, addend));
   if (sum.shape != product.shape)
     return makeError("'", c->name, "' has shape ", rt::formatShape(c->shape),
                      ", which does not broadcast to ",

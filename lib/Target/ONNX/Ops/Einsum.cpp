@@ -129,8 +129,8 @@ Result<Factor> sumAllBut(GraphBuilder &builder, const Factor &factor,
   for (int64_t axis = 0; axis < std::ssize(factor.labels); ++axis)
     if (!has(kept, factor.labels[axis]))
       axes.push_back(axis);
-  TUNE_ASSIGN(
-      sum, buildReduce(builder, "sum", factor.value, axes, /*keepAxes=*/false));
+  TUNE_ASSIGN(sum, buildReduce(builder, ReduceKind::Sum, factor.value, axes,
+                               /*keepAxes=*/false));
   return Factor{sum, filter(factor.labels, kept, /*among=*/true)};
 }
 
@@ -176,7 +176,7 @@ Result<Factor> contract(GraphBuilder &builder, const Factor &first,
   TUNE_ASSIGN(right, toMatrices(builder, rhs, batch, columns, summed));
   TUNE_ASSIGN(turned, summed.empty() ? swapLastAxes(builder, right) : right);
   TUNE_ASSIGN(product, summed.empty()
-                           ? buildBinary(builder, "mul", left, turned)
+                           ? buildBinary(builder, BinaryKind::Mul, left, turned)
                            : buildRowProducts(builder, left, right));
 
   rt::Shape shape(product.shape.begin(), product.shape.end() - 2);

@@ -39,9 +39,9 @@ Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(indices, buildCast(builder, node.input(0), rt::ElementType::I64));
   TUNE_ASSIGN(axis, node.axis(-1, indices.shape.size() + 1));
   if (node.opset >= 11) {
-    TUNE_ASSIGN(isNegative, buildCompare(builder, "less", indices,
+    TUNE_ASSIGN(isNegative, buildCompare(builder, CompareKind::Less, indices,
                                          makeScalar(indices.type, 0)));
-    TUNE_ASSIGN(fromEnd, buildBinary(builder, "add", indices, depth));
+    TUNE_ASSIGN(fromEnd, buildBinary(builder, BinaryKind::Add, indices, depth));
     TUNE_ASSIGN(fromFront, buildSelect(builder, isNegative, fromEnd, indices));
     indices = fromFront;
   }

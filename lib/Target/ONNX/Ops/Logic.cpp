@@ -9,8 +9,7 @@
 namespace tune::importer {
 namespace {
 
-OpHandler comparisonOp(const std::string &kind,
-                       int64_t sinceOpset = oldestOpset) {
+OpHandler comparisonOp(Comparison kind, int64_t sinceOpset = oldestOpset) {
   return {2,
           [=](Node &node, GraphBuilder &builder) {
             return buildCompare(builder, kind, node.input(0), node.input(1));
@@ -25,7 +24,7 @@ Status expectBool(const Value &value) {
   return {};
 }
 
-OpHandler logicOp(const std::string &kind) {
+OpHandler logicOp(BinaryKind kind) {
   return {2, [=](Node &node, GraphBuilder &builder) -> Result<Value> {
             TUNE_TRY(expectBool(node.input(0)));
             return buildBinary(builder, kind, node.input(0), node.input(1));
@@ -34,28 +33,32 @@ OpHandler logicOp(const std::string &kind) {
 
 Result<Value> importXor(Node &node, GraphBuilder &builder) {
   TUNE_TRY(expectBool(node.input(0)));
-  return buildCompare(builder, "not_equal", node.input(0), node.input(1));
+  return buildCompare(builder, CompareKind::NotEqual, node.input(0),
+                      node.input(1));
 }
 
 Result<Value> importNot(Node &node, GraphBuilder &builder) {
   TUNE_TRY(expectBool(node.input(0)));
-  return buildCompare(builder, "equal", node.input(0),
+  return buildCompare(builder, CompareKind::Equal, node.input(0),
                       makeScalar(rt::ElementType::Bool, 0));
 }
 
 Result<Value> importIsNaN(Node &node, GraphBuilder &builder) {
-  return buildCompare(builder, "not_equal", node.input(0), node.input(0));
+  return buildCompare(builder, CompareKind::NotEqual, node.input(0),
+                      node.input(0));
 }
 
 Result<Value> importIsInf(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   bool negative = node.flag("detect_negative", true);
   bool positive = node.flag("detect_positive", true);
-  TUNE_ASSIGN(tested,
-              negative && positive ? buildMath(builder, "abs", input) : input);
+  TUNE_ASSIGN(tested, negative && positive
+                          ? buildMath(builder, MathKind::Abs, input)
+                          : input);
   // Nothing equals NaN.
   float sought = positive ? INFINITY : negative ? -INFINITY : NAN;
-  return buildCompare(builder, "equal", tested, makeFloats({}, {sought}));
+  return buildCompare(builder, CompareKind::Equal, tested,
+                      makeFloats({}, {sought}));
 }
 
 Result<Value> importWhere(Node &node, GraphBuilder &builder) {
@@ -100,23 +103,23 @@ Result<Value> importCastLike(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addLogicOps(OpTable &table) {
-  table["And"] = logicOp("min");
+  table["And"] = logicOp(BinaryKind::Min);
   table["Cast"] = {1, importCast};
   table["CastLike"] = {.requiredInputs = 2,
                        .import = importCastLike,
                        .sinceOpset = 15,
                        .valueInputs = 1};
-  table["Equal"] = comparisonOp("equal");
-  table["Greater"] = comparisonOp("greater");
-  table["GreaterOrEqual"] = comparisonOp("greater_equal", 12);
+  table["Equal"] = comparisonOp(CompareKind::Equal);
+  table["Greater"] = comparisonOp(greater);
+  table["GreaterOrEqual"] = comparisonOp(greaterEqual, 12);
   table["If"] = {
       1, importIf, oldestOpset, "Constant condition", {{0, "condition"}}};
   table["IsInf"] = {1, importIsInf, 10};
   table["IsNaN"] = {1, importIsNaN, 9};
-  table["Less"] = comparisonOp("less");
-  table["LessOrEqual"] = comparisonOp("less_equal", 12);
+  table["Less"] = comparisonOp(CompareKind::Less);
+  table["LessOrEqual"] = comparisonOp(CompareKind::LessEqual, 12);
   table["Not"] = {1, importNot};
-  table["Or"] = logicOp("max");
+  table["Or"] = logicOp(BinaryKind::Max);
   table["Where"] = {3, importWhere, 9};
   table["Xor"] = {2, importXor};
 }

@@ -39,10 +39,9 @@ Term mapChannels(Composer &c, const Term &input, const Value &scale,
   return c.add(scaled, c.reshape(shift, shape));
 }
 
-Term normalize(Composer &c, const std::string &kind, float epsilon,
+Term normalize(Composer &c, NormKind kind, float epsilon,
                const std::vector<Term> &operands) {
-  return c.apply("norm", operands,
-                 {{"kind", kind}, {"epsilon", std::vector{epsilon}}});
+  return c.apply(op::Norm{kind, epsilon}, operands);
 }
 
 Result<Value> importBatchNormalization(Node &node, GraphBuilder &builder) {
@@ -84,7 +83,7 @@ Term normalizeGroups(Node &node, Composer &c, int64_t groups) {
                      " groups");
   int64_t batch = input.shape[0];
   return normalize(
-      c, "layer", node.real("epsilon", 1e-5F),
+      c, NormKind::Layer, node.real("epsilon", 1e-5F),
       {c.reshape(input, {batch, groups, input.size() / batch / groups})});
 }
 
@@ -129,7 +128,7 @@ Status addStatistics(Node &node, GraphBuilder &builder, int64_t firstAxis,
   std::iota(axes.begin(), axes.end(), firstAxis);
   Composer c(builder);
   builder.setTarget(node.outputName(node.hasOutput(1) ? 1 : 2));
-  Term mean = c.reduce("mean", input, axes);
+  Term mean = c.reduce(ReduceKind::Mean, input, axes);
   if (node.hasOutput(1))
     mean = c.named(mean);
   TUNE_TRY(mean);
@@ -137,7 +136,8 @@ Status addStatistics(Node &node, GraphBuilder &builder, int64_t firstAxis,
   if (!node.hasOutput(2))
     return {};
   builder.setTarget(node.outputName(2));
-  Term variance = c.reduce("mean", c.pow(c.sub(input, mean), 2), axes);
+  Term variance =
+      c.reduce(ReduceKind::Mean, c.pow(c.sub(input, mean), 2), axes);
   Term inverse = c.named(c.pow(c.add(variance, makeScalar(epsilon)), -0.5F));
   TUNE_TRY(inverse);
   node.setOutput(2, *inverse);
@@ -146,7 +146,7 @@ Status addStatistics(Node &node, GraphBuilder &builder, int64_t firstAxis,
 
 /// LayerNormalization and RMSNormalization.
 Result<Value> normalizeLastAxes(Node &node, GraphBuilder &builder,
-                                const std::string &kind) {
+                                NormKind kind) {
   const Value &input = node.input(0);
   Result<int64_t> axis =
       normalizeAxis(node.integer("axis", -1), input.shape.size());
@@ -160,7 +160,8 @@ Result<Value> normalizeLastAxes(Node &node, GraphBuilder &builder,
   rows.push_back(rt::elementCount(inner));
 
   std::vector<Value> parameters = {node.input(1)};
-  if (const Value *shift = kind == "layer" ? node.optionalInput(2) : nullptr)
+  if (const Value *shift =
+          kind == NormKind::Layer ? node.optionalInput(2) : nullptr)
     parameters.push_back(*shift);
   bool fitsLayer = std::ranges::all_of(parameters, [&](const Value &value) {
     return value.size() == rows.back() && value.shape.size() >= inner.size() &&
@@ -184,7 +185,7 @@ Result<Value> normalizeLastAxes(Node &node, GraphBuilder &builder,
   if (result->shape != input.shape)
     return makeError("the scale or bias does not broadcast to ",
                      rt::formatShape(input.shape));
-  if (kind == "layer")
+  if (kind == NormKind::Layer)
     TUNE_TRY(addStatistics(node, builder, *axis, epsilon));
   return result;
 }
@@ -200,8 +201,9 @@ Result<Value> importLpNormalization(Node &node, GraphBuilder &builder) {
     return makeError("'p' is ", power, ", expected 1 or 2");
   Composer c(builder);
   if (power == 1) {
-    Term sum = c.reduce("sum", c.math("abs", input), {*axis});
-    return c.named(c.div(input, c.binary("max", sum, makeScalar(FLT_MIN))));
+    Term sum = c.reduce(ReduceKind::Sum, c.math(MathKind::Abs, input), {*axis});
+    return c.named(
+        c.div(input, c.binary(BinaryKind::Max, sum, makeScalar(FLT_MIN))));
   }
   Ints order(input.shape.size());
   std::iota(order.begin(), order.end(), 0);
@@ -215,7 +217,7 @@ Result<Value> importLpNormalization(Node &node, GraphBuilder &builder) {
                       : 1 / std::sqrt(static_cast<float>(size));
   Value scale = makeReals(input.type, {size}, std::vector(size, factor));
   Term normal =
-      normalize(c, "rms", FLT_MIN, {c.transpose(input, order), scale});
+      normalize(c, NormKind::Rms, FLT_MIN, {c.transpose(input, order), scale});
   return c.transpose(c.named(normal), back);
 }
 
@@ -231,8 +233,9 @@ Result<Value> importMeanVarianceNormalization(Node &node,
   }
   float epsilon = node.opset >= 29 ? node.real("epsilon", 1e-9F) : 1e-9F;
   Composer c(builder);
-  Term centered = c.sub(input, c.reduce("mean", input, *axes));
-  Term deviation = c.math("sqrt", c.reduce("mean", c.pow(centered, 2), *axes));
+  Term centered = c.sub(input, c.reduce(ReduceKind::Mean, input, *axes));
+  Term deviation = c.math(
+      MathKind::Sqrt, c.reduce(ReduceKind::Mean, c.pow(centered, 2), *axes));
   return c.named(c.div(centered, c.add(deviation, makeScalar(epsilon))));
 }
 
@@ -267,16 +270,19 @@ void addNormOps(OpTable &table) {
   table["GroupNormalization"] = {3, importGroupNormalization, 18};
   table["InstanceNormalization"] = {3, importInstanceNormalization};
   table["LRN"] = {1, importLrn};
-  table["LayerNormalization"] = {
-      2,
-      [](Node &n, GraphBuilder &b) { return normalizeLastAxes(n, b, "layer"); },
-      17};
+  table["LayerNormalization"] = {2,
+                                 [](Node &n, GraphBuilder &b) {
+                                   return normalizeLastAxes(n, b,
+                                                            NormKind::Layer);
+                                 },
+                                 17};
   table["LpNormalization"] = {1, importLpNormalization};
   table["MeanVarianceNormalization"] = {1, importMeanVarianceNormalization, 9};
-  table["RMSNormalization"] = {
-      2,
-      [](Node &n, GraphBuilder &b) { return normalizeLastAxes(n, b, "rms"); },
-      23};
+  table["RMSNormalization"] = {2,
+                               [](Node &n, GraphBuilder &b) {
+                                 return normalizeLastAxes(n, b, NormKind::Rms);
+                               },
+                               23};
 }
 
 } // namespace tune::importer

@@ -95,8 +95,8 @@ Result<Value> importLpPool(Node &node, GraphBuilder &builder) {
     taps *= static_cast<float>(axis.taps);
   }
   Composer c(builder);
-  Term powers =
-      c.pow(c.math("abs", moveChannelsLast(builder, node.input(0))), *power);
+  Term powers = c.pow(
+      c.math(MathKind::Abs, moveChannelsLast(builder, node.input(0))), *power);
   TUNE_TRY(powers);
   Term mean = buildPool(builder, *powers, PoolKind::Average, *window);
   return moveChannelsFirst(
@@ -117,7 +117,7 @@ Result<Value> importGlobalAveragePool(Node &node, GraphBuilder &builder) {
   Result<Ints> axes = spatialAxes(node.input(0));
   TUNE_TRY(axes);
   Composer c(builder);
-  return c.named(c.reduce("mean", node.input(0), *axes));
+  return c.named(c.reduce(ReduceKind::Mean, node.input(0), *axes));
 }
 
 Result<Value> importGlobalMaxPool(Node &node, GraphBuilder &builder) {
@@ -126,7 +126,7 @@ Result<Value> importGlobalMaxPool(Node &node, GraphBuilder &builder) {
   TUNE_TRY(axes);
   Composer c(builder);
   if (axes->size() > 2)
-    return c.named(c.reduce("max", input, *axes));
+    return c.named(c.reduce(ReduceKind::Max, input, *axes));
   // Unlike a maximum along axes, a pool has an int8 form.
   Window window;
   for (int64_t axis : *axes)
@@ -140,8 +140,8 @@ Result<Value> importGlobalLpPool(Node &node, GraphBuilder &builder) {
   TUNE_TRY(axes);
   TUNE_TRY(power);
   Composer c(builder);
-  Term powers = c.pow(c.math("abs", node.input(0)), *power);
-  return c.named(c.pow(c.reduce("sum", powers, *axes), 1 / *power));
+  Term powers = c.pow(c.math(MathKind::Abs, node.input(0)), *power);
+  return c.named(c.pow(c.reduce(ReduceKind::Sum, powers, *axes), 1 / *power));
 }
 
 } // namespace

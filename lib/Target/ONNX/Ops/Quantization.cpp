@@ -80,7 +80,7 @@ Result<Value> spread(GraphBuilder &builder, const Value &parameter,
   for (int64_t i = 0; i < shape[axis]; ++i)
     blocks[i] = i / linear.blockSize;
   Value indices = makeInts(ElementType::I64, {shape[axis]}, blocks);
-  return builder.helper("gather", {&real, &indices}, {{"axis", Ints{axis}}});
+  return builder.helper(op::Gather{axis}, {&real, &indices});
 }
 
 Status checkStorage(ElementType type, bool allowI32) {
@@ -98,12 +98,12 @@ Result<Value> toIntegers(GraphBuilder &builder, const Value &real,
   if (std::optional<SourceParameters> parameters = asParameters(linear))
     return store(builder, real, *parameters);
   TUNE_ASSIGN(scale, spread(builder, linear.scale, linear, real.shape));
-  TUNE_ASSIGN(scaled, buildBinary(builder, "div", real, scale));
-  TUNE_ASSIGN(steps, buildMath(builder, "round", scaled));
+  TUNE_ASSIGN(scaled, buildBinary(builder, BinaryKind::Div, real, scale));
+  TUNE_ASSIGN(steps, buildMath(builder, MathKind::Round, scaled));
   if (!linear.zeroPoint)
     return buildCast(builder, steps, linear.type);
   TUNE_ASSIGN(offset, spread(builder, *linear.zeroPoint, linear, real.shape));
-  TUNE_ASSIGN(shifted, buildBinary(builder, "add", steps, offset));
+  TUNE_ASSIGN(shifted, buildBinary(builder, BinaryKind::Add, steps, offset));
   return buildCast(builder, shifted, linear.type);
 }
 
@@ -120,10 +120,10 @@ Result<Value> toReals(GraphBuilder &builder, const Value &stored,
   TUNE_ASSIGN(scale, spread(builder, linear.scale, linear, stored.shape));
   TUNE_ASSIGN(steps, buildCast(builder, stored, ElementType::F32));
   if (!linear.zeroPoint)
-    return buildBinary(builder, "mul", steps, scale);
+    return buildBinary(builder, BinaryKind::Mul, steps, scale);
   TUNE_ASSIGN(offset, spread(builder, *linear.zeroPoint, linear, stored.shape));
-  TUNE_ASSIGN(centred, buildBinary(builder, "sub", steps, offset));
-  return buildBinary(builder, "mul", centred, scale);
+  TUNE_ASSIGN(centred, buildBinary(builder, BinaryKind::Sub, steps, offset));
+  return buildBinary(builder, BinaryKind::Mul, centred, scale);
 }
 
 Result<Linear> readNodeLinear(Node &node, ElementType type) {
@@ -192,8 +192,8 @@ Result<Value> importQLinearConv(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(linear, readLinear(node, 6, ElementType::U8, /*axis=*/1));
   std::optional<Value> bias;
   if (const Value *stored = node.optionalInput(8)) {
-    TUNE_ASSIGN(unit,
-                buildBinary(builder, "mul", node.input(1), node.input(4)));
+    TUNE_ASSIGN(unit, buildBinary(builder, BinaryKind::Mul, node.input(1),
+                                  node.input(4)));
     TUNE_ASSIGN(real, toReals(builder, *stored,
                               {unit, nullptr, ElementType::I32, /*axis=*/0}));
     bias = real;

@@ -36,20 +36,21 @@ public:
     for (unsigned char letter : spelling)
       name += static_cast<char>(std::tolower(letter));
     if (name == "sigmoid" || name == "tanh")
-      return unaryActivation(name);
+      return unaryActivation(*parseEnum<ActivationKind>(name));
     if (name == "relu")
-      return unaryActivation("clamp", {0, INFINITY});
+      return unaryActivation(ActivationKind::Clamp, {0, INFINITY});
     if (name == "leakyrelu")
-      return unaryActivation("leaky_relu", {take(alphas, 0.01F)});
+      return unaryActivation(ActivationKind::LeakyRelu, {take(alphas, 0.01F)});
     if (name == "hardsigmoid")
-      return unaryActivation("hard_sigmoid",
+      return unaryActivation(ActivationKind::HardSigmoid,
                              {take(alphas, 0.2F), take(betas, 0.5F)});
     if (name == "softplus")
-      return GateActivation(
-          [](Composer &c, const Term &x) { return c.math("softplus", x); });
+      return GateActivation([](Composer &c, const Term &x) {
+        return c.math(MathKind::Softplus, x);
+      });
     if (name == "softsign")
       return GateActivation([](Composer &c, const Term &x) {
-        return c.div(x, c.add(c.math("abs", x), makeScalar(1)));
+        return c.div(x, c.add(c.math(MathKind::Abs, x), makeScalar(1)));
       });
     if (name == "affine" || name == "scaledtanh")
       return readScaled(name == "affine");
@@ -73,8 +74,9 @@ private:
     Value alpha = makeScalar(take(alphas, 0));
     Value beta = makeScalar(take(betas, 0));
     return GateActivation([=](Composer &c, const Term &x) {
-      return isAffine ? c.add(c.mul(x, alpha), beta)
-                      : c.mul(c.unary("tanh", c.mul(x, beta)), alpha);
+      return isAffine
+                 ? c.add(c.mul(x, alpha), beta)
+                 : c.mul(c.unary(ActivationKind::Tanh, c.mul(x, beta)), alpha);
     });
   }
 
@@ -85,8 +87,9 @@ private:
       Term above = c.less(isElu ? zero : alpha, x);
       Term below = zero;
       if (isElu) {
-        Term negative = c.unary("clamp", x, {-INFINITY, 0});
-        below = c.mul(c.sub(c.math("exp", negative), makeScalar(1)), alpha);
+        Term negative = c.unary(ActivationKind::Clamp, x, {-INFINITY, 0});
+        below =
+            c.mul(c.sub(c.math(MathKind::Exp, negative), makeScalar(1)), alpha);
       }
       return c.select(above, x, below);
     };

@@ -34,7 +34,7 @@ OpHandler reduceOp(const Reducer &reduce, int64_t axesInputSince = 18,
   return {1, import, oldestOpset, limits, {{1, "axes"}}};
 }
 
-Reducer plain(const std::string &kind) {
+Reducer plain(ReduceKind kind) {
   return [=](GraphBuilder &builder, const Value &input, const Ints &axes) {
     return buildReduce(builder, kind, input, axes);
   };
@@ -42,45 +42,46 @@ Reducer plain(const std::string &kind) {
 
 Result<Value> reduceL1(GraphBuilder &builder, const Value &input,
                        const Ints &axes) {
-  TUNE_ASSIGN(sizes, buildMath(builder, "abs", input));
-  return buildReduce(builder, "sum", sizes, axes);
+  TUNE_ASSIGN(sizes, buildMath(builder, MathKind::Abs, input));
+  return buildReduce(builder, ReduceKind::Sum, sizes, axes);
 }
 
 Result<Value> reduceSumSquare(GraphBuilder &builder, const Value &input,
                               const Ints &axes) {
-  TUNE_ASSIGN(squares, buildBinary(builder, "mul", input, input));
-  return buildReduce(builder, "sum", squares, axes);
+  TUNE_ASSIGN(squares, buildBinary(builder, BinaryKind::Mul, input, input));
+  return buildReduce(builder, ReduceKind::Sum, squares, axes);
 }
 
 Result<Value> reduceL2(GraphBuilder &builder, const Value &input,
                        const Ints &axes) {
   TUNE_ASSIGN(sum, reduceSumSquare(builder, input, axes));
-  return buildMath(builder, "sqrt", sum);
+  return buildMath(builder, MathKind::Sqrt, sum);
 }
 
 Result<Value> reduceLogSum(GraphBuilder &builder, const Value &input,
                            const Ints &axes) {
-  TUNE_ASSIGN(sum, buildReduce(builder, "sum", input, axes));
-  return buildMath(builder, "log", sum);
+  TUNE_ASSIGN(sum, buildReduce(builder, ReduceKind::Sum, input, axes));
+  return buildMath(builder, MathKind::Log, sum);
 }
 
 Result<Value> buildFinite(GraphBuilder &builder, const Value &input) {
   if (input.type != rt::ElementType::F64)
-    return buildUnary(builder, "clamp", input, {-FLT_MAX, FLT_MAX});
-  TUNE_ASSIGN(raised, buildBinary(builder, "max", input, -DBL_MAX));
-  return buildBinary(builder, "min", raised, DBL_MAX);
+    return buildUnary(builder, ActivationKind::Clamp, input,
+                      {-FLT_MAX, FLT_MAX});
+  TUNE_ASSIGN(raised, buildBinary(builder, BinaryKind::Max, input, -DBL_MAX));
+  return buildBinary(builder, BinaryKind::Min, raised, DBL_MAX);
 }
 
 Result<Value> reduceLogSumExp(GraphBuilder &builder, const Value &input,
                               const Ints &axes) {
   // Taking the peak out keeps the powers finite. Taking an infinite one out
   // would give NaN.
-  TUNE_ASSIGN(peak, buildReduce(builder, "max", input, axes));
+  TUNE_ASSIGN(peak, buildReduce(builder, ReduceKind::Max, input, axes));
   TUNE_ASSIGN(shift, buildFinite(builder, peak));
-  TUNE_ASSIGN(shifted, buildBinary(builder, "sub", input, shift));
-  TUNE_ASSIGN(powers, buildMath(builder, "exp", shifted));
+  TUNE_ASSIGN(shifted, buildBinary(builder, BinaryKind::Sub, input, shift));
+  TUNE_ASSIGN(powers, buildMath(builder, MathKind::Exp, shifted));
   TUNE_ASSIGN(logarithm, reduceLogSum(builder, powers, axes));
-  return buildBinary(builder, "add", logarithm, shift);
+  return buildBinary(builder, BinaryKind::Add, logarithm, shift);
 }
 
 template <bool Largest>
@@ -91,8 +92,9 @@ Result<Value> importArgBest(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(ordered, lastWins ? reverseAxis(builder, input, axis) : input);
   TUNE_ASSIGN(found, buildTopIndices(builder, ordered, axis, 1, Largest));
   Value last = makeInts(rt::ElementType::I64, {}, {input.shape[axis] - 1});
-  TUNE_ASSIGN(indices,
-              lastWins ? buildBinary(builder, "sub", last, found) : found);
+  TUNE_ASSIGN(indices, lastWins
+                           ? buildBinary(builder, BinaryKind::Sub, last, found)
+                           : found);
   return node.flag("keepdims", true) ? indices
                                      : dropAxes(builder, indices, {axis});
 }
@@ -137,11 +139,11 @@ void addReducingOps(OpTable &table) {
   table["ReduceL2"] = reduceOp(reduceL2, 18, floats);
   table["ReduceLogSum"] = reduceOp(reduceLogSum, 18, floats);
   table["ReduceLogSumExp"] = reduceOp(reduceLogSumExp, 18, floats);
-  table["ReduceMax"] = reduceOp(plain("max"));
-  table["ReduceMean"] = reduceOp(plain("mean"));
-  table["ReduceMin"] = reduceOp(plain("min"));
-  table["ReduceProd"] = reduceOp(plain("product"));
-  table["ReduceSum"] = reduceOp(plain("sum"), 13);
+  table["ReduceMax"] = reduceOp(plain(ReduceKind::Max));
+  table["ReduceMean"] = reduceOp(plain(ReduceKind::Mean));
+  table["ReduceMin"] = reduceOp(plain(ReduceKind::Min));
+  table["ReduceProd"] = reduceOp(plain(ReduceKind::Product));
+  table["ReduceSum"] = reduceOp(plain(ReduceKind::Sum), 13);
   table["ReduceSumSquare"] = reduceOp(reduceSumSquare);
   table["TopK"] = {1, importTopK, oldestOpset, "Constant k", {{1, "k"}}};
 }

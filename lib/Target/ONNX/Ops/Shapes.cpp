@@ -116,7 +116,7 @@ Result<Value> importTranspose(Node &node, GraphBuilder &builder) {
                      " axes once");
   if (!input.isComputed())
     return builder.transpose(input, permutation);
-  return builder.layer("transpose", {&input}, {{"permutation", permutation}});
+  return builder.layer(op::Transpose{permutation}, {&input});
 }
 
 } // namespace

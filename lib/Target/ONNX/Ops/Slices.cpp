@@ -107,8 +107,8 @@ Result<Value> importPad(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   size_t rank = input.shape.size();
   std::string mode = node.attribute<std::string>("mode").value_or("constant");
-  if (mode != "constant" && mode != "edge" && mode != "reflect" &&
-      (mode != "wrap" || node.opset < 19))
+  std::optional<PadKind> kind = parseEnum<PadKind>(mode);
+  if (!kind || (kind == PadKind::Wrap && node.opset < 19))
     return makeError(
         "'mode' is '", mode,
         "', expected constant, edge, reflect or, from opset 19 on, wrap");
@@ -129,10 +129,11 @@ Result<Value> importPad(Node &node, GraphBuilder &builder) {
   }
 
   if (node.opset >= 11)
-    return buildPad(builder, input, before, after, mode, node.optionalInput(2));
+    return buildPad(builder, input, before, after, *kind,
+                    node.optionalInput(2));
   TUNE_ASSIGN(fill, buildCast(builder, makeFloats({}, {node.real("value", 0)}),
                               input.type));
-  return buildPad(builder, input, before, after, mode, &fill);
+  return buildPad(builder, input, before, after, *kind, &fill);
 }
 
 template <auto Build, int64_t ModeSince>

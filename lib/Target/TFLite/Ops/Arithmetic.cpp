@@ -9,21 +9,21 @@ namespace {
 
 using namespace importer;
 
-OpHandler binary(const std::string &kind) {
+OpHandler binary(BinaryKind kind) {
   return {2, [=](Operation &op) {
             return op.binary(kind, op.input(0), op.input(1));
           }};
 }
 
 template <typename Options>
-OpHandler fusedBinary(const std::string &kind) {
+OpHandler fusedBinary(BinaryKind kind) {
   return {2, [=](Operation &op) {
             return activate(op, op.binary(kind, op.input(0), op.input(1)),
                             op.options<Options>().fused_activation_function());
           }};
 }
 
-OpHandler comparison(const std::string &kind) {
+OpHandler comparison(Comparison kind) {
   return {2, [=](Operation &op) {
             return buildCompare(op.builder, kind, op.input(0), op.input(1));
           }};
@@ -39,8 +39,8 @@ Term importAddN(Operation &op) {
 Term importFloorDiv(Operation &op) {
   const Value &lhs = op.input(0), &rhs = op.input(1);
   if (lhs.type == rt::ElementType::F32)
-    return op.math("floor", op.div(lhs, rhs));
-  return op.div(op.sub(lhs, op.binary("mod", lhs, rhs)), rhs);
+    return op.math(MathKind::Floor, op.div(lhs, rhs));
+  return op.div(op.sub(lhs, op.binary(BinaryKind::Mod, lhs, rhs)), rhs);
 }
 
 Term importSquaredDifference(Operation &op) {
@@ -49,7 +49,7 @@ Term importSquaredDifference(Operation &op) {
 }
 
 Term importLogicalNot(Operation &op) {
-  return buildCompare(op.builder, "equal", op.input(0),
+  return buildCompare(op.builder, CompareKind::Equal, op.input(0),
                       makeScalar(rt::ElementType::Bool, 0));
 }
 
@@ -80,32 +80,32 @@ Term importConversion(Operation &op) { return op.input(0); }
 } // namespace
 
 void addArithmeticOps(OpTable &table) {
-  table[Opcode::ADD] = fusedBinary<schema::AddOptions>("add");
+  table[Opcode::ADD] = fusedBinary<schema::AddOptions>(BinaryKind::Add);
   table[Opcode::ADD_N] = {1, importAddN, {}, variadic};
   table[Opcode::CAST] = {1, importCast};
   table[Opcode::DEQUANTIZE] = {1, importConversion};
-  table[Opcode::DIV] = fusedBinary<schema::DivOptions>("div");
-  table[Opcode::EQUAL] = comparison("equal");
+  table[Opcode::DIV] = fusedBinary<schema::DivOptions>(BinaryKind::Div);
+  table[Opcode::EQUAL] = comparison(CompareKind::Equal);
   table[Opcode::FLOOR_DIV] = {2, importFloorDiv};
-  table[Opcode::FLOOR_MOD] = binary("mod");
-  table[Opcode::GREATER] = comparison("greater");
-  table[Opcode::GREATER_EQUAL] = comparison("greater_equal");
-  table[Opcode::LESS] = comparison("less");
-  table[Opcode::LESS_EQUAL] = comparison("less_equal");
-  table[Opcode::LOGICAL_AND] = binary("min");
+  table[Opcode::FLOOR_MOD] = binary(BinaryKind::Mod);
+  table[Opcode::GREATER] = comparison(greater);
+  table[Opcode::GREATER_EQUAL] = comparison(greaterEqual);
+  table[Opcode::LESS] = comparison(CompareKind::Less);
+  table[Opcode::LESS_EQUAL] = comparison(CompareKind::LessEqual);
+  table[Opcode::LOGICAL_AND] = binary(BinaryKind::Min);
   table[Opcode::LOGICAL_NOT] = {1, importLogicalNot};
-  table[Opcode::LOGICAL_OR] = binary("max");
-  table[Opcode::MAXIMUM] = binary("max");
-  table[Opcode::MINIMUM] = binary("min");
-  table[Opcode::MUL] = fusedBinary<schema::MulOptions>("mul");
-  table[Opcode::NOT_EQUAL] = comparison("not_equal");
-  table[Opcode::POW] = binary("pow");
-  table[Opcode::PRELU] = binary("prelu");
+  table[Opcode::LOGICAL_OR] = binary(BinaryKind::Max);
+  table[Opcode::MAXIMUM] = binary(BinaryKind::Max);
+  table[Opcode::MINIMUM] = binary(BinaryKind::Min);
+  table[Opcode::MUL] = fusedBinary<schema::MulOptions>(BinaryKind::Mul);
+  table[Opcode::NOT_EQUAL] = comparison(CompareKind::NotEqual);
+  table[Opcode::POW] = binary(BinaryKind::Pow);
+  table[Opcode::PRELU] = binary(BinaryKind::Prelu);
   table[Opcode::QUANTIZE] = {1, importConversion};
   table[Opcode::SELECT] = {3, importSelect};
   table[Opcode::SELECT_V2] = {3, importSelectV2};
   table[Opcode::SQUARED_DIFFERENCE] = {2, importSquaredDifference};
-  table[Opcode::SUB] = fusedBinary<schema::SubOptions>("sub");
+  table[Opcode::SUB] = fusedBinary<schema::SubOptions>(BinaryKind::Sub);
 }
 
 } // namespace tune::tflite

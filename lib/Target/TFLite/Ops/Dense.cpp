@@ -12,10 +12,10 @@ using namespace importer;
 Term applyWeights(Operation &op, const Value &rows, const Value &weights,
                   const std::optional<Value> &bias) {
   if (bias && !bias->isComputed() && !weights.isComputed())
-    return op.apply("matmul", {rows, weights, *bias});
+    return op.apply(op::MatMul(), {rows, weights, *bias});
   Term product = weights.isComputed() && rows.shape.size() > 1
                      ? buildRowProducts(op.builder, rows, weights)
-                     : op.apply("matmul", {rows, weights});
+                     : op.apply(op::MatMul(), {rows, weights});
   return bias ? op.add(product, *bias) : product;
 }
 

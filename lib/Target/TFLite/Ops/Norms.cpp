@@ -33,8 +33,9 @@ Term importL2Norm(Operation &op) {
   TUNE_TRY(expectNoActivation(activation));
   const Value &x = op.input(0);
   TUNE_ASSIGN(axis, lastAxis(x));
-  Term length = op.math("sqrt", op.reduce("sum", op.mul(x, x), {axis}));
-  return op.div(x, op.binary("max", length, makeFloats({}, {1e-6F})));
+  Term length =
+      op.math(MathKind::Sqrt, op.reduce(ReduceKind::Sum, op.mul(x, x), {axis}));
+  return op.div(x, op.binary(BinaryKind::Max, length, makeFloats({}, {1e-6F})));
 }
 
 Term importLocalResponseNorm(Operation &op) {
@@ -70,7 +71,7 @@ Term scaleAndShift(Operation &op, Term value) {
     if (operand->size() != 1 && operand->size() != channels)
       return makeError("'", operand->name, "' has ", operand->size(),
                        " elements, expected 1 or ", channels);
-    value = op.binary(index == 1 ? "mul" : "add", value,
+    value = op.binary(index == 1 ? BinaryKind::Mul : BinaryKind::Add, value,
                       op.reshape(*operand, {operand->size()}));
   }
   return value;
@@ -80,19 +81,19 @@ Term importInstanceNorm(Operation &op) {
   const auto &options = op.options<schema::InstanceNormOptions>();
   const Value &x = op.input(0);
   TUNE_TRY(expectRank(x, 4));
-  Term centred = op.sub(x, op.reduce("mean", x, {1, 2}));
-  Term variance = op.reduce("mean", op.mul(centred, centred), {1, 2});
-  Term spread =
-      op.math("sqrt", op.add(variance, makeFloats({}, {options.epsilon()})));
+  Term centred = op.sub(x, op.reduce(ReduceKind::Mean, x, {1, 2}));
+  Term variance = op.reduce(ReduceKind::Mean, op.mul(centred, centred), {1, 2});
+  Term spread = op.math(MathKind::Sqrt,
+                        op.add(variance, makeFloats({}, {options.epsilon()})));
   return activate(op, scaleAndShift(op, op.div(centred, spread)),
                   options.fused_activation_function());
 }
 
 Term importRmsNorm(Operation &op) {
-  std::vector epsilon = {op.options<schema::RmsNormOptions>().epsilon()};
+  float epsilon = op.options<schema::RmsNormOptions>().epsilon();
   TUNE_TRY(lastAxis(op.input(0)));
-  return scaleAndShift(op, op.apply("norm", {op.input(0)},
-                                    {{"kind", "rms"}, {"epsilon", epsilon}}));
+  return scaleAndShift(
+      op, op.apply(op::Norm{NormKind::Rms, epsilon}, {op.input(0)}));
 }
 
 } // namespace

@@ -13,7 +13,7 @@ namespace {
 
 using namespace importer;
 
-Term reduce(Operation &op, const std::string &kind) {
+Term reduce(Operation &op, ReduceKind kind) {
   TUNE_ASSIGN(listed, op.intsInput(1));
   // An axis may be listed twice.
   std::set<int64_t> axes;
@@ -25,7 +25,7 @@ Term reduce(Operation &op, const std::string &kind) {
                      op.options<schema::ReducerOptions>().keep_dims());
 }
 
-OpHandler reduction(const std::string &kind) {
+OpHandler reduction(ReduceKind kind) {
   return {2, [=](Operation &op) { return reduce(op, kind); }, "Constant axes"};
 }
 
@@ -68,13 +68,13 @@ void addReductionOps(OpTable &table) {
   table[Opcode::ARG_MAX] = extreme(/*largest=*/true);
   table[Opcode::ARG_MIN] = extreme(/*largest=*/false);
   table[Opcode::CUMSUM] = {2, importCumSum, "Constant axis"};
-  table[Opcode::MEAN] = reduction("mean");
-  table[Opcode::REDUCE_ALL] = reduction("min");
-  table[Opcode::REDUCE_ANY] = reduction("max");
-  table[Opcode::REDUCE_MAX] = reduction("max");
-  table[Opcode::REDUCE_MIN] = reduction("min");
-  table[Opcode::REDUCE_PROD] = reduction("product");
-  table[Opcode::SUM] = reduction("sum");
+  table[Opcode::MEAN] = reduction(ReduceKind::Mean);
+  table[Opcode::REDUCE_ALL] = reduction(ReduceKind::Min);
+  table[Opcode::REDUCE_ANY] = reduction(ReduceKind::Max);
+  table[Opcode::REDUCE_MAX] = reduction(ReduceKind::Max);
+  table[Opcode::REDUCE_MIN] = reduction(ReduceKind::Min);
+  table[Opcode::REDUCE_PROD] = reduction(ReduceKind::Product);
+  table[Opcode::SUM] = reduction(ReduceKind::Sum);
   table[Opcode::TOPK_V2] = {2, importTopK, "Constant `k`"};
 }
 

@@ -186,8 +186,8 @@ Result<Pads> readPads(const Operation &op) {
 
 Term importPad(Operation &op) {
   TUNE_ASSIGN(pads, readPads(op));
-  return buildPad(op.builder, op.input(0), pads.before, pads.after, "constant",
-                  op.optionalInput(2));
+  return buildPad(op.builder, op.input(0), pads.before, pads.after,
+                  PadKind::Constant, op.optionalInput(2));
 }
 
 Term importMirrorPad(Operation &op) {
@@ -205,7 +205,7 @@ Term importMirrorPad(Operation &op) {
                        shape[axis]);
   if (!repeatsEdge)
     return buildPad(op.builder, op.input(0), pads.before, pads.after,
-                    "reflect");
+                    PadKind::Reflect);
 
   Value value = op.input(0);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {

@@ -54,15 +54,12 @@ Term convolve(Operation &op, const Value &weights) {
     return makeError("the input has ", input.shape[3],
                      " channels, expected a multiple of the weights' ",
                      weights.shape[3]);
-  rt::Attributes attributes = windowAttributes(window[0], window[1]);
-  if (int64_t groups = input.shape[3] / weights.shape[3]; groups != 1)
-    attributes["groups"] = Ints{groups};
+  const op::Conv conv =
+      makeConv(window[0], window[1], input.shape[3] / weights.shape[3]);
   TUNE_ASSIGN(bias, op.biasInput(2, 0, 1));
-  return activate(op,
-                  op.builder.helper("conv",
-                                    {&input, &weights, bias ? &*bias : nullptr},
-                                    attributes),
-                  options.fused_activation_function());
+  return activate(
+      op, op.builder.helper(conv, {&input, &weights, bias ? &*bias : nullptr}),
+      options.fused_activation_function());
 }
 
 Term importConv(Operation &op) {
@@ -115,7 +112,7 @@ Term pool(Operation &op, PoolKind kind, bool ofSquares) {
                                  options.filter_width()));
   TUNE_ASSIGN(source, ofSquares ? op.mul(input, input) : input);
   Term pooled = buildPool(op.builder, source, kind, window);
-  return activate(op, ofSquares ? op.math("sqrt", pooled) : pooled,
+  return activate(op, ofSquares ? op.math(MathKind::Sqrt, pooled) : pooled,
                   options.fused_activation_function());
 }
 

@@ -14,8 +14,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H
-#define TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H
+#ifndef TUNE_RUNTIME_OUTPUTSTAGE_H
+#define TUNE_RUNTIME_OUTPUTSTAGE_H
 
 #include <cstdint>
 
@@ -49,4 +49,4 @@ struct OutputStage {
 
 } // namespace tune::rt
 
-#endif // TUNE_LIB_RUNTIME_KERNELS_OUTPUTSTAGE_H
+#endif // TUNE_RUNTIME_OUTPUTSTAGE_H

@@ -1,0 +1,272 @@
+//===- Shapes.cpp - The shape of each op's result -------------------------===//
+
+#include "Ops/Rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tune::rt {
+namespace {
+
+Status checkShape(const Shape &shape, std::string_view what) {
+  if (isValidShape(shape))
+    return {};
+  return makeError(what, " has shape ", formatShape(shape), ", expected 1 to ",
+                   maxElements, " elements in at most ", maxRank, " axes");
+}
+
+Status checkActivation(const Activation &activation) {
+  auto [first, second] = activation.args;
+  if (activation.kind == ActivationKind::Clamp)
+    return first <= second
+               ? Status()
+               : makeError(
+                     "the clamp's low bound is not at or below its high bound");
+  if (!std::isfinite(first) || !std::isfinite(second))
+    return makeError("the activation's alpha and beta must be finite");
+  return {};
+}
+
+/// Shapes of equal rank, where dimensions of 1 broadcast.
+Result<Shape> broadcast(const Shape &lhs, const Shape &rhs) {
+  Shape result = lhs;
+  bool broadcasts = lhs.size() == rhs.size();
+  for (size_t i = 0; broadcasts && i < lhs.size(); ++i) {
+    broadcasts = lhs[i] == rhs[i] || lhs[i] == 1 || rhs[i] == 1;
+    result[i] = std::max(lhs[i], rhs[i]);
+  }
+  if (!broadcasts)
+    return makeError("shapes ", formatShape(lhs), " and ", formatShape(rhs),
+                     " do not broadcast at equal rank");
+  return result;
+}
+
+/// Has a case for each op. An `axis` has been checked.
+struct ShapeRule {
+  OperandShapes operands;
+  const Shape &input = *operands[0];
+  Shape result = input;
+
+  /// Checks what follows the products in a conv or matmul.
+  Result<Shape> withTail() const {
+    const Shape *bias = operands[2], *residual = operands[3];
+    if (bias && *bias != Shape{result.back()})
+      return makeError("the bias has shape ", formatShape(*bias), ", expected ",
+                       result.back());
+    if (residual && *residual != result)
+      return makeError("the residual has shape ", formatShape(*residual),
+                       ", expected ", formatShape(result));
+    return result;
+  }
+
+  Result<Shape> operator()(const op::Conv &conv) {
+    auto window = readConvWindow(conv, input, *operands[1]);
+    TUNE_TRY(window);
+    result = window->outputShape();
+    return withTail();
+  }
+
+  Result<Shape> operator()(const op::MatMul &) {
+    const Shape &weights = *operands[1];
+    if (weights.size() != 2)
+      return makeError("the weight tensor has rank ", weights.size(),
+                       ", expected 2");
+    if (input.empty() || input.back() != weights[1])
+      return makeError("the input has shape ", formatShape(input),
+                       ", but the weights expect a last dimension of ",
+                       weights[1]);
+    result.back() = weights[0];
+    return withTail();
+  }
+
+  Result<Shape> operator()(const op::BatchMatMul &) {
+    const Shape &lhs = input, &rhs = *operands[1];
+    if (lhs.size() < 2 || rhs.size() < 2 || lhs.back() != rhs.back())
+      return makeError("the operands have shapes ", formatShape(lhs), " and ",
+                       formatShape(rhs), ", expected ...xMxK and ...xNxK");
+    auto shape =
+        broadcast({lhs.begin(), lhs.end() - 2}, {rhs.begin(), rhs.end() - 2});
+    TUNE_TRY(shape);
+    shape->insert(shape->end(), {lhs.end()[-2], rhs.end()[-2]});
+    return shape;
+  }
+
+  Result<Shape> operator()(const op::Attention &op) {
+    const Shape &query = input, &key = *operands[1], &value = *operands[2],
+                *mask = operands[3];
+    TUNE_TRY(checkRange("heads", op.heads, 1, maxElements));
+    if (!std::isfinite(op.scale))
+      return makeError("'scale' must be finite");
+    if (query.size() != 3 || key.size() != 3 || value.size() != 3 ||
+        key != Shape{query[0], value[1], query[2]} || value[0] != query[0] ||
+        query[2] % op.heads != 0 || value[2] % op.heads != 0)
+      return makeError("query, key and value have shapes ", formatShape(query),
+                       ", ", formatShape(key), " and ", formatShape(value),
+                       ", expected BxQxHD, BxSxHD and BxSxHE for ", op.heads,
+                       " heads");
+    Shape scores = {query[0], op.heads, query[1], key[1]};
+    if (mask &&
+        !std::equal(mask->begin(), mask->end(), scores.begin(), scores.end(),
+                    [](int64_t a, int64_t b) { return a == 1 || a == b; }))
+      return makeError("the mask has shape ", formatShape(*mask),
+                       ", which does not broadcast to ", formatShape(scores));
+    return Shape{query[0], query[1], value[2]};
+  }
+
+  Result<Shape> operator()(const op::Pool &op) {
+    auto pool = readPool(op, input);
+    TUNE_TRY(pool);
+    return pool->window.outputShape();
+  }
+
+  Result<Shape> operator()(const op::Reduce &op) {
+    if (op.axes.empty())
+      return makeError("'axes' is empty");
+    int64_t previous = -1;
+    for (int64_t axis : op.axes) {
+      if (axis <= previous || axis >= std::ssize(input))
+        return makeError("'axes' must ascend from 0 and stay below the rank, ",
+                         input.size());
+      result[previous = axis] = 1;
+    }
+    return result;
+  }
+
+  Result<Shape> operator()(const op::CumSum &) { return input; }
+
+  Result<Shape> operator()(const op::Softmax &) {
+    if (input.empty())
+      return makeError("the input is a scalar, expected at least one axis");
+    return input;
+  }
+
+  Result<Shape> operator()(const op::Norm &op) {
+    TUNE_TRY((*this)(op::Softmax()));
+    if (!std::isfinite(op.epsilon) || op.epsilon < 0)
+      return makeError("'epsilon' must be finite and not negative");
+    for (const Shape *parameter : operands.subspan(1))
+      if (parameter && *parameter != Shape{input.back()})
+        return makeError("a scale or shift has shape ", formatShape(*parameter),
+                         ", expected ", input.back());
+    return input;
+  }
+
+  Result<Shape> operator()(const op::TopK &op) {
+    TUNE_TRY((*this)(op::Softmax()));
+    TUNE_TRY(checkRange("k", op.k, 1, input.back()));
+    TUNE_TRY(checkRange("largest", op.largest, 0, 1));
+    result.back() = op.k;
+    return result;
+  }
+
+  Result<Shape> operator()(const op::Interpolate &op) {
+    if (operands[1]->size() != 2 || *operands[1] != *operands[2])
+      return makeError("indices and coefficients have shapes ",
+                       formatShape(*operands[1]), " and ",
+                       formatShape(*operands[2]), ", expected one of rank 2");
+    result[op.axis] = operands[1]->front();
+    return result;
+  }
+
+  template <typename T>
+    requires(T::info.family == OpFamily::Elementwise)
+  Result<Shape> operator()(const T &) {
+    Result<Shape> shape = input;
+    for (size_t i = 1; shape && i < operands.size(); ++i)
+      shape = broadcast(*shape, *operands[i]);
+    return shape;
+  }
+
+  Result<Shape> operator()(const op::Reshape &op) {
+    if (!isValidShape(op.shape) ||
+        elementCount(op.shape) != elementCount(input))
+      return makeError("cannot reshape ", formatShape(input), " to ",
+                       formatShape(op.shape));
+    return op.shape;
+  }
+
+  Result<Shape> operator()(const op::Transpose &op) {
+    bool valid = op.permutation.size() == input.size();
+    for (int64_t axis = 0; axis < std::ssize(input); ++axis)
+      valid &= std::ranges::count(op.permutation, axis) == 1;
+    if (!valid)
+      return makeError("'permutation' must hold each of the input's ",
+                       input.size(), " axes once");
+    for (size_t axis = 0; axis < input.size(); ++axis)
+      result[axis] = input[op.permutation[axis]];
+    return result;
+  }
+
+  Result<Shape> operator()(const op::Slice &op) {
+    TUNE_TRY(checkList("starts", op.starts, input.size(), 0));
+    TUNE_TRY(checkList("sizes", op.sizes, input.size(), 1));
+    TUNE_TRY(checkList("steps", op.steps, input.size(), -maxElements));
+    for (size_t axis = 0; axis < input.size(); ++axis) {
+      int64_t first = op.starts[axis];
+      int64_t last = first + (op.sizes[axis] - 1) * op.steps[axis];
+      if (last < 0 || std::max(first, last) >= input[axis])
+        return makeError("the slice runs from ", first, " to ", last,
+                         " along axis ", axis, ", which has size ",
+                         input[axis]);
+    }
+    return op.sizes;
+  }
+
+  Result<Shape> operator()(const op::Pad &op) {
+    TUNE_TRY(checkList("before", op.before, input.size(), 0));
+    TUNE_TRY(checkList("after", op.after, input.size(), 0));
+    for (size_t axis = 0; axis < input.size(); ++axis)
+      result[axis] += op.before[axis] + op.after[axis];
+    return result;
+  }
+
+  Result<Shape> operator()(const op::Concat &op) {
+    for (const Shape *shape : operands.subspan(1)) {
+      Shape expected = result;
+      if (shape->size() == result.size())
+        expected[op.axis] = (*shape)[op.axis];
+      if (*shape != expected)
+        return makeError("shapes ", formatShape(input), " and ",
+                         formatShape(*shape), " differ outside axis ", op.axis);
+      result[op.axis] += expected[op.axis];
+    }
+    return result;
+  }
+
+  Result<Shape> operator()(const op::Gather &op) {
+    result.insert(result.erase(result.begin() + op.axis), operands[1]->begin(),
+                  operands[1]->end());
+    return result;
+  }
+
+  Result<Shape> operator()(const op::GatherElements &op) {
+    const Shape &indices = *operands[1];
+    bool fits = indices.size() == input.size();
+    for (int64_t i = 0; fits && i < std::ssize(input); ++i)
+      fits = i == op.axis || indices[i] <= input[i];
+    if (!fits)
+      return makeError("the indices have shape ", formatShape(indices),
+                       ", which outside axis ", op.axis,
+                       " does not lie within ", formatShape(input));
+    return indices;
+  }
+};
+
+} // namespace
+
+Result<Shape> inferShape(const Op &op, OperandShapes operands) {
+  TUNE_TRY(checkPresence(op.info(), operands));
+  for (size_t i = 0; i < operands.size(); ++i)
+    if (operands[i] && !isValidShape(*operands[i]))
+      TUNE_TRY(checkShape(
+          *operands[i], concat("operand '", op.info().operandAt(i).name, "'")));
+  TUNE_TRY(checkActivation(op.activation()));
+  if (op.axis())
+    TUNE_TRY(checkRange("axis", *op.axis(), 0, std::ssize(*operands[0]) - 1));
+  Result<Shape> shape = op.visit(ShapeRule{operands});
+  TUNE_TRY(shape);
+  TUNE_TRY(checkShape(*shape, "the result"));
+  return shape;
+}
+
+} // namespace tune::rt

@@ -1,0 +1,89 @@
+//===- Traits.cpp - What passes ask of an op ------------------------------===//
+
+#include "Ops/Rules.h"
+#include "tune/Runtime/ShortFloat.h"
+
+namespace tune::rt {
+
+bool supportsPrecision(const Op &op, Precision precision) {
+  const OpInfo &info = op.info();
+  if (!infoOf(precision).isStatic())
+    return infoOf(precision).scalesRows()
+               ? info.scalesRows
+               : info.integerResult != IntegerResult::Conversion;
+  // Two i16 activations have a product that leaves no room for a 32-bit sum.
+  if (op.is(OpFamily::Products))
+    return info.hasWeights() || !infoOf(precision).isWide();
+  // Every range holds 0, but maybe no other value.
+  if (const auto *pad = op.getIf<op::Pad>())
+    return pad->value == 0;
+  if (op.is(OpKind::Reduce))
+    return op.is(ReduceKind::Mean);
+  // These have poles or steps, where rounding would ruin the result.
+  return info.integerResult != IntegerResult::Unsupported &&
+         !op.is(BinaryKind::Div, BinaryKind::Pow, BinaryKind::Mod,
+                BinaryKind::Fmod);
+}
+
+IntegerResult integerResultOf(const Op &op) {
+  // An average has a narrower range than its input, so it gets its own scale.
+  return op.is(PoolKind::Average) ? IntegerResult::Requantized
+                                  : op.info().integerResult;
+}
+
+bool mixesAxis(const Graph &graph, const Layer &layer, size_t operand,
+               size_t axis) {
+  const bool isLast =
+      axis + 1 == graph.tensors[layer.inputs[operand]].shape.size();
+  return layer.op.visit([&]<typename T>(const T &op) {
+    constexpr OpKind kind = T::info.kind;
+    using enum OpKind;
+    if constexpr (kind == Conv || kind == Pool)
+      return operand < 2 && axis > 0;
+    else if constexpr (kind == Attention)
+      return operand < 3 ? isLast || (operand > 0 && axis == 1) : axis % 2 == 1;
+    else if constexpr (kind == Reduce)
+      return graph.tensors[layer.outputs[0]].shape[axis] == 1;
+    else if constexpr (kind == CumSum || kind == Interpolate)
+      return axis == op.axis;
+    else if constexpr (kind == MatMul || kind == BatchMatMul ||
+                       kind == Softmax || kind == Norm || kind == TopK)
+      return isLast && operand < 2;
+    else {
+      static_assert(T::info.family == OpFamily::Elementwise ||
+                        T::info.family == OpFamily::Movement,
+                    "which axes does it mix?");
+      return false;
+    }
+  });
+}
+
+Op conversionOp(ElementType from, ElementType to) {
+  return isShortFloat(from) || isShortFloat(to) ? Op(op::Cast{to})
+         : from == ElementType::F32             ? Op(op::Quantize())
+         : to == ElementType::F32               ? Op(op::Dequantize())
+                                                : Op(op::Requantize());
+}
+
+Precision conversionPrecision(ElementType from, ElementType to) {
+  const bool isWide =
+      (from == ElementType::F32 ? to : from) == ElementType::I16;
+  return *findPrecision([&](const PrecisionInfo &info) {
+    return info.isStatic() && info.isWide() == isWide;
+  });
+}
+
+int64_t countMacs(const Graph &graph, const Layer &layer) {
+  if (!layer.op.is(OpFamily::Products))
+    return 0;
+  const Tensor &first = graph.tensors[layer.inputs[0]];
+  const Tensor &second = graph.tensors[layer.inputs[1]];
+  const int64_t results = graph.tensors[layer.outputs[0]].size();
+  if (layer.op.info().hasWeights())
+    return results * (second.size() / second.shape[0]);
+  return layer.op.is(OpKind::Attention)
+             ? (first.size() + results) * second.shape[1]
+             : results * first.shape.back();
+}
+
+} // namespace tune::rt
