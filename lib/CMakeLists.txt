@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 tune_add_library(TuneSupport FOLDER Support COLD File.cpp Parallel.cpp
   LINK_PRIVATE Threads::Threads)
 add_subdirectory(Runtime)
+target_include_directories(TuneSupport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Runtime/external)
 if(TUNE_BUILD_TOOLS)
   tune_add_library(TuneSolver FOLDER Solver LINK TuneSupport)
   add_subdirectory(Data)

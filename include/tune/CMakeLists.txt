@@ -17,6 +17,7 @@ tune_tablegen(Dialect/Tune/TuneBase.td
   TuneDialect.h dialect-decls TuneDialect.cpp dialect-defs
   TuneInterfaces.h op-interface-decls TuneInterfaces.cpp op-interface-defs)
 tune_tablegen(Dialect/Tune/TuneOps.td TuneOps.h op-decls TuneOps.cpp op-defs)
+tune_tablegen(Dialect/Tune/TuneAttrs.td TuneAttrs.h attrdef-decls TuneAttrs.cpp attrdef-defs)
 tune_tablegen(Dialect/Kernel/KernelOps.td
   KernelDialect.h dialect-decls KernelDialect.cpp dialect-defs
   KernelTypes.h typedef-decls KernelTypes.cpp typedef-defs

@@ -12,8 +12,8 @@
 using namespace mlir;
 using namespace tune;
 
-static std::string portName(Attribute name, StringRef kind, size_t index) {
-  return name ? cast<StringAttr>(name).str() : tune::concat(kind, index);
+static std::string namePort(DictionaryAttr port, StringRef kind, size_t index) {
+  return annotation::portName.get(port).value_or(tune::concat(kind, index));
 }
 
 Result<EntryPoint> EntryPoint::read(Operation *op) {
@@ -45,8 +45,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   };
 
   for (auto [index, argument] : llvm::enumerate(function.getArguments())) {
-    std::string name = portName(
-        function.getArgAttr(index, TuneDialect::portNameAttr), "input", index);
+    std::string name = namePort(function.getArgAttrDict(index), "input", index);
     TUNE_TRY(add(argument, name));
     graph.inputs.push_back({name, ids[argument]});
   }
@@ -80,8 +79,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   for (auto [index, value] :
        llvm::enumerate(function.front().back().getOperands())) {
     std::string name =
-        portName(function.getResultAttr(index, TuneDialect::portNameAttr),
-                 "output", index);
+        namePort(function.getResultAttrDict(index), "output", index);
     TUNE_TRY(add(value, name));
     graph.outputs.push_back({name, ids[value]});
   }
@@ -115,72 +113,37 @@ bool EntryPoint::isQuantized() const {
 tuning::Entry EntryPoint::getEntry() const {
   tuning::Entry entry{graph};
   for (const rt::Port &port : graph.inputs) {
-    std::vector<std::string> &axes = entry.axes.emplace_back();
-    size_t rank = graph.tensors[port.tensor].shape.size();
-    auto names = cast_if_present<ArrayAttr>(
-        getTensorAttr(port.tensor, annotation::axes));
-    if (names && names.size() == rank)
-      for (StringRef name : names.getAsValueRange<StringAttr>())
-        axes.push_back(name.str());
-    axes.resize(rank);
+    annotation::Texts axes = annotation::axes.of(values[port.tensor]);
+    const size_t rank = graph.tensors[port.tensor].shape.size();
+    entry.axes.push_back(axes.size() == rank ? axes : annotation::Texts(rank));
   }
   for (const PortNotes &notes : getInputNotes(*this))
     if (notes.source.type != rt::ElementType::F32)
       entry.inputFormats[notes.port.name] = notes.source;
-  if (auto dims = function->getAttrOfType<DictionaryAttr>(annotation::dims))
-    for (NamedAttribute dim : dims)
-      entry.dims.push_back(dim.getName().str());
-  if (auto options =
-          function->getAttrOfType<DictionaryAttr>(annotation::readOptions))
-    for (NamedAttribute option : options)
-      (option.getName() == "validation"
-           ? entry.readOptions.validation
-           : entry.readOptions.values[option.getName().str()]) =
-          cast<StringAttr>(option.getValue()).str();
-  if (auto names = function->getAttrOfType<ArrayAttr>(annotation::fixedInputs))
-    for (StringRef name : names.getAsValueRange<StringAttr>())
-      entry.readOptions.fixedInputs.push_back(name.str());
+  llvm::append_range(entry.dims,
+                     llvm::make_first_range(annotation::dims.of(function)));
+  for (const auto &[name, value] : annotation::readOptions.of(function))
+    (name == "validation" ? entry.readOptions.validation
+                          : entry.readOptions.values[name]) = value;
+  entry.readOptions.fixedInputs = annotation::fixedInputs.of(function);
+  const SourceAttr::Fields source = annotation::source.of(function);
+  entry.source = {source.structure, source.weights};
   tuning::CalibrationNotes notes = getCalibrationNotes(function);
   std::ranges::merge(notes.skipped, notes.offScale,
                      std::back_inserter(entry.leftOut));
-  if (auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut))
-    entry.holdOut = {held.getAs<IntegerAttr>("set_aside").getInt(),
-                     held.getAs<IntegerAttr>("searched").getInt()};
+  const HoldOutAttr::Fields held = annotation::holdOut.of(function);
+  entry.holdOut = {held.setAside, held.searched};
   return entry;
 }
 
-Attribute EntryPoint::getTensorAttr(rt::TensorId id, StringRef name) const {
-  if (auto argument = dyn_cast<BlockArgument>(values[id]))
-    return cast<func::FuncOp>(function).getArgAttr(argument.getArgNumber(),
-                                                   name);
-  return values[id].getDefiningOp()->getDiscardableAttr(name);
-}
-
-void EntryPoint::setTensorAttr(rt::TensorId id, StringRef name,
-                               Attribute value) {
-  auto owner = cast<func::FuncOp>(function);
-  auto argument = dyn_cast<BlockArgument>(values[id]);
-  if (argument && value)
-    owner.setArgAttr(argument.getArgNumber(), name, value);
-  else if (argument)
-    owner.removeArgAttr(argument.getArgNumber(), name);
-  else if (value)
-    values[id].getDefiningOp()->setDiscardableAttr(name, value);
-  else
-    values[id].getDefiningOp()->removeDiscardableAttr(name);
-}
-
 std::optional<tuning::Reference> EntryPoint::getReference() const {
-  auto fields = function->getAttrOfType<DictionaryAttr>(annotation::reference);
-  if (!fields)
+  auto noted = annotation::reference.get(function);
+  if (!noted)
     return std::nullopt;
-  auto payload = cast<ElementsAttr>(fields.get("outputs"));
-  rt::Tensor outputs = *readPayload(payload.getType(), payload);
+  rt::Tensor outputs = *readPayload(noted->outputs.getType(), noted->outputs);
   std::span<const float> floats = outputs.values<float>();
   return tuning::Reference{
-      fields.getAs<DenseI64ArrayAttr>("samples").asArrayRef().vec(),
-      fields.getAs<StringAttr>("checksum").str(),
-      {floats.begin(), floats.end()}};
+      noted->samples, noted->checksum, {floats.begin(), floats.end()}};
 }
 
 void EntryPoint::setReference(const tuning::Reference &reference,
@@ -188,19 +151,13 @@ void EntryPoint::setReference(const tuning::Reference &reference,
   function->removeDiscardableAttr(annotation::reference);
   if (reference.outputs.empty())
     return;
-  Builder builder(function->getContext());
-  NamedAttrList fields;
-  fields.set("samples", builder.getDenseI64ArrayAttr(reference.samples));
-  fields.set("checksum", builder.getStringAttr(reference.checksum));
-  fields.set(
-      "outputs",
-      createPayload(RankedTensorType::get({std::ssize(reference.outputs)},
-                                          builder.getF32Type()),
-                    {reinterpret_cast<const char *>(reference.outputs.data()),
-                     reference.outputs.size() * sizeof(float)}));
-  if (heldOut)
-    fields.set("held_out", builder.getUnitAttr());
-  function->setAttr(annotation::reference, builder.getDictionaryAttr(fields));
+  auto type = RankedTensorType::get({std::ssize(reference.outputs)},
+                                    Float32Type::get(function->getContext()));
+  ElementsAttr outputs = createPayload(
+      type, {reinterpret_cast<const char *>(reference.outputs.data()),
+             reference.outputs.size() * sizeof(float)});
+  annotation::reference.set(
+      function, {reference.samples, reference.checksum, outputs, heldOut});
 }
 
 LogicalResult tune::report(Operation *op, const Status &status) {

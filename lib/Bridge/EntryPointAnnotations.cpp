@@ -2,81 +2,48 @@
 
 #include "tune/Bridge/Sources.h"
 
-#include "mlir/IR/Builders.h"
 #include "tune/Bridge/EntryPoint.h"
 
 using namespace mlir;
 using namespace tune;
 
-DictionaryAttr tune::getParametersAttr(MLIRContext *context,
-                                       const rt::Routine &routine) {
-  Builder builder(context);
-  NamedAttrList parameters;
-  for (const auto &[name, value] : routine.parameters)
-    parameters.set(name, builder.getI64IntegerAttr(value));
-  return parameters.empty() ? nullptr : parameters.getDictionary(context);
+static void setTimings(Value value, annotation::Name<annotation::Timings> name,
+                       const tuning::Timings &timings) {
+  annotation::Timings list;
+  for (const auto &[call, writesFloat, nanoseconds] : timings)
+    list.push_back({call.routine.name, call.routine.parameters, call.layerCount,
+                    writesFloat, nanoseconds});
+  annotation::put(value, name,
+                  list.empty() ? nullptr : pack(value.getContext(), list));
 }
 
-static NamedAttrList encodeCall(Builder &builder, const rt::Call &call) {
-  NamedAttrList fields;
-  fields.set("routine", builder.getStringAttr(call.routine.name));
-  if (auto parameters = getParametersAttr(builder.getContext(), call.routine))
-    fields.set("parameters", parameters);
-  if (call.layerCount != 1)
-    fields.set("layers", builder.getI64IntegerAttr(call.layerCount));
-  return fields;
+static rt::Call decodeCall(const auto &call) {
+  return {{call.routine, call.parameters}, static_cast<uint32_t>(call.layers)};
 }
 
-static rt::Call decodeCall(DictionaryAttr fields) {
-  rt::Call call;
-  call.routine.name = fields.getAs<StringAttr>("routine").str();
-  if (auto parameters = fields.getAs<DictionaryAttr>("parameters"))
-    for (NamedAttribute named : parameters)
-      call.routine.parameters[named.getName().str()] =
-          cast<IntegerAttr>(named.getValue()).getInt();
-  if (auto count = fields.getAs<IntegerAttr>("layers"))
-    call.layerCount = count.getInt();
-  return call;
-}
-
-static Attribute encodeTimings(Builder &builder,
-                               const tuning::Timings &timings) {
-  SmallVector<Attribute> list;
-  for (const tuning::Timing &timing : timings) {
-    NamedAttrList fields = encodeCall(builder, timing.call);
-    if (timing.writesFloat)
-      fields.set("writes_f32", builder.getUnitAttr());
-    fields.set("ns", builder.getI64IntegerAttr(timing.nanoseconds));
-    list.push_back(builder.getDictionaryAttr(fields));
-  }
-  return list.empty() ? nullptr : builder.getArrayAttr(list);
-}
-
-static tuning::Timings decodeTimings(Attribute list) {
+static tuning::Timings decodeTimings(const annotation::Timings &list) {
   tuning::Timings timings;
-  if (list)
-    for (auto fields : cast<ArrayAttr>(list).getAsRange<DictionaryAttr>())
-      timings.push_back({decodeCall(fields), fields.contains("writes_f32"),
-                         fields.getAs<IntegerAttr>("ns").getInt()});
+  for (const TimingAttr::Fields &timing : list)
+    timings.push_back({decodeCall(timing), timing.writesF32, timing.ns});
   return timings;
 }
 
 void EntryPoint::remove(ArrayRef<StringRef> names) {
   for (StringRef name : names) {
     function->removeDiscardableAttr(name);
-    for (size_t id = 0; id < values.size(); ++id)
-      setTensorAttr(id, name, nullptr);
+    for (Value value : values)
+      annotation::put(value, name, nullptr);
   }
 }
 
-static tuning::Ranges readRanges(const EntryPoint &entry, StringRef name) {
+static tuning::Ranges readRanges(const EntryPoint &entry,
+                                 annotation::Name<annotation::Range> name) {
   const rt::Graph &graph = entry.getGraph();
   tuning::Ranges ranges(graph.tensors.size());
   for (size_t id = 0; id < ranges.size(); ++id)
-    if (auto ends =
-            cast_if_present<DenseF32ArrayAttr>(entry.getTensorAttr(id, name));
+    if (auto ends = name.get(entry.getValue(id));
         ends && !graph.tensors[id].isConstant())
-      ranges[id] = {ends[0], ends[1]};
+      ranges[id] = {ends->min, ends->max};
   return ranges;
 }
 
@@ -102,54 +69,52 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
     inputs.granularities.push_back(layer->hasAttr(annotation::granularity)
                                        ? tuning::Granularity::Tensor
                                        : tuning::Granularity::Channel);
-  if (auto bits = function->getAttrOfType<IntegerAttr>(annotation::weightBits))
-    inputs.weightBits = static_cast<int>(bits.getInt());
+  inputs.weightBits = static_cast<int>(
+      annotation::weightBits.get(function).value_or(inputs.weightBits));
   return inputs;
 }
 
-std::string EntryPoint::getCalibrationMethod() const {
-  auto fields =
-      function->getAttrOfType<DictionaryAttr>(annotation::calibration);
-  return fields ? fields.getAs<StringAttr>("method").str() : "";
+std::vector<std::string> EntryPoint::getKeptSteps() const {
+  std::vector<std::string> steps;
+  for (const RecoveryAttr::Fields &note : annotation::recovery.of(function))
+    if (note.kept)
+      steps.push_back(note.step);
+  return steps;
 }
 
 tuning::Profile EntryPoint::getProfile() const {
   tuning::Profile profile;
   for (Operation *layer : layers)
-    profile.layers.push_back(
-        decodeTimings(layer->getDiscardableAttr(annotation::timings)));
-  for (size_t id = 0; id < values.size(); ++id) {
+    profile.layers.push_back(decodeTimings(annotation::timings.of(layer)));
+  for (Value value : values) {
     profile.quantize.push_back(
-        decodeTimings(getTensorAttr(id, annotation::quantizeTimings)));
+        decodeTimings(annotation::quantizeTimings.of(value)));
     profile.dequantize.push_back(
-        decodeTimings(getTensorAttr(id, annotation::dequantizeTimings)));
+        decodeTimings(annotation::dequantizeTimings.of(value)));
     profile.requantize.push_back(
-        decodeTimings(getTensorAttr(id, annotation::requantizeTimings)));
+        decodeTimings(annotation::requantizeTimings.of(value)));
   }
   return profile;
 }
 
 void EntryPoint::setProfile(const tuning::Profile &profile) {
-  Builder builder(function->getContext());
-  for (auto [layer, timings] : llvm::zip(graph.layers, profile.layers))
-    setTensorAttr(layer.outputs[0], annotation::timings,
-                  encodeTimings(builder, timings));
-  for (size_t id = 0; id < values.size(); ++id) {
-    setTensorAttr(id, annotation::quantizeTimings,
-                  encodeTimings(builder, profile.quantize[id]));
-    setTensorAttr(id, annotation::dequantizeTimings,
-                  encodeTimings(builder, profile.dequantize[id]));
-    setTensorAttr(id, annotation::requantizeTimings,
-                  encodeTimings(builder, profile.requantize[id]));
+  for (auto [layer, timings] : llvm::zip(layers, profile.layers))
+    setTimings(layer->getResult(0), annotation::timings, timings);
+  for (auto [id, value] : llvm::enumerate(values)) {
+    setTimings(value, annotation::quantizeTimings, profile.quantize[id]);
+    setTimings(value, annotation::dequantizeTimings, profile.dequantize[id]);
+    setTimings(value, annotation::requantizeTimings, profile.requantize[id]);
   }
+}
+
+void EntryPoint::setPrecision(size_t layer, rt::Precision precision) {
+  annotation::precision.set(layers[layer], std::string(toString(precision)));
 }
 
 tuning::Pins EntryPoint::getPins() const {
   tuning::Pins pins;
-  for (Operation *layer : layers) {
-    auto name = layer->getAttrOfType<StringAttr>(annotation::precision);
-    pins.push_back(name ? rt::parsePrecision(name.getValue()) : std::nullopt);
-  }
+  for (Operation *layer : layers)
+    pins.push_back(rt::parsePrecision(annotation::precision.of(layer)));
   return pins;
 }
 
@@ -173,31 +138,13 @@ Status EntryPoint::checkTypesAreFinal() const {
   return {};
 }
 
-std::optional<EntryPoint::Target> EntryPoint::getTarget() const {
-  auto fields = function->getAttrOfType<DictionaryAttr>(annotation::target);
-  if (!fields)
-    return std::nullopt;
-  return Target{
-      fields.getAs<StringAttr>("isa").str(),
-      static_cast<int>(fields.getAs<IntegerAttr>("threads").getInt())};
-}
-
-void EntryPoint::setTarget(const Target &target) {
-  Builder builder(function->getContext());
-  function->setAttr(
-      annotation::target,
-      builder.getDictionaryAttr(
-          {{"isa", builder.getStringAttr(target.isa)},
-           {"threads", builder.getI64IntegerAttr(target.threads)}}));
-}
-
 void EntryPoint::setCalls(ArrayRef<rt::Call> calls) {
   remove({annotation::call});
-  Builder builder(function->getContext());
   size_t first = 0;
   for (const rt::Call &call : calls) {
-    layers[first]->setDiscardableAttr(
-        annotation::call, builder.getDictionaryAttr(encodeCall(builder, call)));
+    annotation::call.set(
+        layers[first],
+        {call.routine.name, call.routine.parameters, call.layerCount});
     first += call.layerCount;
   }
 }
@@ -205,14 +152,14 @@ void EntryPoint::setCalls(ArrayRef<rt::Call> calls) {
 Result<rt::Graph> EntryPoint::getPlan() const {
   TUNE_TRY(checkTypesAreFinal());
   rt::Graph plan = graph;
-  plan.tunedFor = getTarget().value_or(Target()).isa;
+  plan.tunedFor = getTarget().isa;
   tuning::Dataflow flow = tuning::analyzeDataflow(graph);
   for (size_t i = 0; i < layers.size(); i += plan.calls.back().layerCount) {
-    auto fields = layers[i]->getAttrOfType<DictionaryAttr>(annotation::call);
+    auto fields = annotation::call.get(layers[i]);
     if (!fields)
       return makeError("layer '", graph.layers[i].name,
                        "' has no routine; run tune-assign-routines first");
-    plan.calls.push_back(decodeCall(fields));
+    plan.calls.push_back(decodeCall(*fields));
     if (!tuning::isGroup(graph, flow, i, plan.calls.back().layerCount))
       return makeError(
           "the call at layer '", graph.layers[i].name,

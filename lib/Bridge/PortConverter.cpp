@@ -165,9 +165,8 @@ private:
                      uniqueLayerName(body, stem + "." + op.name()), {value},
                      withFormat(value, format).getElementType());
     if (op.is(OpKind::Cast))
-      layer->setDiscardableAttr(
-          annotation::precision,
-          builder.getStringAttr(toString(rt::Precision::F32)));
+      annotation::precision.set(layer,
+                                std::string(toString(rt::Precision::F32)));
     return layer->getResult(0);
   }
 

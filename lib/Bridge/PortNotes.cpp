@@ -7,10 +7,6 @@
 using namespace mlir;
 using namespace tune;
 
-static rt::ElementType decodeType(Attribute name) {
-  return *tuning::parsePortType(cast<StringAttr>(name).getValue());
-}
-
 static std::vector<PortNotes> readNotes(ArrayRef<rt::Port> ports,
                                         ArrayAttr attributes) {
   std::vector<PortNotes> all;
@@ -19,17 +15,14 @@ static std::vector<PortNotes> readNotes(ArrayRef<rt::Port> ports,
     if (!attributes)
       continue;
     auto own = cast<DictionaryAttr>(attributes[index]);
-    if (Attribute name = own.get(annotation::portType))
-      notes.chosen = decodeType(name);
-    auto fields = own.getAs<DictionaryAttr>(annotation::sourcePort);
-    if (!fields)
-      continue;
-    notes.source.type = decodeType(fields.get("type"));
-    if (auto scale = fields.getAs<FloatAttr>("scale"))
-      notes.source.quantization = {
-          {scale.getValue().convertToFloat()},
-          static_cast<int32_t>(
-              fields.getAs<IntegerAttr>("zero_point").getInt())};
+    if (auto name = annotation::portType.get(own))
+      notes.chosen = *tuning::parsePortType(*name);
+    auto source = annotation::sourcePort.get(own);
+    if (source)
+      notes.source.type = *tuning::parsePortType(source->type);
+    if (source && source->zeroPoint)
+      notes.source.quantization = {{source->scale},
+                                   static_cast<int32_t>(*source->zeroPoint)};
   }
   return all;
 }

@@ -2,7 +2,6 @@
 
 #include "tune/Bridge/Ranges.h"
 
-#include "mlir/IR/Builders.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 
 using namespace mlir;
@@ -24,57 +23,27 @@ tuning::NamedModel tune::getNamedModel(EntryPoints model) {
 }
 
 tuning::CalibrationNotes tune::getCalibrationNotes(Operation *function) {
-  auto fields =
-      function->getAttrOfType<DictionaryAttr>(annotation::calibration);
-  if (!fields)
-    return {};
-  tuning::CalibrationNotes notes{{fields.getAs<StringAttr>("method").str()},
-                                 fields.getAs<IntegerAttr>("samples").getInt()};
-  if (auto chosen = fields.getAs<StringAttr>("chosen"))
-    notes.methods.chosen = chosen.str();
-  if (auto tensors = fields.getAs<DictionaryAttr>("tensors"))
-    for (NamedAttribute tensor : tensors)
-      notes.methods.tensors[tensor.getName().str()] =
-          cast<StringAttr>(tensor.getValue()).str();
-  if (auto samples = fields.getAs<DenseI64ArrayAttr>("skipped"))
-    notes.skipped = samples.asArrayRef().vec();
-  if (auto samples = fields.getAs<DenseI64ArrayAttr>("off_scale"))
-    notes.offScale = samples.asArrayRef().vec();
-  return notes;
+  const CalibrationAttr::Fields own = annotation::calibration.of(function);
+  return {{own.method, own.chosen, own.tensors},
+          own.samples,
+          own.skipped,
+          own.offScale};
 }
 
 void tune::setCalibrationNotes(Operation *function,
                                const tuning::CalibrationNotes &notes) {
-  Builder builder(function->getContext());
-  NamedAttrList fields, tensors;
-  fields.set("method", builder.getStringAttr(notes.methods.method));
-  fields.set("samples", builder.getI64IntegerAttr(notes.samples));
-  if (!notes.methods.chosen.empty())
-    fields.set("chosen", builder.getStringAttr(notes.methods.chosen));
-  for (const auto &[name, method] : notes.methods.tensors)
-    tensors.append(name, builder.getStringAttr(method));
-  if (!tensors.empty())
-    fields.set("tensors", builder.getDictionaryAttr(tensors));
-  if (!notes.skipped.empty())
-    fields.set("skipped", builder.getDenseI64ArrayAttr(notes.skipped));
-  if (!notes.offScale.empty())
-    fields.set("off_scale", builder.getDenseI64ArrayAttr(notes.offScale));
-  function->setAttr(annotation::calibration, builder.getDictionaryAttr(fields));
+  const auto &[method, chosen, tensors] = notes.methods;
+  annotation::calibration.set(function, {method, notes.samples, chosen, tensors,
+                                         notes.skipped, notes.offScale});
 }
 
-void tune::setRanges(EntryPoint &entry, const tuning::PlanInputs &inputs) {
-  Builder builder(entry.getFunction()->getContext());
-  auto encode = [&](const tuning::Ranges &ranges, size_t id) -> Attribute {
-    if (id >= ranges.size() || !ranges[id])
-      return nullptr;
-    return builder.getDenseF32ArrayAttr({ranges[id]->min, ranges[id]->max});
-  };
-  entry.remove({annotation::qparams, annotation::wideQParams});
-  for (size_t id = 0; id < inputs.ranges.size(); ++id) {
-    if (!inputs.ranges[id])
-      continue;
-    entry.setTensorAttr(id, annotation::range, encode(inputs.ranges, id));
-    entry.setTensorAttr(id, annotation::wideRange,
-                        encode(inputs.wideRanges, id));
+void tune::setRanges(Value value, const tuning::PlanInputs &inputs,
+                     rt::TensorId id) {
+  for (const auto &[name, ranges] :
+       {std::pair(annotation::range, &inputs.ranges),
+        std::pair(annotation::wideRange, &inputs.wideRanges)}) {
+    annotation::put(value, name, nullptr);
+    if (id < std::ssize(*ranges) && (*ranges)[id])
+      name.set(value, {(*ranges)[id]->min, (*ranges)[id]->max});
   }
 }

@@ -13,9 +13,10 @@ namespace tune {
 
 namespace {
 
-void copyAnnotation(Operation *from, Operation *to, StringRef name) {
-  if (Attribute value = from->getDiscardableAttr(name))
-    to->setDiscardableAttr(name, value);
+void copyAnnotations(Operation *from, Operation *to,
+                     ArrayRef<StringRef> names) {
+  for (StringRef name : names)
+    annotation::put(to, name, annotation::find(from, name));
 }
 
 class KernelLowering {
@@ -26,16 +27,14 @@ public:
 
   void run() {
     Operation *function = entry.getFunction();
-    auto lowered = kernel::EntryOp::create(
-        builder, function->getLoc(), plan.name, plan.tunedFor,
-        entry.getTarget().value_or(EntryPoint::Target()).threads);
-    copyAnnotation(function, lowered, annotation::fixedInputs);
-    copyAnnotation(function, lowered, annotation::calibration);
-    copyAnnotation(function, lowered, annotation::holdOut);
-    copyAnnotation(function, lowered, annotation::budget);
-    copyAnnotation(function, lowered, annotation::search);
-    copyAnnotation(function, lowered, annotation::verification);
-    copyAnnotation(function, lowered, annotation::recovery);
+    auto lowered =
+        kernel::EntryOp::create(builder, function->getLoc(), plan.name,
+                                plan.tunedFor, entry.getTarget().threads);
+    copyAnnotations(function, lowered,
+                    {annotation::fixedInputs, annotation::calibration,
+                     annotation::holdOut, annotation::budget,
+                     annotation::search, annotation::verification,
+                     annotation::recovery});
     builder.createBlock(&lowered.getBodyRegion());
 
     for (const rt::Port &port : plan.inputs)
@@ -75,7 +74,9 @@ private:
     MLIRContext *context = builder.getContext();
     auto lowered = kernel::CallOp::create(
         builder, entry.getLayer(first)->getLoc(), call.routine.name,
-        getParametersAttr(context, call.routine));
+        call.routine.parameters.empty()
+            ? nullptr
+            : cast<DictionaryAttr>(pack(context, call.routine.parameters)));
     auto body = OpBuilder::atBlockEnd(&lowered.getBodyRegion().emplaceBlock());
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPoint(lowered);
@@ -95,7 +96,7 @@ private:
           body, source->getLoc(), layer.name, layer.op.kind(),
           attributes.empty() ? nullptr : attributes.getDictionary(context),
           present, inputs, getBuffer(layer.outputs[0]));
-      copyAnnotation(source, created, annotation::floatReason);
+      copyAnnotations(source, created, {annotation::floatReason});
     }
   }
 

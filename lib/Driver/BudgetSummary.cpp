@@ -3,6 +3,7 @@
 #include "BudgetSummary.h"
 
 #include "Format.h"
+#include "tune/Bridge/FiguresAttr.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Search/RangeSupport.h"
 #include "llvm/Support/Format.h"
@@ -14,109 +15,74 @@ using namespace mlir;
 namespace tune::driver {
 namespace {
 
-DictionaryAttr getFields(Operation *entry, StringRef name) {
-  auto fields = entry->getAttrOfType<DictionaryAttr>(name);
-  return fields ? fields : DictionaryAttr::get(entry->getContext());
-}
-
-std::optional<double> getNumber(DictionaryAttr fields, StringRef name) {
-  auto number = fields.getAs<FloatAttr>(name);
-  if (!number || !std::isfinite(number.getValueAsDouble()))
-    return std::nullopt;
-  return number.getValueAsDouble();
-}
-
-int64_t getCount(DictionaryAttr fields, StringRef name) {
-  auto count = fields.getAs<IntegerAttr>(name);
-  return count ? count.getInt() : 0;
-}
-
-std::optional<std::string> getText(DictionaryAttr fields, StringRef name) {
-  auto text = fields.getAs<StringAttr>(name);
-  return text ? std::optional(text.str()) : std::nullopt;
-}
-
-llvm::json::Array listTrials(DictionaryAttr search) {
+llvm::json::Array listTrials(const SearchAttr::Fields &search) {
   llvm::json::Array trials;
-  if (auto points = search.getAs<ArrayAttr>("points"))
-    for (auto point : points.getAsRange<DictionaryAttr>())
-      if (point.contains("measured"))
-        trials.push_back(llvm::json::Object{
-            {"predicted_ms", getNumber(point, "predicted_ms")},
-            {"sqnr_db", getNumber(point, "sqnr")},
-            {"meets", point.contains("meets")},
-            {"chosen", point.contains("chosen")}});
+  for (const PointAttr::Fields &point : search.points)
+    if (point.measured)
+      trials.push_back(
+          llvm::json::Object{{"predicted_ms", ifFinite(point.predictedMs)},
+                             {"sqnr_db", ifFinite(point.sqnr)},
+                             {"meets", point.meets},
+                             {"chosen", point.chosen}});
   return trials;
 }
 
-/// Null until tune-verify has scored the plan.
-DictionaryAttr getScoredMetric(Operation *entry) {
-  auto metric =
-      getFields(entry, annotation::budget).getAs<DictionaryAttr>("metric");
-  auto floats =
-      metric ? metric.getAs<DenseF64ArrayAttr>("float_scores") : nullptr;
-  return floats && !floats.empty() && metric.contains("samples") &&
-                 metric.contains("score")
-             ? metric
-             : nullptr;
+/// Nothing until tune-verify has scored the plan.
+std::optional<MetricAttr::Fields> getScoredMetric(Operation *entry) {
+  auto metric = annotation::budget.of(entry).metric;
+  return metric && metric->score && !metric->floatScores.empty() ? metric
+                                                                 : std::nullopt;
 }
 
-double getFloatScore(DictionaryAttr metric) {
-  return metric.getAs<DenseF64ArrayAttr>("float_scores")[0];
-}
-
-int64_t countScored(DictionaryAttr metric) {
-  return metric.getAs<DenseI64ArrayAttr>("samples").size();
-}
-
-std::string describeMetric(DictionaryAttr metric) {
+std::string describeMetric(const MetricAttr::Fields &metric) {
   auto show = [](std::optional<double> value) {
     std::string text;
-    llvm::raw_string_ostream(text) << llvm::format("%.4g", value.value_or(NAN));
+    llvm::raw_string_ostream(text)
+        << llvm::format("%.4g", ifFinite(value).value_or(NAN));
     return text;
   };
-  std::string text = tune::concat(
-      *getText(metric, "name"), " is ", show(getNumber(metric, "score")),
-      ", and ", show(getFloatScore(metric)), " in float, on ",
-      countOf(countScored(metric), "sample"), ": a loss of ",
-      show(getNumber(metric, "loss")));
-  if (auto low = getNumber(metric, "loss_low"))
-    text += tune::concat(" (", show(low), " to ",
-                         show(getNumber(metric, "loss_high")), ")");
+  std::string text =
+      tune::concat(metric.name, " is ", show(metric.score), ", and ",
+                   show(metric.floatScores[0]), " in float, on ",
+                   countOf(std::ssize(metric.samples), "sample"),
+                   ": a loss of ", show(metric.loss));
+  if (ifFinite(metric.lossLow))
+    text += tune::concat(" (", show(metric.lossLow), " to ",
+                         show(metric.lossHigh), ")");
   return text;
 }
 
-llvm::json::Value metricAsJson(DictionaryAttr metric) {
+llvm::json::Value
+metricAsJson(const std::optional<MetricAttr::Fields> &metric) {
   if (!metric)
     return nullptr;
-  return llvm::json::Object{
-      {"name", jsonText(*getText(metric, "name"))},
-      {"lower_is_better", metric.contains("lower_is_better")},
-      {"max_loss", getNumber(metric, "max_loss")},
-      {"samples", countScored(metric)},
-      {"float_score", getFloatScore(metric)},
-      {"score", getNumber(metric, "score")},
-      {"loss", getNumber(metric, "loss")},
-      {"loss_low", getNumber(metric, "loss_low")},
-      {"loss_high", getNumber(metric, "loss_high")}};
+  return llvm::json::Object{{"name", jsonText(metric->name)},
+                            {"lower_is_better", metric->lowerIsBetter},
+                            {"max_loss", ifFinite(metric->maxLoss)},
+                            {"samples", metric->samples.size()},
+                            {"float_score", metric->floatScores[0]},
+                            {"score", ifFinite(metric->score)},
+                            {"loss", ifFinite(metric->loss)},
+                            {"loss_low", ifFinite(metric->lossLow)},
+                            {"loss_high", ifFinite(metric->lossHigh)}};
 }
 
-std::string describeSamples(DictionaryAttr held, DictionaryAttr search) {
-  int64_t setAside = getCount(held, "set_aside");
-  int64_t searched = getCount(held, "searched");
+std::string describeSamples(const HoldOutAttr::Fields &held,
+                            const SearchAttr::Fields &search) {
+  const int64_t setAside = held.setAside, searched = held.searched;
   std::string text =
       setAside > 0 ? countOf(setAside, "calibration sample") + " set aside"
                    : "";
-  if (setAside == 0 && !held.contains("validation"))
+  if (setAside == 0 && !held.validation)
     return "too few to set any aside, so the error is flattered";
-  if (searched == 0 || getText(search, "method") == "time")
+  if (searched == 0 || search.method == "time")
     return text;
   text += setAside > 0 ? tune::concat(", of which ", searched)
                        : countOf(searched, "validation sample");
   text += " steered the search";
-  if (getCount(held, "checked") == 0)
+  if (held.checked == 0)
     return text + "; the error is measured on the same";
-  if (search.contains("used_checked"))
+  if (search.usedChecked)
     return text + "; the others turned a faster plan down";
   return text + "; the error is measured on the others";
 }
@@ -126,16 +92,10 @@ std::string spellOut(const std::string &verdict) {
                                  : verdict;
 }
 
-SmallVector<DictionaryAttr> listWithheld(DictionaryAttr search) {
-  auto list = search.getAs<ArrayAttr>("withheld_ranges");
-  return list ? llvm::to_vector(list.getAsRange<DictionaryAttr>())
-              : SmallVector<DictionaryAttr>();
-}
-
 /// Why ranges were withheld, and the samples that would let them be used.
-std::string describeWithheld(DictionaryAttr item) {
-  const std::string reason = *getText(item, "reason");
-  const std::string name = tune::concat("'", *getText(item, "tensor"), "'");
+std::string describeWithheld(const WithheldAttr::Fields &item) {
+  const std::string &reason = item.reason;
+  const std::string name = tune::concat("'", item.tensor, "'");
   const std::string texts[] = {
       tune::concat("there are too few samples to check ranges; ",
                    tuning::fewestSamplesForRanges,
@@ -149,20 +109,19 @@ std::string describeWithheld(DictionaryAttr item) {
           "largest values that occur in use,"};
   const size_t cause = llvm::find(tuning::withholdingReasons, reason) -
                        std::begin(tuning::withholdingReasons);
-  return tune::concat("static ranges are ruled out for ",
-                      countOf(getCount(item, "layers"), "layer"), ": ",
-                      cause < std::size(texts) ? texts[cause] : reason,
-                      " may buy more speed");
+  return tune::concat(
+      "static ranges are ruled out for ", countOf(item.layers, "layer"), ": ",
+      cause < std::size(texts) ? texts[cause] : reason, " may buy more speed");
 }
 
-llvm::json::Array withheldAsJson(DictionaryAttr search) {
+llvm::json::Array withheldAsJson(const SearchAttr::Fields &search) {
   llvm::json::Array list;
-  for (DictionaryAttr item : listWithheld(search)) {
-    const std::string tensor = *getText(item, "tensor");
+  for (const WithheldAttr::Fields &item : search.withheldRanges) {
+    const std::string &tensor = item.tensor;
     list.push_back(llvm::json::Object{
-        {"reason", jsonText(*getText(item, "reason"))},
+        {"reason", jsonText(item.reason)},
         {"tensor", tensor.empty() ? nullptr : jsonText(tensor)},
-        {"layers", getCount(item, "layers")}});
+        {"layers", item.layers}});
   }
   return list;
 }
@@ -170,51 +129,52 @@ llvm::json::Array withheldAsJson(DictionaryAttr search) {
 } // namespace
 
 std::string describeSpeedUp(Operation *entry) {
-  DictionaryAttr search = getFields(entry, annotation::search);
-  if (auto ratio = getNumber(search, "speed_up"))
+  const auto search = annotation::search.of(entry);
+  if (auto ratio = ifFinite(search.speedUp))
     return llvm::formatv("{0:f2}x as fast as float", *ratio);
-  if (auto ratio = getNumber(search, "speed_up_over_untuned"))
+  if (auto ratio = ifFinite(search.speedUpOverUntuned))
     return llvm::formatv("{0:f2}x as fast as untuned float", *ratio);
   return "";
 }
 
 std::string describeVerdict(Operation *entry) {
-  if (getFields(entry, annotation::verification).contains("ruined"))
+  if (annotation::verification.of(entry).ruined)
     return "ruined by its error";
-  auto verdict = getText(getFields(entry, annotation::budget), "verdict");
-  return verdict ? "budget " + spellOut(*verdict) : "";
+  const std::string verdict = annotation::budget.of(entry).verdict;
+  return verdict.empty() ? "" : "budget " + spellOut(verdict);
 }
 
 bool isCheckedOnSetAside(Operation *entry) {
-  DictionaryAttr held = getFields(entry, annotation::holdOut);
-  return getCount(held, "set_aside") > 0 && !held.contains("validation");
+  const auto held = annotation::holdOut.of(entry);
+  return held.setAside > 0 && !held.validation;
 }
 
 std::vector<std::pair<std::string, std::string>>
 listBudgetRows(Operation *entry) {
   std::vector<std::pair<std::string, std::string>> rows;
-  DictionaryAttr search = getFields(entry, annotation::search);
+  const auto search = annotation::search.of(entry);
   if (const tuning::Budget budget = getBudget(entry); !budget.empty()) {
     std::string text = describe(budget);
     if (budget.byDefault)
       text += " (the default; --no-budget lifts it)";
-    if (auto verdict = getText(getFields(entry, annotation::budget), "verdict"))
-      text += ": " + spellOut(*verdict);
+    if (std::string verdict = annotation::budget.of(entry).verdict;
+        !verdict.empty())
+      text += ": " + spellOut(verdict);
     rows.emplace_back("budget", text);
   }
-  if (DictionaryAttr metric = getScoredMetric(entry))
-    rows.emplace_back("metric", describeMetric(metric));
-  if (auto target = getNumber(search, "qerror_target"))
-    rows.emplace_back(
-        "qerror",
-        llvm::formatv("{0:e3}, for a target of {1:e3}",
-                      getNumber(search, "qerror").value_or(INFINITY), *target));
+  if (auto metric = getScoredMetric(entry))
+    rows.emplace_back("metric", describeMetric(*metric));
+  if (auto target = ifFinite(search.qerrorTarget))
+    rows.emplace_back("qerror",
+                      llvm::formatv("{0:e3}, for a target of {1:e3}",
+                                    ifFinite(search.qerror).value_or(INFINITY),
+                                    *target));
   if (entry->hasAttr(annotation::holdOut))
     if (std::string text =
-            describeSamples(getFields(entry, annotation::holdOut), search);
+            describeSamples(annotation::holdOut.of(entry), search);
         !text.empty())
       rows.emplace_back("samples", text);
-  for (DictionaryAttr item : listWithheld(search))
+  for (const WithheldAttr::Fields &item : search.withheldRanges)
     rows.emplace_back("samples", describeWithheld(item));
   return rows;
 }
@@ -224,37 +184,34 @@ void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
     const llvm::json::Value value = std::move(fields);
     json.attribute(key, entry->hasAttr(name) ? value : nullptr);
   };
-  const tuning::Budget budget = getBudget(entry);
+  const BudgetAttr::Fields budget = annotation::budget.of(entry);
   add("budget", annotation::budget,
-      llvm::json::Object{
-          {"min_sqnr", budget.minSqnr},
-          {"min_agreement", budget.minAgreement},
-          {"max_accuracy_drop", budget.maxAccuracyDrop},
-          {"qerror_ratio", budget.qerrorRatio},
-          {"default", budget.byDefault},
-          {"verdict",
-           getText(getFields(entry, annotation::budget), "verdict")}});
+      llvm::json::Object{{"min_sqnr", budget.minSqnr},
+                         {"min_agreement", budget.minAgreement},
+                         {"max_accuracy_drop", budget.maxAccuracyDrop},
+                         {"qerror_ratio", budget.qerrorRatio},
+                         {"default", budget.byDefault},
+                         {"verdict", budget.verdict.empty()
+                                         ? nullptr
+                                         : jsonText(budget.verdict)}});
   json.attribute("metric", metricAsJson(getScoredMetric(entry)));
-  DictionaryAttr held = getFields(entry, annotation::holdOut);
-  DictionaryAttr search = getFields(entry, annotation::search);
+  const auto held = annotation::holdOut.of(entry);
+  const auto search = annotation::search.of(entry);
   add("held_out", annotation::holdOut,
       llvm::json::Object{
-          {"set_aside", getCount(held, "set_aside")},
-          {"searched", getCount(held, "searched")},
-          {"independent",
-           getCount(held, "checked") > 0 && !search.contains("used_checked")}});
-  json.attribute("speed_up", getNumber(search, "speed_up"));
-  json.attribute("ruined",
-                 getFields(entry, annotation::verification).contains("ruined"));
+          {"set_aside", held.setAside},
+          {"searched", held.searched},
+          {"independent", held.checked > 0 && !search.usedChecked}});
+  json.attribute("speed_up", ifFinite(search.speedUp));
+  json.attribute("ruined", annotation::verification.of(entry).ruined);
   add("search", annotation::search,
-      llvm::json::Object{
-          {"method", getText(search, "method")},
-          {"trials", listTrials(search)},
-          {"withheld_ranges", withheldAsJson(search)},
-          {"predicted_ms", getNumber(search, "predicted_ms")},
-          {"float_ms", getNumber(search, "float_ms")},
-          {"qerror", getNumber(search, "qerror")},
-          {"qerror_target", getNumber(search, "qerror_target")}});
+      llvm::json::Object{{"method", search.method},
+                         {"trials", listTrials(search)},
+                         {"withheld_ranges", withheldAsJson(search)},
+                         {"predicted_ms", ifFinite(search.predictedMs)},
+                         {"float_ms", ifFinite(search.floatMs)},
+                         {"qerror", ifFinite(search.qerror)},
+                         {"qerror_target", ifFinite(search.qerrorTarget)}});
 }
 
 } // namespace tune::driver

@@ -62,11 +62,11 @@ Status readRecoveryOptions(const Arguments &arguments,
   return {};
 }
 
-std::string describeRecovery(std::span<const RecoveryNote> notes) {
+std::string describeRecovery(std::span<const RecoveryAttr::Fields> notes) {
   std::vector<std::string> parts;
   for (bool kept : {true, false}) {
     std::vector<std::string> steps;
-    for (const RecoveryNote &note : notes) {
+    for (const RecoveryAttr::Fields &note : notes) {
       if (note.kept != kept)
         continue;
       steps.push_back(note.step);
@@ -80,9 +80,9 @@ std::string describeRecovery(std::span<const RecoveryNote> notes) {
   return llvm::join(parts, "; ");
 }
 
-llvm::json::Array recoveryAsJson(std::span<const RecoveryNote> notes) {
+llvm::json::Array recoveryAsJson(std::span<const RecoveryAttr::Fields> notes) {
   llvm::json::Array list;
-  for (const RecoveryNote &note : notes)
+  for (const RecoveryAttr::Fields &note : notes)
     list.push_back(llvm::json::Object{{"step", jsonText(note.step)},
                                       {"kept", note.kept},
                                       {"gain_db", note.gain}});

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_DRIVER_RECOVERY_H
 #define TUNE_LIB_DRIVER_RECOVERY_H
 
-#include "tune/Bridge/RecoveryNotes.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Driver/Command.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "llvm/Support/JSON.h"
@@ -19,8 +19,8 @@ Status readRecoveryOptions(const Arguments &arguments,
                            PipelineOptions &options);
 
 /// "kept equalize (+1.2 dB); dropped correct-bias (-0.1 dB)".
-std::string describeRecovery(std::span<const RecoveryNote> notes);
-llvm::json::Array recoveryAsJson(std::span<const RecoveryNote> notes);
+std::string describeRecovery(std::span<const RecoveryAttr::Fields> notes);
+llvm::json::Array recoveryAsJson(std::span<const RecoveryAttr::Fields> notes);
 
 } // namespace tune::driver
 

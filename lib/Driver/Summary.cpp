@@ -43,7 +43,7 @@ struct Facts {
   std::vector<rt::Tensor> inputs, outputs;
   std::map<rt::Precision, int64_t> layers;
   int64_t conversions = 0;
-  std::vector<RecoveryNote> recovery;
+  std::vector<RecoveryAttr::Fields> recovery;
   std::map<std::string, std::vector<std::string>> floatLayersByReason;
   /// Empty if there was no calibration.
   std::string method;
@@ -67,7 +67,7 @@ Facts::Facts(kernel::EntryOp entry)
       threads(entry.getThreadsAttr().getInt()) {
   for (rt::Precision precision : rt::allPrecisions)
     layers[precision] = 0;
-  recovery = getRecoveryNotes(entry);
+  recovery = annotation::recovery.of(op);
   for (auto input : entry.getOps<kernel::InputOp>())
     inputs.push_back(readPort(input.getName(), input.getResult()));
   for (auto output : entry.getOps<kernel::OutputOp>())
@@ -82,17 +82,15 @@ Facts::Facts(kernel::EntryOp entry)
   });
   calibration = getCalibrationNotes(entry);
   method = calibration.methods.method;
-  auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::verification);
+  auto fields = annotation::verification.get(op);
   if (!fields)
     return;
-  errorData = !fields.contains("held_out") ? "calibration"
+  errorData = !fields->heldOut             ? "calibration"
               : isCheckedOnSetAside(entry) ? "set-aside"
                                            : "validation";
-  if (auto time = fields.getAs<FloatAttr>("milliseconds"))
-    milliseconds = time.getValueAsDouble();
-  if (auto samples = fields.getAs<IntegerAttr>("samples"))
-    errorSamples = samples.getInt();
-  errors = decodeFigures(fields.getAs<ArrayAttr>("outputs"));
+  milliseconds = fields->milliseconds;
+  errorSamples = fields->samples;
+  errors = decodeFigures(fields->outputs);
 }
 
 raw_ostream &row(StringRef label) {

@@ -19,19 +19,6 @@ namespace {
 
 using html::Report;
 
-/// An empty dictionary if `op` lacks the annotation.
-DictionaryAttr fieldsOf(Operation *op, StringRef name) {
-  auto fields = op->getAttrOfType<DictionaryAttr>(name);
-  return fields ? fields : DictionaryAttr::get(op->getContext());
-}
-
-std::optional<double> readFinite(DictionaryAttr fields, StringRef name) {
-  auto value = fields.getAs<FloatAttr>(name);
-  if (!value || !value.getValue().isFinite())
-    return std::nullopt;
-  return value.getValueAsDouble();
-}
-
 std::optional<double> findMicroseconds(const tuning::Timings &timings,
                                        const rt::Call &call, bool writesFloat) {
   for (const tuning::Timing &timing : timings)
@@ -54,11 +41,8 @@ std::vector<html::Layer> readLayers(const EntryPoint &entry,
     if (const auto &range =
             ranges[shown.isConversion ? layer.inputs[0] : layer.outputs[0]])
       shown.range = {range->min, range->max};
-    for (NamedAttribute named : fieldsOf(op, annotation::sensitivity))
-      shown.sensitivity[named.getName().str()] =
-          cast<FloatAttr>(named.getValue()).getValueAsDouble();
-    if (auto reason = op->getAttrOfType<StringAttr>(annotation::floatReason))
-      shown.floatReason = reason.str();
+    shown.sensitivity = annotation::sensitivity.of(op);
+    shown.floatReason = annotation::floatReason.of(op);
   }
 
   tuning::Profile profile = entry.getProfile();
@@ -80,65 +64,57 @@ std::vector<html::Layer> readLayers(const EntryPoint &entry,
 Result<html::Entry> readEntry(const EntryPoint &entry) {
   Result<rt::Graph> plan = entry.getPlan();
   TUNE_TRY(plan);
-  DictionaryAttr verified =
-      fieldsOf(entry.getFunction(), annotation::verification);
-  auto samples = verified.getAs<IntegerAttr>("samples");
+  const auto verified = annotation::verification.of(entry.getFunction());
   return html::Entry{plan->name,
                      readLayers(entry, *plan),
-                     readFinite(verified, "milliseconds"),
-                     samples ? samples.getInt() : 0,
-                     verified.contains("held_out"),
-                     decodeFigures(verified.getAs<ArrayAttr>("outputs"))};
+                     ifFinite(verified.milliseconds),
+                     verified.samples,
+                     verified.heldOut,
+                     decodeFigures(verified.outputs)};
 }
 
 html::Curve readCurve(Operation *function) {
-  DictionaryAttr search = fieldsOf(function, annotation::search);
-  html::Curve curve{.milliseconds = readFinite(search, "predicted_ms"),
-                    .floatMilliseconds = readFinite(search, "float_ms"),
-                    .minSqnr = readFinite(
-                        fieldsOf(function, annotation::budget), "min_sqnr")};
-  if (auto points = search.getAs<ArrayAttr>("points"))
-    for (auto point : points.getAsRange<DictionaryAttr>()) {
-      std::optional<double> time = readFinite(point, "predicted_ms");
-      double sqnr = point.getAs<FloatAttr>("sqnr").getValueAsDouble();
-      if (time && !std::isnan(sqnr))
-        curve.points.push_back({*time, sqnr, point.contains("measured"),
-                                point.contains("chosen")});
-    }
+  const SearchAttr::Fields search = annotation::search.of(function);
+  html::Curve curve{.milliseconds = ifFinite(search.predictedMs),
+                    .floatMilliseconds = ifFinite(search.floatMs),
+                    .minSqnr =
+                        ifFinite(annotation::budget.of(function).minSqnr)};
+  for (const PointAttr::Fields &point : search.points)
+    if (std::isfinite(point.predictedMs) && !std::isnan(point.sqnr))
+      curve.points.push_back(
+          {point.predictedMs, point.sqnr, point.measured, point.chosen});
   return curve;
 }
 
-std::string describeBudget(DictionaryAttr budget) {
+std::string describeBudget(const BudgetAttr::Fields &budget) {
   std::string text;
-  auto add = [&](StringRef key, const char *before, const char *after) {
-    if (std::optional<double> limit = readFinite(budget, key))
+  auto add = [&](std::optional<double> limit, const char *before,
+                 const char *after) {
+    if (ifFinite(limit))
       text += concat(text.empty() ? "" : ", ", before, html::rounded(*limit),
                      after);
   };
-  add("min_sqnr", "SQNR of ", " dB");
-  add("min_agreement", "agreement of ", "%");
-  add("max_accuracy_drop", "accuracy drop of ", " points");
-  add("qerror_ratio", "error ratio of ", "");
-  if (auto metric = budget.getAs<DictionaryAttr>("metric"))
-    text +=
-        llvm::formatv("{0}loss of {1} in {2}", text.empty() ? "" : ", ",
-                      html::rounded(readFinite(metric, "max_loss").value_or(0)),
-                      metric.getAs<StringAttr>("name").getValue());
+  add(budget.minSqnr, "SQNR of ", " dB");
+  add(budget.minAgreement, "agreement of ", "%");
+  add(budget.maxAccuracyDrop, "accuracy drop of ", " points");
+  add(budget.qerrorRatio, "error ratio of ", "");
+  if (budget.metric)
+    add(budget.metric->maxLoss, "loss of ",
+        (" in " + budget.metric->name).c_str());
   if (text.empty())
     return "no budget";
-  return concat(budget.contains("by_default") ? "default " : "",
-                "budget: ", text);
+  return concat(budget.byDefault ? "default " : "", "budget: ", text);
 }
 
 std::vector<std::string> readSettings(const EntryPoint &entry) {
-  EntryPoint::Target target = entry.getTarget().value_or(EntryPoint::Target());
+  TargetAttr::Fields target = entry.getTarget();
   std::vector<std::string> settings = {
       concat(target.isa, target.isa.empty() ? "" : ", ", target.threads,
              target.threads == 1 ? " thread" : " threads")};
   if (std::string method = entry.getCalibrationMethod(); !method.empty())
     settings.push_back("ranges: " + method);
   settings.push_back(
-      describeBudget(fieldsOf(entry.getFunction(), annotation::budget)));
+      describeBudget(annotation::budget.of(entry.getFunction())));
   return settings;
 }
 

@@ -3,7 +3,6 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
-#include "tune/Bridge/RecoveryNotes.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Transforms/Passes.h"
@@ -20,7 +19,7 @@ namespace {
 
 struct Decision {
   std::vector<rt::Call> calls;
-  EntryPoint::Target target;
+  TargetAttr::Fields target;
 };
 
 class AssignRoutinesPass
@@ -42,10 +41,11 @@ public:
   }
 
 private:
-  Result<Decision> fromRecipe(const rt::Graph &graph) {
-    auto found = tuning::loadRecipeEntry(recipe, graph);
+  Result<Decision> fromRecipe(const EntryPoint &entry) {
+    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
-    auto calls = tuning::replayCalls(*found, graph);
+    auto calls =
+        tuning::replayCalls(*found, entry.getGraph(), entry.getLayerNames());
     if (!calls)
       return makeError(recipe, ": ", calls.error().message);
     return Decision{*calls, {found->isa, found->threads}};
@@ -57,8 +57,9 @@ private:
     tuning::keepPinnedTimings(getRoutinePins(entry), profile.layers);
     auto calls = tuning::chooseCalls(entry.getGraph(), profile.layers);
     TUNE_TRY(calls);
-    EntryPoint::Target untimed{"", std::max<int>(threads, 1)};
-    return Decision{*calls, entry.getTarget().value_or(untimed)};
+    TargetAttr::Fields untimed{"", std::max<int>(threads, 1)};
+    return Decision{
+        *calls, annotation::target.get(entry.getFunction()).value_or(untimed)};
   }
 
   Status assign(EntryPoints model, size_t index, tuning::Recipe &made) {
@@ -68,8 +69,8 @@ private:
                        rt::maxThreads);
     TUNE_TRY(entry.checkTypesAreFinal());
     TUNE_TRY(checkPortsAreFinal(entry));
-    Result<Decision> decision = recipe.empty() ? fromProfile(model, index)
-                                               : fromRecipe(entry.getGraph());
+    Result<Decision> decision =
+        recipe.empty() ? fromProfile(model, index) : fromRecipe(entry);
     TUNE_TRY(decision);
     if (threads != 0 && threads != decision->target.threads)
       return makeError(recipe.empty() ? "the profile" : recipe.getValue(),
@@ -78,11 +79,13 @@ private:
 
     entry.remove({annotation::verification});
     entry.setCalls(decision->calls);
-    entry.setTarget(decision->target);
+    annotation::target.set(entry.getFunction(), decision->target);
     Result<rt::Graph> plan = entry.getPlan();
     TUNE_TRY(plan);
     made.entries.push_back(tuning::makeRecipeEntry(
-        *plan, decision->target.threads, entry.getCalibrationMethod()));
+        *plan, tuning::identifyStructure(entry.getEntry()),
+        static_cast<int>(decision->target.threads),
+        entry.getCalibrationMethod()));
     tuning::RangeMethods methods = getCalibrationNotes(entry).methods;
     made.entries.back().chosenMethod = methods.chosen;
     made.entries.back().tensorMethods = methods.tensors;
@@ -91,7 +94,7 @@ private:
         made.entries.back().perTensor.push_back(layer.name);
     made.entries.back().weightBits = entry.getPlanInputs().weightBits;
     made.entries.back().setAside = entry.getEntry().holdOut.setAside;
-    made.entries.back().recovery = getKeptSteps(entry.getFunction());
+    made.entries.back().recovery = entry.getKeptSteps();
     made.entries.back().inputTypes = getChosenTypes(getInputNotes(entry));
     made.entries.back().outputTypes = getChosenTypes(getOutputNotes(entry));
     return {};

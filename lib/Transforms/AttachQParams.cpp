@@ -1,6 +1,5 @@
 //===- AttachQParams.cpp - tune-attach-qparams ----------------------------===//
 
-#include "mlir/IR/Builders.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 
@@ -20,7 +19,6 @@ Status attachParameters(EntryPoint &entry) {
   tuning::Parameters parameters =
       tuning::chooseParameters(graph, *precisions, inputs);
 
-  mlir::Builder builder(entry.getFunction()->getContext());
   entry.remove({annotation::qparams, annotation::wideQParams});
   for (auto [id, storage] : llvm::enumerate(
            tuning::planStorage(graph, *precisions, inputs.sources))) {
@@ -31,14 +29,9 @@ Status attachParameters(EntryPoint &entry) {
       if (chosen.empty())
         return makeError("tensor '", graph.tensors[id].name,
                          "' has no range; run tune-calibrate first");
-      bool isWide = type == rt::ElementType::I16;
-      mlir::NamedAttrList fields;
-      fields.set("scale", builder.getF32FloatAttr(chosen.scale()));
-      if (!isWide)
-        fields.set("zero_point", builder.getI64IntegerAttr(chosen.zeroPoint));
-      entry.setTensorAttr(
-          id, isWide ? annotation::wideQParams : annotation::qparams,
-          builder.getDictionaryAttr(fields));
+      (type == rt::ElementType::I16 ? annotation::wideQParams
+                                    : annotation::qparams)
+          .set(entry.getValue(id), {chosen.scale(), chosen.zeroPoint});
     }
   }
   return {};

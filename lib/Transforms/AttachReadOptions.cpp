@@ -2,7 +2,6 @@
 
 #include "tune/Transforms/ReadOptions.h"
 
-#include "mlir/IR/Builders.h"
 #include "tune/Bridge/EntryPoint.h"
 
 using namespace mlir;
@@ -33,17 +32,14 @@ public:
     data::ReadOptions options = flags.get();
     if (failed(report(getOperation(), usable ? options.check() : usable)))
       return signalPassFailure();
-    Builder builder(&getContext());
-    NamedAttrList fields;
-    for (const auto &[name, value] : options.values)
-      fields.set(name, builder.getStringAttr(value));
+    std::map<std::string, std::string> fields(options.values.begin(),
+                                              options.values.end());
     if (!validation.empty())
-      fields.set("validation", builder.getStringAttr(validation));
+      fields["validation"] = validation;
     auto attach = [&](EntryPoint &entry) -> Status {
       entry.remove({annotation::readOptions});
       if (!options.empty())
-        entry.getFunction()->setAttr(annotation::readOptions,
-                                     fields.getDictionary(&getContext()));
+        annotation::readOptions.set(entry.getFunction(), fields);
       return {};
     };
     if (failed(forEachEntryPoint(getOperation(), attach)))

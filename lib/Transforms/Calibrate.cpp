@@ -81,7 +81,10 @@ private:
     for (const std::string &warning : result->warnings)
       mlir::emitWarning(model.front().getFunction()->getLoc()) << warning;
     for (auto [entry, own] : llvm::zip(model, inputs)) {
-      setRanges(entry, own);
+      entry.remove({annotation::qparams, annotation::wideQParams});
+      for (auto [id, range] : llvm::enumerate(own.ranges))
+        if (range)
+          setRanges(entry.getValue(id), own, id);
       setCalibrationNotes(entry.getFunction(), result->notes);
     }
     return {};

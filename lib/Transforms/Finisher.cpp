@@ -92,13 +92,7 @@ Finisher::buildPlans(const tuning::ModelPrecisions &precisions) {
 void Finisher::note(EntryPoints model) const {
   if (!decides || !corrects)
     return;
-  for (const EntryPoint &entry : model) {
-    Operation *function = entry.getFunction();
-    NamedAttrList fields(
-        function->getAttrOfType<DictionaryAttr>(annotation::search));
-    fields.set("corrects_bias",
-               BoolAttr::get(function->getContext(), *corrects));
-    function->setAttr(annotation::search,
-                      fields.getDictionary(function->getContext()));
-  }
+  for (const EntryPoint &entry : model)
+    annotation::search.update(entry.getFunction(),
+                              &SearchAttr::Fields::correctsBias, corrects);
 }

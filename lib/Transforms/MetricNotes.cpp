@@ -2,37 +2,23 @@
 
 #include "tune/Transforms/MetricNotes.h"
 
-#include "mlir/IR/Builders.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Evaluation/Metric.h"
 
 using namespace mlir;
 using namespace tune;
 
-static DictionaryAttr getMetricFields(const EntryPoint &entry) {
-  auto budget =
-      entry.getFunction()->getAttrOfType<DictionaryAttr>(annotation::budget);
-  return budget ? budget.getAs<DictionaryAttr>("metric") : nullptr;
-}
-
-static void addMetricFields(EntryPoints model, ArrayRef<NamedAttribute> added) {
-  NamedAttrList fields(getMetricFields(model.front()));
-  for (NamedAttribute field : added)
-    fields.set(field.getName(), field.getValue());
-  for (const EntryPoint &entry : model) {
-    Operation *function = entry.getFunction();
-    MLIRContext *context = function->getContext();
-    NamedAttrList budget(
-        function->getAttrOfType<DictionaryAttr>(annotation::budget));
-    budget.set("metric", fields.getDictionary(context));
-    function->setAttr(annotation::budget, budget.getDictionary(context));
-  }
+static void setMetric(EntryPoints model, const MetricAttr::Fields &metric) {
+  for (const EntryPoint &entry : model)
+    annotation::budget.update(entry.getFunction(), &BudgetAttr::Fields::metric,
+                              metric);
 }
 
 Status tune::noteFloatScores(EntryPoints model, tuning::Entries entries,
                              const std::string &data,
                              const std::string &validation, int jobs) {
-  if (!getMetricFields(model.front()))
+  auto metric = annotation::budget.of(model.front().getFunction()).metric;
+  if (!metric)
     return {};
   if (data.empty() && validation.empty())
     return makeError("the metric needs samples: give tune-select-mpq the data "
@@ -40,12 +26,9 @@ Status tune::noteFloatScores(EntryPoints model, tuning::Entries entries,
   auto scores = tuning::scoreHeldOut(entries, data, validation,
                                      tuning::SampleUse::Check, jobs);
   TUNE_TRY(scores);
-  Builder builder(model.front().getFunction()->getContext());
-  addMetricFields(
-      model, {builder.getNamedAttr(
-                  "samples", builder.getDenseI64ArrayAttr(scores->samples)),
-              builder.getNamedAttr("float_scores", builder.getDenseF64ArrayAttr(
-                                                       scores->values))});
+  metric->samples = scores->samples;
+  metric->floatScores = scores->values;
+  setMetric(model, *metric);
   return {};
 }
 
@@ -55,26 +38,21 @@ tune::noteFinalScore(EntryPoints model, tuning::Entries plans,
   const tuning::Budget budget = getBudget(model.front().getFunction());
   if (!budget.metric)
     return std::optional<tuning::Figure>();
-  DictionaryAttr fields = getMetricFields(model.front());
-  auto samples = fields.getAs<DenseI64ArrayAttr>("samples");
-  auto values = fields.getAs<DenseF64ArrayAttr>("float_scores");
-  if (!samples || !values)
+  MetricAttr::Fields metric =
+      *annotation::budget.of(model.front().getFunction()).metric;
+  if (metric.samples.empty() || metric.floatScores.empty())
     return makeError("the metric '", budget.metric->name,
                      "' has no score of the float model to compare with; run "
                      "tune-select-mpq before tune-quantize");
-  const tuning::MetricScores floats{samples.asArrayRef().vec(),
-                                    values.asArrayRef().vec()};
+  const tuning::MetricScores floats{metric.samples, metric.floatScores};
   auto scores = tuning::scoreAgain(plans, data, floats, jobs);
   TUNE_TRY(scores);
   tuning::Figure figure =
       tuning::compareScores(*budget.metric, floats, *scores);
-  Builder builder(fields.getContext());
-  auto number = [&](StringRef name, double value) {
-    return builder.getNamedAttr(name, builder.getF64FloatAttr(value));
-  };
-  addMetricFields(model, {number("score", scores->values.front()),
-                          number("loss", figure.reached.value),
-                          number("loss_low", figure.reached.low),
-                          number("loss_high", figure.reached.high)});
+  metric.score = scores->values.front();
+  metric.loss = figure.reached.value;
+  metric.lossLow = figure.reached.low;
+  metric.lossHigh = figure.reached.high;
+  setMetric(model, metric);
   return std::optional(std::move(figure));
 }

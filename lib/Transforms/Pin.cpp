@@ -48,17 +48,13 @@ private:
     }
     TUNE_TRY(tuning::applyPinRules(rules, targets, {*isa, 1}));
 
-    mlir::Builder builder(&getContext());
     for (auto [entry, target] : llvm::zip(model, targets)) {
       for (auto [index, pin] : llvm::enumerate(target.pins)) {
         if (pin.empty())
           continue;
-        mlir::Operation *layer = entry.getLayer(index);
-        layer->setDiscardableAttr(annotation::pin, builder.getStringAttr(pin));
+        annotation::pin.set(entry.getLayer(index), pin);
         // So tune-profile times this precision and no other.
-        layer->setDiscardableAttr(
-            annotation::precision,
-            builder.getStringAttr(toString(*rt::precisionOfRoutine(pin))));
+        entry.setPrecision(index, *rt::precisionOfRoutine(pin));
       }
     }
     return {};

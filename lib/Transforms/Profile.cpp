@@ -48,7 +48,8 @@ private:
     for (auto [entry, result] : llvm::zip(model, profiles)) {
       entry.remove({annotation::call, annotation::verification});
       entry.setProfile(result);
-      entry.setTarget({std::string(toString(*isa)), threads});
+      annotation::target.set(entry.getFunction(),
+                             {std::string(toString(*isa)), threads});
     }
     return {};
   }

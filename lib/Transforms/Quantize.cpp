@@ -17,15 +17,10 @@ tuning::Parameters readParameters(const EntryPoint &entry) {
   for (rt::ElementType type : tuning::integerTypes) {
     parameters[type].resize(entry.getGraph().tensors.size());
     for (auto [id, read] : llvm::enumerate(parameters[type])) {
-      auto fields = cast_if_present<DictionaryAttr>(entry.getTensorAttr(
-          id, type == rt::ElementType::I16 ? annotation::wideQParams
-                                           : annotation::qparams));
-      if (!fields)
-        continue;
-      read.scales = {
-          fields.getAs<FloatAttr>("scale").getValue().convertToFloat()};
-      if (auto zeroPoint = fields.getAs<IntegerAttr>("zero_point"))
-        read.zeroPoint = static_cast<int32_t>(zeroPoint.getInt());
+      if (auto noted = (type == rt::ElementType::I16 ? annotation::wideQParams
+                                                     : annotation::qparams)
+                           .get(entry.getValue(id)))
+        read = {{noted->scale}, static_cast<int32_t>(noted->zeroPoint)};
     }
   }
   return parameters;
@@ -84,11 +79,11 @@ private:
                               ? origins[layer.inputs[0]]
                               : layer.inputs[0];
     origins[layer.outputs[0]] = origin;
-    if (Attribute timings = entry.getTensorAttr(
-            origin, layer.op.is(OpKind::Quantize) ? annotation::quantizeTimings
-                    : layer.op.is(OpKind::Dequantize)
-                        ? annotation::dequantizeTimings
-                        : annotation::requantizeTimings))
+    if (Attribute timings = annotation::find(
+            entry.getValue(origin),
+            layer.op.is(OpKind::Quantize)     ? annotation::quantizeTimings
+            : layer.op.is(OpKind::Dequantize) ? annotation::dequantizeTimings
+                                              : annotation::requantizeTimings))
       created->setDiscardableAttr(annotation::timings, timings);
     values[layer.outputs[0]] = created->getResult(0);
     return {};

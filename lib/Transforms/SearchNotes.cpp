@@ -2,65 +2,27 @@
 
 #include "tune/Transforms/SearchNotes.h"
 
-#include "mlir/IR/Builders.h"
-
 using namespace mlir;
 using namespace tune;
 
-static constexpr std::pair<llvm::StringLiteral,
-                           std::optional<double> tuning::Budget::*>
-    limits[] = {{"min_sqnr", &tuning::Budget::minSqnr},
-                {"min_agreement", &tuning::Budget::minAgreement},
-                {"max_accuracy_drop", &tuning::Budget::maxAccuracyDrop},
-                {"qerror_ratio", &tuning::Budget::qerrorRatio}};
-
 tuning::Budget tune::getBudget(Operation *entry) {
-  tuning::Budget budget;
-  auto fields = entry->getAttrOfType<DictionaryAttr>(annotation::budget);
-  if (!fields)
-    return budget;
-  for (auto [name, limit] : limits)
-    if (auto value = fields.getAs<FloatAttr>(name))
-      budget.*limit = value.getValueAsDouble();
-  budget.byDefault = fields.contains("by_default");
-  if (auto metric = fields.getAs<DictionaryAttr>("metric"))
-    budget.metric = {metric.getAs<StringAttr>("name").str(),
-                     metric.getAs<FloatAttr>("max_loss").getValueAsDouble(),
-                     metric.contains("lower_is_better")};
+  const BudgetAttr::Fields own = annotation::budget.of(entry);
+  tuning::Budget budget{own.minSqnr, own.minAgreement, own.maxAccuracyDrop,
+                        own.qerrorRatio, own.byDefault};
+  if (own.metric)
+    budget.metric = {own.metric->name, own.metric->maxLoss,
+                     own.metric->lowerIsBetter};
   return budget;
 }
 
 void tune::setBudget(Operation *entry, const tuning::Budget &budget) {
-  entry->removeDiscardableAttr(annotation::budget);
-  if (budget.empty())
-    return;
-  Builder builder(entry->getContext());
-  NamedAttrList fields;
-  for (auto [name, limit] : limits)
-    if (budget.*limit)
-      fields.set(name, builder.getF64FloatAttr(*(budget.*limit)));
-  if (budget.byDefault)
-    fields.set("by_default", builder.getUnitAttr());
-  if (budget.metric) {
-    NamedAttrList metric;
-    metric.set("name", builder.getStringAttr(budget.metric->name));
-    metric.set("max_loss", builder.getF64FloatAttr(budget.metric->maxLoss));
-    if (budget.metric->lowerIsBetter)
-      metric.set("lower_is_better", builder.getUnitAttr());
-    fields.set("metric", builder.getDictionaryAttr(metric));
-  }
-  entry->setAttr(annotation::budget, builder.getDictionaryAttr(fields));
-}
-
-static void noteVerdict(EntryPoints model, StringRef verdict) {
-  for (const EntryPoint &entry : model) {
-    Operation *function = entry.getFunction();
-    NamedAttrList fields(
-        function->getAttrOfType<DictionaryAttr>(annotation::budget));
-    fields.set("verdict", StringAttr::get(function->getContext(), verdict));
-    function->setAttr(annotation::budget,
-                      fields.getDictionary(function->getContext()));
-  }
+  BudgetAttr::Fields own{budget.minSqnr, budget.minAgreement,
+                         budget.maxAccuracyDrop, budget.qerrorRatio,
+                         budget.byDefault};
+  if (const auto &metric = budget.metric)
+    own.metric = {metric->name, metric->maxLoss, metric->lowerIsBetter};
+  annotation::put(entry, annotation::budget,
+                  budget.empty() ? nullptr : pack(entry->getContext(), own));
 }
 
 Status
@@ -84,8 +46,8 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
                                       : "");
 
   // Samples that chose the plan flatter it, whatever the interval says.
-  auto held = function->getAttrOfType<DictionaryAttr>(annotation::holdOut);
-  bool isFitted = held && held.getAs<IntegerAttr>("checked").getInt() == 0;
+  auto held = annotation::holdOut.get(function);
+  bool isFitted = held && held->checked == 0;
   bool isFloat = llvm::none_of(model, std::mem_fn(&EntryPoint::isQuantized));
   const int64_t count = pooled.front().samples();
   auto resolves = [&](const tuning::Figure &figure) {
@@ -99,15 +61,15 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
         << count << (count == 1 ? " sample is" : " samples are")
         << " too few to be sure that the budget (" << describe(budget)
         << ") holds on others; give more with --validation";
-  noteVerdict(model, isResolved ? "met" : "unresolved");
+  for (const EntryPoint &entry : model)
+    annotation::budget.update(entry.getFunction(), &BudgetAttr::Fields::verdict,
+                              isResolved ? "met" : "unresolved");
   return {};
 }
 
 std::vector<std::string> tune::getRoutinePins(const EntryPoint &entry) {
   std::vector<std::string> pins(entry.getGraph().layers.size());
   for (auto [index, pin] : llvm::enumerate(pins))
-    if (auto name =
-            entry.getLayer(index)->getAttrOfType<StringAttr>(annotation::pin))
-      pin = name.str();
+    pin = annotation::pin.of(entry.getLayer(index));
   return pins;
 }

@@ -83,8 +83,7 @@ private:
         return makeError(recipe, ": the recipe does not give layer '",
                          layer.name, "' the granularity '", granularity, "'");
       if (chosen == Granularity::Tensor)
-        entry.setTensorAttr(layer.outputs[0], annotation::granularity,
-                            mlir::StringAttr::get(&getContext(), "tensor"));
+        annotation::granularity.set(entry.getValue(layer.outputs[0]), "tensor");
     }
     return {};
   }

@@ -91,9 +91,10 @@ private:
   }
 
   Result<Request> fromRecipe(const EntryPoint &entry) {
-    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
-    auto pins = tuning::replayPrecisions(*found, entry.getGraph());
+    auto pins = tuning::replayPrecisions(*found, entry.getGraph(),
+                                         entry.getLayerNames());
     if (!pins)
       return inFile(recipe, pins.error());
     Request request{{rt::Precision::F32}, *pins};
@@ -158,11 +159,11 @@ private:
 
   /// Empty unless this is the machine that was profiled.
   tuning::Race chooseRace(const EntryPoint &entry) {
-    std::optional<EntryPoint::Target> target = entry.getTarget();
+    const TargetAttr::Fields target = entry.getTarget();
     Result<rt::Isa> isa = rt::selectIsa();
-    if (!measureTime || !target || !isa || target->isa != toString(*isa))
+    if (!measureTime || !isa || target.isa != toString(*isa))
       return {};
-    return tuning::raceOn({*isa, target->threads});
+    return tuning::raceOn({*isa, static_cast<int>(target.threads)});
   }
 
   Result<tuning::SearchResult> search(const EntryPoint &entry,

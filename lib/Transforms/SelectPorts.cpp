@@ -32,8 +32,7 @@ void extendPrecisions(EntryPoint &entry) {
   auto mayRun = [&](size_t index, rt::Precision precision) {
     Operation *layer = entry.getLayer(index);
     if (layer->hasAttr(annotation::pin) ||
-        layer->getAttr(annotation::floatReason) ==
-            StringAttr::get(layer->getContext(), "as requested"))
+        annotation::floatReason.of(layer) == "as requested")
       return false;
     tuning::Pins pins(graph.layers.size());
     pins[index] = precision;
@@ -46,11 +45,8 @@ void extendPrecisions(EntryPoint &entry) {
   for (auto [index, precision] : llvm::enumerate(after)) {
     if (precision == (*before)[index])
       continue;
-    Operation *layer = entry.getLayer(index);
-    layer->removeDiscardableAttr(annotation::floatReason);
-    layer->setDiscardableAttr(
-        annotation::precision,
-        StringAttr::get(layer->getContext(), toString(precision)));
+    annotation::put(entry.getLayer(index), annotation::floatReason, nullptr);
+    entry.setPrecision(index, precision);
   }
 }
 
@@ -138,7 +134,7 @@ private:
       return {};
     }
     // A recipe's precisions are already extended.
-    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     TUNE_TRY(note(entry, /*forInputs=*/true, &found->inputTypes));
     return note(entry, /*forInputs=*/false, &found->outputTypes);

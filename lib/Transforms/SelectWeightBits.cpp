@@ -1,6 +1,5 @@
 //===- SelectWeightBits.cpp - tune-select-weight-bits ---------------------===//
 
-#include "mlir/IR/Builders.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Tuning/Plan/Recipe.h"
@@ -47,8 +46,7 @@ private:
     mlir::Operation *function = entry.getFunction();
     function->removeAttr(annotation::weightBits);
     if (*chosen != 8)
-      function->setAttr(annotation::weightBits,
-                        mlir::Builder(function).getI64IntegerAttr(*chosen));
+      annotation::weightBits.set(function, *chosen);
     return {};
   }
 };

@@ -1,6 +1,5 @@
 //===- SetBudget.cpp - tune-set-budget ------------------------------------===//
 
-#include "mlir/IR/Builders.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
@@ -52,7 +51,7 @@ private:
   }
 
   Result<int64_t> readSetAside(const EntryPoint &entry) {
-    auto found = tuning::loadRecipeEntry(recipe, entry.getGraph());
+    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     return found->setAside;
   }
@@ -85,9 +84,12 @@ private:
                        "' is calibrated already, so no samples can be set "
                        "aside; run tune-set-budget before tune-calibrate, or "
                        "give it validation samples");
-    note(model, holdOut,
-         (validation.empty() ? holdOut.setAside : counts->validation) -
-             holdOut.searched);
+    const int64_t held =
+        validation.empty() ? holdOut.setAside : counts->validation;
+    for (EntryPoint &entry : model)
+      annotation::holdOut.set(entry.getFunction(),
+                              {holdOut.setAside, holdOut.searched,
+                               held - holdOut.searched, !validation.empty()});
     return {};
   }
 
@@ -98,20 +100,6 @@ private:
       for (EntryPoint &entry : model)
         setBudget(entry.getFunction(), *budget);
     return {};
-  }
-
-  void note(EntryPoints model, const tuning::HoldOut &holdOut,
-            int64_t checked) {
-    mlir::Builder builder(&getContext());
-    mlir::NamedAttrList fields;
-    fields.set("set_aside", builder.getI64IntegerAttr(holdOut.setAside));
-    fields.set("searched", builder.getI64IntegerAttr(holdOut.searched));
-    fields.set("checked", builder.getI64IntegerAttr(checked));
-    if (!validation.empty())
-      fields.set("validation", builder.getUnitAttr());
-    for (EntryPoint &entry : model)
-      entry.getFunction()->setAttr(annotation::holdOut,
-                                   builder.getDictionaryAttr(fields));
   }
 };
 

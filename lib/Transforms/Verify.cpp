@@ -1,6 +1,5 @@
 //===- Verify.cpp - tune-verify -------------------------------------------===//
 
-#include "mlir/IR/Builders.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/FiguresAttr.h"
 #include "tune/Bridge/PortNotes.h"
@@ -32,16 +31,15 @@ public:
 
 private:
   Status measureErrors(EntryPoints model, tuning::Entries plans,
-                       MutableArrayRef<NamedAttrList> fields) {
+                       MutableArrayRef<VerificationAttr::Fields> fields) {
     std::vector<tuning::Reference> references;
     bool recorded = false;
     bool heldOut = true;
     for (const EntryPoint &entry : model) {
       references.push_back(entry.getReference().value_or(tuning::Reference()));
-      if (auto noted = entry.getFunction()->getAttrOfType<DictionaryAttr>(
-              annotation::reference)) {
+      if (auto noted = annotation::reference.get(entry.getFunction())) {
         recorded = true;
-        heldOut = noted.contains("held_out");
+        heldOut = noted->heldOut;
       }
     }
     if (!recorded) {
@@ -73,7 +71,7 @@ private:
   /// came with its error.
   static void noteRuin(EntryPoints model, const rt::Graph &plan,
                        ArrayRef<std::vector<solver::OutputError>> errors,
-                       MutableArrayRef<NamedAttrList> fields) {
+                       MutableArrayRef<VerificationAttr::Fields> fields) {
     Operation *function = model.front().getFunction();
     const tuning::Budget budget = getBudget(function);
     if (budget.minSqnr || budget.countsAnswers() ||
@@ -85,13 +83,13 @@ private:
     emitWarning(function->getLoc())
         << "the model is ruined: " << ruin->describeMiss()
         << " for any use; the default routines and budget keep it accurate";
-    for (NamedAttrList &own : fields)
-      own.set("ruined", UnitAttr::get(function->getContext()));
+    for (VerificationAttr::Fields &own : fields)
+      own.ruined = true;
   }
 
   Status noteErrors(const rt::Graph &plan, ArrayRef<solver::OutputError> errors,
-                    bool heldOut, NamedAttrList &fields) {
-    Builder builder(&getContext());
+                    bool heldOut, VerificationAttr::Fields &fields) {
+
     std::vector<solver::Figures> outputs;
     for (auto [port, error] : llvm::zip(plan.outputs, errors)) {
       const solver::OutputError::Part *part = error.worstPart();
@@ -102,22 +100,19 @@ private:
                                    port.name, sqnr, minSqnr.getValue())};
       outputs.push_back(solver::summarize(port.name, error));
     }
-    fields.set("outputs", encodeFigures(&getContext(), outputs));
-    fields.set("samples", builder.getI64IntegerAttr(errors.front().samples()));
-    if (heldOut)
-      fields.set("held_out", builder.getUnitAttr());
+    fields = {.samples = errors.front().samples(),
+              .heldOut = heldOut,
+              .outputs = encodeFigures(outputs)};
     return {};
   }
 
   Status measure(const EntryPoint &entry, const rt::Graph &plan,
-                 NamedAttrList &fields) {
+                 VerificationAttr::Fields &fields) {
     auto time = tuning::measureMilliseconds(
-        plan, entry.getTarget().value_or(EntryPoint::Target()).threads);
+        plan, static_cast<int>(entry.getTarget().threads));
     TUNE_TRY(time);
-    if (*time)
-      fields.set("milliseconds",
-                 Builder(&getContext()).getF64FloatAttr(**time));
-    else
+    fields.milliseconds = *time;
+    if (!*time)
       emitWarning(entry.getFunction()->getLoc())
           << "'" << plan.name << "' does not run on made-up inputs; time it "
           << "with tune-run --benchmark --input";
@@ -141,7 +136,7 @@ private:
       TUNE_TRY(graph);
       plan.graph = std::move(*graph);
     }
-    std::vector<NamedAttrList> fields(model.size());
+    std::vector<VerificationAttr::Fields> fields(model.size());
     auto realPlans = llvm::map_to_vector<1>(plans, tuning::withRealPorts);
     for (auto [entry, plan] : llvm::zip(model, realPlans))
       skipSourceRounding(entry, plan.graph);
@@ -152,8 +147,7 @@ private:
     for (size_t i = 0; i < model.size(); ++i) {
       if (measureTime)
         TUNE_TRY(measure(model[i], plans[i].graph, fields[i]));
-      model[i].getFunction()->setAttr(annotation::verification,
-                                      fields[i].getDictionary(&getContext()));
+      annotation::verification.set(model[i].getFunction(), fields[i]);
     }
     return {};
   }

@@ -251,6 +251,30 @@ def test_every_short_float_widens_exactly(path, element):
     np.testing.assert_array_equal(joined, np.concatenate([[np.float32(3)], wide, wide]))
 
 
+@pytest.mark.parametrize("element", [TensorProto.FLOAT16, TensorProto.BFLOAT16])
+def test_a_cast_to_a_short_float_rounds_where_that_shows(path, element):
+    short = helper.tensor_dtype_to_np_dtype(element)
+    x = np.float32([0.1, 1 / 3, 2049.4, -0.99999, 7e4, 1e-9])
+    m = Model(opset=19)
+    given = m.input(6)
+    cast = m.op("Cast", given, to=element)
+    like = m.op("CastLike", given, m.op("Neg", m.constant(np.zeros(1, short))))
+    folded = m.op("Cast", m.constant(x), to=element)
+    ends = [m.op("Transpose", cast), m.op("Floor", cast), like, folded]
+    m.op("Concat", *(m.op("Cast", end, to=TensorProto.FLOAT) for end in ends), axis=0)
+    _, [joined] = compile_and_run(m.save(path), x=x)
+    with np.errstate(over="ignore"):
+        rounded = x.astype(short).astype(np.float32)
+    expected = np.concatenate([rounded, np.floor(rounded), rounded, rounded])
+    np.testing.assert_array_equal(joined, expected)
+
+
+def test_a_cast_to_a_short_float_before_arithmetic_adds_no_layer(path):
+    m = Model()
+    m.op("Cast", m.op("Tanh", m.op("Cast", m.input(6), to=TensorProto.FLOAT16)), to=1)
+    assert "tune.cast" not in translate(m.save(path)).stdout
+
+
 @pytest.mark.parametrize("opset", [10, 13])
 def test_a_clip_with_no_bound_makes_infinities_finite(path, opset):
     m = Model(opset)

@@ -327,3 +327,10 @@ def test_circle_norms(tmp_path):
         "one scale": rms * 2 + shift,
     }
     assert_close(run_tune(m.save(tmp_path / "m.circle", *outputs), {"x": image}), expected)
+
+
+def test_a_cast_to_float16_rounds(m, tmp_path):
+    x = m.input(64)
+    rounded = m.op("CAST", m.op("CAST", x, dtype="float16"), dtype="float32")
+    lost = m.op("MUL", m.op("SUB", x, rounded), m.constant(np.float32([4096])))
+    assert_matches_litert(m.save(tmp_path / "m.tflite", lost))

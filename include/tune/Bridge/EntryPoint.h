@@ -25,21 +25,22 @@ public:
   /// For each layer, its own name and then those that it absorbed.
   std::vector<std::vector<std::string>> getLayerNames() const;
   bool isQuantized() const;
+  void setPrecision(size_t layer, rt::Precision precision);
   /// The graph with the names of its symbolic dimensions.
   tuning::Entry getEntry() const;
 
-  /// An annotation on the layer or argument that defines a tensor, or null.
-  mlir::Attribute getTensorAttr(rt::TensorId id, llvm::StringRef name) const;
-  /// A null value removes it.
-  void setTensorAttr(rt::TensorId id, llvm::StringRef name,
-                     mlir::Attribute value);
   /// Removes these annotations wherever they are.
   void remove(llvm::ArrayRef<llvm::StringRef> names);
 
   tuning::Ranges getRanges() const;
   tuning::PlanInputs getPlanInputs() const;
   /// Empty if the function has not been calibrated.
-  std::string getCalibrationMethod() const;
+  std::string getCalibrationMethod() const {
+    return annotation::calibration.of(function).method;
+  }
+  /// The steps of recovery that were kept, by their pass's name without
+  /// "tune-".
+  std::vector<std::string> getKeptSteps() const;
 
   std::optional<tuning::Reference> getReference() const;
   /// One with no samples removes it.
@@ -55,13 +56,10 @@ public:
   /// Fails if a layer's types are not yet those of its selected precision.
   Status checkTypesAreFinal() const;
 
-  struct Target {
-    /// Empty if nothing was timed.
-    std::string isa;
-    int threads = 1;
-  };
-  std::optional<Target> getTarget() const;
-  void setTarget(const Target &target);
+  /// One thread and no instruction set if nothing was timed.
+  TargetAttr::Fields getTarget() const {
+    return annotation::target.get(function).value_or(TargetAttr::Fields{"", 1});
+  }
 
   void setCalls(llvm::ArrayRef<rt::Call> calls);
   /// The graph with its calls; fails unless routines have been assigned.
@@ -101,10 +99,6 @@ tuning::Profile getSummedProfile(EntryPoints model, size_t entry);
 
 /// Emits the error, if any, without printing `op`, which can be huge.
 mlir::LogicalResult report(mlir::Operation *op, const Status &status);
-
-/// A routine's parameters, or null if it has none.
-mlir::DictionaryAttr getParametersAttr(mlir::MLIRContext *context,
-                                       const rt::Routine &routine);
 
 } // namespace tune
 

@@ -3,16 +3,20 @@
 #ifndef TUNE_BRIDGE_FIGURESATTR_H
 #define TUNE_BRIDGE_FIGURESATTR_H
 
-#include "mlir/IR/BuiltinAttributes.h"
+#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Solver/Figures.h"
 
 namespace tune {
 
+inline std::optional<double> ifFinite(std::optional<double> value) {
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
 /// The `outputs` of `tune.verification`.
-mlir::ArrayAttr encodeFigures(mlir::MLIRContext *context,
-                              llvm::ArrayRef<solver::Figures> outputs);
-/// The list has been verified, or is null.
-std::vector<solver::Figures> decodeFigures(mlir::ArrayAttr outputs);
+std::vector<FiguresAttr::Fields>
+encodeFigures(llvm::ArrayRef<solver::Figures> outputs);
+std::vector<solver::Figures>
+decodeFigures(llvm::ArrayRef<FiguresAttr::Fields> outputs);
 
 } // namespace tune
 

@@ -19,8 +19,9 @@ inline tuning::CalibrationNotes getCalibrationNotes(const EntryPoint &entry) {
 void setCalibrationNotes(mlir::Operation *function,
                          const tuning::CalibrationNotes &notes);
 
-/// Annotates each tensor that has a range in `inputs`, and drops all scales.
-void setRanges(EntryPoint &entry, const tuning::PlanInputs &inputs);
+/// Gives `value` the ranges of tensor `id`.
+void setRanges(mlir::Value value, const tuning::PlanInputs &inputs,
+               rt::TensorId id);
 
 } // namespace tune
 

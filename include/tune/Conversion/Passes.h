@@ -4,7 +4,7 @@
 #define TUNE_CONVERSION_PASSES_H
 
 #include "mlir/Pass/Pass.h"
-#include "tune/Dialect/Tune/HostAnnotations.h"
+#include "tune/Dialect/Tune/Annotations.h"
 
 #include <limits>
 

@@ -143,7 +143,7 @@ NamedAttrList dropAnnotations(ArrayRef<NamedAttribute> attributes) {
   NamedAttrList kept;
   for (NamedAttribute attribute : attributes)
     if (!attribute.getName().strref().starts_with("tune.") ||
-        attribute.getName() == TuneDialect::portNameAttr)
+        attribute.getName() == annotation::portName)
       kept.push_back(attribute);
   return kept;
 }

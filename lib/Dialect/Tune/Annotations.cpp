@@ -2,331 +2,213 @@
 
 #include "tune/Dialect/Tune/Annotations.h"
 
-#include "tune/Dialect/Tune/HostAnnotations.h"
+#include "Upgrade.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/Routines.h"
-#include "tune/Support/Suggest.h"
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
 
 using namespace mlir;
 using namespace tune;
 
+#define GET_ATTRDEF_CLASSES
+#include "tune/Dialect/Tune/TuneAttrs.cpp.inc"
+
+void TuneDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "tune/Dialect/Tune/TuneAttrs.cpp.inc"
+      >();
+}
+
+LogicalResult PortAttr::verify(EmitError emitError, Attribute type,
+                               Attribute scale, Attribute zeroPoint) {
+  const auto name = unpack<std::string>(type);
+  const bool isInteger = StringRef(name).contains("int");
+  if (isInteger != bool(scale) || isInteger != bool(zeroPoint))
+    return emitError() << "a port has a scale and a zero point if, and only "
+                          "if, it holds integers";
+  const int64_t least = name == "int8" ? -128 : 0,
+                most = name == "int16" ? 0 : least + 255;
+  if (auto value = unpack<int64_t>(zeroPoint); value < least || value > most)
+    return emitError() << "the zero point is " << value << ", expected "
+                       << least << " to " << most;
+  return success();
+}
+
 namespace {
 
-/// Checks a value that messages call `what`.
-using Rule = std::function<Status(Attribute value, const std::string &what)>;
+enum Place : uint8_t { OnOp = 1, OnArgument = 2, OnResult = 4 };
 
-struct Field {
-  std::string name;
-  Rule rule;
-  bool optional = false;
+struct Known {
+  /// `rule` is what the type leaves unsaid.
+  template <typename T, typename Rule = bool (*)(const T &)>
+  Known(
+      annotation::Name<T> name, int places, const char *expected,
+      Rule rule = [](const T &) { return true; })
+      : name(name), places(places), expected(expected),
+        upgrade(tune::upgrade<T>),
+        holds([=](Attribute value) { return tune::holds<T>(value, rule); }) {}
+
+  StringRef name;
+  int places;
+  const char *expected;
+  Attribute (*upgrade)(Attribute, EmitError);
+  std::function<bool(Attribute)> holds;
 };
 
-template <typename AttrT>
-Rule expect(std::string expected, std::function<bool(AttrT)> holds = nullptr) {
-  return [=](Attribute value, const std::string &what) -> Status {
-    auto typed = dyn_cast<AttrT>(value);
-    if (typed && (!holds || holds(typed)))
-      return {};
-    return makeError("'", what, "' is ", llvm::formatv("{0}", value).str(),
-                     ", expected ", expected);
-  };
+ArrayRef<Known> listKnown() {
+  using namespace annotation;
+  constexpr int onTensor = OnOp | OnArgument, onPort = OnArgument | OnResult;
+  static const Known all[] = {
+      {range, onTensor, "#tune.range"},
+      {wideRange, onTensor, "#tune.range"},
+      {sourceRange, onTensor, "#tune.range"},
+      {qparams, onTensor, "#tune.qparams"},
+      {sourceQParams, onTensor, "#tune.qparams"},
+      {wideQParams, onTensor, "#tune.qparams with no zero point",
+       [](const QParams &own) { return own.zeroPoint == 0; }},
+      {quantizeTimings, onTensor, "a list of #tune.timing"},
+      {dequantizeTimings, onTensor, "a list of #tune.timing"},
+      {requantizeTimings, onTensor, "a list of #tune.timing"},
+      {portName, onPort, "a string"},
+      {sourcePort, onPort, "#tune.port"},
+      {storage, onPort, "#tune.port"},
+      {portType, onPort, "float32, float16, bfloat16, uint8, int8 or int16",
+       [](StringRef name) {
+         return llvm::is_contained<StringRef>(
+             {"float32", "float16", "bfloat16", "uint8", "int8", "int16"},
+             name);
+       }},
+      {axes, OnArgument, "a list of strings"},
+      {timings, OnOp, "a list of #tune.timing"},
+      {pin, OnOp, "PRECISION[/VARIANT]", rt::precisionOfRoutine},
+      {sensitivity, OnOp, "a dictionary of floats"},
+      {precision, OnOp, "a precision", rt::parsePrecision},
+      {granularity, OnOp, R"("tensor")",
+       [](StringRef name) { return name == "tensor"; }},
+      {floatReason, OnOp, "a string"},
+      {call, OnOp, "#tune.call"},
+      {rescaled, OnOp, "no value"},
+      {sourceWeights, OnOp, "#tune.weights"},
+      {sourceConstants, OnOp, "a list of #tune.qparams"},
+      {sourceAbsorbed, OnOp, "a list of #tune.absorbed"},
+      {source, OnOp, "#tune.source"},
+      {dims, OnOp, "a dictionary of sizes",
+       [](const auto &sizes) {
+         return llvm::all_of(sizes, [](const auto &dim) {
+           return rt::isValidShape({&dim.second, 1});
+         });
+       }},
+      {weightBits, OnOp, "7 or 8",
+       [](int64_t bits) { return bits == 7 || bits == 8; }},
+      {fixedInputs, OnOp, "a list of strings"},
+      {readOptions, OnOp, "a dictionary of strings"},
+      {calibration, OnOp, "#tune.calibration"},
+      // The parser reads a file's resources after its attributes.
+      {reference, OnOp, "#tune.reference with its data",
+       [](const auto &own) { return verifyPayload(own.outputs); }},
+      {holdOut, OnOp, "#tune.hold_out"},
+      {budget, OnOp, "#tune.budget"},
+      {search, OnOp, "#tune.search"},
+      {target, OnOp, "#tune.target"},
+      {recovery, OnOp, "a list of #tune.recovery"},
+      {verification, OnOp, "#tune.verification"},
+      {subgraph, OnOp, "a subgraph's number",
+       [](int64_t id) { return id >= 0 && id < INT32_MAX; }}};
+  return all;
 }
 
-Rule integer(int64_t min, int64_t max) {
-  return expect<IntegerAttr>(
-      tune::concat("an i64 from ", min, " to ", max), [=](IntegerAttr value) {
-        return value.getType().isSignlessInteger(64) && value.getInt() >= min &&
-               value.getInt() <= max;
-      });
-}
-
-Rule listOf(Rule rule) {
-  return [=](Attribute value, const std::string &what) -> Status {
-    TUNE_TRY(expect<ArrayAttr>("a list")(value, what));
-    for (auto [index, element] : llvm::enumerate(cast<ArrayAttr>(value)))
-      TUNE_TRY(rule(element, tune::concat(what, "[", index, "]")));
-    return {};
-  };
-}
-
-Rule dictionaryOf(Rule rule) {
-  return [=](Attribute value, const std::string &what) -> Status {
-    TUNE_TRY(expect<DictionaryAttr>("a dictionary")(value, what));
-    for (NamedAttribute named : cast<DictionaryAttr>(value))
-      TUNE_TRY(rule(named.getValue(), what + "." + named.getName().str()));
-    return {};
-  };
-}
-
-Status checkField(ArrayRef<Field> fields, NamedAttribute named,
-                  const std::string &prefix) {
-  std::string name = named.getName().str();
-  std::vector<std::string> known;
-  for (const Field &field : fields) {
-    if (field.name == name)
-      return field.rule(named.getValue(), prefix + name);
-    known.push_back(field.name);
-  }
-  return makeError("unknown attribute '", prefix, name, "'",
-                   didYouMean(name, known));
-}
-
-Rule record(std::vector<Field> fields) {
-  return [=](Attribute value, const std::string &what) -> Status {
-    TUNE_TRY(expect<DictionaryAttr>("a dictionary")(value, what));
-    auto dictionary = cast<DictionaryAttr>(value);
-    for (NamedAttribute named : dictionary)
-      TUNE_TRY(checkField(fields, named, what + "."));
-    for (const Field &field : fields)
-      if (!field.optional && !dictionary.contains(field.name))
-        return makeError("'", what, "' lacks '", field.name, "'");
-    return {};
-  };
-}
-
-Rule oneOf(const std::vector<std::string> &names) {
-  return expect<StringAttr>(llvm::join(names, " or "), [=](StringAttr name) {
-    return llvm::is_contained(names, name.str());
-  });
-}
-
-Rule sourcePort(const Rule &scale) {
-  const Rule type = oneOf({"float16", "bfloat16", "uint8", "int8", "int16"});
-  return [=](Attribute value, const std::string &what) -> Status {
-    auto fields = dyn_cast<DictionaryAttr>(value);
-    auto name = fields ? fields.getAs<StringAttr>("type") : nullptr;
-    if (!name || !name.getValue().contains("int"))
-      return record({{"type", type}})(value, what);
-    Rule zeroPoint = name == "uint8"  ? integer(0, 255)
-                     : name == "int8" ? integer(-128, 127)
-                                      : integer(0, 0);
-    return record(
-        {{"type", type}, {"scale", scale}, {"zero_point", zeroPoint}})(value,
-                                                                       what);
-  };
-}
-
-struct Schema {
-  Schema();
-
-  std::vector<Field> onArguments;
-  std::vector<Field> onResults;
-  std::vector<Field> onOps;
-};
-
-Schema::Schema() {
-  constexpr bool optional = true;
-  const Rule text = expect<StringAttr>("a string");
-  const Rule flag = expect<UnitAttr>("no value");
-  const Rule count = integer(0, INT64_MAX);
-  const Rule number = expect<FloatAttr>("a float");
-  const Rule range = expect<DenseF32ArrayAttr>(
-      "a finite f32 minimum and maximum", [](DenseF32ArrayAttr ends) {
-        return ends.size() == 2 && std::isfinite(ends[0]) &&
-               std::isfinite(ends[1]) && ends[0] <= ends[1];
-      });
-  const Rule scale =
-      expect<FloatAttr>("a normal, positive f32", [](FloatAttr value) {
-        return value.getType().isF32() && value.getValue().isNormal() &&
-               !value.getValue().isNegative();
-      });
-  const Rule precision = expect<StringAttr>("a precision", [](StringAttr name) {
-    return rt::parsePrecision(name.getValue()).has_value();
-  });
-  const Rule routine =
-      expect<StringAttr>("PRECISION[/VARIANT]", [](StringAttr name) {
-        return rt::precisionOfRoutine(name.getValue()).has_value();
-      });
-  const Rule indices = expect<DenseI64ArrayAttr>(
-      "sample numbers", [](DenseI64ArrayAttr samples) {
-        return !samples.empty() && samples[0] >= 0 &&
-               llvm::is_sorted(samples.asArrayRef());
-      });
-  const Rule floats =
-      expect<ElementsAttr>("f32 elements", [](ElementsAttr values) {
-        return values.getElementType().isF32() && verifyPayload(values);
-      });
-
-  const std::vector<Field> call = {
-      {"routine", routine},
-      {"parameters", dictionaryOf(integer(INT64_MIN, INT64_MAX)), optional},
-      {"layers", integer(1, rt::maxLayersPerCall), optional}};
-  std::vector<Field> timing = call;
-  timing.push_back({"writes_f32", flag, optional});
-  timing.push_back({"ns", count});
-  const Rule timings = listOf(record(timing));
-  const Rule interval = expect<DenseF64ArrayAttr>(
-      "two f64 ends", [](DenseF64ArrayAttr ends) { return ends.size() == 2; });
-  const std::vector<Field> distance = {
-      {"name", text},
-      {"sqnr", number},
-      {"sqnr_interval", interval},
-      {"variation_sqnr", number, optional},
-      {"variation_sqnr_interval", interval, optional},
-      {"cosine", number},
-      {"mean_absolute_error", number}};
-  const Rule accuracy = record({{"labels", count},
-                                {"float", number},
-                                {"tuned", number},
-                                {"drop", number},
-                                {"drop_interval", interval}});
-  std::vector<Field> figures = {{"top1_agreement", number, optional},
-                                {"top1_agreement_interval", interval, optional},
-                                {"accuracy", accuracy, optional},
-                                {"parts", listOf(record(distance)), optional}};
-  llvm::append_range(figures, distance);
-  const Rule outputError = record(figures);
-
-  const Rule qparams =
-      record({{"scale", scale}, {"zero_point", integer(0, 255)}});
-  const Rule scales = expect<DenseF32ArrayAttr>(
-      "normal, positive f32 values", [](DenseF32ArrayAttr values) {
-        return !values.empty() &&
-               llvm::all_of(values.asArrayRef(), [](float value) {
-                 return std::isnormal(value) && value > 0;
-               });
-      });
-
-  const std::vector<Field> onTensors = {
-      {annotation::range.str(), range},
-      {annotation::wideRange.str(), range},
-      {annotation::qparams.str(), qparams},
-      {annotation::wideQParams.str(), record({{"scale", scale}})},
-      {annotation::sourceRange.str(), range},
-      {annotation::sourceQParams.str(), qparams},
-      {annotation::quantizeTimings.str(), timings},
-      {annotation::dequantizeTimings.str(), timings},
-      {annotation::requantizeTimings.str(), timings}};
-  onArguments = onResults = {
-      {TuneDialect::portNameAttr.str(), text},
-      {annotation::sourcePort.str(), sourcePort(scale)},
-      {annotation::storage.str(), sourcePort(scale)},
-      {annotation::portType.str(),
-       oneOf({"float32", "float16", "bfloat16", "uint8", "int8", "int16"})}};
-  const Rule metric = record(
-      {{"name", text},
-       {"max_loss", number},
-       {"lower_is_better", flag, optional},
-       {"samples", indices, optional},
-       {"float_scores", expect<DenseF64ArrayAttr>("f64 values"), optional},
-       {"score", number, optional},
-       {"loss", number, optional},
-       {"loss_low", number, optional},
-       {"loss_high", number, optional}});
-  onOps = {
-      {annotation::timings.str(), timings},
-      {annotation::pin.str(), routine},
-      {annotation::sensitivity.str(), dictionaryOf(number)},
-      {annotation::precision.str(), precision},
-      {annotation::granularity.str(),
-       expect<StringAttr>(R"("tensor")",
-                          [](StringAttr name) { return name == "tensor"; })},
-      {annotation::floatReason.str(), text},
-      {annotation::call.str(), record(call)},
-      {annotation::sourceWeights.str(),
-       record({{"scales", scales},
-               {"zero_point", integer(-128, 127)},
-               {"bias", expect<DenseI32ArrayAttr>("i32 values"), optional}})},
-      {annotation::rescaled.str(), flag},
-      {annotation::subgraph.str(), integer(0, INT32_MAX - 1)},
-      {annotation::recovery.str(),
-       listOf(record({{"step", text},
-                      {"kept", flag, optional},
-                      {"gain", number, optional}}))},
-      {annotation::sourceConstants.str(), listOf(qparams)},
-      {annotation::sourceAbsorbed.str(),
-       listOf(record({{"name", text},
-                      {"qparams", qparams, optional},
-                      {"range", range, optional}}))},
-      {annotation::weightBits.str(), integer(7, 8)},
-      {annotation::fixedInputs.str(), listOf(text)},
-      {annotation::readOptions.str(), dictionaryOf(text)},
-      {annotation::dims.str(), dictionaryOf(integer(1, rt::maxElements))},
-      {annotation::calibration.str(),
-       record({{"method", text},
-               {"samples", count},
-               {"chosen", text, optional},
-               {"tensors", dictionaryOf(text), optional},
-               {"skipped", indices, optional},
-               {"off_scale", indices, optional}})},
-      {annotation::reference.str(), record({{"samples", indices},
-                                            {"checksum", text},
-                                            {"outputs", floats},
-                                            {"held_out", flag, optional}})},
-      {annotation::holdOut.str(), record({{"set_aside", count},
-                                          {"searched", count},
-                                          {"checked", count},
-                                          {"validation", flag, optional}})},
-      {annotation::budget.str(),
-       record({{"min_sqnr", number, optional},
-               {"min_agreement", number, optional},
-               {"max_accuracy_drop", number, optional},
-               {"qerror_ratio", number, optional},
-               {"by_default", flag, optional},
-               {"metric", metric, optional},
-               {"verdict", text, optional}})},
-      {annotation::search.str(),
-       record({{"method", text},
-               {"predicted_ms", number, optional},
-               {"float_ms", number, optional},
-               {"speed_up", number, optional},
-               {"speed_up_over_untuned", number, optional},
-               {"withheld_ranges",
-                listOf(record(
-                    {{"reason", text}, {"tensor", text}, {"layers", count}})),
-                optional},
-               {"qerror", number, optional},
-               {"qerror_target", number, optional},
-               {"used_checked", flag, optional},
-               {"corrects_bias", expect<BoolAttr>("true or false"), optional},
-               {"points",
-                listOf(record({{"predicted_ms", number},
-                               {"sqnr", number},
-                               {"measured", flag, optional},
-                               {"meets", flag, optional},
-                               {"chosen", flag, optional}})),
-                optional}})},
-      {annotation::target.str(),
-       record({{"isa", text}, {"threads", integer(1, rt::maxThreads)}})},
-      {annotation::verification.str(),
-       record({{"milliseconds", number, optional},
-               {"samples", count, optional},
-               {"held_out", flag, optional},
-               {"ruined", flag, optional},
-               {"outputs", listOf(outputError), optional}})}};
-  onArguments.push_back({annotation::axes.str(), listOf(text)});
-  llvm::append_range(onArguments, onTensors);
-  llvm::append_range(onOps, onTensors);
-}
-
-LogicalResult verifyAnnotation(Operation *op, std::vector<Field> Schema::*place,
+LogicalResult verifyAnnotation(Operation *op, Place place,
                                NamedAttribute named) {
-  static const Schema schema;
-  if (Status status = checkField(schema.*place, named, ""); !status)
-    return emitError(op->getLoc()) << status.error().message;
-  return success();
+  const std::string name = named.getName().str();
+  auto here = llvm::make_filter_range(
+      listKnown(), [&](const Known &known) { return known.places & place; });
+  auto known =
+      llvm::find_if(here, [&](const Known &each) { return each.name == name; });
+  if (known == here.end())
+    return emitError(op->getLoc())
+           << "unknown attribute '" << name << "'"
+           << didYouMean(name, llvm::map_to_vector(here, [](const Known &each) {
+                           return each.name.str();
+                         }));
+  Attribute value = known->upgrade(named.getValue(), [&] {
+    return emitError(op->getLoc()) << "'" << name << "': ";
+  });
+  if (value && !known->holds(value))
+    return emitError(op->getLoc()) << "'" << name << "' is " << value
+                                   << ", expected " << known->expected;
+  return success(bool(value));
+}
+
+Attribute inTodaysForm(Attribute verified, StringRef name) {
+  if (!isa_and_present<DictionaryAttr, ArrayAttr, DenseF32ArrayAttr>(verified))
+    return verified;
+  const Known *known = llvm::find_if(
+      listKnown(), [&](const Known &each) { return each.name == name; });
+  return known->upgrade(verified, [&] {
+    return emitError(UnknownLoc::get(verified.getContext()));
+  });
+}
+
+FunctionOpInterface functionOf(BlockArgument argument) {
+  return argument.getOwner()->isEntryBlock()
+             ? dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp())
+             : nullptr;
 }
 
 } // namespace
 
+Attribute annotation::find(Operation *op, StringRef name) {
+  return inTodaysForm(op->getDiscardableAttr(name), name);
+}
+
+Attribute annotation::find(DictionaryAttr port, StringRef name) {
+  return port ? inTodaysForm(port.get(name), name) : nullptr;
+}
+
+Attribute annotation::find(Value value, StringRef name) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument)
+    return find(value.getDefiningOp(), name);
+  FunctionOpInterface function = functionOf(argument);
+  return function ? find(function.getArgAttrDict(argument.getArgNumber()), name)
+                  : nullptr;
+}
+
+void annotation::put(Operation *op, StringRef name, Attribute attribute) {
+  if (attribute)
+    op->setDiscardableAttr(name, attribute);
+  else
+    op->removeDiscardableAttr(name);
+}
+
+void annotation::put(Value value, StringRef name, Attribute attribute) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument)
+    put(value.getDefiningOp(), name, attribute);
+  else if (attribute)
+    functionOf(argument).setArgAttr(argument.getArgNumber(), name, attribute);
+  else
+    functionOf(argument).removeArgAttr(argument.getArgNumber(), name);
+}
+
 LogicalResult TuneDialect::verifyOperationAttribute(Operation *op,
                                                     NamedAttribute named) {
-  return verifyAnnotation(op, &Schema::onOps, named);
+  return verifyAnnotation(op, OnOp, named);
 }
 
 LogicalResult TuneDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                     unsigned,
                                                     NamedAttribute named) {
-  return verifyAnnotation(op, &Schema::onArguments, named);
+  return verifyAnnotation(op, OnArgument, named);
 }
 
 LogicalResult TuneDialect::verifyRegionResultAttribute(Operation *op, unsigned,
                                                        unsigned,
                                                        NamedAttribute named) {
-  return verifyAnnotation(op, &Schema::onResults, named);
+  return verifyAnnotation(op, OnResult, named);
 }

@@ -118,8 +118,8 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
             (precision.isStatic() && weights == rt::ElementType::F32));
   };
   // Without weights, the two 16-bit precisions differ in name alone.
-  auto name = op->getAttrOfType<StringAttr>(annotation::precision);
-  if (auto selected = name ? rt::parsePrecision(name.getValue()) : std::nullopt;
+  if (auto selected = rt::parsePrecision(
+          unpack<std::string>(op->getDiscardableAttr(annotation::precision)));
       selected && fits(infoOf(*selected)))
     return *selected;
   if (auto found = rt::findPrecision(fits))
@@ -236,7 +236,7 @@ std::string tune::uniqueLayerName(Block &block, const Twine &base) {
          {function.getAllArgAttrs(), function.getAllResultAttrs()})
       if (ports)
         for (auto port : ports.getAsRange<DictionaryAttr>())
-          if (auto name = port.getAs<StringAttr>(TuneDialect::portNameAttr))
+          if (auto name = port.getAs<StringAttr>(annotation::portName))
             note(name);
 
   std::string name = stem;

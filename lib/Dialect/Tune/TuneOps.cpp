@@ -114,6 +114,7 @@ static void printActivation(OpAsmPrinter &printer, Operation *, StringAttr kind,
 #include "tune/Dialect/Tune/TuneOps.cpp.inc"
 
 void TuneDialect::initialize() {
+  registerAttributes();
   addOperations<
 #define GET_OP_LIST
 #include "tune/Dialect/Tune/TuneOps.cpp.inc"

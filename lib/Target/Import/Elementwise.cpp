@@ -92,6 +92,12 @@ Result<Value> buildCast(GraphBuilder &builder, const Value &input,
   return buildBroadcast(builder, op::Cast{type}, {&input}, type);
 }
 
+Result<Value> buildShortRounding(GraphBuilder &builder, const Value &input,
+                                 rt::ElementType type) {
+  TUNE_ASSIGN(rounded, buildCast(builder, input, type));
+  return buildCast(builder, rounded, rt::ElementType::F32);
+}
+
 Result<Value> buildElu(GraphBuilder &builder, const Value &input, float scale,
                        float rate) {
   auto times = [&](const Value &value, float factor) {

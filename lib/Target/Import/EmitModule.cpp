@@ -24,29 +24,22 @@ static void emitSources(func::FuncOp function, ArrayRef<Value> values,
     else if (source.range && method.empty())
       method = annotation::recordedMethod;
   }
-  Builder builder(function.getContext());
   if (!method.empty())
-    function->setAttr(
-        annotation::calibration,
-        builder.getDictionaryAttr({{"method", builder.getStringAttr(method)},
-                                   {"samples", builder.getI64IntegerAttr(0)}}));
+    annotation::calibration.set(function, {method.str()});
 }
 
 static Attribute encodePort(Builder &builder,
                             const importer::SourcePort &port) {
   using enum rt::ElementType;
-  NamedAttrList fields;
-  fields.set("type", builder.getStringAttr(port.type == F16    ? "float16"
-                                           : port.type == BF16 ? "bfloat16"
-                                           : port.type == U8   ? "uint8"
-                                           : port.type == I8   ? "int8"
-                                                               : "int16"));
-  if (!port.quantization.empty()) {
-    fields.set("scale", builder.getF32FloatAttr(port.quantization.scale()));
-    fields.set("zero_point",
-               builder.getI64IntegerAttr(port.quantization.zeroPoint));
-  }
-  return builder.getDictionaryAttr(fields);
+  PortAttr::Fields fields{port.type == F16    ? "float16"
+                          : port.type == BF16 ? "bfloat16"
+                          : port.type == U8   ? "uint8"
+                          : port.type == I8   ? "int8"
+                                              : "int16"};
+  if (!port.quantization.empty())
+    fields = {fields.type, port.quantization.scale(),
+              port.quantization.zeroPoint};
+  return pack(builder.getContext(), fields);
 }
 
 static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
@@ -64,8 +57,7 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
 
   std::vector<Value> values(graph.tensors.size());
   for (auto [index, port] : llvm::enumerate(graph.inputs)) {
-    function.setArgAttr(index, TuneDialect::portNameAttr,
-                        builder.getStringAttr(port.name));
+    annotation::portName.set(function.getArgument(index), port.name);
     if (imported.sourceInputs.contains(port.name))
       function.setArgAttr(
           index, annotation::sourcePort,
@@ -74,13 +66,11 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   }
   for (auto [index, axes] : llvm::enumerate(imported.inputAxes))
     if (llvm::count(axes, "") != std::ssize(axes))
-      function.setArgAttr(
-          index, annotation::axes,
-          builder.getStrArrayAttr(llvm::to_vector_of<StringRef>(axes)));
+      annotation::axes.set(function.getArgument(index), axes);
   if (!imported.fixedInputs.empty())
-    function->setAttr(annotation::fixedInputs,
-                      builder.getStrArrayAttr(
-                          llvm::to_vector_of<StringRef>(imported.fixedInputs)));
+    annotation::fixedInputs.set(function, imported.fixedInputs);
+  annotation::source.set(function,
+                         {imported.source.structure, imported.source.weights});
   auto valueOf = [&](rt::TensorId id) {
     if (id == rt::noTensor)
       return Value();
@@ -105,7 +95,7 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
 
   SmallVector<Value> results;
   for (auto [index, port] : llvm::enumerate(graph.outputs)) {
-    function.setResultAttr(index, TuneDialect::portNameAttr,
+    function.setResultAttr(index, annotation::portName,
                            builder.getStringAttr(port.name));
     if (imported.sourceOutputs.contains(port.name))
       function.setResultAttr(

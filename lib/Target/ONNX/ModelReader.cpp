@@ -7,7 +7,9 @@
 #include "OpSurvey.h"
 #include "OpTable.h"
 #include "Scopes.h"
+#include "ShortFloats.h"
 #include "TensorReader.h"
+#include "tune/Target/Import/Elementwise.h"
 
 #include "onnx/onnx_pb.h"
 #include "tune/Support/Limits.h"
@@ -64,16 +66,8 @@ Result<rt::ElementType> portType(const onnx::ValueInfoProto &port) {
   return toElementType(type);
 }
 
-std::optional<rt::ElementType>
-shortFloatType(const onnx::ValueInfoProto &port) {
-  switch (port.type().tensor_type().elem_type()) {
-  case onnx::TensorProto::FLOAT16:
-    return rt::ElementType::F16;
-  case onnx::TensorProto::BFLOAT16:
-    return rt::ElementType::BF16;
-  default:
-    return std::nullopt;
-  }
+std::optional<rt::ElementType> shortPortType(const onnx::ValueInfoProto &port) {
+  return shortFloatType(port.type().tensor_type().elem_type());
 }
 
 Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
@@ -104,6 +98,13 @@ public:
                              const SampleShapes &sampleShapes,
                              const DimSizes &dims) {
     TUNE_TRY(addInitializers(graph));
+    roundingCasts = findRoundingCasts(graph, order);
+    std::string structure;
+    for (const onnx::NodeProto &node : graph.node()) {
+      structure += concat("\n", node.op_type());
+      for (const std::string &name : node.output())
+        structure += concat(" ", name);
+    }
     TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
 
     // Each constant is let go after its last reader, so that weights are not
@@ -125,6 +126,7 @@ public:
     ImportedGraph imported = builder.finish();
     imported.inputAxes = inputAxes;
     imported.fixedInputs = fixedInputs;
+    imported.source = {hashBytes(structure), files.hashes};
     return imported;
   }
 
@@ -157,7 +159,7 @@ private:
         return within(concat("input '", input.name(), "'"), declared.error());
       inputs.push_back(*declared);
       types.push_back(*portType(input));
-      shortTypes.push_back(shortFloatType(input));
+      shortTypes.push_back(shortPortType(input));
     }
     auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes, dims);
     TUNE_TRY(shapes);
@@ -196,7 +198,7 @@ private:
         return within(place, doublePort());
       if (Status status = builder.addOutput(output.name(), **value); !status)
         return within(place, status.error());
-      if (std::optional<rt::ElementType> type = shortFloatType(output))
+      if (std::optional<rt::ElementType> type = shortPortType(output))
         builder.noteShortOutput(*type);
     }
     return {};
@@ -224,6 +226,7 @@ private:
       return makeError("a branch has inputs, expected none");
     TUNE_TRY(addInitializers(branch));
     TUNE_ASSIGN(order, orderNodes(branch));
+    roundingCasts.merge(findRoundingCasts(branch, order));
     for (int index : order)
       TUNE_TRY(readNode(*branch.mutable_node(index)));
     std::vector<Value> results;
@@ -310,6 +313,10 @@ private:
     builder.setTarget(*std::ranges::find_if_not(
         proto.output(), [](const std::string &name) { return name.empty(); }));
     Result<Value> first = handler.import(*node, builder);
+    if (auto cast = roundingCasts.find(builder.currentTarget());
+        first && first->type == rt::ElementType::F32 &&
+        cast != roundingCasts.end())
+      first = buildShortRounding(builder, *first, cast->second);
     TUNE_TRY(node->finish(first));
     if (node->hasOutput(0) && builder.currentTarget() == node->outputName(0))
       builder.claim(*first);
@@ -340,11 +347,13 @@ private:
   std::vector<std::string> fixedInputs;
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
+  std::map<std::string, rt::ElementType> roundingCasts;
   /// Further outputs of nodes, which are an error only if something reads them.
   std::map<std::string, Error> unavailable;
 };
 
-Result<onnx::ModelProto> parseModel(const std::string &path) {
+Result<onnx::ModelProto> parseModel(const std::string &path,
+                                    std::string &hash) {
   Result<std::string> bytes = limits::readFileUpTo(path, limits::maxOnnxBytes);
   TUNE_TRY(bytes);
   if (bytes->empty())
@@ -352,6 +361,7 @@ Result<onnx::ModelProto> parseModel(const std::string &path) {
   if (Status status = Census().add(*bytes, *onnx::ModelProto::descriptor());
       !status)
     return within(path, status.error());
+  hash = hashBytes(*bytes);
   onnx::ModelProto model;
   if (!model.ParseFromString(*bytes) || !model.has_graph())
     return makeError(path, ": the file is not an ONNX model, or is cut short");
@@ -381,12 +391,14 @@ Result<ImportedGraph> readModel(const std::string &path,
                                 const ShapeMap &inputShapes,
                                 const SampleShapes &sampleShapes,
                                 const DimSizes &dims) try {
-  Result<onnx::ModelProto> model = parseModel(path);
+  std::string hash;
+  Result<onnx::ModelProto> model = parseModel(path, hash);
   TUNE_TRY(model);
   Result<ImportedGraph> graph =
       readGraph(*model, path, inputShapes, sampleShapes, dims);
   if (!graph)
     return within(path, graph.error());
+  graph->source.weights = hashBytes(hash + graph->source.weights);
   return graph;
 } catch (const std::bad_alloc &) {
   return makeError(path, ": out of memory");

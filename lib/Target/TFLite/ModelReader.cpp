@@ -118,6 +118,14 @@ public:
     ImportedModel model{builder.finish(), std::move(activations)};
     for (const importer::DeclaredInput &input : declared)
       model.graph.inputAxes.push_back(nameAxes(input));
+    std::string structure;
+    for (const schema::Operator *op : toVector(file.graph().operators())) {
+      structure += concat("\n", static_cast<int>(file.opcode(*op)));
+      for (int32_t index : toVector(op->outputs()))
+        if (const auto *name = index < 0 ? nullptr : file.tensor(index).name())
+          structure += concat(" ", name->string_view());
+    }
+    model.graph.source = {hashBytes(structure), hashBytes(file.bytes())};
     return model;
   }
 

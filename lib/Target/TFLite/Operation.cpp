@@ -72,6 +72,15 @@ std::optional<SourceParameters> Operation::outputParameters() const {
   return readParameters(file, source.outputs()->Get(0));
 }
 
+std::optional<rt::ElementType> Operation::shortOutputType() const {
+  schema::TensorType type = file.tensor(source.outputs()->Get(0)).type();
+  if (type == schema::TensorType::FLOAT16)
+    return rt::ElementType::F16;
+  return type == schema::TensorType::BFLOAT16
+             ? std::optional(rt::ElementType::BF16)
+             : std::nullopt;
+}
+
 rt::ElementType Operation::outputType(size_t index) const {
   return *elementType(file, source.outputs()->Get(index));
 }

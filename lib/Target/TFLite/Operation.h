@@ -50,6 +50,8 @@ public:
   size_t outputCount() const { return outputNames.size(); }
   /// As stored, so not f32 for a quantized output.
   rt::ElementType outputType(size_t index = 0) const;
+  /// The type in the file, if that is a 16-bit float.
+  std::optional<rt::ElementType> shortOutputType() const;
 
   /// The op's options; if it has none, their defaults.
   template <typename T>

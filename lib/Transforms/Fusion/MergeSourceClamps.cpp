@@ -67,8 +67,8 @@ static UnaryOp findEarlierTwin(UnaryOp op) {
         twin && isRewritable(twin) && twin->getBlock() == op->getBlock() &&
         twin->isBeforeInBlock(op) &&
         twin.getOp().activation() == op.getOp().activation() &&
-        twin->getAttr(annotation::sourceQParams) ==
-            op->getAttr(annotation::sourceQParams))
+        annotation::find(twin.getResult(), annotation::sourceQParams) ==
+            annotation::find(op.getResult(), annotation::sourceQParams))
       return twin;
   return nullptr;
 }

@@ -1,6 +1,7 @@
 //===- ApplyModel.cpp - A changed graph back to IR ------------------------===//
 
 #include "Step.h"
+#include "tune/Bridge/Ranges.h"
 
 #include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
@@ -10,15 +11,6 @@ using namespace mlir;
 
 namespace tune {
 namespace {
-
-void setRange(Operation *layer, StringRef name, const tuning::Ranges &ranges,
-              rt::TensorId id) {
-  layer->removeDiscardableAttr(name);
-  if (const std::optional<solver::Range> &range = ranges[id])
-    layer->setDiscardableAttr(
-        name,
-        DenseF32ArrayAttr::get(layer->getContext(), {range->min, range->max}));
-}
 
 class Rewriter {
 public:
@@ -47,10 +39,8 @@ public:
       if (isRescaled)
         op->setDiscardableAttr(annotation::rescaled,
                                UnitAttr::get(op->getContext()));
-      if (isRescaled || isNew) {
-        setRange(op, annotation::range, inputs.ranges, result);
-        setRange(op, annotation::wideRange, inputs.wideRanges, result);
-      }
+      if (isRescaled || isNew)
+        setRanges(values[result], inputs, result);
     }
     for (const rt::Layer &layer : old.layers)
       if (Value result = values[layer.outputs[0]];
@@ -83,9 +73,8 @@ private:
     TUNE_TRY(created);
     markNameGenerated(*created);
     if (reader->hasAttr(annotation::precision))
-      (*created)->setDiscardableAttr(
-          annotation::precision,
-          builder.getStringAttr(toString(layer.precision)));
+      annotation::precision.set(*created,
+                                std::string(toString(layer.precision)));
     values[layer.outputs[0]] = (*created)->getResult(0);
     return {};
   }

@@ -2,9 +2,8 @@
 
 #include "Step.h"
 
-#include "mlir/IR/Builders.h"
+#include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/Ranges.h"
-#include "tune/Bridge/RecoveryNotes.h"
 #include "tune/Tuning/Plan/Recipe.h"
 
 using namespace mlir;
@@ -12,26 +11,14 @@ using namespace mlir;
 namespace tune {
 namespace {
 
-void addNote(EntryPoints model, const RecoveryNote &added) {
-  Builder builder(model.front().getFunction()->getContext());
-  std::vector<RecoveryNote> notes =
-      getRecoveryNotes(model.front().getFunction());
-  std::erase_if(
-      notes, [&](const RecoveryNote &note) { return note.step == added.step; });
+void addNote(EntryPoints model, const RecoveryAttr::Fields &added) {
+  auto notes = annotation::recovery.of(model.front().getFunction());
+  std::erase_if(notes, [&](const RecoveryAttr::Fields &note) {
+    return note.step == added.step;
+  });
   notes.push_back(added);
-  SmallVector<Attribute> list;
-  for (const RecoveryNote &note : notes) {
-    NamedAttrList fields;
-    fields.set("step", builder.getStringAttr(note.step));
-    if (note.kept)
-      fields.set("kept", builder.getUnitAttr());
-    if (note.gain)
-      fields.set("gain", builder.getF64FloatAttr(*note.gain));
-    list.push_back(builder.getDictionaryAttr(fields));
-  }
   for (EntryPoint &entry : model)
-    entry.getFunction()->setAttr(annotation::recovery,
-                                 builder.getArrayAttr(list));
+    annotation::recovery.set(entry.getFunction(), notes);
 }
 
 bool isFromQuantizedSource(const tuning::PlanInputs &inputs) {
@@ -91,8 +78,7 @@ public:
       TUNE_TRY(followRecipe());
     followSearch();
     // A second run would take the first one's result for the float model.
-    if (mode == "off" ||
-        llvm::is_contained(getKeptSteps(model.front().getFunction()), name))
+    if (mode == "off" || llvm::is_contained(model.front().getKeptSteps(), name))
       return {};
     if (step.data.empty())
       return step.recipe.empty()
@@ -119,7 +105,7 @@ public:
     TUNE_TRY(after);
     if (!*after)
       return skip("it found nothing to change");
-    RecoveryNote note{name, true};
+    RecoveryAttr::Fields note{name, true};
     if (mode == "auto") {
       auto verdict = judge(before, **after, *likely);
       TUNE_TRY(verdict);
@@ -139,12 +125,11 @@ public:
 private:
   /// The budget was seen to hold with what the search's trials had.
   void followSearch() {
-    Operation *function = model.front().getFunction();
-    auto search = function->getAttrOfType<DictionaryAttr>(annotation::search);
-    auto corrects = search ? search.getAs<BoolAttr>("corrects_bias") : nullptr;
+    auto corrects =
+        annotation::search.of(model.front().getFunction()).correctsBias;
     if (corrects && mode == "auto" && step.compute == recovery::correctBias &&
-        !llvm::is_contained(getKeptSteps(function), "round-weights"))
-      mode = corrects.getValue() ? "on" : "off";
+        !llvm::is_contained(model.front().getKeptSteps(), "round-weights"))
+      mode = *corrects ? "on" : "off";
   }
 
   Status followRecipe() {
@@ -153,7 +138,7 @@ private:
     options.recipe.emplace();
     mode = "off";
     for (EntryPoint &entry : model) {
-      auto found = tuning::findRecipeEntry(*recipe, entry.getGraph());
+      auto found = tuning::findRecipeEntry(*recipe, entry.getEntry());
       if (!found)
         return makeError(step.recipe, ": ", found.error().message);
       if (llvm::is_contained(found->recovery, name))
@@ -208,7 +193,7 @@ Status checkOptions(const RecoveryStep &step) {
 
 Status pruneSmoothing(EntryPoints model) {
   if (llvm::any_of(model, std::mem_fn(&EntryPoint::isQuantized)) ||
-      !llvm::is_contained(getKeptSteps(model.front().getFunction()), "smooth"))
+      !llvm::is_contained(model.front().getKeptSteps(), "smooth"))
     return {};
   recovery::Model before = readModel(model);
   TUNE_TRY(readPrecisions(model, before));

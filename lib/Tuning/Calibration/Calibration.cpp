@@ -69,7 +69,7 @@ Result<Statistics> gatherAll(Entries entries, const SampleSet &set,
 
 Result<RangeMethods> replayMethods(const std::string &recipe, Entries entries,
                                    const std::string &method) {
-  auto found = loadRecipeEntry(recipe, entries.front().graph);
+  auto found = loadRecipeEntry(recipe, entries.front());
   TUNE_TRY(found);
   // Such a recipe was made without samples, so no trial could be of use.
   if (found->method.empty() || found->method == "recorded")

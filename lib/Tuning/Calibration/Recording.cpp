@@ -35,7 +35,7 @@ public:
 
     std::string model;
     if (!options.statistics.empty() || !options.saveStatistics.empty())
-      model = hashModel(fused.entries);
+      model = hashModel(unfused.entries);
     Result<Statistics> statistics =
         options.statistics.empty() ? gather() : merge(model);
     TUNE_TRY(statistics);
@@ -85,12 +85,12 @@ private:
     return statistics;
   }
 
-  Result<Statistics> merge(const std::string &model) const {
+  Result<Statistics> merge(const std::string &model) {
     Result<Statistics> statistics = loadStatistics(options.statistics, model);
-    if (!statistics)
-      if (Result<Statistics> exact = loadStatistics(
-              options.statistics, hashModel(fused.entries, ClampEnds::Exact)))
-        statistics = std::move(exact);
+    if (statistics && !statistics->isChecked)
+      calibration.warnings.push_back(
+          "statistics of version 1 cannot be checked against this model's "
+          "weights; if they have changed since, calibrate again");
     if (!statistics || statistics->preprocessing.empty() || !set)
       return statistics;
     // Trials on other inputs would choose ranges for those.

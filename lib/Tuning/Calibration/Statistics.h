@@ -6,7 +6,6 @@
 #include "tune/Solver/Extremes.h"
 #include "tune/Solver/Histogram.h"
 #include "tune/Tuning/Calibration/Recording.h"
-#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune::tuning {
 
@@ -40,10 +39,12 @@ struct Statistics {
   std::map<std::string, TensorStatistics> tensors;
   /// How images became inputs, as a phrase; empty if no sample is an image.
   std::string preprocessing;
+  /// False after a file of version 1, which has a hash of the fused model.
+  bool isChecked = true;
 };
 
 /// Identifies a model with its weights and shapes.
-std::string hashModel(Entries entries, ClampEnds ends = ClampEnds::AsInfinite);
+std::string hashModel(Entries entries);
 
 /// `model` is from hashModel().
 std::string formatStatistics(const Statistics &statistics,

@@ -7,7 +7,6 @@
 #include "Statistics.h"
 #include "tune/Support/File.h"
 #include "tune/Tuning/Analysis/Signature.h"
-#include "tune/Tuning/Plan/Recipe.h"
 
 #include <algorithm>
 #include <bit>
@@ -20,7 +19,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view identifier = "tune-statistics\n";
-constexpr int64_t statisticsVersion = 1;
+constexpr int64_t statisticsVersion = 2;
 constexpr size_t checksumSize = 16;
 
 struct Writer {
@@ -96,7 +95,8 @@ Result<Statistics> parseStatistics(std::string_view bytes,
     return makeError("not a statistics file; 'tune calibrate "
                      "--save-statistics' writes one");
   Reader reader{bytes.substr(identifier.size())};
-  if (int64_t version = reader.number(); version > statisticsVersion)
+  const int64_t version = reader.number();
+  if (version > statisticsVersion)
     return makeError("the file has version ", version,
                      ", and this release reads up to version ",
                      statisticsVersion, "; upgrade tune");
@@ -106,7 +106,7 @@ Result<Statistics> parseStatistics(std::string_view bytes,
       hashBytes(bytes.substr(0, size)) != bytes.substr(size))
     return damaged;
   reader.rest.remove_suffix(checksumSize);
-  if (reader.list<std::string>() != model)
+  if (reader.list<std::string>() != model && version > 1)
     return makeError("the statistics are of another model, other weights or "
                      "other input shapes");
 
@@ -125,6 +125,7 @@ Result<Statistics> parseStatistics(std::string_view bytes,
   auto [number, count] = statistics.shard;
   if (!reader.expect(reader.rest.empty() && number >= 1 && number <= count))
     return damaged;
+  statistics.isChecked = version > 1;
   return statistics;
 }
 
@@ -211,10 +212,14 @@ void append(std::vector<T> &to, const std::vector<T> &items) {
 
 } // namespace
 
-std::string hashModel(Entries entries, ClampEnds ends) {
+std::string hashModel(Entries entries) {
   std::string hashes;
   for (const Entry &entry : entries) {
-    hashes += hashStructure(entry.graph, ends);
+    hashes += identifyStructure(entry) + entry.source.weights;
+    // IR that no importer wrote is its own source.
+    if (!entry.source.weights.empty())
+      continue;
+    hashes += describeWork(entry.graph);
     for (const rt::Tensor &tensor : entry.graph.tensors)
       if (tensor.isConstant())
         hashes += hashBytes(
@@ -261,6 +266,7 @@ Result<Statistics> loadStatistics(std::span<const std::string> paths,
   for (const std::string &path : paths) {
     Result<Statistics> statistics = load(path, model);
     TUNE_TRY(statistics);
+    total.isChecked &= statistics->isChecked;
     for (auto &[name, tensor] : statistics->tensors)
       total.tensors[name].histogram.merge(std::exchange(tensor.histogram, {}));
     parts.push_back({path, std::move(*statistics)});

@@ -11,59 +11,46 @@
 namespace tune::tuning {
 namespace {
 
-/// The call of each layer that `entry` names.
-Result<std::map<std::string, const RecipeCall *>>
-indexCalls(const RecipeEntry &entry) {
-  std::map<std::string, const RecipeCall *> calls;
+/// Whether a pass made the layer. A helper's name ends in its op, and maybe a
+/// number.
+bool isAdded(const rt::Layer &layer) {
+  return isConversion(layer) || isSmoothing(layer) ||
+         layer.name.find(concat(":", layer.op.name())) != std::string::npos;
+}
+
+/// The call of each layer; null for one that was added.
+Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
+                                                   const rt::Graph &graph,
+                                                   const LayerNames &names) {
+  std::map<std::string, const RecipeCall *> byName;
   for (const RecipeCall &call : entry.calls)
     for (const std::string &layer : call.layers)
-      if (!calls.emplace(layer, &call).second)
+      if (!byName.emplace(layer, &call).second)
         return makeError("layer '", layer, "' is in the recipe twice");
-  return calls;
-}
-
-std::vector<std::string> layerNames(const rt::Graph &graph) {
-  std::vector<std::string> names;
-  names.reserve(graph.layers.size());
-  for (const rt::Layer &layer : graph.layers)
-    names.push_back(throughJson(layer.name));
-  return names;
-}
-
-/// Whether a quantized source's rounding lies between layers that a recipe of
-/// version 0.1.0 runs together.
-bool isPartedByRounding(const rt::Graph &graph,
-                        const std::vector<std::string> &group,
-                        const std::vector<std::string> &names) {
-  for (size_t i = 0; i + 1 < group.size(); ++i) {
-    size_t at = std::ranges::find(names, group[i]) - names.begin();
-    if (at + 3 < names.size() && graph.layers[at + 1].op.is(OpKind::Quantize) &&
-        isConversion(graph.layers[at + 2]) && names[at + 3] == group[i + 1])
-      return true;
+  std::vector<const RecipeCall *> calls(names.size());
+  for (size_t i = 0; i < calls.size(); ++i)
+    for (const std::string &name : names[i])
+      if (auto call = byName.extract(throughJson(name)); call && !calls[i])
+        calls[i] = call.mapped();
+  for (size_t i = 0; i < calls.size(); ++i) {
+    if (calls[i] || isAdded(graph.layers[i]))
+      continue;
+    std::vector<std::string> unused;
+    for (const auto &[name, call] : byName)
+      unused.push_back(name);
+    return makeError(
+        "the recipe has no call for layer '", names[i].front(), "'",
+        unused.empty() ? "" : ", but has one for " + quoteNames(unused));
   }
-  return false;
-}
-
-/// Whether `name` quantized, in version 0.1.0, a quantized source's output that
-/// its writer stores as u8.
-bool isNowWrittenAsU8(const std::string &name,
-                      const std::vector<std::string> &names) {
-  constexpr std::string_view suffix = ".quantize";
-  return name.ends_with(suffix) &&
-         std::ranges::count(names, name.substr(0, name.size() - suffix.size()) +
-                                       ".dequantize") != 0;
-}
-
-Error missingLayer(const std::string &name) {
-  return makeError("the recipe has no call for layer '", name, "'");
+  return calls;
 }
 
 } // namespace
 
-RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
-                            std::string method) {
-  RecipeEntry entry{graph.name, hashStructure(graph), graph.tunedFor,
-                    threads,    std::move(method),    {}};
+RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
+                            int threads, std::string method) {
+  RecipeEntry entry{graph.name, std::move(source), graph.tunedFor,
+                    threads,    std::move(method), {}};
   size_t next = 0;
   for (const rt::Call &call : graph.calls) {
     entry.calls.push_back({{}, call.routine});
@@ -73,19 +60,18 @@ RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
   return entry;
 }
 
-Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
-                                    const rt::Graph &graph) {
+Result<RecipeEntry> findRecipeEntry(const Recipe &recipe, const Entry &model) {
+  const rt::Graph &graph = model.graph;
   std::vector<std::string> names;
   for (const RecipeEntry &entry : recipe.entries) {
     names.push_back(entry.name);
     if (entry.name != throughJson(graph.name))
       continue;
-    if (std::string hash = hashStructure(graph);
-        hash != entry.structure &&
-        hashStructure(graph, ClampEnds::Exact) != entry.structure)
+    if (std::string own = identifyStructure(model);
+        !entry.source.empty() && own != entry.source)
       return makeError("the recipe was made for another model or other input "
-                       "shapes: its structure is ",
-                       entry.structure, ", this model's is ", hash);
+                       "shapes: its source is ",
+                       entry.source, ", this model's is ", own);
     return entry;
   }
   return makeError("the recipe was made for another model: it has no entry '",
@@ -93,70 +79,47 @@ Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
 }
 
 Result<RecipeEntry> loadRecipeEntry(const std::string &path,
-                                    const rt::Graph &graph) {
+                                    const Entry &model) {
   Result<Recipe> recipe = loadRecipe(path);
   TUNE_TRY(recipe);
-  Result<RecipeEntry> entry = findRecipeEntry(*recipe, graph);
+  Result<RecipeEntry> entry = findRecipeEntry(*recipe, model);
   if (!entry)
     return makeError(path, ": ", entry.error().message);
   return entry;
 }
 
-Result<Pins> replayPrecisions(const RecipeEntry &entry,
-                              const rt::Graph &graph) {
-  auto calls = indexCalls(entry);
+Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph,
+                              const LayerNames &names) {
+  auto calls = matchCalls(entry, graph, names);
   TUNE_TRY(calls);
   Pins pins;
-  for (const std::string &name : layerNames(graph)) {
-    auto found = calls->find(name);
-    if (found != calls->end())
-      pins.push_back(rt::precisionOfRoutine(found->second->routine.name));
-    else if (isSmoothing(graph.layers[pins.size()]))
-      pins.emplace_back(rt::Precision::F32); // It is about to be pruned.
-    else
-      return missingLayer(name);
-  }
+  for (const RecipeCall *call : *calls)
+    pins.push_back(call ? rt::precisionOfRoutine(call->routine.name)
+                        : rt::Precision::F32);
   return pins;
 }
 
 Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
-                                          const rt::Graph &graph) {
-  auto index = indexCalls(entry);
-  TUNE_TRY(index);
-  const std::vector<std::string> names = layerNames(graph);
-  for (const auto &[name, call] : *index)
-    if (!std::ranges::count(names, name) && !isNowWrittenAsU8(name, names))
-      return makeError("the recipe has a call for '", name,
-                       "', which at these precisions is no layer of the model",
-                       didYouMean(name, names));
-
+                                          const rt::Graph &graph,
+                                          const LayerNames &names) {
+  auto matched = matchCalls(entry, graph, names);
+  TUNE_TRY(matched);
   Dataflow flow = analyzeDataflow(graph);
   std::vector<rt::Call> calls;
   for (size_t i = 0; i < names.size(); i += calls.back().layerCount) {
-    auto found = index->find(names[i]);
-    if (found == index->end()) {
-      if (!isConversion(graph.layers[i]))
-        return missingLayer(names[i]);
-      calls.push_back({{std::string(toString(graph.layers[i].precision)), {}}});
-      continue;
-    }
-    const RecipeCall &call = *found->second;
-    size_t count = call.layers.size();
-    if (isPartedByRounding(graph, call.layers, names)) {
-      calls.push_back({{std::string(toString(graph.layers[i].precision)), {}}});
-      continue;
-    }
-    if (!isGroup(graph, flow, i, count) ||
-        !std::ranges::equal(call.layers, std::span(names).subspan(i, count)))
-      return makeError("the recipe groups ", quoteNames(call.layers),
-                       ", which are neither a chain of consecutive layers nor "
-                       "readers of one input");
-    for (const rt::Layer &layer : std::span(graph.layers).subspan(i, count))
-      if (layer.precision != rt::precisionOfRoutine(call.routine.name))
-        return makeError("the recipe gives '", call.routine.name,
-                         "' to layer '", layer.name, "', whose precision is '",
-                         toString(layer.precision), "'");
-    calls.push_back({call.routine, static_cast<uint32_t>(count)});
+    const RecipeCall *call = (*matched)[i];
+    const rt::Layer &layer = graph.layers[i];
+    if (call && layer.precision != rt::precisionOfRoutine(call->routine.name))
+      return makeError("the recipe gives '", call->routine.name, "' to layer '",
+                       layer.name, "', whose precision is '",
+                       toString(layer.precision), "'");
+    const auto count = static_cast<uint32_t>(call ? call->layers.size() : 0);
+    if (call && isGroup(graph, flow, i, count) &&
+        std::ranges::count(std::span(*matched).subspan(i, count), call) ==
+            count)
+      calls.push_back({call->routine, count});
+    else
+      calls.push_back({{std::string(toString(layer.precision)), {}}});
   }
   return calls;
 }

@@ -121,18 +121,23 @@ Status readPortTypes(const Json &json, const std::string &what,
 
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
   TUNE_TRY(checkObject(json, what,
-                       {"name", "structure", "isa", "threads", "method",
+                       {"name", "source", "isa", "threads", "method",
                         "chosen_method", "tensor_methods", "per_tensor",
                         "weight_bits", "set_aside", "recovery", "input_types",
                         "output_types", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
-                            {"structure", &entry.structure},
+
                             {"isa", &entry.isa},
                             {"method", &entry.method}}) {
     auto text = readString(member(json, key), concat(what, ".", key));
     TUNE_TRY(text);
     *field = std::move(*text);
+  }
+  if (json.contains("source")) {
+    auto source = readString(member(json, "source"), what + ".source");
+    TUNE_TRY(source);
+    entry.source = *source;
   }
   TUNE_TRY(readMethods(json, what, entry));
   auto threads = readInteger(member(json, "threads"), what + ".threads", 1,
@@ -186,7 +191,7 @@ std::string formatRecipe(const Recipe &recipe) {
   for (const RecipeEntry &entry : recipe.entries) {
     text += &entry == recipe.entries.data() ? "\n    {\n" : ",\n    {\n";
     Json fields = {{"name", entry.name},
-                   {"structure", entry.structure},
+                   {"source", entry.source},
                    {"isa", entry.isa},
                    {"threads", entry.threads},
                    {"method", entry.method}};
@@ -240,7 +245,11 @@ Result<Recipe> parseRecipe(std::string_view text) {
 
   Recipe recipe;
   std::set<std::string> names;
-  for (const Json &element : entries) {
+  for (Json element : entries) {
+    // A hash of the fused model, which only the release that wrote it could
+    // check.
+    if (member(*json, "version") == 1 && element.is_object())
+      element.erase("structure");
     auto entry =
         readEntry(element, concat("entries[", recipe.entries.size(), "]"));
     TUNE_TRY(entry);

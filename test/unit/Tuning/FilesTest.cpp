@@ -37,48 +37,55 @@ rt::Graph makePlan() {
   return graph;
 }
 
-TEST(Recipe, ClampsWithOneOpenEndMatchInEitherSpelling) {
-  auto upTo = [](float high) {
-    rt::Graph graph = makePlan();
-    graph.layers[0].op = op::Unary{{ActivationKind::Clamp, {0, high}}};
-    return graph;
-  };
-  Recipe recipe{{makeRecipeEntry(upTo(INFINITY), 1, "minmax")}};
-  EXPECT_EQ(messageOf(findRecipeEntry(recipe, upTo(FLT_MAX))), "");
-  EXPECT_THAT(messageOf(findRecipeEntry(recipe, upTo(6))),
-              HasSubstr("another model"));
-  recipe.entries[0].structure = hashStructure(upTo(FLT_MAX), ClampEnds::Exact);
-  EXPECT_EQ(messageOf(findRecipeEntry(recipe, upTo(FLT_MAX))), "");
-}
-
-TEST(Recipe, ReplaysAroundTheRoundingOfASource) {
-  rt::Graph graph = makePlan();
-  RecipeEntry entry = makeRecipeEntry(graph, 1, "source");
-  entry.calls.push_back({{"a.quantize.quantize"}, {"cpu:qint8"}});
-  rt::TensorId stored = graph.addTensor({"", rt::ElementType::U8, {4}});
-  rt::TensorId real = graph.addTensor({"", rt::ElementType::F32, {4}});
-  graph.layers[1].inputs = {real};
-  graph.layers.insert(
-      graph.layers.begin() + 1,
-      {{"a.quantize", op::Quantize(), QInt8, {1}, {stored}},
-       {"a.quantize.dequantize", op::Dequantize(), QInt8, {stored}, {real}}});
-  entry = parseRecipe(formatRecipe({{entry}}))->entries[0];
-  Result<std::vector<rt::Call>> calls = replayCalls(entry, graph);
-  ASSERT_EQ(messageOf(calls), "");
-  EXPECT_EQ(calls->size(), graph.layers.size());
-}
-
 std::string recipeText() {
-  return formatRecipe({{makeRecipeEntry(makePlan(), 2, "minmax")}});
+  return formatRecipe({{makeRecipeEntry(
+      makePlan(), identifyStructure({makePlan()}), 2, "minmax")}});
 }
 
 Result<std::vector<rt::Call>> replay(const std::string &text,
-                                     const rt::Graph &graph = makePlan()) {
+                                     const Entry &model = {makePlan()},
+                                     LayerNames absorbed = {}) {
   Result<Recipe> recipe = parseRecipe(text);
   TUNE_TRY(recipe);
-  Result<RecipeEntry> entry = findRecipeEntry(*recipe, graph);
+  Result<RecipeEntry> entry = findRecipeEntry(*recipe, model);
   TUNE_TRY(entry);
-  return replayCalls(*entry, graph);
+  absorbed.resize(model.graph.layers.size());
+  for (size_t i = 0; i < absorbed.size(); ++i)
+    absorbed[i].insert(absorbed[i].begin(), model.graph.layers[i].name);
+  return replayCalls(*entry, model.graph, absorbed);
+}
+
+std::string listCalls(const Result<std::vector<rt::Call>> &calls) {
+  std::string text = messageOf(calls);
+  for (const rt::Call &call : calls ? *calls : std::vector<rt::Call>())
+    text += call.routine.name + " ";
+  return text;
+}
+
+TEST(Recipe, OutlivesANewFusion) {
+  rt::Graph graph = makePlan();
+  graph.layers[2].inputs = graph.layers[1].inputs;
+  const std::string last = std::exchange(graph.layers[2].name, "later");
+  graph.layers.erase(graph.layers.begin() + 1);
+  EXPECT_EQ(listCalls(replay(recipeText(), {graph}, {{"b"}, {last}})),
+            "cpu cpu/one ");
+}
+
+TEST(Recipe, OutlivesANewLayerWithinAGroup) {
+  rt::Graph graph = makePlan();
+  graph.layers[1].inputs = {graph.addTensor(graph.tensors[1])};
+  graph.layers.insert(
+      graph.layers.begin() + 1,
+      {"b:unary", op::Unary(), F32, {1}, graph.layers[1].inputs});
+  EXPECT_EQ(listCalls(replay(recipeText(), {graph})), "cpu cpu cpu cpu/one ");
+}
+
+TEST(Recipe, OfVersionOneIsMatchedByNamesAlone) {
+  std::string text =
+      replaced(replaced(recipeText(), "\"version\": 2", "\"version\": 1"),
+               "\"source\"", "\"structure\"");
+  EXPECT_EQ(listCalls(replay(text, {.graph = makePlan(), .source = {"other"}})),
+            "cpu/pair cpu/one ");
 }
 
 TEST(Recipe, KeepsGroupsParametersAndOddNames) {
@@ -92,7 +99,7 @@ TEST(Recipe, KeepsGroupsParametersAndOddNames) {
 
 TEST(Recipe, NamesWhatIsWrong) {
   const char *cases[][3] = {
-      {"\"version\": 1", "\"version\": 2", "version 2, and this release reads"},
+      {"\"version\": 2", "\"version\": 3", "version 3, and this release reads"},
       {"tune-recipe", "other", "not a recipe"},
       {"\"threads\": 2", "\"threads\": 0", "entries[0].threads is 0, expected"},
       {"\"threads\": 2,", "", "entries[0].threads is missing"},
@@ -103,10 +110,11 @@ TEST(Recipe, NamesWhatIsWrong) {
       {"cpu/one", "gpu/one", "calls[1]: unknown precision 'gpu'"},
       {"cpu/pair", "cpu:qint8/pair", "layer 'a', whose precision is 'cpu'"},
       {"\"main\"", "\"other\"", "it has no entry 'main', only 'other'"},
-      {R"("a","b")", R"("b","a")", "neither a chain of consecutive layers"},
+
       {R"("a","b")", R"("a","a")", "layer 'a' is in the recipe twice"},
       {R"("a","b")", R"("a")", "no call for layer 'b'"},
-      {R"("a","b")", R"("a","bb")", "did you mean 'b'?"},
+      {R"("a","b")", R"("a","bb")",
+       "no call for layer 'b', but has one for 'bb'"},
       {R"("a","b")", "", "has 0 layers"}};
   for (auto [from, to, message] : cases)
     EXPECT_THAT(messageOf(replay(replaced(recipeText(), from, to))),
@@ -116,13 +124,12 @@ TEST(Recipe, NamesWhatIsWrong) {
               HasSubstr("nested more than 32 deep"));
 }
 
-TEST(Recipe, FitsOneStructure) {
-  std::vector<rt::Graph> others(4, makePlan());
-  others[0].tensors[0].shape = {5};
-  others[1].layers[0].op = op::Unary{{ActivationKind::Sigmoid}};
-  others[2].layers[2].inputs = {0};
-  others[3].outputs[0].tensor = 2;
-  for (const rt::Graph &other : others)
+TEST(Recipe, FitsOneSourceAtOneSize) {
+  std::vector<Entry> others(3, {makePlan()});
+  others[0].graph.tensors[0].shape = {5};
+  others[1].graph.outputs[0].name = "other";
+  others[2].source.structure = "other";
+  for (const Entry &other : others)
     EXPECT_THAT(messageOf(replay(recipeText(), other)),
                 HasSubstr("made for another model"));
 }

@@ -8,18 +8,13 @@
 #ifndef TUNE_DIALECT_TUNE_SOURCE_H
 #define TUNE_DIALECT_TUNE_SOURCE_H
 
-#include "mlir/IR/Value.h"
+#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Quant/Source.h"
 
 namespace tune {
 
 namespace annotation {
 constexpr llvm::StringLiteral sourcePrefix = "tune.source_";
-constexpr llvm::StringLiteral sourceQParams = "tune.source_qparams";
-constexpr llvm::StringLiteral sourceRange = "tune.source_range";
-constexpr llvm::StringLiteral sourceWeights = "tune.source_weights";
-constexpr llvm::StringLiteral sourceConstants = "tune.source_constants";
-constexpr llvm::StringLiteral sourceAbsorbed = "tune.source_absorbed";
 
 /// Methods of `tune.calibration` that take no samples.
 constexpr llvm::StringLiteral sourceMethod = "source";

@@ -19,13 +19,15 @@ def Tune_Dialect : Dialect {
     other source tensors that the layer has taken the place of.
   }];
   let dependentDialects = ["::mlir::quant::QuantDialect"];
+  let useDefaultAttributePrinterParser = 1;
   let hasCanonicalizer = 1;
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;
   let hasRegionArgAttrVerify = 1;
   let hasRegionResultAttrVerify = 1;
   let extraClassDeclaration = [{
-    static constexpr ::llvm::StringLiteral portNameAttr = "tune.name";
+    
+    void registerAttributes();
   }];
 }
 

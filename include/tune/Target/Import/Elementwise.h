@@ -45,6 +45,10 @@ Result<Value> buildSelect(GraphBuilder &builder, const Value &condition,
 Result<Value> buildCast(GraphBuilder &builder, const Value &input,
                         rt::ElementType type);
 
+/// The nearest values of a 16-bit float type, as f32.
+Result<Value> buildShortRounding(GraphBuilder &builder, const Value &input,
+                                 rt::ElementType type);
+
 /// x above 0, and scale * (exp(x * rate) - 1) below.
 Result<Value> buildElu(GraphBuilder &builder, const Value &input,
                        float scale = 1, float rate = 1);

@@ -12,6 +12,7 @@
 
 #include "tune/Quant/Source.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Support/Hash.h"
 
 #include <set>
 
@@ -36,6 +37,7 @@ struct ImportedGraph {
   std::vector<std::vector<std::string>> inputAxes;
   /// Inputs of the source that became their default values.
   std::vector<std::string> fixedInputs;
+  SourceIdentity source;
 };
 
 /// Null stands for an operand that is left out.

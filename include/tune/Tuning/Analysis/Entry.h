@@ -5,6 +5,7 @@
 
 #include "tune/Data/ReadOptions.h"
 #include "tune/Runtime/Graph.h"
+#include "tune/Support/Hash.h"
 
 namespace tune::tuning {
 
@@ -43,6 +44,7 @@ struct Entry {
   /// For each input that is f32 in `graph` but not in the deployed model, by
   /// its name, the other form in which samples may hold it.
   std::map<std::string, PortFormat> inputFormats;
+  SourceIdentity source;
 };
 
 /// The entry points of one model, at least one. They differ in their sizes, and

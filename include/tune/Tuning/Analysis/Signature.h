@@ -3,18 +3,16 @@
 #ifndef TUNE_TUNING_ANALYSIS_SIGNATURE_H
 #define TUNE_TUNING_ANALYSIS_SIGNATURE_H
 
-#include "tune/Runtime/Graph.h"
+#include "tune/Tuning/Analysis/Entry.h"
 
 namespace tune::tuning {
-
-/// A layer's op and attributes, exactly.
-std::string describeOperation(const rt::Layer &layer);
 
 /// Equal for graphs that differ only in names, scales and constants' values.
 std::string describeWork(const rt::Graph &graph);
 
-/// A hash that is the same on every machine, as 16 hexadecimal digits.
-std::string hashBytes(std::string_view bytes);
+/// A hash of the source's structure, and of the ports' names and shapes. No
+/// pass changes it.
+std::string identifyStructure(const Entry &entry);
 
 } // namespace tune::tuning
 

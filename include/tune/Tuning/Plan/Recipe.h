@@ -3,11 +3,12 @@
 #ifndef TUNE_TUNING_PLAN_RECIPE_H
 #define TUNE_TUNING_PLAN_RECIPE_H
 
-#include "tune/Tuning/Plan/Candidates.h"
+#include "tune/Tuning/Analysis/Signature.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
 
 namespace tune::tuning {
 
-constexpr int recipeVersion = 1;
+constexpr int recipeVersion = 2;
 
 struct RecipeCall {
   std::vector<std::string> layers;
@@ -20,8 +21,8 @@ struct RecipeCall {
 /// The decisions for one entry point.
 struct RecipeEntry {
   std::string name;
-  /// hashStructure() of the graph.
-  std::string structure;
+  /// From identifyStructure(). If empty, any model with these layers fits.
+  std::string source;
   /// Becomes Graph::tunedFor.
   std::string isa;
   int threads = 1;
@@ -49,39 +50,34 @@ struct Recipe {
   std::vector<RecipeEntry> entries;
 };
 
-/// How a hash takes a clamp with one end at the last finite f32. Version 0.1.0
-/// hashed it exactly, and imported a Clip's missing bound as infinite, so its
-/// files hold one hash or the other.
-enum class ClampEnds : uint8_t { AsInfinite, Exact };
-
-/// Covers names, ops, attributes, shapes and connections, and neither weights
-/// nor precisions: quantizing a graph does not change it.
-std::string hashStructure(const rt::Graph &graph,
-                          ClampEnds ends = ClampEnds::AsInfinite);
-
 std::string formatRecipe(const Recipe &recipe);
 Result<Recipe> parseRecipe(std::string_view text);
 /// Errors name the file.
 Result<Recipe> loadRecipe(const std::string &path);
 
 /// The entry for a graph whose calls cover its layers.
-RecipeEntry makeRecipeEntry(const rt::Graph &graph, int threads,
-                            std::string method);
+RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
+                            int threads, std::string method);
 
-/// The entry that was made for `graph`; fails if there is none.
-Result<RecipeEntry> findRecipeEntry(const Recipe &recipe,
-                                    const rt::Graph &graph);
+/// The entry that was made for `model`; fails if there is none.
+Result<RecipeEntry> findRecipeEntry(const Recipe &recipe, const Entry &model);
 /// The same from a file, which errors name.
 Result<RecipeEntry> loadRecipeEntry(const std::string &path,
-                                    const rt::Graph &graph);
+                                    const Entry &model);
+
+// Another release may have fused the model differently. So a layer takes the
+// call that names it or a tensor that it absorbed; one that the compiler added
+// needs none; and calls of other names are ignored.
 
 /// The precision of each layer of a float graph.
-Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph);
+Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph,
+                              const LayerNames &names);
 
-/// The calls of a graph that has the entry's precisions. A conversion that the
-/// entry does not mention takes its default routine.
+/// The calls of a graph that has the entry's precisions. Layers that are no
+/// longer as a call has them take their default routines.
 Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
-                                          const rt::Graph &graph);
+                                          const rt::Graph &graph,
+                                          const LayerNames &names);
 
 } // namespace tune::tuning
 

@@ -71,6 +71,8 @@ Term importCast(Operation &op) {
   TUNE_ASSIGN(stored,
               from ? quantize(op.builder, op.input(0), *from) : op.input(0));
   TUNE_ASSIGN(cast, buildCast(op.builder, stored, op.outputType()));
+  if (auto type = op.shortOutputType())
+    return buildShortRounding(op.builder, cast, *type);
   return to ? dequantize(op.builder, cast, *to) : cast;
 }
 
