@@ -22,3 +22,5 @@ config.environment["PATH"] = os.pathsep.join(
 config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "python")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["TUNE_CACHE_DIR"] = os.path.join(config.test_exec_root, "cache")
+# Starting BLAS threads is much of the time that importing NumPy takes.
+config.environment["OPENBLAS_NUM_THREADS"] = "1"

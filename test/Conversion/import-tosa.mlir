@@ -126,3 +126,49 @@ func.func @computed_weights(%x: !t) -> !t {
       : (!t, !t, !one, !one, !one) -> !t
   return %0 : !t
 }
+
+// -----
+
+func.func @doubles(%x: tensor<4xf64>) -> tensor<4xf64> {
+  // expected-error @+1 {{'tosa.identity': element type f64 is not supported}}
+  %0 = tosa.identity %x : (tensor<4xf64>) -> tensor<4xf64>
+  return %0 : tensor<4xf64>
+}
+
+// -----
+
+func.func @double_constant() -> tensor<4xf64> {
+  // expected-error @+1 {{has no equivalent in the tune dialect}}
+  %0 = "tosa.const"() {values = dense<1.0> : tensor<4xf64>} : () -> tensor<4xf64>
+  return %0 : tensor<4xf64>
+}
+
+// -----
+
+!t = tensor<4xi8>
+func.func @negated_bytes(%x: !t) -> !t {
+  %z = "tosa.const"() {values = dense<0> : tensor<1xi8>} : () -> tensor<1xi8>
+  // expected-error @+1 {{'tosa.negate': the input has type i8, expected f32, i32 or i64}}
+  %0 = tosa.negate %x, %z, %z : (!t, tensor<1xi8>, tensor<1xi8>) -> !t
+  return %0 : !t
+}
+
+// -----
+
+!t = tensor<1x1x1x1xf32>
+func.func @huge_stride(%x: !t) -> !t {
+  // expected-error @+1 {{'tosa.max_pool2d': a size, stride, dilation or pad is out of range}}
+  %0 = tosa.max_pool2d %x {kernel = array<i64: 1, 1>, stride = array<i64: 1, 1099511627776>, pad = array<i64: 0, 0, 0, 0>} : (!t) -> !t
+  return %0 : !t
+}
+
+// -----
+
+!t = tensor<1x1x1x1xf32>
+func.func @huge_scale(%x: !t) -> !t {
+  %scale = tosa.const_shape {values = dense<[1099511627776, 1, 1, 1]> : tensor<4xindex>} : () -> !tosa.shape<4>
+  %zero = tosa.const_shape {values = dense<0> : tensor<2xindex>} : () -> !tosa.shape<2>
+  // expected-error @+1 {{'tosa.resize': the scale 1099511627776/1 or the offset 0 is out of range}}
+  %0 = tosa.resize %x, %scale, %zero, %zero {mode = BILINEAR} : (!t, !tosa.shape<4>, !tosa.shape<2>, !tosa.shape<2>) -> !t
+  return %0 : !t
+}

@@ -13,9 +13,9 @@
 // CHECK-NEXT: kernel.output "copy" %[[X]]
 !t = tensor<1x2xf32>
 func.func @main(%x: !t {tune.name = "x"}) -> (!t {tune.name = "y"}, !t {tune.name = "copy"})
-    attributes {tune.target = {isa = "avx2", threads = 2}} {
+    attributes {tune.target = #tune.target<isa = "avx2", threads = 2>} {
   %w = tune.constant dense<1.0> : tensor<2x2xf32>
-  %0 = tune.matmul "a" %x, %w residual %x {tune.call = {routine = "cpu/pair", parameters = {rows = 4}, layers = 2}}
+  %0 = tune.matmul "a" %x, %w residual %x {tune.call = #tune.call<routine = "cpu/pair", parameters = {rows = 4}, layers = 2>}
       : (!t, tensor<2x2xf32>, !t) -> !t
   %1 = tune.unary "b" %0 activation sigmoid : (!t) -> !t
   return %1, %x : !t, !t
@@ -33,7 +33,7 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // expected-error @below {{the call at layer 'a' does not cover a chain of layers, or readers of one input}}
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = tune.unary "a" %x {tune.call = {routine = "cpu", layers = 2}} : (tensor<8xf32>) -> tensor<8xf32>
+  %0 = tune.unary "a" %x {tune.call = #tune.call<routine = "cpu", layers = 2>} : (tensor<8xf32>) -> tensor<8xf32>
   return %0 : tensor<8xf32>
 }
 
@@ -52,4 +52,23 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = builtin.unrealized_conversion_cast %x : tensor<8xf32> to tensor<8xf32>
   return %0 : tensor<8xf32>
+}
+
+// -----
+
+// expected-error @below {{function 'declared' must be one block that ends in a return}}
+func.func private @declared()
+
+// -----
+
+// expected-error @below {{port 'input0' has type f64}}
+func.func @main(%x: tensor<8xf64>) -> tensor<8xf64> {
+  return %x : tensor<8xf64>
+}
+
+// -----
+
+// expected-error @below {{tensor 'input0': }}
+func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+  return %x : tensor<?xf32>
 }

@@ -18,8 +18,8 @@
 !x = tensor<1x2x!quant.uniform<u8:f32, 0.5:3>>
 !w = tensor<1x2x!quant.uniform<i8:f32, 0.25>>
 !y = tensor<1x1x!quant.uniform<u8:f32, 2.0:9>>
-func.func @quantized(%x: !x {tune.name = "x", tune.range = array<f32: 0.0, 1.0>}) -> !y
-    attributes {tune.target = {isa = "avx2", threads = 1}} {
+func.func @quantized(%x: !x {tune.name = "x", tune.range = #tune.range<min = 0.0, max = 1.0>}) -> !y
+    attributes {tune.target = #tune.target<isa = "avx2", threads = 1>} {
   %w = tune.constant dense<[[1, -2]]> : tensor<1x2xi8> -> !w
   %b = tune.constant dense<7> : tensor<1xi32>
   %0 = tune.matmul "y" %x, %w bias %b : (!x, !w, tensor<1xi32>) -> !y

@@ -47,3 +47,14 @@ func.func private @first(%x: !t) -> !t attributes {tune.subgraph = 0} {
 // TYPE: subgraph 'first' must have a body, inputs and outputs, all of them f32
 // RUN: tune-opt offloaded.mlir --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=NONE
 // NONE: warning: there is no subgraph to offload
+// RUN: not tune-opt %s --tune-offload='output=c effort=low' 2>&1 | FileCheck %s --check-prefix=EFFORT
+// EFFORT: 'low', expected normal or high
+// RUN: not tune-opt %s --tune-offload='output=c method=mse' 2>&1 | FileCheck %s --check-prefix=METHOD
+// METHOD: 'method' has no effect without 'data'
+// RUN: not tune-opt %s --tune-offload=output=offloaded.mlir/c 2>&1 | FileCheck %s --check-prefix=FOLDER
+// FOLDER: cannot write to 'offloaded.mlir/c
+// RUN: sed 's/subgraph = 1/subgraph = 0/' %s | not tune-opt --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=TWICE
+// TWICE: two functions are subgraph 0
+// RUN: sed 's/no_inline/tune.subgraph = 0/' offloaded.mlir | sed '/@first/s/subgraph = 0/subgraph = 1/' \
+// RUN:   | not tune-opt --tune-offload=output=c 2>&1 | FileCheck %s --check-prefix=AGAIN
+// AGAIN: all subgraphs must be offloaded at once

@@ -3,6 +3,11 @@
 // RUN: tune-opt %s -split-input-file --tune-partition='keep=tosa.exp min-ops=2' | FileCheck %s --check-prefix=FEWER
 // RUN: not tune-opt %s -split-input-file --tune-partition=keep=exp 2>&1 | FileCheck %s --check-prefix=NAME
 // NAME: 'keep' has 'exp', expected an op of the tosa or tune dialect
+// RUN: not tune-opt %s -split-input-file --tune-partition=min-ops=0 2>&1 | FileCheck %s --check-prefix=LEAST
+// LEAST: 'min-ops' is 0, expected 1 or more
+// RUN: tune-opt %s -split-input-file --tune-partition='keep=tosa.exp min-ops=2 explain' 2>&1 | FileCheck %s --check-prefix=WHY
+// WHY: remark: left to the host: 'tosa.exp' is in 'keep'
+// WHY: remark: left to the host: its region has fewer ops than 'min-ops'
 
 // The sum cannot join the first region, since the foreign op lies between them.
 // Each region has its own copy of the constant.
@@ -97,4 +102,17 @@ func.func @loop(%x: !t, %i: index) -> !t {
   }
   %2 = tosa.tanh %1 : (!t) -> !t
   return %2 : !t
+}
+
+// -----
+
+// CHECK-LABEL: @computed_weights
+// CHECK-NEXT: arith.constant
+// CHECK-NEXT: tune.conv
+!t = tensor<1x1x1x1xf32>
+func.func @computed_weights(%x: !t) -> !t {
+  %w = arith.constant dense<1.0> : !t
+  // expected-remark @+1 {{left to the host: operand 'weights' is not a constant}}
+  %0 = tune.conv "y" %x, %w : (!t, !t) -> !t
+  return %0 : !t
 }

@@ -10,7 +10,7 @@
 func.func @integer_layers_use_the_ports(%x: tensor<4xf32> {tune.port_type = "uint8"})
     -> (tensor<4xf32> {tune.port_type = "uint8"}) {
   %q = tune.quantize "q" %x : (tensor<4xf32>) -> !q
-  %y = tune.binary "y" add %q, %q {tune.range = array<f32: -5.0, 250.0>} : (!q, !q) -> tensor<4xf32>
+  %y = tune.binary "y" add %q, %q {tune.range = #tune.range<min = -5.0, max = 250.0>} : (!q, !q) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
 
@@ -51,7 +51,7 @@ func.func @signed_ports_are_shifted(%x: tensor<4xf32> {tune.port_type = "int8"})
 func.func @a_float_reader_keeps_its_input(%x: tensor<4xf32>)
     -> (tensor<4xf32> {tune.port_type = "uint8"}, tensor<4xf32>) {
   %q = tune.quantize "q" %x : (tensor<4xf32>) -> !q
-  %y = tune.binary "y" add %q, %q {tune.range = array<f32: -5.0, 250.0>} : (!q, !q) -> tensor<4xf32>
+  %y = tune.binary "y" add %q, %q {tune.range = #tune.range<min = -5.0, max = 250.0>} : (!q, !q) -> tensor<4xf32>
   %z = tune.softmax "z" %y : (tensor<4xf32>) -> tensor<4xf32>
   return %y, %z : tensor<4xf32>, tensor<4xf32>
 }
@@ -63,9 +63,9 @@ func.func @a_float_reader_keeps_its_input(%x: tensor<4xf32>)
 // CHECK-NEXT: tune.cast "output0.cast" %{{.*}} to bf16
 // CHECK-NEXT: return {{.*}} : tensor<4xbf16>, tensor<4xf32>
 func.func @the_source_decides_by_default(
-    %x: tensor<4xf32> {tune.source_port = {type = "int8", scale = 0.25 : f32, zero_point = -3}})
-    -> (tensor<4xf32> {tune.source_port = {type = "bfloat16"}},
-        tensor<4xf32> {tune.source_port = {type = "float16"}, tune.port_type = "float32"}) {
+    %x: tensor<4xf32> {tune.source_port = #tune.port<type = "int8", scale = 0.25 : f32, zero_point = -3>})
+    -> (tensor<4xf32> {tune.source_port = #tune.port<type = "bfloat16">},
+        tensor<4xf32> {tune.source_port = #tune.port<type = "float16">, tune.port_type = "float32"}) {
   %y = tune.softmax "y" %x : (tensor<4xf32>) -> tensor<4xf32>
   return %y, %y : tensor<4xf32>, tensor<4xf32>
 }
@@ -79,7 +79,8 @@ func.func @uncalibrated(%x: tensor<4xf32> {tune.port_type = "uint8"}) -> tensor<
 
 // -----
 
-// expected-error @+1 {{'tune.source_port' lacks 'scale'}}
-func.func @f(%x: tensor<4xf32> {tune.source_port = {type = "int8"}}) -> tensor<4xf32> {
+// expected-error @+1 {{since it has no range: it is a mask or a constant}}
+func.func @calibrated(%x: tensor<4xf32> {tune.port_type = "uint8"}) -> tensor<4xf32>
+    attributes {tune.calibration = #tune.calibration<method = "minmax", samples = 1>} {
   return %x : tensor<4xf32>
 }

@@ -9,17 +9,24 @@
 
 // TYPO: unknown precision 'cpu:int8' {{.*}} did you mean 'cpu:qint8'?
 // THREADS: threads is 0, expected 1 to
-// ISA: tune.target = {isa = "portable", threads = 1 : i64}
+// ISA: tune.target = #tune.target<isa = "portable", threads = 1 : i64>
+
+// RUN: not env TUNE_MAX_ISA=abacus tune-opt %s --tune-profile 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// UNKNOWN: error: {{.*}}abacus
+// RUN: tune-opt %s --tune-profile='routines=cpu cache-dir=%s/cache' 2>&1 | FileCheck %s --check-prefix=CACHE
+// CACHE: warning: timings are not cached
+// RUN: tune-opt %S/Inputs/quantized.mlir --tune-profile 2>&1 | FileCheck %s --check-prefix=QUANTIZED
+// QUANTIZED: warning: 'main' is already quantized; tune-profile leaves it
 
 !t = tensor<1x8xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 
-// BOTH: tune.quantize_timings = [{ns = {{.*}} threads = 2 : i64}
+// BOTH: tune.quantize_timings = [#tune.timing<{{.*}} threads = 2 : i64>
 func.func @main(%x: !t {tune.range = #r}) -> !t {
   // Equal layers share their timings.
-  // ALL: "a" {{.*}}tune.timings = [{ns = [[NS:[0-9]+]] : i64
-  // BOTH-SAME: routine = "cpu{{/[a-z0-9_]+}}"}{{.*}}"cpu:qint8{{/[a-z0-9_]+}}"}{{.*}}writes_f32
-  // ALL-NEXT: "b" {{.*}}tune.timings = [{ns = [[NS]] : i64
+  // ALL: "a" {{.*}}tune.timings = [#tune.timing<[[FIRST:routine = "cpu/[^>]+]]>
+  // BOTH-SAME: routine = "cpu:qint8{{/[a-z0-9_]+}}"{{(, parameters = [^}]+})?}}, ns = {{.*}}writes_f32 = true
+  // ALL-NEXT: "b" {{.*}}tune.timings = [#tune.timing<[[FIRST]]>
 
   // With int8 alone, "a" can only write u8 and "b" only f32.
   // INT8: "a"
@@ -31,7 +38,7 @@ func.func @main(%x: !t {tune.range = #r}) -> !t {
   %a = tune.unary "a" %x activation hard_swish {tune.range = #r} : (!t) -> !t
   %b = tune.unary "b" %a activation hard_swish {tune.range = #r} : (!t) -> !t
 
-  // INT8: "no range" {{.*}} routine = "cpu/
+  // INT8: "no range" {{.*}}<routine = "cpu/
   // INT8-NOT: qint8
   %c = tune.unary "no range" %b activation sigmoid : (!t) -> !t
   return %c : !t

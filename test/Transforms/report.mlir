@@ -21,26 +21,31 @@
 // FILE: give it output=FILE
 // RUN: not tune-opt %s --tune-lower-to-kernels --tune-report=output=%t.html 2>&1 | FileCheck %s --check-prefix=LATE
 // LATE: run tune-report before tune-lower-to-kernels
+// RUN: not tune-opt %S/Inputs/two-layers.mlir --tune-report=output=%t.html 2>&1 | FileCheck %s --check-prefix=EARLY
+// EARLY: layer 'dense' has no routine
+// RUN: cp %S/Inputs/quantized.mlir %t.two.mlir && sed 's/@main/@other/; /^!q/d' %S/Inputs/quantized.mlir >> %t.two.mlir
+// RUN: not tune-opt %t.two.mlir --tune-report=output=%t.html 2>&1 | FileCheck %s --check-prefix=SEVERAL
+// SEVERAL: a report describes one model
 
 !t = tensor<8xf32>
 func.func @main(%x: !t) -> !t attributes {
-    tune.target = {isa = "avx2", threads = 2},
-    tune.budget = {min_sqnr = 30.0, by_default},
-    tune.search = {method = "budget", predicted_ms = 1.0, float_ms = 4.0, points = [
-      {predicted_ms = 0.5, sqnr = 20.0},
-      {predicted_ms = 1.0, sqnr = 40.0, measured, meets, chosen},
-      {predicted_ms = 2.0, sqnr = 35.0, measured, meets},
-      {predicted_ms = 4.0, sqnr = 0x7FF0000000000000 : f64, measured, meets}]},
-    tune.verification = {milliseconds = 1.25, samples = 9, held_out, outputs = [
-      {name = "y", sqnr = 41.0, sqnr_interval = array<f64: 40.0, 42.0>, cosine = 0.9, mean_absolute_error = 0.1,
-       accuracy = {labels = 40, float = 0.9, tuned = 0.875, drop = 0.025, drop_interval = array<f64: 0.0, 0.1>},
-       parts = [{name = "[0:4]", sqnr = 21.0, sqnr_interval = array<f64: 0xFFF0000000000000, 0x7FF0000000000000>,
-                 cosine = 0.8, mean_absolute_error = 0.2}]}]}} {
+    tune.target = #tune.target<isa = "avx2", threads = 2>,
+    tune.budget = #tune.budget<min_sqnr = 30.0, by_default = true>,
+    tune.search = #tune.search<method = "budget", predicted_ms = 1.0, float_ms = 4.0, points = [
+      #tune.point<predicted_ms = 0.5, sqnr = 20.0>,
+      #tune.point<predicted_ms = 1.0, sqnr = 40.0, measured = true, meets = true, chosen = true>,
+      #tune.point<predicted_ms = 2.0, sqnr = 35.0, measured = true, meets = true>,
+      #tune.point<predicted_ms = 4.0, sqnr = 0x7FF0000000000000 : f64, measured = true, meets = true>]>,
+    tune.verification = #tune.verification<milliseconds = 1.25, samples = 9, held_out = true, outputs = [
+      #tune.figures<name = "y", sqnr = 41.0, sqnr_interval = array<f64: 40.0, 42.0>, cosine = 0.9, mean_absolute_error = 0.1,
+       accuracy = #tune.accuracy<labels = 40, reference = 0.9, tuned = 0.875, drop = 0.025, drop_interval = array<f64: 0.0, 0.1>>,
+       parts = [#tune.figures<name = "[0:4]", sqnr = 21.0, sqnr_interval = array<f64: 0xFFF0000000000000, 0x7FF0000000000000>,
+                 cosine = 0.8, mean_absolute_error = 0.2>]>]>} {
   %0 = tune.unary "<b>" %x {
-    tune.range = array<f32: -1.0, 6.0>, tune.sensitivity = {"cpu:qint8" = 12.5}, tune.float_reason = "faster in float",
-    tune.call = {routine = "cpu/vector", parameters = {rows = 4}, layers = 2},
-    tune.timings = [{routine = "cpu/vector", parameters = {rows = 4}, ns = 1000},
-                    {routine = "cpu/vector", parameters = {rows = 4}, layers = 2, ns = 2500}]} : (!t) -> !t
+    tune.range = #tune.range<min = -1.0, max = 6.0>, tune.sensitivity = {"cpu:qint8" = 12.5}, tune.float_reason = "faster in float",
+    tune.call = #tune.call<routine = "cpu/vector", parameters = {rows = 4}, layers = 2>,
+    tune.timings = [#tune.timing<routine = "cpu/vector", parameters = {rows = 4}, ns = 1000>,
+                    #tune.timing<routine = "cpu/vector", parameters = {rows = 4}, layers = 2, ns = 2500>]} : (!t) -> !t
   %1 = tune.unary "second" %0 : (!t) -> !t
   return %1 : !t
 }

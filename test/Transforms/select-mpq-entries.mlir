@@ -9,9 +9,9 @@
 // CHECK: "b" {{.*}}"faster in float"
 !s = tensor<1x2xf32>
 !l = tensor<2x2xf32>
-#loses5 = [{routine = "cpu", ns = 50}, {routine = "cpu:qint8dyn", ns = 55}]
-#loses30 = [{routine = "cpu", ns = 50}, {routine = "cpu:qint8dyn", ns = 80}]
-#saves10 = [{routine = "cpu", ns = 90}, {routine = "cpu:qint8dyn", ns = 80}]
+#loses5 = [#tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8dyn", ns = 55>]
+#loses30 = [#tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8dyn", ns = 80>]
+#saves10 = [#tune.timing<routine = "cpu", ns = 90>, #tune.timing<routine = "cpu:qint8dyn", ns = 80>]
 func.func @short(%x: !s) -> !s attributes {tune.dims = {rows = 1}} {
   %w = tune.constant dense<1.0> : !l
   %0 = tune.matmul "a" %x, %w {tune.timings = #loses5} : (!s, !l) -> !s

@@ -6,14 +6,14 @@
 // CHECK: "between" {{.*}}tune.float_reason = "no int8 routine", tune.precision = "cpu",
 // CHECK: "wide" {{.*}}tune.precision = "cpu:qint8",
 !t = tensor<8xf32>
-#r = array<f32: -1.0, 1.0>
-#convert = [{routine = "cpu:qint8", ns = 40}]
+#r = #tune.range<min = -1.0, max = 1.0>
+#convert = [#tune.timing<routine = "cpu:qint8", ns = 40>]
 func.func @conversions_cost_more(%x: !t {tune.range = #r, tune.quantize_timings = #convert}) -> !t {
   %0 = tune.unary "narrow" %x {tune.range = #r, tune.timings = [
-      {routine = "cpu", ns = 50}, {routine = "cpu:qint8", writes_f32, ns = 20}]} : (!t) -> !t
+      #tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 20>]} : (!t) -> !t
   %1 = tune.softmax "between" %0 {tune.range = #r, tune.quantize_timings = #convert} : (!t) -> !t
   %2 = tune.unary "wide" %1 {tune.range = #r, tune.timings = [
-      {routine = "cpu", ns = 500}, {routine = "cpu:qint8", writes_f32, ns = 200}]} : (!t) -> !t
+      #tune.timing<routine = "cpu", ns = 500>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 200>]} : (!t) -> !t
   return %2 : !t
 }
 
@@ -24,9 +24,9 @@ func.func @conversions_cost_more(%x: !t {tune.range = #r, tune.quantize_timings 
 // CHECK: "a" {{.*}}tune.precision = "cpu:qint8",
 // CHECK: "b" {{.*}}tune.precision = "cpu:qint8",
 !t = tensor<8xf32>
-#r = array<f32: -1.0, 1.0>
-#saves30 = [{routine = "cpu", ns = 50}, {routine = "cpu:qint8", writes_f32, ns = 20}]
-func.func @two_readers(%x: !t {tune.range = #r, tune.quantize_timings = [{routine = "cpu:qint8", ns = 40}]}) -> (!t, !t) {
+#r = #tune.range<min = -1.0, max = 1.0>
+#saves30 = [#tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 20>]
+func.func @two_readers(%x: !t {tune.range = #r, tune.quantize_timings = [#tune.timing<routine = "cpu:qint8", ns = 40>]}) -> (!t, !t) {
   %0 = tune.unary "a" %x {tune.range = #r, tune.timings = #saves30} : (!t) -> !t
   %1 = tune.unary "b" %x {tune.range = #r, tune.timings = #saves30} : (!t) -> !t
   return %0, %1 : !t, !t
@@ -39,14 +39,14 @@ func.func @two_readers(%x: !t {tune.range = #r, tune.quantize_timings = [{routin
 // CHECK: "a" {{.*}}tune.precision = "cpu:qint8",
 // CHECK: "b" {{.*}}tune.precision = "cpu:qint8",
 !t = tensor<8xf32>
-#r = array<f32: -1.0, 1.0>
-#convert = [{routine = "cpu:qint8", ns = 10}]
+#r = #tune.range<min = -1.0, max = 1.0>
+#convert = [#tune.timing<routine = "cpu:qint8", ns = 10>]
 func.func @group(%x: !t {tune.range = #r, tune.quantize_timings = #convert}) -> !t {
   %0 = tune.unary "a" %x {tune.range = #r, tune.quantize_timings = #convert, tune.timings = [
-      {routine = "cpu", ns = 50}, {routine = "cpu:qint8", ns = 60}, {routine = "cpu:qint8", writes_f32, ns = 60},
-      {routine = "cpu:qint8/pair", layers = 2, writes_f32, ns = 80}]} : (!t) -> !t
+      #tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", ns = 60>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 60>,
+      #tune.timing<routine = "cpu:qint8/pair", layers = 2, writes_f32 = true, ns = 80>]} : (!t) -> !t
   %1 = tune.unary "b" %0 {tune.range = #r, tune.timings = [
-      {routine = "cpu", ns = 50}, {routine = "cpu:qint8", writes_f32, ns = 60}]} : (!t) -> !t
+      #tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 60>]} : (!t) -> !t
   return %1 : !t
 }
 
@@ -58,14 +58,14 @@ func.func @group(%x: !t {tune.range = #r, tune.quantize_timings = #convert}) -> 
 // CHECK: "a" {{.*}}tune.precision = "cpu",
 // CHECK: "b" {{.*}}tune.precision = "cpu",
 !t = tensor<8xf32>
-#r = array<f32: -1.0, 1.0>
-#convert = [{routine = "cpu:qint8", ns = 1}]
+#r = #tune.range<min = -1.0, max = 1.0>
+#convert = [#tune.timing<routine = "cpu:qint8", ns = 1>]
 func.func @storage_rule(%x: !t {tune.range = #r, tune.quantize_timings = #convert}) -> !t {
   %0 = tune.unary "a" %x {tune.range = #r, tune.quantize_timings = #convert, tune.dequantize_timings = #convert,
-      tune.timings = [{routine = "cpu", ns = 50}, {routine = "cpu:qint8", ns = 10},
-                      {routine = "cpu:qint8", writes_f32, ns = 90}]} : (!t) -> !t
+      tune.timings = [#tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", ns = 10>,
+                      #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 90>]} : (!t) -> !t
   %1 = tune.unary "b" %0 {tune.range = #r, tune.timings = [
-      {routine = "cpu", ns = 50}, {routine = "cpu:qint8", writes_f32, ns = 500}]} : (!t) -> !t
+      #tune.timing<routine = "cpu", ns = 50>, #tune.timing<routine = "cpu:qint8", writes_f32 = true, ns = 500>]} : (!t) -> !t
   return %1 : !t
 }
 
@@ -80,7 +80,7 @@ func.func @not_calibrated(%x: tensor<8xf32>) -> tensor<8xf32> {
 
 // -----
 
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 // expected-error @below {{there is no timing for cpu on layer 'a'; run tune-profile first}}
 func.func @not_profiled(%x: tensor<8xf32> {tune.range = #r}) -> tensor<8xf32> {
   %0 = tune.unary "a" %x {tune.range = #r} : (tensor<8xf32>) -> tensor<8xf32>

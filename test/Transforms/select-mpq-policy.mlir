@@ -11,7 +11,7 @@
 !t = tensor<1x2x4xf32>
 !i = tensor<1x2xi64>
 !m = tensor<1x1x1x2xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 func.func @encoder(%ids: !i, %x: !t {tune.range = #r}, %hide: !m {tune.range = #r}) -> !t {
   %table = tune.constant dense<1.0> : tensor<9x4xf32>
   %low = tune.constant dense<-10000.0> : !m
@@ -35,7 +35,7 @@ func.func @encoder(%ids: !i, %x: !t {tune.range = #r}, %hide: !m {tune.range = #
 // CHECK: tune.attention "y" %[[Q]], %[[Q]], %[[Q]] mask %[[M]]
 !t = tensor<1x2x2xf32>
 !m = tensor<1x1x2x2xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 func.func @plain_and_rounded(%x: !t {tune.range = #r}) -> (!t, !t) {
   %0 = tune.unary "a" %x {tune.range = #r} : (!t) -> !t
   %1 = tune.reshape "m" %0 shape [1, 1, 2, 2] {tune.range = #r} : (!t) -> !m
@@ -54,11 +54,11 @@ func.func @plain_and_rounded(%x: !t {tune.range = #r}) -> (!t, !t) {
 !t = tensor<1x2xf32>
 !j = tensor<1x6xf32>
 !w = tensor<2x6xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 func.func @detector(%x: !t {tune.range = #r}) -> tensor<4xf32> {
   %w = tune.constant dense<1.0> : !w
   %0 = tune.concat "joined" %x, %x, %x axis 1 {tune.range = #r} : (!t, !t, !t) -> !j
-  %1 = tune.matmul "boxes" %0, %w {tune.range = array<f32: 0.0, 640.0>} : (!j, !w) -> !t
+  %1 = tune.matmul "boxes" %0, %w {tune.range = #tune.range<min = 0.0, max = 640.0>} : (!j, !w) -> !t
   %2 = tune.matmul "scores" %0, %w {tune.range = #r} : (!j, !w) -> !t
   %3 = tune.concat "both" %1, %2 axis 1 {tune.range = #r} : (!t, !t) -> tensor<1x4xf32>
   %4 = tune.reshape "y" %3 shape [4] {tune.range = #r} : (tensor<1x4xf32>) -> tensor<4xf32>
@@ -72,7 +72,7 @@ func.func @detector(%x: !t {tune.range = #r}) -> tensor<4xf32> {
 // CHECK: "idle too" {{.*}}"between float layers"
 // CHECK: "useful" {{.*}}tune.precision = "cpu:qint8"
 !t = tensor<2x2xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 func.func @light_layers(%x: !t {tune.range = #r}) -> !t {
   %w = tune.constant dense<1.0> : !t
   %0 = tune.binary "idle" mul %x, %x {tune.range = #r} : (!t, !t) -> !t
@@ -93,7 +93,7 @@ func.func @light_layers(%x: !t {tune.range = #r}) -> !t {
 !t = tensor<1x3000x3000x1xf32>
 !one = tensor<1x1x1x1xf32>
 !rows = tensor<1x3000x1x1xf32>
-#r = array<f32: -1.0, 1.0>
+#r = #tune.range<min = -1.0, max = 1.0>
 func.func @long_sums(%x: !t {tune.range = #r}) -> (!one, !one, !rows) {
   %w = tune.constant dense<1.0> : !one
   %0 = tune.conv "conv" %x, %w {tune.range = #r} : (!t, !one) -> !t

@@ -63,7 +63,7 @@ def calibrate(path, data, *options):
     """The range of each layer, for each function."""
     ir = fuse(translate(path, *options).stdout)
     ir = run("tune-opt", f"--tune-calibrate=data={data}", input=ir).stdout
-    pattern = r'= tune\.\w+ "([^"]+)".*tune\.range = array<f32: (\S+), ([^>]+)>'
+    pattern = r'= tune\.\w+ "([^"]+)".*\.range = #tune.range<min = (\S+) : f32, max = (\S+) : f32>'
     return [
         {name: (float(low), float(high)) for name, low, high in re.findall(pattern, function)}
         for function in ir.split("func.func")[1:]

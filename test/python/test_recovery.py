@@ -192,7 +192,7 @@ def test_smoothed_tensors_are_not_clipped_as_hard_as_auto_chose_before(tmp_path)
     def smoothed_range(notes):
         edited = ir.replace('method = "minmax"', notes)
         result = run("tune-opt", f"--tune-smooth=data={job.data} mode=on", input=edited).stdout
-        return re.search(r'"first.smooth".*?tune.range = (array<.*?>)', result)[1]
+        return re.search(r'"first.smooth".*?tune.range = (#tune.range<.*?>)', result)[1]
 
     hard = smoothed_range('method = "mse:clip-weight=0.001"')
     mild = smoothed_range('method = "mse:clip-weight=4"')

@@ -14,3 +14,5 @@ np.savez(folder / "nan.npz", x=np.array([[0, 0], [0, np.nan], [np.inf, 0]], np.f
 np.savez(folder / "huge.npz", x=np.array([[0, 0], [3e38, 3e38]], np.float32))
 np.savez(folder / "shape.npz", x=np.zeros((4, 3), np.float32))
 np.savez(folder / "name.npz", a=good, b=good)
+np.savez(folder / "broken.npz", x=np.full((2, 2), np.nan, np.float32))
+np.savez(folder / "scale.npz", x=np.concatenate([np.tile(good, (20, 1)), good[:1] * 1e4]))
