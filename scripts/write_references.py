@@ -1,4 +1,4 @@
-"""Writes the pass and dialect references, and the runtime's op definitions, from the TableGen files."""
+"""Writes the pass and dialect references and the runtime's op definitions from TableGen."""
 
 import argparse
 import json
@@ -15,9 +15,13 @@ TYPES = {"std::string": "text", "int": "integer", "double": "number", "bool": "f
 Record = dict[str, Any]
 
 
-def read_records(llvm: Path, marker: str) -> dict[str, Any]:
-    """The records of all TableGen files that hold `marker`."""
-    files = [path for path in sorted(ROOT.glob("include/**/*.td")) if marker in path.read_text()]
+def read_records(llvm: Path, *markers: str) -> dict[str, Any]:
+    """The records of all TableGen files that hold one of `markers`."""
+    files = [
+        path
+        for path in sorted(ROOT.glob("include/**/*.td"))
+        if any(marker in path.read_text() for marker in markers)
+    ]
     dump = subprocess.run(
         [llvm / "bin/llvm-tblgen", "--dump-json", "-I", ROOT / "include", "-I", llvm / "include"],
         input="".join(f'include "{path.relative_to(ROOT / "include")}"\n' for path in files),
@@ -77,11 +81,25 @@ def format_arguments(records: dict[str, Any], op: Record) -> str:
     return "\n".join(f"{title}: {', '.join(names)}." for title, names in groups.items() if names)
 
 
+def format_keys(records: dict[str, Any], attribute: Record) -> str:
+    mnemonics = {
+        each["cppClassName"]: f"`#tune.{each['mnemonic']}`"
+        for each in instances(records, "Record", "mnemonic")
+    }
+    rows = ["| Key | Holds | Required |", "|---|---|---|"]
+    for parameter, name in attribute["parameters"]["args"]:
+        key = records[parameter["def"]]
+        holds = " ".join(mnemonics.get(word, word) for word in key["summary"].split())
+        rows.append(f"| `{name}` | {holds} | {'' if key['initialValue'] else 'yes'} |")
+    return "\n".join(rows)
+
+
 def format_dialects(llvm: Path) -> list[str]:
-    records = read_records(llvm, "Op<")
+    records = read_records(llvm, "Op<", "AttrDef<")
     blocks = [
         "# Dialect reference",
-        f"{ORIGIN}\n[Dialects](dialects.md) has examples.",
+        f"{ORIGIN}\n[Dialects](dialects.md) has examples, and [Passes](passes.md#attributes) says"
+        " where each attribute stands.",
     ]
     for dialect in "Tune_Dialect", "Kernel_Dialect":
         name = records[dialect]["name"]
@@ -93,6 +111,10 @@ def format_dialects(llvm: Path) -> list[str]:
             if op["opDialect"]["def"] == dialect:
                 blocks += introduce(f"### `{name}.{op['opName']}`", op)
                 blocks.append(format_arguments(records, op))
+        for record in instances(records, "Record", "mnemonic"):
+            if record["dialect"]["def"] == dialect:
+                blocks += introduce(f"### `#{name}.{record['mnemonic']}`", record)
+                blocks.append(format_keys(records, record))
     return blocks
 
 
