@@ -264,8 +264,8 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
              "tune-lower-to-kernels";
       return WalkResult::interrupt();
     });
-    if (walk.wasInterrupted())
-      signalPassFailure();
+    if (walk.wasInterrupted()) signalPassFailure();
+annotation::dropRecords(module);
   }
 };
 

@@ -196,6 +196,24 @@ void annotation::put(Value value, StringRef name, Attribute attribute) {
     functionOf(argument).removeArgAttr(argument.getArgNumber(), name);
 }
 
+void annotation::dropRecords(Operation *root) {
+  auto keepPlain = [](DictionaryAttr all) {
+    NamedAttrList kept;
+    for (NamedAttribute named : all)
+      if (!named.getValue().walk([](Attribute part) { return isa<TuneDialect>(part.getDialect()) ? WalkResult::interrupt() : WalkResult::advance(); }).wasInterrupted())
+        kept.push_back(named);
+    return kept.getDictionary(all.getContext());
+  };
+  root->walk([&](Operation *op) {
+    op->setDiscardableAttrs(keepPlain(op->getDiscardableAttrDictionary()));
+    auto function = dyn_cast<FunctionOpInterface>(op);
+    for (unsigned i = 0; function && function.getAllArgAttrs() && i < function.getNumArguments(); ++i)
+      function.setArgAttrs(i, keepPlain(function.getArgAttrDict(i)));
+    for (unsigned i = 0; function && function.getAllResultAttrs() && i < function.getNumResults(); ++i)
+      function.setResultAttrs(i, keepPlain(function.getResultAttrDict(i)));
+  });
+}
+
 LogicalResult TuneDialect::verifyOperationAttribute(Operation *op,
                                                     NamedAttribute named) {
   return verifyAnnotation(op, OnOp, named);

@@ -30,9 +30,9 @@ class Samples<string k, string initial = ""> : Key<k, "std::vector<int64_t>",
 class Interval<string k, string initial = "">
     : Key<k, "std::vector<double>", "two f64 ends", "value.size() == 2", initial>;
 class Maybe<string k, string name>
-    : Key<k, "std::optional<" # name # "Attr::Fields>", "a " # name # "Attr", "true", "{}">;
+    : Key<k, "std::optional<" # name # "Attr::Fields>", "a #tune." # !tolower(name), "true", "{}">;
 class List<string k, string name>
-    : Key<k, "std::vector<" # name # "Attr::Fields>", "a list of " # name # "Attr", "true", "{}">;
+    : Key<k, "std::vector<" # name # "Attr::Fields>", "a list of #tune." # !tolower(name), "true", "{}">;
 def Scale : Key<"scale", "float", "a normal, positive f32", "std::isnormal(value) && value > 0">;
 class ZeroPoint<string rule, string expected> : Key<"zero_point", "int64_t", expected, rule, "0">;
 
