@@ -18,7 +18,8 @@ if(TUNE_BUILD_COMPILER)
   add_subdirectory(../include/tune ${PROJECT_BINARY_DIR}/include/tune)
   tune_add_library(TuneDialect FOLDER Dialect/Tune LINK TuneMLIR TuneQuant TuneSupport)
   tune_add_library(TuneKernelDialect FOLDER Dialect/Kernel LINK TuneDialect)
-  tune_add_library(TuneBridge FOLDER Bridge LINK TuneCalibration TuneDialect TuneProfiling)
+  tune_add_library(TuneContext FOLDER Context LINK TuneCalibration TuneMLIR TuneProfiling)
+  tune_add_library(TuneBridge FOLDER Bridge LINK TuneContext TuneDialect)
   add_subdirectory(Target)
   tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery)
   tune_add_library(TuneReport FOLDER Report LINK TuneBridge)
@@ -32,7 +33,7 @@ if(TUNE_BUILD_COMPILER)
   tune_add_library(TuneDriver FOLDER Driver
     LINK TuneOnnx TuneOnnxExport TuneRegistration LINK_PRIVATE CLI11::CLI11)
   tune_precompile_mlir(TuneDialect
-    TuneBridge TuneConversion TuneDriver TuneKernelDialect TuneOffload TunePipeline
+    TuneBridge TuneContext TuneConversion TuneDriver TuneKernelDialect TuneOffload TunePipeline
     TuneRegistration TuneReport TuneTargetTuned TuneTransforms TuneImport TuneTFLite)
 endif()
 add_subdirectory(CAPI)

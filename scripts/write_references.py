@@ -1,4 +1,4 @@
-"""Writes the pass and dialect references and the runtime's op definitions from TableGen."""
+"""Writes the references, and the definitions of ops and options, from the TableGen files."""
 
 import argparse
 import json
@@ -10,7 +10,28 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 ORIGIN = "`scripts/write_references.py` writes this page from the TableGen files in `include/`."
-TYPES = {"std::string": "text", "int": "integer", "double": "number", "bool": "flag"}
+TYPES = {"int": "integer", "std::optional<double>": "number", "bool": "flag"}
+OPTIONS_ORIGIN = "Written by scripts/write_references.py from Options.td."
+# Each TypedDict's bases, and the commands whose common options it adds to theirs.
+PYTHON_CLASSES: dict[str, tuple[str, set[str]]] = {
+    "ShapeOptions": ("TypedDict", set()),
+    "DataOptions": ("TypedDict", {"compile", "calibrate", "eval"}),
+    "LabelOptions": ("TypedDict", {"compile", "eval"}),
+    "CalibrateOptions": ("ShapeOptions, DataOptions", {"compile", "calibrate"}),
+    "EvaluateOptions": ("DataOptions, LabelOptions", {"eval"}),
+    "CompileOptions": ("CalibrateOptions, LabelOptions", {"compile"}),
+}
+PYTHON_START = f'''"""{OPTIONS_ORIGIN}"""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypedDict
+
+Path: TypeAlias = str | os.PathLike[str]
+Numbers: TypeAlias = float | str | Sequence[float]
+Sizes: TypeAlias = int | str | Sequence[int]
+Texts: TypeAlias = str | Sequence[str]
+Mode: TypeAlias = Literal["auto", "on", "off"] | bool'''
 
 Record = dict[str, Any]
 
@@ -44,15 +65,14 @@ def introduce(heading: str, record: Record) -> list[str]:
 
 
 def format_option(option: Record) -> str:
-    kind = "list" if "ListOption" in option["!superclasses"] else TYPES[option["type"]]
+    kind = "list" if "ListOption" in option["!superclasses"] else TYPES.get(option["type"], "text")
     default = option["defaultValue"].strip('"')
-    # An infinity or a NaN stands for no value.
-    shown = f"`{default}`" if default and "numeric_limits" not in default else ""
+    shown = f"`{default}`" if default else ""
     return f"| `{option['argument']}` | {kind} | {shown} | {option['description']} |"
 
 
 def format_passes(llvm: Path) -> list[str]:
-    records = read_records(llvm, "mlir/Pass/PassBase.td")
+    records = read_records(llvm, "Pass<")
     blocks = [
         "# Pass reference",
         f"{ORIGIN}\n[Passes](passes.md) has their order, `tune-pipeline` and"
@@ -184,6 +204,92 @@ def format_op_definitions(llvm: Path) -> list[str]:
     ]
 
 
+def in_source_order(records: dict[str, Any], kind: str) -> list[Record]:
+    found = (records[name] for name in records["!instanceof"][kind])
+    return sorted(found, key=lambda record: int(record["!locs"][0].rpartition(":")[2]))
+
+
+def quote_all(texts: list[str]) -> str:
+    return ", ".join(map(json.dumps, texts))
+
+
+def format_option_definitions(llvm: Path) -> list[str]:
+    records = read_records(llvm, "class Tune_Info")
+    options = [each for each in in_source_order(records, "Tune_Info") if "cppName" in each]
+    lines = ["#ifdef TUNE_RULE"]
+    for rule in in_source_order(records, "Tune_Rule"):
+        if unknown := set(rule["others"]) - {option["flag"] for option in options}:
+            sys.exit(f"rule {rule['!name']} names {unknown}, which is no option")
+        fields = json.dumps([bool(rule["needs"]), bool(rule["holdsForPasses"]), rule["message"]])
+        lines.append(f"TUNE_RULE({rule['!name']}, {fields[1:-1]}, {{{quote_all(rule['others'])}}})")
+    lines += ["#undef TUNE_RULE", "#else"]
+    for option in options:
+        is_list = "ListOption" in option["!superclasses"]
+        parts = [
+            option["cppName"],
+            f"std::vector<{option['type']}>" if is_list else option["type"],
+            option["defaultValue"],
+            quote_all([option[key] for key in ("argument", "flag", "alias", "value")]),
+            json.dumps(option["description"]),
+            json.dumps(bool(option["repeatable"])),
+            *(f"{{{quote_all(option[key])}}}" for key in ("users", "choices")),
+            f"{{{', '.join(option['range'])}}}",
+            f"{{{', '.join(rule['def'] for rule in option['rules'])}}}",
+        ]
+        lines.append(f"TUNE_OPTION({', '.join(parts)})")
+    return [f"// {OPTIONS_ORIGIN}", "\n".join([*lines, "#undef TUNE_OPTION", "#endif"])]
+
+
+def format_read_options(llvm: Path) -> list[str]:
+    """tune-run builds without TableGen and without the compiler's options."""
+    rows = []
+    for option in in_source_order(read_records(llvm, "class Tune_Info"), "Tune_Reading"):
+        users = option["users"]
+        use = "Calibration" if "calibrate" in users else "Validation" if "eval" in users else "Both"
+        texts = quote_all([option[key] for key in ("flag", "value", "description")])
+        rows.append(f"{{{texts}, DataUse::{use}}},")
+    return [f"// {OPTIONS_ORIGIN}", "\n".join(rows)]
+
+
+def annotate(option: Record) -> str:
+    kind: str = option["python"]
+    if option["choices"] and kind in ("int", "str"):
+        choices = ", ".join(option["choices"]) if kind == "int" else quote_all(option["choices"])
+        kind = f"Literal[{choices}]"
+    return kind if kind == "bool" else f"{kind} | None"
+
+
+def format_python_options(llvm: Path) -> list[str]:
+    options = in_source_order(read_records(llvm, "class Tune_Info"), "Tune_Info")
+    members: dict[str, list[str]] = {name: [] for name in PYTHON_CLASSES}
+    for option in options:
+        option["keyword"] = option["flag"].replace("-", "_")
+        if not option["python"]:
+            continue
+        users = set(option["users"]) - {"pipeline"}
+        owner = option["pythonClass"] or next(
+            name for name, (_, commands) in PYTHON_CLASSES.items() if commands == users
+        )
+        alias = [option["alias"][2:]] if option["alias"].startswith("--") else []
+        members[owner] += (f"    {key}: {annotate(option)}" for key in [option["keyword"], *alias])
+    sets = {
+        "REPEATED": [each for each in options if each["repeatable"]],
+        "SHAPES": [each for each in options if each["value"].endswith(("SHAPE", "HxW"))],
+        "MODES": [each for each in options if each["python"] == "Mode"],
+    }
+    return [
+        PYTHON_START,
+        "\n".join(
+            f"{name} = {{{quote_all([option['keyword'] for option in chosen])}}}"
+            for name, chosen in sets.items()
+        ),
+        *(
+            "\n".join([f"\nclass {name}({bases}, total=False):", *members[name]])
+            for name, (bases, _) in PYTHON_CLASSES.items()
+        ),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--llvm", type=Path, default=Path("/usr/lib/llvm-22"), help="its prefix")
@@ -193,6 +299,9 @@ def main() -> None:
         "docs/pass-reference.md": format_passes,
         "docs/dialect-reference.md": format_dialects,
         "include/tune/Runtime/OpDefs.inc": format_op_definitions,
+        "include/tune/Context/OptionDefs.inc": format_option_definitions,
+        "lib/Data/ReadOptionDefs.inc": format_read_options,
+        "python/tune_mlir/_keywords.py": format_python_options,
     }.items():
         path = ROOT / name
         text = "\n\n".join(filter(None, make(arguments.llvm))) + "\n"

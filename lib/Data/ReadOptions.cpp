@@ -15,26 +15,8 @@ namespace tune::data {
 namespace {
 
 constexpr ReadOptionInfo table[] = {
-    {"input-data-format", "KIND",
-     "numpy, h5, list, dir, images or table (default: detected)"},
-    {"validation-format", "KIND", "The same for the validation data",
-     DataUse::Both},
-    {"labels", "FILE", "A CSV or TSV file with the samples' classes",
-     DataUse::Validation},
-    {"class-order", "ORDER",
-     "number or text: whether class '10' comes after '9' or before '2'",
-     DataUse::Validation},
-    {"image-preset", "NAME", "imagenet: resize, crop, scale, mean and std"},
-    {"image-resize", "N|HxW", "The shorter side of an image, or both"},
-    {"image-crop", "N|HxW", "The centre to keep (default: the input's size)"},
-    {"image-filter", "NAME", "bilinear (default) or bicubic"},
-    {"image-scale", "S", "Such as 1/255: input = (pixel * S - mean) / std"},
-    {"image-mean", "A[,B,C]", "In the model's channel order (default: 0)"},
-    {"image-std", "A[,B,C]", "In the model's channel order (default: 1)"},
-    {"image-channels", "ORDER", "rgb (default) or bgr"},
-    {"image-layout", "NAME", "nchw or nhwc, if the input's shape allows both"},
-    {"random-count", "N", "Samples that DATA 'random' has (default: 3)"},
-    {"random-seed", "N", "Their seed (default: 0)"}};
+#include "ReadOptionDefs.inc"
+};
 
 constexpr int64_t maxSide = 65535;
 
@@ -236,17 +218,21 @@ Status ReadOptions::check() const {
 }
 
 Status ReadOptions::checkHeededBy(std::span<const std::string> paths) const {
+  return checkHeededBy(std::vector<Samples>(paths.begin(), paths.end()));
+}
+
+Status ReadOptions::checkHeededBy(std::span<const Samples> sets) const {
   if (empty())
     return {};
   bool hasFiles = false, hasImages = false, hasRandom = false;
-  for (const std::string &path : paths) {
-    if (path.empty())
+  for (const Samples &samples : sets) {
+    if (samples.empty())
       continue;
-    auto source = openSamples(path, *this);
+    auto source = samples.open(*this);
     if (!source)
       return {};
     hasImages |= (*source)->holdsImages();
-    (path == randomData ? hasRandom : hasFiles) = true;
+    (samples.name() == randomData ? hasRandom : hasFiles) = true;
   }
   for (const auto &[name, value] : values) {
     auto [isHeeded, needed] =

@@ -148,4 +148,18 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
   return withLabels(std::move(opened->source), std::move(labels));
 }
 
+Result<std::shared_ptr<const SampleSource>>
+Samples::open(const ReadOptions &options) const {
+  std::scoped_lock lock(state->mutex);
+  if (state->source && options.values == state->options.values &&
+      options.validation == state->options.validation) {
+    TUNE_TRY(checkGivesNone(*state->source, options.fixedInputs, name()));
+    return state->source;
+  }
+  auto source = openSamples(name(), options);
+  TUNE_TRY(source);
+  state->options = options;
+  return state->source = std::move(*source);
+}
+
 } // namespace tune::data

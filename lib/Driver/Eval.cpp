@@ -1,7 +1,6 @@
 //===- Eval.cpp - tune eval -----------------------------------------------===//
 
 #include "EvalOutput.h"
-#include "Options.h"
 #include "mlir/Pass/PassManager.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Driver/Console.h"
@@ -17,14 +16,11 @@ using namespace mlir;
 namespace tune::driver {
 namespace {
 
-struct Job {
-  ModelFile source;
+struct EvalJob : Job {
   std::string tunedPath;
-  std::string data;
-  int jobs = 0;
 
   Error mismatch(const std::string &difference) const {
-    return makeError("'", tunedPath, "' was not compiled from '", source.path,
+    return makeError("'", tunedPath, "' was not compiled from '", model.path,
                      "': ", difference);
   }
 };
@@ -37,7 +33,7 @@ struct FloatModel {
 };
 
 /// Nothing after an error, which has been printed.
-std::optional<FloatModel> loadFloatModel(const Job &job) {
+std::optional<FloatModel> loadFloatModel(const EvalJob &job) {
   FloatModel model;
   // The importer takes the tuned model's shapes for those of an option.
   ScopedDiagnosticHandler handler(model.context.get(), [&](Diagnostic &error) {
@@ -52,13 +48,13 @@ std::optional<FloatModel> loadFloatModel(const Job &job) {
                                 StringRef(message).split(option).second.str()));
     return success();
   });
-  model.module = loadModel(job.source, *model.context);
+  model.module = loadModel(job.model, *model.context);
   PassManager manager(model.context.get(), ModuleOp::getOperationName());
   manager.addPass(createFusePass());
   if (!model.module || failed(manager.run(*model.module)) ||
       failed(forEachEntryPoint(*model.module, [&](EntryPoint &entry) -> Status {
         if (entry.isQuantized())
-          return makeError("'", job.source.path,
+          return makeError("'", job.model.path,
                            "' has been through "
                            "tune-quantize; expected the float model");
         model.entries.push_back(entry.getEntry());
@@ -95,10 +91,11 @@ Dims findDims(const tuning::Entry &first, std::span<const rt::Graph> plans) {
 }
 
 /// Imports the source with the sizes that it was compiled for.
-std::optional<FloatModel> loadLike(Job job, std::span<const rt::Graph> plans) {
-  if (job.source.isIR())
+std::optional<FloatModel> loadLike(EvalJob job,
+                                   std::span<const rt::Graph> plans) {
+  if (job.model.isIR())
     return loadFloatModel(job);
-  ImportOptions &options = job.source.import;
+  ImportOptions &options = job.model.import;
   for (const rt::Port &port : plans.front().inputs)
     options.inputShapes[port.name] = plans.front().tensors[port.tensor].shape;
   std::optional<FloatModel> model = loadFloatModel(job);
@@ -111,49 +108,49 @@ std::optional<FloatModel> loadLike(Job job, std::span<const rt::Graph> plans) {
   return loadFloatModel(job);
 }
 
-Status evaluate(const Job &job, tuning::Entries floats,
-                std::span<const rt::Graph> plans, const Arguments &arguments) {
+Status evaluate(const EvalJob &job, tuning::Entries floats,
+                std::span<const rt::Graph> plans) {
   if (floats.size() != plans.size())
     return job.mismatch(concat("the number of its entry points is ",
                                plans.size(), ", expected ", floats.size()));
   for (auto [entry, plan] : llvm::zip(floats, plans))
     if (Status same = tuning::checkSameModel(entry.graph, plan); !same)
       return job.mismatch(same.error().message);
-  Result<tuning::Evaluation> evaluation = tuning::evaluate(
-      floats, plans, job.data, !arguments.has("--no-layers"), job.jobs);
+  Result<tuning::Evaluation> evaluation =
+      tuning::evaluate(floats, plans, job.options.validation,
+                       !job.options.noLayers, job.options.jobs);
   TUNE_TRY(evaluation);
   if (evaluation->unusedLabels)
     diagnose(Severity::Warning,
              "no accuracy: " + evaluation->unusedLabels->message);
-  printEvaluation(*evaluation, plans, arguments.has("--json"));
+  printEvaluation(*evaluation, plans, job.options.json);
   return {};
 }
 
 /// Its errors are wrong usage.
-Result<Job> readJob(const Arguments &arguments) {
-  Result<ModelFile> source = readModelFile(arguments);
-  TUNE_TRY(source);
-  Job job{*source, arguments.secondFile, arguments.get("--validation")};
-  if (job.data.empty())
+Result<EvalJob> readEvalJob(const Arguments &arguments) {
+  Result<Job> common = readJob(arguments);
+  TUNE_TRY(common);
+  EvalJob job{*common, arguments.secondFile};
+  if (job.options.validation.empty())
     return makeError("no samples are given; add --validation DATA");
-  if (StringRef(job.source.path).ends_with_insensitive(".tuned"))
-    return makeError("'", job.source.path,
+  if (StringRef(job.model.path).ends_with_insensitive(".tuned"))
+    return makeError("'", job.model.path,
                      "' stands where the source model "
                      "belongs; usage: tune eval MODEL OUT.tuned");
-  TUNE_TRY(readCount(arguments, "--jobs", job.jobs));
   return job;
 }
 
 ExitStatus runEval(const Arguments &arguments) {
-  Result<Job> job = readJob(arguments);
+  Result<EvalJob> job = readEvalJob(arguments);
   if (!job)
     return fail(WrongUsage, job.error());
   Result<rt::Model> tuned = rt::loadModel(job->tunedPath);
   if (!tuned)
     return fail(BadInput, tuned.error());
   // The shapes are the tuned model's, whatever those of the samples are.
-  ModelFile unused = job->source;
-  if (Status status = noteSamples(unused, job->data); !status)
+  ModelFile unused = job->model;
+  if (Status status = noteSamples(unused, job->options.validation); !status)
     return fail(BadInput, status.error());
   std::optional<FloatModel> source = loadLike(*job, tuned->entries);
   if (!source)
@@ -165,22 +162,17 @@ ExitStatus runEval(const Arguments &arguments) {
     real.inputFormats.merge(entry.inputFormats);
     entry.inputFormats = std::move(real.inputFormats);
   }
-  Status status = evaluate(*job, source->entries, tuned->entries, arguments);
+  Status status = evaluate(*job, source->entries, tuned->entries);
   return status ? Done : fail(BadInput, status.error());
 }
 
 } // namespace
 
 Command evalCommand() {
-  const std::vector<Option> options = {
-      {"--validation", "DATA", "Samples, with labels for accuracy"},
-      {"--no-layers", "", "Measure the outputs alone, which is faster"},
-  };
   return {"eval",
           "MODEL OUT.tuned --validation DATA",
           "Measures a compiled model's error and accuracy against its source.",
-          joinOptions(
-              {options, dataOptions(data::DataUse::Validation), runOptions()}),
+          listOptionsOf("eval"),
           runEval,
           "TUNED"};
 }

@@ -199,11 +199,9 @@ ExitStatus runInspect(const Arguments &arguments) {
 } // namespace
 
 Command inspectCommand() {
-  return {"inspect",
-          "MODEL.tuned",
+  return {"inspect", "MODEL.tuned",
           "Lists a model's ports, layers, precisions, routines and sizes.",
-          {{"--json", "", "Print JSON"}},
-          runInspect};
+          listOptionsOf("inspect"), runInspect};
 }
 
 } // namespace tune::driver

@@ -34,27 +34,14 @@ void handleDiagnostic(Diagnostic &diagnostic) {
            text);
 }
 
-Result<data::ReadOptions> readDataOptions(const Arguments &arguments) {
-  data::ReadOptions options;
-  for (const data::ReadOptionInfo &info : data::readOptionTable())
-    if (std::string flag = concat("--", info.name); arguments.has(flag))
-      options.values[concat(info.name)] = arguments.get(flag);
-  TUNE_TRY(options.check());
-  const std::string paths[] = {arguments.get("--calibration"),
-                               arguments.get("--validation")};
-  if (arguments.has("--validation-format") && paths[1].empty())
-    return makeError("--validation-format needs --validation");
-  options.assignRoles(paths[0], paths[1]);
-  TUNE_TRY(options.checkHeededBy(paths));
-  return options;
-}
-
 OwningOpRef<ModuleOp> parseModel(const ModelFile &model, MLIRContext &context) {
-  if (isTFLiteFile(model.path))
+  if (isTFLiteFile(model.path, model.import))
     return importTFLite(model.path, &context, model.import);
   if (!model.isIR())
     return importOnnx(model.path, &context, model.import);
-  Result<std::string> text = readFile(model.path);
+  Result<std::string> text = model.import.bytes
+                                 ? std::string(*model.import.bytes)
+                                 : readFile(model.path);
   if (!text) {
     fail(BadInput, text.error());
     return nullptr;
@@ -72,25 +59,10 @@ bool ModelFile::isIR() const {
   return StringRef(path).ends_with_insensitive(".mlir");
 }
 
-Result<ModelFile> readModelFile(const Arguments &arguments) {
-  ModelFile model{.path = arguments.file};
-  for (const std::string &shape : arguments.all("--input-shape"))
-    TUNE_TRY(addInputShape(model.import, shape));
-  for (const std::string &dim : arguments.all("--dim"))
-    TUNE_TRY(addDim(model.import.dims, dim));
-  for (const char *name : {"--input-shape", "--dim"})
-    if (model.isIR() && arguments.has(name))
-      return makeError(name, " does not apply to IR, whose shapes are fixed");
-  Result<data::ReadOptions> read = readDataOptions(arguments);
-  TUNE_TRY(read);
-  model.read = std::move(*read);
-  return model;
-}
-
-Status noteSamples(ModelFile &model, const std::string &data) {
+Status noteSamples(ModelFile &model, const data::Samples &data) {
   if (data.empty())
     return {};
-  auto opened = data::openSamples(data, model.read);
+  auto opened = data.open(model.read);
   TUNE_TRY(opened);
   std::shared_ptr<const data::SampleSource> source = std::move(*opened);
   for (const std::string &warning : source->warnings())

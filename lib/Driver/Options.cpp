@@ -1,58 +1,94 @@
-//===- Options.cpp - Options that several commands take -------------------===//
+//===- Options.cpp - From the options of a command to a job ---------------===//
 
-#include "Options.h"
+#include "tune/Driver/ModelFile.h"
+#include "tune/Solver/RangeEstimator.h"
 
-#include "tune/Runtime/Isa.h"
-
-#include <charconv>
+#include "llvm/ADT/StringExtras.h"
 
 namespace tune::driver {
+namespace {
 
-std::vector<Option>
-joinOptions(std::initializer_list<std::vector<Option>> groups) {
-  std::vector<Option> options;
-  for (const std::vector<Option> &group : groups)
-    options.insert(options.end(), group.begin(), group.end());
-  return options;
+/// Adds the estimator's own options to `method`, as passes take it.
+Status readMethod(const Arguments &arguments, std::string &method) {
+  Result<std::string> normal =
+      method.empty() ? method : solver::normalizeMethod(method);
+  TUNE_TRY(normal);
+  const std::string name = normal->substr(0, normal->find(':'));
+  for (const auto &[flag, values] : arguments.options) {
+    std::string setting = flag.substr(2);
+    std::vector<std::string> takers = solver::findMethodsWith(setting);
+    if (takers.empty())
+      continue;
+    if (!llvm::is_contained(takers, name))
+      return makeError(flag, " has no effect without --method ",
+                       llvm::join(takers, " or "));
+    const std::string &value = values.front();
+    if (value.find(',') != std::string::npos)
+      return makeError(flag, " is '", value,
+                       "', expected a number without a comma");
+    method += concat(method.find(':') == std::string::npos ? ":" : ",", setting,
+                     "=", value);
+  }
+  normal = method.empty() ? method : solver::normalizeMethod(method);
+  TUNE_TRY(normal);
+  method = *normal;
+  return {};
 }
 
-std::vector<Option> shapeOptions() {
-  return {{.name = "--input-shape",
-           .value = "NAME=SHAPE",
-           .help = "Such as image=1x3x224x224; repeatable",
-           .repeatable = true},
-          {.name = "--dim",
-           .value = "NAME=SIZES",
-           .help = "An entry point for each size, as in sequence=16,32; "
-                   "repeatable",
-           .repeatable = true}};
-}
+Status readModelFile(const Arguments &arguments, const CompileOptions &options,
+                     ModelFile &model) {
+  for (const std::string &shape : options.inputShapes)
+    TUNE_TRY(addInputShape(model.import, shape));
+  for (const std::string &dim : options.dims)
+    TUNE_TRY(addDim(model.import.dims, dim));
+  for (const char *name : {"--input-shape", "--dim"})
+    if (model.isIR() && arguments.has(name))
+      return makeError(name, " does not apply to IR, whose shapes are fixed");
 
-std::vector<Option> dataOptions(data::DataUse use) {
-  std::vector<Option> options;
   for (const data::ReadOptionInfo &info : data::readOptionTable())
-    if (info.isOfferedFor(use))
+    if (std::string flag = concat("--", info.name); arguments.has(flag))
+      model.read.values[concat(info.name)] = arguments.get(flag);
+  TUNE_TRY(model.read.check());
+  if (arguments.has("--validation-format") && options.validation.empty())
+    return makeError("--validation-format needs --validation");
+  model.read.assignRoles(options.data.name(), options.validation.name());
+  return model.read.checkHeededBy(std::array{options.data, options.validation});
+}
+
+} // namespace
+
+std::vector<Option> listOptionsOf(std::string_view command) {
+  std::vector<Option> options;
+  for (const OptionInfo &info : listOptions())
+    if (info.isFor(command))
+      options.push_back(
+          {concat("--", info.flag), info.value.str(),
+           concat(info.description, info.repeatable ? "; repeatable" : ""),
+           info.alias.str(), info.repeatable});
+  const bool calibrates = getOption("calibration").isFor(command);
+  const bool validates = getOption("validation").isFor(command);
+  using enum data::DataUse;
+  for (const data::ReadOptionInfo &info : data::readOptionTable())
+    if ((calibrates || validates) &&
+        info.isOfferedFor(!validates   ? Calibration
+                          : calibrates ? Both
+                                       : Validation))
       options.push_back(
           {concat("--", info.name), concat(info.value), concat(info.help)});
   return options;
 }
 
-std::vector<Option> runOptions() {
-  return {{"--jobs", "N", "Threads that run samples (default: all cores)"},
-          {"--json", "", "Print the summary as JSON"}};
-}
-
-Status readCount(const Arguments &arguments, const std::string &name,
-                 int &count) {
-  if (!arguments.has(name))
-    return {};
-  std::string text = arguments.get(name);
-  const char *end = text.data() + text.size();
-  auto [rest, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || rest != end || count < 1 ||
-      count > rt::maxThreads)
-    return makeError(name, " is '", text, "', expected 1 to ", rt::maxThreads);
-  return {};
+Result<Job> readJob(const Arguments &arguments) {
+  Job job{{.path = arguments.file}, {.modelPath = arguments.file}};
+  for (const OptionInfo &info : listOptions())
+    for (std::string flag = concat("--", info.flag);
+         const std::string &text : arguments.all(flag))
+      TUNE_TRY(info.parse(text, flag, job.options));
+  if (Status status = checkRanges(job.options); !status)
+    return makeError("--", status.error().message);
+  TUNE_TRY(readModelFile(arguments, job.options, job.model));
+  TUNE_TRY(readMethod(arguments, job.options.method));
+  return job;
 }
 
 } // namespace tune::driver

@@ -138,7 +138,7 @@ void Channel::merge(const Channel &other) {
 }
 
 Result<Statistics> gatherStatistics(tuning::Entries entries,
-                                    const std::string &data, int jobs,
+                                    const data::Samples &data, int jobs,
                                     const std::string &task) {
   auto set = tuning::SampleSet::open(entries, data);
   TUNE_TRY(set);

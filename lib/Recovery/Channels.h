@@ -37,7 +37,7 @@ struct TensorStatistics {
 using Statistics = std::map<std::string, TensorStatistics>;
 
 Result<Statistics> gatherStatistics(tuning::Entries entries,
-                                    const std::string &data, int jobs,
+                                    const data::Samples &data, int jobs,
                                     const std::string &task);
 
 } // namespace tune::recovery

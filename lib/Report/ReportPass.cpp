@@ -4,7 +4,6 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/FiguresAttr.h"
 #include "tune/Report/Passes.h"
-#include "tune/Support/File.h"
 #include "llvm/Support/JSON.h"
 
 #include <cmath>
@@ -157,8 +156,8 @@ private:
       page.title = page.entries.front().name;
     // Names come from users' files and need not be UTF-8.
     std::string text = html::renderPage(page);
-    return writeFile(
-        output, llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text));
+    return output.write(llvm::json::isUTF8(text) ? text
+                                                 : llvm::json::fixUTF8(text));
   }
 };
 

@@ -5,7 +5,6 @@
 #include "tune/Support/Descriptor.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Support/Limits.h"
-#include "tune/Support/MemoryFile.h"
 
 #include <algorithm>
 #include <atomic>
@@ -141,11 +140,6 @@ Result<std::string> limits::readFileUpTo(const std::string &path,
     return makeError("cannot read '", path, "': it has more than ", maxBytes,
                      " bytes, the limit for its kind");
   };
-  if (const MemoryFile *memory = MemoryFile::find(path)) {
-    if (memory->bytes.size() > maxBytes)
-      return tooLarge();
-    return memory->bytes;
-  }
   Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status;
   if (!file || ::fstat(file.get(), &status) != 0)
@@ -290,10 +284,6 @@ Status OutputFile::commit() {
 }
 
 Status writeFile(const std::string &path, std::string_view bytes) {
-  if (MemoryFile *memory = MemoryFile::find(path)) {
-    memory->bytes = bytes;
-    return {};
-  }
   Result<OutputFile> file = OutputFile::create(path);
   TUNE_TRY(file);
   TUNE_TRY(file->write(bytes));

@@ -3,7 +3,6 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
-#include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -42,7 +41,7 @@ public:
 
 private:
   Result<Decision> fromRecipe(const EntryPoint &entry) {
-    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
+    auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     auto calls =
         tuning::replayCalls(*found, entry.getGraph(), entry.getLayerNames());
@@ -73,30 +72,16 @@ private:
         recipe.empty() ? fromProfile(model, index) : fromRecipe(entry);
     TUNE_TRY(decision);
     if (threads != 0 && threads != decision->target.threads)
-      return makeError(recipe.empty() ? "the profile" : recipe.getValue(),
+      return makeError(recipe.empty() ? "the profile" : recipe.name(),
                        " was made for a thread count of ",
                        decision->target.threads, ", not ", threads.getValue());
 
     entry.remove({annotation::verification});
     entry.setCalls(decision->calls);
     annotation::target.set(entry.getFunction(), decision->target);
-    Result<rt::Graph> plan = entry.getPlan();
-    TUNE_TRY(plan);
-    made.entries.push_back(tuning::makeRecipeEntry(
-        *plan, tuning::identifyStructure(entry.getEntry()),
-        static_cast<int>(decision->target.threads),
-        entry.getCalibrationMethod()));
-    tuning::RangeMethods methods = getCalibrationNotes(entry).methods;
-    made.entries.back().chosenMethod = methods.chosen;
-    made.entries.back().tensorMethods = methods.tensors;
-    for (auto [number, layer] : llvm::enumerate(plan->layers))
-      if (entry.getLayer(number)->hasAttr(annotation::granularity))
-        made.entries.back().perTensor.push_back(layer.name);
-    made.entries.back().weightBits = entry.getPlanInputs().weightBits;
-    made.entries.back().setAside = entry.getEntry().holdOut.setAside;
-    made.entries.back().recovery = entry.getKeptSteps();
-    made.entries.back().inputTypes = getChosenTypes(getInputNotes(entry));
-    made.entries.back().outputTypes = getChosenTypes(getOutputNotes(entry));
+    Result<tuning::RecipeEntry> own = readDecisions(entry);
+    TUNE_TRY(own);
+    made.entries.push_back(std::move(*own));
     return {};
   }
 
@@ -105,10 +90,32 @@ private:
       return {};
     if (made.entries.empty())
       return makeError("the module has no function to save a recipe for");
-    InputLog::allowUpdate(recipe, saveRecipe);
-    return writeFile(saveRecipe, tuning::formatRecipe(made));
+    InputLog::allowUpdate(recipe.name(), saveRecipe.name());
+    return saveRecipe.write(tuning::formatRecipe(made));
   }
 };
 
 } // namespace
+
+Result<tuning::RecipeEntry> readDecisions(const EntryPoint &entry) {
+  Result<rt::Graph> plan = entry.getPlan();
+  TUNE_TRY(plan);
+  tuning::RecipeEntry made = tuning::makeRecipeEntry(
+      *plan, tuning::identifyStructure(entry.getEntry()),
+      static_cast<int>(entry.getTarget().threads),
+      entry.getCalibrationMethod());
+  tuning::RangeMethods methods = getCalibrationNotes(entry).methods;
+  made.chosenMethod = methods.chosen;
+  made.tensorMethods = methods.tensors;
+  for (auto [number, layer] : llvm::enumerate(plan->layers))
+    if (entry.getLayer(number)->hasAttr(annotation::granularity))
+      made.perTensor.push_back(layer.name);
+  made.weightBits = entry.getPlanInputs().weightBits;
+  made.setAside = entry.getEntry().holdOut.setAside;
+  made.recovery = entry.getKeptSteps();
+  made.inputTypes = getChosenTypes(getInputNotes(entry));
+  made.outputTypes = getChosenTypes(getOutputNotes(entry));
+  return made;
+}
+
 } // namespace tune

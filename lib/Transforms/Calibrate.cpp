@@ -38,7 +38,7 @@ private:
     else if (!ranges.empty())
       return makeError("the model is already quantized and keeps its own "
                        "scales, so ",
-                       ranges.getValue(), " has no effect");
+                       ranges, " has no effect");
     if (data.empty() && validation.empty())
       return {};
     std::vector<tuning::Entry> entries = getEntries(model);
@@ -76,7 +76,7 @@ private:
       return makeError("the method '", *asked,
                        "' has no effect, since all "
                        "ranges come from ",
-                       ranges.getValue());
+                       ranges);
 
     for (const std::string &warning : result->warnings)
       mlir::emitWarning(model.front().getFunction()->getLoc()) << warning;

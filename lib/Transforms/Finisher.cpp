@@ -2,8 +2,10 @@
 
 #include "Finisher.h"
 
+#include "Recovery/Step.h"
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
+#include "tune/Transforms/Finishing.h"
 
 using namespace mlir;
 using namespace tune;
@@ -11,8 +13,9 @@ using namespace tune;
 Result<Finisher> Finisher::create(const EntryPoint &entry,
                                   const tuning::SearchProblem &problem,
                                   StringRef mode) {
-  if (!llvm::is_contained<StringRef>({"auto", "on", "off"}, mode))
-    return makeError("correct-bias is '", mode, "', expected auto, on or off");
+  CompileOptions checked;
+  TUNE_TRY(
+      getOption("correct-bias").parse(mode.str(), "correct-bias", checked));
   Finisher finisher(problem);
   finisher.options.data = problem.data;
   finisher.options.jobs = problem.jobs;
@@ -21,11 +24,7 @@ Result<Finisher> Finisher::create(const EntryPoint &entry,
   for (const PortNotes &notes : getOutputNotes(entry))
     if (notes.finalType() != notes.source.type)
       finisher.outputTypes[notes.port.name] = notes.finalType();
-  bool keepsSource =
-      llvm::any_of(problem.lead().inputs.sources, [](const auto &source) {
-        return !source.parameters.empty() || !source.constants.weights.empty();
-      });
-  if (problem.data.empty() || keepsSource)
+  if (problem.data.empty() || !findObstacle(finisher.makeModel({})).empty())
     mode = "off";
   finisher.decides = mode == "auto";
   if (!finisher.decides)
@@ -36,17 +35,11 @@ Result<Finisher> Finisher::create(const EntryPoint &entry,
 Status Finisher::correct(recovery::Model &model) {
   if (corrects == false)
     return {};
-  recovery::Outcome corrected = recovery::correctBias(model, options);
-  TUNE_TRY(corrected);
-  if (!*corrected)
-    return {};
-  if (!corrects) {
-    auto verdict = recovery::compare(model, **corrected, options);
-    TUNE_TRY(verdict);
-    corrects = verdict->helps;
-  }
-  if (*corrects)
-    model = std::move(**corrected);
+  auto attempt =
+      attemptStep(recovery::correctBias, model, options, /*judged=*/!corrects);
+  TUNE_TRY(attempt);
+  if (attempt->obstacle.empty())
+    corrects = attempt->kept;
   return {};
 }
 
@@ -76,17 +69,37 @@ Finisher::listRemoved(const tuning::ModelPrecisions &precisions) const {
 Result<std::vector<tuning::Entry>>
 Finisher::buildPlans(const tuning::ModelPrecisions &precisions) {
   recovery::Model model = makeModel(precisions);
-  if (std::optional<recovery::Model> pruned = recovery::pruneSmoothing(model))
-    model = std::move(*pruned);
-  TUNE_TRY(correct(model));
-  for (auto [entry, inputs, chosen] :
-       llvm::zip(model.entries, model.inputs, model.precisions)) {
-    Result<rt::Graph> plan = tuning::buildPlan(entry.graph, chosen, inputs);
-    TUNE_TRY(plan);
-    tuning::roundAtPorts(*plan, entry.graph, inputs, inputTypes, outputTypes);
-    entry.graph = std::move(*plan);
+  std::vector<tuning::Entry> plans;
+  for (Finishing step : finishingOrder) {
+    switch (step) {
+    case Finishing::PruneSmoothing:
+      if (auto pruned = recovery::pruneSmoothing(model))
+        model = std::move(*pruned);
+      break;
+    case Finishing::RoundWeights:
+      // It is too slow for a trial.
+      break;
+    case Finishing::CorrectBias:
+      TUNE_TRY(correct(model));
+      break;
+    case Finishing::Quantize:
+      plans = model.entries;
+      for (auto [plan, inputs, chosen] :
+           llvm::zip(plans, model.inputs, model.precisions)) {
+        Result<rt::Graph> graph = tuning::buildPlan(plan.graph, chosen, inputs);
+        TUNE_TRY(graph);
+        plan.graph = std::move(*graph);
+      }
+      break;
+    case Finishing::ConvertPorts:
+      for (auto [plan, entry, inputs] :
+           llvm::zip(plans, model.entries, model.inputs))
+        tuning::roundAtPorts(plan.graph, entry.graph, inputs, inputTypes,
+                             outputTypes);
+      break;
+    }
   }
-  return std::move(model.entries);
+  return plans;
 }
 
 void Finisher::note(EntryPoints model) const {

@@ -10,9 +10,7 @@
 
 namespace tune {
 
-/// Does to a search's trials what tune-prune-smoothing, tune-correct-bias and
-/// tune-convert-ports will do to its result, so that the budget holds after
-/// them.
+/// Takes a search's trials through the steps of finishingOrder.
 class Finisher {
 public:
   /// `mode` is that of tune-correct-bias. `problem` must outlive the result.

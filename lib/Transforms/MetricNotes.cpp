@@ -2,11 +2,15 @@
 
 #include "tune/Transforms/MetricNotes.h"
 
+#include "tune/Context/Context.h"
 #include "tune/Transforms/SearchNotes.h"
-#include "tune/Tuning/Evaluation/Metric.h"
 
 using namespace mlir;
 using namespace tune;
+
+static const tuning::Metric *getMetric(EntryPoints model) {
+  return CompileContext::of(model.front().getFunction()).metric.get();
+}
 
 static void setMetric(EntryPoints model, const MetricAttr::Fields &metric) {
   for (const EntryPoint &entry : model)
@@ -15,16 +19,17 @@ static void setMetric(EntryPoints model, const MetricAttr::Fields &metric) {
 }
 
 Status tune::noteFloatScores(EntryPoints model, tuning::Entries entries,
-                             const std::string &data,
-                             const std::string &validation, int jobs) {
+                             const data::Samples &data,
+                             const data::Samples &validation, int jobs) {
   auto metric = annotation::budget.of(model.front().getFunction()).metric;
   if (!metric)
     return {};
   if (data.empty() && validation.empty())
     return makeError("the metric needs samples: give tune-select-mpq the data "
                      "and validation that tune-set-budget had");
-  auto scores = tuning::scoreHeldOut(entries, data, validation,
-                                     tuning::SampleUse::Check, jobs);
+  auto scores =
+      tuning::scoreHeldOut(getMetric(model), entries, data, validation,
+                           tuning::SampleUse::Check, jobs);
   TUNE_TRY(scores);
   metric->samples = scores->samples;
   metric->floatScores = scores->values;
@@ -34,7 +39,7 @@ Status tune::noteFloatScores(EntryPoints model, tuning::Entries entries,
 
 Result<std::optional<tuning::Figure>>
 tune::noteFinalScore(EntryPoints model, tuning::Entries plans,
-                     const std::string &data, int jobs) {
+                     const data::Samples &data, int jobs) {
   const tuning::Budget budget = getBudget(model.front().getFunction());
   if (!budget.metric)
     return std::optional<tuning::Figure>();
@@ -45,7 +50,7 @@ tune::noteFinalScore(EntryPoints model, tuning::Entries plans,
                      "' has no score of the float model to compare with; run "
                      "tune-select-mpq before tune-quantize");
   const tuning::MetricScores floats{metric.samples, metric.floatScores};
-  auto scores = tuning::scoreAgain(plans, data, floats, jobs);
+  auto scores = tuning::scoreAgain(getMetric(model), plans, data, floats, jobs);
   TUNE_TRY(scores);
   tuning::Figure figure =
       tuning::compareScores(*budget.metric, floats, *scores);

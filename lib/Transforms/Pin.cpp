@@ -1,6 +1,7 @@
 //===- Pin.cpp - tune-pin -------------------------------------------------===//
 
 #include "mlir/IR/Builders.h"
+#include "tune/Context/Context.h"
 #include "tune/Support/CommandLine.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -34,19 +35,18 @@ private:
       TUNE_TRY(rule);
       rules.push_back(std::move(*rule));
     }
-    Result<rt::Isa> isa = rt::selectIsa();
-    TUNE_TRY(isa);
 
+    const tuning::Device &device = *CompileContext::of(getOperation()).device;
     std::vector<tuning::PinTarget> targets;
     for (const EntryPoint &entry : model) {
       targets.push_back({entry.getGraph(), entry.getPlanInputs(),
                          entry.getLayerNames(), getRoutinePins(entry)});
       if (wideVariance)
-        applyPinPattern(tuning::PinPattern::Variance, targets.back());
+        applyPinPattern(tuning::PinPattern::Variance, targets.back(), device);
       if (wideSubExp)
-        applyPinPattern(tuning::PinPattern::SubExp, targets.back());
+        applyPinPattern(tuning::PinPattern::SubExp, targets.back(), device);
     }
-    TUNE_TRY(tuning::applyPinRules(rules, targets, {*isa, 1}));
+    TUNE_TRY(tuning::applyPinRules(rules, targets, device));
 
     for (auto [entry, target] : llvm::zip(model, targets)) {
       for (auto [index, pin] : llvm::enumerate(target.pins)) {

@@ -1,6 +1,7 @@
 //===- Profile.cpp - tune-profile -----------------------------------------===//
 
 #include "tune/Bridge/EntryPoint.h"
+#include "tune/Context/Context.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"
@@ -24,16 +25,20 @@ public:
   }
 
 private:
+  const tuning::Device &device() {
+    return *CompileContext::of(getOperation()).device;
+  }
+
   Status profile(EntryPoints model) {
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
-    Result<rt::Isa> isa = rt::selectIsa();
+    Result<rt::Isa> isa = device().selectIsa();
     TUNE_TRY(isa);
 
     std::optional<tuning::ProfileCache> kept;
     if (!cache.empty())
-      kept.emplace(cache, rt::Target{*isa, threads});
+      kept.emplace(cache, device(), rt::Target{*isa, threads});
     std::vector<tuning::Profile> profiles;
     for (const EntryPoint &entry : model) {
       auto result = time(entry, {*isa, threads}, model.size() > 1,
@@ -68,7 +73,7 @@ private:
     for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
       if (llvm::is_contained(pin, '/'))
         layer.variant = pin;
-    return tuning::profileGraph(graph, inputs, *candidates, target,
+    return tuning::profileGraph(graph, inputs, *candidates, device(), target,
                                 keepEachPacking, kept);
   }
 };

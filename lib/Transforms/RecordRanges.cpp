@@ -69,6 +69,9 @@ public:
   }
 
 private:
+  template <typename To, typename From>
+  friend To tune::copyOptions(const From &);
+
   LogicalResult record(ModuleOp module) {
     FailureOr<tuning::NamedModel> unfused = readModel(module);
     if (failed(unfused))
@@ -82,15 +85,7 @@ private:
       unfused = std::move(canonical);
 
     Result<tuning::Calibration> result = tuning::recordRanges(
-        *unfused, *fused,
-        {.data = data,
-         .method = method,
-         .output = output,
-         .statistics = {statistics.begin(), statistics.end()},
-         .saveStatistics = saveStatistics,
-         .shard = shard,
-         .skipNonFinite = skipNonFinite,
-         .jobs = jobs});
+        *unfused, *fused, copyOptions<tuning::RecordingOptions>(*this));
     if (!result)
       return report(module, result.error());
     for (const std::string &warning : result->warnings)

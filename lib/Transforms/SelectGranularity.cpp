@@ -54,13 +54,13 @@ private:
   Result<Granularities> decide(EntryPoints model, const EntryPoint &entry,
                                Granularity wanted) {
     if (!recipe.empty()) {
-      Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+      const Result<tuning::Recipe> &loaded = recipe.get();
       TUNE_TRY(loaded);
       return fromRecipe(*loaded, entry);
     }
     if (mpqConfig.empty())
       return Granularities(entry.getGraph().layers.size(), wanted);
-    Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
+    const Result<tuning::MpqConfig> &config = mpqConfig.get();
     TUNE_TRY(config);
     Result<Granularities> all = fromConfig(*config, model, entry, wanted);
     if (!all)

@@ -4,7 +4,7 @@
 #include "ModelNames.h"
 #include "SearchResult.h"
 #include "tune/Bridge/Ranges.h"
-#include "tune/Support/File.h"
+#include "tune/Context/Context.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -48,8 +48,8 @@ void keepTimed(const tuning::Profile &profile, Request &request) {
     request.wanted = timed;
 }
 
-Error inFile(const std::string &path, const Error &error) {
-  return makeError(path, ": ", error.message);
+Error inFile(const Named &file, const Error &error) {
+  return makeError(file, ": ", error.message);
 }
 
 class SelectMpqPass : public impl::SelectMpqPassBase<SelectMpqPass> {
@@ -78,7 +78,7 @@ private:
   }
 
   Result<Request> fromConfig(EntryPoints model, const EntryPoint &entry) {
-    Result<tuning::MpqConfig> config = tuning::loadMpqConfig(mpqConfig);
+    const Result<tuning::MpqConfig> &config = mpqConfig.get();
     TUNE_TRY(config);
     tuning::LayerNames names = entry.getLayerNames();
     auto list = tuning::selectList(*config, getLayerNames(model), names);
@@ -91,7 +91,7 @@ private:
   }
 
   Result<Request> fromRecipe(const EntryPoint &entry) {
-    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
+    auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     auto pins = tuning::replayPrecisions(*found, entry.getGraph(),
                                          entry.getLayerNames());
@@ -122,7 +122,7 @@ private:
                                   ? fromConfig(model, entry)
                                   : fromRoutines(entry, inputs);
     TUNE_TRY(request);
-    std::string file = recipe.getValue() + mpqConfig.getValue();
+    std::string file = recipe.name() + mpqConfig.name();
     for (rt::Precision precision : request->demanded().members()) {
       std::string_view what = tuning::describe(precision);
       std::string asker = file.empty() ? concat(what, " is asked for")
@@ -157,13 +157,14 @@ private:
     return !bisection.empty() || (!budget.empty() && problem.hasChoice());
   }
 
-  /// Empty unless this is the machine that was profiled.
+  /// Empty unless this is the device that was profiled.
   tuning::Race chooseRace(const EntryPoint &entry) {
     const TargetAttr::Fields target = entry.getTarget();
-    Result<rt::Isa> isa = rt::selectIsa();
+    const tuning::Device &device = *CompileContext::of(getOperation()).device;
+    Result<rt::Isa> isa = device.selectIsa();
     if (!measureTime || !isa || target.isa != toString(*isa))
       return {};
-    return tuning::raceOn({*isa, static_cast<int>(target.threads)});
+    return tuning::raceOn(device, {*isa, static_cast<int>(target.threads)});
   }
 
   Result<tuning::SearchResult> search(const EntryPoint &entry,
@@ -203,6 +204,7 @@ private:
         .data = data,
         .validation = validation,
         .jobs = jobs,
+        .metric = CompileContext::of(getOperation()).metric.get(),
         .offScale = getCalibrationNotes(model.front()).offScale,
         .intermediates = saveIntermediate,
         .modelPath = modelPath};
@@ -236,7 +238,7 @@ private:
     if (!saveMpqConfig.empty()) {
       auto text = tuning::formatMpqConfig(problem, result->precisions);
       TUNE_TRY(text);
-      TUNE_TRY(writeFile(saveMpqConfig, *text));
+      TUNE_TRY(saveMpqConfig.write(*text));
     }
     applySearchResult(model, problem, *result, method);
     finisher->note(model);

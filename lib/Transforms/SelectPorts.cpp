@@ -134,7 +134,7 @@ private:
       return {};
     }
     // A recipe's precisions are already extended.
-    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
+    auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     TUNE_TRY(note(entry, /*forInputs=*/true, &found->inputTypes));
     return note(entry, /*forInputs=*/false, &found->outputTypes);

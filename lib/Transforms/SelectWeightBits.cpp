@@ -1,4 +1,5 @@
-//===- SelectWeightBits.cpp - tune-select-weight-bits ---------------------===//
+//===- SelectWeightBits.cpp - tune-select-weight-bits
+//---------------------===//
 
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Transforms/Passes.h"
@@ -23,18 +24,18 @@ public:
 
 private:
   Result<int> decide() {
-    if (bits != 0 && bits != 7 && bits != 8)
-      return makeError("bits is ", bits.getValue(), ", expected 7 or 8");
-    int chosen = bits == 0 ? 8 : bits.getValue();
+    if (weightBits != 0 && weightBits != 7 && weightBits != 8)
+      return makeError("bits is ", weightBits.getValue(), ", expected 7 or 8");
+    int chosen = weightBits == 0 ? 8 : weightBits.getValue();
     if (recipe.empty())
       return chosen;
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(recipe);
+    const Result<tuning::Recipe> &loaded = recipe.get();
     TUNE_TRY(loaded);
     if (!loaded->entries.empty())
       chosen = loaded->entries.front().weightBits;
-    if (bits != 0 && bits != chosen)
+    if (weightBits != 0 && weightBits != chosen)
       return makeError(recipe, ": the recipe was made for weights of ", chosen,
-                       " bits, not ", bits.getValue());
+                       " bits, not ", weightBits.getValue());
     return chosen;
   }
 

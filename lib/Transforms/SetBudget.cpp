@@ -1,22 +1,16 @@
 //===- SetBudget.cpp - tune-set-budget ------------------------------------===//
 
+#include "tune/Context/Context.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
-#include "tune/Tuning/Evaluation/Metric.h"
 #include "tune/Tuning/Plan/Recipe.h"
-
-#include <cmath>
 
 namespace tune {
 #define GEN_PASS_DEF_SETBUDGETPASS
 #include "tune/Transforms/Passes.h.inc"
 
 namespace {
-
-std::optional<double> ifGiven(double value) {
-  return std::isnan(value) ? std::nullopt : std::optional(value);
-}
 
 class SetBudgetPass : public impl::SetBudgetPassBase<SetBudgetPass> {
 public:
@@ -29,11 +23,14 @@ public:
   }
 
 private:
+  template <typename To, typename From>
+  friend To tune::copyOptions(const From &);
+
   Result<tuning::Budget> readBudget(const EntryPoint &entry) {
-    tuning::Budget budget{ifGiven(minSqnr), ifGiven(minAgreement),
-                          ifGiven(maxAccuracyDrop), ifGiven(qerrorRatio)};
-    TUNE_TRY(tuning::checkLimits(budget));
-    if (const tuning::Metric *metric = tuning::MetricScope::current())
+    const auto options = copyOptions<CompileOptions>(*this);
+    TUNE_TRY(checkRanges(options));
+    auto budget = copyOptions<tuning::Budget>(options);
+    if (const auto &metric = CompileContext::of(getOperation()).metric)
       budget.metric = metric->limit;
     const tuning::PlanInputs inputs = entry.getPlanInputs();
     const bool mayRound =
@@ -51,7 +48,7 @@ private:
   }
 
   Result<int64_t> readSetAside(const EntryPoint &entry) {
-    auto found = tuning::loadRecipeEntry(recipe, entry.getEntry());
+    auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     return found->setAside;
   }

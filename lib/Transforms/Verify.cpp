@@ -3,6 +3,7 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/FiguresAttr.h"
 #include "tune/Bridge/PortNotes.h"
+#include "tune/Context/Context.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/ShortFloat.h"
 #include "tune/Transforms/MetricNotes.h"
@@ -93,11 +94,11 @@ private:
     std::vector<solver::Figures> outputs;
     for (auto [port, error] : llvm::zip(plan.outputs, errors)) {
       const solver::OutputError::Part *part = error.worstPart();
-      if (double sqnr = error.worstSqnr().value; sqnr < minSqnr)
+      if (double sqnr = error.worstSqnr().value; minSqnr && sqnr < *minSqnr)
         return Error{llvm::formatv("{0}output '{1}' reaches an SQNR of {2:f2} "
                                    "dB, below the minimum of {3:f2} dB",
                                    part ? "part " + part->name + " of " : "",
-                                   port.name, sqnr, minSqnr.getValue())};
+                                   port.name, sqnr, *minSqnr)};
       outputs.push_back(solver::summarize(port.name, error));
     }
     fields = {.samples = errors.front().samples(),
@@ -109,7 +110,8 @@ private:
   Status measure(const EntryPoint &entry, const rt::Graph &plan,
                  VerificationAttr::Fields &fields) {
     auto time = tuning::measureMilliseconds(
-        plan, static_cast<int>(entry.getTarget().threads));
+        *CompileContext::of(getOperation()).device, plan,
+        static_cast<int>(entry.getTarget().threads));
     TUNE_TRY(time);
     fields.milliseconds = *time;
     if (!*time)
@@ -142,7 +144,7 @@ private:
       skipSourceRounding(entry, plan.graph);
     if (!data.empty())
       TUNE_TRY(measureErrors(model, realPlans, fields));
-    else if (minSqnr != VerifyPassOptions().minSqnr)
+    else if (minSqnr)
       return makeError("min-sqnr needs samples: give tune-verify data=FILE");
     for (size_t i = 0; i < model.size(); ++i) {
       if (measureTime)

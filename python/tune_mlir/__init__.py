@@ -12,9 +12,9 @@ from ._errors import BadInputError, Error, TuneWarning, UsageError
 from ._evaluate import evaluate
 from ._ir import import_model, run_passes
 from ._job import Source
+from ._keywords import CalibrateOptions, CompileOptions, EvaluateOptions, ShapeOptions
 from ._metric import Metric
 from ._model import EntryPoint, Model, Port, load
-from ._options import CalibrateOptions, CompileOptions, EvaluateOptions, ShapeOptions
 from ._progress import Progress
 from ._report import Report
 from ._samples import Samples

@@ -10,14 +10,8 @@ from typing import Any, Unpack
 
 from ._errors import Error, UsageError
 from ._job import Job, Source, check_readable
-from ._options import (
-    CalibrateOptions,
-    DataOptions,
-    Path,
-    ShapeOptions,
-    select,
-    to_pairs,
-)
+from ._keywords import CalibrateOptions, DataOptions, Path, ShapeOptions
+from ._options import select, to_pairs
 from ._progress import Progress
 from ._samples import Samples
 

@@ -12,8 +12,9 @@ from typing import Any, NoReturn, Unpack
 from . import _metric, _native
 from ._errors import UsageError
 from ._job import Job, Source, check_readable, is_path
+from ._keywords import CompileOptions, Path
 from ._model import Model
-from ._options import CompileOptions, Path, to_pairs
+from ._options import to_pairs
 from ._progress import Progress
 from ._report import Report
 from ._samples import Samples

@@ -4,8 +4,8 @@ from typing import Any, Unpack
 
 from ._errors import UsageError
 from ._job import Job, Source, is_path
+from ._keywords import EvaluateOptions, Path
 from ._model import Model
-from ._options import EvaluateOptions, Path
 from ._progress import Progress
 from ._samples import Samples
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from ._job import Job, Source
-from ._options import ShapeOptions, to_pairs
+from ._keywords import ShapeOptions
+from ._options import to_pairs
 from ._progress import Progress
 
 

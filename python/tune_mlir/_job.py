@@ -12,7 +12,8 @@ from typing import Any, Protocol, Self, TypeAlias
 
 from . import _native
 from ._errors import Error, TuneWarning, UsageError
-from ._options import Path, to_pairs
+from ._keywords import Path
+from ._options import to_pairs
 from ._progress import Bars, Progress, is_watched
 from ._samples import Samples, read_batches
 

@@ -13,7 +13,7 @@ from . import _native
 from ._arrays import DTYPES, Array, is_torch_bfloat16, to_array
 from ._errors import BadInputError, UsageError
 from ._job import Job
-from ._options import Path
+from ._keywords import Path
 
 
 @dataclass(frozen=True)

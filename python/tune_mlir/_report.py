@@ -4,7 +4,7 @@ import html
 import pathlib
 from dataclasses import dataclass, field
 
-from ._options import Path
+from ._keywords import Path
 
 
 @dataclass(frozen=True)

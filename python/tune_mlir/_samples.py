@@ -9,7 +9,7 @@ import numpy as np
 
 from ._arrays import DTYPES, Array, is_array, to_array
 from ._errors import UsageError
-from ._options import Path
+from ._keywords import Path
 
 # A larger array is converted in a temporary file, since it may be mapped from one itself.
 _MOST_BYTES_TO_COPY = 64 << 20

@@ -4,9 +4,8 @@
 #define TUNE_CONVERSION_PASSES_H
 
 #include "mlir/Pass/Pass.h"
+#include "tune/Context/Options.h"
 #include "tune/Dialect/Tune/Annotations.h"
-
-#include <limits>
 
 namespace tune {
 

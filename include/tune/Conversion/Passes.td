@@ -3,7 +3,7 @@
 #ifndef TUNE_CONVERSION_PASSES_TD
 #define TUNE_CONVERSION_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "tune/Context/Options.td"
 
 def LowerToKernelsPass : Pass<"tune-lower-to-kernels", "::mlir::ModuleOp"> {
   let summary = "Turn layers with routines into calls on buffers";
@@ -53,25 +53,16 @@ def OffloadPass : Pass<"tune-offload", "::mlir::ModuleOp"> {
     its body a call of `tune_subgraph_call`.
   }];
   let options = [
-    Option<"output", "output", "std::string", "",
+    Option<"outputFolder", "output", "std::string", "",
            "The folder to write each subgraphN.tuned to">,
-    Option<"data", "data", "std::string", "",
+    Option<"dataFolder", "data", "std::string", "",
            "The folder that was $TUNE_RECORD_DIR; without it all stays float">,
-    Option<"method", "method", "std::string", "", "Range estimator">,
-    ListOption<"routines", "routines", "std::string", "Candidate precisions">,
-    Option<"minSqnr", "min-sqnr", "double",
-           "std::numeric_limits<double>::quiet_NaN()",
-           "Least SQNR of each subgraph's outputs, in dB">,
-    Option<"noBudget", "no-budget", "bool", "false", "Choose by time alone">,
-    Option<"effort", "effort", "std::string", "", "normal or high">,
-    Option<"recipe", "recipe", "std::string", "",
+    Option<"recipeFolder", "recipe", "std::string", "",
            "A folder with a subgraphN.json to replay for each">,
-    Option<"saveRecipe", "save-recipe", "std::string", "",
+    Option<"saveRecipeFolder", "save-recipe", "std::string", "",
            "The folder to write each subgraphN.json to">,
-    Option<"threads", "threads", "int", "0", "Threads that a subgraph runs on">,
-    Option<"jobs", "jobs", "int", "0", "Samples to run at once">,
-    Option<"cache", "cache-dir", "std::string", "",
-           "Folder that keeps timings (default: none)">,
+    Opt_method, Opt_routines, Opt_minSqnr, Opt_noBudget, Opt_effort, Opt_threads,
+    Opt_jobs, Opt_cache,
   ];
 }
 

@@ -16,6 +16,8 @@
 
 namespace tune::data {
 
+class Samples;
+
 /// What a command takes samples for.
 enum class DataUse { Calibration, Validation, Both };
 
@@ -55,6 +57,7 @@ struct ReadOptions {
   Status check() const;
   /// Fails on an option that none of these samples would heed. Those that
   /// cannot be opened are left for openSamples() to report.
+  Status checkHeededBy(std::span<const Samples> sets) const;
   Status checkHeededBy(std::span<const std::string> paths) const;
 };
 

@@ -10,6 +10,7 @@
 
 #include "tune/Data/ReadOptions.h"
 #include "tune/Runtime/Tensor.h"
+#include "tune/Support/Named.h"
 
 namespace tune::data {
 
@@ -114,6 +115,24 @@ constexpr std::string_view randomData = "random";
 /// Opens any kind of DATA that docs/data.md describes.
 Result<std::unique_ptr<SampleSource>>
 openSamples(const std::string &path, const ReadOptions &options = {});
+
+/// The samples that a compile is given. Copies share one open source.
+class Samples : public Named {
+public:
+  using Named::Named;
+
+  /// Opens them anew only if they are to be read in another way than before.
+  Result<std::shared_ptr<const SampleSource>>
+  open(const ReadOptions &options) const;
+
+private:
+  struct State {
+    std::mutex mutex;
+    ReadOptions options;
+    std::shared_ptr<const SampleSource> source;
+  };
+  std::shared_ptr<State> state = std::make_shared<State>();
+};
 
 } // namespace tune::data
 

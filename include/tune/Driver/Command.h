@@ -47,6 +47,9 @@ struct Command {
   std::string secondFile;
 };
 
+/// The options of Options.td that the command of this name takes.
+std::vector<Option> listOptionsOf(std::string_view command);
+
 Command calibrateCommand();
 Command compileCommand();
 Command evalCommand();

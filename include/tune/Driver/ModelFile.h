@@ -3,7 +3,7 @@
 #ifndef TUNE_DRIVER_MODELFILE_H
 #define TUNE_DRIVER_MODELFILE_H
 
-#include "tune/Data/ReadOptions.h"
+#include "tune/Context/Options.h"
 #include "tune/Driver/Command.h"
 #include "tune/Target/ONNX/Import.h"
 
@@ -18,13 +18,17 @@ struct ModelFile {
   bool isIR() const;
 };
 
-/// Takes the command's file, its shapeOptions() and its dataOptions(). Its
-/// errors are wrong usage.
-Result<ModelFile> readModelFile(const Arguments &arguments);
+struct Job {
+  ModelFile model;
+  CompileOptions options;
+};
+
+/// Takes the file and options of any command. Its errors are wrong usage.
+Result<Job> readJob(const Arguments &arguments);
 
 /// Opens the samples, if `data` is not empty, and prints their warnings. The
 /// first that have shapes give the sizes of symbolic dimensions.
-Status noteSamples(ModelFile &model, const std::string &data);
+Status noteSamples(ModelFile &model, const data::Samples &data);
 
 /// A context with our dialects that prints diagnostics as the driver's own.
 std::unique_ptr<mlir::MLIRContext> createContext();

@@ -25,7 +25,7 @@ struct Model {
 
 struct Options {
   /// Calibration samples.
-  std::string data;
+  data::Samples data;
   /// Samples to run at once; 0 for one for each core.
   int jobs = 0;
   /// How the ranges of rescaled tensors are to be measured. A tensor whose

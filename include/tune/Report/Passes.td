@@ -3,7 +3,7 @@
 #ifndef TUNE_REPORT_PASSES_TD
 #define TUNE_REPORT_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "tune/Context/Options.td"
 
 def ReportPass : Pass<"tune-report", "::mlir::ModuleOp"> {
   let summary = "Describe the final plan on one HTML page";
@@ -13,7 +13,7 @@ def ReportPass : Pass<"tune-report", "::mlir::ModuleOp"> {
     measured is left out.
   }];
   let options = [
-    Option<"output", "output", "std::string", "", "File to write">,
+    Opt_output,
     Option<"title", "title", "std::string", "", "What the page calls the model">,
   ];
 }

@@ -3,14 +3,14 @@
 #ifndef TUNE_TARGET_PASSES_TD
 #define TUNE_TARGET_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "tune/Context/Options.td"
 
 def SerializePass : Pass<"tune-serialize", "::mlir::ModuleOp"> {
   let summary = "Write the kernel entries to a .tuned file";
   let description = [{
     The [file](formats.md#tuned-files) is written whole or not at all.
   }];
-  let options = [Option<"output", "output", "std::string", "", "File to write">];
+  let options = [Opt_output];
 }
 
 def ExportCirclePass : Pass<"tune-export-circle", "::mlir::ModuleOp"> {

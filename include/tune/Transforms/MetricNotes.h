@@ -15,14 +15,14 @@ namespace tune {
 /// If the budget has a metric, scores the float model on the samples that are
 /// kept for the final check, since tune-verify runs when its weights are gone.
 Status noteFloatScores(EntryPoints model, tuning::Entries entries,
-                       const std::string &data, const std::string &validation,
-                       int jobs);
+                       const data::Samples &data,
+                       const data::Samples &validation, int jobs);
 
 /// Scores the final plans on the same samples of `data`, and notes the outcome.
 /// Nothing if the budget has no metric.
 Result<std::optional<tuning::Figure>> noteFinalScore(EntryPoints model,
                                                      tuning::Entries plans,
-                                                     const std::string &data,
+                                                     const data::Samples &data,
                                                      int jobs);
 
 } // namespace tune

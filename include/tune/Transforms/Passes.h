@@ -5,8 +5,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/Pass.h"
-
-#include <limits>
+#include "tune/Context/Options.h"
 
 namespace tune {
 

@@ -3,16 +3,9 @@
 #ifndef TUNE_TRANSFORMS_PASSES_TD
 #define TUNE_TRANSFORMS_PASSES_TD
 
-include "mlir/Pass/PassBase.td"
+include "tune/Context/Options.td"
 
 class Tune_Pass<string name> : Pass<name, "::mlir::ModuleOp">;
-
-def Tune_JobsOption : Option<"jobs", "jobs", "int", "0",
-    "Samples to run at once (0: one for each core)">;
-def Tune_RoutinesOption : ListOption<"routines", "routines", "std::string",
-    "Candidate precisions (default: all but cpu:qint16, or cpu without ranges)">;
-def Tune_RecipeOption : Option<"recipe", "recipe", "std::string", "",
-    "Recipe to replay">;
 
 def FusePass : Pass<"tune-fuse"> {
   let summary = "Take imported IR to its final float form, one op a layer";
@@ -37,12 +30,7 @@ def SelectGranularityPass : Tune_Pass<"tune-select-granularity"> {
     of an [MPQ file](formats.md#mpq-files) outrank the option, and a recipe must
     agree with it.
   }];
-  let options = [
-    Option<"granularity", "granularity", "std::string", "",
-           "channel or tensor, for the layers that no file decides">,
-    Option<"mpqConfig", "mpq-config", "std::string", "", "A .mpq.json file">,
-    Tune_RecipeOption,
-  ];
+  let options = [Opt_granularity, Opt_mpqConfig, Opt_recipe];
 }
 
 def SelectWeightBitsPass : Tune_Pass<"tune-select-weight-bits"> {
@@ -53,14 +41,10 @@ def SelectWeightBitsPass : Tune_Pass<"tune-select-weight-bits"> {
     pass measures the weights that result. A recipe must agree with the option.
   }];
   let options = [
-    Option<"bits", "bits", "int", "0", "7 or 8 (0: the recipe's, or 8)">,
-    Tune_RecipeOption,
+    Tune_Variant<Opt_weightBits, "0", "7 or 8 (0: the recipe's, or 8)", "bits">,
+    Opt_recipe,
   ];
 }
-
-class Tune_LimitOption<string variable, string name, string help>
-    : Option<variable, name, "double",
-             "std::numeric_limits<double>::quiet_NaN()", help>;
 
 def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
   let summary = "Note the accuracy budget, and set samples aside for it";
@@ -72,22 +56,14 @@ def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
     are checked. With `recipe` it sets aside as many as that did.
   }];
   let options = [
-    Option<"data", "data", "std::string", "", "Calibration samples">,
-    Option<"validation", "validation", "std::string", "", "Validation samples">,
-    Tune_LimitOption<"minSqnr", "min-sqnr", "Least SQNR, in dB">,
-    Tune_LimitOption<"minAgreement", "min-agreement",
-                     "Least top-1 agreement, in percent">,
-    Tune_LimitOption<"maxAccuracyDrop", "max-accuracy-drop",
-                     "Most accuracy to lose, in points">,
-    Tune_LimitOption<"qerrorRatio", "qerror-ratio",
-                     "Most error, from 0 (16 bits) to 1 (8 bits)">,
+    Opt_data, Opt_validation, Opt_minSqnr, Opt_minAgreement, Opt_maxAccuracyDrop,
+    Opt_qerrorRatio, Opt_recipe,
     Option<"useDefault", "default", "bool", "true",
            "Take the default budget if no limit is given">,
     Option<"hasIntegers", "integers", "bool", "false",
            "Ranges or dynamic int8 will follow, so validation samples alone get the default">,
     Option<"searches", "search", "bool", "true",
            "Keep some held-out samples to steer tune-select-mpq">,
-    Tune_RecipeOption,
   ];
 }
 
@@ -97,8 +73,8 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
     Streams the samples through the float model on default routines, and
     attaches a [range](calibration.md) to each f32 input and layer. A NaN, an
     infinity or an index out of range stops it, with the sample and the tensor or
-    layer. `ranges` outranks the samples and needs none. `recipe` gives the
-    method, and what `auto` chose.
+    layer. `method` is NAME[:OPTION=VALUE,...]. `ranges` outranks the samples and
+    needs none. `recipe` gives the method, and what `auto` chose.
 
     The float weights are gone when `tune-verify` runs, so this pass also records
     float outputs: of the [checked samples](mixed-precision.md#samples), which
@@ -106,18 +82,8 @@ def CalibratePass : Tune_Pass<"tune-calibrate"> {
     calibration samples. It takes no more than fit in 16 MiB, or 32 if those fit
     in 128 MiB. [Stand-ins](eval.md#decisions) are recorded too.
   }];
-  let options = [
-    Option<"data", "data", "std::string", "", "Calibration samples">,
-    Option<"method", "method", "std::string", "",
-           "Range estimator, as NAME[:OPTION=VALUE,...] (default: auto)">,
-    Option<"ranges", "ranges", "std::string", "", "A file of ranges to keep">,
-    Option<"skipNonFinite", "skip-non-finite", "bool", "false",
-           "Skip samples that give a NaN or infinity">,
-    Option<"validation", "validation", "std::string", "",
-           "Samples that tune-verify will be given, if not the same">,
-    Tune_RecipeOption,
-    Tune_JobsOption,
-  ];
+  let options = [Opt_data, Opt_method, Opt_ranges, Opt_skipNonFinite,
+                 Opt_validation, Opt_recipe, Opt_jobs];
 }
 
 def PinPass : Tune_Pass<"tune-pin"> {
@@ -127,13 +93,7 @@ def PinPass : Tune_Pass<"tune-pin"> {
     [ONE's patterns](mixed-precision.md#ones-solver). Run it before
     `tune-profile`, which then times nothing else for those layers.
   }];
-  let options = [
-    ListOption<"pins", "pin", "std::string", "Each is PATTERN=ROUTINE">,
-    Option<"wideVariance", "u8-layernorm-with-s16-variance", "bool", "false",
-           "Keep the variance of a spelled-out layer norm in 16 bits">,
-    Option<"wideSubExp", "u8-softmax-with-s16-sub-exp", "bool", "false",
-           "Keep the start of a spelled-out softmax in 16 bits">,
-  ];
+  let options = [Opt_pins, Opt_wideVariance, Opt_wideSubExp];
 }
 
 def ProfilePass : Tune_Pass<"tune-profile"> {
@@ -146,12 +106,8 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     precision alone. Inputs are made up, with zeros for integers, and layers that
     give integers or bools are not timed.
   }];
-  let options = [
-    Tune_RoutinesOption,
-    Option<"threads", "threads", "int", "1", "Threads that the model runs on">,
-    Option<"cache", "cache-dir", "std::string", "",
-           "Folder that keeps timings (default: none)">,
-  ];
+  let options = [Opt_routines, Opt_cache,
+                 Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];
 }
 
 def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
@@ -169,29 +125,16 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
     that `tune-set-budget` had. `explore` does not change the result.
   }];
   let options = [
-    Tune_RoutinesOption,
-    Option<"mpqConfig", "mpq-config", "std::string", "",
-           "A .mpq.json file that gives every precision">,
+    Opt_routines, Opt_mpqConfig, Opt_recipe, Opt_data, Opt_validation, Opt_bisection,
+    Opt_saveMpqConfig, Opt_saveIntermediate, Opt_modelPath, Opt_jobs,
+    Tune_Variant<Opt_correctBias, "\"off\"",
+                 "The mode that tune-correct-bias will have, so that trials match it">,
     Option<"allowUncalibrated", "allow-uncalibrated", "bool", "false",
            "Leave a model without ranges float, whatever the routines">,
-    Tune_RecipeOption,
-    Option<"data", "data", "std::string", "", "Calibration samples">,
-    Option<"validation", "validation", "std::string", "", "Validation samples">,
-    Option<"bisection", "bisection", "std::string", "",
-           "Use ONE's solver: auto, front or back">,
-    Option<"correctBias", "correct-bias", "std::string", "\"off\"",
-           "The mode that tune-correct-bias will have, so that trials match it">,
     Option<"explore", "explore", "bool", "false",
            "Measure sensitivities and the whole trade-off in any case">,
     Option<"measureTime", "time", "bool", "false",
            "Time the result against the float plan, and take that if it is faster">,
-    Option<"saveMpqConfig", "save-mpq-config", "std::string", "",
-           "File to write the precisions to">,
-    Option<"saveIntermediate", "save-intermediate", "std::string", "",
-           "Folder to write each step of the search to">,
-    Option<"modelPath", "model-path", "std::string", "",
-           "The source model, as those files are to name it">,
-    Tune_JobsOption,
   ];
 }
 
@@ -221,13 +164,7 @@ def AssignRoutinesPass : Tune_Pass<"tune-assign-routines"> {
     precision's default routine. `threads` is for an untimed model: if there is a
     profile or a [recipe](formats.md#recipes), it must agree.
   }];
-  let options = [
-    Tune_RecipeOption,
-    Option<"saveRecipe", "save-recipe", "std::string", "",
-           "File to write the decisions to">,
-    Option<"threads", "threads", "int", "0",
-           "Threads that the model runs on (0: the profile's or recipe's)">,
-  ];
+  let options = [Opt_recipe, Opt_saveRecipe, Opt_threads];
 }
 
 def VerifyPass : Tune_Pass<"tune-verify"> {
@@ -239,18 +176,14 @@ def VerifyPass : Tune_Pass<"tune-verify"> {
     None of this reaches the `.tuned` file.
 
     `data` must be the samples on which `tune-calibrate` recorded float outputs;
-    without it, only time is measured. `min-sqnr` also holds for each
-    [part](eval.md#parts) of an output. Time is measured on made-up inputs, with
+    without it, only time is measured. It fails if an output or one of its
+    [parts](eval.md#parts) is below `min-sqnr`. Time is measured on made-up inputs, with
     zeros for integers, or else ones. If the model fails on both, there is a
     warning and no time.
   }];
   let options = [
-    Option<"data", "data", "std::string", "", "Samples to measure error on">,
-    Option<"minSqnr", "min-sqnr", "double",
-           "-std::numeric_limits<double>::infinity()",
-           "Fail if an output's SQNR is below this, in dB">,
+    Tune_Variant<Opt_data, "", "Samples to measure error on">, Opt_minSqnr, Opt_jobs,
     Option<"measureTime", "time", "bool", "true", "Measure the time">,
-    Tune_JobsOption,
   ];
 }
 
@@ -260,13 +193,7 @@ def SelectPortsPass : Tune_Pass<"tune-select-ports"> {
     Notes each type as `tune.port_type`. Float layers that only move data between
     a quantized port and an integer layer take that layer's precision.
   }];
-  let options = [
-    ListOption<"inputTypes", "input-type", "std::string",
-               "TYPE for all inputs or for each, or NAME=TYPE">,
-    ListOption<"outputTypes", "output-type", "std::string",
-               "TYPE for all outputs or for each, or NAME=TYPE">,
-    Option<"recipe", "recipe", "std::string", "", "Recipe to replay">,
-  ];
+  let options = [Opt_inputTypes, Opt_outputTypes, Opt_recipe];
 }
 
 def ConvertPortsPass : Tune_Pass<"tune-convert-ports"> {
@@ -284,44 +211,23 @@ def RecordRangesPass : Tune_Pass<"tune-record-ranges"> {
     Run on imported IR, it covers the tensors that fusion would absorb too. It
     changes no function, and leaves a `tune.calibration` on the module.
   }];
-  let options = [
-    Option<"data", "data", "std::string", "", "Calibration samples">,
-    Option<"method", "method", "std::string", "",
-           "Range estimator, as NAME[:OPTION=VALUE,...] (default: auto)">,
-    Option<"output", "output", "std::string", "", "The ranges file to write">,
-    ListOption<"statistics", "statistics", "std::string",
-               "Statistics files to merge, in place of running all samples">,
-    Option<"saveStatistics", "save-statistics", "std::string", "",
-           "The statistics file to write">,
-    Option<"shard", "shard", "std::string", "",
-           "I/N: take the Ith of N runs of samples, counted from 1">,
-    Option<"skipNonFinite", "skip-non-finite", "bool", "false",
-           "Skip samples that give a NaN or infinity">,
-    Option<"jobs", "jobs", "int", "0",
-           "Samples to run at once (0: one for each core)">,
-  ];
+  let options = [Opt_data, Opt_method, Opt_output, Opt_statistics,
+                 Opt_saveStatistics, Opt_shard, Opt_skipNonFinite, Opt_jobs];
   let dependentDialects = ["::tune::TuneDialect"];
 }
 
 class Tune_RecoveryPass<string name, list<Option> own = []>
     : Tune_Pass<name> {
   let options = [
-    Option<"data", "data", "std::string", "", "Calibration samples">,
+    Opt_data, Opt_recipe, Opt_jobs,
     Option<"mode", "mode", "std::string", "",
-           "auto (the default) to keep the result if it helps, on, or off">,
-    Option<"recipe", "recipe", "std::string", "",
-           "Recipe that says whether to run, in place of a mode">,
-    Option<"jobs", "jobs", "int", "0",
-           "Samples to run at once (0: one for each core)">,
+           "Without a recipe: auto (the default) to keep the result if it helps, on, or off">,
   ] # own;
   let dependentDialects = ["::tune::TuneDialect"];
 }
 
 // These run before precisions are selected.
-class Tune_RescalingPass<string name> : Tune_RecoveryPass<name, [
-  ListOption<"routines", "routines", "std::string",
-             "Candidate precisions (default: all)">,
-]>;
+class Tune_RescalingPass<string name> : Tune_RecoveryPass<name, [Opt_routines]>;
 
 def EqualizePass : Tune_RescalingPass<"tune-equalize"> {
   let summary = "Even out the channels between convs and matmuls";

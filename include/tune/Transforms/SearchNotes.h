@@ -5,6 +5,7 @@
 
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Tuning/Evaluation/Budget.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune {
 
@@ -21,6 +22,9 @@ Status checkBudget(EntryPoints model, const rt::Graph &plan,
 
 /// For each layer, its `tune.pin` or an empty string.
 std::vector<std::string> getRoutinePins(const EntryPoint &entry);
+
+/// The recipe of a function whose routines have been assigned.
+Result<tuning::RecipeEntry> readDecisions(const EntryPoint &entry);
 
 } // namespace tune
 

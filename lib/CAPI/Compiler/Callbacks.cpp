@@ -134,9 +134,9 @@ tune_error *tune_options_set_metric(tune_options *options, const char *name,
     if (!std::isfinite(limit) || limit < 0)
       return wrongUsage("the metric's limit is ", limit,
                         ", expected a number from 0 up");
-    options->metric = {
-        {name, limit, kind == TUNE_METRIC_MAX_RISE},
-        std::bind_front(score, Callback<tune_metric_callback>{callback, user})};
+    options->metric = std::make_shared<tuning::Metric>(
+        tuning::MetricLimit{name, limit, kind == TUNE_METRIC_MAX_RISE},
+        std::bind_front(score, Callback<tune_metric_callback>{callback, user}));
     return nullptr;
   });
 }

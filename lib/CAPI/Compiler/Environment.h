@@ -67,7 +67,7 @@ struct tune_buffer {
 struct tune_options {
   /// Each is --NAME or --NAME=VALUE.
   std::vector<std::string> words;
-  std::optional<tune::tuning::Metric> metric;
+  std::shared_ptr<const tune::tuning::Metric> metric;
 };
 
 struct tune_env {

@@ -6,9 +6,8 @@
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "tune/Context/Context.h"
 #include "tune/Dialect/Tune/Annotations.h"
-#include "tune/Driver/CircleOutput.h"
-#include "tune/Driver/SideFiles.h"
 #include "tune/Driver/Summary.h"
 #include "tune/Pipeline/PipelineText.h"
 #include "tune/Registration.h"
@@ -16,7 +15,6 @@
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Support/MemoryFile.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/Tuned/Export.h"
 
@@ -49,6 +47,7 @@ Status checkMetricUsage(const driver::Arguments &arguments) {
 }
 
 tune_error *load(const tune_env &env, const char *path,
+                 std::optional<std::string_view> bytes,
                  const tune_options *options, tune_model **model) {
   Call call(*env.shared);
   InputLog inputs;
@@ -59,16 +58,17 @@ tune_error *load(const tune_env &env, const char *path,
     if (arguments->has(name))
       return wrongUsage(name, " does not apply to a model, which is saved and "
                               "summarized by functions of its own");
-  Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
+  Result<driver::Job> job = driver::readCompileJob(*arguments);
   TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
-  const auto metric = options ? options->metric : std::nullopt;
+  const auto metric = options ? options->metric : nullptr;
   if (metric)
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, checkMetricUsage(*arguments));
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
 
-  auto origin =
-      std::make_shared<Origin>(env.shared, std::move(*arguments), job->pipeline,
-                               driver::createContext(), metric);
+  auto origin = std::make_shared<Origin>(env.shared, std::move(*arguments),
+                                         driver::createContext());
+  CompileContext::attach(*origin->context).metric = metric;
+  job->model.import.bytes = bytes;
   auto loaded = std::make_shared<Snapshot>(
       origin, driver::loadModel(job->model, *origin->context));
   TUNE_PASS_ON(call.conclude(static_cast<bool>(loaded->module)));
@@ -95,7 +95,7 @@ tune_error *lower(const SharedIR &tuned, SharedIR &lowered,
                   std::string &bytes) {
   TUNE_PASS_ON(checkTuned(tuned));
   TUNE_PASS_ON(transform(
-      tuned, [](OpPassManager &passes) { buildLoweringPipeline(passes, ""); },
+      tuned, [](OpPassManager &passes) { buildLoweringPipeline(passes); },
       lowered));
   Result<rt::Model> exported = exportModel(*lowered->module);
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exported);
@@ -142,8 +142,6 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
                             SharedIR &to,
                             Callback<tune_progress_callback> progress) {
   Call call(*from->origin->environment, progress);
-  const std::optional<tuning::Metric> &metric = from->origin->metric;
-  tuning::MetricScope scope(metric ? &*metric : nullptr);
   InputLog inputs(from->inputs);
   PassManager manager(from->origin->context.get(),
                       ModuleOp::getOperationName());
@@ -154,6 +152,31 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
   TUNE_PASS_ON(call.conclude(succeeded(manager.run(*copy->module))));
   copy->inputs = inputs.getPaths();
   to = std::move(copy);
+  return nullptr;
+}
+
+tune_error *capi::readOptions(const Origin &origin,
+                              const driver::Arguments &arguments,
+                              CompileOptions &options) {
+  Call call(*origin.environment);
+  Result<driver::Job> job = driver::readCompileJob(arguments);
+  TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
+  options = std::move(job->options);
+  return nullptr;
+}
+
+tune_error *capi::runStages(const SharedIR &from, decltype(buildPipeline) build,
+                            CompileOptions options, SharedIR &to,
+                            Callback<tune_progress_callback> progress) {
+  const std::vector<Destination> files = holdOutputs(options);
+  SharedIR result;
+  TUNE_PASS_ON(transform(
+      from, [&](OpPassManager &passes) { build(passes, options); }, result,
+      progress));
+  InputLog inputs(result->inputs);
+  InputLog::allowUpdate(options.recipe.name(), options.saveRecipe.name());
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, Destination::release(files));
+  to = std::move(result);
   return nullptr;
 }
 
@@ -182,11 +205,11 @@ tune_error *tune_check_compile(const tune_env *env, const char *path,
     Result<driver::Arguments> arguments = driver::parseArguments(
         driver::compileCommand(), toWords(options, {&path, 1}));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
-    Result<driver::CompileJob> job = driver::readCompileJob(*arguments);
+    Result<driver::Job> job = driver::readCompileJob(*arguments);
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
-               checkFormatName(job->pipeline.output,
+               checkFormatName(job->options.output.name(),
                                {".tuned", ".onnx", ".circle", ".mlir"}));
     // Only the importer knows which files hold the model's weights.
     std::unique_ptr<MLIRContext> context = driver::createContext();
@@ -201,7 +224,7 @@ tune_error *tune_model_load(const tune_env *env, const char *path,
     TUNE_NEED(env);
     TUNE_NEED(path);
     TUNE_NEED(model);
-    return load(*env, path, options, model);
+    return load(*env, path, {}, options, model);
   });
 }
 
@@ -212,27 +235,22 @@ tune_error *tune_model_load_memory(const tune_env *env, const char *name,
   return guard([&] {
     TUNE_NEED(name);
     TUNE_NEED(data);
-    MemoryFile file(name, std::string(static_cast<const char *>(data), bytes));
-    return tune_model_load(env, name, options, model);
+    TUNE_NEED(env);
+    TUNE_NEED(model);
+    return load(*env, name,
+                std::string_view(static_cast<const char *>(data), bytes),
+                options, model);
   });
 }
 
 tune_error *tune_model_tune(tune_model *model) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(model);
-    const PipelineOptions &options = model->untuned->origin->pipeline;
-    driver::SideFiles sideFiles(options);
-    auto build = [&](OpPassManager &passes) {
-      buildTuningPipeline(passes, options);
-    };
-    SharedIR tuned;
-    TUNE_PASS_ON(transform(model->untuned, build, tuned));
-    InputLog inputs(tuned->inputs);
-    InputLog::allowUpdate(options.recipe, options.saveRecipe);
-    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.draft());
-    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, sideFiles.commit());
-    model->tuned = std::move(tuned);
-    return nullptr;
+    const Origin &origin = *model->untuned->origin;
+    CompileOptions options;
+    TUNE_PASS_ON(readOptions(origin, origin.arguments, options));
+    return runStages(model->untuned, buildTuningPipeline, options,
+                     model->tuned);
   });
 }
 

@@ -14,9 +14,7 @@ namespace tune::capi {
 struct Origin {
   std::shared_ptr<const Environment> environment;
   driver::Arguments arguments;
-  PipelineOptions pipeline;
   std::unique_ptr<mlir::MLIRContext> context;
-  std::optional<tuning::Metric> metric;
 };
 
 /// IR that never changes, so that objects can share it. Its weights belong to
@@ -33,6 +31,17 @@ using PipelineBuilder = llvm::function_ref<void(mlir::OpPassManager &)>;
 
 /// Runs passes on a copy of `from`. `to` changes only if they succeed.
 tune_error *transform(const SharedIR &from, PipelineBuilder build, SharedIR &to,
+                      Callback<tune_progress_callback> progress = {});
+
+/// Each call makes its own options of `arguments`, so it reads its files anew.
+tune_error *readOptions(const Origin &origin,
+                        const driver::Arguments &arguments,
+                        CompileOptions &options);
+
+/// transform() by a part of the pipeline, which writes its files if it
+/// succeeds.
+tune_error *runStages(const SharedIR &from, decltype(buildPipeline) build,
+                      CompileOptions options, SharedIR &to,
                       Callback<tune_progress_callback> progress = {});
 
 tune_error *summarize(const SharedIR &tuned, tune_format format,

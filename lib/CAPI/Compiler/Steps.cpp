@@ -3,7 +3,7 @@
 #include "Model.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Support/File.h"
-#include "tune/Support/MemoryFile.h"
+#include "tune/Transforms/SearchNotes.h"
 
 using namespace mlir;
 using namespace tune;
@@ -12,7 +12,7 @@ using namespace tune::capi;
 struct tune_optimizer {
   /// Null until the profiler has run.
   SharedIR profiled;
-  PipelineOptions pipeline;
+  CompileOptions options;
 };
 
 struct tune_profiler {
@@ -38,10 +38,13 @@ struct tune_plan {
 
 namespace {
 
-constexpr const char *unsavedName = "<recipe>";
-
-/// Copies into `entry` the profiled time of each of its calls that has one.
-Status noteTimes(const EntryPoint &function, tuning::RecipeEntry &entry) {
+/// Adds a function's decisions, with the profiled time of each call that has
+/// one.
+Status addEntry(const EntryPoint &function, tuning::Recipe &recipe) {
+  Result<tuning::RecipeEntry> decisions = readDecisions(function);
+  TUNE_TRY(decisions);
+  tuning::RecipeEntry &entry =
+      recipe.entries.emplace_back(std::move(*decisions));
   Result<rt::Graph> plan = function.getPlan();
   TUNE_TRY(plan);
   const tuning::Profile profile = function.getProfile();
@@ -54,22 +57,6 @@ Status noteTimes(const EntryPoint &function, tuning::RecipeEntry &entry) {
     layer += call.layerCount;
   }
   return {};
-}
-
-/// Without the options that make the decisions which a recipe holds.
-PipelineOptions replaying(PipelineOptions options, const std::string &recipe) {
-  options.recipe = recipe;
-  for (std::string *decider :
-       {&options.effort, &options.equalize, &options.smooth,
-        &options.roundWeights, &options.correctBias, &options.mpqConfig,
-        &options.bisection, &options.saveIntermediate})
-    decider->clear();
-  options.weightBits = 0;
-  options.routines.clear();
-  options.pins.clear();
-  options.wideVariance = options.wideSubExp = false;
-  options.qerrorRatio.reset();
-  return options;
 }
 
 } // namespace
@@ -111,17 +98,13 @@ void tune_profiler_set_progress_callback(tune_profiler *profiler,
 tune_error *tune_profiler_run(tune_profiler *profiler) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(profiler);
-    Call call(*profiler->untuned->origin->environment);
     // The routines may conflict with other options.
-    Result<driver::CompileJob> job =
-        driver::readCompileJob(profiler->arguments);
-    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
-    auto build = [&](OpPassManager &passes) {
-      buildProfilingPipeline(passes, job->pipeline);
-    };
-    TUNE_PASS_ON(transform(profiler->untuned, build, profiler->result.profiled,
-                           profiler->progress));
-    profiler->result.pipeline = std::move(job->pipeline);
+    CompileOptions options;
+    TUNE_PASS_ON(
+        readOptions(*profiler->untuned->origin, profiler->arguments, options));
+    TUNE_PASS_ON(runStages(profiler->untuned, buildProfilingPipeline, options,
+                           profiler->result.profiled, profiler->progress));
+    profiler->result.options = std::move(options);
     return nullptr;
   });
 }
@@ -145,29 +128,18 @@ tune_error *tune_optimizer_run(const tune_optimizer *optimizer,
   return guard([&]() -> tune_error * {
     TUNE_NEED(optimizer);
     TUNE_NEED(plan);
-    MemoryFile decisions(unsavedName);
-    PipelineOptions options = optimizer->pipeline;
-    const std::string wanted = std::exchange(options.saveRecipe, unsavedName);
-    auto build = [&](OpPassManager &passes) {
-      buildPlanningPipeline(passes, options);
-    };
     SharedIR tuned;
-    TUNE_PASS_ON(transform(optimizer->profiled, build, tuned));
-
-    Result<tuning::Recipe> recipe = tuning::parseRecipe(decisions.bytes);
-    TUNE_CHECK(TUNE_ERROR_OTHER, recipe);
+    TUNE_PASS_ON(runStages(optimizer->profiled, buildPlanningPipeline,
+                           optimizer->options, tuned));
     Call call(*tuned->origin->environment);
-    auto entry = recipe->entries.begin();
+    tuning::Recipe recipe;
     TUNE_PASS_ON(call.conclude(succeeded(
         forEachModel(*tuned->module, [&](EntryPoints model) -> Status {
           for (const EntryPoint &function : model)
-            TUNE_TRY(noteTimes(function, *entry++));
+            TUNE_TRY(addEntry(function, recipe));
           return {};
         }))));
-    InputLog inputs(tuned->inputs);
-    if (!wanted.empty())
-      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, writeFile(wanted, decisions.bytes));
-    *plan = new tune_plan{std::move(tuned), std::move(*recipe)};
+    *plan = new tune_plan{std::move(tuned), std::move(recipe)};
     return nullptr;
   });
 }
@@ -188,7 +160,7 @@ tune_error *tune_recipe_create(const tune_plan *plan, tune_recipe **recipe) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(plan);
     TUNE_NEED(recipe);
-    *recipe = new tune_recipe{unsavedName, plan->recipe, plan->tuned->inputs};
+    *recipe = new tune_recipe{"<recipe>", plan->recipe, plan->tuned->inputs};
     return nullptr;
   });
 }
@@ -230,12 +202,16 @@ tune_error *tune_model_apply_recipe(tune_model *model,
   return guard([&] {
     TUNE_NEED(model);
     TUNE_NEED(recipe);
-    MemoryFile file(recipe->name, tuning::formatRecipe(recipe->content));
-    auto build = [&](OpPassManager &passes) {
-      buildTuningPipeline(
-          passes, replaying(model->untuned->origin->pipeline, file.path));
-    };
-    return transform(model->untuned, build, model->tuned);
+    const Origin &origin = *model->untuned->origin;
+    CompileOptions options;
+    TUNE_PASS_ON(readOptions(origin, origin.arguments, options));
+    // The recipe outranks the options that make the decisions which it holds.
+    dropConflicts(options, "recipe");
+    options.weightBits = 0;
+    options.routines.clear();
+    options.recipe = {recipe->name, recipe->content};
+    return runStages(model->untuned, buildTuningPipeline, options,
+                     model->tuned);
   });
 }
 

@@ -6,13 +6,7 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Pipeline/Pipeline.h"
-#include "tune/Support/File.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-
-#include <cerrno>
-#include <cmath>
-#include <cstdlib>
 
 using namespace mlir;
 
@@ -66,58 +60,7 @@ Result<std::vector<func::FuncOp>> findSubgraphs(ModuleOp module) {
   return functions;
 }
 
-/// A folder whose files appear only once all have been written, so that a
-/// failure leaves no mix of old and new subgraphs.
-class StagedFolder {
-public:
-  ~StagedFolder() {
-    if (!staging.empty())
-      std::ignore = fs::remove_directories(staging);
-  }
-
-  /// An empty path stands for no folder.
-  Status open(const std::string &path) {
-    if (path.empty())
-      return {};
-    folder = path;
-    // LLVM's way to name a folder would replace each % in the user's path.
-    std::string unique = path + "/.staging-XXXXXX";
-    std::error_code error = fs::create_directories(path);
-    if (!error && !mkdtemp(unique.data()))
-      error = {errno, std::generic_category()};
-    if (error)
-      return makeError("cannot write to '", path, "': ", error.message());
-    staging = unique;
-    return {};
-  }
-
-  std::string add(int64_t id, StringRef suffix) {
-    if (!folder.empty())
-      files[pathIn(staging, id, suffix)] = pathIn(folder, id, suffix);
-    return pathIn(staging, id, suffix);
-  }
-
-  Status commit() const {
-    for (const auto &[from, to] : files) {
-      auto bytes = llvm::MemoryBuffer::getFile(from, /*IsText=*/false,
-                                               /*RequiresNullTerminator=*/false,
-                                               /*IsVolatile=*/true);
-      if (!bytes)
-        return makeError("cannot write '", to,
-                         "': ", bytes.getError().message());
-      // Its room on the disk goes to the copy.
-      std::ignore = fs::remove(from);
-      TUNE_TRY(writeFile(to, (*bytes)->getBuffer()));
-    }
-    return {};
-  }
-
-private:
-  std::string folder, staging;
-  std::map<std::string, std::string> files;
-};
-
-OpPassManager buildCompiler(const PipelineOptions &options) {
+OpPassManager buildCompiler(const CompileOptions &options) {
   OpPassManager manager(ModuleOp::getOperationName());
   manager.addPass(createImportTosaPass());
   buildPipeline(manager, options);
@@ -126,6 +69,8 @@ OpPassManager buildCompiler(const PipelineOptions &options) {
 
 struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
   using OffloadPassBase::OffloadPassBase;
+  template <typename To, typename From>
+  friend To tune::copyOptions(const From &);
 
   void getDependentDialects(DialectRegistry &registry) const override {
     addRuntimeCallDialects(registry);
@@ -133,41 +78,39 @@ struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
   }
 
   Status checkOptions(int64_t total) {
-    if (output.empty())
+    if (outputFolder.empty())
       return makeError("tune-offload needs output=FOLDER");
-    if (!effort.empty() && effort != "normal" && effort != "high")
-      return makeError("'effort' is '", effort.getValue(),
-                       "', expected normal or high");
-    if (data.empty() && !method.empty())
+    auto options = copyOptions<CompileOptions>(*this);
+    if (!effort.empty())
+      TUNE_TRY(getOption("effort").parse(effort, "'effort'", options));
+    if (dataFolder.empty() && !method.empty())
       return makeError("'method' has no effect without 'data'");
-    if (noBudget && !std::isnan(minSqnr))
-      return makeError("'no-budget' contradicts 'min-sqnr'");
-    for (int64_t id = 0; id < total && !data.empty(); ++id)
-      if (std::string path = pathIn(data, id, ""); !fs::exists(path))
+    TUNE_TRY(checkRules(options, /*forPasses=*/true));
+    for (int64_t id = 0; id < total && !dataFolder.empty(); ++id)
+      if (std::string path = pathIn(dataFolder, id, ""); !fs::exists(path))
         return makeError("'", path, "' does not exist; run the host program ",
-                         "with TUNE_RECORD_DIR=", data.getValue(),
+                         "with TUNE_RECORD_DIR=", dataFolder,
                          " on inputs that reach subgraph ", id);
     return {};
   }
 
-  PipelineOptions optionsFor(int64_t id) {
-    PipelineOptions options;
-    options.data = pathIn(data, id, "");
-    options.method = method;
-    options.routines.assign(routines.begin(), routines.end());
-    options.effort = effort;
-    options.recipe = pathIn(recipe, id, ".json");
-    if (!std::isnan(minSqnr))
-      options.minSqnr = minSqnr;
-    options.noBudget = noBudget;
-    options.threads = threads;
-    options.jobs = jobs;
-    options.cache = cache;
+  /// Makes the folders too.
+  Result<CompileOptions> optionsFor(int64_t id) {
+    for (const std::string &folder :
+         {outputFolder.getValue(), saveRecipeFolder.getValue()})
+      if (auto error = folder.empty() ? std::error_code()
+                                      : fs::create_directories(folder))
+        return makeError("cannot write to '", folder, "': ", error.message());
+    auto options = copyOptions<CompileOptions>(*this);
+    options.data = data::Samples(pathIn(dataFolder, id, ""));
+    options.recipe = tuning::RecipeInput(pathIn(recipeFolder, id, ".json"));
+    options.output = Destination(pathIn(outputFolder, id, ".tuned"));
+    options.saveRecipe = Destination(pathIn(saveRecipeFolder, id, ".json"));
     return options;
   }
 
   /// Runs the whole flow on a copy, in a module of its own.
-  LogicalResult compile(func::FuncOp function, const PipelineOptions &options) {
+  LogicalResult compile(func::FuncOp function, const CompileOptions &options) {
     OpBuilder builder(function);
     OwningOpRef<ModuleOp> alone = ModuleOp::create(builder, function.getLoc());
     func::FuncOp copy = function.clone();
@@ -190,24 +133,23 @@ struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
       return {};
     }
 
-    StagedFolder models, recipes;
-    TUNE_TRY(models.open(output));
-    TUNE_TRY(recipes.open(saveRecipe));
     for (int64_t id = 0; id < total; ++id) {
-      PipelineOptions options = optionsFor(id);
-      options.output = pathIn(output, id, ".tuned");
-      options.saveRecipe = pathIn(saveRecipe, id, ".json");
-      TUNE_TRY(announceOutputs(options));
+      Result<CompileOptions> options = optionsFor(id);
+      TUNE_TRY(options);
+      TUNE_TRY(announceOutputs(*options));
     }
+    // A failure must leave no mix of old and new subgraphs.
+    std::vector<std::vector<Destination>> files;
     for (auto [id, function] : llvm::enumerate(*subgraphs)) {
-      PipelineOptions options = optionsFor(id);
-      options.output = models.add(id, ".tuned");
-      options.saveRecipe = recipes.add(id, ".json");
-      if (failed(compile(function, options)))
+      Result<CompileOptions> options = optionsFor(id);
+      TUNE_TRY(options);
+      files.push_back(holdOutputs(*options));
+      if (failed(compile(function, *options)))
         return makeError("subgraph ", id, " did not compile");
     }
-    TUNE_TRY(recipes.commit());
-    TUNE_TRY(models.commit());
+    // One by one, since each draft takes a file descriptor.
+    for (const std::vector<Destination> &own : files)
+      TUNE_TRY(Destination::release(own));
 
     declareRuntimeCall(getOperation());
     for (auto [id, function] : llvm::enumerate(*subgraphs)) {

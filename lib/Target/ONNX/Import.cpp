@@ -4,7 +4,6 @@
 
 #include "ModelReader.h"
 #include "tune/Support/Limits.h"
-#include "tune/Support/MemoryFile.h"
 #include "tune/Target/Import/EmitModule.h"
 #include "tune/Target/Import/FirstAxes.h"
 
@@ -34,16 +33,17 @@ Status tune::addInputShape(ImportOptions &options, StringRef argument) {
 OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
                                        const ImportOptions &options) {
   // The model may be read several times, which a pipe does not allow.
-  std::optional<MemoryFile> piped;
-  if (std::error_code missing; !MemoryFile::find(path) &&
-                               std::filesystem::is_fifo(path.str(), missing)) {
+  std::optional<std::string> piped;
+  if (std::error_code missing;
+      !options.bytes && std::filesystem::is_fifo(path.str(), missing)) {
     auto bytes = limits::readFileUpTo(path.str(), limits::maxOnnxBytes);
     if (!bytes)
       return importer::emitModule(context, bytes.error());
-    piped.emplace(path.str(), std::move(*bytes));
+    piped = std::move(*bytes);
   }
   auto read = [&](const auto &...sizes) {
-    return importer::readModel(path.str(), sizes...);
+    return importer::readModel(path.str(), piped ? *piped : options.bytes,
+                               sizes...);
   };
   return importer::emitEntries(
       context, options.dims, [&](const DimSizes &dims) {

@@ -353,9 +353,12 @@ private:
 };
 
 Result<onnx::ModelProto> parseModel(const std::string &path,
+                                    std::optional<std::string_view> bytes,
                                     std::string &hash) {
-  Result<std::string> bytes = limits::readFileUpTo(path, limits::maxOnnxBytes);
-  TUNE_TRY(bytes);
+  Result<std::string> read =
+      bytes ? std::string() : limits::readFileUpTo(path, limits::maxOnnxBytes);
+  TUNE_TRY(read);
+  bytes = bytes.value_or(*read);
   if (bytes->empty())
     return makeError(path, ": the file is empty, expected an ONNX model");
   if (Status status = Census().add(*bytes, *onnx::ModelProto::descriptor());
@@ -363,7 +366,9 @@ Result<onnx::ModelProto> parseModel(const std::string &path,
     return within(path, status.error());
   hash = hashBytes(*bytes);
   onnx::ModelProto model;
-  if (!model.ParseFromString(*bytes) || !model.has_graph())
+  if (bytes->size() > limits::maxOnnxBytes ||
+      !model.ParseFromArray(bytes->data(), static_cast<int>(bytes->size())) ||
+      !model.has_graph())
     return makeError(path, ": the file is not an ONNX model, or is cut short");
   return model;
 }
@@ -388,11 +393,12 @@ Result<ImportedGraph> readGraph(onnx::ModelProto &model,
 } // namespace
 
 Result<ImportedGraph> readModel(const std::string &path,
+                                std::optional<std::string_view> bytes,
                                 const ShapeMap &inputShapes,
                                 const SampleShapes &sampleShapes,
                                 const DimSizes &dims) try {
   std::string hash;
-  Result<onnx::ModelProto> model = parseModel(path, hash);
+  Result<onnx::ModelProto> model = parseModel(path, bytes, hash);
   TUNE_TRY(model);
   Result<ImportedGraph> graph =
       readGraph(*model, path, inputShapes, sampleShapes, dims);

@@ -8,8 +8,9 @@
 
 namespace tune::importer {
 
-/// Errors name the file.
+/// Reads the file unless it is given its `bytes`. Errors name it.
 Result<ImportedGraph> readModel(const std::string &path,
+                                std::optional<std::string_view> bytes,
                                 const ShapeMap &inputShapes,
                                 const SampleShapes &sampleShapes,
                                 const DimSizes &dims);

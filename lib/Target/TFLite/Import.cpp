@@ -7,7 +7,6 @@
 #include "tune/Target/Import/FirstAxes.h"
 
 #include "mlir/IR/Diagnostics.h"
-#include "tune/Support/MemoryFile.h"
 
 #include <filesystem>
 #include <fstream>
@@ -16,8 +15,6 @@ using namespace mlir;
 using namespace tune;
 
 static std::string readStart(StringRef path) {
-  if (const MemoryFile *memory = MemoryFile::find(path))
-    return memory->bytes.substr(0, 8);
   // Reading from a pipe would take the bytes away from the importer.
   std::error_code error;
   if (!std::filesystem::is_regular_file(path.str(), error))
@@ -27,8 +24,8 @@ static std::string readStart(StringRef path) {
   return start;
 }
 
-bool tune::isTFLiteFile(StringRef path) {
-  return tflite::hasIdentifier(readStart(path));
+bool tune::isTFLiteFile(StringRef path, const ImportOptions &options) {
+  return tflite::hasIdentifier(options.bytes.value_or(readStart(path)));
 }
 
 bool tune::isCircleFile(StringRef path) {
@@ -37,7 +34,8 @@ bool tune::isCircleFile(StringRef path) {
 
 OwningOpRef<ModuleOp> tune::importTFLite(StringRef path, MLIRContext *context,
                                          const ImportOptions &options) {
-  Result<tflite::ModelFile> file = tflite::ModelFile::open(path.str());
+  Result<tflite::ModelFile> file =
+      tflite::ModelFile::open(path.str(), options.bytes);
   if (!file)
     return importer::emitModule(context, file.error());
   for (const auto *signature : tflite::toVector(file->model().signature_defs()))

@@ -96,8 +96,9 @@ bool isWellFormed(std::string_view bytes) {
   return schema::VerifyModelBuffer(verifier);
 }
 
-Result<ModelFile> ModelFile::open(const std::string &path) try {
-  Result<std::string> bytes = readFile(path);
+Result<ModelFile> ModelFile::open(const std::string &path,
+                                  std::optional<std::string_view> given) try {
+  Result<std::string> bytes = given ? std::string(*given) : readFile(path);
   TUNE_TRY(bytes);
   if (!hasIdentifier(*bytes))
     return makeError(path, ": the file is not a TFLite or circle model, which "

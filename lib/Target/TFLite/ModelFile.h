@@ -42,7 +42,8 @@ bool isWellFormed(std::string_view bytes);
 class ModelFile {
 public:
   /// Errors name the file.
-  static Result<ModelFile> open(const std::string &path);
+  static Result<ModelFile> open(const std::string &path,
+                                std::optional<std::string_view> given = {});
 
   const std::string &path() const { return location; }
   std::string_view bytes() const { return *content; }

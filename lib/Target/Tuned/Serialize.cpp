@@ -4,7 +4,6 @@
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Runtime/ModelFile.h"
-#include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Target/Passes.h"
 #include "tune/Target/Tuned/Export.h"
@@ -60,15 +59,15 @@ rt::Graph exportGraph(kernel::EntryOp entry) {
   return graph;
 }
 
-Status serialize(ModuleOp module, const std::string &path) {
-  if (path.empty())
+Status serialize(ModuleOp module, const Destination &file) {
+  if (file.empty())
     return makeError("tune-serialize needs a file: give it output=FILE");
-  TUNE_TRY(checkFormatName(path, {".tuned"}));
+  TUNE_TRY(checkFormatName(file.name(), {".tuned"}));
   Result<rt::Model> model = exportModel(module);
   TUNE_TRY(model);
   Result<std::string> bytes = rt::serializeModel(*model);
   TUNE_TRY(bytes);
-  return writeFile(path, *bytes);
+  return file.write(std::move(*bytes));
 }
 
 struct SerializePass : impl::SerializePassBase<SerializePass> {

@@ -15,55 +15,44 @@ namespace tune {
 
 namespace {
 
-struct EqualizePass : impl::EqualizePassBase<EqualizePass> {
-  using Base::Base;
+/// For one of the generated base classes.
+template <typename Generated, RecoveryFunction Compute, bool Rescales = false>
+struct StepPass : Generated {
+  using Generated::Generated;
+  template <typename To, typename From>
+  friend To tune::copyOptions(const From &);
 
   void runOnOperation() override {
-    if (failed(runRecoveryStep(
-            getOperation(),
-            {getArgument(), recovery::equalize, data, mode, recipe, jobs,
-             std::vector<std::string>(routines.begin(), routines.end())})))
-      signalPassFailure();
+    if (failed(runRecoveryStep(this->getOperation(),
+                               {this->getArgument(), Compute, this->mode,
+                                copyOptions<CompileOptions>(*this), Rescales})))
+      this->signalPassFailure();
   }
 };
 
-struct SmoothPass : impl::SmoothPassBase<SmoothPass> {
-  using Base::Base;
+struct EqualizePass
+    : StepPass<impl::EqualizePassBase<EqualizePass>, recovery::equalize, true> {
+  using StepPass::StepPass;
+};
 
-  void runOnOperation() override {
-    if (failed(runRecoveryStep(
-            getOperation(),
-            {getArgument(), recovery::smooth, data, mode, recipe, jobs,
-             std::vector<std::string>(routines.begin(), routines.end())})))
-      signalPassFailure();
-  }
+struct SmoothPass
+    : StepPass<impl::SmoothPassBase<SmoothPass>, recovery::smooth, true> {
+  using StepPass::StepPass;
+};
+
+struct RoundWeightsPass : StepPass<impl::RoundWeightsPassBase<RoundWeightsPass>,
+                                   recovery::roundWeights> {
+  using StepPass::StepPass;
+};
+
+struct CorrectBiasPass : StepPass<impl::CorrectBiasPassBase<CorrectBiasPass>,
+                                  recovery::correctBias> {
+  using StepPass::StepPass;
 };
 
 struct PruneSmoothingPass : impl::PruneSmoothingPassBase<PruneSmoothingPass> {
   void runOnOperation() override {
     if (failed(forEachModel(getOperation(), pruneSmoothing)))
-      signalPassFailure();
-  }
-};
-
-struct RoundWeightsPass : impl::RoundWeightsPassBase<RoundWeightsPass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    if (failed(runRecoveryStep(
-            getOperation(),
-            {getArgument(), recovery::roundWeights, data, mode, recipe, jobs})))
-      signalPassFailure();
-  }
-};
-
-struct CorrectBiasPass : impl::CorrectBiasPassBase<CorrectBiasPass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    if (failed(runRecoveryStep(
-            getOperation(),
-            {getArgument(), recovery::correctBias, data, mode, recipe, jobs})))
       signalPassFailure();
   }
 };

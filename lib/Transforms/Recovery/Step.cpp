@@ -21,12 +21,6 @@ void addNote(EntryPoints model, const RecoveryAttr::Fields &added) {
     annotation::recovery.set(entry.getFunction(), notes);
 }
 
-bool isFromQuantizedSource(const tuning::PlanInputs &inputs) {
-  return llvm::any_of(inputs.sources, [](const auto &source) {
-    return !source.parameters.empty() || !source.constants.weights.empty();
-  });
-}
-
 /// The narrowest static precision among `routines`, if there is one.
 Result<std::optional<rt::Precision>>
 findLikelyPrecision(std::span<const std::string> routines) {
@@ -71,48 +65,37 @@ public:
   StepRunner(const RecoveryStep &step, EntryPoints model)
       : step(step), model(model), name(step.pass.substr(strlen("tune-"))),
         mode(step.mode.empty() ? "auto" : step.mode),
-        options{step.data, step.jobs} {}
+        recipe(step.options.recipe),
+        options{step.options.data, step.options.jobs} {}
 
   Status run() {
-    if (!step.recipe.empty())
+    if (!recipe.empty())
       TUNE_TRY(followRecipe());
     followSearch();
     // A second run would take the first one's result for the float model.
     if (mode == "off" || llvm::is_contained(model.front().getKeptSteps(), name))
       return {};
-    if (step.data.empty())
-      return step.recipe.empty()
+    if (options.data.empty())
+      return recipe.empty()
                  ? makeError(step.pass, " needs samples: give it data=FILE")
-                 : makeError(step.recipe, ": the recipe's step '", name,
+                 : makeError(recipe, ": the recipe's step '", name,
                              "' needs samples: give calibration data");
     recovery::Model before = readModel(model);
-    if (llvm::any_of(before.inputs, isFromQuantizedSource))
-      return skip("the model keeps the quantization of its source");
-    auto likely =
-        findLikelyPrecision(step.routines.value_or(std::vector<std::string>()));
+    if (StringRef obstacle = findObstacle(before); !obstacle.empty())
+      return skip(obstacle);
+    auto likely = findLikelyPrecision(step.options.routines);
     TUNE_TRY(likely);
-    if (!*likely && step.recipe.empty())
+    if (!*likely && recipe.empty())
       return skip("none of the routines has calibrated activations");
     TUNE_TRY(addPrecisions(before));
-    if (llvm::all_of(before.precisions, [](const auto &precisions) {
-          return llvm::count(precisions, rt::Precision::F32) ==
-                 std::ssize(precisions);
-        }))
-      return skip("no layer has an integer precision");
     options.calibration = getCalibrationNotes(model.front());
-
-    recovery::Outcome after = step.compute(before, options);
-    TUNE_TRY(after);
-    if (!*after)
-      return skip("it found nothing to change");
-    RecoveryAttr::Fields note{name, true};
-    if (mode == "auto") {
-      auto verdict = judge(before, **after, *likely);
-      TUNE_TRY(verdict);
-      note = {name, verdict->helps, verdict->gain};
-    }
-    addNote(model, note);
-    return note.kept ? applyModel(model, **after) : Status();
+    auto attempt = attemptStep(step.compute, before, options, mode == "auto",
+                               step.rescales ? *likely : std::nullopt);
+    TUNE_TRY(attempt);
+    if (!attempt->obstacle.empty())
+      return skip(attempt->obstacle);
+    addNote(model, {name, attempt->kept, attempt->gain});
+    return attempt->kept ? applyModel(model, before) : Status();
   }
 
   Status skip(StringRef reason) {
@@ -133,14 +116,11 @@ private:
   }
 
   Status followRecipe() {
-    Result<tuning::Recipe> recipe = tuning::loadRecipe(step.recipe);
-    TUNE_TRY(recipe);
     options.recipe.emplace();
     mode = "off";
     for (EntryPoint &entry : model) {
-      auto found = tuning::findRecipeEntry(*recipe, entry.getEntry());
-      if (!found)
-        return makeError(step.recipe, ": ", found.error().message);
+      auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
+      TUNE_TRY(found);
       if (llvm::is_contained(found->recovery, name))
         mode = "on";
       for (const tuning::RecipeCall &call : found->calls)
@@ -154,28 +134,18 @@ private:
   /// Before selection it takes int8 whatever the routines are, since a recipe
   /// does not keep them.
   Status addPrecisions(recovery::Model &before) const {
-    if (step.routines && model.front().getCalibrationMethod().empty())
+    if (step.rescales && model.front().getCalibrationMethod().empty())
       return makeError(step.pass, " needs ranges; run tune-calibrate first");
-    if (step.routines)
+    if (step.rescales)
       return assumePrecision(before, rt::Precision::QInt8);
     return readPrecisions(model, before);
-  }
-
-  Result<recovery::Verdict> judge(recovery::Model before, recovery::Model after,
-                                  std::optional<rt::Precision> likely) const {
-    if (step.routines) {
-      TUNE_TRY(assumePrecision(before, *likely));
-      TUNE_TRY(assumePrecision(after, *likely));
-    }
-    return step.compute == recovery::equalize
-               ? recovery::compareCorrected(before, after, options)
-               : recovery::compare(before, after, options);
   }
 
   const RecoveryStep &step;
   EntryPoints model;
   std::string name;
   std::string mode;
+  const tuning::RecipeInput &recipe;
   recovery::Options options;
 };
 
@@ -183,13 +153,54 @@ Status checkOptions(const RecoveryStep &step) {
   if (!llvm::is_contained<StringRef>({"", "auto", "on", "off"}, step.mode))
     return makeError("the mode of ", step.pass, " is '", step.mode,
                      "', expected auto, on or off");
-  if (!step.mode.empty() && !step.recipe.empty())
+  if (!step.mode.empty() && !step.options.recipe.empty())
     return makeError("a mode and a recipe each decide whether ", step.pass,
                      " runs; give only one of them");
   return {};
 }
 
 } // namespace
+
+StringRef findObstacle(const recovery::Model &model) {
+  for (const tuning::PlanInputs &inputs : model.inputs)
+    for (const auto &source : inputs.sources)
+      if (!source.parameters.empty() || !source.constants.weights.empty())
+        return "the model keeps the quantization of its source";
+  auto isFloat = [](const auto &precisions) {
+    return llvm::count(precisions, rt::Precision::F32) ==
+           std::ssize(precisions);
+  };
+  if (!model.precisions.empty() && llvm::all_of(model.precisions, isFloat))
+    return "no layer has an integer precision";
+  return {};
+}
+
+Result<Attempt> attemptStep(RecoveryFunction compute, recovery::Model &model,
+                            const recovery::Options &options, bool judged,
+                            std::optional<rt::Precision> assumed) {
+  if (StringRef obstacle = findObstacle(model); !obstacle.empty())
+    return Attempt{obstacle};
+  recovery::Outcome changed = compute(model, options);
+  TUNE_TRY(changed);
+  if (!*changed)
+    return Attempt{"it found nothing to change"};
+  Attempt attempt{.kept = true};
+  if (judged) {
+    recovery::Model before = model, after = **changed;
+    if (assumed) {
+      TUNE_TRY(assumePrecision(before, *assumed));
+      TUNE_TRY(assumePrecision(after, *assumed));
+    }
+    auto verdict = compute == recovery::equalize
+                       ? recovery::compareCorrected(before, after, options)
+                       : recovery::compare(before, after, options);
+    TUNE_TRY(verdict);
+    attempt = {.kept = verdict->helps, .gain = verdict->gain};
+  }
+  if (attempt.kept)
+    model = std::move(**changed);
+  return attempt;
+}
 
 Status pruneSmoothing(EntryPoints model) {
   if (llvm::any_of(model, std::mem_fn(&EntryPoint::isQuantized)) ||

@@ -126,7 +126,7 @@ public:
         options.jobs);
     TUNE_TRY(created);
     if (created->empty())
-      return makeError(set.path(), ": no usable sample is left to try methods "
+      return makeError(set.name(), ": no usable sample is left to try methods "
                                    "on; give more samples, or name a method");
     trials = &*created;
     TUNE_TRY(progress.advance());

@@ -67,9 +67,9 @@ Result<Statistics> gatherAll(Entries entries, const SampleSet &set,
 
 } // namespace
 
-Result<RangeMethods> replayMethods(const std::string &recipe, Entries entries,
+Result<RangeMethods> replayMethods(const RecipeInput &recipe, Entries entries,
                                    const std::string &method) {
-  auto found = loadRecipeEntry(recipe, entries.front());
+  auto found = findRecipeEntry(recipe, entries.front());
   TUNE_TRY(found);
   // Such a recipe was made without samples, so no trial could be of use.
   if (found->method.empty() || found->method == "recorded")
@@ -86,9 +86,10 @@ Result<RangeMethods> replayMethods(const std::string &recipe, Entries entries,
   RangeMethods methods{*saved, found->chosenMethod};
   for (const Entry &entry : entries)
     for (const std::string &name : nameTensors(entry.graph))
-      if (auto own = found->tensorMethods.find(throughJson(name));
-          own != found->tensorMethods.end())
-        methods.tensors[name] = own->second;
+      for (const std::string &spelling : {name, throughJson(name)})
+        if (auto own = found->tensorMethods.find(spelling);
+            own != found->tensorMethods.end())
+          methods.tensors[name] = own->second;
   return methods;
 }
 
@@ -120,7 +121,7 @@ Result<Calibration> calibrate(const NamedModel &model,
   Result<Statistics> statistics = gatherAll(entries, *set, options, methods);
   TUNE_TRY(statistics);
   TUNE_TRY(reviewSamples(
-      *statistics, options.data,
+      *statistics, options.data.name(),
       [&](int64_t sample) { return set->describe(sample); }, calibration));
 
   Estimates estimates(*statistics, calibration.notes.offScale);
@@ -133,7 +134,7 @@ Result<Calibration> calibrate(const NamedModel &model,
   return calibration;
 }
 
-Status recalibrate(Entries entries, const std::string &data,
+Status recalibrate(Entries entries, const data::Samples &data,
                    const CalibrationNotes &notes,
                    std::span<const std::string> tensors, int64_t maxSamples,
                    int jobs, std::span<PlanInputs> inputs) {

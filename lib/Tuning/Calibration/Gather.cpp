@@ -108,7 +108,7 @@ public:
     SampleRecord &record = task.total.samples[position];
     record.checksum = checksum;
     if (!outcome && !task.options.skipNonFinite)
-      return makeError(task.set.path(), ": ", task.set.describe(sample), ", ",
+      return makeError(task.set.name(), ": ", task.set.describe(sample), ", ",
                        outcome.error().message,
                        "; --skip-non-finite leaves such samples out");
     if (!outcome) {

@@ -56,9 +56,9 @@ void spread(Entries entries, GivenRanges &given) {
 } // namespace
 
 Result<GivenRanges> loadGivenRanges(const NamedModel &model,
-                                    const std::string &path) {
+                                    const RangesInput &input) {
   TUNE_TRY(checkNotRescaled(model.entries));
-  Result<RangesFile> file = loadRanges(path);
+  const Result<RangesFile> &file = input.get();
   TUNE_TRY(file);
   const std::map<std::string, Meaning> meanings = listMeanings(model);
   GivenRanges given;
@@ -70,7 +70,7 @@ Result<GivenRanges> loadGivenRanges(const NamedModel &model,
       known.reserve(meanings.size());
       for (const auto &[name, meaning] : meanings)
         known.push_back(name);
-      return makeError(path, ": the model has no tensor '", named.name, "'",
+      return makeError(input, ": the model has no tensor '", named.name, "'",
                        didYouMean(named.name, known));
     }
     const Meaning &meaning = found->second;
@@ -85,7 +85,7 @@ Result<GivenRanges> loadGivenRanges(const NamedModel &model,
 
   if (!unusable.empty())
     given.warnings.push_back(
-        concat(path,
+        concat(input,
                ": masks and tensors that are not float are never quantized, so "
                "the ranges of ",
                quoteNames(unusable), " have no effect"));
@@ -93,7 +93,7 @@ Result<GivenRanges> loadGivenRanges(const NamedModel &model,
     if (const Meaning &meaning = meanings.at(named.name);
         meaning.kind == Meaning::Absorbed &&
         std::ranges::count(given.missing, meaning.tensor) != 0)
-      given.warnings.push_back(concat(path, ": '", named.name,
+      given.warnings.push_back(concat(input, ": '", named.name,
                                       "' is never stored, so its range has "
                                       "no effect; give that of '",
                                       meaning.tensor,

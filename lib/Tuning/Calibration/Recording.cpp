@@ -49,7 +49,7 @@ public:
       TUNE_TRY(writeFile(options.saveStatistics,
                          formatStatistics(*statistics, model)));
     if (!options.output.empty())
-      TUNE_TRY(writeFile(options.output, *ranges));
+      TUNE_TRY(options.output.write(*ranges));
     return calibration;
   }
 
@@ -105,7 +105,7 @@ private:
 
   Result<std::string> describePreprocessing() const {
     const data::ReadOptions &read = fused.entries.front().readOptions;
-    auto source = data::openSamples(options.data, read);
+    auto source = options.data.open(read);
     TUNE_TRY(source);
     if (!(*source)->holdsImages())
       return std::string();
@@ -122,7 +122,7 @@ private:
     if (options.output.empty())
       methods = {};
     return reviewSamples(
-        statistics, isGathered ? options.data : "the statistics",
+        statistics, isGathered ? options.data.name() : "the statistics",
         [&](int64_t sample) {
           return isGathered ? set->describe(sample) : concat("sample ", sample);
         },
@@ -206,7 +206,7 @@ Status checkRecordingOptions(const RecordingOptions &options,
   auto method = solver::normalizeMethod(
       options.method.empty() ? solver::autoMethod : options.method);
   TUNE_TRY(method);
-  TUNE_TRY(checkFormatName(options.output, {".json"}));
+  TUNE_TRY(checkFormatName(options.output.name(), {".json"}));
   bool merges = !options.statistics.empty();
   if (options.output.empty() && options.saveStatistics.empty())
     return makeError("no file to write is given; add ", dashes, "output or ",

@@ -109,25 +109,6 @@ double allowedLoss(const Figure &figure) {
 
 } // namespace
 
-Status checkLimits(const Budget &budget) {
-  auto check = [](const char *name, std::optional<double> value, double min,
-                  double max) -> Status {
-    if (value && !(*value >= min && *value <= max))
-      return makeError(name, " is ", format("%g", *value), ", expected ",
-                       format("%g", min), " to ", format("%g", max));
-    return {};
-  };
-  TUNE_TRY(check("min-sqnr", budget.minSqnr, -1000, 1000));
-  TUNE_TRY(check("min-agreement", budget.minAgreement, 0, 100));
-  TUNE_TRY(check("max-accuracy-drop", budget.maxAccuracyDrop, 0, 100));
-  TUNE_TRY(check("qerror-ratio", budget.qerrorRatio, 0, 1));
-  // 0.99 would let nearly every answer change, without a word.
-  if (budget.minAgreement && *budget.minAgreement <= 1)
-    return makeError("min-agreement is ", format("%g", *budget.minAgreement),
-                     ", expected a percentage such as 99");
-  return {};
-}
-
 std::string describe(const Budget &budget) {
   std::string text;
   auto add = [&](const char *form, std::optional<double> value) {

@@ -123,7 +123,7 @@ public:
       std::vector<float> expected =
           toFloats(shared.floats.tensors[port.tensor], outputs[i].data());
       if (!shared.comparer.isComparable(i, expected, padding[port.tensor]))
-        return makeError(shared.set.path(), ": sample ", sample, ", output '",
+        return makeError(shared.set.name(), ": sample ", sample, ", output '",
                          port.name, "': the float model gives NaN or infinity");
       if (status)
         shared.comparer.compare(i, expected, run->output(i),
@@ -131,7 +131,7 @@ public:
                                 shared.labels.of(sample, i));
     }
     if (!status)
-      return makeError(shared.set.path(), ": sample ", sample,
+      return makeError(shared.set.name(), ": sample ", sample,
                        ", in the tuned model: ", status.error().message);
     for (size_t i = 0; i < layers.size(); ++i)
       shared.layers[i].merge(layers[i]);
@@ -288,7 +288,7 @@ private:
 } // namespace
 
 Result<Evaluation> evaluate(Entries floats, std::span<const rt::Graph> plans,
-                            const std::string &data, bool byLayer, int jobs) {
+                            const data::Samples &data, bool byLayer, int jobs) {
   Result<SampleSet> set = SampleSet::open(floats, data);
   TUNE_TRY(set);
   Evaluator evaluator(*set, byLayer, jobs);

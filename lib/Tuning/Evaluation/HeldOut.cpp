@@ -22,23 +22,24 @@ int64_t halve(int64_t held) { return held < fewestToHalve ? held : held / 2; }
 
 } // namespace
 
-Result<SampleCounts> countSamples(Entries entries, const std::string &data,
-                                  const std::string &validation,
+Result<SampleCounts> countSamples(Entries entries, const data::Samples &data,
+                                  const data::Samples &validation,
                                   bool needsLabels) {
   SampleCounts counts;
-  for (auto [path, count] : {std::pair{&data, &counts.calibration},
-                             {&validation, &counts.validation}}) {
-    if (path->empty())
+  for (auto [samples, count] : {std::pair{&data, &counts.calibration},
+                                {&validation, &counts.validation}}) {
+    if (samples->empty())
       continue;
-    Result<SampleSet> set = SampleSet::open(entries, *path);
+    Result<SampleSet> set = SampleSet::open(entries, *samples);
     TUNE_TRY(set);
     *count = set->count();
     auto reader = set->createReader();
     TUNE_TRY(reader);
-    if (needsLabels && (path == &validation || validation.empty()) &&
+    if (needsLabels && (samples == &validation || validation.empty()) &&
         !(*reader)->hasLabels())
-      return makeError(*path, " has no labels, which max-accuracy-drop needs; "
-                              "min-agreement needs none");
+      return makeError(*samples,
+                       " has no labels, which max-accuracy-drop needs; "
+                       "min-agreement needs none");
   }
   return counts;
 }
@@ -63,8 +64,8 @@ HoldOut replayHoldOut(int64_t setAside, const SampleCounts &counts) {
 }
 
 Result<std::vector<Reference>> recordHeldOut(Entries entries,
-                                             const std::string &data,
-                                             const std::string &validation,
+                                             const data::Samples &data,
+                                             const data::Samples &validation,
                                              SampleUse use, int jobs) {
   return recordReferences(
       entries, validation.empty() ? data : validation,

@@ -23,8 +23,6 @@ constexpr double intervalWidth = 2.365;
 /// With fewer samples, scores that happen to agree would pass for certainty.
 constexpr size_t fewestForInterval = 32;
 
-thread_local const Metric *currentMetric = nullptr;
-
 class Collector final : public SampleVisitor {
 public:
   Collector(const rt::Graph &graph, std::vector<ScoredSample> &collected)
@@ -67,7 +65,7 @@ Result<std::vector<ScoredSample>> collect(const SampleSet &set, size_t entries,
   std::vector<std::vector<int64_t>> ofEntry(entries);
   for (int64_t sample : samples) {
     if (sample < 0 || sample >= set.count())
-      return makeError(set.path(), " has no sample ", sample,
+      return makeError(set.name(), " has no sample ", sample,
                        ", on which the float model was scored");
     ofEntry[set.entryOf(sample)].push_back(sample);
   }
@@ -80,9 +78,10 @@ Result<std::vector<ScoredSample>> collect(const SampleSet &set, size_t entries,
   return collected;
 }
 
-Result<MetricScores> score(const SampleSet &set, size_t entries,
-                           std::vector<int64_t> samples, int jobs) {
-  if (!currentMetric)
+Result<MetricScores> score(const Metric *metric, const SampleSet &set,
+                           size_t entries, std::vector<int64_t> samples,
+                           int jobs) {
+  if (!metric)
     return makeError("the budget is on a metric, which only the program that "
                      "set it can compute; run tune-set-budget again");
   auto collected = collect(set, entries, samples, jobs);
@@ -94,13 +93,13 @@ Result<MetricScores> score(const SampleSet &set, size_t entries,
     for (size_t i = 0; i < collected->size(); ++i)
       if (i % groupCount + 1 != round)
         chosen.push_back(&(*collected)[i]);
-    Result<double> value = currentMetric->score(chosen);
-    const std::string &name = currentMetric->limit.name;
+    Result<double> value = metric->score(chosen);
+    const std::string &name = metric->limit.name;
     if (!value)
       return makeError("the metric '", name, "': ", value.error().message);
     if (!std::isfinite(*value))
       return makeError("the metric '", name, "' is ", *value, " on ",
-                       chosen.size(), " samples of ", set.path(),
+                       chosen.size(), " samples of ", set.name(),
                        ", expected a finite number");
     scores.values.push_back(*value);
   }
@@ -122,16 +121,10 @@ double findStandardError(std::span<const double> values) {
 
 } // namespace
 
-MetricScope::MetricScope(const Metric *metric)
-    : outer(std::exchange(currentMetric, metric)) {}
-
-MetricScope::~MetricScope() { currentMetric = outer; }
-
-const Metric *MetricScope::current() { return currentMetric; }
-
-Result<MetricScores> scoreHeldOut(Entries entries, const std::string &data,
-                                  const std::string &validation, SampleUse use,
-                                  int jobs) {
+Result<MetricScores> scoreHeldOut(const Metric *metric, Entries entries,
+                                  const data::Samples &data,
+                                  const data::Samples &validation,
+                                  SampleUse use, int jobs) {
   std::vector<Entry> untuned(entries.begin(), entries.end());
   int64_t largest = 1;
   for (Entry &entry : untuned) {
@@ -144,19 +137,21 @@ Result<MetricScores> scoreHeldOut(Entries entries, const std::string &data,
   auto set = SampleSet::open(untuned, validation.empty() ? data : validation);
   TUNE_TRY(set);
   return score(
-      *set, entries.size(),
+      metric, *set, entries.size(),
       set->pickHeldOut(use, !validation.empty(),
                        std::max<int64_t>(mostOutputBytes / largest, 1)),
       jobs);
 }
 
-Result<MetricScores> scoreAgain(Entries plans, const std::string &data,
+Result<MetricScores> scoreAgain(const Metric *metric, Entries plans,
+                                const data::Samples &data,
                                 const MetricScores &floats, int jobs) {
   Result<SampleSet> set = SampleSet::open(plans, data);
   TUNE_TRY(set);
   if (floats.samples.empty())
     return makeError("the float model was scored on no samples");
-  Result<MetricScores> scores = score(*set, plans.size(), floats.samples, jobs);
+  Result<MetricScores> scores =
+      score(metric, *set, plans.size(), floats.samples, jobs);
   if (scores && scores->values.size() != floats.values.size())
     return makeError("the float model has ", floats.values.size(),
                      " scores, expected ", scores->values.size());

@@ -11,7 +11,7 @@ Result<SampleLabels> SampleLabels::read(const SampleSet &set,
   auto reader = set.createReader();
   TUNE_TRY(reader);
   if (!(*reader)->hasLabels())
-    return makeError("'", set.path(), "' has no labels");
+    return makeError("'", set.name(), "' has no labels");
   Result<std::vector<int64_t>> labels = (*reader)->readLabels();
   TUNE_TRY(labels);
   SampleLabels result;
@@ -23,7 +23,7 @@ Result<SampleLabels> SampleLabels::read(const SampleSet &set,
     if (!classes)
       continue;
     Status fits =
-        data::checkLabels(result.labels, **reader, set.path(),
+        data::checkLabels(result.labels, **reader, set.name(),
                           set.graph(0).outputs[output].name, *classes);
     result.labelled = output;
     if (fits)
@@ -31,7 +31,7 @@ Result<SampleLabels> SampleLabels::read(const SampleSet &set,
     if (!misfit)
       misfit = fits.error();
   }
-  return misfit.value_or(makeError("'", set.path(),
+  return misfit.value_or(makeError("'", set.name(),
                                    "' has labels, but no output of the model "
                                    "holds one score for each class"));
 }

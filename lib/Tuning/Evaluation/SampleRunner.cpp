@@ -28,7 +28,7 @@ struct Worker {
     if (Status status =
             session.run(inputs.pointers, outputs.pointers, &visitor);
         !status)
-      return makeError(set.path(), ": ", reader->describe(sample), ", ",
+      return makeError(set.name(), ": ", reader->describe(sample), ", ",
                        status.error().message);
     return {};
   }

@@ -81,12 +81,13 @@ std::vector<int64_t> spread(std::vector<int64_t> samples,
 
 } // namespace
 
-Result<SampleSet> SampleSet::open(Entries entries, const std::string &path) {
-  auto source = data::openSamples(path, entries.front().readOptions);
+Result<SampleSet> SampleSet::open(Entries entries,
+                                  const data::Samples &samples) {
+  auto source = samples.open(entries.front().readOptions);
   TUNE_TRY(source);
   SampleSet set;
   set.entries = entries;
-  set.file = path;
+  set.file = samples.name();
   set.source = std::move(*source);
   TUNE_TRY(set.describeInputs());
   TUNE_TRY(set.assignSamples());

@@ -4,7 +4,6 @@
 
 #include "SampleLabels.h"
 #include "tune/Runtime/ShortFloat.h"
-#include "tune/Runtime/Timing.h"
 #include "tune/Tuning/Analysis/Signature.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
@@ -96,7 +95,7 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
     return makeError("the recorded float outputs are not of this model; run "
                      "tune-calibrate again");
   Error otherData = makeError(
-      set.path(), " does not hold the samples that the float outputs were "
+      set.name(), " does not hold the samples that the float outputs were "
                   "recorded on; give it to tune-calibrate as 'validation'");
   for (int64_t sample : reference.samples)
     if (sample >= set.count() || set.entryOf(sample) != entry)
@@ -133,7 +132,7 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
       [&](const Output &output) -> Status {
         const rt::Port &port = graph.outputs[output.index];
         if (!comparer.isComparable(output.index, output.values, output.padding))
-          return makeError(set.path(), ": sample ", output.sample, ", output '",
+          return makeError(set.name(), ": sample ", output.sample, ", output '",
                            port.name,
                            "': the float model gives NaN or infinity");
         appendBlanked(output.values, graph.tensors[port.tensor].shape,
@@ -146,7 +145,7 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
 }
 
 Result<std::vector<Reference>> recordReferences(Entries entries,
-                                                const std::string &data,
+                                                const data::Samples &data,
                                                 int64_t maxSamples, int jobs) {
   return recordReferences(
       entries, data,
@@ -157,7 +156,7 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
 }
 
 Result<std::vector<Reference>> recordReferences(Entries entries,
-                                                const std::string &data,
+                                                const data::Samples &data,
                                                 const SamplePicker &pick,
                                                 int jobs) {
   std::vector<Entry> untuned(entries.begin(), entries.end());
@@ -186,7 +185,7 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
 }
 
 Result<std::vector<std::vector<solver::OutputError>>>
-measureErrors(Entries entries, const std::string &data,
+measureErrors(Entries entries, const data::Samples &data,
               std::span<const Reference> references, int jobs) {
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
@@ -212,7 +211,7 @@ void forgetFloatVariation(const rt::Graph &plan,
       errors[i].forgetVariation();
 }
 
-Status checkLabels(Entries entries, const std::string &data,
+Status checkLabels(Entries entries, const data::Samples &data,
                    std::span<const Reference> references) {
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
@@ -223,18 +222,6 @@ Status checkLabels(Entries entries, const std::string &data,
           OutputComparer(matchReference(set->graph(entry), references[entry]),
                          references[entry].outputs)));
   return {};
-}
-
-Result<std::optional<double>> measureMilliseconds(const rt::Graph &graph,
-                                                  int threads) {
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(graph, {*isa, threads});
-  TUNE_TRY(program);
-  Result<rt::Session> session = rt::Session::create(*program);
-  TUNE_TRY(session);
-  auto times = rt::timeRuns(*session, {}, /*minRuns=*/9, /*seconds=*/0.1);
-  return times ? std::optional(rt::median(*times)) : std::nullopt;
 }
 
 } // namespace tune::tuning

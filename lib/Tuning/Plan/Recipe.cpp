@@ -49,43 +49,42 @@ Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
 
 RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
                             int threads, std::string method) {
-  RecipeEntry entry{graph.name, std::move(source), graph.tunedFor,
-                    threads,    std::move(method), {}};
+  // Names are as a file would give them back, which is how they are matched.
+  RecipeEntry entry{throughJson(graph.name), std::move(source),
+                    graph.tunedFor,          threads,
+                    std::move(method),       {}};
   size_t next = 0;
   for (const rt::Call &call : graph.calls) {
     entry.calls.push_back({{}, call.routine});
     for (uint32_t i = 0; i < call.layerCount; ++i)
-      entry.calls.back().layers.push_back(graph.layers[next++].name);
+      entry.calls.back().layers.push_back(
+          throughJson(graph.layers[next++].name));
   }
   return entry;
 }
 
-Result<RecipeEntry> findRecipeEntry(const Recipe &recipe, const Entry &model) {
+Result<RecipeEntry> findRecipeEntry(const RecipeInput &input,
+                                    const Entry &model) {
+  const Result<Recipe> &recipe = input.get();
+  TUNE_TRY(recipe);
   const rt::Graph &graph = model.graph;
   std::vector<std::string> names;
-  for (const RecipeEntry &entry : recipe.entries) {
+  for (const RecipeEntry &entry : recipe->entries) {
     names.push_back(entry.name);
     if (entry.name != throughJson(graph.name))
       continue;
     if (std::string own = identifyStructure(model);
         !entry.source.empty() && own != entry.source)
-      return makeError("the recipe was made for another model or other input "
-                       "shapes: its source is ",
+      return makeError(input,
+                       ": the recipe was made for another model or other "
+                       "input shapes: its source is ",
                        entry.source, ", this model's is ", own);
     return entry;
   }
-  return makeError("the recipe was made for another model: it has no entry '",
+  return makeError(input,
+                   ": the recipe was made for another model: it has no "
+                   "entry '",
                    graph.name, "', only ", quoteNames(names));
-}
-
-Result<RecipeEntry> loadRecipeEntry(const std::string &path,
-                                    const Entry &model) {
-  Result<Recipe> recipe = loadRecipe(path);
-  TUNE_TRY(recipe);
-  Result<RecipeEntry> entry = findRecipeEntry(*recipe, model);
-  if (!entry)
-    return makeError(path, ": ", entry.error().message);
-  return entry;
 }
 
 Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph,

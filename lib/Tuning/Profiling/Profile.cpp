@@ -4,7 +4,6 @@
 
 #include "tune/Quant/RestoreLayer.h"
 #include "tune/Runtime/Routines.h"
-#include "tune/Runtime/Timing.h"
 #include "tune/Support/Progress.h"
 #include "tune/Tuning/Analysis/Signature.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"
@@ -117,10 +116,11 @@ class Profiler {
 public:
   Profiler(const rt::Graph &floats, const Versions &versions,
            const Candidates &candidates, const Sources &sources,
-           const rt::Target &target, bool keepEachPacking, ProfileCache *cache)
+           const Device &device, const rt::Target &target, bool keepEachPacking,
+           ProfileCache *cache)
       : floats(floats), versions(versions), candidates(candidates),
-        target(target), keepEachPacking(keepEachPacking), cache(cache),
-        flow(analyzeDataflow(floats)),
+        device(device), target(target), keepEachPacking(keepEachPacking),
+        cache(cache), flow(analyzeDataflow(floats)),
         storage(listStorageOptions(floats, candidates)) {
     addRounding(sources);
   }
@@ -244,8 +244,9 @@ private:
               const Timings &shortlist = {}) {
     TUNE_TRY(rt::verify(piece));
     auto count = static_cast<uint32_t>(piece.layers.size());
-    std::vector<rt::Routine> routines =
-        rt::listRoutines(piece, 0, count, target);
+    auto listed = device.listRoutines(piece, 0, count, target);
+    TUNE_TRY(listed);
+    std::vector<rt::Routine> &routines = *listed;
     if (!variant.empty()) {
       std::erase_if(routines, [&](const rt::Routine &routine) {
         return routine.name != variant;
@@ -273,7 +274,7 @@ private:
       size_t bytes = versions.at(piece.layers[0].precision).bytes;
       Result<std::vector<double>> measured =
           cache ? cache->time(piece, untimed, bytes)
-                : rt::timeRoutines(piece, untimed, target, bytes);
+                : device.timeRoutines(piece, untimed, target, bytes);
       TUNE_TRY(measured);
       for (size_t i = 0; i < untimed.size(); ++i)
         known[toString(untimed[i])] = std::llround((*measured)[i]);
@@ -296,6 +297,7 @@ private:
   const rt::Graph &floats;
   const Versions &versions;
   const Candidates &candidates;
+  const Device &device;
   rt::Target target;
   bool keepEachPacking;
   ProfileCache *cache;
@@ -310,7 +312,7 @@ private:
 } // namespace
 
 Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
-                             const Candidates &candidates,
+                             const Candidates &candidates, const Device &device,
                              const rt::Target &target, bool keepEachPacking,
                              ProfileCache *cache) {
   Dataflow flow = analyzeDataflow(graph);
@@ -322,7 +324,7 @@ Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
     size_t bytes = estimateModelBytes(*version, flow);
     versions[precision] = {std::move(*version), bytes};
   }
-  return Profiler(graph, versions, candidates, inputs.sources, target,
+  return Profiler(graph, versions, candidates, inputs.sources, device, target,
                   keepEachPacking, cache)
       .run();
 }

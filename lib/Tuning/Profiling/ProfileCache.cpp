@@ -2,25 +2,19 @@
 
 #include "tune/Tuning/Profiling/ProfileCache.h"
 
-#include "KernelVersion.h"
-#include "tune/Runtime/Timing.h"
 #include "tune/Support/Descriptor.h"
-#include "tune/Support/Parallel.h"
 #include "tune/Tuning/Analysis/Signature.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cerrno>
 #include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
-#include <set>
 #include <sstream>
 
 namespace tune::tuning {
@@ -59,27 +53,6 @@ void prune(const fs::path &folder, const fs::path &own) {
   }
 }
 
-/// The lines of /proc/cpuinfo that name a model of x86 or Arm, or else the
-/// host's name.
-std::string describeCpu() {
-  constexpr std::array keys = {"vendor_id", "cpu family", "model",
-                               "stepping",  "cache size", "CPU implementer",
-                               "CPU part",  "CPU variant"};
-  std::set<std::string> lines;
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line);)
-    if (std::ranges::any_of(
-            keys, [&](const char *key) { return line.starts_with(key); }))
-      lines.insert(line);
-  std::string text;
-  for (const std::string &line : lines)
-    text += line + "\n";
-  std::array<char, 256> host{};
-  if (text.empty() && gethostname(host.data(), host.size() - 1) == 0)
-    text = host.data();
-  return text;
-}
-
 std::string formatLine(const std::string &key, int64_t nanoseconds) {
   std::string text = concat(key, " ", nanoseconds);
   return concat(text, " ", hashBytes(text));
@@ -102,14 +75,11 @@ std::string defaultCacheFolder() {
   return home.empty() ? "" : home + "/.cache/tune";
 }
 
-ProfileCache::ProfileCache(std::string folder, const rt::Target &target)
-    : folder(std::move(folder)), target(target) {
-  // Threads that share a core take longer.
-  std::string machine =
-      concat(describeCpu(), toString(target.isa), " ", target.threads, " ",
-             std::min(target.threads, countUsableCores()), " ", kernelVersion);
+ProfileCache::ProfileCache(std::string folder, const Device &device,
+                           const rt::Target &target)
+    : folder(std::move(folder)), device(device), target(target) {
   path = concat(this->folder, "/", formatName, formatVersion, "-",
-                hashBytes(machine), extension);
+                hashBytes(device.describe(target)), extension);
   prune(this->folder, path);
   load();
 }
@@ -160,7 +130,7 @@ ProfileCache::time(const rt::Graph &piece,
       untimed.push_back(routine);
 
   if (!untimed.empty()) {
-    auto measured = rt::timeRoutines(piece, untimed, target, modelBytes);
+    auto measured = device.timeRoutines(piece, untimed, target, modelBytes);
     TUNE_TRY(measured);
     // The first newline ends any line that an earlier compile left unfinished.
     std::string lines = "\n";

@@ -66,12 +66,13 @@ Result<double> measureCost(const SearchProblem &problem,
     if (samples.empty())
       continue;
     std::ranges::sort(samples);
-    const std::string &path = isValidation ? problem.validation : problem.data;
+    const data::Samples &data =
+        isValidation ? problem.validation : problem.data;
     auto references = recordReferences(
-        problem.entries, path,
+        problem.entries, data,
         [&](const SampleSet &, int64_t) { return samples; }, problem.jobs);
     TUNE_TRY(references);
-    auto found = measureErrors(clipped, path, *references, problem.jobs);
+    auto found = measureErrors(clipped, data, *references, problem.jobs);
     TUNE_TRY(found);
     errors.push_back(solver::poolEntries(*found));
   }

@@ -50,7 +50,7 @@ std::vector<std::string> opNames(const rt::Layer &layer) {
 
 /// Fails with the reason why a layer cannot take a routine.
 Status checkPin(const PinTarget &target, size_t index,
-                const std::string &routine, const rt::Target &machine) {
+                const std::string &routine, const Device &device) {
   const rt::Graph &graph = target.graph;
   rt::Precision precision = *rt::precisionOfRoutine(routine);
   if (precision != rt::Precision::F32) {
@@ -66,8 +66,12 @@ Status checkPin(const PinTarget &target, size_t index,
   size_t own = std::ranges::find(plan->layers, graph.layers[index].name,
                                  &rt::Layer::name) -
                plan->layers.begin();
+  Result<rt::Isa> isa = device.selectIsa();
+  TUNE_TRY(isa);
+  auto listed = device.listRoutines(*plan, own, 1, {*isa, 1});
+  TUNE_TRY(listed);
   std::set<std::string> names;
-  for (const rt::Routine &open : rt::listRoutines(*plan, own, 1, machine))
+  for (const rt::Routine &open : *listed)
     names.insert(open.name);
   if (names.contains(routine))
     return {};
@@ -78,7 +82,7 @@ Status checkPin(const PinTarget &target, size_t index,
 }
 
 Status applyRule(const PinRule &rule, std::span<PinTarget> targets,
-                 const rt::Target &machine) {
+                 const Device &device) {
   std::vector<std::string> known, ops;
   for (const PinTarget &target : targets) {
     for (size_t i = 0; i < target.names.size(); ++i) {
@@ -106,7 +110,7 @@ Status applyRule(const PinRule &rule, std::span<PinTarget> targets,
                                     : target.names[i],
                                matches))
         continue;
-      Status status = checkPin(target, i, rule.routine, machine);
+      Status status = checkPin(target, i, rule.routine, device);
       if (status) {
         target.pins[i] = rule.routine;
         pinned = true;
@@ -176,12 +180,12 @@ Result<PinRule> parsePinRule(std::string_view text) {
 }
 
 Status applyPinRules(std::span<const PinRule> rules,
-                     std::span<PinTarget> targets, const rt::Target &machine) {
+                     std::span<PinTarget> targets, const Device &device) {
   std::set<std::string> seen;
   for (const PinRule &rule : rules) {
     if (!seen.insert(rule.pattern).second)
       return makeError("'", rule.pattern, "' is pinned twice");
-    TUNE_TRY(applyRule(rule, targets, machine));
+    TUNE_TRY(applyRule(rule, targets, device));
   }
   // Two names of one layer do not look as if one would outrank the other.
   for (const PinTarget &target : targets) {
@@ -201,12 +205,13 @@ Status applyPinRules(std::span<const PinRule> rules,
   return {};
 }
 
-void applyPinPattern(PinPattern pattern, PinTarget &target) {
+void applyPinPattern(PinPattern pattern, PinTarget &target,
+                     const Device &device) {
   Dataflow flow = analyzeDataflow(target.graph);
   const std::string routine(toString(rt::Precision::QInt16));
   for (size_t last = 0; last < target.graph.layers.size(); ++last)
     for (size_t i : matchPattern(pattern, target.graph, flow, last))
-      target.pins[i] = checkPin(target, i, routine, {})
+      target.pins[i] = checkPin(target, i, routine, device)
                            ? routine
                            : std::string(toString(rt::Precision::F32));
 }

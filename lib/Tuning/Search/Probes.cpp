@@ -253,7 +253,7 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
     TUNE_TRY(padding);
     Result<TensorValues> values = runners.back().runAll(ports.pointers);
     if (!values)
-      return makeError(set.path(), ": sample ", sample, ", ",
+      return makeError(set.name(), ": sample ", sample, ", ",
                        values.error().message);
     FloatRun run{std::move(*values), std::move(*padding)};
     for (const rt::Port &port : graph.outputs)

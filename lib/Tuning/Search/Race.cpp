@@ -2,7 +2,6 @@
 
 #include "Race.h"
 
-#include "tune/Runtime/Timing.h"
 #include "tune/Tuning/Profiling/Selection.h"
 
 #include <algorithm>
@@ -61,23 +60,17 @@ Result<rt::Graph> buildRacer(const SearchProblem &problem, size_t entry,
   return plan;
 }
 
-Result<rt::Session> startSession(rt::Graph plan, const rt::Target &target) {
-  auto program = rt::Program::prepare(std::move(plan), target);
-  TUNE_TRY(program);
-  return rt::Session::create(*program);
-}
-
 /// Goes by the least time of each, since other work on the machine only adds
 /// time. They take turns, and float, which the profile did not favour, has to
 /// lead after all the rounds.
-RaceTimes measureBoth(rt::Session &plain, rt::Session &mixed) {
+RaceTimes measureBoth(const Device::Timer &plain, const Device::Timer &mixed) {
   constexpr int fewestRounds = 3, mostRounds = 15;
   constexpr double clearLead = 1.1;
   std::array<double, 2> least = {INFINITY, INFINITY};
   for (int round = 1; round <= mostRounds; ++round) {
     for (size_t i = 0; i < least.size(); ++i) {
-      auto times = rt::timeRuns(i == 0 ? plain : mixed, {}, /*minRuns=*/3,
-                                /*seconds=*/0.005);
+      auto times = (i == 0 ? plain : mixed)(/*minRuns=*/3,
+                                            /*seconds=*/0.005);
       if (!times)
         return {};
       least[i] = std::min(least[i], std::ranges::min(*times));
@@ -97,14 +90,15 @@ ModelPrecisions makeAllFloat(Entries entries) {
   return precisions;
 }
 
-Race raceOn(const rt::Target &target) {
-  return [target](rt::Graph plain, rt::Graph mixed) -> Result<RaceTimes> {
-    Result<rt::Session> first = startSession(std::move(plain), target);
-    TUNE_TRY(first);
-    Result<rt::Session> second = startSession(std::move(mixed), target);
-    TUNE_TRY(second);
-    return measureBoth(*first, *second);
-  };
+Race raceOn(const Device &device, const rt::Target &target) {
+  return
+      [&device, target](rt::Graph plain, rt::Graph mixed) -> Result<RaceTimes> {
+        auto first = device.load(std::move(plain), target);
+        TUNE_TRY(first);
+        auto second = device.load(std::move(mixed), target);
+        TUNE_TRY(second);
+        return measureBoth(*first, *second);
+      };
 }
 
 Result<std::optional<double>> measureSpeedUp(const SearchProblem &problem,

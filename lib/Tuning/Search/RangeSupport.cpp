@@ -154,7 +154,7 @@ void withholdSilent(Withholder &withholder, const RangeSurvey &survey) {
 } // namespace
 
 Result<std::vector<size_t>> findConstantInputs(Entries entries,
-                                               const std::string &data) {
+                                               const data::Samples &data) {
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
   auto reader = set->createReader();

@@ -111,10 +111,11 @@ Result<RangeSurvey> surveyRanges(const SearchProblem &problem) {
   }
 
   for (bool isValidation : {false, true}) {
-    const std::string &path = isValidation ? problem.validation : problem.data;
-    if (path.empty())
+    const data::Samples &data =
+        isValidation ? problem.validation : problem.data;
+    if (data.empty())
       continue;
-    Result<SampleSet> set = SampleSet::open(problem.entries, path);
+    Result<SampleSet> set = SampleSet::open(problem.entries, data);
     TUNE_TRY(set);
     std::set<int64_t> others;
     if (!isValidation) {

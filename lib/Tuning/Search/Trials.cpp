@@ -132,7 +132,7 @@ Status Trials::build(const ModelPrecisions &precisions) {
 }
 
 Result<Errors> Trials::run(const ModelPrecisions &precisions,
-                           const std::string &data,
+                           const data::Samples &data,
                            std::span<const Reference> references) {
   TUNE_TRY(build(precisions));
   auto errors = measureErrors(plans, data, references, problem.jobs);
@@ -189,14 +189,14 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
 Result<Figure> Trials::score(const ModelPrecisions &precisions,
                              const MetricLimit &limit, SampleUse use) {
   if (!floatScores.contains(use)) {
-    auto scores = scoreHeldOut(problem.entries, problem.data,
+    auto scores = scoreHeldOut(problem.metric, problem.entries, problem.data,
                                problem.validation, use, problem.jobs);
     TUNE_TRY(scores);
     floatScores[use] = std::move(*scores);
   }
   TUNE_TRY(build(precisions));
-  auto scores =
-      scoreAgain(plans, heldOutData(), floatScores[use], problem.jobs);
+  auto scores = scoreAgain(problem.metric, plans, heldOutData(),
+                           floatScores[use], problem.jobs);
   TUNE_TRY(scores);
   return compareScores(limit, floatScores[use], *scores);
 }

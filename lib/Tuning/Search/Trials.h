@@ -67,9 +67,10 @@ private:
   explicit Trials(const SearchProblem &problem) : problem(problem) {}
 
   Status build(const ModelPrecisions &precisions);
-  Result<Errors> run(const ModelPrecisions &precisions, const std::string &data,
+  Result<Errors> run(const ModelPrecisions &precisions,
+                     const data::Samples &data,
                      std::span<const Reference> references);
-  const std::string &heldOutData() const {
+  const data::Samples &heldOutData() const {
     return problem.validation.empty() ? problem.data : problem.validation;
   }
   Status save(const std::string &name, std::string_view content) const;

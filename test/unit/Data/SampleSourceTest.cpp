@@ -121,4 +121,12 @@ TEST_F(SampleSourceTest, ResolvesSymbolicDimensions) {
   EXPECT_THAT(errorOf(read({-1, 7, -1, -1})), testing::HasSubstr("?x7x?x?"));
 }
 
+TEST_F(SampleSourceTest, SamplesAreOpenedOnceForEachWayOfReading) {
+  const std::vector copies(2, data::Samples(std::string(data::randomData)));
+  auto first = valueOf(copies[0].open({}));
+  EXPECT_EQ(valueOf(copies[1].open({})), first);
+  EXPECT_NE(valueOf(copies[1].open({.values = {{"random-count", "5"}}})),
+            first);
+}
+
 } // namespace

@@ -64,7 +64,7 @@ protected:
     rt::Shape shape = network.shapeOf(0);
     const int64_t size = rt::elementCount(shape);
     shape[0] = 64;
-    auto writer = data::NpzWriter::create(options.data,
+    auto writer = data::NpzWriter::create(options.data.name(),
                                           {{"x", rt::ElementType::F32, shape}});
     ASSERT_TRUE(writer);
     for (float level : network.draw(shape[0])) {
@@ -76,11 +76,13 @@ protected:
     ASSERT_TRUE(writer->commit());
   }
 
-  void TearDown() override { std::filesystem::remove(options.data); }
+  void TearDown() override { std::filesystem::remove(options.data.name()); }
 
   Network network{{1, 6, 7, 16}};
   Model model;
-  Options options{concat(testing::TempDir(), "recovery", getpid(), ".npz"), 1};
+  Options options{
+      data::Samples(concat(testing::TempDir(), "recovery", getpid(), ".npz")),
+      1};
 };
 
 TEST_P(OneConv, RoundedWeightsHelpAndSurviveQuantization) {

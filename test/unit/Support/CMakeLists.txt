@@ -1,3 +1,3 @@
 tune_add_unit_test(TuneSupportTests
-  SOURCES FileTest.cpp ParallelTest.cpp ProgressTest.cpp SuggestTest.cpp
+  SOURCES FileTest.cpp NamedTest.cpp ParallelTest.cpp ProgressTest.cpp SuggestTest.cpp
   LINK TuneSupport)

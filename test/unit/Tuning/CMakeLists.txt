@@ -1,6 +1,6 @@
 tune_add_unit_test(TuningTest
-  SOURCES BudgetTest.cpp FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp SelectionTest.cpp
-    SharingTest.cpp
+  SOURCES BudgetTest.cpp DeviceTest.cpp FilesTest.cpp OutputComparerTest.cpp PaddingTest.cpp
+    SelectionTest.cpp SharingTest.cpp
   LINK TuneSearch)
 
 tune_add_unit_test(SearchTest

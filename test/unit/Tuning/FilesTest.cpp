@@ -47,7 +47,7 @@ Result<std::vector<rt::Call>> replay(const std::string &text,
                                      LayerNames absorbed = {}) {
   Result<Recipe> recipe = parseRecipe(text);
   TUNE_TRY(recipe);
-  Result<RecipeEntry> entry = findRecipeEntry(*recipe, model);
+  Result<RecipeEntry> entry = findRecipeEntry({"recipe", *recipe}, model);
   TUNE_TRY(entry);
   absorbed.resize(model.graph.layers.size());
   for (size_t i = 0; i < absorbed.size(); ++i)

@@ -144,11 +144,11 @@ using SearchTest = test::FolderTest;
 
 TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
   ProgressScope quiet({});
-  const std::string data = path("samples.npz");
   int constrained = 0;
   for (unsigned seed = 0; seed < 12; ++seed) {
+    const data::Samples data(path("samples.npz"));
     std::mt19937 random(seed);
-    saveSamples(data, random);
+    saveSamples(data.name(), random);
     PlanInputs inputs;
     Entry entry = makeNetwork(random, inputs.ranges);
     const rt::Graph &graph = entry.graph;
@@ -168,7 +168,7 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
     // samples, and then to hold on the other samples.
     std::map<SampleUse, std::vector<Reference>> references;
     for (SampleUse use : {SampleUse::Search, SampleUse::Check})
-      references[use] = *recordHeldOut({&entry, 1}, data, "", use, 1);
+      references[use] = *recordHeldOut({&entry, 1}, data, {}, use, 1);
     references[SampleUse::Fit] =
         *recordReferences({&entry, 1}, data, sampleCount, 1);
     auto passes = [&](const Precisions &precisions) {
@@ -216,7 +216,7 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
 
 TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   ProgressScope quiet({});
-  const std::string data = path("samples.npz");
+  const data::Samples data(path("samples.npz"));
   std::mt19937 random(0);
   PlanInputs inputs;
   Entry entry = makeNetwork(random, inputs.ranges);
@@ -234,7 +234,7 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
                         .data = data,
                         .jobs = 1};
   std::vector<float> values = drawNormal(sampleCount * width, 1, random);
-  saveSamples(data, values);
+  saveSamples(data.name(), values);
   ASSERT_EQ(searchWithinBudget(problem, {budget})->precisions[0],
             Precisions(pins.size(), QInt8));
 
@@ -243,7 +243,7 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
       recordReferences({&entry, 1}, data, 1, 1)->front().samples.front();
   for (float &value : std::span(values).subspan(sample * width, width))
     value *= 100;
-  saveSamples(data, values);
+  saveSamples(data.name(), values);
   Result<SearchResult> found = searchWithinBudget(problem, {budget});
   ASSERT_TRUE(found) << found.error().message;
   EXPECT_EQ(found->precisions[0].front(), F32);
@@ -272,7 +272,7 @@ TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {
         .facts = {{inputs, pins,
                    *listCandidates(graph, inputs.ranges, {F32, QInt8}, pins),
                    makeProfile(graph, random)}},
-        .data = path("samples.npz"),
+        .data = data::Samples(path("samples.npz")),
         .jobs = 1,
         .correctsBias = [&] { return corrects; }};
     return searchWithinBudget(problem, {.explore = true})
@@ -316,7 +316,7 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
       EXPECT_EQ(countMatmuls(plain, F32), 3);
       EXPECT_EQ(countMatmuls(mixed, QInt8), 5);
       // Both have to run, but their times must not decide the test.
-      TUNE_TRY(raceOn({*rt::selectIsa(), 1})(plain, mixed));
+      TUNE_TRY(raceOn(*Device::local(), {*rt::selectIsa(), 1})(plain, mixed));
       return RaceTimes{1 + saving, 1};
     };
     Result<SearchResult> found = searchWithinBudget(problem, {.race = race});
@@ -329,9 +329,9 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
 }
 
 TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
-  const std::string data = path("samples.npz");
+  const data::Samples data(path("samples.npz"));
   std::mt19937 random(0);
-  saveSamples(data, random);
+  saveSamples(data.name(), random);
   Ranges ranges;
   Entry entry = makeNetwork(random, ranges);
   entry.holdOut = planHoldOut({.minSqnr = 30}, {sampleCount, 0}, true);
@@ -340,8 +340,8 @@ TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
   std::vector<int64_t> all = entry.leftOut;
   for (const auto &references :
        {recordReferences({&entry, 1}, data, INT64_MAX, 1),
-        recordHeldOut({&entry, 1}, data, "", SampleUse::Search, 1),
-        recordHeldOut({&entry, 1}, data, "", SampleUse::Check, 1)}) {
+        recordHeldOut({&entry, 1}, data, {}, SampleUse::Search, 1),
+        recordHeldOut({&entry, 1}, data, {}, SampleUse::Check, 1)}) {
     ASSERT_TRUE(references);
     EXPECT_GE(references->front().samples.size(), 10U);
     std::ranges::copy(references->front().samples, std::back_inserter(all));
@@ -353,7 +353,6 @@ TEST_F(SearchTest, KeepsTheThreeUsesOfSamplesApart) {
 
 TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
   ProgressScope quiet({});
-  const std::string data = path("samples.npz");
   // The root of the mean squared error; the float model is always scored first.
   std::map<int64_t, std::vector<float>> floats;
   Metric metric{{"noise", 0, /*lowerIsBetter=*/true}, [&](auto samples) {
@@ -369,11 +368,12 @@ TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
                   }
                   return std::sqrt(sum / static_cast<double>(samples.size()));
                 }};
-  MetricScope scope(&metric);
+
   for (unsigned seed = 0; seed < 4; ++seed) {
+    const data::Samples data(path("samples.npz"));
     floats.clear();
     std::mt19937 random(seed);
-    saveSamples(data, random);
+    saveSamples(data.name(), random);
     PlanInputs inputs;
     Entry entry = makeNetwork(random, inputs.ranges);
     entry.holdOut =
@@ -389,13 +389,14 @@ TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
                                                      {F32, QInt8}, pins),
                                      profile}},
                           .data = data,
-                          .jobs = 1};
+                          .jobs = 1,
+                          .metric = &metric};
     const MetricScores checked =
-        *scoreHeldOut({&entry, 1}, data, "", SampleUse::Check, 1);
+        *scoreHeldOut(&metric, {&entry, 1}, data, {}, SampleUse::Check, 1);
     auto lossOf = [&](const ModelPrecisions &precisions) {
       Entry plan = entry;
       plan.graph = *buildPlan(entry.graph, precisions[0], inputs);
-      return scoreAgain({&plan, 1}, data, checked, 1)->values.front();
+      return scoreAgain(&metric, {&plan, 1}, data, checked, 1)->values.front();
     };
     metric.limit.maxLoss = 0.8 * lossOf(chooseFastest(problem)->precisions);
 

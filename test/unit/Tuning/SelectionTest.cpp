@@ -53,7 +53,8 @@ TEST(ProfileGraph, TimesAllThatSelectionNeeds) {
   Ranges ranges(graph.tensors.size(), solver::Range{-1, 1});
   Candidates candidates = *listCandidates(graph, ranges, PrecisionSet::all(),
                                           Pins(graph.layers.size()));
-  Result<Profile> profile = profileGraph(graph, {ranges}, candidates, {});
+  Result<Profile> profile =
+      profileGraph(graph, {ranges}, candidates, *Device::local(), {});
   ASSERT_TRUE(profile) << profile.error().message;
   Result<PrecisionChoice> choice =
       choosePrecisions(graph, candidates, *profile);
@@ -70,7 +71,8 @@ std::vector<uint32_t> groupAll(const rt::Graph &graph, double expected) {
                                 : std::optional(solver::Range{-1, 1}));
   Candidates candidates =
       *listCandidates(graph, inputs.ranges, {QInt8}, Pins(graph.layers.size()));
-  Profile profile = *profileGraph(graph, inputs, candidates, {});
+  Profile profile =
+      *profileGraph(graph, inputs, candidates, *Device::local(), {});
   for (auto *lists : {&profile.layers, &profile.quantize})
     for (Timings &timings : *lists)
       for (Timing &timing : timings)

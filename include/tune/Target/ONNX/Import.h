@@ -21,6 +21,9 @@ struct ImportOptions {
   SampleShapes sampleShapes;
   /// From `--dim`: a function for each combination. These outrank the others.
   Dims dims;
+  /// The model, if it is in memory. Its path then serves messages, and to find
+  /// external weights.
+  std::optional<std::string_view> bytes;
 };
 
 /// Adds `NAME=1x3x224x224` to `options.inputShapes`.

@@ -7,9 +7,10 @@
 
 namespace tune {
 
-/// Whether `path` is a regular file that starts as TFLite and circle files do.
-bool isTFLiteFile(llvm::StringRef path);
-/// Likewise, for circle alone.
+/// Whether the model is in memory or a regular file, and starts as TFLite and
+/// circle files do.
+bool isTFLiteFile(llvm::StringRef path, const ImportOptions &options = {});
+/// Likewise, for a circle file alone.
 bool isCircleFile(llvm::StringRef path);
 
 /// Like importOnnx, for a TFLite or circle model.

@@ -3,7 +3,7 @@
 #ifndef TUNE_TUNING_ANALYSIS_ENTRY_H
 #define TUNE_TUNING_ANALYSIS_ENTRY_H
 
-#include "tune/Data/ReadOptions.h"
+#include "tune/Data/SampleSource.h"
 #include "tune/Runtime/Graph.h"
 #include "tune/Support/Hash.h"
 

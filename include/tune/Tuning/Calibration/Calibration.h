@@ -10,8 +10,10 @@
 #define TUNE_TUNING_CALIBRATION_CALIBRATION_H
 
 #include "tune/Tuning/Analysis/Entry.h"
+#include "tune/Tuning/Calibration/RangesFile.h"
 #include "tune/Tuning/Plan/Plan.h"
 #include "tune/Tuning/Plan/RangeMethods.h"
+#include "tune/Tuning/Plan/Recipe.h"
 
 #include <set>
 
@@ -48,11 +50,11 @@ struct NamedModel {
 
 struct CalibrationOptions {
   /// Without samples, only the tensors in `ranges` get a range.
-  std::string data;
+  data::Samples data;
   /// An empty method means `auto`, which makes no trials if it has chosen.
   RangeMethods methods;
-  /// The path of a ranges file, which outranks the samples.
-  std::string ranges;
+  /// These outrank the samples.
+  RangesInput ranges;
   /// Whether a sample that gives a NaN or infinity is skipped, or an error.
   bool skipNonFinite = false;
   int jobs = 0;
@@ -60,7 +62,7 @@ struct CalibrationOptions {
 
 /// The methods that a recipe holds for a model. `method` is what the user asks
 /// for besides, if anything, and must agree.
-Result<RangeMethods> replayMethods(const std::string &recipe, Entries entries,
+Result<RangeMethods> replayMethods(const RecipeInput &recipe, Entries entries,
                                    const std::string &method);
 
 /// Sets the ranges and wide ranges of `inputs`, one for each entry point.
@@ -71,7 +73,7 @@ Result<Calibration> calibrate(const NamedModel &model,
 /// Sets them anew for some tensors of a model whose weights have changed, by
 /// the methods in `notes` and from at most `maxSamples` samples. It runs only
 /// the layers that lead to those tensors. A range that was given is an error.
-Status recalibrate(Entries entries, const std::string &data,
+Status recalibrate(Entries entries, const data::Samples &data,
                    const CalibrationNotes &notes,
                    std::span<const std::string> tensors, int64_t maxSamples,
                    int jobs, std::span<PlanInputs> inputs);

@@ -4,6 +4,7 @@
 #define TUNE_TUNING_CALIBRATION_RANGESFILE_H
 
 #include "tune/Solver/Range.h"
+#include "tune/Support/Named.h"
 #include "tune/Support/Result.h"
 
 #include <cstdint>
@@ -38,6 +39,7 @@ std::string formatRanges(const RangesFile &file);
 Result<RangesFile> parseRanges(std::string_view text);
 /// Errors name the file.
 Result<RangesFile> loadRanges(const std::string &path);
+using RangesInput = Input<RangesFile, loadRanges>;
 
 } // namespace tune::tuning
 

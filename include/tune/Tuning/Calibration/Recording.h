@@ -20,11 +20,11 @@ Result<Shard> parseShard(std::string_view text);
 /// An empty path means none.
 struct RecordingOptions {
   /// With `statistics`, these serve only for the trials of `auto`.
-  std::string data;
+  data::Samples data;
   /// Empty for `auto`.
   std::string method;
   /// The ranges file to write.
-  std::string output;
+  Destination output;
   /// Files to merge, in place of running all samples.
   std::vector<std::string> statistics;
   std::string saveStatistics;

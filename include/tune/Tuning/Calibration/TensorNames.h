@@ -38,7 +38,7 @@ struct GivenRanges {
 
 /// A name that the model does not have is an error.
 Result<GivenRanges> loadGivenRanges(const NamedModel &model,
-                                    const std::string &path);
+                                    const RangesInput &input);
 
 } // namespace tune::tuning
 

@@ -52,9 +52,6 @@ struct Budget {
   bool empty() const { return !minSqnr && !countsAnswers() && !qerrorRatio; }
 };
 
-/// Fails on a limit that is out of range.
-Status checkLimits(const Budget &budget);
-
 /// "SQNR at least 30 dB, top-1 agreement at least 99%".
 std::string describe(const Budget &budget);
 

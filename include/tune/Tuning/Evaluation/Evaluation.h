@@ -40,7 +40,7 @@ struct Evaluation {
 /// that has passed checkSameModel(). With `byLayer`, layers that share a call
 /// run apart, so that all their results exist.
 Result<Evaluation> evaluate(Entries floats, std::span<const rt::Graph> plans,
-                            const std::string &data, bool byLayer, int jobs);
+                            const data::Samples &data, bool byLayer, int jobs);
 
 } // namespace tune::tuning
 

@@ -19,10 +19,10 @@ struct SampleCounts {
   int64_t validation = 0;
 };
 
-/// Either path may be empty. With `needsLabels`, it fails unless the samples
+/// Either set may be empty. With `needsLabels`, it fails unless the samples
 /// that will be held out have them.
-Result<SampleCounts> countSamples(Entries entries, const std::string &data,
-                                  const std::string &validation,
+Result<SampleCounts> countSamples(Entries entries, const data::Samples &data,
+                                  const data::Samples &validation,
                                   bool needsLabels);
 
 /// `searches` says whether there will be a choice between precisions.
@@ -35,8 +35,8 @@ HoldOut replayHoldOut(int64_t setAside, const SampleCounts &counts);
 /// Like recordReferences(), for the held-out samples of one use: those of
 /// `validation` or, if that is empty, those that are set aside from `data`.
 Result<std::vector<Reference>> recordHeldOut(Entries entries,
-                                             const std::string &data,
-                                             const std::string &validation,
+                                             const data::Samples &data,
+                                             const data::Samples &validation,
                                              SampleUse use, int jobs);
 
 } // namespace tune::tuning

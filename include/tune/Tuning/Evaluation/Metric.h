@@ -35,22 +35,7 @@ struct Metric {
   std::function<Result<double>(std::span<const ScoredSample *const>)> score;
 };
 
-/// A pass's options are text, so this is how it is given a function. While the
-/// scope lives, `metric`, which may be null, is that of this thread's passes.
-class MetricScope {
-public:
-  explicit MetricScope(const Metric *metric);
-  MetricScope(const MetricScope &) = delete;
-  MetricScope &operator=(const MetricScope &) = delete;
-  ~MetricScope();
-
-  static const Metric *current();
-
-private:
-  const Metric *outer;
-};
-
-/// What the current metric made of a model's outputs.
+/// What a metric made of a model's outputs.
 struct MetricScores {
   /// Ascending.
   std::vector<int64_t> samples;
@@ -59,13 +44,15 @@ struct MetricScores {
 };
 
 /// Scores float graphs on the held-out samples of one use, which are found as
-/// by recordHeldOut().
-Result<MetricScores> scoreHeldOut(Entries entries, const std::string &data,
-                                  const std::string &validation, SampleUse use,
-                                  int jobs);
+/// by recordHeldOut(). It is an error for `metric` to be null.
+Result<MetricScores> scoreHeldOut(const Metric *metric, Entries entries,
+                                  const data::Samples &data,
+                                  const data::Samples &validation,
+                                  SampleUse use, int jobs);
 
 /// Scores plans on the samples of `data` that gave `floats`.
-Result<MetricScores> scoreAgain(Entries plans, const std::string &data,
+Result<MetricScores> scoreAgain(const Metric *metric, Entries plans,
+                                const data::Samples &data,
                                 const MetricScores &floats, int jobs);
 
 /// By how much `plan` is worse than `floats`, against the limit.

@@ -19,9 +19,10 @@ namespace tune::tuning {
 class SampleSet {
 public:
   /// Fails on a sample that none holds. `entries` must outlive the set.
-  static Result<SampleSet> open(Entries entries, const std::string &path);
+  static Result<SampleSet> open(Entries entries, const data::Samples &samples);
 
-  const std::string &path() const { return file; }
+  /// For messages.
+  const std::string &name() const { return file; }
   const rt::Graph &graph(size_t entry) const { return entries[entry].graph; }
   int64_t count() const { return std::ssize(entryOfSample); }
   size_t entryOf(int64_t sample) const { return entryOfSample[sample]; }
@@ -54,7 +55,7 @@ private:
 
   Entries entries;
   std::string file;
-  std::unique_ptr<data::SampleSource> source;
+  std::shared_ptr<const data::SampleSource> source;
   std::vector<data::InputSpec> specs;
   std::vector<size_t> entryOfSample;
   std::vector<AttentionMask> attentionMasks;
@@ -71,7 +72,7 @@ using SamplePicker =
 
 /// recordReferences() on the samples that `pick` gives.
 Result<std::vector<Reference>> recordReferences(Entries entries,
-                                                const std::string &data,
+                                                const data::Samples &data,
                                                 const SamplePicker &pick,
                                                 int jobs);
 

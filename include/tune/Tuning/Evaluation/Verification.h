@@ -23,14 +23,14 @@ struct Reference {
 /// `data`: `maxSamples` at most, and fewer if the outputs are large. Gives
 /// one reference for each entry point, which may have no samples.
 Result<std::vector<Reference>> recordReferences(Entries entries,
-                                                const std::string &data,
+                                                const data::Samples &data,
                                                 int64_t maxSamples, int jobs);
 
 /// For each entry point, the error of each output as OutputComparer takes it,
 /// with accuracy if `data` has labels that fit. Fails unless `data` holds the
 /// samples that `references` were recorded on.
 Result<std::vector<std::vector<solver::OutputError>>>
-measureErrors(Entries entries, const std::string &data,
+measureErrors(Entries entries, const data::Samples &data,
               std::span<const Reference> references, int jobs);
 
 /// Drops the SQNR against the variation of the outputs that a plan computes in
@@ -39,13 +39,8 @@ void forgetFloatVariation(const rt::Graph &plan,
                           std::span<solver::OutputError> errors);
 
 /// Fails, with the reason, if measureErrors() would give no accuracy.
-Status checkLabels(Entries entries, const std::string &data,
+Status checkLabels(Entries entries, const data::Samples &data,
                    std::span<const Reference> references);
-
-/// The median time of a whole run. Nothing if the graph fails on made-up
-/// inputs, as when it divides by an integer one.
-Result<std::optional<double>> measureMilliseconds(const rt::Graph &graph,
-                                                  int threads);
 
 } // namespace tune::tuning
 

@@ -3,6 +3,7 @@
 #ifndef TUNE_TUNING_PLAN_MPQCONFIG_H
 #define TUNE_TUNING_PLAN_MPQCONFIG_H
 
+#include "tune/Support/Named.h"
 #include "tune/Tuning/Plan/Candidates.h"
 #include "tune/Tuning/Plan/Plan.h"
 
@@ -34,6 +35,7 @@ Result<Granularity> parseGranularity(std::string_view name);
 Result<MpqConfig> parseMpqConfig(std::string_view text);
 /// Errors name the file.
 Result<MpqConfig> loadMpqConfig(const std::string &path);
+using MpqInput = Input<MpqConfig, loadMpqConfig>;
 
 /// The one list of `config` whose names are all in `model`, which has the
 /// layers of every entry point. Only the names in `layers`, those of one, are

@@ -54,15 +54,14 @@ std::string formatRecipe(const Recipe &recipe);
 Result<Recipe> parseRecipe(std::string_view text);
 /// Errors name the file.
 Result<Recipe> loadRecipe(const std::string &path);
+using RecipeInput = Input<Recipe, loadRecipe>;
 
 /// The entry for a graph whose calls cover its layers.
 RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
                             int threads, std::string method);
 
 /// The entry that was made for `model`; fails if there is none.
-Result<RecipeEntry> findRecipeEntry(const Recipe &recipe, const Entry &model);
-/// The same from a file, which errors name.
-Result<RecipeEntry> loadRecipeEntry(const std::string &path,
+Result<RecipeEntry> findRecipeEntry(const RecipeInput &input,
                                     const Entry &model);
 
 // Another release may have fused the model differently. So a layer takes the

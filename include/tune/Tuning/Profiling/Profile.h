@@ -3,9 +3,9 @@
 #ifndef TUNE_TUNING_PROFILING_PROFILE_H
 #define TUNE_TUNING_PROFILING_PROFILE_H
 
-#include "tune/Runtime/Isa.h"
 #include "tune/Tuning/Plan/Candidates.h"
 #include "tune/Tuning/Plan/Plan.h"
+#include "tune/Tuning/Profiling/Device.h"
 
 namespace tune::tuning {
 
@@ -40,9 +40,9 @@ struct Profile {
 /// Times every routine and conversion that `candidates` could lead to in a
 /// float graph, and keeps the fastest few for each case, or else the fastest
 /// of each packing, for sharePacking() to choose from. `cache`, if any, is for
-/// `target`.
+/// `device` and `target`.
 Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
-                             const Candidates &candidates,
+                             const Candidates &candidates, const Device &device,
                              const rt::Target &target,
                              bool keepEachPacking = false,
                              ProfileCache *cache = nullptr);

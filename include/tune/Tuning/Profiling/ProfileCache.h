@@ -3,8 +3,7 @@
 #ifndef TUNE_TUNING_PROFILING_PROFILECACHE_H
 #define TUNE_TUNING_PROFILING_PROFILECACHE_H
 
-#include "tune/Runtime/Graph.h"
-#include "tune/Runtime/Isa.h"
+#include "tune/Tuning/Profiling/Device.h"
 
 #include <unordered_map>
 
@@ -14,17 +13,17 @@ namespace tune::tuning {
 /// there is no home.
 std::string defaultCacheFolder();
 
-/// The times of routines on this CPU, for one target and one build of the
-/// kernels. Each is appended to a file as a line with a checksum as soon as it
+/// The times of routines on one device, for one target.
+/// Each is appended to a file as a line with a checksum as soon as it
 /// is known, so that compiles can be interrupted or run side by side, and
 /// damage loses only the lines that it touches.
 class ProfileCache {
 public:
   /// A folder that cannot be read is an empty cache.
-  ProfileCache(std::string folder, const rt::Target &target);
+  ProfileCache(std::string folder, const Device &device,
+               const rt::Target &target);
 
-  /// Nanoseconds of each routine, from the cache or else from
-  /// rt::timeRoutines().
+  /// Nanoseconds of each routine, from the cache or else from the device.
   Result<std::vector<double>> time(const rt::Graph &piece,
                                    std::span<const rt::Routine> routines,
                                    size_t modelBytes);
@@ -37,6 +36,7 @@ private:
   Status append(const std::string &lines) const;
 
   std::string folder;
+  const Device &device;
   rt::Target target;
   std::string path;
   /// By a hash of the work and the routine.

@@ -34,7 +34,7 @@ struct PinTarget {
 /// able to take its routine. A glob or op passes over the layers that cannot,
 /// but must pin at least one.
 Status applyPinRules(std::span<const PinRule> rules,
-                     std::span<PinTarget> targets, const rt::Target &machine);
+                     std::span<PinTarget> targets, const Device &device);
 
 /// ONE's patterns, where fusion has not made one layer of them. Each keeps the
 /// layers named here in 16 bits, or in float if they have no such routine.
@@ -45,7 +45,8 @@ enum class PinPattern : uint8_t {
   SubExp,
 };
 
-void applyPinPattern(PinPattern pattern, PinTarget &target);
+void applyPinPattern(PinPattern pattern, PinTarget &target,
+                     const Device &device);
 
 /// Leaves each layer that is pinned to a variant no other timings, and an
 /// untimed one of that variant where it has none.

@@ -21,7 +21,7 @@ constexpr int64_t fewestSamplesForRanges = 16;
 /// The inputs that hold quantities, and the same ones in all of two or more
 /// samples of `data`. Masks and flags do not count.
 Result<std::vector<size_t>> findConstantInputs(Entries entries,
-                                               const std::string &data);
+                                               const data::Samples &data);
 
 /// Runs the samples in float, and takes those static precisions out of the
 /// candidates whose ranges they do not support. A layer that has no others

@@ -4,7 +4,7 @@
 #define TUNE_TUNING_SEARCH_SEARCH_H
 
 #include "tune/Tuning/Analysis/Entry.h"
-#include "tune/Tuning/Evaluation/Budget.h"
+#include "tune/Tuning/Evaluation/Metric.h"
 #include "tune/Tuning/Search/TradeOff.h"
 
 #include <functional>
@@ -29,9 +29,11 @@ struct SearchProblem {
   /// One for each of `entries`.
   std::vector<SearchEntry> facts;
   /// The calibration samples and the validation samples; one may be empty.
-  std::string data;
-  std::string validation;
+  data::Samples data;
+  data::Samples validation;
   int jobs = 0;
+  /// For a budget that has one.
+  const Metric *metric = nullptr;
   /// The calibration samples that were left out for being far off scale.
   std::vector<int64_t> offScale;
   /// The precision whose error is 0 on the scale of a qerror ratio.
@@ -121,7 +123,7 @@ using Race = std::function<Result<RaceTimes>(rt::Graph plain, rt::Graph mixed)>;
 
 /// Runs both plans in turn. Neither takes any time if the model fails on
 /// made-up inputs.
-Race raceOn(const rt::Target &target);
+Race raceOn(const Device &device, const rt::Target &target);
 
 struct SearchOptions {
   /// May be empty.

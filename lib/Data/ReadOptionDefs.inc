@@ -1,0 +1,17 @@
+// Written by scripts/write_references.py from Options.td.
+
+{"input-data-format", "KIND", "numpy, h5, list, dir, images or table (default: detected)", DataUse::Calibration},
+{"validation-format", "KIND", "The same for the validation data", DataUse::Both},
+{"labels", "FILE", "A CSV or TSV file with the samples' classes", DataUse::Validation},
+{"class-order", "ORDER", "number or text: whether class '10' comes after '9' or before '2'", DataUse::Validation},
+{"image-preset", "NAME", "imagenet: resize, crop, scale, mean and std", DataUse::Calibration},
+{"image-resize", "N|HxW", "The shorter side of an image, or both", DataUse::Calibration},
+{"image-crop", "N|HxW", "The centre to keep (default: the input's size)", DataUse::Calibration},
+{"image-filter", "NAME", "bilinear (default) or bicubic", DataUse::Calibration},
+{"image-scale", "S", "Such as 1/255: input = (pixel * S - mean) / std", DataUse::Calibration},
+{"image-mean", "A[,B,C]", "In the model's channel order (default: 0)", DataUse::Calibration},
+{"image-std", "A[,B,C]", "In the model's channel order (default: 1)", DataUse::Calibration},
+{"image-channels", "ORDER", "rgb (default) or bgr", DataUse::Calibration},
+{"image-layout", "NAME", "nchw or nhwc, if the input's shape allows both", DataUse::Calibration},
+{"random-count", "N", "Samples that DATA 'random' has (default: 3)", DataUse::Calibration},
+{"random-seed", "N", "Their seed (default: 0)", DataUse::Calibration},

@@ -1,0 +1,92 @@
+//===- Device.cpp - This process as a device ------------------------------===//
+
+#include "tune/Tuning/Profiling/Device.h"
+
+#include "KernelVersion.h"
+#include "tune/Runtime/Routines.h"
+#include "tune/Runtime/Timing.h"
+#include "tune/Support/Parallel.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+namespace tune::tuning {
+namespace {
+
+/// The lines of /proc/cpuinfo that name a model of x86 or Arm, or else the
+/// host's name.
+std::string describeCpu() {
+  constexpr std::array keys = {"vendor_id", "cpu family", "model",
+                               "stepping",  "cache size", "CPU implementer",
+                               "CPU part",  "CPU variant"};
+  std::set<std::string> lines;
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);)
+    if (std::ranges::any_of(
+            keys, [&](const char *key) { return line.starts_with(key); }))
+      lines.insert(line);
+  std::string text;
+  for (const std::string &line : lines)
+    text += line + "\n";
+  std::array<char, 256> host{};
+  if (text.empty() && gethostname(host.data(), host.size() - 1) == 0)
+    text = host.data();
+  return text;
+}
+
+struct LocalDevice final : Device {
+  Result<rt::Isa> selectIsa() const override { return rt::selectIsa(); }
+
+  std::string describe(const rt::Target &target) const override {
+    // Threads that share a core take longer.
+    return concat(describeCpu(), toString(target.isa), " ", target.threads, " ",
+                  std::min(target.threads, countUsableCores()), " ",
+                  kernelVersion);
+  }
+
+  Result<std::vector<rt::Routine>>
+  listRoutines(const rt::Graph &graph, size_t first, size_t count,
+               const rt::Target &target) const override {
+    return rt::listRoutines(graph, first, count, target);
+  }
+
+  Result<std::vector<double>>
+  timeRoutines(const rt::Graph &piece, std::span<const rt::Routine> routines,
+               const rt::Target &target, size_t modelBytes) const override {
+    return rt::timeRoutines(piece, routines, target, modelBytes);
+  }
+
+  Result<Timer> load(rt::Graph plan, const rt::Target &target) const override {
+    auto program = rt::Program::prepare(std::move(plan), target);
+    TUNE_TRY(program);
+    Result<rt::Session> created = rt::Session::create(*program);
+    TUNE_TRY(created);
+    auto session = std::make_shared<rt::Session>(std::move(*created));
+    return Timer([session](int minRuns, double seconds) {
+      return rt::timeRuns(*session, {}, minRuns, seconds);
+    });
+  }
+};
+
+} // namespace
+
+std::shared_ptr<const Device> Device::local() {
+  static const auto device = std::make_shared<const LocalDevice>();
+  return device;
+}
+
+Result<std::optional<double>>
+measureMilliseconds(const Device &device, const rt::Graph &plan, int threads) {
+  Result<rt::Isa> isa = device.selectIsa();
+  TUNE_TRY(isa);
+  Result<Device::Timer> timer = device.load(plan, {*isa, threads});
+  TUNE_TRY(timer);
+  auto times = (*timer)(/*minRuns=*/9, /*seconds=*/0.1);
+  return times ? std::optional(rt::median(*times)) : std::nullopt;
+}
+
+} // namespace tune::tuning
