@@ -8,7 +8,7 @@
 #ifndef TUNE_SUPPORT_NAMED_H
 #define TUNE_SUPPORT_NAMED_H
 
-#include "tune/Support/Result.h"
+#include "tune/Support/Limits.h"
 
 #include <functional>
 #include <memory>
@@ -33,26 +33,36 @@ private:
   std::string text;
 };
 
-/// The content of a file, which is read when it is first needed.
-template <typename T, Result<T> (*Load)(const std::string &)>
+/// The content of a text file, which is read when it is first needed.
+template <typename T, Result<T> (*Parse)(std::string_view)>
 class Input : public Named {
 public:
   using Named::Named;
   Input(std::string name, T given) : Named(std::move(name)) {
-    content->emplace(std::move(given));
+    state->content.emplace(std::move(given));
   }
 
+  /// Errors name the file.
   const Result<T> &get() const {
-    std::scoped_lock lock(*mutex);
-    if (!*content)
-      content->emplace(Load(name()));
-    return **content;
+    std::scoped_lock lock(state->mutex);
+    return state->content ? *state->content : state->content.emplace(load());
   }
 
 private:
-  using Content = std::optional<Result<T>>;
-  std::shared_ptr<Content> content = std::make_shared<Content>();
-  std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();
+  Result<T> load() const {
+    auto text = limits::readFileUpTo(name(), limits::maxTextBytes);
+    TUNE_TRY(text);
+    Result<T> parsed = Parse(*text);
+    if (!parsed)
+      return makeError(name(), ": ", parsed.error().message);
+    return parsed;
+  }
+
+  struct State {
+    std::mutex mutex;
+    std::optional<Result<T>> content;
+  };
+  std::shared_ptr<State> state = std::make_shared<State>();
 };
 
 /// A file to write.

@@ -188,7 +188,7 @@ tune_error *tune_recipe_load(const char *path, tune_recipe **recipe) {
   return guard([&]() -> tune_error * {
     TUNE_NEED(path);
     TUNE_NEED(recipe);
-    Result<tuning::Recipe> loaded = tuning::loadRecipe(path);
+    Result<tuning::Recipe> loaded = tuning::RecipeInput(path).get();
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, loaded);
     *recipe = new tune_recipe{path, std::move(*loaded)};
     return nullptr;

@@ -2,7 +2,6 @@
 
 #include "tune/Tuning/Calibration/RangesFile.h"
 
-#include "tune/Support/Limits.h"
 #include "tune/Tuning/Plan/Json.h"
 
 #include <cfloat>
@@ -105,15 +104,6 @@ Result<RangesFile> parseRanges(std::string_view text) {
     TUNE_TRY(tensor);
     file.ranges.push_back(std::move(*tensor));
   }
-  return file;
-}
-
-Result<RangesFile> loadRanges(const std::string &path) {
-  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
-  TUNE_TRY(text);
-  Result<RangesFile> file = parseRanges(*text);
-  if (!file)
-    return makeError(path, ": ", file.error().message);
   return file;
 }
 

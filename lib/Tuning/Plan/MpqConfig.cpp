@@ -2,7 +2,6 @@
 
 #include "tune/Tuning/Plan/MpqConfig.h"
 
-#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Plan/Json.h"
 
@@ -129,15 +128,6 @@ Result<MpqConfig> parseMpqConfig(std::string_view text) {
   config.lists.emplace_back();
   for (size_t i = 0; i < layers.size(); ++i)
     TUNE_TRY(readLayer(layers[i], concat("layers[", i, "]"), config));
-  return config;
-}
-
-Result<MpqConfig> loadMpqConfig(const std::string &path) {
-  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
-  TUNE_TRY(text);
-  Result<MpqConfig> config = parseMpqConfig(*text);
-  if (!config)
-    return makeError(path, ": ", config.error().message);
   return config;
 }
 

@@ -2,7 +2,6 @@
 
 #include "tune/Runtime/Routines.h"
 #include "tune/Solver/RangeEstimator.h"
-#include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Plan/Json.h"
 #include "tune/Tuning/Plan/PortTypes.h"
@@ -257,15 +256,6 @@ Result<Recipe> parseRecipe(std::string_view text) {
       return makeError("entry '", entry->name, "' is repeated");
     recipe.entries.push_back(std::move(*entry));
   }
-  return recipe;
-}
-
-Result<Recipe> loadRecipe(const std::string &path) {
-  Result<std::string> text = limits::readFileUpTo(path, limits::maxTextBytes);
-  TUNE_TRY(text);
-  Result<Recipe> recipe = parseRecipe(*text);
-  if (!recipe)
-    return makeError(path, ": ", recipe.error().message);
   return recipe;
 }
 

@@ -1,6 +1,8 @@
 """A Python function as the budget's metric."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -156,3 +158,22 @@ def test_the_metric_sees_nothing_of_what_fills_a_batch():
     options = {**OPTIONS, "calibration": x, "validation": x, "input_shape": {"x": (8, 4)}}
     tune_mlir.compile(source, metric=metric, max_metric_drop=0.5, **options)
     assert rows == {(0, 8), (1, 8), (2, 5)}
+
+
+def test_two_compiles_at_once_keep_their_own_metrics(source):
+    both_score = threading.Barrier(2, timeout=120)
+
+    def tune_with(score):
+        waiting = [both_score]
+
+        def metric(outputs, samples):
+            if waiting:
+                waiting.pop().wait()
+            return score
+
+        return tune_mlir.compile(source, metric=metric, max_metric_drop=1, **OPTIONS).summary
+
+    with ThreadPoolExecutor(2) as pool:
+        summaries = list(pool.map(tune_with, [3, 5]))
+    assert [summary["metric"]["float_score"] for summary in summaries] == [3, 5]
+    assert [summary["metric"]["score"] for summary in summaries] == [3, 5]

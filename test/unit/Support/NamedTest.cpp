@@ -11,7 +11,8 @@ using namespace tune::test;
 namespace {
 
 using NamedTest = FolderTest;
-using TextInput = Input<std::string, readFile>;
+Result<std::string> keepText(std::string_view text) { return concat(text); }
+using TextInput = Input<std::string, keepText>;
 
 TEST_F(NamedTest, CopiesOfAnInputReadTheFileOnce) {
   const TextInput input(path("a"));

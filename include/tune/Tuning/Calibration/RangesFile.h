@@ -37,9 +37,7 @@ struct RangesFile {
 
 std::string formatRanges(const RangesFile &file);
 Result<RangesFile> parseRanges(std::string_view text);
-/// Errors name the file.
-Result<RangesFile> loadRanges(const std::string &path);
-using RangesInput = Input<RangesFile, loadRanges>;
+using RangesInput = Input<RangesFile, parseRanges>;
 
 } // namespace tune::tuning
 

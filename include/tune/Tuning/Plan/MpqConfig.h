@@ -33,9 +33,7 @@ struct MpqConfig {
 Result<Granularity> parseGranularity(std::string_view name);
 
 Result<MpqConfig> parseMpqConfig(std::string_view text);
-/// Errors name the file.
-Result<MpqConfig> loadMpqConfig(const std::string &path);
-using MpqInput = Input<MpqConfig, loadMpqConfig>;
+using MpqInput = Input<MpqConfig, parseMpqConfig>;
 
 /// The one list of `config` whose names are all in `model`, which has the
 /// layers of every entry point. Only the names in `layers`, those of one, are

@@ -52,9 +52,7 @@ struct Recipe {
 
 std::string formatRecipe(const Recipe &recipe);
 Result<Recipe> parseRecipe(std::string_view text);
-/// Errors name the file.
-Result<Recipe> loadRecipe(const std::string &path);
-using RecipeInput = Input<Recipe, loadRecipe>;
+using RecipeInput = Input<Recipe, parseRecipe>;
 
 /// The entry for a graph whose calls cover its layers.
 RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
