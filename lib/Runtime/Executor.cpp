@@ -2,6 +2,7 @@
 
 #include "Executor.h"
 
+#include "tune/Runtime/Rounding.h"
 #include "tune/Runtime/ShortFloat.h"
 
 #include <cassert>
@@ -37,20 +38,46 @@ Status refuseNan(const Graph &graph, std::span<const void *const> inputs) {
   return {};
 }
 
+/// The operand in which a static integer layer would lose a NaN: that of a
+/// quantize, or the mask of attention. Rows that are scaled at run time keep
+/// it.
+TensorId operandThatLosesNan(const Site &site) {
+  TensorId found = noTensor;
+  site.only(0).forEachOperand([&](TensorId id, OperandRole) {
+    if (site.precision().isStatic() &&
+        site.graph.tensors[id].type == ElementType::F32)
+      found = id;
+  });
+  return found;
+}
+
+/// A NaN is quantized to the lowest value, so these are near the highest. They
+/// vary, or a softmax or norm of a whole row of them would hide the change.
+void replaceNans(std::span<float> values, const Site &site) {
+  const Tensor &result = site.only(0).result();
+  bool quantizes = site.layer().op.is(OpKind::Quantize);
+  int64_t most = quantizes ? truncateTo(result.type, INFINITY) -
+                                 result.quantization.zeroPoint
+                           : 127;
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    if (std::isnan(values[i]))
+      values[i] = (most - i * 37 % 61) * (quantizes ? stepOf(result) : 1);
+}
+
 } // namespace
 
 Executor::Executor(const Plan &plan, std::byte *arena, NanInputs nanInputs)
-    : plan(plan), arena(arena), nanInputs(nanInputs) {
+    : nanInputs(nanInputs), plan(plan), arena(arena), sites(plan.sites()) {
   for (TensorId id = 0; id < std::ssize(plan.graph.tensors); ++id) {
-    tensors.push_back(asTensorData(plan.graph.tensors[id].data.get()));
+    std::optional<size_t> offset = plan.homes[id].arenaOffset;
+    tensors.push_back(offset ? arena + *offset
+                             : asTensorData(plan.graph.tensors[id].data.get()));
     if (plan.homes[id].owner != id)
       views.push_back(id);
   }
-  for (auto [id, offset] : plan.placements)
-    tensors[id] = arena + offset;
 
   std::vector<bool> needsBuffer(tensors.size());
-  for (const Site &site : plan.sites())
+  for (const Site &site : sites)
     for (TensorId id : site.results())
       needsBuffer[id] = true;
   for (const Port &port : plan.graph.outputs) {
@@ -73,8 +100,9 @@ void Executor::show(Observer &observer, size_t call, TensorId id) const {
   observer.afterCall(call, id, gathered.data());
 }
 
-Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
-                     std::span<void *const> outputs, Observer *observer) {
+Status Executor::runSteps(ThreadPool &pool, std::span<const void *const> inputs,
+                          std::span<void *const> outputs, Observer *observer,
+                          bool replacesNan) {
   const Graph &graph = plan.graph;
   assert(inputs.size() == graph.inputs.size() &&
          outputs.size() == graph.outputs.size() && "one buffer for each port");
@@ -89,24 +117,77 @@ Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
   Status status;
   // Kernels notice a NaN as they round, so sound inputs are never searched.
   std::atomic<bool> metNan = false;
-  bool watchesNan = nanInputs == NanInputs::Fail;
-  Workspace workspace{tensors.data(),     pool,   arena + plan.scratchOffset,
+  Workspace workspace{tensors.data(),
+                      reinterpret_cast<char *>(arena) + plan.tensorBytes,
                       plan.scratchStride, status, metNan};
-  for (size_t i = 0, layer = 0; i < plan.steps.size(); ++i) {
-    plan.steps[i]->run(workspace);
-    layer += graph.calls[i].layerCount;
-    if (metNan && std::exchange(watchesNan, false))
-      TUNE_TRY(refuseNan(graph, inputs));
+  for (size_t i = 0; i < sites.size(); ++i) {
+    // A copy, since the operand's other readers must still see its NaNs.
+    TensorId replaced = replacesNan ? operandThatLosesNan(sites[i]) : noTensor;
+    auto *original = workspace.tensor<float>(replaced);
+    std::vector<float> copy;
+    if (original) {
+      copy.assign(original, original + graph.tensors[replaced].size());
+      replaceNans(copy, sites[i]);
+      tensors[replaced] = asTensorData(copy.data());
+    }
+    if (const Step &step = *plan.steps[i]; step.start(workspace))
+      pool.run(step.tiles,
+               [&](const Tile &tile) { step.compute(workspace, tile); });
+    if (original)
+      tensors[replaced] = asTensorData(original);
+
+    if (metNan && nanInputs == NanInputs::Fail) {
+      metNan = false;
+      if (!tookNan)
+        TUNE_TRY(refuseNan(graph, inputs));
+      if (!tookNan && operandThatLosesNan(sites[i]) != noTensor)
+        tookNan = &sites[i].layer();
+    }
+    const Layer &last = sites[i].layers.back();
     if (!status)
-      return makeError("layer '", graph.layers[layer - 1].name,
-                       "': ", status.error().message);
+      return makeError("layer '", last.name, "': ", status.error().message);
     if (observer)
-      show(*observer, i, graph.layers[layer - 1].outputs.front());
+      show(*observer, i, last.outputs.front());
   }
 
   for (size_t i = 0; i < outputs.size(); ++i)
     if (TensorId id = graph.outputs[i].tensor; !writtenInPlace[i])
       std::memcpy(outputs[i], tensors[id], graph.tensors[id].byteSize());
+  return {};
+}
+
+// A NaN that float layers made may lie in padding that nothing reads. A second
+// run with other values in its place shows which outputs depend on it.
+Status Executor::run(ThreadPool &pool, std::span<const void *const> inputs,
+                     std::span<void *const> outputs, Observer *observer) {
+  tookNan = nullptr;
+  TUNE_TRY(runSteps(pool, inputs, outputs, observer, false));
+  if (!tookNan)
+    return {};
+  const Graph &graph = plan.graph;
+  std::vector<std::vector<std::byte>> others;
+  std::vector<void *> pointers;
+  pointers.reserve(outputs.size());
+  for (const Port &port : graph.outputs)
+    pointers.push_back(
+        others.emplace_back(graph.tensors[port.tensor].byteSize()).data());
+  TUNE_TRY(runSteps(pool, inputs, pointers, nullptr, true));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    ElementType type = graph.tensors[graph.outputs[i].tensor].type;
+    for (size_t at = 0, size = elementSize(type); at < others[i].size();
+         at += size) {
+      std::byte *element = static_cast<std::byte *>(outputs[i]) + at;
+      if (std::memcmp(element, &others[i][at], size) == 0)
+        continue;
+      if (!isReal(type) && !isShortFloat(type))
+        return makeError("layer '", tookNan->name,
+                         "' reads a NaN, on which element ", at / size,
+                         " of the integer output '", graph.outputs[i].name,
+                         "' depends");
+      // All ones is a NaN in every float type.
+      std::memset(element, 0xFF, size);
+    }
+  }
   return {};
 }
 

@@ -4,25 +4,32 @@
 #define TUNE_LIB_RUNTIME_EXECUTOR_H
 
 #include "Plan.h"
-#include "tune/Runtime/Session.h"
+#include "ThreadPool.h"
 
 namespace tune::rt {
 
 class Executor {
 public:
   /// `arena` has plan.arenaBytes(). Both outlive the executor.
-  Executor(const Plan &plan, std::byte *arena,
-           NanInputs nanInputs = NanInputs::Fail);
+  Executor(const Plan &plan, std::byte *arena, NanInputs nanInputs);
 
   Status run(ThreadPool &pool, std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer);
 
+  NanInputs nanInputs;
+
 private:
   void show(Observer &observer, size_t call, TensorId id) const;
+  /// With `replacesNan`, integer layers read high values in place of NaNs.
+  Status runSteps(ThreadPool &pool, std::span<const void *const> inputs,
+                  std::span<void *const> outputs, Observer *observer,
+                  bool replacesNan);
 
   const Plan &plan;
   std::byte *arena;
-  NanInputs nanInputs;
+  std::vector<Site> sites;
+  /// The first layer of the last run at which a NaN became an integer, or null.
+  const Layer *tookNan = nullptr;
   std::vector<std::byte *> tensors;
   std::vector<TensorId> views;
   /// For each output, whether a step writes it in place. The others repeat an

@@ -84,4 +84,13 @@ Result<Isa> selectIsa() {
   return isas.back();
 }
 
+Status verify(const Target &target) {
+  if (std::ranges::count(availableIsas(), target.isa) == 0)
+    return makeError("this CPU cannot run ", toString(target.isa));
+  if (target.threads < 1 || target.threads > maxThreads)
+    return makeError("cannot run on ", target.threads,
+                     " threads, expected 1 to ", maxThreads);
+  return {};
+}
+
 } // namespace tune::rt

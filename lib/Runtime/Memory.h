@@ -22,6 +22,12 @@ constexpr int64_t roundUp(int64_t value, int64_t multiple) {
   return divideUp(value, multiple) * multiple;
 }
 
+/// A stride of an odd number of cache lines, so that rows fall in different
+/// sets.
+constexpr int64_t oddLines(int64_t bytes) {
+  return roundUp(bytes, cacheLine) | cacheLine;
+}
+
 using Block = std::shared_ptr<std::byte>;
 
 /// Zeroed memory that starts on a cache line. Large blocks ask for huge pages,

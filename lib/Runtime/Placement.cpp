@@ -6,9 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Placement.h"
-
 #include "ArenaLayout.h"
+#include "Plan.h"
 
 namespace tune::rt {
 namespace {
@@ -33,9 +32,9 @@ public:
   void run() {
     for (size_t i = 0; i < sites.size(); ++i) {
       TensorId result = sites[i].layers.back().outputs[0];
-      if (std::optional<size_t> offset = plan.steps[i]->viewOffset())
+      if (std::optional<size_t> offset = plan.steps[i]->viewOffset)
         placeView(result, sites[i].layer().inputs[0], *offset);
-      for (const Slot &slot : plan.steps[i]->slots())
+      for (const Slot &slot : plan.steps[i]->slots)
         placeInSlot(slot, result);
     }
     for (TensorId id = 0; id < std::ssize(homes); ++id)
@@ -102,7 +101,6 @@ private:
         if (!buffers[owner]) {
           buffers[owner] = lifetimes.size();
           lifetimes.push_back({tensor(owner).byteSize(), i, i});
-          plan.placements.emplace_back(owner, 0);
         }
         lifetimes[*buffers[owner]].last = i;
       };
@@ -112,9 +110,10 @@ private:
     }
 
     ArenaLayout layout = layOutArena(lifetimes);
-    for (size_t buffer = 0; buffer < lifetimes.size(); ++buffer)
-      plan.placements[buffer].second = layout.offsets[buffer];
-    plan.scratchOffset = layout.bytes;
+    for (size_t id = 0; id < homes.size(); ++id)
+      if (buffers[id])
+        homes[id].arenaOffset = layout.offsets[*buffers[id]];
+    plan.tensorBytes = layout.bytes;
   }
 
   Plan &plan;

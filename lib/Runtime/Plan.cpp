@@ -1,22 +1,35 @@
-//===- Plan.cpp - Steps, packed weights and arena offsets -----------------===//
+//===- Plan.cpp - A graph bound to its sizes and threads ------------------===//
 
 #include "Plan.h"
 
-#include "Packing.h"
-#include "Placement.h"
-#include "Routines/Variants.h"
 #include "tune/Runtime/Routines.h"
 
 namespace tune::rt {
 namespace {
 
-Status checkTarget(const Target &target) {
-  std::vector<Isa> isas = availableIsas();
-  if (std::find(isas.begin(), isas.end(), target.isa) == isas.end())
-    return makeError("this CPU cannot run ", toString(target.isa));
-  if (target.threads < 1 || target.threads > maxThreads)
-    return makeError("cannot run on ", target.threads,
-                     " threads, expected 1 to ", maxThreads);
+/// A plan with its calls and packings, which is not yet bound.
+Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
+  TUNE_TRY(verify(target));
+  TUNE_TRY(verify(graph));
+  graph.calls = resolveCalls(graph, target);
+  graph.tunedFor = toString(target.isa);
+  Packings packings = packer.add(graph, target.isa);
+  return Plan{{}, std::move(graph), target, std::move(packings)};
+}
+
+/// Gives a layer's result the shape that follows from its operands.
+Status resizeResult(Graph &graph, const Layer &layer) {
+  std::vector<const Shape *> shapes;
+  shapes.reserve(layer.inputs.size());
+  for (TensorId id : layer.inputs)
+    shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
+  auto shape = inferShape(layer.op, shapes);
+  TUNE_TRY(shape);
+  graph.tensors[layer.outputs[0]].shape = *shape;
+  TUNE_TRY(verifyLayer(graph, layer));
+  if (infoOf(layer.precision).activations == ElementType::U8 &&
+      byteSumsMayOverflow(graph, layer))
+    return makeError("its sums are so long that they may overflow 32 bits");
   return {};
 }
 
@@ -24,37 +37,72 @@ Status checkTarget(const Target &target) {
 
 std::vector<Site> Plan::sites() const {
   std::vector<Site> all;
-  std::span<const Layer> rest = graph.layers;
+  Site whole = {graph, graph.layers, target, packings.data()};
+  size_t first = 0;
   for (const Call &call : graph.calls) {
-    all.push_back({graph, rest.first(call.layerCount), target});
-    rest = rest.subspan(call.layerCount);
+    all.push_back(whole.only(first, call.layerCount));
+    first += call.layerCount;
   }
   return all;
 }
 
+void Plan::bind() {
+  for (const Site &site : sites()) {
+    steps.push_back(bindStep(site, graph.calls[steps.size()].routine));
+    scratchStride = std::max<size_t>(
+        scratchStride, roundUp(steps.back()->scratchBytes, cacheLine));
+  }
+  placeTensors(*this);
+}
+
 Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
                                          const Target &target) {
-  TUNE_TRY(checkTarget(target));
   std::vector<Plan> plans;
-  Findings findings;
+  Packer packer;
   for (Graph &graph : graphs) {
-    TUNE_TRY(verify(graph));
-    Plan &plan = plans.emplace_back();
-    plan.target = target;
-    plan.graph = std::move(graph);
-    plan.graph.calls = resolveCalls(plan.graph, target);
-    plan.graph.tunedFor = toString(target.isa);
-    for (Site &site : plan.sites()) {
-      site.findings = &findings;
-      const Routine &routine = plan.graph.calls[plan.steps.size()].routine;
-      const auto &step = plan.steps.emplace_back(createStep(site, routine));
-      plan.scratchStride = std::max<size_t>(
-          plan.scratchStride, roundUp(step->scratchBytes(), cacheLine));
-    }
-    placeTensors(plan);
+    auto plan = beginPlan(std::move(graph), target, packer);
+    TUNE_TRY(plan);
+    plans.push_back(std::move(*plan));
   }
-  TUNE_TRY(packWeights(plans));
+  auto weights = std::move(packer).pack();
+  TUNE_TRY(weights);
+  for (Plan &plan : plans) {
+    plan.weights = *weights;
+    plan.bind();
+  }
   return plans;
+}
+
+Result<Plan> Plan::rebind(std::span<const Shape> inputShapes,
+                          int threads) const {
+  Plan plan = {{}, graph, {target.isa, threads}, packings, weights};
+  TUNE_TRY(verify(plan.target));
+  if (inputShapes.size() != graph.inputs.size() ||
+      !std::ranges::all_of(inputShapes, isValidShape))
+    return makeError("expected a valid shape for each of ", graph.inputs.size(),
+                     " inputs");
+  for (size_t i = 0; i < inputShapes.size(); ++i)
+    plan.graph.tensors[graph.inputs[i].tensor].shape = inputShapes[i];
+  for (size_t i = 0; i < packings.size(); ++i) {
+    const Layer &layer = graph.layers[i];
+    Status status = resizeResult(plan.graph, layer);
+    if (status && packings[i] &&
+        !packings[i]->fits({plan.graph, {&layer, 1}, target}))
+      status = makeError("its weights are packed for wider images");
+    if (!status)
+      return makeError("layer '", layer.name, "': ", status.error().message);
+  }
+  plan.graph.calls = resolveCalls(plan.graph, plan.target);
+  plan.bind();
+  return plan;
+}
+
+Result<Placement> planPlacement(Graph graph, const Target &target) {
+  Packer packer;
+  auto plan = beginPlan(std::move(graph), target, packer);
+  TUNE_TRY(plan);
+  plan->bind();
+  return Placement{std::move(plan->homes), plan->tensorBytes};
 }
 
 } // namespace tune::rt

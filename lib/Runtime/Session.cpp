@@ -33,6 +33,14 @@ Program::prepareAll(Model model, const Target &target) {
   return programs;
 }
 
+Result<std::shared_ptr<const Program>>
+Program::rebind(std::span<const Shape> inputShapes, int threads) const {
+  auto plan = state->plan.rebind(inputShapes, threads);
+  TUNE_TRY(plan);
+  return std::shared_ptr<const Program>(
+      new Program(std::make_unique<State>(State{std::move(*plan)})));
+}
+
 std::optional<size_t>
 findEntry(std::span<const std::shared_ptr<const Program>> programs,
           std::span<const Shape> inputShapes) {
@@ -50,13 +58,13 @@ findEntry(std::span<const std::shared_ptr<const Program>> programs,
 
 const Graph &Program::graph() const { return state->plan.graph; }
 const Target &Program::target() const { return state->plan.target; }
-size_t Program::weightBytes() const { return state->plan.weightBytes; }
+size_t Program::weightBytes() const { return state->plan.weights->bytes; }
 size_t Program::arenaBytes() const { return state->plan.arenaBytes(); }
 
 struct Session::State {
   std::shared_ptr<const Program> program;
   Block arena;
-  std::unique_ptr<ThreadPool> pool;
+  std::shared_ptr<ThreadPool> pool;
   Executor executor;
 };
 
@@ -66,22 +74,33 @@ Session &Session::operator=(Session &&) noexcept = default;
 Session::~Session() = default;
 
 Result<Session> Session::create(std::shared_ptr<const Program> program,
-                                NanInputs nanInputs) {
+                                NanInputs nanInputs,
+                                std::shared_ptr<ThreadPool> pool) {
   const Plan &plan = program->state->plan;
   auto arena = allocateBlock(plan.arenaBytes());
   TUNE_TRY(arena);
-  auto pool = ThreadPool::create(plan.target.threads);
-  TUNE_TRY(pool);
-  return Session(std::make_unique<State>(
-      State{std::move(program), *arena, std::move(*pool),
-            Executor(plan, arena->get(), nanInputs)}));
+  if (!pool) {
+    auto own = createThreadPool(plan.target.threads);
+    TUNE_TRY(own);
+    pool = *own;
+  } else if (pool->size() < plan.target.threads) {
+    return makeError("the pool has ", pool->size(),
+                     " threads, expected at least ", plan.target.threads);
+  }
+  return Session(
+      std::make_unique<State>(State{std::move(program), *arena, std::move(pool),
+                                    Executor(plan, arena->get(), nanInputs)}));
 }
 
 const Program &Session::program() const { return *state->program; }
 
+NanInputs Session::exchangeNanInputs(NanInputs nanInputs) {
+  return std::exchange(state->executor.nanInputs, nanInputs);
+}
+
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
-  TUNE_TRY(state->pool->restartIfForked());
+  TUNE_TRY(state->pool->start());
   return state->executor.run(*state->pool, inputs, outputs, observer);
 }
 

@@ -1,78 +1,80 @@
-//===- ThreadPool.h - Fork and join for one caller --------------*- C++ -*-===//
+//===- ThreadPool.h - Threads that take tiles from counters -----*- C++ -*-===//
 
 #ifndef TUNE_LIB_RUNTIME_THREADPOOL_H
 #define TUNE_LIB_RUNTIME_THREADPOOL_H
 
-#include "tune/Support/Result.h"
+#include "Tiles.h"
+#include "tune/Runtime/Session.h"
 
 #include <atomic>
-#include <cstdint>
-#include <memory>
 #include <pthread.h>
-#include <vector>
 
 namespace tune::rt {
 
-/// Workers spin briefly between tasks, since a layer may take less time than
+/// Workers spin briefly between steps, since a layer may take less time than
 /// waking a thread does, and then sleep.
 class ThreadPool {
 public:
-  /// The caller counts as one of `threads`.
-  static Result<std::unique_ptr<ThreadPool>> create(int threads);
+  explicit ThreadPool(int threads) : workers(threads) {}
   ~ThreadPool();
 
-  int size() const { return static_cast<int>(workers.size()) + 1; }
+  int size() const { return static_cast<int>(workers.size()); }
 
-  /// The child of a fork() has none of the workers. Tasks may follow only if
-  /// this succeeds.
-  Status restartIfForked();
+  /// Starts the workers unless this process has them. The child of a fork() has
+  /// none.
+  Status start();
 
-  /// Calls `task(part)` for each part below `parts`, which is at most size(),
-  /// each on its own thread, and waits for all of them.
+  /// Calls `task(tile)` for each tile, on tiles.threads() threads at most. The
+  /// caller is thread 0, and the only one while the pool serves another caller.
   template <typename Task>
-  void run(int parts, const Task &task) {
-    if (parts == 1)
-      return task(0);
-    dispatch(parts, &task, [](const void *context, int part) {
-      (*static_cast<const Task *>(context))(part);
-    });
+  void run(const Tiles &tiles, const Task &task) {
+    if (tiles.threads() == 1)
+      return task(Tile{tiles.rows, tiles.columns});
+    dispatch({&tiles, &task, [](const void *context, const Tile &tile) {
+                (*static_cast<const Task *>(context))(tile);
+              }});
   }
 
 private:
-  using Function = void (*)(const void *context, int part);
+  struct Job {
+    /// Null tells a worker to stop.
+    const Tiles *tiles;
+    const void *context;
+    void (*function)(const void *context, const Tile &tile);
 
-  struct Worker {
-    ThreadPool *pool;
-    int part;
-    pthread_t thread;
+    /// Computes a tile as the one after `last`, which it then replaces.
+    void compute(int block, int index, Tile &last) const;
   };
 
-  ThreadPool() = default;
-  Status start();
-  void stop(size_t started);
-  void dispatch(int parts, const void *context, Function function);
-  void work(int part);
+  enum State : int32_t { Idle, Asleep, Offered, Working };
 
-  /// Not std::thread, which a child could neither join nor destroy.
+  /// Each waits on its own cache line, so a step disturbs no thread that it
+  /// does not use.
+  struct alignas(64) Worker {
+    std::atomic<State> state;
+    /// How many tiles of its block are left, and where they end. It takes them
+    /// from the front, and other threads from the back.
+    std::atomic<int32_t> left, end;
+    Job job;
+    ThreadPool *pool;
+    /// Not std::thread, which a child could neither join nor destroy.
+    pthread_t thread;
+
+    void offer(const Job &next);
+    void serve();
+  };
+
+  bool tryLock();
+  void stop(int started);
+  void dispatch(const Job &job);
+  void work(const Job &job, int thread);
+
+  /// The first stands for the caller.
   std::vector<Worker> workers;
-  /// How many forks had led to the process that has the workers, if one has.
-  std::optional<uint32_t> owner;
-  /// Raised once for each task, after the three fields below are set.
-  alignas(64) std::atomic<uint32_t> generation{0};
-  /// Null tells the workers to stop.
-  Function function = nullptr;
-  const void *context = nullptr;
-  int parts = 0;
-  alignas(64) std::atomic<uint32_t> pending{0};
-};
-
-/// The `part`-th of `parts` nearly equal runs of 0 to `count`.
-struct Share {
-  int64_t begin, end;
-
-  Share(int64_t count, int part, int parts)
-      : begin(count * part / parts), end(count * (part + 1) / parts) {}
-  int64_t size() const { return end - begin; }
+  /// The generation of the process that has the workers, and of that in which a
+  /// caller is using them; else 0. So a parent's lock does not bind its child.
+  std::atomic<uint32_t> owner = 0;
+  alignas(64) std::atomic<uint32_t> lock = 0;
 };
 
 } // namespace tune::rt

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstring>
 #include <random>
+#include <thread>
 #include <unistd.h>
 
 namespace tune::rt {
@@ -71,7 +72,7 @@ private:
 /// Brings one thread's share of some memory into its cache.
 void touch(void *memory, size_t bytes, int part, int parts, bool write) {
   auto *data = static_cast<volatile char *>(memory);
-  Share lines(divideUp(bytes, cacheLine), part, parts);
+  Range lines = Range{0, divideUp(bytes, cacheLine)}.part(part, parts);
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     char value = data[line * cacheLine];
     if (write)
@@ -118,10 +119,16 @@ public:
         pool(pool), rest(std::move(rest)), restBytes(restBytes) {}
 
   void runLap(Contender &contender) {
-    Executor executor(*contender.plan, contender.arena.get());
+    Executor executor(*contender.plan, contender.arena.get(),
+                      NanInputs::Ignore);
     size_t arenaBytes = contender.plan->arenaBytes();
     // On every thread, which also keeps the workers awake, as the model would.
-    pool.run(pool.size(), [&](int part) {
+    std::atomic<int> arrived = 0;
+    pool.run({{pool.size()}, pool.size(), Split::Rows}, [&](const Tile &tile) {
+      // So that none takes another's tile.
+      for (++arrived; arrived < pool.size();)
+        std::this_thread::yield();
+      int part = tile.thread;
       Clock::time_point idle = Clock::now();
       touch(rest.get(), restBytes, part, pool.size(), false);
       wakeVectorUnits(isa, secondsSince(idle));
@@ -132,7 +139,7 @@ public:
     });
     // Inside a model, a view shares its operand's memory.
     std::vector<void *> results = outputs.pointers;
-    if (auto offset = contender.plan->steps[0]->viewOffset();
+    if (auto offset = contender.plan->steps[0]->viewOffset;
         offset && !inputs.pointers.empty())
       results[0] = static_cast<char *>(inputs.pointers[0]) + *offset;
     Clock::time_point start = Clock::now();
@@ -163,6 +170,24 @@ double lowerQuartile(std::vector<double> values) {
   return values[values.size() / 4];
 }
 
+Result<std::vector<double>> repeatRuns(Session &session,
+                                       std::span<const void *const> inputs,
+                                       std::span<void *const> outputs,
+                                       int minRuns, double seconds,
+                                       Observer *observer) {
+  constexpr int warmUpRuns = 3;
+  for (int i = 0; i < warmUpRuns; ++i)
+    TUNE_TRY(session.run(inputs, outputs, observer));
+  std::vector<double> times;
+  Clock::time_point begin = Clock::now();
+  while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
+    Clock::time_point start = Clock::now();
+    TUNE_TRY(session.run(inputs, outputs, observer));
+    times.push_back(secondsSince(start) * 1e3);
+  }
+  return times;
+}
+
 } // namespace
 
 // Each routine runs a short heat. The best few then run in turn, so that a
@@ -177,7 +202,7 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 
   TUNE_TRY(verify(piece));
   size_t restBytes = bytesOutside(piece, modelBytes);
-  auto pool = ThreadPool::create(target.threads);
+  auto pool = createThreadPool(target.threads);
   auto rest = allocateBlock(restBytes);
   TUNE_TRY(pool);
   TUNE_TRY(rest);
@@ -229,28 +254,23 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 
 Result<std::vector<double>> timeRuns(Session &session,
                                      std::span<const void *const> inputs,
-                                     int minRuns, double seconds) {
-  constexpr int warmUpRuns = 3;
+                                     int minRuns, double seconds,
+                                     Observer *observer) {
   const Graph &graph = session.program().graph();
   PortBuffers seeded(graph,
                      inputs.empty() ? graph.inputs : std::vector<Port>());
   PortBuffers outputs(graph, graph.outputs);
-  if (inputs.empty()) {
-    inputs = seeded.inputs();
-    // Every axis has an index 0, but nothing can be divided by 0.
-    if (!session.run(inputs, outputs.pointers))
-      seeded.fillWithOnes(graph, graph.inputs);
-  }
-  for (int i = 0; i < warmUpRuns; ++i)
-    TUNE_TRY(session.run(inputs, outputs.pointers));
-
-  std::vector<double> times;
-  Clock::time_point begin = Clock::now();
-  while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
-    Clock::time_point start = Clock::now();
-    TUNE_TRY(session.run(inputs, outputs.pointers));
-    times.push_back(secondsSince(start) * 1e3);
-  }
+  if (!inputs.empty())
+    return repeatRuns(session, inputs, outputs.pointers, minRuns, seconds,
+                      observer);
+  // A NaN that comes of made-up values says nothing about real ones.
+  NanInputs before = session.exchangeNanInputs(NanInputs::Ignore);
+  // Every axis has an index 0, but nothing can be divided by 0.
+  if (!session.run(seeded.inputs(), outputs.pointers))
+    seeded.fillWithOnes(graph, graph.inputs);
+  auto times = repeatRuns(session, seeded.inputs(), outputs.pointers, minRuns,
+                          seconds, observer);
+  session.exchangeNanInputs(before);
   return times;
 }
 

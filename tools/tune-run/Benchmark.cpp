@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
+
 #include <sys/resource.h>
 
 namespace tune::run {
@@ -32,28 +32,13 @@ size_t residentBytes(std::string_view key) {
   return usage.ru_maxrss * 1024;
 }
 
-/// Integer inputs may be indices, so they stay 0.
-void seedInputs(Runner &runner) {
-  std::minstd_rand random;
-  std::uniform_real_distribution<float> values(-1, 1);
-  const rt::Graph &graph = runner.graph();
-  for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    const rt::Tensor &tensor = graph.tensors[graph.inputs[i].tensor];
-    if (tensor.type == rt::ElementType::F32)
-      std::generate_n(static_cast<float *>(runner.inputs.pointers()[i]),
-                      tensor.size(), [&] { return values(random); });
-  }
-}
-
 class CallTimer final : public rt::Observer {
 public:
   explicit CallTimer(size_t calls) : times(calls) {}
 
-  void start() { last = Clock::now(); }
-
   void afterCall(size_t call, rt::TensorId, const void *) override {
     times[call].push_back(millisecondsSince(last));
-    start();
+    last = Clock::now();
   }
 
   bool readsData() const override { return false; }
@@ -62,18 +47,17 @@ public:
 
 private:
   std::vector<std::vector<double>> times;
-  Clock::time_point last;
+  Clock::time_point last = Clock::now();
 };
 
 /// These are runs of their own, so that watching does not slow the total.
-Result<std::vector<CallReport>> timeCalls(Runner &runner, size_t runs) {
+Result<std::vector<CallReport>>
+timeCalls(Runner &runner, std::span<void *const> inputs, size_t runs) {
   constexpr size_t maxRuns = 1000;
   const rt::Graph &graph = runner.graph();
   CallTimer timer(graph.calls.size());
-  for (size_t run = 0; run < std::min(runs, maxRuns); ++run) {
-    timer.start();
-    TUNE_TRY(runner.run(&timer));
-  }
+  TUNE_TRY(
+      rt::timeRuns(runner.session, inputs, std::min(runs, maxRuns), 0, &timer));
 
   std::vector<CallReport> reports;
   auto layer = graph.layers.begin();
@@ -123,13 +107,14 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   report.loadMs += millisecondsSince(start);
   report.entry = runner->graph().name;
 
-  if (reader)
+  std::span<void *const> inputs;
+  if (reader) {
     TUNE_TRY(runner->read(*reader, 0));
-  else
-    seedInputs(*runner);
+    inputs = runner->inputs.pointers();
+  }
   reader.reset();
-  auto timed = rt::timeRuns(runner->session, runner->inputs.pointers(),
-                            options.runs, options.seconds);
+  auto timed =
+      rt::timeRuns(runner->session, inputs, options.runs, options.seconds);
   TUNE_TRY(timed);
   const std::vector<double> &times = *timed;
   report.rssBytes = residentBytes("VmRSS:");
@@ -146,7 +131,7 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   for (const rt::Layer &layer : program.graph().layers)
     report.macs += rt::countMacs(program.graph(), layer);
   if (options.layers || !options.json) {
-    auto calls = timeCalls(*runner, report.runs);
+    auto calls = timeCalls(*runner, inputs, report.runs);
     TUNE_TRY(calls);
     report.calls = std::move(*calls);
   }

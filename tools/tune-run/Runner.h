@@ -31,9 +31,7 @@ struct Runner {
   const rt::Graph &graph() const { return session.program().graph(); }
   /// Makes a sample the inputs, and fills a short batch up.
   Status read(data::SampleReader &reader, int64_t sample);
-  Status run(rt::Observer *observer = nullptr) {
-    return session.run(inputs.pointers(), outputs.pointers(), observer);
-  }
+  Status run() { return session.run(inputs.pointers(), outputs.pointers()); }
 
   rt::Session session;
   Buffers inputs;

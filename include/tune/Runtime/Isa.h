@@ -41,6 +41,9 @@ struct Target {
   int threads = 1;
 };
 
+/// Checks that this CPU has the instruction set, and the thread count's range.
+Status verify(const Target &target);
+
 } // namespace tune::rt
 
 #endif // TUNE_RUNTIME_ISA_H

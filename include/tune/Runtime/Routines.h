@@ -30,6 +30,16 @@ bool byteSumsMayOverflow(const Graph &graph, const Layer &layer);
 /// Every PRECISION/VARIANT that this build has, on any instruction set.
 std::vector<std::string> routineNames();
 
+/// Checks that this build has the call's variant, if it names one, and that the
+/// variant has its parameters and can cover its number of layers.
+Status verify(const Call &call);
+
+/// The call's routine without what verify() refuses, which a load ignores too.
+Routine knownPartOf(const Call &call);
+
+/// `routine` with only the parameters that decide how it packs weights.
+Routine packingOf(const Routine &routine);
+
 /// The calls that a verified graph makes on `target`: its own, with default
 /// routines in place of those that do not apply there.
 std::vector<Call> resolveCalls(const Graph &graph, const Target &target);

@@ -8,8 +8,8 @@
 
 namespace tune::rt {
 
-/// A graph with its routines resolved, its weights packed and its arena laid
-/// out. It never changes, so sessions on several threads can share it.
+/// Packed weights, bound to the sizes of one graph and to a thread count. It
+/// never changes, so sessions on several threads can share it.
 class Program {
 public:
   /// Verifies `graph` and prepares it. Constants that were packed are let go.
@@ -19,6 +19,10 @@ public:
   /// scales, and pack them in the same way, share one packed copy.
   static Result<std::vector<std::shared_ptr<const Program>>>
   prepareAll(Model model, const Target &target);
+  /// The same packed weights, bound to other inputs and threads. It fails where
+  /// a layer cannot take its new operands, as a reshape cannot.
+  Result<std::shared_ptr<const Program>>
+  rebind(std::span<const Shape> inputShapes, int threads) const;
   ~Program();
 
   /// The graph, with the calls that really run and without packed constants.
@@ -53,27 +57,39 @@ public:
   virtual bool readsData() const { return true; }
 };
 
-/// What a NaN in an input does once it reaches an integer layer. Single layers
+/// Whether a run answers for a NaN that reaches an integer layer. Single layers
 /// of a model ignore it, since theirs may stand in padding.
 enum class NanInputs : uint8_t { Fail, Ignore };
+
+class ThreadPool;
+
+/// Threads for sessions to share, of which a session's caller counts as one.
+/// While they serve one caller, another computes its step alone.
+Result<std::shared_ptr<ThreadPool>> createThreadPool(int threads);
 
 /// The arena and threads to run a program, for one caller at a time. After
 /// fork(), the child's first run starts its threads anew.
 class Session {
 public:
+  /// `pool` has at least the program's threads. If null, the session has its
+  /// own.
   static Result<Session> create(std::shared_ptr<const Program> program,
-                                NanInputs nanInputs = NanInputs::Fail);
+                                NanInputs nanInputs = NanInputs::Fail,
+                                std::shared_ptr<ThreadPool> pool = nullptr);
   Session(Session &&) noexcept;
   Session &operator=(Session &&) noexcept;
   ~Session();
 
   const Program &program() const;
+  /// Gives the setting before.
+  NanInputs exchangeNanInputs(NanInputs nanInputs);
 
-  /// Runs once, and allocates only for an observer. There is one buffer for
-  /// each of the graph's ports, of its tensor's size and aligned for its
-  /// element type. An output overlaps no other buffer. An index out of range or
-  /// an integer division by 0 is an error that names the layer, and a NaN
-  /// that integer layers cannot take is one that names the input.
+  /// Runs once, and allocates only for an observer or after a NaN. There is one
+  /// buffer for each of the graph's ports, of its tensor's size and aligned for
+  /// its element type. An output overlaps no other buffer. An index out of
+  /// range or an integer division by 0 is an error that names the layer. So is
+  /// a NaN that integer layers cannot pass on to the outputs that depend on it;
+  /// for one in an input, the error names that.
   Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer = nullptr);
 

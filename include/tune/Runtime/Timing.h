@@ -18,10 +18,11 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 
 /// Milliseconds of each run of `session` on `inputs`, after a warm-up: at least
 /// `minRuns` of them, and as many more as fit in `seconds`. With no inputs it
-/// makes seeded ones.
+/// makes seeded ones, and ignores any NaN that comes of them.
 Result<std::vector<double>> timeRuns(Session &session,
                                      std::span<const void *const> inputs,
-                                     int minRuns, double seconds);
+                                     int minRuns, double seconds,
+                                     Observer *observer = nullptr);
 
 double median(std::vector<double> values);
 

@@ -8,7 +8,7 @@
 #include "Memory.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <algorithm>
@@ -19,13 +19,12 @@ namespace {
 
 class AttentionStep final : public Step {
 public:
-  AttentionStep(const Site &site, const Parameters &parameters)
+  explicit AttentionStep(const Site &site)
       : kernels(kernelsFor(site.target.isa)), layer(site.layer()),
         sizes(attentionOf(site.graph, layer)), isFloat(site.isFloat()),
         inputBytes(elementSize(site.operand(0).type)),
         outputBytes(elementSize(site.result().type)),
         scoreStride(roundUp(sizes.keys, kernels.lanes)),
-        threads(threadsFor(site, parameters)),
         valueMultiplier(multiplierFor(stepOf(site.operand(2)), site.result())),
         valueZeroPoint(site.operand(2).quantization.zeroPoint),
         stage(outputStageOf(site)),
@@ -43,40 +42,42 @@ public:
         maskStrides[axis] = mask->shape[axis] == 1 ? 0 : stride;
       watchedMaskSize = isFloat || mask->isConstant() ? 0 : mask->size();
     }
+    scratchBytes = scoring.rightBytes() + scoring.leftBytes() +
+                   mixing.rightBytes() + mixing.leftBytes() + maskBytes() +
+                   Product::blockRows * std::max(scoreStride, sizes.valueSize) *
+                       sizeof(float);
   }
 
-  size_t scratchBytes() const override {
-    return scoring.rightBytes() + scoring.leftBytes() + mixing.rightBytes() +
-           mixing.leftBytes() + maskBytes() +
-           Product::blockRows * std::max(scoreStride, sizes.valueSize) *
-               sizeof(float);
+  Work work() const override {
+    return {sizes.batch * sizes.heads * sizes.queries};
   }
 
-  void run(const Workspace &workspace) const override {
+  bool start(const Workspace &workspace) const override {
     const auto *mask = workspace.tensor<float>(layer.inputs[3]);
     if (std::isnan(kernels.rowRange(mask, watchedMaskSize).high))
       workspace.metNan = true;
-    workspace.pool.run(threads, [&](int part) {
-      Scratch scratch;
-      scratch.keys = reinterpret_cast<char *>(workspace.scratch(part));
-      scratch.queries = scratch.keys + scoring.rightBytes();
-      scratch.values = scratch.queries + scoring.leftBytes();
-      scratch.weights = scratch.values + mixing.rightBytes();
-      scratch.mask = scratch.weights + mixing.leftBytes();
-      scratch.sums = scratch.mask + maskBytes();
+    return true;
+  }
 
-      Share share(sizes.batch * sizes.heads * sizes.queries, part, threads);
-      for (int64_t row = share.begin; row < share.end;) {
-        Block block = {row / sizes.queries / sizes.heads,
-                       row / sizes.queries % sizes.heads, row % sizes.queries};
-        block.count = std::min(
-            {Product::blockRows, sizes.queries - block.first, share.end - row});
-        if (row == share.begin || block.first == 0)
-          packHead(workspace, block, scratch);
-        attend(workspace, block, scratch);
-        row += block.count;
-      }
-    });
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    Scratch scratch;
+    scratch.keys = workspace.scratch(tile.thread);
+    scratch.queries = scratch.keys + scoring.rightBytes();
+    scratch.values = scratch.queries + scoring.leftBytes();
+    scratch.weights = scratch.values + mixing.rightBytes();
+    scratch.mask = scratch.weights + mixing.leftBytes();
+    scratch.sums = scratch.mask + maskBytes();
+
+    for (int64_t row = tile.rows.begin; row < tile.rows.end;) {
+      Block block = {row / sizes.queries / sizes.heads,
+                     row / sizes.queries % sizes.heads, row % sizes.queries};
+      block.count = std::min({Product::blockRows, sizes.queries - block.first,
+                              tile.rows.end - row});
+      if (block.first == 0 || tile.startsAnewAt(row))
+        packHead(workspace, block, scratch);
+      attend(workspace, block, scratch);
+      row += block.count;
+    }
   }
 
 private:
@@ -178,7 +179,6 @@ private:
   Attention sizes;
   bool isFloat;
   int64_t inputBytes, outputBytes, scoreStride;
-  int threads;
   float valueMultiplier;
   int32_t valueZeroPoint;
   OutputStage stage;
@@ -195,7 +195,6 @@ const Variant attentionVariant = {
     .name = "heads",
     .applies =
         [](const Site &site) { return site.layer().op.is(OpKind::Attention); },
-    .create = createAs<AttentionStep>,
-    .candidates = splitsAlone};
+    .bind = bindAs<AttentionStep>};
 
 } // namespace tune::rt

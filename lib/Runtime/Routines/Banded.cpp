@@ -3,13 +3,12 @@
 // Each layer computes just the rows that the next one needs, into scratch
 // memory, so the tensors between them stay in cache and out of the arena.
 // The chain is of convs and pools, after what Intake.cpp can do.
-// Parameters: `rows` (of the last layer in a band) and `split`.
+// Parameters: `rows` (of the last layer in a band).
 //
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
-#include "Routines/Compound.h"
-#include "Routines/Variants.h"
+#include "Routines/Packing.h"
 #include "tune/Runtime/Routines.h"
 
 #include <cstring>
@@ -17,15 +16,12 @@
 namespace tune::rt {
 namespace {
 
-/// Null for a layer that cannot be part of a chain.
-auto stepFactory(const Site &site) -> decltype(&createDirectStep) {
-  if (stripsVariant.isPromising(site))
-    return createStripsStep;
-  if (depthwiseVariant.applies(site))
-    return createDepthwiseStep;
-  if (site.layer().op.is(OpKind::Conv))
-    return createDirectStep;
-  return poolVariant.applies(site) ? createPoolStep : nullptr;
+Format linkFormat(const Site &link, const Parameters &) {
+  const Variant &variant = stripsVariant.isPromising(link)  ? stripsVariant
+                           : depthwiseVariant.applies(link) ? depthwiseVariant
+                           : pairsVariant.isPromising(link) ? pairsVariant
+                                                            : directVariant;
+  return variant.format(link, {});
 }
 
 std::vector<int64_t> bandHeightsOf(const Site &site) {
@@ -43,93 +39,89 @@ Window outerWindow(const Site &site) {
   return {.y = {from[1], to[1]}, .x = {from[2], to[2]}, .batch = to[0]};
 }
 
-class BandedStep final : public CompoundStep {
+class BandedStep final : public ImageStep {
 public:
   BandedStep(const Site &site, const Parameters &parameters)
-      : CompoundStep(site, outerWindow(site), parameters, Split::Rows),
-        lastRows(readParameter(parameters, "rows", bandHeightsOf(site).front(),
-                               1, window.y.output)) {
+      : ImageStep(site, outerWindow(site)) {
+    bandRows = readParameter(parameters, "rows", bandHeightsOf(site).front(), 1,
+                             window.y.output);
     size_t intake = countIntakeLayers(site);
     if (intake > 0)
-      members.push_back(
-          {createIntakeStep(site.only(0, intake), {}), 0, intake});
+      links.push_back(bindIntake(site.only(0, intake)));
     for (size_t i = intake; i < site.layers.size(); ++i)
-      members.push_back({stepFactory(site.only(i))(site.only(i), {}), i, 1});
+      links.push_back(site.packings[i]
+                          ? site.packings[i]->bind(site.only(i), {})
+                          : bindPool(site.only(i)));
 
-    int64_t rows = lastRows;
-    for (size_t i = members.size(); i-- > 0;) {
-      const ImageStep &step = *members[i].step;
+    int64_t rows = bandRows;
+    for (size_t i = links.size(); i-- > 0;) {
+      const ImageStep &step = *links[i];
       offsets[i] = bufferBytes;
-      if (i + 1 < members.size())
+      if (i + 1 < links.size())
         bufferBytes += roundUp(rows * step.outputRowBytes, cacheLine);
       rows = std::min(step.window.y.extent(rows), step.window.y.input);
+      scratchBytes = std::max(scratchBytes, step.scratchBytes);
     }
-  }
-
-  size_t scratchBytes() const override {
-    return bufferBytes + CompoundStep::scratchBytes();
+    scratchBytes += bufferBytes;
   }
 
   bool spreadPixels(int64_t stride) override {
-    ImageStep &last = *members.back().step;
-    if (!last.spreadPixels(stride))
+    if (!links.back()->spreadPixels(stride))
       return false;
-    outputRowBytes = last.outputRowBytes;
+    outputRowBytes = links.back()->outputRowBytes;
     return true;
   }
 
 private:
-  /// The rows that a link's buffer holds.
-  struct Held {
-    int64_t begin = 0, end = 0;
-  };
-
-  void computeBand(const Band &whole) const override {
-    Held held[maxLayersPerCall];
-    for (int64_t row = whole.begin; row < whole.end; row += lastRows)
-      compute(whole, members.size() - 1, row,
-              std::min(row + lastRows, whole.end),
-              whole.output + (row - whole.begin) * outputRowBytes, held);
+  /// The scratch memory starts with the rows that each link's buffer holds.
+  static Range *heldRows(const Band &band) {
+    return reinterpret_cast<Range *>(band.scratch);
   }
 
-  /// Computes rows `begin` to `end` of link `index` into `output`.
-  void compute(const Band &whole, size_t index, int64_t begin, int64_t end,
-               char *output, Held *held) const {
-    const ImageStep &step = *members[index].step;
+  void computeBand(const Band &whole) const override {
+    if (!whole.follows)
+      std::fill_n(heldRows(whole), links.size(), Range());
+    computeLink(whole, links.size() - 1, {whole.begin, whole.end},
+                whole.output);
+  }
+
+  void computeLink(const Band &whole, size_t index, Range rows,
+                   char *output) const {
+    const ImageStep &step = *links[index];
     Band band = whole;
-    band.begin = begin;
-    band.end = end;
+    band.begin = rows.begin;
+    band.end = rows.end;
     band.output = output;
     band.scratch += bufferBytes;
+    band.panels = {0, step.panelCount};
     if (index > 0) {
       const WindowAxis &y = step.window.y;
-      Held needed = {
-          std::clamp<int64_t>(y.start(begin), 0, y.input),
-          std::clamp<int64_t>(y.start(end - 1) + y.span(), 0, y.input)};
-      band.input = provide(whole, index - 1, needed, held);
+      Range needed = {
+          std::clamp<int64_t>(y.start(rows.begin), 0, y.input),
+          std::clamp<int64_t>(y.start(rows.end - 1) + y.span(), 0, y.input)};
+      band.input = provide(whole, index - 1, needed);
       band.firstInputRow = needed.begin;
     }
     step.computeRows(band);
   }
 
   /// Makes a link's buffer hold `needed`, keeping the rows that it has of them.
-  const char *provide(const Band &whole, size_t index, Held needed,
-                      Held *held) const {
+  const char *provide(const Band &whole, size_t index, Range needed) const {
     char *buffer = whole.scratch + offsets[index];
-    int64_t rowBytes = members[index].step->outputRowBytes;
-    int64_t kept = std::max<int64_t>(held[index].end - needed.begin, 0);
+    int64_t rowBytes = links[index]->outputRowBytes;
+    Range held = std::exchange(heldRows(whole)[index], needed);
+    int64_t kept = std::max<int64_t>(held.end - needed.begin, 0);
     if (kept > 0)
-      std::memmove(buffer,
-                   buffer + (needed.begin - held[index].begin) * rowBytes,
+      std::memmove(buffer, buffer + (needed.begin - held.begin) * rowBytes,
                    kept * rowBytes);
-    if (needed.begin + kept < needed.end)
-      compute(whole, index, needed.begin + kept, needed.end,
-              buffer + kept * rowBytes, held);
-    held[index] = needed;
+    if (kept < needed.size())
+      computeLink(whole, index, {needed.begin + kept, needed.end},
+                  buffer + kept * rowBytes);
     return buffer;
   }
 
-  int64_t lastRows, bufferBytes = 0;
+  std::vector<std::unique_ptr<ImageStep>> links;
+  int64_t bufferBytes = roundUp(maxLayersPerCall * sizeof(Range), cacheLine);
   /// Where in the scratch memory each link's rows are kept.
   int64_t offsets[maxLayersPerCall] = {};
 };
@@ -137,7 +129,8 @@ private:
 bool bandedApplies(const Site &site) {
   size_t intake = countIntakeLayers(site);
   for (size_t i = intake; i < site.layers.size(); ++i)
-    if (!stepFactory(site.only(i)))
+    if (!site.layers[i].op.is(OpKind::Conv) &&
+        !poolVariant.applies(site.only(i)))
       return false;
   return intake < site.layers.size();
 }
@@ -157,14 +150,16 @@ std::vector<Parameters> bandedCandidates(const Site &site) {
   std::vector<Parameters> all;
   for (int64_t rows : bandHeightsOf(site))
     all.push_back({{"rows", rows}});
-  return withSplits(site, std::move(all), Split::Rows);
+  return all;
 }
 
 } // namespace
 
 const Variant bandedVariant = {.name = "banded",
                                .applies = bandedApplies,
-                               .create = createAs<BandedStep>,
+                               .bind = bindAs<BandedStep>,
+                               .format = linkFormat,
+                               .parameters = {{{"rows"}}},
                                .candidates = bandedCandidates,
                                .covers = Coverage::Chain};
 

@@ -3,48 +3,44 @@
 #include "Memory.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 
 namespace tune::rt {
 namespace {
 
 class BatchMatmulStep final : public Step {
 public:
-  BatchMatmulStep(const Site &site, const Parameters &parameters)
+  explicit BatchMatmulStep(const Site &site)
       : lhs(site.operand(0)), rhs(site.operand(1)), shape(site.result().shape),
         layer(site.layer()), rows(shape.end()[-2]), columns(shape.back()),
         depth(lhs.shape.back()), inputBytes(elementSize(lhs.type)),
         outputBytes(elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)),
         product(site, Product::exactDot(site), columns, depth,
                 multiplierFor(stepOf(lhs) * stepOf(rhs), site.result()),
-                outputStageOf(site), lhs.quantization.zeroPoint) {}
-
-  size_t scratchBytes() const override {
-    return product.rightBytes() + product.leftBytes();
+                outputStageOf(site), lhs.quantization.zeroPoint) {
+    scratchBytes = product.rightBytes() + product.leftBytes();
   }
 
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      auto *right = reinterpret_cast<char *>(workspace.scratch(part));
-      char *left = right + product.rightBytes();
-      Share share(elementCount(shape) / columns, part, threads);
-      const char *packed = nullptr;
-      for (int64_t row = share.begin, count = 0; row < share.end;
-           row += count) {
-        count =
-            std::min({Product::blockRows, rows - row % rows, share.end - row});
-        const char *source = matrixOf(workspace, 1, row / rows);
-        if (std::exchange(packed, source) != source)
-          product.packLines(source, depth, rhs.quantization.zeroPoint, right);
-        product.stageLeft(matrixOf(workspace, 0, row / rows) +
-                              row % rows * depth * inputBytes,
-                          count, depth, left);
-        product.multiply(left, count, right,
-                         workspace.tensor<char>(layer.outputs[0]) +
-                             row * columns * outputBytes);
-      }
-    });
+  Work work() const override { return {elementCount(shape) / columns}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    char *right = workspace.scratch(tile.thread);
+    char *left = right + product.rightBytes();
+    for (int64_t row = tile.rows.begin, count = 0; row < tile.rows.end;
+         row += count) {
+      count = std::min(
+          {Product::blockRows, rows - row % rows, tile.rows.end - row});
+      const char *source = matrixOf(workspace, 1, row / rows);
+      if (tile.startsAnewAt(row) ||
+          source != matrixOf(workspace, 1, (row - 1) / rows))
+        product.packLines(source, depth, rhs.quantization.zeroPoint, right);
+      product.stageLeft(matrixOf(workspace, 0, row / rows) +
+                            row % rows * depth * inputBytes,
+                        count, depth, left);
+      product.multiply(left, count, right,
+                       workspace.tensor<char>(layer.outputs[0]) +
+                           row * columns * outputBytes);
+    }
   }
 
 private:
@@ -64,7 +60,6 @@ private:
   Shape shape;
   Layer layer;
   int64_t rows, columns, depth, inputBytes, outputBytes;
-  int threads;
   Product product;
 };
 
@@ -76,7 +71,6 @@ const Variant batchMatmulVariant = {.name = "packing",
                                           return site.layer().op.is(
                                               OpKind::BatchMatMul);
                                         },
-                                    .create = createAs<BatchMatmulStep>,
-                                    .candidates = splitsAlone};
+                                    .bind = bindAs<BatchMatmulStep>};
 
 } // namespace tune::rt

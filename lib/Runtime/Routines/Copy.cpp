@@ -2,7 +2,7 @@
 
 #include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <cstring>
@@ -41,7 +41,7 @@ struct Box {
     if (axes.empty() || axes[0].fromStride != 1 || axes[0].toStride != 1)
       axes.insert(axes.begin(), {1, 1, 1});
     // The only line is divided between threads, but else the outermost axis.
-    isOneLine = axes.size() == 1;
+    dividedAxis = axes.size() - 1;
     axes.resize(std::max<size_t>(axes.size(), 2), {1, 0, 0});
   }
 
@@ -49,18 +49,17 @@ struct Box {
   int64_t fromOffset = 0, toOffset = 0;
   /// Innermost first. That one is contiguous, and there is a second.
   std::vector<Axis> axes;
-  bool isOneLine;
+  size_t dividedAxis;
   /// For an input of a concat whose scale or type is not the result's.
   std::optional<ElementwiseArgs> rescaling;
 };
 
 class CopyStep final : public Step {
 public:
-  CopyStep(const Site &site, const Parameters &parameters)
+  explicit CopyStep(const Site &site)
       : output(site.layer().outputs[0]), count(site.result().size()),
         fromBytes(elementSize(site.operand(0).type)),
         toBytes(elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)),
         kernels(kernelsFor(site.target.isa)) {
     if (site.layer().op.is(OpKind::Concat))
       planConcat(site);
@@ -68,38 +67,41 @@ public:
       planPad(site);
     else
       planReordering(site);
+    for (const Box &box : boxes)
+      rows = std::max(rows, box.axes[box.dividedAxis].size);
   }
 
-  std::vector<Slot> slots() const override { return parts; }
+  Work work() const override { return {rows}; }
 
-  void run(const Workspace &workspace) const override {
-    char *to = workspace.tensor<char>(output);
-    auto isInPlace = [&](const Box &box) {
-      return workspace.tensor<char>(box.source) == to + box.toOffset * toBytes;
-    };
-    if (std::ranges::all_of(boxes, isInPlace))
-      return;
-    fill(to);
-    workspace.pool.run(threads, [&](int part) {
-      for (const Box &box : boxes) {
-        if (isInPlace(box))
-          continue;
-        Box::Axis axes[maxRank + 1];
-        std::ranges::copy(box.axes, axes);
-        Box::Axis &outer = axes[box.isOneLine ? 0 : box.axes.size() - 1];
-        Share share(outer.size, part, threads);
-        int64_t from = box.fromOffset + share.begin * outer.fromStride;
-        int64_t at = box.toOffset + share.begin * outer.toStride;
-        outer.size = share.size();
-        if (outer.size > 0)
-          copy(box, std::span(axes, box.axes.size()),
-               workspace.tensor<char>(box.source) + from * fromBytes,
-               to + at * toBytes);
-      }
-    });
+  bool start(const Workspace &workspace) const override {
+    fill(workspace.tensor<char>(output));
+    return !std::ranges::all_of(
+        boxes, [&](const Box &box) { return isInPlace(workspace, box); });
+  }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    for (const Box &box : boxes) {
+      Range range = tile.rows.scaled(rows, box.axes[box.dividedAxis].size);
+      if (range.size() == 0 || isInPlace(workspace, box))
+        continue;
+      Box::Axis axes[maxRank + 1];
+      std::ranges::copy(box.axes, axes);
+      Box::Axis &outer = axes[box.dividedAxis];
+      outer.size = range.size();
+      copy(box, std::span(axes, box.axes.size()),
+           workspace.tensor<char>(box.source) +
+               (box.fromOffset + range.begin * outer.fromStride) * fromBytes,
+           workspace.tensor<char>(output) +
+               (box.toOffset + range.begin * outer.toStride) * toBytes);
+    }
   }
 
 private:
+  bool isInPlace(const Workspace &workspace, const Box &box) const {
+    return workspace.tensor<char>(box.source) ==
+           workspace.tensor<char>(output) + box.toOffset * toBytes;
+  }
+
   void planReordering(const Site &site) {
     const Shape &shape = site.result().shape;
     const std::vector<int64_t> source = stridesOf(site.operand(0).shape);
@@ -153,7 +155,7 @@ private:
             .stage = outputStageOf(site)};
       else if (bool isOneRun = strides[axis] * result.shape[axis] == count;
                isOneRun || axis + 1 == std::ssize(strides))
-        parts.push_back({id, static_cast<size_t>(box.toOffset * toBytes),
+        slots.push_back({id, static_cast<size_t>(box.toOffset * toBytes),
                          isOneRun ? 0 : result.shape[axis]});
     }
   }
@@ -192,10 +194,10 @@ private:
 
   TensorId output;
   int64_t count, fromBytes, toBytes;
-  int threads;
   const KernelTable &kernels;
   std::vector<Box> boxes;
-  std::vector<Slot> parts;
+  /// Of the longest box. A tile is the same share of each.
+  int64_t rows = 1;
   /// A run of what a pad first fills the result with.
   std::vector<char> filler;
 };
@@ -208,9 +210,7 @@ bool copyApplies(const Site &site) {
 
 } // namespace
 
-const Variant copyVariant = {.name = "strided",
-                             .applies = copyApplies,
-                             .create = createAs<CopyStep>,
-                             .candidates = splitsAlone};
+const Variant copyVariant = {
+    .name = "strided", .applies = copyApplies, .bind = bindAs<CopyStep>};
 
 } // namespace tune::rt

@@ -1,7 +1,7 @@
 //===- Depthwise.cpp - Conv with one channel in each group ----------------===//
 //
-// Parameters: `vectors` (of channels in a block), `rows` (of a band, which is
-// done for every block before the next band starts) and `split`.
+// Parameters: `vectors` (of channels in a block) and `rows` (of a band, which
+// is done for every block before the next band starts).
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,21 +20,56 @@ std::vector<int64_t> heightsOf(const Site &site) {
   return bandHeights(window.y.output, pixels * cacheLine);
 }
 
+class DepthwisePacking final : public Packing {
+public:
+  using Packing::Packing;
+
+  /// The taps that one word covers, and the words of a kernel row and of all.
+  const int64_t wordTaps = dilationX == 1 ? dot->depth : 1;
+  const int64_t tapWords = divideUp(tapColumns, wordTaps);
+  const int64_t words = tapRows * tapWords;
+
+private:
+  size_t weightBytes() const override {
+    return divideUp(groups, kernels->lanes) * words * vectorBytes();
+  }
+
+  void packWeights(const Tensor &source, char *packed) const override {
+    withElementTypes(source, packed, [&](const auto *from, auto *to) {
+      for (int64_t left = groups; left > 0;) {
+        int64_t width = kernels->lanes *
+                        depthwiseBlockVectors(left, kernels->lanes, vectors);
+        for (int64_t channel = 0; channel < std::min(width, left); ++channel) {
+          for (int64_t i = 0; i < tapRows; ++i) {
+            for (int64_t j = 0; j < tapColumns; ++j) {
+              int64_t word = i * tapWords + j / wordTaps;
+              to[(word * width + channel) * dot->depth + dot->depth - 1 -
+                 j % wordTaps] = *from++ - source.quantization.zeroPoint;
+            }
+          }
+        }
+        to += words * width * dot->depth;
+        left -= width;
+      }
+    });
+  }
+};
+
 class DepthwiseStep final : public WeightedStep {
 public:
-  DepthwiseStep(const Site &site, const Parameters &parameters)
-      : WeightedStep(site, dotFor(site), parameters, Split::Rows),
-        wordTaps(window.x.dilation == 1 ? dot.depth : 1) {
+  DepthwiseStep(const Site &site, const DepthwisePacking &packing,
+                const Parameters &parameters)
+      : WeightedStep(site, packing) {
     const WindowAxis &y = window.y, &x = window.x;
     bandRows =
         readParameter(parameters, "rows", heightsOf(site).front(), 1, y.output);
-    int64_t tapWords = divideUp(x.taps, wordTaps);
-    int64_t wordDistance = tapWords == 1 ? 0 : wordTaps * x.dilation;
+    int64_t tapWords = packing.tapWords;
+    int64_t wordDistance = tapWords == 1 ? 0 : packing.wordTaps * x.dilation;
     int64_t step = std::gcd(x.stride, wordDistance);
     shape = {
         .height = y.input,
         .width = x.input,
-        .padValue = inputZeroPoint,
+        .padValue = packing.inputZeroPoint,
         .outputWidth = x.output,
         .tapRows = y.taps,
         .strideY = y.stride,
@@ -47,68 +82,37 @@ public:
         .outputStep = x.stride / step,
         .tapStep = wordDistance / step,
         .tapWords = tapWords,
-        .vectors = static_cast<int>(readParameter(parameters, "vectors",
-                                                  dot.depthwiseVectors, 1,
-                                                  dot.depthwiseVectors)),
+        .weights = weights,
+        .vectors = packing.vectors,
+        .digits = digits,
     };
-  }
-
-  std::string packingLayout() const override {
-    return concat("depthwise ", shape.vectors, " ", wordTaps);
-  }
-
-  size_t scratchBytes() const override {
-    return ringBytes() + words() * sizeof(char *);
+    ringBytes = y.span() * shape.stagedWords * packing.panelWidth() * wordBytes;
+    scratchBytes = ringBytes + packing.words * sizeof(char *);
   }
 
 private:
-  int64_t words() const { return shape.tapRows * shape.tapWords; }
-  int64_t ringBytes() const {
-    return window.y.span() * shape.stagedWords * shape.vectors * vectorBytes;
-  }
-  size_t weightBytes() const override {
-    return divideUp(window.groups, kernels.lanes) * words() * vectorBytes;
-  }
-
-  void packWeights(const Tensor &source, char *packed) const override {
-    withElementTypes(dot, source, packed, [&](const auto *from, auto *to) {
-      for (int64_t left = window.groups; left > 0;) {
-        int64_t width = kernels.lanes * depthwiseBlockVectors(
-                                            left, kernels.lanes, shape.vectors);
-        for (int64_t channel = 0; channel < std::min(width, left); ++channel) {
-          for (int64_t i = 0; i < window.y.taps; ++i) {
-            for (int64_t j = 0; j < window.x.taps; ++j) {
-              int64_t word = i * shape.tapWords + j / wordTaps;
-              to[(word * width + channel) * dot.depth + dot.depth - 1 -
-                 j % wordTaps] = *from++ - source.quantization.zeroPoint;
-            }
-          }
-        }
-        to += words() * width * dot.depth;
-        left -= width;
-      }
-    });
-  }
-
   void computeBand(const Band &band) const override {
     DepthwiseArgs args = shape;
     args.input = band.input;
     args.firstInputRow = band.firstInputRow;
     args.startRow = window.y.start(band.begin);
     args.rows = band.end - band.begin;
-    args.weights = weights;
-    args.digits = digits();
     args.ring = band.scratch;
-    args.taps = reinterpret_cast<const char **>(band.scratch + ringBytes());
+    args.taps = reinterpret_cast<const char **>(band.scratch + ringBytes);
     args.epilogue = epilogueFor(band);
     dot.depthwise(args);
   }
 
-  /// The taps that one word covers.
-  int64_t wordTaps;
   /// The arguments that are the same for every band.
   DepthwiseArgs shape;
+  int64_t ringBytes;
 };
+
+Format depthwiseFormat(const Site &site, const Parameters &parameters) {
+  int most = dotFor(site).depthwiseVectors;
+  return formatAs<DepthwisePacking, DepthwiseStep>(
+      site, dotFor(site), readParameter(parameters, "vectors", most, 1, most));
+}
 
 bool depthwiseApplies(const Site &site) {
   if (!hasWeights(site))
@@ -124,20 +128,15 @@ std::vector<Parameters> depthwiseCandidates(const Site &site) {
   int64_t most = std::clamp<int64_t>(windowOf(site).groups /
                                          kernelsFor(site.target.isa).lanes,
                                      1, dotFor(site).depthwiseVectors);
-  return withSplits(site, combine({most, divideUp(most, 2)}, heightsOf(site)),
-                    Split::Rows);
+  return combine({most, divideUp(most, 2)}, heightsOf(site));
 }
 
 } // namespace
 
-std::unique_ptr<ImageStep> createDepthwiseStep(const Site &site,
-                                               const Parameters &parameters) {
-  return std::make_unique<DepthwiseStep>(site, parameters);
-}
-
 const Variant depthwiseVariant = {.name = "depthwise",
                                   .applies = depthwiseApplies,
-                                  .create = createAs<DepthwiseStep>,
+                                  .format = depthwiseFormat,
+                                  .parameters = {{{"vectors", true}, {"rows"}}},
                                   .candidates = depthwiseCandidates};
 
 } // namespace tune::rt

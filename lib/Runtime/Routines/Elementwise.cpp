@@ -4,7 +4,7 @@
 #include "Routines/Kernels.h"
 #include "Routines/RangeStep.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <numeric>
@@ -88,11 +88,11 @@ ElementwiseArgs argumentsOf(const Site &site) {
 
 class ElementwiseStep final : public RangeStep {
 public:
-  ElementwiseStep(const Site &site, const Parameters &parameters)
+  explicit ElementwiseStep(const Site &site)
       : shape(argumentsOf(site)), output(site.layer().outputs[0]),
         inputBytes(elementSize(site.operand(0).type)),
         outputBytes(elementSize(site.result().type)),
-        count(site.result().size()), threads(threadsFor(site, parameters)),
+        count(site.result().size()),
         resultScale(static_cast<float>(stepOf(site.result()))),
         kernel(kernelsFor(site.target.isa).elementwise),
         copyLines(kernelsFor(site.target.isa).copyLines) {
@@ -109,23 +109,18 @@ public:
       operand.rowStride = axes[1].strides[i];
     }
     planRepeats(4 * kernelsFor(site.target.isa).lanes);
+    scratchBytes = repeats * axes[0].size * inputBytes;
+    unit = count == axes[0].size ? cacheLine : axes[0].size;
   }
 
-  size_t scratchBytes() const override {
-    return repeats * axes[0].size * inputBytes;
-  }
+  Work work() const override { return {divideUp(count, unit)}; }
 
-  void run(const Workspace &workspace) const override {
-    // Threads take whole rows, or whole cache lines of the only row.
-    int64_t unit = count == axes[0].size ? cacheLine : axes[0].size;
-    workspace.pool.run(threads, [&](int part) {
-      Share share(divideUp(count, unit), part, threads);
-      if (int64_t begin = share.begin * unit; share.size() > 0)
-        computeRange(workspace, begin,
-                     std::min(share.end * unit, count) - begin,
-                     reinterpret_cast<char *>(workspace.scratch(part)),
-                     workspace.tensor<char>(output) + begin * outputBytes);
-    });
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    int64_t begin = tile.rows.begin * unit;
+    computeRange(workspace, begin,
+                 std::min(tile.rows.end * unit, count) - begin,
+                 workspace.scratch(tile.thread),
+                 workspace.tensor<char>(output) + begin * outputBytes);
   }
 
   void computeRange(const Workspace &workspace, int64_t begin, int64_t length,
@@ -191,7 +186,8 @@ private:
   std::vector<Axis> axes;
   TensorId inputs[2], output;
   int64_t inputBytes, outputBytes, count;
-  int threads;
+  /// Threads take whole rows, or whole cache lines of the only row.
+  int64_t unit;
   /// What quantize divides by.
   float resultScale;
   bool (*kernel)(const ElementwiseArgs &);
@@ -200,45 +196,37 @@ private:
   int64_t repeats = 0;
 };
 
+/// An op without scales, which `kernel` computes on a run of elements.
+template <typename From>
+class MapStep final : public Step {
+public:
+  using Kernel = void (*)(const From *from, float *to, int64_t count);
+
+  MapStep(const Site &site, Kernel kernel)
+      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
+        count(site.result().size()), kernel(kernel) {}
+
+  Work work() const override { return {count}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    kernel(workspace.tensor<From>(input) + tile.rows.begin,
+           workspace.tensor<float>(output) + tile.rows.begin, tile.rows.size());
+  }
+
+private:
+  TensorId input, output;
+  int64_t count;
+  Kernel kernel;
+};
+
 /// Casts bytes to f32, as a quantized model does with its input.
 template <typename Byte>
-class WidenStep final : public Step {
-public:
-  WidenStep(const Site &site, const Parameters &)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        count(site.result().size()) {}
-
-  void run(const Workspace &workspace) const override {
-    std::copy_n(workspace.tensor<const Byte>(input), count,
-                workspace.tensor<float>(output));
-  }
-
-private:
-  TensorId input, output;
-  int64_t count;
-};
-
-class ExponentialStep final : public Step {
-public:
-  ExponentialStep(const Site &site, const Parameters &parameters)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        count(site.result().size()), threads(threadsFor(site, parameters)),
-        kernel(kernelsFor(site.target.isa).exponentials) {}
-
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      Share share(count, part, threads);
-      kernel(workspace.tensor<float>(input) + share.begin,
-             workspace.tensor<float>(output) + share.begin, share.size());
-    });
-  }
-
-private:
-  TensorId input, output;
-  int64_t count;
-  int threads;
-  decltype(KernelTable::exponentials) kernel;
-};
+std::unique_ptr<Step> bindWidening(const Site &site) {
+  return std::make_unique<MapStep<Byte>>(
+      site, [](const Byte *from, float *to, int64_t count) {
+        std::copy_n(from, count, to);
+      });
+}
 
 bool elementwiseApplies(const Site &site) {
   const Layer &layer = site.layer();
@@ -251,14 +239,14 @@ bool elementwiseApplies(const Site &site) {
   return hasRangeStep(site);
 }
 
-std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
+std::unique_ptr<Step> bindElementwise(const Site &site, const Parameters &) {
   if (site.layer().op.is(OpKind::Math))
-    return createAs<ExponentialStep>(site, parameters);
+    return std::make_unique<MapStep<float>>(
+        site, kernelsFor(site.target.isa).exponentials);
   if (!site.layer().op.is(OpKind::Cast))
-    return createAs<ElementwiseStep>(site, parameters);
-  return site.operand(0).type == ElementType::U8
-             ? createAs<WidenStep<uint8_t>>(site, parameters)
-             : createAs<WidenStep<int8_t>>(site, parameters);
+    return createRangeStep(site);
+  return site.operand(0).type == ElementType::U8 ? bindWidening<uint8_t>(site)
+                                                 : bindWidening<int8_t>(site);
 }
 
 } // namespace
@@ -273,12 +261,10 @@ bool hasRangeStep(const Site &site) {
 }
 
 std::unique_ptr<RangeStep> createRangeStep(const Site &site) {
-  return std::make_unique<ElementwiseStep>(site, Parameters());
+  return std::make_unique<ElementwiseStep>(site);
 }
 
-const Variant elementwiseVariant = {.name = "vector",
-                                    .applies = elementwiseApplies,
-                                    .create = create,
-                                    .candidates = splitsAlone};
+const Variant elementwiseVariant = {
+    .name = "vector", .applies = elementwiseApplies, .bind = bindElementwise};
 
 } // namespace tune::rt

@@ -6,42 +6,43 @@
 
 namespace tune::rt {
 
-ImageStep::ImageStep(const Site &site, const Window &window,
-                     const Parameters &parameters, Split mostSplit)
+ImageStep::ImageStep(const Site &site, const Window &window)
     : window(window),
       inputRowBytes(site.operand(0).byteSize() / window.batch / window.y.input),
       outputRowBytes(site.result().byteSize() / window.batch / window.y.output),
       bandRows(window.y.output), input(site.layer().inputs[0]),
-      output(site.layers.back().outputs[0]),
-      split(readSplit(site, parameters, mostSplit)) {}
+      output(site.layers.back().outputs[0]) {}
 
-void ImageStep::run(const Workspace &workspace) const {
+Work ImageStep::work() const {
+  return {.rows = window.batch * divideUp(window.y.output, rowQuantum),
+          .columns = panelCount,
+          .bandRows = divideUp(bandRows, rowQuantum),
+          .rowBytes = window.batch * window.y.input * inputRowBytes,
+          .columnBytes = packedBytes};
+}
+
+void ImageStep::compute(const Workspace &workspace, const Tile &tile) const {
   int64_t height = window.y.output, quanta = divideUp(height, rowQuantum);
-  int parts = split == Split::None ? 1 : workspace.pool.size();
-  workspace.pool.run(parts, [&](int part) {
-    bool byChannels = split == Split::Channels;
-    Share share(window.batch * quanta, byChannels ? 0 : part,
-                byChannels ? 1 : parts);
-    for (int64_t image = share.begin / quanta; image * quanta < share.end;
-         ++image) {
-      int64_t begin = std::max<int64_t>(share.begin - image * quanta, 0);
-      begin *= rowQuantum;
-      computeRows({
-          .workspace = workspace,
-          .image = image,
-          .begin = begin,
-          .end = std::min((share.end - image * quanta) * rowQuantum, height),
-          .input = workspace.tensor<char>(input) +
-                   image * window.y.input * inputRowBytes,
-          .firstInputRow = 0,
-          .output = workspace.tensor<char>(output) +
-                    (image * height + begin) * outputRowBytes,
-          .scratch = reinterpret_cast<char *>(workspace.scratch(part)),
-          .part = byChannels ? part : 0,
-          .parts = byChannels ? parts : 1,
-      });
-    }
-  });
+  int64_t first = tile.rows.begin / quanta, last = (tile.rows.end - 1) / quanta;
+  for (int64_t image = first; image <= last; ++image) {
+    int64_t begin =
+        std::max<int64_t>(tile.rows.begin - image * quanta, 0) * rowQuantum;
+    computeRows({
+        .workspace = workspace,
+        .image = image,
+        .begin = begin,
+        .end = std::min((tile.rows.end - image * quanta) * rowQuantum, height),
+        .input = workspace.tensor<char>(input) +
+                 image * window.y.input * inputRowBytes,
+        .firstInputRow = 0,
+        .output = workspace.tensor<char>(output) +
+                  (image * height + begin) * outputRowBytes,
+        .scratch = workspace.scratch(tile.thread),
+        .panels = tile.columns,
+        .isStaged = first == last && tile.lastRows == tile.rows,
+        .follows = begin > 0 && !tile.startsAnewAt(tile.rows.begin),
+    });
+  }
 }
 
 void ImageStep::computeRows(Band band) const {
@@ -49,6 +50,7 @@ void ImageStep::computeRows(Band band) const {
     band.end = std::min(band.begin + bandRows, end);
     computeBand(band);
     band.output += (band.end - band.begin) * outputRowBytes;
+    band.follows = true;
   }
 }
 

@@ -3,7 +3,7 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_IMAGESTEP_H
 #define TUNE_LIB_RUNTIME_ROUTINES_IMAGESTEP_H
 
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
@@ -18,21 +18,22 @@ struct Band {
   /// Where row `begin` goes.
   char *output;
   char *scratch;
-  /// Which share of the output channels to compute.
-  int part = 0, parts = 1;
+  /// The panels of output channels to compute.
+  Range panels;
   /// Whether a step of the same kind has left this input in `scratch`.
   bool isStaged = false;
+  /// Whether the last band in `scratch` was the one above this.
+  bool follows = false;
 };
 
 /// A conv, matmul or pool: its rows can be computed in any order, into any
 /// memory, which lets threads and fused routines divide them.
 class ImageStep : public Step {
 public:
-  /// Reads the `split` parameter.
-  ImageStep(const Site &site, const Window &window,
-            const Parameters &parameters, Split mostSplit);
+  ImageStep(const Site &site, const Window &window);
 
-  void run(const Workspace &workspace) const final;
+  Work work() const final;
+  void compute(const Workspace &workspace, const Tile &tile) const final;
 
   /// Computes a band of any height.
   void computeRows(Band band) const;
@@ -41,6 +42,7 @@ public:
   const int64_t inputRowBytes;
   /// From one row to the next.
   int64_t outputRowBytes;
+  int64_t panelCount = 1, packedBytes = 0;
 
 protected:
   /// Computes a band of at most `bandRows`.
@@ -52,7 +54,6 @@ protected:
 
 private:
   TensorId input, output;
-  Split split;
 };
 
 /// Band heights worth timing, for rows that take `rowBytes` of cache each:
@@ -60,14 +61,9 @@ private:
 std::vector<int64_t> bandHeights(int64_t rows, int64_t rowBytes,
                                  int64_t quantum = 1);
 
-// The routines that a fused one is made of.
-std::unique_ptr<ImageStep> createDirectStep(const Site &, const Parameters &);
-std::unique_ptr<ImageStep> createDepthwiseStep(const Site &,
-                                               const Parameters &);
-std::unique_ptr<ImageStep> createStripsStep(const Site &, const Parameters &);
-std::unique_ptr<ImageStep> createPoolStep(const Site &, const Parameters &);
-std::unique_ptr<ImageStep> createDynamicStep(const Site &, const Parameters &);
-std::unique_ptr<ImageStep> createIntakeStep(const Site &, const Parameters &);
+// The steps without weights that a chain is made of.
+std::unique_ptr<ImageStep> bindPool(const Site &site);
+std::unique_ptr<ImageStep> bindIntake(const Site &site);
 
 /// How many layers at the start of a chain of images an intake step can run.
 size_t countIntakeLayers(const Site &site);

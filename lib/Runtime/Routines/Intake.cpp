@@ -32,7 +32,7 @@ Window pixelsOf(const Shape &shape) {
 class IntakeStep final : public ImageStep {
 public:
   explicit IntakeStep(const Site &site)
-      : ImageStep(site, pixelsOf(site.result().shape), {}, Split::Rows),
+      : ImageStep(site, pixelsOf(site.result().shape)),
         reorders(movesChannelsLast(site.layers.back())),
         elementBytes(elementSize(site.result().type)),
         transpose(kernelsFor(site.target.isa).transpose) {
@@ -41,10 +41,7 @@ public:
     // Its planes stay in the first-level cache.
     if (op && reorders)
       bandRows = std::clamp<int64_t>((8 << 10) / outputRowBytes, 1, bandRows);
-  }
-
-  size_t scratchBytes() const override {
-    return op ? planeBytes() + op->scratchBytes() : 0;
+    scratchBytes = op ? planeBytes() + op->scratchBytes : 0;
   }
 
 private:
@@ -89,8 +86,7 @@ size_t countIntakeLayers(const Site &site) {
   return count;
 }
 
-std::unique_ptr<ImageStep> createIntakeStep(const Site &site,
-                                            const Parameters &) {
+std::unique_ptr<ImageStep> bindIntake(const Site &site) {
   return std::make_unique<IntakeStep>(site);
 }
 

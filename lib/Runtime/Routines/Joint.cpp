@@ -2,12 +2,11 @@
 //
 // For query, key and value. Each band of the input is widened or scaled once,
 // and meets all the weights while it is in cache; threads are handed work once.
-// Each result keeps its own scale and buffer. Parameters: `vectors`, `rows` and
-// `split`, which hold for all.
+// Each result keeps its own scale and buffer. Parameters: `vectors` and `rows`,
+// which hold for all.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Routines/Compound.h"
 #include "Routines/WeightedStep.h"
 
 namespace tune::rt {
@@ -19,20 +18,22 @@ const Variant &variantOfOne(const Site &site) {
                                           : directVariant;
 }
 
-class JointStep final : public CompoundStep {
+class JointStep final : public ImageStep {
 public:
   JointStep(const Site &site, const Parameters &parameters)
-      : CompoundStep(site, windowOf(site), parameters, Split::Channels) {
+      : ImageStep(site, windowOf(site)) {
     // The first one's defaults, since all must stage the input alike.
     Site first = site.only(0);
     Parameters shared = parameters;
     shared.merge(variantOfOne(first).candidates(first).front());
     bandRows = readParameter(shared, "rows", 1, 1, window.y.output);
-    auto create =
-        dynamicVariant.applies(site) ? createDynamicStep : createDirectStep;
     for (size_t i = 0; i < site.layers.size(); ++i) {
-      members.push_back({create(site.only(i), shared), i, 1});
+      const auto &step =
+          members.emplace_back(site.packings[i]->bind(site.only(i), shared));
       results.push_back(site.layers[i].outputs[0]);
+      scratchBytes = std::max(scratchBytes, step->scratchBytes);
+      panelCount = std::max(panelCount, step->panelCount);
+      packedBytes += step->packedBytes;
     }
   }
 
@@ -40,15 +41,17 @@ private:
   void computeBand(const Band &shared) const override {
     Band band = shared;
     for (size_t i = 0; i < members.size(); ++i) {
-      const ImageStep &step = *members[i].step;
+      const ImageStep &step = *members[i];
       band.output =
           band.workspace.tensor<char>(results[i]) +
           (band.image * window.y.output + band.begin) * step.outputRowBytes;
+      band.panels = shared.panels.scaled(panelCount, step.panelCount);
       step.computeRows(band);
       band.isStaged = true;
     }
   }
 
+  std::vector<std::unique_ptr<ImageStep>> members;
   std::vector<TensorId> results;
 };
 
@@ -69,10 +72,17 @@ std::vector<Parameters> jointCandidates(const Site &site) {
 
 } // namespace
 
-const Variant jointVariant = {.name = "joint",
-                              .applies = jointApplies,
-                              .create = createAs<JointStep>,
-                              .candidates = jointCandidates,
-                              .covers = Coverage::Siblings};
+const Variant jointVariant = {
+    .name = "joint",
+    .applies = jointApplies,
+    .bind = bindAs<JointStep>,
+    .format =
+        [](const Site &one, const Parameters &parameters) {
+          return variantOfOne(one).format(one, parameters);
+        },
+    .parameters = {{{"vectors", true}, {"rows"}}},
+    .mostSplit = Split::Channels,
+    .candidates = jointCandidates,
+    .covers = Coverage::Siblings};
 
 } // namespace tune::rt

@@ -1,7 +1,7 @@
 //===- Lookup.cpp - Gather and interpolate, a run of elements at a time ---===//
 
 #include "Routines/Indices.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <cstring>
@@ -11,39 +11,40 @@ namespace {
 
 class LookupStep final : public Step {
 public:
-  LookupStep(const Site &site, const Parameters &parameters)
+  explicit LookupStep(const Site &site)
       : layer(site.layer()), view(site.operand(0).shape, *layer.op.axis()),
         indices(site, view.size),
         taps(layer.op.is(OpKind::Interpolate) ? site.operand(1).shape[1] : 0),
-        runBytes(view.inner * elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)) {}
+        runBytes(view.inner * elementSize(site.result().type)) {}
 
-  void run(const Workspace &workspace) const override {
-    if (!indices.check(workspace))
-      return;
-    int64_t positions = taps ? indices.count / taps : indices.count;
-    workspace.pool.run(threads, [&](int part) {
-      Share share(view.outer * positions, part, threads);
-      const char *from = workspace.tensor<char>(layer.inputs[0]) +
-                         share.begin / positions * view.size * runBytes;
-      char *to =
-          workspace.tensor<char>(layer.outputs[0]) + share.begin * runBytes;
-      int64_t position = share.begin % positions;
-      for (int64_t left = share.size(); left > 0; --left, to += runBytes) {
-        if (taps)
-          blend(workspace, reinterpret_cast<const float *>(from), position,
-                reinterpret_cast<float *>(to));
-        else
-          copyRun(from + indices.at(workspace, position) * runBytes, to);
-        if (++position == positions) {
-          position = 0;
-          from += view.size * runBytes;
-        }
+  Work work() const override { return {view.outer * positions()}; }
+
+  bool start(const Workspace &workspace) const override {
+    return indices.check(workspace);
+  }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    int64_t count = positions(), position = tile.rows.begin % count;
+    const char *from = workspace.tensor<char>(layer.inputs[0]) +
+                       tile.rows.begin / count * view.size * runBytes;
+    char *to =
+        workspace.tensor<char>(layer.outputs[0]) + tile.rows.begin * runBytes;
+    for (int64_t left = tile.rows.size(); left > 0; --left, to += runBytes) {
+      if (taps)
+        blend(workspace, reinterpret_cast<const float *>(from), position,
+              reinterpret_cast<float *>(to));
+      else
+        copyRun(from + indices.at(workspace, position) * runBytes, to);
+      if (++position == count) {
+        position = 0;
+        from += view.size * runBytes;
       }
-    });
+    }
   }
 
 private:
+  int64_t positions() const { return indices.count / (taps ? taps : 1); }
+
   /// A channel shuffle moves single elements, for which a call would dominate.
   void copyRun(const char *from, char *to) const {
     if (runBytes == 1)
@@ -71,7 +72,6 @@ private:
   /// 0 for a gather.
   int64_t taps;
   int64_t runBytes;
-  int threads;
 };
 
 } // namespace
@@ -82,7 +82,6 @@ const Variant lookupVariant = {.name = "lookup",
                                      return site.layer().op.is(
                                          OpKind::Gather, OpKind::Interpolate);
                                    },
-                               .create = createAs<LookupStep>,
-                               .candidates = splitsAlone};
+                               .bind = bindAs<LookupStep>};
 
 } // namespace tune::rt

@@ -13,21 +13,19 @@ Pool poolOf(const Site &site) {
 
 class PoolStep final : public ImageStep {
 public:
-  PoolStep(const Site &site, const Parameters &parameters)
-      : ImageStep(site, poolOf(site).window, parameters, Split::Rows),
-        pool(poolOf(site)),
+  explicit PoolStep(const Site &site)
+      : ImageStep(site, poolOf(site).window), pool(poolOf(site)),
         steps(stepOf(site.operand(0)) / stepOf(site.result())),
         kernels(kernelsFor(site.target.isa)),
         shape{.reads = elementOf(site.operand(0)),
               .rowStride = window.x.input * window.inputChannels,
               .channels = window.inputChannels,
               .zeroPoint = site.operand(0).quantization.zeroPoint,
-              .stage = outputStageOf(site)} {}
-
-  size_t scratchBytes() const override {
+              .stage = outputStageOf(site)} {
     const WindowAxis &x = window.x;
     int64_t width = std::max(x.extent(x.output), x.padBefore + x.input);
-    return pool.isMax ? width * (inputRowBytes / x.input) + readSlack : 0;
+    scratchBytes =
+        pool.isMax ? width * (inputRowBytes / x.input) + readSlack : 0;
   }
 
 private:
@@ -80,14 +78,11 @@ bool poolApplies(const Site &site) {
 
 } // namespace
 
-std::unique_ptr<ImageStep> createPoolStep(const Site &site,
-                                          const Parameters &parameters) {
-  return std::make_unique<PoolStep>(site, parameters);
+std::unique_ptr<ImageStep> bindPool(const Site &site) {
+  return std::make_unique<PoolStep>(site);
 }
 
-const Variant poolVariant = {.name = "window",
-                             .applies = poolApplies,
-                             .create = createAs<PoolStep>,
-                             .candidates = splitsAlone};
+const Variant poolVariant = {
+    .name = "window", .applies = poolApplies, .bind = bindAs<PoolStep>};
 
 } // namespace tune::rt

@@ -17,13 +17,11 @@ const DotKernels &Product::exactDot(const Site &site) {
 Product::Product(const Site &site, const DotKernels &dot, int64_t columns,
                  int64_t depth, float multiplier, const OutputStage &stage,
                  int32_t leftZeroPoint, int64_t resultStride)
-    : leftStride(roundUp(roundUp(depth, kernelsFor(site.target.isa).lanes) *
-                             wordBytes / dot.depth,
-                         cacheLine) |
-                 cacheLine),
+    : leftStride(oddLines(roundUp(depth, kernelsFor(site.target.isa).lanes) *
+                          wordBytes / dot.depth)),
       kernels(kernelsFor(site.target.isa)), dot(dot),
-      vectors(tileWidths(dot, kernels.lanes, columns).front()),
-      columns(columns), depth(depth), words(divideUp(depth, dot.depth)),
+      vectors(tileWidths(site, dot, columns).front()), columns(columns),
+      depth(depth), words(divideUp(depth, dot.depth)),
       resultStride(std::max(resultStride, columns)),
       biasBytes(roundUp((columns + kernels.lanes) * wordBytes, cacheLine)),
       panelBytes(roundUp(roundUp(columns, kernels.lanes) * words * wordBytes,

@@ -2,7 +2,7 @@
 
 #include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 
 namespace tune::rt {
 namespace {
@@ -28,12 +28,12 @@ std::optional<Extents> extentsOf(const Site &site) {
 
 class ReduceStep final : public Step {
 public:
-  ReduceStep(const Site &site, const Parameters &parameters)
+  explicit ReduceStep(const Site &site)
       : extents(*extentsOf(site)), input(site.layer().inputs[0]),
         output(site.layer().outputs[0]),
         inputBytes(site.operand(0).byteSize() / extents.outer),
         outputBytes(site.result().byteSize() / extents.outer),
-        threads(std::min<int64_t>(threadsFor(site, parameters), extents.outer)),
+
         kernel(kernelsFor(site.target.isa).windowSum),
         shape{.reads = elementOf(site.operand(0)),
               .rows = 1,
@@ -44,23 +44,21 @@ public:
                   stepOf(site.operand(0)) / extents.count, site.result()),
               .stage = outputStageOf(site)} {}
 
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      Share share(extents.outer, part, threads);
-      WindowArgs args = shape;
-      for (int64_t i = share.begin; i < share.end; ++i) {
-        args.input = workspace.tensor<char>(input) + i * inputBytes;
-        args.output = workspace.tensor<char>(output) + i * outputBytes;
-        kernel(args);
-      }
-    });
+  Work work() const override { return {extents.outer}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    WindowArgs args = shape;
+    for (int64_t i = tile.rows.begin; i < tile.rows.end; ++i) {
+      args.input = workspace.tensor<char>(input) + i * inputBytes;
+      args.output = workspace.tensor<char>(output) + i * outputBytes;
+      kernel(args);
+    }
   }
 
 private:
   Extents extents;
   TensorId input, output;
   int64_t inputBytes, outputBytes;
-  int threads;
   void (*kernel)(const WindowArgs &);
   WindowArgs shape;
 };
@@ -75,9 +73,7 @@ bool reduceApplies(const Site &site) {
 
 } // namespace
 
-const Variant reduceVariant = {.name = "sum",
-                               .applies = reduceApplies,
-                               .create = createAs<ReduceStep>,
-                               .candidates = splitsAlone};
+const Variant reduceVariant = {
+    .name = "sum", .applies = reduceApplies, .bind = bindAs<ReduceStep>};
 
 } // namespace tune::rt

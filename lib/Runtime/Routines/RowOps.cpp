@@ -1,7 +1,7 @@
 //===- RowOps.cpp - Softmax and norms, row by row -------------------------===//
 
 #include "Routines/Kernels.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
@@ -9,28 +9,26 @@ namespace {
 
 class RowStep final : public Step {
 public:
-  RowStep(const Site &site, const Parameters &parameters)
+  explicit RowStep(const Site &site)
       : kernels(kernelsFor(site.target.isa)), inputs(site.layer().inputs),
         output(site.layer().outputs[0]), length(site.result().shape.back()),
-        rows(site.result().size() / length),
-        threads(threadsFor(site, parameters)) {
+        rows(site.result().size() / length) {
     if (const auto *own = site.layer().op.getIf<op::Norm>())
       norm = *own;
   }
 
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      Share share(rows, part, threads);
-      const float *from =
-          workspace.tensor<float>(inputs[0]) + share.begin * length;
-      float *to = workspace.tensor<float>(output) + share.begin * length;
-      if (norm)
-        return kernels.normalize(
-            {from, to, share.size(), length, workspace.tensor<float>(inputs[1]),
-             workspace.tensor<float>(inputs[2]), norm->kind == NormKind::Layer,
-             norm->epsilon});
-      kernels.softmax(from, to, share.size(), length);
-    });
+  Work work() const override { return {rows}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    const float *from =
+        workspace.tensor<float>(inputs[0]) + tile.rows.begin * length;
+    float *to = workspace.tensor<float>(output) + tile.rows.begin * length;
+    if (!norm)
+      return kernels.softmax(from, to, tile.rows.size(), length);
+    kernels.normalize({from, to, tile.rows.size(), length,
+                       workspace.tensor<float>(inputs[1]),
+                       workspace.tensor<float>(inputs[2]),
+                       norm->kind == NormKind::Layer, norm->epsilon});
   }
 
 private:
@@ -38,7 +36,6 @@ private:
   std::vector<TensorId> inputs;
   TensorId output;
   int64_t length, rows;
-  int threads;
   /// None for softmax.
   std::optional<op::Norm> norm;
 };
@@ -51,7 +48,6 @@ const Variant rowVariant = {.name = "rows",
                                   return site.layer().op.is(OpKind::Softmax,
                                                             OpKind::Norm);
                                 },
-                            .create = createAs<RowStep>,
-                            .candidates = splitsAlone};
+                            .bind = bindAs<RowStep>};
 
 } // namespace tune::rt

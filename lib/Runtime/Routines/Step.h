@@ -3,23 +3,23 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_STEP_H
 #define TUNE_LIB_RUNTIME_ROUTINES_STEP_H
 
-#include "ThreadPool.h"
+#include "Tiles.h"
 #include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
 
+#include <atomic>
+
 namespace tune::rt {
 
-/// What steps have worked out from their weights, for other entry points to
-/// use.
-using Findings = std::map<std::string, std::shared_ptr<const void>>;
+class Packing;
 
 /// The layers that a routine is asked to run, and where.
 struct Site {
   const Graph &graph;
   std::span<const Layer> layers;
   Target target;
-  /// Null, or shared by steps that are created together.
-  Findings *findings = nullptr;
+  /// When binding, the packed weights of each layer, or null for it.
+  const Packing *const *packings = nullptr;
 
   const Layer &layer() const { return layers.front(); }
   const Tensor &operand(size_t index) const {
@@ -36,7 +36,8 @@ struct Site {
   const PrecisionInfo &precision() const { return infoOf(layer().precision); }
   bool isWide() const { return precision().isWide(); }
   Site only(size_t first, size_t count = 1) const {
-    return {graph, layers.subspan(first, count), target, findings};
+    return {graph, layers.subspan(first, count), target,
+            packings ? packings + first : nullptr};
   }
   /// The results that are stored: those that the next layer does not take over.
   std::vector<TensorId> results() const {
@@ -62,14 +63,14 @@ struct Site {
 struct Workspace {
   /// The data of each tensor, by id.
   std::byte *const *tensors;
-  ThreadPool &pool;
-  std::byte *scratchBase;
+  char *scratchBase;
   size_t scratchStride;
   Status &status;
   /// Any thread sets it on meeting a NaN among the floats of an integer layer.
   std::atomic<bool> &metNan;
 
-  /// Ends the run after this step. Only the calling thread may do so.
+  /// Ends the run after this step. Only the caller's thread may do so: in
+  /// Step::start(), or in a step of one tile.
   template <typename... Parts>
   void fail(const Parts &...parts) const {
     if (status)
@@ -80,47 +81,41 @@ struct Workspace {
   T *tensor(TensorId id) const {
     return id == noTensor ? nullptr : reinterpret_cast<T *>(tensors[id]);
   }
-  std::byte *scratch(int part) const {
-    return scratchBase + part * scratchStride;
+  char *scratch(int thread) const {
+    return scratchBase + thread * scratchStride;
   }
 };
 
 /// The part of a result that is a copy of one operand.
 struct Slot {
   TensorId operand;
-  /// In bytes.
+  /// As in a Home.
   size_t offset;
-  /// Elements from one index of the last axis but one to the next, or 0 if the
-  /// part is contiguous.
   int64_t pixelStride;
 };
 
-/// One call of a prepared program. It keeps no reference to the graph, and
+/// One call, bound to its sizes. It keeps no reference to the graph, and
 /// running it changes nothing but the workspace.
 class Step {
 public:
   virtual ~Step() = default;
 
-  /// If this is not 0, the step reads weights and bias in pack() alone.
-  virtual size_t packedBytes() const { return 0; }
-  /// All that the packed bytes depend on, but for constants and scales.
-  virtual std::string packingLayout() const { return {}; }
-  /// Fills `packed`, which is zeroed and aligned.
-  virtual void pack(const Site &site, std::byte *packed) const {}
-  /// Tells the step where its packed bytes are, for as long as it lives.
-  virtual void attach(const std::byte *packed) {}
-  /// For each thread.
-  virtual size_t scratchBytes() const { return 0; }
-
-  /// Where the result may lie in the first operand's memory, in bytes.
-  virtual std::optional<size_t> viewOffset() const { return std::nullopt; }
-  /// Where operands may lie in the result's memory.
-  virtual std::vector<Slot> slots() const { return {}; }
+  virtual Work work() const { return {}; }
   /// Makes the step write its pixels `stride` elements apart, and nothing
   /// between them, if it can.
   virtual bool spreadPixels(int64_t stride) { return false; }
 
-  virtual void run(const Workspace &workspace) const = 0;
+  /// Comes before the tiles of a run, and says whether to compute them.
+  virtual bool start(const Workspace &workspace) const { return true; }
+  virtual void compute(const Workspace &workspace, const Tile &tile) const = 0;
+
+  Tiles tiles;
+  /// For each thread.
+  size_t scratchBytes = 0;
+  /// Where the result may lie in the first operand's memory, in bytes.
+  std::optional<size_t> viewOffset;
+  /// Where operands may lie in the result's memory.
+  std::vector<Slot> slots;
 };
 
 } // namespace tune::rt

@@ -1,6 +1,6 @@
 //===- Strips.cpp - Depthwise 3x3 and 5x5 with their sums in registers ----===//
 //
-// Parameters: `rows` (of a band), `staged` and `split`.
+// Parameters: `rows` (of a band) and `staged`.
 //
 // Read in place, a strip stays within one pixel wherever the next pixel's taps
 // do not follow on: at a stride of 2, and beside the padding. With `staged`,
@@ -45,47 +45,69 @@ std::vector<int64_t> stripHeightsOf(const Site &site) {
   return heights;
 }
 
+/// A pattern of bias, multipliers and weights for each channel that a strip can
+/// start with, in the order in which a long row meets them.
+class StripsPacking final : public Packing {
+public:
+  using Packing::Packing;
+
+  bool fits(const Site &site) const override {
+    return site.result().shape[2] * channels >= width;
+  }
+
+  const int64_t width = dot->stripVectors * kernels->lanes;
+  const int64_t tapWords = divideUp(tapColumns, dot->depth);
+  const int64_t patterns = std::lcm(channels, width) / width;
+  const int64_t patternBytes = (2 + tapRows * tapWords) * width * wordBytes;
+
+private:
+  size_t weightBytes() const override { return patterns * patternBytes; }
+
+  void packWeights(const Tensor &source, char *packed) const override {
+    int64_t stripBytes = width * wordBytes, depth = dot->depth;
+    for (int64_t i = 0; i < patterns; ++i, packed += patternBytes) {
+      for (int element = 0; element < width; ++element) {
+        int64_t channel = (i * width + element) % channels;
+        char *word =
+            packed + wordBytes * (depth == 1
+                                      ? element
+                                      : stripPosition(element, kernels->lanes,
+                                                      dot->stripVectors));
+        std::memcpy(word, bias + channel * wordBytes, wordBytes);
+        std::memcpy(word + stripBytes, multipliers + channel, wordBytes);
+        withElementTypes(
+            source, word + 2 * stripBytes, [&](const auto *from, auto *to) {
+              from += channel * tapRows * tapColumns;
+              for (int64_t row = 0; row < tapRows; ++row)
+                for (int64_t tap = 0; tap < tapColumns; ++tap)
+                  to[(row * tapWords + tap / depth) * width * depth +
+                     tap % depth] = *from++ - source.quantization.zeroPoint;
+            });
+      }
+    }
+  }
+};
+
 class StripsStep final : public WeightedStep {
 public:
-  StripsStep(const Site &site, const Parameters &parameters)
-      : WeightedStep(site, dotFor(site), parameters, Split::Rows),
-        width(stripWidth(site)),
+  StripsStep(const Site &site, const StripsPacking &packing,
+             const Parameters &parameters)
+      : WeightedStep(site, packing), width(packing.width),
         isStaged(readParameter(parameters, "staged", shouldStage(site),
                                mustStage(site), 1)),
         pixelBytes(inputRowBytes / window.x.input),
         phasePixels(
             divideUp(window.x.extent(window.x.output), window.x.stride)),
-        // An odd number of cache lines apart, rows fall in different sets.
-        rowBytes(
-            roundUp(window.x.stride * phasePixels * pixelBytes, cacheLine) |
-            cacheLine),
-        tapWords(divideUp(window.x.taps, dot.depth)),
-        padding(std::max(pixelBytes, width * wordBytes), inputZeroPoint) {
+        rowBytes(oddLines(window.x.stride * phasePixels * pixelBytes)),
+        padding(std::max(pixelBytes, width * wordBytes),
+                packing.inputZeroPoint) {
     bandRows = readParameter(parameters, "rows", stripHeightsOf(site).front(),
                              1, window.y.output);
-    placeStrips();
-  }
-
-  std::string packingLayout() const override {
-    std::string layout = "strips";
-    for (int64_t channel : firstChannels)
-      layout += concat(" ", channel);
-    return layout;
-  }
-
-  size_t scratchBytes() const override {
-    return isStaged ? window.y.extent(bandRows) * rowBytes : 0;
+    scratchBytes = isStaged ? window.y.extent(bandRows) * rowBytes : 0;
+    placeStrips(packing);
   }
 
 private:
-  int64_t stripBytes() const { return width * wordBytes; }
-  int64_t patternBytes() const {
-    return (2 + window.y.taps * tapWords) * stripBytes();
-  }
-  size_t weightBytes() const override {
-    return firstChannels.size() * patternBytes();
-  }
-
   /// Bytes from the start of a row that the kernel reads.
   int64_t offsetOfTap(int64_t pixel, int64_t tap) const {
     const WindowAxis &x = window.x;
@@ -106,9 +128,12 @@ private:
     return true;
   }
 
-  void placeStrips() {
+  void placeStrips(const StripsPacking &packing) {
     int64_t channels = window.outputChannels, bytes = pixelBytes / channels;
-    std::map<int64_t, int64_t> patterns;
+    // By the channel that they start with.
+    std::vector<int64_t> patterns(channels);
+    for (int64_t i = 0; i < packing.patterns; ++i)
+      patterns[i * width % channels] = i * packing.patternBytes;
     for (int64_t begin = 0, end = 1; begin < window.x.output; begin = end++) {
       while (end < window.x.output && followsOn(end))
         ++end;
@@ -116,47 +141,16 @@ private:
       for (int64_t next = 0; next < length; next += width) {
         // The last strip of a run may overlap the one before it.
         int64_t at = std::min(next, length - width);
-        auto [entry, isNew] =
-            patterns.emplace(at % channels, patterns.size() * patternBytes());
-        if (isNew)
-          firstChannels.push_back(entry->first);
+
         StripPlace &place = places.emplace_back(
             StripPlace{.output = begin * pixelBytes + at * bytes,
-                       .pattern = entry->second});
+                       .pattern = patterns[at % channels]});
         for (int64_t tap = 0; tap < window.x.taps; ++tap) {
           int64_t offset = offsetOfTap(begin, tap);
           place.taps[tap] =
               offset + (offset == StripPlace::inPadding ? 0 : at * bytes);
         }
       }
-    }
-  }
-
-  void packWeights(const Tensor &source, char *packed) const override {
-    Epilogue arrays = channelArraysBefore(packed);
-    int64_t taps = window.x.taps;
-    for (int64_t first : firstChannels) {
-      for (int element = 0; element < width; ++element) {
-        int64_t channel = (first + element) % window.outputChannels;
-        char *word =
-            packed + wordBytes * (dot.depth == 1
-                                      ? element
-                                      : stripPosition(element, kernels.lanes,
-                                                      dot.stripVectors));
-        std::memcpy(word, arrays.bias + channel * wordBytes, wordBytes);
-        std::memcpy(word + stripBytes(), arrays.multipliers + channel,
-                    wordBytes);
-        withElementTypes(
-            dot, source, word + 2 * stripBytes(),
-            [&](const auto *from, auto *to) {
-              from += channel * taps * taps;
-              for (int64_t row = 0; row < taps; ++row)
-                for (int64_t tap = 0; tap < taps; ++tap)
-                  to[(row * tapWords + tap / dot.depth) * width * dot.depth +
-                     tap % dot.depth] = *from++ - source.quantization.zeroPoint;
-            });
-      }
-      packed += patternBytes();
     }
   }
 
@@ -231,11 +225,8 @@ private:
   bool isStaged;
   /// Of a pixel, and of each phase of a staged row and that row.
   int64_t pixelBytes, phasePixels, rowBytes;
-  int64_t tapWords;
   std::vector<char> padding;
   std::vector<StripPlace> places;
-  /// The channel that each pattern starts with.
-  std::vector<int64_t> firstChannels;
 };
 
 bool stripsApplies(const Site &site) {
@@ -250,9 +241,8 @@ bool stripsApplies(const Site &site) {
   // Patterns repeat the weights, which should still fit the cache.
   constexpr int64_t mostRepeated = 4096;
   int64_t channels = window.outputChannels, width = stripWidth(site);
-  int64_t length = x.output * channels;
-  return length >= width &&
-         std::min(length, std::lcm(channels, width)) <= channels + mostRepeated;
+  return x.output * channels >= width &&
+         std::lcm(channels, width) <= channels + mostRepeated;
 }
 
 /// Products of two taps or one gain too little from sums in registers, unless
@@ -270,19 +260,19 @@ std::vector<Parameters> stripsCandidates(const Site &site) {
     all.push_back({{"rows", rows}, {"staged", staged}});
   if (!mustStage(site))
     all.emplace_back(all.front())["staged"] = !staged;
-  return withSplits(site, std::move(all), Split::Rows);
+  return all;
 }
 
 } // namespace
 
-std::unique_ptr<ImageStep> createStripsStep(const Site &site,
-                                            const Parameters &parameters) {
-  return std::make_unique<StripsStep>(site, parameters);
-}
-
 const Variant stripsVariant = {.name = "strips",
                                .applies = stripsApplies,
-                               .create = createAs<StripsStep>,
+                               .format =
+                                   [](const Site &site, const Parameters &) {
+                                     return formatAs<StripsPacking, StripsStep>(
+                                         site, dotFor(site));
+                                   },
+                               .parameters = {{{"rows"}, {"staged"}}},
                                .candidates = stripsCandidates,
                                .isPromising = stripsIsPromising};
 

@@ -1,6 +1,6 @@
 //===- Table.cpp - Listing and resolving routines -------------------------===//
 
-#include "Routines/Variants.h"
+#include "Routines/Packing.h"
 #include "tune/Runtime/Routines.h"
 
 namespace tune::rt {
@@ -15,14 +15,6 @@ const Variant *const variants[] = {
     &rowVariant,      &viewVariant,        &copyVariant,
     &lookupVariant,   &bandedVariant,      &jointVariant,
     &referenceVariant};
-
-const Variant *findVariant(std::string_view routine) {
-  size_t slash = routine.find('/');
-  for (const Variant *variant : variants)
-    if (slash != routine.npos && routine.substr(slash + 1) == variant->name)
-      return variant;
-  return nullptr;
-}
 
 /// For each tensor, the operands and outputs that it is.
 using Readers = std::vector<int>;
@@ -83,18 +75,83 @@ bool tableApplies(const Variant &variant, const Site &site,
                                             : areSiblings(site));
 }
 
+/// The threads of a routine that has no `threads`. It is left out where it can
+/// be, so that a model that is run on more threads than it was tuned for uses
+/// them.
+int defaultThreads(const Site &site) {
+  // About ten microseconds, below which a hand-off costs more than it saves.
+  constexpr int64_t leastElements = 50'000, macsPerElement = 16;
+  int64_t work = site.operand(0).size() + site.result().size();
+  for (const Layer &layer : site.layers)
+    work += countMacs(site.graph, layer) / macsPerElement;
+  return std::min<int64_t>(work < leastElements ? 1 : 3 * work / leastElements,
+                           site.target.threads);
+}
+
+/// Every thread reads whatever is not split, so that should be the smaller.
+int defaultSplit(const Variant &variant, const Site &site) {
+  return static_cast<int>(variant.mostSplit == Split::Channels &&
+                                  site.operand(1).size() >
+                                      site.operand(0).size()
+                              ? Split::Channels
+                              : Split::Rows);
+}
+
+/// Each of `own` with each split, and the first with other thread counts.
+std::vector<Parameters> withThreads(const Variant &variant, const Site &site,
+                                    std::vector<Parameters> own) {
+  int most = site.target.threads, usual = defaultThreads(site);
+  if (most == 1 || own.empty() || variant.mostSplit == Split::None)
+    return own;
+  std::vector<Parameters> all = own;
+  if (variant.mostSplit == Split::Channels && usual > 1) {
+    all.clear();
+    int first = defaultSplit(variant, site);
+    for (int split : {first, 3 - first})
+      for (const Parameters &parameters : own)
+        all.emplace_back(parameters)["split"] = split;
+  }
+  for (int threads : {most, most / 2, 1})
+    if (threads != usual)
+      all.emplace_back(own.front())["threads"] = threads;
+  return all;
+}
+
 std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {
   std::string name =
       concat(toString(site.layer().precision), "/", variant.name);
-  if (!variant.candidates)
-    return {{name, {}}};
   std::vector<Routine> routines;
-  for (Parameters &parameters : variant.candidates(site)) {
+  for (Parameters &parameters :
+       withThreads(variant, site,
+                   variant.candidates ? variant.candidates(site)
+                                      : std::vector<Parameters>(1))) {
     Routine routine{name, std::move(parameters)};
     if (std::find(routines.begin(), routines.end(), routine) == routines.end())
       routines.push_back(std::move(routine));
   }
   return routines;
+}
+
+std::vector<ParameterInfo> parametersOf(const Variant *variant) {
+  std::vector<ParameterInfo> all;
+  if (!variant)
+    return all;
+  for (const ParameterInfo &parameter : variant->parameters)
+    if (!parameter.name.empty())
+      all.push_back(parameter);
+  if (variant->mostSplit != Split::None)
+    all.insert(all.end(), {{"threads"}, {"split"}});
+  return all;
+}
+
+Routine keepParameters(const Routine &routine, bool onlyPacking) {
+  Routine kept = {routine.name};
+  for (const ParameterInfo &parameter : parametersOf(findVariant(routine.name)))
+    if (auto entry = routine.parameters.find(parameter.name);
+        entry != routine.parameters.end() &&
+        (parameter.affectsPacking || !onlyPacking))
+      kept.parameters.insert(*entry);
+  return kept;
 }
 
 const Variant &defaultVariant(const Site &site) {
@@ -113,6 +170,50 @@ Site siteOf(const Graph &graph, size_t first, size_t count,
 }
 
 } // namespace
+
+const Variant *findVariant(std::string_view routine) {
+  size_t slash = routine.find('/');
+  for (const Variant *variant : variants)
+    if (slash != routine.npos && routine.substr(slash + 1) == variant->name)
+      return variant;
+  return nullptr;
+}
+
+Routine packingOf(const Routine &routine) {
+  return keepParameters(routine, /*onlyPacking=*/true);
+}
+
+Routine knownPartOf(const Call &call) {
+  const std::string &name = call.routine.name;
+  if (!verify(Call{{name}, call.layerCount}))
+    return {name.substr(0, name.find('/'))};
+  return keepParameters(call.routine, /*onlyPacking=*/false);
+}
+
+Status verify(const Call &call) {
+  const std::string &name = call.routine.name;
+  const Variant *variant = findVariant(name);
+  if (!precisionOfRoutine(name))
+    return makeError("routine '", name, "' does not start with a precision");
+  if (!variant && name.find('/') != name.npos)
+    return makeError("routine '", name, "' names no variant of this build");
+  if (variant &&
+      (variant->covers == Coverage::OneLayer) != (call.layerCount == 1))
+    return makeError("routine '", name, "' covers ",
+                     call.layerCount == 1 ? "several layers" : "one layer",
+                     ", found ", call.layerCount);
+  std::string known;
+  Parameters unknown = call.routine.parameters;
+  for (const ParameterInfo &parameter : parametersOf(variant)) {
+    known += concat(known.empty() ? "" : ", ", parameter.name);
+    unknown.erase(std::string(parameter.name));
+  }
+  if (!unknown.empty())
+    return makeError("routine '", name, "' has no parameter '",
+                     unknown.begin()->first, "', expected ",
+                     known.empty() ? "none" : known);
+  return {};
+}
 
 std::vector<Routine> listRoutines(const Graph &graph, size_t first,
                                   size_t count, const Target &target) {
@@ -166,8 +267,21 @@ std::vector<Call> resolveCalls(const Graph &graph, const Target &target) {
   return calls;
 }
 
-std::unique_ptr<Step> createStep(const Site &site, const Routine &routine) {
-  return findVariant(routine.name)->create(site, routine.parameters);
+std::unique_ptr<Step> bindStep(const Site &site, const Routine &routine) {
+  const Variant &variant = *findVariant(routine.name);
+  const Parameters &parameters = routine.parameters;
+  std::unique_ptr<Step> step = site.layers.size() == 1 && site.packings[0]
+                                   ? site.packings[0]->bind(site, parameters)
+                                   : variant.bind(site, parameters);
+  auto split = static_cast<Split>(
+      readParameter(parameters, "split", defaultSplit(variant, site), 0,
+                    static_cast<int>(variant.mostSplit)));
+  // To name a split is to ask for threads, however small the layer.
+  int usual = std::max(defaultThreads(site), 1 + parameters.contains("split"));
+  int threads = readParameter(parameters, "threads", usual, 1,
+                              split == Split::None ? 1 : site.target.threads);
+  step->tiles = Tiles(step->work(), threads, split);
+  return step;
 }
 
 } // namespace tune::rt

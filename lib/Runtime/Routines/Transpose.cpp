@@ -1,7 +1,7 @@
 //===- Transpose.cpp - Swapping two runs of axes --------------------------===//
 
 #include "Routines/Kernels.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 namespace tune::rt {
@@ -32,28 +32,29 @@ std::optional<Matrices> matricesOf(const Site &site) {
 
 class TransposeStep final : public Step {
 public:
-  TransposeStep(const Site &site, const Parameters &parameters)
+  explicit TransposeStep(const Site &site)
       : matrices(*matricesOf(site)), input(site.layer().inputs[0]),
         output(site.layer().outputs[0]),
         elementBytes(elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)),
         kernel(kernelsFor(site.target.isa).transpose) {}
 
-  void run(const Workspace &workspace) const override {
+  /// One band a block, since few columns would leave the kernel's vectors idle.
+  Work work() const override {
+    return {matrices.columns, matrices.count, matrices.columns};
+  }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
     int64_t bytes = matrices.rows * matrices.columns * elementBytes;
-    workspace.pool.run(threads, [&](int part) {
-      Share share(matrices.columns, part, threads);
-      for (int64_t i = 0; i < matrices.count; ++i)
-        kernel(workspace.tensor<char>(input) + i * bytes,
-               workspace.tensor<char>(output) + i * bytes, matrices.rows,
-               matrices.columns, share.begin, share.end, elementBytes);
-    });
+    for (int64_t i = tile.columns.begin; i < tile.columns.end; ++i)
+      kernel(workspace.tensor<char>(input) + i * bytes,
+             workspace.tensor<char>(output) + i * bytes, matrices.rows,
+             matrices.columns, tile.rows.begin, tile.rows.end, elementBytes);
   }
 
 private:
   Matrices matrices;
   TensorId input, output;
-  int elementBytes, threads;
+  int elementBytes;
   decltype(KernelTable::transpose) kernel;
 };
 
@@ -67,7 +68,6 @@ const Variant transposeVariant = {
           return site.layer().op.is(OpKind::Transpose) && bytes <= 4 &&
                  matricesOf(site);
         },
-    .create = createAs<TransposeStep>,
-    .candidates = splitsAlone};
+    .bind = bindAs<TransposeStep>};
 
 } // namespace tune::rt

@@ -29,13 +29,26 @@ enum class Coverage : uint8_t {
   Siblings,
 };
 
+struct Format;
+
+struct ParameterInfo {
+  std::string_view name;
+  bool affectsPacking = false;
+};
+
 /// The part of a routine's name after the slash, at every precision.
 struct Variant {
   std::string_view name;
   bool (*applies)(const Site &site);
-  std::unique_ptr<Step> (*create)(const Site &site,
-                                  const Parameters &parameters);
-  /// The parameters worth timing, best guess first. Null if there are none.
+  /// Null for one layer with weights, which its Packing binds.
+  std::unique_ptr<Step> (*bind)(const Site &site, const Parameters &parameters);
+  /// How to pack the weights of one of its layers. Null if it has none, or
+  /// reads them as they are.
+  Format (*format)(const Site &layer, const Parameters &parameters) = nullptr;
+  /// But for `threads` and `split`, which it has unless `mostSplit` is None.
+  std::array<ParameterInfo, 3> parameters = {};
+  Split mostSplit = Split::Rows;
+  /// Values of `parameters` worth timing, best guess first.
   std::vector<Parameters> (*candidates)(const Site &site) = nullptr;
   /// Whether to take it untimed over later ones in the table. Null for always.
   bool (*isPromising)(const Site &site) = nullptr;
@@ -43,8 +56,11 @@ struct Variant {
 };
 
 template <typename StepType>
-std::unique_ptr<Step> createAs(const Site &site, const Parameters &parameters) {
-  return std::make_unique<StepType>(site, parameters);
+std::unique_ptr<Step> bindAs(const Site &site, const Parameters &parameters) {
+  if constexpr (std::is_constructible_v<StepType, Site>)
+    return std::make_unique<StepType>(site);
+  else
+    return std::make_unique<StepType>(site, parameters);
 }
 
 extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
@@ -53,8 +69,11 @@ extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
     jointVariant, referenceVariant;
 
-/// The step for a call that resolveCalls() gave.
-std::unique_ptr<Step> createStep(const Site &site, const Routine &routine);
+/// Null for a routine that names none that this build has.
+const Variant *findVariant(std::string_view routine);
+
+/// The step for a call that resolveCalls() gave, with its tiles.
+std::unique_ptr<Step> bindStep(const Site &site, const Routine &routine);
 
 } // namespace tune::rt
 

@@ -29,23 +29,22 @@ std::optional<int64_t> findStart(const Site &site) {
 
 class ViewStep final : public Step {
 public:
-  ViewStep(const Site &site, const Parameters &)
+  explicit ViewStep(const Site &site)
       : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        offset(*findStart(site) * elementSize(site.result().type)),
-        bytes(site.result().byteSize()) {}
+        bytes(site.result().byteSize()) {
+    viewOffset = *findStart(site) * elementSize(site.result().type);
+  }
 
-  std::optional<size_t> viewOffset() const override { return offset; }
-
-  void run(const Workspace &workspace) const override {
+  void compute(const Workspace &workspace, const Tile &tile) const override {
     // A model's output is the caller's buffer, which it may not have shared.
-    const std::byte *from = workspace.tensor(input) + offset;
+    const std::byte *from = workspace.tensor(input) + *viewOffset;
     if (workspace.tensor(output) != from)
       std::memcpy(workspace.tensor(output), from, bytes);
   }
 
 private:
   TensorId input, output;
-  size_t offset, bytes;
+  size_t bytes;
 };
 
 } // namespace
@@ -53,6 +52,7 @@ private:
 const Variant viewVariant = {
     .name = "view",
     .applies = [](const Site &site) { return findStart(site).has_value(); },
-    .create = createAs<ViewStep>};
+    .bind = bindAs<ViewStep>,
+    .mostSplit = Split::None};
 
 } // namespace tune::rt

@@ -1,7 +1,7 @@
 //===- Winograd.cpp - 3x3 conv with fewer multiplications -----------------===//
 //
 // Parameters: `tile` (2 or 4 outputs square, for 2.25 or 4 times fewer products
-// on 1.8 or 4 times the weights), `vectors`, `rows` and `split`. Integer layers
+// on 1.8 or 4 times the weights), `vectors` and `rows`. Integer layers
 // multiply as i16 and give the same bits as the direct routine.
 //
 //===----------------------------------------------------------------------===//
@@ -36,9 +36,10 @@ std::array<T, Tile + 2> transformWeights(T a, T b, T c) {
 
 /// The largest tile whose scaled integer sums fit 32 bits, or 0.
 int64_t largestTile(const Site &site) {
-  if (site.isFloat())
-    return 4;
   const Tensor &weights = site.operand(1);
+  // Weights that are gone have been packed, for a tile that fits.
+  if (site.isFloat() || !weights.isConstant())
+    return 4;
   int64_t depth = weights.size() / weights.shape[0], most = depth * 128;
   constexpr int64_t limit = INT32_MAX / 255;
   if (most * 64 > limit) {
@@ -64,9 +65,10 @@ int64_t defaultTile(const Window &window) {
   return tileCount(window, 4) >= 16 ? 4 : 2;
 }
 
-std::vector<int64_t> widthsOf(const Site &site) {
-  return tileWidths(dotOf(site), kernelsFor(site.target.isa).lanes,
-                    windowOf(site).outputChannels);
+std::vector<int64_t> widthsOf(const Site &site, int64_t tile) {
+  Window window = windowOf(site);
+  return tileWidths(site, dotOf(site), window.outputChannels,
+                    window.batch * divideUp(window.y.output, tile));
 }
 
 std::vector<int64_t> heightsOf(const Site &site, int64_t tile) {
@@ -83,64 +85,31 @@ std::vector<int64_t> heightsOf(const Site &site, int64_t tile) {
   return heights;
 }
 
-class WinogradStep final : public WeightedStep {
+class WinogradPacking final : public Packing {
 public:
-  WinogradStep(const Site &site, const Parameters &parameters)
-      : WeightedStep(site, dotOf(site), parameters, Split::Channels),
-        tile(readParameter(parameters, "tile", defaultTile(window), 2,
-                           largestTile(site)) /
-             2 * 2),
-        places((tile + 2) * (tile + 2)),
-        columns(divideUp(window.x.output, tile)),
-        words(divideUp(window.inputChannels, dot.depth)),
-        vectors(readParameter(parameters, "vectors", widthsOf(site).front(), 1,
-                              dot.gemmVectors)),
-        staging(window, columns * tile, kernels, dot.depth, site.operand(0)) {
-    rowQuantum = tile;
-    bandRows =
-        roundUp(readParameter(parameters, "rows", heightsOf(site, tile).front(),
-                              1, window.y.output),
-                tile);
-    // An odd number of cache lines apart, matrices fall in different sets.
-    auto spread = [](int64_t bytes) {
-      return roundUp(bytes, cacheLine) | cacheLine;
-    };
-    int64_t tiles = bandRows / tile * columns;
-    rowStride = roundUp(words * wordBytes, vectorBytes);
-    matrixStride = spread(tiles * rowStride);
-    sumStride = spread(tiles * vectors * vectorBytes);
-  }
+  using Packing::Packing;
 
-  std::string packingLayout() const override {
-    return concat("winograd ", vectors, " ", tile);
-  }
-
-  bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
-
-  /// The sums of a panel take the place of the staged input.
-  size_t scratchBytes() const override {
-    return matricesOffset() + places * matrixStride;
-  }
+  /// Places in a transformed tile, and words of input channels.
+  const int64_t places = (tile + 2) * (tile + 2);
+  const int64_t words = divideUp(groupInputs, dot->depth);
+  /// The weights of one vector of channels.
+  const int64_t columnBytes = places * words * vectorBytes();
 
 private:
-  int64_t matricesOffset() const {
-    return std::max(staging.bytesFor(bandRows), places * sumStride);
-  }
-  int64_t columnBytes() const { return places * words * vectorBytes; }
   size_t weightBytes() const override {
-    return divideUp(window.outputChannels, kernels.lanes) * columnBytes();
+    return divideUp(channels, kernels->lanes) * columnBytes;
   }
 
   /// One panel, as [place][word][vector][lane]; a place is column, then row.
   /// `taps` is the same, with a place for each tap.
   template <int Tile, typename T>
-  void transformPanel(const T *taps, T *to, int64_t channels) const {
+  void transformPanel(const T *taps, T *to, int64_t count) const {
     constexpr int64_t size = Tile + 2;
     constexpr T scale = std::is_integral_v<T> ? 1
                         : Tile == 2           ? 1.0 / 4
                                               : 1.0 / 576;
     int64_t placeStride =
-        words * roundUp(channels, kernels.lanes) * wordBytes / sizeof(T);
+        words * roundUp(count, kernels->lanes) * wordBytes / sizeof(T);
     constexpr int64_t piece = 256;
     T half[3 * size * piece];
     for (int64_t at = 0; at < placeStride; at += piece) {
@@ -175,69 +144,104 @@ private:
 
   template <typename T>
   void packWeightsAs(const Tensor &source, char *packed) const {
-    int64_t count = window.outputChannels, width = vectors * kernels.lanes;
-    std::vector<T> taps(9 * words * width * wordBytes / sizeof(T));
-    for (int64_t first = 0; first < count; first += width) {
-      int64_t channels = std::min(width, count - first);
+    std::vector<T> taps(9 * words * panelWidth() * wordBytes / sizeof(T));
+    for (int64_t first = 0; first < channels; first += panelWidth()) {
+      int64_t count = std::min(panelWidth(), channels - first);
       auto *end = reinterpret_cast<char *>(taps.data());
-      for (int64_t at = 0; at < window.depth(); at += window.inputChannels)
-        end = packPanel(kernels, dot, source, first * window.depth() + at,
-                        channels, window.inputChannels, end);
+      for (int64_t at = 0; at < depth(); at += groupInputs)
+        end = packPanel(source, first * depth() + at, count, groupInputs, end);
       auto *panel =
-          reinterpret_cast<T *>(packed + first / kernels.lanes * columnBytes());
+          reinterpret_cast<T *>(packed + first / kernels->lanes * columnBytes);
       if (tile == 2)
-        transformPanel<2>(taps.data(), panel, channels);
+        transformPanel<2>(taps.data(), panel, count);
       else
-        transformPanel<4>(taps.data(), panel, channels);
+        transformPanel<4>(taps.data(), panel, count);
     }
   }
 
   void packWeights(const Tensor &source, char *packed) const override {
-    if (dot.depth == 1)
+    if (dot->depth == 1)
       packWeightsAs<float>(source, packed);
     else
       packWeightsAs<int16_t>(source, packed);
   }
+};
 
+class WinogradStep final : public WeightedStep {
+public:
+  WinogradStep(const Site &site, const WinogradPacking &packing,
+               const Parameters &parameters)
+      : WeightedStep(site, packing), packing(packing), tile(packing.tile),
+        columns(divideUp(window.x.output, tile)),
+        staging(window, columns * tile, kernels, dot.depth, site.operand(0)) {
+    rowQuantum = tile;
+    bandRows =
+        roundUp(readParameter(parameters, "rows", heightsOf(site, tile).front(),
+                              1, window.y.output),
+                tile);
+    panelCount = divideUp(window.outputChannels, packing.panelWidth());
+    int64_t count = bandRows / tile * columns;
+    rowStride = roundUp(packing.words * wordBytes, packing.vectorBytes());
+    matrixStride = oddLines(count * rowStride);
+    sumStride = oddLines(count * packing.panelWidth() * wordBytes);
+    // The sums of a panel take the place of the staged input.
+    matricesOffset =
+        std::max(staging.bytesFor(bandRows), packing.places * sumStride);
+    scratchBytes = matricesOffset + packing.places * matrixStride;
+  }
+
+  bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
+
+private:
   void computeBand(const Band &band) const override {
-    int64_t count = window.outputChannels, width = vectors * kernels.lanes;
-    Share panels(divideUp(count, width), band.part, band.parts);
-    if (panels.size() == 0)
-      return;
-    int64_t height = band.end - band.begin;
-    WinogradTiles tiles = {tile, divideUp(height, tile), columns};
-    char *matrices = band.scratch + matricesOffset();
-    staging.stage(band, tiles.rows * tile);
-    dot.winogradInput({tiles, band.scratch, staging.rowBytes,
-                       window.inputChannels, matrices, matrixStride,
-                       rowStride});
+    int64_t height = band.end - band.begin, width = packing.panelWidth();
+    WinogradTiles grid = {tile, divideUp(height, tile), columns};
+    char *matrices = band.scratch + matricesOffset;
+    if (!band.isStaged) {
+      staging.stage(band, grid.rows * tile);
+      dot.winogradInput({grid, band.scratch, staging.rowBytes,
+                         window.inputChannels, matrices, matrixStride,
+                         rowStride});
+    }
 
     Epilogue epilogue = epilogueFor(band);
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-      int64_t channels = std::min(width, count - panel * width);
+    for (int64_t panel = band.panels.begin; panel < band.panels.end; ++panel) {
+      int64_t channels = std::min(width, window.outputChannels - panel * width);
       dot.batchGemm(
           {.input = matrices,
            .inputStride = matrixStride,
            .rowStride = rowStride,
-           .count = places,
-           .rows = tiles.rows * columns,
-           .words = words,
-           .weights = weights + panel * vectors * columnBytes(),
+           .count = packing.places,
+           .rows = grid.rows * columns,
+           .words = packing.words,
+           .weights = weights + panel * packing.vectors * packing.columnBytes,
            .vectors = static_cast<int>(divideUp(channels, kernels.lanes)),
            .sums = band.scratch,
            .sumStride = sumStride});
-      dot.winogradOutput({tiles, band.scratch, sumStride, panel * width,
+      dot.winogradOutput({grid, band.scratch, sumStride, panel * width,
                           channels, height, window.x.output, epilogue});
     }
   }
 
+  const WinogradPacking &packing;
   int tile;
-  /// Places in a transformed tile, tiles in a row, and words of input channels.
-  int64_t places, columns, words;
-  int vectors;
+  /// Tiles in a row.
+  int64_t columns;
   Staging staging;
-  int64_t rowStride, matrixStride, sumStride;
+  int64_t rowStride, matrixStride, sumStride, matricesOffset;
 };
+
+Format winogradFormat(const Site &site, const Parameters &parameters) {
+  const DotKernels &dot = dotOf(site);
+  int64_t tile = readParameter(parameters, "tile", defaultTile(windowOf(site)),
+                               2, largestTile(site)) /
+                 2 * 2;
+  return formatAs<WinogradPacking, WinogradStep>(
+      site, dot,
+      readParameter(parameters, "vectors", widthsOf(site, tile).front(), 1,
+                    dot.gemmVectors),
+      tile);
+}
 
 bool winogradApplies(const Site &site) {
   if (!hasWeights(site) || site.isWide() ||
@@ -269,19 +273,22 @@ std::vector<Parameters> winogradCandidates(const Site &site) {
   for (int64_t tile : {first, 6 - first}) {
     if (tile > largest || (tile == 4 && tileCount(window, 4) <= 4))
       continue;
-    for (int64_t vectors : widthsOf(site))
+    for (int64_t vectors : widthsOf(site, tile))
       for (int64_t rows : heightsOf(site, tile))
         all.push_back({{"tile", tile}, {"vectors", vectors}, {"rows", rows}});
   }
-  return withSplits(site, std::move(all), Split::Channels);
+  return all;
 }
 
 } // namespace
 
-const Variant winogradVariant = {.name = "winograd",
-                                 .applies = winogradApplies,
-                                 .create = createAs<WinogradStep>,
-                                 .candidates = winogradCandidates,
-                                 .isPromising = winogradIsPromising};
+const Variant winogradVariant = {
+    .name = "winograd",
+    .applies = winogradApplies,
+    .format = winogradFormat,
+    .parameters = {{{"tile", true}, {"vectors", true}, {"rows"}}},
+    .mostSplit = Split::Channels,
+    .candidates = winogradCandidates,
+    .isPromising = winogradIsPromising};
 
 } // namespace tune::rt

@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Profiling/Sharing.h"
 
+#include "tune/Runtime/Routines.h"
+
 #include <algorithm>
 
 namespace tune::tuning {
@@ -36,11 +38,7 @@ void keepLeast(std::map<std::string, int64_t> &times, const std::string &key,
 } // namespace
 
 std::string describePacking(const rt::Routine &routine) {
-  rt::Routine packing = routine;
-  std::erase_if(packing.parameters, [](const auto &parameter) {
-    return parameter.first != "vectors" && parameter.first != "tile";
-  });
-  return toString(packing);
+  return toString(rt::packingOf(routine));
 }
 
 void sharePacking(Entries entries, std::span<Profile> profiles) {

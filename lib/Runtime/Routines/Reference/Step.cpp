@@ -31,9 +31,10 @@ double exactCurve(OutputStage::Curve curve, double x) {
 
 class ReferenceStep final : public Step {
 public:
-  ReferenceStep(const Site &site, const Parameters &)
+  explicit ReferenceStep(const Site &site)
       : procedure(byFamily(site.layer().op, makeProducts, makeAxes,
                            makeElementwise, makeMovement)(site)) {
+    scratchBytes = procedure.scratchBytes;
     site.forEachOperand([&](TensorId id, OperandRole) {
       const Tensor &tensor = site.graph.tensors[id];
       if (!site.isFloat() && tensor.type == ElementType::F32 &&
@@ -42,8 +43,7 @@ public:
     });
   }
 
-  size_t scratchBytes() const override { return procedure.scratchBytes; }
-  void run(const Workspace &workspace) const override {
+  void compute(const Workspace &workspace, const Tile &tile) const override {
     for (auto [id, size] : floatsOfIntegerLayer)
       for (float value : std::span(workspace.tensor<float>(id), size))
         if (std::isnan(value))
@@ -148,6 +148,7 @@ int64_t indexOf(const Position &position, const Shape &shape) {
 
 const Variant referenceVariant = {.name = "reference",
                                   .applies = [](const Site &) { return true; },
-                                  .create = createAs<reference::ReferenceStep>};
+                                  .bind = bindAs<reference::ReferenceStep>,
+                                  .mostSplit = Split::None};
 
 } // namespace tune::rt
