@@ -89,6 +89,9 @@ def format_dialects(llvm: Path) -> list[str]:
         for record in instances(records, "TypeDef", "mnemonic"):
             if record["dialect"]["def"] == dialect:
                 blocks += introduce(f"### `!{name}.{record['mnemonic']}`", record)
+        for record in instances(records, "AttrDef", "mnemonic"):
+            if record["dialect"]["def"] == dialect:
+                blocks += introduce(f"### `#{name}.{record['mnemonic']}`", record)
         for op in instances(records, "Op", "opName"):
             if op["opDialect"]["def"] == dialect:
                 blocks += introduce(f"### `{name}.{op['opName']}`", op)

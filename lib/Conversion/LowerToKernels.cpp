@@ -4,6 +4,7 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/Routines.h"
 
 using namespace mlir;
 
@@ -28,7 +29,7 @@ public:
     Operation *function = entry.getFunction();
     auto lowered = kernel::EntryOp::create(
         builder, function->getLoc(), plan.name, plan.tunedFor,
-        entry.getTarget().value_or(EntryPoint::Target()).threads);
+        entry.getTarget().value_or(EntryPoint::Target()).threads, nullptr);
     copyAnnotation(function, lowered, annotation::fixedInputs);
     copyAnnotation(function, lowered, annotation::calibration);
     copyAnnotation(function, lowered, annotation::holdOut);
@@ -67,15 +68,18 @@ private:
       buffers[id] = kernel::ConstantOp::create(builder, location, type, name,
                                                constant.getValue());
     else
-      buffers[id] = kernel::BufferOp::create(builder, location, type, name);
+      buffers[id] =
+          kernel::BufferOp::create(builder, location, type, name, nullptr);
     return buffers[id];
   }
 
   void lowerCall(const rt::Call &call, size_t first) {
     MLIRContext *context = builder.getContext();
+    // A recipe may come from a build with other routines.
+    rt::Routine routine = rt::knownPartOf(call);
     auto lowered = kernel::CallOp::create(
-        builder, entry.getLayer(first)->getLoc(), call.routine.name,
-        getParametersAttr(context, call.routine));
+        builder, entry.getLayer(first)->getLoc(), routine.name,
+        getParametersAttr(context, routine));
     auto body = OpBuilder::atBlockEnd(&lowered.getBodyRegion().emplaceBlock());
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPoint(lowered);

@@ -6,7 +6,7 @@
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Transforms/Passes.h"
 #include "tune/Conversion/Passes.h"
-#include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Kernel/Passes.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Report/Passes.h"
@@ -24,6 +24,7 @@ void tune::registerPasses() {
   mlir::registerPass([] { return mlir::createCSEPass(); });
   registerPipeline();
   registerTransformsPasses();
+  registerKernelPasses();
   registerReportPasses();
   registerTargetPasses();
   registerConversionPasses();

@@ -5,9 +5,9 @@
 // CHECK-NEXT: %[[W:.*]] = kernel.constant "a.weights" dense<1.000000e+00> : tensor<2x2xf32>
 // CHECK-NEXT: %[[A:.*]] = kernel.buffer "a"
 // CHECK-NEXT: %[[B:.*]] = kernel.buffer "b"
-// CHECK-NEXT: kernel.call "cpu/pair" with {rows = 4 : i64} {
-// CHECK-NEXT:   kernel.layer "a" = "matmul" ins(%[[X]] : {{.*}}, %[[W]] : {{.*}}, none, %[[X]] : {{.*}}) outs(%[[A]] :
-// CHECK-NEXT:   kernel.layer "b" = "unary" with {activation = "sigmoid"} ins(%[[A]] : {{.*}}) outs(%[[B]] :
+// CHECK-NEXT: kernel.call "cpu/banded" with {rows = 4 : i64} {
+// CHECK-NEXT:   kernel.layer "a" = matmul ins(%[[X]] : {{.*}}, %[[W]] : {{.*}}, none, %[[X]] : {{.*}}) outs(%[[A]] :
+// CHECK-NEXT:   kernel.layer "b" = unary with {activation = "sigmoid"} ins(%[[A]] : {{.*}}) outs(%[[B]] :
 // CHECK-NEXT: }
 // CHECK-NEXT: kernel.output "y" %[[B]]
 // CHECK-NEXT: kernel.output "copy" %[[X]]
@@ -15,7 +15,7 @@
 func.func @main(%x: !t {tune.name = "x"}) -> (!t {tune.name = "y"}, !t {tune.name = "copy"})
     attributes {tune.target = {isa = "avx2", threads = 2}} {
   %w = tune.constant dense<1.0> : tensor<2x2xf32>
-  %0 = tune.matmul "a" %x, %w residual %x {tune.call = {routine = "cpu/pair", parameters = {rows = 4}, layers = 2}}
+  %0 = tune.matmul "a" %x, %w residual %x {tune.call = {routine = "cpu/banded", parameters = {rows = 4}, layers = 2}}
       : (!t, tensor<2x2xf32>, !t) -> !t
   %1 = tune.unary "b" %0 activation sigmoid : (!t) -> !t
   return %1, %x : !t, !t
@@ -52,4 +52,17 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %0 = builtin.unrealized_conversion_cast %x : tensor<8xf32> to tensor<8xf32>
   return %0 : tensor<8xf32>
+}
+
+// -----
+
+// What this build lacks of a routine is dropped.
+// CHECK-LABEL: kernel.entry @unknown
+// CHECK: kernel.call "cpu" {
+// CHECK: kernel.call "cpu/rows" with {threads = 1 : i64} {
+!t = tensor<1x2xf32>
+func.func @unknown(%x: !t {tune.name = "x"}) -> (!t {tune.name = "y"}) {
+  %0 = tune.softmax "a" %x {tune.call = {routine = "cpu/future", parameters = {rows = 4}, layers = 1}} : (!t) -> !t
+  %1 = tune.softmax "b" %0 {tune.call = {routine = "cpu/rows", parameters = {threads = 1, tile = 4}, layers = 1}} : (!t) -> !t
+  return %1 : !t
 }

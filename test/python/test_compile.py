@@ -203,13 +203,13 @@ def test_int8_outputs_do_not_depend_on_routines_isa_or_threads():
                 np.testing.assert_array_equal(actual[name], values, f"{isa}, {threads} threads")
 
 
-def test_a_recipe_keeps_routines_that_this_machine_lacks():
+def test_a_recipe_may_name_routines_that_this_build_lacks():
     def rename(routine_call):
         routine_call["routine"] = routine_call["routine"].split("/")[0] + "/future"
 
     compile_model("m.tuned", *DATA, "--recipe", edit_calls("int8.json", rename))
     for layer in inspect("m.tuned")["layers"]:
-        assert layer["stored_routine"] == layer["precision"] + "/future" != layer["routine"]
+        assert layer["stored_routine"] == layer["precision"] != layer["routine"]
     np.testing.assert_array_equal(run("m.tuned")["logits"], run("int8.tuned")["logits"])
 
 

@@ -12,6 +12,18 @@
 using namespace mlir;
 using namespace tune::kernel;
 
+static ParseResult parseOpKind(OpAsmParser &parser, StringAttr &op) {
+  std::string name;
+  if (parser.parseKeywordOrString(&name))
+    return failure();
+  op = parser.getBuilder().getStringAttr(name);
+  return success();
+}
+
+static void printOpKind(OpAsmPrinter &printer, Operation *, StringAttr op) {
+  printer.printKeywordOrString(op);
+}
+
 /// `(%x : TYPE, none, ...)`
 static ParseResult
 parseInputs(OpAsmParser &parser,
@@ -47,6 +59,9 @@ static void printInputs(OpAsmPrinter &printer, Operation *, OperandRange inputs,
 
 #include "tune/Dialect/Kernel/KernelDialect.cpp.inc"
 
+#define GET_ATTRDEF_CLASSES
+#include "tune/Dialect/Kernel/KernelAttrs.cpp.inc"
+
 #define GET_TYPEDEF_CLASSES
 #include "tune/Dialect/Kernel/KernelTypes.cpp.inc"
 
@@ -56,6 +71,7 @@ static void printInputs(OpAsmPrinter &printer, Operation *, OperandRange inputs,
 namespace tune::kernel {
 
 void KernelDialect::initialize() {
+  addAttributes<PlaceAttr>();
   addTypes<BufferType>();
   addOperations<
 #define GET_OP_LIST
@@ -89,6 +105,41 @@ LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  RankedTensorType tensorType) {
   if (Result<rt::Tensor> tensor = toRuntimeTensor(tensorType); !tensor)
     return emitError() << tensor.error().message;
+  return success();
+}
+
+LogicalResult PlaceAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                StringAttr owner, uint64_t offset,
+                                uint64_t pixelStride) {
+  if (!owner && (offset % 64 != 0 || pixelStride != 0))
+    return emitError() << "a place in the arena must be at a multiple of 64 "
+                          "bytes, with no pixel_stride";
+  return success();
+}
+
+/// Without the data of a constant.
+static rt::Tensor tensorOf(Value buffer) {
+  return *toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType());
+}
+
+static LogicalResult verifyPlaces(EntryOp entry) {
+  // The bytes of the largest buffer of each name, and of the arena for none.
+  DenseMap<StringAttr, uint64_t> sizes = {
+      {{}, entry.getArenaBytes().value_or(0)}};
+  for (Operation &op : *entry.getBody())
+    if (isa<InputOp, ConstantOp, BufferOp>(op)) {
+      uint64_t &size = sizes[op.getAttrOfType<StringAttr>("name")];
+      size = std::max<uint64_t>(size, tensorOf(op.getResult(0)).byteSize());
+    }
+  for (BufferOp buffer : entry.getOps<BufferOp>()) {
+    if (PlaceAttr place = buffer.getPlaceAttr()) {
+      uint64_t room = sizes.lookup(place.getOwner());
+      room -= std::min(room, place.getOffset());
+      if (size_t bytes = tensorOf(buffer).byteSize(); bytes > room)
+        return buffer.emitOpError()
+               << "has " << bytes << " bytes, but its place has " << room;
+    }
+  }
   return success();
 }
 
@@ -156,7 +207,44 @@ LogicalResult EntryOp::verifyRegions() {
         return op.emitOpError("reads a buffer before it is written");
     }
   }
-  return success();
+  return verifyPlaces(*this);
+}
+
+static rt::Call toRuntimeCall(CallOp op) {
+  rt::Call call{{op.getRoutine().str(), {}},
+                static_cast<uint32_t>(op.getBody()->getOperations().size())};
+  for (NamedAttribute named : NamedAttrList(op.getParametersAttr()))
+    call.routine.parameters[named.getName().str()] =
+        cast<IntegerAttr>(named.getValue()).getInt();
+  return call;
+}
+
+rt::Graph EntryOp::toRuntimeGraph(DenseMap<Value, rt::TensorId> &ids) {
+  rt::Graph graph = {.name = getSymName().str(),
+                     .tunedFor = getTunedFor().str()};
+  auto idOf = [&](Value buffer) {
+    if (!ids.contains(buffer)) {
+      auto constant = buffer.getDefiningOp<ConstantOp>();
+      rt::Tensor tensor = constant
+                              ? *readPayload(constant.getType().getTensorType(),
+                                             constant.getValue())
+                              : tensorOf(buffer);
+      tensor.name =
+          buffer.getDefiningOp()->getAttrOfType<StringAttr>("name").str();
+      ids[buffer] = graph.addTensor(std::move(tensor));
+    }
+    return ids[buffer];
+  };
+  for (InputOp input : getOps<InputOp>())
+    graph.inputs.push_back({input.getName().str(), idOf(input)});
+  for (CallOp call : getOps<CallOp>()) {
+    graph.calls.push_back(toRuntimeCall(call));
+    for (LayerOp layer : call.getOps<LayerOp>())
+      graph.layers.push_back(*layer.toRuntimeLayer(idOf));
+  }
+  for (OutputOp output : getOps<OutputOp>())
+    graph.outputs.push_back({output.getName().str(), idOf(output.getBuffer())});
+  return graph;
 }
 
 LogicalResult ConstantOp::verify() {
@@ -167,9 +255,7 @@ LogicalResult ConstantOp::verify() {
 }
 
 LogicalResult CallOp::verify() {
-  if (!rt::precisionOfRoutine(getRoutine()))
-    return emitOpError() << "routine '" << getRoutine()
-                         << "' does not start with a precision";
+
   if (DictionaryAttr parameters = getParametersAttr())
     for (NamedAttribute named : parameters)
       if (auto value = dyn_cast<IntegerAttr>(named.getValue());
@@ -181,6 +267,8 @@ LogicalResult CallOp::verify() {
       !llvm::all_of(*getBody(), llvm::IsaPred<LayerOp>))
     return emitOpError() << "must hold 1 to " << rt::maxLayersPerCall
                          << " layers and nothing else";
+  if (Status status = rt::verify(toRuntimeCall(*this)); !status)
+    return emitOpError() << status.error().message;
   return success();
 }
 
@@ -219,8 +307,7 @@ LogicalResult LayerOp::verify() {
   SmallVector<Value> buffers;
   Result<rt::Layer> layer = toRuntimeLayer([&](Value buffer) {
     buffers.push_back(buffer);
-    return graph.addTensor(
-        *toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType()));
+    return graph.addTensor(tensorOf(buffer));
   });
   if (Status status = layer ? rt::verifyLayer(graph, *layer) : layer.error();
       !status)

@@ -17,49 +17,6 @@ namespace tune {
 
 namespace {
 
-rt::Call exportCall(kernel::CallOp op) {
-  rt::Call call{{op.getRoutine().str(), {}},
-                static_cast<uint32_t>(op.getBody()->getOperations().size())};
-  if (DictionaryAttr parameters = op.getParametersAttr())
-    for (NamedAttribute named : parameters)
-      call.routine.parameters[named.getName().str()] =
-          cast<IntegerAttr>(named.getValue()).getInt();
-  return call;
-}
-
-/// The tensor that an input, a constant or a buffer declares.
-rt::Tensor exportTensor(Operation *op) {
-  Type type =
-      cast<kernel::BufferType>(op->getResult(0).getType()).getTensorType();
-  auto constant = dyn_cast<kernel::ConstantOp>(op);
-  rt::Tensor tensor = *(constant ? readPayload(type, constant.getValue())
-                                 : toRuntimeTensor(type));
-  tensor.name = op->getAttrOfType<StringAttr>("name").str();
-  return tensor;
-}
-
-rt::Graph exportGraph(kernel::EntryOp entry) {
-  rt::Graph graph;
-  graph.name = entry.getSymName();
-  graph.tunedFor = entry.getTunedFor();
-  DenseMap<Value, rt::TensorId> ids;
-  auto idOf = [&](Value buffer) {
-    if (!ids.contains(buffer))
-      ids[buffer] = graph.addTensor(exportTensor(buffer.getDefiningOp()));
-    return ids[buffer];
-  };
-  for (kernel::InputOp input : entry.getOps<kernel::InputOp>())
-    graph.inputs.push_back({input.getName().str(), idOf(input)});
-  for (kernel::CallOp call : entry.getOps<kernel::CallOp>()) {
-    graph.calls.push_back(exportCall(call));
-    for (kernel::LayerOp layer : call.getOps<kernel::LayerOp>())
-      graph.layers.push_back(*layer.toRuntimeLayer(idOf));
-  }
-  for (kernel::OutputOp output : entry.getOps<kernel::OutputOp>())
-    graph.outputs.push_back({output.getName().str(), idOf(output.getBuffer())});
-  return graph;
-}
-
 Status serialize(ModuleOp module, const std::string &path) {
   if (path.empty())
     return makeError("tune-serialize needs a file: give it output=FILE");
@@ -101,7 +58,8 @@ Result<rt::Model> exportModel(ModuleOp module) {
         names && model.entries.empty())
       for (StringRef name : names.getAsValueRange<StringAttr>())
         model.fixedInputs.push_back(name.str());
-    model.entries.push_back(exportGraph(entry));
+    DenseMap<Value, rt::TensorId> ids;
+    model.entries.push_back(entry.toRuntimeGraph(ids));
     TUNE_TRY(rt::verify(model.entries.back()));
   }
   if (model.entries.empty())

@@ -17,14 +17,15 @@ kernel.entry @main tuned_for "avx2" threads 2 {
   %y = kernel.buffer "y" : !f
   // CHECK: kernel.call "cpu:qint8" {
   kernel.call "cpu:qint8" {
+    // CHECK-NEXT: kernel.layer "q" = quantize ins(
     kernel.layer "q" = "quantize" ins(%x : !f) outs(%q : !q)
   }
-  // CHECK: kernel.call "cpu:qint8/pair" with {rows = 4 : i64} {
-  // CHECK-NEXT: kernel.layer "m" = "matmul" ins(%[[Q]] : {{.*}}, %[[W]] : {{.*}}, none, %[[Q]] : {{.*}}) outs(
-  // CHECK-NEXT: kernel.layer "y" = "unary" with {activation = "sigmoid"} ins(
-  kernel.call "cpu:qint8/pair" with {rows = 4} {
-    kernel.layer "m" = "matmul" ins(%q : !q, %w : !w, none, %q : !q) outs(%m : !q)
-    kernel.layer "y" = "unary" with {activation = "sigmoid"} ins(%m : !q) outs(%y : !f)
+  // CHECK: kernel.call "cpu:qint8/banded" with {rows = 4 : i64} {
+  // CHECK-NEXT: kernel.layer "m" = matmul ins(%[[Q]] : {{.*}}, %[[W]] : {{.*}}, none, %[[Q]] : {{.*}}) outs(
+  // CHECK-NEXT: kernel.layer "y" = unary with {activation = "sigmoid"} ins(
+  kernel.call "cpu:qint8/banded" with {rows = 4} {
+    kernel.layer "m" = matmul ins(%q : !q, %w : !w, none, %q : !q) outs(%m : !q)
+    kernel.layer "y" = unary with {activation = "sigmoid"} ins(%m : !q) outs(%y : !f)
   }
   // CHECK: kernel.output "y"
   kernel.output "y" %y : !f

@@ -60,7 +60,7 @@ kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
   // expected-error @below {{routine 'gpu' does not start with a precision}}
-  kernel.call "gpu" { kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f) }
+  kernel.call "gpu" { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -70,7 +70,7 @@ kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
   // expected-error @below {{parameter "rows" is "4", expected an i64}}
-  kernel.call "cpu" with {rows = "4"} { kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu" with {rows = "4"} { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -86,7 +86,7 @@ kernel.entry @f threads 1 {
 kernel.entry @f threads 1 {
   %y = kernel.buffer "y" : !f
   // expected-error @below {{reads a buffer before it is written}}
-  kernel.call "cpu" { kernel.layer "a" = "softmax" ins(%y : !f) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = softmax ins(%y : !f) outs(%y : !f) }
 }
 
 // -----
@@ -95,7 +95,7 @@ kernel.entry @f threads 1 {
 kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   // expected-error @below {{writes an input or a constant}}
-  kernel.call "cpu" { kernel.layer "a" = "softmax" ins(%x : !f) outs(%x : !f) }
+  kernel.call "cpu" { kernel.layer "a" = softmax ins(%x : !f) outs(%x : !f) }
 }
 
 // -----
@@ -104,9 +104,9 @@ kernel.entry @f threads 1 {
 kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
-  kernel.call "cpu" { kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
   // expected-error @below {{writes a buffer a second time}}
-  kernel.call "cpu" { kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -118,8 +118,8 @@ kernel.entry @f threads 1 {
   %z = kernel.buffer "z" : !f
   kernel.call "cpu" {
     // expected-error @below {{the next layer alone must read its result}}
-    kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f)
-    kernel.layer "a" = "softmax" ins(%y : !f) outs(%z : !f)
+    kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f)
+    kernel.layer "a" = softmax ins(%y : !f) outs(%z : !f)
   }
   kernel.output "y" %y : !f
 }
@@ -131,7 +131,7 @@ kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
   // expected-error @below {{'a': operand 'input' has type f32, expected u8}}
-  kernel.call "cpu:qint8" { kernel.layer "a" = "unary" ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu:qint8" { kernel.layer "a" = unary ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -141,7 +141,7 @@ kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
   // expected-error @below {{unknown op 'fft'}}
-  kernel.call "cpu" { kernel.layer "a" = "fft" ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = fft ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -151,7 +151,7 @@ kernel.entry @f threads 1 {
   %x = kernel.input "x" : !f
   %y = kernel.buffer "y" : !f
   // expected-error @below {{expected array<i64>, array<f32> or a string}}
-  kernel.call "cpu" { kernel.layer "a" = "reshape" with {shape = 2} ins(%x : !f) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = reshape with {shape = 2} ins(%x : !f) outs(%y : !f) }
 }
 
 // -----
@@ -162,7 +162,7 @@ kernel.entry @f threads 1 {
   %y = kernel.buffer "y" : !f
   %w = kernel.input "w" : !kernel.buffer<2x2xf32>
   // expected-error @below {{operand 'weights' is not a constant}}
-  kernel.call "cpu" { kernel.layer "a" = "matmul" ins(%x : !f, %w : !kernel.buffer<2x2xf32>, none, none) outs(%y : !f) }
+  kernel.call "cpu" { kernel.layer "a" = matmul ins(%x : !f, %w : !kernel.buffer<2x2xf32>, none, none) outs(%y : !f) }
 }
 
 // -----
@@ -174,9 +174,108 @@ kernel.entry @f threads 1 {
   %y = kernel.buffer "y" : !f
   %z = kernel.buffer "z" : !f
   kernel.call "cpu" {
-    kernel.layer "a" = "softmax" ins(%x : !f) outs(%y : !f)
-    kernel.layer "b" = "softmax" ins(%x : !f) outs(%z : !f)
+    kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f)
+    kernel.layer "b" = softmax ins(%x : !f) outs(%z : !f)
   }
   kernel.output "y" %y : !f
   kernel.output "z" %z : !f
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  // expected-error @below {{routine 'cpu/retired' names no variant of this build}}
+  kernel.call "cpu/retired" { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  // expected-error @below {{has no parameter 'tile', expected vectors, rows, threads, split}}
+  kernel.call "cpu/direct" with {rows = 1, tile = 4} { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  // expected-error @below {{has no parameter 'threads', expected none}}
+  kernel.call "cpu" with {threads = 1} { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  // expected-error @below {{routine 'cpu/banded' covers several layers, found 1}}
+  kernel.call "cpu/banded" { kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f) }
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  %y = kernel.buffer "y" : !f
+  %z = kernel.buffer "z" : !f
+  // expected-error @below {{routine 'cpu/rows' covers one layer, found 2}}
+  kernel.call "cpu/rows" {
+    kernel.layer "a" = softmax ins(%x : !f) outs(%y : !f)
+    kernel.layer "b" = softmax ins(%y : !f) outs(%z : !f)
+  }
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  // expected-error @below {{must be at a multiple of 64 bytes}}
+  %y = kernel.buffer "y" {place = #kernel.place<offset = 8>} : !f
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  // expected-error @below {{with no pixel_stride}}
+  %y = kernel.buffer "y" {place = #kernel.place<offset = 0, pixel_stride = 4>} : !f
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 attributes {arena_bytes = 64} {
+  %x = kernel.input "x" : !f
+  // expected-error @below {{has 8 bytes, but its place has 0}}
+  %y = kernel.buffer "y" {place = #kernel.place<offset = 64>} : !f
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  // expected-error @below {{has 8 bytes, but its place has 4}}
+  %y = kernel.buffer "y" {place = #kernel.place<owner = "x", offset = 4>} : !f
+}
+
+// -----
+
+!f = !kernel.buffer<2xf32>
+kernel.entry @f threads 1 {
+  %x = kernel.input "x" : !f
+  // expected-error @below {{has 8 bytes, but its place has 0}}
+  %y = kernel.buffer "y" {place = #kernel.place<owner = "nobody", offset = 0>} : !f
 }

@@ -18,6 +18,9 @@ class PatternRewriter;
 
 #include "tune/Dialect/Kernel/KernelDialect.h.inc"
 
+#define GET_ATTRDEF_CLASSES
+#include "tune/Dialect/Kernel/KernelAttrs.h.inc"
+
 #define GET_TYPEDEF_CLASSES
 #include "tune/Dialect/Kernel/KernelTypes.h.inc"
 

@@ -14,6 +14,7 @@ def Kernel_Dialect : Dialect {
   let cppNamespace = "::tune::kernel";
   let summary = "Routine calls on buffers: what a `.tuned` file holds";
   let dependentDialects = ["::tune::TuneDialect"];
+  let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
 }
 
@@ -29,6 +30,22 @@ def Kernel_Buffer : TypeDef<Kernel_Dialect, "Buffer"> {
   let genVerifyDecl = 1;
 }
 
+def Kernel_Place : AttrDef<Kernel_Dialect, "Place"> {
+  let mnemonic = "place";
+  let summary = "where a buffer lies";
+  let description = [{
+    `offset` bytes into the buffer named `owner`, or into the arena if there is
+    none. `pixel_stride` counts the elements from one pixel to the next.
+
+    - An offset in the arena is a multiple of 64, and has no `pixel_stride`.
+  }];
+  let parameters = (ins OptionalParameter<"::mlir::StringAttr">:$owner,
+                        "uint64_t":$offset,
+                        DefaultValuedParameter<"uint64_t", "0">:$pixel_stride);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
 def Kernel_EntryOp : Op<Kernel_Dialect, "entry",
     [IsolatedFromAbove, NoRegionArguments, NoTerminator, SingleBlock, Symbol]> {
   let summary = "An entry point, whose calls run in order";
@@ -40,15 +57,20 @@ def Kernel_EntryOp : Op<Kernel_Dialect, "entry",
     - Only a `kernel.buffer` is written, once, and before it is read.
     - Within a call, each result but the last is read by the next layer alone,
       or all layers have the same first input and none reads another's result.
+    - A buffer with a `place` fits its owner, or the `arena_bytes`.
     - No two inputs and no two outputs have the same name.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name,
                        DefaultValuedStrAttr<StrAttr, "">:$tuned_for,
-                       I64Attr:$threads);
+                       I64Attr:$threads, OptionalAttr<I64Attr>:$arena_bytes);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = [{
     $sym_name (`tuned_for` $tuned_for^)? `threads` $threads
     attr-dict-with-keyword $bodyRegion
+  }];
+  let extraClassDeclaration = [{
+    /// The graph for the runtime. `ids` gets the tensor of each used buffer.
+    rt::Graph toRuntimeGraph(::llvm::DenseMap<::mlir::Value, rt::TensorId> &ids);
   }];
   let hasRegionVerifier = 1;
 }
@@ -76,7 +98,7 @@ def Kernel_ConstantOp : Kernel_EntryMember<"constant", [Pure]> {
 
 def Kernel_BufferOp : Kernel_EntryMember<"buffer"> {
   let summary = "A buffer for one layer's result";
-  let arguments = (ins StrAttr:$name);
+  let arguments = (ins StrAttr:$name, OptionalAttr<Kernel_Place>:$place);
   let results = (outs Res<Kernel_Buffer, "", [MemAlloc]>:$result);
   let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
 }
@@ -91,8 +113,9 @@ def Kernel_CallOp : Kernel_EntryMember<"call",
     [NoRegionArguments, NoTerminator, RecursiveMemoryEffects, SingleBlock]> {
   let summary = "One routine that computes one or more layers";
   let description = [{
-    - The routine is PRECISION[/VARIANT], and its parameters are `i64`. It is a
-      preference: the variant need not exist on this machine.
+    - The routine is PRECISION[/VARIANT]. The variant is one of this build that
+      can cover that many layers, though it need not apply on this CPU.
+    - The parameters are `i64`, and ones that the variant declares.
     - The body holds from one to `rt::maxLayersPerCall` layers and nothing else.
 
     Canonicalization drops a call whose last result nothing reads.
@@ -115,7 +138,7 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
     operand that is left out. Weights and biases are constants.
 
     ```mlir
-    kernel.layer "y" = "unary" with {activation = "sigmoid"}
+    kernel.layer "y" = unary with {activation = "sigmoid"}
         ins(%x : !kernel.buffer<8xf32>) outs(%y : !kernel.buffer<8xf32>)
     ```
   }];
@@ -125,7 +148,7 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
                        Arg<Variadic<Kernel_Buffer>, "", [MemRead]>:$inputs,
                        Arg<Kernel_Buffer, "", [MemWrite]>:$output);
   let assemblyFormat = [{
-    $name `=` $op (`with` $op_attributes^)?
+    $name `=` custom<OpKind>($op) (`with` $op_attributes^)?
     `ins` `` custom<Inputs>($inputs, type($inputs), $present)
     `outs` `(` $output `:` qualified(type($output)) `)` attr-dict
   }];
