@@ -97,8 +97,12 @@ Values randomInputs(const Graph &graph, unsigned seed) {
 }
 
 Values run(const Graph &graph, const Values &inputs, const Target &target) {
-  Session session =
-      unwrap(Session::create(unwrap(Program::prepare(graph, target))));
+  return run(unwrap(Program::prepare(graph, target)), inputs);
+}
+
+Values run(std::shared_ptr<const Program> program, const Values &inputs) {
+  const Graph &graph = program->graph();
+  Session session = unwrap(Session::create(std::move(program)));
   std::deque<GuardedBuffer> buffers;
   std::vector<const void *> from;
   std::vector<void *> to;

@@ -18,6 +18,8 @@ Values randomInputs(const Graph &graph, unsigned seed);
 /// Every port ends at a page that may not be touched.
 Values run(const Graph &graph, const Values &inputs, const Target &target);
 
+Values run(std::shared_ptr<const Program> program, const Values &inputs);
+
 /// `graph` with one call of `routine` for all of its layers.
 Graph withRoutine(Graph graph, const Routine &routine);
 Graph withReferenceRoutines(Graph graph);

@@ -3,6 +3,7 @@
 #include "GraphMaker.h"
 #include "Harness.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Runtime/Timing.h"
 
 #include <cmath>
 #include <gmock/gmock.h>
@@ -226,6 +227,124 @@ TEST(Numerics, IntegerLayersRefuseNanFromAnInput) {
                    {sequence, sequence, sequence, floats({1, 1, 1, 3})},
                    sequence, {{"heads", Integers{1}}, {"scale", Reals{1}}}),
       1);
+}
+
+/// x / x, which is NaN where x is 0, quantized and dequantized again.
+struct ZeroOverZero {
+  explicit ZeroOverZero(const Tensor &stored = bytes({2, 3}, 0.125F, 11)) {
+    graph.inputs = {{"x", graph.addTensor(floats({2, 3}))}};
+    Precision precision = conversionPrecision(ElementType::F32, stored.type);
+    quotient = add("quotient", op::Binary{.kind = BinaryKind::Div}, {0, 0},
+                   floats({2, 3}));
+    rounded = add("rounded", op::Quantize(), {quotient}, stored, precision);
+    real = add("real", op::Dequantize(), {rounded}, floats({2, 3}), precision);
+  }
+
+  TensorId add(const std::string &name, const Op &op,
+               const std::vector<TensorId> &inputs, const Tensor &result,
+               Precision precision = Precision::F32) {
+    graph.layers.push_back(
+        {name, op, precision, inputs, {graph.addTensor(result)}});
+    return graph.layers.back().outputs[0];
+  }
+
+  Graph giving(TensorId output) {
+    graph.outputs = {{"y", output}};
+    return graph;
+  }
+
+  Graph graph;
+  TensorId quotient, rounded, real;
+};
+
+void expectOnEveryRoutine(const Graph &graph, const Reals &input,
+                          const Reals &expected) {
+  auto matches =
+      testing::Pointwise(testing::NanSensitiveFloatNear(1e-6), expected);
+  EXPECT_THAT(run(withReferenceRoutines(graph), {input}, {})[0], matches);
+  for (Isa isa : availableIsas())
+    EXPECT_THAT(run(graph, {input}, {isa, 2})[0], matches) << toString(isa);
+}
+
+TEST(Numerics, ANanThatFloatLayersMakeReachesTheOutputsThatDependOnIt) {
+  for (const Tensor &stored :
+       {bytes({2, 3}, 0.125F, 11),
+        Tensor{"q", ElementType::I16, {2, 3}, {{0.125F}}}}) {
+    ZeroOverZero model(stored);
+    expectOnEveryRoutine(model.giving(model.real), {1, 0, 3, 4, 5, 0},
+                         {1, NAN, 1, 1, 1, NAN});
+    // A softmax is blind to what a whole row shares.
+    TensorId shares =
+        model.add("shares", op::Softmax(), {model.real}, floats({2, 3}));
+    std::vector<float> found =
+        run(model.giving(shares), {{0, 0, 0, 1, 2, 3}}, {})[0];
+    EXPECT_TRUE(std::isnan(found[0]) && std::isnan(found[1]) &&
+                std::isnan(found[2]));
+    EXPECT_FLOAT_EQ(found[3], 1.0F / 3);
+  }
+}
+
+TEST(Numerics, ANanThatNoOutputDependsOnIsHarmless) {
+  ZeroOverZero model;
+  TensorId row = model.add(
+      "row", op::Slice{.starts = {0, 0}, .sizes = {1, 3}, .steps = {1, 1}},
+      {model.rounded}, bytes({1, 3}, 0.125F, 11), Precision::QInt8);
+  expectOnEveryRoutine(model.giving(row), {1, 2, 3, 0, 0, 0}, {19, 19, 19});
+
+  // The model's own test for NaN sees one in both runs.
+  TensorId isNumber = model.add(
+      "number", op::Compare{.kind = CompareKind::Equal},
+      {model.quotient, model.quotient}, {"b", ElementType::Bool, {2, 3}});
+  expectOnEveryRoutine(model.giving(isNumber), {1, 0, 3, 4, 5, 6},
+                       {1, 0, 1, 1, 1, 1});
+}
+
+TEST(Numerics, ANanFailsTheRunIfAnIntegerOutputDependsOnIt) {
+  ZeroOverZero model;
+  EXPECT_THAT(
+      ([&] { run(model.giving(model.rounded), {{1, 2, 3, 4, 0, 6}}, {}); }),
+      testing::ThrowsMessage<std::runtime_error>(
+          testing::StrEq("layer 'rounded' reads a NaN, on which element 4 of "
+                         "the integer output 'y' depends")));
+}
+
+TEST(Numerics, ANanPassesThroughMasksAndScaledRows) {
+  ZeroOverZero model;
+  TensorId product = model.add(
+      "product", op::MatMul(),
+      {model.quotient, model.graph.addTensor(weights({1, 3}, {0, 0, 0})),
+       noTensor, noTensor},
+      floats({2, 1}), Precision::QInt8Dyn);
+  expectOnEveryRoutine(model.giving(product), {1, 0, 3, 4, 5, 6}, {NAN, 0});
+
+  auto sequence = [&](std::vector<uint8_t> values) {
+    Tensor tensor = bytes({1, std::ssize(values), 1}, 1, 0);
+    tensor.data = ownData(std::move(values));
+    return model.graph.addTensor(tensor);
+  };
+  TensorId mask = model.add("mask", op::Reshape{.shape = {1, 1, 2, 3}},
+                            {model.quotient}, floats({1, 1, 2, 3}));
+  TensorId mixed = model.add(
+      "mixed", op::Attention{.heads = 1, .scale = 1},
+      {sequence({0, 0}), sequence({1, 2, 3}), sequence({3, 6, 9}), mask},
+      floats({1, 2, 1}), Precision::QInt8);
+  expectOnEveryRoutine(model.giving(mixed), {1, 2, 3, 0, 5, 6}, {6, NAN});
+  expectOnEveryRoutine(model.giving(mixed), {0, 0, 0, 4, 5, 6}, {NAN, 6});
+}
+
+TEST(Numerics, TimingOnSeededInputsIgnoresTheirNans) {
+  // Some seeded values are negative.
+  ZeroOverZero model;
+  model.graph.layers[0] = {"root",
+                           op::Math{.kind = MathKind::Sqrt},
+                           Precision::F32,
+                           {0},
+                           {model.quotient}};
+  auto session =
+      Session::create(*Program::prepare(model.giving(model.rounded), {}));
+  EXPECT_TRUE(timeRuns(*session, {}, 1, 0));
+  Reals input(6, -1);
+  EXPECT_FALSE(timeRuns(*session, {{input.data()}}, 1, 0));
 }
 
 /// The same layers in f32, on the real values that the integers stand for.

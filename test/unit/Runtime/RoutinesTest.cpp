@@ -39,6 +39,7 @@ protected:
              {"vectors", maker.between(0, 5)},
              {"tile", maker.between(1, 5)},
              {"split", maker.between(1, 3)},
+             {"threads", maker.between(2, 4)},
              {"staged", maker.between(0, 1)},
              {"retired", 1}}};
   }

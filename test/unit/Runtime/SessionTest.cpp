@@ -182,6 +182,60 @@ TEST(Session, EntriesOfOtherWidthsShareIntegerWeights) {
   }
 }
 
+/// A dense conv and a depthwise one, on images of any size.
+Graph twoConvs(Precision precision, const Shape &input) {
+  GraphMaker maker(precision, 3);
+  maker.asymmetricWeights = maker.residuals = false;
+  TensorId x = maker.weighted("conv", maker.input(input), {24, 3, 3, 16},
+                              {{"pads", Integers(4, 1)}}, false);
+  maker.weighted("conv", x, {24, 3, 3, 1},
+                 {{"groups", Integers{24}}, {"pads", Integers(4, 1)}}, false);
+  return maker.finish();
+}
+
+TEST(Session, PackedWeightsBindToOtherSizesAndThreads) {
+  for (Precision precision : staticPrecisions) {
+    auto named = [&](const char *variant, uint32_t layers = 1) {
+      return Call{{concat(toString(precision), "/", variant)}, layers};
+    };
+    Graph graph = twoConvs(precision, {1, 8, 8, 16});
+    for (const std::vector<Call> &calls :
+         {std::vector{named("winograd"), named("strips")},
+          {named("direct"), named("depthwise")},
+          {named("pairs"), named("reference")},
+          {named("banded", 2)}}) {
+      graph.calls = calls;
+      for (Isa isa : availableIsas()) {
+        auto program = *Program::prepare(graph, {isa, 1});
+        ASSERT_FALSE(program->graph().tensors[graph.layers[0].inputs[1]].data);
+        for (const Shape &shape : {Shape{2, 5, 3, 16}, {1, 30, 41, 16}}) {
+          auto bound = *program->rebind({{shape}}, 3);
+          EXPECT_EQ(bound->weightBytes(), program->weightBytes());
+          Graph sized = withReferenceRoutines(twoConvs(precision, shape));
+          Values inputs = randomInputs(sized, 0);
+          expectSame(sized, run(bound, inputs), run(sized, inputs, {}));
+        }
+      }
+    }
+  }
+}
+
+TEST(Session, BindingRefusesSizesThatALayerCannotTake) {
+  GraphMaker maker(Precision::F32, 0);
+  maker.residuals = false;
+  maker.weighted("conv", maker.input({1, 40, 40, 2}), {2, 3, 3, 1},
+                 {{"groups", Integers{2}}});
+  auto program =
+      *Program::prepare(withRoutine(maker.finish(), {"cpu/strips"}), {});
+  auto refusal = [&](const Shape &shape, int threads = 1) {
+    return program->rebind({{shape}}, threads).error().message;
+  };
+  EXPECT_THAT(refusal({1, 40, 40, 3}), HasSubstr("layer '"));
+  EXPECT_THAT(refusal({1, 3, 3, 2}), HasSubstr("packed for wider images"));
+  EXPECT_THAT(refusal({1, 0, 3, 2}), HasSubstr("a valid shape"));
+  EXPECT_THAT(refusal({1, 40, 40, 2}, 0), HasSubstr("0 threads"));
+}
+
 TEST(Session, APoolsPaddingTakesNoMemory) {
   GraphMaker maker(Precision::F32, 0);
   maker.layer("pool", {maker.input({1, 1, 2, 1})},
@@ -282,6 +336,15 @@ TEST(Resolve, RoutinesArePreferences) {
   graph.tunedFor.clear();
   graph.calls = {{{"cpu:qint8/retired"}}, {{"cpu:qint8/winograd"}}};
   EXPECT_EQ(routinesOf(graph, {}), defaults);
+}
+
+TEST(Resolve, VariantsSayWhichParametersAffectPacking) {
+  Routine routine = {
+      "cpu/winograd",
+      {{"tile", 4}, {"vectors", 2}, {"rows", 8}, {"threads", 2}}};
+  EXPECT_EQ(toString(packingOf(routine)), "cpu/winograd tile=4 vectors=2");
+  routine.name = "cpu/direct";
+  EXPECT_EQ(toString(packingOf(routine)), "cpu/direct vectors=2");
 }
 
 TEST(Resolve, AChainHidesNoTensorThatOthersRead) {
