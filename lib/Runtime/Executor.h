@@ -10,10 +10,11 @@ namespace tune::rt {
 
 class Executor {
 public:
-  /// `arena` has plan.arenaBytes(). Both outlive the executor.
-  Executor(const Plan &plan, std::byte *arena, NanInputs nanInputs);
+  /// `arena` has plan.arenaBytes(). The plan outlives the executor.
+  Executor(const Plan &plan, Block arena, std::shared_ptr<ThreadPool> pool,
+           NanInputs nanInputs);
 
-  Status run(ThreadPool &pool, std::span<const void *const> inputs,
+  Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer);
 
   NanInputs nanInputs;
@@ -21,12 +22,13 @@ public:
 private:
   void show(Observer &observer, size_t call, TensorId id) const;
   /// With `replacesNan`, integer layers read high values in place of NaNs.
-  Status runSteps(ThreadPool &pool, std::span<const void *const> inputs,
+  Status runSteps(std::span<const void *const> inputs,
                   std::span<void *const> outputs, Observer *observer,
                   bool replacesNan);
 
   const Plan &plan;
-  std::byte *arena;
+  Block arena;
+  std::shared_ptr<ThreadPool> pool;
   std::vector<Site> sites;
   /// The first layer of the last run at which a NaN became an integer, or null.
   const Layer *tookNan = nullptr;

@@ -6,11 +6,7 @@
 
 namespace tune::rt {
 
-struct Program::State {
-  Plan plan;
-};
-
-Program::Program(std::unique_ptr<State> state) : state(std::move(state)) {}
+Program::Program(Plan plan) : plan(std::make_unique<Plan>(std::move(plan))) {}
 Program::~Program() = default;
 
 Result<std::shared_ptr<const Program>> Program::prepare(Graph graph,
@@ -28,17 +24,15 @@ Program::prepareAll(Model model, const Target &target) {
   TUNE_TRY(plans);
   std::vector<std::shared_ptr<const Program>> programs;
   for (Plan &plan : *plans)
-    programs.emplace_back(
-        new Program(std::make_unique<State>(State{std::move(plan)})));
+    programs.emplace_back(new Program(std::move(plan)));
   return programs;
 }
 
 Result<std::shared_ptr<const Program>>
 Program::rebind(std::span<const Shape> inputShapes, int threads) const {
-  auto plan = state->plan.rebind(inputShapes, threads);
-  TUNE_TRY(plan);
-  return std::shared_ptr<const Program>(
-      new Program(std::make_unique<State>(State{std::move(*plan)})));
+  auto other = plan->rebind(inputShapes, threads);
+  TUNE_TRY(other);
+  return std::shared_ptr<const Program>(new Program(std::move(*other)));
 }
 
 std::optional<size_t>
@@ -56,19 +50,12 @@ findEntry(std::span<const std::shared_ptr<const Program>> programs,
   return std::nullopt;
 }
 
-const Graph &Program::graph() const { return state->plan.graph; }
-const Target &Program::target() const { return state->plan.target; }
-size_t Program::weightBytes() const { return state->plan.weights->bytes; }
-size_t Program::arenaBytes() const { return state->plan.arenaBytes(); }
+const Graph &Program::graph() const { return plan->graph; }
+const Target &Program::target() const { return plan->target; }
+size_t Program::weightBytes() const { return plan->weights->bytes; }
+size_t Program::arenaBytes() const { return plan->arenaBytes(); }
 
-struct Session::State {
-  std::shared_ptr<const Program> program;
-  Block arena;
-  std::shared_ptr<ThreadPool> pool;
-  Executor executor;
-};
-
-Session::Session(std::unique_ptr<State> state) : state(std::move(state)) {}
+Session::Session() = default;
 Session::Session(Session &&) noexcept = default;
 Session &Session::operator=(Session &&) noexcept = default;
 Session::~Session() = default;
@@ -76,7 +63,7 @@ Session::~Session() = default;
 Result<Session> Session::create(std::shared_ptr<const Program> program,
                                 NanInputs nanInputs,
                                 std::shared_ptr<ThreadPool> pool) {
-  const Plan &plan = program->state->plan;
+  const Plan &plan = *program->plan;
   auto arena = allocateBlock(plan.arenaBytes());
   TUNE_TRY(arena);
   if (!pool) {
@@ -87,21 +74,20 @@ Result<Session> Session::create(std::shared_ptr<const Program> program,
     return makeError("the pool has ", pool->size(),
                      " threads, expected at least ", plan.target.threads);
   }
-  return Session(
-      std::make_unique<State>(State{std::move(program), *arena, std::move(pool),
-                                    Executor(plan, arena->get(), nanInputs)}));
+  Session session;
+  session.executor =
+      std::make_unique<Executor>(plan, *arena, std::move(pool), nanInputs);
+  session.bound = std::move(program);
+  return session;
 }
 
-const Program &Session::program() const { return *state->program; }
-
 NanInputs Session::exchangeNanInputs(NanInputs nanInputs) {
-  return std::exchange(state->executor.nanInputs, nanInputs);
+  return std::exchange(executor->nanInputs, nanInputs);
 }
 
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
-  TUNE_TRY(state->pool->start());
-  return state->executor.run(*state->pool, inputs, outputs, observer);
+  return executor->run(inputs, outputs, observer);
 }
 
 } // namespace tune::rt

@@ -113,30 +113,32 @@ struct Contender {
 /// Runs plans for one piece in the state in which the model leaves the cache.
 class Track {
 public:
-  Track(const Graph &piece, Isa isa, ThreadPool &pool, Block rest,
-        size_t restBytes)
+  Track(const Graph &piece, Isa isa, std::shared_ptr<ThreadPool> pool,
+        Block rest, size_t restBytes)
       : inputs(piece, piece.inputs), outputs(piece, piece.outputs), isa(isa),
-        pool(pool), rest(std::move(rest)), restBytes(restBytes) {}
+        pool(std::move(pool)), rest(std::move(rest)), restBytes(restBytes) {}
 
   void runLap(Contender &contender) {
-    Executor executor(*contender.plan, contender.arena.get(),
+    Executor executor(*contender.plan, contender.arena, pool,
                       NanInputs::Ignore);
     size_t arenaBytes = contender.plan->arenaBytes();
     // On every thread, which also keeps the workers awake, as the model would.
     std::atomic<int> arrived = 0;
-    pool.run({{pool.size()}, pool.size(), Split::Rows}, [&](const Tile &tile) {
-      // So that none takes another's tile.
-      for (++arrived; arrived < pool.size();)
-        std::this_thread::yield();
-      int part = tile.thread;
-      Clock::time_point idle = Clock::now();
-      touch(rest.get(), restBytes, part, pool.size(), false);
-      wakeVectorUnits(isa, secondsSince(idle));
-      touch(contender.arena.get(), arenaBytes, part, pool.size(), true);
-      for (const PortBuffers *ports : {&outputs, &inputs})
-        for (size_t i = 0; i < ports->sizes.size(); ++i)
-          touch(ports->pointers[i], ports->sizes[i], part, pool.size(), true);
-    });
+    pool->run(
+        {{pool->size()}, pool->size(), Split::Rows}, [&](const Tile &tile) {
+          // So that none takes another's tile.
+          for (++arrived; arrived < pool->size();)
+            std::this_thread::yield();
+          int part = tile.thread;
+          Clock::time_point idle = Clock::now();
+          touch(rest.get(), restBytes, part, pool->size(), false);
+          wakeVectorUnits(isa, secondsSince(idle));
+          touch(contender.arena.get(), arenaBytes, part, pool->size(), true);
+          for (const PortBuffers *ports : {&outputs, &inputs})
+            for (size_t i = 0; i < ports->sizes.size(); ++i)
+              touch(ports->pointers[i], ports->sizes[i], part, pool->size(),
+                    true);
+        });
     // Inside a model, a view shares its operand's memory.
     std::vector<void *> results = outputs.pointers;
     if (auto offset = contender.plan->steps[0]->viewOffset;
@@ -144,14 +146,14 @@ public:
       results[0] = static_cast<char *>(inputs.pointers[0]) + *offset;
     Clock::time_point start = Clock::now();
     // Made-up inputs may divide by 0, which takes as long as any other run.
-    (void)executor.run(pool, inputs.inputs(), results, nullptr);
+    (void)executor.run(inputs.inputs(), results, nullptr);
     contender.times.push_back(secondsSince(start) * 1e9);
   }
 
 private:
   PortBuffers inputs, outputs;
   Isa isa;
-  ThreadPool &pool;
+  std::shared_ptr<ThreadPool> pool;
   Block rest;
   size_t restBytes;
 };
@@ -208,7 +210,7 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
   TUNE_TRY(rest);
   // Until it is written, all of it is one shared page.
   std::memset(rest->get(), 1, restBytes);
-  Track track(piece, target.isa, **pool, *rest, restBytes);
+  Track track(piece, target.isa, *pool, *rest, restBytes);
 
   std::vector<double> times;
   std::vector<Contender> finalists;
@@ -272,6 +274,23 @@ Result<std::vector<double>> timeRuns(Session &session,
                           seconds, observer);
   session.exchangeNanInputs(before);
   return times;
+}
+
+// The best of many short bursts: some of them meet no interruption.
+double measurePeak(Isa isa, Precision precision) {
+  constexpr int bursts = 2000, rounds = 20'000;
+  const DotKernels &pairs = kernelsFor(isa).pairs;
+  auto spin = dotKernelsFor(isa, precision).spin;
+  if (pairs.spin && infoOf(precision).factors == ElementType::U8)
+    spin = pairs.spin;
+  double best = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    Clock::time_point start = Clock::now();
+    int64_t products = spin(rounds);
+    best = std::max(best, products / secondsSince(start));
+  }
+  // An i16 weight takes two products.
+  return infoOf(precision).weights == ElementType::I16 ? best / 2 : best;
 }
 
 double median(std::vector<double> values) {

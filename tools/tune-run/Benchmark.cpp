@@ -51,46 +51,50 @@ private:
 };
 
 /// These are runs of their own, so that watching does not slow the total.
-Result<std::vector<CallReport>>
-timeCalls(Runner &runner, std::span<void *const> inputs, size_t runs) {
+Result<Json> timeCalls(Runner &runner, std::span<void *const> inputs,
+                       size_t runs) {
   constexpr size_t maxRuns = 1000;
   const rt::Graph &graph = runner.graph();
   CallTimer timer(graph.calls.size());
   TUNE_TRY(
       rt::timeRuns(runner.session, inputs, std::min(runs, maxRuns), 0, &timer));
 
-  std::vector<CallReport> reports;
+  Json reports = Json::array();
   auto layer = graph.layers.begin();
   const rt::Target &target = runner.session.program().target();
   std::map<rt::Precision, double> peaks;
   for (const rt::Call &call : graph.calls) {
-    CallReport report{.routine = rt::toString(call.routine),
-                      .medianMs = timer.median(reports.size())};
+    rt::Precision precision = layer->precision;
+    std::vector<std::string_view> names, ops;
+    int64_t macs = 0;
     for (uint32_t i = 0; i < call.layerCount; ++i, ++layer) {
-      report.layers.push_back(layer->name);
-      report.ops.emplace_back(layer->op.name());
-      report.macs += rt::countMacs(graph, *layer);
+      names.push_back(layer->name);
+      ops.push_back(layer->op.name());
+      macs += rt::countMacs(graph, *layer);
     }
-    if (report.macs > 0 && report.medianMs > 0) {
-      rt::Precision precision = layer[-1].precision;
+    double time = timer.median(reports.size()), share = 0;
+    if (macs > 0 && time > 0) {
       if (!peaks.contains(precision))
         peaks[precision] = rt::measurePeak(target.isa, precision);
-      report.shareOfPeak = report.macs / (report.medianMs / 1e3) /
-                           (peaks[precision] * target.threads);
+      share = macs / (time / 1e3) / (peaks[precision] * target.threads);
     }
-    reports.push_back(std::move(report));
+    reports.push_back({{"layers", names},
+                       {"ops", ops},
+                       {"routine", rt::toString(call.routine)},
+                       {"median_ms", time},
+                       {"macs", macs},
+                       {"share_of_peak", share}});
   }
   return reports;
 }
 
 } // namespace
 
-Result<BenchmarkReport> runBenchmark(const Options &options) {
-  BenchmarkReport report;
+Result<Json> runBenchmark(const Options &options) {
   Clock::time_point start = Clock::now();
   Result<Entries> entries = Entries::load(options);
   TUNE_TRY(entries);
-  report.loadMs = millisecondsSince(start);
+  double loadMs = millisecondsSince(start);
 
   std::unique_ptr<data::SampleReader> reader;
   Result<size_t> entry = entries->programs.size() - 1;
@@ -104,47 +108,52 @@ Result<BenchmarkReport> runBenchmark(const Options &options) {
   start = Clock::now();
   Result<Runner> runner = Runner::create(entries->programs[*entry]);
   TUNE_TRY(runner);
-  report.loadMs += millisecondsSince(start);
-  report.entry = runner->graph().name;
+  loadMs += millisecondsSince(start);
 
   std::span<void *const> inputs;
   if (reader) {
     TUNE_TRY(runner->read(*reader, 0));
     inputs = runner->inputs.pointers();
+  } else {
+    // timeRuns() brings its own, so these must not count as resident.
+    runner->inputs = Buffers(runner->graph(), {});
   }
   reader.reset();
   auto timed =
       rt::timeRuns(runner->session, inputs, options.runs, options.seconds);
   TUNE_TRY(timed);
-  const std::vector<double> &times = *timed;
-  report.rssBytes = residentBytes("VmRSS:");
-  report.peakRssBytes = residentBytes("VmHWM:");
-  report.medianMs = rt::median(times);
-  report.minMs = std::ranges::min(times);
-  report.runs = times.size();
 
   const rt::Program &program = runner->session.program();
-  report.isa = rt::toString(program.target().isa);
-  report.threads = program.target().threads;
-  report.weightBytes = program.weightBytes();
-  report.arenaBytes = program.arenaBytes();
+  int64_t macs = 0;
   for (const rt::Layer &layer : program.graph().layers)
-    report.macs += rt::countMacs(program.graph(), layer);
+    macs += rt::countMacs(program.graph(), layer);
+  Json report = {{"median_ms", rt::median(*timed)},
+                 {"min_ms", std::ranges::min(*timed)},
+                 {"runs", timed->size()},
+                 {"load_ms", loadMs},
+                 {"entry", program.graph().name},
+                 {"isa", rt::toString(program.target().isa)},
+                 {"threads", program.target().threads},
+                 {"macs", macs},
+                 {"packed_weight_bytes", program.weightBytes()},
+                 {"arena_bytes", program.arenaBytes()},
+                 {"rss_bytes", residentBytes("VmRSS:")},
+                 {"peak_rss_bytes", residentBytes("VmHWM:")}};
   if (options.layers || !options.json) {
-    auto calls = timeCalls(*runner, inputs, report.runs);
+    Result<Json> calls = timeCalls(*runner, inputs, timed->size());
     TUNE_TRY(calls);
-    report.calls = std::move(*calls);
+    report["calls"] = std::move(*calls);
   }
   return report;
 }
 
-Result<PeakReport> runPeak() {
+Result<Json> runPeak() {
   Result<rt::Isa> isa = rt::selectIsa();
   TUNE_TRY(isa);
-  PeakReport report{std::string(rt::toString(*isa))};
+  Json report = {{"isa", rt::toString(*isa)}};
   for (rt::Precision precision : {rt::Precision::F32, rt::Precision::QInt8})
-    report.gmacs.emplace_back(rt::toString(precision),
-                              rt::measurePeak(*isa, precision) / 1e9);
+    report["peak_gmacs"][rt::toString(precision)] =
+        rt::measurePeak(*isa, precision) / 1e9;
   return report;
 }
 

@@ -56,8 +56,8 @@ public:
       return makeError("'", path,
                        "' has labels, but no output of the model "
                        "holds one score for each class");
-    TUNE_TRY(data::checkLabels(scorer.labels, reader, path,
-                               scorer.accuracy.output, scorer.classes));
+    TUNE_TRY(data::checkLabels(scorer.labels, reader, path, scorer.name,
+                               scorer.classes));
     return scorer;
   }
 
@@ -74,13 +74,18 @@ public:
     for (int64_t row = 0; row < given; ++row) {
       std::span scores(data + row * classes, classes);
       int64_t best = solver::argMax(scores);
-      accuracy.correct +=
+      correct +=
           best == labels[sample * rows + row] && !std::isnan(scores[best]);
-      ++accuracy.labels;
+      ++scored;
     }
   }
 
-  const Accuracy &result() const { return accuracy; }
+  Json report() const {
+    return {{"output", name},
+            {"labels", scored},
+            {"correct", correct},
+            {"accuracy", static_cast<double>(correct) / scored}};
+  }
 
 private:
   bool findOutput(const Graphs &graphs) {
@@ -90,7 +95,7 @@ private:
       if (auto found = countClasses(graph.tensors[port.tensor], rows);
           found && hasOneShape(graphs, output)) {
         classes = *found;
-        accuracy.output = port.name;
+        name = port.name;
         tensor = graph.tensors[port.tensor];
         return true;
       }
@@ -99,12 +104,11 @@ private:
   }
 
   std::vector<int64_t> labels;
-  int64_t rows = 0;
-  int64_t classes = 0;
+  int64_t rows = 0, classes = 0, scored = 0, correct = 0;
   size_t output = 0;
+  std::string name;
   rt::Tensor tensor;
   std::vector<float> reals;
-  Accuracy accuracy;
 };
 
 /// Unusable labels are an error only if accuracy was asked for: by `--labels`,
@@ -225,7 +229,7 @@ private:
 
 } // namespace
 
-Result<SamplesReport> runSamples(const Options &options) {
+Result<Json> runSamples(const Options &options) {
   InputLog inputs;
   TUNE_TRY(InputLog::announce({options.output.value_or("")}));
   TUNE_TRY(InputLog::note(options.model));
@@ -274,9 +278,9 @@ Result<SamplesReport> runSamples(const Options &options) {
   if (writer)
     TUNE_TRY(writer->commit());
 
-  SamplesReport report{reader.count()};
+  Json report = {{"samples", reader.count()}};
   if (*scorer)
-    report.accuracy = (*scorer)->result();
+    report.update((*scorer)->report());
   return report;
 }
 

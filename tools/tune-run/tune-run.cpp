@@ -1,6 +1,6 @@
 //===- tune-run.cpp - Runs and times .tuned files -------------------------===//
 
-#include "Reports.h"
+#include "Commands.h"
 #include "tune/Support/Descriptor.h"
 #include "tune/Support/File.h"
 
@@ -29,11 +29,15 @@ ExitStatus print(std::string_view text) {
   return Done;
 }
 
-template <typename Report>
-ExitStatus finish(const Options &options, const Result<Report> &report) {
+ExitStatus finish(const Options &options, const Result<Json> &report,
+                  std::string (*describe)(const Json &)) {
   if (!report)
     return fail(BadInput, report.error());
-  return print(options.json ? toJson(*report) : toText(*report));
+  if (!options.json)
+    return print(describe(*report));
+  // Names come from the source model and need not be valid UTF-8.
+  return print(report->dump(2, ' ', false, Json::error_handler_t::replace) +
+               "\n");
 }
 
 } // namespace
@@ -47,10 +51,10 @@ int main(int argc, char **argv) {
     return print(*options->information);
   try {
     if (options->peak)
-      return finish(*options, runPeak());
+      return finish(*options, runPeak(), describePeak);
     if (options->benchmark)
-      return finish(*options, runBenchmark(*options));
-    return finish(*options, runSamples(*options));
+      return finish(*options, runBenchmark(*options), describeBenchmark);
+    return finish(*options, runSamples(*options), describeSamples);
   } catch (const std::bad_alloc &) {
     return fail(BadInput,
                 makeError("not enough memory to run '", options->model, "'"));

@@ -8,6 +8,10 @@
 
 namespace tune::rt {
 
+class Executor;
+class ThreadPool;
+struct Plan;
+
 /// Packed weights, bound to the sizes of one graph and to a thread count. It
 /// never changes, so sessions on several threads can share it.
 class Program {
@@ -36,9 +40,8 @@ public:
 
 private:
   friend class Session;
-  struct State;
-  explicit Program(std::unique_ptr<State> state);
-  std::unique_ptr<State> state;
+  explicit Program(Plan plan);
+  std::unique_ptr<const Plan> plan;
 };
 
 /// The index of the first program whose inputs have these shapes.
@@ -61,8 +64,6 @@ public:
 /// of a model ignore it, since theirs may stand in padding.
 enum class NanInputs : uint8_t { Fail, Ignore };
 
-class ThreadPool;
-
 /// Threads for sessions to share, of which a session's caller counts as one.
 /// While they serve one caller, another computes its step alone.
 Result<std::shared_ptr<ThreadPool>> createThreadPool(int threads);
@@ -80,7 +81,7 @@ public:
   Session &operator=(Session &&) noexcept;
   ~Session();
 
-  const Program &program() const;
+  const Program &program() const { return *bound; }
   /// Gives the setting before.
   NanInputs exchangeNanInputs(NanInputs nanInputs);
 
@@ -94,9 +95,9 @@ public:
              std::span<void *const> outputs, Observer *observer = nullptr);
 
 private:
-  struct State;
-  explicit Session(std::unique_ptr<State> state);
-  std::unique_ptr<State> state;
+  Session();
+  std::shared_ptr<const Program> bound;
+  std::unique_ptr<Executor> executor;
 };
 
 } // namespace tune::rt

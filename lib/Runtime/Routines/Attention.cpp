@@ -8,7 +8,6 @@
 #include "Memory.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
-#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <algorithm>
@@ -20,21 +19,19 @@ namespace {
 class AttentionStep final : public Step {
 public:
   explicit AttentionStep(const Site &site)
-      : kernels(kernelsFor(site.target.isa)), layer(site.layer()),
-        sizes(attentionOf(site.graph, layer)), isFloat(site.isFloat()),
-        inputBytes(elementSize(site.operand(0).type)),
-        outputBytes(elementSize(site.result().type)),
+      : Step(site), sizes(attentionOf(site.graph, site.layer())),
+        isFloat(site.isFloat()),
         scoreStride(roundUp(sizes.keys, kernels.lanes)),
         valueMultiplier(multiplierFor(stepOf(site.operand(2)), site.result())),
         valueZeroPoint(site.operand(2).quantization.zeroPoint),
         stage(outputStageOf(site)),
-        scoring(site, dotKernelsFor(site.target.isa, layer.precision),
+        scoring(site, dotKernelsFor(site.target.isa, site.layer().precision),
                 sizes.keys, sizes.keySize,
                 static_cast<float>(stepOf(site.operand(0)) *
                                    stepOf(site.operand(1)) * sizes.scale),
                 plainFloats, site.operand(0).quantization.zeroPoint,
                 scoreStride),
-        mixing(site, Product::exactDot(site), sizes.valueSize, sizes.keys, 1,
+        mixing(site, exactDot(site), sizes.valueSize, sizes.keys, 1,
                plainFloats, 0) {
     if (const Tensor *mask = site.optionalOperand(3)) {
       for (int64_t axis = 3, stride = 1; axis >= 0;
@@ -53,7 +50,7 @@ public:
   }
 
   bool start(const Workspace &workspace) const override {
-    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+    const auto *mask = workspace.tensor<float>(inputs[3]);
     if (std::isnan(kernels.rowRange(mask, watchedMaskSize).high))
       workspace.metNan = true;
     return true;
@@ -99,18 +96,17 @@ private:
                 const Scratch &scratch) const {
     int64_t head =
         (block.batch * sizes.keys * sizes.heads + block.head) * inputBytes;
-    scoring.packLines(workspace.tensor<char>(layer.inputs[1]) +
-                          head * sizes.keySize,
+    scoring.packLines(workspace.tensor<char>(inputs[1]) + head * sizes.keySize,
                       sizes.heads * sizes.keySize, keyCentre, scratch.keys);
     mixing.packAcross(
-        workspace.tensor<char>(layer.inputs[2]) + head * sizes.valueSize,
+        workspace.tensor<char>(inputs[2]) + head * sizes.valueSize,
         sizes.heads * sizes.valueSize, valueZeroPoint, scratch.values);
   }
 
   /// The block's mask, in rows that end on whole vectors.
   void addMask(const Workspace &workspace, const Block &block, char *scratch,
                SoftmaxArgs &args) const {
-    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+    const auto *mask = workspace.tensor<float>(inputs[3]);
     if (!mask)
       return;
     args.mask = mask + block.batch * maskStrides[0] +
@@ -134,10 +130,9 @@ private:
               const Scratch &scratch) const {
     int64_t head =
         (block.batch * sizes.queries + block.first) * sizes.heads + block.head;
-    scoring.stageLeft(workspace.tensor<char>(layer.inputs[0]) +
-                          head * sizes.keySize * inputBytes,
-                      block.count, sizes.heads * sizes.keySize,
-                      scratch.queries);
+    scoring.stageLeft(
+        workspace.tensor<char>(inputs[0]) + head * sizes.keySize * inputBytes,
+        block.count, sizes.heads * sizes.keySize, scratch.queries);
     scoring.multiply(scratch.queries, block.count, scratch.keys, scratch.sums);
 
     float factors[Product::blockRows];
@@ -169,16 +164,14 @@ private:
          .rows = block.count,
          .columns = sizes.valueSize,
          .stage = stage,
-         .output = workspace.tensor<char>(layer.outputs[0]) +
+         .output = workspace.tensor<char>(output) +
                    head * sizes.valueSize * outputBytes,
          .outputStride = sizes.heads * sizes.valueSize});
   }
 
-  const KernelTable &kernels;
-  Layer layer;
   Attention sizes;
   bool isFloat;
-  int64_t inputBytes, outputBytes, scoreStride;
+  int64_t scoreStride;
   float valueMultiplier;
   int32_t valueZeroPoint;
   OutputStage stage;
@@ -191,10 +184,8 @@ private:
 
 } // namespace
 
-const Variant attentionVariant = {
-    .name = "heads",
-    .applies =
-        [](const Site &site) { return site.layer().op.is(OpKind::Attention); },
-    .bind = bindAs<AttentionStep>};
+const Variant attentionVariant = {.name = "heads",
+                                  .applies = isOp<OpKind::Attention>,
+                                  .bind = bindAs<AttentionStep>};
 
 } // namespace tune::rt

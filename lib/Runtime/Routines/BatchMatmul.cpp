@@ -3,7 +3,6 @@
 #include "Memory.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
-#include "Routines/Variants.h"
 
 namespace tune::rt {
 namespace {
@@ -11,11 +10,10 @@ namespace {
 class BatchMatmulStep final : public Step {
 public:
   explicit BatchMatmulStep(const Site &site)
-      : lhs(site.operand(0)), rhs(site.operand(1)), shape(site.result().shape),
-        layer(site.layer()), rows(shape.end()[-2]), columns(shape.back()),
-        depth(lhs.shape.back()), inputBytes(elementSize(lhs.type)),
-        outputBytes(elementSize(site.result().type)),
-        product(site, Product::exactDot(site), columns, depth,
+      : Step(site), lhs(site.operand(0)), rhs(site.operand(1)),
+        shape(site.result().shape), rows(shape.end()[-2]),
+        columns(shape.back()), depth(lhs.shape.back()),
+        product(site, exactDot(site), columns, depth,
                 multiplierFor(stepOf(lhs) * stepOf(rhs), site.result()),
                 outputStageOf(site), lhs.quantization.zeroPoint) {
     scratchBytes = product.rightBytes() + product.leftBytes();
@@ -38,7 +36,7 @@ public:
                             row % rows * depth * inputBytes,
                         count, depth, left);
       product.multiply(left, count, right,
-                       workspace.tensor<char>(layer.outputs[0]) +
+                       workspace.tensor<char>(output) +
                            row * columns * outputBytes);
     }
   }
@@ -53,24 +51,19 @@ private:
       offset += index % shape[axis] % from[axis] * stride;
       stride *= from[axis];
     }
-    return workspace.tensor<char>(layer.inputs[operand]) + offset;
+    return workspace.tensor<char>(inputs[operand]) + offset;
   }
 
   Tensor lhs, rhs;
   Shape shape;
-  Layer layer;
-  int64_t rows, columns, depth, inputBytes, outputBytes;
+  int64_t rows, columns, depth;
   Product product;
 };
 
 } // namespace
 
 const Variant batchMatmulVariant = {.name = "packing",
-                                    .applies =
-                                        [](const Site &site) {
-                                          return site.layer().op.is(
-                                              OpKind::BatchMatMul);
-                                        },
+                                    .applies = isOp<OpKind::BatchMatMul>,
                                     .bind = bindAs<BatchMatmulStep>};
 
 } // namespace tune::rt

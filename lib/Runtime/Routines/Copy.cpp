@@ -1,6 +1,5 @@
 //===- Copy.cpp - Slice, transpose, pad and concat as strided copies ------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
@@ -57,10 +56,7 @@ struct Box {
 class CopyStep final : public Step {
 public:
   explicit CopyStep(const Site &site)
-      : output(site.layer().outputs[0]), count(site.result().size()),
-        fromBytes(elementSize(site.operand(0).type)),
-        toBytes(elementSize(site.result().type)),
-        kernels(kernelsFor(site.target.isa)) {
+      : Step(site), count(site.result().size()) {
     if (site.layer().op.is(OpKind::Concat))
       planConcat(site);
     else if (site.layer().op.is(OpKind::Pad))
@@ -90,16 +86,16 @@ public:
       outer.size = range.size();
       copy(box, std::span(axes, box.axes.size()),
            workspace.tensor<char>(box.source) +
-               (box.fromOffset + range.begin * outer.fromStride) * fromBytes,
+               (box.fromOffset + range.begin * outer.fromStride) * inputBytes,
            workspace.tensor<char>(output) +
-               (box.toOffset + range.begin * outer.toStride) * toBytes);
+               (box.toOffset + range.begin * outer.toStride) * outputBytes);
     }
   }
 
 private:
   bool isInPlace(const Workspace &workspace, const Box &box) const {
     return workspace.tensor<char>(box.source) ==
-           workspace.tensor<char>(output) + box.toOffset * toBytes;
+           workspace.tensor<char>(output) + box.toOffset * outputBytes;
   }
 
   void planReordering(const Site &site) {
@@ -131,9 +127,9 @@ private:
     for (size_t axis = 0; axis < shape.size(); ++axis)
       box.toOffset += pad.before[axis] * strides[axis];
     int64_t bits = storedBits(pad.value, site.result());
-    filler.resize(std::min<int64_t>(count, 256) * toBytes);
-    for (size_t at = 0; at < filler.size(); at += toBytes)
-      std::memcpy(&filler[at], &bits, toBytes);
+    filler.resize(std::min<int64_t>(count, 256) * outputBytes);
+    for (size_t at = 0; at < filler.size(); at += outputBytes)
+      std::memcpy(&filler[at], &bits, outputBytes);
   }
 
   void planConcat(const Site &site) {
@@ -155,7 +151,7 @@ private:
             .stage = outputStageOf(site)};
       else if (bool isOneRun = strides[axis] * result.shape[axis] == count;
                isOneRun || axis + 1 == std::ssize(strides))
-        slots.push_back({id, static_cast<size_t>(box.toOffset * toBytes),
+        slots.push_back({id, static_cast<size_t>(box.toOffset * outputBytes),
                          isOneRun ? 0 : result.shape[axis]});
     }
   }
@@ -163,9 +159,9 @@ private:
   void fill(char *to) const {
     if (filler.empty())
       return;
-    int64_t bytes = std::ssize(filler), lines = count * toBytes / bytes;
+    int64_t bytes = std::ssize(filler), lines = count * outputBytes / bytes;
     kernels.copyLines({filler.data(), to, lines, bytes, 0, bytes});
-    std::memcpy(to + lines * bytes, filler.data(), count * toBytes % bytes);
+    std::memcpy(to + lines * bytes, filler.data(), count * outputBytes % bytes);
   }
 
   /// `axes` stand in for the box's own.
@@ -175,8 +171,8 @@ private:
     if (axes.size() > 2) {
       for (int64_t i = 0; i < outer.size; ++i)
         copy(box, axes.first(axes.size() - 1),
-             from + i * outer.fromStride * fromBytes,
-             to + i * outer.toStride * toBytes);
+             from + i * outer.fromStride * inputBytes,
+             to + i * outer.toStride * outputBytes);
     } else if (box.rescaling) {
       ElementwiseArgs args = *box.rescaling;
       args.rows = outer.size;
@@ -187,14 +183,13 @@ private:
       args.outputStride = outer.toStride;
       kernels.elementwise(args);
     } else {
-      kernels.copyLines({from, to, outer.size, axes[0].size * toBytes,
-                         outer.fromStride * toBytes, outer.toStride * toBytes});
+      kernels.copyLines({from, to, outer.size, axes[0].size * outputBytes,
+                         outer.fromStride * outputBytes,
+                         outer.toStride * outputBytes});
     }
   }
 
-  TensorId output;
-  int64_t count, fromBytes, toBytes;
-  const KernelTable &kernels;
+  int64_t count;
   std::vector<Box> boxes;
   /// Of the longest box. A tile is the same share of each.
   int64_t rows = 1;
@@ -202,15 +197,11 @@ private:
   std::vector<char> filler;
 };
 
-bool copyApplies(const Site &site) {
-  const Layer &layer = site.layer();
-  return layer.op.is(PadKind::Constant, OpKind::Slice, OpKind::Transpose,
-                     OpKind::Concat);
-}
-
 } // namespace
 
-const Variant copyVariant = {
-    .name = "strided", .applies = copyApplies, .bind = bindAs<CopyStep>};
+const Variant copyVariant = {.name = "strided",
+                             .applies = isOp<PadKind::Constant, OpKind::Slice,
+                                             OpKind::Transpose, OpKind::Concat>,
+                             .bind = bindAs<CopyStep>};
 
 } // namespace tune::rt

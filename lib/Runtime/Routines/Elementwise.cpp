@@ -1,10 +1,8 @@
 //===- Elementwise.cpp - Unary and binary ops, and conversions ------------===//
 
 #include "Memory.h"
-#include "Routines/Kernels.h"
-#include "Routines/RangeStep.h"
+#include "Routines/ImageStep.h"
 #include "Routines/Requantize.h"
-#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <numeric>
@@ -89,26 +87,18 @@ ElementwiseArgs argumentsOf(const Site &site) {
 class ElementwiseStep final : public RangeStep {
 public:
   explicit ElementwiseStep(const Site &site)
-      : shape(argumentsOf(site)), output(site.layer().outputs[0]),
-        inputBytes(elementSize(site.operand(0).type)),
-        outputBytes(elementSize(site.result().type)),
-        count(site.result().size()),
-        resultScale(static_cast<float>(stepOf(site.result()))),
-        kernel(kernelsFor(site.target.isa).elementwise),
-        copyLines(kernelsFor(site.target.isa).copyLines) {
-    const std::vector<TensorId> &operands = site.layer().inputs;
-    bool isBinary = operands.size() == 2;
-    inputs[0] = operands[0];
-    inputs[1] = isBinary ? operands[1] : noTensor;
+      : RangeStep(site), shape(argumentsOf(site)), count(site.result().size()),
+        resultScale(static_cast<float>(stepOf(site.result()))) {
+
     const Shape &first = site.operand(0).shape;
-    axes = mergeAxes(first,
-                     isBinary ? site.operand(1).shape : Shape(first.size(), 1));
+    axes = mergeAxes(first, isBinary() ? site.operand(1).shape
+                                       : Shape(first.size(), 1));
     for (int i : {0, 1}) {
       ElementwiseOperand &operand = i == 0 ? shape.a : shape.b;
       operand.isSplat = axes[0].strides[i] == 0;
       operand.rowStride = axes[1].strides[i];
     }
-    planRepeats(4 * kernelsFor(site.target.isa).lanes);
+    planRepeats(4 * kernels.lanes);
     scratchBytes = repeats * axes[0].size * inputBytes;
     unit = count == axes[0].size ? cacheLine : axes[0].size;
   }
@@ -131,6 +121,8 @@ public:
   }
 
 private:
+  bool isBinary() const { return inputs.size() == 2; }
+
   /// Where one row meets every row of the other operand, as a value for each
   /// channel does, short rows are joined into runs of whole tiles.
   void planRepeats(int64_t tile) {
@@ -147,7 +139,7 @@ private:
     bool repeatsFirst = args.a.rowStride == 0;
     ElementwiseOperand &repeated = repeatsFirst ? args.a : args.b;
     int64_t bytes = args.columns * inputBytes;
-    copyLines({repeated.data, scratch, repeats, bytes, 0, bytes});
+    kernels.copyLines({repeated.data, scratch, repeats, bytes, 0, bytes});
     repeated.data = scratch;
     (repeatsFirst ? args.b : args.a).rowStride *= repeats;
     args.rows /= repeats;
@@ -168,15 +160,14 @@ private:
     args.rows = std::min(axes[1].size - at / axes[0].size % axes[1].size,
                          most / args.columns);
     args.a.data = workspace.tensor<char>(inputs[0]) + offsets[0] * inputBytes;
-    args.b.data =
-        inputs[1] == noTensor
-            ? reinterpret_cast<const char *>(&resultScale)
-            : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
+    args.b.data = !isBinary() ? reinterpret_cast<const char *>(&resultScale)
+                              : workspace.tensor<char>(inputs[1]) +
+                                    offsets[1] * inputBytes;
     if (repeats > 0 && args.rows >= repeats)
       joinRows(args, scratch);
     args.outputStride = args.columns;
     args.output = to;
-    if (kernel(args) && inputs[1] == noTensor)
+    if (kernels.elementwise(args) && !isBinary())
       workspace.metNan = true;
     return args.rows * args.columns;
   }
@@ -184,14 +175,11 @@ private:
   /// The arguments that are the same for every call.
   ElementwiseArgs shape;
   std::vector<Axis> axes;
-  TensorId inputs[2], output;
-  int64_t inputBytes, outputBytes, count;
+  int64_t count;
   /// Threads take whole rows, or whole cache lines of the only row.
   int64_t unit;
   /// What quantize divides by.
   float resultScale;
-  bool (*kernel)(const ElementwiseArgs &);
-  void (*copyLines)(const CopyArgs &);
   /// The rows that are joined, or 0.
   int64_t repeats = 0;
 };
@@ -203,18 +191,16 @@ public:
   using Kernel = void (*)(const From *from, float *to, int64_t count);
 
   MapStep(const Site &site, Kernel kernel)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        count(site.result().size()), kernel(kernel) {}
+      : Step(site), count(site.result().size()), kernel(kernel) {}
 
   Work work() const override { return {count}; }
 
   void compute(const Workspace &workspace, const Tile &tile) const override {
-    kernel(workspace.tensor<From>(input) + tile.rows.begin,
+    kernel(workspace.tensor<From>(inputs[0]) + tile.rows.begin,
            workspace.tensor<float>(output) + tile.rows.begin, tile.rows.size());
   }
 
 private:
-  TensorId input, output;
   int64_t count;
   Kernel kernel;
 };
@@ -244,7 +230,7 @@ std::unique_ptr<Step> bindElementwise(const Site &site, const Parameters &) {
     return std::make_unique<MapStep<float>>(
         site, kernelsFor(site.target.isa).exponentials);
   if (!site.layer().op.is(OpKind::Cast))
-    return createRangeStep(site);
+    return bindRange(site);
   return site.operand(0).type == ElementType::U8 ? bindWidening<uint8_t>(site)
                                                  : bindWidening<int8_t>(site);
 }
@@ -260,7 +246,7 @@ bool hasRangeStep(const Site &site) {
                      OpKind::Requantize);
 }
 
-std::unique_ptr<RangeStep> createRangeStep(const Site &site) {
+std::unique_ptr<RangeStep> bindRange(const Site &site) {
   return std::make_unique<ElementwiseStep>(site);
 }
 

@@ -7,11 +7,10 @@
 namespace tune::rt {
 
 ImageStep::ImageStep(const Site &site, const Window &window)
-    : window(window),
+    : Step(site), window(window),
       inputRowBytes(site.operand(0).byteSize() / window.batch / window.y.input),
       outputRowBytes(site.result().byteSize() / window.batch / window.y.output),
-      bandRows(window.y.output), input(site.layer().inputs[0]),
-      output(site.layers.back().outputs[0]) {}
+      bandRows(window.y.output) {}
 
 Work ImageStep::work() const {
   return {.rows = window.batch * divideUp(window.y.output, rowQuantum),
@@ -32,7 +31,7 @@ void ImageStep::compute(const Workspace &workspace, const Tile &tile) const {
         .image = image,
         .begin = begin,
         .end = std::min((tile.rows.end - image * quanta) * rowQuantum, height),
-        .input = workspace.tensor<char>(input) +
+        .input = workspace.tensor<char>(inputs[0]) +
                  image * window.y.input * inputRowBytes,
         .firstInputRow = 0,
         .output = workspace.tensor<char>(output) +

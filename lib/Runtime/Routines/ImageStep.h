@@ -51,9 +51,6 @@ protected:
   int64_t bandRows;
   /// Threads divide the rows in multiples of this.
   int64_t rowQuantum = 1;
-
-private:
-  TensorId input, output;
 };
 
 /// Band heights worth timing, for rows that take `rowBytes` of cache each:
@@ -61,7 +58,22 @@ private:
 std::vector<int64_t> bandHeights(int64_t rows, int64_t rowBytes,
                                  int64_t quantum = 1);
 
+/// A unary or binary op or a conversion: a part of its result can be computed
+/// into any memory.
+class RangeStep : public Step {
+public:
+  using Step::Step;
+
+  /// Computes `count` elements from `begin` on. They are whole slices along one
+  /// axis, at one index of each axis before it.
+  virtual void computeRange(const Workspace &workspace, int64_t begin,
+                            int64_t count, char *scratch, char *to) const = 0;
+};
+
+bool hasRangeStep(const Site &site);
+
 // The steps without weights that a chain is made of.
+std::unique_ptr<RangeStep> bindRange(const Site &site);
 std::unique_ptr<ImageStep> bindPool(const Site &site);
 std::unique_ptr<ImageStep> bindIntake(const Site &site);
 

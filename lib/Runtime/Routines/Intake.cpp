@@ -8,8 +8,6 @@
 
 #include "Memory.h"
 #include "Routines/ImageStep.h"
-#include "Routines/Kernels.h"
-#include "Routines/RangeStep.h"
 
 namespace tune::rt {
 namespace {
@@ -33,11 +31,9 @@ class IntakeStep final : public ImageStep {
 public:
   explicit IntakeStep(const Site &site)
       : ImageStep(site, pixelsOf(site.result().shape)),
-        reorders(movesChannelsLast(site.layers.back())),
-        elementBytes(elementSize(site.result().type)),
-        transpose(kernelsFor(site.target.isa).transpose) {
+        reorders(movesChannelsLast(site.layers.back())) {
     if (hasRangeStep(site.only(0)))
-      op = createRangeStep(site.only(0));
+      op = bindRange(site.only(0));
     // Its planes stay in the first-level cache.
     if (op && reorders)
       bandRows = std::clamp<int64_t>((8 << 10) / outputRowBytes, 1, bandRows);
@@ -55,8 +51,8 @@ private:
     int64_t first = band.begin * window.x.output;
     int64_t pixels = (band.end - band.begin) * window.x.output;
     if (!op)
-      return transpose(band.input + first * elementBytes, band.output, channels,
-                       plane, 0, pixels, elementBytes);
+      return kernels.transpose(band.input + first * outputBytes, band.output,
+                               channels, plane, 0, pixels, outputBytes);
     if (!reorders)
       return op->computeRange(band.workspace,
                               (band.image * plane + first) * channels,
@@ -65,16 +61,14 @@ private:
       op->computeRange(band.workspace,
                        (band.image * channels + channel) * plane + first,
                        pixels, band.scratch + planeBytes(),
-                       band.scratch + channel * pixels * elementBytes);
-    transpose(band.scratch, band.output, channels, pixels, 0, pixels,
-              elementBytes);
+                       band.scratch + channel * pixels * outputBytes);
+    kernels.transpose(band.scratch, band.output, channels, pixels, 0, pixels,
+                      outputBytes);
   }
 
   /// Null if it only reorders.
   std::unique_ptr<RangeStep> op;
   bool reorders;
-  int elementBytes;
-  decltype(KernelTable::transpose) transpose;
 };
 
 } // namespace

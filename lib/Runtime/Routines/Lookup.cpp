@@ -12,10 +12,11 @@ namespace {
 class LookupStep final : public Step {
 public:
   explicit LookupStep(const Site &site)
-      : layer(site.layer()), view(site.operand(0).shape, *layer.op.axis()),
+      : Step(site), view(site.operand(0).shape, *site.layer().op.axis()),
         indices(site, view.size),
-        taps(layer.op.is(OpKind::Interpolate) ? site.operand(1).shape[1] : 0),
-        runBytes(view.inner * elementSize(site.result().type)) {}
+        taps(site.layer().op.is(OpKind::Interpolate) ? site.operand(1).shape[1]
+                                                     : 0),
+        runBytes(view.inner * outputBytes) {}
 
   Work work() const override { return {view.outer * positions()}; }
 
@@ -25,10 +26,9 @@ public:
 
   void compute(const Workspace &workspace, const Tile &tile) const override {
     int64_t count = positions(), position = tile.rows.begin % count;
-    const char *from = workspace.tensor<char>(layer.inputs[0]) +
+    const char *from = workspace.tensor<char>(inputs[0]) +
                        tile.rows.begin / count * view.size * runBytes;
-    char *to =
-        workspace.tensor<char>(layer.outputs[0]) + tile.rows.begin * runBytes;
+    char *to = workspace.tensor<char>(output) + tile.rows.begin * runBytes;
     for (int64_t left = tile.rows.size(); left > 0; --left, to += runBytes) {
       if (taps)
         blend(workspace, reinterpret_cast<const float *>(from), position,
@@ -57,7 +57,7 @@ private:
 
   void blend(const Workspace &workspace, const float *from, int64_t position,
              float *__restrict to) const {
-    const float *coefficients = workspace.tensor<float>(layer.inputs[2]);
+    const float *coefficients = workspace.tensor<float>(inputs[2]);
     std::fill_n(to, view.inner, 0.0F);
     for (int64_t tap = position * taps; tap < (position + 1) * taps; ++tap) {
       const float *source = from + indices.at(workspace, tap) * view.inner;
@@ -66,7 +66,6 @@ private:
     }
   }
 
-  Layer layer;
   AxisView view;
   Indices indices;
   /// 0 for a gather.
@@ -78,10 +77,7 @@ private:
 
 const Variant lookupVariant = {.name = "lookup",
                                .applies =
-                                   [](const Site &site) {
-                                     return site.layer().op.is(
-                                         OpKind::Gather, OpKind::Interpolate);
-                                   },
+                                   isOp<OpKind::Gather, OpKind::Interpolate>,
                                .bind = bindAs<LookupStep>};
 
 } // namespace tune::rt

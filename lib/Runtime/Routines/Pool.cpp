@@ -1,7 +1,6 @@
 //===- Pool.cpp - Max and average pooling ---------------------------------===//
 
 #include "Routines/ImageStep.h"
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
 
 namespace tune::rt {
@@ -16,7 +15,6 @@ public:
   explicit PoolStep(const Site &site)
       : ImageStep(site, poolOf(site).window), pool(poolOf(site)),
         steps(stepOf(site.operand(0)) / stepOf(site.result())),
-        kernels(kernelsFor(site.target.isa)),
         shape{.reads = elementOf(site.operand(0)),
               .rowStride = window.x.input * window.inputChannels,
               .channels = window.inputChannels,
@@ -60,7 +58,6 @@ private:
   Pool pool;
   /// Of the result, in one step of the input.
   double steps;
-  const KernelTable &kernels;
   /// The arguments that are the same for every pixel.
   WindowArgs shape;
 };

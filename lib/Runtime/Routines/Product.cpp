@@ -3,16 +3,10 @@
 #include "Routines/Product.h"
 
 #include "Memory.h"
-#include "Routines/WeightedStep.h"
 
 #include <cstring>
 
 namespace tune::rt {
-
-const DotKernels &Product::exactDot(const Site &site) {
-  const KernelTable &kernels = kernelsFor(site.target.isa);
-  return site.isFloat() ? kernels.floats : kernels.shorts;
-}
 
 Product::Product(const Site &site, const DotKernels &dot, int64_t columns,
                  int64_t depth, float multiplier, const OutputStage &stage,

@@ -3,8 +3,7 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_PRODUCT_H
 #define TUNE_LIB_RUNTIME_ROUTINES_PRODUCT_H
 
-#include "Routines/Kernels.h"
-#include "Routines/Step.h"
+#include "Routines/WeightedStep.h"
 
 namespace tune::rt {
 
@@ -16,12 +15,9 @@ public:
   /// The most rows of one multiply().
   static constexpr int64_t blockRows = 48;
 
-  /// The kind of product that holds any zero points. That of bytes needs 128 on
-  /// the right.
-  static const DotKernels &exactDot(const Site &site);
-
-  /// Sums of floats are not scaled. Results are `resultStride` elements apart,
-  /// which is `columns` or that rounded up to whole vectors.
+  /// A product of bytes needs a zero point of 128 on the right. Sums of floats
+  /// are not scaled. Results are `resultStride` elements apart, which is
+  /// `columns` or that rounded up to whole vectors.
   Product(const Site &site, const DotKernels &dot, int64_t columns,
           int64_t depth, float multiplier, const OutputStage &stage,
           int32_t leftZeroPoint, int64_t resultStride = 0);

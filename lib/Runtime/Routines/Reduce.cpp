@@ -1,6 +1,5 @@
 //===- Reduce.cpp - A mean over neighbouring axes -------------------------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
 #include "Routines/Variants.h"
 
@@ -29,12 +28,8 @@ std::optional<Extents> extentsOf(const Site &site) {
 class ReduceStep final : public Step {
 public:
   explicit ReduceStep(const Site &site)
-      : extents(*extentsOf(site)), input(site.layer().inputs[0]),
-        output(site.layer().outputs[0]),
-        inputBytes(site.operand(0).byteSize() / extents.outer),
-        outputBytes(site.result().byteSize() / extents.outer),
+      : Step(site), extents(*extentsOf(site)),
 
-        kernel(kernelsFor(site.target.isa).windowSum),
         shape{.reads = elementOf(site.operand(0)),
               .rows = 1,
               .columns = extents.count,
@@ -49,17 +44,17 @@ public:
   void compute(const Workspace &workspace, const Tile &tile) const override {
     WindowArgs args = shape;
     for (int64_t i = tile.rows.begin; i < tile.rows.end; ++i) {
-      args.input = workspace.tensor<char>(input) + i * inputBytes;
-      args.output = workspace.tensor<char>(output) + i * outputBytes;
-      kernel(args);
+      args.input = workspace.tensor<char>(inputs[0]) +
+                   i * extents.count * extents.inner * inputBytes;
+      args.output =
+          workspace.tensor<char>(output) + i * extents.inner * outputBytes;
+      kernels.windowSum(args);
     }
   }
 
 private:
   Extents extents;
-  TensorId input, output;
-  int64_t inputBytes, outputBytes;
-  void (*kernel)(const WindowArgs &);
+
   WindowArgs shape;
 };
 

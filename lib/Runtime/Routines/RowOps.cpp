@@ -1,6 +1,5 @@
 //===- RowOps.cpp - Softmax and norms, row by row -------------------------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
@@ -10,8 +9,7 @@ namespace {
 class RowStep final : public Step {
 public:
   explicit RowStep(const Site &site)
-      : kernels(kernelsFor(site.target.isa)), inputs(site.layer().inputs),
-        output(site.layer().outputs[0]), length(site.result().shape.back()),
+      : Step(site), length(site.result().shape.back()),
         rows(site.result().size() / length) {
     if (const auto *own = site.layer().op.getIf<op::Norm>())
       norm = *own;
@@ -32,9 +30,6 @@ public:
   }
 
 private:
-  const KernelTable &kernels;
-  std::vector<TensorId> inputs;
-  TensorId output;
   int64_t length, rows;
   /// None for softmax.
   std::optional<op::Norm> norm;
@@ -43,11 +38,7 @@ private:
 } // namespace
 
 const Variant rowVariant = {.name = "rows",
-                            .applies =
-                                [](const Site &site) {
-                                  return site.layer().op.is(OpKind::Softmax,
-                                                            OpKind::Norm);
-                                },
+                            .applies = isOp<OpKind::Softmax, OpKind::Norm>,
                             .bind = bindAs<RowStep>};
 
 } // namespace tune::rt

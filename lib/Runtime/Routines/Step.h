@@ -3,8 +3,8 @@
 #ifndef TUNE_LIB_RUNTIME_ROUTINES_STEP_H
 #define TUNE_LIB_RUNTIME_ROUTINES_STEP_H
 
+#include "Routines/Kernels.h"
 #include "Tiles.h"
-#include "tune/Runtime/Isa.h"
 #include "tune/Runtime/Ops.h"
 
 #include <atomic>
@@ -98,6 +98,11 @@ struct Slot {
 /// running it changes nothing but the workspace.
 class Step {
 public:
+  explicit Step(const Site &site)
+      : kernels(kernelsFor(site.target.isa)), inputs(site.layer().inputs),
+        output(site.layers.back().outputs[0]),
+        inputBytes(elementSize(site.operand(0).type)),
+        outputBytes(elementSize(site.result().type)) {}
   virtual ~Step() = default;
 
   virtual Work work() const { return {}; }
@@ -116,6 +121,14 @@ public:
   std::optional<size_t> viewOffset;
   /// Where operands may lie in the result's memory.
   std::vector<Slot> slots;
+
+protected:
+  const KernelTable &kernels;
+  /// The first layer's operands, and the last one's result.
+  const std::vector<TensorId> inputs;
+  const TensorId output;
+  /// Of an element of the first operand, and of the result.
+  const int64_t inputBytes, outputBytes;
 };
 
 } // namespace tune::rt

@@ -107,7 +107,11 @@ std::vector<Parameters> withThreads(const Variant &variant, const Site &site,
   if (variant.mostSplit == Split::Channels && usual > 1) {
     all.clear();
     int first = defaultSplit(variant, site);
-    for (int split : {first, 3 - first})
+    // Reading the far larger operand twice is only quick while it is being
+    // timed, when it may stay in cache.
+    auto [least, largest] =
+        std::minmax({site.operand(0).size(), site.operand(1).size()});
+    for (int split : {first, largest > 8 * least ? first : 3 - first})
       for (const Parameters &parameters : own)
         all.emplace_back(parameters)["split"] = split;
   }

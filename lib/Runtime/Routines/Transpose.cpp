@@ -1,6 +1,5 @@
 //===- Transpose.cpp - Swapping two runs of axes --------------------------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
@@ -33,10 +32,7 @@ std::optional<Matrices> matricesOf(const Site &site) {
 class TransposeStep final : public Step {
 public:
   explicit TransposeStep(const Site &site)
-      : matrices(*matricesOf(site)), input(site.layer().inputs[0]),
-        output(site.layer().outputs[0]),
-        elementBytes(elementSize(site.result().type)),
-        kernel(kernelsFor(site.target.isa).transpose) {}
+      : Step(site), matrices(*matricesOf(site)) {}
 
   /// One band a block, since few columns would leave the kernel's vectors idle.
   Work work() const override {
@@ -44,18 +40,16 @@ public:
   }
 
   void compute(const Workspace &workspace, const Tile &tile) const override {
-    int64_t bytes = matrices.rows * matrices.columns * elementBytes;
+    int64_t bytes = matrices.rows * matrices.columns * outputBytes;
     for (int64_t i = tile.columns.begin; i < tile.columns.end; ++i)
-      kernel(workspace.tensor<char>(input) + i * bytes,
-             workspace.tensor<char>(output) + i * bytes, matrices.rows,
-             matrices.columns, tile.rows.begin, tile.rows.end, elementBytes);
+      kernels.transpose(workspace.tensor<char>(inputs[0]) + i * bytes,
+                        workspace.tensor<char>(output) + i * bytes,
+                        matrices.rows, matrices.columns, tile.rows.begin,
+                        tile.rows.end, outputBytes);
   }
 
 private:
   Matrices matrices;
-  TensorId input, output;
-  int elementBytes;
-  decltype(KernelTable::transpose) kernel;
 };
 
 } // namespace

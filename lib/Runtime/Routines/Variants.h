@@ -55,6 +55,11 @@ struct Variant {
   Coverage covers = Coverage::OneLayer;
 };
 
+template <auto... Kinds>
+bool isOp(const Site &site) {
+  return site.layer().op.is(Kinds...);
+}
+
 template <typename StepType>
 std::unique_ptr<Step> bindAs(const Site &site, const Parameters &parameters) {
   if constexpr (std::is_constructible_v<StepType, Site>)

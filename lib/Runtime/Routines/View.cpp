@@ -30,20 +30,18 @@ std::optional<int64_t> findStart(const Site &site) {
 class ViewStep final : public Step {
 public:
   explicit ViewStep(const Site &site)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        bytes(site.result().byteSize()) {
-    viewOffset = *findStart(site) * elementSize(site.result().type);
+      : Step(site), bytes(site.result().byteSize()) {
+    viewOffset = *findStart(site) * outputBytes;
   }
 
   void compute(const Workspace &workspace, const Tile &tile) const override {
     // A model's output is the caller's buffer, which it may not have shared.
-    const std::byte *from = workspace.tensor(input) + *viewOffset;
+    const std::byte *from = workspace.tensor(inputs[0]) + *viewOffset;
     if (workspace.tensor(output) != from)
       std::memcpy(workspace.tensor(output), from, bytes);
   }
 
 private:
-  TensorId input, output;
   size_t bytes;
 };
 

@@ -8,13 +8,12 @@
 namespace tune::rt {
 
 WeightedStep::WeightedStep(const Site &site, const Packing &packing)
-    : ImageStep(site, windowOf(site)), kernels(*packing.kernels),
-      dot(*packing.dot), weights(packing.weights), digits(packing.digits()),
+    : ImageStep(site, windowOf(site)), dot(*packing.dot),
+      weights(packing.weights), digits(packing.digits()),
       epilogue{.stage = outputStageOf(site),
                .bias = packing.bias,
                .multipliers = packing.multipliers,
-               .channels = window.outputChannels},
-      residual(site.layer().inputs[3]) {
+               .channels = window.outputChannels} {
   packedBytes = packing.bytes();
   if (const Tensor *tensor = site.optionalOperand(3)) {
     epilogue.residualMultiplier = multiplierFor(stepOf(*tensor), site.result());
@@ -26,7 +25,7 @@ WeightedStep::WeightedStep(const Site &site, const Packing &packing)
 bool WeightedStep::spreadResults(int64_t stride) {
   // A residual is laid out like the result, and partial vectors would lose more
   // than the copy costs.
-  if (residual != noTensor || window.groupOutputs() % kernels.lanes != 0)
+  if (inputs[3] != noTensor || window.groupOutputs() % kernels.lanes != 0)
     return false;
   outputRowBytes = outputRowBytes / window.outputChannels * stride;
   epilogue.channels = stride;
@@ -36,9 +35,9 @@ bool WeightedStep::spreadResults(int64_t stride) {
 Epilogue WeightedStep::epilogueFor(const Band &band) const {
   Epilogue result = epilogue;
   result.output = band.output;
-  if (residual != noTensor)
+  if (inputs[3] != noTensor)
     result.residual =
-        band.workspace.tensor<char>(residual) +
+        band.workspace.tensor<char>(inputs[3]) +
         (band.image * window.y.output + band.begin) * residualRowBytes;
   return result;
 }

@@ -23,6 +23,12 @@ inline const DotKernels &dotFor(const Site &site) {
              : dotKernelsFor(site.target.isa, site.layer().precision);
 }
 
+/// The kind of product that holds any zero points, and Winograd's transforms.
+inline const DotKernels &exactDot(const Site &site) {
+  const KernelTable &kernels = kernelsFor(site.target.isa);
+  return site.isFloat() ? kernels.floats : kernels.shorts;
+}
+
 /// Binds a layer's packed weights to its sizes.
 class WeightedStep : public ImageStep {
 public:
@@ -34,14 +40,13 @@ protected:
 
   Epilogue epilogueFor(const Band &band) const;
 
-  const KernelTable &kernels;
   const DotKernels &dot;
   const char *const weights;
   const Digits digits;
 
 private:
   Epilogue epilogue;
-  TensorId residual;
+
   int64_t residualRowBytes = 0;
 };
 

@@ -15,11 +15,6 @@
 namespace tune::rt {
 namespace {
 
-const DotKernels &dotOf(const Site &site) {
-  const KernelTable &kernels = kernelsFor(site.target.isa);
-  return site.isFloat() ? kernels.floats : kernels.shorts;
-}
-
 /// The weight transform of one axis, times 2 or 24 to make it whole.
 template <int Tile, typename T>
 std::array<T, Tile + 2> transformWeights(T a, T b, T c) {
@@ -67,7 +62,7 @@ int64_t defaultTile(const Window &window) {
 
 std::vector<int64_t> widthsOf(const Site &site, int64_t tile) {
   Window window = windowOf(site);
-  return tileWidths(site, dotOf(site), window.outputChannels,
+  return tileWidths(site, exactDot(site), window.outputChannels,
                     window.batch * divideUp(window.y.output, tile));
 }
 
@@ -232,7 +227,7 @@ private:
 };
 
 Format winogradFormat(const Site &site, const Parameters &parameters) {
-  const DotKernels &dot = dotOf(site);
+  const DotKernels &dot = exactDot(site);
   int64_t tile = readParameter(parameters, "tile", defaultTile(windowOf(site)),
                                2, largestTile(site)) /
                  2 * 2;
@@ -258,7 +253,8 @@ bool winogradApplies(const Site &site) {
 
 bool winogradIsPromising(const Site &site) {
   if (!hasWeights(site) ||
-      &dotOf(site) != &dotKernelsFor(site.target.isa, site.layer().precision))
+      &exactDot(site) !=
+          &dotKernelsFor(site.target.isa, site.layer().precision))
     return false;
   Window window = windowOf(site);
   return std::min(window.inputChannels, window.outputChannels) >= 32 &&

@@ -1,6 +1,5 @@
 //===- Step.cpp - Elements, and the reference variant ---------------------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Reference/Reference.h"
 #include "Routines/Variants.h"
 
@@ -32,8 +31,8 @@ double exactCurve(OutputStage::Curve curve, double x) {
 class ReferenceStep final : public Step {
 public:
   explicit ReferenceStep(const Site &site)
-      : procedure(byFamily(site.layer().op, makeProducts, makeAxes,
-                           makeElementwise, makeMovement)(site)) {
+      : Step(site), procedure(byFamily(site.layer().op, makeProducts, makeAxes,
+                                       makeElementwise, makeMovement)(site)) {
     scratchBytes = procedure.scratchBytes;
     site.forEachOperand([&](TensorId id, OperandRole) {
       const Tensor &tensor = site.graph.tensors[id];
