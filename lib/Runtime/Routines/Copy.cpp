@@ -53,6 +53,34 @@ struct Box {
   std::optional<ElementwiseArgs> rescaling;
 };
 
+/// Of a reshape, slice or transpose.
+Box reorderingOf(const Site &site) {
+  const Op &op = site.layer().op;
+  const Shape &shape = site.result().shape;
+  const std::vector<int64_t> source =
+      stridesOf(op.is(OpKind::Reshape) ? shape : site.operand(0).shape);
+  std::vector<int64_t> strides = source;
+  int64_t offset = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (const auto *slice = op.getIf<op::Slice>()) {
+      offset += slice->starts[axis] * source[axis];
+      strides[axis] *= slice->steps[axis];
+    } else if (const auto *transpose = op.getIf<op::Transpose>()) {
+      strides[axis] = source[transpose->permutation[axis]];
+    }
+  }
+  Box box(site.layer().inputs[0], shape, strides, stridesOf(shape));
+  box.fromOffset = offset;
+  return box;
+}
+
+/// Whether the result is one run of the operand. It is still copied where it is
+/// a model's output, since the caller's buffer may not be shared.
+bool isView(const Site &site) {
+  return isOp<OpKind::Reshape, OpKind::Slice>(site) &&
+         reorderingOf(site).dividedAxis == 0;
+}
+
 class CopyStep final : public Step {
 public:
   explicit CopyStep(const Site &site)
@@ -62,7 +90,9 @@ public:
     else if (site.layer().op.is(OpKind::Pad))
       planPad(site);
     else
-      planReordering(site);
+      boxes.push_back(reorderingOf(site));
+    if (isView(site))
+      viewOffset = boxes[0].fromOffset * inputBytes;
     for (const Box &box : boxes)
       rows = std::max(rows, box.axes[box.dividedAxis].size);
   }
@@ -94,28 +124,8 @@ public:
 
 private:
   bool isInPlace(const Workspace &workspace, const Box &box) const {
-    return workspace.tensor<char>(box.source) ==
+    return workspace.tensor<char>(box.source) + box.fromOffset * inputBytes ==
            workspace.tensor<char>(output) + box.toOffset * outputBytes;
-  }
-
-  void planReordering(const Site &site) {
-    const Shape &shape = site.result().shape;
-    const std::vector<int64_t> source = stridesOf(site.operand(0).shape);
-    std::vector<int64_t> strides = source;
-    int64_t offset = 0;
-    if (site.layer().op.is(OpKind::Slice)) {
-      const auto &slice = site.layer().op.as<op::Slice>();
-      for (size_t axis = 0; axis < shape.size(); ++axis) {
-        offset += slice.starts[axis] * source[axis];
-        strides[axis] *= slice.steps[axis];
-      }
-    } else {
-      auto permutation = site.layer().op.as<op::Transpose>().permutation;
-      for (size_t axis = 0; axis < shape.size(); ++axis)
-        strides[axis] = source[permutation[axis]];
-    }
-    boxes.emplace_back(site.layer().inputs[0], shape, strides, stridesOf(shape))
-        .fromOffset = offset;
   }
 
   void planPad(const Site &site) {
@@ -198,6 +208,11 @@ private:
 };
 
 } // namespace
+
+const Variant viewVariant = {.name = "view",
+                             .applies = isView,
+                             .bind = bindAs<CopyStep>,
+                             .mostSplit = Split::None};
 
 const Variant copyVariant = {.name = "strided",
                              .applies = isOp<PadKind::Constant, OpKind::Slice,

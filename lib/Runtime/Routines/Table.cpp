@@ -137,14 +137,12 @@ std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {
 }
 
 std::vector<ParameterInfo> parametersOf(const Variant *variant) {
-  std::vector<ParameterInfo> all;
-  if (!variant)
-    return all;
-  for (const ParameterInfo &parameter : variant->parameters)
-    if (!parameter.name.empty())
-      all.push_back(parameter);
-  if (variant->mostSplit != Split::None)
-    all.insert(all.end(), {{"threads"}, {"split"}});
+  if (!variant || variant->mostSplit == Split::None)
+    return {};
+  std::vector all(
+      variant->parameters.begin(),
+      std::ranges::find(variant->parameters, "", &ParameterInfo::name));
+  all.insert(all.end(), {{"threads"}, {"split"}});
   return all;
 }
 

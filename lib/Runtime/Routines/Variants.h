@@ -45,7 +45,8 @@ struct Variant {
   /// How to pack the weights of one of its layers. Null if it has none, or
   /// reads them as they are.
   Format (*format)(const Site &layer, const Parameters &parameters) = nullptr;
-  /// But for `threads` and `split`, which it has unless `mostSplit` is None.
+  /// Besides `threads` and `split`. With a `mostSplit` of None it has none at
+  /// all.
   std::array<ParameterInfo, 3> parameters = {};
   Split mostSplit = Split::Rows;
   /// Values of `parameters` worth timing, best guess first.
