@@ -120,7 +120,8 @@ void ThreadPool::work(const Job &job, int thread) {
   for (int i = 0, next = 0, count = job.tiles->threads(); i < count; ++i) {
     int block = (thread + i) % count;
     Worker &home = workers[block];
-    while (home.left > 0 && home.left-- > 0)
+    // Reading first leaves the line of a finished block with its owner.
+    while (home.left > 0 && home.left.fetch_sub(1) > 0)
       job.compute(block, i == 0 ? next++ : --home.end, last);
   }
 }

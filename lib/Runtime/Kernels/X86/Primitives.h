@@ -123,7 +123,7 @@ struct VnniDot {
   static constexpr int temporaries = 0;
 
   TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
-    if constexpr (Depth == 2)
+    if constexpr (Depth == 2) // NOLINT(bugprone-branch-clone)
       TUNE_VNNI("vpdpwssd");
     else
       TUNE_VNNI("vpdpbusd");
