@@ -26,7 +26,7 @@ add_compile_definitions(XXH_INLINE_ALL)
 add_custom_target(TuneFormat DEPENDS ${external}/Tuned_generated.h)
 tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
   SOURCES ${TUNE_KERNEL_OBJECTS}
-  COLD BatchAxis.cpp Graph.cpp Isa.cpp Packer.cpp Placement.cpp Plan.cpp Session.cpp
-       Tiles.cpp VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Table.cpp
+  COLD BatchAxis.cpp Graph.cpp Isa.cpp Memory.cpp Packer.cpp Placement.cpp Plan.cpp
+       Session.cpp Tiles.cpp Timing.cpp VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Table.cpp
   LINK Threads::Threads
   DEPENDS TuneFormat)

@@ -107,11 +107,11 @@ std::vector<Parameters> withThreads(const Variant &variant, const Site &site,
   if (variant.mostSplit == Split::Channels && usual > 1) {
     all.clear();
     int first = defaultSplit(variant, site);
-    // Reading the far larger operand twice is only quick while it is being
-    // timed, when it may stay in cache.
-    auto [least, largest] =
-        std::minmax({site.operand(0).size(), site.operand(1).size()});
-    for (int split : {first, largest > 8 * least ? first : 3 - first})
+    // Timed alone, a layer hides what the other split costs a model: large
+    // weights that are read twice, or activations that change cores.
+    int64_t inputs = site.operand(0).size(), weights = site.operand(1).size();
+    bool isClear = weights > 8 * inputs || inputs > 2 * weights;
+    for (int split : {first, isClear ? first : 3 - first})
       for (const Parameters &parameters : own)
         all.emplace_back(parameters)["split"] = split;
   }
