@@ -4,6 +4,7 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/Routines.h"
 
 using namespace mlir;
 
@@ -27,9 +28,9 @@ public:
 
   void run() {
     Operation *function = entry.getFunction();
-    auto lowered =
-        kernel::EntryOp::create(builder, function->getLoc(), plan.name,
-                                plan.tunedFor, entry.getTarget().threads);
+    auto lowered = kernel::EntryOp::create(builder, function->getLoc(),
+                                           plan.name, plan.tunedFor,
+                                           entry.getTarget().threads, nullptr);
     copyAnnotations(function, lowered,
                     {annotation::fixedInputs, annotation::calibration,
                      annotation::holdOut, annotation::budget,
@@ -66,17 +67,20 @@ private:
       buffers[id] = kernel::ConstantOp::create(builder, location, type, name,
                                                constant.getValue());
     else
-      buffers[id] = kernel::BufferOp::create(builder, location, type, name);
+      buffers[id] =
+          kernel::BufferOp::create(builder, location, type, name, nullptr);
     return buffers[id];
   }
 
   void lowerCall(const rt::Call &call, size_t first) {
     MLIRContext *context = builder.getContext();
+    // A recipe may come from a build with other routines.
+    rt::Routine routine = rt::knownPartOf(call);
     auto lowered = kernel::CallOp::create(
-        builder, entry.getLayer(first)->getLoc(), call.routine.name,
-        call.routine.parameters.empty()
+        builder, entry.getLayer(first)->getLoc(), routine.name,
+        routine.parameters.empty()
             ? nullptr
-            : cast<DictionaryAttr>(pack(context, call.routine.parameters)));
+            : cast<DictionaryAttr>(pack(context, routine.parameters)));
     auto body = OpBuilder::atBlockEnd(&lowered.getBodyRegion().emplaceBlock());
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPoint(lowered);

@@ -4,25 +4,34 @@
 #define TUNE_LIB_RUNTIME_EXECUTOR_H
 
 #include "Plan.h"
-#include "tune/Runtime/Session.h"
+#include "ThreadPool.h"
 
 namespace tune::rt {
 
 class Executor {
 public:
-  /// `arena` has plan.arenaBytes(). Both outlive the executor.
-  Executor(const Plan &plan, std::byte *arena,
-           NanInputs nanInputs = NanInputs::Fail);
+  /// `arena` has plan.arenaBytes(). The plan outlives the executor.
+  Executor(const Plan &plan, Block arena, std::shared_ptr<ThreadPool> pool,
+           NanInputs nanInputs);
 
-  Status run(ThreadPool &pool, std::span<const void *const> inputs,
+  Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer);
+
+  NanInputs nanInputs;
 
 private:
   void show(Observer &observer, size_t call, TensorId id) const;
+  /// With `replacesNan`, integer layers read high values in place of NaNs.
+  Status runSteps(std::span<const void *const> inputs,
+                  std::span<void *const> outputs, Observer *observer,
+                  bool replacesNan);
 
   const Plan &plan;
-  std::byte *arena;
-  NanInputs nanInputs;
+  Block arena;
+  std::shared_ptr<ThreadPool> pool;
+  std::vector<Site> sites;
+  /// The first layer of the last run at which a NaN became an integer, or null.
+  const Layer *tookNan = nullptr;
   std::vector<std::byte *> tensors;
   std::vector<TensorId> views;
   /// For each output, whether a step writes it in place. The others repeat an

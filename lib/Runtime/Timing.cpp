@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstring>
 #include <random>
+#include <thread>
 #include <unistd.h>
 
 namespace tune::rt {
@@ -71,7 +72,7 @@ private:
 /// Brings one thread's share of some memory into its cache.
 void touch(void *memory, size_t bytes, int part, int parts, bool write) {
   auto *data = static_cast<volatile char *>(memory);
-  Share lines(divideUp(bytes, cacheLine), part, parts);
+  Range lines = Range{0, divideUp(bytes, cacheLine)}.part(part, parts);
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     char value = data[line * cacheLine];
     if (write)
@@ -112,39 +113,47 @@ struct Contender {
 /// Runs plans for one piece in the state in which the model leaves the cache.
 class Track {
 public:
-  Track(const Graph &piece, Isa isa, ThreadPool &pool, Block rest,
-        size_t restBytes)
+  Track(const Graph &piece, Isa isa, std::shared_ptr<ThreadPool> pool,
+        Block rest, size_t restBytes)
       : inputs(piece, piece.inputs), outputs(piece, piece.outputs), isa(isa),
-        pool(pool), rest(std::move(rest)), restBytes(restBytes) {}
+        pool(std::move(pool)), rest(std::move(rest)), restBytes(restBytes) {}
 
   void runLap(Contender &contender) {
-    Executor executor(*contender.plan, contender.arena.get());
+    Executor executor(*contender.plan, contender.arena, pool,
+                      NanInputs::Ignore);
     size_t arenaBytes = contender.plan->arenaBytes();
     // On every thread, which also keeps the workers awake, as the model would.
-    pool.run(pool.size(), [&](int part) {
-      Clock::time_point idle = Clock::now();
-      touch(rest.get(), restBytes, part, pool.size(), false);
-      wakeVectorUnits(isa, secondsSince(idle));
-      touch(contender.arena.get(), arenaBytes, part, pool.size(), true);
-      for (const PortBuffers *ports : {&outputs, &inputs})
-        for (size_t i = 0; i < ports->sizes.size(); ++i)
-          touch(ports->pointers[i], ports->sizes[i], part, pool.size(), true);
-    });
+    std::atomic<int> arrived = 0;
+    pool->run(
+        {{pool->size()}, pool->size(), Split::Rows}, [&](const Tile &tile) {
+          // So that none takes another's tile.
+          for (++arrived; arrived < pool->size();)
+            std::this_thread::yield();
+          int part = tile.thread;
+          Clock::time_point idle = Clock::now();
+          touch(rest.get(), restBytes, part, pool->size(), false);
+          wakeVectorUnits(isa, secondsSince(idle));
+          touch(contender.arena.get(), arenaBytes, part, pool->size(), true);
+          for (const PortBuffers *ports : {&outputs, &inputs})
+            for (size_t i = 0; i < ports->sizes.size(); ++i)
+              touch(ports->pointers[i], ports->sizes[i], part, pool->size(),
+                    true);
+        });
     // Inside a model, a view shares its operand's memory.
     std::vector<void *> results = outputs.pointers;
-    if (auto offset = contender.plan->steps[0]->viewOffset();
+    if (auto offset = contender.plan->steps[0]->viewOffset;
         offset && !inputs.pointers.empty())
       results[0] = static_cast<char *>(inputs.pointers[0]) + *offset;
     Clock::time_point start = Clock::now();
     // Made-up inputs may divide by 0, which takes as long as any other run.
-    (void)executor.run(pool, inputs.inputs(), results, nullptr);
+    (void)executor.run(inputs.inputs(), results, nullptr);
     contender.times.push_back(secondsSince(start) * 1e9);
   }
 
 private:
   PortBuffers inputs, outputs;
   Isa isa;
-  ThreadPool &pool;
+  std::shared_ptr<ThreadPool> pool;
   Block rest;
   size_t restBytes;
 };
@@ -163,6 +172,24 @@ double lowerQuartile(std::vector<double> values) {
   return values[values.size() / 4];
 }
 
+Result<std::vector<double>> repeatRuns(Session &session,
+                                       std::span<const void *const> inputs,
+                                       std::span<void *const> outputs,
+                                       int minRuns, double seconds,
+                                       Observer *observer) {
+  constexpr int warmUpRuns = 3;
+  for (int i = 0; i < warmUpRuns; ++i)
+    TUNE_TRY(session.run(inputs, outputs, observer));
+  std::vector<double> times;
+  Clock::time_point begin = Clock::now();
+  while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
+    Clock::time_point start = Clock::now();
+    TUNE_TRY(session.run(inputs, outputs, observer));
+    times.push_back(secondsSince(start) * 1e3);
+  }
+  return times;
+}
+
 } // namespace
 
 // Each routine runs a short heat. The best few then run in turn, so that a
@@ -177,13 +204,13 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 
   TUNE_TRY(verify(piece));
   size_t restBytes = bytesOutside(piece, modelBytes);
-  auto pool = ThreadPool::create(target.threads);
+  auto pool = createThreadPool(target.threads);
   auto rest = allocateBlock(restBytes);
   TUNE_TRY(pool);
   TUNE_TRY(rest);
   // Until it is written, all of it is one shared page.
   std::memset(rest->get(), 1, restBytes);
-  Track track(piece, target.isa, **pool, *rest, restBytes);
+  Track track(piece, target.isa, *pool, *rest, restBytes);
 
   std::vector<double> times;
   std::vector<Contender> finalists;
@@ -229,29 +256,41 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
 
 Result<std::vector<double>> timeRuns(Session &session,
                                      std::span<const void *const> inputs,
-                                     int minRuns, double seconds) {
-  constexpr int warmUpRuns = 3;
+                                     int minRuns, double seconds,
+                                     Observer *observer) {
   const Graph &graph = session.program().graph();
   PortBuffers seeded(graph,
                      inputs.empty() ? graph.inputs : std::vector<Port>());
   PortBuffers outputs(graph, graph.outputs);
-  if (inputs.empty()) {
-    inputs = seeded.inputs();
-    // Every axis has an index 0, but nothing can be divided by 0.
-    if (!session.run(inputs, outputs.pointers))
-      seeded.fillWithOnes(graph, graph.inputs);
-  }
-  for (int i = 0; i < warmUpRuns; ++i)
-    TUNE_TRY(session.run(inputs, outputs.pointers));
-
-  std::vector<double> times;
-  Clock::time_point begin = Clock::now();
-  while (std::ssize(times) < minRuns || secondsSince(begin) < seconds) {
-    Clock::time_point start = Clock::now();
-    TUNE_TRY(session.run(inputs, outputs.pointers));
-    times.push_back(secondsSince(start) * 1e3);
-  }
+  if (!inputs.empty())
+    return repeatRuns(session, inputs, outputs.pointers, minRuns, seconds,
+                      observer);
+  // A NaN that comes of made-up values says nothing about real ones.
+  NanInputs before = session.exchangeNanInputs(NanInputs::Ignore);
+  // Every axis has an index 0, but nothing can be divided by 0.
+  if (!session.run(seeded.inputs(), outputs.pointers))
+    seeded.fillWithOnes(graph, graph.inputs);
+  auto times = repeatRuns(session, seeded.inputs(), outputs.pointers, minRuns,
+                          seconds, observer);
+  session.exchangeNanInputs(before);
   return times;
+}
+
+// The best of many short bursts: some of them meet no interruption.
+double measurePeak(Isa isa, Precision precision) {
+  constexpr int bursts = 2000, rounds = 20'000;
+  const DotKernels &pairs = kernelsFor(isa).pairs;
+  auto spin = dotKernelsFor(isa, precision).spin;
+  if (pairs.spin && infoOf(precision).factors == ElementType::U8)
+    spin = pairs.spin;
+  double best = 0;
+  for (int burst = 0; burst < bursts; ++burst) {
+    Clock::time_point start = Clock::now();
+    int64_t products = spin(rounds);
+    best = std::max(best, products / secondsSince(start));
+  }
+  // An i16 weight takes two products.
+  return infoOf(precision).weights == ElementType::I16 ? best / 2 : best;
 }
 
 double median(std::vector<double> values) {

@@ -8,7 +8,6 @@
 #include "Memory.h"
 #include "Routines/Product.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <algorithm>
@@ -19,23 +18,20 @@ namespace {
 
 class AttentionStep final : public Step {
 public:
-  AttentionStep(const Site &site, const Parameters &parameters)
-      : kernels(kernelsFor(site.target.isa)), layer(site.layer()),
-        sizes(attentionOf(site.graph, layer)), isFloat(site.isFloat()),
-        inputBytes(elementSize(site.operand(0).type)),
-        outputBytes(elementSize(site.result().type)),
+  explicit AttentionStep(const Site &site)
+      : Step(site), sizes(attentionOf(site.graph, site.layer())),
+        isFloat(site.isFloat()),
         scoreStride(roundUp(sizes.keys, kernels.lanes)),
-        threads(threadsFor(site, parameters)),
         valueMultiplier(multiplierFor(stepOf(site.operand(2)), site.result())),
         valueZeroPoint(site.operand(2).quantization.zeroPoint),
         stage(outputStageOf(site)),
-        scoring(site, dotKernelsFor(site.target.isa, layer.precision),
+        scoring(site, dotKernelsFor(site.target.isa, site.layer().precision),
                 sizes.keys, sizes.keySize,
                 static_cast<float>(stepOf(site.operand(0)) *
                                    stepOf(site.operand(1)) * sizes.scale),
                 plainFloats, site.operand(0).quantization.zeroPoint,
                 scoreStride),
-        mixing(site, Product::exactDot(site), sizes.valueSize, sizes.keys, 1,
+        mixing(site, exactDot(site), sizes.valueSize, sizes.keys, 1,
                plainFloats, 0) {
     if (const Tensor *mask = site.optionalOperand(3)) {
       for (int64_t axis = 3, stride = 1; axis >= 0;
@@ -43,40 +39,42 @@ public:
         maskStrides[axis] = mask->shape[axis] == 1 ? 0 : stride;
       watchedMaskSize = isFloat || mask->isConstant() ? 0 : mask->size();
     }
+    scratchBytes = scoring.rightBytes() + scoring.leftBytes() +
+                   mixing.rightBytes() + mixing.leftBytes() + maskBytes() +
+                   Product::blockRows * std::max(scoreStride, sizes.valueSize) *
+                       sizeof(float);
   }
 
-  size_t scratchBytes() const override {
-    return scoring.rightBytes() + scoring.leftBytes() + mixing.rightBytes() +
-           mixing.leftBytes() + maskBytes() +
-           Product::blockRows * std::max(scoreStride, sizes.valueSize) *
-               sizeof(float);
+  Work work() const override {
+    return {sizes.batch * sizes.heads * sizes.queries};
   }
 
-  void run(const Workspace &workspace) const override {
-    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+  bool start(const Workspace &workspace) const override {
+    const auto *mask = workspace.tensor<float>(inputs[3]);
     if (std::isnan(kernels.rowRange(mask, watchedMaskSize).high))
       workspace.metNan = true;
-    workspace.pool.run(threads, [&](int part) {
-      Scratch scratch;
-      scratch.keys = reinterpret_cast<char *>(workspace.scratch(part));
-      scratch.queries = scratch.keys + scoring.rightBytes();
-      scratch.values = scratch.queries + scoring.leftBytes();
-      scratch.weights = scratch.values + mixing.rightBytes();
-      scratch.mask = scratch.weights + mixing.leftBytes();
-      scratch.sums = scratch.mask + maskBytes();
+    return true;
+  }
 
-      Share share(sizes.batch * sizes.heads * sizes.queries, part, threads);
-      for (int64_t row = share.begin; row < share.end;) {
-        Block block = {row / sizes.queries / sizes.heads,
-                       row / sizes.queries % sizes.heads, row % sizes.queries};
-        block.count = std::min(
-            {Product::blockRows, sizes.queries - block.first, share.end - row});
-        if (row == share.begin || block.first == 0)
-          packHead(workspace, block, scratch);
-        attend(workspace, block, scratch);
-        row += block.count;
-      }
-    });
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    Scratch scratch;
+    scratch.keys = workspace.scratch(tile.thread);
+    scratch.queries = scratch.keys + scoring.rightBytes();
+    scratch.values = scratch.queries + scoring.leftBytes();
+    scratch.weights = scratch.values + mixing.rightBytes();
+    scratch.mask = scratch.weights + mixing.leftBytes();
+    scratch.sums = scratch.mask + maskBytes();
+
+    for (int64_t row = tile.rows.begin; row < tile.rows.end;) {
+      Block block = {row / sizes.queries / sizes.heads,
+                     row / sizes.queries % sizes.heads, row % sizes.queries};
+      block.count = std::min({Product::blockRows, sizes.queries - block.first,
+                              tile.rows.end - row});
+      if (block.first == 0 || tile.startsAnewAt(row))
+        packHead(workspace, block, scratch);
+      attend(workspace, block, scratch);
+      row += block.count;
+    }
   }
 
 private:
@@ -98,18 +96,17 @@ private:
                 const Scratch &scratch) const {
     int64_t head =
         (block.batch * sizes.keys * sizes.heads + block.head) * inputBytes;
-    scoring.packLines(workspace.tensor<char>(layer.inputs[1]) +
-                          head * sizes.keySize,
+    scoring.packLines(workspace.tensor<char>(inputs[1]) + head * sizes.keySize,
                       sizes.heads * sizes.keySize, keyCentre, scratch.keys);
     mixing.packAcross(
-        workspace.tensor<char>(layer.inputs[2]) + head * sizes.valueSize,
+        workspace.tensor<char>(inputs[2]) + head * sizes.valueSize,
         sizes.heads * sizes.valueSize, valueZeroPoint, scratch.values);
   }
 
   /// The block's mask, in rows that end on whole vectors.
   void addMask(const Workspace &workspace, const Block &block, char *scratch,
                SoftmaxArgs &args) const {
-    const auto *mask = workspace.tensor<float>(layer.inputs[3]);
+    const auto *mask = workspace.tensor<float>(inputs[3]);
     if (!mask)
       return;
     args.mask = mask + block.batch * maskStrides[0] +
@@ -133,10 +130,9 @@ private:
               const Scratch &scratch) const {
     int64_t head =
         (block.batch * sizes.queries + block.first) * sizes.heads + block.head;
-    scoring.stageLeft(workspace.tensor<char>(layer.inputs[0]) +
-                          head * sizes.keySize * inputBytes,
-                      block.count, sizes.heads * sizes.keySize,
-                      scratch.queries);
+    scoring.stageLeft(
+        workspace.tensor<char>(inputs[0]) + head * sizes.keySize * inputBytes,
+        block.count, sizes.heads * sizes.keySize, scratch.queries);
     scoring.multiply(scratch.queries, block.count, scratch.keys, scratch.sums);
 
     float factors[Product::blockRows];
@@ -168,17 +164,14 @@ private:
          .rows = block.count,
          .columns = sizes.valueSize,
          .stage = stage,
-         .output = workspace.tensor<char>(layer.outputs[0]) +
+         .output = workspace.tensor<char>(output) +
                    head * sizes.valueSize * outputBytes,
          .outputStride = sizes.heads * sizes.valueSize});
   }
 
-  const KernelTable &kernels;
-  Layer layer;
   Attention sizes;
   bool isFloat;
-  int64_t inputBytes, outputBytes, scoreStride;
-  int threads;
+  int64_t scoreStride;
   float valueMultiplier;
   int32_t valueZeroPoint;
   OutputStage stage;
@@ -191,11 +184,8 @@ private:
 
 } // namespace
 
-const Variant attentionVariant = {
-    .name = "heads",
-    .applies =
-        [](const Site &site) { return site.layer().op.is(OpKind::Attention); },
-    .create = createAs<AttentionStep>,
-    .candidates = splitsAlone};
+const Variant attentionVariant = {.name = "heads",
+                                  .applies = isOp<OpKind::Attention>,
+                                  .bind = bindAs<AttentionStep>};
 
 } // namespace tune::rt

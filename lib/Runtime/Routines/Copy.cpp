@@ -1,8 +1,7 @@
 //===- Copy.cpp - Slice, transpose, pad and concat as strided copies ------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <cstring>
@@ -41,7 +40,7 @@ struct Box {
     if (axes.empty() || axes[0].fromStride != 1 || axes[0].toStride != 1)
       axes.insert(axes.begin(), {1, 1, 1});
     // The only line is divided between threads, but else the outermost axis.
-    isOneLine = axes.size() == 1;
+    dividedAxis = axes.size() - 1;
     axes.resize(std::max<size_t>(axes.size(), 2), {1, 0, 0});
   }
 
@@ -49,75 +48,84 @@ struct Box {
   int64_t fromOffset = 0, toOffset = 0;
   /// Innermost first. That one is contiguous, and there is a second.
   std::vector<Axis> axes;
-  bool isOneLine;
+  size_t dividedAxis;
   /// For an input of a concat whose scale or type is not the result's.
   std::optional<ElementwiseArgs> rescaling;
 };
 
+/// Of a reshape, slice or transpose.
+Box reorderingOf(const Site &site) {
+  const Op &op = site.layer().op;
+  const Shape &shape = site.result().shape;
+  const std::vector<int64_t> source =
+      stridesOf(op.is(OpKind::Reshape) ? shape : site.operand(0).shape);
+  std::vector<int64_t> strides = source;
+  int64_t offset = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (const auto *slice = op.getIf<op::Slice>()) {
+      offset += slice->starts[axis] * source[axis];
+      strides[axis] *= slice->steps[axis];
+    } else if (const auto *transpose = op.getIf<op::Transpose>()) {
+      strides[axis] = source[transpose->permutation[axis]];
+    }
+  }
+  Box box(site.layer().inputs[0], shape, strides, stridesOf(shape));
+  box.fromOffset = offset;
+  return box;
+}
+
+/// Whether the result is one run of the operand. It is still copied where it is
+/// a model's output, since the caller's buffer may not be shared.
+bool isView(const Site &site) {
+  return isOp<OpKind::Reshape, OpKind::Slice>(site) &&
+         reorderingOf(site).dividedAxis == 0;
+}
+
 class CopyStep final : public Step {
 public:
-  CopyStep(const Site &site, const Parameters &parameters)
-      : output(site.layer().outputs[0]), count(site.result().size()),
-        fromBytes(elementSize(site.operand(0).type)),
-        toBytes(elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)),
-        kernels(kernelsFor(site.target.isa)) {
+  explicit CopyStep(const Site &site)
+      : Step(site), count(site.result().size()) {
     if (site.layer().op.is(OpKind::Concat))
       planConcat(site);
     else if (site.layer().op.is(OpKind::Pad))
       planPad(site);
     else
-      planReordering(site);
+      boxes.push_back(reorderingOf(site));
+    if (isView(site))
+      viewOffset = boxes[0].fromOffset * inputBytes;
+    for (const Box &box : boxes)
+      rows = std::max(rows, box.axes[box.dividedAxis].size);
   }
 
-  std::vector<Slot> slots() const override { return parts; }
+  Work work() const override { return {rows}; }
 
-  void run(const Workspace &workspace) const override {
-    char *to = workspace.tensor<char>(output);
-    auto isInPlace = [&](const Box &box) {
-      return workspace.tensor<char>(box.source) == to + box.toOffset * toBytes;
-    };
-    if (std::ranges::all_of(boxes, isInPlace))
-      return;
-    fill(to);
-    workspace.pool.run(threads, [&](int part) {
-      for (const Box &box : boxes) {
-        if (isInPlace(box))
-          continue;
-        Box::Axis axes[maxRank + 1];
-        std::ranges::copy(box.axes, axes);
-        Box::Axis &outer = axes[box.isOneLine ? 0 : box.axes.size() - 1];
-        Share share(outer.size, part, threads);
-        int64_t from = box.fromOffset + share.begin * outer.fromStride;
-        int64_t at = box.toOffset + share.begin * outer.toStride;
-        outer.size = share.size();
-        if (outer.size > 0)
-          copy(box, std::span(axes, box.axes.size()),
-               workspace.tensor<char>(box.source) + from * fromBytes,
-               to + at * toBytes);
-      }
-    });
+  bool start(const Workspace &workspace) const override {
+    fill(workspace.tensor<char>(output));
+    return !std::ranges::all_of(
+        boxes, [&](const Box &box) { return isInPlace(workspace, box); });
+  }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    for (const Box &box : boxes) {
+      Range range = tile.rows.scaled(rows, box.axes[box.dividedAxis].size);
+      if (range.size() == 0 || isInPlace(workspace, box))
+        continue;
+      Box::Axis axes[maxRank + 1];
+      std::ranges::copy(box.axes, axes);
+      Box::Axis &outer = axes[box.dividedAxis];
+      outer.size = range.size();
+      copy(box, std::span(axes, box.axes.size()),
+           workspace.tensor<char>(box.source) +
+               (box.fromOffset + range.begin * outer.fromStride) * inputBytes,
+           workspace.tensor<char>(output) +
+               (box.toOffset + range.begin * outer.toStride) * outputBytes);
+    }
   }
 
 private:
-  void planReordering(const Site &site) {
-    const Shape &shape = site.result().shape;
-    const std::vector<int64_t> source = stridesOf(site.operand(0).shape);
-    std::vector<int64_t> strides = source;
-    int64_t offset = 0;
-    if (site.layer().op.is(OpKind::Slice)) {
-      const auto &slice = site.layer().op.as<op::Slice>();
-      for (size_t axis = 0; axis < shape.size(); ++axis) {
-        offset += slice.starts[axis] * source[axis];
-        strides[axis] *= slice.steps[axis];
-      }
-    } else {
-      auto permutation = site.layer().op.as<op::Transpose>().permutation;
-      for (size_t axis = 0; axis < shape.size(); ++axis)
-        strides[axis] = source[permutation[axis]];
-    }
-    boxes.emplace_back(site.layer().inputs[0], shape, strides, stridesOf(shape))
-        .fromOffset = offset;
+  bool isInPlace(const Workspace &workspace, const Box &box) const {
+    return workspace.tensor<char>(box.source) + box.fromOffset * inputBytes ==
+           workspace.tensor<char>(output) + box.toOffset * outputBytes;
   }
 
   void planPad(const Site &site) {
@@ -129,9 +137,9 @@ private:
     for (size_t axis = 0; axis < shape.size(); ++axis)
       box.toOffset += pad.before[axis] * strides[axis];
     int64_t bits = storedBits(pad.value, site.result());
-    filler.resize(std::min<int64_t>(count, 256) * toBytes);
-    for (size_t at = 0; at < filler.size(); at += toBytes)
-      std::memcpy(&filler[at], &bits, toBytes);
+    filler.resize(std::min<int64_t>(count, 256) * outputBytes);
+    for (size_t at = 0; at < filler.size(); at += outputBytes)
+      std::memcpy(&filler[at], &bits, outputBytes);
   }
 
   void planConcat(const Site &site) {
@@ -153,7 +161,7 @@ private:
             .stage = outputStageOf(site)};
       else if (bool isOneRun = strides[axis] * result.shape[axis] == count;
                isOneRun || axis + 1 == std::ssize(strides))
-        parts.push_back({id, static_cast<size_t>(box.toOffset * toBytes),
+        slots.push_back({id, static_cast<size_t>(box.toOffset * outputBytes),
                          isOneRun ? 0 : result.shape[axis]});
     }
   }
@@ -161,9 +169,9 @@ private:
   void fill(char *to) const {
     if (filler.empty())
       return;
-    int64_t bytes = std::ssize(filler), lines = count * toBytes / bytes;
+    int64_t bytes = std::ssize(filler), lines = count * outputBytes / bytes;
     kernels.copyLines({filler.data(), to, lines, bytes, 0, bytes});
-    std::memcpy(to + lines * bytes, filler.data(), count * toBytes % bytes);
+    std::memcpy(to + lines * bytes, filler.data(), count * outputBytes % bytes);
   }
 
   /// `axes` stand in for the box's own.
@@ -173,8 +181,8 @@ private:
     if (axes.size() > 2) {
       for (int64_t i = 0; i < outer.size; ++i)
         copy(box, axes.first(axes.size() - 1),
-             from + i * outer.fromStride * fromBytes,
-             to + i * outer.toStride * toBytes);
+             from + i * outer.fromStride * inputBytes,
+             to + i * outer.toStride * outputBytes);
     } else if (box.rescaling) {
       ElementwiseArgs args = *box.rescaling;
       args.rows = outer.size;
@@ -185,32 +193,30 @@ private:
       args.outputStride = outer.toStride;
       kernels.elementwise(args);
     } else {
-      kernels.copyLines({from, to, outer.size, axes[0].size * toBytes,
-                         outer.fromStride * toBytes, outer.toStride * toBytes});
+      kernels.copyLines({from, to, outer.size, axes[0].size * outputBytes,
+                         outer.fromStride * outputBytes,
+                         outer.toStride * outputBytes});
     }
   }
 
-  TensorId output;
-  int64_t count, fromBytes, toBytes;
-  int threads;
-  const KernelTable &kernels;
+  int64_t count;
   std::vector<Box> boxes;
-  std::vector<Slot> parts;
+  /// Of the longest box. A tile is the same share of each.
+  int64_t rows = 1;
   /// A run of what a pad first fills the result with.
   std::vector<char> filler;
 };
 
-bool copyApplies(const Site &site) {
-  const Layer &layer = site.layer();
-  return layer.op.is(PadKind::Constant, OpKind::Slice, OpKind::Transpose,
-                     OpKind::Concat);
-}
-
 } // namespace
 
+const Variant viewVariant = {.name = "view",
+                             .applies = isView,
+                             .bind = bindAs<CopyStep>,
+                             .mostSplit = Split::None};
+
 const Variant copyVariant = {.name = "strided",
-                             .applies = copyApplies,
-                             .create = createAs<CopyStep>,
-                             .candidates = splitsAlone};
+                             .applies = isOp<PadKind::Constant, OpKind::Slice,
+                                             OpKind::Transpose, OpKind::Concat>,
+                             .bind = bindAs<CopyStep>};
 
 } // namespace tune::rt

@@ -1,10 +1,8 @@
 //===- Elementwise.cpp - Unary and binary ops, and conversions ------------===//
 
 #include "Memory.h"
-#include "Routines/Kernels.h"
-#include "Routines/RangeStep.h"
+#include "Routines/ImageStep.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <numeric>
@@ -88,44 +86,31 @@ ElementwiseArgs argumentsOf(const Site &site) {
 
 class ElementwiseStep final : public RangeStep {
 public:
-  ElementwiseStep(const Site &site, const Parameters &parameters)
-      : shape(argumentsOf(site)), output(site.layer().outputs[0]),
-        inputBytes(elementSize(site.operand(0).type)),
-        outputBytes(elementSize(site.result().type)),
-        count(site.result().size()), threads(threadsFor(site, parameters)),
-        resultScale(static_cast<float>(stepOf(site.result()))),
-        kernel(kernelsFor(site.target.isa).elementwise),
-        copyLines(kernelsFor(site.target.isa).copyLines) {
-    const std::vector<TensorId> &operands = site.layer().inputs;
-    bool isBinary = operands.size() == 2;
-    inputs[0] = operands[0];
-    inputs[1] = isBinary ? operands[1] : noTensor;
+  explicit ElementwiseStep(const Site &site)
+      : RangeStep(site), shape(argumentsOf(site)), count(site.result().size()),
+        resultScale(static_cast<float>(stepOf(site.result()))) {
+
     const Shape &first = site.operand(0).shape;
-    axes = mergeAxes(first,
-                     isBinary ? site.operand(1).shape : Shape(first.size(), 1));
+    axes = mergeAxes(first, isBinary() ? site.operand(1).shape
+                                       : Shape(first.size(), 1));
     for (int i : {0, 1}) {
       ElementwiseOperand &operand = i == 0 ? shape.a : shape.b;
       operand.isSplat = axes[0].strides[i] == 0;
       operand.rowStride = axes[1].strides[i];
     }
-    planRepeats(4 * kernelsFor(site.target.isa).lanes);
+    planRepeats(4 * kernels.lanes);
+    scratchBytes = repeats * axes[0].size * inputBytes;
+    unit = count == axes[0].size ? cacheLine : axes[0].size;
   }
 
-  size_t scratchBytes() const override {
-    return repeats * axes[0].size * inputBytes;
-  }
+  Work work() const override { return {divideUp(count, unit)}; }
 
-  void run(const Workspace &workspace) const override {
-    // Threads take whole rows, or whole cache lines of the only row.
-    int64_t unit = count == axes[0].size ? cacheLine : axes[0].size;
-    workspace.pool.run(threads, [&](int part) {
-      Share share(divideUp(count, unit), part, threads);
-      if (int64_t begin = share.begin * unit; share.size() > 0)
-        computeRange(workspace, begin,
-                     std::min(share.end * unit, count) - begin,
-                     reinterpret_cast<char *>(workspace.scratch(part)),
-                     workspace.tensor<char>(output) + begin * outputBytes);
-    });
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    int64_t begin = tile.rows.begin * unit;
+    computeRange(workspace, begin,
+                 std::min(tile.rows.end * unit, count) - begin,
+                 workspace.scratch(tile.thread),
+                 workspace.tensor<char>(output) + begin * outputBytes);
   }
 
   void computeRange(const Workspace &workspace, int64_t begin, int64_t length,
@@ -136,6 +121,8 @@ public:
   }
 
 private:
+  bool isBinary() const { return inputs.size() == 2; }
+
   /// Where one row meets every row of the other operand, as a value for each
   /// channel does, short rows are joined into runs of whole tiles.
   void planRepeats(int64_t tile) {
@@ -152,7 +139,7 @@ private:
     bool repeatsFirst = args.a.rowStride == 0;
     ElementwiseOperand &repeated = repeatsFirst ? args.a : args.b;
     int64_t bytes = args.columns * inputBytes;
-    copyLines({repeated.data, scratch, repeats, bytes, 0, bytes});
+    kernels.copyLines({repeated.data, scratch, repeats, bytes, 0, bytes});
     repeated.data = scratch;
     (repeatsFirst ? args.b : args.a).rowStride *= repeats;
     args.rows /= repeats;
@@ -173,15 +160,14 @@ private:
     args.rows = std::min(axes[1].size - at / axes[0].size % axes[1].size,
                          most / args.columns);
     args.a.data = workspace.tensor<char>(inputs[0]) + offsets[0] * inputBytes;
-    args.b.data =
-        inputs[1] == noTensor
-            ? reinterpret_cast<const char *>(&resultScale)
-            : workspace.tensor<char>(inputs[1]) + offsets[1] * inputBytes;
+    args.b.data = !isBinary() ? reinterpret_cast<const char *>(&resultScale)
+                              : workspace.tensor<char>(inputs[1]) +
+                                    offsets[1] * inputBytes;
     if (repeats > 0 && args.rows >= repeats)
       joinRows(args, scratch);
     args.outputStride = args.columns;
     args.output = to;
-    if (kernel(args) && inputs[1] == noTensor)
+    if (kernels.elementwise(args) && !isBinary())
       workspace.metNan = true;
     return args.rows * args.columns;
   }
@@ -189,56 +175,44 @@ private:
   /// The arguments that are the same for every call.
   ElementwiseArgs shape;
   std::vector<Axis> axes;
-  TensorId inputs[2], output;
-  int64_t inputBytes, outputBytes, count;
-  int threads;
+  int64_t count;
+  /// Threads take whole rows, or whole cache lines of the only row.
+  int64_t unit;
   /// What quantize divides by.
   float resultScale;
-  bool (*kernel)(const ElementwiseArgs &);
-  void (*copyLines)(const CopyArgs &);
   /// The rows that are joined, or 0.
   int64_t repeats = 0;
 };
 
+/// An op without scales, which `kernel` computes on a run of elements.
+template <typename From>
+class MapStep final : public Step {
+public:
+  using Kernel = void (*)(const From *from, float *to, int64_t count);
+
+  MapStep(const Site &site, Kernel kernel)
+      : Step(site), count(site.result().size()), kernel(kernel) {}
+
+  Work work() const override { return {count}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    kernel(workspace.tensor<From>(inputs[0]) + tile.rows.begin,
+           workspace.tensor<float>(output) + tile.rows.begin, tile.rows.size());
+  }
+
+private:
+  int64_t count;
+  Kernel kernel;
+};
+
 /// Casts bytes to f32, as a quantized model does with its input.
 template <typename Byte>
-class WidenStep final : public Step {
-public:
-  WidenStep(const Site &site, const Parameters &)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        count(site.result().size()) {}
-
-  void run(const Workspace &workspace) const override {
-    std::copy_n(workspace.tensor<const Byte>(input), count,
-                workspace.tensor<float>(output));
-  }
-
-private:
-  TensorId input, output;
-  int64_t count;
-};
-
-class ExponentialStep final : public Step {
-public:
-  ExponentialStep(const Site &site, const Parameters &parameters)
-      : input(site.layer().inputs[0]), output(site.layer().outputs[0]),
-        count(site.result().size()), threads(threadsFor(site, parameters)),
-        kernel(kernelsFor(site.target.isa).exponentials) {}
-
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      Share share(count, part, threads);
-      kernel(workspace.tensor<float>(input) + share.begin,
-             workspace.tensor<float>(output) + share.begin, share.size());
-    });
-  }
-
-private:
-  TensorId input, output;
-  int64_t count;
-  int threads;
-  decltype(KernelTable::exponentials) kernel;
-};
+std::unique_ptr<Step> bindWidening(const Site &site) {
+  return std::make_unique<MapStep<Byte>>(
+      site, [](const Byte *from, float *to, int64_t count) {
+        std::copy_n(from, count, to);
+      });
+}
 
 bool elementwiseApplies(const Site &site) {
   const Layer &layer = site.layer();
@@ -251,14 +225,14 @@ bool elementwiseApplies(const Site &site) {
   return hasRangeStep(site);
 }
 
-std::unique_ptr<Step> create(const Site &site, const Parameters &parameters) {
+std::unique_ptr<Step> bindElementwise(const Site &site, const Parameters &) {
   if (site.layer().op.is(OpKind::Math))
-    return createAs<ExponentialStep>(site, parameters);
+    return std::make_unique<MapStep<float>>(
+        site, kernelsFor(site.target.isa).exponentials);
   if (!site.layer().op.is(OpKind::Cast))
-    return createAs<ElementwiseStep>(site, parameters);
-  return site.operand(0).type == ElementType::U8
-             ? createAs<WidenStep<uint8_t>>(site, parameters)
-             : createAs<WidenStep<int8_t>>(site, parameters);
+    return bindRange(site);
+  return site.operand(0).type == ElementType::U8 ? bindWidening<uint8_t>(site)
+                                                 : bindWidening<int8_t>(site);
 }
 
 } // namespace
@@ -272,13 +246,11 @@ bool hasRangeStep(const Site &site) {
                      OpKind::Requantize);
 }
 
-std::unique_ptr<RangeStep> createRangeStep(const Site &site) {
-  return std::make_unique<ElementwiseStep>(site, Parameters());
+std::unique_ptr<RangeStep> bindRange(const Site &site) {
+  return std::make_unique<ElementwiseStep>(site);
 }
 
-const Variant elementwiseVariant = {.name = "vector",
-                                    .applies = elementwiseApplies,
-                                    .create = create,
-                                    .candidates = splitsAlone};
+const Variant elementwiseVariant = {
+    .name = "vector", .applies = elementwiseApplies, .bind = bindElementwise};
 
 } // namespace tune::rt

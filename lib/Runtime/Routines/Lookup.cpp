@@ -1,7 +1,7 @@
 //===- Lookup.cpp - Gather and interpolate, a run of elements at a time ---===//
 
 #include "Routines/Indices.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <cstring>
@@ -11,39 +11,40 @@ namespace {
 
 class LookupStep final : public Step {
 public:
-  LookupStep(const Site &site, const Parameters &parameters)
-      : layer(site.layer()), view(site.operand(0).shape, *layer.op.axis()),
+  explicit LookupStep(const Site &site)
+      : Step(site), view(site.operand(0).shape, *site.layer().op.axis()),
         indices(site, view.size),
-        taps(layer.op.is(OpKind::Interpolate) ? site.operand(1).shape[1] : 0),
-        runBytes(view.inner * elementSize(site.result().type)),
-        threads(threadsFor(site, parameters)) {}
+        taps(site.layer().op.is(OpKind::Interpolate) ? site.operand(1).shape[1]
+                                                     : 0),
+        runBytes(view.inner * outputBytes) {}
 
-  void run(const Workspace &workspace) const override {
-    if (!indices.check(workspace))
-      return;
-    int64_t positions = taps ? indices.count / taps : indices.count;
-    workspace.pool.run(threads, [&](int part) {
-      Share share(view.outer * positions, part, threads);
-      const char *from = workspace.tensor<char>(layer.inputs[0]) +
-                         share.begin / positions * view.size * runBytes;
-      char *to =
-          workspace.tensor<char>(layer.outputs[0]) + share.begin * runBytes;
-      int64_t position = share.begin % positions;
-      for (int64_t left = share.size(); left > 0; --left, to += runBytes) {
-        if (taps)
-          blend(workspace, reinterpret_cast<const float *>(from), position,
-                reinterpret_cast<float *>(to));
-        else
-          copyRun(from + indices.at(workspace, position) * runBytes, to);
-        if (++position == positions) {
-          position = 0;
-          from += view.size * runBytes;
-        }
+  Work work() const override { return {view.outer * positions()}; }
+
+  bool start(const Workspace &workspace) const override {
+    return indices.check(workspace);
+  }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    int64_t count = positions(), position = tile.rows.begin % count;
+    const char *from = workspace.tensor<char>(inputs[0]) +
+                       tile.rows.begin / count * view.size * runBytes;
+    char *to = workspace.tensor<char>(output) + tile.rows.begin * runBytes;
+    for (int64_t left = tile.rows.size(); left > 0; --left, to += runBytes) {
+      if (taps)
+        blend(workspace, reinterpret_cast<const float *>(from), position,
+              reinterpret_cast<float *>(to));
+      else
+        copyRun(from + indices.at(workspace, position) * runBytes, to);
+      if (++position == count) {
+        position = 0;
+        from += view.size * runBytes;
       }
-    });
+    }
   }
 
 private:
+  int64_t positions() const { return indices.count / (taps ? taps : 1); }
+
   /// A channel shuffle moves single elements, for which a call would dominate.
   void copyRun(const char *from, char *to) const {
     if (runBytes == 1)
@@ -56,7 +57,7 @@ private:
 
   void blend(const Workspace &workspace, const float *from, int64_t position,
              float *__restrict to) const {
-    const float *coefficients = workspace.tensor<float>(layer.inputs[2]);
+    const float *coefficients = workspace.tensor<float>(inputs[2]);
     std::fill_n(to, view.inner, 0.0F);
     for (int64_t tap = position * taps; tap < (position + 1) * taps; ++tap) {
       const float *source = from + indices.at(workspace, tap) * view.inner;
@@ -65,24 +66,18 @@ private:
     }
   }
 
-  Layer layer;
   AxisView view;
   Indices indices;
   /// 0 for a gather.
   int64_t taps;
   int64_t runBytes;
-  int threads;
 };
 
 } // namespace
 
 const Variant lookupVariant = {.name = "lookup",
                                .applies =
-                                   [](const Site &site) {
-                                     return site.layer().op.is(
-                                         OpKind::Gather, OpKind::Interpolate);
-                                   },
-                               .create = createAs<LookupStep>,
-                               .candidates = splitsAlone};
+                                   isOp<OpKind::Gather, OpKind::Interpolate>,
+                               .bind = bindAs<LookupStep>};
 
 } // namespace tune::rt

@@ -1,7 +1,6 @@
 //===- Pool.cpp - Max and average pooling ---------------------------------===//
 
 #include "Routines/ImageStep.h"
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
 
 namespace tune::rt {
@@ -13,21 +12,18 @@ Pool poolOf(const Site &site) {
 
 class PoolStep final : public ImageStep {
 public:
-  PoolStep(const Site &site, const Parameters &parameters)
-      : ImageStep(site, poolOf(site).window, parameters, Split::Rows),
-        pool(poolOf(site)),
+  explicit PoolStep(const Site &site)
+      : ImageStep(site, poolOf(site).window), pool(poolOf(site)),
         steps(stepOf(site.operand(0)) / stepOf(site.result())),
-        kernels(kernelsFor(site.target.isa)),
         shape{.reads = elementOf(site.operand(0)),
               .rowStride = window.x.input * window.inputChannels,
               .channels = window.inputChannels,
               .zeroPoint = site.operand(0).quantization.zeroPoint,
-              .stage = outputStageOf(site)} {}
-
-  size_t scratchBytes() const override {
+              .stage = outputStageOf(site)} {
     const WindowAxis &x = window.x;
     int64_t width = std::max(x.extent(x.output), x.padBefore + x.input);
-    return pool.isMax ? width * (inputRowBytes / x.input) + readSlack : 0;
+    scratchBytes =
+        pool.isMax ? width * (inputRowBytes / x.input) + readSlack : 0;
   }
 
 private:
@@ -62,7 +58,6 @@ private:
   Pool pool;
   /// Of the result, in one step of the input.
   double steps;
-  const KernelTable &kernels;
   /// The arguments that are the same for every pixel.
   WindowArgs shape;
 };
@@ -80,14 +75,11 @@ bool poolApplies(const Site &site) {
 
 } // namespace
 
-std::unique_ptr<ImageStep> createPoolStep(const Site &site,
-                                          const Parameters &parameters) {
-  return std::make_unique<PoolStep>(site, parameters);
+std::unique_ptr<ImageStep> bindPool(const Site &site) {
+  return std::make_unique<PoolStep>(site);
 }
 
-const Variant poolVariant = {.name = "window",
-                             .applies = poolApplies,
-                             .create = createAs<PoolStep>,
-                             .candidates = splitsAlone};
+const Variant poolVariant = {
+    .name = "window", .applies = poolApplies, .bind = bindAs<PoolStep>};
 
 } // namespace tune::rt

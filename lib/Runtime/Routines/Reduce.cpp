@@ -1,8 +1,7 @@
 //===- Reduce.cpp - A mean over neighbouring axes -------------------------===//
 
-#include "Routines/Kernels.h"
 #include "Routines/Requantize.h"
-#include "Routines/Split.h"
+#include "Routines/Variants.h"
 
 namespace tune::rt {
 namespace {
@@ -28,13 +27,9 @@ std::optional<Extents> extentsOf(const Site &site) {
 
 class ReduceStep final : public Step {
 public:
-  ReduceStep(const Site &site, const Parameters &parameters)
-      : extents(*extentsOf(site)), input(site.layer().inputs[0]),
-        output(site.layer().outputs[0]),
-        inputBytes(site.operand(0).byteSize() / extents.outer),
-        outputBytes(site.result().byteSize() / extents.outer),
-        threads(std::min<int64_t>(threadsFor(site, parameters), extents.outer)),
-        kernel(kernelsFor(site.target.isa).windowSum),
+  explicit ReduceStep(const Site &site)
+      : Step(site), extents(*extentsOf(site)),
+
         shape{.reads = elementOf(site.operand(0)),
               .rows = 1,
               .columns = extents.count,
@@ -44,24 +39,22 @@ public:
                   stepOf(site.operand(0)) / extents.count, site.result()),
               .stage = outputStageOf(site)} {}
 
-  void run(const Workspace &workspace) const override {
-    workspace.pool.run(threads, [&](int part) {
-      Share share(extents.outer, part, threads);
-      WindowArgs args = shape;
-      for (int64_t i = share.begin; i < share.end; ++i) {
-        args.input = workspace.tensor<char>(input) + i * inputBytes;
-        args.output = workspace.tensor<char>(output) + i * outputBytes;
-        kernel(args);
-      }
-    });
+  Work work() const override { return {extents.outer}; }
+
+  void compute(const Workspace &workspace, const Tile &tile) const override {
+    WindowArgs args = shape;
+    for (int64_t i = tile.rows.begin; i < tile.rows.end; ++i) {
+      args.input = workspace.tensor<char>(inputs[0]) +
+                   i * extents.count * extents.inner * inputBytes;
+      args.output =
+          workspace.tensor<char>(output) + i * extents.inner * outputBytes;
+      kernels.windowSum(args);
+    }
   }
 
 private:
   Extents extents;
-  TensorId input, output;
-  int64_t inputBytes, outputBytes;
-  int threads;
-  void (*kernel)(const WindowArgs &);
+
   WindowArgs shape;
 };
 
@@ -75,9 +68,7 @@ bool reduceApplies(const Site &site) {
 
 } // namespace
 
-const Variant reduceVariant = {.name = "sum",
-                               .applies = reduceApplies,
-                               .create = createAs<ReduceStep>,
-                               .candidates = splitsAlone};
+const Variant reduceVariant = {
+    .name = "sum", .applies = reduceApplies, .bind = bindAs<ReduceStep>};
 
 } // namespace tune::rt
