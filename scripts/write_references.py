@@ -1,4 +1,4 @@
-"""Writes the references, and the definitions of ops and options, from the TableGen files."""
+"""Writes the references and the definitions of ops and options from the TableGen files."""
 
 import argparse
 import json
@@ -171,7 +171,10 @@ def format_struct(records: dict[str, Any], name: str, op: Record) -> str:
     traits["family"] = f"OpFamily::{op['opFamily']}"
     traits["integerResult"] = f"IntegerResult::{op['integerResult']}"
     traits |= dict.fromkeys(op["flags"], "true")
-    info = ", ".join(f".{key} = {value}" if op["flags"] else value for key, value in traits.items())
+    if op["maxResults"] > 1:
+        traits["maxResults"] = str(op["maxResults"])
+    is_plain = list(traits)[-1] == "integerResult"
+    info = ", ".join(value if is_plain else f".{key} = {value}" for key, value in traits.items())
     lines = [
         *members,
         *([f"static constexpr std::tuple fields = {{{', '.join(fields)}}};"] if fields else []),

@@ -68,11 +68,14 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
                    tune::concat(layer.name, ".", info.operandAt(index).name)));
       layer.inputs.push_back(ids[value]);
     }
-    TUNE_TRY(add(member.getResult(0),
-                 member.hasAttr(annotation::rescaled)
-                     ? tune::concat(layer.name, tuning::rescaledSuffix)
-                     : layer.name));
-    layer.outputs.push_back(ids[member.getResult(0)]);
+    for (OpResult result : member.getResults()) {
+      TUNE_TRY(
+          add(result, tune::concat(layer.resultName(result.getResultNumber()),
+                                   member.hasAttr(annotation::rescaled)
+                                       ? tuning::rescaledSuffix
+                                       : "")));
+      layer.outputs.push_back(ids[result]);
+    }
     graph.layers.push_back(std::move(layer));
     entry.layers.push_back(&member);
   }

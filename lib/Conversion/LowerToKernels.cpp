@@ -88,18 +88,20 @@ private:
     for (size_t i = first; i < first + call.layerCount; ++i) {
       const rt::Layer &layer = plan.layers[i];
       SmallVector<bool> present;
-      SmallVector<Value> inputs;
+      SmallVector<Value> operands;
       for (rt::TensorId id : layer.inputs) {
         present.push_back(id != rt::noTensor);
         if (present.back())
-          inputs.push_back(getBuffer(id));
+          operands.push_back(getBuffer(id));
       }
+      for (rt::TensorId id : layer.outputs)
+        operands.push_back(getBuffer(id));
       NamedAttrList attributes = toAttributes(context, layer.op);
       Operation *source = entry.getLayer(i);
       auto created = kernel::LayerOp::create(
           body, source->getLoc(), layer.name, layer.op.kind(),
           attributes.empty() ? nullptr : attributes.getDictionary(context),
-          present, inputs, getBuffer(layer.outputs[0]));
+          present, operands);
       copyAnnotations(source, created, {annotation::floatReason});
     }
   }

@@ -36,28 +36,27 @@ Status addErrors(Walk &floats, Walk &integers,
   const rt::TensorId id = floats.layer().outputs[0];
   const rt::Shape shape = floats.plan.tensors[id].shape;
   if (isComparedEarly(floats.layer()))
-    TUNE_TRY(floats.tryLayer(extractCompared(floats),
-                             [&](size_t index, std::vector<std::byte> bytes) {
-                               floats.samples[index].tensors[id] =
-                                   std::move(bytes);
-                             }));
+    TUNE_TRY(floats.tryLayer(
+        extractCompared(floats), [&](size_t index, tuning::Ports &results) {
+          floats.samples[index].tensors[id] = std::move(results.buffers[0]);
+        }));
   else
     TUNE_TRY(floats.step());
 
   const rt::Graph piece = extractCompared(integers);
   const size_t first = errors.size();
   errors.resize(first + floats.samples.size());
-  return integers.tryLayer(piece, [&](size_t index,
-                                      const std::vector<std::byte> &bytes) {
-    const Walk::Sample &sample = floats.samples[index];
-    std::vector<float> actual =
-        tuning::toFloats(piece.tensors[piece.outputs[0].tensor], bytes.data());
-    std::span expected(
-        reinterpret_cast<const float *>(sample.tensors.at(id).data()),
-        actual.size());
-    errors[first + index] =
-        sumErrors(expected, actual, shape, sample.padding[id]);
-  });
+  return integers.tryLayer(
+      piece, [&](size_t index, const tuning::Ports &results) {
+        const Walk::Sample &sample = floats.samples[index];
+        std::vector<float> actual = tuning::toFloats(
+            piece.tensors[piece.outputs[0].tensor], results.pointers[0]);
+        std::span expected(
+            reinterpret_cast<const float *>(sample.tensors.at(id).data()),
+            actual.size());
+        errors[first + index] =
+            sumErrors(expected, actual, shape, sample.padding[id]);
+      });
 }
 
 /// Empty if the layer needs none.

@@ -129,6 +129,8 @@ private:
   void add(const rt::Graph &graph, const rt::Layer &layer,
            std::span<const std::string> names) {
     const std::string &name = names[layer.outputs[0]];
+    for (rt::TensorId further : std::span(layer.outputs).subspan(1))
+      nodeOf(names[further]).isBlocked = true;
     const size_t result = indexOf(name);
     size_t passing = 0;
     for (size_t i = 0; i < layer.inputs.size(); ++i) {

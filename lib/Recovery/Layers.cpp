@@ -13,7 +13,9 @@ std::vector<std::string> nameTensors(const rt::Graph &graph) {
   for (const rt::Port &port : graph.inputs)
     names[port.tensor] = "input " + port.name;
   for (const rt::Layer &layer : graph.layers)
-    names[layer.outputs[0]] = tuning::sharedName(layer);
+    for (size_t i = 0; i < layer.outputs.size(); ++i)
+      names[layer.outputs[i]] =
+          concat(layer.op.name(), " ", layer.resultName(i));
   return names;
 }
 

@@ -74,9 +74,9 @@ rt::Graph Walk::extractLayer() const {
   return tuning::extractPiece(plan, next, 1);
 }
 
-Status Walk::tryLayer(
-    const rt::Graph &piece,
-    const std::function<void(size_t, std::vector<std::byte>)> &take) {
+Status
+Walk::tryLayer(const rt::Graph &piece,
+               const std::function<void(size_t, tuning::Ports &)> &take) {
   Result<rt::Isa> isa = rt::selectIsa();
   TUNE_TRY(isa);
   auto program = rt::Program::prepare(piece, {*isa, 1});
@@ -96,19 +96,20 @@ Status Walk::tryLayer(
       if (Status status = session->run(inputs, outputs.pointers); !status)
         return makeError("sample ", samples[i].number, ", ",
                          status.error().message);
-      take(i, std::move(outputs.buffers[0]));
+      take(i, outputs);
     }
     return {};
   });
 }
 
 Status Walk::step() {
-  auto keep = [&](size_t index, std::vector<std::byte> result) {
+  auto keep = [&](size_t index, tuning::Ports &results) {
     auto &tensors = samples[index].tensors;
     std::erase_if(tensors, [&](const auto &held) {
       return lifetimes[held.first] <= next + 1;
     });
-    tensors[layer().outputs[0]] = std::move(result);
+    for (size_t i = 0; i < layer().outputs.size(); ++i)
+      tensors[layer().outputs[i]] = std::move(results.buffers[i]);
   };
   TUNE_TRY(tryLayer(extractLayer(), keep));
   ++next;

@@ -46,9 +46,8 @@ public:
 
   /// Runs a variant of extractLayer(), and passes each sample's index and
   /// result to `take`, on any thread.
-  Status
-  tryLayer(const rt::Graph &piece,
-           const std::function<void(size_t, std::vector<std::byte>)> &take);
+  Status tryLayer(const rt::Graph &piece,
+                  const std::function<void(size_t, tuning::Ports &)> &take);
 
   rt::Graph plan;
   std::vector<Sample> samples;

@@ -197,7 +197,8 @@ std::optional<std::vector<Items>> traceBatch(const Graph &graph, size_t input) {
     Traced items = LayerTracer(graph, layer, known).run();
     if (!items)
       return std::nullopt;
-    known[layer.outputs[0]] = std::move(*items);
+    for (TensorId result : layer.outputs)
+      known[result] = *items;
   }
   std::vector<Items> outputs;
   outputs.reserve(graph.outputs.size());

@@ -148,8 +148,9 @@ Status Executor::runSteps(std::span<const void *const> inputs,
     const Layer &last = sites[i].layers.back();
     if (!status)
       return makeError("layer '", last.name, "': ", status.error().message);
-    if (observer)
-      show(*observer, i, last.outputs.front());
+    for (TensorId id : last.outputs)
+      if (observer && (id == last.outputs.front() || observer->readsData()))
+        show(*observer, i, id);
   }
 
   for (size_t i = 0; i < outputs.size(); ++i)

@@ -17,7 +17,7 @@ Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
   return Plan{{}, std::move(graph), target, std::move(packings)};
 }
 
-/// Gives a layer's result the shape that follows from its operands.
+/// Gives a layer's results the shape that follows from its operands.
 Status resizeResult(Graph &graph, const Layer &layer) {
   std::vector<const Shape *> shapes;
   shapes.reserve(layer.inputs.size());
@@ -25,7 +25,8 @@ Status resizeResult(Graph &graph, const Layer &layer) {
     shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
   auto shape = inferShape(layer.op, shapes);
   TUNE_TRY(shape);
-  graph.tensors[layer.outputs[0]].shape = *shape;
+  for (TensorId id : layer.outputs)
+    graph.tensors[id].shape = *shape;
   TUNE_TRY(verifyLayer(graph, layer));
   if (infoOf(layer.precision).activations == ElementType::U8 &&
       byteSumsMayOverflow(graph, layer))

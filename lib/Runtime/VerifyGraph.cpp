@@ -88,11 +88,12 @@ Status checkLayer(const Graph &graph, const Layer &layer,
       return makeError("tensor '", graph.tensors[id].name,
                        "' is read before it is written");
   }
-  TensorId result = layer.outputs[0];
-  if (defined[result])
-    return makeError("tensor '", graph.tensors[result].name,
-                     "' is written twice");
-  defined[result] = true;
+  for (TensorId result : layer.outputs) {
+    if (defined[result])
+      return makeError("tensor '", graph.tensors[result].name,
+                       "' is written twice");
+    defined[result] = true;
+  }
   return layer.precision == Precision::F32 ? Status() : checkSums(graph, layer);
 }
 

@@ -8,6 +8,10 @@
 namespace tune::rt {
 namespace {
 
+std::string nameResult(size_t index) {
+  return index == 0 ? "the result" : concat("result ", index);
+}
+
 Status expectType(const Tensor &tensor, ElementType type,
                   std::string_view what) {
   if (tensor.type != type)
@@ -144,12 +148,17 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
     TUNE_TRY(type);
     types[i] = *type;
   }
-  auto type = inferType(layer.op, types);
-  TUNE_TRY(type);
-  if (activationType(layer.precision) == ElementType::F32) {
-    TUNE_TRY(expectType(result, *type, "the result"));
-    return expectPlain(result, "the result");
+  const bool writesPlain = activationType(layer.precision) == ElementType::F32;
+  for (size_t i = 0; i < layer.outputs.size(); ++i) {
+    auto type = inferType(layer.op, types, i);
+    TUNE_TRY(type);
+    if (i == 0 && !writesPlain)
+      continue;
+    TUNE_TRY(expectType(graph.tensors[layer.outputs[i]], *type, nameResult(i)));
+    TUNE_TRY(expectPlain(graph.tensors[layer.outputs[i]], nameResult(i)));
   }
+  if (writesPlain)
+    return {};
   if (integerResultOf(layer.op) == IntegerResult::SameAsInput) {
     if (result.type != input.type || result.quantization != input.quantization)
       return makeError("the result must keep its input's type, scale and zero "
@@ -166,8 +175,10 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
 
 Status verifyLayer(const Graph &graph, const Layer &layer) {
 
-  if (layer.outputs.size() != 1)
-    return makeError("found ", layer.outputs.size(), " results, expected 1");
+  if (size_t most = layer.op.info().maxResults;
+      layer.outputs.empty() || layer.outputs.size() > most)
+    return makeError("found ", layer.outputs.size(), " results, expected 1",
+                     most > 1 ? concat(" to ", most) : "");
 
   auto exists = [&](TensorId id) {
     return id >= 0 && id < std::ssize(graph.tensors);
@@ -178,15 +189,16 @@ Status verifyLayer(const Graph &graph, const Layer &layer) {
       return makeError("operand tensor ", id, " does not exist");
     shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
   }
-  if (!exists(layer.outputs[0]))
-    return makeError("result tensor ", layer.outputs[0], " does not exist");
 
   auto shape = inferShape(layer.op, shapes);
   TUNE_TRY(shape);
-  const Tensor &result = graph.tensors[layer.outputs[0]];
-  if (result.shape != *shape)
-    return makeError("the result has shape ", formatShape(result.shape),
-                     ", expected ", formatShape(*shape));
+  for (size_t i = 0; i < layer.outputs.size(); ++i) {
+    if (!exists(layer.outputs[i]))
+      return makeError("result tensor ", layer.outputs[i], " does not exist");
+    if (const Shape &own = graph.tensors[layer.outputs[i]].shape; own != *shape)
+      return makeError(nameResult(i), " has shape ", formatShape(own),
+                       ", expected ", formatShape(*shape));
+  }
   if (!supportsPrecision(layer.op, layer.precision))
     return makeError("this ", layer.op.name(), " has no ",
                      toString(layer.precision), " form");

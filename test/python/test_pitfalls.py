@@ -276,8 +276,8 @@ def test_narrow_convs_between_float_ops_stay_float_and_the_summary_says_so():
     def write_times(line):
         """Each conversion takes 40. In int8 a narrow conv saves 30, and the other 300."""
         in_float = 320 if '"wide"' in line else 50 if "tune.conv" in line else 10
-        line = re.sub(r'ns = \d+(?=[^"]*"cpu[/"])', f"ns = {in_float}", line)
-        line = re.sub(r'ns = \d+(?=[^"]*"cpu:)', "ns = 20", line)
+        line = re.sub(r'("cpu/[^>]*ns = )\d+', rf"\g<1>{in_float}", line)
+        line = re.sub(r'("cpu:[^"]*/[^>]*ns = )\d+', r"\g<1>20", line)
         return re.sub(r"quantize_timings = \[[^]]*", lambda t: t[0].replace("= 20", "= 40"), line)
 
     ir = "\n".join(map(write_times, ir.splitlines()))

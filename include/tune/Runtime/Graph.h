@@ -25,7 +25,14 @@ struct Layer {
   Precision precision = Precision::F32;
   /// One for each operand of the op, `noTensor` for those left out.
   std::vector<TensorId> inputs;
+  /// At least one.
   std::vector<TensorId> outputs;
+
+  /// The layer's name for its first result, and "NAME#1" and so on for the
+  /// others.
+  std::string resultName(size_t index) const {
+    return index == 0 ? name : concat(name, "#", index);
+  }
 };
 
 /// How it is computed: a preference, which never changes integer results.

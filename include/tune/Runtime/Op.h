@@ -82,6 +82,9 @@ struct OpInfo {
   bool rearranges = false;
   /// Whether it has a form that scales each row of its input at run time.
   bool scalesRows = false;
+  /// Results after the first are never quantized, and may be left out from the
+  /// end.
+  size_t maxResults = 1;
 
   const OperandInfo &operandAt(size_t index) const {
     return index < operands.size() ? operands[index] : operands.back();

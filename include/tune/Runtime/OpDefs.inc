@@ -237,7 +237,8 @@ struct TopK {
   int64_t largest = 1;
   static constexpr std::tuple fields = {OpField{"k", &TopK::k}, OpField{"largest", &TopK::largest, true}};
   static constexpr OperandInfo operands[] = {{"input"}};
-  static constexpr OpInfo info = {OpKind::TopK, operands, OpFamily::Axes, IntegerResult::Unsupported};
+  static constexpr OpInfo info = {.kind = OpKind::TopK, .operands = operands, .family = OpFamily::Axes, .integerResult =
+      IntegerResult::Unsupported, .maxResults = 2};
 };
 
 struct Transpose {

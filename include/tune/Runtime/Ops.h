@@ -17,12 +17,13 @@ using OperandShapes = std::span<const Shape *const>;
 /// The type of each operand, none for one that is left out.
 using OperandTypes = std::span<const std::optional<ElementType>>;
 
-/// Checks the operands' shapes and the attributes, and gives the result's
+/// Checks the operands' shapes and the attributes, and gives the results'
 /// shape.
 Result<Shape> inferShape(const Op &op, OperandShapes operands);
 
-/// Checks the operands' types at `cpu`, and gives the result's.
-Result<ElementType> inferType(const Op &op, OperandTypes types);
+/// Checks the operands' types at `cpu`, and gives a result's.
+Result<ElementType> inferType(const Op &op, OperandTypes types,
+                              size_t result = 0);
 
 /// Whether the op has a routine of this precision.
 bool supportsPrecision(const Op &op, Precision precision);

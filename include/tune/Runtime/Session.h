@@ -53,10 +53,11 @@ findEntry(std::span<const std::shared_ptr<const Program>> programs,
 class Observer {
 public:
   virtual ~Observer() = default;
-  /// `data` holds `tensor`, the last result of call number `call`, until this
-  /// returns.
+  /// Comes for each result of the last layer of call number `call`. `data`
+  /// holds `tensor` until this returns.
   virtual void afterCall(size_t call, TensorId tensor, const void *data) = 0;
-  /// If not, the run is spared gathering a result that lies in a concat's.
+  /// If not, afterCall() comes once for each call, and the run is spared
+  /// gathering a result that lies in a concat's.
   virtual bool readsData() const { return true; }
 };
 

@@ -191,7 +191,7 @@ Scalar orderOf(Scalar value) {
   return choose(differ(value, value), INT32_MAX, bits);
 }
 
-Array lower(const Layer &layer, const op::TopK &op) {
+Array rankRows(const Layer &layer, const op::TopK &op) {
   Emitter &emitter = layer.emitter;
   bool largest = op.largest;
   Array keys = emitter.map({layer.operands[0]}, [&](Elements x) {
@@ -232,6 +232,18 @@ Array lower(const Layer &layer, const op::TopK &op) {
   return findFirst({alongInnerLoop(places)}, [&](Elements x) {
     return equal(x[0], emitter.counter(rank - 1));
   });
+}
+
+Array lower(const Layer &layer, const op::TopK &op) {
+  Array indices = rankRows(layer, op);
+  if (layer.layer().outputs.size() > 1)
+    layer.further.push_back(layer.emitter.map({indices}, [&](Elements x) {
+      std::vector<Scalar> position =
+          layer.emitter.counters(indices.shape.size());
+      position.back() = x[0];
+      return layer.emitter.element(layer.operands[0], position);
+    }));
+  return indices;
 }
 
 Array lower(const Layer &layer, const op::Interpolate &op) {

@@ -20,6 +20,8 @@ struct Layer {
   Emitter &emitter;
   const rt::Graph &graph;
   std::vector<Array> operands;
+  /// A lowering gives the first result, and leaves the others here.
+  std::vector<Array> &further;
 
   const rt::Layer &layer() const { return graph.layers.front(); }
 

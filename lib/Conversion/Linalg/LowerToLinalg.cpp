@@ -69,9 +69,8 @@ Result<rt::Graph> readLayer(LayerOpInterface op) {
     if (!constant)
       graph.inputs.push_back({std::to_string(id), id});
   }
-  Result<rt::Tensor> result = toRuntimeTensor(op->getResult(0).getType());
-  TUNE_TRY(result);
-  layer.outputs = {graph.addTensor(std::move(*result))};
+  for (Type type : op->getResultTypes())
+    layer.outputs.push_back(graph.addTensor(*toRuntimeTensor(type)));
   graph.layers = {layer};
   TUNE_TRY(rt::verify(graph));
   return graph;
@@ -86,9 +85,12 @@ public:
   Status add(Operation *op) {
     builder.setInsertionPoint(op);
     lowering::Emitter emitter(builder, op);
-    Result<lowering::Array> result = lower(emitter, op);
-    TUNE_TRY(result);
-    stored[op->getResult(0)] = Value::getFromOpaquePointer(result->handle);
+    std::vector<lowering::Array> arrays;
+    Result<lowering::Array> first = lower(emitter, op, arrays);
+    TUNE_TRY(first);
+    arrays.insert(arrays.begin(), *first);
+    for (auto [result, array] : llvm::zip(op->getResults(), arrays))
+      stored[result] = Value::getFromOpaquePointer(array.handle);
     originals.push_back(op);
     return {};
   }
@@ -99,15 +101,17 @@ public:
   void replaceOriginals() {
     for (Operation *op : llvm::reverse(originals)) {
       builder.setInsertionPoint(op);
-      if (Value result = op->getResult(0); !result.use_empty())
-        result.replaceAllUsesWith(
-            castTo(builder, stored[result], result.getType()));
+      for (Value result : op->getResults())
+        if (!result.use_empty())
+          result.replaceAllUsesWith(
+              castTo(builder, stored[result], result.getType()));
       op->erase();
     }
   }
 
 private:
-  Result<lowering::Array> lower(lowering::Emitter &emitter, Operation *op) {
+  Result<lowering::Array> lower(lowering::Emitter &emitter, Operation *op,
+                                std::vector<lowering::Array> &further) {
     if (auto constant = dyn_cast<ConstantOp>(op)) {
       Result<rt::Tensor> tensor = readConstant(constant);
       TUNE_TRY(tensor);
@@ -116,7 +120,7 @@ private:
     auto source = cast<LayerOpInterface>(op);
     Result<rt::Graph> graph = readLayer(source);
     TUNE_TRY(graph);
-    lowering::Layer layer{emitter, *graph};
+    lowering::Layer layer{emitter, *graph, {}, further};
     for (auto [index, value] : llvm::enumerate(source.getLayerOperands())) {
       layer.operands.emplace_back();
       if (!value)
@@ -264,8 +268,9 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
              "tune-lower-to-kernels";
       return WalkResult::interrupt();
     });
-    if (walk.wasInterrupted()) signalPassFailure();
-annotation::dropRecords(module);
+    if (walk.wasInterrupted())
+      signalPassFailure();
+    annotation::dropRecords(module);
   }
 };
 

@@ -156,6 +156,7 @@ struct OffloadPass : impl::OffloadPassBase<OffloadPass> {
       replaceByRuntimeCall(function, total, id);
       function->removeAttr(annotation::subgraph);
     }
+    annotation::dropRecords(getOperation());
     return {};
   }
 

@@ -181,9 +181,10 @@ private:
       for (Value operand : op->getOperands())
         if (!inside.contains(operand.getDefiningOp()) && !isConstant(operand))
           inputs.insert(operand);
-      if (llvm::any_of(op->getUsers(),
-                       [&](auto *user) { return !inside.contains(user); }))
-        outputs.push_back(op->getResult(0));
+      for (Value result : op->getResults())
+        if (llvm::any_of(result.getUsers(),
+                         [&](auto *user) { return !inside.contains(user); }))
+          outputs.push_back(result);
     }
 
     OpBuilder builder(host.getContext());

@@ -24,36 +24,45 @@ static void printOpKind(OpAsmPrinter &printer, Operation *, StringAttr op) {
   printer.printKeywordOrString(op);
 }
 
-/// `(%x : TYPE, none, ...)`
+/// `ins(%x : TYPE, none, ...) outs(%y : TYPE, ...)`
 static ParseResult
-parseInputs(OpAsmParser &parser,
-            SmallVectorImpl<OpAsmParser::UnresolvedOperand> &inputs,
-            SmallVectorImpl<Type> &types, DenseBoolArrayAttr &present) {
+parseBuffers(OpAsmParser &parser,
+             SmallVectorImpl<OpAsmParser::UnresolvedOperand> &buffers,
+             SmallVectorImpl<Type> &types, DenseBoolArrayAttr &present) {
   SmallVector<bool> flags;
-  auto parseOne = [&]() -> ParseResult {
-    flags.push_back(failed(parser.parseOptionalKeyword("none")));
-    return failure(flags.back() &&
-                   (parser.parseOperand(inputs.emplace_back()) ||
-                    parser.parseColonType(types.emplace_back())));
+  auto parseBuffer = [&] {
+    return failure(parser.parseOperand(buffers.emplace_back()) ||
+                   parser.parseColonType(types.emplace_back()));
   };
-  if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseOne))
+  auto parseInput = [&]() -> ParseResult {
+    flags.push_back(failed(parser.parseOptionalKeyword("none")));
+    return flags.back() ? parseBuffer() : success();
+  };
+  if (parser.parseKeyword("ins") ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseInput) ||
+      parser.parseKeyword("outs") ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseBuffer))
     return failure();
   present = parser.getBuilder().getDenseBoolArrayAttr(flags);
   return success();
 }
 
-static void printInputs(OpAsmPrinter &printer, Operation *, OperandRange inputs,
-                        TypeRange, DenseBoolArrayAttr present) {
+static void printBuffers(OpAsmPrinter &printer, Operation *,
+                         OperandRange buffers, TypeRange,
+                         DenseBoolArrayAttr present) {
+  auto printBuffer = [&](Value buffer) {
+    printer << buffer << " : " << buffer.getType();
+  };
   size_t next = 0;
-  printer << '(';
+  printer << "ins(";
   llvm::interleaveComma(present.asArrayRef(), printer, [&](bool isPresent) {
-    if (!isPresent) {
+    if (isPresent)
+      printBuffer(buffers[next++]);
+    else
       printer << "none";
-      return;
-    }
-    Value input = inputs[next++];
-    printer << input << " : " << input.getType();
   });
+  printer << ") outs(";
+  llvm::interleaveComma(buffers.drop_front(next), printer, printBuffer);
   printer << ')';
 }
 
@@ -153,7 +162,7 @@ static bool holdsSiblings(CallOp call) {
                      [&](Value input) { return results.contains(input); }))
       return false;
     firstInputs.insert(layer.getInputs().front());
-    results.insert(layer.getOutput());
+    results.insert_range(layer.getOutputs());
   }
   return firstInputs.size() == 1;
 }
@@ -164,12 +173,14 @@ static LogicalResult verifyDataflow(CallOp call, DenseSet<Value> &written) {
     for (Value input : layer.getInputs())
       if (!written.contains(input))
         return layer.emitOpError("reads a buffer before it is written");
-    Value output = layer.getOutput();
-    if (!output.getDefiningOp<BufferOp>())
-      return layer.emitOpError("writes an input or a constant");
-    if (!written.insert(output).second)
-      return layer.emitOpError("writes a buffer a second time");
+    for (Value output : layer.getOutputs()) {
+      if (!output.getDefiningOp<BufferOp>())
+        return layer.emitOpError("writes an input or a constant");
+      if (!written.insert(output).second)
+        return layer.emitOpError("writes a buffer a second time");
+    }
 
+    Value output = layer.getOutputs().front();
     Operation *next = layer->getNextNode();
     if (isChain && next &&
         (!llvm::is_contained(cast<LayerOp>(next).getInputs(), output) ||
@@ -255,7 +266,6 @@ LogicalResult ConstantOp::verify() {
 }
 
 LogicalResult CallOp::verify() {
-
   if (DictionaryAttr parameters = getParametersAttr())
     for (NamedAttribute named : parameters)
       if (auto value = dyn_cast<IntegerAttr>(named.getValue());
@@ -273,7 +283,8 @@ LogicalResult CallOp::verify() {
 }
 
 LogicalResult CallOp::canonicalize(CallOp call, PatternRewriter &rewriter) {
-  if (!cast<LayerOp>(call.getBody()->back()).getOutput().hasOneUse())
+  if (!llvm::all_of(cast<LayerOp>(call.getBody()->back()).getOutputs(),
+                    [](Value output) { return output.hasOneUse(); }))
     return failure();
   rewriter.eraseOp(call);
   return success();
@@ -293,14 +304,23 @@ LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
   for (bool isPresent : getPresent())
     layer.inputs.push_back(isPresent ? idOf(getInputs()[next++])
                                      : rt::noTensor);
-  layer.outputs.push_back(idOf(getOutput()));
-
+  for (Value output : getOutputs())
+    layer.outputs.push_back(idOf(output));
   return layer;
+}
+
+void LayerOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (OpOperand &buffer : getBuffersMutable())
+    if (buffer.getOperandNumber() < getInputs().size())
+      effects.emplace_back(MemoryEffects::Read::get(), &buffer);
+    else
+      effects.emplace_back(MemoryEffects::Write::get(), &buffer);
 }
 
 LogicalResult LayerOp::verify() {
   auto fail = [&] { return emitOpError() << "'" << getName() << "': "; };
-  if (llvm::count(getPresent(), true) != getInputs().size())
+  if (getOutputs().empty())
     return fail() << "'present' does not match the operands";
 
   rt::Graph graph;

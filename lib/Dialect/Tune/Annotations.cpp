@@ -127,8 +127,15 @@ LogicalResult verifyAnnotation(Operation *op, Place place,
   const std::string name = named.getName().str();
   auto here = llvm::make_filter_range(
       listKnown(), [&](const Known &known) { return known.places & place; });
-  auto known =
-      llvm::find_if(here, [&](const Known &each) { return each.name == name; });
+  // Those of a layer's further results end in the result's number.
+  auto [stem, suffix] = StringRef(name).rsplit('.');
+  unsigned result = 0;
+  const bool isFurther = !suffix.getAsInteger(10, result) && result > 0 &&
+                         result < op->getNumResults();
+  auto known = llvm::find_if(here, [&](const Known &each) {
+    return isFurther ? each.name == stem && (each.places & OnArgument)
+                     : each.name == name;
+  });
   if (known == here.end())
     return emitError(op->getLoc())
            << "unknown attribute '" << name << "'"
@@ -154,6 +161,11 @@ Attribute inTodaysForm(Attribute verified, StringRef name) {
   });
 }
 
+std::string nameFor(Value result, StringRef name) {
+  unsigned number = cast<OpResult>(result).getResultNumber();
+  return number == 0 ? name.str() : tune::concat(name, ".", number);
+}
+
 FunctionOpInterface functionOf(BlockArgument argument) {
   return argument.getOwner()->isEntryBlock()
              ? dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp())
@@ -173,7 +185,8 @@ Attribute annotation::find(DictionaryAttr port, StringRef name) {
 Attribute annotation::find(Value value, StringRef name) {
   auto argument = dyn_cast<BlockArgument>(value);
   if (!argument)
-    return find(value.getDefiningOp(), name);
+    return inTodaysForm(
+        value.getDefiningOp()->getDiscardableAttr(nameFor(value, name)), name);
   FunctionOpInterface function = functionOf(argument);
   return function ? find(function.getArgAttrDict(argument.getArgNumber()), name)
                   : nullptr;
@@ -189,7 +202,7 @@ void annotation::put(Operation *op, StringRef name, Attribute attribute) {
 void annotation::put(Value value, StringRef name, Attribute attribute) {
   auto argument = dyn_cast<BlockArgument>(value);
   if (!argument)
-    put(value.getDefiningOp(), name, attribute);
+    put(value.getDefiningOp(), nameFor(value, name), attribute);
   else if (attribute)
     functionOf(argument).setArgAttr(argument.getArgNumber(), name, attribute);
   else
@@ -200,16 +213,26 @@ void annotation::dropRecords(Operation *root) {
   auto keepPlain = [](DictionaryAttr all) {
     NamedAttrList kept;
     for (NamedAttribute named : all)
-      if (!named.getValue().walk([](Attribute part) { return isa<TuneDialect>(part.getDialect()) ? WalkResult::interrupt() : WalkResult::advance(); }).wasInterrupted())
+      if (!named.getValue()
+               .walk([](Attribute part) {
+                 return isa<TuneDialect>(part.getDialect())
+                            ? WalkResult::interrupt()
+                            : WalkResult::advance();
+               })
+               .wasInterrupted())
         kept.push_back(named);
     return kept.getDictionary(all.getContext());
   };
   root->walk([&](Operation *op) {
     op->setDiscardableAttrs(keepPlain(op->getDiscardableAttrDictionary()));
     auto function = dyn_cast<FunctionOpInterface>(op);
-    for (unsigned i = 0; function && function.getAllArgAttrs() && i < function.getNumArguments(); ++i)
+    for (unsigned i = 0; function && function.getAllArgAttrs() &&
+                         i < function.getNumArguments();
+         ++i)
       function.setArgAttrs(i, keepPlain(function.getArgAttrDict(i)));
-    for (unsigned i = 0; function && function.getAllResultAttrs() && i < function.getNumResults(); ++i)
+    for (unsigned i = 0; function && function.getAllResultAttrs() &&
+                         i < function.getNumResults();
+         ++i)
       function.setResultAttrs(i, keepPlain(function.getResultAttrDict(i)));
   });
 }

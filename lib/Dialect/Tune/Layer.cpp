@@ -160,7 +160,8 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
     layer.op = std::move(*own);
     for (auto [index, value] : llvm::enumerate(getLayerOperands(op)))
       TUNE_TRY(add(value, info.operandAt(index).name, layer.inputs));
-    TUNE_TRY(add(op->getResult(0), "result", layer.outputs));
+    for (Value result : op->getResults())
+      TUNE_TRY(add(result, "result", layer.outputs));
     return rt::verifyLayer(graph, layer);
   };
   if (Status status = check(); !status)

@@ -15,7 +15,7 @@ bool tune::isRewritable(Operation *op) {
     Type element = getElementTypeOrSelf(type);
     return element.isIntOrFloat() && !element.isF64();
   };
-  return isa<LayerOpInterface>(op) &&
+  return isa<LayerOpInterface>(op) && op->getNumResults() == 1 &&
          llvm::all_of(op->getOperandTypes(), isPlain) &&
          llvm::all_of(op->getResultTypes(), isPlain) &&
          llvm::none_of(op->getDiscardableAttrs(), [](NamedAttribute named) {

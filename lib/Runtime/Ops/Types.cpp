@@ -43,7 +43,7 @@ Result<ElementType> castType(ElementType from, ElementType to) {
 
 } // namespace
 
-Result<ElementType> inferType(const Op &op, OperandTypes types) {
+Result<ElementType> inferType(const Op &op, OperandTypes types, size_t result) {
   TUNE_TRY(checkPresence(op.info(), types));
   for (std::optional<ElementType> type : types)
     if (type && isShortFloat(*type) && !op.is(OpKind::Cast))
@@ -69,7 +69,7 @@ Result<ElementType> inferType(const Op &op, OperandTypes types) {
     return op.is(MathKind::Abs, MathKind::Neg, MathKind::Sign) ? allAlike(types)
                                                                : allReal(types);
   case TopK:
-    return ElementType::I64;
+    return result == 0 ? ElementType::I64 : *types[0];
   case Interpolate:
     if (types[1] != ElementType::I32)
       return makeError("the indices have type ", toString(*types[1]),

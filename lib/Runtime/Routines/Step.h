@@ -43,9 +43,9 @@ struct Site {
   std::vector<TensorId> results() const {
     std::vector<TensorId> stored;
     for (size_t i = 0; i < layers.size(); ++i)
-      if (TensorId id = layers[i].outputs.front();
-          i + 1 == layers.size() || layers[i + 1].inputs.front() != id)
-        stored.push_back(id);
+      for (TensorId id : layers[i].outputs)
+        if (i + 1 == layers.size() || layers[i + 1].inputs.front() != id)
+          stored.push_back(id);
     return stored;
   }
 

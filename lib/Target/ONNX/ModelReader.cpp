@@ -102,8 +102,9 @@ public:
     std::string structure;
     for (const onnx::NodeProto &node : graph.node()) {
       structure += concat("\n", node.op_type());
-      for (const std::string &name : node.output())
-        structure += concat(" ", name);
+      for (const auto *names : {&node.input(), &node.output()})
+        for (const std::string &name : *names)
+          structure += concat(" ", name);
     }
     TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
 
@@ -126,7 +127,9 @@ public:
     ImportedGraph imported = builder.finish();
     imported.inputAxes = inputAxes;
     imported.fixedInputs = fixedInputs;
-    imported.source = {hashBytes(structure), files.hashes};
+    imported.source = {hashBytes(structure),
+                       hashBytes(std::accumulate(contents.begin(),
+                                                 contents.end(), structure))};
     return imported;
   }
 
@@ -204,6 +207,14 @@ private:
     return {};
   }
 
+  /// For a constant that the file stores.
+  void note(const std::string &name, const Value &value) {
+    builder.budget.earn(value.size());
+    contents.insert(name +
+                    hashBytes({static_cast<const char *>(value.data.get()),
+                               value.byteSize()}));
+  }
+
   /// Initializers are read at their first use, so an unused one does no harm.
   Result<const Value *> find(const std::string &name) {
     if (auto known = values.find(name); known != values.end())
@@ -216,7 +227,7 @@ private:
     Result<Value> value = takeTensor(*initializer->second, files);
     if (!value)
       return within(concat("initializer '", name, "'"), value.error());
-    builder.budget.earn(value->size());
+    note(name, *value);
     value->name = name;
     return &(values[name] = std::move(*value));
   }
@@ -237,7 +248,10 @@ private:
     return results;
   }
 
-  Result<NodeAttribute> readAttribute(AttributeProto &attribute) {
+  Result<NodeAttribute> readAttribute(AttributeProto &attribute,
+                                      const std::string &place) {
+    if (!attribute.has_t() && !attribute.has_g())
+      contents.insert(hashBytes(place + attribute.SerializeAsString()));
     switch (attribute.type()) {
     case AttributeProto::INT:
       return NodeAttribute(attribute.i());
@@ -257,7 +271,7 @@ private:
     case AttributeProto::TENSOR: {
       Result<Value> tensor = takeTensor(*attribute.mutable_t(), files);
       TUNE_TRY(tensor);
-      builder.budget.earn(tensor->size());
+      note(place, *tensor);
       return NodeAttribute(std::move(*tensor));
     }
     case AttributeProto::GRAPH:
@@ -283,7 +297,7 @@ private:
     std::map<std::string, NodeAttribute, std::less<>> attributes;
     for (AttributeProto &attribute : *proto.mutable_attribute()) {
       std::string place = concat("attribute '", attribute.name(), "'");
-      Result<NodeAttribute> value = readAttribute(attribute);
+      Result<NodeAttribute> value = readAttribute(attribute, proto.output(0));
       if (!value)
         return within(place, value.error());
       if (!attributes.emplace(attribute.name(), std::move(*value)).second)
@@ -348,13 +362,15 @@ private:
   std::map<std::string, onnx::TensorProto *> initializers;
   std::map<std::string, Value> values;
   std::map<std::string, rt::ElementType> roundingCasts;
+  /// Hashes of the constants and attributes that were read, however they were
+  /// stored.
+  std::set<std::string> contents;
   /// Further outputs of nodes, which are an error only if something reads them.
   std::map<std::string, Error> unavailable;
 };
 
 Result<onnx::ModelProto> parseModel(const std::string &path,
-                                    std::optional<std::string_view> bytes,
-                                    std::string &hash) {
+                                    std::optional<std::string_view> bytes) {
   Result<std::string> read =
       bytes ? std::string() : limits::readFileUpTo(path, limits::maxOnnxBytes);
   TUNE_TRY(read);
@@ -364,7 +380,7 @@ Result<onnx::ModelProto> parseModel(const std::string &path,
   if (Status status = Census().add(*bytes, *onnx::ModelProto::descriptor());
       !status)
     return within(path, status.error());
-  hash = hashBytes(*bytes);
+
   onnx::ModelProto model;
   if (bytes->size() > limits::maxOnnxBytes ||
       !model.ParseFromArray(bytes->data(), static_cast<int>(bytes->size())) ||
@@ -397,14 +413,13 @@ Result<ImportedGraph> readModel(const std::string &path,
                                 const ShapeMap &inputShapes,
                                 const SampleShapes &sampleShapes,
                                 const DimSizes &dims) try {
-  std::string hash;
-  Result<onnx::ModelProto> model = parseModel(path, bytes, hash);
+  Result<onnx::ModelProto> model = parseModel(path, bytes);
   TUNE_TRY(model);
   Result<ImportedGraph> graph =
       readGraph(*model, path, inputShapes, sampleShapes, dims);
   if (!graph)
     return within(path, graph.error());
-  graph->source.weights = hashBytes(hash + graph->source.weights);
+
   return graph;
 } catch (const std::bad_alloc &) {
   return makeError(path, ": out of memory");

@@ -4,7 +4,7 @@
 
 #include "onnx/onnx_pb.h"
 #include "tune/Runtime/ShortFloat.h"
-#include "tune/Support/Hash.h"
+
 #include "tune/Support/InputLog.h"
 #include "tune/Support/Limits.h"
 
@@ -107,7 +107,7 @@ readExternal(const TensorProto &proto, uint64_t bytes, ExternalFiles &files) {
   if (!file.seekg(*offset).read(reinterpret_cast<char *>(storage.data()),
                                 bytes))
     return makeError("cannot read its external data, '", path->string(), "'");
-  files.hashes += hashBytes({reinterpret_cast<char *>(storage.data()), bytes});
+
   return rt::ownData(std::move(storage));
 }
 

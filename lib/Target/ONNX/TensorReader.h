@@ -21,8 +21,6 @@ struct ExternalFiles {
   /// They must lie in this file's folder.
   std::string modelPath;
   std::map<std::string, uint64_t> bytesRead;
-  /// Of each tensor that was read.
-  std::string hashes;
 };
 
 /// Reads a tensor, taking its raw data out of `proto`.

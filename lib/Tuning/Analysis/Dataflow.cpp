@@ -40,7 +40,8 @@ bool isChain(const rt::Graph &graph, const Dataflow &flow, size_t first,
     return false;
   for (size_t i = first; i + 1 < first + count; ++i) {
     const TensorFlow &result = flow[graph.layers[i].outputs[0]];
-    if (result.isReadPlain || result.readers != std::vector<size_t>{i + 1})
+    if (graph.layers[i].outputs.size() > 1 || result.isReadPlain ||
+        result.readers != std::vector<size_t>{i + 1})
       return false;
   }
   return true;
@@ -69,7 +70,8 @@ std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
   std::vector<rt::TensorId> results;
   for (size_t i = areSiblings(graph, first, count) ? 0 : count - 1; i < count;
        ++i)
-    results.push_back(graph.layers[first + i].outputs[0]);
+    std::ranges::copy(graph.layers[first + i].outputs,
+                      std::back_inserter(results));
   return results;
 }
 
@@ -85,7 +87,7 @@ std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
       inputs.push_back(input);
       seen.push_back(input);
     }
-    seen.push_back(layer.outputs[0]);
+    std::ranges::copy(layer.outputs, std::back_inserter(seen));
   }
   return inputs;
 }
@@ -117,7 +119,7 @@ std::vector<bool> markDependents(const rt::Graph &graph,
   for (const rt::Layer &layer : graph.layers)
     for (rt::TensorId id : layer.inputs)
       if (id != rt::noTensor && marks[id])
-        marks[layer.outputs[0]] = true;
+        setResults(marks, layer, true);
   return marks;
 }
 
@@ -125,7 +127,7 @@ std::vector<bool> findResultsAfter(const rt::Graph &graph,
                                    bool (*holds)(const rt::Layer &)) {
   std::vector<bool> marks(graph.tensors.size());
   for (const rt::Layer &layer : graph.layers)
-    marks[layer.outputs[0]] = holds(layer);
+    setResults(marks, layer, holds(layer));
   return markDependents(graph, std::move(marks));
 }
 
@@ -145,14 +147,14 @@ rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
   return id;
 }
 
-const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
-                            rt::TensorId id) {
-  const rt::Layer *layer = writerOf(graph, flow, id);
-  while (layer && (isConversion(*layer) ||
-                   layer->op.is(OpKind::Cast, OpKind::Reshape,
-                                OpKind::Transpose, OpKind::Slice)))
-    layer = writerOf(graph, flow, layer->inputs[0]);
-  return layer;
+rt::TensorId skipMoves(const rt::Graph &graph, const Dataflow &flow,
+                       rt::TensorId id) {
+  for (const rt::Layer *layer = writerOf(graph, flow, id);
+       layer && (isConversion(*layer) || layer->op.info().rearranges ||
+                 layer->op.is(OpKind::Cast, OpKind::Slice));
+       layer = writerOf(graph, flow, id))
+    id = layer->inputs[0];
+  return id;
 }
 
 rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,

@@ -35,7 +35,9 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
     if (isHeavy(layer) || layer.op.is(OpKind::Norm) || !afterHeavy[result])
       continue;
     if (isDecision(graph, flow, layer)) {
-      decided[result] = true;
+      setResults(decided, layer, true);
+      setResults(holdsValues, layer, true);
+      holdsValues[result] = false;
       continue;
     }
     std::span<const rt::TensorId> operands = layer.inputs;
@@ -100,7 +102,7 @@ std::vector<bool> findDecidedTails(const rt::Graph &graph,
     tails[port.tensor] = decided[port.tensor];
   for (const rt::Layer &layer : std::views::reverse(graph.layers))
     for (rt::TensorId id : layer.inputs)
-      if (id != rt::noTensor && decided[id] && tails[layer.outputs[0]])
+      if (id != rt::noTensor && decided[id] && anyResult(tails, layer))
         tails[id] = true;
   return tails;
 }

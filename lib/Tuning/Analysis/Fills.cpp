@@ -182,7 +182,7 @@ bool canHoldFills(const rt::Graph &graph, const Dataflow &flow,
                            !graph.tensors[id].isConstant();
       holds[result] = holds[result] || holds[id] || isAside;
     }
-    holds[result] = holds[result] && !layer.op.is(OpKind::Norm);
+    setResults(holds, layer, holds[result] && !layer.op.is(OpKind::Norm));
   }
   return holds[tensor];
 }

@@ -25,7 +25,9 @@ bool passesOn(const rt::Layer &layer, size_t operand) {
     return operand > 0 && roleOf(layer, operand) == OperandRole::Activation;
   if (layer.op.is(OpKind::Unary))
     return layer.op.is(ActivationKind::Clamp);
-  return layer.op.is(OpFamily::Movement, OpKind::Binary, OpKind::Select,
+  // Ranked values may be masked ones.
+  return layer.outputs.size() > 1 ||
+         layer.op.is(OpFamily::Movement, OpKind::Binary, OpKind::Select,
                      OpKind::Cast, MathKind::Neg);
 }
 
@@ -94,7 +96,8 @@ std::vector<bool> findMasks(const rt::Graph &graph) {
           operand.isConstant() && layer.op.is(BinaryKind::Min, BinaryKind::Max);
       masked = masked || (masks[id] && !isBound);
     }
-    masks[result] = masked && isFloat(result);
+    for (rt::TensorId id : layer.outputs)
+      masks[id] = masked && isFloat(id);
   }
   return masks;
 }

@@ -273,7 +273,7 @@ std::vector<Padding> tracePadding(const rt::Graph &graph,
     if (std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
           return id != rt::noTensor && hasPadding(padding[id]);
         }))
-      padding[layer.outputs[0]] = PaddingTracer(graph, layer, padding).run();
+      setResults(padding, layer, PaddingTracer(graph, layer, padding).run());
   return padding;
 }
 

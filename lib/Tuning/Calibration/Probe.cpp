@@ -17,10 +17,10 @@ void dropUnwatchedLayers(Probe &probe) {
   std::vector<rt::Layer> &layers = probe.graph.layers;
   for (size_t i = layers.size(); i-- > 0;)
     for (rt::TensorId input : layers[i].inputs)
-      if (needed[layers[i].outputs[0]] && input != rt::noTensor)
+      if (anyResult(needed, layers[i]) && input != rt::noTensor)
         needed[input] = true;
   std::erase_if(layers, [&](const rt::Layer &layer) {
-    return !needed[layer.outputs[0]];
+    return !anyResult(needed, layer);
   });
 }
 

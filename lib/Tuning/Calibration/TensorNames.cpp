@@ -13,7 +13,8 @@ std::vector<std::string> nameTensors(const rt::Graph &graph) {
   for (const rt::Port &port : graph.inputs)
     names[port.tensor] = port.name;
   for (const rt::Layer &layer : graph.layers)
-    names[layer.outputs[0]] = layer.name;
+    for (size_t i = 0; i < layer.outputs.size(); ++i)
+      names[layer.outputs[i]] = layer.resultName(i);
   return names;
 }
 

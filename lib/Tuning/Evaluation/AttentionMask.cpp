@@ -92,7 +92,7 @@ std::vector<std::pair<rt::TensorId, size_t>> findKeys(const rt::Graph &graph,
       keys.emplace_back(first, graph.tensors[first].shape.size() - 1);
     else if (!layer.op.is(OpKind::Attention) &&
              rt::countMacs(graph, layer) == 0)
-      derived[layer.outputs[0]] = std::ranges::any_of(layer.inputs, isDerived);
+      setResults(derived, layer, std::ranges::any_of(layer.inputs, isDerived));
   }
   return keys;
 }

@@ -109,7 +109,8 @@ std::optional<int64_t> countIndexedClasses(const rt::Graph &graph,
     return std::nullopt;
   if (!source->op.is(OpKind::TopK))
     return 2;
-  if (source->op.as<op::TopK>().k != 1)
+  if (source->op.as<op::TopK>().k != 1 ||
+      skipMoves(graph, flow, id) != source->outputs[0])
     return std::nullopt;
   return graph.tensors[source->inputs[0]].shape.back();
 }

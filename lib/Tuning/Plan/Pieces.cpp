@@ -32,11 +32,11 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
 }
 
 Status run(rt::Session &session, const Piece &piece, const TensorValues &values,
-           void *result) {
+           std::span<void *const> results) {
   TensorValues inputs;
   for (rt::TensorId id : piece.inputs)
     inputs.push_back(values[id]);
-  return session.run(inputs, {&result, 1});
+  return session.run(inputs, results);
 }
 
 } // namespace
@@ -95,16 +95,18 @@ void PieceRunner::release(rt::TensorId id) {
 }
 
 Status PieceRunner::runLayer(size_t layer, TensorValues &values) {
-  rt::TensorId id = layers[layer].output;
-  size_t size = graph.tensors[id].byteSize();
-  if (std::vector<Buffer> &buffers = spare[size];
-      held[id].empty() && !buffers.empty()) {
-    held[id] = std::move(buffers.back());
-    buffers.pop_back();
+  std::vector<void *> results;
+  for (rt::TensorId id : graph.layers[layer].outputs) {
+    size_t size = graph.tensors[id].byteSize();
+    if (std::vector<Buffer> &buffers = spare[size];
+        held[id].empty() && !buffers.empty()) {
+      held[id] = std::move(buffers.back());
+      buffers.pop_back();
+    }
+    held[id].resize(size);
+    values[id] = results.emplace_back(held[id].data());
   }
-  held[id].resize(size);
-  values[id] = held[id].data();
-  return run(sessions[layer], layers[layer], values, held[id].data());
+  return run(sessions[layer], layers[layer], values, results);
 }
 
 Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs) {
@@ -147,7 +149,7 @@ PieceRunner::runAlone(const Piece &piece, const TensorValues &values) const {
       rt::Session::create(piece.program, rt::NanInputs::Ignore);
   TUNE_TRY(session);
   std::vector<float> result(graph.tensors[piece.output].size());
-  TUNE_TRY(run(*session, piece, values, result.data()));
+  TUNE_TRY(run(*session, piece, values, {{result.data()}}));
   return result;
 }
 

@@ -51,7 +51,8 @@ public:
           count > rt::maxLayersPerCall ||
           !areSiblings(floats, unconverted, count))
         for (; unconverted <= i; ++unconverted)
-          TUNE_TRY(convert(floats.layers[unconverted].outputs[0]));
+          for (rt::TensorId id : floats.layers[unconverted].outputs)
+            TUNE_TRY(convert(id));
     }
     for (rt::Port &port : plan.outputs)
       port.tensor = find(port.tensor, rt::ElementType::F32);

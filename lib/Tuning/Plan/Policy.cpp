@@ -21,8 +21,8 @@ bool keepsParameters(const rt::Layer &layer) {
 std::vector<bool> findFinalMoves(const rt::Graph &graph, const Dataflow &flow) {
   std::vector<bool> computed(graph.tensors.size());
   for (const rt::Layer &layer : graph.layers)
-    computed[layer.outputs[0]] =
-        !keepsParameters(layer) || computed[layer.inputs[0]];
+    setResults(computed, layer,
+               !keepsParameters(layer) || computed[layer.inputs[0]]);
 
   std::vector<bool> moves(graph.layers.size());
   std::vector<bool> exact(graph.tensors.size());

@@ -18,6 +18,12 @@ bool isAdded(const rt::Layer &layer) {
          layer.name.find(concat(":", layer.op.name())) != std::string::npos;
 }
 
+std::pair<size_t, size_t> widthsOf(const RecipeCall &call) {
+  const rt::PrecisionInfo &info =
+      infoOf(*rt::precisionOfRoutine(call.routine.name));
+  return {elementSize(info.factors), elementSize(info.weights)};
+}
+
 /// The call of each layer; null for one that was added.
 Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
                                                    const rt::Graph &graph,
@@ -30,7 +36,9 @@ Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
   std::vector<const RecipeCall *> calls(names.size());
   for (size_t i = 0; i < calls.size(); ++i)
     for (const std::string &name : names[i])
-      if (auto call = byName.extract(throughJson(name)); call && !calls[i])
+      // Of layers that are now fused, the most accurate decides.
+      if (auto call = byName.extract(throughJson(name));
+          call && (!calls[i] || widthsOf(*call.mapped()) > widthsOf(*calls[i])))
         calls[i] = call.mapped();
   for (size_t i = 0; i < calls.size(); ++i) {
     if (calls[i] || isAdded(graph.layers[i]))

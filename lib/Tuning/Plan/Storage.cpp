@@ -20,7 +20,7 @@ std::vector<Storage> planStorage(const rt::Graph &graph,
       storage.copies.insert(rt::activationType(precisions[reader]));
     if (use.isReadPlain)
       storage.copies.insert(rt::ElementType::F32);
-    if (use.writer) {
+    if (use.writer && graph.layers[*use.writer].outputs[0] == id) {
       rt::ElementType own = rt::activationType(precisions[*use.writer]);
       bool isWanted = rounded[id]
                           ? own == rt::ElementType::U8

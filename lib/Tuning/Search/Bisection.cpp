@@ -18,7 +18,7 @@ std::vector<int> measureDepths(const rt::Graph &graph) {
     for (rt::TensorId input : layer.inputs)
       if (input != rt::noTensor)
         depth = std::max(depth, ofTensor[input] + 1);
-    depths.push_back(ofTensor[layer.outputs[0]] = depth);
+    setResults(ofTensor, layer, depths.emplace_back(depth));
   }
   return depths;
 }

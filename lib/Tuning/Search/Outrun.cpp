@@ -96,7 +96,8 @@ std::set<std::string> addHeirs(const SearchProblem &problem,
       for (rt::TensorId id : layer.inputs)
         if (!layer.op.is(OpKind::Norm) && id != rt::noTensor &&
             !names[id].empty() && heirs.contains(names[id]))
-          heirs.insert(names[layer.outputs[0]]);
+          for (rt::TensorId result : layer.outputs)
+            heirs.insert(names[result]);
   }
   return heirs;
 }

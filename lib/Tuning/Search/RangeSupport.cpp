@@ -35,7 +35,7 @@ int64_t countItems(const rt::Graph &graph) {
 std::vector<bool> markSources(const rt::Graph &graph, std::vector<bool> marks) {
   for (const rt::Layer &layer : std::views::reverse(graph.layers))
     for (rt::TensorId id : layer.inputs)
-      if (id != rt::noTensor && marks[layer.outputs[0]])
+      if (id != rt::noTensor && anyResult(marks, layer))
         marks[id] = true;
   return marks;
 }
@@ -51,7 +51,7 @@ std::vector<bool> markValuesFrom(const rt::Graph &graph, size_t input) {
       if (rt::TensorId id = layer.inputs[i];
           id != rt::noTensor && marks[id] && !masks[id] &&
           roleOf(layer, i) != OperandRole::Plain)
-        marks[layer.outputs[0]] = true;
+        setResults(marks, layer, true);
   return marks;
 }
 

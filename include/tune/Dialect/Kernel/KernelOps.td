@@ -130,7 +130,8 @@ def Kernel_CallOp : Kernel_EntryMember<"call",
   let hasVerifier = 1;
 }
 
-def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
+def Kernel_LayerOp : Op<Kernel_Dialect, "layer",
+    [HasParent<"CallOp">, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "What a call computes";
   let description = [{
     `op`, its attributes and its operands follow the rules of the `tune` op of
@@ -145,14 +146,20 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer", [HasParent<"CallOp">]> {
   let arguments = (ins StrAttr:$name, Tune_EnumAttr<"OpKind">:$op,
                        OptionalAttr<DictionaryAttr>:$op_attributes,
                        DenseBoolArrayAttr:$present,
-                       Arg<Variadic<Kernel_Buffer>, "", [MemRead]>:$inputs,
-                       Arg<Kernel_Buffer, "", [MemWrite]>:$output);
+                       Variadic<Kernel_Buffer>:$buffers);
   let assemblyFormat = [{
     $name `=` custom<OpKind>($op) (`with` $op_attributes^)?
-    `ins` `` custom<Inputs>($inputs, type($inputs), $present)
-    `outs` `(` $output `:` qualified(type($output)) `)` attr-dict
+    custom<Buffers>($buffers, type($buffers), $present) attr-dict
   }];
   let extraClassDeclaration = [{
+    /// The operands that are present come first, and the results after them.
+    ::mlir::OperandRange getInputs() {
+      return getBuffers().take_front(::llvm::count(getPresent(), true));
+    }
+    ::mlir::OperandRange getOutputs() {
+      return getBuffers().drop_front(getInputs().size());
+    }
+
     /// The layer for the runtime, with `idOf` giving each buffer's tensor.
     Result<rt::Layer> toRuntimeLayer(
         ::llvm::function_ref<rt::TensorId(::mlir::Value)> idOf);

@@ -63,10 +63,11 @@ class Choice<string name, Tune_EnumAttr attr>
 // tune.OP "NAME" KIND OPERANDS FIELDS generated absorbed [...] : (TYPES) -> TYPE
 //
 // `family` is an OpFamily, `integer` an IntegerResult, and `marks` are flags of
-// OpInfo.
+// OpInfo. The `further` results follow the first, are never quantized, and may be
+// left out from the end.
 class Tune_LayerOp<string mnemonic, string family, string integer,
                    list<Tune_Operand> inputs, list<Tune_Field> own = [],
-                   list<string> marks = []>
+                   list<string> marks = [], list<string> further = []>
     : Op<Tune_Dialect, mnemonic, !listconcat(
         !if(!gt(!size(!filter(x, inputs, x.isOptional)), 1),
             [AttrSizedOperandSegments], []<Trait>),
@@ -78,12 +79,14 @@ class Tune_LayerOp<string mnemonic, string family, string integer,
   list<Tune_Operand> layerOperands = inputs;
   list<Tune_Field> fields = own;
   list<string> flags = marks;
+  int maxResults = !add(1, !size(further));
 
   let arguments = !con(
       !foldl(!dag(ins, !foreach(x, inputs, x.type), !foreach(x, inputs, x.name)),
              own, all, x, !con(all, x.arguments)),
       (ins StrAttr:$name, UnitAttr:$generated, OptionalAttr<StrArrayAttr>:$absorbed));
-  let results = (outs Tune_Tensor:$result);
+  let results = !con((outs Tune_Tensor:$result),
+                     !dag(outs, !listsplat(Optional<Tune_Tensor>, !size(further)), further));
   defvar named = !filter(x, own, !ne(x.name, "kind"));
   let assemblyFormat = !interleave(
       ["$name", !if(!eq(!size(named), !size(own)), "", "custom<Keyword>($kind)"),

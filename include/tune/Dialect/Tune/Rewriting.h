@@ -8,8 +8,9 @@
 
 namespace tune {
 
-/// Whether `op` is a float layer with no `tune.*` attribute. Rewriting another
-/// would falsify its scales, its ranges or what was decided about it.
+/// Whether `op` is a float layer with one result and no `tune.*` attribute.
+/// Rewriting another would falsify its scales, its ranges or what was decided
+/// about it.
 bool isRewritable(mlir::Operation *op);
 
 /// The layer that produces `value`, if it is an `OpT` and is rewritable.

@@ -34,7 +34,7 @@ def Tune_Dialect : Dialect {
 def Tune_LayerOpInterface : OpInterface<"LayerOpInterface"> {
   let cppNamespace = "::tune";
   let description = [{
-    An op that is one layer of the runtime's graph, with one result.
+    An op that is one layer of the runtime's graph.
   }];
   let methods = [
     InterfaceMethod<"The name of the result in the source model.",

@@ -159,11 +159,12 @@ def Tune_NormOp : Tune_LayerOp<"norm", "Axes", "Unsupported",
 }
 
 def Tune_TopKOp : Tune_LayerOp<"top_k", "Axes", "Unsupported", [Input],
-    [Int<"k">, Int<"largest", "1">]> {
+    [Int<"k">, Int<"largest", "1">], [], ["values"]> {
   let summary = "The i64 indices of the best values along the last axis";
   let description = [{
     - `k` is from 1 to the size of that axis.
     - `largest` is 1, the default, or 0. Of equal values the first comes first.
+    - A second result, if there is one, holds those values.
   }];
 }
 

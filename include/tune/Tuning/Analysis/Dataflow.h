@@ -5,6 +5,8 @@
 
 #include "tune/Runtime/Ops.h"
 
+#include <algorithm>
+
 namespace tune::tuning {
 
 struct TensorFlow {
@@ -77,6 +79,19 @@ inline bool isHeavy(const rt::Layer &layer) {
   return layer.op.is(OpFamily::Products);
 }
 
+/// Sets the entry of each of the layer's results.
+template <typename T>
+void setResults(std::vector<T> &byTensor, const rt::Layer &layer,
+                std::type_identity_t<T> value) {
+  for (rt::TensorId id : layer.outputs)
+    byTensor[id] = value;
+}
+
+inline bool anyResult(const std::vector<bool> &marks, const rt::Layer &layer) {
+  return std::ranges::any_of(layer.outputs,
+                             [&](rt::TensorId id) { return marks[id]; });
+}
+
 /// `marks` has one entry for each tensor. Adds all that follow from those.
 std::vector<bool> markDependents(const rt::Graph &graph,
                                  std::vector<bool> marks);
@@ -93,10 +108,15 @@ inline bool isConversion(const rt::Layer &layer) {
 rt::TensorId skipConversions(const rt::Graph &graph, const Dataflow &flow,
                              rt::TensorId id);
 
-/// The layer that computed a tensor's values before they were cast, reshaped,
-/// transposed or sliced; null if none did.
-const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
-                            rt::TensorId id);
+/// The tensor that held these values before they were cast, reshaped,
+/// transposed or sliced.
+rt::TensorId skipMoves(const rt::Graph &graph, const Dataflow &flow,
+                       rt::TensorId id);
+/// The layer that computed it; null if none did.
+inline const rt::Layer *findSource(const rt::Graph &graph, const Dataflow &flow,
+                                   rt::TensorId id) {
+  return writerOf(graph, flow, skipMoves(graph, flow, id));
+}
 
 /// A layer that converts `input` to `output`, named after the former.
 rt::Layer makeConversion(const rt::Graph &graph, rt::TensorId input,

@@ -138,6 +138,9 @@ Procedure make(const Site &site, const op::TopK &op) {
   Reader input(site, 0);
   bool largest = op.largest;
   int64_t length = input.shape.back(), count = site.result().shape.back();
+  const std::vector<TensorId> &results = site.layer().outputs;
+  TensorId values = results.size() > 1 ? results[1] : noTensor;
+  size_t bytes = elementSize(site.operand(0).type);
   auto run = [=, write = Writer(site)](const Workspace &space) {
     auto *order = reinterpret_cast<int64_t *>(space.scratch(0));
     for (int64_t row = 0; row < write.count / count; ++row) {
@@ -155,8 +158,12 @@ Procedure make(const Site &site, const op::TopK &op) {
           order, order + count, order + length, [&](int64_t a, int64_t b) {
             return below(a, b) == below(b, a) ? a < b : below(b, a) == largest;
           });
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         write.integer(space, row * count + i, order[i]);
+        if (values != noTensor)
+          std::copy_n(input.address(space, row * length + order[i]), bytes,
+                      space.tensor(values) + (row * count + i) * bytes);
+      }
     }
   };
   return {run, length * sizeof(int64_t)};

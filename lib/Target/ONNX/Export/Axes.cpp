@@ -97,10 +97,15 @@ Placed translate(Exporter &e, const op::Norm &op) {
 
 Placed translate(Exporter &e, const op::TopK &op) {
   Permutation layout = e.layoutOf(0);
-  return {e.out.add("TopK", {e.readWide(0, layout), e.out.list({op.k})},
-                    {{"axis", invert(layout).back()}, {"largest", op.largest}},
-                    /*outputCount=*/2),
-          layout};
+  const int64_t axis = invert(layout).back();
+  ValueId indices =
+      e.out.add("TopK", {e.readWide(0, layout), e.out.list({op.k})},
+                {{"axis", axis}, {"largest", op.largest}}, /*outputCount=*/2);
+  if (e.layer().outputs.size() > 1)
+    e.setFurther(1, {e.out.add("GatherElements", {e.read(0, layout), indices},
+                               {{"axis", axis}}),
+                     layout});
+  return {indices, layout};
 }
 
 Placed translate(Exporter &e, const op::Interpolate &op) {

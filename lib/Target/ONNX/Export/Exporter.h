@@ -60,6 +60,11 @@ public:
   /// Takes a result that was computed on such operands back to its type.
   ValueId narrow(ValueId value);
 
+  /// Gives the value of a result after the first.
+  void setFurther(size_t index, const Placed &placed) {
+    copies[current->outputs[index]] = {placed};
+  }
+
   /// `real` through the Q and DQ pair of `tensor`, if that is quantized.
   ValueId round(ValueId real, const rt::Tensor &tensor);
   ValueId dequantize(ValueId stored, rt::ElementType type,
