@@ -2,6 +2,7 @@
 // RUN: tune-opt %s --tune-offload='output=a save-recipe=recipes' --tune-partition | FileCheck %s
 // RUN: tune-opt %s --tune-offload='output=b recipe=recipes' -o offloaded.mlir
 // RUN: cmp a/subgraph1.tuned b/subgraph1.tuned
+// RUN: mlir-opt offloaded.mlir -o /dev/null
 // RUN: tune-opt %s --tune-offload='output=100%% recipe=recipes' -o offloaded.mlir
 // RUN: cmp a/subgraph1.tuned 100%%/subgraph1.tuned
 // RUN: not tune-opt %s --pass-pipeline='builtin.module(func.func(tune-pipeline))' 2>&1 | FileCheck %s --check-prefix=NESTED

@@ -261,10 +261,11 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
       std::set<rt::ElementType> types;
       for (rt::TensorId result : storedResults(graph, first, count))
         types.insert(graph.tensors[result].type);
-      if (types.size() > 1)
+      if (count > 1 && types.size() > 1)
         break;
-      bool writesFloat = isStatic(precision) && !isConversion(last) &&
-                         types.contains(rt::ElementType::F32);
+      bool writesFloat =
+          isStatic(precision) && !isConversion(last) &&
+          graph.tensors[last.outputs[0]].type == rt::ElementType::F32;
       const Timing *timing =
           findFastest(timings[first], precision, count, writesFloat);
       // The writer of a quantized output was timed while that was f32.

@@ -22,6 +22,9 @@ func.func @other_layers(
   // CHECK: tune.top_k "e" %arg3 k 3 largest 0 :
   %4 = tune.top_k "e" %arg3 k 3 largest 0
       : (tensor<2x3xi64>) -> tensor<2x3xi64>
+  // CHECK: %values = tune.top_k "pair" %arg3 k 1 : {{.*}} -> (tensor<2x1xi64>, tensor<2x1xi64>)
+  %pair:2 = tune.top_k "pair" %arg3 k 1
+      : (tensor<2x3xi64>) -> (tensor<2x1xi64>, tensor<2x1xi64>)
   // CHECK: tune.math "f" erf %arg0 :
   %5 = tune.math "f" erf %arg0
       : (tensor<1x2x4xf32>) -> tensor<1x2x4xf32>

@@ -41,7 +41,7 @@
 // ENTRY-SAME:     accuracy = #tune.accuracy<labels = 8 : i64, reference = 7.500000e-01 : f64, tuned = 5.000000e-01 : f64,
 // ENTRY-SAME:       drop = 2.500000e-01 : f64, drop_interval = array<f64: 0.000000e+00, 5.000000e-01>>,
 // ENTRY-SAME:     parts = [#tune.figures<name = "[0:4]", sqnr = 2.100000e+01 : f64, {{[^#]*}}>]>]>
-// ENTRY: kernel.call "cpu/pair" with {rows = 4 : i64}
+// ENTRY: kernel.call "cpu/banded" with {rows = 4 : i64}
 // ENTRY-NEXT: "a"
 // ENTRY-NEXT: "b"
 !t = tensor<8xf32>
@@ -63,7 +63,7 @@ func.func @main(%x: !t) -> !t attributes {
        top1_agreement = 0.75, top1_agreement_interval = array<f64: 0.5, 1.0>,
        accuracy = {labels = 8, float = 0.75, tuned = 0.5, drop = 0.25, drop_interval = array<f64: 0.0, 0.5>},
        parts = [{name = "[0:4]", sqnr = 21.0, sqnr_interval = array<f64: 20.0, 22.0>, cosine = 0.8, mean_absolute_error = 0.2}]}]}} {
-  %0 = tune.unary "a" %x {tune.call = {routine = "cpu/pair", parameters = {rows = 4}, layers = 2}} : (!t) -> !t
+  %0 = tune.unary "a" %x {tune.call = {routine = "cpu/banded", parameters = {rows = 4}, layers = 2}} : (!t) -> !t
   %1 = tune.unary "b" %0 : (!t) -> !t
   return %1 : !t
 }

@@ -560,6 +560,22 @@ func.func @f(%a: tensor<2x3xf32>) {
 // -----
 
 func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{result 1 has shape 2x3, expected 2x1}}
+  %0:2 = tune.top_k "y" %a k 1 : (tensor<2x3xf32>) -> (tensor<2x1xi64>, tensor<2x3xf32>)
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{result 1 has type i64, expected f32}}
+  %0:2 = tune.top_k "y" %a k 1 : (tensor<2x3xf32>) -> (tensor<2x1xi64>, tensor<2x1xi64>)
+  return
+}
+
+// -----
+
+func.func @f(%a: tensor<2x3xf32>) {
   // expected-error @+1 {{'largest' holds 2}}
   %0 = tune.top_k "y" %a k 3 largest 2 : (tensor<2x3xf32>) -> tensor<2x3xi64>
   return
