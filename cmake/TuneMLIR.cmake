@@ -23,19 +23,3 @@ else()
 endif()
 # Code that handles IR is never hot, and optimising it doubles its build time.
 target_compile_options(TuneMLIR INTERFACE $<$<CONFIG:Release>:-O1>)
-
-# Parsing MLIR's core headers is over half of the time that such a file takes.
-# The first library precompiles them, and the others must link it.
-function(tune_precompile_mlir first)
-  target_precompile_headers(${first} PRIVATE
-    <algorithm> <cmath> <map> <set> <span> <variant>
-    <mlir/Bytecode/BytecodeOpInterface.h>
-    <mlir/IR/Builders.h> <mlir/IR/BuiltinOps.h> <mlir/IR/OpImplementation.h>
-    <mlir/IR/PatternMatch.h>
-    <mlir/Interfaces/InferTypeOpInterface.h>
-    <mlir/Interfaces/SideEffectInterfaces.h>
-    <mlir/Pass/Pass.h>)
-  foreach(library IN LISTS ARGN)
-    target_precompile_headers(${library} REUSE_FROM ${first})
-  endforeach()
-endfunction()

@@ -1,15 +1,17 @@
 # The three kinds of target: libraries, tools and unit tests.
 
-# tune_add_library(name [FOLDER folder [EXCEPT subfolder] [COLD path...]] [SOURCES ...]
+# tune_add_library(name [FOLDER folder [EXCEPT subfolder...] [COLD path...]] [SOURCES ...]
 #                  [LINK ...] [LINK_PRIVATE ...] [DEPENDS ...])
 # The sources are all that the folder holds. COLD files and folders, which run seldom, are
 # optimised for size; their objects are those of the target nameCold.
 function(tune_add_library name)
-  cmake_parse_arguments(ARG "" "FOLDER;EXCEPT" "SOURCES;COLD;LINK;LINK_PRIVATE;DEPENDS" ${ARGN})
+  cmake_parse_arguments(ARG "" "FOLDER" "EXCEPT;SOURCES;COLD;LINK;LINK_PRIVATE;DEPENDS" ${ARGN})
   if(ARG_FOLDER)
     cmake_path(ABSOLUTE_PATH ARG_FOLDER)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${ARG_FOLDER} ${ARG_FOLDER}/*.cpp)
-    list(FILTER sources EXCLUDE REGEX "^${ARG_EXCEPT}/")
+    foreach(subfolder IN LISTS ARG_EXCEPT)
+      list(FILTER sources EXCLUDE REGEX "^${subfolder}/")
+    endforeach()
   endif()
   set(targets ${name})
   if(ARG_COLD)
@@ -31,6 +33,16 @@ function(tune_add_library name)
     if(ARG_DEPENDS)
       add_dependencies(${target} ${ARG_DEPENDS})
     endif()
+  endforeach()
+endfunction()
+
+# tune_precompile(library HEADERS ... FOR libraries...)
+# The library precompiles the headers for itself and for others that have its flags.
+function(tune_precompile first)
+  cmake_parse_arguments(ARG "" "" "HEADERS;FOR" ${ARGN})
+  target_precompile_headers(${first} PRIVATE ${ARG_HEADERS})
+  foreach(library IN LISTS ARG_FOR)
+    target_precompile_headers(${library} REUSE_FROM ${first})
   endforeach()
 endfunction()
 

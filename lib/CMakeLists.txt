@@ -14,6 +14,11 @@ if(TUNE_BUILD_COMPILER)
   tune_add_library(TuneQuant FOLDER Quant LINK TuneRuntime)
   add_subdirectory(Tuning)
   tune_add_library(TuneRecovery FOLDER Recovery LINK TuneSearch)
+  tune_precompile(TuneAnalysis
+    HEADERS <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <mutex> <numeric> <random>
+            <set> <nlohmann/json.hpp> <tune/Runtime/Ops.h> <tune/Runtime/Session.h>
+    FOR TuneCalibration TuneData TuneEvaluation TunePlan TuneProfiling TuneQuant TuneRecovery
+        TuneSearch TuneSolver)
 
   add_subdirectory(../include/tune ${PROJECT_BINARY_DIR}/include/tune)
   tune_add_library(TuneDialect FOLDER Dialect/Tune LINK TuneMLIR TuneQuant TuneSupport)
@@ -23,17 +28,23 @@ if(TUNE_BUILD_COMPILER)
   add_subdirectory(Target)
   tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery)
   tune_add_library(TuneReport FOLDER Report LINK TuneBridge)
-  tune_add_library(TuneConversion FOLDER Conversion EXCEPT Offload
+  tune_add_library(TuneConversion FOLDER Conversion EXCEPT Linalg Offload
     LINK TuneBridge TuneImport TuneKernelDialect)
   tune_add_library(TunePipeline FOLDER Pipeline
     LINK TuneConversion TuneReport TuneTargetTuned TuneTransforms)
+  tune_add_library(TuneLinalg FOLDER Conversion/Linalg LINK TuneBridge)
   tune_add_library(TuneOffload FOLDER Conversion/Offload LINK TunePipeline)
-  tune_add_library(TuneRegistration FOLDER Registration LINK TuneOffload TuneTFLite)
+  tune_add_library(TuneRegistration FOLDER Registration LINK TuneLinalg TuneOffload TuneTFLite)
   find_package(CLI11 REQUIRED CONFIG)
   tune_add_library(TuneDriver FOLDER Driver
-    LINK TuneOnnx TuneOnnxExport TuneRegistration LINK_PRIVATE CLI11::CLI11)
-  tune_precompile_mlir(TuneDialect
-    TuneBridge TuneContext TuneConversion TuneDriver TuneKernelDialect TuneOffload TunePipeline
-    TuneRegistration TuneReport TuneTargetTuned TuneTransforms TuneImport TuneTFLite)
+    LINK TuneOnnx TuneOnnxExport TunePipeline TuneTFLite LINK_PRIVATE CLI11::CLI11)
+  tune_precompile(TuneDialect
+    HEADERS <algorithm> <cmath> <map> <set> <mlir/Bytecode/BytecodeOpInterface.h>
+            <mlir/Dialect/Func/IR/FuncOps.h> <mlir/Dialect/Quant/IR/QuantTypes.h>
+            <mlir/IR/OpImplementation.h> <mlir/IR/PatternMatch.h> <mlir/Pass/PassManager.h>
+            <mlir/Pass/Pass.h> <tune/Runtime/Ops.h>
+    FOR TuneBridge TuneContext TuneConversion TuneDriver TuneImport TuneKernelDialect TuneLinalg
+        TuneOffload TuneOnnx TuneOnnxExport TunePipeline TuneRegistration TuneReport
+        TuneTargetTuned TuneTFLite TuneTransforms)
 endif()
 add_subdirectory(CAPI)

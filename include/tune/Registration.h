@@ -3,14 +3,9 @@
 #ifndef TUNE_REGISTRATION_H
 #define TUNE_REGISTRATION_H
 
-namespace mlir {
-class DialectRegistry;
-} // namespace mlir
+#include "tune/Pipeline/Pipeline.h"
 
 namespace tune {
-
-/// Adds our dialects and the upstream ones that our IR uses.
-void registerDialects(mlir::DialectRegistry &registry);
 
 /// Makes our passes and pipelines, `canonicalize` and `cse` known by name.
 void registerPasses();

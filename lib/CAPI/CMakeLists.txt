@@ -58,7 +58,7 @@ if(TUNE_BUILD_COMPILER)
   add_library(TuneCompilerAPI OBJECT
     Compiler/Callbacks.cpp Compiler/Environment.cpp Compiler/Model.cpp
     Compiler/Passes.cpp Compiler/Steps.cpp)
-  target_link_libraries(TuneCompilerAPI PUBLIC TuneDriver)
+  target_link_libraries(TuneCompilerAPI PUBLIC TuneDriver TuneRegistration)
   target_compile_definitions(TuneCompilerAPI PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
   tune_add_shared_library(tune_compiler MAP Exports.map LINK TuneCompilerAPI)
   # Errors are read and freed by the runtime's functions.

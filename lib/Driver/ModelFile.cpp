@@ -8,7 +8,7 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Data/SampleSource.h"
 #include "tune/Driver/Console.h"
-#include "tune/Registration.h"
+#include "tune/Pipeline/Pipeline.h"
 #include "tune/Support/File.h"
 #include "tune/Target/TFLite/Import.h"
 #include "tune/Transforms/ReadOptions.h"

@@ -1,6 +1,11 @@
 //===- Register.cpp - The flow as tune-pipeline ---------------------------===//
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "tune/Conversion/Passes.h"
+#include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Transforms/ReadOptions.h"
@@ -57,6 +62,12 @@ private:
 };
 
 } // namespace
+
+void registerDialects(mlir::DialectRegistry &registry) {
+  registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
+  registry.insert<TuneDialect, kernel::KernelDialect>();
+  registerTosaDialect(registry);
+}
 
 void registerPipeline() {
   registerPass([] { return createAttachReadOptionsPass(); });

@@ -13,7 +13,7 @@ foreach(tool tune tune-opt tune-translate)
   target_compile_definitions(${name}_main PRIVATE
     TUNE_VERSION="${PROJECT_VERSION}" TUNE_MAIN=${name}_main)
   target_compile_options(${name}_main PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/Main.h)
-  target_link_libraries(${name}_main PRIVATE TuneDriver TuneTFLite)
+  target_link_libraries(${name}_main PRIVATE TuneDriver TuneRegistration)
   target_link_libraries(tune_compiler PRIVATE ${name}_main)
 
   add_executable(${name}_launcher Launcher.c)

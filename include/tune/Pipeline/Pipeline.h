@@ -29,6 +29,9 @@ void buildProfilingPipeline(mlir::OpPassManager &manager,
 void buildPlanningPipeline(mlir::OpPassManager &manager,
                            const CompileOptions &options);
 
+/// Adds our dialects and the upstream ones that our IR uses.
+void registerDialects(mlir::DialectRegistry &registry);
+
 /// Makes the flow known as `tune-pipeline`, and each of its passes by its name.
 void registerPipeline();
 

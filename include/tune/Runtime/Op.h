@@ -13,6 +13,8 @@
 
 #include <map>
 #include <tuple>
+#include <typeinfo>
+#include <variant>
 
 namespace tune {
 
@@ -112,10 +114,16 @@ namespace rt {
 /// An op with its attributes.
 class Op {
 public:
-  Op() = default;
   template <typename T>
     requires requires { T::info; }
-  Op(T attributes) : value(std::move(attributes)) {}
+  Op(T attributes) : value(std::in_place_type<T>, std::move(attributes)) {}
+  // These are slow to compile for so large a variant, so one file has them.
+  Op();
+  Op(const Op &);
+  Op(Op &&) noexcept;
+  Op &operator=(const Op &);
+  Op &operator=(Op &&) noexcept;
+  ~Op();
 
   OpKind kind() const { return static_cast<OpKind>(value.index()); }
   const OpInfo &info() const;
@@ -168,12 +176,9 @@ private:
   bool has(ActivationKind which) const { return activation().kind == which; }
   template <typename Kind>
   bool has(Kind which) const {
-    return visit([&](const auto &op) {
-      if constexpr (requires { op.kind == which; })
-        return op.kind == which;
-      return false;
-    });
+    return hasKind(typeid(Kind), static_cast<int>(which));
   }
+  bool hasKind(const std::type_info &type, int which) const;
 
   op::Any value;
 };

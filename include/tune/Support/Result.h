@@ -8,22 +8,41 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 namespace tune {
+
+/// A string or a number, as a part of a text.
+class TextPart {
+public:
+  template <typename T>
+    requires std::is_constructible_v<std::string_view, const T &>
+  TextPart(const T &text) : text(text) {}
+  template <typename T>
+    requires std::is_arithmetic_v<T>
+  TextPart(const T &number)
+      : number(&number), format([](const void *at) {
+          return std::to_string(*static_cast<const T *>(at));
+        }) {}
+
+  /// Apart from its thousands of callers, which stay small.
+  [[gnu::noinline]] static std::string
+  join(std::initializer_list<TextPart> parts) {
+    std::string whole;
+    for (const TextPart &part : parts)
+      whole += part.number ? part.format(part.number) : std::string(part.text);
+    return whole;
+  }
+
+private:
+  std::string_view text;
+  const void *number = nullptr;
+  std::string (*format)(const void *) = nullptr;
+};
 
 /// Joins strings and numbers into one string.
 template <typename... Parts>
 std::string concat(const Parts &...parts) {
-  std::string text;
-  auto append = [&text](const auto &part) {
-    if constexpr (std::is_arithmetic_v<std::decay_t<decltype(part)>>)
-      text += std::to_string(part);
-    else
-      text += std::string_view(part);
-  };
-  (append(parts), ...);
-  return text;
+  return TextPart::join({parts...});
 }
 
 /// A message for the user: lower case, no full stop, naming what was found.
@@ -33,7 +52,7 @@ struct Error {
 
 template <typename... Parts>
 Error makeError(const Parts &...parts) {
-  return Error{concat(parts...)};
+  return Error{TextPart::join({parts...})};
 }
 
 /// Success, or an error. True on success.
@@ -53,18 +72,19 @@ private:
 template <typename T>
 class [[nodiscard]] Result {
 public:
-  Result(T value) : state(std::move(value)) {}
-  Result(Error error) : state(std::move(error)) {}
+  Result(T value) : value(std::move(value)) {}
+  Result(Error error) : failure(std::move(error)) {}
 
-  explicit operator bool() const { return state.index() == 0; }
-  T &operator*() { return std::get<0>(state); }
-  const T &operator*() const { return std::get<0>(state); }
+  explicit operator bool() const { return value.has_value(); }
+  T &operator*() { return value.value(); }
+  const T &operator*() const { return value.value(); }
   T *operator->() { return &**this; }
   const T *operator->() const { return &**this; }
-  const Error &error() const { return std::get<1>(state); }
+  const Error &error() const { return failure; }
 
 private:
-  std::variant<T, Error> state;
+  std::optional<T> value;
+  Error failure;
 };
 
 } // namespace tune

@@ -117,7 +117,22 @@ const OpInfo &infoOf(OpKind kind) {
   return *allOps[static_cast<size_t>(kind)].first;
 }
 
+Op::Op() = default;
+Op::Op(const Op &) = default;
+Op::Op(Op &&) noexcept = default;
+Op &Op::operator=(const Op &) = default;
+Op &Op::operator=(Op &&) noexcept = default;
+Op::~Op() = default;
+
 const OpInfo &Op::info() const { return infoOf(kind()); }
+
+bool Op::hasKind(const std::type_info &type, int which) const {
+  return visit([&](const auto &op) {
+    if constexpr (requires { op.kind; })
+      return static_cast<int>(op.kind) == which && typeid(op.kind) == type;
+    return false;
+  });
+}
 
 std::string_view Op::kindName() const {
   return visit([](const auto &op) -> std::string_view {
