@@ -106,32 +106,58 @@ private:
     const size_t axis = items.axis, rank = shape.size();
     if (mixesAxis(graph, layer, index, axis))
       return takesRange() ? Items() : Traced();
-    if (op.is(OpKind::Reshape))
+    using enum OpKind;
+    switch (op.kind()) {
+    case Reshape:
       return reshape(items, operand(0).shape, shape);
-    if (op.is(OpKind::Gather))
+    case Gather:
       return gather(index, std::move(items));
-    if (op.is(OpKind::Slice)) {
-      const auto &slice = op.as<op::Slice>();
+    case Slice:
+      return along(
+          axis, shape[axis], [&, &slice = op.as<op::Slice>()](int64_t i) {
+            return items.owners[slice.starts[axis] + i * slice.steps[axis]];
+          });
+    case Pad:
       return along(axis, shape[axis], [&](int64_t i) {
-        return items.owners[slice.starts[axis] + i * slice.steps[axis]];
+        i -= op.as<op::Pad>().before[axis];
+        return i < 0 || i >= std::ssize(items.owners) ? Items::none
+                                                      : items.owners[i];
       });
-    }
-    if (op.is(OpKind::Pad)) {
-      int64_t before = op.as<op::Pad>().before[axis];
-      return along(axis, shape[axis], [&](int64_t i) {
-        return i < before || i - before >= std::ssize(items.owners)
-                   ? Items::none
-                   : items.owners[i - before];
-      });
-    }
-    if (op.is(OpKind::GatherElements) && index == 0 && axis == ownAxis())
-      return Items();
-    if (op.is(OpKind::Transpose)) {
+    case GatherElements:
+      if (index == 0 && axis == ownAxis())
+        return Items();
+      break;
+    case Transpose: {
       const auto &order = op.as<op::Transpose>().permutation;
       items.axis = std::ranges::find(order, axis) - order.begin();
-    } else if ((op.is(OpKind::BatchMatMul) && index == 1 && axis + 2 == rank) ||
-               (op.is(OpKind::Attention) && index == 3 && axis == 2)) {
-      items.axis = op.is(OpKind::Attention) ? 1 : rank - 1;
+      break;
+    }
+    case BatchMatMul:
+      items.axis += index == 1 && axis + 2 == rank;
+      break;
+    case Attention:
+      items.axis -= index == 3 && axis == 2;
+      break;
+    case Binary:
+    case Cast:
+    case Compare:
+    case Concat:
+    case Conv:
+    case CumSum:
+    case Dequantize:
+    case Interpolate:
+    case Math:
+    case MatMul:
+    case Norm:
+    case Pool:
+    case Quantize:
+    case Reduce:
+    case Requantize:
+    case Select:
+    case Softmax:
+    case TopK:
+    case Unary:
+      break;
     }
     bool fits =
         items.axis < rank && shape[items.axis] == std::ssize(items.owners);
