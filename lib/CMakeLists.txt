@@ -32,7 +32,7 @@ if(TUNE_BUILD_COMPILER)
     LINK TuneBridge TuneImport TuneKernelDialect)
   tune_add_library(TunePipeline FOLDER Pipeline
     LINK TuneConversion TuneReport TuneTargetTuned TuneTransforms)
-  tune_add_library(TuneLinalg FOLDER Conversion/Linalg LINK TuneBridge)
+  tune_add_library(TuneLinalg FOLDER Conversion/Linalg LINK TuneConversion)
   tune_add_library(TuneOffload FOLDER Conversion/Offload LINK TunePipeline)
   tune_add_library(TuneRegistration FOLDER Registration LINK TuneLinalg TuneOffload TuneTFLite)
   find_package(CLI11 REQUIRED CONFIG)

@@ -10,6 +10,7 @@
 #include "tune/Driver/Console.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Support/File.h"
+#include "tune/Target/ONNX/Import.h"
 #include "tune/Target/TFLite/Import.h"
 #include "tune/Transforms/ReadOptions.h"
 

@@ -28,5 +28,5 @@ tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
   SOURCES ${TUNE_KERNEL_OBJECTS}
   COLD BatchAxis.cpp Graph.cpp Isa.cpp Memory.cpp Packer.cpp Placement.cpp Plan.cpp
        Session.cpp Tiles.cpp Timing.cpp VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Table.cpp
-  LINK Threads::Threads
+  LINK Threads::Threads TuneSupport
   DEPENDS TuneFormat)

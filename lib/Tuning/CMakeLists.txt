@@ -1,8 +1,8 @@
 find_package(nlohmann_json REQUIRED CONFIG)
 
-tune_add_library(TuneAnalysis FOLDER Analysis LINK TuneRuntime TuneSolver)
+tune_add_library(TuneAnalysis FOLDER Analysis LINK TuneData TuneSolver)
 tune_add_library(TunePlan FOLDER Plan LINK TuneAnalysis TuneQuant nlohmann_json::nlohmann_json)
-tune_add_library(TuneEvaluation FOLDER Evaluation LINK TuneData TunePlan)
+tune_add_library(TuneEvaluation FOLDER Evaluation LINK TunePlan)
 tune_add_library(TuneCalibration FOLDER Calibration LINK TuneEvaluation)
 tune_add_library(TuneProfiling FOLDER Profiling LINK TunePlan)
 tune_add_library(TuneSearch FOLDER Search LINK TuneCalibration TuneProfiling)

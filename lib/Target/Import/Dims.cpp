@@ -1,6 +1,6 @@
 //===- Dims.cpp - Sizes given to symbolic dimensions ----------------------===//
 
-#include "tune/Target/Dims.h"
+#include "tune/Target/Import/Dims.h"
 
 #include "tune/Runtime/Tensor.h"
 #include "tune/Support/Limits.h"

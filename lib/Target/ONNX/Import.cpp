@@ -12,24 +12,6 @@
 using namespace mlir;
 using namespace tune;
 
-Status tune::addInputShape(ImportOptions &options, StringRef argument) {
-  // The name may hold an equals sign; the shape cannot.
-  auto [name, sizes] = argument.rsplit('=');
-  SmallVector<StringRef> parts;
-  sizes.split(parts, 'x');
-  rt::Shape shape;
-  bool valid = !name.empty();
-  for (StringRef part : parts)
-    valid &= !part.getAsInteger(10, shape.emplace_back());
-  if (!valid || !rt::isValidShape(shape))
-    return makeError(
-        "--input-shape is '", argument,
-        "', expected a name and positive sizes, such as image=1x3x224x224");
-  if (!options.inputShapes.emplace(name, shape).second)
-    return makeError("--input-shape names '", name, "' twice");
-  return {};
-}
-
 OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
                                        const ImportOptions &options) {
   // The model may be read several times, which a pipe does not allow.

@@ -7,7 +7,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
-#include "tune/Target/Dims.h"
+#include "tune/Target/Import/Dims.h"
 
 namespace tune::importer {
 

@@ -3,8 +3,8 @@
 #ifndef TUNE_TARGET_IMPORT_INPUTSHAPES_H
 #define TUNE_TARGET_IMPORT_INPUTSHAPES_H
 
-#include "tune/Target/Dims.h"
-#include "tune/Target/SampleShapes.h"
+#include "tune/Target/Import/Dims.h"
+#include "tune/Target/Import/SampleShapes.h"
 
 #include <map>
 

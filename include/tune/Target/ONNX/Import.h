@@ -3,31 +3,9 @@
 #ifndef TUNE_TARGET_ONNX_IMPORT_H
 #define TUNE_TARGET_ONNX_IMPORT_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/IR/OwningOpRef.h"
-#include "tune/Target/Dims.h"
-#include "tune/Target/SampleShapes.h"
-
-#include <map>
+#include "tune/Target/Import/Options.h"
 
 namespace tune {
-
-/// Where the sizes of symbolic dimensions come from. A first dimension that
-/// nothing here settles is 1 if it is a batch; any other is an error.
-struct ImportOptions {
-  /// Whole shapes by input name, from `--input-shape`.
-  std::map<std::string, rt::Shape> inputShapes;
-  /// May be empty.
-  SampleShapes sampleShapes;
-  /// From `--dim`: a function for each combination. These outrank the others.
-  Dims dims;
-  /// The model, if it is in memory. Its path then serves messages, and to find
-  /// external weights.
-  std::optional<std::string_view> bytes;
-};
-
-/// Adds `NAME=1x3x224x224` to `options.inputShapes`.
-Status addInputShape(ImportOptions &options, llvm::StringRef argument);
 
 /// Reads a model into a module with the function `main`; `tune-fuse` takes that
 /// to its final float form. On failure, emits an error and returns null.

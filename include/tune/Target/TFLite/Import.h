@@ -3,7 +3,7 @@
 #ifndef TUNE_TARGET_TFLITE_IMPORT_H
 #define TUNE_TARGET_TFLITE_IMPORT_H
 
-#include "tune/Target/ONNX/Import.h"
+#include "tune/Target/Import/Options.h"
 
 namespace tune {
 

@@ -1,7 +1,7 @@
 //===- Dims.h - Sizes given to symbolic dimensions --------------*- C++ -*-===//
 
-#ifndef TUNE_TARGET_DIMS_H
-#define TUNE_TARGET_DIMS_H
+#ifndef TUNE_TARGET_IMPORT_DIMS_H
+#define TUNE_TARGET_IMPORT_DIMS_H
 
 #include "tune/Support/Result.h"
 
@@ -29,4 +29,4 @@ std::vector<DimSizes> combine(const Dims &dims);
 
 } // namespace tune
 
-#endif // TUNE_TARGET_DIMS_H
+#endif // TUNE_TARGET_IMPORT_DIMS_H

@@ -1,7 +1,7 @@
 //===- SampleShapes.h - Sizes that samples give inputs ----------*- C++ -*-===//
 
-#ifndef TUNE_TARGET_SAMPLESHAPES_H
-#define TUNE_TARGET_SAMPLESHAPES_H
+#ifndef TUNE_TARGET_IMPORT_SAMPLESHAPES_H
+#define TUNE_TARGET_IMPORT_SAMPLESHAPES_H
 
 #include "tune/Runtime/Tensor.h"
 
@@ -25,4 +25,4 @@ using SampleShapes =
 
 } // namespace tune
 
-#endif // TUNE_TARGET_SAMPLESHAPES_H
+#endif // TUNE_TARGET_IMPORT_SAMPLESHAPES_H
