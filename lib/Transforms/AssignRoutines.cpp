@@ -47,6 +47,13 @@ private:
         tuning::replayCalls(*found, entry.getGraph(), entry.getLayerNames());
     if (!calls)
       return makeError(recipe, ": ", calls.error().message);
+    if (auto ignored = tuning::listIgnored(*found, entry.getLayerNames());
+        !ignored.empty())
+      mlir::emitWarning(entry.getFunction()->getLoc())
+          << recipe.name() << ": " << ignored.front()
+          << " is unknown here, and is ignored"
+          << (ignored.size() > 1 ? concat(" with ", ignored.size() - 1, " more")
+                                 : "");
     return Decision{*calls, {found->isa, found->threads}};
   }
 

@@ -92,6 +92,11 @@ def test_a_recipe_replays_calibration_and_recovery(made, check):
     check(made, "cnn-searched", ROUNDED)
 
 
+def test_statistics_of_another_model_are_refused(tmp_path):
+    given = ["--statistics", "cnn.stats", "--method", "mse", "-o", tmp_path / "ranges.json"]
+    assert "of another model" in run("tune", "calibrate", "encoder.mlir", *given, status=1).stderr
+
+
 def test_statistics_give_their_ranges(tmp_path):
     made = tmp_path / "ranges.json"
     run("tune", "calibrate", "cnn.onnx", "--statistics", "cnn.stats", "--method", "mse", "-o", made)

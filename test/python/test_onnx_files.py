@@ -263,3 +263,12 @@ def test_model_and_data_linked_into_one_folder(tmp_path):
     os.symlink(blob, tmp_path / "snapshot" / "m.onnx")
     os.symlink(blob.with_name("2"), tmp_path / "snapshot" / "weights")
     assert TWO_FLOATS_IR in translate(tmp_path / "snapshot" / "m.onnx").stdout
+
+
+def test_a_recipe_does_not_fit_a_wider_model_with_the_same_names(path):
+    recipe, output = path.with_suffix(".json"), ["-o", path.with_suffix(".tuned")]
+    for width, option, status in [(8, "--save-recipe", 0), (8, "--recipe", 0), (16, "--recipe", 1)]:
+        model = Model()
+        model.conv(model.conv(model.input(1, 3, 8, 8), 3, width, 1), width, 4, 1)
+        done = run("tune", "compile", model.save(path), *output, option, recipe, status=status)
+    assert "made for another model" in done.stderr

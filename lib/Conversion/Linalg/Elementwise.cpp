@@ -84,7 +84,9 @@ Scalar integerBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
     return integerPower(a, b);
   case BinaryKind::Prelu:
     return a * choose(less(a, 0), b, 1);
-  default:
+  case BinaryKind::Div:
+  case BinaryKind::Mod:
+  case BinaryKind::Fmod:
     break;
   }
   layer.require(differ(b, 0), "an integer is divided by 0");
@@ -110,7 +112,11 @@ Scalar realBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
     return floored(a % b, b);
   case BinaryKind::Fmod:
     return a % b;
-  default:
+  case BinaryKind::Add:
+  case BinaryKind::Sub:
+  case BinaryKind::Min:
+  case BinaryKind::Max:
+  case BinaryKind::Prelu:
     break;
   }
   Scalar x = times(a, layer.multiplier(0));

@@ -16,27 +16,13 @@ namespace {
 
 using Stage = rt::OutputStage;
 
-Scalar smoothCurve(Stage::Curve curve, Scalar x) {
+Scalar activate(const Stage &stage, Scalar v) {
   auto logistic = [](Scalar top, Scalar angle) {
     return top / (call("math.exp", {-angle}) + 1);
   };
-  switch (curve) {
-  case Stage::Sigmoid:
-    return logistic(1, x);
-  case Stage::Tanh:
-    return call("math.tanh", {x});
-  case Stage::Silu:
-    return logistic(x, x);
-  case Stage::Gelu:
-    return (call("math.erf", {x / std::numbers::sqrt2}) + 1) / 2 * x;
-  default:
-    // (1 + tanh(a)) / 2 is the logistic function of 2a.
-    return logistic(x, x * (x * x * 0.044715 + 1) *
-                           std::sqrt(8 / std::numbers::pi));
-  }
-}
-
-Scalar activate(const Stage &stage, Scalar v) {
+  auto smooth = [&](auto curve) {
+    return times(curve(times(v, stage.step)), stage.inverseStep);
+  };
   switch (stage.curve) {
   case Stage::Straight:
     return v;
@@ -48,10 +34,24 @@ Scalar activate(const Stage &stage, Scalar v) {
     Scalar isNegative = less(v, 0);
     return choose(isNegative, v * stage.slope, v);
   }
-  default:
-    return times(smoothCurve(stage.curve, times(v, stage.step)),
-                 stage.inverseStep);
+  case Stage::Sigmoid:
+    return smooth([&](Scalar x) { return logistic(1, x); });
+  case Stage::Tanh:
+    return smooth([](Scalar x) { return call("math.tanh", {x}); });
+  case Stage::Silu:
+    return smooth([&](Scalar x) { return logistic(x, x); });
+  case Stage::Gelu:
+    return smooth([](Scalar x) {
+      return (call("math.erf", {x / std::numbers::sqrt2}) + 1) / 2 * x;
+    });
+  case Stage::GeluTanh:
+    // (1 + tanh(a)) / 2 is the logistic function of 2a.
+    return smooth([&](Scalar x) {
+      return logistic(x, x * (x * x * 0.044715 + 1) *
+                             std::sqrt(8 / std::numbers::pi));
+    });
   }
+  llvm_unreachable("an unknown curve");
 }
 
 } // namespace

@@ -143,8 +143,11 @@ void applyRareCurve(const OutputStage &stage, Floats *values, int count) {
     return applyInSteps<OutputStage::Silu>(stage, values, count);
   case OutputStage::Gelu:
     return applyInSteps<OutputStage::Gelu>(stage, values, count);
-  default:
+  case OutputStage::GeluTanh:
     return applyInSteps<OutputStage::GeluTanh>(stage, values, count);
+  case OutputStage::Straight:
+  case OutputStage::HardSwish:
+    return;
   }
 }
 

@@ -105,6 +105,12 @@ public:
       for (const auto *names : {&node.input(), &node.output()})
         for (const std::string &name : *names)
           structure += concat(" ", name);
+      for (const std::string &name : node.input())
+        if (auto constant = values.find(name); constant != values.end())
+          structure += concat(" ", rt::formatShape(constant->second.shape));
+      for (const AttributeProto &attribute : node.attribute())
+        for (int64_t value : attribute.ints())
+          structure += concat(" ", value);
     }
     TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
 

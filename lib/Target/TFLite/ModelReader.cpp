@@ -124,6 +124,12 @@ public:
       for (int32_t index : toVector(op->outputs()))
         if (const auto *name = index < 0 ? nullptr : file.tensor(index).name())
           structure += concat(" ", name->string_view());
+      for (int32_t index : toVector(op->inputs())) {
+        structure += concat(" %", index);
+        if (index >= 0 && isConstant(file, index))
+          for (int32_t size : toVector(file.tensor(index).shape()))
+            structure += concat(" ", size);
+      }
     }
     model.graph.source = {hashBytes(structure), hashBytes(file.bytes())};
     return model;

@@ -38,11 +38,11 @@ std::string describeWork(const rt::Graph &graph) {
 
 std::string identifyStructure(const Entry &entry) {
   const rt::Graph &graph = entry.graph;
-  std::string text = entry.source.structure;
+  std::string text;
   for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
     for (const auto &[name, id] : *ports)
       text += concat("\n", name, " ", rt::formatShape(graph.tensors[id].shape));
-  return hashBytes(text);
+  return hashBytes(text) + entry.source.structure;
 }
 
 } // namespace tune::tuning

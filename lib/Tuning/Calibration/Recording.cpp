@@ -33,9 +33,9 @@ public:
       set = std::move(*opened);
     }
 
-    std::string model;
+    ModelHashes model;
     if (!options.statistics.empty() || !options.saveStatistics.empty())
-      model = hashModel(unfused.entries);
+      model = hashModel(fused.entries);
     Result<Statistics> statistics =
         options.statistics.empty() ? gather() : merge(model);
     TUNE_TRY(statistics);
@@ -85,12 +85,29 @@ private:
     return statistics;
   }
 
-  Result<Statistics> merge(const std::string &model) {
+  /// Names with a colon are those of helpers, which vary between releases.
+  Status checkTensorNames(const Statistics &statistics) const {
+    std::set<std::string> watched;
+    for (size_t i = 0; i < fused.entries.size(); ++i)
+      for (Probe probe = probeSource(unfused, fused, i);
+           const Watch &watch : probe.watches)
+        watched.insert(watch.name);
+    for (const auto &[name, tensor] : statistics.tensors)
+      if (name.find(':') == name.npos && !watched.contains(name))
+        return makeError(
+            "the statistics are of another model: this one has no tensor '",
+            name, "'");
+    return {};
+  }
+
+  Result<Statistics> merge(const ModelHashes &model) {
     Result<Statistics> statistics = loadStatistics(options.statistics, model);
-    if (statistics && !statistics->isChecked)
+    if (statistics && !statistics->isChecked) {
+      TUNE_TRY(checkTensorNames(*statistics));
       calibration.warnings.push_back(
           "statistics of version 1 cannot be checked against this model's "
           "weights; if they have changed since, calibrate again");
+    }
     if (!statistics || statistics->preprocessing.empty() || !set)
       return statistics;
     // Trials on other inputs would choose ranges for those.

@@ -44,17 +44,20 @@ struct Statistics {
 };
 
 /// Identifies a model with its weights and shapes.
-std::string hashModel(Entries entries);
+struct ModelHashes {
+  /// Of the file that was imported, and of the fused graphs.
+  std::string source, graphs;
+};
+ModelHashes hashModel(Entries fused);
 
-/// `model` is from hashModel().
 std::string formatStatistics(const Statistics &statistics,
-                             const std::string &model);
+                             const ModelHashes &model);
 
 /// The statistics of one run over the samples of all files. These are all the
 /// shards of one set of samples, in any order, or else follow each other in the
 /// order given.
 Result<Statistics> loadStatistics(std::span<const std::string> paths,
-                                  const std::string &model);
+                                  const ModelHashes &model);
 
 } // namespace tune::tuning
 

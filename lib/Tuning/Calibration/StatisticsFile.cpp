@@ -90,7 +90,7 @@ TensorStatistics readTensor(Reader &reader, size_t samples) {
 }
 
 Result<Statistics> parseStatistics(std::string_view bytes,
-                                   const std::string &model) {
+                                   const ModelHashes &model) {
   if (!bytes.starts_with(identifier))
     return makeError("not a statistics file; 'tune calibrate "
                      "--save-statistics' writes one");
@@ -106,7 +106,14 @@ Result<Statistics> parseStatistics(std::string_view bytes,
       hashBytes(bytes.substr(0, size)) != bytes.substr(size))
     return damaged;
   reader.rest.remove_suffix(checksumSize);
-  if (reader.list<std::string>() != model && version > 1)
+  bool isOther = reader.list<std::string>() != model.source && version > 1;
+  if (version > 1) {
+    // IR keeps its source when it is edited. Its graph is comparable within a
+    // release.
+    const bool isComparable = reader.list<std::string>() == TUNE_VERSION;
+    isOther |= reader.list<std::string>() != model.graphs && isComparable;
+  }
+  if (isOther)
     return makeError("the statistics are of another model, other weights or "
                      "other input shapes");
 
@@ -129,7 +136,7 @@ Result<Statistics> parseStatistics(std::string_view bytes,
   return statistics;
 }
 
-Result<Statistics> load(const std::string &path, const std::string &model) {
+Result<Statistics> load(const std::string &path, const ModelHashes &model) {
   Result<std::string> bytes = readFile(path);
   TUNE_TRY(bytes);
   Result<Statistics> statistics = parseStatistics(*bytes, model);
@@ -212,27 +219,26 @@ void append(std::vector<T> &to, const std::vector<T> &items) {
 
 } // namespace
 
-std::string hashModel(Entries entries) {
-  std::string hashes;
+ModelHashes hashModel(Entries entries) {
+  std::string source, graphs;
   for (const Entry &entry : entries) {
-    hashes += identifyStructure(entry) + entry.source.weights;
-    // IR that no importer wrote is its own source.
-    if (!entry.source.weights.empty())
-      continue;
-    hashes += describeWork(entry.graph);
+    source += identifyStructure(entry) + entry.source.weights;
+    graphs += describeWork(entry.graph);
     for (const rt::Tensor &tensor : entry.graph.tensors)
       if (tensor.isConstant())
-        hashes += hashBytes(
+        graphs += hashBytes(
             {static_cast<const char *>(tensor.data.get()), tensor.byteSize()});
   }
-  return hashBytes(hashes);
+  return {hashBytes(source), hashBytes(graphs)};
 }
 
 std::string formatStatistics(const Statistics &statistics,
-                             const std::string &model) {
+                             const ModelHashes &model) {
   Writer writer{std::string(identifier)};
   writer.number(statisticsVersion);
-  writer.list(model);
+  writer.list(model.source);
+  writer.list(std::string(TUNE_VERSION));
+  writer.list(model.graphs);
   writer.number(statistics.shard.number);
   writer.number(statistics.shard.count);
   writer.number(statistics.dataSize);
@@ -259,7 +265,7 @@ std::string formatStatistics(const Statistics &statistics,
 }
 
 Result<Statistics> loadStatistics(std::span<const std::string> paths,
-                                  const std::string &model) {
+                                  const ModelHashes &model) {
   // Histograms add in any order, so one of each is all that stays in memory.
   Statistics total;
   std::vector<Part> parts;

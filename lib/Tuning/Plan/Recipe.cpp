@@ -2,11 +2,13 @@
 
 #include "tune/Tuning/Plan/Recipe.h"
 
+#include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
 #include "tune/Tuning/Plan/Json.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tune::tuning {
 namespace {
@@ -82,7 +84,7 @@ Result<RecipeEntry> findRecipeEntry(const RecipeInput &input,
     if (entry.name != throughJson(graph.name))
       continue;
     if (std::string own = identifyStructure(model);
-        !entry.source.empty() && own != entry.source)
+        !own.starts_with(entry.source) && !entry.source.starts_with(own))
       return makeError(input,
                        ": the recipe was made for another model or other "
                        "input shapes: its source is ",
@@ -93,6 +95,31 @@ Result<RecipeEntry> findRecipeEntry(const RecipeInput &input,
                    ": the recipe was made for another model: it has no "
                    "entry '",
                    graph.name, "', only ", quoteNames(names));
+}
+
+std::vector<std::string> listIgnored(const RecipeEntry &entry,
+                                     const LayerNames &names) {
+  std::set<std::string> known;
+  for (const auto &layer : names)
+    for (const std::string &name : layer)
+      known.insert(throughJson(name));
+  std::vector<std::string> ignored;
+  for (const RecipeCall &call : entry.calls) {
+    const rt::Routine kept = rt::knownPartOf(
+        {call.routine, static_cast<uint32_t>(call.layers.size())});
+    if (kept.name != call.routine.name)
+      ignored.push_back(concat("the routine '", call.routine.name, "'"));
+    else
+      for (const auto &[name, value] : call.routine.parameters)
+        if (!kept.parameters.contains(name))
+          ignored.push_back(concat("the parameter '", name, "'"));
+    // With a source, the recipe is known to be this model's.
+    for (const std::string &name : call.layers)
+      if (entry.source.empty() && name.find(':') == name.npos &&
+          !known.contains(name))
+        ignored.push_back(concat("the layer '", name, "'"));
+  }
+  return ignored;
 }
 
 Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph,

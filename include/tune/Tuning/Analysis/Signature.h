@@ -10,8 +10,8 @@ namespace tune::tuning {
 /// Equal for graphs that differ only in names, scales and constants' values.
 std::string describeWork(const rt::Graph &graph);
 
-/// A hash of the source's structure, and of the ports' names and shapes. No
-/// pass changes it.
+/// A hash of the ports' names and shapes, then that of the source's structure
+/// if an importer noted one. No pass changes it.
 std::string identifyStructure(const Entry &entry);
 
 } // namespace tune::tuning

@@ -76,6 +76,10 @@ Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
                                           const rt::Graph &graph,
                                           const LayerNames &names);
 
+/// What the entry names and the model or this build lacks, as phrases.
+std::vector<std::string> listIgnored(const RecipeEntry &entry,
+                                     const LayerNames &names);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_PLAN_RECIPE_H

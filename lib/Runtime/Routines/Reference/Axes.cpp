@@ -43,9 +43,11 @@ T combine(ReduceKind kind, T total, T value) {
     return value < total || std::isnan(value) ? value : total;
   case ReduceKind::Product:
     return static_cast<Wrapping>(total) * static_cast<Wrapping>(value);
-  default:
-    return static_cast<Wrapping>(total) + static_cast<Wrapping>(value);
+  case ReduceKind::Mean:
+  case ReduceKind::Sum:
+    break;
   }
+  return static_cast<Wrapping>(total) + static_cast<Wrapping>(value);
 }
 
 Procedure make(const Site &site, const op::Reduce &op) {

@@ -134,7 +134,9 @@ int64_t compute(const Workspace &space, BinaryKind kind, int64_t a, int64_t b) {
     return power(a, b);
   case BinaryKind::Prelu:
     return a < 0 ? wrapping * b : a;
-  default:
+  case BinaryKind::Div:
+  case BinaryKind::Mod:
+  case BinaryKind::Fmod:
     break;
   }
   if (b == 0) {
@@ -178,9 +180,10 @@ Procedure realBinary(const Site &site, BinaryKind kind) {
       return floored(std::fmod(a, b), b);
     case BinaryKind::Fmod:
       return std::fmod(a, b);
-    default:
-      return a < 0 ? a * b * productMultiplier : x;
+    case BinaryKind::Prelu:
+      break;
     }
+    return a < 0 ? a * b * productMultiplier : x;
   });
 }
 

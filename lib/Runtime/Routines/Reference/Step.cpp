@@ -21,11 +21,17 @@ double exactCurve(OutputStage::Curve curve, double x) {
     return x / (1 + std::exp(-x));
   case OutputStage::Gelu:
     return x / 2 * std::erfc(-x / std::numbers::sqrt2);
-  default:
+  case OutputStage::GeluTanh:
     return x / 2 *
            (1 + std::tanh(std::sqrt(2 / std::numbers::pi) *
                           (x + 0.044715 * x * x * x)));
+  case OutputStage::Straight:
+  case OutputStage::HardSwish:
+  case OutputStage::HardSigmoid:
+  case OutputStage::LeakyRelu:
+    break;
   }
+  __builtin_unreachable();
 }
 
 class ReferenceStep final : public Step {
