@@ -114,10 +114,10 @@ int32_t tune_port_get_zero_point(const tune_port *port);
 tune_error *tune_session_create(const tune_program *program, size_t entry,
                                 tune_session **session);
 /// Takes one buffer for each port, in order and of exactly its size. An output
-/// overlaps no other buffer. A run that succeeds allocates nothing, unless float
-/// layers make a NaN that reaches an integer layer. One that fails in a layer,
-/// as on an index out of range or on a NaN that an input brings to an integer
-/// layer, may have written outputs.
+/// overlaps no other buffer. A run that succeeds allocates nothing, unless
+/// float layers make a NaN that reaches an integer layer. One that fails in a
+/// layer, as on an index out of range or on a NaN that an input brings to an
+/// integer layer, may have written outputs.
 tune_error *tune_session_run(tune_session *session, const tune_input *inputs,
                              size_t inputCount, const tune_output *outputs,
                              size_t outputCount);

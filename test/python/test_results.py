@@ -41,7 +41,9 @@ def test_in_float(source):
 
 @pytest.mark.parametrize("options", [[], ["--routines", "cpu:qint8"]])
 def test_calibrated(source, options):
-    outputs, _ = run_tuned(source, SAMPLES, "--calibration", source.with_suffix(".in.npz"), *options)
+    outputs, _ = run_tuned(
+        source, SAMPLES, "--calibration", source.with_suffix(".in.npz"), *options
+    )
     assert sqnr(Y, outputs["y"]) > 30
     if options:
         assert sqnr(Y, outputs["y"]) < 60

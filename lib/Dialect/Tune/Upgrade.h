@@ -23,8 +23,9 @@ mlir::Attribute upgrade(mlir::Attribute attribute, EmitError emitError) {
   if constexpr (values::Optional<T>) {
     return upgrade<typename T::value_type>(attribute, emitError);
   } else if constexpr (std::is_same_v<T, bool>) {
-if (isa<UnitAttr>(attribute)) return pack(context, true);
-} else if constexpr (values::List<T>) {
+    if (isa<UnitAttr>(attribute))
+      return pack(context, true);
+  } else if constexpr (values::List<T>) {
     if (auto list = dyn_cast<ArrayAttr>(attribute)) {
       auto items = llvm::map_to_vector(list, [&](Attribute item) {
         return upgrade<typename T::value_type>(item, emitError);

@@ -106,8 +106,10 @@ public:
         for (const std::string &name : *names)
           structure += concat(" ", name);
       for (const std::string &name : node.input())
-        if (auto constant = values.find(name); constant != values.end())
-          structure += concat(" ", rt::formatShape(constant->second.shape));
+        if (auto constant = initializers.find(name);
+            constant != initializers.end())
+          for (int64_t size : constant->second->dims())
+            structure += concat(" ", size);
       for (const AttributeProto &attribute : node.attribute())
         for (int64_t value : attribute.ints())
           structure += concat(" ", value);

@@ -25,7 +25,8 @@ mlir::Attribute find(mlir::DictionaryAttr port, llvm::StringRef name);
 void put(mlir::Operation *op, llvm::StringRef name, mlir::Attribute attribute);
 void put(mlir::Value value, llvm::StringRef name, mlir::Attribute attribute);
 
-/// Removes the annotations within `root` that a tool without the dialect could not parse.
+/// Removes the annotations within `root` that a tool without the dialect could
+/// not parse.
 void dropRecords(mlir::Operation *root);
 
 /// The name of an annotation that holds a T; see Values.h.

@@ -53,8 +53,7 @@ bool read(mlir::Attribute attribute, T &value) {
   };
   bool all = true;
   if constexpr (std::is_same_v<T, bool>)
-    return 
-           with(BoolAttr(), [&](BoolAttr flag) { value = flag.getValue(); });
+    return with(BoolAttr(), [&](BoolAttr flag) { value = flag.getValue(); });
   else if constexpr (std::is_integral_v<T>)
     return with(IntegerAttr(),
                 [&](IntegerAttr number) {
