@@ -69,6 +69,10 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
     inputs.granularities.push_back(layer->hasAttr(annotation::granularity)
                                        ? tuning::Granularity::Tensor
                                        : tuning::Granularity::Channel);
+  for (auto [op, layer] : llvm::zip(layers, getGraph().layers))
+    if (auto noted = annotation::transform.get(op))
+      inputs.transforms[layer.name] = {noted->rotation, noted->factors,
+                                       noted->offsets};
   inputs.weightBits = static_cast<int>(
       annotation::weightBits.get(function).value_or(inputs.weightBits));
   return inputs;

@@ -75,7 +75,7 @@ Facts::Facts(kernel::EntryOp entry)
     if (rt::infoOf(layer.getOp()).integerResult == IntegerResult::Conversion)
       ++conversions;
     else
-      ++layers[*rt::precisionOfRoutine(layer.getParentOp().getRoutine())];
+      ++layers[layer.getPrecision()];
     if (auto reason = layer->getAttrOfType<StringAttr>(annotation::floatReason))
       floatLayersByReason[reason.str()].push_back(layer.getName().str());
   });

@@ -119,6 +119,7 @@ void buildProfilingPipeline(OpPassManager &manager,
     stages.add(createCalibratePass);
   stages.addStep(createEqualizePass, options.equalize);
   stages.addStep(createSmoothPass, options.smooth);
+  stages.addStep(createRotatePass, options.rotate);
   if (!options.pins.empty() || options.wideVariance || options.wideSubExp)
     stages.add(createPinPass);
   if (stages.selectsFirst)

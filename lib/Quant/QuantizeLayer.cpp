@@ -182,7 +182,7 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                         rt::Precision precision, Granularity granularity,
                         int weightBits) {
   if (layer.op.info().integerResult == IntegerResult::Conversion ||
-      !rt::supportsPrecision(layer.op, precision))
+      !rt::supportsPrecision(graph, layer, precision))
     return makeError("this ", layer.op.name(), " has no ", toString(precision),
                      " routine");
 
@@ -193,7 +193,8 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
   rt::TensorId *bias = nullptr;
   for (size_t i = 0; i < layer.inputs.size(); ++i) {
     rt::TensorId &id = layer.inputs[i];
-    const OperandInfo &operand = layer.op.info().operandAt(i);
+    const OperandInfo operand = {layer.op.info().operandAt(i).name,
+                                 roleAt(layer.op, i, precision)};
     if (id == rt::noTensor || operand.role == OperandRole::Plain ||
         (weightsOnly && operand.role != OperandRole::Weights))
       continue;

@@ -116,7 +116,8 @@ Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
       rt::activationType(precision) == rt::ElementType::I16 ||
-      !rt::supportsPrecision(layer.op, precision))
+      !rt::supportsPrecision(graph, layer, precision) ||
+      (infoOf(precision).scalesRows() && !operands->weights))
     return quantizeLayer(graph, layer, precision, granularity, weightBits);
   auto &[integers, weights, bias] = *operands;
   if (rt::activationType(precision) == rt::ElementType::F32) {

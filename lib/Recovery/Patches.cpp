@@ -12,7 +12,6 @@
 namespace tune::recovery {
 namespace {
 
-constexpr size_t maxPatchRows = 8192;
 constexpr size_t maxValues = size_t{1} << 25;
 
 /// The positions of a result, over all axes but the last, that are not padding.
@@ -76,7 +75,7 @@ size_t spread(size_t row, size_t rows, size_t total) {
 
 } // namespace
 
-Patches gatherPatches(std::span<Walk *const> walks) {
+Patches gatherPatches(std::span<Walk *const> walks, size_t mostRows) {
   std::vector<Source> sources;
   size_t total = 0;
   for (Walk *walk : walks) {
@@ -92,7 +91,7 @@ Patches gatherPatches(std::span<Walk *const> walks) {
   const size_t channels = layout.groups * layout.groupInputs;
   const size_t columns = channels * layout.taps;
   const size_t rows =
-      std::min({total, maxPatchRows, std::max<size_t>(maxValues / columns, 1)});
+      std::min({total, mostRows, std::max<size_t>(maxValues / columns, 1)});
   Patches patches{rows, std::vector<float>(rows * columns)};
 
   size_t row = 0;
@@ -105,6 +104,9 @@ Patches gatherPatches(std::span<Walk *const> walks) {
         tensor, tensor.isConstant()
                     ? tensor.data.get()
                     : source.sample->tensors.at(layer.inputs[Input]).data());
+    if (const InputTransform transform = layer.op.inputTransform())
+      for (size_t at = 0; at < input.size(); at += channels)
+        transform.apply(std::span(input).subspan(at, channels));
     const size_t end = passed + source.positions.size();
     for (; row < rows && spread(row, rows, total) < end; ++row) {
       std::vector<int64_t> taps = listTaps(

@@ -20,8 +20,9 @@ struct Patches {
 };
 
 /// Spread evenly over the samples of `walks`, which stand before the same
-/// layer, and over the positions that are not padding.
-Patches gatherPatches(std::span<Walk *const> walks);
+/// layer, and over the positions that are not padding. They have been through
+/// the layer's input transform.
+Patches gatherPatches(std::span<Walk *const> walks, size_t mostRows = 8192);
 
 } // namespace tune::recovery
 

@@ -12,7 +12,8 @@ namespace {
 /// nothing from.
 bool isIdle(const rt::Graph &graph, const rt::Layer &layer,
             const tuning::TensorFlow &result,
-            std::span<const rt::Precision> precisions) {
+            std::span<const rt::Precision> precisions,
+            const tuning::PlanInputs &inputs) {
   const rt::Tensor &factors = graph.tensors[layer.inputs[1]];
   const rt::Tensor &product = graph.tensors[layer.outputs[0]];
   if (!factors.isConstant() || result.isOutput ||
@@ -22,7 +23,9 @@ bool isIdle(const rt::Graph &graph, const rt::Layer &layer,
     return false;
   return std::ranges::all_of(result.readers, [&](size_t index) {
     const rt::Layer &reader = graph.layers[index];
-    return precisions[index] == rt::Precision::F32 &&
+    return (precisions[index] == rt::Precision::F32 ||
+            (infoOf(precisions[index]).scalesRows() &&
+             inputs.transforms.contains(reader.name))) &&
            reader.op.is(OpKind::MatMul) &&
            reader.inputs[Residual] != layer.outputs[0] &&
            hasConstantParameters(graph, reader);
@@ -57,7 +60,8 @@ std::optional<Model> pruneSmoothing(const Model &model) {
       const tuning::TensorFlow &result = flow[layer.outputs[0]];
       if (!tuning::isSmoothing(layer))
         continue;
-      if (!isIdle(graph, layer, result, model.precisions[entry])) {
+      if (!isIdle(graph, layer, result, model.precisions[entry],
+                  model.inputs[entry])) {
         needed.insert(layer.name);
         continue;
       }

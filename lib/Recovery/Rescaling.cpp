@@ -174,6 +174,17 @@ std::optional<Model> applyRescaling(Model model, const Rescaling &rescaling) {
           change != rescaling.layers.end() &&
           !changeLayer(graph, layer, change->second, cache))
         return std::nullopt;
+      // What a transform gives stays the same.
+      auto transform = model.inputs[entry].transforms.find(layer.name);
+      if (transform != model.inputs[entry].transforms.end() &&
+          rescaling.layers.contains(name)) {
+        const Affine &input = rescaling.layers.at(name).input;
+        auto &[rotation, factors, offsets] = transform->second;
+        for (size_t c = 0; c < factors.size(); ++c) {
+          offsets[c] += factors[c] * input.shift(c);
+          factors[c] *= input.scale(c);
+        }
+      }
       if (rescaling.tensors.contains(name))
         graph.tensors[layer.outputs[0]].name =
             concat(layer.name, tuning::rescaledSuffix);

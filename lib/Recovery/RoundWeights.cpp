@@ -5,6 +5,7 @@
 #include "Rounder.h"
 #include "Samples.h"
 #include "tune/Quant/QuantizeLayer.h"
+#include "tune/Quant/TransformLayer.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
@@ -138,14 +139,28 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
   if (patches.rows < 2)
     return false;
   const rt::Graph &graph = model.entries[arrived[0] - walks.data()].graph;
-  LayerRounder rounder(
-      readOperand(graph, graph.layers[*findLayer(graph, name)], Weights),
-      *arrived[0], arrived[0]->layer(), std::move(patches),
-      model.inputs.front().weightBits);
+  std::vector<float> weights =
+      readOperand(graph, graph.layers[*findLayer(graph, name)], Weights);
+  // Weights are rounded as the kernels have them. Quantizing adds `gains` to
+  // the bias.
+  const InputTransform transform = arrived[0]->layer().op.inputTransform();
+  const size_t depth = transform.factors.size();
+  std::vector<double> gains;
+  for (size_t at = 0; transform && at < weights.size(); at += depth)
+    gains.push_back(quantization::transformWeights(
+        transform, std::span(weights).subspan(at, depth)));
+  LayerRounder rounder(std::move(weights), *arrived[0], arrived[0]->layer(),
+                       std::move(patches), model.inputs.front().weightBits);
   TUNE_TRY(rounder.run(jobs));
+  std::vector<double> biasChange = rounder.getBiasChange();
+  for (size_t o = 0; o < gains.size(); ++o) {
+    const auto row = std::span(rounder.weights).subspan(o * depth, depth);
+    quantization::restoreWeights(transform, row);
+    std::vector<float> copy(row.begin(), row.end());
+    biasChange[o] += gains[o] - quantization::transformWeights(transform, copy);
+  }
   TUNE_TRY(updateLayer(model, walks, name,
-                       rt::ownData(std::move(rounder.weights)),
-                       rounder.getBiasChange()));
+                       rt::ownData(std::move(rounder.weights)), biasChange));
   return true;
 }
 

@@ -149,12 +149,12 @@ std::vector<Group> findLoneInputs(const Model &model,
 /// since adding and pruning one leaves its mark on the last bits of weights.
 bool isReplayed(const std::map<std::string, rt::Precision> &recipe,
                 const Group &group, bool isWorthIt) {
-  auto isFloat = [&](const std::string &reader) {
+  auto needsNone = [&](const std::string &reader) {
     auto found = recipe.find(ownName(reader));
-    return found != recipe.end() && found->second == rt::Precision::F32;
+    return found != recipe.end() && !tuning::isStatic(found->second);
   };
   return recipe.contains(nameMultiplication(*group.rounded.begin())) ||
-         (isWorthIt && std::ranges::all_of(group.readers, isFloat));
+         (isWorthIt && std::ranges::all_of(group.readers, needsNone));
 }
 
 } // namespace

@@ -181,10 +181,8 @@ Status updateLayer(Model &model, std::span<Walk> walks, const std::string &name,
           id != rt::noTensor && graph.tensors[id].isConstant())
         planned.inputs[i] = plan.addTensor(graph.tensors[id]);
     if (planned.precision != rt::Precision::F32)
-      TUNE_TRY(quantization::quantizeLayer(
-          plan, planned, planned.precision,
-          granularityOf(model.inputs[entry], *index),
-          model.inputs[entry].weightBits));
+      TUNE_TRY(tuning::quantizeInPlan(plan, planned, *index, planned.precision,
+                                      model.inputs[entry]));
   }
   coverNewTensors(model);
   return {};

@@ -79,7 +79,7 @@ Status checkLayer(const Graph &graph, const Layer &layer,
     TensorId id = layer.inputs[i];
     if (id == noTensor)
       continue;
-    OperandRole role = op.operandAt(i).role;
+    OperandRole role = roleAt(layer.op, i, layer.precision);
     if ((role == OperandRole::Weights || role == OperandRole::Bias) &&
         !graph.tensors[id].isConstant())
       return makeError("operand '", op.operandAt(i).name,
@@ -118,7 +118,10 @@ Status checkCalls(const Graph &graph) {
                        graph.layers.size() - next, " are left");
     for (size_t end = next + call.layerCount; next < end; ++next) {
       const Layer &layer = graph.layers[next];
-      if (precisionOfRoutine(call.routine.name) != layer.precision)
+      if (std::optional<Precision> named =
+              precisionOfRoutine(call.routine.name);
+          !named || precisionInCall(graph, layer, *named, call.layerCount) !=
+                        layer.precision)
         return makeError("layer '", layer.name, "' is ",
                          toString(layer.precision), ", but its routine is '",
                          call.routine.name, "'");

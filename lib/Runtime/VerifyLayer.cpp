@@ -143,8 +143,10 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
   for (size_t i = 0; i < types.size(); ++i) {
     if (layer.inputs[i] == noTensor)
       continue;
-    auto type = checkOperand(graph.tensors[layer.inputs[i]], op.operandAt(i),
-                             layer.precision);
+    auto type = checkOperand(
+        graph.tensors[layer.inputs[i]],
+        {op.operandAt(i).name, roleAt(layer.op, i, layer.precision)},
+        layer.precision);
     TUNE_TRY(type);
     types[i] = *type;
   }
@@ -174,7 +176,6 @@ Status checkTypes(const Graph &graph, const Layer &layer, const OpInfo &op) {
 } // namespace
 
 Status verifyLayer(const Graph &graph, const Layer &layer) {
-
   if (size_t most = layer.op.info().maxResults;
       layer.outputs.empty() || layer.outputs.size() > most)
     return makeError("found ", layer.outputs.size(), " results, expected 1",
@@ -199,7 +200,10 @@ Status verifyLayer(const Graph &graph, const Layer &layer) {
       return makeError(nameResult(i), " has shape ", formatShape(own),
                        ", expected ", formatShape(*shape));
   }
-  if (!supportsPrecision(layer.op, layer.precision))
+  if (!infoOf(layer.precision).scalesRows() && layer.op.inputTransform())
+    return makeError("it has an input transform, which ",
+                     toString(layer.precision), " does not take");
+  if (!supportsPrecision(graph, layer, layer.precision))
     return makeError("this ", layer.op.name(), " has no ",
                      toString(layer.precision), " form");
   return checkTypes(graph, layer, layer.op.info());

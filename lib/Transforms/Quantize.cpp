@@ -57,13 +57,22 @@ private:
 
   void rewrite(Operation *op, const rt::Layer &layer) {
     builder.setInsertionPoint(op);
-    unsigned next = 0;
-    for (rt::TensorId id : layer.inputs)
-      if (id != rt::noTensor)
-        op->setOperand(next++, values[id]
-                                   ? values[id]
-                                   : createConstant(builder, op->getLoc(),
-                                                    plan.tensors[id]));
+    SmallVector<Value> operands;
+    SmallVector<int32_t> sizes;
+    for (rt::TensorId id : layer.inputs) {
+      sizes.push_back(id != rt::noTensor);
+      if (sizes.back())
+        operands.push_back(values[id] ? values[id]
+                                      : createConstant(builder, op->getLoc(),
+                                                       plan.tensors[id]));
+    }
+    op->setOperands(operands);
+    // A transform may bring a bias.
+    if (layer.op.inputTransform()) {
+      op->setAttr("operandSegmentSizes", builder.getDenseI32ArrayAttr(sizes));
+      for (NamedAttribute named : toAttributes(op->getContext(), layer.op))
+        op->setAttr(named.getName(), named.getValue());
+    }
     op->getResult(0).setType(typeOf(layer.outputs[0]));
     builder.setInsertionPointAfter(op);
   }
@@ -112,7 +121,7 @@ Status quantize(EntryPoint &entry) {
 
   entry.remove({annotation::qparams, annotation::wideQParams,
                 annotation::quantizeTimings, annotation::dequantizeTimings,
-                annotation::requantizeTimings});
+                annotation::requantizeTimings, annotation::transform});
   for (auto constant :
        llvm::to_vector(entry.getFunction()->getRegion(0).getOps<ConstantOp>()))
     if (constant->use_empty())

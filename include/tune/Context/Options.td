@@ -179,6 +179,8 @@ let value = "LEVEL", choices = ["normal", "high"], python = "str" in
 def Opt_effort : Tune_Step<"effort", "high adds the slow accuracy step, weight rounding">;
 def Opt_equalize : Tune_Step<"equalize", "Cross-layer equalization (default: auto, if it helps)">;
 def Opt_smooth : Tune_Step<"smooth", "SmoothQuant (default: auto)">;
+def Opt_rotate : Tune_Step<"rotate",
+    "Smoothing and Hadamard rotation for cpu:qint8dyn (default: auto)">;
 def Opt_roundWeights : Tune_Step<"round-weights",
     "Weight rounding (default: auto at high effort, else off)">;
 def Opt_correctBias : Tune_Step<"correct-bias", "Bias correction (default: auto)">;

@@ -47,8 +47,12 @@ Outcome equalize(const Model &model, const Options &options);
 /// inputs of matmuls, for which it may add tuning::isSmoothing() layers.
 Outcome smooth(const Model &model, const Options &options);
 
-/// Removes those layers again where all their readers are in f32. Nothing if
-/// there are none.
+/// Chooses the transform that each conv and matmul gives its input where rows
+/// are scaled at run time. It changes PlanInputs alone.
+Outcome rotate(const Model &model, const Options &options);
+
+/// Removes smooth()'s layers again where each reader is in f32 or has a
+/// transform. Nothing if there are none.
 std::optional<Model> pruneSmoothing(const Model &model);
 
 /// Moves int8 weights to the steps that give each layer the least output error.

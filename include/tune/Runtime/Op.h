@@ -32,6 +32,22 @@ struct Activation {
   bool operator==(const Activation &) const = default;
 };
 
+/// What a product does to each row of its input before it scales it to u8.
+struct InputTransform {
+  /// The size of the Hadamard blocks; 1 for none.
+  int64_t rotation = 1;
+  /// One for each channel, or both empty.
+  std::vector<float> factors, offsets;
+
+  static constexpr int64_t mostRotation = 32;
+
+  explicit operator bool() const { return *this != InputTransform(); }
+  bool operator==(const InputTransform &) const = default;
+  void apply(std::span<float> row) const;
+  /// The last step alone. Doing it twice multiplies by `rotation`.
+  void rotate(std::span<float> row) const;
+};
+
 enum class OpFamily : uint8_t {
   /// Sums products, which is what quantization is there to speed up.
   Products,
@@ -82,7 +98,8 @@ struct OpInfo {
   bool isVariadic = false;
   /// Whether the result holds each element of the input once.
   bool rearranges = false;
-  /// Whether it has a form that scales each row of its input at run time.
+  /// Whether it has a form with f32 results and a scale for each row of its
+  /// input.
   bool scalesRows = false;
   /// Results after the first are never quantized, and may be left out from the
   /// end.
@@ -169,6 +186,9 @@ public:
   Activation activation() const;
   /// False if the op takes none.
   bool setActivation(const Activation &activation);
+  /// Empty, and ignored, for an op that takes none.
+  InputTransform inputTransform() const;
+  void setInputTransform(const InputTransform &transform);
 
 private:
   bool has(OpKind which) const { return kind() == which; }

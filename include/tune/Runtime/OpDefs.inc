@@ -95,12 +95,17 @@ struct Conv {
   std::vector<int64_t> pads = {0, 0, 0, 0};
   int64_t groups = 1;
   Activation activation = {};
+  int64_t rotation = 1;
+  std::vector<float> factors = {};
+  std::vector<float> offsets = {};
   static constexpr std::tuple fields = {OpField{"strides", &Conv::strides, true}, OpField{"dilations", &Conv::dilations,
       true}, OpField{"pads", &Conv::pads, true}, OpField{"groups", &Conv::groups, true}, OpField{"activation",
-      &Conv::activation, true}};
+      &Conv::activation, true}, OpField{"rotation", &Conv::rotation, true}, OpField{"factors", &Conv::factors, true},
+      OpField{"offsets", &Conv::offsets, true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"weights", OperandRole::Weights}, {"bias", OperandRole::Bias,
       true}, {"residual", OperandRole::Activation, true}};
-  static constexpr OpInfo info = {OpKind::Conv, operands, OpFamily::Products, IntegerResult::Requantized};
+  static constexpr OpInfo info = {.kind = OpKind::Conv, .operands = operands, .family = OpFamily::Products,
+      .integerResult = IntegerResult::Requantized, .scalesRows = true};
 };
 
 struct CumSum {
@@ -119,7 +124,8 @@ struct Gather {
   int64_t axis = {};
   static constexpr std::tuple fields = {OpField{"axis", &Gather::axis}};
   static constexpr OperandInfo operands[] = {{"input"}, {"indices", OperandRole::Plain}};
-  static constexpr OpInfo info = {OpKind::Gather, operands, OpFamily::Movement, IntegerResult::SameAsInput};
+  static constexpr OpInfo info = {.kind = OpKind::Gather, .operands = operands, .family = OpFamily::Movement,
+      .integerResult = IntegerResult::SameAsInput, .scalesRows = true};
 };
 
 struct GatherElements {
@@ -146,7 +152,11 @@ struct Math {
 
 struct MatMul {
   Activation activation = {};
-  static constexpr std::tuple fields = {OpField{"activation", &MatMul::activation, true}};
+  int64_t rotation = 1;
+  std::vector<float> factors = {};
+  std::vector<float> offsets = {};
+  static constexpr std::tuple fields = {OpField{"activation", &MatMul::activation, true}, OpField{"rotation",
+      &MatMul::rotation, true}, OpField{"factors", &MatMul::factors, true}, OpField{"offsets", &MatMul::offsets, true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"weights", OperandRole::Weights}, {"bias", OperandRole::Bias,
       true}, {"residual", OperandRole::Activation, true}};
   static constexpr OpInfo info = {.kind = OpKind::MatMul, .operands = operands, .family = OpFamily::Products,

@@ -25,8 +25,22 @@ Result<Shape> inferShape(const Op &op, OperandShapes operands);
 Result<ElementType> inferType(const Op &op, OperandTypes types,
                               size_t result = 0);
 
-/// Whether the op has a routine of this precision.
+/// Whether the op has a routine of this precision, for some shapes.
 bool supportsPrecision(const Op &op, Precision precision);
+/// The same for the layer's shapes.
+bool supportsPrecision(const Graph &graph, const Layer &layer,
+                       Precision precision);
+
+/// An operand's role at a precision: a gather's table is weights where rows
+/// have scales.
+OperandRole roleAt(const Op &op, size_t operand, Precision precision);
+
+/// A layer's precision in a call of `count` layers. Where activations are f32,
+/// such a call may hold float layers: those that lack its precision.
+Precision precisionInCall(const Graph &graph, const Layer &layer,
+                          Precision call, size_t count);
+/// The precision that names a call of these layers.
+Precision precisionOfCall(std::span<const Layer> layers);
 
 IntegerResult integerResultOf(const Op &op);
 

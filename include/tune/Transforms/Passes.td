@@ -246,8 +246,16 @@ def SmoothPass : Tune_RescalingPass<"tune-smooth"> {
   }];
 }
 
+def RotatePass : Tune_RescalingPass<"tune-rotate"> {
+  let summary = "Choose the input transform that each layer takes at cpu:qint8dyn";
+  let description = [{
+    [Rotation](accuracy.md#rotation). It runs after `tune-smooth`, and leaves each
+    choice in `tune.transform` for `tune-quantize`. The float model stays as it is.
+  }];
+}
+
 def PruneSmoothingPass : Tune_Pass<"tune-prune-smoothing"> {
-  let summary = "Remove the layers of tune-smooth that only f32 layers read";
+  let summary = "Remove the layers of tune-smooth that no static layer reads";
   let description = [{
     It runs after `tune-select-mpq`.
   }];

@@ -86,12 +86,22 @@ Array lower(const Layer &layer,
   // The loops from `axis` to `end` stand for that one axis of the input.
   int64_t end = axis + (byElement ? 1 : std::ssize(indices.shape));
   Read read = aligned(indices, byElement ? shape.size() : end);
+  const std::vector<float> &scales = layer.operand(0).quantization.scales;
+  const bool dequantizes = infoOf(layer.layer().precision).scalesRows();
+  const Array rowScales =
+      dequantizes ? emitter.constant({std::ssize(scales)}, scales) : Array();
   return emitter.generate(shape, {read}, [&](Elements x) {
     std::vector<Scalar> position = emitter.counters(shape.size());
     position.insert(
         position.erase(position.begin() + axis, position.begin() + end),
         layer.position(x[0], input.shape[axis]));
-    return emitter.element(input, position);
+    Scalar stored = emitter.element(input, position);
+    if (!dequantizes)
+      return stored;
+    Scalar steps = layer.real(0, stored);
+    return steps * (scales.size() == 1
+                        ? Scalar(scales[0])
+                        : emitter.element(rowScales, {position.data(), 1}));
   });
 }
 

@@ -45,7 +45,11 @@ Array finishSums(const Layer &layer, const Array &sums) {
       });
 }
 
+Array dynamicMatmul(const Layer &layer);
+
 Array lower(const Layer &layer, const op::Conv &) {
+  if (infoOf(layer.layer().precision).scalesRows())
+    return dynamicMatmul(layer);
   Emitter &emitter = layer.emitter;
   rt::Window window = rt::weightedWindow(layer.graph, layer.layer());
   const rt::WindowAxis &y = window.y, &x = window.x;
@@ -101,12 +105,40 @@ std::vector<Read> rowsAndWeights(const Layer &layer, const Array &input) {
   int64_t rank = std::ssize(input.shape);
   Read rows = aligned(input, rank);
   rows.at.back() = rank;
-  return {rows, {layer.operands[1], {rank - 1, rank}}};
+  const Array &weights = layer.operands[1];
+  return {rows,
+          {weights.shape.size() == 2
+               ? weights
+               : layer.emitter.reshape(
+                     weights, {weights.shape[0], weights.shape.back()}),
+           {rank - 1, rank}}};
+}
+
+Array transformInput(const Layer &layer) {
+  Emitter &emitter = layer.emitter;
+  const InputTransform transform = layer.layer().op.inputTransform();
+  Array rows = layer.operands[0];
+  const rt::Shape shape = rows.shape;
+  if (transform)
+    rows =
+        emitter.map({rows, emitter.constant({shape.back()}, transform.factors),
+                     emitter.constant({shape.back()}, transform.offsets)},
+                    [](Elements x) { return x[0] * x[1] + x[2]; });
+  for (int64_t distance = 1; distance < transform.rotation; distance *= 2)
+    rows =
+        emitter.generate(shape, {aligned(rows, shape.size())}, [&](Elements x) {
+          std::vector<Scalar> position = emitter.counters(shape.size());
+          Scalar isFirst = equal(position.back() & distance, 0);
+          position.back() = position.back() ^ distance;
+          Scalar other = emitter.element(rows, position), sum = other + x[0];
+          return choose(isFirst, sum, other - x[0]);
+        });
+  return rows;
 }
 
 Array dynamicMatmul(const Layer &layer) {
   Emitter &emitter = layer.emitter;
-  const Array &input = layer.operands[0];
+  const Array input = transformInput(layer);
   Ints last = {std::ssize(input.shape) - 1};
   Scalar zero = emitter.constant(Type::F32, 0);
   Array low = reduceAxes(emitter, input, last, zero, [](Scalar a, Scalar b) {

@@ -290,6 +290,18 @@ LogicalResult CallOp::canonicalize(CallOp call, PatternRewriter &rewriter) {
   return success();
 }
 
+rt::Precision LayerOp::getPrecision() {
+  const rt::Precision named =
+      *rt::precisionOfRoutine(getParentOp().getRoutine());
+  // See rt::precisionInCall(), which lowering and the loader check.
+  const bool isFloat = rt::infoOf(named).scalesRows() &&
+                       !llvm::hasSingleElement(*getParentOp().getBody()) &&
+                       llvm::all_of(getInputs(), [](Value input) {
+                         return tensorOf(input).quantization.empty();
+                       });
+  return isFloat ? rt::Precision::F32 : named;
+}
+
 Result<rt::Layer>
 LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
   rt::Layer layer;
@@ -299,7 +311,7 @@ LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
                                          : ArrayRef<NamedAttribute>());
   TUNE_TRY(op);
   layer.op = std::move(*op);
-  layer.precision = *rt::precisionOfRoutine(getParentOp().getRoutine());
+  layer.precision = getPrecision();
   size_t next = 0;
   for (bool isPresent : getPresent())
     layer.inputs.push_back(isPresent ? idOf(getInputs()[next++])

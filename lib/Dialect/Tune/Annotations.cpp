@@ -90,6 +90,7 @@ ArrayRef<Known> listKnown() {
       {precision, OnOp, "a precision", rt::parsePrecision},
       {granularity, OnOp, R"("tensor")",
        [](StringRef name) { return name == "tensor"; }},
+      {transform, OnOp, "#tune.transform"},
       {floatReason, OnOp, "a string"},
       {call, OnOp, "#tune.call"},
       {rescaled, OnOp, "no value"},

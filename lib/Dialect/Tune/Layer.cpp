@@ -106,6 +106,10 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   rt::ElementType input = typeOf(op->getOperand(0));
   if (info.integerResult == IntegerResult::Conversion)
     return rt::conversionPrecision(input, typeOf(op->getResult(0)));
+  // A table whose rows are dequantized as they are looked up.
+  if (info.kind == OpKind::Gather && input == rt::ElementType::U8 &&
+      isa<FloatType>(getElementTypeOrSelf(op->getResult(0))))
+    return rt::Precision::QInt8Dyn;
   rt::ElementType weights =
       op->getNumOperands() > 1 && info.operandAt(1).role == OperandRole::Weights
           ? typeOf(op->getOperand(1))

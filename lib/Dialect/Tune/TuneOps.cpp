@@ -83,6 +83,17 @@ static void printReal(OpAsmPrinter &printer, Operation *,
   printArgument(printer, list[0]);
 }
 
+static ParseResult parseReals(OpAsmParser &parser, DenseF32ArrayAttr &list) {
+  list =
+      cast_if_present<DenseF32ArrayAttr>(DenseF32ArrayAttr::parse(parser, {}));
+  return success(list != nullptr);
+}
+
+static void printReals(OpAsmPrinter &printer, Operation *,
+                       DenseF32ArrayAttr list) {
+  list.print(printer);
+}
+
 static ParseResult parseActivation(OpAsmParser &parser, StringAttr &kind,
                                    DenseF32ArrayAttr &arguments) {
   SmallVector<float> values;

@@ -15,6 +15,7 @@ void addElementwise(KernelTable &table);
 void addWindow(KernelTable &table);
 void addCurves(KernelTable &table);
 void addRows(KernelTable &table);
+void addScaleRows(KernelTable &table);
 void addSoftmax(KernelTable &table);
 void addPack(KernelTable &table);
 void addCopy(KernelTable &table);

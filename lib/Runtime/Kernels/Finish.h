@@ -179,9 +179,25 @@ TUNE_INLINE Floats loadResidual(const Epilogue &epilogue, int64_t index,
          epilogue.residualMultiplier;
 }
 
+template <bool Partial, Element Type, int Rows, int Vectors>
+TUNE_INLINE void addResidual(Floats (&tile)[Rows][Vectors],
+                             const Epilogue &epilogue, int64_t index,
+                             int64_t count) {
+  if (!epilogue.residual)
+    return;
+  TUNE_FOR_TILE(r, v) {
+    int64_t at = index + r * epilogue.channels + v * lanes;
+    tile[r][v] +=
+        Partial && v == Vectors - 1
+            ? loadResidual<Type, Partial>(epilogue, at, count - v * lanes)
+            : loadResidual<Type, false>(epilogue, at, lanes);
+  }
+}
+
 /// Finishes `Rows` consecutive pixels of a layer with activations of `Type`.
-/// Wide sums come rounded to f32.
-template <bool Partial, Element Type, typename Sums, int Rows, int Vectors>
+/// Wide sums come rounded to f32. Only if `MayScale` can rows have scales.
+template <bool Partial, Element Type, bool MayScale = false, typename Sums,
+          int Rows, int Vectors>
 TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
                             const Epilogue &epilogue, int64_t pixel,
                             int64_t channel, int64_t count = lanes) {
@@ -195,14 +211,13 @@ TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
     if constexpr (Type != Element::F32)
       tile[r][v] *= load<Floats>(epilogue.multipliers + channel + v * lanes);
   }
-  if (epilogue.residual) {
-    TUNE_FOR_TILE(r, v) {
-      int64_t at = index + r * stride + v * lanes;
-      tile[r][v] +=
-          Partial && v == Vectors - 1
-              ? loadResidual<Type, Partial>(epilogue, at, count - v * lanes)
-              : loadResidual<Type, false>(epilogue, at, lanes);
-    }
+  if (MayScale && epilogue.rowScales) {
+    TUNE_FOR_TILE(r, v)
+    tile[r][v] = tile[r][v] * epilogue.rowScales[pixel + r] +
+                 load<Floats>(epilogue.floatBias + channel + v * lanes);
+    addResidual<Partial, Element::F32>(tile, epilogue, index, count);
+  } else {
+    addResidual<Partial, Type>(tile, epilogue, index, count);
   }
   storeTile<Partial, Type>(tile, epilogue.stage, epilogue.output, index, stride,
                            count);
@@ -210,7 +225,7 @@ TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
 
 /// Finishes sums in memory, a pixel at a time. With 16 lanes, many layers have
 /// a partial vector, so this is no rare case.
-template <typename Sums, Element Type, int Vectors>
+template <typename Sums, Element Type, bool MayScale, int Vectors>
 TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels,
                                 const Epilogue &shared, int64_t pixel,
                                 int64_t channel, int64_t channels) {
@@ -223,26 +238,28 @@ TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels,
     for (int v = 0; v < Vectors; ++v)
       line[0][v] = sums[row * Vectors + v];
     if (channels >= Vectors * lanes)
-      finishTile<false, Type>(line, epilogue, pixel + row, channel);
+      finishTile<false, Type, MayScale>(line, epilogue, pixel + row, channel);
     else
-      finishTile<true, Type>(line, epilogue, pixel + row, channel, channels);
+      finishTile<true, Type, MayScale>(line, epilogue, pixel + row, channel,
+                                       channels);
   }
 }
 
 /// Finishes the first `pixels` rows and `channels` channels of a tile. These
 /// reach into its last vector.
-template <typename Sums, Element Type = elementFor<Sums>, int Rows, int Vectors>
+template <typename Sums, Element Type = elementFor<Sums>, bool MayScale = false,
+          int Rows, int Vectors>
 TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
   if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
-    return finishTile<false, Type>(sums, epilogue, pixel, channel);
+    return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.
   Sums spilled[Rows * Vectors];
   TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = sums[r][v];
-  finishRagged<Sums, Type, Vectors>(spilled, min<int64_t>(pixels, Rows),
-                                    epilogue, pixel, channel, channels);
+  finishRagged<Sums, Type, MayScale, Vectors>(
+      spilled, min<int64_t>(pixels, Rows), epilogue, pixel, channel, channels);
 }
 
 } // namespace tune::rt::TUNE_ISA

@@ -191,6 +191,14 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
                             Prefetcher &prefetcher) {
   typename Dot::Sums sums[Rows][Vectors];
   startAtBias(sums, args.epilogue, panel.channel);
+  using Sums = typename Dot::Sums;
+  if constexpr (!isFloat<Sums>) {
+    if (const int32_t *zeroPoints = args.epilogue.rowZeroPoints) {
+      TUNE_FOR_TILE(r, v)
+      sums[r][v] = bitCast<Ints>(bitCast<UInts>(sums[r][v]) *
+                                 static_cast<uint32_t>(zeroPoints[pixel + r]));
+    }
+  }
   int64_t run = 0, end = args.runs;
   if (args.usedRuns) {
     run = args.usedRuns[pixel + Rows - 1].begin;
@@ -211,8 +219,9 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
   if constexpr (__is_same(Dot, PairDot))
     addExcess<Dot>(sums, rows, args.excess,
                    (panel.channel - args.firstChannel) / lanes);
-  finish(sums, args.epilogue, pixel, panel.channel,
-         panel.channelsUpTo(pixel + Rows));
+  finish<Sums, elementFor<Sums>, !isFloat<Sums>>(
+      sums, args.epilogue, pixel, panel.channel,
+      panel.channelsUpTo(pixel + Rows));
 }
 
 template <typename Dot, int Rows, int Vectors>

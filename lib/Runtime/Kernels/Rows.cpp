@@ -1,4 +1,4 @@
-//===- Rows.cpp - Norms, and what scales each row on its own --------------===//
+//===- Rows.cpp - Layer and RMS norms -------------------------------------===//
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
@@ -81,73 +81,8 @@ void normalize(const NormArgs &shared) {
   }
 }
 
-RowRange rowRange(const float *row, int64_t count) {
-  Floats low = {}, high = {};
-  Ints sawNan = {};
-  forEachVector(count, [&](auto partial, int64_t index, int64_t used) {
-    Floats values = read(partial, row + index, used);
-    low = min(values, low);
-    high = max(values, high);
-    sawNan |= isNan(values);
-  });
-  auto least = [](Floats a, Floats b) { return min(a, b); };
-  auto greatest = [](Floats a, Floats b) { return max(a, b); };
-  return {foldLanes(low, least)[0], sumOfLanes(sawNan) != 0
-                                        ? __builtin_nanf("")
-                                        : foldLanes(high, greatest)[0]};
-}
-
-/// One vector of channels of `Rows` rows, whose sums are `stride` bytes apart.
-template <bool Partial, int Rows>
-TUNE_INLINE void finishScaledTile(const ScaledRowsArgs &args, int64_t row,
-                                  int64_t done, int64_t stride) {
-  const Epilogue &epilogue = args.epilogue;
-  int64_t channel = args.firstChannel + done, count = args.channels - done;
-  int64_t index = row * epilogue.channels + channel;
-  Floats tile[Rows][1];
-  TUNE_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    RowScale scale = args.scales[row + r];
-    UInts centred =
-        load<UInts>(args.sums + (row + r) * stride + done * wordBytes) -
-        load<UInts>(args.weightSums + channel) *
-            static_cast<uint32_t>(scale.zeroPoint);
-    tile[r][0] = toFloats(bitCast<Ints>(centred)) *
-                     load<Floats>(epilogue.multipliers + channel) *
-                     scale.scale +
-                 load<Floats>(epilogue.bias + channel * 4);
-    if (epilogue.residual)
-      tile[r][0] += loadFloats<Partial>(
-          epilogue.residual + (index + r * epilogue.channels) * 4, count);
-  }
-  storeTile<Partial>(tile, epilogue.stage, epilogue.output, index,
-                     epilogue.channels, count);
-}
-
-template <int Rows>
-TUNE_INLINE void finishScaledBand(const ScaledRowsArgs &args, int64_t row) {
-  int64_t stride = (args.channels + lanes - 1) / lanes * vectorBytes, done = 0;
-  for (; done + lanes <= args.channels; done += lanes)
-    finishScaledTile<false, Rows>(args, row, done, stride);
-  if (done < args.channels)
-    finishScaledTile<true, Rows>(args, row, done, stride);
-}
-
-void finishScaledRows(const ScaledRowsArgs &shared) {
-  const ScaledRowsArgs args = shared;
-  int64_t row = 0;
-  for (; row + 4 <= args.rows; row += 4)
-    finishScaledBand<4>(args, row);
-  for (; row < args.rows; ++row)
-    finishScaledBand<1>(args, row);
-}
-
 } // namespace
 
-void addRows(KernelTable &table) {
-  table.normalize = normalize;
-  table.rowRange = rowRange;
-  table.finishScaledRows = finishScaledRows;
-}
+void addRows(KernelTable &table) { table.normalize = normalize; }
 
 } // namespace tune::rt::TUNE_ISA

@@ -14,6 +14,7 @@ KernelTable makeTable() {
   addWindow(table);
   addCurves(table);
   addRows(table);
+  addScaleRows(table);
   addSoftmax(table);
   addPack(table);
   addCopy(table);

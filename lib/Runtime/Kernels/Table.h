@@ -47,6 +47,12 @@ struct Epilogue {
   char *output;
   /// Elements from one pixel to the next.
   int64_t channels;
+  /// Null, but where `gemm` reads rows that were scaled at run time. There sums
+  /// start at `bias` times the pixel's zero point, and are multiplied by its
+  /// scale. `floatBias` is then added, and the residual is f32.
+  const float *rowScales;
+  const int32_t *rowZeroPoints;
+  const float *floatBias;
 };
 
 /// The extra steps of `pairs` products: one vector of weights each, for the
@@ -265,26 +271,27 @@ struct WindowArgs {
   char *output;
 };
 
-/// The least and the greatest of a row and 0. `high` is NaN if any value is.
-struct RowRange {
-  float low, high;
-};
+/// Rows of f32 to u8, each with its own scale, after an InputTransform.
+struct ScaleRowsArgs {
+  const float *input;
+  int64_t rows, length;
+  /// Both null, or padded with zeros to `rowBlock`.
+  const float *factors, *offsets;
+  int rotation;
+  /// Room for `rowsAtOnce` rows, each padded to `rowBlock`, with read slack.
+  float *scratch;
+  int rowsAtOnce;
+  /// Rows are written in order, each with up to `readSlack` bytes after it.
+  char *output;
+  int64_t outputStride;
+  /// Whether to store them as i16.
+  bool widens;
+  /// Each has room for whole vectors. Zero points are less `inputOffset`.
+  float *scales;
+  int32_t *zeroPoints;
+  int32_t inputOffset;
 
-/// The u8 parameters of one row at `cpu:qint8dyn`.
-struct RowScale {
-  float scale;
-  int32_t zeroPoint;
-};
-
-/// The sums of one panel, [row][vector][lane], to f32 results. The bias and the
-/// residual are f32 too.
-struct ScaledRowsArgs {
-  const char *sums;
-  int64_t rows, firstChannel, channels;
-  const RowScale *scales;
-  /// For each channel, with read slack.
-  const int32_t *weightSums;
-  Epilogue epilogue;
+  static constexpr int rowBlock = 32;
 };
 
 struct NormArgs {
@@ -363,8 +370,8 @@ struct KernelTable {
   void (*packAcross)(const PackArgs &);
   void (*copyLines)(const CopyArgs &);
   void (*normalize)(const NormArgs &);
-  RowRange (*rowRange)(const float *row, int64_t count);
-  void (*finishScaledRows)(const ScaledRowsArgs &);
+  /// True if a row holds a NaN, which its scale then is.
+  bool (*scaleRows)(const ScaleRowsArgs &);
   void (*maxRow)(const MaxRowArgs &);
   void (*windowSum)(const WindowArgs &);
   /// to[column][row] = from[row][column], for columns `begin` to `end`, with

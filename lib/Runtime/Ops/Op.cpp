@@ -30,6 +30,7 @@ struct AttributeWriter {
     stored.emplace(name, std::move(value));
   }
   void write(std::string_view name, const Integers &value) { put(name, value); }
+  void write(std::string_view name, const Floats &value) { put(name, value); }
   void write(std::string_view name, int64_t value) {
     put(name, Integers{value});
   }
@@ -63,6 +64,9 @@ struct AttributeReader {
 
   void read(std::string_view name, Integers &value) {
     value = take<Integers>(name, "a list of integers");
+  }
+  void read(std::string_view name, Floats &value) {
+    value = take<Floats>(name, "a list of floats");
   }
   void read(std::string_view name, int64_t &value) {
     value = take<Integers>(name, "one integer", true).front();
@@ -163,6 +167,22 @@ bool Op::setActivation(const Activation &activation) {
     if constexpr (requires { op.activation; })
       op.activation = activation;
     return requires { op.activation; };
+  });
+}
+
+InputTransform Op::inputTransform() const {
+  return visit([](const auto &op) -> InputTransform {
+    if constexpr (requires { op.rotation; })
+      return {op.rotation, op.factors, op.offsets};
+    return {};
+  });
+}
+
+void Op::setInputTransform(const InputTransform &transform) {
+  visit([&](auto &op) {
+    if constexpr (requires { op.rotation; })
+      std::tie(op.rotation, op.factors, op.offsets) =
+          std::tie(transform.rotation, transform.factors, transform.offsets);
   });
 }
 

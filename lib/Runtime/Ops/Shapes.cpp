@@ -59,14 +59,32 @@ struct ShapeRule {
     return result;
   }
 
+  Status checkTransform(const auto &op) const {
+    if (op.rotation == 1 && op.factors.empty() && op.offsets.empty())
+      return {};
+    for (const std::vector<float> *list : {&op.factors, &op.offsets})
+      if (std::ssize(*list) != input.back() ||
+          !std::ranges::all_of(*list, [](float x) { return std::isfinite(x); }))
+        return makeError("'factors' and 'offsets' must each hold ",
+                         input.back(), " finite values");
+    if (op.rotation < 1 || op.rotation > InputTransform::mostRotation ||
+        InputTransform::mostRotation % op.rotation != 0 ||
+        input.back() % op.rotation != 0)
+      return makeError(
+          "'rotation' is ", op.rotation, ", expected a power of two up to ",
+          InputTransform::mostRotation, " that divides ", input.back());
+    return {};
+  }
+
   Result<Shape> operator()(const op::Conv &conv) {
     auto window = readConvWindow(conv, input, *operands[1]);
     TUNE_TRY(window);
     result = window->outputShape();
+    TUNE_TRY(checkTransform(conv));
     return withTail();
   }
 
-  Result<Shape> operator()(const op::MatMul &) {
+  Result<Shape> operator()(const op::MatMul &op) {
     const Shape &weights = *operands[1];
     if (weights.size() != 2)
       return makeError("the weight tensor has rank ", weights.size(),
@@ -76,6 +94,7 @@ struct ShapeRule {
                        ", but the weights expect a last dimension of ",
                        weights[1]);
     result.back() = weights[0];
+    TUNE_TRY(checkTransform(op));
     return withTail();
   }
 

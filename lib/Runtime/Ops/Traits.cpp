@@ -25,6 +25,43 @@ bool supportsPrecision(const Op &op, Precision precision) {
                 BinaryKind::Fmod);
 }
 
+bool supportsPrecision(const Graph &graph, const Layer &layer,
+                       Precision precision) {
+  if (!supportsPrecision(layer.op, precision))
+    return false;
+  if (!infoOf(precision).scalesRows())
+    return true;
+  if (layer.op.is(OpKind::Gather))
+    return layer.op.axis() == 0 &&
+           graph.tensors[layer.inputs[0]].shape.size() == 2;
+  const auto *conv = layer.op.getIf<op::Conv>();
+  const Shape &weights = graph.tensors[layer.inputs[1]].shape;
+  return !conv ||
+         (weights[1] * weights[2] == 1 && conv->groups == 1 &&
+          conv->strides == op::Conv().strides && conv->pads == op::Conv().pads);
+}
+
+OperandRole roleAt(const Op &op, size_t operand, Precision precision) {
+  return operand == 0 && op.is(OpKind::Gather) && infoOf(precision).scalesRows()
+             ? OperandRole::Weights
+             : op.info().operandAt(operand).role;
+}
+
+Precision precisionInCall(const Graph &graph, const Layer &layer,
+                          Precision call, size_t count) {
+  return count > 1 && infoOf(call).scalesRows() &&
+                 !supportsPrecision(graph, layer, call)
+             ? Precision::F32
+             : call;
+}
+
+Precision precisionOfCall(std::span<const Layer> layers) {
+  for (const Layer &layer : layers)
+    if (infoOf(layer.precision).scalesRows())
+      return layer.precision;
+  return layers.front().precision;
+}
+
 IntegerResult integerResultOf(const Op &op) {
   // An average has a narrower range than its input, so it gets its own scale.
   return op.is(PoolKind::Average) ? IntegerResult::Requantized

@@ -51,7 +51,9 @@ public:
 
   bool start(const Workspace &workspace) const override {
     const auto *mask = workspace.tensor<float>(inputs[3]);
-    if (std::isnan(kernels.rowRange(mask, watchedMaskSize).high))
+    // Counting vectorizes, as searching would not.
+    if (std::count_if(mask, mask + watchedMaskSize,
+                      [](float x) { return std::isnan(x); }) != 0)
       workspace.metNan = true;
     return true;
   }

@@ -20,6 +20,7 @@ Format linkFormat(const Site &link, const Parameters &) {
   const Variant &variant = stripsVariant.isPromising(link)  ? stripsVariant
                            : depthwiseVariant.applies(link) ? depthwiseVariant
                            : pairsVariant.isPromising(link) ? pairsVariant
+                           : scaledVariant.applies(link)    ? scaledVariant
                                                             : directVariant;
   return variant.format(link, {});
 }

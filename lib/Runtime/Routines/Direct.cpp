@@ -4,12 +4,14 @@
 // over which each panel of weights is reused).
 //
 // The `pairs` variant multiplies bytes where `direct` has to widen them to i16;
-// PairExcess.h says how it stays exact.
+// PairExcess.h says how it stays exact. `scaled` is `direct` for rows that are
+// scaled to u8 as they are read.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
 #include "Routines/PairExcess.h"
+#include "Routines/RowScaler.h"
 #include "Routines/Staging.h"
 #include "Routines/WeightedStep.h"
 
@@ -149,6 +151,13 @@ public:
 
     int64_t pixelBytes = staging.pixelBytes;
     int64_t rowBytes = readsInPlace ? inputRowBytes : staging.rowBytes;
+    if (site.precision().scalesRows()) {
+      scaler.emplace(site, dot, bandRows * x.output);
+      readsInPlace = false;
+      scratchBytes = scaler->scratchBytes;
+      pixelBytes = scaler->pixelBytes;
+      rowBytes = x.output * pixelBytes;
+    }
     for (int64_t i = 0; i < y.taps; ++i)
       for (int64_t j = 0; j < x.taps; j += packing.runTaps)
         runOffsets.push_back(i * y.dilation * rowBytes +
@@ -189,17 +198,24 @@ private:
     }
   }
 
+  const char *firstRowOf(const Band &band) const {
+    return band.input +
+           (window.y.start(band.begin) - band.firstInputRow) * inputRowBytes;
+  }
+
   void computeBand(const Band &band) const override {
+    const int64_t pixels = (band.end - band.begin) * window.x.output;
     const char *input = band.scratch;
     if (readsInPlace)
-      input = band.input +
-              (window.y.start(band.begin) - band.firstInputRow) * inputRowBytes;
+      input = firstRowOf(band);
+    else if (!band.isStaged && scaler)
+      scaler->stage(band, firstRowOf(band), pixels);
     else if (!band.isStaged)
       staging.stage(band, band.end - band.begin);
 
     GemmArgs args = {.pixelOffsets = pixelOffsets.data(),
                      .runOffsets = runOffsets.data(),
-                     .pixels = (band.end - band.begin) * window.x.output,
+                     .pixels = pixels,
                      .runs = packing.runs,
                      .runWords = packing.runWords,
                      .usedRuns = usedRuns.empty()
@@ -208,6 +224,8 @@ private:
                      .vectors = packing.vectors,
                      .digits = digits,
                      .epilogue = epilogueFor(band)};
+    if (scaler)
+      scaler->addScales(band, args.epilogue);
     int64_t count = window.groupOutputs(), width = packing.panelWidth();
     for (int64_t panel = band.panels.begin; panel < band.panels.end;) {
       int64_t group = panel / groupPanels, first = panel % groupPanels * width;
@@ -231,6 +249,7 @@ private:
 
   const DirectPacking &packing;
   Staging staging;
+  std::optional<RowScaler> scaler;
   int64_t groupPanels;
   bool readsInPlace;
   std::vector<int64_t> runOffsets, pixelOffsets, excessOffsets;
@@ -258,21 +277,34 @@ bool directApplies(const Site &site) {
   return hasWeights(site) && !depthwiseVariant.applies(site);
 }
 
+bool scaledApplies(const Site &site) {
+  return site.layer().op.info().hasWeights() && site.precision().scalesRows();
+}
+
 bool pairsApply(const Site &site) {
-  return site.precision().activations == ElementType::U8 &&
-         pairsDot(site).gemm && directApplies(site) &&
+  return site.precision().factors == ElementType::U8 && pairsDot(site).gemm &&
+         (directApplies(site) || scaledApplies(site)) &&
          site.operand(1).quantization.zeroPoint == 0;
 }
 
-/// Each channel has a few large weights, so long sums have the least excess.
+/// Each channel has a few large weights, so long sums have the least excess. A
+/// rotation evens the weights out.
 bool pairsArePromising(const Site &site) {
-  return pairsApply(site) && windowOf(site).depth() >= 256;
+  return pairsApply(site) && windowOf(site).depth() >= 256 &&
+         site.layer().op.inputTransform().rotation == 1;
 }
 
 } // namespace
 
 const Variant directVariant = {.name = "direct",
                                .applies = directApplies,
+                               .format = directFormat<dotFor>,
+                               .parameters = {{{"vectors", true}, {"rows"}}},
+                               .mostSplit = Split::Channels,
+                               .candidates = directCandidates<dotFor>};
+
+const Variant scaledVariant = {.name = "scaled",
+                               .applies = scaledApplies,
                                .format = directFormat<dotFor>,
                                .parameters = {{{"vectors", true}, {"rows"}}},
                                .mostSplit = Split::Channels,

@@ -13,9 +13,9 @@ namespace tune::rt {
 namespace {
 
 const Variant &variantOfOne(const Site &site) {
-  return dynamicVariant.applies(site)     ? dynamicVariant
-         : pairsVariant.isPromising(site) ? pairsVariant
-                                          : directVariant;
+  return pairsVariant.isPromising(site) ? pairsVariant
+         : scaledVariant.applies(site)  ? scaledVariant
+                                        : directVariant;
 }
 
 class JointStep final : public ImageStep {
@@ -60,7 +60,8 @@ bool jointApplies(const Site &site) {
     Site one = site.only(i);
     if (!one.layer().op.is(OpKind::MatMul) || !variantOfOne(one).applies(one) ||
         &variantOfOne(one) != &variantOfOne(site.only(0)) ||
-        &dotFor(one) != &dotFor(site))
+        &dotFor(one) != &dotFor(site) ||
+        one.layer().op.inputTransform() != site.layer().op.inputTransform())
       return false;
   }
   return true;

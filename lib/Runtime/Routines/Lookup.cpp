@@ -1,6 +1,7 @@
 //===- Lookup.cpp - Gather and interpolate, a run of elements at a time ---===//
 
 #include "Routines/Indices.h"
+#include "Routines/Requantize.h"
 #include "Routines/Variants.h"
 #include "tune/Runtime/Geometry.h"
 
@@ -16,7 +17,10 @@ public:
         indices(site, view.size),
         taps(site.layer().op.is(OpKind::Interpolate) ? site.operand(1).shape[1]
                                                      : 0),
-        runBytes(view.inner * outputBytes) {}
+        runBytes(view.inner * outputBytes), stage(outputStageOf(site)) {
+    if (site.precision().scalesRows())
+      table = site.operand(0).quantization;
+  }
 
   Work work() const override { return {view.outer * positions()}; }
 
@@ -33,6 +37,8 @@ public:
       if (taps)
         blend(workspace, reinterpret_cast<const float *>(from), position,
               reinterpret_cast<float *>(to));
+      else if (!table.empty())
+        dequantizeRow(from, indices.at(workspace, position), to);
       else
         copyRun(from + indices.at(workspace, position) * runBytes, to);
       if (++position == count) {
@@ -55,6 +61,18 @@ private:
       std::memcpy(to, from, runBytes);
   }
 
+  void dequantizeRow(const char *from, int64_t row, char *to) const {
+    kernels.elementwise({.kind = ElementwiseArgs::Scale,
+                         .reads = Element::I8,
+                         .a = {.data = from + row * view.inner,
+                               .zeroPoint = table.zeroPoint,
+                               .multiplier = table.scale(row)},
+                         .rows = 1,
+                         .columns = view.inner,
+                         .stage = stage,
+                         .output = to});
+  }
+
   void blend(const Workspace &workspace, const float *from, int64_t position,
              float *__restrict to) const {
     const float *coefficients = workspace.tensor<float>(inputs[2]);
@@ -71,6 +89,9 @@ private:
   /// 0 for a gather.
   int64_t taps;
   int64_t runBytes;
+  OutputStage stage;
+  /// Empty, but for a table of i8 with f32 results.
+  Quantization table;
 };
 
 } // namespace

@@ -83,9 +83,11 @@ void Packing::pack(const Tensor &source, const Tensor &sourceBias, char *to) {
     std::ranges::copy(sourceBias.values<int64_t>(),
                       reinterpret_cast<double *>(to));
   else if (sourceBias.data)
-    std::memcpy(to, sourceBias.data.get(), sourceBias.byteSize());
+    std::memcpy(info.scalesRows() ? to + 2 * arrayBytes() : to,
+                sourceBias.data.get(), sourceBias.byteSize());
   auto *factors = reinterpret_cast<float *>(to + arrayBytes());
-  uint32_t zeroPoint = info.isStatic() ? inputZeroPoint - dot->inputOffset : 0;
+  uint32_t zeroPoint =
+      info.isStatic() ? inputZeroPoint - dot->inputOffset : info.scalesRows();
   for (int64_t i = 0; i < channels && precision != Precision::F32; ++i) {
     factors[i] = static_cast<float>(inputStep * stepOf(source, i) / resultStep);
     if (zeroPoint != 0)
@@ -94,7 +96,8 @@ void Packing::pack(const Tensor &source, const Tensor &sourceBias, char *to) {
   }
   bias = to;
   multipliers = factors;
-  weights = to += 2 * arrayBytes();
+  floatBias = reinterpret_cast<float *>(to + 2 * arrayBytes());
+  weights = to += arrays() * arrayBytes();
   if (source.type != ElementType::I16)
     return packWeights(source, to);
   packWeights(digitOf(source, 0), to);

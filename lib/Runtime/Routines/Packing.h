@@ -56,7 +56,7 @@ public:
   virtual ~Packing() = default;
 
   size_t bytes() const {
-    return 2 * arrayBytes() + digits().count * weightBytes();
+    return arrays() * arrayBytes() + digits().count * weightBytes();
   }
   /// Fills `to`, which is zeroed and aligned, and outlives this. `sourceBias`
   /// may have no data.
@@ -74,12 +74,15 @@ public:
   /// The channels in a panel.
   int64_t panelWidth() const { return vectors * kernels->lanes; }
   int64_t depth() const { return tapRows * tapColumns * groupInputs; }
+  /// Where rows have scales, the bias is as in an Epilogue, and one in f32
+  /// follows the multipliers.
+  int arrays() const { return 2 + infoOf(precision).scalesRows(); }
   /// Of an array with a value for each channel.
   int64_t arrayBytes() const;
 
   /// Null until pack().
   const char *bias = nullptr, *weights = nullptr;
-  const float *multipliers = nullptr;
+  const float *multipliers = nullptr, *floatBias = nullptr;
 
 protected:
   /// Both are for one digit. The bias and multipliers are packed by then.

@@ -72,13 +72,6 @@ OutputStage outputStageOf(const Op &op, const Tensor &result) {
   return stage;
 }
 
-RowScale rowScaleFor(RowRange range) {
-  // Divided first, since the difference could overflow.
-  float scale = std::max(range.high / 255 - range.low / 255, FLT_MIN);
-  float zeroPoint = std::fmin(std::fmax(-range.low / scale, 0.0F), 255.0F);
-  return {scale, static_cast<int32_t>(std::lrint(zeroPoint))};
-}
-
 float attentionLevels(int64_t keys) {
   return static_cast<float>(std::min<int64_t>(INT32_MAX / 255 / keys, 32766));
 }

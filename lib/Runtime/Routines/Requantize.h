@@ -24,9 +24,6 @@ inline OutputStage outputStageOf(const Site &site) {
 constexpr OutputStage plainFloats = {
     .writes = Element::F32, .low = -INFINITY, .high = INFINITY};
 
-/// A row that holds NaN or infinity has no finite scale, nor finite results.
-RowScale rowScaleFor(RowRange range);
-
 /// The whole number that stands for the largest weight of integer attention: as
 /// large as i16 weights and 32-bit sums over `keys` values allow.
 float attentionLevels(int64_t keys);

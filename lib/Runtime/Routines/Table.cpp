@@ -8,13 +8,11 @@ namespace {
 
 /// The first that applies and is promising is the default.
 const Variant *const variants[] = {
-    &winogradVariant, &stripsVariant,      &depthwiseVariant,
-    &pairsVariant,    &directVariant,      &poolVariant,
-    &reduceVariant,   &elementwiseVariant, &transposeVariant,
-    &dynamicVariant,  &batchMatmulVariant, &attentionVariant,
-    &rowVariant,      &viewVariant,        &copyVariant,
-    &lookupVariant,   &bandedVariant,      &jointVariant,
-    &referenceVariant};
+    &winogradVariant,  &stripsVariant, &depthwiseVariant,   &pairsVariant,
+    &directVariant,    &poolVariant,   &reduceVariant,      &elementwiseVariant,
+    &transposeVariant, &scaledVariant, &batchMatmulVariant, &attentionVariant,
+    &rowVariant,       &viewVariant,   &copyVariant,        &lookupVariant,
+    &bandedVariant,    &jointVariant,  &referenceVariant};
 
 /// For each tensor, the operands and outputs that it is.
 using Readers = std::vector<int>;
@@ -67,7 +65,9 @@ bool tableApplies(const Variant &variant, const Site &site,
     return site.layers.size() == 1 && variant.covers == Coverage::OneLayer &&
            variant.applies(site);
   auto differs = [&](const Layer &layer) {
-    return layer.precision != site.layer().precision;
+    return layer.precision != precisionInCall(site.graph, layer,
+                                              precisionOfCall(site.layers),
+                                              site.layers.size());
   };
   return site.layers.size() <= maxLayersPerCall &&
          std::ranges::none_of(site.layers, differs) && variant.applies(site) &&
@@ -123,7 +123,7 @@ std::vector<Parameters> withThreads(const Variant &variant, const Site &site,
 
 std::vector<Routine> routinesOf(const Variant &variant, const Site &site) {
   std::string name =
-      concat(toString(site.layer().precision), "/", variant.name);
+      concat(toString(precisionOfCall(site.layers)), "/", variant.name);
   std::vector<Routine> routines;
   for (Parameters &parameters :
        withThreads(variant, site,

@@ -71,7 +71,7 @@ std::unique_ptr<Step> bindAs(const Site &site, const Parameters &parameters) {
 
 extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
     pairsVariant, directVariant, poolVariant, reduceVariant, elementwiseVariant,
-    transposeVariant, dynamicVariant, batchMatmulVariant, attentionVariant,
+    transposeVariant, scaledVariant, batchMatmulVariant, attentionVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
     jointVariant, referenceVariant;
 

@@ -13,7 +13,8 @@ WeightedStep::WeightedStep(const Site &site, const Packing &packing)
       epilogue{.stage = outputStageOf(site),
                .bias = packing.bias,
                .multipliers = packing.multipliers,
-               .channels = window.outputChannels} {
+               .channels = window.outputChannels,
+               .floatBias = packing.floatBias} {
   packedBytes = packing.bytes();
   if (const Tensor *tensor = site.optionalOperand(3)) {
     epilogue.residualMultiplier = multiplierFor(stepOf(*tensor), site.result());

@@ -39,6 +39,11 @@ public:
       if (isRescaled)
         op->setDiscardableAttr(annotation::rescaled,
                                UnitAttr::get(op->getContext()));
+      if (auto found = inputs.transforms.find(layer.name);
+          found != inputs.transforms.end())
+        annotation::transform.set(op, {found->second.rotation,
+                                       found->second.factors,
+                                       found->second.offsets});
       if (isRescaled || isNew)
         setRanges(values[result], inputs, result);
     }

@@ -8,6 +8,7 @@
 namespace tune {
 #define GEN_PASS_DEF_EQUALIZEPASS
 #define GEN_PASS_DEF_SMOOTHPASS
+#define GEN_PASS_DEF_ROTATEPASS
 #define GEN_PASS_DEF_PRUNESMOOTHINGPASS
 #define GEN_PASS_DEF_ROUNDWEIGHTSPASS
 #define GEN_PASS_DEF_CORRECTBIASPASS
@@ -16,7 +17,8 @@ namespace tune {
 namespace {
 
 /// For one of the generated base classes.
-template <typename Generated, RecoveryFunction Compute, bool Rescales = false>
+template <typename Generated, RecoveryFunction Compute,
+          rt::Scaling Serves = rt::Scaling::None>
 struct StepPass : Generated {
   using Generated::Generated;
   template <typename To, typename From>
@@ -25,18 +27,23 @@ struct StepPass : Generated {
   void runOnOperation() override {
     if (failed(runRecoveryStep(this->getOperation(),
                                {this->getArgument(), Compute, this->mode,
-                                copyOptions<CompileOptions>(*this), Rescales})))
+                                copyOptions<CompileOptions>(*this), Serves})))
       this->signalPassFailure();
   }
 };
 
-struct EqualizePass
-    : StepPass<impl::EqualizePassBase<EqualizePass>, recovery::equalize, true> {
+struct EqualizePass : StepPass<impl::EqualizePassBase<EqualizePass>,
+                               recovery::equalize, rt::Scaling::Static> {
   using StepPass::StepPass;
 };
 
-struct SmoothPass
-    : StepPass<impl::SmoothPassBase<SmoothPass>, recovery::smooth, true> {
+struct SmoothPass : StepPass<impl::SmoothPassBase<SmoothPass>, recovery::smooth,
+                             rt::Scaling::Static> {
+  using StepPass::StepPass;
+};
+
+struct RotatePass : StepPass<impl::RotatePassBase<RotatePass>, recovery::rotate,
+                             rt::Scaling::PerRow> {
   using StepPass::StepPass;
 };
 

@@ -21,13 +21,14 @@ void addNote(EntryPoints model, const RecoveryAttr::Fields &added) {
     annotation::recovery.set(entry.getFunction(), notes);
 }
 
-/// The narrowest static precision among `routines`, if there is one.
+/// The narrowest precision among `routines` with that scaling, if there is one.
 Result<std::optional<rt::Precision>>
-findLikelyPrecision(std::span<const std::string> routines) {
+findLikelyPrecision(std::span<const std::string> routines,
+                    rt::Scaling scaling) {
   Result<tuning::PrecisionSet> allowed = tuning::parsePrecisions(routines);
   TUNE_TRY(allowed);
   for (rt::Precision precision : allowed->members())
-    if (tuning::isStatic(precision))
+    if (infoOf(precision).scaling == scaling)
       return std::optional(precision);
   return std::optional<rt::Precision>();
 }
@@ -83,14 +84,16 @@ public:
     recovery::Model before = readModel(model);
     if (StringRef obstacle = findObstacle(before); !obstacle.empty())
       return skip(obstacle);
-    auto likely = findLikelyPrecision(step.options.routines);
+    auto likely = findLikelyPrecision(step.options.routines, step.serves);
     TUNE_TRY(likely);
-    if (!*likely && recipe.empty())
-      return skip("none of the routines has calibrated activations");
+    if (!*likely && recipe.empty() && precedesSelection())
+      return skip(step.serves == rt::Scaling::Static
+                      ? "none of the routines has calibrated activations"
+                      : "none of the routines scales rows at run time");
     TUNE_TRY(addPrecisions(before));
     options.calibration = getCalibrationNotes(model.front());
     auto attempt = attemptStep(step.compute, before, options, mode == "auto",
-                               step.rescales ? *likely : std::nullopt);
+                               precedesSelection() ? *likely : std::nullopt);
     TUNE_TRY(attempt);
     if (!attempt->obstacle.empty())
       return skip(attempt->obstacle);
@@ -106,6 +109,8 @@ public:
   }
 
 private:
+  bool precedesSelection() const { return step.serves != rt::Scaling::None; }
+
   /// The budget was seen to hold with what the search's trials had.
   void followSearch() {
     auto corrects =
@@ -134,10 +139,14 @@ private:
   /// Before selection it takes int8 whatever the routines are, since a recipe
   /// does not keep them.
   Status addPrecisions(recovery::Model &before) const {
-    if (step.rescales && model.front().getCalibrationMethod().empty())
+    if (step.serves == rt::Scaling::Static &&
+        model.front().getCalibrationMethod().empty())
       return makeError(step.pass, " needs ranges; run tune-calibrate first");
-    if (step.rescales)
-      return assumePrecision(before, rt::Precision::QInt8);
+    if (precedesSelection())
+      return assumePrecision(
+          before, *rt::findPrecision([&](const rt::PrecisionInfo &info) {
+            return info.scaling == step.serves;
+          }));
     return readPrecisions(model, before);
   }
 

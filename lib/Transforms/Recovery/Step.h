@@ -18,8 +18,9 @@ struct RecoveryStep {
   RecoveryFunction compute;
   std::string mode;
   CompileOptions options;
-  /// Whether it comes before precisions are selected.
-  bool rescales;
+  /// The precisions that it prepares for, before selection; None for a step
+  /// after it.
+  rt::Scaling serves;
 };
 
 /// Runs the step on each float model, keeps the result as its mode says, and

@@ -13,8 +13,10 @@ static std::string describeOperation(const rt::Layer &layer) {
     if (const auto *integers = std::get_if<std::vector<int64_t>>(&value))
       for (int64_t integer : *integers)
         text += concat(integer, ",");
+    // Longer lists are constants, as weights are.
     else if (const auto *floats = std::get_if<std::vector<float>>(&value))
-      for (float number : *floats)
+      for (float number :
+           floats->size() > 2 ? std::span<const float>() : *floats)
         text += concat(std::bit_cast<uint32_t>(number), "f,");
     else
       text += std::get<std::string>(value);

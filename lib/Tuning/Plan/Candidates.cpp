@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::string_view noRoutine = "no int8 routine";
 
+/// Narrowing a smaller table saves too little.
+constexpr size_t leastTableBytes = 1 << 20;
+
 class CandidateLister {
 public:
   CandidateLister(const rt::Graph &graph, const Ranges &ranges,
@@ -55,7 +58,7 @@ private:
       rt::TensorId id = layer.inputs[i];
       if (id == rt::noTensor || roleOf(layer, i) == OperandRole::Plain)
         continue;
-      if (roleOf(layer, i) == OperandRole::Activation)
+      if (roleAt(layer.op, i, precision) == OperandRole::Activation)
         activations.push_back(id);
       else if (!graph.tensors[id].isConstant())
         constantWeights = false;
@@ -67,12 +70,13 @@ private:
           return graph.tensors[id].type != rt::ElementType::F32;
         }))
       return "integer or bool data";
-    if (!rt::supportsPrecision(layer.op, precision))
+    if (!rt::supportsPrecision(graph, layer, precision))
       return rt::activationType(precision) == rt::ElementType::I16
                  ? "no int16 routine"
                  : std::string(noRoutine);
     if (!constantWeights)
-      return "weights are not constant";
+      return layer.op.is(OpKind::Gather) ? std::string(noRoutine)
+                                         : "weights are not constant";
     if (rt::activationType(precision) == rt::ElementType::U8 &&
         rt::byteSumsMayOverflow(graph, layer))
       return "sums may overflow";
@@ -96,6 +100,10 @@ private:
       std::string reason = findObstacle(layer, precision);
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
+      if (reason.empty() && !isStatic(precision) &&
+          layer.op.is(OpKind::Gather) &&
+          graph.tensors[layer.inputs[0]].byteSize() < leastTableBytes)
+        reason = noRoutine;
       if (reason.empty() && feedsLogarithm[index] && !followsSource)
         reason = "feeds a logarithm";
       if (reason.empty())
@@ -201,13 +209,21 @@ Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
   return CandidateLister(graph, ranges, sources).list(wanted, pins);
 }
 
-std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
+std::vector<rt::Precision> commonPrecisions(const rt::Graph &graph,
+                                            const Candidates &candidates,
                                             size_t first, size_t count) {
-  std::vector<rt::Precision> common = candidates[first].members();
-  for (size_t i = first + 1; i < first + count; ++i)
-    std::erase_if(common, [&](rt::Precision precision) {
-      return !candidates[i].contains(precision);
-    });
+  std::vector<rt::Precision> common;
+  for (rt::Precision precision : rt::allPrecisions) {
+    bool isOpen = true, isUsed = false;
+    for (size_t i = first; i < first + count; ++i) {
+      const rt::Precision own =
+          precisionInCall(graph, graph.layers[i], precision, count);
+      isOpen &= candidates[i].contains(own);
+      isUsed |= own == precision;
+    }
+    if (isOpen && isUsed)
+      common.push_back(precision);
+  }
   return common;
 }
 

@@ -28,7 +28,8 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
                     .sources = narrow(whole.sources),
                     .granularities = {granularity},
                     .wideRanges = narrow(whole.wideRanges),
-                    .weightBits = whole.weightBits});
+                    .weightBits = whole.weightBits,
+                    .transforms = whole.transforms});
 }
 
 Status run(rt::Session &session, const Piece &piece, const TensorValues &values,

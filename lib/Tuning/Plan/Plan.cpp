@@ -3,6 +3,7 @@
 #include "tune/Tuning/Plan/Plan.h"
 
 #include "tune/Quant/RestoreLayer.h"
+#include "tune/Quant/TransformLayer.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Plan/Candidates.h"
 
@@ -39,13 +40,8 @@ public:
       plan.layers.push_back(std::move(layer));
       TUNE_TRY(define(result));
       if (precisions[i] != rt::Precision::F32)
-        TUNE_TRY(quantization::restoreLayer(
-            plan, plan.layers[position], precisions[i],
-            inputs.sources.empty() ? quantization::SourceConstants()
-                                   : inputs.sources[result].constants,
-            inputs.granularities.empty() ? Granularity::Channel
-                                         : inputs.granularities[i],
-            inputs.weightBits));
+        TUNE_TRY(quantizeInPlan(plan, plan.layers[position], i, precisions[i],
+                                inputs));
       // Siblings stay together, so that one routine can run them.
       if (size_t count = i + 2 - unconverted;
           count > rt::maxLayersPerCall ||
@@ -118,6 +114,20 @@ private:
 };
 
 } // namespace
+
+Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
+                      rt::Precision precision, const PlanInputs &inputs) {
+  if (auto found = inputs.transforms.find(layer.name);
+      found != inputs.transforms.end() && infoOf(precision).scalesRows())
+    TUNE_TRY(quantization::transformLayer(plan, layer, found->second));
+  return quantization::restoreLayer(
+      plan, layer, precision,
+      inputs.sources.empty() ? quantization::SourceConstants()
+                             : inputs.sources[layer.outputs[0]].constants,
+      inputs.granularities.empty() ? Granularity::Channel
+                                   : inputs.granularities[index],
+      inputs.weightBits);
+}
 
 Result<rt::Graph> buildPlan(const rt::Graph &floats,
                             std::span<const rt::Precision> precisions,

@@ -26,6 +26,13 @@ std::pair<size_t, size_t> widthsOf(const RecipeCall &call) {
   return {elementSize(info.factors), elementSize(info.weights)};
 }
 
+rt::Precision precisionOf(const RecipeCall &call, const rt::Graph &graph,
+                          size_t layer) {
+  return precisionInCall(graph, graph.layers[layer],
+                         *rt::precisionOfRoutine(call.routine.name),
+                         call.layers.size());
+}
+
 /// The call of each layer; null for one that was added.
 Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
                                                    const rt::Graph &graph,
@@ -128,8 +135,8 @@ Result<Pins> replayPrecisions(const RecipeEntry &entry, const rt::Graph &graph,
   TUNE_TRY(calls);
   Pins pins;
   for (const RecipeCall *call : *calls)
-    pins.push_back(call ? rt::precisionOfRoutine(call->routine.name)
-                        : rt::Precision::F32);
+    pins.emplace_back(call ? precisionOf(*call, graph, pins.size())
+                           : rt::Precision::F32);
   return pins;
 }
 
@@ -143,7 +150,7 @@ Result<std::vector<rt::Call>> replayCalls(const RecipeEntry &entry,
   for (size_t i = 0; i < names.size(); i += calls.back().layerCount) {
     const RecipeCall *call = (*matched)[i];
     const rt::Layer &layer = graph.layers[i];
-    if (call && layer.precision != rt::precisionOfRoutine(call->routine.name))
+    if (call && layer.precision != precisionOf(*call, graph, i))
       return makeError("the recipe gives '", call->routine.name, "' to layer '",
                        layer.name, "', whose precision is '",
                        toString(layer.precision), "'");

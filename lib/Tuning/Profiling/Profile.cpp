@@ -2,7 +2,6 @@
 
 #include "tune/Tuning/Profiling/Profile.h"
 
-#include "tune/Quant/RestoreLayer.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Progress.h"
 #include "tune/Tuning/Analysis/Signature.h"
@@ -49,8 +48,7 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
 Result<rt::Graph> quantizeAll(rt::Graph graph, const PlanInputs &inputs,
                               const Candidates &candidates,
                               rt::Precision precision) {
-  Sources sources = inputs.sources;
-  sources.resize(graph.tensors.size());
+
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : candidates)
     precisions.push_back(layer.contains(precision) ? precision
@@ -74,9 +72,7 @@ Result<rt::Graph> quantizeAll(rt::Graph graph, const PlanInputs &inputs,
   }
   for (size_t i = 0; i < precisions.size(); ++i)
     if (precisions[i] != rt::Precision::F32)
-      TUNE_TRY(quantization::restoreLayer(
-          graph, graph.layers[i], precision,
-          sources[graph.layers[i].outputs[0]].constants));
+      TUNE_TRY(quantizeInPlan(graph, graph.layers[i], i, precision, inputs));
   return graph;
 }
 
@@ -135,7 +131,7 @@ public:
     for (size_t first = 0; first < floats.layers.size(); ++first) {
       for (size_t count : listGroups(first))
         for (rt::Precision precision :
-             commonPrecisions(candidates, first, count))
+             commonPrecisions(floats, candidates, first, count))
           TUNE_TRY(timeGroup(first, count, precision, profile.layers[first]));
       TUNE_TRY(progress.advance());
     }
@@ -271,7 +267,7 @@ private:
       return known.contains(toString(routine));
     });
     if (!untimed.empty()) {
-      size_t bytes = versions.at(piece.layers[0].precision).bytes;
+      size_t bytes = versions.at(precisionOfCall(piece.layers)).bytes;
       Result<std::vector<double>> measured =
           cache ? cache->time(piece, untimed, bytes)
                 : device.timeRoutines(piece, untimed, target, bytes);

@@ -81,7 +81,7 @@ public:
            count <= rt::maxLayersPerCall && isGroup(graph, flow, first, count);
            ++count)
         for (rt::Precision precision :
-             commonPrecisions(candidates, first, count))
+             commonPrecisions(graph, candidates, first, count))
           TUNE_TRY(addGroup(first, count, precision));
     for (size_t id = 0; id < graph.tensors.size(); ++id)
       TUNE_TRY(addTensor(id));
@@ -92,8 +92,10 @@ public:
                            answer->exact, answer->cost};
     for (int chosen : answer->candidates) {
       for (int layer : problem.candidates[chosen].layers) {
-        choice.precisions[layer] = precisions[chosen];
-        choice.nanoseconds -= penaltyOf(layer, precisions[chosen]);
+        choice.precisions[layer] =
+            precisionInCall(graph, graph.layers[layer], precisions[chosen],
+                            problem.candidates[chosen].layers.size());
+        choice.nanoseconds -= penaltyOf(layer, choice.precisions[layer]);
       }
     }
     return choice;
@@ -133,7 +135,9 @@ private:
     auto add = [&](const Timing *timing, rt::TensorId readInFloat) {
       solver::Candidate candidate = cover(first, count, timing);
       for (int layer : candidate.layers)
-        candidate.cost += penaltyOf(layer, precision);
+        candidate.cost +=
+            penaltyOf(layer, precisionInCall(graph, graph.layers[layer],
+                                             precision, count));
       auto isInside = [&](size_t reader) {
         return reader >= first && reader < first + count;
       };
@@ -251,12 +255,18 @@ Result<std::vector<rt::Call>> chooseCalls(const rt::Graph &graph,
   solver::AssignmentProblem problem = startProblem(graph);
   std::vector<rt::Call> offered;
   for (size_t first = 0; first < graph.layers.size(); ++first) {
-    rt::Precision precision = graph.layers[first].precision;
     for (size_t count = 1;
          count <= rt::maxLayersPerCall && isGroup(graph, flow, first, count);
          ++count) {
       const rt::Layer &last = graph.layers[first + count - 1];
-      if (last.precision != precision || (count > 1 && isConversion(last)))
+      const auto layers = std::span(graph.layers).subspan(first, count);
+      const rt::Precision precision = precisionOfCall(layers);
+      auto differs = [&](const rt::Layer &layer) {
+        return layer.precision !=
+               precisionInCall(graph, layer, precision, count);
+      };
+      if (std::ranges::any_of(layers, differs) ||
+          (count > 1 && isConversion(last)))
         break;
       std::set<rt::ElementType> types;
       for (rt::TensorId result : storedResults(graph, first, count))

@@ -195,8 +195,8 @@ Probes listProbes(const rt::Graph &graph, const Candidates &candidates) {
     const rt::Layer &layer = graph.layers[i];
     bool moves = onlyMovesData(layer);
     for (rt::Precision precision : candidates[i].members())
-      if (moves ? precision == rt::Precision::QInt8
-                : precision != rt::Precision::F32)
+      if (moves && isStatic(precision) ? precision == rt::Precision::QInt8
+                                       : precision != rt::Precision::F32)
         probes[i].push_back({precision});
     // One int8 reader makes an int8 layer round its result for all of them.
     const TensorFlow &use = flow[layer.outputs[0]];

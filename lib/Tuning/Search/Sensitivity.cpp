@@ -88,7 +88,8 @@ private:
   void add(size_t layer, const LayerProbe &probe,
            std::span<const LayerProbe> all, double weight) {
     auto note = [&](NoiseModel &model, double noise) {
-      double &mean = probe.precision && !onlyMovesData(lead.layers[layer])
+      double &mean = probe.precision && !(isStatic(*probe.precision) &&
+                                          onlyMovesData(lead.layers[layer]))
                          ? model.layers[layer][*probe.precision]
                          : model.widenings[lead.layers[layer].outputs[0]];
       mean += weight * (noise - mean);

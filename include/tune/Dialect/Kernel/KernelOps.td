@@ -160,6 +160,7 @@ def Kernel_LayerOp : Op<Kernel_Dialect, "layer",
       return getBuffers().drop_front(getInputs().size());
     }
 
+    rt::Precision getPrecision();
     /// The layer for the runtime, with `idOf` giving each buffer's tensor.
     Result<rt::Layer> toRuntimeLayer(
         ::llvm::function_ref<rt::TensorId(::mlir::Value)> idOf);

@@ -53,6 +53,8 @@ class Tune_Field<string n, string type, Attr attr, string directive,
 }
 class Ints<string name, string initial = "">
     : Tune_Field<name, "std::vector<int64_t>", DenseI64ArrayAttr, "List", initial>;
+class Reals<string name>
+    : Tune_Field<name, "std::vector<float>", DenseF32ArrayAttr, "Reals", "{}">;
 class Int<string name, string initial = "">
     : Tune_Field<name, "int64_t", Tune_IntAttr, "Single", initial>;
 class Real<string name, string initial = "">

@@ -61,6 +61,13 @@ def Tune_RangeAttr : Record<"Range", "range", "The values that a tensor takes", 
 def Tune_QParamsAttr : Record<"QParams", "qparams", "The scale and zero point of an activation",
   [Scale, ZeroPoint<"value >= 0 && value <= 255", "an integer from 0 to 255">]>;
 
+def Tune_TransformAttr : Record<"Transform", "transform",
+    "The input transform that a layer takes at cpu:qint8dyn", [
+  Count<"rotation">,
+  Key<"factors", "std::vector<float>", "normal f32 values",
+      "llvm::all_of(value, [](float factor) { return std::isnormal(factor); })">,
+  Key<"offsets", "std::vector<float>", "f32 values">]>;
+
 def Tune_PortAttr : Record<"Port", "port", "How a port holds real values", [
   Key<"type", "std::string", "float16, bfloat16, uint8, int8 or int16",
       [{llvm::is_contained<llvm::StringRef>({"float16", "bfloat16", "uint8", "int8", "int16"}, value)}]>,

@@ -37,6 +37,8 @@ def Activation : Tune_Field<"activation", "Activation", ActivationKind, "", "{}"
   let syntax = "`activation` custom<Activation>($activation, $activation_args)";
 }
 
+defvar InputTransform = [Int<"rotation", "1">, Reals<"factors">, Reals<"offsets">];
+
 def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
   let summary = "A tensor that is known at compile time";
   let description = [{
@@ -59,7 +61,8 @@ def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
 
 def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     [Ints<"strides", "{1, 1}">, Ints<"dilations", "{1, 1}">,
-     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation]> {
+     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation] # InputTransform,
+    ["scalesRows"]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
   let description = [{
     - The input is N x H x W x I and the weights are O x KH x KW x I/groups.
@@ -70,6 +73,8 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     - The dilated kernel fits in the padded input.
     - The bias has O values and the residual has the result's shape.
     - The activation is one of `tune.unary`'s.
+    - `cpu:qint8dyn` takes a 1x1 kernel with no groups, strides or pads, which
+      is a `tune.matmul`, and has its input transform.
 
     ```mlir
     %y = tune.conv "y" %x, %w bias %b strides [2, 2] pads [1, 1, 1, 1]
@@ -81,12 +86,16 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
 }
 
 def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
-    [Activation], ["scalesRows"]> {
+    [Activation] # InputTransform, ["scalesRows"]> {
   let summary = "Product with weights, plus bias, plus residual, then activation";
   let description = [{
     - The input is ... x K, the weights are N x K and the result is ... x N.
     - The bias has N values and the residual has the result's shape.
     - The activation is one of `tune.unary`'s.
+    - At `cpu:qint8dyn` alone, each row of the input may first be multiplied by
+      K finite `factors` and added to K finite `offsets`. With those, a
+      `rotation` of 2 to 32, a power of two that divides K, then multiplies each
+      block of so many values by Sylvester's Hadamard matrix.
   }];
 }
 
@@ -313,11 +322,13 @@ def Tune_ConcatOp : Tune_LayerOp<"concat", "Movement", "Requantized", [Inputs], 
 }
 
 def Tune_GatherOp : Tune_LayerOp<"gather", "Movement", "SameAsInput",
-    [Input, Indices], [Axis]> {
+    [Input, Indices], [Axis], ["scalesRows"]> {
   let summary = "Picks positions of an axis";
   let description = [{
     - The indices are i32 or i64, and their shape replaces `axis`.
     - A negative index counts from the end; one out of range fails the run.
+    - At `cpu:qint8dyn` the input is a constant matrix of i8, with a scale for
+      each row or one for all. `axis` is 0, and the result is f32.
   }];
 }
 

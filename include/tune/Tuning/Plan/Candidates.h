@@ -36,7 +36,8 @@ Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
                                   const Sources &sources = {});
 
 /// The precisions that are open to all of some consecutive layers.
-std::vector<rt::Precision> commonPrecisions(const Candidates &candidates,
+std::vector<rt::Precision> commonPrecisions(const rt::Graph &graph,
+                                            const Candidates &candidates,
                                             size_t first, size_t count);
 
 /// What may happen to a tensor, whichever candidates are chosen.

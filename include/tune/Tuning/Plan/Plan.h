@@ -27,7 +27,14 @@ struct PlanInputs {
   Ranges wideRanges;
   /// See quantization::largestWeight().
   int weightBits = 8;
+  /// By a layer's name, what it does to its input if its precision scales rows.
+  std::map<std::string, InputTransform> transforms;
 };
+
+/// Quantizes layer number `index` of a float graph, which is `layer` in `plan`,
+/// as `inputs` say. See quantization::quantizeLayer().
+Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
+                      rt::Precision precision, const PlanInputs &inputs);
 
 /// For each of `integerTypes`, one entry for each tensor.
 using Parameters = std::map<rt::ElementType, std::vector<rt::Quantization>>;

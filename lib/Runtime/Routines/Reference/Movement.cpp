@@ -112,6 +112,14 @@ Procedure make(const Site &site,
         source[axis] = indices.at(space, indexOf(place, indexShape));
         return source;
       });
+  if (site.precision().scalesRows())
+    move = forEachElement(site, [=, table = Reader(site, 0),
+                                 scales = site.operand(0).quantization](
+                                    const Workspace &space, int64_t index) {
+      int64_t row = indices.at(space, index / from[1]);
+      return static_cast<float>(table(space, row * from[1] + index % from[1])) *
+             scales.scale(row);
+    });
   return {[=](const Workspace &space) {
     if (indices.check(space))
       move.run(space);

@@ -4,6 +4,7 @@
 #include "Routines/Reference/Reference.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace tune::rt::reference {
@@ -20,28 +21,34 @@ std::vector<float> channelMultipliers(const Site &site) {
 
 Procedure dynamicMatmul(const Site &site) {
   Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
-  int64_t channels = weights.shape[0], depth = weights.shape[1];
+  int64_t channels = weights.shape[0], depth = weights.shape.back();
   auto run = [=, write = Writer(site),
+              transform = site.layer().op.inputTransform(),
               multipliers = channelMultipliers(site)](const Workspace &space) {
     auto *steps = reinterpret_cast<int32_t *>(space.scratch(0));
+    const std::span values(reinterpret_cast<float *>(steps + depth), depth);
     for (int64_t row = 0; row < write.count / channels; ++row) {
-      const float *values = space.tensor<float>(input.id) + row * depth;
-      RowRange range = {0, 0};
-      for (float value : std::span(values, depth))
-        range = {std::min(range.low, value),
-                 std::isnan(value) ? value : std::max(range.high, value)};
-      RowScale scale = rowScaleFor(range);
+      std::copy_n(space.tensor<float>(input.id) + row * depth, depth,
+                  values.begin());
+      transform.apply(values);
+      float low = 0, high = 0;
+      for (float value : values) {
+        low = std::min(low, value);
+        high = std::isnan(value) ? value : std::max(high, value);
+      }
+      // Divided first, since the difference could overflow.
+      const float scale = std::max(high / 255 - low / 255, FLT_MIN);
+      const float zeroPoint =
+          std::nearbyint(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F));
       for (int64_t i = 0; i < depth; ++i)
-        steps[i] = std::lrint(
-            std::fmin(std::fmax(values[i] / scale.scale, -scale.zeroPoint),
-                      255 - scale.zeroPoint));
+        steps[i] = std::lrint(std::fmin(
+            std::fmax(values[i] / scale, -zeroPoint), 255 - zeroPoint));
 
       for (int64_t channel = 0; channel < channels; ++channel) {
         int64_t sum = 0, index = row * channels + channel;
         for (int64_t i = 0; i < depth; ++i)
           sum += steps[i] * weights.integer(space, channel * depth + i);
-        float value =
-            static_cast<float>(sum) * multipliers[channel] * scale.scale;
+        float value = static_cast<float>(sum) * multipliers[channel] * scale;
         value +=
             bias.isPresent() ? static_cast<float>(bias(space, channel)) : 0;
         if (residual.isPresent())
@@ -50,7 +57,7 @@ Procedure dynamicMatmul(const Site &site) {
       }
     }
   };
-  return {run, depth * sizeof(int32_t)};
+  return {run, 2 * depth * sizeof(int32_t)};
 }
 
 Procedure make(const Site &site, const OneOf<op::Conv, op::MatMul> auto &) {

@@ -114,7 +114,26 @@ Placed translate(Exporter &e, const op::Concat &) {
   return {e.out.add("Concat", parts, {{"axis", axisIn(e, layout)}}), layout};
 }
 
+/// Looks up before it dequantizes, or each run would dequantize the whole
+/// table.
+ValueId lookUpRows(Exporter &e) {
+  const rt::Tensor &table = e.operand(0);
+  std::vector<float> scales = table.quantization.scales;
+  scales.resize(table.shape[0], scales[0]);
+  ValueId rows =
+      e.out.cast(e.out.add("Gather", {e.out.constant(table), e.read(1)}),
+                 rt::ElementType::F32);
+  if (int32_t zeroPoint = table.quantization.zeroPoint)
+    rows = e.out.add("Sub", {rows, e.out.scalar(zeroPoint)});
+  return e.out.add(
+      "Mul",
+      {rows, e.out.add("Gather", {e.out.floats({table.shape[0], 1}, scales),
+                                  e.read(1)})});
+}
+
 Placed translate(Exporter &e, const op::Gather &) {
+  if (infoOf(e.layer().precision).scalesRows())
+    return {lookUpRows(e), plainLayout(e.result().shape.size())};
   bool keepsRank = e.operand(1).shape.size() == 1;
   Permutation layout =
       keepsRank ? e.layoutOf(0) : plainLayout(e.operand(0).shape.size());

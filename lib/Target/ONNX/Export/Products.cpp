@@ -55,8 +55,33 @@ Placed finishSum(Exporter &e, ValueId sum, const Permutation &layout) {
   return {activate(e, sum), layout};
 }
 
+/// The first operand after the layer's input transform.
+ValueId readInput(Exporter &e, const Permutation &layout) {
+  const InputTransform transform = e.layer().op.inputTransform();
+  if (!transform)
+    return e.read(Input, layout);
+  const rt::Shape &shape = e.operand(Input).shape;
+  ValueId rows = e.out.add(
+      "Mul", {e.read(Input), e.out.floats({shape.back()}, transform.factors)});
+  rows =
+      e.out.add("Add", {rows, e.out.floats({shape.back()}, transform.offsets)});
+  if (const int64_t size = transform.rotation; size > 1) {
+    std::vector<float> hadamard(size * size);
+    for (int64_t i = 0; i < size; ++i)
+      hadamard[i * size + i] = 1;
+    transform.rotate(hadamard);
+    rows = e.out.reshape(rows, {e.operand(Input).size() / size, size});
+    rows = e.out.reshape(
+        e.out.add("MatMul", {rows, e.out.floats({size, size}, hadamard)}),
+        shape);
+  }
+  return layout == plainLayout(shape.size())
+             ? rows
+             : e.out.add("Transpose", {rows}, {{"perm", layout}});
+}
+
 Placed translate(Exporter &e, const op::Conv &op) {
-  std::vector<ValueId> operands = {e.read(Input, toChannelsFirst),
+  std::vector<ValueId> operands = {readInput(e, toChannelsFirst),
                                    e.read(Weights, toChannelsFirst)};
   if (hasInnerBias(e))
     operands.push_back(readBias(e));
@@ -90,7 +115,8 @@ Placed translate(Exporter &e, const op::MatMul &) {
   Permutation layout = plainLayout(e.result().shape.size());
   if (e.has(Bias) && e.operand(Bias).type == rt::ElementType::I32)
     return finishSum(e, gemm(e), layout);
-  ValueId sum = e.out.add("MatMul", {e.read(Input), e.read(Weights, {1, 0})});
+  ValueId sum =
+      e.out.add("MatMul", {readInput(e, layout), e.read(Weights, {1, 0})});
   if (e.has(Bias))
     sum = e.out.add("Add", {sum, readBias(e)});
   return finishSum(e, roundEarly(e, sum), layout);

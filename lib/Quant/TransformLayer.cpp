@@ -1,0 +1,61 @@
+//===- TransformLayer.cpp - Weights that make up for an input transform ---===//
+
+#include "tune/Quant/TransformLayer.h"
+
+#include "tune/Runtime/Ops.h"
+
+namespace tune::quantization {
+
+double transformWeights(const InputTransform &transform, std::span<float> row) {
+  double change = 0;
+  const float shrink = 1 / static_cast<float>(transform.rotation);
+  for (size_t i = 0; i < transform.factors.size(); ++i) {
+    const float weight = row[i] / transform.factors[i];
+    change -= double{weight} * transform.offsets[i];
+    row[i] = weight * shrink;
+  }
+  transform.rotate(row);
+  return change;
+}
+
+void restoreWeights(const InputTransform &transform, std::span<float> row) {
+  transform.rotate(row);
+  for (size_t i = 0; i < transform.factors.size(); ++i)
+    row[i] *= transform.factors[i];
+}
+
+Status transformLayer(rt::Graph &graph, rt::Layer &layer,
+                      const InputTransform &transform) {
+  layer.op.setInputTransform(transform);
+  std::vector<const rt::Shape *> shapes;
+  shapes.reserve(layer.inputs.size());
+  for (rt::TensorId id : layer.inputs)
+    shapes.push_back(id == rt::noTensor ? nullptr : &graph.tensors[id].shape);
+  if (auto shape = inferShape(layer.op, shapes);
+      !shape || !layer.op.info().hasWeights())
+    return makeError(
+        "layer '", layer.name,
+        "': ", shape ? "it takes no input transform" : shape.error().message);
+  rt::Tensor weights = graph.tensors[layer.inputs[1]];
+  rt::Tensor bias = {
+      layer.name + ".bias", rt::ElementType::F32, {weights.shape[0]}};
+  std::vector<float> rows(weights.values<float>().begin(),
+                          weights.values<float>().end()),
+      sums(weights.shape[0]);
+  if (layer.inputs[2] != rt::noTensor) {
+    bias = graph.tensors[layer.inputs[2]];
+    std::ranges::copy(bias.values<float>(), sums.begin());
+  }
+  const size_t depth = weights.shape.back();
+  for (size_t o = 0; o < sums.size(); ++o)
+    sums[o] = static_cast<float>(
+        sums[o] +
+        transformWeights(transform, std::span(rows).subspan(o * depth, depth)));
+  weights.data = rt::ownData(std::move(rows));
+  bias.data = rt::ownData(std::move(sums));
+  layer.inputs[1] = graph.addTensor(std::move(weights));
+  layer.inputs[2] = graph.addTensor(std::move(bias));
+  return {};
+}
+
+} // namespace tune::quantization
