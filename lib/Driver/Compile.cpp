@@ -76,6 +76,10 @@ Result<Job> readCompileJob(const Arguments &arguments) {
   TUNE_TRY(checkRules(options, /*forPasses=*/false));
   TUNE_TRY(checkSelection(options));
 
+  // Other runtimes would run these as separate float ops.
+  for (std::string *mode : {&options.scaleChannels, &options.rotate})
+    if (writesOnnx && mode->empty() && options.recipe.empty())
+      *mode = "off";
   if (writesOnnx && options.weightBits == 0 && options.recipe.empty())
     options.weightBits = 7;
   if (options.cache.empty() && !options.noCache)

@@ -118,6 +118,7 @@ void buildProfilingPipeline(OpPassManager &manager,
       !options.validation.empty())
     stages.add(createCalibratePass);
   stages.addStep(createEqualizePass, options.equalize);
+  stages.addStep(createScaleChannelsPass, options.scaleChannels);
   stages.addStep(createSmoothPass, options.smooth);
   stages.addStep(createRotatePass, options.rotate);
   if (!options.pins.empty() || options.wideVariance || options.wideSubExp)

@@ -232,6 +232,7 @@ bool canSaturate(const rt::Graph &graph, const rt::Layer &layer) {
       kernel.front() == graph.tensors[layer.inputs[0]].shape.back();
 
   return !isDepthwise && layer.inputs[residual] == rt::noTensor &&
+         layer.op.outputFactors().empty() &&
          layer.op.is(ActivationKind::None, ActivationKind::Clamp);
 }
 

@@ -23,6 +23,7 @@ rt::Graph extractCompared(const Walk &walk) {
   rt::Graph piece = walk.extractLayer();
   if (isComparedEarly(piece.layers[0])) {
     piece.layers[0].op.setActivation({});
+    piece.layers[0].op.setOutputFactors({});
     rt::Tensor &result = piece.tensors[piece.outputs[0].tensor];
     result.type = rt::ElementType::F32;
     result.quantization = {};
@@ -65,6 +66,7 @@ Result<std::vector<double>> findCorrection(std::span<Walk> floats,
                                            const std::string &name) {
   std::vector<SampleError> errors;
   bool movesPositivePart = false;
+  std::span<const float> factors;
   for (size_t entry = 0; entry < floats.size(); ++entry) {
     Result<bool> arrived = integers[entry].advanceTo(name);
     TUNE_TRY(arrived);
@@ -75,9 +77,15 @@ Result<std::vector<double>> findCorrection(std::span<Walk> floats,
     if (!*arrived)
       continue;
     movesPositivePart = isRectified(floats[entry].layer());
+    if (!isComparedEarly(floats[entry].layer()))
+      factors = floats[entry].layer().op.outputFactors();
     TUNE_TRY(addErrors(floats[entry], integers[entry], errors));
   }
-  return estimateCorrection(errors, movesPositivePart);
+  std::vector<double> correction =
+      estimateCorrection(errors, movesPositivePart);
+  for (size_t c = 0; c < std::min(correction.size(), factors.size()); ++c)
+    correction[c] /= factors[c];
+  return correction;
 }
 
 } // namespace

@@ -4,18 +4,29 @@
 
 namespace tune::recovery {
 
-Outcome equalize(const Model &model, const Options &options) {
-  std::vector<Group> groups = findGroups(model.entries);
+static Outcome evenOut(const Model &model, const Options &options,
+                       bool throughActivations) {
+  std::vector<Group> groups = findGroups(model.entries, throughActivations);
   std::erase_if(groups, [&](const Group &group) {
-    return group.isOfTransformer || hasGivenRange(group, options);
+    return group.isOfTransformer || hasGivenRange(group, options) ||
+           (throughActivations && group.factored.empty());
   });
   if (groups.empty())
     return std::optional<Model>();
-  Result<Survey> survey = Survey::make(model, options, "equalizing");
+  Result<Survey> survey = Survey::make(
+      model, options, throughActivations ? "scaling channels" : "equalizing");
   TUNE_TRY(survey);
   Rescaling rescaling;
   chooseScales(*survey, groups, rescaling);
   return rescale(model, rescaling, options);
+}
+
+Outcome equalize(const Model &model, const Options &options) {
+  return evenOut(model, options, /*throughActivations=*/false);
+}
+
+Outcome scaleChannels(const Model &model, const Options &options) {
+  return evenOut(model, options, /*throughActivations=*/true);
 }
 
 } // namespace tune::recovery

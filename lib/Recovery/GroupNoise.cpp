@@ -131,15 +131,15 @@ bool GroupNoise::addProduct(const Survey &survey, const Group &group,
     return false;
 
   auto change = others.layers.find(name);
-  Product product{WeightLayout(graph, layer),
-                  &survey.statistics.at(input).all,
-                  importanceOfSums(layer, survey.importance.at(name),
-                                   survey.statistics.at(name).all),
-                  change == others.layers.end() ? Rescaling::Change()
-                                                : change->second,
-                  reads,
-                  group.writers.contains(name),
-                  isPerTensor};
+  Product product{
+      WeightLayout(graph, layer),
+      &survey.statistics.at(input).all,
+      importanceOfSums(layer, survey.importance.at(name),
+                       survey.statistics.at(name).all),
+      change == others.layers.end() ? Rescaling::Change() : change->second,
+      reads,
+      group.writers.contains(name) && !group.factored.contains(name),
+      isPerTensor};
   product.findPeaks(graph.tensors[layer.inputs[Weights]].values<float>());
   if (reads)
     addImportanceOfInput(graph, layer, product.importance, readImportance);

@@ -87,6 +87,8 @@ bool writesShift(const rt::Layer &layer) {
 
 class GroupFinder {
 public:
+  explicit GroupFinder(bool mayFactor) : mayFactor(mayFactor) {}
+
   void add(const rt::Graph &graph) {
     std::vector<std::string> names = nameTensors(graph);
     for (const rt::Port &port : graph.inputs)
@@ -167,6 +169,11 @@ private:
       bool hasResidual = isWeighted && layer.inputs[Residual] != rt::noTensor;
       canChange = hasConstantParameters(graph, layer) && isHomogeneous(layer) &&
                   passing == (hasResidual ? 1 : 0);
+      if (mayFactor && isWeighted && !isHomogeneous(layer) &&
+          hasConstantParameters(graph, layer)) {
+        canChange = true;
+        node.own.factored.insert(name);
+      }
     }
     if (tuning::integerResultOf(layer) != IntegerResult::SameAsInput)
       node.own.rounded.insert(name);
@@ -195,6 +202,7 @@ private:
       group.rounded.merge(node.own.rounded);
       group.writers.merge(node.own.writers);
       group.readers.merge(node.own.readers);
+      group.factored.merge(node.own.factored);
       group.channels = std::max(group.channels, node.own.channels);
       group.canShift &= node.own.canShift;
       group.isOfTransformer |= node.own.isOfTransformer;
@@ -204,6 +212,7 @@ private:
     return group;
   }
 
+  const bool mayFactor;
   std::map<std::string, size_t> indices;
   std::vector<Node> nodes;
 };
@@ -227,8 +236,8 @@ Passage findPassage(const rt::Graph &graph, const rt::Layer &layer,
   return isPassed ? Passage::Passes : Passage::Blocks;
 }
 
-std::vector<Group> findGroups(tuning::Entries entries) {
-  GroupFinder finder;
+std::vector<Group> findGroups(tuning::Entries entries, bool mayFactor) {
+  GroupFinder finder(mayFactor);
   for (const tuning::Entry &entry : entries)
     finder.add(entry.graph);
   return finder.collect();

@@ -30,6 +30,9 @@ struct Group {
   /// The layers whose constants make the change, and those that undo it.
   std::set<std::string> writers;
   std::set<std::string> readers;
+  /// Those of `writers` whose activation is in the way, so that they take
+  /// output factors.
+  std::set<std::string> factored;
   int64_t channels = 0;
   /// Whether a shift other than 0 is exact.
   bool canShift = true;
@@ -38,7 +41,7 @@ struct Group {
 };
 
 /// The groups that hold in every entry point, the last in the graph first.
-std::vector<Group> findGroups(tuning::Entries entries);
+std::vector<Group> findGroups(tuning::Entries entries, bool mayFactor = false);
 
 } // namespace tune::recovery
 

@@ -86,6 +86,9 @@ std::vector<double> importanceOfSums(const rt::Layer &layer,
     for (size_t c = 0; c < result.size(); ++c)
       ofResult[c] *=
           std::max(result[c].positives / result[c].count, leastShare);
+  std::span<const float> factors = layer.op.outputFactors();
+  for (size_t c = 0; c < factors.size(); ++c)
+    ofResult[c] *= double{factors[c]} * factors[c];
   return ofResult;
 }
 

@@ -60,8 +60,16 @@ std::optional<Constants> changeConstants(const rt::Graph &graph,
 using ConstantCache =
     std::map<std::tuple<std::string, const void *, const void *>, Constants>;
 
-bool changeLayer(rt::Graph &graph, rt::Layer &layer,
-                 const Rescaling::Change &change, ConstantCache &cache) {
+bool changeLayer(rt::Graph &graph, rt::Layer &layer, Rescaling::Change change,
+                 ConstantCache &cache) {
+  if (!isHomogeneous(layer) && !change.output.scales.empty()) {
+    std::vector<float> factors = std::exchange(change.output, {}).scales;
+    std::span<const float> before = layer.op.outputFactors();
+    factors.resize(countChannels(graph.tensors[layer.outputs[0]]));
+    for (size_t c = 0; c < factors.size(); ++c)
+      factors[c] = (before.empty() ? 1 : before[c]) / factors[c];
+    layer.op.setOutputFactors(std::move(factors));
+  }
   auto dataOf = [&](Operand operand) {
     rt::TensorId id = layer.inputs[operand];
     return id == rt::noTensor ? nullptr : graph.tensors[id].data.get();

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <thread>
@@ -103,10 +104,18 @@ size_t evictionLimit() {
   return (bytes > 0 ? std::min(bytes, usual) : usual) * 3 / 2;
 }
 
+/// A fixed piece of work, which shows how fast the CPU is just now.
+double runYardstick(Isa isa) {
+  Clock::time_point start = Clock::now();
+  dotKernelsFor(isa, Precision::F32).spin(2000);
+  return secondsSince(start) * 1e9;
+}
+
 struct Contender {
   size_t index;
   std::unique_ptr<Plan> plan;
   Block arena;
+  /// In yardsticks.
   std::vector<double> times;
 };
 
@@ -147,7 +156,10 @@ public:
     Clock::time_point start = Clock::now();
     // Made-up inputs may divide by 0, which takes as long as any other run.
     (void)executor.run(inputs.inputs(), results, nullptr);
-    contender.times.push_back(secondsSince(start) * 1e9);
+    const double nanoseconds = secondsSince(start) * 1e9;
+    // An interrupt in the yardstick would flatter the routine.
+    contender.times.push_back(nanoseconds /
+                              std::min(runYardstick(isa), runYardstick(isa)));
   }
 
 private:
@@ -248,10 +260,17 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
   for (const Contender &contender : finalists)
     slowest = std::max(slowest, lowerQuartile(contender.times));
   for (double &time : times)
-    time = std::max(time, slowest + 1);
+    time = std::max(time, slowest * 1.001);
   for (const Contender &contender : finalists)
     times[contender.index] = lowerQuartile(contender.times);
   return times;
+}
+
+double timeYardstick(Isa isa) {
+  double best = INFINITY;
+  for (int burst = 0; burst < 1000; ++burst)
+    best = std::min(best, runYardstick(isa));
+  return best;
 }
 
 Result<std::vector<double>> timeRuns(Session &session,

@@ -12,7 +12,7 @@ Mode: TypeAlias = Literal["auto", "on", "off"] | bool
 
 REPEATED = {"statistics", "pin", "input_type", "output_type", "input_shape", "dim"}
 SHAPES = {"input_shape", "image_resize", "image_crop"}
-MODES = {"equalize", "smooth", "rotate", "round_weights", "correct_bias"}
+MODES = {"equalize", "scale_channels", "smooth", "rotate", "round_weights", "correct_bias"}
 
 
 class ShapeOptions(TypedDict, total=False):
@@ -80,6 +80,7 @@ class CompileOptions(CalibrateOptions, LabelOptions, total=False):
     save_mpq_config: Path | None
     effort: Literal["normal", "high"] | None
     equalize: Mode | None
+    scale_channels: Mode | None
     smooth: Mode | None
     rotate: Mode | None
     round_weights: Mode | None

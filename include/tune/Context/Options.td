@@ -178,6 +178,8 @@ def Opt_modelPath : Tune_Path<"model-path", "FILE", "The source model, as saved 
 let value = "LEVEL", choices = ["normal", "high"], python = "str" in
 def Opt_effort : Tune_Step<"effort", "high adds the slow accuracy step, weight rounding">;
 def Opt_equalize : Tune_Step<"equalize", "Cross-layer equalization (default: auto, if it helps)">;
+def Opt_scaleChannels : Tune_Step<"scale-channels",
+    "A static scale for each channel after any activation (default: auto)">;
 def Opt_smooth : Tune_Step<"smooth", "SmoothQuant (default: auto)">;
 def Opt_rotate : Tune_Step<"rotate",
     "Smoothing and Hadamard rotation for cpu:qint8dyn (default: auto)">;

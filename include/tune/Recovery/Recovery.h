@@ -43,6 +43,10 @@ using Outcome = Result<std::optional<Model>>;
 /// the same; tensors that change get new ranges and tuning::rescaledSuffix.
 Outcome equalize(const Model &model, const Options &options);
 
+/// The same through the activations that equalize() stops at, by output
+/// factors.
+Outcome scaleChannels(const Model &model, const Options &options);
+
 /// The same for the results of norms, the operands of attention, and other
 /// inputs of matmuls, for which it may add tuning::isSmoothing() layers.
 Outcome smooth(const Model &model, const Options &options);

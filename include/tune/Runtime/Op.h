@@ -189,6 +189,9 @@ public:
   /// Empty, and ignored, for an op that takes none.
   InputTransform inputTransform() const;
   void setInputTransform(const InputTransform &transform);
+  /// Likewise.
+  std::span<const float> outputFactors() const;
+  void setOutputFactors(std::vector<float> factors);
 
 private:
   bool has(OpKind which) const { return kind() == which; }

@@ -95,13 +95,14 @@ struct Conv {
   std::vector<int64_t> pads = {0, 0, 0, 0};
   int64_t groups = 1;
   Activation activation = {};
+  std::vector<float> outputFactors = {};
   int64_t rotation = 1;
   std::vector<float> factors = {};
   std::vector<float> offsets = {};
   static constexpr std::tuple fields = {OpField{"strides", &Conv::strides, true}, OpField{"dilations", &Conv::dilations,
       true}, OpField{"pads", &Conv::pads, true}, OpField{"groups", &Conv::groups, true}, OpField{"activation",
-      &Conv::activation, true}, OpField{"rotation", &Conv::rotation, true}, OpField{"factors", &Conv::factors, true},
-      OpField{"offsets", &Conv::offsets, true}};
+      &Conv::activation, true}, OpField{"output_factors", &Conv::outputFactors, true}, OpField{"rotation",
+      &Conv::rotation, true}, OpField{"factors", &Conv::factors, true}, OpField{"offsets", &Conv::offsets, true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"weights", OperandRole::Weights}, {"bias", OperandRole::Bias,
       true}, {"residual", OperandRole::Activation, true}};
   static constexpr OpInfo info = {.kind = OpKind::Conv, .operands = operands, .family = OpFamily::Products,
@@ -152,11 +153,13 @@ struct Math {
 
 struct MatMul {
   Activation activation = {};
+  std::vector<float> outputFactors = {};
   int64_t rotation = 1;
   std::vector<float> factors = {};
   std::vector<float> offsets = {};
-  static constexpr std::tuple fields = {OpField{"activation", &MatMul::activation, true}, OpField{"rotation",
-      &MatMul::rotation, true}, OpField{"factors", &MatMul::factors, true}, OpField{"offsets", &MatMul::offsets, true}};
+  static constexpr std::tuple fields = {OpField{"activation", &MatMul::activation, true}, OpField{"output_factors",
+      &MatMul::outputFactors, true}, OpField{"rotation", &MatMul::rotation, true}, OpField{"factors", &MatMul::factors,
+      true}, OpField{"offsets", &MatMul::offsets, true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"weights", OperandRole::Weights}, {"bias", OperandRole::Bias,
       true}, {"residual", OperandRole::Activation, true}};
   static constexpr OpInfo info = {.kind = OpKind::MatMul, .operands = operands, .family = OpFamily::Products,

@@ -7,6 +7,7 @@
 //   hard_sigmoid   v = v * slope + offset
 //   leaky_relu     v = v < 0 ? v * slope : v
 //   smooth curves  v = f(v * step) * inverseStep, with f as in Curves.cpp
+//   with factors   v = min(max(v, innerLow), innerHigh) * factor[channel]
 //   always         v = min(max(v, low), high)
 //   integers       store roundToEven(v) + zeroPoint
 //
@@ -42,6 +43,8 @@ struct OutputStage {
   float slope, offset;
   float step, inverseStep;
   float low, high;
+  /// With output factors, the activation's limits, which come before them.
+  float innerLow, innerHigh;
   int32_t zeroPoint;
   /// What `low` is stored as in u8.
   uint8_t lowestByte;

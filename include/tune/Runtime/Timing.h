@@ -10,11 +10,14 @@ namespace tune::rt {
 /// Times each of `routines` on all layers of `piece`, a part of a model whose
 /// weights and arena take `modelBytes` in all. Before each run the rest of that
 /// memory passes through the cache and the inputs are written, as in the model.
-/// Gives nanoseconds for each routine.
+/// Gives each routine's time as a multiple of a yardstick's, which runs right
+/// after it, since a shared host changes speed.
 Result<std::vector<double>> timeRoutines(const Graph &piece,
                                          std::span<const Routine> routines,
                                          const Target &target,
                                          size_t modelBytes);
+/// That yardstick's nanoseconds, at best.
+double timeYardstick(Isa isa);
 
 /// Milliseconds of each run of `session` on `inputs`, after a warm-up: at least
 /// `minRuns` of them, and as many more as fit in `seconds`. With no inputs it

@@ -239,6 +239,13 @@ def EqualizePass : Tune_RescalingPass<"tune-equalize"> {
   }];
 }
 
+def ScaleChannelsPass : Tune_RescalingPass<"tune-scale-channels"> {
+  let summary = "Even out channels through any activation, by output factors";
+  let description = [{
+    [Channel scales](accuracy.md#channel-scales). It runs and marks as `tune-equalize` does.
+  }];
+}
+
 def SmoothPass : Tune_RescalingPass<"tune-smooth"> {
   let summary = "Move the outlier channels of matmuls' inputs into weights";
   let description = [{

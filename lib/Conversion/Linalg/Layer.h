@@ -44,7 +44,7 @@ struct Layer {
   float multiplier(size_t index) const;
 
   /// Takes an f32 in steps of the result through the output stage.
-  Scalar finish(Scalar value) const;
+  Scalar finish(Scalar value, Scalar outputFactor = {}) const;
   /// An i64 as the integral result holds it.
   Scalar wrap(Scalar value) const;
 

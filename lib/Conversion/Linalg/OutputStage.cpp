@@ -56,9 +56,11 @@ Scalar activate(const Stage &stage, Scalar v) {
 
 } // namespace
 
-Scalar Layer::finish(Scalar value) const {
+Scalar Layer::finish(Scalar value, Scalar outputFactor) const {
   Stage stage = rt::outputStageOf(layer().op, result());
   value = activate(stage, value);
+  if (outputFactor.isValue())
+    value = clamp(value, stage.innerLow, stage.innerHigh) * outputFactor;
   if (result().type == Type::F32) {
     value = stage.low == -INFINITY ? value : max(value, stage.low);
     return stage.high == INFINITY ? value : min(value, stage.high);

@@ -30,18 +30,27 @@ Array channelMultipliers(const Layer &layer) {
   return layer.emitter.constant({weights.shape[0]}, multipliers);
 }
 
+Array outputFactors(const Layer &layer) {
+  std::span<const float> factors = layer.layer().op.outputFactors();
+  return factors.empty()
+             ? Array()
+             : layer.emitter.constant({std::ssize(factors)},
+                                      {factors.begin(), factors.end()});
+}
+
 /// Bias, requantization, residual and activation.
 Array finishSums(const Layer &layer, const Array &sums) {
   Array multipliers = layer.isFloat() ? Array() : channelMultipliers(layer);
   return layer.emitter.map(
-      {sums, layer.operands[2], multipliers, layer.operands[3]},
+      {sums, layer.operands[2], multipliers, layer.operands[3],
+       outputFactors(layer)},
       [&](Elements x) {
         Scalar value = convert(x[1].isValue() ? x[0] + x[1] : x[0], Type::F32);
         if (x[2].isValue())
           value = value * x[2];
         if (x[3].isValue())
           value = value + times(layer.real(3, x[3]), layer.multiplier(3));
-        return layer.finish(value);
+        return layer.finish(value, x[4]);
       });
 }
 
@@ -164,12 +173,13 @@ Array dynamicMatmul(const Layer &layer) {
   Array sums = contract(layer, layer.result().shape, {input.shape.back()},
                         rowsAndWeights(layer, steps));
   return emitter.map({sums, channelMultipliers(layer), scales,
-                      layer.operands[2], layer.operands[3]},
+                      layer.operands[2], layer.operands[3],
+                      outputFactors(layer)},
                      [&](Elements x) {
                        Scalar value = convert(x[0], Type::F32) * x[1] * x[2];
-                       for (const Scalar &added : x.subspan(3))
+                       for (const Scalar &added : x.subspan(3, 2))
                          value = added.isValue() ? value + added : value;
-                       return layer.finish(value);
+                       return layer.finish(value, x[5]);
                      });
 }
 

@@ -16,6 +16,7 @@ bool tune::isRewritable(Operation *op) {
     return element.isIntOrFloat() && !element.isF64();
   };
   return isa<LayerOpInterface>(op) && op->getNumResults() == 1 &&
+         !op->hasAttr("output_factors") &&
          llvm::all_of(op->getOperandTypes(), isPlain) &&
          llvm::all_of(op->getResultTypes(), isPlain) &&
          llvm::none_of(op->getDiscardableAttrs(), [](NamedAttribute named) {

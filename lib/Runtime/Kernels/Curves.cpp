@@ -77,20 +77,25 @@ TUNE_INLINE void applySmooth(Floats (&x)[Count]) {
 template <OutputStage::Curve Curve, int Count>
 TUNE_INLINE void applyToBatch(Floats *values, float step, float inverseStep) {
   Floats batch[Count];
-  TUNE_FOR_BATCH(i) batch[i] = values[i] * step;
+  TUNE_FOR_BATCH(i) batch[i] = values[i];
+  // A step of 1 changes nothing.
+  if (step != 1)
+    TUNE_FOR_BATCH(i) batch[i] *= step;
   applySmooth<Curve>(batch);
-  TUNE_FOR_BATCH(i) values[i] = batch[i] * inverseStep;
+  if (inverseStep != 1)
+    TUNE_FOR_BATCH(i) batch[i] *= inverseStep;
+  TUNE_FOR_BATCH(i) values[i] = batch[i];
 }
 
-template <OutputStage::Curve Curve>
+template <OutputStage::Curve Curve, int Count = batchVectors>
 void applyInSteps(const OutputStage &stage, Floats *values, int count) {
   float step = stage.step, inverseStep = stage.inverseStep;
-  int done = 0;
-  for (; done + batchVectors <= count; done += batchVectors)
-    applyToBatch<Curve, batchVectors>(values + done, step, inverseStep);
   TUNE_NO_UNROLL
-  for (; done < count; ++done)
-    applyToBatch<Curve, 1>(values + done, step, inverseStep);
+  for (; count >= Count; count -= Count, values += Count)
+    applyToBatch<Curve, Count>(values, step, inverseStep);
+  if constexpr (Count > 1)
+    if (count > 0)
+      applyInSteps<Curve, Count / 2>(stage, values, count);
 }
 
 float smoothCurve(const OutputStage &stage, float value) {

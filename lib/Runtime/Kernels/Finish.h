@@ -75,6 +75,21 @@ TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
   }
 }
 
+/// The curve, and then the output factors of the tile's channels, if there are
+/// any.
+template <int Rows, int Vectors>
+TUNE_INLINE void activate(Floats (&tile)[Rows][Vectors],
+                          const OutputStage &stage, const float *factors,
+                          int64_t channel) {
+  applyCurve(tile, stage);
+  if (!factors)
+    return;
+  Floats low = splat(stage.innerLow), high = splat(stage.innerHigh);
+  TUNE_FOR_TILE(r, v)
+  tile[r][v] = min(high, max(low, tile[r][v])) *
+               load<Floats>(factors + channel + v * lanes);
+}
+
 /// Narrows as many rows at once as fit one vector.
 template <bool Partial, int Rows, int Vectors>
 TUNE_INLINE void storeAsBytes(const Floats (&tile)[Rows][Vectors],
@@ -132,10 +147,11 @@ TUNE_INLINE void storeAsSigned(const Floats (&tile)[Rows][Vectors],
 /// The output stage, where that writes f32 or one of `Types`. The tile goes to
 /// element `index` of `output`, with `stride` elements between its rows.
 template <bool Partial, Element... Types, int Rows, int Vectors>
-TUNE_INLINE void storeTile(Floats (&tile)[Rows][Vectors],
-                           const OutputStage &stage, char *output,
-                           int64_t index, int64_t stride, int64_t count) {
-  applyCurve(tile, stage);
+TUNE_INLINE void
+storeTile(Floats (&tile)[Rows][Vectors], const OutputStage &stage, char *output,
+          int64_t index, int64_t stride, int64_t count,
+          const float *factors = nullptr, int64_t channel = 0) {
+  activate(tile, stage, factors, channel);
   if constexpr (((Types == Element::U8) || ...))
     if (__builtin_expect(stage.writes == Element::U8, 1))
       return storeAsBytes<Partial>(tile, stage, output + index, stride, count);
@@ -220,7 +236,7 @@ TUNE_INLINE void finishTile(const Sums (&sums)[Rows][Vectors],
     addResidual<Partial, Type>(tile, epilogue, index, count);
   }
   storeTile<Partial, Type>(tile, epilogue.stage, epilogue.output, index, stride,
-                           count);
+                           count, epilogue.factors, channel);
 }
 
 /// Finishes sums in memory, a pixel at a time. With 16 lanes, many layers have

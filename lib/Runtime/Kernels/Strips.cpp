@@ -40,7 +40,8 @@ public:
   static constexpr int words = (Taps + Dot::depth - 1) / Dot::depth;
 
   TUNE_INLINE Strip(const StripArgs &args, const StripPlace &place)
-      : args(args), pattern(args.patterns + place.pattern) {
+      : args(args), pattern(args.patterns + place.pattern),
+        factors(place.factors) {
     TUNE_UNROLL
     for (int i = 0; i < Taps; ++i) {
       bool isInside = place.taps[i] != StripPlace::inPadding;
@@ -174,9 +175,9 @@ private:
                      load<Floats>(pattern + (vectors + v) * vectorBytes);
     }
     if constexpr (isFloat<Sums>) {
-      storeTile<false>(tile, args.stage, to, 0, 0, 0);
+      storeTile<false>(tile, args.stage, to, 0, 0, 0, factors);
     } else {
-      applyCurve(tile, args.stage);
+      activate(tile, args.stage, factors, 0);
       auto groups = bitCast<Ints>(Narrower(args.stage)(tile[0]));
       groups = shuffle<NaturalOrder<vectors>>(groups, groups);
       __builtin_memcpy(to, &groups, vectors * lanes);
@@ -185,6 +186,7 @@ private:
 
   const StripArgs &args;
   const char *pattern;
+  const float *factors;
   /// Where each tap is in the current row; integers, since that row may lie
   /// outside the input. A tap in the padding has a stride of 0.
   uintptr_t sources[Taps];

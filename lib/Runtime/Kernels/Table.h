@@ -53,6 +53,8 @@ struct Epilogue {
   const float *rowScales;
   const int32_t *rowZeroPoints;
   const float *floatBias;
+  /// Null, or the output factors, with read slack.
+  const float *factors;
 };
 
 /// The extra steps of `pairs` products: one vector of weights each, for the
@@ -141,6 +143,8 @@ struct StripPlace {
   int64_t taps[5];
   /// Bytes from the start of an output row, and from the first pattern.
   int64_t output, pattern;
+  /// Null, or the output factors, in the order of the strip's sums.
+  const float *factors;
 };
 
 /// Some output rows of a depthwise conv with a square kernel of 3 or 5 taps and

@@ -186,6 +186,21 @@ void Op::setInputTransform(const InputTransform &transform) {
   });
 }
 
+std::span<const float> Op::outputFactors() const {
+  return visit([](const auto &op) -> std::span<const float> {
+    if constexpr (requires { op.outputFactors; })
+      return op.outputFactors;
+    return {};
+  });
+}
+
+void Op::setOutputFactors(std::vector<float> factors) {
+  visit([&](auto &op) {
+    if constexpr (requires { op.outputFactors; })
+      op.outputFactors = std::move(factors);
+  });
+}
+
 Attributes storeAttributes(const Op &op) {
   AttributeWriter writer;
   op.visit([&]<typename T>(const T &own) {

@@ -59,7 +59,14 @@ struct ShapeRule {
     return result;
   }
 
-  Status checkTransform(const auto &op) const {
+  Status checkRescaling(const auto &op) const {
+    if (!op.outputFactors.empty() &&
+        (std::ssize(op.outputFactors) != result.back() ||
+         !std::ranges::all_of(op.outputFactors, [](float x) {
+           return std::isnormal(x) && x > 0;
+         })))
+      return makeError("'output_factors' must hold ", result.back(),
+                       " positive, normal values");
     if (op.rotation == 1 && op.factors.empty() && op.offsets.empty())
       return {};
     for (const std::vector<float> *list : {&op.factors, &op.offsets})
@@ -80,7 +87,7 @@ struct ShapeRule {
     auto window = readConvWindow(conv, input, *operands[1]);
     TUNE_TRY(window);
     result = window->outputShape();
-    TUNE_TRY(checkTransform(conv));
+    TUNE_TRY(checkRescaling(conv));
     return withTail();
   }
 
@@ -94,7 +101,7 @@ struct ShapeRule {
                        ", but the weights expect a last dimension of ",
                        weights[1]);
     result.back() = weights[0];
-    TUNE_TRY(checkTransform(op));
+    TUNE_TRY(checkRescaling(op));
     return withTail();
   }
 

@@ -60,6 +60,10 @@ OutputStage outputStageOf(const Op &op, const Tensor &result) {
         static_cast<int>(activation.kind) - distance);
     stage.slope = activation.args[0];
   }
+  if (!op.outputFactors().empty()) {
+    stage.innerLow = std::exchange(stage.low, -INFINITY);
+    stage.innerHigh = std::exchange(stage.high, INFINITY);
+  }
   if (!result.quantization.empty()) {
     auto least = static_cast<float>(truncateTo(result.type, -INFINITY) -
                                     stage.zeroPoint);

@@ -55,6 +55,13 @@ public:
     return site.result().shape[2] * channels >= width;
   }
 
+  /// Which of a strip's sums belongs to an element.
+  int positionOf(int element) const {
+    return dot->depth == 1
+               ? element
+               : stripPosition(element, kernels->lanes, dot->stripVectors);
+  }
+
   const int64_t width = dot->stripVectors * kernels->lanes;
   const int64_t tapWords = divideUp(tapColumns, dot->depth);
   const int64_t patterns = std::lcm(channels, width) / width;
@@ -68,11 +75,7 @@ private:
     for (int64_t i = 0; i < patterns; ++i, packed += patternBytes) {
       for (int element = 0; element < width; ++element) {
         int64_t channel = (i * width + element) % channels;
-        char *word =
-            packed + wordBytes * (depth == 1
-                                      ? element
-                                      : stripPosition(element, kernels->lanes,
-                                                      dot->stripVectors));
+        char *word = packed + wordBytes * positionOf(element);
         std::memcpy(word, bias + channel * wordBytes, wordBytes);
         std::memcpy(word + stripBytes, multipliers + channel, wordBytes);
         withElementTypes(
@@ -104,6 +107,7 @@ public:
     bandRows = readParameter(parameters, "rows", stripHeightsOf(site).front(),
                              1, window.y.output);
     scratchBytes = isStaged ? window.y.extent(bandRows) * rowBytes : 0;
+    orderFactors(packing, site.layer().op.outputFactors());
     placeStrips(packing);
   }
 
@@ -128,6 +132,14 @@ private:
     return true;
   }
 
+  void orderFactors(const StripsPacking &packing,
+                    std::span<const float> given) {
+    factors.resize(given.empty() ? 0 : packing.patterns * width);
+    for (int64_t i = 0; i < std::ssize(factors); ++i)
+      factors[i / width * width + packing.positionOf(i % width)] =
+          given[i % given.size()];
+  }
+
   void placeStrips(const StripsPacking &packing) {
     int64_t channels = window.outputChannels, bytes = pixelBytes / channels;
     // By the channel that they start with.
@@ -145,6 +157,9 @@ private:
         StripPlace &place = places.emplace_back(
             StripPlace{.output = begin * pixelBytes + at * bytes,
                        .pattern = patterns[at % channels]});
+        if (!factors.empty())
+          place.factors =
+              &factors[place.pattern / packing.patternBytes * width];
         for (int64_t tap = 0; tap < window.x.taps; ++tap) {
           int64_t offset = offsetOfTap(begin, tap);
           place.taps[tap] =
@@ -226,6 +241,8 @@ private:
   /// Of a pixel, and of each phase of a staged row and that row.
   int64_t pixelBytes, phasePixels, rowBytes;
   std::vector<char> padding;
+  /// For each pattern.
+  std::vector<float> factors;
   std::vector<StripPlace> places;
 };
 

@@ -46,7 +46,7 @@ protected:
 
 private:
   Epilogue epilogue;
-
+  std::vector<float> outputFactors;
   int64_t residualRowBytes = 0;
 };
 

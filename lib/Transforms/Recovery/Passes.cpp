@@ -7,6 +7,7 @@
 
 namespace tune {
 #define GEN_PASS_DEF_EQUALIZEPASS
+#define GEN_PASS_DEF_SCALECHANNELSPASS
 #define GEN_PASS_DEF_SMOOTHPASS
 #define GEN_PASS_DEF_ROTATEPASS
 #define GEN_PASS_DEF_PRUNESMOOTHINGPASS
@@ -34,6 +35,12 @@ struct StepPass : Generated {
 
 struct EqualizePass : StepPass<impl::EqualizePassBase<EqualizePass>,
                                recovery::equalize, rt::Scaling::Static> {
+  using StepPass::StepPass;
+};
+
+struct ScaleChannelsPass
+    : StepPass<impl::ScaleChannelsPassBase<ScaleChannelsPass>,
+               recovery::scaleChannels, rt::Scaling::Static> {
   using StepPass::StepPass;
 };
 

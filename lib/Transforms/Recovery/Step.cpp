@@ -200,9 +200,10 @@ Result<Attempt> attemptStep(RecoveryFunction compute, recovery::Model &model,
       TUNE_TRY(assumePrecision(before, *assumed));
       TUNE_TRY(assumePrecision(after, *assumed));
     }
-    auto verdict = compute == recovery::equalize
-                       ? recovery::compareCorrected(before, after, options)
-                       : recovery::compare(before, after, options);
+    auto verdict =
+        compute == recovery::equalize || compute == recovery::scaleChannels
+            ? recovery::compareCorrected(before, after, options)
+            : recovery::compare(before, after, options);
     TUNE_TRY(verdict);
     attempt = {.kept = verdict->helps, .gain = verdict->gain};
   }

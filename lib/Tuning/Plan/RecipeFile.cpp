@@ -92,7 +92,8 @@ Result<std::vector<std::string>> readRecovery(const Json &json,
     return std::vector<std::string>();
   auto steps = readStrings(json, what);
   TUNE_TRY(steps);
-  const std::vector<std::string> known = {"equalize", "smooth", "rotate",
+  const std::vector<std::string> known = {"equalize",      "scale-channels",
+                                          "smooth",        "rotate",
                                           "round-weights", "correct-bias"};
   for (const std::string &step : *steps)
     if (std::ranges::count(known, step) == 0)

@@ -60,6 +60,10 @@ struct LocalDevice final : Device {
     return rt::timeRoutines(piece, routines, target, modelBytes);
   }
 
+  Result<double> timeYardstick(const rt::Target &target) const override {
+    return rt::timeYardstick(target.isa);
+  }
+
   Result<Timer> load(rt::Graph plan, const rt::Target &target) const override {
     auto program = rt::Program::prepare(std::move(plan), target);
     TUNE_TRY(program);

@@ -122,6 +122,9 @@ public:
   }
 
   Result<Profile> run() {
+    Result<double> measured = cache ? 1.0 : device.timeYardstick(target);
+    TUNE_TRY(measured);
+    unit = *measured;
     Profile profile;
     profile.layers.resize(floats.layers.size());
     profile.quantize.resize(floats.tensors.size());
@@ -273,7 +276,7 @@ private:
                 : device.timeRoutines(piece, untimed, target, bytes);
       TUNE_TRY(measured);
       for (size_t i = 0; i < untimed.size(); ++i)
-        known[toString(untimed[i])] = std::llround((*measured)[i]);
+        known[toString(untimed[i])] = std::llround((*measured)[i] * unit);
     }
 
     Timings best;
@@ -301,6 +304,8 @@ private:
   std::vector<StorageOptions> storage;
   /// The layer after the last group of siblings.
   size_t siblingsEnd = 0;
+  /// The nanoseconds that a time of 1 from the cache or the device stands for.
+  double unit = 1;
   /// Nanoseconds, by work and then by routine.
   std::map<std::string, std::map<std::string, int64_t>> times;
 };

@@ -134,9 +134,18 @@ ProfileCache::time(const rt::Graph &piece,
     TUNE_TRY(measured);
     // The first newline ends any line that an earlier compile left unfinished.
     std::string lines = "\n";
+    // All times of a file are for the speed at which it was begun.
+    const std::string yardstick = "yardstick";
+    if (!times.contains(yardstick)) {
+      Result<double> own = device.timeYardstick(target);
+      TUNE_TRY(own);
+      times[yardstick] = std::llround(*own);
+      lines += formatLine(yardstick, times[yardstick]) + "\n";
+    }
     for (size_t i = 0; i < untimed.size(); ++i) {
       std::string key = keyOf(untimed[i]);
-      times[key] = std::llround((*measured)[i]);
+      times[key] =
+          std::llround((*measured)[i] * static_cast<double>(times[yardstick]));
       lines += formatLine(key, times[key]) + "\n";
     }
     if (Status status = failure ? Status() : append(lines); !status)

@@ -461,6 +461,7 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
   if (searches && (options.budget.minSqnr || options.budget.countsAnswers()))
     withheld = withholdRanges(problem, options.budget);
   TUNE_TRY(withheld);
+  priceTables(problem);
   Result<SearchResult> result = chooseFastest(problem);
   TUNE_TRY(result);
   result->withheld = std::move(*withheld);

@@ -26,6 +26,35 @@ bool SearchProblem::allowsFloat() const {
   });
 }
 
+void priceTables(SearchProblem &problem) {
+  // The share of the time that it would be worth to be rid of all constants.
+  constexpr double priceOfSize = 0.1;
+  for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
+    const rt::Graph &graph = problem.entries[entry].graph;
+    SearchEntry &facts = problem.facts[entry];
+    double bytes = 0, nanoseconds = 0;
+    for (const rt::Tensor &tensor : graph.tensors)
+      bytes += tensor.isConstant() ? static_cast<double>(tensor.byteSize()) : 0;
+    for (const Timings &timings : facts.profile.layers)
+      if (!timings.empty())
+        nanoseconds += static_cast<double>(
+            std::ranges::min(timings, {}, &Timing::nanoseconds).nanoseconds);
+    for (size_t i = 0; i < facts.profile.layers.size(); ++i) {
+      const rt::Layer &layer = graph.layers[i];
+      if (!layer.op.is(OpKind::Gather) ||
+          !facts.candidates[i].contains(rt::Precision::QInt8Dyn))
+        continue;
+      const double share =
+          static_cast<double>(graph.tensors[layer.inputs[0]].byteSize()) /
+          bytes;
+      for (Timing &timing : facts.profile.layers[i])
+        if (rt::precisionOfRoutine(timing.call.routine.name) ==
+            rt::Precision::F32)
+          timing.nanoseconds += std::llround(priceOfSize * share * nanoseconds);
+    }
+  }
+}
+
 Result<SearchResult> chooseFastest(const SearchProblem &problem) {
   SearchResult result{ModelPrecisions(problem.entries.size())};
   // The last entry point that has a layer decides its precision for all.

@@ -29,6 +29,9 @@ struct MadeUpDevice : Device {
                const rt::Target &, size_t) const override {
     return std::vector(routines.size(), time);
   }
+  Result<double> timeYardstick(const rt::Target &) const override {
+    return 1.0;
+  }
   Result<Timer> load(rt::Graph plan, const rt::Target &) const override {
     const double total = time * static_cast<double>(plan.layers.size());
     return Timer([=](int runs, double) { return std::vector(runs, total); });

@@ -37,7 +37,8 @@ def Activation : Tune_Field<"activation", "Activation", ActivationKind, "", "{}"
   let syntax = "`activation` custom<Activation>($activation, $activation_args)";
 }
 
-defvar InputTransform = [Int<"rotation", "1">, Reals<"factors">, Reals<"offsets">];
+defvar Rescaling = [Reals<"output_factors">, Int<"rotation", "1">, Reals<"factors">,
+                    Reals<"offsets">];
 
 def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
   let summary = "A tensor that is known at compile time";
@@ -61,7 +62,7 @@ def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
 
 def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     [Ints<"strides", "{1, 1}">, Ints<"dilations", "{1, 1}">,
-     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation] # InputTransform,
+     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation] # Rescaling,
     ["scalesRows"]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
   let description = [{
@@ -73,6 +74,7 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     - The dilated kernel fits in the padded input.
     - The bias has O values and the residual has the result's shape.
     - The activation is one of `tune.unary`'s.
+    - `output_factors` are as in `tune.matmul`.
     - `cpu:qint8dyn` takes a 1x1 kernel with no groups, strides or pads, which
       is a `tune.matmul`, and has its input transform.
 
@@ -86,12 +88,14 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
 }
 
 def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
-    [Activation] # InputTransform, ["scalesRows"]> {
+    [Activation] # Rescaling, ["scalesRows"]> {
   let summary = "Product with weights, plus bias, plus residual, then activation";
   let description = [{
     - The input is ... x K, the weights are N x K and the result is ... x N.
     - The bias has N values and the residual has the result's shape.
     - The activation is one of `tune.unary`'s.
+    - `output_factors`, if given, are N positive, normal values. Each channel is
+      multiplied by its own after the activation, before it is rounded.
     - At `cpu:qint8dyn` alone, each row of the input may first be multiplied by
       K finite `factors` and added to K finite `offsets`. With those, a
       `rotation` of 2 to 32, a power of two that divides K, then multiplies each

@@ -26,13 +26,14 @@ public:
   virtual Result<rt::Isa> selectIsa() const = 0;
   /// The CPU and the build of the kernels. Equal texts may share timings.
   virtual std::string describe(const rt::Target &target) const = 0;
-  /// These two are like the runtime's functions.
+  /// These three are like the runtime's functions.
   virtual Result<std::vector<rt::Routine>>
   listRoutines(const rt::Graph &graph, size_t first, size_t count,
                const rt::Target &target) const = 0;
   virtual Result<std::vector<double>>
   timeRoutines(const rt::Graph &piece, std::span<const rt::Routine> routines,
                const rt::Target &target, size_t modelBytes) const = 0;
+  virtual Result<double> timeYardstick(const rt::Target &target) const = 0;
   /// The plan stays loaded while the result lives, so plans can take turns.
   virtual Result<Timer> load(rt::Graph plan,
                              const rt::Target &target) const = 0;

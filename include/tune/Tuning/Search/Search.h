@@ -162,6 +162,10 @@ Result<SearchResult> bisect(const SearchProblem &problem, Bisection end,
 Result<std::string> formatMpqConfig(const SearchProblem &problem,
                                     const ModelPrecisions &precisions);
 
+/// A table takes as long to look up in int8 as in f32. This adds a price for
+/// its size to the time in f32.
+void priceTables(SearchProblem &problem);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_SEARCH_SEARCH_H

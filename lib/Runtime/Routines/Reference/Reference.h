@@ -79,12 +79,13 @@ public:
 
 private:
   template <typename T>
-  T activate(T value) const;
+  T activate(T value, int64_t index) const;
 
   TensorId id;
   ElementType type;
   bool isFloatLayer;
   OutputStage stage;
+  std::vector<float> factors;
 };
 
 struct Procedure {

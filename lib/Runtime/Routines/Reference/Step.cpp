@@ -77,10 +77,12 @@ Reader::Reader(const Site &site, size_t operand)
 Writer::Writer(const Site &site)
     : count(site.result().size()), shape(site.result().shape),
       id(site.layer().outputs[0]), type(site.result().type),
-      isFloatLayer(site.isFloat()), stage(outputStageOf(site)) {}
+      isFloatLayer(site.isFloat()), stage(outputStageOf(site)),
+      factors(site.layer().op.outputFactors().begin(),
+              site.layer().op.outputFactors().end()) {}
 
 template <typename T>
-T Writer::activate(T value) const {
+T Writer::activate(T value, int64_t index) const {
   // The stage has a sixth only as f32.
   T hardSlope = type == ElementType::F64 ? T{1} / 6 : stage.slope;
   if (stage.curve == OutputStage::HardSwish)
@@ -94,16 +96,19 @@ T Writer::activate(T value) const {
   else if (stage.curve != OutputStage::Straight)
     value =
         kernelsFor(Isa::Portable).smoothCurve(stage, static_cast<float>(value));
+  if (!factors.empty())
+    value = std::clamp<T>(value, stage.innerLow, stage.innerHigh) *
+            factors[index % factors.size()];
   return std::clamp<T>(value, stage.low, stage.high);
 }
 
 void Writer::operator()(const Workspace &workspace, int64_t index,
                         double value) const {
   if (type == ElementType::F64) {
-    workspace.tensor<double>(id)[index] = activate(value);
+    workspace.tensor<double>(id)[index] = activate(value, index);
     return;
   }
-  float single = activate(static_cast<float>(value));
+  float single = activate(static_cast<float>(value), index);
   if (type == ElementType::F32)
     workspace.tensor<float>(id)[index] = single;
   else

@@ -172,7 +172,8 @@ Placed translate(Exporter &e, const op::Dequantize &) {
 } // namespace
 
 bool activationCommutesWithRounding(const Exporter &e) {
-  return e.layer().op.is(ActivationKind::None, ActivationKind::Clamp);
+  return e.layer().op.is(ActivationKind::None, ActivationKind::Clamp) &&
+         e.layer().op.outputFactors().empty();
 }
 
 ValueId activate(Exporter &e, ValueId value) {
@@ -181,7 +182,8 @@ ValueId activate(Exporter &e, ValueId value) {
   case ActivationKind::None:
     return value;
   case ActivationKind::Clamp:
-    return isImplied(args[0], args[1], e.result())
+    return activationCommutesWithRounding(e) &&
+                   isImplied(args[0], args[1], e.result())
                ? value
                : clip(e.out, value, args[0], args[1]);
   case ActivationKind::HardSwish:

@@ -52,7 +52,16 @@ ValueId roundEarly(Exporter &e, ValueId sum) {
 Placed finishSum(Exporter &e, ValueId sum, const Permutation &layout) {
   if (e.has(Residual))
     sum = e.out.add("Add", {sum, e.read(Residual, layout)});
-  return {activate(e, sum), layout};
+  sum = activate(e, sum);
+  if (std::span<const float> factors = e.layer().op.outputFactors();
+      !factors.empty()) {
+    rt::Shape shape(layout.size(), 1);
+    shape.back() = std::ssize(factors);
+    sum =
+        e.out.add("Mul", {sum, e.out.floats(permute(shape, layout),
+                                            {factors.begin(), factors.end()})});
+  }
+  return {sum, layout};
 }
 
 /// The first operand after the layer's input transform.
