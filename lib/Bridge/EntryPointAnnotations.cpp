@@ -3,6 +3,7 @@
 #include "tune/Bridge/Sources.h"
 
 #include "tune/Bridge/EntryPoint.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
 
 using namespace mlir;
 using namespace tune;
@@ -69,10 +70,18 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
     inputs.granularities.push_back(layer->hasAttr(annotation::granularity)
                                        ? tuning::Granularity::Tensor
                                        : tuning::Granularity::Channel);
-  for (auto [op, layer] : llvm::zip(layers, getGraph().layers))
+  for (auto [op, layer] : llvm::zip(layers, getGraph().layers)) {
     if (auto noted = annotation::transform.get(op))
       inputs.transforms[layer.name] = {noted->rotation, noted->factors,
                                        noted->offsets};
+    for (bool isTransformed : {false, true})
+      if (auto noted = (isTransformed ? annotation::transformedRounding
+                                      : annotation::rounding)
+                           .get(op))
+        inputs.roundings[{layer.name, isTransformed}] = {
+            *readPayload(noted->steps.getType(), noted->steps),
+            noted->biasChange};
+  }
   inputs.weightBits = static_cast<int>(
       annotation::weightBits.get(function).value_or(inputs.weightBits));
   return inputs;

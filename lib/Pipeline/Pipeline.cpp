@@ -121,6 +121,7 @@ void buildProfilingPipeline(OpPassManager &manager,
   stages.addStep(createScaleChannelsPass, options.scaleChannels);
   stages.addStep(createSmoothPass, options.smooth);
   stages.addStep(createRotatePass, options.rotate);
+  stages.addStep(createPreroundPass, options.preround);
   if (!options.pins.empty() || options.wideVariance || options.wideSubExp)
     stages.add(createPinPass);
   if (stages.selectsFirst)

@@ -97,10 +97,7 @@ Outcome correctBias(const Model &model, const Options &options) {
   auto set = tuning::SampleSet::open(model.entries, options.data);
   TUNE_TRY(set);
   std::vector<int64_t> samples = splitSamples(*set, model.entries).held;
-  Model unquantized = model;
-  for (std::vector<rt::Precision> &precisions : unquantized.precisions)
-    std::ranges::fill(precisions, rt::Precision::F32);
-  auto floats = startWalks(*set, samples, unquantized, options.jobs);
+  auto floats = startFloatWalks(*set, samples, model, options.jobs);
   TUNE_TRY(floats);
   auto integers = startWalks(*set, samples, model, options.jobs);
   TUNE_TRY(integers);

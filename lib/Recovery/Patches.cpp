@@ -75,7 +75,8 @@ size_t spread(size_t row, size_t rows, size_t total) {
 
 } // namespace
 
-Patches gatherPatches(std::span<Walk *const> walks, size_t mostRows) {
+Patches gatherPatches(std::span<Walk *const> walks,
+                      const InputTransform &transform, size_t mostRows) {
   std::vector<Source> sources;
   size_t total = 0;
   for (Walk *walk : walks) {
@@ -104,7 +105,7 @@ Patches gatherPatches(std::span<Walk *const> walks, size_t mostRows) {
         tensor, tensor.isConstant()
                     ? tensor.data.get()
                     : source.sample->tensors.at(layer.inputs[Input]).data());
-    if (const InputTransform transform = layer.op.inputTransform())
+    if (transform)
       for (size_t at = 0; at < input.size(); at += channels)
         transform.apply(std::span(input).subspan(at, channels));
     const size_t end = passed + source.positions.size();

@@ -21,8 +21,9 @@ struct Patches {
 
 /// Spread evenly over the samples of `walks`, which stand before the same
 /// layer, and over the positions that are not padding. They have been through
-/// the layer's input transform.
-Patches gatherPatches(std::span<Walk *const> walks, size_t mostRows = 8192);
+/// `transform`.
+Patches gatherPatches(std::span<Walk *const> walks,
+                      const InputTransform &transform, size_t mostRows = 8192);
 
 } // namespace tune::recovery
 

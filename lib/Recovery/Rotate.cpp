@@ -182,28 +182,20 @@ Outcome rotate(const Model &model, const Options &options) {
     return std::optional<Model>();
   auto set = tuning::SampleSet::open(model.entries, options.data);
   TUNE_TRY(set);
-  Model changed = model;
-  for (std::vector<rt::Precision> &precisions : changed.precisions)
-    std::ranges::fill(precisions, rt::Precision::F32);
-  auto walks = startWalks(*set, splitSamples(*set, model.entries).held, changed,
-                          options.jobs);
+  auto walks = startFloatWalks(*set, splitSamples(*set, model.entries).held,
+                               model, options.jobs);
   TUNE_TRY(walks);
-  changed.precisions = model.precisions;
 
   std::map<std::string, InputTransform> transforms;
   Progress progress("choosing rotations", std::ssize(layers));
   for (const std::string &name : layers) {
     TUNE_TRY(progress.advance());
-    std::vector<Walk *> arrived;
-    for (Walk &walk : *walks) {
-      Result<bool> found = walk.advanceTo(name);
-      TUNE_TRY(found);
-      if (*found)
-        arrived.push_back(&walk);
-    }
+    auto found = advanceAll(*walks, name);
+    TUNE_TRY(found);
+    const std::vector<Walk *> &arrived = *found;
     if (arrived.empty() || transforms.contains(ownName(name)))
       continue;
-    const Patches patches = gatherPatches(arrived, mostRows);
+    const Patches patches = gatherPatches(arrived, {}, mostRows);
     if (patches.rows < 4 ||
         !std::ranges::all_of(
             patches.means, [](double mean) { return std::isfinite(mean); }))
@@ -219,6 +211,7 @@ Outcome rotate(const Model &model, const Options &options) {
   }
   if (transforms.empty())
     return std::optional<Model>();
+  Model changed = model;
   for (tuning::PlanInputs &inputs : changed.inputs)
     inputs.transforms = transforms;
   return std::optional(std::move(changed));

@@ -18,6 +18,10 @@ namespace {
 /// grows with its square.
 constexpr int64_t blockSize = 768;
 
+/// preround() leaves out a layer that would take more multiply-accumulates.
+constexpr int64_t mostQuickWork = int64_t{1} << 28;
+constexpr size_t mostQuickRows = 4096;
+
 /// The grid of one output channel.
 struct Grid {
   /// 0 if the channel is left alone.
@@ -49,14 +53,12 @@ std::vector<Grid> findGrids(std::span<const float> weights,
 
 class LayerRounder {
 public:
-  LayerRounder(std::vector<float> floats, const Walk &walk,
-               const rt::Layer &layer, Patches patches, int weightBits)
-      : weights(std::move(floats)), layout(walk.plan, layer),
-        maxStep(static_cast<float>(
-            quantization::largestWeight(walk.plan, layer, weightBits))),
-        grids(findGrids(weights, layout,
-                        walk.plan.tensors[layer.inputs[Weights]].quantization,
-                        maxStep)),
+  LayerRounder(std::vector<float> floats, const WeightLayout &layout,
+               const rt::Quantization &quantization, int largestWeight,
+               Patches patches)
+      : weights(std::move(floats)), layout(layout),
+        maxStep(static_cast<float>(largestWeight)),
+        grids(findGrids(weights, layout, quantization, maxStep)),
         patches(std::move(patches)),
         blocks(std::min((layout.depth() + blockSize - 1) / blockSize,
                         layout.groupInputs)),
@@ -127,15 +129,19 @@ private:
 /// Whether it changed the layer.
 Result<bool> roundLayer(Model &model, std::span<Walk> walks,
                         const std::string &name, int jobs) {
-  std::vector<Walk *> arrived;
-  for (Walk &walk : walks) {
-    Result<bool> found = walk.advanceTo(name);
-    TUNE_TRY(found);
-    if (*found && walk.plan.tensors[walk.layer().inputs[Weights]].type ==
-                      rt::ElementType::I8)
-      arrived.push_back(&walk);
-  }
-  Patches patches = arrived.empty() ? Patches() : gatherPatches(arrived);
+  auto found = advanceAll(walks, name);
+  TUNE_TRY(found);
+  std::vector<Walk *> &arrived = *found;
+  std::erase_if(arrived, [](Walk *walk) {
+    return walk->plan.tensors[walk->layer().inputs[Weights]].type !=
+           rt::ElementType::I8;
+  });
+  if (arrived.empty())
+    return false;
+  const rt::Graph &plan = arrived[0]->plan;
+  const rt::Layer &layer = arrived[0]->layer();
+  const InputTransform transform = layer.op.inputTransform();
+  Patches patches = gatherPatches(arrived, transform);
   if (patches.rows < 2)
     return false;
   const rt::Graph &graph = model.entries[arrived[0] - walks.data()].graph;
@@ -143,14 +149,17 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
       readOperand(graph, graph.layers[*findLayer(graph, name)], Weights);
   // Weights are rounded as the kernels have them. Quantizing adds `gains` to
   // the bias.
-  const InputTransform transform = arrived[0]->layer().op.inputTransform();
+
   const size_t depth = transform.factors.size();
   std::vector<double> gains;
   for (size_t at = 0; transform && at < weights.size(); at += depth)
     gains.push_back(quantization::transformWeights(
         transform, std::span(weights).subspan(at, depth)));
-  LayerRounder rounder(std::move(weights), *arrived[0], arrived[0]->layer(),
-                       std::move(patches), model.inputs.front().weightBits);
+  LayerRounder rounder(
+      std::move(weights), {plan, layer},
+      plan.tensors[layer.inputs[Weights]].quantization,
+      quantization::largestWeight(plan, layer, model.inputs.front().weightBits),
+      std::move(patches));
   TUNE_TRY(rounder.run(jobs));
   std::vector<double> biasChange = rounder.getBiasChange();
   for (size_t o = 0; o < gains.size(); ++o) {
@@ -164,9 +173,101 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
   return true;
 }
 
+/// For the layer that `walks` of the float model stand before. Nothing if its
+/// inputs are too few or not finite.
+Result<std::optional<quantization::Rounding>>
+findRounding(std::span<Walk *const> walks, const InputTransform &transform,
+             int jobs) {
+  Patches patches = gatherPatches(walks, transform, mostQuickRows);
+  if (patches.rows < 2 ||
+      !std::ranges::all_of(
+          patches.means, [](double mean) { return std::isfinite(mean); }))
+    return std::optional<quantization::Rounding>();
+  const WeightLayout layout(walks[0]->plan, walks[0]->layer());
+  std::vector<float> weights =
+      readOperand(walks[0]->plan, walks[0]->layer(), Weights);
+  rt::Quantization grid;
+  for (int64_t o = 0; o < layout.outputs; ++o) {
+    const auto row =
+        std::span(weights).subspan(o * layout.depth(), layout.depth());
+    quantization::transformWeights(transform, row);
+    const float scale =
+        std::abs(std::ranges::max(
+            row, {}, [](float weight) { return std::abs(weight); })) /
+        INT8_MAX;
+    grid.scales.push_back(std::isnormal(scale) ? scale : 0);
+  }
+  LayerRounder rounder(weights, layout, grid, INT8_MAX, std::move(patches));
+  TUNE_TRY(rounder.run(jobs));
+  std::vector<int8_t> steps(weights.size());
+  for (size_t i = 0; i < steps.size(); ++i)
+    if (const float scale = grid.scales[i / layout.depth()]; scale != 0)
+      steps[i] = static_cast<int8_t>(std::fmin(
+          std::fmax(std::nearbyint((rounder.weights[i] - weights[i]) / scale),
+                    -INT8_MAX),
+          INT8_MAX));
+  const std::vector<double> change = rounder.getBiasChange();
+  return std::optional(
+      quantization::Rounding{{.type = rt::ElementType::I8,
+                              .shape = {std::ssize(weights)},
+                              .data = rt::ownData(std::move(steps))},
+                             {change.begin(), change.end()}});
+}
+
 } // namespace
 
-Outcome roundWeights(const Model &model, const Options &options) {
+Outcome preround(const Model &model, const Options &options) {
+  if (model.inputs.front().weightBits != 8)
+    return std::optional<Model>();
+  auto set = tuning::SampleSet::open(model.entries, options.data);
+  TUNE_TRY(set);
+  auto walks = startFloatWalks(*set, splitSamples(*set, model.entries).held,
+                               model, options.jobs);
+  TUNE_TRY(walks);
+
+  decltype(tuning::PlanInputs::roundings) roundings;
+  std::vector<std::string> layers = listIntegerLayers(model);
+  std::erase_if(layers, [&](const std::string &name) {
+    return std::ranges::any_of(model.entries, [&](const tuning::Entry &entry) {
+      const std::optional<size_t> index = findLayer(entry.graph, name);
+      if (!index)
+        return false;
+      const rt::Tensor &weights =
+          entry.graph.tensors[entry.graph.layers[*index].inputs[Weights]];
+      return weights.size() *
+                 std::min(weights.size() / weights.shape[0], blockSize) >
+             mostQuickWork;
+    });
+  });
+  Progress progress("rounding weights", std::ssize(layers));
+  for (const std::string &name : layers) {
+    auto arrived = advanceAll(*walks, name);
+    TUNE_TRY(arrived);
+    std::vector<InputTransform> transforms(arrived->empty() ? 0 : 1);
+    if (auto own = model.inputs.front().transforms.find(ownName(name));
+        own != model.inputs.front().transforms.end() && !arrived->empty())
+      transforms.push_back(own->second);
+    for (const InputTransform &transform : transforms) {
+      auto rounding = findRounding(*arrived, transform, options.jobs);
+      TUNE_TRY(rounding);
+      if (*rounding)
+        roundings[{ownName(name), static_cast<bool>(transform)}] =
+            std::move(**rounding);
+    }
+    TUNE_TRY(progress.advance());
+  }
+  if (roundings.empty())
+    return std::optional<Model>();
+  Model changed = model;
+  for (tuning::PlanInputs &inputs : changed.inputs)
+    inputs.roundings = roundings;
+  return std::optional(std::move(changed));
+}
+
+Outcome roundWeights(const Model &given, const Options &options) {
+  Model model = given;
+  for (tuning::PlanInputs &inputs : model.inputs)
+    inputs.roundings.clear();
   std::vector<std::string> layers = listIntegerLayers(model);
   if (layers.empty())
     return std::optional<Model>();

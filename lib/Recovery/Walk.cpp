@@ -140,6 +140,26 @@ Result<std::vector<Walk>> startWalks(const tuning::SampleSet &set,
   return walks;
 }
 
+Result<std::vector<Walk>> startFloatWalks(const tuning::SampleSet &set,
+                                          std::span<const int64_t> samples,
+                                          Model model, int jobs) {
+  for (std::vector<rt::Precision> &precisions : model.precisions)
+    std::ranges::fill(precisions, rt::Precision::F32);
+  return startWalks(set, samples, model, jobs);
+}
+
+Result<std::vector<Walk *>> advanceAll(std::span<Walk> walks,
+                                       const std::string &name) {
+  std::vector<Walk *> arrived;
+  for (Walk &walk : walks) {
+    Result<bool> found = walk.advanceTo(name);
+    TUNE_TRY(found);
+    if (*found)
+      arrived.push_back(&walk);
+  }
+  return arrived;
+}
+
 std::vector<std::string> listIntegerLayers(const Model &model) {
   std::vector<std::string> names;
   std::set<std::string> seen;

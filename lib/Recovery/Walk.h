@@ -64,6 +64,16 @@ Result<std::vector<Walk>> startWalks(const tuning::SampleSet &set,
                                      std::span<const int64_t> samples,
                                      const Model &model, int jobs);
 
+/// The same for the float model.
+Result<std::vector<Walk>> startFloatWalks(const tuning::SampleSet &set,
+                                          std::span<const int64_t> samples,
+                                          Model model, int jobs);
+
+/// Those of `walks` that have the layer with this tuning::sharedName() ahead,
+/// once they stand before it.
+Result<std::vector<Walk *>> advanceAll(std::span<Walk> walks,
+                                       const std::string &name);
+
 /// The tuning::sharedName() of each conv and matmul with integer weights, in
 /// the order in which they run.
 std::vector<std::string> listIntegerLayers(const Model &model);

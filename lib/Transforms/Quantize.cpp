@@ -67,12 +67,12 @@ private:
                                                        plan.tensors[id]));
     }
     op->setOperands(operands);
-    // A transform may bring a bias.
-    if (layer.op.inputTransform()) {
+    // A transform or a rounding may bring a bias.
+    if (layer.op.info().hasWeights())
       op->setAttr("operandSegmentSizes", builder.getDenseI32ArrayAttr(sizes));
+    if (layer.op.inputTransform())
       for (NamedAttribute named : toAttributes(op->getContext(), layer.op))
         op->setAttr(named.getName(), named.getValue());
-    }
     op->getResult(0).setType(typeOf(layer.outputs[0]));
     builder.setInsertionPointAfter(op);
   }
@@ -121,7 +121,8 @@ Status quantize(EntryPoint &entry) {
 
   entry.remove({annotation::qparams, annotation::wideQParams,
                 annotation::quantizeTimings, annotation::dequantizeTimings,
-                annotation::requantizeTimings, annotation::transform});
+                annotation::requantizeTimings, annotation::transform,
+                annotation::rounding, annotation::transformedRounding});
   for (auto constant :
        llvm::to_vector(entry.getFunction()->getRegion(0).getOps<ConstantOp>()))
     if (constant->use_empty())

@@ -12,7 +12,7 @@ Mode: TypeAlias = Literal["auto", "on", "off"] | bool
 
 REPEATED = {"statistics", "pin", "input_type", "output_type", "input_shape", "dim"}
 SHAPES = {"input_shape", "image_resize", "image_crop"}
-MODES = {"equalize", "scale_channels", "smooth", "rotate", "round_weights", "correct_bias"}
+MODES = {"equalize", "scale_channels", "smooth", "rotate", "preround", "round_weights", "correct_bias"}
 
 
 class ShapeOptions(TypedDict, total=False):
@@ -83,6 +83,7 @@ class CompileOptions(CalibrateOptions, LabelOptions, total=False):
     scale_channels: Mode | None
     smooth: Mode | None
     rotate: Mode | None
+    preround: Mode | None
     round_weights: Mode | None
     correct_bias: Mode | None
     input_type: Mapping[str, str] | Texts | None

@@ -183,6 +183,8 @@ def Opt_scaleChannels : Tune_Step<"scale-channels",
 def Opt_smooth : Tune_Step<"smooth", "SmoothQuant (default: auto)">;
 def Opt_rotate : Tune_Step<"rotate",
     "Smoothing and Hadamard rotation for cpu:qint8dyn (default: auto)">;
+def Opt_preround : Tune_Step<"preround",
+    "Quick weight rounding before the search (default: auto)">;
 def Opt_roundWeights : Tune_Step<"round-weights",
     "Weight rounding (default: auto at high effort, else off)">;
 def Opt_correctBias : Tune_Step<"correct-bias", "Bias correction (default: auto)">;

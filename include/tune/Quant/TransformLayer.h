@@ -1,4 +1,4 @@
-//===- TransformLayer.h - Weights that make up for an input transform -*- C++
+//===- TransformLayer.h - Weights made ready for quantization ---*- C++ -*-===//
 //-*-===//
 
 #ifndef TUNE_QUANT_TRANSFORMLAYER_H
@@ -19,6 +19,19 @@ void restoreWeights(const InputTransform &transform, std::span<float> row);
 /// scales rows.
 Status transformLayer(rt::Graph &graph, rt::Layer &layer,
                       const InputTransform &transform);
+
+/// A choice of i8 weights other than the nearest, with a scale for each
+/// channel.
+struct Rounding {
+  /// For each weight, an i8 count of steps from the nearest.
+  rt::Tensor steps;
+  /// For each output channel, what keeps its mean.
+  std::vector<float> biasChange;
+};
+
+/// Moves a float layer's weights, so that quantizing them gives that choice.
+Status moveWeights(rt::Graph &graph, rt::Layer &layer,
+                   const Rounding &rounding);
 
 } // namespace tune::quantization
 

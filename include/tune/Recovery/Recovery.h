@@ -55,6 +55,11 @@ Outcome smooth(const Model &model, const Options &options);
 /// are scaled at run time. It changes PlanInputs alone.
 Outcome rotate(const Model &model, const Options &options);
 
+/// Rounds the weights of small layers as roundWeights() does, but on the float
+/// model's inputs, so that the choice holds for any precisions. It changes
+/// PlanInputs alone.
+Outcome preround(const Model &model, const Options &options);
+
 /// Removes smooth()'s layers again where each reader is in f32 or has a
 /// transform. Nothing if there are none.
 std::optional<Model> pruneSmoothing(const Model &model);

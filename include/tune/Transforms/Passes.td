@@ -261,6 +261,15 @@ def RotatePass : Tune_RescalingPass<"tune-rotate"> {
   }];
 }
 
+def PreroundPass : Tune_RescalingPass<"tune-preround"> {
+  let summary = "Choose the int8 weights of small layers, for any precisions";
+  let description = [{
+    [Weight rounding](accuracy.md#weight-rounding) before the search. It runs after
+    `tune-rotate`, and leaves its choices in `tune.rounding` and
+    `tune.transformed_rounding` for `tune-quantize`. The float model stays as it is.
+  }];
+}
+
 def PruneSmoothingPass : Tune_Pass<"tune-prune-smoothing"> {
   let summary = "Remove the layers of tune-smooth that no static layer reads";
   let description = [{

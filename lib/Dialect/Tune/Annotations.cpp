@@ -91,6 +91,14 @@ ArrayRef<Known> listKnown() {
       {granularity, OnOp, R"("tensor")",
        [](StringRef name) { return name == "tensor"; }},
       {transform, OnOp, "#tune.transform"},
+      {rounding, OnOp, "#tune.rounding",
+       [](const RoundingAttr::Fields &own) {
+         return bool(verifyPayload(own.steps));
+       }},
+      {transformedRounding, OnOp, "#tune.rounding",
+       [](const RoundingAttr::Fields &own) {
+         return bool(verifyPayload(own.steps));
+       }},
       {floatReason, OnOp, "a string"},
       {call, OnOp, "#tune.call"},
       {rescaled, OnOp, "no value"},

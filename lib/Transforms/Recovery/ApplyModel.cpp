@@ -39,11 +39,7 @@ public:
       if (isRescaled)
         op->setDiscardableAttr(annotation::rescaled,
                                UnitAttr::get(op->getContext()));
-      if (auto found = inputs.transforms.find(layer.name);
-          found != inputs.transforms.end())
-        annotation::transform.set(op, {found->second.rotation,
-                                       found->second.factors,
-                                       found->second.offsets});
+      noteChoices(op, layer.name, inputs);
       if (isRescaled || isNew)
         setRanges(values[result], inputs, result);
     }
@@ -59,6 +55,29 @@ public:
   }
 
 private:
+  static void noteChoices(Operation *op, const std::string &name,
+                          const tuning::PlanInputs &inputs) {
+    if (auto found = inputs.transforms.find(name);
+        found != inputs.transforms.end())
+      annotation::transform.set(op,
+                                {found->second.rotation, found->second.factors,
+                                 found->second.offsets});
+    for (bool isTransformed : {false, true}) {
+      const auto &noted = isTransformed ? annotation::transformedRounding
+                                        : annotation::rounding;
+      auto found = inputs.roundings.find({name, isTransformed});
+      if (found == inputs.roundings.end())
+        op->removeDiscardableAttr(noted);
+      else if (const rt::Tensor &steps = found->second.steps;
+               !op->hasAttr(noted))
+        noted.set(op,
+                  {createPayload(toTensorType(op->getContext(), steps),
+                                 {static_cast<const char *>(steps.data.get()),
+                                  steps.byteSize()}),
+                   found->second.biasChange});
+    }
+  }
+
   SmallVector<Value> getOperands(const rt::Layer &layer, OpBuilder &builder,
                                  Location location) {
     SmallVector<Value> operands;

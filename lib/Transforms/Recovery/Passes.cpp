@@ -10,6 +10,7 @@ namespace tune {
 #define GEN_PASS_DEF_SCALECHANNELSPASS
 #define GEN_PASS_DEF_SMOOTHPASS
 #define GEN_PASS_DEF_ROTATEPASS
+#define GEN_PASS_DEF_PREROUNDPASS
 #define GEN_PASS_DEF_PRUNESMOOTHINGPASS
 #define GEN_PASS_DEF_ROUNDWEIGHTSPASS
 #define GEN_PASS_DEF_CORRECTBIASPASS
@@ -18,8 +19,7 @@ namespace tune {
 namespace {
 
 /// For one of the generated base classes.
-template <typename Generated, RecoveryFunction Compute,
-          rt::Scaling Serves = rt::Scaling::None>
+template <typename Generated, RecoveryFunction Compute, rt::Scaling... Serves>
 struct StepPass : Generated {
   using Generated::Generated;
   template <typename To, typename From>
@@ -27,8 +27,11 @@ struct StepPass : Generated {
 
   void runOnOperation() override {
     if (failed(runRecoveryStep(this->getOperation(),
-                               {this->getArgument(), Compute, this->mode,
-                                copyOptions<CompileOptions>(*this), Serves})))
+                               {this->getArgument(),
+                                Compute,
+                                this->mode,
+                                copyOptions<CompileOptions>(*this),
+                                {Serves...}})))
       this->signalPassFailure();
   }
 };
@@ -51,6 +54,12 @@ struct SmoothPass : StepPass<impl::SmoothPassBase<SmoothPass>, recovery::smooth,
 
 struct RotatePass : StepPass<impl::RotatePassBase<RotatePass>, recovery::rotate,
                              rt::Scaling::PerRow> {
+  using StepPass::StepPass;
+};
+
+struct PreroundPass
+    : StepPass<impl::PreroundPassBase<PreroundPass>, recovery::preround,
+               rt::Scaling::Static, rt::Scaling::PerRow> {
   using StepPass::StepPass;
 };
 

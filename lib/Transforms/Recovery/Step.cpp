@@ -21,15 +21,17 @@ void addNote(EntryPoints model, const RecoveryAttr::Fields &added) {
     annotation::recovery.set(entry.getFunction(), notes);
 }
 
-/// The narrowest precision among `routines` with that scaling, if there is one.
+/// The narrowest precision among `routines` with one of these scalings, if
+/// there is one.
 Result<std::optional<rt::Precision>>
 findLikelyPrecision(std::span<const std::string> routines,
-                    rt::Scaling scaling) {
+                    std::span<const rt::Scaling> scalings) {
   Result<tuning::PrecisionSet> allowed = tuning::parsePrecisions(routines);
   TUNE_TRY(allowed);
-  for (rt::Precision precision : allowed->members())
-    if (infoOf(precision).scaling == scaling)
-      return std::optional(precision);
+  for (rt::Scaling scaling : scalings)
+    for (rt::Precision precision : allowed->members())
+      if (infoOf(precision).scaling == scaling)
+        return std::optional(precision);
   return std::optional<rt::Precision>();
 }
 
@@ -87,7 +89,7 @@ public:
     auto likely = findLikelyPrecision(step.options.routines, step.serves);
     TUNE_TRY(likely);
     if (!*likely && recipe.empty() && precedesSelection())
-      return skip(step.serves == rt::Scaling::Static
+      return skip(step.serves.front() == rt::Scaling::Static
                       ? "none of the routines has calibrated activations"
                       : "none of the routines scales rows at run time");
     TUNE_TRY(addPrecisions(before));
@@ -109,7 +111,7 @@ public:
   }
 
 private:
-  bool precedesSelection() const { return step.serves != rt::Scaling::None; }
+  bool precedesSelection() const { return !step.serves.empty(); }
 
   /// The budget was seen to hold with what the search's trials had.
   void followSearch() {
@@ -139,13 +141,13 @@ private:
   /// Before selection it takes int8 whatever the routines are, since a recipe
   /// does not keep them.
   Status addPrecisions(recovery::Model &before) const {
-    if (step.serves == rt::Scaling::Static &&
+    if (step.serves == std::vector{rt::Scaling::Static} &&
         model.front().getCalibrationMethod().empty())
       return makeError(step.pass, " needs ranges; run tune-calibrate first");
     if (precedesSelection())
       return assumePrecision(
           before, *rt::findPrecision([&](const rt::PrecisionInfo &info) {
-            return info.scaling == step.serves;
+            return info.scaling == step.serves.front();
           }));
     return readPrecisions(model, before);
   }

@@ -18,9 +18,9 @@ struct RecoveryStep {
   RecoveryFunction compute;
   std::string mode;
   CompileOptions options;
-  /// The precisions that it prepares for, before selection; None for a step
-  /// after it.
-  rt::Scaling serves;
+  /// The kinds of precision that it prepares for, before selection, the
+  /// likelier first. None for a step after it.
+  std::vector<rt::Scaling> serves;
 };
 
 /// Runs the step on each float model, keeps the result as its mode says, and

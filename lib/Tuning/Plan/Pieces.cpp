@@ -29,7 +29,8 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
                     .granularities = {granularity},
                     .wideRanges = narrow(whole.wideRanges),
                     .weightBits = whole.weightBits,
-                    .transforms = whole.transforms});
+                    .transforms = whole.transforms,
+                    .roundings = whole.roundings});
 }
 
 Status run(rt::Session &session, const Piece &piece, const TensorValues &values,

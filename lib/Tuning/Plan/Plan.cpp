@@ -3,7 +3,7 @@
 #include "tune/Tuning/Plan/Plan.h"
 
 #include "tune/Quant/RestoreLayer.h"
-#include "tune/Quant/TransformLayer.h"
+
 #include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Plan/Candidates.h"
 
@@ -120,13 +120,20 @@ Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
   if (auto found = inputs.transforms.find(layer.name);
       found != inputs.transforms.end() && infoOf(precision).scalesRows())
     TUNE_TRY(quantization::transformLayer(plan, layer, found->second));
+  const Granularity granularity = inputs.granularities.empty()
+                                      ? Granularity::Channel
+                                      : inputs.granularities[index];
+  if (auto found = inputs.roundings.find(
+          {layer.name, static_cast<bool>(layer.op.inputTransform())});
+      found != inputs.roundings.end() &&
+      infoOf(precision).weights == rt::ElementType::I8 &&
+      granularity == Granularity::Channel && inputs.weightBits == 8)
+    TUNE_TRY(quantization::moveWeights(plan, layer, found->second));
   return quantization::restoreLayer(
       plan, layer, precision,
       inputs.sources.empty() ? quantization::SourceConstants()
                              : inputs.sources[layer.outputs[0]].constants,
-      inputs.granularities.empty() ? Granularity::Channel
-                                   : inputs.granularities[index],
-      inputs.weightBits);
+      granularity, inputs.weightBits);
 }
 
 Result<rt::Graph> buildPlan(const rt::Graph &floats,

@@ -92,9 +92,9 @@ Result<std::vector<std::string>> readRecovery(const Json &json,
     return std::vector<std::string>();
   auto steps = readStrings(json, what);
   TUNE_TRY(steps);
-  const std::vector<std::string> known = {"equalize",      "scale-channels",
-                                          "smooth",        "rotate",
-                                          "round-weights", "correct-bias"};
+  const std::vector<std::string> known = {
+      "equalize", "scale-channels", "smooth",      "rotate",
+      "preround", "round-weights",  "correct-bias"};
   for (const std::string &step : *steps)
     if (std::ranges::count(known, step) == 0)
       return makeError(what, " has the unknown step '", step, "'",

@@ -87,6 +87,9 @@ constexpr Name<std::map<std::string, double>> sensitivity = "tune.sensitivity";
 constexpr Name<std::string> precision = "tune.precision";
 constexpr Name<std::string> granularity = "tune.granularity";
 constexpr Name<TransformAttr::Fields> transform = "tune.transform";
+constexpr Name<RoundingAttr::Fields> rounding = "tune.rounding";
+constexpr Name<RoundingAttr::Fields> transformedRounding =
+    "tune.transformed_rounding";
 constexpr Name<std::string> floatReason = "tune.float_reason";
 constexpr Name<CallAttr::Fields> call = "tune.call";
 constexpr Name<mlir::UnitAttr> rescaled = "tune.rescaled";

@@ -68,6 +68,11 @@ def Tune_TransformAttr : Record<"Transform", "transform",
       "llvm::all_of(value, [](float factor) { return std::isnormal(factor); })">,
   Key<"offsets", "std::vector<float>", "f32 values">]>;
 
+def Tune_RoundingAttr : Record<"Rounding", "rounding",
+    "How far each i8 weight is to lie from the nearest step", [
+  Key<"steps", "::mlir::ElementsAttr", "i8 elements", "value.getElementType().isSignlessInteger(8)">,
+  Key<"bias_change", "std::vector<float>", "f32 values">]>;
+
 def Tune_PortAttr : Record<"Port", "port", "How a port holds real values", [
   Key<"type", "std::string", "float16, bfloat16, uint8, int8 or int16",
       [{llvm::is_contained<llvm::StringRef>({"float16", "bfloat16", "uint8", "int8", "int16"}, value)}]>,

@@ -9,6 +9,7 @@
 #define TUNE_TUNING_PLAN_PLAN_H
 
 #include "tune/Quant/Parameters.h"
+#include "tune/Quant/TransformLayer.h"
 #include "tune/Tuning/Plan/Source.h"
 #include "tune/Tuning/Plan/Storage.h"
 
@@ -29,6 +30,8 @@ struct PlanInputs {
   int weightBits = 8;
   /// By a layer's name, what it does to its input if its precision scales rows.
   std::map<std::string, InputTransform> transforms;
+  /// By a layer's name, and whether it has taken its transform.
+  std::map<std::pair<std::string, bool>, quantization::Rounding> roundings;
 };
 
 /// Quantizes layer number `index` of a float graph, which is `layer` in `plan`,
