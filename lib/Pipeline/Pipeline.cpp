@@ -17,6 +17,11 @@ using namespace mlir;
 namespace tune {
 namespace {
 
+/// A step that is left to its default is off if the one that it extends is.
+std::string follow(const std::string &mode, const std::string &extended) {
+  return mode.empty() && extended == "off" ? extended : mode;
+}
+
 struct Stages {
   /// Gives a pass the options that it declares, and then lets `edit` at them.
   template <typename Own>
@@ -118,10 +123,12 @@ void buildProfilingPipeline(OpPassManager &manager,
       !options.validation.empty())
     stages.add(createCalibratePass);
   stages.addStep(createEqualizePass, options.equalize);
-  stages.addStep(createScaleChannelsPass, options.scaleChannels);
+  stages.addStep(createScaleChannelsPass,
+                 follow(options.scaleChannels, options.equalize));
   stages.addStep(createSmoothPass, options.smooth);
-  stages.addStep(createRotatePass, options.rotate);
-  stages.addStep(createPreroundPass, options.preround);
+  stages.addStep(createRotatePass, follow(options.rotate, options.smooth));
+  stages.addStep(createPreroundPass,
+                 follow(options.preround, options.roundWeights));
   if (!options.pins.empty() || options.wideVariance || options.wideSubExp)
     stages.add(createPinPass);
   if (stages.selectsFirst)

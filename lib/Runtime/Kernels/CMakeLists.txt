@@ -24,6 +24,8 @@ function(tune_add_kernels set folder vector_bytes)
   target_compile_definitions(${name} PRIVATE
     TUNE_ISA=${namespace} TUNE_VECTOR_BYTES=${vector_bytes})
   target_compile_options(${name} PRIVATE -fno-exceptions ${ARG_FLAGS})
+  # Nothing unwinds through a kernel, and it calls nothing outside.
+  target_compile_options(${name} PRIVATE -fno-asynchronous-unwind-tables -fno-unwind-tables)
   # GCC 12 warns of its own header's way to spell an undefined vector.
   target_compile_options(${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)

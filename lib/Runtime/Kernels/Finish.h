@@ -269,8 +269,10 @@ TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
-  if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
-    return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
+  // A low tile gains too little from code of its own.
+  if constexpr (Rows > 2)
+    if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
+      return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.
   Sums spilled[Rows * Vectors];
   TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = sums[r][v];

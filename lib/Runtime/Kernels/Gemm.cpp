@@ -16,7 +16,7 @@
 namespace tune::rt::TUNE_ISA {
 namespace {
 
-constexpr int mostVectors = registers >= 32 ? 4 : 3;
+constexpr int mostVectors = registers >= 32 ? 4 : lanes > 4 ? 3 : 2;
 
 template <typename Dot>
 constexpr bool hasOwnLoop = requires { Dot::tileRows; };
