@@ -9,10 +9,19 @@ from torch import nn
 
 from .models import OUTPUT_NAME
 from .samples import INPUT_NAME, SIZE, read_images
+from .support import BenchmarkError
 
 
 def download(timm_name: str) -> nn.Module:
-    return timm.create_model(f"hf-hub:timm/{timm_name}", pretrained=True)
+    """A name without a tag, such as `regnety_002`, gets timm's default weights."""
+    if not timm.is_model(timm_name):
+        raise BenchmarkError(f"timm has no architecture named {timm_name}")
+    try:
+        config = timm.get_pretrained_cfg(timm_name)
+    except RuntimeError as error:
+        raise BenchmarkError(f"timm/{timm_name}: {error}") from error
+    size = {"img_size": SIZE} if config.fixed_input_size and config.input_size[-1] != SIZE else {}
+    return timm.create_model(timm_name, pretrained=True, **size)
 
 
 def with_random_weights(timm_name: str, calibration: Path) -> nn.Module:

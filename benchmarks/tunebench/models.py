@@ -12,7 +12,10 @@ TIMM_NAMES = {
     "resnet50": "resnet50.a1_in1k",
     "mobilenetv2": "mobilenetv2_100.ra_in1k",
     "mobilenetv3": "mobilenetv3_large_100.ra_in1k",
+    "efficientnet": "efficientnet_b0.ra_in1k",
 }
+# Any other model of timm's is named by this and its own name.
+TIMM_PREFIX = "timm/"
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Model:
 
 def prepare(name: str, work: Path, calibration: Path) -> Model:
     """Exports a model once. Deleting a file with random weights has the hub asked again."""
-    timm_name = TIMM_NAMES[name]
+    timm_name = TIMM_NAMES.get(name) or name.removeprefix(TIMM_PREFIX)
     pretrained = Model(name, work / name / "pretrained.onnx", pretrained=True)
     random = Model(name, work / name / "random-weights.onnx", pretrained=False)
     for model in (pretrained, random):

@@ -39,6 +39,7 @@ SCALINGS = {
     "version-RFB-320.onnx": Scaling(127, 128),
     "vww_96_float.tflite": UNIT,
     "vww_96_int8.tflite": UNIT,
+    "yolo26n_int8.tflite": UNIT,
     "yunet_n_dynamic.onnx": Scaling(bgr=True),
 }
 

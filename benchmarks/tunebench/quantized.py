@@ -108,10 +108,23 @@ class TfliteModel:
         graph.inputs = [*graph.inputs, *given.values()]
         self.write(path)
 
+    def write_unranked(self, path: Path) -> None:
+        """The ops before the first top-k, with what the later ones read as outputs."""
+        ops = self.graph.operators
+        end = list(map(self._opcode, ops)).index(tflite.BuiltinOperator.TOPK_V2)
+        read = {index for op in ops[end:] for index in op.inputs}
+        self.graph.operators = ops[:end]
+        self._set_outputs([index for op in ops[:end] for index in op.outputs if index in read])
+        self.write(path)
+
     def _expose(self) -> None:
         graph = self.graph
         written = [index for op in graph.operators for index in op.outputs]
-        graph.outputs = [index for index in written if _is_quantized(graph.tensors[index])]
+        self._set_outputs([index for index in written if _is_quantized(graph.tensors[index])])
+
+    def _set_outputs(self, outputs: list[int]) -> None:
+        graph = self.graph
+        graph.outputs = outputs
         for index in graph.outputs:
             graph.tensors[index].name = f"tensor{index}"
         for tensor in graph.tensors:

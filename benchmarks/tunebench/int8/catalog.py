@@ -111,13 +111,16 @@ def _copy(model: Path, folder: Path) -> Path:
     return cached(folder / f"source-{digest(model)}{model.suffix}", partial(shutil.copyfile, model))
 
 
-def _as_onnx(source: Path, calibration: Path, compiler: Path) -> Path:
-    """The model for the peers: a TFLite model goes through tune's float export."""
+def as_onnx(source: Path, calibration: Path, compiler: Path, checks: int | None = None) -> Path:
+    """The model for the peers: a TFLite model goes through tune's float export.
+
+    It is compared with LiteRT on the first `checks` samples, or on all.
+    """
 
     def translate(path: Path) -> None:
         run_json(compiler, "compile", source, "-o", path, "--json")
         with np.load(calibration) as file:
-            inputs = dict(file)
+            inputs = {name: array[:checks] for name, array in file.items()}
         found = run_samples(OnnxRuntime(path), inputs)
         for name, expected in run_samples(LiteRt(source), inputs).items():
             # One range for all samples, since an output may be a single number.
@@ -150,7 +153,7 @@ def _unlabelled(file: str, request: Request) -> Task:
     rows = samples.read_imagenet(request.data)
     fit, test = samples.split(rows, request.calibration, request.evaluation)
     calibration, evaluation = write("calibration", fit), write("evaluation", test)
-    onnx = _as_onnx(source, calibration, request.compiler)
+    onnx = as_onnx(source, calibration, request.compiler)
     return Task(source, onnx, calibration, evaluation, np.zeros(len(test)), metric="")
 
 
@@ -173,7 +176,7 @@ def _resnet8(request: Request) -> Task:
 
     calibration, _ = write("train", request.calibration)
     evaluation, labels = write("test", request.evaluation)
-    onnx = _as_onnx(source, calibration, request.compiler)
+    onnx = as_onnx(source, calibration, request.compiler)
     twin = originals / "pretrainedResnet_quant.tflite"
     return Task(source, onnx, calibration, evaluation, labels, TOP1, twin=twin)
 

@@ -1,5 +1,6 @@
 """The benchmark's models and samples."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from .. import models, samples
 from ..int8 import catalog as int8
@@ -39,13 +41,18 @@ def _timm(request: Request) -> Workload:
     evaluation = samples.write_images(request.work, "evaluation", test)
     model = models.prepare(request.name, request.work, calibration)
     note = "" if model.pretrained else "random weights"
-    return Workload(model.path, _folder(request), calibration, evaluation, note=note)
+    nodes = onnx.load(model.path).graph.node
+    is_transformer = any(node.op_type == "LayerNormalization" for node in nodes)
+    files = calibration, evaluation
+    return Workload(model.path, _folder(request), *files, is_transformer, note=note)
 
 
 def _transformer(request: Request, lengths: tuple[int, ...] = ()) -> Workload:
     task = int8.ENTRIES[request.name].prepare(request)
     files = task.calibration, task.evaluation
-    return Workload(task.source, _folder(request), *files, HEADS, lengths)
+    return Workload(
+        task.source, _folder(request), *files, is_transformer=True, heads=HEADS, lengths=lengths
+    )
 
 
 def _minilm(request: Request) -> Workload:
@@ -111,6 +118,19 @@ def _on_photographs(
     return Workload(source, _folder(request), calibration, evaluation, twin=int8_model)
 
 
+def _yolo(request: Request) -> Workload:
+    """Ends before the top-k, in which the least error makes near-equal rows swap places.
+
+    The file has int8 weights, so it is its float model's twin.
+    """
+    whole = _on_photographs("reported/yolo26n_int8.tflite", request)
+    key = digest(whole.source)
+    twin = cached(whole.folder / f"unranked-{key}.tflite", TfliteModel(whole.source).write_unranked)
+    source = cached(whole.folder / f"float-{key}.tflite", TfliteModel(twin).write_unrounded)
+    translation = int8.as_onnx(source, whole.calibration, request.compiler, checks=2)
+    return replace(whole, source=source, twin=twin, translation=translation, note="before top-k")
+
+
 def _cifar(request: Request) -> list[list[samples.Row]]:
     # The lists take the classes in turn, so even spacing could miss some.
     limits = {"train": request.calibration, "test": request.evaluation}
@@ -144,7 +164,7 @@ class Entry:
     title: str
     prepare: Callable[[Request], Workload]
     # The default numbers of samples and rounds, smaller where a run costs more.
-    calibration: int = 32
+    calibration: int = 64
     evaluation: int = 64
     rounds: int = 20
 
@@ -161,19 +181,21 @@ def _mediapipe(title: str, model: str) -> Entry:
 
 ENTRIES = {
     "resnet18": Entry("ResNet-18", _timm),
-    "resnet50": Entry("ResNet-50", _timm, 16, 32),
+    "resnet50": Entry("ResNet-50", _timm),
     "mobilenetv2": Entry("MobileNetV2", _timm),
     "mobilenetv3": Entry("MobileNetV3-Large", _timm),
-    "minilm": Entry("MiniLM-L6, 128 tokens", _minilm, 16, 32),
+    "efficientnet": Entry("EfficientNet-B0", _timm),
+    "minilm": Entry("MiniLM-L6, 128 tokens", _minilm),
     "distilbert": Entry(
-        "DistilBERT, SST-2", partial(_transformer, lengths=SENTENCE_LENGTHS), 32, 128
+        "DistilBERT, SST-2", partial(_transformer, lengths=SENTENCE_LENGTHS), 64, 128
     ),
-    "vit": Entry("ViT-B", _transformer, 8, 16, rounds=10),
+    "vit": Entry("ViT-B", _transformer, 32, 32, rounds=10),
     "fastestdet": Entry("FastestDet", partial(_on_photographs, "fastestdet/FastestDet.onnx")),
     "ultraface": Entry("UltraFace", partial(_on_photographs, "ultraface/version-RFB-320.onnx")),
     "yunet": Entry(
         "YuNet", partial(_on_photographs, "yunet/yunet_n_dynamic.onnx", shape=(1, 3, 320, 320))
     ),
+    "yolo26n": Entry("YOLO26n", _yolo),
     "resnet8": Entry(
         "ResNet-8",
         _tiny(_on_photographs, "pretrainedResnet", "pretrainedResnet_quant", choose=_cifar),
@@ -189,3 +211,14 @@ ENTRIES = {
     "facemesh": _mediapipe("Face mesh", "face_landmark"),
     "palm": _mediapipe("Palm detector", "palm_detection_lite"),
 }
+
+
+def find(name: str) -> Entry:
+    """An entry by its name, or one for any model of timm's, as in `timm/regnety_002`."""
+    if name in ENTRIES:
+        return ENTRIES[name]
+    if re.fullmatch(rf"{models.TIMM_PREFIX}\w[\w.-]*", name):
+        return Entry(name, _timm)
+    raise BenchmarkError(
+        f"expected {models.TIMM_PREFIX}NAME or one of {', '.join(ENTRIES)}, found {name}"
+    )

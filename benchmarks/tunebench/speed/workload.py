@@ -24,10 +24,16 @@ class Workload:
     folder: Path  # For what is made from it.
     calibration: Path
     evaluation: Path
-    heads: int = 0  # Of a transformer's attention.
+    is_transformer: bool = False  # Or another network of layer norms and matrix products.
+    heads: int = 0  # Of an attention that can be fused for ONNX Runtime.
     lengths: tuple[int, ...] = ()  # Our entry points, if inputs vary in length.
     twin: Path | None = None  # The publisher's own int8 model.
+    translation: Path | None = None  # A TFLite source as ONNX, for the other peers.
     note: str = ""
+
+    @property
+    def onnx(self) -> Path:
+        return self.translation or self.source
 
     @cached_property
     def key(self) -> str:
