@@ -47,7 +47,7 @@ class ScalingPeer:
     def families(self, workload, precision, folder):
         return [[peer.Config(x, lambda x=x: folder / x) for x in self.factors[precision]]]
 
-    def open(self, path, threads):
+    def open(self, path, threads, float_type):
         self.opened += 1
         self.factor = float(path.name)
         return self

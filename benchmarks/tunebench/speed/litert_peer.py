@@ -48,6 +48,7 @@ class _Session:
 class LiteRtPeer:
     name = LITERT
     version = metadata.version("ai-edge-litert")
+    float_types: tuple[str, ...] = (F32,)
 
     def families(self, workload: Workload, precision: str, folder: Path) -> list[list[Config]]:
         del folder
@@ -56,7 +57,8 @@ class LiteRtPeer:
         twin = workload.twin
         return [[Config("the publisher's model", lambda: twin)]] if twin else []
 
-    def open(self, path: Path, threads: int) -> _Session:
+    def open(self, path: Path, threads: int, float_type: str = F32) -> _Session:
+        del float_type
         return _Session(path, threads)
 
     def write_trivial(self, folder: Path) -> Path:

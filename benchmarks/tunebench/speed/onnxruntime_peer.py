@@ -3,8 +3,9 @@
 import contextlib
 import logging
 import sys
-from collections.abc import Callable
-from functools import partial
+import tempfile
+from collections.abc import Callable, Collection
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -13,22 +14,28 @@ import onnx
 import onnxruntime
 from onnx import helper
 from onnxruntime import quantization
+from onnxruntime.quantization import calibrate
 from onnxruntime.tools.onnx_model_utils import make_input_shape_fixed
 from onnxruntime.tools.remove_initializer_from_input import remove_initializer_from_input
 
-from ..int8.onnxruntime_peer import Reader, preprocess
+from .. import machine
+from ..int8.onnxruntime_peer import METHODS, Reader, open_calibrator, preprocess
 from ..int8.task import Sample, read_samples
 from ..support import cached, run_json
 from . import attention, onnxruntime_session
 from .attention import MULTI_HEAD, WHOLE
 from .onnxruntime_session import OPTIMIZED, create_session
-from .peer import Config, Lap, clocked
+from .peer import Config, Lap, Mix, clocked, file_stem
 from .results import F32, ORT, Footprint
 from .workload import Outputs, Workload
 
 PROCESSES = 3
 PRODUCTS = ["Conv", "MatMul", "Gemm", WHOLE]
 FUSIONS = {WHOLE: "fused", MULTI_HEAD: "fused multi-head"}
+MINMAX = "minmax"
+PERCENTILE = "asymmetric percentile"
+# Smaller blocks are slower and more accurate.
+BLOCK_SIZES = (128, 64, 32)
 
 
 class _Session:
@@ -60,6 +67,27 @@ def _declare_products(graph: onnx.GraphProto) -> None:
         graph.value_info.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
 
 
+def layers(graph: onnx.GraphProto, followers: bool) -> dict[str, list[str]]:
+    """The names of each layer's nodes. Products that read one tensor are one layer.
+
+    With `followers`, any other node joins the last layer that it depends on.
+    """
+    constants = {tensor.name for tensor in graph.initializer}
+    found: dict[str, list[str]] = {}
+    owners: dict[str, str] = {}
+    for node in graph.node:
+        layer = None
+        if node.op_type in PRODUCTS and node.input[1] in constants:
+            layer = node.input[0]
+        elif followers:
+            earlier = {owners[name] for name in node.input if name in owners}
+            layer = max(earlier, key=list(found).index, default=None)
+        if layer is not None:
+            found.setdefault(layer, []).append(node.name)
+            owners |= dict.fromkeys(node.output, layer)
+    return found
+
+
 class _Files:
     """The models that are made from one workload."""
 
@@ -68,19 +96,20 @@ class _Files:
 
     def _cached(self, name: str, make: Callable[[Path], object]) -> Path:
         with contextlib.redirect_stdout(sys.stderr):
-            return cached(self._folder / f"{name.replace(', ', '-').replace(' ', '_')}.onnx", make)
+            return cached(self._folder / f"{file_stem(name)}.onnx", make)
 
     def _save(self, model: onnx.ModelProto, path: Path) -> None:
         """Symbolic shapes, and weights that are inputs too, would keep constants from folding."""
         remove_initializer_from_input(model)
         for name, shape in self._workload.shapes.items():
             make_input_shape_fixed(model.graph, name, shape)
+        # The quantizer chooses nodes by name.
+        for node in model.graph.node:
+            node.name = f"{node.op_type}:{node.output[0]}"
         onnx.save(model, path)
 
     def plain(self) -> Path:
-        return self._cached(
-            "plain", lambda path: self._save(onnx.load(self._workload.source), path)
-        )
+        return self._cached("plain", lambda path: self._save(onnx.load(self._workload.onnx), path))
 
     def preprocessed(self) -> Path:
         return self._cached("preprocessed", lambda path: preprocess(self.plain(), path))
@@ -95,7 +124,7 @@ class _Files:
             # another reader. The optimizer's search for attention starts from that op.
             options.enable_skip_layer_norm = options.enable_attention = op == WHOLE
             fused = optimizer.optimize_model(
-                str(self._workload.source), "bert", optimization_options=options, opt_level=0
+                str(self._workload.onnx), "bert", optimization_options=options, opt_level=0
             )
             attention.fuse(fused.model, self._workload.heads, op)
             fused.prune_graph()
@@ -105,57 +134,114 @@ class _Files:
 
         return self._cached(FUSIONS[op], make)
 
+    def _source(self, fusion: str) -> Path:
+        return self.fused(fusion) if fusion else self.preprocessed()
+
     def _family(
-        self, name: str, fusion: str, per_channel: bool, quantize: Callable[..., None]
+        self,
+        words: list[str],
+        fusion: str,
+        per_channel: bool,
+        quantize: Callable[..., None],
+        mixes: bool,
     ) -> list[Config]:
         """Without VNNI, sums saturate unless `reduce_range` cuts the weights to 7 bits."""
 
+        @cache
+        def nodes() -> dict[str, list[str]]:
+            graph = onnx.load(self._source(fusion)).graph
+            return layers(graph, followers=not self._workload.is_transformer)
+
         def config(reduce_range: bool) -> Config:
-            words = [name, FUSIONS.get(fusion), "per channel" if per_channel else "per tensor"]
-            title = ", ".join(filter(None, words + ["reduce_range"] * reduce_range))
+            scales = "per channel" if per_channel else "per tensor"
+            more = [FUSIONS.get(fusion), scales, "reduce_range" * reduce_range]
+            title = ", ".join(filter(None, [*words, *more]))
             make = partial(
                 quantize,
                 per_channel=per_channel,
                 reduce_range=reduce_range,
                 weight_type=quantization.QuantType.QInt8,
             )
-            return Config(title, partial(self._cached, title, make))
 
-        return [config(reduce_range=True), config(reduce_range=False)]
+            def write(chosen: Collection[str], path: Path) -> None:
+                make(path, nodes_to_quantize=[name for layer in chosen for name in nodes()[layer]])
+
+            mix = Mix(lambda: list(nodes()), write) if mixes else None
+            return Config(title, partial(self._cached, title, make), mix=mix)
+
+        return [config(True), config(False)] if machine.saturates() else [config(False)]
+
+    def _ranges(self, source: Path, ops: list[str] | None, method: str) -> Path:
+        def make(path: Path) -> None:
+            with tempfile.TemporaryDirectory() as scratch:
+                calibrator = open_calibrator(source, ops, method, Path(scratch))
+            # Given several samples, it would hold all their activations.
+            with contextlib.redirect_stdout(None):
+                for sample in read_samples(self._workload.calibration):
+                    calibrator.collect_data(Reader([sample]))
+                calibrate.save_tensors_data(calibrator.compute_data(), path)
+
+        return cached(source.with_suffix(f".{file_stem(method)}.json"), make)
 
     def static(self, form: str, per_channel: bool, fusion: str = "") -> list[Config]:
-        def quantize(path: Path, **options: Any) -> None:
-            source = self.fused(fusion) if fusion else self.preprocessed()
-            if self._workload.heads:
-                options["op_types_to_quantize"] = PRODUCTS
-            quantization.quantize_static(
-                source,
-                path,
-                Reader(read_samples(self._workload.calibration)),
-                quant_format=quantization.QuantFormat[form],
-                activation_type=quantization.QuantType.QUInt8,
-                calibration_cache_path=source.with_suffix(".ranges.json"),
-                **options,
-            )
+        is_cnn = not self._workload.is_transformer
+        ops = None if is_cnn else PRODUCTS
 
-        return self._family(f"static, {form}", fusion, per_channel, quantize)
+        def family(method: str) -> list[Config]:
+            def quantize(path: Path, **options: Any) -> None:
+                source = self._source(fusion)
+                quantization.quantize_static(
+                    source,
+                    path,
+                    op_types_to_quantize=ops,
+                    quant_format=quantization.QuantFormat[form],
+                    activation_type=quantization.QuantType.QUInt8,
+                    calibrate_method=METHODS[method][0],
+                    calibration_cache_path=self._ranges(source, ops, method),
+                    **options,
+                )
 
-    def dynamic(self, fusion: str = "") -> list[Config]:
+            words = ["static", form, "percentile" * (method == PERCENTILE)]
+            mixes = is_cnn and per_channel and form == "QDQ"
+            return self._family(words, fusion, per_channel, quantize, mixes)
+
+        return family(MINMAX) + (family(PERCENTILE) if is_cnn and per_channel else [])
+
+    def dynamic(self, fusion: str = "", mixes: bool = False) -> list[Config]:
         def quantize(path: Path, **options: Any) -> None:
             quantization.quantize_dynamic(
-                self.fused(fusion) if fusion else self.preprocessed(),
+                self._source(fusion),
                 path,
                 # Its dynamic convolution is slower than the float one.
                 op_types_to_quantize=[op for op in PRODUCTS if op != "Conv"],
                 **options,
             )
 
-        return self._family("dynamic", fusion, True, quantize)
+        return self._family(["dynamic"], fusion, True, quantize, mixes)
+
+    def weights(self, fusion: str, block_size: int) -> list[Config]:
+        """MatMulNBits, at the level that rounds each block of activations to int8 as it runs."""
+
+        def make(path: Path) -> None:
+            # This needs a package that nothing else does.
+            from onnxruntime.quantization import matmul_nbits_quantizer as nbits  # noqa: PLC0415
+
+            quantizer = nbits.MatMulNBitsQuantizer(
+                str(self._source(fusion)), 8, block_size, is_symmetric=True, accuracy_level=4
+            )
+            quantizer.process()
+            onnx.save(quantizer.model.model, path)
+
+        title = ", ".join(
+            filter(None, [f"int8 weights in blocks of {block_size}", FUSIONS.get(fusion)])
+        )
+        return [Config(title, partial(self._cached, title, make))]
 
 
 class OnnxRuntimePeer:
     name = ORT
     version: str = onnxruntime.__version__
+    float_types: tuple[str, ...] = (F32,)
 
     def __init__(self) -> None:
         # The quantizer warns of every unused weight and unknown shape.
@@ -164,15 +250,17 @@ class OnnxRuntimePeer:
 
     def families(self, workload: Workload, precision: str, folder: Path) -> list[list[Config]]:
         files = _Files(workload, folder)
+        fusions = list(FUSIONS) if workload.heads else []
         if precision == F32:
-            fusions = FUSIONS.items() if workload.heads else ()
-            fused = ([Config(name, partial(files.fused, op))] for op, name in fusions)
+            fused = ([Config(FUSIONS[op], partial(files.fused, op))] for op in fusions)
             return [[Config("plain", files.plain)], *fused]
-        if workload.heads:
+        if workload.is_transformer:
+            # The most that is fused while each projection stays a product of its own.
+            apart = MULTI_HEAD if fusions else ""
             return [
-                files.dynamic(),
-                *map(files.dynamic, FUSIONS),
-                files.static("QOperator", per_channel=True, fusion=WHOLE),
+                *(files.dynamic(op, mixes=op == apart) for op in ["", *fusions]),
+                *(files.weights(apart, size) for size in BLOCK_SIZES),
+                files.static("QOperator", per_channel=True, fusion=WHOLE if fusions else ""),
                 files.static("QDQ", per_channel=True),
             ]
         return [
@@ -181,7 +269,8 @@ class OnnxRuntimePeer:
             for form in ("QDQ", "QOperator")
         ]
 
-    def open(self, path: Path, threads: int) -> _Session:
+    def open(self, path: Path, threads: int, float_type: str = F32) -> _Session:
+        del float_type
         return _Session(path, threads)
 
     def write_trivial(self, folder: Path) -> Path:

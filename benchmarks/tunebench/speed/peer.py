@@ -1,10 +1,11 @@
 """What the peers share: choosing the best configuration, its outputs, and timing from Python."""
 
 import json
+import math
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -38,14 +39,25 @@ class Session(Protocol):
 
 
 @dataclass(frozen=True)
+class Mix:
+    """How a quantized model is made with some of its layers left in float."""
+
+    layers: Callable[[], list[str]]
+    write: Callable[[Collection[str], Path], None]  # Takes the layers to quantize.
+
+
+@dataclass(frozen=True)
 class Config:
     name: str
     file: Callable[[], Path]  # Makes it, unless it is there.
+    float_type: str = F32  # Of the layers that are not quantized.
+    mix: Mix | None = None
 
 
 class Peer(Protocol):
     name: str
     version: str
+    float_types: tuple[str, ...]  # Those that it has on this CPU, starting with f32.
 
     def families(self, workload: Workload, precision: str, folder: Path) -> list[list[Config]]:
         """The members of a family run the same kernels, and differ in accuracy alone.
@@ -53,7 +65,7 @@ class Peer(Protocol):
         Of families that are as fast, the earlier wins.
         """
 
-    def open(self, path: Path, threads: int) -> Session: ...
+    def open(self, path: Path, threads: int, float_type: str = F32) -> Session: ...
 
     def write_trivial(self, folder: Path) -> Path:
         """A model that computes one ReLU of its input `x`."""
@@ -113,7 +125,17 @@ def judged_samples(workload: Workload, precision: str) -> list[Sample]:
 
 def sqnr(reference: Outputs, outputs: Outputs) -> float:
     """Against as many samples of the reference as there are."""
+    if not all(np.isfinite(array).all() for array in outputs):
+        return -math.inf
     return stats.worst_sqnr([array[: len(outputs[0])] for array in reference], outputs)
+
+
+def run_all(session: Session, samples: Sequence[Sample]) -> Outputs:
+    return [np.stack(arrays) for arrays in zip(*map(session.run, samples), strict=True)]
+
+
+def file_stem(name: str) -> str:
+    return name.replace(", ", "-").replace(" ", "_")
 
 
 @dataclass(frozen=True)
@@ -125,7 +147,7 @@ class Field:
     precision: str
 
     @cached_property
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         # Choices and outputs depend on which kernels the CPU allows.
         key = digest(
             self.workload.key, self.peer.version, machine.cpu_name(), machine.cpu_features()
@@ -134,42 +156,45 @@ class Field:
 
     @cached_property
     def families(self) -> list[list[Config]]:
-        return self.peer.families(self.workload, self.precision, self._folder)
+        return self.peer.families(self.workload, self.precision, self.folder)
 
     def open(self, config: Config, threads: int) -> Session:
-        return self.peer.open(config.file(), threads)
+        return self.peer.open(config.file(), threads, config.float_type)
 
     def outputs(self, config: Config, samples: Sequence[Sample]) -> Outputs:
         """`samples` are the first of the workload's."""
 
         def make(path: Path) -> None:
-            results = map(self.open(config, threads=1).run, samples)
-            np.savez(path, *map(np.stack, zip(*results, strict=True)))
+            np.savez(path, *run_all(self.open(config, threads=1), samples))
 
         key = digest(config.name, self.workload.evaluation.name, str(len(samples)))
-        return read_outputs(cached(self._folder / f"outputs-{self.precision}-{key}.npz", make))
+        return read_outputs(cached(self.folder / f"outputs-{self.precision}-{key}.npz", make))
 
-    def fastest_family(self) -> list[Config]:
-        if len(self.families) == 1:
-            return self.families[0]
-        leaders = [family[0] for family in self.families]
+    def screen(self, configs: Sequence[Config]) -> list[float]:
+        """The milliseconds that each takes, which are measured once."""
 
-        def screen(path: Path) -> None:
+        def make(path: Path) -> None:
             (sample,) = self.workload.timed(rounds=1)
             # The choice is kept, so other work on the machine must not sway it. CPU time leaves
             # most of that out, and the rest only ever adds time.
-            laps = (self.open(config, threads=1).bind(sample) for config in leaders)
+            laps = (self.open(config, threads=1).bind(sample) for config in configs)
             timers = [partial(median_ms, clocked(lap, time.process_time)) for lap in laps]
             times = map(min, latency.interleave(timers, SCREENING_ROUNDS))
-            found = {config.name: ms for config, ms in zip(leaders, times, strict=True)}
+            found = {config.name: ms for config, ms in zip(configs, times, strict=True)}
             path.write_text(json.dumps(found, indent=2) + "\n")
 
-        key = digest(*(config.name for config in leaders))
-        path = cached(self._folder / f"screening-{self.precision}-{key}.json", screen)
-        return self.families[fastest(list(json.loads(path.read_text()).values()))]
+        key = digest(*(config.name for config in configs))
+        path = cached(self.folder / f"screening-{key}.json", make)
+        return list(json.loads(path.read_text()).values())
+
+    def most_accurate(
+        self, configs: Sequence[Config], reference: Outputs, samples: Sequence[Sample]
+    ) -> tuple[Config, Outputs]:
+        members = ((config, self.outputs(config, samples)) for config in configs)
+        return max(members, key=lambda member: sqnr(reference, member[1]))
 
     def best(self, reference: Outputs) -> tuple[Config, Outputs]:
         """The most accurate member of the fastest family, with its outputs."""
-        samples = judged_samples(self.workload, self.precision)
-        members = ((config, self.outputs(config, samples)) for config in self.fastest_family())
-        return max(members, key=lambda member: sqnr(reference, member[1]))
+        leaders = [family[0] for family in self.families]
+        family = self.families[fastest(self.screen(leaders)) if len(leaders) > 1 else 0]
+        return self.most_accurate(family, reference, judged_samples(self.workload, self.precision))

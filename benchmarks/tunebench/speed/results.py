@@ -20,6 +20,9 @@ LITERT = "LiteRT"
 
 INT8 = "int8"
 F32 = "f32"
+BF16 = "bf16"
+# In place of a precision, where each runtime is free to choose them.
+DEFAULT = "default"
 
 
 @dataclass(frozen=True)
