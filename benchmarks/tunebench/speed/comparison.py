@@ -22,7 +22,7 @@ MIN_FLOAT_SQNR_DB = 60
 
 @dataclass(frozen=True)
 class Rival:
-    """A peer at its best for one precision."""
+    """A peer in one configuration."""
 
     field: Field
     config: Config
@@ -35,20 +35,26 @@ class Rivals:
     chosen: list[Rival]
 
 
-def choose_rivals(workload: Workload, peers: Sequence[Peer]) -> Rivals:
-    """The reference is what the first peer computes from the source."""
+def find_reference(workload: Workload, peers: Sequence[Peer]) -> Outputs:
+    """What the first peer computes from the source."""
     first = Field(peers[0], workload, F32)
-    reference = first.outputs(first.families[0][0], workload.samples)
+    return first.outputs(first.families[0][0], workload.samples)
+
+
+def choose_rivals(workload: Workload, peers: Sequence[Peer]) -> Rivals:
+    reference = find_reference(workload, peers)
     fields = [Field(one, workload, precision) for precision in (INT8, F32) for one in peers]
     rivals = [Rival(one, *one.best(reference)) for one in fields if one.families]
     for rival in rivals:
-        _sqnr(rival.field.peer.name, rival.field.precision, reference, rival.outputs)
+        checked_sqnr(rival.field.peer.name, rival.field.precision, reference, rival.outputs)
     return Rivals(reference, rivals)
 
 
-def _sqnr(runtime: str, precision: str, reference: Outputs, outputs: Outputs) -> float | None:
+def checked_sqnr(
+    runtime: str, precision: str, reference: Outputs, outputs: Outputs
+) -> float | None:
     found = peer.sqnr(reference, outputs)
-    if not all(math.isfinite(array.sum()) for array in outputs):
+    if found == -math.inf:
         raise BenchmarkError(f"the {precision} outputs of {runtime} are not finite")
     if precision == F32 and found < MIN_FLOAT_SQNR_DB:
         raise BenchmarkError(
@@ -58,7 +64,7 @@ def _sqnr(runtime: str, precision: str, reference: Outputs, outputs: Outputs) ->
     return None if found == math.inf else found
 
 
-class _PeerSide:
+class PeerSide:
     def __init__(
         self, rival: Rival, threads: int, samples: list[Sample], overhead_ms: float
     ) -> None:
@@ -78,7 +84,7 @@ class _PeerSide:
 
 
 @dataclass
-class _OurSide:
+class OurSide:
     precision: str
     threads: int
     plan: ours.Plan
@@ -90,6 +96,11 @@ class _OurSide:
         self.reports.append(self.plan.benchmark(self.samples[len(self.reports)]))
         return float(self.reports[-1]["median_ms"])
 
+    def macs(self, workload: Workload, timed: Sequence[Sample]) -> float:
+        """The multiply-accumulates of an average round."""
+        pairs = zip(self.reports, timed, strict=True)
+        return mean(float(one["macs"]) * workload.useful_share(sample) for one, sample in pairs)
+
     def footprint(self) -> Footprint:
         def planned(report: dict[str, Any]) -> int:
             return int(report["packed_weight_bytes"] + report["arena_bytes"])
@@ -97,6 +108,14 @@ class _OurSide:
         worst = max(self.reports, key=lambda report: report["rss_bytes"] - planned(report))
         load_ms = median(report["load_ms"] for report in self.reports)
         return Footprint(load_ms, worst["rss_bytes"], worst["peak_rss_bytes"], planned(worst))
+
+
+def time_sides(
+    workload: Workload, sides: Sequence[OurSide | PeerSide], rounds: int
+) -> list[list[float]]:
+    peer.wait_until_idle()
+    progress(f"{workload.folder.name}: timing {rounds} rounds")
+    return latency.interleave([side.time_round for side in sides], rounds)
 
 
 @dataclass(frozen=True)
@@ -112,32 +131,25 @@ class Comparison:
         """Returns all contenders, and the multiply-accumulates of an average round."""
         timed = self.workload.timed(self.rounds)
         our_sides = self._compile(timed)
-        sides: list[_OurSide | _PeerSide] = []
+        sides: list[OurSide | PeerSide] = []
         for side in our_sides:
             first, *others = (
-                _PeerSide(rival, side.threads, timed, self.overhead_ms[rival.field.peer.name])
+                PeerSide(rival, side.threads, timed, self.overhead_ms[rival.field.peer.name])
                 for rival in self.rivals.chosen
                 if rival.field.precision == side.precision
             )
             # Between the peers, so that each pair is timed close together.
             sides += [first, side, *others]
-        peer.wait_until_idle()
-
-        progress(f"{self.workload.folder.name}: timing {self.rounds} rounds")
-        rounds = latency.interleave([side.time_round for side in sides], self.rounds)
+        rounds = time_sides(self.workload, sides, self.rounds)
         contenders = [
             self._ours(side, times)
-            if isinstance(side, _OurSide)
+            if isinstance(side, OurSide)
             else self._theirs(side, times, our_sides)
             for side, times in zip(sides, rounds, strict=True)
         ]
-        macs = mean(
-            report["macs"] * self.workload.useful_share(sample)
-            for report, sample in zip(our_sides[0].reports, timed, strict=True)
-        )
-        return contenders, macs
+        return contenders, our_sides[0].macs(self.workload, timed)
 
-    def _compile(self, timed: list[Sample]) -> list[_OurSide]:
+    def _compile(self, timed: list[Sample]) -> list[OurSide]:
         workload = self.workload
         files = [ours.write_samples(workload, [sample]) for sample in timed]
         sides = []
@@ -145,17 +157,17 @@ class Comparison:
             judged = ours.write_samples(workload, peer.judged_samples(workload, precision))
             plans = ours.compile_plans(workload, precision, self.thread_counts, self.tools)
             for threads, plan in zip(self.thread_counts, plans, strict=True):
-                sides.append(_OurSide(precision, threads, plan, plan.outputs(judged), files))
+                sides.append(OurSide(precision, threads, plan, plan.outputs(judged), files))
         return sides
 
-    def _ours(self, side: _OurSide, times: list[float]) -> Contender:
+    def _ours(self, side: OurSide, times: list[float]) -> Contender:
         options = " ".join(ours.routines(self.workload, side.precision))
-        sqnr = _sqnr(TUNE, side.precision, self.rivals.reference, side.outputs)
+        sqnr = checked_sqnr(TUNE, side.precision, self.rivals.reference, side.outputs)
         return Contender(
             TUNE, side.precision, side.threads, options, times, sqnr, footprint=side.footprint()
         )
 
-    def _theirs(self, side: _PeerSide, times: list[float], our_sides: list[_OurSide]) -> Contender:
+    def _theirs(self, side: PeerSide, times: list[float], our_sides: list[OurSide]) -> Contender:
         rival, reference = side.rival, self.rivals.reference
         runtime, precision = rival.field.peer, rival.field.precision
         lead = footprint = None
@@ -165,7 +177,7 @@ class Comparison:
             lead = stats.worst_sqnr_difference(reference, worst, rival.outputs)
         if side.threads == 1:
             footprint = runtime.footprint(rival.config.file(), our_sides[0].samples[-1])
-        sqnr = _sqnr(runtime.name, precision, reference, rival.outputs)
+        sqnr = checked_sqnr(runtime.name, precision, reference, rival.outputs)
         return Contender(
             runtime.name, precision, side.threads, rival.config.name, times, sqnr, lead, footprint
         )

@@ -12,7 +12,7 @@ from ..int8.task import Sample
 from ..latency import ROUND_SECONDS
 from ..support import cached, digest, run_json
 from ..tuned import Tools
-from .results import F32
+from .results import DEFAULT, F32, INT8
 from .workload import SEQUENCE, Outputs, Workload, read_outputs
 
 # Where the default method starts from. Its trials take half of a compile, and change no speed.
@@ -33,9 +33,11 @@ def write_samples(workload: Workload, samples: Sequence[Sample]) -> Path:
 
 def routines(workload: Workload, precision: str) -> list[str]:
     """The counterpart of what the peers do: for transformers, their best mixes in float."""
+    if precision == DEFAULT:
+        return []
     if precision == F32:
         return ["--routines", "cpu"]
-    if workload.heads:
+    if workload.is_transformer:
         return ["--routines", "cpu,cpu:qint8,cpu:qint8dyn", "--no-budget"]
     return ["--routines", "cpu:qint8"]
 
@@ -78,10 +80,11 @@ def compile_plans(
     for name, shape in workload.shapes.items():
         options += ["--input-shape", f"{name}={'x'.join(map(str, shape))}"]
     if precision != F32:
+        options += ["--calibration", str(workload.calibration)]
+    if precision == INT8:
         # The benchmark measures the error itself, so the compiler's own check gets one sample.
         validation = write_samples(workload, workload.samples[:1])
-        options += ["--calibration", str(workload.calibration), "--method", METHOD]
-        options += ["--validation", str(validation)]
+        options += ["--method", METHOD, "--validation", str(validation)]
 
     def compile_plan(threads: int, *more: str) -> Plan:
         path = folder / f"{precision}-{threads}-{digest(workload.key, *options, *more)}.tuned"

@@ -25,13 +25,10 @@ def markdown(report: Report) -> str:
     models = report.models
     thread_counts = sorted({one.threads for model in models for one in model.contenders})
     sections = [
-        _setting(models),
-        *(
-            f"**{label}:** {', '.join(names)}."
-            for label, names in (("Failed", report.failed), ("Not measured", report.missing))
-            if names
+        *preamble(report),
+        section(
+            "Targets", "On one thread, unless said otherwise.", map(verdict_row, report.verdicts)
         ),
-        section("Targets", "On one thread, unless said otherwise.", map(_verdict, report.verdicts)),
         *(_speed(models, precision, count) for count in thread_counts for precision in (INT8, F32)),
         section(
             "Accuracy of the timed int8 models",
@@ -47,6 +44,12 @@ def markdown(report: Report) -> str:
         ),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def preamble(report: Report) -> list[str]:
+    absent = ("Failed", report.failed), ("Not measured", report.missing)
+    notes = [f"**{label}:** {', '.join(names)}." for label, names in absent if names]
+    return [_setting(report.models), *notes]
 
 
 def _setting(models: Sequence[ModelResult]) -> str:
@@ -76,7 +79,7 @@ def _setting(models: Sequence[ModelResult]) -> str:
     return "\n\n".join(paragraph(key, group) for key, group in groups.items())
 
 
-def _verdict(verdict: Verdict) -> Row:
+def verdict_row(verdict: Verdict) -> Row:
     count = f"{verdict.cases - len(verdict.missed)} of {verdict.cases}"
     return {
         "Target": verdict.target,
@@ -99,17 +102,17 @@ def _groups(models: Sequence[ModelResult]) -> list[list[ModelResult]]:
     return [[model for model in models if is_tflite(model) == wanted] for wanted in (False, True)]
 
 
-def _ms(value: float) -> str:
+def milliseconds(value: float) -> str:
     """Three digits, with no exponent."""
     return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
 
 
-def _judged(text: str, target: float | None, met: bool) -> str:
+def judged(text: str, target: float | None, met: bool) -> str:
     return text if target is None else f"{text}, {_outcome(met)} {target:g}"
 
 
 def _ratio(ratio: Ratio) -> str:
-    return _judged(interval(ratio.estimate, ".2f"), ratio.target, ratio.met)
+    return judged(interval(ratio.estimate, ".2f"), ratio.target, ratio.met)
 
 
 def _speed(models: Sequence[ModelResult], precision: str, threads: int) -> str:
@@ -133,7 +136,7 @@ def _speeds(models: Sequence[ModelResult], precision: str, threads: int) -> Iter
     for model, ours in targets.our_plans(models, precision, threads):
         row = {
             "Model": model.title,
-            "tune, ms": _ms(model.ms(ours)),
+            "tune, ms": milliseconds(model.ms(ours)),
             "Share of peak": f"{model.share_of_peak(ours):.0%}",
         }
         if scaling := targets.scaling(model, ours):
@@ -141,27 +144,30 @@ def _speeds(models: Sequence[ModelResult], precision: str, threads: int) -> Iter
         for peer in PEERS:
             theirs, ratio = model.find(peer, precision, threads), targets.speedup(model, ours, peer)
             if theirs and ratio:
-                row |= {f"{peer}, ms": _ms(model.ms(theirs)), f"Over {peer}": _ratio(ratio)}
+                row |= {
+                    f"{peer}, ms": milliseconds(model.ms(theirs)),
+                    f"Over {peer}": _ratio(ratio),
+                }
         yield row
 
-    if means := _means(models, precision, threads, judged=True):
+    if means := _means(models, precision, threads, with_target=True):
         yield {"Model": "Geometric mean"} | means
     # A peer that is weak on one kind of model would hide how the other kind fares.
     others = [model for model in models if not model.is_transformer]
-    if others != models and (means := _means(others, precision, threads, judged=False)):
+    if others != models and (means := _means(others, precision, threads, with_target=False)):
         yield {"Model": "The same, without transformers"} | means
 
 
-def _means(models: Sequence[ModelResult], precision: str, threads: int, judged: bool) -> Row:
+def _means(models: Sequence[ModelResult], precision: str, threads: int, with_target: bool) -> Row:
     row = {}
     for peer in PEERS:
         if mean := targets.mean_speedup(models, precision, threads, peer):
-            target = targets.mean_target(precision, threads, peer) if judged else None
-            row[f"Over {peer}"] = _judged(f"{mean:.2f}", target, mean >= (target or 0))
+            target = targets.mean_target(precision, threads, peer) if with_target else None
+            row[f"Over {peer}"] = judged(f"{mean:.2f}", target, mean >= (target or 0))
     return row
 
 
-def _decibels(sqnr_db: float | None) -> str:
+def decibels(sqnr_db: float | None) -> str:
     return "exact" if sqnr_db is None else f"{sqnr_db:.1f}"
 
 
@@ -171,10 +177,10 @@ def _accuracy(models: Sequence[ModelResult]) -> Iterator[Row]:
         if not int8:
             continue
         ours = [one.sqnr_db for one in int8 if one.runtime == TUNE and one.sqnr_db is not None]
-        row = {"Model": model.title, "tune": _decibels(min(ours, default=None))}
+        row = {"Model": model.title, "tune": decibels(min(ours, default=None))}
         for one in int8:
             if one.tune_lead_db:
-                row[one.runtime] = _decibels(one.sqnr_db)
+                row[one.runtime] = decibels(one.sqnr_db)
                 row[f"Lead over {one.runtime}"] = interval(one.tune_lead_db, "+.1f")
                 row[f"{one.runtime}'s configuration"] = one.configuration
         yield row
@@ -191,13 +197,13 @@ def _footprints(models: Sequence[ModelResult]) -> Iterator[Row]:
                 "tune, MB": f"{used / 1e6:.1f}",
                 "Limit, MB": f"{limit / 1e6:.1f}, {_outcome(used <= limit)}",
                 "tune's peak, MB": f"{ours.footprint.peak_rss_bytes / 1e6:.1f}",
-                "tune loads in, ms": _ms(ours.footprint.load_ms),
+                "tune loads in, ms": milliseconds(ours.footprint.load_ms),
             }
             theirs, share = model.find(ORT, precision, 1), targets.load_share(model, ours)
             if theirs and theirs.footprint and share:
                 most = targets.MAX_LOAD_SHARE
-                row["ORT loads in, ms"] = _ms(theirs.footprint.load_ms)
-                row["Share of ORT's"] = _judged(f"{share:.2f}", most, share <= most)
+                row["ORT loads in, ms"] = milliseconds(theirs.footprint.load_ms)
+                row["Share of ORT's"] = judged(f"{share:.2f}", most, share <= most)
                 if first := theirs.footprint.first_ms:
                     row["Share of its first load"] = f"{ours.footprint.load_ms / first:.2f}"
                 row["ORT, MB"] = f"{theirs.footprint.rss_bytes / 1e6:.1f}"

@@ -90,12 +90,13 @@ class Verdict:
     missed: list[str]
 
 
+def verdict(target: str, cases: Sequence[tuple[str, bool]]) -> Verdict:
+    return Verdict(target, len(cases), [name for name, met in cases if not met])
+
+
 def judge(models: Sequence[ModelResult]) -> list[Verdict]:
     """A verdict on each target, with no cases if nothing that it is about was measured."""
     plans = [(model, one) for model in models for one in model.contenders if one.runtime == TUNE]
-
-    def verdict(target: str, cases: Sequence[tuple[str, bool]]) -> Verdict:
-        return Verdict(target, len(cases), [name for name, met in cases if not met])
 
     def over(peer: str, precision: str, threads: int) -> list[tuple[str, bool]]:
         found = ((m, speedup(m, ours, peer)) for m, ours in our_plans(models, precision, threads))
