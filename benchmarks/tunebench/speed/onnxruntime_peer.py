@@ -226,6 +226,7 @@ class _Files:
             # This needs a package that nothing else does.
             from onnxruntime.quantization import matmul_nbits_quantizer as nbits  # noqa: PLC0415
 
+            nbits.logger.setLevel(logging.ERROR)
             quantizer = nbits.MatMulNBitsQuantizer(
                 str(self._source(fusion)), 8, block_size, is_symmetric=True, accuracy_level=4
             )
