@@ -12,7 +12,15 @@ Mode: TypeAlias = Literal["auto", "on", "off"] | bool
 
 REPEATED = {"statistics", "pin", "input_type", "output_type", "input_shape", "dim"}
 SHAPES = {"input_shape", "image_resize", "image_crop"}
-MODES = {"equalize", "scale_channels", "smooth", "rotate", "preround", "round_weights", "correct_bias"}
+MODES = {
+    "equalize",
+    "scale_channels",
+    "smooth",
+    "rotate",
+    "preround",
+    "round_weights",
+    "correct_bias",
+}
 
 
 class ShapeOptions(TypedDict, total=False):

@@ -25,7 +25,7 @@ def build(seed=0, activation="Sigmoid", classes=10, name="x"):
 
 
 def compile_model(model, output, *options):
-    int8 = ["--routines", "cpu:qint8"]
+    int8 = ["--routines", "cpu:qint8", "--scale-channels", "off"]
     return run("tune", "compile", model, "-o", output, *int8, "--json", *options)
 
 

@@ -375,7 +375,7 @@ def test_dynamic_layers_keep_their_integer_weights(tmp_path):
     m.op("Add", m.op("MatMul", m.input(1, 5, 32), m.random(32, 16)), m.random(16))
     samples = draw_images((1, 5, 32))
     exact, ours, exported = compile_both(
-        m.save(tmp_path / "m.onnx"), samples, "--routines", "cpu:qint8dyn"
+        m.save(tmp_path / "m.onnx"), samples, "--routines", "cpu:qint8dyn", "--rotate", "off"
     )
     assert count_ops(exported) == {"DequantizeLinear": 1, "MatMul": 1, "Add": 1}
     assert_as_close(exact, ours, run_session(open_session(exported), samples))

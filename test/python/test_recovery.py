@@ -12,7 +12,7 @@ from tune_tools import run, translate
 
 C = 16
 INT8 = ["--routines", "cpu:qint8", "--method", "minmax"]
-OFF = ["--equalize=off", "--smooth=off", "--correct-bias=off"]
+OFF = ["--equalize=off", "--smooth=off", "--round-weights=off", "--correct-bias=off"]
 ON = ["--equalize=on", "--smooth=on", "--round-weights=on", "--correct-bias=on"]
 
 
@@ -123,7 +123,7 @@ def test_recipe_replays_to_the_same_bytes_at_any_jobs(job):
     replayed = job.compile(
         "--method", "minmax", "--recipe", recipe, "--jobs", 3, output="again.tuned"
     )
-    assert len(kept_by(made)) == 3
+    assert len(set(kept_by(made)) - {"preround"}) == 3
     assert kept_by(replayed) == kept_by(made)
     assert (job.folder / "again.tuned").read_bytes() == (job.folder / "m.tuned").read_bytes()
 

@@ -7,14 +7,19 @@
 #include "tune/Tuning/Analysis/Masks.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::tuning {
 namespace {
 
 constexpr std::string_view noRoutine = "no int8 routine";
 
-/// Narrowing a smaller table saves too little.
-constexpr size_t leastTableBytes = 1 << 20;
+/// A small table would save too little.
+bool isWorthNarrowing(const rt::Tensor &table) {
+  return table.type == rt::ElementType::F32 && table.byteSize() >= 1 << 20 &&
+         std::ranges::all_of(table.values<float>(),
+                             [](float value) { return std::isfinite(value); });
+}
 
 class CandidateLister {
 public:
@@ -102,7 +107,7 @@ private:
         reason = fragile[index];
       if (reason.empty() && !isStatic(precision) &&
           layer.op.is(OpKind::Gather) &&
-          graph.tensors[layer.inputs[0]].byteSize() < leastTableBytes)
+          !isWorthNarrowing(graph.tensors[layer.inputs[0]]))
         reason = noRoutine;
       if (reason.empty() && feedsLogarithm[index] && !followsSource)
         reason = "feeds a logarithm";

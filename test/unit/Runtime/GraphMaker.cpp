@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 namespace tune::rt::test {
@@ -180,6 +181,21 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (residuals && chance(0.4))
     inputs[3] = input(resultShape(op, inputs, attributes));
   addRandomActivation(attributes);
+  auto reals = [&](int64_t count, float least, float most) {
+    Reals values(count);
+    for (float &value : values)
+      value = uniform(least, most);
+    return values;
+  };
+  if (rescales && chance(0.3))
+    attributes["output_factors"] = reals(channels, 0.3F, 2);
+  if (int64_t depth = weights.shape.back();
+      rescales && infoOf(precision).scalesRows() && chance(0.7)) {
+    attributes["factors"] = reals(depth, -2, 2);
+    attributes["offsets"] = reals(depth, -1, 1);
+    attributes["rotation"] =
+        Integers{std::gcd(depth, oneOf({1, 2, 4, 8, 16, 32, 32}))};
+  }
   return layer(op, inputs, attributes, mayWriteFloat && chance(0.25));
 }
 

@@ -57,6 +57,10 @@ public:
   /// Whether integer weights may have a zero point.
   bool asymmetricWeights = true;
   bool residuals = true;
+  /// Whether layers with weights may have output factors and input transforms.
+  bool rescales = false;
+  /// Of the layers that come next.
+  Precision precision;
 
 private:
   float uniform(float least, float most);
@@ -64,7 +68,6 @@ private:
   Shape resultShape(const std::string &op, const std::vector<TensorId> &inputs,
                     const Attributes &attributes) const;
 
-  Precision precision;
   std::mt19937 random;
 };
 

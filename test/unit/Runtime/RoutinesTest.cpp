@@ -25,6 +25,7 @@ protected:
     for (unsigned seed = 0; seed < cases && !HasFailure(); ++seed) {
       SCOPED_TRACE(concat("seed ", seed));
       GraphMaker maker(GetParam(), seed);
+      maker.rescales = true;
       make(maker);
       Graph graph = maker.finish();
       checkRoutines(graph, randomInputs(graph, seed), variant,
@@ -116,7 +117,56 @@ TEST_P(Routines, GroupedConv) {
 
 TEST_P(Routines, Matmul) { sweep("direct", 60, randomMatmul); }
 
-TEST_P(DynamicRoutines, Matmul) { sweep("scaled", 60, randomMatmul); }
+TEST_P(DynamicRoutines, Matmul) { sweep("scaled", 120, randomMatmul); }
+
+TEST_P(DynamicRoutines, PointwiseConv) {
+  sweep("scaled", 60, [](GraphMaker &maker) {
+    int64_t depth = maker.oneOf({3, 16, 24, 40, 96, 288, 2080});
+    maker.weighted("conv",
+                   maker.input({maker.between(1, 2), maker.between(1, 7),
+                                maker.between(1, 9), depth}),
+                   {maker.oneOf(channelCounts), 1, 1, depth});
+  });
+}
+
+TEST_P(DynamicRoutines, Table) {
+  sweep("lookup", 20, [](GraphMaker &maker) {
+    TensorId x = maker.input({1, maker.oneOf(channelCounts)});
+    maker.weighted("matmul", x,
+                   {maker.between(1, 9), maker.graph.tensors[x].shape[1]});
+    TensorId table = maker.graph.layers.back().inputs[1];
+    maker.graph.layers.clear();
+    maker.layer("gather",
+                {table, maker.indices<int64_t>(
+                            {2, 5}, maker.graph.tensors[table].shape[0])},
+                {{"axis", Integers{0}}});
+    maker.graph.tensors.back().quantization = {};
+  });
+}
+
+/// Bands change no float's bits, so the chain must equal its layers on the same
+/// routines.
+TEST_P(DynamicRoutines, BandedWithFloatLayers) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    GraphMaker maker(GetParam(), seed);
+    maker.rescales = true;
+    TensorId x =
+        maker.weighted("conv", maker.input({1, 23, 9, 8}), {32, 1, 1, 8});
+    maker.precision = Precision::F32;
+    x = maker.weighted("conv", x, {32, 2, 2, 1}, {{"groups", Integers{32}}});
+    maker.precision = GetParam();
+    maker.weighted("conv", x, {8, 1, 1, 32});
+    Graph apart = maker.finish(), chain = apart;
+    chain.calls = {{{"cpu:qint8dyn/banded", {{"rows", 3}}}, 3}};
+    const Target target = {*selectIsa(), 1};
+    ASSERT_EQ(resolveCalls(chain, target).size(), 1);
+    EXPECT_EQ(run(chain, randomInputs(chain, seed), target),
+              run(apart, randomInputs(apart, seed), target))
+        << seed;
+    chain.calls.front().routine.name = "cpu/banded";
+    EXPECT_FALSE(verify(chain));
+  }
+}
 
 TEST_P(NarrowRoutines, BatchMatmul) {
   sweep("packing", 40, [](GraphMaker &maker) {
