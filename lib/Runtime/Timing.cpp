@@ -213,6 +213,8 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
   constexpr int heatLaps = 3, leastRounds = 5, mostRounds = 40;
   constexpr size_t finalistCount = 4;
   constexpr double finalSeconds = 0.03;
+  // So many times the best so far is out of the race.
+  constexpr double hopeless = 1.3;
 
   TUNE_TRY(verify(piece));
   size_t restBytes = bytesOutside(piece, modelBytes);
@@ -237,13 +239,20 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
     Contender &contender = finalists.emplace_back(
         Contender{times.size(),
                   std::make_unique<Plan>(std::move(plans->front())), *arena});
-    for (int lap = 0; lap < heatLaps; ++lap)
+    // The first lap may meet cold code.
+    const double limit =
+        times.empty() ? INFINITY : hopeless * std::ranges::min(times);
+    for (int lap = 0; lap < heatLaps &&
+                      (lap < 2 || std::ranges::min(contender.times) < limit);
+         ++lap)
       track.runLap(contender);
     times.push_back(lowerQuartile(std::exchange(contender.times, {})));
     std::sort(finalists.begin(), finalists.end(), [&](auto &a, auto &b) {
       return times[a.index] < times[b.index];
     });
-    if (finalists.size() > finalistCount)
+    while (finalists.size() > finalistCount ||
+           times[finalists.back().index] >
+               hopeless * times[finalists.front().index])
       finalists.pop_back();
   }
 

@@ -153,7 +153,7 @@ def test_a_large_table_is_int8_where_the_budget_allows(path, budget, special, is
     model, samples = save_embedder(path, special)
     options = ["--calibration", path.with_name("fit.npz"), "--min-sqnr", budget]
     # Whatever the machine's timings are, the pins leave the table as the only choice.
-    pins = [f"--pin={name}=cpu:qint16" for name in ["first", "second", "y"]]
+    pins = [f"--pin={name}=cpu" for name in ["first", "second", "y"]]
     outputs, summary = run_tuned(model, samples, *options, *pins)
     assert (summary["file_bytes"] < 400_000) == is_narrow
     assert sqnr(run_session(open_session(model), samples)["y"], outputs["y"]) > float(budget)
