@@ -2,14 +2,22 @@
 
 #include "Scales.h"
 
+#include <algorithm>
+
 namespace tune::recovery {
 
 static Outcome evenOut(const Model &model, const Options &options,
                        bool throughActivations) {
   std::vector<Group> groups = findGroups(model.entries, throughActivations);
+  auto isShared = [&](const std::string &name) {
+    return sharesWeights(model, name);
+  };
   std::erase_if(groups, [&](const Group &group) {
     return group.isOfTransformer || hasGivenRange(group, options) ||
-           (throughActivations && group.factored.empty());
+           (throughActivations &&
+            (group.factored.empty() ||
+             std::ranges::any_of(group.readers, isShared) ||
+             std::ranges::any_of(group.writers, isShared)));
   });
   if (groups.empty())
     return std::optional<Model>();

@@ -91,6 +91,14 @@ std::optional<size_t> findLayer(const rt::Graph &graph,
   return std::nullopt;
 }
 
+bool sharesWeights(const Model &model, const std::string &sharedName) {
+  return std::ranges::any_of(model.entries, [&](const tuning::Entry &entry) {
+    const std::optional<size_t> index = findLayer(entry.graph, sharedName);
+    return index && tuning::hasWeights(entry.graph.layers[*index]) &&
+           !tuning::findSharers(entry.graph, *index, Weights).empty();
+  });
+}
+
 tuning::Granularity granularityOf(const tuning::PlanInputs &inputs,
                                   size_t layer) {
   return inputs.granularities.empty() ? tuning::Granularity::Channel

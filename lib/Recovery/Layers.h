@@ -53,6 +53,10 @@ void writeOperand(rt::Graph &graph, rt::Layer &layer, Operand operand,
 std::optional<size_t> findLayer(const rt::Graph &graph,
                                 const std::string &sharedName);
 
+/// Whether another layer has the same weights, as the steps of a recurrence do.
+/// A change for one alone would make a copy of them.
+bool sharesWeights(const Model &model, const std::string &sharedName);
+
 tuning::Granularity granularityOf(const tuning::PlanInputs &inputs,
                                   size_t layer);
 

@@ -117,18 +117,21 @@ InputTransform balance(const Readers &readers, const Rows &rows, bool centres,
     }
   for (size_t c = 0; c < depth; ++c)
     energies[c] = std::max(energies[c] - means[c] * means[c], 0.0);
-  auto floorOf = [&](std::vector<double> values) {
-    std::ranges::sort(values);
-    return (0.01 + 2 / count) * values[depth / 2] + 1e-6 * values.back();
-  };
-  const double leastEnergy = floorOf(energies),
-               leastWeights = floorOf(readers.energies);
-  const double typical = leastEnergy / leastWeights;
+  // Factors change no channel's share of the result, so that is what has a
+  // floor.
+  double typical = 0, sizes = 0;
+  for (size_t c = 0; c < depth; ++c) {
+    typical += std::sqrt(energies[c] * readers.energies[c]) /
+               static_cast<double>(depth);
+    sizes += energies[c];
+  }
+  const double leastShare = (0.01 + 2 / count) * typical * typical;
+  const double leastWeights = 1e-8 * std::ranges::max(readers.energies);
   InputTransform transform{rotation};
   for (size_t c = 0; c < depth; ++c) {
-    double factor = std::pow(typical * (readers.energies[c] + leastWeights) /
-                                 (energies[c] + leastEnergy),
-                             strength / 4);
+    const double weights = readers.energies[c] + leastWeights;
+    double factor = std::pow(
+        sizes * weights / (energies[c] + leastShare / weights), strength / 4);
     factor = std::isnormal(factor) ? factor : 1;
     // Unrelated signs keep what the channels of a block share from adding up in
     // one place.
@@ -177,7 +180,7 @@ InputTransform chooseTransform(const Readers &readers, const Patches &patches) {
 } // namespace
 
 Outcome rotate(const Model &model, const Options &options) {
-  std::vector<std::string> layers = listIntegerLayers(model);
+  std::vector<std::string> layers = listUnsharedLayers(model);
   if (layers.empty())
     return std::optional<Model>();
   auto set = tuning::SampleSet::open(model.entries, options.data);

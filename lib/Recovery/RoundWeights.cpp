@@ -226,7 +226,7 @@ Outcome preround(const Model &model, const Options &options) {
   TUNE_TRY(walks);
 
   decltype(tuning::PlanInputs::roundings) roundings;
-  std::vector<std::string> layers = listIntegerLayers(model);
+  std::vector<std::string> layers = listUnsharedLayers(model);
   std::erase_if(layers, [&](const std::string &name) {
     return std::ranges::any_of(model.entries, [&](const tuning::Entry &entry) {
       const std::optional<size_t> index = findLayer(entry.graph, name);

@@ -178,6 +178,14 @@ std::vector<std::string> listIntegerLayers(const Model &model) {
   return names;
 }
 
+std::vector<std::string> listUnsharedLayers(const Model &model) {
+  std::vector<std::string> names = listIntegerLayers(model);
+  std::erase_if(names, [&](const std::string &name) {
+    return sharesWeights(model, name);
+  });
+  return names;
+}
+
 Status updateLayer(Model &model, std::span<Walk> walks, const std::string &name,
                    const std::shared_ptr<const void> &weights,
                    std::span<const double> biasChange) {

@@ -78,6 +78,9 @@ Result<std::vector<Walk *>> advanceAll(std::span<Walk> walks,
 /// the order in which they run.
 std::vector<std::string> listIntegerLayers(const Model &model);
 
+/// Those of them whose weights are theirs alone.
+std::vector<std::string> listUnsharedLayers(const Model &model);
+
 /// Gives a layer `weights`, unless they are null, and adds `biasChange` to its
 /// bias: in every entry point of `model`, and quantized in each of `walks`.
 Status updateLayer(Model &model, std::span<Walk> walks, const std::string &name,

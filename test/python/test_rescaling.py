@@ -138,8 +138,8 @@ def save_embedder(path, special=1.0):
     table = m.rng.normal(0, 1, (4200, C)) * m.rng.uniform(0.1, 10, (4200, 1))
     table[-1, 0] = special
     x = m.op("Gather", table, m.input(1, 32, element=TensorProto.INT64))
-    for out in ["first", "second", "y"]:
-        x = m.op("MatMul", x, m.random(C, C, scale=0.1), out=out)
+    x = m.op("MatMul", x, m.random(C, 2048, scale=0.1), out="first")
+    m.op("MatMul", x, m.random(2048, C, scale=0.1), out="y")
     samples = {"x": np.random.default_rng(3).integers(0, 4199, (100, 1, 32))}
     np.savez(path.with_name("fit.npz"), **samples)
     return m.save(path), samples
@@ -152,10 +152,10 @@ def save_embedder(path, special=1.0):
 def test_a_large_table_is_int8_where_the_budget_allows(path, budget, special, is_narrow):
     model, samples = save_embedder(path, special)
     options = ["--calibration", path.with_name("fit.npz"), "--min-sqnr", budget]
-    # Whatever the machine's timings are, the pins leave the table as the only choice.
-    pins = [f"--pin={name}=cpu" for name in ["first", "second", "y"]]
+    # The matmuls take so long that the price on size outweighs any noise in the lookup's times.
+    pins = [f"--pin={name}=cpu" for name in ["first", "y"]]
     outputs, summary = run_tuned(model, samples, *options, *pins)
-    assert (summary["file_bytes"] < 400_000) == is_narrow
+    assert (summary["file_bytes"] < 1_600_000) == is_narrow
     assert sqnr(run_session(open_session(model), samples)["y"], outputs["y"]) > float(budget)
 
 
@@ -164,3 +164,54 @@ def test_a_table_in_linalg_and_onnx(path):
     ir = quantize(model, path.with_name("fit.npz"), "cpu:qint8dyn")
     assert "tensor<4200x64x!quant" in ir
     assert_all_routes_agree(ir, "x", samples["x"][0], path.parent, 33)
+
+
+def test_eval_knows_a_rotated_model(block):
+    np.savez(block.data, x=np.load(block.data)["x"] ** 3)
+    block.compile(*DYNAMIC, "--rotate", "on")
+    tuned = block.model.with_suffix(".tuned")
+    assert "y: SQNR" in run("tune", "eval", block.model, tuned, "--validation", block.data).stdout
+
+
+def test_channels_that_the_samples_leave_still_may_move(path):
+    m = Model()
+    m.op("MatMul", m.input(1, 8, C), m.random(C, C), out="y")
+    samples = np.random.default_rng(0).normal(0, 1, (36, 1, 8, C)).astype(np.float32)
+    np.savez(path.with_name("fit.npz"), x=samples[:32] * (np.arange(C) < 24))
+    unseen, options = {"x": samples[32:]}, ["--calibration", path.with_name("fit.npz")]
+    outputs, _ = run_tuned(m.save(path), unseen, *options, *DYNAMIC, "--rotate", "on")
+    assert sqnr(run_session(open_session(path), unseen)["y"], outputs["y"]) > 30
+
+
+def test_shared_weights_are_stored_once(path):
+    m = Model()
+    x, weights = m.input(1, 8, 128), m.random(128, 128, scale=0.1)
+    for _ in range(12):
+        x = m.op("Tanh", m.op("MatMul", x, weights))
+    samples = {"x": np.random.default_rng(0).normal(0, 1, (32, 1, 8, 128)).astype(np.float32)}
+    steps = ["--rotate=on", "--preround=on", "--calibration", path.with_suffix(".in.npz")]
+    _, summary = run_tuned(m.save(path), samples, *DYNAMIC, *steps)
+    assert summary["file_bytes"] < 128 * 128 * 3
+
+
+@pytest.mark.parametrize(("head", "most"), [("cpu:qint8dyn", 0.3), ("cpu", 1.05)])
+def test_a_tied_table_is_stored_once(path, head, most):
+    m = Model()
+    table = m.random(4200, C)
+    x = m.op("Gather", table, m.input(1, 4, element=TensorProto.INT64))
+    m.op("MatMul", x, m.op("Transpose", table), out="y")
+    samples = {"x": np.random.default_rng(0).integers(0, 4200, (40, 1, 4))}
+    options = ["--calibration", path.with_suffix(".in.npz"), f"--pin=y={head}"]
+    _, summary = run_tuned(m.save(path), samples, *options, "--correct-bias=off")
+    assert summary["file_bytes"] < most * 4200 * C * 4
+
+
+def test_a_table_of_indices_stays_exact(path):
+    m = Model()
+    table = m.rng.integers(0, 1000, (70000, 4)).astype(np.float32)
+    x = m.op("Gather", table, m.input(1, 4, element=TensorProto.INT64))
+    x = m.op("Gather", m.random(1000, 16), m.op("Cast", x, to=TensorProto.INT64))
+    m.op("MatMul", x, m.random(16, 16), out="y")
+    samples = {"x": np.random.default_rng(0).integers(0, 70000, (4, 1, 4))}
+    outputs, _ = run_tuned(m.save(path), samples, *DYNAMIC)
+    assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 40

@@ -65,6 +65,20 @@ bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
          flow[id].readers == std::vector<size_t>{0};
 }
 
+std::vector<size_t> findSharers(const rt::Graph &graph, size_t index,
+                                size_t operand) {
+  const void *data =
+      graph.tensors[graph.layers[index].inputs[operand]].data.get();
+  auto isSame = [&](rt::TensorId id) {
+    return data && id != rt::noTensor && graph.tensors[id].data.get() == data;
+  };
+  std::vector<size_t> sharers;
+  for (size_t i = 0; i < graph.layers.size(); ++i)
+    if (i != index && std::ranges::any_of(graph.layers[i].inputs, isSame))
+      sharers.push_back(i);
+  return sharers;
+}
+
 std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
                                         size_t count) {
   std::vector<rt::TensorId> results;

@@ -1,6 +1,8 @@
 //===- SameModel.cpp - Whether a plan was compiled from a model -----------===//
 
 #include "tune/Support/Suggest.h"
+
+#include "tune/Quant/TransformLayer.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Evaluation/Evaluation.h"
 
@@ -70,13 +72,26 @@ float storedWeight(const rt::Tensor &weights, int64_t index) {
 
 /// Scaling and rounding keep the sign of a weight, unless it is within a few
 /// steps of 0; training again changes half of all signs.
-bool haveLikeSigns(const rt::Tensor &floats, const rt::Tensor &stored) {
-  float least = stored.quantization.empty() ? 0 : 4;
+bool haveLikeSigns(const rt::Tensor &floats, const rt::Tensor &stored,
+                   InputTransform transform) {
+  // Of the factors only the signs matter, and smoothing may have joined them.
+  for (float &factor : transform.factors)
+    factor = std::copysign(1.0F, factor);
+  const float least =
+      stored.quantization.empty()
+          ? 0
+          : 4 * std::sqrt(static_cast<float>(transform.rotation));
   int64_t compared = 0, opposed = 0;
-  for (int64_t i = 0; i < stored.size(); ++i) {
-    if (float value = storedWeight(stored, i); std::abs(value) > least) {
-      ++compared;
-      opposed += (value < 0) != (storedWeight(floats, i) < 0);
+  std::vector<float> row(stored.size() / stored.shape[0]);
+  for (int64_t first = 0; first < stored.size(); first += std::ssize(row)) {
+    for (int64_t i = 0; i < std::ssize(row); ++i)
+      row[i] = storedWeight(stored, first + i);
+    quantization::restoreWeights(transform, row);
+    for (int64_t i = 0; i < std::ssize(row); ++i) {
+      if (std::abs(row[i]) > least) {
+        ++compared;
+        opposed += (row[i] < 0) != (storedWeight(floats, first + i) < 0);
+      }
     }
   }
   return opposed < 4 || opposed * 4 < compared;
@@ -103,7 +118,8 @@ Status checkSameModel(const rt::Graph &floats, const rt::Graph &plan) {
                        describe(plan, other), ", expected ",
                        describe(floats, layer));
     if (const rt::Tensor *weights = weightsOf(floats, layer);
-        weights && !haveLikeSigns(*weights, *weightsOf(plan, other)))
+        weights && !haveLikeSigns(*weights, *weightsOf(plan, other),
+                                  other.op.inputTransform()))
       return makeError("its layer '", layer.name, "' has other weights");
   }
   for (const auto &[name, layer] : unmatched)

@@ -7,19 +7,11 @@
 #include "tune/Tuning/Analysis/Masks.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace tune::tuning {
 namespace {
 
 constexpr std::string_view noRoutine = "no int8 routine";
-
-/// A small table would save too little.
-bool isWorthNarrowing(const rt::Tensor &table) {
-  return table.type == rt::ElementType::F32 && table.byteSize() >= 1 << 20 &&
-         std::ranges::all_of(table.values<float>(),
-                             [](float value) { return std::isfinite(value); });
-}
 
 class CandidateLister {
 public:
@@ -28,7 +20,8 @@ public:
       : graph(graph), ranges(ranges), sources(sources),
         followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
         masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)),
-        feedsLogarithm(findLogarithmFeeders(graph)) {}
+        feedsLogarithm(findLogarithmFeeders(graph)),
+        embeddings(findEmbeddings(graph, flow)) {}
 
   Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
     Candidates candidates;
@@ -75,13 +68,14 @@ private:
           return graph.tensors[id].type != rt::ElementType::F32;
         }))
       return "integer or bool data";
-    if (!rt::supportsPrecision(graph, layer, precision))
+    if (!rt::supportsPrecision(graph, layer, precision) ||
+        (!isStatic(precision) && layer.op.is(OpKind::Gather) &&
+         !embeddings[&layer - graph.layers.data()]))
       return rt::activationType(precision) == rt::ElementType::I16
                  ? "no int16 routine"
                  : std::string(noRoutine);
     if (!constantWeights)
-      return layer.op.is(OpKind::Gather) ? std::string(noRoutine)
-                                         : "weights are not constant";
+      return "weights are not constant";
     if (rt::activationType(precision) == rt::ElementType::U8 &&
         rt::byteSumsMayOverflow(graph, layer))
       return "sums may overflow";
@@ -105,10 +99,7 @@ private:
       std::string reason = findObstacle(layer, precision);
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
-      if (reason.empty() && !isStatic(precision) &&
-          layer.op.is(OpKind::Gather) &&
-          !isWorthNarrowing(graph.tensors[layer.inputs[0]]))
-        reason = noRoutine;
+
       if (reason.empty() && feedsLogarithm[index] && !followsSource)
         reason = "feeds a logarithm";
       if (reason.empty())
@@ -138,7 +129,7 @@ private:
   Dataflow flow;
   std::vector<bool> masks;
   std::vector<std::string> fragile;
-  std::vector<bool> feedsLogarithm;
+  std::vector<bool> feedsLogarithm, embeddings;
 };
 
 using Types = std::set<rt::ElementType>;

@@ -166,6 +166,32 @@ std::vector<bool> findLogarithmFeeders(const rt::Graph &graph) {
   return feeders;
 }
 
+std::vector<bool> findEmbeddings(const rt::Graph &graph, const Dataflow &flow) {
+  // A smaller table would save too little.
+  constexpr size_t leastBytes = 1 << 20;
+  std::vector<bool> takesNoise(graph.layers.size()), found(graph.layers.size());
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    const TensorFlow &result = flow[layer.outputs[0]];
+    const bool isTakenUp =
+        !result.isOutput &&
+        std::ranges::all_of(result.readers,
+                            [&](size_t reader) { return takesNoise[reader]; });
+    takesNoise[i] =
+        layer.op.is(OpFamily::Products, OpKind::Norm) ||
+        (isTakenUp &&
+         layer.op.is(OpFamily::Movement, OpKind::Reduce, OpKind::Unary,
+                     BinaryKind::Add, BinaryKind::Sub, BinaryKind::Mul));
+    const rt::Tensor &table = graph.tensors[layer.inputs[0]];
+    found[i] =
+        isTakenUp && layer.op.is(OpKind::Gather) && table.isConstant() &&
+        table.type == rt::ElementType::F32 && table.byteSize() >= leastBytes &&
+        std::ranges::all_of(table.values<float>(),
+                            [](float value) { return std::isfinite(value); });
+  }
+  return found;
+}
+
 std::vector<size_t> findIdleLayers(const rt::Graph &graph, const Dataflow &flow,
                                    const Candidates &candidates) {
   // In a model of light layers alone, they are all that int8 can mean.

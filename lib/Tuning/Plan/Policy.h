@@ -17,6 +17,10 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
 /// as much as the largest, which no integer scale allows, static or not.
 std::vector<bool> findLogarithmFeeders(const rt::Graph &graph);
 
+/// For each layer, whether it looks up rows of a large, finite table for
+/// products or norms alone, so that the table may be rounded as weights are.
+std::vector<bool> findEmbeddings(const rt::Graph &graph, const Dataflow &flow);
+
 /// The layers that must round their activations, but gain nothing by it: they
 /// are light, and so are all such layers that they connect to.
 std::vector<size_t> findIdleLayers(const rt::Graph &graph, const Dataflow &flow,

@@ -44,6 +44,16 @@ void priceTables(SearchProblem &problem) {
       if (!layer.op.is(OpKind::Gather) ||
           !facts.candidates[i].contains(rt::Precision::QInt8Dyn))
         continue;
+      // A layer that must have the table in f32 leaves nothing to save.
+      auto isFloat = [&](size_t layer) {
+        return facts.candidates[layer].members() ==
+               std::vector{rt::Precision::F32};
+      };
+      if (facts.candidates[i].contains(rt::Precision::F32) &&
+          std::ranges::any_of(findSharers(graph, i, 0), isFloat)) {
+        facts.candidates[i] = {{rt::Precision::F32}, "reads a table"};
+        continue;
+      }
       const double share =
           static_cast<double>(graph.tensors[layer.inputs[0]].byteSize()) /
           bytes;

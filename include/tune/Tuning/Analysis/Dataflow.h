@@ -52,6 +52,11 @@ inline bool isGroup(const rt::Graph &graph, const Dataflow &flow, size_t first,
 bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
                          rt::TensorId id);
 
+/// The other layers that read the same stored constant as layer `index` does in
+/// `operand`, such as tied weights.
+std::vector<size_t> findSharers(const rt::Graph &graph, size_t index,
+                                size_t operand);
+
 /// The results that a group stores: of a chain, only the last.
 std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
                                         size_t count);
