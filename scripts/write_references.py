@@ -286,7 +286,7 @@ def format_python_options(llvm: Path) -> list[str]:
     return [
         PYTHON_START,
         "\n".join(
-            f"{name} = {{{quote_all([option['keyword'] for option in chosen])}}}"
+            f"{name} = {{\n" + "".join(f'    "{each["keyword"]}",\n' for each in chosen) + "}"
             for name, chosen in sets.items()
         ),
         *(

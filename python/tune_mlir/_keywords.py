@@ -10,8 +10,19 @@ Sizes: TypeAlias = int | str | Sequence[int]
 Texts: TypeAlias = str | Sequence[str]
 Mode: TypeAlias = Literal["auto", "on", "off"] | bool
 
-REPEATED = {"statistics", "pin", "input_type", "output_type", "input_shape", "dim"}
-SHAPES = {"input_shape", "image_resize", "image_crop"}
+REPEATED = {
+    "statistics",
+    "pin",
+    "input_type",
+    "output_type",
+    "input_shape",
+    "dim",
+}
+SHAPES = {
+    "input_shape",
+    "image_resize",
+    "image_crop",
+}
 MODES = {
     "equalize",
     "scale_channels",

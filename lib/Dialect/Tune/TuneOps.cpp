@@ -89,9 +89,14 @@ static ParseResult parseReals(OpAsmParser &parser, DenseF32ArrayAttr &list) {
   return success(list != nullptr);
 }
 
+/// The attribute's own printer would round to seven digits.
 static void printReals(OpAsmPrinter &printer, Operation *,
                        DenseF32ArrayAttr list) {
-  list.print(printer);
+  printer << '[';
+  llvm::interleaveComma(list.asArrayRef(), printer, [&](float value) {
+    printer.printFloat(APFloat(value));
+  });
+  printer << ']';
 }
 
 static ParseResult parseActivation(OpAsmParser &parser, StringAttr &kind,

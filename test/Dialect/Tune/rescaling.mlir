@@ -2,10 +2,10 @@
 
 !t = tensor<1x2xf32>
 !w = tensor<2x2x!quant.uniform<i8:f32, 0.5>>
-// CHECK: output_factors [1.000000e+00, 2.000000e+00] rotation 2 factors [1.000000e+00, -1.000000e+00] offsets [0.000000e+00, 5.000000e-01] :
+// CHECK: output_factors [1.78341138, 2.000000e+00] rotation 2 factors [1.000000e+00, -1.000000e+00] offsets [0.000000e+00, 5.000000e-01] :
 func.func @f(%x: !t) -> !t {
   %w = tune.constant dense<1> : tensor<2x2xi8> -> !w
-  %0 = tune.matmul "y" %x, %w output_factors [1.0, 2.0] rotation 2 factors [1.0, -1.0] offsets [0.0, 0.5] : (!t, !w) -> !t
+  %0 = tune.matmul "y" %x, %w output_factors [1.78341138, 2.0] rotation 2 factors [1.0, -1.0] offsets [0.0, 0.5] : (!t, !w) -> !t
   return %0 : !t
 }
 
