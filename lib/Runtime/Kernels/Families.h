@@ -16,6 +16,7 @@ void addWindow(KernelTable &table);
 void addCurves(KernelTable &table);
 void addRows(KernelTable &table);
 void addScaleRows(KernelTable &table);
+void addSliding(KernelTable &table);
 void addSoftmax(KernelTable &table);
 void addPack(KernelTable &table);
 void addCopy(KernelTable &table);

@@ -15,6 +15,7 @@ KernelTable makeTable() {
   addCurves(table);
   addRows(table);
   addScaleRows(table);
+  addSliding(table);
   addSoftmax(table);
   addPack(table);
   addCopy(table);

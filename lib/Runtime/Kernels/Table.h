@@ -122,6 +122,8 @@ struct DepthwiseArgs {
   /// Blocks of channels, each [tap row][tap word][vector][lane].
   const char *weights;
   int vectors;
+  /// Where `depthwise` starts; a multiple of a vector.
+  int64_t firstChannel;
   /// Wide products have at most `wideWords` taps.
   Digits digits;
   /// Room for a pointer to each tap word, and for the rows that a window spans.
@@ -359,6 +361,10 @@ struct KernelTable {
   DotKernels pairs;
   /// i16 x i16 with wide sums; gemm and depthwise alone.
   DotKernels wide;
+  /// The whole vectors of channels of an f32 depthwise conv with 3, 5 or 7 tap
+  /// columns, a stride up to 2 along them and no dilation. It stages nothing.
+  void (*slidingDepthwise)(const DepthwiseArgs &);
+  int slidingVectors;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
   /// True if a Divide of f32 met a NaN in `a`.

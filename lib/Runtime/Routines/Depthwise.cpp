@@ -13,6 +13,20 @@
 namespace tune::rt {
 namespace {
 
+/// Whether the input can be read in place, but for a partial vector of
+/// channels.
+bool slides(const Site &site) {
+  const Window window = windowOf(site);
+  const WindowAxis &x = window.x;
+  return site.isFloat() && (x.taps == 3 || x.taps == 5 || x.taps == 7) &&
+         x.stride <= 2 && x.dilation == 1 && window.y.dilation == 1;
+}
+
+int mostVectorsOf(const Site &site) {
+  return slides(site) ? kernelsFor(site.target.isa).slidingVectors
+                      : dotFor(site).depthwiseVectors;
+}
+
 std::vector<int64_t> heightsOf(const Site &site) {
   Window window = windowOf(site);
   // A block touches one cache line of each pixel, and the next block the same.
@@ -84,6 +98,8 @@ public:
         .tapWords = tapWords,
         .weights = weights,
         .vectors = packing.vectors,
+        .firstChannel =
+            slides(site) ? window.groups / kernels.lanes * kernels.lanes : 0,
         .digits = digits,
     };
     ringBytes = y.span() * shape.stagedWords * packing.panelWidth() * wordBytes;
@@ -100,7 +116,10 @@ private:
     args.ring = band.scratch;
     args.taps = reinterpret_cast<const char **>(band.scratch + ringBytes);
     args.epilogue = epilogueFor(band);
-    dot.depthwise(args);
+    if (args.firstChannel > 0)
+      kernels.slidingDepthwise(args);
+    if (args.firstChannel < window.groups)
+      dot.depthwise(args);
   }
 
   /// The arguments that are the same for every band.
@@ -109,7 +128,7 @@ private:
 };
 
 Format depthwiseFormat(const Site &site, const Parameters &parameters) {
-  int most = dotFor(site).depthwiseVectors;
+  int most = mostVectorsOf(site);
   return formatAs<DepthwisePacking, DepthwiseStep>(
       site, dotFor(site), readParameter(parameters, "vectors", most, 1, most));
 }
@@ -127,7 +146,7 @@ bool depthwiseApplies(const Site &site) {
 std::vector<Parameters> depthwiseCandidates(const Site &site) {
   int64_t most = std::clamp<int64_t>(windowOf(site).groups /
                                          kernelsFor(site.target.isa).lanes,
-                                     1, dotFor(site).depthwiseVectors);
+                                     1, mostVectorsOf(site));
   return combine({most, divideUp(most, 2)}, heightsOf(site));
 }
 

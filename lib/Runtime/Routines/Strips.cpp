@@ -266,8 +266,10 @@ bool stripsApplies(const Site &site) {
 /// `depthwise` has rows to skip or partial vectors.
 bool stripsIsPromising(const Site &site) {
   return stripsApplies(site) &&
-         (dotFor(site).depth == 4 || windowOf(site).x.stride > 1 ||
-          site.result().shape[3] % stripWidth(site) != 0);
+         (site.isFloat()
+              ? site.result().shape[3] % kernelsFor(site.target.isa).lanes != 0
+              : dotFor(site).depth == 4 || windowOf(site).x.stride > 1 ||
+                    site.result().shape[3] % stripWidth(site) != 0);
 }
 
 std::vector<Parameters> stripsCandidates(const Site &site) {
