@@ -238,6 +238,8 @@ bool canSaturate(const rt::Graph &graph, const rt::Layer &layer) {
 
 int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
                   int weightBits) {
+  if (infoOf(layer.precision).isNarrow)
+    return INT8_MAX / 2;
   return canSaturate(graph, layer) ? (1 << (weightBits - 1)) - 1 : INT8_MAX;
 }
 

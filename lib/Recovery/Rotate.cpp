@@ -181,6 +181,12 @@ InputTransform chooseTransform(const Readers &readers, const Patches &patches) {
 
 Outcome rotate(const Model &model, const Options &options) {
   std::vector<std::string> layers = listUnsharedLayers(model);
+  for (const tuning::Entry &entry : model.entries)
+    for (const rt::Layer &layer : entry.graph.layers)
+      if (layer.op.is(OpKind::Conv) &&
+          !isPointwise(layer.op,
+                       entry.graph.tensors[layer.inputs[Weights]].shape))
+        std::erase(layers, tuning::sharedName(layer));
   if (layers.empty())
     return std::optional<Model>();
   auto set = tuning::SampleSet::open(model.entries, options.data);

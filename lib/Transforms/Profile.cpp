@@ -64,8 +64,9 @@ private:
                                tuning::ProfileCache *kept) {
     const rt::Graph &graph = entry.getGraph();
     tuning::PlanInputs inputs = entry.getPlanInputs();
-    auto wanted =
-        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources);
+    auto wanted = tuning::parseRoutines(
+        *routines, inputs.ranges, inputs.sources,
+        favoursNarrowWeights(target.isa) && inputs.weightBits == 8);
     TUNE_TRY(wanted);
     Result<tuning::Candidates> candidates = tuning::listCandidates(
         graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);

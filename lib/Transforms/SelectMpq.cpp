@@ -67,7 +67,8 @@ private:
   Result<Request> fromRoutines(const EntryPoint &entry,
                                const tuning::PlanInputs &inputs) {
     auto wanted =
-        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources);
+        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources,
+                              /*narrows=*/bisection.empty());
     TUNE_TRY(wanted);
     Request request{*wanted};
     for (const std::string &pin : getRoutinePins(entry))

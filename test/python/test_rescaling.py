@@ -1,6 +1,7 @@
 """Channel scales, input transforms, early rounding and int8 tables, through every output."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -116,6 +117,43 @@ def test_linalg_and_onnx_compute_the_same(block, routines, step, mark):
     ir = quantize(block.model, block.data, routines, step, "preround")
     assert mark in ir
     assert_all_routes_agree(ir, "x", block.unseen["x"][0] ** 3, block.folder, 30)
+
+
+def test_a_dense_conv_scales_each_window(path):
+    """Half of the image is 1,000 times quieter, which no static scale would serve."""
+    m = Model()
+    weights = m.rng.normal(0, 0.1, (C, 16, 3, 3))
+    m.op("Conv", m.input(1, 16, 12, 9), weights, pads=[1, 2, 0, 1], strides=[1, 2], out="y")
+    x = m.rng.normal(0, 1, (4, 1, 16, 12, 9)).astype(np.float32)
+    x[:, :, :, 6:] /= 1000
+    np.savez(data := path.with_name("fit.npz"), x=x)
+    exact = run_session(open_session(m.save(path)), {"x": x})["y"]
+    outputs, summary = run_tuned(path, {"x": x}, *DYNAMIC)
+    assert summary["precisions"]["cpu:qint8dyn"] == 1
+    assert sqnr(exact[..., 7:, :], outputs["y"][..., 7:, :]) > 38
+    assert_all_routes_agree(quantize(path, data, "cpu:qint8dyn"), "x", x[0], path.parent, 38)
+
+
+@pytest.mark.parametrize("precision", ["cpu:qint8", "cpu:qint8dyn"])
+def test_seven_bit_weights_cost_a_few_decibels_and_replay(block, precision):
+    narrow, recipe = precision.replace("8", "8x7"), block.folder / "recipe.json"
+    options = ["--routines", precision, "--preround", "off"]
+    full, _ = block.compile(*options)
+    reached, summary = block.compile(*options, "--pin", f"y={narrow}", "--save-recipe", recipe)
+    assert summary["precisions"][narrow] == 1
+    assert full - 6 < reached < full - 0.1
+    made = (tuned := block.model.with_suffix(".tuned")).read_bytes()
+    block.compile("--recipe", recipe)
+    assert tuned.read_bytes() == made
+
+
+def test_seven_bit_weights_are_timed_only_where_bytes_saturate(block):
+    ranged = ["--tune-fuse", f"--tune-calibrate=data={block.data}", "--tune-profile"]
+    for cap in "portable", "avx2", "avx512vnni":
+        env = os.environ | {"TUNE_MAX_ISA": cap}
+        ir = run("tune-opt", *ranged, input=translate(block.model).stdout, env=env).stdout
+        saturates = '"avx2"' in ir or '"avx512"' in ir
+        assert ("cpu:qint8x7/pairs" in ir) == ("cpu:qint8x7dyn/" in ir) == saturates
 
 
 def test_early_rounding_uses_the_correlation_of_pixels(path):

@@ -64,7 +64,8 @@ Result<Json> timeCalls(Runner &runner, std::span<void *const> inputs,
   const rt::Target &target = runner.session.program().target();
   std::map<rt::Precision, double> peaks;
   for (const rt::Call &call : graph.calls) {
-    rt::Precision precision = layer->precision;
+    const rt::Precision precision =
+        rt::precisionOfCall({layer, call.layerCount});
     std::vector<std::string_view> names, ops;
     int64_t macs = 0;
     for (uint32_t i = 0; i < call.layerCount; ++i, ++layer) {

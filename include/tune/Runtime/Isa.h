@@ -26,6 +26,11 @@ enum class Isa : uint8_t {
 /// "neoni8mm".
 std::string_view toString(Isa isa);
 
+/// Whether its byte multiply saturates on 8-bit weights, so 7 bits are faster.
+constexpr bool favoursNarrowWeights(Isa isa) {
+  return isa == Isa::Avx2 || isa == Isa::Avx512;
+}
+
 /// Those that this CPU runs, slowest first.
 std::vector<Isa> availableIsas();
 

@@ -31,6 +31,9 @@ bool supportsPrecision(const Op &op, Precision precision);
 bool supportsPrecision(const Graph &graph, const Layer &layer,
                        Precision precision);
 
+/// Whether an op with weights of this shape is a matmul on its input's rows.
+bool isPointwise(const Op &op, const Shape &weights);
+
 /// An operand's role at a precision: a gather's table is weights where rows
 /// have scales.
 OperandRole roleAt(const Op &op, size_t operand, Precision precision);

@@ -14,7 +14,15 @@
 
 namespace tune::rt {
 
-enum class Precision : uint8_t { F32, QInt8, QInt8Dyn, QInt16x8, QInt16 };
+enum class Precision : uint8_t {
+  F32,
+  QInt8,
+  QInt8Dyn,
+  QInt16x8,
+  QInt16,
+  QInt8x7,
+  QInt8x7Dyn
+};
 
 /// Where the scale of an activation comes from.
 enum class Scaling : uint8_t {
@@ -31,6 +39,9 @@ struct PrecisionInfo {
   Scaling scaling;
   /// The types of the operands, and the one that the input is multiplied in.
   ElementType activations, weights, bias, factors;
+  /// Whether i8 weights keep to 7 bits, so that no sum of two products
+  /// saturates 16.
+  bool isNarrow = false;
 
   bool isStatic() const { return scaling == Scaling::Static; }
   bool scalesRows() const { return scaling == Scaling::PerRow; }
@@ -46,6 +57,9 @@ constexpr auto precisionInfos = [] {
       {"cpu:qint8dyn", "dynamic int8", Scaling::PerRow, F32, I8, F32, U8},
       {"cpu:qint16x8", "int16x8", Scaling::Static, I16, I8, I64, I16},
       {"cpu:qint16", "int16", Scaling::Static, I16, I16, I64, I16},
+      {"cpu:qint8x7", "int8x7", Scaling::Static, U8, I8, I32, U8, true},
+      {"cpu:qint8x7dyn", "dynamic int8x7", Scaling::PerRow, F32, I8, F32, U8,
+       true},
   });
 }();
 

@@ -54,17 +54,27 @@ Array finishSums(const Layer &layer, const Array &sums) {
       });
 }
 
-Array dynamicMatmul(const Layer &layer);
+Array dynamicMatmul(const Layer &layer, const Array &rows);
 
 Array lower(const Layer &layer, const op::Conv &) {
-  if (infoOf(layer.layer().precision).scalesRows())
-    return dynamicMatmul(layer);
   Emitter &emitter = layer.emitter;
   rt::Window window = rt::weightedWindow(layer.graph, layer.layer());
   const rt::WindowAxis &y = window.y, &x = window.x;
   Array input = emitter.pad(layer.operands[0], {0, y.padBefore, x.padBefore, 0},
                             {0, y.padAfter, x.padAfter, 0},
                             layer.operand(0).quantization.zeroPoint);
+
+  if (infoOf(layer.layer().precision).scalesRows()) {
+    Array windows = emitter.generate(
+        {window.batch, y.output, x.output, y.taps, x.taps,
+         window.inputChannels},
+        {{input,
+          {0, {1, y.stride, 3, y.dilation}, {2, x.stride, 4, x.dilation}, 5}}},
+        [](Elements x) { return x[0]; });
+    return dynamicMatmul(layer,
+                         emitter.reshape(windows, {window.batch, y.output,
+                                                   x.output, window.depth()}));
+  }
 
   // Each of groups, outputs and inputs of a group has a loop if it matters, so
   // plain and depthwise convs have the nests that linalg recognises.
@@ -109,7 +119,7 @@ Array lower(const Layer &layer, const op::Conv &) {
   return finishSums(layer, emitter.reshape(sums, layer.result().shape));
 }
 
-/// Rows of `input`, which has the first operand's shape, times the weights.
+/// The rows of `input` times the weights.
 std::vector<Read> rowsAndWeights(const Layer &layer, const Array &input) {
   int64_t rank = std::ssize(input.shape);
   Read rows = aligned(input, rank);
@@ -118,15 +128,15 @@ std::vector<Read> rowsAndWeights(const Layer &layer, const Array &input) {
   return {rows,
           {weights.shape.size() == 2
                ? weights
-               : layer.emitter.reshape(
-                     weights, {weights.shape[0], weights.shape.back()}),
+               : layer.emitter.reshape(weights,
+                                       {weights.shape[0], input.shape.back()}),
            {rank - 1, rank}}};
 }
 
-Array transformInput(const Layer &layer) {
+Array transformInput(const Layer &layer, Array rows) {
   Emitter &emitter = layer.emitter;
   const InputTransform transform = layer.layer().op.inputTransform();
-  Array rows = layer.operands[0];
+
   const rt::Shape shape = rows.shape;
   if (transform)
     rows =
@@ -145,9 +155,9 @@ Array transformInput(const Layer &layer) {
   return rows;
 }
 
-Array dynamicMatmul(const Layer &layer) {
+Array dynamicMatmul(const Layer &layer, const Array &rows) {
   Emitter &emitter = layer.emitter;
-  const Array input = transformInput(layer);
+  const Array input = transformInput(layer, rows);
   Ints last = {std::ssize(input.shape) - 1};
   Scalar zero = emitter.constant(Type::F32, 0);
   Array low = reduceAxes(emitter, input, last, zero, [](Scalar a, Scalar b) {
@@ -185,7 +195,7 @@ Array dynamicMatmul(const Layer &layer) {
 
 Array lower(const Layer &layer, const op::MatMul &) {
   if (infoOf(layer.layer().precision).scalesRows())
-    return dynamicMatmul(layer);
+    return dynamicMatmul(layer, layer.operands[0]);
   const Array &input = layer.operands[0];
   return finishSums(layer,
                     contract(layer, layer.result().shape, {input.shape.back()},

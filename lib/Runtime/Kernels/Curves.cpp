@@ -19,10 +19,33 @@ TUNE_INLINE Floats absolute(Floats x) {
 /// Replaces each value by 1 + 2 to that power.
 template <int Count>
 TUNE_INLINE void raiseTwoAndAddOne(Floats (&values)[Count]) {
-  TUNE_FOR_BATCH(i)
-  values[i] = min(splat(128.0F), max(splat(-127.0F), values[i]));
-  raiseTwo(values);
-  TUNE_FOR_BATCH(i) values[i] += 1.0F;
+  Floats wholes[Count];
+
+#ifdef __AVX512DQ__
+  // The same bits in fewer steps.
+
+  TUNE_FOR_BATCH(i) {
+    const Floats rest = _mm512_reduce_ps(values[i], _MM_FROUND_NO_EXC);
+    wholes[i] = values[i] - rest;
+    values[i] = rest;
+  }
+  raiseTwoNearZero<false>(values);
+  TUNE_FOR_BATCH(i) values[i] = _mm512_scalef_ps(values[i], wholes[i]) + 1.0F;
+#else
+  // Half the power, so that it overflows only where the result does.
+  constexpr float shift = roundingShift + 126;
+  TUNE_FOR_BATCH(i) {
+    values[i] = min(splat(129.0F), max(splat(-126.0F), values[i]));
+    wholes[i] = values[i] + shift;
+    values[i] -= wholes[i] - shift;
+  }
+  raiseTwoNearZero<false>(values);
+  TUNE_FOR_BATCH(i) {
+    const auto half = bitCast<Floats>(bitCast<UInts>(wholes[i]) << 23);
+    values[i] = multiplyAdd(values[i] * half, splat(2.0F), splat(1.0F));
+  }
+
+#endif
 }
 
 template <int Count>
@@ -87,7 +110,8 @@ TUNE_INLINE void applyToBatch(Floats *values, float step, float inverseStep) {
   TUNE_FOR_BATCH(i) values[i] = batch[i];
 }
 
-template <OutputStage::Curve Curve, int Count = batchVectors>
+template <OutputStage::Curve Curve,
+          int Count = registers >= 32 ? 2 * batchVectors : batchVectors>
 void applyInSteps(const OutputStage &stage, Floats *values, int count) {
   float step = stage.step, inverseStep = stage.inverseStep;
   TUNE_NO_UNROLL

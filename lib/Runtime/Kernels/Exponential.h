@@ -36,6 +36,17 @@ TUNE_INLINE void polynomial(Floats (&to)[Count], const Floats (&x)[Count],
   TUNE_FOR_BATCH(i) to[i] = sums[i];
 }
 
+/// 2 to the power of each value, from -0.5 to 0.5.
+template <bool Coarse, int Count>
+TUNE_INLINE void raiseTwoNearZero(Floats (&values)[Count]) {
+  if constexpr (Coarse)
+    polynomial(values, values, 0.00958287326F, 0.0559064813F, 0.240240986F,
+               0.693124187F, 1.0F);
+  else
+    polynomial(values, values, 0.00132647423F, 0.00967151798F, 0.0555073376F,
+               0.24022242F, 0.693146978F, 1.0F);
+}
+
 /// Replaces each value, from -127 to 128, by 2 to that power; the limits give 0
 /// and infinity. The relative error is 2e-7, or 3e-6 if `Coarse`.
 template <bool Coarse = false, int Count>
@@ -47,12 +58,7 @@ TUNE_INLINE void raiseTwo(Floats (&values)[Count]) {
     wholes[i] = values[i] + shift;
     values[i] -= wholes[i] - shift;
   }
-  if constexpr (Coarse)
-    polynomial(values, values, 0.00958287326F, 0.0559064813F, 0.240240986F,
-               0.693124187F, 1.0F);
-  else
-    polynomial(values, values, 0.00132647423F, 0.00967151798F, 0.0555073376F,
-               0.24022242F, 0.693146978F, 1.0F);
+  raiseTwoNearZero<Coarse>(values);
   TUNE_FOR_BATCH(i)
   values[i] *= bitCast<Floats>(bitCast<UInts>(wholes[i]) << 23);
 }

@@ -1,4 +1,4 @@
-//===- Rows.cpp - Layer and RMS norms -------------------------------------===//
+//===- Rows.cpp - Norms, sums and extremes along rows ---------------------===//
 
 #include "Kernels/Families.h"
 #include "Kernels/Finish.h"
@@ -81,8 +81,46 @@ void normalize(const NormArgs &shared) {
   }
 }
 
+/// A minimum is the maximum with both signs turned. NaN wins.
+void foldExtremes(const FoldArgs &args, const float *from, float *to) {
+  const float sign = args.kind == FoldArgs::Min ? -1 : 1;
+  const Floats lowest = splat(-__builtin_inff());
+  auto greater = [](Floats a, Floats b) { return isNan(a) ? a : max(a, b); };
+  if (args.inner == 1) {
+    Floats most = lowest;
+    forEachVector(args.count, [&](auto partial, int64_t index, int32_t used) {
+      Floats values = read(partial, from + index, used) * sign;
+      most = greater(laneNumbers() < used ? values : lowest, most);
+    });
+    *to = foldLanes(most, greater)[0] * sign;
+    return;
+  }
+  forEachVector(args.inner, [&](auto partial, int64_t index, int64_t used) {
+    Floats most = lowest;
+    TUNE_NO_UNROLL
+    for (int64_t i = 0; i < args.count; ++i)
+      most = greater(read(partial, from + i * args.inner + index, used) * sign,
+                     most);
+    storePart(to + index, most * sign, used * 4);
+  });
+}
+
+void fold(const FoldArgs &shared) {
+  const FoldArgs args = shared;
+  for (int64_t i = 0; i < args.outer; ++i) {
+    const float *from = args.input + i * args.count * args.inner;
+    if (args.kind == FoldArgs::Sum)
+      args.output[i] = sumAround<false>(from, args.count, 0) * args.factor;
+    else
+      foldExtremes(args, from, args.output + i * args.inner);
+  }
+}
+
 } // namespace
 
-void addRows(KernelTable &table) { table.normalize = normalize; }
+void addRows(KernelTable &table) {
+  table.normalize = normalize;
+  table.fold = fold;
+}
 
 } // namespace tune::rt::TUNE_ISA

@@ -300,6 +300,18 @@ struct ScaleRowsArgs {
   static constexpr int rowBlock = 32;
 };
 
+/// Each of `outer` blocks of `count` x `inner` f32 values to `inner` results.
+struct FoldArgs {
+  enum Kind : uint8_t { Sum, Max, Min };
+
+  /// A sum needs an `inner` of 1, and is multiplied by `factor`.
+  Kind kind;
+  float factor;
+  const float *input;
+  float *output;
+  int64_t outer, count, inner;
+};
+
 struct NormArgs {
   const float *input;
   float *output;
@@ -380,6 +392,7 @@ struct KernelTable {
   void (*packAcross)(const PackArgs &);
   void (*copyLines)(const CopyArgs &);
   void (*normalize)(const NormArgs &);
+  void (*fold)(const FoldArgs &);
   /// True if a row holds a NaN, which its scale then is.
   bool (*scaleRows)(const ScaleRowsArgs &);
   void (*maxRow)(const MaxRowArgs &);

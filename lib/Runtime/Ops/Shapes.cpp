@@ -88,6 +88,9 @@ struct ShapeRule {
     TUNE_TRY(window);
     result = window->outputShape();
     TUNE_TRY(checkRescaling(conv));
+    if (!conv.factors.empty() && !isPointwise(conv, *operands[1]))
+      return makeError("an input transform needs a 1x1 kernel with no groups, "
+                       "strides or pads");
     return withTail();
   }
 

@@ -7,6 +7,8 @@ namespace tune::rt {
 
 bool supportsPrecision(const Op &op, Precision precision) {
   const OpInfo &info = op.info();
+  if (infoOf(precision).isNarrow)
+    return info.hasWeights();
   if (!infoOf(precision).isStatic())
     return infoOf(precision).scalesRows()
                ? info.scalesRows
@@ -29,13 +31,26 @@ bool supportsPrecision(const Graph &graph, const Layer &layer,
                        Precision precision) {
   if (!supportsPrecision(layer.op, precision))
     return false;
-  if (!infoOf(precision).scalesRows())
-    return true;
-  if (layer.op.is(OpKind::Gather))
+  const PrecisionInfo &info = infoOf(precision);
+  if (info.scalesRows() && layer.op.is(OpKind::Gather))
     return layer.op.axis() == 0 &&
            graph.tensors[layer.inputs[0]].shape.size() == 2;
   const auto *conv = layer.op.getIf<op::Conv>();
+  if (!conv)
+    return true;
   const Shape &weights = graph.tensors[layer.inputs[1]].shape;
+  if (!info.scalesRows())
+    return !info.isNarrow || conv->groups == 1 || weights[3] > 1;
+  // Each window is scaled by itself, which takes as long as its products with
+  // this many channels.
+  constexpr int64_t leastOutputs = 64, leastInputs = 16;
+  return isPointwise(layer.op, weights) ||
+         (conv->groups == 1 && weights[0] >= leastOutputs &&
+          weights[3] >= leastInputs);
+}
+
+bool isPointwise(const Op &op, const Shape &weights) {
+  const auto *conv = op.getIf<op::Conv>();
   return !conv ||
          (weights[1] * weights[2] == 1 && conv->groups == 1 &&
           conv->strides == op::Conv().strides && conv->pads == op::Conv().pads);

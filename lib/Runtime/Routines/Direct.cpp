@@ -37,17 +37,21 @@ std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   int64_t inputBytes = window.x.output * window.inputChannels * wordBytes /
                        dot.depth * std::min(window.y.taps, window.y.stride) *
                        std::min(window.x.taps, window.x.stride);
+  if (site.precision().scalesRows())
+    inputBytes = window.x.output * window.depth() * wordBytes / dot.depth;
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
 
 /// For each group, panels of [run][word][vector][lane]. A run is the taps of a
-/// kernel row, or one tap if something lies between them. The extra steps of
-/// `pairs` follow.
+/// kernel row, one tap if something lies between them, or a whole window that
+/// is scaled. The extra steps of `pairs` follow.
 class DirectPacking final : public Packing {
 public:
   DirectPacking(const Format &format, const Tensor &source)
       : Packing(format, source),
-        runTaps(groups == 1 && dilationX == 1 ? tapColumns : 1),
+        runTaps(infoOf(precision).scalesRows()  ? tapRows * tapColumns
+                : groups == 1 && dilationX == 1 ? tapColumns
+                                                : 1),
         runs(tapRows * tapColumns / runTaps), runLength(runTaps * groupInputs),
         runWords(divideUp(runLength, dot->depth)),
         columnBytes(runs * runWords * vectorBytes()),
@@ -149,27 +153,19 @@ public:
                    !x.readsPadding();
     scratchBytes = readsInPlace ? 0 : staging.bytesFor(bandRows);
 
-    int64_t pixelBytes = staging.pixelBytes;
-    int64_t rowBytes = readsInPlace ? inputRowBytes : staging.rowBytes;
     if (site.precision().scalesRows()) {
-      scaler.emplace(site, dot, bandRows * x.output);
+      scaler.emplace(site, dot, bandRows);
       readsInPlace = false;
       scratchBytes = scaler->scratchBytes;
-      pixelBytes = scaler->pixelBytes;
-      rowBytes = x.output * pixelBytes;
+      runOffsets = {0};
+      for (int64_t i = 0; i < bandRows * x.output; ++i)
+        pixelOffsets.push_back(i * scaler->pixelBytes);
+    } else {
+      findOffsets();
     }
-    for (int64_t i = 0; i < y.taps; ++i)
-      for (int64_t j = 0; j < x.taps; j += packing.runTaps)
-        runOffsets.push_back(i * y.dilation * rowBytes +
-                             j * x.dilation * pixelBytes);
-    int64_t strideY = readsInPlace ? y.stride : staging.strideY;
-    int64_t strideX = readsInPlace ? x.stride : staging.strideX;
-    for (int64_t i = 0; i < bandRows; ++i)
-      for (int64_t j = 0; j < x.output; ++j)
-        pixelOffsets.push_back(i * strideY * rowBytes +
-                               j * strideX * pixelBytes);
-    if (y.readsPadding() && packing.inputZeroPoint == dot.inputOffset &&
-        !site.isWide() && y.output * x.output <= mostPixelsToSkip)
+    if (!scaler && y.readsPadding() &&
+        packing.inputZeroPoint == dot.inputOffset && !site.isWide() &&
+        y.output * x.output <= mostPixelsToSkip)
       findUsedRuns();
     if (packing.runs > 1) {
       excessOffsets.resize(packing.excessPairs.size());
@@ -180,6 +176,22 @@ public:
   bool spreadPixels(int64_t stride) override { return spreadResults(stride); }
 
 private:
+  void findOffsets() {
+    const WindowAxis &y = window.y, &x = window.x;
+    const int64_t pixelBytes = staging.pixelBytes;
+    const int64_t rowBytes = readsInPlace ? inputRowBytes : staging.rowBytes;
+    for (int64_t i = 0; i < y.taps; ++i)
+      for (int64_t j = 0; j < x.taps; j += packing.runTaps)
+        runOffsets.push_back(i * y.dilation * rowBytes +
+                             j * x.dilation * pixelBytes);
+    int64_t strideY = readsInPlace ? y.stride : staging.strideY;
+    int64_t strideX = readsInPlace ? x.stride : staging.strideX;
+    for (int64_t i = 0; i < bandRows; ++i)
+      for (int64_t j = 0; j < x.output; ++j)
+        pixelOffsets.push_back(i * strideY * rowBytes +
+                               j * strideX * pixelBytes);
+  }
+
   /// Leaves out the kernel rows that lie in the padding, but for one at least.
   void findUsedRuns() {
     const WindowAxis &y = window.y;
@@ -198,18 +210,14 @@ private:
     }
   }
 
-  const char *firstRowOf(const Band &band) const {
-    return band.input +
-           (window.y.start(band.begin) - band.firstInputRow) * inputRowBytes;
-  }
-
   void computeBand(const Band &band) const override {
     const int64_t pixels = (band.end - band.begin) * window.x.output;
     const char *input = band.scratch;
     if (readsInPlace)
-      input = firstRowOf(band);
+      input = band.input +
+              (window.y.start(band.begin) - band.firstInputRow) * inputRowBytes;
     else if (!band.isStaged && scaler)
-      scaler->stage(band, firstRowOf(band), pixels);
+      scaler->stage(band);
     else if (!band.isStaged)
       staging.stage(band, band.end - band.begin);
 
@@ -288,10 +296,11 @@ bool pairsApply(const Site &site) {
 }
 
 /// Each channel has a few large weights, so long sums have the least excess. A
-/// rotation evens the weights out.
+/// rotation evens the weights out. Weights of 7 bits have none.
 bool pairsArePromising(const Site &site) {
-  return pairsApply(site) && windowOf(site).depth() >= 256 &&
-         site.layer().op.inputTransform().rotation == 1;
+  return pairsApply(site) && (site.precision().isNarrow ||
+                              (windowOf(site).depth() >= 256 &&
+                               site.layer().op.inputTransform().rotation == 1));
 }
 
 } // namespace

@@ -8,14 +8,14 @@
 
 namespace tune::rt {
 
-/// Takes the place of Staging for a matmul or 1x1 conv whose pixels each get
-/// their own scale.
+/// Takes the place of Staging for a matmul whose rows, or a conv whose windows,
+/// each get their own scale.
 class RowScaler {
 public:
-  RowScaler(const Site &site, const DotKernels &dot, int64_t mostPixels);
+  RowScaler(const Site &site, const DotKernels &dot, int64_t bandRows);
 
-  /// Fills the band's scratch memory from `pixels` pixels of f32.
-  void stage(const Band &band, const char *input, int64_t pixels) const;
+  /// Fills the band's scratch memory with a row for each output pixel.
+  void stage(const Band &band) const;
   /// Points `epilogue` to the scales that stage() left.
   void addScales(const Band &band, Epilogue &epilogue) const;
 
@@ -23,10 +23,16 @@ public:
   int64_t pixelBytes, scratchBytes;
 
 private:
+  /// Copies the windows of `count` neighbouring outputs, with zeros as padding.
+  void gather(const Band &band, int64_t row, int64_t column, int64_t count,
+              char *to) const;
+
   const KernelTable &kernels;
+  const Window window;
+  const bool gathers;
   InputTransform transform;
   ScaleRowsArgs shape;
-  int64_t scalesOffset, zeroPointsOffset, floatsOffset;
+  int64_t scalesOffset, zeroPointsOffset, floatsOffset, windowsOffset;
 };
 
 } // namespace tune::rt

@@ -73,7 +73,8 @@ private:
          !embeddings[&layer - graph.layers.data()]))
       return rt::activationType(precision) == rt::ElementType::I16
                  ? "no int16 routine"
-                 : std::string(noRoutine);
+             : infoOf(precision).isNarrow ? "no 7-bit routine"
+                                          : std::string(noRoutine);
     if (!constantWeights)
       return "weights are not constant";
     if (rt::activationType(precision) == rt::ElementType::U8 &&
@@ -185,8 +186,8 @@ StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
 } // namespace
 
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
-                                   const Ranges &ranges,
-                                   const Sources &sources) {
+                                   const Ranges &ranges, const Sources &sources,
+                                   bool narrows) {
   if (names.empty() && isQuantizedSource(sources))
     return PrecisionSet{rt::Precision::QInt8};
   if (names.empty() && std::ranges::none_of(ranges, [](const auto &range) {
@@ -194,8 +195,10 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
       }))
     return PrecisionSet{rt::Precision::F32};
   Result<PrecisionSet> set = parsePrecisions(names);
-  if (names.empty())
-    set->erase(rt::Precision::QInt16);
+  for (rt::Precision precision : rt::allPrecisions)
+    if (names.empty() && (precision == rt::Precision::QInt16 ||
+                          (infoOf(precision).isNarrow && !narrows)))
+      set->erase(precision);
   return set;
 }
 

@@ -23,7 +23,8 @@ bool isAdded(const rt::Layer &layer) {
 std::pair<size_t, size_t> widthsOf(const RecipeCall &call) {
   const rt::PrecisionInfo &info =
       infoOf(*rt::precisionOfRoutine(call.routine.name));
-  return {elementSize(info.factors), elementSize(info.weights)};
+  return {elementSize(info.factors),
+          8 * elementSize(info.weights) - info.isNarrow};
 }
 
 rt::Precision precisionOf(const RecipeCall &call, const rt::Graph &graph,

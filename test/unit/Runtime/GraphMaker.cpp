@@ -41,7 +41,7 @@ float GraphMaker::uniform(float least, float most) {
 Tensor GraphMaker::activation(Shape shape) {
   Tensor tensor = {concat("t", graph.tensors.size()), activationType(precision),
                    std::move(shape)};
-  if (precision == Precision::QInt8)
+  if (activationType(precision) == ElementType::U8)
     tensor.quantization = {{uniform(0.02F, 0.04F)},
                            static_cast<int32_t>(oneOf({0, 3, 101, 128, 254}))};
   else if (tensor.type == ElementType::I16)
@@ -190,7 +190,9 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (rescales && chance(0.3))
     attributes["output_factors"] = reals(channels, 0.3F, 2);
   if (int64_t depth = weights.shape.back();
-      rescales && infoOf(precision).scalesRows() && chance(0.7)) {
+      rescales && infoOf(precision).scalesRows() &&
+      weights.size() == channels * depth && !attributes.contains("strides") &&
+      chance(0.7)) {
     attributes["factors"] = reals(depth, -2, 2);
     attributes["offsets"] = reals(depth, -1, 1);
     attributes["rotation"] =

@@ -129,6 +129,12 @@ TEST_P(DynamicRoutines, PointwiseConv) {
   });
 }
 
+TEST_P(DynamicRoutines, DenseConv) {
+  sweep("scaled", 20, [](GraphMaker &maker) {
+    randomConv(maker, 1, maker.oneOf({16, 17, 24}), maker.oneOf({64, 67}));
+  });
+}
+
 TEST_P(DynamicRoutines, Table) {
   sweep("lookup", 20, [](GraphMaker &maker) {
     TensorId x = maker.input({1, maker.oneOf(channelCounts)});
@@ -310,6 +316,22 @@ TEST_P(Routines, DepthwiseConv) {
   });
 }
 
+TEST_P(FloatRoutines, DepthwiseInPlace) {
+  sweep("depthwise", 60, [](GraphMaker &maker) {
+    int64_t channels = maker.oneOf({16, 24, 48, 67}),
+            taps = maker.oneOf({3, 5, 7});
+    maker.weighted(
+        "conv",
+        maker.input({maker.between(1, 2), taps + maker.between(0, 4),
+                     taps + maker.between(0, 30), channels}),
+        {channels, maker.oneOf({1, taps, taps}), taps, 1},
+        {{"groups", Integers{channels}},
+         {"strides", Integers{maker.between(1, 3), maker.between(1, 2)}},
+         {"pads", Integers{maker.between(0, 8), maker.between(0, 8),
+                           maker.between(0, 3), maker.between(0, 3)}}});
+  });
+}
+
 TEST_P(NarrowRoutines, DepthwiseStrips) {
   sweep("strips", 60, [](GraphMaker &maker) {
     maker.asymmetricWeights = maker.residuals = false;
@@ -372,6 +394,16 @@ TEST_P(Routines, Mean) {
     std::iota(axes.begin(), axes.end(), first);
     maker.layer("reduce", {maker.input(shape)},
                 {{"kind", "mean"}, {"axes", axes}}, maker.chance(0.3));
+  });
+}
+
+TEST_P(FloatRoutines, SumsAndExtremes) {
+  sweep("sum", 90, [](GraphMaker &maker) {
+    Shape shape = randomShape(maker);
+    const char *kinds[] = {"sum", "max", "min"};
+    maker.layer("reduce", {maker.input(shape)},
+                {{"kind", kinds[maker.between(0, 2)]},
+                 {"axes", Integers{maker.between(0, std::ssize(shape) - 1)}}});
   });
 }
 

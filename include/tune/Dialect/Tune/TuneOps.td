@@ -75,8 +75,9 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     - The bias has O values and the residual has the result's shape.
     - The activation is one of `tune.unary`'s.
     - `output_factors` are as in `tune.matmul`.
-    - `cpu:qint8dyn` takes a 1x1 kernel with no groups, strides or pads, which
-      is a `tune.matmul`, and has its input transform.
+    - At `cpu:qint8dyn` each window, with its padding, is a row of a
+      `tune.matmul`. There are no groups. A 1x1 kernel with no strides or pads
+      may have an input transform; any other needs 16 inputs and 64 outputs.
 
     ```mlir
     %y = tune.conv "y" %x, %w bias %b strides [2, 2] pads [1, 1, 1, 1]

@@ -10,10 +10,11 @@ namespace tune::tuning {
 
 /// The precisions that a `routines` option stands for. With no names, a model
 /// that has no ranges stays float, a quantized source stays int8, and others
-/// may take all but `cpu:qint16`, which is slower than float.
+/// may take all but `cpu:qint16`, which is slower than float. 7-bit weights are
+/// among those only with `narrows`.
 Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
-                                   const Ranges &ranges,
-                                   const Sources &sources = {});
+                                   const Ranges &ranges, const Sources &sources,
+                                   bool narrows);
 
 struct LayerCandidates : PrecisionSet {
   /// Why f32 is the only one, if it is.

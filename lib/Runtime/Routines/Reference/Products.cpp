@@ -21,15 +21,20 @@ std::vector<float> channelMultipliers(const Site &site) {
 
 Procedure dynamicMatmul(const Site &site) {
   Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
-  int64_t channels = weights.shape[0], depth = weights.shape.back();
+  const Window window = weightedWindow(site.graph, site.layer());
+  int64_t channels = weights.shape[0], depth = window.depth();
   auto run = [=, write = Writer(site),
               transform = site.layer().op.inputTransform(),
               multipliers = channelMultipliers(site)](const Workspace &space) {
     auto *steps = reinterpret_cast<int32_t *>(space.scratch(0));
     const std::span values(reinterpret_cast<float *>(steps + depth), depth);
     for (int64_t row = 0; row < write.count / channels; ++row) {
-      std::copy_n(space.tensor<float>(input.id) + row * depth, depth,
-                  values.begin());
+      std::ranges::fill(values, 0);
+      forEachTap(window, row, [&](int64_t tap, int64_t pixel) {
+        const int64_t count = window.inputChannels;
+        std::copy_n(space.tensor<float>(input.id) + pixel * count, count,
+                    &values[tap * count]);
+      });
       transform.apply(values);
       float low = 0, high = 0;
       for (float value : values) {
