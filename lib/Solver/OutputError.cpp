@@ -87,6 +87,7 @@ void OutputError::merge(const OutputError &later) {
   power.merge(later.power);
   variation.merge(later.variation);
   hasClearWinners = hasClearWinners || later.hasClearWinners;
+  leavesNoDoubt = leavesNoDoubt || later.leavesNoDoubt;
   agreement.merge(later.agreement);
   cosines += later.cosines;
   absoluteErrors += later.absoluteErrors;
@@ -108,6 +109,7 @@ void OutputError::judgeBy(std::span<const Part> others) {
   variation = worst.variation;
   hasClearWinners = std::ranges::all_of(
       others, [](const Part &other) { return other.error.hasClearWinners; });
+  leavesNoDoubt = worst.leavesNoDoubt;
   cosines = worst.cosines;
   absoluteErrors = worst.absoluteErrors;
   values = worst.values;

@@ -60,6 +60,19 @@ def test_the_default_budget_holds_on_unseen_samples(path, seed):
     assert min(margins.values()) > (-0.5 if summary["budget"]["verdict"] == "met" else -3), margins
 
 
+def test_samples_far_from_the_decision_boundary_leave_room_for_those_near_it(path):
+    """A saturated unit hides the noise before it, but only on samples like training data."""
+    m = Model()
+    x = m.op("MatMul", m.input(1, 512), wide := m.rng.normal(0, 0.044, (512, 512)))
+    x = m.op("Tanh", m.op("MatMul", x, narrow := m.rng.normal(0, 0.1, (512, 1))))
+    m.op("MatMul", x, np.array([[4.0, -4.0]]), out="y")
+    m.save(path)
+    drawn = normal(3000, shape=(1, 512))
+    sure = drawn[np.abs(drawn @ wide @ narrow).ravel() > 0.6][:100]
+    compile_model(path, {"x": sure}, "--min-sqnr", "36")
+    assert sqnr(*both_outputs(path, {"x": normal(500, 1, (1, 512))})) > 36
+
+
 @pytest.mark.parametrize("head", MASKS)
 def test_fills_are_not_signal(path, head):
     case = Case(head, "normal").save(path)

@@ -79,6 +79,8 @@ public:
   /// Whether one value of each row stands far above the others, as the score of
   /// one class among many does.
   bool hasClearWinners = false;
+  /// Whether the reference is all but sure of each sample's class.
+  bool leavesNoDoubt = false;
 
 private:
   /// Signal and noise.

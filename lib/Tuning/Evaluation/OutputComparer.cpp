@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 namespace tune::tuning {
 namespace {
@@ -168,6 +169,30 @@ bool findClearWinners(Samples samples, std::span<const float> centre,
          deviations > clearDeviations * rows;
 }
 
+/// Whether the samples, as probabilities or logits, name several classes and
+/// leave next to no doubt about any, as a model's training data do.
+bool leaveNoDoubt(Samples samples) {
+  constexpr double leastDoubt = 0.005, largestLogit = 30;
+  std::set<ptrdiff_t> winners;
+  double doubt = 0;
+  for (std::span<const float> scores : samples) {
+    const auto best = std::ranges::max_element(scores);
+    double sum = 0, powers = 0;
+    for (float score : scores) {
+      if (!(std::abs(score) < largestLogit))
+        return false;
+      sum += score;
+      powers += std::exp(score - *best);
+    }
+    const bool areProbabilities =
+        std::abs(sum - 1) < 1e-3 && std::ranges::min(scores) >= 0;
+    doubt += 1 - (areProbabilities ? *best : 1 / powers);
+    winners.insert(best - scores.begin());
+  }
+  return winners.size() > 1 &&
+         doubt < leastDoubt * static_cast<double>(samples.size());
+}
+
 /// The type of a port that holds `id` with less precision than f32.
 std::optional<rt::Tensor> findRounding(const rt::Graph &graph,
                                        const Dataflow &flow, rt::TensorId id) {
@@ -278,6 +303,9 @@ OutputComparer::OutputComparer(const JudgedGraph &judged,
     output.hasClearWinners =
         !output.shape.empty() &&
         findClearWinners(samples, output.centre, output.shape.back());
+    output.leavesNoDoubt = !output.shape.empty() &&
+                           output.shape.back() == graph.tensors[id].size() &&
+                           leaveNoDoubt(samples);
     output.parts = findParts(graph, flow, id, samples, output.centre);
     // One layer's scores are a choice of a class even if they differ in size.
     if (!isDecided && outputs.size() <= standIns.size() &&
@@ -326,6 +354,7 @@ void OutputComparer::compare(size_t index, std::span<const float> reference,
       output.centre.empty() ? output.centre : unpad(output.centre);
   error.add(expected, found, centre);
   error.hasClearWinners = output.hasClearWinners;
+  error.leavesNoDoubt = output.leavesNoDoubt;
   if (const std::vector<int32_t> &partOf = output.parts.partOf; !partOf.empty())
     compareParts(output.parts,
                  unpad(std::vector<float>(partOf.begin(), partOf.end())),

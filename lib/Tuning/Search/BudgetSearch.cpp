@@ -27,6 +27,9 @@ constexpr double worthwhileGain = 0.005;
 constexpr double aim = 0.96;
 /// In dB: the most that a survey's interval may cost.
 constexpr double maxSurveyMargin = 6;
+/// In dB. A classifier errs most on inputs near a decision boundary, so this is
+/// the margin where the samples have none.
+constexpr double marginForDoubt = 10;
 /// In dB: an interval this wide shows that few samples have most of the noise.
 constexpr double unevenInterval = 4;
 /// Bounds the solver's work: its runs times the graph's layers.
@@ -185,8 +188,11 @@ private:
     TUNE_TRY(figures);
     for (Figure &figure : *figures) {
       if (figure.isInDecibels() && std::isfinite(figure.reached.value))
-        figure.margin = std::min(figure.reached.value - figure.reached.low,
-                                 maxSurveyMargin);
+        figure.margin =
+            (*errors)[figure.output].leavesNoDoubt
+                ? marginForDoubt
+                : std::min(figure.reached.value - figure.reached.low,
+                           maxSurveyMargin);
       figure.subject += ", with the calibration samples counted,";
       trial.holdAgainst(figure);
       trial.surveyed->push_back(figure);

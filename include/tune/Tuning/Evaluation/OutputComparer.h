@@ -66,7 +66,7 @@ private:
     Fills fills;
     /// Each element's mean; empty with no samples.
     std::vector<float> centre;
-    bool hasClearWinners = false;
+    bool hasClearWinners = false, leavesNoDoubt = false;
     OutputParts parts;
     /// The axis along which it holds a score for each class.
     std::optional<size_t> classAxis;
