@@ -204,9 +204,7 @@ TUNE_NOINLINE void depthwiseBlock(const DepthwiseArgs &args, const Block &block,
 template <typename Dot>
 void depthwise(const DepthwiseArgs &args) {
   Tiling tiling(args.outputWidth, mostRows);
-  Block block = {args.weights + args.firstChannel * args.tapRows *
-                                    args.tapWords * wordBytes,
-                 args.firstChannel, 0};
+  Block block = {args.weights, 0, 0};
   while (int64_t left = args.epilogue.channels - block.channel) {
     int vectors = depthwiseBlockVectors(left, lanes, args.vectors);
     block.channels = min<int64_t>(left, vectors * lanes);

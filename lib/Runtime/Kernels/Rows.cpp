@@ -57,27 +57,42 @@ TUNE_INLINE float sumAround(const float *row, int64_t count, float centre) {
   return sumOfLanes(total.rounded());
 }
 
+/// Each stage is one long chain for a row, so a few rows take it in turn.
 void normalize(const NormArgs &shared) {
   const NormArgs args = shared;
-  auto length = static_cast<float>(args.length);
-  for (int64_t row = 0; row < args.rows; ++row) {
-    const float *from = args.input + row * args.length;
-    float *to = args.output + row * args.length;
-    float mean =
-        args.centres ? sumAround<false>(from, args.length, 0) / length : 0;
-    float variance = sumAround<true>(from, args.length, mean) / length;
-    float factor = 1 / __builtin_sqrtf(variance + args.epsilon);
-    forEachVector(args.length, [&](auto partial, int64_t index, int64_t used) {
-      Floats values = (read(partial, from + index, used) - mean) * factor;
-      if (args.scale)
-        values *= read(partial, args.scale + index, used);
-      if (args.shift)
-        values += read(partial, args.shift + index, used);
-      if constexpr (decltype(partial)::value)
-        storePart(to + index, values, used * 4);
-      else
-        store(to + index, values);
-    });
+  const auto length = static_cast<float>(args.length);
+  // They stay in the first-level cache.
+  const int64_t together = min<int64_t>(lanes, 1 + 4096 / args.length);
+  for (int64_t first = 0; first < args.rows; first += together) {
+    const int64_t rows = min(args.rows - first, together);
+    const float *from = args.input + first * args.length;
+    float *to = args.output + first * args.length;
+    float means[lanes] = {}, factors[lanes];
+    for (int64_t row = 0; row < rows && args.centres; ++row)
+      means[row] =
+          sumAround<false>(from + row * args.length, args.length, 0) / length;
+    for (int64_t row = 0; row < rows; ++row)
+      factors[row] =
+          sumAround<true>(from + row * args.length, args.length, means[row]) /
+          length;
+    for (int64_t row = 0; row < rows; ++row)
+      factors[row] = 1 / __builtin_sqrtf(factors[row] + args.epsilon);
+    for (int64_t row = 0; row < rows;
+         ++row, from += args.length, to += args.length) {
+      const float mean = means[row], factor = factors[row];
+      forEachVector(
+          args.length, [&](auto partial, int64_t index, int64_t used) {
+            Floats values = (read(partial, from + index, used) - mean) * factor;
+            if (args.scale)
+              values *= read(partial, args.scale + index, used);
+            if (args.shift)
+              values += read(partial, args.shift + index, used);
+            if constexpr (decltype(partial)::value)
+              storePart(to + index, values, used * 4);
+            else
+              store(to + index, values);
+          });
+    }
   }
 }
 

@@ -5,7 +5,8 @@
 // taps that reach it. Tiles go down the image, so the rows that they share stay
 // in the first-level cache however wide it is.
 //
-// Packed layout: as in Depthwise.cpp.
+// Packed layout: as in Depthwise.cpp, but the last vector is whole. It may
+// overlap the one before it.
 //
 //===----------------------------------------------------------------------===//
 
@@ -63,13 +64,13 @@ TUNE_NOINLINE void finishSpilled(const Floats (&sums)[tileWidth][Vectors],
 /// The tiles from output `first` and from `channel` on, in every row.
 template <int Taps, int Stride, int Vectors>
 TUNE_NOINLINE void walkDown(const DepthwiseArgs &args, const Column *columns,
-                            int64_t first, int64_t channel) {
+                            const char *weights, int64_t first,
+                            int64_t channel) {
   constexpr int Rows = tileWidth, rowOfWeights = Taps * Vectors * vectorBytes;
   const Epilogue &epilogue = args.epilogue;
   const int64_t pixelBytes = epilogue.channels * wordBytes;
   const int64_t rowBytes = args.width * pixelBytes;
-  const char *weights =
-      args.weights + channel * args.tapRows * Taps * wordBytes;
+
   const bool onlyClamps = epilogue.stage.curve == OutputStage::Straight &&
                           !epilogue.factors && !epilogue.residual &&
                           args.outputWidth >= tileWidth;
@@ -129,11 +130,13 @@ void slidingDepthwise(const DepthwiseArgs &args) {
                                 ~uintptr_t{0}}
                        : Column{reinterpret_cast<uintptr_t>(padding), 0};
     }
-    for (int64_t channel = 0; channel + lanes <= channels;) {
+    for (int64_t channel = 0; channel < channels;) {
       const int vectors =
           depthwiseBlockVectors(channels - channel, lanes, args.vectors);
       (vectors == 1 ? walkFor<1>(args) : walkFor<mostVectors>(args))(
-          args, columns, first, channel);
+          args, columns,
+          args.weights + channel * args.tapRows * args.tapWords * wordBytes,
+          first, min(channel, channels - lanes));
       channel += vectors * lanes;
     }
   }

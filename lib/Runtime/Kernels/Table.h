@@ -122,8 +122,6 @@ struct DepthwiseArgs {
   /// Blocks of channels, each [tap row][tap word][vector][lane].
   const char *weights;
   int vectors;
-  /// Where `depthwise` starts; a multiple of a vector.
-  int64_t firstChannel;
   /// Wide products have at most `wideWords` taps.
   Digits digits;
   /// Room for a pointer to each tap word, and for the rows that a window spans.
@@ -373,7 +371,7 @@ struct KernelTable {
   DotKernels pairs;
   /// i16 x i16 with wide sums; gemm and depthwise alone.
   DotKernels wide;
-  /// The whole vectors of channels of an f32 depthwise conv with 3, 5 or 7 tap
+  /// An f32 depthwise conv with at least a vector of channels, 3, 5 or 7 tap
   /// columns, a stride up to 2 along them and no dilation. It stages nothing.
   void (*slidingDepthwise)(const DepthwiseArgs &);
   int slidingVectors;

@@ -13,18 +13,10 @@
 namespace tune::rt {
 namespace {
 
-/// Whether the input can be read in place, but for a partial vector of
-/// channels.
-bool slides(const Site &site) {
-  const Window window = windowOf(site);
-  const WindowAxis &x = window.x;
-  return site.isFloat() && (x.taps == 3 || x.taps == 5 || x.taps == 7) &&
-         x.stride <= 2 && x.dilation == 1 && window.y.dilation == 1;
-}
-
 int mostVectorsOf(const Site &site) {
-  return slides(site) ? kernelsFor(site.target.isa).slidingVectors
-                      : dotFor(site).depthwiseVectors;
+  return readsDepthwiseInPlace(site)
+             ? kernelsFor(site.target.isa).slidingVectors
+             : dotFor(site).depthwiseVectors;
 }
 
 std::vector<int64_t> heightsOf(const Site &site) {
@@ -34,6 +26,7 @@ std::vector<int64_t> heightsOf(const Site &site) {
   return bandHeights(window.y.output, pixels * cacheLine);
 }
 
+/// A `tile` of 1 stands for the layout of Kernels/Sliding.cpp.
 class DepthwisePacking final : public Packing {
 public:
   using Packing::Packing;
@@ -53,6 +46,10 @@ private:
       for (int64_t left = groups; left > 0;) {
         int64_t width = kernels->lanes *
                         depthwiseBlockVectors(left, kernels->lanes, vectors);
+        if (tile > 0 && left < width) {
+          from -= (width - left) * words;
+          left = width;
+        }
         for (int64_t channel = 0; channel < std::min(width, left); ++channel) {
           for (int64_t i = 0; i < tapRows; ++i) {
             for (int64_t j = 0; j < tapColumns; ++j) {
@@ -73,7 +70,8 @@ class DepthwiseStep final : public WeightedStep {
 public:
   DepthwiseStep(const Site &site, const DepthwisePacking &packing,
                 const Parameters &parameters)
-      : WeightedStep(site, packing) {
+      : WeightedStep(site, packing),
+        kernel(packing.tile > 0 ? kernels.slidingDepthwise : dot.depthwise) {
     const WindowAxis &y = window.y, &x = window.x;
     bandRows =
         readParameter(parameters, "rows", heightsOf(site).front(), 1, y.output);
@@ -98,11 +96,12 @@ public:
         .tapWords = tapWords,
         .weights = weights,
         .vectors = packing.vectors,
-        .firstChannel =
-            slides(site) ? window.groups / kernels.lanes * kernels.lanes : 0,
+
         .digits = digits,
     };
-    ringBytes = y.span() * shape.stagedWords * packing.panelWidth() * wordBytes;
+    ringBytes = packing.tile > 0 ? 0
+                                 : y.span() * shape.stagedWords *
+                                       packing.panelWidth() * wordBytes;
     scratchBytes = ringBytes + packing.words * sizeof(char *);
   }
 
@@ -116,12 +115,10 @@ private:
     args.ring = band.scratch;
     args.taps = reinterpret_cast<const char **>(band.scratch + ringBytes);
     args.epilogue = epilogueFor(band);
-    if (args.firstChannel > 0)
-      kernels.slidingDepthwise(args);
-    if (args.firstChannel < window.groups)
-      dot.depthwise(args);
+    kernel(args);
   }
 
+  void (*kernel)(const DepthwiseArgs &);
   /// The arguments that are the same for every band.
   DepthwiseArgs shape;
   int64_t ringBytes;
@@ -130,7 +127,8 @@ private:
 Format depthwiseFormat(const Site &site, const Parameters &parameters) {
   int most = mostVectorsOf(site);
   return formatAs<DepthwisePacking, DepthwiseStep>(
-      site, dotFor(site), readParameter(parameters, "vectors", most, 1, most));
+      site, dotFor(site), readParameter(parameters, "vectors", most, 1, most),
+      /*tile=*/readsDepthwiseInPlace(site));
 }
 
 bool depthwiseApplies(const Site &site) {
@@ -151,6 +149,14 @@ std::vector<Parameters> depthwiseCandidates(const Site &site) {
 }
 
 } // namespace
+
+bool readsDepthwiseInPlace(const Site &site) {
+  const Window window = windowOf(site);
+  const WindowAxis &x = window.x;
+  return site.isFloat() && window.groups >= kernelsFor(site.target.isa).lanes &&
+         (x.taps == 3 || x.taps == 5 || x.taps == 7) && x.stride <= 2 &&
+         x.dilation == 1 && window.y.dilation == 1;
+}
 
 const Variant depthwiseVariant = {.name = "depthwise",
                                   .applies = depthwiseApplies,

@@ -267,7 +267,7 @@ bool stripsApplies(const Site &site) {
 bool stripsIsPromising(const Site &site) {
   return stripsApplies(site) &&
          (site.isFloat()
-              ? site.result().shape[3] % kernelsFor(site.target.isa).lanes != 0
+              ? !readsDepthwiseInPlace(site)
               : dotFor(site).depth == 4 || windowOf(site).x.stride > 1 ||
                     site.result().shape[3] % stripWidth(site) != 0);
 }

@@ -29,6 +29,9 @@ inline const DotKernels &exactDot(const Site &site) {
   return site.isFloat() ? kernels.floats : kernels.shorts;
 }
 
+/// Whether a depthwise conv can take the kernel that stages nothing.
+bool readsDepthwiseInPlace(const Site &site);
+
 /// Binds a layer's packed weights to its sizes.
 class WeightedStep : public ImageStep {
 public:
