@@ -25,7 +25,7 @@ TUNE_OPTION(saveStatistics, std::string, , "save-statistics", "save-statistics",
 TUNE_OPTION(shard, std::string, , "shard", "shard", "", "I/N", "Take the Ith of N runs of samples, counted from 1", false, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(statistics, std::vector<std::string>, , "statistics", "statistics", "", "FILE", "Merge saved statistics in place of running all samples", true, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(ranges, ::tune::tuning::RangesInput, , "ranges", "ranges", "", "FILE", "Ranges to keep, as from 'tune calibrate'", false, {"compile", "pipeline"}, {}, {}, {})
-TUNE_OPTION(routines, std::vector<std::string>, , "routines", "routines", "", "LIST", "Candidate precisions, such as cpu,cpu:qint8 (default: all but cpu:qint16, or cpu without ranges)", false, {"compile", "pipeline"}, {}, {}, {})
+TUNE_OPTION(routines, std::vector<std::string>, , "routines", "routines", "", "LIST", "Candidate precisions, such as cpu,cpu:qint8 (default: those that can be fastest here, or cpu without ranges)", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(granularity, std::string, , "granularity", "granularity", "", "KIND", "A weight scale for each channel (default) or tensor", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(weightBits, int, 0, "weight-bits", "weight-bits", "", "N", "7 or 8, for int8 weights that ONNX Runtime could saturate on (default: 7 for .onnx, else 8)", false, {"compile", "pipeline"}, {"7", "8"}, {1, rt::maxThreads}, {})
 TUNE_OPTION(validation, ::tune::data::Samples, , "validation", "validation", "", "DATA", "Samples to measure the error on, with labels for accuracy", false, {"compile", "eval", "pipeline"}, {}, {}, {})

@@ -127,7 +127,7 @@ def Opt_ranges : Tune_Path<"ranges", "FILE", "Ranges to keep, as from 'tune cali
     "::tune::tuning::RangesInput">;
 let repeatable = 0 in
 def Opt_routines : Tune_List<"routines", "LIST", "Candidate precisions, such as cpu,cpu:qint8 "
-    "(default: all but cpu:qint16, or cpu without ranges)", "Texts">;
+    "(default: those that can be fastest here, or cpu without ranges)", "Texts">;
 let python = [{Literal["channel", "tensor"]}] in
 def Opt_granularity : Tune_Option<"granularity", "KIND",
     "A weight scale for each channel (default) or tensor">;
