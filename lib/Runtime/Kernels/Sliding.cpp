@@ -133,10 +133,12 @@ void slidingDepthwise(const DepthwiseArgs &args) {
     for (int64_t channel = 0; channel < channels;) {
       const int vectors =
           depthwiseBlockVectors(channels - channel, lanes, args.vectors);
-      (vectors == 1 ? walkFor<1>(args) : walkFor<mostVectors>(args))(
-          args, columns,
-          args.weights + channel * args.tapRows * args.tapWords * wordBytes,
-          first, min(channel, channels - lanes));
+      withConstant<mostVectors>(vectors, [&](auto width) {
+        walkFor<decltype(width)::value>(args)(
+            args, columns,
+            args.weights + channel * args.tapRows * args.tapWords * wordBytes,
+            first, min(channel, channels - lanes));
+      });
       channel += vectors * lanes;
     }
   }

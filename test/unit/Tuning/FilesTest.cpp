@@ -39,7 +39,8 @@ rt::Graph makePlan() {
 
 std::string recipeText() {
   return formatRecipe({{makeRecipeEntry(
-      makePlan(), identifyStructure({.graph = makePlan(), .source = {"1a"}}), 2, "minmax")}});
+      makePlan(), identifyStructure({.graph = makePlan(), .source = {"1a"}}), 2,
+      "minmax")}});
 }
 
 Result<std::vector<rt::Call>> replay(const std::string &text,
