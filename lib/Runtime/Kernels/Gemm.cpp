@@ -114,6 +114,45 @@ TUNE_INLINE void addRun(typename Dot::Sums (&sums)[Rows][Vectors],
   }
 }
 
+/// Widens once for two words. With 16 registers the weights stay in memory.
+template <typename Dot, int Rows, int Vectors>
+TUNE_INLINE void addJoinedRun(Ints (&sums)[Rows][Vectors],
+                              const char *const (&rows)[Rows], int64_t offset,
+                              int64_t words, const char *&weights,
+                              Prefetcher &prefetcher) {
+  const int64_t end = offset + words / 2 * 2 * wordBytes;
+  TUNE_NO_UNROLL
+  for (; offset != end; offset += 2 * wordBytes) {
+    __asm__("" : "+r"(offset));
+    if (prefetcher.isEager)
+      prefetcher.advance<2 * Prefetcher::eagerLines(Vectors) - 1>();
+    prefetcher.advance();
+    TUNE_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if constexpr ((Rows + 3) * Vectors + 3 > registers)
+        __asm__("" : "+r"(weights));
+      Shorts pairs[Vectors] = {};
+      TUNE_UNROLL
+      for (int word = 0; word < 2; ++word) {
+        const Ints input =
+            splat(load<int32_t>(rows[r] + offset + word * wordBytes));
+        TUNE_UNROLL
+        for (int v = 0; v < Vectors; ++v)
+          Dot::addPairs(
+              pairs[v],
+              Dot::multiply(input, load<Ints>(weights + (word * Vectors + v) *
+                                                            vectorBytes)));
+      }
+      TUNE_UNROLL
+      for (int v = 0; v < Vectors; ++v)
+        Dot::widen(sums[r][v], pairs[v]);
+    }
+    weights += 2 * Vectors * vectorBytes;
+  }
+  if (words % 2 != 0)
+    addWord<Dot>(sums, rows, offset, weights);
+}
+
 template <typename Dot, int Rows, int Vectors>
 TUNE_INLINE void addExcess(Ints (&sums)[Rows][Vectors],
                            const char *const (&rows)[Rows],
@@ -206,7 +245,19 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
   }
   const char *weights =
       panel.weights + run * args.runWords * Vectors * vectorBytes;
-  if constexpr (hasOwnLoop<Dot>) {
+  if constexpr (__is_same(Dot, PairDot)) {
+    TUNE_NO_UNROLL
+    do
+      if (args.excess.joinsWords)
+        addJoinedRun<Dot>(sums, rows, args.runOffsets[run], args.runWords,
+                          weights, prefetcher);
+      else
+        addRun<Dot>(sums, rows, args.runOffsets[run], args.runWords, weights,
+                    prefetcher);
+    while (++run < end);
+    addExcess<Dot>(sums, rows, args.excess,
+                   (panel.channel - args.firstChannel) / lanes);
+  } else if constexpr (hasOwnLoop<Dot>) {
     Dot::addRuns(sums, rows, args.runOffsets + run, end - run, args.runWords,
                  weights, prefetcher);
   } else {
@@ -216,9 +267,6 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
                   prefetcher);
     while (++run < end);
   }
-  if constexpr (__is_same(Dot, PairDot))
-    addExcess<Dot>(sums, rows, args.excess,
-                   (panel.channel - args.firstChannel) / lanes);
   finish<Sums, elementFor<Sums>, !isFloat<Sums>>(
       sums, args.epilogue, pixel, panel.channel,
       panel.channelsUpTo(pixel + Rows));

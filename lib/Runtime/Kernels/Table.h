@@ -65,6 +65,9 @@ struct ExcessSteps {
   const int64_t *starts;
   const int64_t *offsets;
   const char *weights;
+  /// Whether the products of two words may be added in 16 bits. A run's odd
+  /// word is its last.
+  bool joinsWords;
 };
 
 struct RunRange {

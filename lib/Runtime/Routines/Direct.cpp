@@ -56,8 +56,20 @@ public:
         runWords(divideUp(runLength, dot->depth)),
         columnBytes(runs * runWords * vectorBytes()),
         groupBytes(divideUp(channels / groups, kernels->lanes) * columnBytes) {
-    if (dot == &kernels->pairs)
-      findExcess(source);
+    if (dot != &kernels->pairs)
+      return;
+    // Joining words saves as much as one extra step for every so many costs.
+    constexpr int64_t wordsForStep = 10;
+    const int64_t joinedWords =
+        groups * groupBytes / vectorBytes() / runWords * (runWords & ~1);
+    joinsWords = findExcess(source, true);
+    if (joinsWords && excessStarts.back() * wordsForStep * 2 < joinedWords)
+      return;
+    const int64_t steps = excessStarts.back();
+    findExcess(source, false);
+    joinsWords = joinsWords &&
+                 (steps - excessStarts.back()) * wordsForStep < joinedWords &&
+                 findExcess(source, true);
   }
 
   int64_t excessOffset() const { return groups * groupBytes; }
@@ -80,6 +92,7 @@ public:
   /// and the pairs that they cover.
   std::vector<int64_t> excessStarts;
   std::vector<int32_t> excessPairs;
+  bool joinsWords = false;
 
 private:
   size_t weightBytes() const override {
@@ -87,20 +100,24 @@ private:
            (runs == 1 ? excessPairs.size() * sizeof(int64_t) : 0);
   }
 
-  void findExcess(const Tensor &source) {
+  bool findExcess(const Tensor &source, bool joins) {
     int64_t count = channels / groups;
     excessStarts = {0};
+    excessPairs.clear();
     for (int64_t channel = 0; channel < channels;) {
       int64_t width =
           std::min<int64_t>(kernels->lanes, count - channel % count);
-      std::ranges::copy(
+      const auto pairs =
           findExcessPairs(&source.values<int8_t>()[channel * depth()], width,
-                          runs, runLength),
-          std::back_inserter(excessPairs));
+                          runs, runLength, joins);
+      if (!pairs)
+        return false;
+      std::ranges::copy(*pairs, std::back_inserter(excessPairs));
       excessStarts.push_back(std::ssize(excessPairs) / 2);
       channel += width;
     }
     excessPairs.shrink_to_fit();
+    return true;
   }
 
   /// Takes the excess out of a packed panel of `width` vectors.
@@ -250,7 +267,7 @@ private:
                        packing.runs > 1 ? excessOffsets.data()
                                         : reinterpret_cast<const int64_t *>(
                                               weights + packing.tableOffset()),
-                       weights + packing.excessOffset()};
+                       weights + packing.excessOffset(), packing.joinsWords};
       dot.gemm(args);
     }
   }

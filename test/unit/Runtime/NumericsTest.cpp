@@ -100,6 +100,35 @@ TEST(Numerics, LargestSumsAreExact) {
   }
 }
 
+TEST(Numerics, LargeWeightsAmongSmallOnesAreExact) {
+  for (unsigned seed = 0; seed < 40 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat("seed ", seed));
+    GraphMaker maker(Precision::QInt8, seed);
+    const int64_t taps = maker.oneOf({1, 3}), outputs = maker.oneOf({3, 8, 27});
+    const int64_t inputs = maker.between(90, 110), depth = taps * inputs;
+    std::vector<int8_t> values(outputs * depth);
+    for (int8_t &value : values)
+      value = static_cast<int8_t>(maker.between(-20, 20));
+    // In places that a kernel may add up in 16 bits, the first and last too.
+    for (int64_t count = maker.between(1, 3); count > 0; --count) {
+      const int64_t at = maker.between(0, outputs - 1) * depth +
+                         maker.oneOf({0, 8, 42, depth - 6});
+      const int64_t large = maker.oneOf({-128, -90, -50, 65, 96, 127});
+      for (int64_t offset : {0, 1, 4, 5})
+        if (maker.chance(0.8))
+          values[at + offset] = static_cast<int8_t>(large);
+    }
+    Graph graph = integerLayer("conv",
+                               {bytes({1, 6 + taps, 1, inputs}, 1, 0),
+                                weights({outputs, taps, 1, inputs}, values)},
+                               floats({1, 7, 1, outputs}));
+    Reals image((6 + taps) * inputs);
+    for (float &value : image)
+      value = maker.chance(0.8) ? 255 : 0;
+    checkRoutines(graph, {image}, "direct");
+  }
+}
+
 TEST(Numerics, PaddingStandsForZero) {
   Graph graph =
       integerLayer("conv",

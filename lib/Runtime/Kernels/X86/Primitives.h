@@ -174,9 +174,23 @@ struct PairDot {
   static constexpr int depth = 4;
   static constexpr int temporaries = 2;
 
+  TUNE_INLINE static Shorts multiply(Ints input, Ints weights) {
+    return bitCast<Shorts>(TUNE_MM(maddubs_epi16)(raw(input), raw(weights)));
+  }
+
+  /// The sums stay in the order written, or the compiler would spill.
+  TUNE_INLINE static void addPairs(Shorts &sums, Shorts pairs) {
+    sums += pairs;
+    __asm__ volatile("" : "+" TUNE_REGISTER(sums));
+  }
+
+  TUNE_INLINE static void widen(Ints &sums, Shorts pairs) {
+    accumulate(
+        sums, TUNE_MM(madd_epi16)(bitCast<Raw>(pairs), TUNE_MM(set1_epi16)(1)));
+  }
+
   TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {
-    Raw pairs = TUNE_MM(maddubs_epi16)(raw(input), raw(weights));
-    accumulate(sums, TUNE_MM(madd_epi16)(pairs, TUNE_MM(set1_epi16)(1)));
+    widen(sums, multiply(input, weights));
   }
 
   /// The lower half of each word of one, and the upper half of the other.
