@@ -70,24 +70,26 @@ Status transformLayer(rt::Graph &graph, rt::Layer &layer,
   return {};
 }
 
-Status moveWeights(rt::Graph &graph, rt::Layer &layer,
-                   const Rounding &rounding) {
+Status moveWeights(rt::Graph &graph, rt::Layer &layer, const Rounding &rounding,
+                   bool isNarrow) {
   if (!layer.op.info().hasWeights() ||
-      rounding.steps.size() != graph.tensors[layer.inputs[1]].size() ||
+      rounding.steps.size() != 2 * graph.tensors[layer.inputs[1]].size() ||
       std::ssize(rounding.biasChange) !=
-          graph.tensors[layer.inputs[1]].shape[0])
+          2 * graph.tensors[layer.inputs[1]].shape[0])
     return makeError("layer '", layer.name,
                      "': its rounding is for weights of another shape");
   changeChannels(graph, layer, [&](size_t channel, std::span<float> row) {
+    channel += isNarrow ? rounding.biasChange.size() / 2 : 0;
     float largest = 0;
     for (float weight : row)
       largest = std::max(largest, std::abs(weight));
     const int8_t *steps =
         &rounding.steps.values<int8_t>()[channel * row.size()];
+    const float step =
+        largest / static_cast<float>(Rounding::largestWeights[isNarrow]);
     for (float &weight : row)
       weight = std::min(
-          std::max(weight + static_cast<float>(*steps++) * (largest / INT8_MAX),
-                   -largest),
+          std::max(weight + static_cast<float>(*steps++) * step, -largest),
           largest);
     return double{rounding.biasChange[channel]};
   });

@@ -51,18 +51,39 @@ std::vector<Grid> findGrids(std::span<const float> weights,
   return grids;
 }
 
+/// Rounds the weights to several grids, which share the work on the inputs.
 class LayerRounder {
 public:
-  LayerRounder(std::vector<float> floats, const WeightLayout &layout,
-               const rt::Quantization &quantization, int largestWeight,
-               Patches patches)
-      : weights(std::move(floats)), layout(layout),
-        maxStep(static_cast<float>(largestWeight)),
-        grids(findGrids(weights, layout, quantization, maxStep)),
-        patches(std::move(patches)),
+  struct Choice {
+    std::vector<float> weights;
+    float maxStep;
+    std::vector<Grid> grids;
+    /// By block and output channel.
+    std::vector<std::vector<double>> meanErrors;
+
+    /// What keeps the mean of each output channel.
+    std::vector<double> getBiasChange() const {
+      std::vector<double> change(grids.size());
+      for (const std::vector<double> &ofBlock : meanErrors)
+        for (size_t o = 0; o < change.size(); ++o)
+          change[o] += ofBlock[o];
+      return change;
+    }
+  };
+
+  LayerRounder(const WeightLayout &layout, Patches patches)
+      : layout(layout), patches(std::move(patches)),
         blocks(std::min((layout.depth() + blockSize - 1) / blockSize,
-                        layout.groupInputs)),
-        meanErrors(blocks, std::vector<double>(layout.outputs)) {}
+                        layout.groupInputs)) {}
+
+  void add(std::vector<float> weights, const rt::Quantization &quantization,
+           int largestWeight) {
+    const auto maxStep = static_cast<float>(largestWeight);
+    std::vector<Grid> grids = findGrids(weights, layout, quantization, maxStep);
+    choices.push_back(
+        {std::move(weights), maxStep, std::move(grids),
+         std::vector(blocks, std::vector<double>(layout.outputs))});
+  }
 
   Status run(int jobs) {
     return forEachIndex(layout.groups * blocks, jobs, [&](int64_t index) {
@@ -70,16 +91,7 @@ public:
     });
   }
 
-  /// What keeps the mean of each output channel.
-  std::vector<double> getBiasChange() const {
-    std::vector<double> change(layout.outputs);
-    for (const std::vector<double> &ofBlock : meanErrors)
-      for (size_t o = 0; o < change.size(); ++o)
-        change[o] += ofBlock[o];
-    return change;
-  }
-
-  std::vector<float> weights;
+  std::vector<Choice> choices;
 
 private:
   Status roundBlock(int64_t group, int64_t block) {
@@ -95,35 +107,35 @@ private:
     Rounder rounder(*covariance, offsets.size(), patches.rows);
 
     std::vector<float> steps(offsets.size());
-    for (int64_t i = 0; i < layout.groupOutputs(); ++i) {
-      const int64_t o = group * layout.groupOutputs() + i;
-      const Grid &grid = grids[o];
-      if (grid.scale == 0)
-        continue;
-      float *row = &weights[o * layout.depth()];
-      for (size_t k = 0; k < steps.size(); ++k)
-        steps[k] = row[offsets[k]] / grid.scale;
-      size_t pinned = std::ranges::find(offsets, grid.pinned) - offsets.begin();
-      rounder.round(steps, maxStep, pinned);
-      for (size_t k = 0; k < steps.size(); ++k) {
-        if (k == pinned)
+    for (auto &[weights, maxStep, grids, meanErrors] : choices) {
+      for (int64_t i = 0; i < layout.groupOutputs(); ++i) {
+        const int64_t o = group * layout.groupOutputs() + i;
+        const Grid &grid = grids[o];
+        if (grid.scale == 0)
           continue;
-        float &weight = row[offsets[k]];
-        float rounded =
-            std::clamp(steps[k] * grid.scale, -grid.largest, grid.largest);
-        meanErrors[block][o] += (weight - rounded) * patches.means[first + k];
-        weight = rounded;
+        float *row = &weights[o * layout.depth()];
+        for (size_t k = 0; k < steps.size(); ++k)
+          steps[k] = row[offsets[k]] / grid.scale;
+        size_t pinned =
+            std::ranges::find(offsets, grid.pinned) - offsets.begin();
+        rounder.round(steps, maxStep, pinned);
+        for (size_t k = 0; k < steps.size(); ++k) {
+          if (k == pinned)
+            continue;
+          float &weight = row[offsets[k]];
+          float rounded =
+              std::clamp(steps[k] * grid.scale, -grid.largest, grid.largest);
+          meanErrors[block][o] += (weight - rounded) * patches.means[first + k];
+          weight = rounded;
+        }
       }
     }
     return {};
   }
 
   WeightLayout layout;
-  float maxStep;
-  std::vector<Grid> grids;
   Patches patches;
   int64_t blocks;
-  std::vector<std::vector<double>> meanErrors;
 };
 
 /// Whether it changed the layer.
@@ -155,21 +167,22 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
   for (size_t at = 0; transform && at < weights.size(); at += depth)
     gains.push_back(quantization::transformWeights(
         transform, std::span(weights).subspan(at, depth)));
-  LayerRounder rounder(
-      std::move(weights), {plan, layer},
-      plan.tensors[layer.inputs[Weights]].quantization,
-      quantization::largestWeight(plan, layer, model.inputs.front().weightBits),
-      std::move(patches));
+  LayerRounder rounder({plan, layer}, std::move(patches));
+  rounder.add(std::move(weights),
+              plan.tensors[layer.inputs[Weights]].quantization,
+              quantization::largestWeight(plan, layer,
+                                          model.inputs.front().weightBits));
   TUNE_TRY(rounder.run(jobs));
-  std::vector<double> biasChange = rounder.getBiasChange();
+  LayerRounder::Choice &choice = rounder.choices.front();
+  std::vector<double> biasChange = choice.getBiasChange();
   for (size_t o = 0; o < gains.size(); ++o) {
-    const auto row = std::span(rounder.weights).subspan(o * depth, depth);
+    const auto row = std::span(choice.weights).subspan(o * depth, depth);
     quantization::restoreWeights(transform, row);
     std::vector<float> copy(row.begin(), row.end());
     biasChange[o] += gains[o] - quantization::transformWeights(transform, copy);
   }
   TUNE_TRY(updateLayer(model, walks, name,
-                       rt::ownData(std::move(rounder.weights)), biasChange));
+                       rt::ownData(std::move(choice.weights)), biasChange));
   return true;
 }
 
@@ -186,32 +199,42 @@ findRounding(std::span<Walk *const> walks, const InputTransform &transform,
   const WeightLayout layout(walks[0]->plan, walks[0]->layer());
   std::vector<float> weights =
       readOperand(walks[0]->plan, walks[0]->layer(), Weights);
-  rt::Quantization grid;
+  std::vector<float> peaks;
   for (int64_t o = 0; o < layout.outputs; ++o) {
     const auto row =
         std::span(weights).subspan(o * layout.depth(), layout.depth());
     quantization::transformWeights(transform, row);
-    const float scale =
-        std::abs(std::ranges::max(
-            row, {}, [](float weight) { return std::abs(weight); })) /
-        INT8_MAX;
-    grid.scales.push_back(std::isnormal(scale) ? scale : 0);
+    peaks.push_back(std::abs(std::ranges::max(
+        row, {}, [](float weight) { return std::abs(weight); })));
   }
-  LayerRounder rounder(weights, layout, grid, INT8_MAX, std::move(patches));
+  LayerRounder rounder(layout, std::move(patches));
+  for (int largest : quantization::Rounding::largestWeights) {
+    rt::Quantization grid = {peaks};
+    for (float &scale : grid.scales) {
+      scale /= static_cast<float>(largest);
+      scale = std::isnormal(scale) ? scale : 0;
+    }
+    rounder.add(weights, grid, largest);
+  }
   TUNE_TRY(rounder.run(jobs));
-  std::vector<int8_t> steps(weights.size());
-  for (size_t i = 0; i < steps.size(); ++i)
-    if (const float scale = grid.scales[i / layout.depth()]; scale != 0)
-      steps[i] = static_cast<int8_t>(std::fmin(
-          std::fmax(std::nearbyint((rounder.weights[i] - weights[i]) / scale),
-                    -INT8_MAX),
-          INT8_MAX));
-  const std::vector<double> change = rounder.getBiasChange();
+  std::vector<int8_t> steps;
+  std::vector<float> biasChange;
+  for (const LayerRounder::Choice &choice : rounder.choices) {
+    for (size_t i = 0; i < weights.size(); ++i) {
+      const float scale = choice.grids[i / layout.depth()].scale;
+      const float moved =
+          scale == 0 ? 0 : (choice.weights[i] - weights[i]) / scale;
+      steps.push_back(static_cast<int8_t>(
+          std::fmin(std::fmax(std::nearbyint(moved), -INT8_MAX), INT8_MAX)));
+    }
+    for (double change : choice.getBiasChange())
+      biasChange.push_back(static_cast<float>(change));
+  }
   return std::optional(
       quantization::Rounding{{.type = rt::ElementType::I8,
-                              .shape = {std::ssize(weights)},
+                              .shape = {std::ssize(steps)},
                               .data = rt::ownData(std::move(steps))},
-                             {change.begin(), change.end()}});
+                             std::move(biasChange)});
 }
 
 } // namespace

@@ -127,7 +127,9 @@ public:
       : inputs(piece, piece.inputs), outputs(piece, piece.outputs), isa(isa),
         pool(std::move(pool)), rest(std::move(rest)), restBytes(restBytes) {}
 
-  void runLap(Contender &contender) {
+  /// Without `evicts`, the weights stay in cache, and the time is a lower
+  /// bound.
+  double runLap(const Contender &contender, bool evicts = true) {
     Executor executor(*contender.plan, contender.arena, pool,
                       NanInputs::Ignore);
     size_t arenaBytes = contender.plan->arenaBytes();
@@ -140,7 +142,7 @@ public:
             std::this_thread::yield();
           int part = tile.thread;
           Clock::time_point idle = Clock::now();
-          touch(rest.get(), restBytes, part, pool->size(), false);
+          touch(rest.get(), evicts ? restBytes : 0, part, pool->size(), false);
           wakeVectorUnits(isa, secondsSince(idle));
           touch(contender.arena.get(), arenaBytes, part, pool->size(), true);
           for (const PortBuffers *ports : {&outputs, &inputs})
@@ -158,8 +160,7 @@ public:
     (void)executor.run(inputs.inputs(), results, nullptr);
     const double nanoseconds = secondsSince(start) * 1e9;
     // An interrupt in the yardstick would flatter the routine.
-    contender.times.push_back(nanoseconds /
-                              std::min(runYardstick(isa), runYardstick(isa)));
+    return nanoseconds / std::min(runYardstick(isa), runYardstick(isa));
   }
 
 private:
@@ -210,11 +211,11 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
                                          std::span<const Routine> routines,
                                          const Target &target,
                                          size_t modelBytes) {
-  constexpr int heatLaps = 3, leastRounds = 5, mostRounds = 40;
-  constexpr size_t finalistCount = 4;
-  constexpr double finalSeconds = 0.03;
+  constexpr int leastRounds = 3, mostRounds = 40;
+  constexpr size_t finalistCount = 3;
+  constexpr double finalSeconds = 0.02;
   // So many times the best so far is out of the race.
-  constexpr double hopeless = 1.3;
+  constexpr double hopeless = 1.2;
 
   TUNE_TRY(verify(piece));
   size_t restBytes = bytesOutside(piece, modelBytes);
@@ -239,14 +240,15 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
     Contender &contender = finalists.emplace_back(
         Contender{times.size(),
                   std::make_unique<Plan>(std::move(plans->front())), *arena});
-    // The first lap may meet cold code.
     const double limit =
         times.empty() ? INFINITY : hopeless * std::ranges::min(times);
-    for (int lap = 0; lap < heatLaps &&
-                      (lap < 2 || std::ranges::min(contender.times) < limit);
-         ++lap)
-      track.runLap(contender);
-    times.push_back(lowerQuartile(std::exchange(contender.times, {})));
+    // The first lap may meet cold code.
+    double time = track.runLap(contender, /*evicts=*/false);
+    if (time > limit && time < 2 * limit)
+      time = track.runLap(contender, /*evicts=*/false);
+    if (time <= limit)
+      contender.times = {time = track.runLap(contender)};
+    times.push_back(time);
     std::sort(finalists.begin(), finalists.end(), [&](auto &a, auto &b) {
       return times[a.index] < times[b.index];
     });
@@ -262,7 +264,7 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
        (round < mostRounds && secondsSince(start) < finalSeconds);
        ++round)
     for (Contender &contender : finalists)
-      track.runLap(contender);
+      contender.times.push_back(track.runLap(contender));
 
   // Those that went out in the heats stay behind every finalist.
   double slowest = 0;

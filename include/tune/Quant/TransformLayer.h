@@ -21,8 +21,10 @@ Status transformLayer(rt::Graph &graph, rt::Layer &layer,
                       const InputTransform &transform);
 
 /// A choice of i8 weights other than the nearest, with a scale for each
-/// channel.
+/// channel. Each list has the choice for 8 bits, and then that for 7.
 struct Rounding {
+  static constexpr int largestWeights[] = {INT8_MAX, INT8_MAX / 2};
+
   /// For each weight, an i8 count of steps from the nearest.
   rt::Tensor steps;
   /// For each output channel, what keeps its mean.
@@ -30,8 +32,8 @@ struct Rounding {
 };
 
 /// Moves a float layer's weights, so that quantizing them gives that choice.
-Status moveWeights(rt::Graph &graph, rt::Layer &layer,
-                   const Rounding &rounding);
+Status moveWeights(rt::Graph &graph, rt::Layer &layer, const Rounding &rounding,
+                   bool isNarrow);
 
 } // namespace tune::quantization
 

@@ -293,8 +293,13 @@ Format directFormat(const Site &site, const Parameters &parameters) {
                     dot.gemmVectors));
 }
 
+bool pairsApply(const Site &site);
+
 template <DotOf Dot>
 std::vector<Parameters> directCandidates(const Site &site) {
+  // Narrow weights gain nothing from being widened.
+  if (site.precision().isNarrow && pairsApply(site) && Dot != pairsDot)
+    return {};
   return combine(widthsOf(site, Dot(site)), heightsOf(site, Dot(site)));
 }
 

@@ -127,9 +127,9 @@ Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
           {layer.name, static_cast<bool>(layer.op.inputTransform())});
       found != inputs.roundings.end() &&
       infoOf(precision).weights == rt::ElementType::I8 &&
-      !infoOf(precision).isNarrow && granularity == Granularity::Channel &&
-      inputs.weightBits == 8)
-    TUNE_TRY(quantization::moveWeights(plan, layer, found->second));
+      granularity == Granularity::Channel && inputs.weightBits == 8)
+    TUNE_TRY(quantization::moveWeights(plan, layer, found->second,
+                                       infoOf(precision).isNarrow));
   return quantization::restoreLayer(
       plan, layer, precision,
       inputs.sources.empty() ? quantization::SourceConstants()

@@ -69,7 +69,7 @@ def Tune_TransformAttr : Record<"Transform", "transform",
   Key<"offsets", "std::vector<float>", "f32 values">]>;
 
 def Tune_RoundingAttr : Record<"Rounding", "rounding",
-    "How far each i8 weight is to lie from the nearest step", [
+    "How far each i8 weight is to lie from the nearest step, at 8 bits and then at 7", [
   Key<"steps", "::mlir::ElementsAttr", "i8 elements", "value.getElementType().isSignlessInteger(8)">,
   Key<"bias_change", "std::vector<float>", "f32 values">]>;
 
