@@ -23,7 +23,6 @@ TUNE_INLINE void raiseTwoAndAddOne(Floats (&values)[Count]) {
 
 #ifdef __AVX512DQ__
   // The same bits in fewer steps.
-
   TUNE_FOR_BATCH(i) {
     const Floats rest = _mm512_reduce_ps(values[i], _MM_FROUND_NO_EXC);
     wholes[i] = values[i] - rest;
@@ -44,7 +43,6 @@ TUNE_INLINE void raiseTwoAndAddOne(Floats (&values)[Count]) {
     const auto half = bitCast<Floats>(bitCast<UInts>(wholes[i]) << 23);
     values[i] = multiplyAdd(values[i] * half, splat(2.0F), splat(1.0F));
   }
-
 #endif
 }
 
@@ -110,16 +108,18 @@ TUNE_INLINE void applyToBatch(Floats *values, float step, float inverseStep) {
   TUNE_FOR_BATCH(i) values[i] = batch[i];
 }
 
-template <OutputStage::Curve Curve,
-          int Count = registers >= 32 ? 2 * batchVectors : batchVectors>
+/// A short batch takes nearly as long as a full one, so the last two are even.
+template <OutputStage::Curve Curve>
 void applyInSteps(const OutputStage &stage, Floats *values, int count) {
-  float step = stage.step, inverseStep = stage.inverseStep;
+  constexpr int most = registers >= 32 || lanes > 4 ? 2 * batchVectors : 2;
+  const float step = stage.step, inverseStep = stage.inverseStep;
   TUNE_NO_UNROLL
-  for (; count >= Count; count -= Count, values += Count)
-    applyToBatch<Curve, Count>(values, step, inverseStep);
-  if constexpr (Count > 1)
-    if (count > 0)
-      applyInSteps<Curve, Count / 2>(stage, values, count);
+  for (int size = 0; count > 0; count -= size, values += size) {
+    size = count <= most ? count : min(most, count / 2);
+    withConstant<most>(size, [&](auto constant) {
+      applyToBatch<Curve, decltype(constant)::value>(values, step, inverseStep);
+    });
+  }
 }
 
 float smoothCurve(const OutputStage &stage, float value) {

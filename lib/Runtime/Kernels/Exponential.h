@@ -31,7 +31,13 @@ TUNE_INLINE void polynomial(Floats (&to)[Count], const Floats (&x)[Count],
   const float coefficients[] = {rest...};
   TUNE_UNROLL
   for (float coefficient : coefficients) {
-    TUNE_FOR_BATCH(i) sums[i] = multiplyAdd(sums[i], x[i], splat(coefficient));
+    TUNE_FOR_BATCH(i) {
+      sums[i] = multiplyAdd(sums[i], x[i], splat(coefficient));
+#ifdef __AVX2__
+      // Or the compiler saves registers by finishing one chain after another.
+      __asm__ volatile("" : "+v"(sums[i]));
+#endif
+    }
   }
   TUNE_FOR_BATCH(i) to[i] = sums[i];
 }
