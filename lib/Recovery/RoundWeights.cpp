@@ -161,7 +161,6 @@ Result<bool> roundLayer(Model &model, std::span<Walk> walks,
       readOperand(graph, graph.layers[*findLayer(graph, name)], Weights);
   // Weights are rounded as the kernels have them. Quantizing adds `gains` to
   // the bias.
-
   const size_t depth = transform.factors.size();
   std::vector<double> gains;
   for (size_t at = 0; transform && at < weights.size(); at += depth)
@@ -255,6 +254,11 @@ Outcome preround(const Model &model, const Options &options) {
       const std::optional<size_t> index = findLayer(entry.graph, name);
       if (!index)
         return false;
+      const auto &granularities =
+          model.inputs[&entry - model.entries.data()].granularities;
+      if (!granularities.empty() &&
+          granularities[*index] != tuning::Granularity::Channel)
+        return true;
       const rt::Tensor &weights =
           entry.graph.tensors[entry.graph.layers[*index].inputs[Weights]];
       return weights.size() *

@@ -109,7 +109,7 @@ void OutputError::judgeBy(std::span<const Part> others) {
   variation = worst.variation;
   hasClearWinners = std::ranges::all_of(
       others, [](const Part &other) { return other.error.hasClearWinners; });
-  leavesNoDoubt = worst.leavesNoDoubt;
+  leavesNoDoubt = leavesNoDoubt || worst.leavesNoDoubt;
   cosines = worst.cosines;
   absoluteErrors = worst.absoluteErrors;
   values = worst.values;

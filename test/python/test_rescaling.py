@@ -232,16 +232,34 @@ def test_shared_weights_are_stored_once(path):
     assert summary["file_bytes"] < 128 * 128 * 3
 
 
-@pytest.mark.parametrize(("head", "most"), [("cpu:qint8dyn", 0.3), ("cpu", 1.05)])
+@pytest.mark.parametrize(("head", "most"), [("cpu:qint8dyn", 0.3), ("cpu", 1.05), (None, 0.3)])
 def test_a_tied_table_is_stored_once(path, head, most):
     m = Model()
     table = m.random(4200, C)
     x = m.op("Gather", table, m.input(1, 4, element=TensorProto.INT64))
     m.op("MatMul", x, m.op("Transpose", table), out="y")
     samples = {"x": np.random.default_rng(0).integers(0, 4200, (40, 1, 4))}
-    options = ["--calibration", path.with_suffix(".in.npz"), f"--pin=y={head}"]
+    choice = f"--pin=y={head}" if head else "--routines=cpu:qint8dyn,cpu:qint8x7dyn"
+    options = ["--calibration", path.with_suffix(".in.npz"), choice]
     _, summary = run_tuned(m.save(path), samples, *options, "--correct-bias=off")
     assert summary["file_bytes"] < most * 4200 * C * 4
+
+
+def test_a_table_of_attention_biases_stays_exact(path):
+    m = Model()
+    table = m.rng.normal(0, 2, (17000, 16)).astype(np.float32)
+    table[:, 8:] = -900
+    x, rows = m.input(1, 16, 32), m.input(1, 16, element=TensorProto.INT64, name="rows")
+    q, k, v = (m.op("MatMul", x, m.random(32, 32, scale=0.1)) for _ in range(3))
+    scores = m.op("MatMul", q, m.op("Transpose", k, perm=[0, 2, 1]))
+    weights = m.op("Softmax", m.op("Add", scores, m.op("Gather", table, rows)), axis=-1)
+    m.op("MatMul", weights, v, out="y")
+    samples = {
+        "x": m.rng.normal(0, 1, (4, 1, 16, 32)).astype(np.float32),
+        "rows": m.rng.integers(0, 17000, (4, 1, 16)),
+    }
+    outputs, _ = run_tuned(m.save(path), samples, *DYNAMIC)
+    assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 35
 
 
 def test_a_table_of_indices_stays_exact(path):

@@ -1,5 +1,4 @@
 //===- TransformLayer.h - Weights made ready for quantization ---*- C++ -*-===//
-//-*-===//
 
 #ifndef TUNE_QUANT_TRANSFORMLAYER_H
 #define TUNE_QUANT_TRANSFORMLAYER_H

@@ -271,7 +271,7 @@ def PreroundPass : Tune_RescalingPass<"tune-preround"> {
 }
 
 def PruneSmoothingPass : Tune_Pass<"tune-prune-smoothing"> {
-  let summary = "Remove the layers of tune-smooth that no static layer reads";
+  let summary = "Remove the layers of tune-smooth that no quantized layer needs";
   let description = [{
     It runs after `tune-select-mpq`.
   }];

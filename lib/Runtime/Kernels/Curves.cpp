@@ -111,7 +111,12 @@ TUNE_INLINE void applyToBatch(Floats *values, float step, float inverseStep) {
 /// A short batch takes nearly as long as a full one, so the last two are even.
 template <OutputStage::Curve Curve>
 void applyInSteps(const OutputStage &stage, Floats *values, int count) {
-  constexpr int most = registers >= 32 || lanes > 4 ? 2 * batchVectors : 2;
+  // Each size adds code.
+  constexpr bool isCommon =
+      Curve == OutputStage::Silu || Curve == OutputStage::Gelu;
+  constexpr int most = registers < 32 && lanes == 4 ? 2
+                       : isCommon                   ? 2 * batchVectors
+                                                    : batchVectors;
   const float step = stage.step, inverseStep = stage.inverseStep;
   TUNE_NO_UNROLL
   for (int size = 0; count > 0; count -= size, values += size) {

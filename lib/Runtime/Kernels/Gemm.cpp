@@ -246,9 +246,11 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
   const char *weights =
       panel.weights + run * args.runWords * Vectors * vectorBytes;
   if constexpr (__is_same(Dot, PairDot)) {
+    // Other tiles are bound by their loads.
+    constexpr bool gainsByJoining = Rows > 1 && Vectors > 1;
     TUNE_NO_UNROLL
     do
-      if (args.excess.joinsWords)
+      if (gainsByJoining && args.excess.joinsWords)
         addJoinedRun<Dot>(sums, rows, args.runOffsets[run], args.runWords,
                           weights, prefetcher);
       else

@@ -96,7 +96,6 @@ public:
         .tapWords = tapWords,
         .weights = weights,
         .vectors = packing.vectors,
-
         .digits = digits,
     };
     ringBytes = packing.tile > 0 ? 0

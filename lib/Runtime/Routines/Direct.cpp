@@ -318,7 +318,7 @@ bool pairsApply(const Site &site) {
 }
 
 /// Each channel has a few large weights, so long sums have the least excess. A
-/// rotation evens the weights out. Weights of 7 bits have none.
+/// rotation evens the weights out. Weights of 7 bits have hardly any.
 bool pairsArePromising(const Site &site) {
   return pairsApply(site) && (site.precision().isNarrow ||
                               (windowOf(site).depth() >= 256 &&

@@ -39,7 +39,6 @@ class ReduceStep final : public Step {
 public:
   explicit ReduceStep(const Site &site)
       : Step(site), extents(*extentsOf(site)), foldKind(foldKindOf(site)),
-
         shape{
             .reads = elementOf(site.operand(0)),
             .rows = 1,

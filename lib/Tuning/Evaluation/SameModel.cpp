@@ -1,8 +1,7 @@
 //===- SameModel.cpp - Whether a plan was compiled from a model -----------===//
 
-#include "tune/Support/Suggest.h"
-
 #include "tune/Quant/TransformLayer.h"
+#include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Evaluation/Evaluation.h"
 

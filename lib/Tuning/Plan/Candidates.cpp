@@ -100,7 +100,6 @@ private:
       std::string reason = findObstacle(layer, precision);
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
-
       if (reason.empty() && feedsLogarithm[index] && !followsSource)
         reason = "feeds a logarithm";
       if (reason.empty())

@@ -3,7 +3,6 @@
 #include "tune/Tuning/Plan/Plan.h"
 
 #include "tune/Quant/RestoreLayer.h"
-
 #include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Plan/Candidates.h"
 
@@ -113,12 +112,20 @@ private:
   std::map<std::pair<rt::TensorId, rt::ElementType>, rt::TensorId> copies;
 };
 
+bool isIdentity(const InputTransform &transform) {
+  return transform.rotation == 1 &&
+         std::ranges::all_of(transform.factors,
+                             [](float x) { return x == 1; }) &&
+         std::ranges::all_of(transform.offsets, [](float x) { return x == 0; });
+}
+
 } // namespace
 
 Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
                       rt::Precision precision, const PlanInputs &inputs) {
   if (auto found = inputs.transforms.find(layer.name);
-      found != inputs.transforms.end() && infoOf(precision).scalesRows())
+      found != inputs.transforms.end() && infoOf(precision).scalesRows() &&
+      !isIdentity(found->second))
     TUNE_TRY(quantization::transformLayer(plan, layer, found->second));
   const Granularity granularity = inputs.granularities.empty()
                                       ? Granularity::Channel

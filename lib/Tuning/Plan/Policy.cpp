@@ -175,8 +175,12 @@ std::vector<bool> findEmbeddings(const rt::Graph &graph, const Dataflow &flow) {
     const TensorFlow &result = flow[layer.outputs[0]];
     const bool isTakenUp =
         !result.isOutput &&
-        std::ranges::all_of(result.readers,
-                            [&](size_t reader) { return takesNoise[reader]; });
+        std::ranges::all_of(result.readers, [&](size_t index) {
+          // An attention's mask goes into an exponential.
+          const rt::Layer &reader = graph.layers[index];
+          return takesNoise[index] && !(reader.op.is(OpKind::Attention) &&
+                                        reader.inputs[3] == layer.outputs[0]);
+        });
     takesNoise[i] =
         layer.op.is(OpFamily::Products, OpKind::Norm) ||
         (isTakenUp &&

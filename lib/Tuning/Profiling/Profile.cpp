@@ -48,7 +48,6 @@ size_t estimateModelBytes(const rt::Graph &graph, const Dataflow &flow) {
 Result<rt::Graph> quantizeAll(rt::Graph graph, const PlanInputs &inputs,
                               const Candidates &candidates,
                               rt::Precision precision) {
-
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : candidates)
     precisions.push_back(layer.contains(precision) ? precision

@@ -54,6 +54,13 @@ void priceTables(SearchProblem &problem) {
         facts.candidates[i] = {{rt::Precision::F32}, "reads a table"};
         continue;
       }
+      // Weights of 7 bits would be a second copy.
+      for (size_t sharer : findSharers(graph, i, 0))
+        for (rt::Precision precision : rt::allPrecisions)
+          if (LayerCandidates &open = facts.candidates[sharer];
+              infoOf(precision).isNarrow &&
+              open.contains(rt::Precision::QInt8Dyn))
+            open.erase(precision);
       const double share =
           static_cast<double>(graph.tensors[layer.inputs[0]].byteSize()) /
           bytes;
