@@ -90,6 +90,25 @@ ModelPrecisions makeAllFloat(Entries entries) {
   return precisions;
 }
 
+Status assignBestRoutines(const SearchProblem &problem,
+                          const ModelPrecisions &precisions,
+                          std::span<Entry> plans) {
+  const std::set<std::string> removed = problem.listRemoved
+                                            ? problem.listRemoved(precisions)
+                                            : std::set<std::string>();
+  for (size_t i = 0; i < plans.size(); ++i) {
+    auto racer = buildRacer(problem, i, precisions[i], removed);
+    TUNE_TRY(racer);
+    auto kindOf = [](const rt::Layer &layer) {
+      return std::pair(layer.op.name(), layer.precision);
+    };
+    if (std::ranges::equal(racer->layers, plans[i].graph.layers, {}, kindOf,
+                           kindOf))
+      plans[i].graph.calls = std::move(racer->calls);
+  }
+  return {};
+}
+
 Race raceOn(const Device &device, const rt::Target &target) {
   return
       [&device, target](rt::Graph plain, rt::Graph mixed) -> Result<RaceTimes> {

@@ -2,6 +2,7 @@
 
 #include "Trials.h"
 
+#include "Race.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
@@ -183,6 +184,10 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
       std::ranges::equal(checked, searched, {}, &Reference::samples,
                          &Reference::samples))
     return Errors();
+  // Routines differ in the last bits of floats, which round all later integers
+  // anew. The verdict is on these samples, and must find what this does.
+  TUNE_TRY(build(precisions));
+  TUNE_TRY(assignBestRoutines(problem, precisions, plans));
   return run(precisions, heldOutData(), checked);
 }
 

@@ -10,6 +10,7 @@ import pytest
 from package_models import parse
 
 import tune_mlir
+from onnx_models import Model
 from test_budget import draw, float_outputs, save_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::tune_mlir.TuneWarning")
@@ -177,3 +178,31 @@ def test_two_compiles_at_once_keep_their_own_metrics(source):
         summaries = list(pool.map(tune_with, [3, 5]))
     assert [summary["metric"]["float_score"] for summary in summaries] == [3, 5]
     assert [summary["metric"]["score"] for summary in summaries] == [3, 5]
+
+
+def test_the_final_check_sees_the_bits_that_the_file_gives(tmp_path):
+    m = Model()
+    x = m.op("Conv", m.input(1, 32, 16, 16), m.random(32, 32, 3, 3), pads=[1] * 4, out="first")
+    m.op("Conv", x, m.random(32, 32, 1, 1), out="y")
+    samples = m.rng.normal(0, 1, (48, 1, 32, 16, 16)).astype(np.float32)
+    seen = []
+
+    def metric(outputs, numbers):
+        seen.append((numbers[0], outputs[0]["y"].tobytes()))
+        return 1.0
+
+    # The default routine is Winograd's, which differs in the last bits.
+    model = tune_mlir.compile(
+        m.save(tmp_path / "model.onnx"),
+        calibration={"x": samples},
+        routines=["cpu:qint8dyn", "cpu:qint8x7dyn"],
+        pin=["first=cpu/direct"],
+        min_sqnr=10,
+        metric=metric,
+        max_metric_drop=0.1,
+    )
+    checked = seen[-1][0]
+    # The float model's output, and the plan's in both the search and the verdict.
+    outputs = {found for number, found in seen if number == checked}
+    assert len(outputs) == 2
+    assert model.run({"x": samples[checked]})["y"].tobytes() in outputs
