@@ -56,20 +56,8 @@ public:
         runWords(divideUp(runLength, dot->depth)),
         columnBytes(runs * runWords * vectorBytes()),
         groupBytes(divideUp(channels / groups, kernels->lanes) * columnBytes) {
-    if (dot != &kernels->pairs)
-      return;
-    // Joining words saves as much as one extra step for every so many costs.
-    constexpr int64_t wordsForStep = 10;
-    const int64_t joinedWords =
-        groups * groupBytes / vectorBytes() / runWords * (runWords & ~1);
-    joinsWords = findExcess(source, true);
-    if (joinsWords && excessStarts.back() * wordsForStep * 2 < joinedWords)
-      return;
-    const int64_t steps = excessStarts.back();
-    findExcess(source, false);
-    joinsWords = joinsWords &&
-                 (steps - excessStarts.back()) * wordsForStep < joinedWords &&
-                 findExcess(source, true);
+    if (dot == &kernels->pairs)
+      chooseExcess(source);
   }
 
   int64_t excessOffset() const { return groups * groupBytes; }
@@ -100,6 +88,21 @@ private:
            (runs == 1 ? excessPairs.size() * sizeof(int64_t) : 0);
   }
 
+  /// Joins words unless the extra steps that this adds cost more than it saves.
+  void chooseExcess(const Tensor &source) {
+    // Joining ten words saves the time of one extra step.
+    const int64_t affordable =
+        groups * groupBytes / vectorBytes() / runWords * (runWords & ~1) / 10;
+    joinsWords = findExcess(source, true);
+    const int64_t steps = excessStarts.back();
+    if (joinsWords && 2 * steps < affordable)
+      return;
+    findExcess(source, false);
+    joinsWords = joinsWords && steps - excessStarts.back() < affordable &&
+                 findExcess(source, true);
+  }
+
+  /// False if no extra steps would make it exact.
   bool findExcess(const Tensor &source, bool joins) {
     int64_t count = channels / groups;
     excessStarts = {0};
