@@ -27,6 +27,7 @@ extern "C" {
 
 typedef struct tune_buffer tune_buffer;
 typedef struct tune_env tune_env;
+typedef struct tune_samples tune_samples;
 typedef struct tune_options tune_options;
 typedef struct tune_model tune_model;
 typedef struct tune_profiler tune_profiler;
@@ -36,8 +37,11 @@ typedef struct tune_recipe tune_recipe;
 
 typedef enum tune_format { TUNE_FORMAT_TEXT, TUNE_FORMAT_JSON } tune_format;
 
-// Buffers: text or bytes that a function returns
+// Buffers: text or bytes that a function returns, or that stand in for a file
 
+/// Copies `data`, which may be null if there are no bytes.
+tune_error *tune_buffer_create(const void *data, size_t bytes,
+                               tune_buffer **buffer);
 /// A null character follows the last byte.
 const char *tune_buffer_get_data(const tune_buffer *buffer);
 size_t tune_buffer_get_size(const tune_buffer *buffer);
@@ -90,6 +94,26 @@ typedef int (*tune_batch_callback)(void *user, const tune_array **arrays,
 tune_error *tune_samples_save(const char *folder, tune_batch_callback callback,
                               void *user);
 
+/// The same with no folder. Messages call the samples `name`. They must outlive
+/// each call that calibrates, tunes or evaluates with them.
+tune_error *tune_samples_create(const char *name, tune_samples **samples);
+
+typedef enum tune_storage {
+  /// They are copied to a temporary file, which has no name.
+  TUNE_STORAGE_COPY = 0,
+  /// They are read in place, and must live as long as the samples.
+  TUNE_STORAGE_BORROW = 1
+} tune_storage;
+
+/// Adds a batch, which messages call `name`.
+tune_error *tune_samples_add(tune_samples *samples, const char *name,
+                             const tune_array *arrays, size_t count,
+                             tune_storage storage);
+/// Copies out all elements of an array of a batch. Both are counted from 0.
+tune_error *tune_samples_read(const tune_samples *samples, size_t batch,
+                              size_t array, void *data, size_t bytes);
+void tune_samples_free(tune_samples *samples);
+
 // Options: those of the command line
 
 tune_error *tune_options_create(tune_options **options);
@@ -98,6 +122,18 @@ tune_error *tune_options_create(tune_options **options);
 /// value, a conflict or an option of another command is when they are used.
 tune_error *tune_options_add(tune_options *options, const char *name,
                              const char *value);
+
+/// Gives "calibration" or "validation" the batches that `samples` has now.
+tune_error *tune_options_add_samples(tune_options *options, const char *name,
+                                     const tune_samples *samples);
+/// Gives an option a buffer in place of a file, which messages call `label`.
+/// "ranges", "recipe" and "mpq-config" read it. "report", "save-recipe",
+/// "save-mpq-config", "save-statistics" and the "output" of "calibrate" replace
+/// its content. "MODEL" and "TUNED" hold a command's first and second file,
+/// whose places in `files` then have the labels. The buffer may be freed at any
+/// time.
+tune_error *tune_options_add_buffer(tune_options *options, const char *name,
+                                    const char *label, tune_buffer *buffer);
 
 /// Scores a set of samples as a whole. `samples` are their numbers, ascending,
 /// in the validation data or else the calibration data. Output `i` of the `s`th
@@ -150,7 +186,7 @@ tune_error *tune_run_passes(const tune_env *env, const char *ir, size_t bytes,
 tune_error *tune_model_load(const tune_env *env, const char *path,
                             const tune_options *options, tune_model **model);
 /// As if the file `name` held these bytes: messages use the name, and external
-/// weights are looked for beside it.
+/// weights are looked for beside it, unless it is in angle brackets.
 tune_error *tune_model_load_memory(const tune_env *env, const char *name,
                                    const void *data, size_t bytes,
                                    const tune_options *options,
@@ -183,6 +219,8 @@ tune_error *tune_model_serialize(const tune_model *model, tune_buffer **bytes);
 /// What `tune compile` ends with.
 tune_error *tune_model_get_summary(const tune_model *model, tune_format format,
                                    tune_buffer **summary);
+/// The page of `--report`, with what has been measured.
+tune_error *tune_model_get_report(const tune_model *model, tune_buffer **html);
 void tune_model_free(tune_model *model);
 
 // Tuning in steps

@@ -64,6 +64,24 @@ Status OptionInfo::parse(const std::string &text, const std::string &name,
   return std::visit(read, member);
 }
 
+Status OptionInfo::assign(const OptionObject &object,
+                          CompileOptions &options) const {
+  auto take = [&]<typename T, typename Given>(T CompileOptions::*own,
+                                              const Given &given) -> Status {
+    constexpr bool areSamples = std::is_same_v<Given, data::Samples>;
+    if constexpr (!std::derived_from<T, Named> ||
+                  areSamples != std::is_same_v<T, data::Samples>)
+      return makeError("--", flag, " takes no ",
+                       areSamples ? "samples" : "buffer");
+    else if constexpr (areSamples)
+      options.*own = given;
+    else
+      options.*own = T(given.name(), given.bytes());
+    return {};
+  };
+  return std::visit(take, member, object);
+}
+
 Status checkRanges(const CompileOptions &options) {
   auto show = [](double value) {
     return llvm::to_string(llvm::format("%g", value));

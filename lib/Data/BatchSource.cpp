@@ -2,7 +2,6 @@
 
 #include "BatchSource.h"
 
-#include "NumpyFile.h"
 #include "SampleLayout.h"
 
 #include <algorithm>
@@ -170,7 +169,11 @@ Result<std::unique_ptr<SampleSource>> openBatches(const Paths &files) {
     TUNE_TRY(file);
     opened.push_back(std::move(*file));
   }
-  return {std::make_unique<BatchSource>(std::move(opened))};
+  return createBatchSource(std::move(opened));
+}
+
+std::unique_ptr<SampleSource> createBatchSource(std::vector<File> files) {
+  return std::make_unique<BatchSource>(std::move(files));
 }
 
 } // namespace tune::data

@@ -7,6 +7,7 @@
 #ifndef TUNE_LIB_DATA_BYTESTREAM_H
 #define TUNE_LIB_DATA_BYTESTREAM_H
 
+#include "tune/Support/Descriptor.h"
 #include "tune/Support/Result.h"
 
 #include <cstdint>
@@ -28,6 +29,11 @@ public:
   /// Checks the whole content against its checksum, if it has one.
   virtual Status verify() = 0;
 };
+
+/// A stretch of an open file.
+std::unique_ptr<ByteStream>
+createFileStream(std::shared_ptr<const Descriptor> file, uint64_t start,
+                 uint64_t length);
 
 /// Opens a regular file.
 Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path);

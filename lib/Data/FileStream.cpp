@@ -2,7 +2,6 @@
 
 #include "ByteStream.h"
 
-#include "tune/Support/Descriptor.h"
 #include "tune/Support/InputLog.h"
 
 #include <fcntl.h>
@@ -13,13 +12,14 @@ namespace {
 
 class FileStream final : public ByteStream {
 public:
-  FileStream(Descriptor file, uint64_t length)
-      : file(std::move(file)), length(length) {}
+  FileStream(std::shared_ptr<const Descriptor> file, uint64_t start,
+             uint64_t length)
+      : file(std::move(file)), start(start), length(length) {}
 
   uint64_t size() const override { return length; }
 
   Status read(uint64_t offset, std::span<char> bytes) override {
-    int64_t count = file.readAt(offset, bytes);
+    int64_t count = file->readAt(start + offset, bytes);
     if (count < 0)
       return Error{describeErrno()};
     if (count < std::ssize(bytes))
@@ -30,11 +30,17 @@ public:
   Status verify() override { return {}; }
 
 private:
-  Descriptor file;
-  uint64_t length;
+  std::shared_ptr<const Descriptor> file;
+  uint64_t start, length;
 };
 
 } // namespace
+
+std::unique_ptr<ByteStream>
+createFileStream(std::shared_ptr<const Descriptor> file, uint64_t start,
+                 uint64_t length) {
+  return std::make_unique<FileStream>(std::move(file), start, length);
+}
 
 Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path) {
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
@@ -47,7 +53,8 @@ Result<std::unique_ptr<ByteStream>> openFileStream(const std::string &path) {
                      S_ISDIR(status.st_mode) ? "directory" : "pipe or device",
                      ", expected a regular file");
   TUNE_TRY(InputLog::note(path));
-  return {std::make_unique<FileStream>(std::move(file), status.st_size)};
+  return createFileStream(std::make_shared<Descriptor>(std::move(file)), 0,
+                          status.st_size);
 }
 
 Result<std::string> readStart(const std::string &path) {

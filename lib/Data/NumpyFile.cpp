@@ -29,14 +29,18 @@ Result<std::shared_ptr<NumpyFile>> NumpyFile::openNpz(const std::string &path) {
 }
 
 Status NumpyFile::add(Array array, Result<std::unique_ptr<ByteStream>> stream) {
-  if (find(array.name))
-    return locate(array, makeError("is in the archive twice"));
   if (!stream)
     return locate(array, stream.error());
   Result<NpyHeader> header = readNpyHeader(**stream);
   if (!header)
     return locate(array, header.error());
   array.header = std::move(*header);
+  return add(std::move(array));
+}
+
+Status NumpyFile::add(Array array) {
+  if (find(array.name))
+    return locate(array, makeError("is in the archive twice"));
   indices.emplace(array.name, contents.size());
   contents.push_back(std::move(array));
   return {};
@@ -50,6 +54,8 @@ const NumpyFile::Array *NumpyFile::find(std::string_view name) const {
 Result<std::unique_ptr<ByteStream>>
 NumpyFile::reopen(const Array &array,
                   std::optional<ZipArchive> &archive) const {
+  if (array.open)
+    return array.open();
   if (!array.member)
     return openFileStream(path);
   if (!archive) {

@@ -23,6 +23,8 @@ public:
     NpyHeader header;
     /// Its index in the archive, if the file is one.
     std::optional<uint64_t> member;
+    /// Gives its elements, if they are not in the file of this name.
+    std::function<std::unique_ptr<ByteStream>()> open;
 
     int64_t size() const { return rt::elementCount(header.shape); }
   };
@@ -30,6 +32,9 @@ public:
   static Result<std::shared_ptr<NumpyFile>> openNpy(const std::string &path);
   static Result<std::shared_ptr<NumpyFile>> openNpz(const std::string &path);
   explicit NumpyFile(std::string path) : path(std::move(path)) {}
+
+  /// Before the file is shared.
+  Status add(Array array);
 
   const std::string &name() const { return path; }
   const std::vector<Array> &arrays() const { return contents; }

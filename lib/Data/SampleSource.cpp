@@ -150,6 +150,16 @@ Result<std::unique_ptr<SampleSource>> openSamples(const std::string &path,
 
 Result<std::shared_ptr<const SampleSource>>
 Samples::open(const ReadOptions &options) const {
+  if (given) {
+    Result<Settings> settings = parseSettings(options, name());
+    TUNE_TRY(settings);
+    if (!settings->labels.empty())
+      return makeError(
+          "--labels does not apply to '", name(),
+          "', whose samples have no files; give an array 'labels'");
+    TUNE_TRY(checkGivesNone(*given, options.fixedInputs, name()));
+    return given;
+  }
   std::scoped_lock lock(state->mutex);
   if (state->source && options.values == state->options.values &&
       options.validation == state->options.validation) {

@@ -18,7 +18,7 @@ namespace {
 Status checkCalibrationFiles(Job &job) {
   TUNE_TRY(rt::selectIsa());
   TUNE_TRY(InputLog::announce(
-      {job.options.output.name(), job.options.saveStatistics}));
+      {job.options.output.path(), job.options.saveStatistics.path()}));
   return noteSamples(job.model, job.options.data);
 }
 
@@ -44,7 +44,7 @@ ExitStatus runCalibrate(const Arguments &arguments) {
     return BadInput;
 
   const tuning::CalibrationNotes notes = getCalibrationNotes(*module);
-  const std::string &saved = options.saveStatistics;
+  const std::string &saved = options.saveStatistics.name();
   if (!options.json && !saved.empty())
     out() << "Wrote " << saved << " with the statistics of "
           << countOf(notes.samples + notes.offScale.size(), "sample") << "\n";

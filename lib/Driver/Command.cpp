@@ -34,13 +34,14 @@ void declareOptions(CLI::App &app, const Command &command) {
   }
 }
 
-Result<Arguments> collect(const CLI::App &app, const Command &command) {
+Result<Arguments> collect(const CLI::App &app, const Command &command,
+                          const Objects &objects) {
   std::vector<std::string> known;
   known.reserve(command.options.size());
   for (const Option &option : command.options)
     known.push_back(option.name);
   TUNE_TRY(refuseExtras(app.remaining(), known));
-  Arguments arguments;
+  Arguments arguments{.objects = objects};
   for (const Option &option : command.options) {
     const std::vector<std::string> &values =
         app.get_option(option.name)->results();
@@ -57,10 +58,14 @@ Result<Arguments> collect(const CLI::App &app, const Command &command) {
   if (app.count(takesTwo ? command.secondFile : "MODEL") == 0)
     return makeError("expected ", takesTwo ? "two files" : "a file",
                      "; usage: tune ", command.name, " ", command.synopsis);
-  arguments.file = app.get_option("MODEL")->results().front();
+  auto getFile = [&](const std::string &role) {
+    return objects.contains(role)
+               ? std::get<Named>(objects.at(role))
+               : Named(app.get_option(role)->results().front());
+  };
+  arguments.file = getFile("MODEL");
   if (takesTwo)
-    arguments.secondFile =
-        app.get_option(command.secondFile)->results().front();
+    arguments.secondFile = getFile(command.secondFile);
   return arguments;
 }
 
@@ -80,7 +85,8 @@ std::vector<Command> listCommands() {
 }
 
 Result<Arguments> parseArguments(const Command &command,
-                                 std::span<const std::string> words) {
+                                 std::span<const std::string> words,
+                                 const Objects &objects) {
   CLI::App app(command.summary);
   declareOptions(app, command);
   try {
@@ -88,11 +94,12 @@ Result<Arguments> parseArguments(const Command &command,
   } catch (const CLI::ParseError &error) {
     return Error{error.what()};
   }
-  return collect(app, command);
+  return collect(app, command, objects);
 }
 
 ExitStatus runCommand(const Command &command,
-                      std::span<const std::string> words) {
+                      std::span<const std::string> words,
+                      const Objects &objects) {
   CLI::App app(command.summary);
   declareOptions(app, command);
   try {
@@ -103,7 +110,7 @@ ExitStatus runCommand(const Command &command,
   } catch (const CLI::ParseError &error) {
     return fail(WrongUsage, Error{error.what()});
   }
-  Result<Arguments> arguments = collect(app, command);
+  Result<Arguments> arguments = collect(app, command, objects);
   return arguments ? command.run(*arguments)
                    : fail(WrongUsage, arguments.error());
 }

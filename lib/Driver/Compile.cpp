@@ -64,6 +64,8 @@ Result<Job> readCompileJob(const Arguments &arguments) {
   if (writesOnnx && !options.dims.empty())
     return makeError("--dim makes several entry points, but an ONNX model has "
                      "one; use --input-shape");
+  if (options.output.bytes())
+    return makeError("--output takes no buffer; serialize a model");
   if (isCirclePath(options.output.name()))
     TUNE_TRY(checkCircleUsage(arguments));
   if (!options.granularity.empty())

@@ -5,7 +5,6 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Driver/Console.h"
 #include "tune/Driver/ModelFile.h"
-#include "tune/Runtime/ModelFile.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 
@@ -131,7 +130,7 @@ Status evaluate(const EvalJob &job, tuning::Entries floats,
 Result<EvalJob> readEvalJob(const Arguments &arguments) {
   Result<Job> common = readJob(arguments);
   TUNE_TRY(common);
-  EvalJob job{*common, arguments.secondFile};
+  EvalJob job{*common, arguments.secondFile.name()};
   if (job.options.validation.empty())
     return makeError("no samples are given; add --validation DATA");
   if (StringRef(job.model.path).ends_with_insensitive(".tuned"))
@@ -145,7 +144,7 @@ ExitStatus runEval(const Arguments &arguments) {
   Result<EvalJob> job = readEvalJob(arguments);
   if (!job)
     return fail(WrongUsage, job.error());
-  Result<rt::Model> tuned = rt::loadModel(job->tunedPath);
+  Result<rt::Model> tuned = loadTuned(arguments.secondFile);
   if (!tuned)
     return fail(BadInput, tuned.error());
   // The shapes are the tuned model's, whatever those of the samples are.

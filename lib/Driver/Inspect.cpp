@@ -4,6 +4,7 @@
 #include "Ports.h"
 #include "tune/Driver/Command.h"
 #include "tune/Driver/Console.h"
+#include "tune/Driver/ModelFile.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
@@ -153,8 +154,9 @@ void printJson(llvm::json::OStream &json, const EntryReport &report) {
   });
 }
 
-Status inspect(const std::string &path, bool asJson) {
-  Result<rt::Model> model = rt::loadModel(path);
+Status inspect(const Named &file, bool asJson) {
+  const std::string &path = file.name();
+  Result<rt::Model> model = loadTuned(file);
   TUNE_TRY(model);
   Result<rt::Isa> isa = rt::selectIsa();
   TUNE_TRY(isa);
@@ -166,8 +168,8 @@ Status inspect(const std::string &path, bool asJson) {
     reports.push_back(std::move(*report));
   }
   // A pipe has no size.
-  uint64_t bytes = 0;
-  std::ignore = llvm::sys::fs::file_size(path, bytes);
+  uint64_t bytes = file.bytes() ? file.bytes()->size() : 0;
+  std::ignore = llvm::sys::fs::file_size(file.path(), bytes);
 
   if (!asJson) {
     out() << path << ": " << formatBytes(bytes) << ", for "

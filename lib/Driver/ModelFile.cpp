@@ -9,6 +9,7 @@
 #include "tune/Data/SampleSource.h"
 #include "tune/Driver/Console.h"
 #include "tune/Pipeline/Pipeline.h"
+#include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
 #include "tune/Target/ONNX/Import.h"
 #include "tune/Target/TFLite/Import.h"
@@ -84,6 +85,15 @@ Status noteSamples(ModelFile &model, const data::Samples &data) {
     return shapes;
   };
   return {};
+}
+
+Result<rt::Model> loadTuned(const Named &file) {
+  if (!file.bytes())
+    return rt::loadModel(file.name());
+  Result<rt::Model> model = rt::parseModel(*file.bytes());
+  if (!model)
+    return makeError(file.name(), ": ", model.error().message);
+  return model;
 }
 
 std::unique_ptr<MLIRContext> createContext() {

@@ -37,10 +37,7 @@ Status readMethod(const Arguments &arguments, std::string &method) {
 
 Status readModelFile(const Arguments &arguments, const CompileOptions &options,
                      ModelFile &model) {
-  for (const std::string &shape : options.inputShapes)
-    TUNE_TRY(addInputShape(model.import, shape));
-  for (const std::string &dim : options.dims)
-    TUNE_TRY(addDim(model.import.dims, dim));
+  TUNE_TRY(addShapes(model.import, options.inputShapes, options.dims));
   for (const char *name : {"--input-shape", "--dim"})
     if (model.isIR() && arguments.has(name))
       return makeError(name, " does not apply to IR, whose shapes are fixed");
@@ -79,11 +76,16 @@ std::vector<Option> listOptionsOf(std::string_view command) {
 }
 
 Result<Job> readJob(const Arguments &arguments) {
-  Job job{{.path = arguments.file}, {.modelPath = arguments.file}};
+  const Named &file = arguments.file;
+  Job job{{.path = file.name()}, {.modelPath = file.name()}};
+  if (file.bytes())
+    job.model.import.bytes = *file.bytes();
   for (const OptionInfo &info : listOptions())
     for (std::string flag = concat("--", info.flag);
          const std::string &text : arguments.all(flag))
-      TUNE_TRY(info.parse(text, flag, job.options));
+      TUNE_TRY(arguments.objects.contains(flag)
+                   ? info.assign(arguments.objects.at(flag), job.options)
+                   : info.parse(text, flag, job.options));
   if (Status status = checkRanges(job.options); !status)
     return makeError("--", status.error().message);
   TUNE_TRY(readModelFile(arguments, job.options, job.model));

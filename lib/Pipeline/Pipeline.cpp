@@ -94,10 +94,10 @@ struct Stages {
 } // namespace
 
 Status announceOutputs(const CompileOptions &options) {
-  InputLog::allowUpdate(options.recipe.name(), options.saveRecipe.name());
-  return InputLog::announce({options.output.name(), options.saveRecipe.name(),
-                             options.report.name(),
-                             options.saveMpqConfig.name(), options.depfile});
+  InputLog::allowUpdate(options.recipe.path(), options.saveRecipe.path());
+  return InputLog::announce({options.output.path(), options.saveRecipe.path(),
+                             options.report.path(),
+                             options.saveMpqConfig.path(), options.depfile});
 }
 
 std::vector<Destination> holdOutputs(CompileOptions &options) {

@@ -8,10 +8,10 @@
 
 namespace tune {
 
-Status Destination::write(std::string bytes) const {
-  if (!held)
-    return writeFile(name(), bytes);
-  *held = std::move(bytes);
+Status Destination::write(std::string content) const {
+  if (!held && !bytes())
+    return writeFile(name(), content);
+  (held ? held->emplace() : *bytes()) = std::move(content);
   return {};
 }
 
@@ -24,7 +24,7 @@ Status Destination::release(std::span<const Destination> files,
                             const std::function<Status()> &last) {
   std::vector<OutputFile> drafts;
   for (const Destination &file : files) {
-    if (!file.held || !*file.held)
+    if (!file.held || !*file.held || file.bytes())
       continue;
     Result<OutputFile> draft = OutputFile::create(file.name());
     TUNE_TRY(draft);
@@ -35,6 +35,9 @@ Status Destination::release(std::span<const Destination> files,
     TUNE_TRY(last());
   for (OutputFile &draft : drafts)
     TUNE_TRY(draft.commit());
+  for (const Destination &file : files)
+    if (file.held && *file.held && file.bytes())
+      *file.bytes() = **file.held;
   return {};
 }
 

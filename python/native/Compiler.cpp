@@ -20,18 +20,21 @@ std::string_view contentOf(const Buffer &buffer) {
           tune_buffer_get_size(buffer.get())};
 }
 
-/// From pairs of a name and a value, which is None for a flag.
-Options toOptions(nb::list pairs) {
-  tune_options *made = nullptr;
-  check(tune_options_create(&made));
-  Options options(made);
-  for (nb::handle pair : pairs) {
-    const nb::object value = pair[1];
-    check(
-        tune_options_add(made, toString(pair[0]).c_str(),
-                         value.is_none() ? nullptr : toString(value).c_str()));
+/// The content of a file that the compiler reads or writes.
+struct File {
+  File(nb::handle label, nb::handle content) : label(toString(label)) {
+    const View view(content);
+    tune_buffer *made = nullptr;
+    check(tune_buffer_create(view.data(), view.size(), &made));
+    buffer.reset(made);
   }
-  return options;
+
+  std::string label;
+  Buffer buffer;
+};
+
+nb::bytes toBytes(const Buffer &buffer) {
+  return nb::bytes(contentOf(buffer).data(), contentOf(buffer).size());
 }
 
 tune_element_type findType(const std::string &name) {
@@ -74,6 +77,73 @@ struct Batch {
   std::vector<tune_array> arrays;
 };
 
+class Samples {
+public:
+  explicit Samples(nb::handle name) {
+    tune_samples *made = nullptr;
+    check(tune_samples_create(toString(name).c_str(), &made));
+    samples.reset(made);
+  }
+
+  void add(nb::handle name, nb::handle triples, bool borrows) {
+    auto batch = std::make_unique<Batch>(triples);
+    const std::string label = toString(name);
+    check(withoutGil([&] {
+      return tune_samples_add(
+          get(), label.c_str(), batch->arrays.data(), batch->arrays.size(),
+          borrows ? TUNE_STORAGE_BORROW : TUNE_STORAGE_COPY);
+    }));
+    if (borrows)
+      borrowed.push_back(std::move(batch));
+  }
+
+  void read(size_t batch, size_t array, nb::handle target) const {
+    const View view(target, PyBUF_WRITABLE);
+    check(tune_samples_read(get(), batch, array, view.data(), view.size()));
+  }
+
+  tune_samples *get() const { return samples.get(); }
+
+private:
+  Owned<tune_samples, tune_samples_free> samples;
+  std::vector<std::unique_ptr<Batch>> borrowed;
+};
+
+/// From pairs of a name and a value, which is None for a flag.
+Options toOptions(nb::list pairs) {
+  tune_options *made = nullptr;
+  check(tune_options_create(&made));
+  Options options(made);
+  for (nb::handle pair : pairs) {
+    const std::string name = toString(pair[0]);
+    const nb::object value = pair[1];
+    if (nb::isinstance<File>(value)) {
+      const File &file = nb::cast<const File &>(value);
+      check(tune_options_add_buffer(made, name.c_str(), file.label.c_str(),
+                                    file.buffer.get()));
+    } else if (nb::isinstance<Samples>(value)) {
+      check(tune_options_add_samples(made, name.c_str(),
+                                     nb::cast<const Samples &>(value).get()));
+    } else {
+      check(tune_options_add(made, name.c_str(),
+                             value.is_none() ? nullptr
+                                             : toString(value).c_str()));
+    }
+  }
+  return options;
+}
+
+/// The path of a command's file. One in memory joins the options.
+std::string toPath(nb::handle given, const Options &options,
+                   const char *role = "MODEL") {
+  if (!nb::isinstance<File>(given))
+    return toString(given);
+  const File &file = nb::cast<const File &>(given);
+  check(tune_options_add_buffer(options.get(), role, file.label.c_str(),
+                                file.buffer.get()));
+  return file.label;
+}
+
 /// An environment with at most one model, for one thread at a time.
 class Compiler {
 public:
@@ -91,37 +161,17 @@ public:
   nb::object progress = nb::none(), metric = nb::none();
   nb::list warnings;
 
-  void saveSamples(nb::handle folder, nb::handle iterator) {
-    const std::string path = toString(folder);
-    struct State {
-      Compiler &compiler;
-      nb::handle iterator;
-      std::unique_ptr<Batch> batch;
-    } state{*this, iterator, nullptr};
-    auto next = [](void *user, const tune_array **arrays, size_t *count) {
-      State &state = *static_cast<State *>(user);
-      return state.compiler.callBack([&] {
-        state.batch.reset();
-        const nb::object item = nb::steal(PyIter_Next(state.iterator.ptr()));
-        if (!item.is_valid() && PyErr_Occurred())
-          throw nb::python_error();
-        if (!item.is_valid())
-          return;
-        state.batch = std::make_unique<Batch>(item);
-        *arrays = state.batch->arrays.data();
-        *count = state.batch->arrays.size();
-      });
-    };
-    call([&] { return tune_samples_save(path.c_str(), next, &state); });
-  }
-
   nb::object runCommand(nb::handle command, nb::list files, nb::list pairs) {
     const std::string name = toString(command);
     std::deque<std::string> paths;
     std::vector<const char *> pointers;
-    for (nb::handle file : files)
-      pointers.push_back(paths.emplace_back(toString(file)).c_str());
     const Options options = toOptions(pairs);
+    for (nb::handle file : files)
+      pointers.push_back(
+          paths
+              .emplace_back(
+                  toPath(file, options, paths.empty() ? "MODEL" : "TUNED"))
+              .c_str());
     return toStr(contentOf(fetch([&](tune_buffer **output) {
       return tune_run_command(env.get(), name.c_str(), pointers.data(),
                               pointers.size(), options.get(), output);
@@ -138,8 +188,8 @@ public:
   }
 
   void checkCompile(nb::handle file, nb::list pairs) {
-    const std::string path = toString(file);
     const Options options = toOptions(pairs);
+    const std::string path = toPath(file, options);
     call([&] {
       return tune_check_compile(env.get(), path.c_str(), options.get());
     });
@@ -147,8 +197,8 @@ public:
 
   /// `limit` is None, or the metric's name, limit, and whether lower is better.
   void load(nb::handle file, nb::list pairs, nb::handle limit) {
-    const std::string path = toString(file);
     const Options options = toOptions(pairs);
+    const std::string path = toPath(file, options);
     if (!limit.is_none())
       check(tune_options_set_metric(
           options.get(), toString(limit[0]).c_str(),
@@ -168,11 +218,6 @@ public:
     call([&] { return tune_model_tune(model.get()); });
   }
 
-  void transform(nb::handle pipeline) {
-    const std::string passes = toString(pipeline);
-    call([&] { return tune_model_run_passes(model.get(), passes.c_str()); });
-  }
-
   void save(nb::handle file) {
     const std::string path = toString(file);
     call([&] { return tune_model_save(model.get(), path.c_str()); });
@@ -186,11 +231,15 @@ public:
   }
 
   nb::bytes serialize() {
-    const Buffer buffer = fetch([&](tune_buffer **bytes) {
+    return toBytes(fetch([&](tune_buffer **bytes) {
       return tune_model_serialize(model.get(), bytes);
-    });
-    return nb::bytes(tune_buffer_get_data(buffer.get()),
-                     tune_buffer_get_size(buffer.get()));
+    }));
+  }
+
+  nb::object getReport() {
+    return toStr(contentOf(fetch([&](tune_buffer **html) {
+      return tune_model_get_report(model.get(), html);
+    })));
   }
 
   nb::object getIr() {
@@ -293,6 +342,13 @@ private:
 } // namespace
 
 void bindCompiler(nb::module_ &module) {
+  nb::class_<File>(module, "File")
+      .def(nb::init<nb::handle, nb::handle>())
+      .def("read", [](const File &file) { return toBytes(file.buffer); });
+  nb::class_<Samples>(module, "Samples")
+      .def(nb::init<nb::handle>())
+      .def("add", &Samples::add)
+      .def("read", &Samples::read);
   nb::class_<Compiler>(module, "Compiler")
       .def(nb::init<>())
       .def_rw("progress", &Compiler::progress, nb::for_setter(nb::arg().none()))
@@ -301,12 +357,12 @@ void bindCompiler(nb::module_ &module) {
       .def("check_options",
            [](Compiler &, nb::list pairs) { toOptions(pairs); })
       .def("check_compile", &Compiler::checkCompile)
-      .def("save_samples", &Compiler::saveSamples)
+
       .def("run_command", &Compiler::runCommand)
       .def("run_passes", &Compiler::runPasses)
       .def("load", &Compiler::load, nb::arg(), nb::arg(), nb::arg().none())
       .def("tune", &Compiler::tune)
-      .def("transform", &Compiler::transform)
+      .def("get_report", &Compiler::getReport)
       .def("save", &Compiler::save)
       .def("save_depfile", &Compiler::saveDepfile)
       .def("serialize", &Compiler::serialize)

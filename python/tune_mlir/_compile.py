@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pathlib
 import threading
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,17 +10,13 @@ from typing import Any, NoReturn, Unpack
 
 from . import _metric, _native
 from ._errors import UsageError
-from ._job import Job, Source, check_readable, is_path
+from ._job import AnyFile, Job, Source, check_readable, is_path, read_back, to_file
 from ._keywords import CompileOptions, Path
 from ._model import Model
 from ._options import to_pairs
 from ._progress import Progress
 from ._report import Report
 from ._samples import Samples
-
-
-def _read_report(path: Path) -> Report:
-    return Report(pathlib.Path(path).read_text(encoding="utf-8", errors="replace"))
 
 
 class CompiledModel(Model):
@@ -50,10 +45,8 @@ class CompiledModel(Model):
     def report(self) -> Report:
         """It has the whole trade-off and each layer's sensitivity if `report` was given."""
         if self._report is None:
-            with self._lock, Job(compiler=self._compiler) as job:
-                path = job.folder / "report.html"
-                self._compiler.transform(f'tune-report{{output="{path}"}}')
-                self._report = _read_report(path)
+            with self._lock, Job(compiler=self._compiler):
+                self._report = Report(self._compiler.get_report())
         return self._report
 
     @property
@@ -72,10 +65,9 @@ class CompiledModel(Model):
     def __reduce__(self) -> NoReturn:
         raise TypeError("a compiled model cannot be pickled; save it, and pickle what load() gives")
 
-    def _store(self, job: Job) -> Path:
-        path = job.folder / "model.tuned"
-        self.save(path)
-        return path
+    def _to_file(self) -> AnyFile:
+        with self._lock:
+            return _native.File("<tuned model>", self._compiler.serialize())
 
 
 def _check_depfile(output: Path | None, inputs: list[object]) -> None:
@@ -136,16 +128,16 @@ def compile(
     with Job(progress) as job:
         if isinstance(given.get("ranges"), Mapping):
             text = json.dumps(given["ranges"], default=float)
-            given["ranges"] = job.write("ranges.json", text.encode())
+            given["ranges"] = _native.File("<ranges>", text.encode())
         if given.get("report") is True:
-            given["report"] = job.folder / "report.html"
+            given["report"] = _native.File("<report>", b"")
         job.check_options(given)
-        path = job.store_model(model)
-        given["calibration"] = job.store_samples(calibration, "calibration")
+        path = to_file(model)
+        given["calibration"] = job.take_samples(calibration, "calibration")
         given["validation"] = (
             given["calibration"]
             if validation is calibration
-            else job.store_samples(validation, "validation")
+            else job.take_samples(validation, "validation")
         )
 
         whole = {**given, "output": output, "depfile": depfile}
@@ -166,8 +158,8 @@ def compile(
             job.compiler.save(output)
             if depfile is not None:
                 job.compiler.save_depfile(depfile, output)
-        report = _read_report(given["report"]) if given.get("report") else None
-        compiled = CompiledModel(job.compiler, report)
+        page = read_back(given["report"]).decode(errors="replace") if given.get("report") else None
+        compiled = CompiledModel(job.compiler, Report(page) if page else None)
     if as_json:
         print(json.dumps(compiled.summary, indent=2))
     return compiled

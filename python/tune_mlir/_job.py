@@ -1,21 +1,19 @@
-"""One call into the compiler: its temporary files, progress, warnings and errors."""
+"""One call into the compiler: its samples, progress, warnings and errors."""
 
 import json
 import os
 import sys
-import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
-from pathlib import Path as FilePath
+from collections.abc import Callable, Mapping
 from types import FrameType, TracebackType
 from typing import Any, Protocol, Self, TypeAlias
 
 from . import _native
-from ._errors import Error, TuneWarning, UsageError
+from ._errors import TuneWarning, UsageError
 from ._keywords import Path
 from ._options import to_pairs
 from ._progress import Bars, Progress, is_watched
-from ._samples import Samples, read_batches
+from ._samples import Batch, Samples, is_one_batch, read_batches
 
 
 class ModelProto(Protocol):
@@ -23,10 +21,28 @@ class ModelProto(Protocol):
 
 
 Source: TypeAlias = Path | ModelProto
+AnyFile: TypeAlias = Path | _native.File
 
 
 def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def to_file(model: Source) -> AnyFile:
+    if isinstance(model, str | os.PathLike):
+        return model
+    if not hasattr(model, "SerializeToString"):
+        raise UsageError(
+            f"the model is a {type(model).__name__}, expected a path or an onnx.ModelProto"
+        )
+    return _native.File("<model>", model.SerializeToString())
+
+
+def read_back(file: AnyFile) -> bytes:
+    if isinstance(file, _native.File):
+        return file.read()
+    with open(file, "rb") as stream:
+        return stream.read()
 
 
 def check_readable(name: str, path: Path | None) -> None:
@@ -45,18 +61,17 @@ def _count_own_frames() -> int:
 
 
 class Job:
-    """A context manager. What it stores is gone at its end."""
+    """A context manager. The samples that it has taken are gone at its end."""
 
     def __init__(self, progress: Progress = False, compiler: _native.Compiler | None = None):
         self.compiler = compiler or _native.Compiler()
         self._bars = Bars()
+        self._samples: list[_native.Samples] = []
         if progress is None:
             progress = is_watched()
         self.progress = progress if callable(progress) else self._bars if progress else None
 
     def __enter__(self) -> Self:
-        self._temporary = tempfile.TemporaryDirectory(prefix="tune-")
-        self.folder = FilePath(self._temporary.name)
         self.compiler.progress = self.progress
         return self
 
@@ -65,51 +80,33 @@ class Job:
     ) -> None:
         self.compiler.progress = self.compiler.metric = None
         self._bars.close()
-        self._temporary.cleanup()
-        if isinstance(error, Error):
-            error.args = (self._shorten(str(error)),)
-        texts = dict.fromkeys(map(self._shorten, self.compiler.warnings))
+        self._samples.clear()
+        texts = dict.fromkeys(self.compiler.warnings)
         self.compiler.warnings.clear()
         for text in texts:
             warnings.warn(text, TuneWarning, stacklevel=_count_own_frames() + 1)
-
-    def _shorten(self, message: str) -> str:
-        """Leaves the names of temporary files, which say what they stand for."""
-        return message.replace(f"{self.folder}{os.sep}", "")
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         """Refuses an unknown name before any time goes into reading samples."""
         self.compiler.check_options(to_pairs(options))
 
-    def write(self, name: str, content: bytes) -> FilePath:
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content)
-        return path
-
-    def store_model(self, model: Source) -> Path:
-        if isinstance(model, str | os.PathLike):
-            return model
-        if not hasattr(model, "SerializeToString"):
-            raise UsageError(
-                f"the model is a {type(model).__name__}, expected a path or an onnx.ModelProto"
-            )
-        return self.write("model.onnx", model.SerializeToString())
-
-    def store_samples(self, samples: Samples | None, role: str) -> Path | None:
+    def take_samples(
+        self, samples: Samples | None, role: str, note: Callable[[Batch], None] | None = None
+    ) -> Path | _native.Samples | None:
+        """One array or dict is read in place. An iterable may reuse its arrays, so is copied."""
         if samples is None or isinstance(samples, str | os.PathLike):
             return samples
+        taken = _native.Samples(f"<{role}>")
+        self._samples.append(taken)
+        for number, batch in enumerate(read_batches(samples, role)):
+            taken.add(f"{role}[{number}]", batch, is_one_batch(samples))
+            if note:
+                note(batch)
+            if self.progress:
+                self.progress(f"reading {role}", number + 1, 0)
+        return taken
 
-        def read() -> Iterator[Any]:
-            for done, batch in enumerate(read_batches(samples, role), 1):
-                yield batch
-                if self.progress:
-                    self.progress(f"reading {role}", done, 0)
-
-        self.compiler.save_samples(self.folder / role, read())
-        return self.folder / role
-
-    def run(self, command: str, files: list[Path], options: Mapping[str, Any]) -> dict[str, Any]:
+    def run(self, command: str, files: list[AnyFile], options: Mapping[str, Any]) -> dict[str, Any]:
         """Runs a command of `tune`, and gives its summary."""
         text = self.compiler.run_command(command, files, to_pairs({**options, "json": True}))
         summary: dict[str, Any] = json.loads(text)

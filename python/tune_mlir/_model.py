@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import DTYPES, Array, is_torch_bfloat16, to_array
 from ._errors import BadInputError, UsageError
-from ._job import Job
+from ._job import AnyFile, Job
 from ._keywords import Path
 
 
@@ -120,7 +120,7 @@ class Model:
     def layers(self) -> list[dict[str, Any]]:
         """A row for each layer of each entry point: those of `tune inspect --json`, and `entry`."""
         with Job() as job:
-            found = job.run("inspect", [self._store(job)], {})
+            found = job.run("inspect", [self._to_file()], {})
         return [
             {"entry": entry["name"], **layer}
             for entry in (found, *found["other_entries"])
@@ -185,8 +185,8 @@ class Model:
         offered = "; or ".join(map(_quote, reversed(self._entry_of_shapes)))
         return f"the inputs have the shapes {found}, expected {offered}"
 
-    def _store(self, job: Job) -> Path:
-        """Gives a `.tuned` file of this model, which lasts as long as `job` at least."""
+    def _to_file(self) -> AnyFile:
+        """Gives the `.tuned` file of this model."""
         raise NotImplementedError
 
 
@@ -207,7 +207,7 @@ class _LoadedModel(Model):
     def __reduce__(self) -> tuple[Any, ...]:
         return _LoadedModel, (self._find_file(), self.threads)
 
-    def _store(self, job: Job) -> Path:
+    def _to_file(self) -> AnyFile:
         return self._find_file()
 
     def _find_file(self) -> str:

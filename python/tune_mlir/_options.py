@@ -8,8 +8,9 @@ import numpy as np
 
 from ._errors import UsageError
 from ._keywords import MODES, REPEATED, SHAPES
+from ._native import File, Samples
 
-Pairs: TypeAlias = list[tuple[str, str | None]]
+Pairs: TypeAlias = list[tuple[str, str | File | Samples | None]]
 
 
 def _is_list(value: object) -> bool:
@@ -26,8 +27,10 @@ def _spell(name: str, value: Any) -> str:
     raise UsageError(f"option '{name}' has a {type(value).__name__}, expected text or numbers")
 
 
-def _spell_all(name: str, value: Any) -> Iterator[str | None]:
-    if isinstance(value, bool | np.bool_):
+def _spell_all(name: str, value: Any) -> Iterator[str | File | Samples | None]:
+    if isinstance(value, File | Samples):
+        yield value
+    elif isinstance(value, bool | np.bool_):
         if name in MODES:
             yield "on" if value else "off"
         elif value:
@@ -42,7 +45,7 @@ def _spell_all(name: str, value: Any) -> Iterator[str | None]:
 
 
 def to_pairs(options: Mapping[str, Any]) -> Pairs:
-    """For `tune_options_add`. None and False leave an option out."""
+    """For the C API. None and False leave an option out."""
     return [(name, text) for name, value in options.items() for text in _spell_all(name, value)]
 
 

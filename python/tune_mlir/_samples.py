@@ -15,6 +15,9 @@ from ._keywords import Path
 _MOST_BYTES_TO_COPY = 64 << 20
 _TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items() if name != "bf16"}
 
+# The name, element type and contiguous array of each input.
+Batch: TypeAlias = list[tuple[str, str, Array]]
+
 
 class SupportsArray(Protocol):
     def __array__(self) -> Array: ...
@@ -47,8 +50,12 @@ def _are_labels(value: Any) -> bool:
     return is_array(value) or isinstance(value, int)
 
 
+def is_one_batch(samples: Any) -> bool:
+    return is_array(samples) or isinstance(samples, Mapping) or _is_labelled(samples)
+
+
 def _iterate(samples: Any, role: str) -> Iterator[Any]:
-    if is_array(samples) or isinstance(samples, Mapping) or _is_labelled(samples):
+    if is_one_batch(samples):
         yield samples
     elif hasattr(samples, "get_next"):
         while batch := samples.get_next():
@@ -125,7 +132,7 @@ def _convert(array: Array, dtype: np.dtype[Any]) -> Array:
     return _copy_to_disk(array, dtype)
 
 
-def _read_batch(batch: Any, place: str) -> list[tuple[str, str, Array]]:
+def _read_batch(batch: Any, place: str) -> Batch:
     arrays = []
     named = _name_arrays(batch, place)
     for name, value in named.items():
@@ -150,7 +157,6 @@ def _read_batch(batch: Any, place: str) -> list[tuple[str, str, Array]]:
     return arrays
 
 
-def read_batches(samples: Any, role: str) -> Iterator[list[tuple[str, str, Array]]]:
-    """Gives the name, element type and contiguous array of each input, batch by batch."""
+def read_batches(samples: Any, role: str) -> Iterator[Batch]:
     for number, batch in enumerate(_iterate(samples, role)):
         yield _read_batch(batch, f"{role}: batch {number}")

@@ -365,6 +365,36 @@ class Array(ctypes.Structure):
     )
 
 
+def test_samples_and_buffers_stand_in_for_files():
+    x = np.load("samples.npz")["x"]
+    sizes = np.int64([20, 4, 8, 8])
+    samples = make("samples_create", "mine")
+    for storage, half in enumerate(np.split(x, 2)):
+        array = Array(b"x", 1, sizes.ctypes.data, 4, half.ctypes.data)
+        call("samples_add", samples, f"half {storage}", byref(array), c_size_t(1), storage)
+    back = np.empty_like(x[:20])
+    target = (c_void_p(back.ctypes.data), c_size_t(back.nbytes))
+    call("samples_read", samples, c_size_t(0), c_size_t(0), *target)
+    assert (back == x[:20]).all()
+    missing = refusal(WRONG_USAGE, call, "samples_read", samples, c_size_t(2), c_size_t(0), *target)
+    assert missing == "there is no array 0 in batch 2"
+
+    content = Path("model.onnx").read_bytes()
+    source = make("buffer_create", content, c_size_t(len(content)))
+    ranges = make("buffer_create", None, c_size_t(0))
+    given = options()
+    call("options_add_samples", given, "calibration", samples)
+    call("options_add_buffer", given, "MODEL", "<source>", source)
+    call("options_add_buffer", given, "output", "<ranges>", ranges)
+    for name, message in (("validation", "takes no buffer"), ("image-std", "takes only text")):
+        assert message in refusal(WRONG_USAGE, call, "options_add_buffer", given, name, "a", ranges)
+    files = (c_char_p * 1)(b"<source>")
+    call("run_command", make("env_create"), "calibrate", files, c_size_t(1), given, None)
+    assert sorted(os.listdir()) == ["model.onnx", "samples.npz"]
+    run("tune", "calibrate", "model.onnx", "--calibration", "samples.npz", "-o", "ranges.json")
+    assert ctypes.string_at(api.tune_buffer_get_data(ranges)) == Path("ranges.json").read_bytes()
+
+
 def test_batches_from_a_callback_are_data_for_the_tools():
     samples = np.load("samples.npz")["x"]
     sizes = np.int64([20, 4, 8, 8])

@@ -1,1 +1,1 @@
-tune_add_tool(tune-translate SOURCES tune-translate.cpp LINK TuneOnnx TuneOnnxExport TuneSupport TuneTFLite)
+tune_add_tool(tune-translate SOURCES tune-translate.cpp LINK TuneContext TuneOnnx TuneOnnxExport TuneSupport TuneTFLite)

@@ -4,6 +4,7 @@
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/MLIRContext.h"
 #include "mlir/Parser/Parser.h"
+#include "tune/Context/Options.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
@@ -121,12 +122,12 @@ int main(int argc, char **argv) {
       "external-data",
       cl::desc("With --export-onnx, put the weights in FILE.data"),
       cl::cat(category));
-  cl::list<std::string> shapes(
-      "input-shape", cl::desc("Fix an input's symbolic dimensions; repeatable"),
-      cl::value_desc("NAME=1x3x224x224"), cl::cat(category));
-  cl::list<std::string> dims(
-      "dim", cl::desc("A function for each size of a dimension; repeatable"),
-      cl::value_desc("NAME=16,32,64"), cl::cat(category));
+  auto declare = [&](llvm::StringRef flag) {
+    const OptionInfo &info = getOption(flag);
+    return cl::list<std::string>(info.flag, cl::desc(info.description),
+                                 cl::value_desc(info.value), cl::cat(category));
+  };
+  cl::list<std::string> shapes = declare("input-shape"), dims = declare("dim");
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "tune-translate " TUNE_VERSION "\n";
@@ -156,12 +157,8 @@ int main(int argc, char **argv) {
                 "expected one translation: --import-onnx, --import-tflite or "
                 "--export-onnx");
   ImportOptions options;
-  for (const std::string &shape : shapes)
-    if (Status status = addInputShape(options, shape); !status)
-      return fail(WrongUsage, status.error().message);
-  for (const std::string &dim : dims)
-    if (Status status = addDim(options.dims, dim); !status)
-      return fail(WrongUsage, status.error().message);
+  if (Status status = addShapes(options, shapes, dims); !status)
+    return fail(WrongUsage, status.error().message);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   mlir::ScopedDiagnosticHandler handler(

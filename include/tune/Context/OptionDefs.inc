@@ -21,7 +21,7 @@ TUNE_OPTION(maxPercentile, std::string, , "max-percentile", "max-percentile", ""
 TUNE_OPTION(averageBatch, std::string, , "moving-avg-batch", "moving-avg-batch", "", "N", "For moving_average (default: 16)", false, {"compile", "calibrate"}, {}, {}, {})
 TUNE_OPTION(averageRate, std::string, , "moving-avg-const", "moving-avg-const", "", "C", "For moving_average (default: 0.1)", false, {"compile", "calibrate"}, {}, {}, {})
 TUNE_OPTION(clipWeight, std::string, , "clip-weight", "clip-weight", "", "W", "For mse: what clipping counts against rounding (default: 1)", false, {"compile", "calibrate"}, {}, {}, {})
-TUNE_OPTION(saveStatistics, std::string, , "save-statistics", "save-statistics", "", "FILE", "Keep what every method needs", false, {"calibrate"}, {}, {}, {})
+TUNE_OPTION(saveStatistics, ::tune::Destination, , "save-statistics", "save-statistics", "", "FILE", "Keep what every method needs", false, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(shard, std::string, , "shard", "shard", "", "I/N", "Take the Ith of N runs of samples, counted from 1", false, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(statistics, std::vector<std::string>, , "statistics", "statistics", "", "FILE", "Merge saved statistics in place of running all samples", true, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(ranges, ::tune::tuning::RangesInput, , "ranges", "ranges", "", "FILE", "Ranges to keep, as from 'tune calibrate'", false, {"compile", "pipeline"}, {}, {}, {})

@@ -33,6 +33,9 @@ To copyOptions(const From &from) {
   return to;
 }
 
+/// What a program gives an option in place of a path.
+using OptionObject = std::variant<Named, data::Samples>;
+
 /// The fields of these two are explained in Options.td.
 struct OptionRule {
   bool needs, holdsForPasses;
@@ -61,6 +64,8 @@ struct OptionInfo {
   /// Takes one value from a command line. Errors call the option `name`.
   Status parse(const std::string &text, const std::string &name,
                CompileOptions &options) const;
+  /// Takes an object in place of a path.
+  Status assign(const OptionObject &object, CompileOptions &options) const;
 };
 
 llvm::ArrayRef<OptionInfo> listOptions();

@@ -116,7 +116,7 @@ let users = ["compile", "calibrate"], python = "float" in {
       "For mse: what clipping counts against rounding (default: 1)">;
 }
 let users = ["calibrate"], python = "" in {
-  def Opt_saveStatistics : Tune_Path<"save-statistics", "FILE", "Keep what every method needs">;
+  def Opt_saveStatistics : Tune_Output<"save-statistics", "Keep what every method needs">;
   def Opt_shard : Tune_Option<"shard", "I/N", "Take the Ith of N runs of samples, counted from 1">;
   def Opt_statistics : Tune_List<"statistics", "FILE",
       "Merge saved statistics in place of running all samples">;

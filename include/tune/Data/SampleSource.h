@@ -119,7 +119,10 @@ openSamples(const std::string &path, const ReadOptions &options = {});
 /// The samples that a compile is given. Copies share one open source.
 class Samples : public Named {
 public:
-  using Named::Named;
+  Samples() = default;
+  explicit Samples(std::string path) : Named(std::move(path)) {}
+  Samples(std::string name, std::shared_ptr<const SampleSource> given)
+      : Named(std::move(name)), given(std::move(given)) {}
 
   /// Opens them anew only if they are to be read in another way than before.
   Result<std::shared_ptr<const SampleSource>>
@@ -131,6 +134,7 @@ private:
     ReadOptions options;
     std::shared_ptr<const SampleSource> source;
   };
+  std::shared_ptr<const SampleSource> given;
   std::shared_ptr<State> state = std::make_shared<State>();
 };
 

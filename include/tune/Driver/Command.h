@@ -3,7 +3,7 @@
 #ifndef TUNE_DRIVER_COMMAND_H
 #define TUNE_DRIVER_COMMAND_H
 
-#include "tune/Support/Result.h"
+#include "tune/Context/Options.h"
 
 #include <map>
 #include <span>
@@ -24,11 +24,15 @@ struct Option {
   bool repeatable = false;
 };
 
+/// By the option's name. A command's files are "MODEL" and "TUNED".
+using Objects = std::map<std::string, OptionObject>;
+
 struct Arguments {
   /// The arguments that are not options.
-  std::string file;
-  std::string secondFile;
+  Named file, secondFile;
   std::map<std::string, std::vector<std::string>> options;
+  /// Each stands in for the path that its option has.
+  Objects objects;
 
   bool has(const std::string &name) const { return options.contains(name); }
   /// Empty if the option was not given.
@@ -58,11 +62,13 @@ std::vector<Command> listCommands();
 
 /// Parses the words after the command's name. Its errors are wrong usage.
 Result<Arguments> parseArguments(const Command &command,
-                                 std::span<const std::string> words);
+                                 std::span<const std::string> words,
+                                 const Objects &objects = {});
 
 /// Parses them and runs the command, or prints its help.
 ExitStatus runCommand(const Command &command,
-                      std::span<const std::string> words);
+                      std::span<const std::string> words,
+                      const Objects &objects = {});
 
 /// Reports the error and returns `status`.
 ExitStatus fail(ExitStatus status, const Error &error);

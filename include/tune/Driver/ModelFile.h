@@ -30,6 +30,9 @@ Result<Job> readJob(const Arguments &arguments);
 /// first that have shapes give the sizes of symbolic dimensions.
 Status noteSamples(ModelFile &model, const data::Samples &data);
 
+/// Errors name it.
+Result<rt::Model> loadTuned(const Named &file);
+
 /// A context with our dialects that prints diagnostics as the driver's own.
 std::unique_ptr<mlir::MLIRContext> createContext();
 

@@ -19,11 +19,18 @@ namespace tune {
 
 class Named {
 public:
+  using Bytes = std::shared_ptr<std::string>;
+
   Named() = default;
-  explicit Named(std::string name) : text(std::move(name)) {}
+  /// With `bytes`, no file is read or written.
+  explicit Named(std::string name, Bytes bytes = nullptr)
+      : text(std::move(name)), memory(std::move(bytes)) {}
 
   /// What messages call it: its path, if it has one.
   const std::string &name() const { return text; }
+  /// Empty if it is in memory.
+  std::string path() const { return memory ? "" : text; }
+  const Bytes &bytes() const { return memory; }
   explicit operator std::string_view() const { return text; }
   /// Whether it stands for nothing.
   bool empty() const { return text.empty(); }
@@ -31,6 +38,7 @@ public:
 
 private:
   std::string text;
+  Bytes memory;
 };
 
 /// The content of a text file, which is read when it is first needed.
@@ -50,7 +58,8 @@ public:
 
 private:
   Result<T> load() const {
-    auto text = limits::readFileUpTo(name(), limits::maxTextBytes);
+    auto text =
+        bytes() ? *bytes() : limits::readFileUpTo(name(), limits::maxTextBytes);
     TUNE_TRY(text);
     Result<T> parsed = Parse(*text);
     if (!parsed)
@@ -70,7 +79,7 @@ class Destination : public Named {
 public:
   using Named::Named;
 
-  Status write(std::string bytes) const;
+  Status write(std::string content) const;
   /// Makes write() wait for release(), here and in later copies, so that work
   /// that fails leaves no mix of old and new files.
   Destination &hold();

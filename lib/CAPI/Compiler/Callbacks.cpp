@@ -11,6 +11,11 @@
 using namespace tune;
 using namespace tune::capi;
 
+struct tune_samples {
+  std::string name;
+  data::BatchList batches;
+};
+
 namespace {
 
 using TypePair = std::pair<tune_element_type, rt::ElementType>;
@@ -119,6 +124,62 @@ tune_error *tune_samples_save(const char *folder, tune_batch_callback callback,
     if (failure)
       std::filesystem::remove_all(folder, error);
     return failure;
+  });
+}
+
+tune_error *tune_samples_create(const char *name, tune_samples **samples) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(name);
+    TUNE_NEED(samples);
+    *samples = new tune_samples{name};
+    return nullptr;
+  });
+}
+
+tune_error *tune_samples_add(tune_samples *samples, const char *name,
+                             const tune_array *arrays, size_t count,
+                             tune_storage storage) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(samples);
+    TUNE_NEED(name);
+    TUNE_NEED(arrays);
+    if (count == 0)
+      return wrongUsage("'", name, "' has no arrays");
+    std::vector<data::BatchList::Array> given;
+    for (const tune_array &array : std::span(arrays, count)) {
+      Result<data::ArraySpec> spec = describe(array);
+      if (!spec)
+        return wrongUsage("'", name, "': ", spec.error().message);
+      given.push_back({std::move(*spec), array.data});
+    }
+    TUNE_CHECK(
+        TUNE_ERROR_BAD_INPUT,
+        samples->batches.add(name, given, storage == TUNE_STORAGE_BORROW));
+    return nullptr;
+  });
+}
+
+tune_error *tune_samples_read(const tune_samples *samples, size_t batch,
+                              size_t array, void *data, size_t bytes) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(samples);
+    TUNE_NEED(data);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
+               samples->batches.read(batch, array,
+                                     {static_cast<char *>(data), bytes}));
+    return nullptr;
+  });
+}
+
+void tune_samples_free(tune_samples *samples) { delete samples; }
+
+tune_error *tune_options_add_samples(tune_options *options, const char *name,
+                                     const tune_samples *samples) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(samples);
+    Result<data::Samples> object = samples->batches.getSamples(samples->name);
+    TUNE_CHECK(TUNE_ERROR_BAD_INPUT, object);
+    return addObject(options, name, std::move(*object));
   });
 }
 

@@ -69,12 +69,47 @@ std::vector<std::string> capi::toWords(const tune_options *options,
   return words;
 }
 
+driver::Objects capi::getObjects(const tune_options *options) {
+  return options ? options->objects : driver::Objects();
+}
+
+tune_error *capi::addObject(tune_options *options, const char *name,
+                            OptionObject object) {
+  const Named label = std::visit([](const Named &own) { return own; }, object);
+  TUNE_PASS_ON(tune_options_add(options, name, label.name().c_str()));
+  const std::string &word = options->words.back();
+  const std::string flag = word.substr(0, word.find('='));
+  CompileOptions unused;
+  const auto *info = llvm::find_if(listOptions(), [&](const OptionInfo &own) {
+    return own.flag == flag.substr(2);
+  });
+  Status status = info != listOptions().end()
+                      ? info->assign(object, unused)
+                      : makeError(flag, " takes only text");
+  if (!status)
+    options->words.pop_back();
+  TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, status);
+  options->objects.insert_or_assign(flag, std::move(object));
+  return nullptr;
+}
+
+tune_error *tune_buffer_create(const void *data, size_t bytes,
+                               tune_buffer **buffer) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(data || bytes == 0);
+    TUNE_NEED(buffer);
+    *buffer = new tune_buffer(
+        std::string(std::string_view(static_cast<const char *>(data), bytes)));
+    return nullptr;
+  });
+}
+
 const char *tune_buffer_get_data(const tune_buffer *buffer) {
-  return buffer ? buffer->bytes.c_str() : "";
+  return buffer ? buffer->bytes->c_str() : "";
 }
 
 size_t tune_buffer_get_size(const tune_buffer *buffer) {
-  return buffer ? buffer->bytes.size() : 0;
+  return buffer ? buffer->bytes->size() : 0;
 }
 
 void tune_buffer_free(tune_buffer *buffer) { delete buffer; }
@@ -148,6 +183,21 @@ tune_error *tune_options_add(tune_options *options, const char *name,
   });
 }
 
+tune_error *tune_options_add_buffer(tune_options *options, const char *name,
+                                    const char *label, tune_buffer *buffer) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(options);
+    TUNE_NEED(name);
+    TUNE_NEED(label);
+    TUNE_NEED(buffer);
+    Named file(label, buffer->bytes);
+    if (llvm::StringRef role = name; role != "MODEL" && role != "TUNED")
+      return addObject(options, name, std::move(file));
+    options->objects.insert_or_assign(name, std::move(file));
+    return nullptr;
+  });
+}
+
 void tune_options_free(tune_options *options) { delete options; }
 
 tune_error *tune_run_command(const tune_env *env, const char *command,
@@ -167,8 +217,8 @@ tune_error *tune_run_command(const tune_env *env, const char *command,
       if (candidate.name != command)
         continue;
       Call call(*env->shared);
-      driver::ExitStatus status =
-          driver::runCommand(candidate, toWords(options, {files, fileCount}));
+      driver::ExitStatus status = driver::runCommand(
+          candidate, toWords(options, {files, fileCount}), getObjects(options));
       // Its files are written by now, so it is too late to cancel.
       if (status != driver::Done)
         return call.conclude(false, status == driver::WrongUsage

@@ -58,15 +58,25 @@ private:
 std::vector<std::string> toWords(const tune_options *options,
                                  std::span<const char *const> files);
 
+driver::Objects getObjects(const tune_options *options);
+
+/// Adds an option whose value is the name of `object`.
+tune_error *addObject(tune_options *options, const char *name,
+                      OptionObject object);
+
 } // namespace tune::capi
 
 struct tune_buffer {
-  std::string bytes;
+  explicit tune_buffer(std::string content)
+      : bytes(std::make_shared<std::string>(std::move(content))) {}
+
+  tune::Named::Bytes bytes;
 };
 
 struct tune_options {
   /// Each is --NAME or --NAME=VALUE.
   std::vector<std::string> words;
+  tune::driver::Objects objects;
   std::shared_ptr<const tune::tuning::Metric> metric;
 };
 

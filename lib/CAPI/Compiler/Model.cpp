@@ -11,6 +11,7 @@
 #include "tune/Driver/Summary.h"
 #include "tune/Pipeline/PipelineText.h"
 #include "tune/Registration.h"
+#include "tune/Report/Passes.h"
 #include "tune/Runtime/ModelFile.h"
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
@@ -51,8 +52,9 @@ tune_error *load(const tune_env &env, const char *path,
                  const tune_options *options, tune_model **model) {
   Call call(*env.shared);
   InputLog inputs;
-  Result<driver::Arguments> arguments = driver::parseArguments(
-      driver::compileCommand(), toWords(options, {&path, 1}));
+  Result<driver::Arguments> arguments =
+      driver::parseArguments(driver::compileCommand(),
+                             toWords(options, {&path, 1}), getObjects(options));
   TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
   for (const char *name : {"--output", "--depfile", "--json"})
     if (arguments->has(name))
@@ -68,10 +70,14 @@ tune_error *load(const tune_env &env, const char *path,
   auto origin = std::make_shared<Origin>(env.shared, std::move(*arguments),
                                          driver::createContext());
   CompileContext::attach(*origin->context).metric = metric;
-  job->model.import.bytes = bytes;
+  if (bytes)
+    job->model.import.bytes = bytes;
   auto loaded = std::make_shared<Snapshot>(
       origin, driver::loadModel(job->model, *origin->context));
   TUNE_PASS_ON(call.conclude(static_cast<bool>(loaded->module)));
+  // The IR has the weights now.
+  origin->arguments.file = Named(path);
+  origin->arguments.objects.erase("MODEL");
   loaded->inputs = inputs.getPaths();
   *model = new tune_model{std::move(loaded)};
   return nullptr;
@@ -174,7 +180,7 @@ tune_error *capi::runStages(const SharedIR &from, decltype(buildPipeline) build,
       from, [&](OpPassManager &passes) { build(passes, options); }, result,
       progress));
   InputLog inputs(result->inputs);
-  InputLog::allowUpdate(options.recipe.name(), options.saveRecipe.name());
+  InputLog::allowUpdate(options.recipe.path(), options.saveRecipe.path());
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, Destination::release(files));
   to = std::move(result);
   return nullptr;
@@ -203,7 +209,8 @@ tune_error *tune_check_compile(const tune_env *env, const char *path,
     Call call(*env->shared);
     InputLog inputs;
     Result<driver::Arguments> arguments = driver::parseArguments(
-        driver::compileCommand(), toWords(options, {&path, 1}));
+        driver::compileCommand(), toWords(options, {&path, 1}),
+        getObjects(options));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, arguments);
     Result<driver::Job> job = driver::readCompileJob(*arguments);
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
@@ -352,6 +359,23 @@ tune_error *tune_model_get_summary(const tune_model *model, tune_format format,
   return guard([&] {
     TUNE_NEED(model);
     return summarize(model->current(), format, summary);
+  });
+}
+
+tune_error *tune_model_get_report(const tune_model *model, tune_buffer **html) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(model);
+    TUNE_NEED(html);
+    TUNE_PASS_ON(checkTuned(model->current()));
+    auto page = std::make_unique<tune_buffer>("");
+    auto build = [&](OpPassManager &passes) {
+      passes.addPass(
+          createReportPass({.output = Destination("the report", page->bytes)}));
+    };
+    SharedIR unchanged;
+    TUNE_PASS_ON(transform(model->current(), build, unchanged));
+    *html = page.release();
+    return nullptr;
   });
 }
 

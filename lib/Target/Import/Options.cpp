@@ -5,7 +5,7 @@
 using namespace mlir;
 using namespace tune;
 
-Status tune::addInputShape(ImportOptions &options, StringRef argument) {
+static Status addInputShape(ImportOptions &options, StringRef argument) {
   // The name may hold an equals sign; the shape cannot.
   auto [name, sizes] = argument.rsplit('=');
   SmallVector<StringRef> parts;
@@ -20,5 +20,15 @@ Status tune::addInputShape(ImportOptions &options, StringRef argument) {
         "', expected a name and positive sizes, such as image=1x3x224x224");
   if (!options.inputShapes.emplace(name, shape).second)
     return makeError("--input-shape names '", name, "' twice");
+  return {};
+}
+
+Status tune::addShapes(ImportOptions &options,
+                       ArrayRef<std::string> inputShapes,
+                       ArrayRef<std::string> dims) {
+  for (const std::string &shape : inputShapes)
+    TUNE_TRY(addInputShape(options, shape));
+  for (const std::string &dim : dims)
+    TUNE_TRY(addDim(options.dims, dim));
   return {};
 }

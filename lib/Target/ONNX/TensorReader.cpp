@@ -42,6 +42,10 @@ Result<fs::path> findExternalFile(const std::string &location,
     return escapes;
 
   std::error_code error;
+  if (modelPath.starts_with('<') && modelPath.ends_with('>'))
+    return makeError("its data is in the file '", relative.string(),
+                     "', but the model is in memory; load it with its external "
+                     "data, or give its path");
   fs::path folder =
       fs::canonical(fs::absolute(modelPath, error).parent_path(), error);
   fs::path file = fs::canonical(folder / relative, error);

@@ -5,7 +5,6 @@
 #include "Auto.h"
 #include "Gather.h"
 #include "tune/Solver/RangeEstimator.h"
-#include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 
 #include <algorithm>
@@ -46,8 +45,8 @@ public:
         options.output.empty() ? std::string() : estimate(*statistics);
     TUNE_TRY(ranges);
     if (!options.saveStatistics.empty())
-      TUNE_TRY(writeFile(options.saveStatistics,
-                         formatStatistics(*statistics, model)));
+      TUNE_TRY(
+          options.saveStatistics.write(formatStatistics(*statistics, model)));
     if (!options.output.empty())
       TUNE_TRY(options.output.write(*ranges));
     return calibration;
@@ -223,7 +222,7 @@ Status checkRecordingOptions(const RecordingOptions &options,
   auto method = solver::normalizeMethod(
       options.method.empty() ? solver::autoMethod : options.method);
   TUNE_TRY(method);
-  TUNE_TRY(checkFormatName(options.output.name(), {".json"}));
+  TUNE_TRY(checkFormatName(options.output.path(), {".json"}));
   bool merges = !options.statistics.empty();
   if (options.output.empty() && options.saveStatistics.empty())
     return makeError("no file to write is given; add ", dashes, "output or ",

@@ -115,7 +115,7 @@ def test_wrong_options(options, message):
 def test_errors_carry_the_diagnostic():
     with pytest.raises(tune_mlir.BadInputError, match=r"missing\.onnx"):
         tune_mlir.compile("missing.onnx")
-    with pytest.raises(tune_mlir.BadInputError, match=r"^model\.onnx.*NonZero"):
+    with pytest.raises(tune_mlir.BadInputError, match=r"^<model>.*NonZero"):
         tune_mlir.compile(parse("m (float[4] x) => (int64[1, n] y) { y = NonZero(x) }"))
     with pytest.raises(tune_mlir.BadInputError, match=r"below the minimum of 90\.00 dB"):
         tune_mlir.compile("model.onnx", calibration="samples.npz", min_sqnr=90, **INT8)
@@ -251,7 +251,7 @@ def test_the_stub_lists_the_native_module():
     from tune_mlir import _native  # noqa: PLC0415
 
     stub = (ROOT / "python/tune_mlir/_native.pyi").read_text()
-    owners = (_native, _native.Program, _native.Compiler)
+    owners = (_native, _native.Program, _native.Compiler, _native.File, _native.Samples)
     bound = {name for owner in owners for name in vars(owner) if not name.startswith("_")}
     pattern = r"^(?:class |(?:    )?def |    (?=\w+: Callable))([A-Za-z]\w*)"
     assert set(re.findall(pattern, stub, re.MULTILINE)) == bound

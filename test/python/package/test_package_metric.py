@@ -130,7 +130,7 @@ def test_the_metrics_exception_comes_through(source):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"metric": lambda *_: np.nan}, "is nan on 100 samples of validation, expected a finite"),
+        ({"metric": lambda *_: np.nan}, "is nan on 100 samples of <validation>, expected a finite"),
         ({"metric": lambda *_: None}, "the metric returned a NoneType, expected a number"),
         ({"metric": None}, "no effect without metric"),
         ({"metric": "mAP"}, "metric is a str, expected a function"),

@@ -168,12 +168,12 @@ def test_batches_may_differ_in_size():
     ("samples", "message"),
     [
         (3, "calibration is a int, expected a path, an array"),
-        ([], "'calibration': there are no samples"),
+        ([], "'<calibration>': there are no samples"),
         ([X, "a.png"], "calibration: batch 1 is a str, expected an array"),
         ([(X, X, X)], "calibration: batch 0 is a tuple of 3"),
         ([X, {"x": ["text"]}], "calibration: batch 1 has no array of real numbers"),
-        ([X, X[:0]], "batch 1: array 'input' has shape 0x4x8x8"),
-        ([X, X[:, :3]], "'calibration/1.batch.npz', array 'input': has shape 12x3x8x8, expected"),
+        ([X, X[:0]], "'calibration[1]': array 'input' has shape 0x4x8x8"),
+        ([X, X[:, :3]], "'calibration[1]', array 'input': has shape 12x3x8x8, expected"),
         ([{"a": X, "b": X}], "has no array for input 'x'; it holds 'a' and 'b'"),
         (np.uint8(X > 0), "has type uint8"),
         ([X, X * np.nan], "sample 12"),
@@ -249,7 +249,7 @@ def test_shards_merge_to_the_single_result(executor, model, samples, options):
 
 def test_a_shards_error_comes_back(executor):
     samples = [X, X + 1, X + 2, X * np.nan]
-    with pytest.raises(tune_mlir.BadInputError, match=r"starts at 2\.batch\.npz.*sample 12.*NaN"):
+    with pytest.raises(tune_mlir.BadInputError, match=r"from calibration\[2\].*sample 12.*NaN"):
         tune_mlir.calibrate("model.onnx", calibration=samples, executor=executor)
 
 
@@ -272,3 +272,33 @@ def test_an_input_with_a_default_is_taken_from_the_samples_or_refused():
     assert (tune_mlir.compile(source, calibration=both, routines="cpu").run(both)["y"] == 5).all()
     with pytest.raises(tune_mlir.UsageError, match="'gain'"):
         tune_mlir.compile(source).run(both)
+
+
+def test_arrays_and_protos_need_no_temporary_folder(monkeypatch):
+    monkeypatch.setenv("TMPDIR", "missing")
+    monkeypatch.setattr("tempfile.tempdir", "missing")
+    ranges = tune_mlir.calibrate(convnet(), calibration=X)
+    model = tune_mlir.compile(convnet(), ranges=ranges, validation=X, report=True)
+    assert "<html" in model.report.html
+    assert len(model.layers) > 1
+    assert tune_mlir.evaluate(convnet(), model, validation=X)["samples"] == len(X)
+    with pytest.raises(tune_mlir.BadInputError, match=r"calibration\[0\].*TMPDIR"):
+        tune_mlir.calibrate(convnet(), calibration=[X])
+
+
+def test_an_iterable_may_reuse_its_array():
+    def refill():
+        buffer = np.empty_like(X[:4])
+        for part in np.split(X, 3):
+            buffer[:] = part
+            yield buffer
+
+    found = tune_mlir.calibrate("model.onnx", calibration=refill(), **ORDERED)
+    assert found == tune_mlir.calibrate("model.onnx", calibration=X, **ORDERED)
+
+
+def test_a_proto_takes_no_weights_from_the_working_directory():
+    source = convnet()
+    onnx.save(source, "other.onnx", save_as_external_data=True, location="w", size_threshold=0)
+    with pytest.raises(tune_mlir.BadInputError, match="'w', but the model is in memory"):
+        tune_mlir.compile(source)

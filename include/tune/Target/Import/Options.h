@@ -26,8 +26,10 @@ struct ImportOptions {
   std::optional<std::string_view> bytes;
 };
 
-/// Adds `NAME=1x3x224x224` to `options.inputShapes`.
-Status addInputShape(ImportOptions &options, llvm::StringRef argument);
+/// Adds the values of `--input-shape` and `--dim`.
+Status addShapes(ImportOptions &options,
+                 llvm::ArrayRef<std::string> inputShapes,
+                 llvm::ArrayRef<std::string> dims);
 
 } // namespace tune
 

@@ -27,7 +27,7 @@ struct RecordingOptions {
   Destination output;
   /// Files to merge, in place of running all samples.
   std::vector<std::string> statistics;
-  std::string saveStatistics;
+  Destination saveStatistics;
   /// As parseShard() takes it; empty for all samples.
   std::string shard;
   bool skipNonFinite = false;
