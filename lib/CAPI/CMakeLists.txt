@@ -11,6 +11,10 @@ function(tune_add_shared_library name)
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${map} LINKER:--gc-sections LINKER:--as-needed
     LINKER:-z,nodelete)
+  # Many kernels and templates come out the same. Only lld can merge them.
+  if(CMAKE_SHARED_LINKER_FLAGS MATCHES lld)
+    target_link_options(${name} PRIVATE LINKER:--icf=safe)
+  endif()
   # A sanitizer's functions are the program's to bring.
   if(NOT TUNE_SANITIZE)
     target_link_options(${name} PRIVATE LINKER:--no-undefined)

@@ -107,12 +107,14 @@ bool elementwise(const ElementwiseArgs &args) {
   bool sawNan = false;
   withConstant<Kind::Divide + 1>(args.kind + 1, [&](auto number) {
     constexpr auto kind = static_cast<Kind>(decltype(number)::value - 1);
+    // Only floats are divided.
+    constexpr Kind onIntegers = kind == Kind::Divide ? Kind::Scale : kind;
     if (args.reads == Element::F32)
       sawNan = computeRows<kind, Element::F32>(args);
     else if (args.reads == Element::U8)
-      computeRows<kind, Element::U8>(args);
+      computeRows<onIntegers, Element::U8>(args);
     else if (args.reads == Element::I16)
-      computeRows<kind, Element::I16>(args);
+      computeRows<onIntegers, Element::I16>(args);
     else
       computeRows<Kind::Scale, Element::I8>(args);
   });

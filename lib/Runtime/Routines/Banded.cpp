@@ -2,7 +2,7 @@
 //
 // Each layer computes just the rows that the next one needs, into scratch
 // memory, so the tensors between them stay in cache and out of the arena.
-// The chain is of convs and pools, after what Intake.cpp can do.
+// The chain is of convs and pools, or of matmuls, after what Intake.cpp can do.
 // Parameters: `rows` (of the last layer in a band).
 //
 //===----------------------------------------------------------------------===//
@@ -25,19 +25,20 @@ Format linkFormat(const Site &link, const Parameters &) {
   return variant.format(link, {});
 }
 
-std::vector<int64_t> bandHeightsOf(const Site &site) {
-  int64_t height = site.result().shape[1], bytes = 0;
-  for (size_t i = 0; i + 1 < site.layers.size(); ++i) {
-    const Tensor &between = site.only(i).result();
-    bytes += between.byteSize() / between.shape[0];
-  }
-  return bandHeights(height, divideUp(bytes, height));
-}
-
 /// The chain seen from outside: the first layer's input, the last one's output.
 Window outerWindow(const Site &site) {
   const Shape &from = site.operand(0).shape, &to = site.result().shape;
+  if (site.layers.back().op.is(OpKind::MatMul))
+    return weightedWindow(site.graph, site.layers.back());
   return {.y = {from[1], to[1]}, .x = {from[2], to[2]}, .batch = to[0]};
+}
+
+std::vector<int64_t> bandHeightsOf(const Site &site) {
+  const Window window = outerWindow(site);
+  int64_t bytes = 0;
+  for (size_t i = 0; i + 1 < site.layers.size(); ++i)
+    bytes += site.only(i).result().byteSize() / window.batch;
+  return bandHeights(window.y.output, divideUp(bytes, window.y.output));
 }
 
 class BandedStep final : public ImageStep {
@@ -47,12 +48,13 @@ public:
     bandRows = readParameter(parameters, "rows", bandHeightsOf(site).front(), 1,
                              window.y.output);
     size_t intake = countIntakeLayers(site);
-    if (intake > 0)
-      links.push_back(bindIntake(site.only(0, intake)));
     for (size_t i = intake; i < site.layers.size(); ++i)
       links.push_back(site.packings[i]
                           ? site.packings[i]->bind(site.only(i), {})
                           : bindPool(site.only(i)));
+    if (intake > 0)
+      links.insert(links.begin(),
+                   bindIntake(site.only(0, intake), links.front()->window));
 
     int64_t rows = bandRows;
     for (size_t i = links.size(); i-- > 0;) {
@@ -129,9 +131,11 @@ private:
 
 bool bandedApplies(const Site &site) {
   size_t intake = countIntakeLayers(site);
+  const bool hasRows = site.layers.back().op.is(OpKind::MatMul);
   for (size_t i = intake; i < site.layers.size(); ++i)
-    if (!site.layers[i].op.is(OpKind::Conv) &&
-        !poolVariant.applies(site.only(i)))
+    if (const Op &op = site.layers[i].op;
+        hasRows ? !op.is(OpKind::MatMul)
+                : !op.is(OpKind::Conv) && !poolVariant.applies(site.only(i)))
       return false;
   return intake < site.layers.size();
 }

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Unary and binary ops, and conversions ------------===//
 
 #include "Memory.h"
+#include "Routines/Broadcast.h"
 #include "Routines/ImageStep.h"
 #include "Routines/Requantize.h"
 #include "tune/Runtime/Geometry.h"
@@ -9,34 +10,6 @@
 
 namespace tune::rt {
 namespace {
-
-/// Neighbouring axes that both operands walk in the same way, as one.
-struct Axis {
-  int64_t size;
-  /// In elements of each operand; 0 where it broadcasts.
-  int64_t strides[2];
-};
-
-/// Innermost first, and at least two.
-std::vector<Axis> mergeAxes(const Shape &a, const Shape &b) {
-  std::vector<Axis> axes;
-  int64_t strides[2] = {1, 1};
-  for (size_t i = a.size(); i-- > 0;) {
-    Axis axis = {std::max(a[i], b[i]),
-                 {a[i] == 1 ? 0 : strides[0], b[i] == 1 ? 0 : strides[1]}};
-    strides[0] *= a[i];
-    strides[1] *= b[i];
-    if (axis.size == 1)
-      continue;
-    if (!axes.empty() && !axes.back().strides[0] == !axis.strides[0] &&
-        !axes.back().strides[1] == !axis.strides[1])
-      axes.back().size *= axis.size;
-    else
-      axes.push_back(axis);
-  }
-  axes.resize(std::max<size_t>(axes.size(), 2), {1, {0, 0}});
-  return axes;
-}
 
 std::optional<ElementwiseArgs::Kind> kernelKindOf(BinaryKind kind) {
   switch (kind) {
@@ -90,9 +63,7 @@ public:
       : RangeStep(site), shape(argumentsOf(site)), count(site.result().size()),
         resultScale(static_cast<float>(stepOf(site.result()))) {
 
-    const Shape &first = site.operand(0).shape;
-    axes = mergeAxes(first, isBinary() ? site.operand(1).shape
-                                       : Shape(first.size(), 1));
+    axes = mergeAxes(site);
     for (int i : {0, 1}) {
       ElementwiseOperand &operand = i == 0 ? shape.a : shape.b;
       operand.isSplat = axes[0].strides[i] == 0;
@@ -149,12 +120,7 @@ private:
   /// Computes as many elements as one call can, and gives their number.
   int64_t computeFrom(const Workspace &workspace, int64_t at, int64_t most,
                       char *scratch, char *to) const {
-    int64_t offsets[2] = {0, 0}, rest = at;
-    for (const Axis &axis : axes) {
-      for (int i : {0, 1})
-        offsets[i] += rest % axis.size * axis.strides[i];
-      rest /= axis.size;
-    }
+    const PerOperand offsets = findOperands(axes, at);
     ElementwiseArgs args = shape;
     args.columns = std::min(axes[0].size, most);
     args.rows = std::min(axes[1].size - at / axes[0].size % axes[1].size,
@@ -174,7 +140,7 @@ private:
 
   /// The arguments that are the same for every call.
   ElementwiseArgs shape;
-  std::vector<Axis> axes;
+  std::vector<MergedAxis> axes;
   int64_t count;
   /// Threads take whole rows, or whole cache lines of the only row.
   int64_t unit;
@@ -184,55 +150,14 @@ private:
   int64_t repeats = 0;
 };
 
-/// An op without scales, which `kernel` computes on a run of elements.
-template <typename From>
-class MapStep final : public Step {
-public:
-  using Kernel = void (*)(const From *from, float *to, int64_t count);
-
-  MapStep(const Site &site, Kernel kernel)
-      : Step(site), count(site.result().size()), kernel(kernel) {}
-
-  Work work() const override { return {count}; }
-
-  void compute(const Workspace &workspace, const Tile &tile) const override {
-    kernel(workspace.tensor<From>(inputs[0]) + tile.rows.begin,
-           workspace.tensor<float>(output) + tile.rows.begin, tile.rows.size());
-  }
-
-private:
-  int64_t count;
-  Kernel kernel;
-};
-
-/// Casts bytes to f32, as a quantized model does with its input.
-template <typename Byte>
-std::unique_ptr<Step> bindWidening(const Site &site) {
-  return std::make_unique<MapStep<Byte>>(
-      site, [](const Byte *from, float *to, int64_t count) {
-        std::copy_n(from, count, to);
-      });
-}
-
 bool elementwiseApplies(const Site &site) {
-  const Layer &layer = site.layer();
-  if (layer.op.is(OpKind::Math))
-    return layer.op.as<op::Math>().kind == MathKind::Exp;
-  if (layer.op.is(OpKind::Cast))
-    return site.result().type == ElementType::F32 &&
-           (site.operand(0).type == ElementType::U8 ||
-            site.operand(0).type == ElementType::I8);
-  return hasRangeStep(site);
+  return hasRangeStep(site) || hasMapStep(site);
 }
 
 std::unique_ptr<Step> bindElementwise(const Site &site, const Parameters &) {
-  if (site.layer().op.is(OpKind::Math))
-    return std::make_unique<MapStep<float>>(
-        site, kernelsFor(site.target.isa).exponentials);
-  if (!site.layer().op.is(OpKind::Cast))
-    return bindRange(site);
-  return site.operand(0).type == ElementType::U8 ? bindWidening<uint8_t>(site)
-                                                 : bindWidening<int8_t>(site);
+  if (hasMapStep(site))
+    return bindMap(site);
+  return bindRange(site);
 }
 
 } // namespace

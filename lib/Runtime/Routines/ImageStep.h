@@ -58,8 +58,8 @@ protected:
 std::vector<int64_t> bandHeights(int64_t rows, int64_t rowBytes,
                                  int64_t quantum = 1);
 
-/// A unary or binary op or a conversion: a part of its result can be computed
-/// into any memory.
+/// A unary or binary op, a conversion or a norm: a part of its result can be
+/// computed into any memory.
 class RangeStep : public Step {
 public:
   using Step::Step;
@@ -74,10 +74,11 @@ bool hasRangeStep(const Site &site);
 
 // The steps without weights that a chain is made of.
 std::unique_ptr<RangeStep> bindRange(const Site &site);
+std::unique_ptr<RangeStep> bindRows(const Site &site);
 std::unique_ptr<ImageStep> bindPool(const Site &site);
-std::unique_ptr<ImageStep> bindIntake(const Site &site);
+std::unique_ptr<ImageStep> bindIntake(const Site &site, const Window &next);
 
-/// How many layers at the start of a chain of images an intake step can run.
+/// How many layers at the start of a chain an intake step can run.
 size_t countIntakeLayers(const Site &site);
 
 } // namespace tune::rt

@@ -2,7 +2,7 @@
 //
 // An elementwise op, a move of the channels from first to last, or both. So a
 // first conv quantizes and reorders its image, and a projection takes in the
-// scaling of a squeeze-excite block.
+// scaling of a squeeze-excite block. Before a matmul it may be a norm.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,22 +18,24 @@ bool movesChannelsLast(const Layer &layer) {
              std::vector<int64_t>{0, 2, 3, 1};
 }
 
-Window pixelsOf(const Shape &shape) {
-  return {.y = {shape[1], shape[1]},
-          .x = {shape[2], shape[2]},
-          .batch = shape[0],
-          .inputChannels = shape[3],
-          .outputChannels = shape[3]};
+Window inputOf(const Window &next) {
+  return {.y = {next.y.input, next.y.input},
+          .x = {next.x.input, next.x.input},
+          .batch = next.batch,
+          .inputChannels = next.inputChannels,
+          .outputChannels = next.inputChannels};
 }
 
 /// Reads whole tensors from the workspace, so it can only be a first link.
 class IntakeStep final : public ImageStep {
 public:
-  explicit IntakeStep(const Site &site)
-      : ImageStep(site, pixelsOf(site.result().shape)),
+  IntakeStep(const Site &site, const Window &next)
+      : ImageStep(site, inputOf(next)),
         reorders(movesChannelsLast(site.layers.back())) {
     if (hasRangeStep(site.only(0)))
       op = bindRange(site.only(0));
+    else if (site.layer().op.is(OpKind::Norm))
+      op = bindRows(site.only(0));
     // Its planes stay in the first-level cache.
     if (op && reorders)
       bandRows = std::clamp<int64_t>((8 << 10) / outputRowBytes, 1, bandRows);
@@ -74,14 +76,24 @@ private:
 } // namespace
 
 size_t countIntakeLayers(const Site &site) {
-  size_t count = hasRangeStep(site.only(0));
+  const Site first = site.only(0);
+  if (site.layers.back().op.is(OpKind::MatMul)) {
+    // A band of rows may cross any leading axis.
+    auto isWhole = [&](TensorId id) {
+      return site.graph.tensors[id].shape == first.result().shape;
+    };
+    return first.layer().op.is(OpKind::Norm) ||
+           (hasRangeStep(first) &&
+            std::ranges::all_of(first.layer().inputs, isWhole));
+  }
+  size_t count = hasRangeStep(first);
   if (count < site.layers.size() && movesChannelsLast(site.layers[count]))
     ++count;
   return count;
 }
 
-std::unique_ptr<ImageStep> bindIntake(const Site &site) {
-  return std::make_unique<IntakeStep>(site);
+std::unique_ptr<ImageStep> bindIntake(const Site &site, const Window &next) {
+  return std::make_unique<IntakeStep>(site, next);
 }
 
 } // namespace tune::rt

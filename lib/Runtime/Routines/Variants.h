@@ -75,6 +75,10 @@ extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
     jointVariant, referenceVariant;
 
+/// For the elementwise ops that have no scales.
+bool hasMapStep(const Site &site);
+std::unique_ptr<Step> bindMap(const Site &site);
+
 /// Null for a routine that names none that this build has.
 const Variant *findVariant(std::string_view routine);
 

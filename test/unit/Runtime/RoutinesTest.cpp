@@ -227,6 +227,14 @@ TEST_P(FloatRoutines, Exponential) {
   });
 }
 
+TEST_P(FloatRoutines, SimpleMath) {
+  sweep("vector", 12, [](GraphMaker &maker) {
+    maker.layer(
+        "math", {maker.floats({maker.oneOf(channelCounts)}, 0, 9)},
+        {{"kind", std::array{"abs", "neg", "sqrt"}[maker.between(0, 2)]}});
+  });
+}
+
 TEST_P(FloatRoutines, Interpolate) {
   sweep("lookup", 25, [](GraphMaker &maker) {
     Shape shape = randomShape(maker),
@@ -518,6 +526,75 @@ TEST_P(Routines, BandedIntake) {
         "conv", x, {5, taps, taps, channels},
         {{"strides", Integers{2, 7}}, {"pads", Integers{1, 1, 0, 1}}});
   });
+}
+
+TEST_P(DynamicRoutines, BandedRows) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    GraphMaker maker(Precision::F32, seed);
+    maker.rescales = true;
+    const Shape shape = {maker.between(1, 3), maker.between(1, 9), 32};
+    TensorId x = maker.input(shape);
+    if (seed % 3 == 0)
+      x = maker.layer("norm", {x, maker.floats({32}, 1, 2), noTensor},
+                      {{"kind", "layer"}, {"epsilon", Reals{1e-5F}}});
+    else if (seed % 3 == 1)
+      x = maker.layer("binary", {x, maker.input(shape)}, {{"kind", "mul"}});
+    maker.precision = GetParam();
+    maker.weighted("matmul", maker.weighted("matmul", x, {64, 32}), {9, 64});
+    Graph apart = maker.finish(), chain = apart;
+    chain.calls = {{{"cpu:qint8dyn/banded", {{"rows", 4}}},
+                    static_cast<uint32_t>(chain.layers.size())}};
+    const Target target = {*selectIsa(), 1};
+    ASSERT_EQ(resolveCalls(chain, target).size(), 1);
+    EXPECT_EQ(run(chain, randomInputs(chain, seed), target),
+              run(apart, randomInputs(apart, seed), target))
+        << seed;
+  }
+}
+
+TEST_P(FloatRoutines, MasksAndIntegers) {
+  const char *types[] = {"bool", "u8", "i32", "i64", "f32"};
+  const char *comparisons[] = {"equal", "not_equal", "less", "less_equal"};
+  const char *kinds[] = {"min", "max", "add", "sub", "mul"};
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    GraphMaker maker(GetParam(), seed);
+    const Shape shape = {maker.between(1, 3), maker.between(1, 4),
+                         maker.oneOf({1, 5, 1100})};
+    const std::string type = types[seed % 5];
+    auto typed = [&](const std::string &name, TensorId id) {
+      maker.graph.tensors[id].type = *parseEnum<ElementType>(name);
+      return id;
+    };
+    auto cast = [&](const std::string &to, TensorId from) {
+      return typed(to, maker.layer("cast", {from}, {{"to", to}}));
+    };
+    auto operand = [&] {
+      Shape own = shape;
+      for (int64_t &size : own)
+        size = maker.chance(0.3) ? 1 : size;
+      return cast(type, cast("i64", maker.input(own)));
+    };
+    TensorId mask =
+        typed("bool", maker.layer("compare", {operand(), operand()},
+                                  {{"kind", comparisons[seed % 4]}}));
+    TensorId mixed = typed(
+        type, maker.layer(
+                  "binary", {operand(), operand()},
+                  {{"kind", kinds[maker.between(0, type == "bool" ? 1 : 4)]}}));
+    cast("f32", typed(type, maker.layer("select", {mask, mixed, operand()})));
+    const Graph graph = maker.finish();
+    const Values inputs = randomInputs(graph, seed);
+    const Target target = {*selectIsa(), 2};
+    // The casts of floats alone.
+    EXPECT_EQ(std::ranges::count_if(resolveCalls(graph, target),
+                                    [](const Call &call) {
+                                      return call.routine.name != "cpu/vector";
+                                    }),
+              5 + (type == "u8" ? 5 : 0) + (type == "f32"));
+    EXPECT_EQ(run(graph, inputs, target),
+              run(withReferenceRoutines(graph), inputs, target))
+        << seed;
+  }
 }
 
 TEST(JointRoutine, EqualsItsMatmuls) {
