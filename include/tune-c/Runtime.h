@@ -87,7 +87,7 @@ int32_t tune_program_get_threads(const tune_program *program);
 size_t tune_program_get_entry_count(const tune_program *program);
 const char *tune_program_get_entry_name(const tune_program *program,
                                         size_t entry);
-/// The first entry point whose inputs have these shapes.
+/// The first entry point that was tuned at just these shapes.
 tune_error *tune_program_find_entry(const tune_program *program,
                                     const tune_shape *shapes, size_t count,
                                     size_t *entry);
@@ -102,6 +102,9 @@ const tune_port *tune_program_get_output(const tune_program *program,
 const char *tune_port_get_name(const tune_port *port);
 tune_element_type tune_port_get_type(const tune_port *port);
 tune_shape tune_port_get_shape(const tune_port *port);
+/// For an open axis, its symbol or a formula of symbols, such as "(width + 1) /
+/// 2". Null for one that is fixed.
+const char *tune_port_get_symbol(const tune_port *port, size_t axis);
 size_t tune_port_get_bytes(const tune_port *port);
 /// real = scale * (stored - zero point). 0 for a port that is not quantized.
 float tune_port_get_scale(const tune_port *port);
@@ -113,6 +116,17 @@ int32_t tune_port_get_zero_point(const tune_port *port);
 /// the first run starts them anew.
 tune_error *tune_session_create(const tune_program *program, size_t entry,
                                 tune_session **session);
+/// Gives the inputs these shapes from now on, on the entry point whose sizes
+/// are nearest. Open axes take any size that the model can, 0 included. An
+/// error names the axis and the rule, and leaves the session as it was.
+tune_error *tune_session_set_shapes(tune_session *session,
+                                    const tune_shape *shapes, size_t count);
+/// The ports at the session's shapes, until those are next set. Null for an
+/// index out of range.
+const tune_port *tune_session_get_input(const tune_session *session,
+                                        size_t index);
+const tune_port *tune_session_get_output(const tune_session *session,
+                                         size_t index);
 /// Takes one buffer for each port, in order and of exactly its size. An output
 /// overlaps no other buffer. A run that succeeds allocates nothing, unless
 /// float layers make a NaN that reaches an integer layer. One that fails in a

@@ -6,7 +6,9 @@
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 #include "tune/Tuning/Profiling/Sharing.h"
 
 using namespace mlir;
@@ -26,6 +28,8 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   entry.function = function;
   rt::Graph &graph = entry.graph;
   graph.name = function.getName();
+  graph.sizes = findSymbols(op);
+  graph.conditions = annotation::conditions.of(op);
 
   // Constants are numbered and named by their first use, so that the graph does
   // not depend on where their ops stand.
@@ -34,8 +38,10 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
     if (ids.contains(value))
       return {};
     auto constant = value.getDefiningOp<ConstantOp>();
-    Result<rt::Tensor> tensor =
-        constant ? readConstant(constant) : toRuntimeTensor(value.getType());
+    auto sizes = value.getDefiningOp<SizesOp>();
+    Result<rt::Tensor> tensor = constant ? readConstant(constant)
+                                : sizes  ? readSizes(sizes)
+                                         : toRuntimeTensor(value);
     if (!tensor)
       return makeError("tensor '", name, "': ", tensor.error().message);
     tensor->name = name;
@@ -51,7 +57,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   }
   DenseSet<StringRef> names;
   for (Operation &member : function.front().without_terminator()) {
-    if (isa<ConstantOp>(member))
+    if (isa<ConstantOp, SizesOp>(member))
       continue;
     auto source = dyn_cast<LayerOpInterface>(member);
     if (!source)
@@ -93,6 +99,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
                          "' has type f64, which is not supported for inputs "
                          "and outputs");
   TUNE_TRY(rt::verify(graph));
+  TUNE_TRY(rt::verifyFormulas(graph));
   return entry;
 }
 
@@ -208,6 +215,24 @@ tune::forEachFloatModel(ModuleOp module, StringRef pass,
         << " leaves it as it is";
     return {};
   });
+}
+
+LogicalResult tune::growToHold(ModuleOp module,
+                               ArrayRef<data::Samples> samples) {
+  for (const data::Samples &each : samples)
+    for (auto function : module.getOps<func::FuncOp>()) {
+      if (each.empty() || function->hasAttr(annotation::dims) ||
+          findSymbols(function).empty())
+        continue;
+      Result<EntryPoint> entry = EntryPoint::read(function);
+      Result<rt::Symbols> sizes =
+          entry ? tuning::SampleSet::findFrame(entry->getEntry(), each)
+                : entry.error();
+      if (!sizes)
+        return report(function, sizes.error());
+      annotation::symbols.set(function, *sizes);
+    }
+  return success();
 }
 
 std::vector<tuning::Entry> tune::getEntries(EntryPoints model) {

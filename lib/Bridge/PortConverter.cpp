@@ -15,12 +15,12 @@ using rt::ElementType;
 using tuning::PortFormat;
 
 PortFormat formatOf(Value value) {
-  rt::Tensor tensor = *toRuntimeTensor(value.getType());
+  rt::Tensor tensor = *toRuntimeTensor(value);
   return {tensor.type, tensor.quantization};
 }
 
 RankedTensorType withFormat(Value value, const PortFormat &format) {
-  rt::Tensor tensor = *toRuntimeTensor(value.getType());
+  rt::Tensor tensor = *toRuntimeTensor(value);
   tensor.type = format.type;
   tensor.quantization = format.quantization;
   return toTensorType(value.getContext(), tensor);

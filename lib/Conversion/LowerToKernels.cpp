@@ -32,10 +32,11 @@ public:
                                            plan.name, plan.tunedFor,
                                            entry.getTarget().threads, nullptr);
     copyAnnotations(function, lowered,
-                    {annotation::fixedInputs, annotation::calibration,
-                     annotation::holdOut, annotation::budget,
-                     annotation::search, annotation::verification,
-                     annotation::recovery});
+                    {annotation::symbols, annotation::conditions,
+                     annotation::fixedAxes, annotation::fixedInputs,
+                     annotation::calibration, annotation::holdOut,
+                     annotation::budget, annotation::search,
+                     annotation::verification, annotation::recovery});
     builder.createBlock(&lowered.getBodyRegion());
 
     for (const rt::Port &port : plan.inputs)
@@ -65,7 +66,14 @@ private:
       buffers[id] = kernel::InputOp::create(builder, location, type, name);
     else if (auto constant = value.getDefiningOp<ConstantOp>())
       buffers[id] = kernel::ConstantOp::create(builder, location, type, name,
-                                               constant.getValue());
+                                               constant.getValue(), nullptr);
+    else if (const rt::Tensor &sizes = plan.tensors[id]; sizes.isConstant())
+      buffers[id] = kernel::ConstantOp::create(
+          builder, location, type, name,
+          createPayload(
+              type.getTensorType(),
+              {static_cast<const char *>(sizes.data.get()), sizes.byteSize()}),
+          cast<ArrayAttr>(pack(builder.getContext(), sizes.elements)));
     else
       buffers[id] =
           kernel::BufferOp::create(builder, location, type, name, nullptr);

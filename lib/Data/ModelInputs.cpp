@@ -25,7 +25,8 @@ static bool havePortsAlike(const rt::Graph &first, const rt::Graph &second) {
 }
 
 Result<std::vector<InputSpec>>
-describeInputs(std::span<const rt::Graph *const> entries) {
+describeInputs(std::span<const rt::Graph *const> entries,
+               const SampleSource &source) {
   const rt::Graph &first = *entries.front();
   std::vector<InputSpec> specs;
   for (const rt::Port &port : first.inputs) {
@@ -46,7 +47,20 @@ describeInputs(std::span<const rt::Graph *const> entries) {
         specs[i].hasBatchAxis = false;
     }
   }
-  return specs;
+  std::vector<InputSpec> open = specs;
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const rt::Tensor &tensor = first.tensors[first.inputs[i].tensor];
+    // Batches are cut into samples of the size that was tuned.
+    const bool isCut = specs[i].hasBatchAxis && !tensor.shape.empty() &&
+                       (tensor.shape[0] > 1 || source.holdsBatches());
+    for (size_t axis = isCut; axis < tensor.formulas.size(); ++axis)
+      if (!tensor.formulas[axis].empty())
+        open[i].shape[axis] = -1;
+  }
+  return first.sizes.empty() || source.holdsImages() ||
+                 source.arrays(open).empty()
+             ? specs
+             : open;
 }
 
 std::string describeMisfit(std::span<const rt::Graph *const> entries,

@@ -95,8 +95,16 @@ Status checkFiles(Job &job) {
   TUNE_TRY(announceOutputs(options));
   // A model in memory stands for the file of its name.
   TUNE_TRY(InputLog::note(job.model.path));
-  if (!options.recipe.empty())
-    TUNE_TRY(options.recipe.get());
+  ImportOptions &import = job.model.import;
+  import.keepsAxesOpen = !isOnnxPath(options.output.name()) &&
+                         !isCirclePath(options.output.name());
+  if (!options.recipe.empty()) {
+    auto recipe = options.recipe.get();
+    TUNE_TRY(recipe);
+    if (!recipe->entries.empty())
+      import.tunedShapes = recipe->entries.back().inputShapes;
+    import.keepsAxesOpen &= !import.tunedShapes.empty();
+  }
   if (!options.ranges.empty())
     TUNE_TRY(options.ranges.get());
   if (!options.mpqConfig.empty())

@@ -5,7 +5,9 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Driver/Console.h"
 #include "tune/Driver/ModelFile.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 
 #include <set>
@@ -95,8 +97,12 @@ std::optional<FloatModel> loadLike(EvalJob job,
   if (job.model.isIR())
     return loadFloatModel(job);
   ImportOptions &options = job.model.import;
-  for (const rt::Port &port : plans.front().inputs)
-    options.inputShapes[port.name] = plans.front().tensors[port.tensor].shape;
+  options.keepsAxesOpen = !plans.front().sizes.empty();
+  for (const rt::Port &port : plans.front().inputs) {
+    const rt::Tensor &tensor = plans.front().tensors[port.tensor];
+    (tensor.formulas.empty() ? options.inputShapes
+                             : options.tunedShapes)[port.name] = tensor.shape;
+  }
   std::optional<FloatModel> model = loadFloatModel(job);
   if (!model)
     return model;
@@ -105,6 +111,19 @@ std::optional<FloatModel> loadLike(EvalJob job,
     return model;
   model.reset();
   return loadFloatModel(job);
+}
+
+/// Lets samples be larger than those that the model was tuned on.
+Status enlarge(tuning::Entry &entry, rt::Graph &plan,
+               const data::Samples &samples) {
+  if (plan.sizes.empty() || !tuning::checkSameModel(entry.graph, plan))
+    return {};
+  Result<rt::Symbols> frame = tuning::SampleSet::findFrame(entry, samples);
+  TUNE_TRY(frame);
+  TUNE_TRY(rt::specialize(entry.graph, *frame));
+  Result<rt::Symbols> sizes =
+      rt::solveSymbols(plan, rt::inputShapesOf(entry.graph));
+  return sizes ? rt::specialize(plan, *sizes) : sizes.error();
 }
 
 Status evaluate(const EvalJob &job, tuning::Entries floats,
@@ -161,7 +180,10 @@ ExitStatus runEval(const Arguments &arguments) {
     real.inputFormats.merge(entry.inputFormats);
     entry.inputFormats = std::move(real.inputFormats);
   }
-  Status status = evaluate(*job, source->entries, tuned->entries);
+  Status status = enlarge(source->entries.back(), tuned->entries.back(),
+                          job->options.validation);
+  if (status)
+    status = evaluate(*job, source->entries, tuned->entries);
   return status ? Done : fail(BadInput, status.error());
 }
 

@@ -94,6 +94,10 @@ void printReport(const EntryReport &report) {
     for (const rt::Port &port : *ports)
       out() << "  " << kind << " " << port.name << ": "
             << describePort(graph.tensors[port.tensor]) << "\n";
+  if (!graph.sizes.empty())
+    out() << "  tuned at " << describeSymbols(graph.sizes) << "\n";
+  for (const auto &[condition, origin] : graph.conditions)
+    out() << "  needs " << condition << ", for " << origin << "\n";
 
   std::vector<std::vector<std::string>> table = {
       {"call", "layer", "op", "result", "MACs", "weights", "routine"}};
@@ -139,6 +143,10 @@ void printJson(llvm::json::OStream &json, const EntryReport &report) {
   json.attribute("macs", report.macs);
   json.attribute("weight_bytes", report.weightBytes);
   json.attribute("arena_bytes", report.arenaBytes);
+  json.attributeArray("conditions", [&] {
+    for (const auto &[condition, origin] : graph.conditions)
+      json.value(jsonText(condition));
+  });
   for (auto [key, ports] :
        {std::pair{"inputs", &graph.inputs}, {"outputs", &graph.outputs}})
     json.attributeArray(key, [&] {

@@ -4,7 +4,7 @@
 #define TUNE_LIB_DRIVER_PORTS_H
 
 #include "Format.h"
-#include "tune/Runtime/Tensor.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Support/Result.h"
 #include "llvm/Support/Format.h"
 
@@ -13,7 +13,7 @@ namespace tune::driver {
 /// "1x10 u8, scale 0.5, zero point 3". Nine digits give back any f32.
 inline std::string describePort(const rt::Tensor &tensor) {
   std::string text =
-      concat(rt::formatShape(tensor.shape), " ", toString(tensor.type));
+      concat(rt::formatOpenShape(tensor), " ", toString(tensor.type));
   if (!tensor.quantization.empty())
     llvm::raw_string_ostream(text)
         << ", scale " << llvm::format("%.9g", tensor.quantization.scale())
@@ -21,10 +21,25 @@ inline std::string describePort(const rt::Tensor &tensor) {
   return text;
 }
 
-/// Adds `type` and `shape`, and `scale` and `zero_point` if it has them.
+/// "batch = 1, length = 16"
+inline std::string describeSymbols(const rt::Symbols &symbols) {
+  std::string text;
+  for (const auto &[name, size] : symbols)
+    text += concat(text.empty() ? "" : ", ", name, " = ", size);
+  return text;
+}
+
+/// Adds `type` and `shape`, and `symbols`, `scale` and `zero_point` if it has
+/// them.
 inline void printTensor(llvm::json::OStream &json, const rt::Tensor &tensor) {
   json.attribute("type", jsonText(toString(tensor.type)));
   json.attribute("shape", tensor.shape);
+  if (!tensor.formulas.empty())
+    json.attributeArray("symbols", [&] {
+      for (const std::string &formula : tensor.formulas)
+        json.value(formula.empty() ? llvm::json::Value(nullptr)
+                                   : jsonText(formula));
+    });
   if (tensor.quantization.empty())
     return;
   json.attribute("scale", tensor.quantization.scale());

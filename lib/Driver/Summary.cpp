@@ -55,8 +55,7 @@ struct Facts {
 };
 
 rt::Tensor readPort(StringRef name, Value buffer) {
-  rt::Tensor tensor = *toRuntimeTensor(
-      cast<kernel::BufferType>(buffer.getType()).getTensorType());
+  rt::Tensor tensor = kernel::tensorOf(buffer);
   tensor.name = name;
   return tensor;
 }
@@ -146,13 +145,17 @@ void printLayers(const Facts &facts) {
     row("recovery") << describeRecovery(facts.recovery) << "\n";
 }
 
-/// Those whose values a caller must convert.
+/// Those whose values a caller must convert, and the sizes that they take.
 void printPorts(const Facts &facts) {
   for (auto [kind, ports] :
        {std::pair{"input", &facts.inputs}, {"output", &facts.outputs}})
     for (const rt::Tensor &port : *ports)
       if (data::isEncoded(port))
         row(kind) << port.name << ": " << describePort(port) << "\n";
+  if (const rt::Symbols open = findSymbols(facts.op); !open.empty())
+    row("open axes") << "tuned at " << describeSymbols(open) << "\n";
+  for (const auto &[symbol, reason] : annotation::fixedAxes.of(facts.op))
+    row("fixed axis") << symbol << ", at " << reason << "\n";
 }
 
 void printMeasurements(const Facts &facts) {
@@ -187,6 +190,10 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
           printTensor(json, port);
         });
     });
+  json.attributeObject("fixed_axes", [&] {
+    for (const auto &[symbol, reason] : annotation::fixedAxes.of(facts.op))
+      json.attribute(symbol, jsonText(reason));
+  });
   json.attributeObject("precisions", [&] {
     for (auto [precision, count] : facts.layers)
       json.attribute(toString(precision), count);

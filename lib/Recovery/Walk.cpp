@@ -2,6 +2,8 @@
 
 #include "Walk.h"
 
+#include "tune/Tuning/Analysis/Frames.h"
+
 #include "Layers.h"
 #include "Samples.h"
 #include "tune/Quant/QuantizeLayer.h"
@@ -58,7 +60,7 @@ Result<Walk> Walk::start(const tuning::SampleSet &set, size_t entry,
     tuning::Ports inputs(plan, plan.inputs);
     auto padding = set.read(**reader, number, inputs);
     TUNE_TRY(padding);
-    walk.samples.push_back({number, std::move(*padding)});
+    walk.samples.push_back({number, set.sizesOf(number), std::move(*padding)});
     for (size_t i = 0; i < plan.inputs.size(); ++i)
       walk.samples.back().tensors[plan.inputs[i].tensor] =
           std::move(inputs.buffers[i]);
@@ -84,8 +86,8 @@ Walk::tryLayer(const rt::Graph &piece,
   std::vector<rt::TensorId> ids = tuning::externalInputs(plan, next, 1);
   const size_t stride = countThreads(samples.size(), jobs);
   return forEachIndex(stride, jobs, [&](size_t first) -> Status {
-    Result<rt::Session> session =
-        rt::Session::create(*program, rt::NanInputs::Ignore);
+    auto session =
+        tuning::FramedSession::create(*program, rt::NanInputs::Ignore);
     TUNE_TRY(session);
     for (size_t i = first; i < samples.size(); i += stride) {
       std::vector<const void *> inputs;
@@ -93,7 +95,9 @@ Walk::tryLayer(const rt::Graph &piece,
       for (rt::TensorId id : ids)
         inputs.push_back(samples[i].tensors.at(id).data());
       tuning::Ports outputs(piece, piece.outputs);
-      if (Status status = session->run(inputs, outputs.pointers); !status)
+      if (Status status =
+              session->run(samples[i].sizes, inputs, outputs.pointers);
+          !status)
         return makeError("sample ", samples[i].number, ", ",
                          status.error().message);
       take(i, outputs);

@@ -27,6 +27,7 @@ public:
 
   struct Sample {
     int64_t number;
+    rt::Symbols sizes;
     /// For the tensors of the float graph.
     std::vector<tuning::Padding> padding;
     std::map<rt::TensorId, std::vector<std::byte>> tensors;

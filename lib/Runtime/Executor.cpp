@@ -66,13 +66,11 @@ void replaceNans(std::span<float> values, const Site &site) {
 
 } // namespace
 
-Executor::Executor(const Plan &plan, Block block,
-                   std::shared_ptr<ThreadPool> pool, NanInputs nanInputs)
-    : nanInputs(nanInputs), plan(plan), arena(std::move(block)),
-      pool(std::move(pool)), sites(plan.sites()) {
+Executor::Executor(const Plan &plan, std::byte *arena, ThreadPool &pool)
+    : plan(plan), arena(arena), pool(pool), sites(plan.sites()) {
   for (TensorId id = 0; id < std::ssize(plan.graph.tensors); ++id) {
     std::optional<size_t> offset = plan.homes[id].arenaOffset;
-    tensors.push_back(offset ? arena.get() + *offset
+    tensors.push_back(offset ? arena + *offset
                              : asTensorData(plan.graph.tensors[id].data.get()));
     if (plan.homes[id].owner != id)
       views.push_back(id);
@@ -104,7 +102,7 @@ void Executor::show(Observer &observer, size_t call, TensorId id) const {
 
 Status Executor::runSteps(std::span<const void *const> inputs,
                           std::span<void *const> outputs, Observer *observer,
-                          bool replacesNan) {
+                          NanInputs nanInputs, bool replacesNan) {
   const Graph &graph = plan.graph;
   assert(inputs.size() == graph.inputs.size() &&
          outputs.size() == graph.outputs.size() && "one buffer for each port");
@@ -120,9 +118,12 @@ Status Executor::runSteps(std::span<const void *const> inputs,
   // Kernels notice a NaN as they round, so sound inputs are never searched.
   std::atomic<bool> metNan = false;
   Workspace workspace{tensors.data(),
-                      reinterpret_cast<char *>(arena.get()) + plan.tensorBytes,
+                      reinterpret_cast<char *>(arena) + plan.tensorBytes,
                       plan.scratchStride, status, metNan};
+  const bool skipsSettled = std::exchange(isWarm, false) && !observer;
   for (size_t i = 0; i < sites.size(); ++i) {
+    if (skipsSettled && plan.runsOnce[i])
+      continue;
     // A copy, since the operand's other readers must still see its NaNs.
     TensorId replaced = replacesNan ? operandThatLosesNan(sites[i]) : noTensor;
     auto *original = workspace.tensor<float>(replaced);
@@ -133,8 +134,8 @@ Status Executor::runSteps(std::span<const void *const> inputs,
       tensors[replaced] = asTensorData(copy.data());
     }
     if (const Step &step = *plan.steps[i]; step.start(workspace))
-      pool->run(step.tiles,
-                [&](const Tile &tile) { step.compute(workspace, tile); });
+      pool.run(step.tiles,
+               [&](const Tile &tile) { step.compute(workspace, tile); });
     if (original)
       tensors[replaced] = asTensorData(original);
 
@@ -155,17 +156,20 @@ Status Executor::runSteps(std::span<const void *const> inputs,
 
   for (size_t i = 0; i < outputs.size(); ++i)
     if (TensorId id = graph.outputs[i].tensor; !writtenInPlace[i])
-      std::memcpy(outputs[i], tensors[id], graph.tensors[id].byteSize());
+      std::copy_n(tensors[id], graph.tensors[id].byteSize(),
+                  static_cast<std::byte *>(outputs[i]));
+  isWarm = !tookNan;
   return {};
 }
 
 // A NaN that float layers made may lie in padding that nothing reads. A second
 // run with other values in its place shows which outputs depend on it.
 Status Executor::run(std::span<const void *const> inputs,
-                     std::span<void *const> outputs, Observer *observer) {
-  TUNE_TRY(pool->start());
+                     std::span<void *const> outputs, Observer *observer,
+                     NanInputs nanInputs) {
+  TUNE_TRY(pool.start());
   tookNan = nullptr;
-  TUNE_TRY(runSteps(inputs, outputs, observer, false));
+  TUNE_TRY(runSteps(inputs, outputs, observer, nanInputs, false));
   if (!tookNan)
     return {};
   const Graph &graph = plan.graph;
@@ -175,7 +179,7 @@ Status Executor::run(std::span<const void *const> inputs,
   for (const Port &port : graph.outputs)
     pointers.push_back(
         others.emplace_back(graph.tensors[port.tensor].byteSize()).data());
-  TUNE_TRY(runSteps(inputs, pointers, nullptr, true));
+  TUNE_TRY(runSteps(inputs, pointers, nullptr, nanInputs, true));
   for (size_t i = 0; i < outputs.size(); ++i) {
     ElementType type = graph.tensors[graph.outputs[i].tensor].type;
     for (size_t at = 0, size = elementSize(type); at < others[i].size();

@@ -10,25 +10,27 @@ namespace tune::rt {
 
 class Executor {
 public:
-  /// `arena` has plan.arenaBytes(). The plan outlives the executor.
-  Executor(const Plan &plan, Block arena, std::shared_ptr<ThreadPool> pool,
-           NanInputs nanInputs);
+  /// `arena` has plan.arenaBytes(). It, the plan and the pool outlive the
+  /// executor.
+  Executor(const Plan &plan, std::byte *arena, ThreadPool &pool);
 
   Status run(std::span<const void *const> inputs,
-             std::span<void *const> outputs, Observer *observer);
+             std::span<void *const> outputs, Observer *observer,
+             NanInputs nanInputs);
 
-  NanInputs nanInputs;
+  const Plan &plan;
+  /// Whether the arena holds the results of the steps that run once.
+  bool isWarm = false;
 
 private:
   void show(Observer &observer, size_t call, TensorId id) const;
   /// With `replacesNan`, integer layers read high values in place of NaNs.
   Status runSteps(std::span<const void *const> inputs,
                   std::span<void *const> outputs, Observer *observer,
-                  bool replacesNan);
+                  NanInputs nanInputs, bool replacesNan);
 
-  const Plan &plan;
-  Block arena;
-  std::shared_ptr<ThreadPool> pool;
+  std::byte *arena;
+  ThreadPool &pool;
   std::vector<Site> sites;
   /// The first layer of the last run at which a NaN became an integer, or null.
   const Layer *tookNan = nullptr;

@@ -1,4 +1,4 @@
-//===- Graph.cpp - Names of routines --------------------------------------===//
+//===- Graph.cpp - Names of routines, and shapes of ports -----------------===//
 
 #include "tune/Runtime/Graph.h"
 
@@ -13,6 +13,14 @@ std::string toString(const Routine &routine) {
 
 std::optional<Precision> precisionOfRoutine(std::string_view name) {
   return parsePrecision(name.substr(0, name.find('/')));
+}
+
+std::vector<Shape> inputShapesOf(const Graph &graph) {
+  std::vector<Shape> shapes;
+  shapes.reserve(graph.inputs.size());
+  for (const Port &port : graph.inputs)
+    shapes.push_back(graph.tensors[port.tensor].shape);
+  return shapes;
 }
 
 } // namespace tune::rt

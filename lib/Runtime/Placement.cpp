@@ -8,6 +8,7 @@
 
 #include "ArenaLayout.h"
 #include "Plan.h"
+#include "tune/Runtime/OpenSizes.h"
 
 namespace tune::rt {
 namespace {
@@ -93,6 +94,7 @@ private:
   void layOut() {
     std::vector<Lifetime> lifetimes;
     std::vector<std::optional<size_t>> buffers(homes.size());
+    const std::vector<bool> settled = findSettledTensors(plan.graph);
     for (size_t i = 0; i < sites.size(); ++i) {
       auto note = [&](TensorId id, OperandRole = {}) {
         TensorId owner = homes[id].owner;
@@ -102,11 +104,18 @@ private:
           buffers[owner] = lifetimes.size();
           lifetimes.push_back({tensor(owner).byteSize(), i, i});
         }
-        lifetimes[*buffers[owner]].last = i;
+        Lifetime &life = lifetimes[*buffers[owner]];
+        life.last = std::max(life.last, i);
+        if (settled[id])
+          life = {life.bytes, 0, sites.size() - 1};
       };
       sites[i].forEachOperand(note);
-      for (TensorId id : sites[i].results())
+      plan.runsOnce.push_back(true);
+      for (TensorId id : sites[i].results()) {
         note(id);
+        if (!settled[id] || uses[homes[id].owner].isOutput)
+          plan.runsOnce.back() = false;
+      }
     }
 
     ArenaLayout layout = layOutArena(lifetimes);

@@ -2,6 +2,7 @@
 
 #include "Plan.h"
 
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Routines.h"
 
 namespace tune::rt {
@@ -17,24 +18,40 @@ Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
   return Plan{{}, std::move(graph), target, std::move(packings)};
 }
 
-/// Gives a layer's results the shape that follows from its operands.
-Status resizeResult(Graph &graph, const Layer &layer) {
-  std::vector<const Shape *> shapes;
-  shapes.reserve(layer.inputs.size());
-  for (TensorId id : layer.inputs)
-    shapes.push_back(id == noTensor ? nullptr : &graph.tensors[id].shape);
-  auto shape = inferShape(layer.op, shapes);
-  TUNE_TRY(shape);
-  for (TensorId id : layer.outputs)
-    graph.tensors[id].shape = *shape;
-  TUNE_TRY(verifyLayer(graph, layer));
-  if (infoOf(layer.precision).activations == ElementType::U8 &&
-      byteSumsMayOverflow(graph, layer))
-    return makeError("its sums are so long that they may overflow 32 bits");
-  return {};
+/// Takes out the layers whose results are empty, and what concats would read of
+/// those. The other layers of such a call each get their default routine.
+void dropEmptyLayers(Plan &plan) {
+  Graph &graph = plan.graph;
+  auto isEmpty = [&](TensorId id) {
+    return id != noTensor && graph.tensors[id].size() == 0;
+  };
+  std::vector<Layer> layers = std::exchange(graph.layers, {});
+  const Packings packings = std::exchange(plan.packings, {});
+  size_t next = 0;
+  for (Call &call : std::exchange(graph.calls, {})) {
+    const size_t first = graph.layers.size();
+    for (const size_t end = next + call.layerCount; next < end; ++next) {
+      if (isEmpty(layers[next].outputs[0]))
+        continue;
+      std::erase_if(layers[next].inputs, isEmpty);
+      graph.layers.push_back(std::move(layers[next]));
+      plan.packings.push_back(packings[next]);
+    }
+    if (graph.layers.size() == first + call.layerCount)
+      graph.calls.push_back(std::move(call));
+    else
+      graph.calls.resize(graph.calls.size() + graph.layers.size() - first);
+  }
 }
 
 } // namespace
+
+size_t Plan::arenaBytes() const {
+  size_t bytes = tensorBytes + scratchStride * target.threads;
+  for (const Plan &part : parts)
+    bytes = std::max(bytes, part.arenaBytes());
+  return bytes;
+}
 
 std::vector<Site> Plan::sites() const {
   std::vector<Site> all;
@@ -74,27 +91,45 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
   return plans;
 }
 
-Result<Plan> Plan::rebind(std::span<const Shape> inputShapes,
-                          int threads) const {
+Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
   Plan plan = {{}, graph, {target.isa, threads}, packings, weights};
   TUNE_TRY(verify(plan.target));
-  if (inputShapes.size() != graph.inputs.size() ||
-      !std::ranges::all_of(inputShapes, isValidShape))
-    return makeError("expected a valid shape for each of ", graph.inputs.size(),
-                     " inputs");
-  for (size_t i = 0; i < inputShapes.size(); ++i)
-    plan.graph.tensors[graph.inputs[i].tensor].shape = inputShapes[i];
-  for (size_t i = 0; i < packings.size(); ++i) {
-    const Layer &layer = graph.layers[i];
-    Status status = resizeResult(plan.graph, layer);
-    if (status && packings[i] &&
-        !packings[i]->fits({plan.graph, {&layer, 1}, target}))
-      status = makeError("its weights are packed for wider images");
-    if (!status)
-      return makeError("layer '", layer.name, "': ", status.error().message);
-  }
+  TUNE_TRY(specialize(plan.graph, std::move(symbols)));
+  dropEmptyLayers(plan);
   plan.graph.calls = resolveCalls(plan.graph, plan.target);
   plan.bind();
+  return plan;
+}
+
+Result<Plan> Plan::rebindInParts(const Symbols &symbols) const {
+  // Activations of this size stay in the cache between layers, and are still
+  // enough to pay for reading the weights once more.
+  const size_t partBytes =
+      target.threads *
+      (getenv("PART") ? atoi(getenv("PART")) << 10 : size_t{2} << 20);
+  auto whole = rebind(symbols, target.threads);
+  if (!whole || whole->tensorBytes <= 2 * partBytes)
+    return whole;
+  const std::optional<std::string> batch = findSeparableBatch(whole->graph);
+  const int64_t items = batch ? symbols.at(*batch) : 1;
+  const int64_t each =
+      divideUp(items, std::min<int64_t>(whole->tensorBytes / partBytes, items));
+  if (each == items)
+    return whole;
+  std::vector<Plan> pieces;
+  for (int64_t count : {each, items % each}) {
+    if (count == 0)
+      continue;
+    Symbols fewer = symbols;
+    fewer[*batch] = count;
+    // A condition may rule that count out.
+    auto part = rebind(std::move(fewer), target.threads);
+    if (!part)
+      return whole;
+    pieces.push_back(std::move(*part));
+  }
+  Plan plan = {{}, std::move(whole->graph), target, {}, weights};
+  plan.parts = std::move(pieces);
   return plan;
 }
 

@@ -13,8 +13,10 @@ struct Plan : Placement {
   /// Verifies the graphs, packs their weights and binds each.
   static Result<std::vector<Plan>> buildAll(std::vector<Graph> graphs,
                                             const Target &target);
-  /// Binds the same weights to other inputs' shapes and threads.
-  Result<Plan> rebind(std::span<const Shape> inputShapes, int threads) const;
+  /// Binds the same weights to other sizes and threads.
+  Result<Plan> rebind(Symbols symbols, int threads) const;
+  /// The same on as many threads, with a large batch in parts.
+  Result<Plan> rebindInParts(const Symbols &symbols) const;
 
   /// Makes the steps and places the tensors. It reads no weights.
   void bind();
@@ -28,14 +30,23 @@ struct Plan : Placement {
   std::vector<std::unique_ptr<Step>> steps;
   /// After the tensors, the arena has a scratch area for each thread.
   size_t scratchStride = 0;
+  /// For each step, whether its results depend on the sizes alone and stay in
+  /// the arena, so that only a binding's first run needs it.
+  std::vector<bool> runsOnce;
+
+  /// In place of steps: the plan for some items of the batch, which runs while
+  /// so many are left, and then perhaps one for the rest.
+  std::vector<Plan> parts;
 
   /// The layers of each call.
   std::vector<Site> sites() const;
 
-  size_t arenaBytes() const {
-    return tensorBytes + scratchStride * target.threads;
-  }
+  size_t arenaBytes() const;
 };
+
+/// The symbol of the ports' first axis, if the graph keeps the items along it
+/// apart and computes each as it would in any other batch.
+std::optional<std::string> findSeparableBatch(const Graph &graph);
 
 /// Lets tensors share memory wherever that spares one of the plan's steps its
 /// copy, and lays out the arena.

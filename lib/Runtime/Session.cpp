@@ -3,6 +3,9 @@
 #include "tune/Runtime/Session.h"
 
 #include "Executor.h"
+#include "tune/Runtime/OpenSizes.h"
+
+#include <cmath>
 
 namespace tune::rt {
 
@@ -28,32 +31,76 @@ Program::prepareAll(Model model, const Target &target) {
   return programs;
 }
 
-Result<std::shared_ptr<const Program>>
-Program::rebind(std::span<const Shape> inputShapes, int threads) const {
-  auto other = plan->rebind(inputShapes, threads);
+Result<std::shared_ptr<const Program>> Program::rebind(Symbols symbols,
+                                                       int threads) const {
+  auto other =
+      plan->rebind(std::move(symbols), threads ? threads : target().threads);
   TUNE_TRY(other);
   return std::shared_ptr<const Program>(new Program(std::move(*other)));
 }
 
-std::optional<size_t>
-findEntry(std::span<const std::shared_ptr<const Program>> programs,
-          std::span<const Shape> inputShapes) {
-  for (size_t i = 0; i < programs.size(); ++i) {
-    const Graph &graph = programs[i]->graph();
-    if (std::equal(graph.inputs.begin(), graph.inputs.end(),
-                   inputShapes.begin(), inputShapes.end(),
-                   [&](const Port &port, const Shape &shape) {
-                     return graph.tensors[port.tensor].shape == shape;
-                   }))
-      return i;
+Result<std::shared_ptr<const Program>>
+Program::bind(std::span<const Shape> inputShapes) const {
+  // A binding takes about a kilobyte for each layer.
+  const size_t most =
+      std::clamp<size_t>(16'000 / (graph().layers.size() + 1), 8, 256);
+  auto symbols = solveSymbols(graph(), inputShapes);
+  TUNE_TRY(symbols);
+  if (*symbols == graph().sizes)
+    return shared_from_this();
+  std::unique_lock lock(mutex);
+  for (auto kept = bindings.end(); kept != bindings.begin();)
+    if ((*--kept)->graph().sizes == *symbols) {
+      std::rotate(kept, kept + 1, bindings.end());
+      return bindings.back();
+    }
+  lock.unlock();
+  auto other = plan->rebindInParts(*symbols);
+  TUNE_TRY(other);
+  std::shared_ptr<const Program> made(new Program(std::move(*other)));
+  lock.lock();
+  if (bindings.size() >= most)
+    bindings.erase(bindings.begin());
+  return bindings.emplace_back(made);
+}
+
+Result<std::shared_ptr<const Program>>
+bindNearest(std::span<const std::shared_ptr<const Program>> entries,
+            std::span<const Shape> inputShapes) {
+  std::multimap<double, const Program *> byDistance;
+  for (const std::shared_ptr<const Program> &entry : entries) {
+    const std::vector<Shape> own = inputShapesOf(entry->graph());
+    double distance = 0;
+    for (size_t i = 0; i < std::min(own.size(), inputShapes.size()); ++i)
+      for (size_t axis = 0;
+           axis < std::min(own[i].size(), inputShapes[i].size()); ++axis)
+        distance += std::abs(std::log(
+            std::max<double>(inputShapes[i][axis], 0.5) / own[i][axis]));
+    byDistance.emplace(distance, entry.get());
   }
-  return std::nullopt;
+  std::optional<Error> nearest;
+  for (auto [distance, entry] : byDistance) {
+    auto bound = entry->bind(inputShapes);
+    if (bound)
+      return bound;
+    nearest = nearest.value_or(bound.error());
+  }
+  return *nearest;
 }
 
 const Graph &Program::graph() const { return plan->graph; }
 const Target &Program::target() const { return plan->target; }
 size_t Program::weightBytes() const { return plan->weights->bytes; }
 size_t Program::arenaBytes() const { return plan->arenaBytes(); }
+
+int64_t Program::countParts() const {
+  auto countItems = [](const Graph &own) {
+    return own.tensors[own.outputs.front().tensor].shape.front();
+  };
+  return plan->parts.empty() ? 1
+                             : divideUp(countItems(graph()),
+                                        countItems(plan->parts.front().graph));
+}
 
 Session::Session() = default;
 Session::Session(Session &&) noexcept = default;
@@ -63,31 +110,90 @@ Session::~Session() = default;
 Result<Session> Session::create(std::shared_ptr<const Program> program,
                                 NanInputs nanInputs,
                                 std::shared_ptr<ThreadPool> pool) {
-  const Plan &plan = *program->plan;
-  auto arena = allocateBlock(plan.arenaBytes());
-  TUNE_TRY(arena);
   if (!pool) {
-    auto own = createThreadPool(plan.target.threads);
+    auto own = createThreadPool(program->target().threads);
     TUNE_TRY(own);
     pool = *own;
-  } else if (pool->size() < plan.target.threads) {
-    return makeError("the pool has ", pool->size(),
-                     " threads, expected at least ", plan.target.threads);
   }
   Session session;
-  session.executor =
-      std::make_unique<Executor>(plan, *arena, std::move(pool), nanInputs);
-  session.bound = std::move(program);
+  session.pool = std::move(pool);
+  session.nanInputs = nanInputs;
+  TUNE_TRY(session.switchTo(std::move(program)));
   return session;
 }
 
-NanInputs Session::exchangeNanInputs(NanInputs nanInputs) {
-  return std::exchange(executor->nanInputs, nanInputs);
+Status Session::switchTo(std::shared_ptr<const Program> program) {
+  if (program == bound)
+    return {};
+  const Plan &plan = *program->plan;
+  if (pool->size() < plan.target.threads)
+    return makeError("the pool has ", pool->size(),
+                     " threads, expected at least ", plan.target.threads);
+  Block block = arena;
+  size_t bytes = arenaBytes;
+  if (!block || bytes < plan.arenaBytes()) {
+    // Pages that are never touched cost nothing, but those of each new block
+    // have to be faulted in.
+    bytes = plan.arenaBytes() * (block ? 2 : 1);
+    auto larger = allocateBlock(bytes);
+    TUNE_TRY(larger);
+    block = *larger;
+  }
+  std::vector<Executor> made;
+  for (const Plan &part : plan.parts.empty() ? std::span(&plan, 1) : plan.parts)
+    made.emplace_back(part, block.get(), *pool);
+  partInputs.resize(plan.graph.inputs.size());
+  partOutputs.resize(plan.graph.outputs.size());
+  executors = std::move(made);
+  arena = std::move(block);
+  arenaBytes = bytes;
+  bound = std::move(program);
+  return {};
+}
+
+NanInputs Session::exchangeNanInputs(NanInputs other) {
+  return std::exchange(nanInputs, other);
+}
+
+Status Session::runParts(std::span<const void *const> inputs,
+                         std::span<void *const> outputs, Observer *observer) {
+  const Graph &graph = bound->graph();
+  const Tensor &first = graph.tensors[graph.outputs.front().tensor];
+  const int64_t items = first.shape.front();
+  auto offsetOf = [&](const Port &port, int64_t item) {
+    const Tensor &tensor = graph.tensors[port.tensor];
+    return formulaAt(tensor.formulas, 0) == first.formulas.front()
+               ? tensor.byteSize() / items * item
+               : 0;
+  };
+  int64_t done = 0;
+  for (Executor &executor : executors) {
+    // The parts share the arena.
+    executor.isWarm &= executors.size() == 1;
+    for (const int64_t each =
+             executor.plan.graph.sizes.at(first.formulas.front());
+         done + each <= items; done += each) {
+      for (size_t i = 0; i < inputs.size(); ++i)
+        partInputs[i] = static_cast<const char *>(inputs[i]) +
+                        offsetOf(graph.inputs[i], done);
+      for (size_t i = 0; i < outputs.size(); ++i)
+        partOutputs[i] =
+            static_cast<char *>(outputs[i]) + offsetOf(graph.outputs[i], done);
+      if (Status status =
+              executor.run(partInputs, partOutputs, observer, nanInputs);
+          !status)
+        return makeError("counting from item ", done, " of the batch, ",
+                         status.error().message);
+    }
+  }
+  return {};
 }
 
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
-  return executor->run(inputs, outputs, observer);
+  return bound->plan->parts.empty()
+             ? executors.front().run(inputs, outputs, observer, nanInputs)
+             : runParts(inputs, outputs, observer);
 }
 
 } // namespace tune::rt

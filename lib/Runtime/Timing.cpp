@@ -130,8 +130,7 @@ public:
   /// Without `evicts`, the weights stay in cache, and the time is a lower
   /// bound.
   double runLap(const Contender &contender, bool evicts = true) {
-    Executor executor(*contender.plan, contender.arena, pool,
-                      NanInputs::Ignore);
+    Executor executor(*contender.plan, contender.arena.get(), *pool);
     size_t arenaBytes = contender.plan->arenaBytes();
     // On every thread, which also keeps the workers awake, as the model would.
     std::atomic<int> arrived = 0;
@@ -157,7 +156,7 @@ public:
       results[0] = static_cast<char *>(inputs.pointers[0]) + *offset;
     Clock::time_point start = Clock::now();
     // Made-up inputs may divide by 0, which takes as long as any other run.
-    (void)executor.run(inputs.inputs(), results, nullptr);
+    (void)executor.run(inputs.inputs(), results, nullptr, NanInputs::Ignore);
     const double nanoseconds = secondsSince(start) * 1e9;
     // An interrupt in the yardstick would flatter the routine.
     return nanoseconds / std::min(runYardstick(isa), runYardstick(isa));

@@ -2,6 +2,7 @@
 
 #include "tune/Runtime/Geometry.h"
 #include "tune/Runtime/Isa.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Limits.h"
@@ -197,6 +198,7 @@ Status verify(const Model &model) {
                      " threads, expected 1 to ", maxThreads);
   for (const Graph &graph : model.entries) {
     TUNE_TRY(verify(graph));
+    TUNE_TRY(verifyFormulas(graph));
     for (const std::vector<Port> *ports : {&graph.inputs, &graph.outputs})
       for (const Port &port : *ports)
         if (graph.tensors[port.tensor].type == ElementType::F64)

@@ -21,7 +21,8 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachFloatModel(
+    if (failed(growToHold(getOperation(), {data, validation})) ||
+        failed(forEachFloatModel(
             getOperation(), getArgument(),
             [&](EntryPoints model) { return calibrate(model); })))
       signalPassFailure();

@@ -17,7 +17,8 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(forEachModel(getOperation(),
+    if (failed(growToHold(getOperation(), {data, validation})) ||
+        failed(forEachModel(getOperation(),
                             [&](EntryPoints model) { return run(model); })))
       signalPassFailure();
   }

@@ -11,11 +11,16 @@ namespace {
 using Session = Owned<tune_session, tune_session_free>;
 
 nb::tuple describe(const tune_port *port) {
+  nb::list symbols;
+  for (size_t axis = 0; axis < tune_port_get_shape(port).rank; ++axis) {
+    const char *symbol = tune_port_get_symbol(port, axis);
+    symbols.append(symbol ? nb::object(toStr(symbol)) : nb::none());
+  }
   return nb::make_tuple(toStr(tune_port_get_name(port)),
                         tune_element_type_get_name(tune_port_get_type(port)),
                         toTuple(tune_port_get_shape(port)),
                         tune_port_get_scale(port),
-                        tune_port_get_zero_point(port));
+                        tune_port_get_zero_point(port), nb::tuple(symbols));
 }
 
 /// Any number of threads may run it at once. The GIL guards its members.
@@ -40,7 +45,6 @@ public:
           [&] { return tune_program_load(path.c_str(), options, &loaded); }));
     }
     program.reset(loaded);
-    idle.resize(tune_program_get_entry_count(loaded));
   }
 
   int32_t getThreads() const { return tune_program_get_threads(program.get()); }
@@ -48,7 +52,8 @@ public:
   nb::list listEntries() const {
     const tune_program *self = program.get();
     nb::list entries;
-    for (size_t entry = 0; entry < idle.size(); ++entry) {
+    for (size_t entry = 0; entry < tune_program_get_entry_count(self);
+         ++entry) {
       nb::list inputs, outputs;
       for (size_t i = 0; i < tune_program_get_input_count(self, entry); ++i)
         inputs.append(describe(tune_program_get_input(self, entry, i)));
@@ -60,7 +65,17 @@ public:
     return entries;
   }
 
-  void run(size_t entry, nb::list inputArrays, nb::list outputArrays) {
+  nb::list listOutputShapes(nb::tuple shapes) {
+    Session session = takeSession(shapes);
+    nb::list found;
+    while (const tune_port *port =
+               tune_session_get_output(session.get(), found.size()))
+      found.append(toTuple(tune_port_get_shape(port)));
+    idle.push_back(std::move(session));
+    return found;
+  }
+
+  void run(nb::tuple shapes, nb::list inputArrays, nb::list outputArrays) {
     std::deque<View> views;
     std::vector<tune_input> inputs;
     std::vector<tune_output> outputs;
@@ -72,30 +87,40 @@ public:
       const View &view = views.emplace_back(array, PyBUF_WRITABLE);
       outputs.push_back({view.data(), view.size()});
     }
-    Session session = takeSession(entry);
+    Session session = takeSession(shapes);
     tune_error *error = withoutGil([&] {
       return tune_session_run(session.get(), inputs.data(), inputs.size(),
                               outputs.data(), outputs.size());
     });
-    idle[entry].push_back(std::move(session));
+    idle.push_back(std::move(session));
     check(error);
   }
 
 private:
-  Session takeSession(size_t entry) {
-    if (std::vector<Session> &sessions = idle.at(entry); !sessions.empty()) {
-      Session session = std::move(sessions.back());
-      sessions.pop_back();
-      return session;
+  /// A session that no thread is running, at these shapes of its inputs.
+  Session takeSession(const nb::tuple &shapes) {
+    std::deque<std::vector<int64_t>> sizes;
+    std::vector<tune_shape> wanted;
+    for (nb::handle shape : shapes) {
+      std::vector<int64_t> &own = sizes.emplace_back();
+      for (nb::handle size : shape)
+        own.push_back(nb::cast<int64_t>(size));
+      wanted.push_back({own.data(), own.size()});
     }
-    tune_session *made = nullptr;
-    check(tune_session_create(program.get(), entry, &made));
-    return Session(made);
+    if (idle.empty()) {
+      tune_session *made = nullptr;
+      check(tune_session_create(program.get(), 0, &made));
+      idle.emplace_back(made);
+    }
+    check(tune_session_set_shapes(idle.back().get(), wanted.data(),
+                                  wanted.size()));
+    Session session = std::move(idle.back());
+    idle.pop_back();
+    return session;
   }
 
   Owned<tune_program, tune_program_free> program;
-  /// For each entry point, the sessions that no thread is running.
-  std::vector<std::vector<Session>> idle;
+  std::vector<Session> idle;
 };
 
 } // namespace
@@ -106,6 +131,7 @@ void bindRuntime(nb::module_ &module) {
       .def(nb::init<nb::handle, int32_t>())
       .def("get_threads", &Program::getThreads)
       .def("list_entries", &Program::listEntries)
+      .def("list_output_shapes", &Program::listOutputShapes)
       .def("run", &Program::run);
 }
 

@@ -1,10 +1,10 @@
 """Running a tuned model."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,15 +16,19 @@ from ._job import AnyFile, Job
 from ._keywords import Path
 
 
+Shape: TypeAlias = tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Port:
     """An input or an output. If it is quantized, real = scale * (stored - zero_point)."""
 
     name: str
     type: str  # Such as "f32" or "u8".
-    shape: tuple[int, ...]
+    shape: tuple[int, ...]  # Along an open axis, the size that was tuned.
     scale: float  # 0 unless it is quantized.
     zero_point: int
+    symbols: tuple[str | None, ...] = ()  # For each axis, its formula if it is open.
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -68,15 +72,15 @@ def _take_input(port: Port, value: Any) -> Array:
     return array
 
 
-def _take_output(port: Port, array: Array | None) -> Array:
+def _take_output(port: Port, shape: Shape, array: Array | None) -> Array:
     if array is None:
-        return np.empty(port.shape, port.dtype)
+        return np.empty(shape, port.dtype)
     name = f"output '{port.name}'"
     if not isinstance(array, np.ndarray):
         raise UsageError(f"{name} is a {type(array).__name__}, expected a NumPy array")
     _check_type("output", port, array)
-    if array.shape != port.shape:
-        raise UsageError(f"{name} has shape {array.shape}, expected {port.shape}")
+    if array.shape != shape:
+        raise UsageError(f"{name} has shape {array.shape}, expected {shape}")
     if not (array.flags.c_contiguous and array.flags.writeable):
         raise UsageError(f"{name} cannot be written in place, expected a writable array in C order")
     return array
@@ -96,10 +100,11 @@ class Model:
             for name, inputs, outputs in program.list_entries()
         )
         self._input_names = {port.name for port in self.inputs}
-        self._entry_of_shapes = {
-            tuple(port.shape for port in entry.inputs): index
-            for index, entry in reversed(list(enumerate(self.entry_points)))
+        self._tuned_shapes = {
+            tuple(port.shape for port in entry.inputs): [port.shape for port in entry.outputs]
+            for entry in reversed(self.entry_points)
         }
+        self._is_open = any(any(port.symbols) for port in self.inputs)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -127,6 +132,11 @@ class Model:
             for layer in entry["layers"]
         ]
 
+    def output_shapes(self, inputs: Mapping[str, Sequence[int]] | Sequence[int]) -> dict[str, Shape]:
+        """The outputs' shapes for inputs of these shapes, which are given as for `run`."""
+        found = self._find_outputs(tuple(tuple(map(int, shape)) for shape in self._order(inputs)))
+        return {port.name: shape for port, shape in zip(self.outputs, found, strict=True)}
+
     def run(
         self,
         inputs: Mapping[str, ArrayLike] | ArrayLike,
@@ -139,11 +149,9 @@ class Model:
         order are read in place. Outputs that `out` has an array for are written into it;
         the only output's array needs no name either.
         """
-        arrays = self._take_inputs(inputs)
-        entry = self._entry_of_shapes.get(tuple(array.shape for array in arrays))
-        if entry is None:
-            raise UsageError(self._describe_misfit(arrays))
-        ports = self.entry_points[entry].outputs
+        arrays = list(map(_take_input, self.inputs, self._order(inputs)))
+        shapes = tuple(array.shape for array in arrays)
+        ports = self.outputs
         if out is None:
             out = {}
         elif not isinstance(out, Mapping):
@@ -151,10 +159,13 @@ class Model:
                 names = _quote(port.name for port in ports)
                 raise UsageError(f"out is a {type(out).__name__}, expected a dict with {names}")
             out = {ports[0].name: out}
-        outputs = {port.name: _take_output(port, out.get(port.name)) for port in ports}
+        outputs = {
+            port.name: _take_output(port, shape, out.get(port.name))
+            for port, shape in zip(ports, self._find_outputs(shapes), strict=True)
+        }
         if not out.keys() <= outputs.keys():
             raise UsageError(f"out has the names {_quote(out)}, expected some of {_quote(outputs)}")
-        self._program.run(entry, arrays, list(outputs.values()))
+        self._program.run(shapes, arrays, list(outputs.values()))
         return outputs
 
     def __repr__(self) -> str:
@@ -163,27 +174,30 @@ class Model:
 
         return f"<tune_mlir model ({show(self.inputs)}) -> ({show(self.outputs)})>"
 
-    def _take_inputs(self, inputs: Any) -> list[Array]:
+    def _order(self, inputs: Any) -> list[Any]:
         ports = self.inputs
         if isinstance(inputs, Mapping):
             if set(inputs) == self._input_names:
-                return [_take_input(port, inputs[port.name]) for port in ports]
+                return [inputs[port.name] for port in ports]
             found = f"have the names {_quote(inputs)}, expected"
         elif len(ports) == 1:
-            return [_take_input(ports[0], inputs)]
+            return [inputs]
         else:
             found = f"are a {type(inputs).__name__}, expected a dict with"
         raise UsageError(f"the inputs {found} {_quote(port.name for port in ports)}")
 
-    def _describe_misfit(self, arrays: list[Array]) -> str:
-        for index, (port, array) in enumerate(zip(self.inputs, arrays, strict=True)):
-            shapes = dict.fromkeys(entry.inputs[index].shape for entry in self.entry_points)
-            if array.shape not in shapes:
-                expected = " or ".join(map(str, shapes))
-                return f"input '{port.name}' has shape {array.shape}, expected {expected}"
-        found = _quote(array.shape for array in arrays)
-        offered = "; or ".join(map(_quote, reversed(self._entry_of_shapes)))
-        return f"the inputs have the shapes {found}, expected {offered}"
+    def _find_outputs(self, shapes: tuple[Shape, ...]) -> list[Shape]:
+        if shapes in self._tuned_shapes:
+            return self._tuned_shapes[shapes]
+        if self._is_open:
+            return self._program.list_output_shapes(shapes)
+        for index, (port, shape) in enumerate(zip(self.inputs, shapes, strict=True)):
+            taken = dict.fromkeys(entry.inputs[index].shape for entry in self.entry_points)
+            if shape not in taken:
+                expected = " or ".join(map(str, taken))
+                raise UsageError(f"input '{port.name}' has shape {shape}, expected {expected}")
+        offered = "; or ".join(map(_quote, reversed(self._tuned_shapes)))
+        raise UsageError(f"the inputs have the shapes {_quote(shapes)}, expected {offered}")
 
     def _to_file(self) -> AnyFile:
         """Gives the `.tuned` file of this model."""

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 _Path: TypeAlias = str | PathLike[str]
 _Pairs: TypeAlias = list[tuple[str, str | File | Samples | None]]
 # The name, element type, shape, scale and zero point.
-_Port: TypeAlias = tuple[str, str, tuple[int, ...], float, int]
+_Port: TypeAlias = tuple[str, str, tuple[int, ...], float, int, tuple[str | None, ...]]
+_Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 # The name, element type, shape and elements.
 _Output: TypeAlias = tuple[str, str, tuple[int, ...], bytearray]
 
@@ -18,8 +19,9 @@ class Program:
     def __init__(self, source: _Path | bytes, threads: int, /) -> None: ...
     def get_threads(self) -> int: ...
     def list_entries(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...
+    def list_output_shapes(self, shapes: _Shapes, /) -> list[tuple[int, ...]]: ...
     def run(
-        self, entry: int, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]], /
+        self, shapes: _Shapes, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]], /
     ) -> None: ...
 
 @final

@@ -43,7 +43,13 @@ public:
 
   bool readsData() const override { return false; }
 
-  double median(size_t call) const { return rt::median(times[call]); }
+  /// Of a whole run, which makes each call once for each part of its batch.
+  double median(size_t call, int64_t parts) const {
+    std::vector<double> sums(times[call].size() / parts);
+    for (size_t i = 0; i < sums.size() * parts; ++i)
+      sums[i / parts] += times[call][i];
+    return sums.empty() ? 0 : rt::median(sums);
+  }
 
 private:
   std::vector<std::vector<double>> times;
@@ -73,7 +79,9 @@ Result<Json> timeCalls(Runner &runner, std::span<void *const> inputs,
       ops.push_back(layer->op.name());
       macs += rt::countMacs(graph, *layer);
     }
-    double time = timer.median(reports.size()), share = 0;
+    double time = timer.median(reports.size(),
+                               runner.session.program().countParts()),
+           share = 0;
     if (macs > 0 && time > 0) {
       if (!peaks.contains(precision))
         peaks[precision] = rt::measurePeak(target.isa, precision);
@@ -98,7 +106,8 @@ Result<Json> runBenchmark(const Options &options) {
   double loadMs = millisecondsSince(start);
 
   std::unique_ptr<data::SampleReader> reader;
-  Result<size_t> entry = entries->programs.size() - 1;
+  auto entry = entries->find(options);
+  TUNE_TRY(entry);
   if (options.input) {
     auto opened = entries->openSamples(options);
     TUNE_TRY(opened);
@@ -107,7 +116,7 @@ Result<Json> runBenchmark(const Options &options) {
     TUNE_TRY(entry);
   }
   start = Clock::now();
-  Result<Runner> runner = Runner::create(entries->programs[*entry]);
+  Result<Runner> runner = Runner::create(*entry);
   TUNE_TRY(runner);
   loadMs += millisecondsSince(start);
 

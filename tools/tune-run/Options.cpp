@@ -32,6 +32,11 @@ void declareOptions(CLI::App &app, Options &options) {
   addValue("--runs", options.runs, "N", "Time at least N runs (default: 10)");
   addValue("--seconds", options.seconds, "S",
            "Time for at least S seconds (default: 1, or 0 with --runs)");
+  app.add_option("--dim", options.dims,
+                 "Time at this size of an open axis; repeatable")
+      ->type_name("NAME=SIZE")
+      ->delimiter('=')
+      ->allow_extra_args(false);
   app.add_flag("--layers", options.layers,
                "With --json too, time each routine call");
   app.add_flag("--peak", options.peak,
@@ -60,7 +65,7 @@ std::vector<std::string> longNames(const CLI::App &app) {
 }
 
 Status checkCombination(const CLI::App &app, const Options &options) {
-  for (const char *name : {"--runs", "--seconds", "--layers"})
+  for (const char *name : {"--runs", "--seconds", "--layers", "--dim"})
     if (app.count(name) && !options.benchmark)
       return makeError(name, " needs --benchmark");
   if (!options.read.empty() && !options.input)
@@ -77,6 +82,8 @@ Status checkCombination(const CLI::App &app, const Options &options) {
   }
   if (!app.count("MODEL"))
     return makeError("expected a .tuned file or --peak");
+  if (!options.dims.empty() && options.input)
+    return makeError("--dim takes no --input, whose first sample has sizes");
   if (options.benchmark && options.output)
     return makeError("--benchmark takes no --output");
   if (!options.benchmark && !options.input)

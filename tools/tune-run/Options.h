@@ -15,6 +15,8 @@ struct Options {
   data::ReadOptions read;
   std::optional<std::string> output;
   std::optional<int> threads;
+  /// Sizes of open axes to time at.
+  std::vector<std::pair<std::string, int64_t>> dims;
   bool benchmark = false;
   bool layers = false;
   bool peak = false;

@@ -18,17 +18,40 @@
 namespace tune::run {
 namespace {
 
-/// The graph that each sample runs on.
-using Graphs = std::vector<const rt::Graph *>;
+/// One output in all samples.
+struct Output {
+  /// As the first sample's run gives it, under the port's name.
+  rt::Tensor tensor;
+  bool hasOneShape = true;
+  /// For each sample, without what fills a short batch.
+  std::vector<rt::Shape> shapes;
+};
+using Outputs = std::vector<Output>;
 
-const rt::Tensor &outputOf(const rt::Graph *graph, size_t output) {
-  return graph->tensors[graph->outputs[output].tensor];
+const rt::Tensor &outputOf(const rt::Graph &graph, size_t output) {
+  return graph.tensors[graph.outputs[output].tensor];
 }
 
-bool hasOneShape(const Graphs &graphs, size_t output) {
-  return std::ranges::all_of(graphs, [&](const rt::Graph *graph) {
-    return outputOf(graph, output).shape == outputOf(graphs[0], output).shape;
-  });
+/// Also checks that the model takes every sample.
+Result<Outputs> describeOutputs(const Entries &entries,
+                                const data::SampleReader &reader,
+                                const std::string &path) {
+  Outputs outputs;
+  for (int64_t sample = 0; sample < reader.count(); ++sample) {
+    auto program = entries.find(reader, sample, path);
+    TUNE_TRY(program);
+    const rt::Graph &graph = (*program)->graph();
+    const data::OutputTrimmer trimmer(graph, reader.shapes(sample));
+    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+      if (sample == 0)
+        outputs.emplace_back(outputOf(graph, i)).tensor.name =
+            graph.outputs[i].name;
+      outputs[i].hasOneShape &=
+          outputOf(graph, i).shape == outputs[i].tensor.shape;
+      outputs[i].shapes.push_back(trimmer.shapeOf(i));
+    }
+  }
+  return outputs;
 }
 
 /// The length of the one axis of class scores, if `tensor` has such scores for
@@ -45,14 +68,15 @@ std::optional<int64_t> countClasses(const rt::Tensor &tensor, int64_t rows) {
 /// Counts correct top-1 classes on the first output that holds class scores.
 class Scorer {
 public:
-  static Result<Scorer> create(const Graphs &graphs, data::SampleReader &reader,
+  static Result<Scorer> create(const Outputs &outputs,
+                               data::SampleReader &reader,
                                const std::string &path) {
     Result<std::vector<int64_t>> labels = reader.readLabels();
     TUNE_TRY(labels);
     Scorer scorer;
     scorer.labels = std::move(*labels);
     scorer.rows = std::ssize(scorer.labels) / reader.count();
-    if (!scorer.findOutput(graphs))
+    if (!scorer.findOutput(outputs))
       return makeError("'", path,
                        "' has labels, but no output of the model "
                        "holds one score for each class");
@@ -88,15 +112,13 @@ public:
   }
 
 private:
-  bool findOutput(const Graphs &graphs) {
-    const rt::Graph &graph = *graphs.front();
-    for (output = 0; output < graph.outputs.size(); ++output) {
-      const rt::Port &port = graph.outputs[output];
-      if (auto found = countClasses(graph.tensors[port.tensor], rows);
-          found && hasOneShape(graphs, output)) {
+  bool findOutput(const Outputs &outputs) {
+    for (output = 0; output < outputs.size(); ++output) {
+      tensor = outputs[output].tensor;
+      if (auto found = countClasses(tensor, rows);
+          found && outputs[output].hasOneShape) {
         classes = *found;
-        name = port.name;
-        tensor = graph.tensors[port.tensor];
+        name = tensor.name;
         return true;
       }
     }
@@ -114,7 +136,7 @@ private:
 /// Unusable labels are an error only if accuracy was asked for: by `--labels`,
 /// or by giving no `--output`.
 Result<std::optional<Scorer>> prepareScorer(const Options &options,
-                                            const Graphs &graphs,
+                                            const Outputs &outputs,
                                             data::SampleReader &reader) {
   if (!reader.hasLabels()) {
     if (options.output)
@@ -122,7 +144,7 @@ Result<std::optional<Scorer>> prepareScorer(const Options &options,
     return makeError("'", *options.input,
                      "' has no labels; give --output to keep the outputs");
   }
-  Result<Scorer> scorer = Scorer::create(graphs, reader, *options.input);
+  Result<Scorer> scorer = Scorer::create(outputs, reader, *options.input);
   if (scorer)
     return std::optional(std::move(*scorer));
   if (!options.output || !options.read.get("labels").empty())
@@ -161,29 +183,20 @@ std::optional<rt::Shape> combineShapes(std::span<const rt::Shape> shapes,
 class OutputWriter {
 public:
   static Result<OutputWriter> create(const std::string &path,
-                                     const Graphs &graphs,
-                                     const data::SampleReader &reader) {
-    const std::vector<rt::Port> &ports = graphs.front()->outputs;
-    std::vector<std::vector<rt::Shape>> shapes(ports.size());
-    for (int64_t sample = 0; sample < reader.count(); ++sample) {
-      const data::OutputTrimmer trimmer(*graphs[sample], reader.shapes(sample));
-      for (size_t output = 0; output < ports.size(); ++output)
-        shapes[output].push_back(trimmer.shapeOf(output));
-    }
+                                     const Outputs &outputs) {
     std::vector<data::ArraySpec> arrays;
     std::vector<Place> places;
-    for (size_t output = 0; output < ports.size(); ++output) {
-      const std::string &name = ports[output].name;
-      const rt::Tensor &tensor = outputOf(graphs.front(), output);
+    for (const auto &[tensor, hasOneShape, shapes] : outputs) {
       std::optional<rt::Shape> combined;
-      if (hasOneShape(graphs, output))
-        combined = combineShapes(shapes[output], tensor.shape);
+      if (hasOneShape)
+        combined = combineShapes(shapes, tensor.shape);
       places.push_back({arrays.size(), !combined});
       if (combined)
-        arrays.push_back({name, writtenType(tensor), std::move(*combined)});
-      for (size_t sample = 0; !combined && sample < graphs.size(); ++sample)
-        arrays.push_back({concat(name, "/", sample), writtenType(tensor),
-                          shapes[output][sample]});
+        arrays.push_back(
+            {tensor.name, writtenType(tensor), std::move(*combined)});
+      for (size_t sample = 0; !combined && sample < shapes.size(); ++sample)
+        arrays.push_back({concat(tensor.name, "/", sample), writtenType(tensor),
+                          shapes[sample]});
     }
     auto file = data::NpzWriter::create(path, std::move(arrays));
     TUNE_TRY(file);
@@ -193,7 +206,7 @@ public:
   Status append(int64_t sample, const Runner &runner,
                 const data::OutputTrimmer &trimmer) {
     for (size_t i = 0; i < places.size(); ++i) {
-      const rt::Tensor &tensor = outputOf(&runner.graph(), i);
+      const rt::Tensor &tensor = outputOf(runner.graph(), i);
       const std::vector<std::byte> kept =
           trimmer.trim(i, runner.outputs.pointers()[i]);
       const size_t count = kept.size() / rt::elementSize(tensor.type);
@@ -238,32 +251,26 @@ Result<Json> runSamples(const Options &options) {
   auto opened = entries->openSamples(options);
   TUNE_TRY(opened);
   data::SampleReader &reader = **opened;
-  Graphs graphs;
-  std::map<const rt::Graph *, Runner> runners;
-  for (int64_t sample = 0; sample < reader.count(); ++sample) {
-    Result<size_t> entry = entries->find(reader, sample, *options.input);
-    TUNE_TRY(entry);
-    graphs.push_back(&entries->programs[*entry]->graph());
-    if (runners.contains(graphs.back()))
-      continue;
-    Result<Runner> runner = Runner::create(entries->programs[*entry]);
-    TUNE_TRY(runner);
-    runners.emplace(graphs.back(), std::move(*runner));
-  }
-  auto scorer = prepareScorer(options, graphs, reader);
+  Result<Outputs> outputs = describeOutputs(*entries, reader, *options.input);
+  TUNE_TRY(outputs);
+  Result<Runner> made =
+      Runner::create(*entries->find(reader, 0, *options.input));
+  TUNE_TRY(made);
+  Runner &runner = *made;
+  auto scorer = prepareScorer(options, *outputs, reader);
   TUNE_TRY(scorer);
   std::optional<OutputWriter> writer;
   if (options.output) {
     TUNE_TRY(checkFormatName(*options.output, {".npz"}));
     Result<OutputWriter> created =
-        OutputWriter::create(*options.output, graphs, reader);
+        OutputWriter::create(*options.output, *outputs);
     TUNE_TRY(created);
     writer = std::move(*created);
   }
 
   Progress progress("running", reader.count());
   for (int64_t sample = 0; sample < reader.count(); ++sample) {
-    Runner &runner = runners.at(graphs[sample]);
+    TUNE_TRY(runner.switchTo(*entries->find(reader, sample, *options.input)));
     TUNE_TRY(runner.read(reader, sample));
     if (Status status = runner.run(); !status)
       return makeError(*options.input, ": ", reader.describe(sample), ", ",

@@ -2,6 +2,9 @@
 
 #include "Runner.h"
 
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Support/Suggest.h"
+
 #include "tune/Data/ModelInputs.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Data/ShortBatch.h"
@@ -30,6 +33,15 @@ Result<Runner> Runner::create(std::shared_ptr<const rt::Program> program) {
   const rt::Graph &graph = session->program().graph();
   return Runner{std::move(*session), Buffers(graph, graph.inputs),
                 Buffers(graph, graph.outputs)};
+}
+
+Status Runner::switchTo(std::shared_ptr<const rt::Program> program) {
+  if (program.get() == &session.program())
+    return {};
+  TUNE_TRY(session.switchTo(std::move(program)));
+  inputs = Buffers(graph(), graph().inputs);
+  outputs = Buffers(graph(), graph().outputs);
+  return {};
 }
 
 Status Runner::read(data::SampleReader &reader, int64_t sample) {
@@ -70,12 +82,13 @@ static std::vector<const rt::Graph *> graphsOf(const Entries &entries) {
 
 Result<std::unique_ptr<data::SampleReader>>
 Entries::openSamples(const Options &options) const {
-  auto specs = data::describeInputs(graphsOf(*this));
-  TUNE_TRY(specs);
+
   data::ReadOptions read = options.read;
   read.fixedInputs = fixedInputs;
   auto source = data::openSamples(*options.input, read);
   TUNE_TRY(source);
+  auto specs = data::describeInputs(graphsOf(*this), **source);
+  TUNE_TRY(specs);
   for (const std::string &warning : (*source)->warnings())
     std::fprintf(stderr, "tune-run: warning: %s\n", warning.c_str());
   const rt::Graph &graph = programs.front()->graph();
@@ -90,8 +103,27 @@ Entries::openSamples(const Options &options) const {
   return reader;
 }
 
-Result<size_t> Entries::find(const data::SampleReader &reader, int64_t sample,
-                             const std::string &path) const {
+Result<std::shared_ptr<const rt::Program>>
+Entries::find(const Options &options) const {
+  rt::Graph graph = programs.back()->graph();
+  for (const auto &[name, size] : options.dims) {
+    std::vector<std::string> known;
+    for (const auto &symbol : graph.sizes)
+      known.push_back(symbol.first);
+    if (!graph.sizes.contains(name))
+      return makeError("--dim names '", name, "', but the open axes are ",
+                       known.empty() ? "missing" : quoteNames(known));
+    graph.sizes[name] = size;
+  }
+  TUNE_TRY(rt::specialize(graph, graph.sizes));
+  return options.dims.empty()
+             ? programs.back()
+             : rt::bindNearest(programs, rt::inputShapesOf(graph));
+}
+
+Result<std::shared_ptr<const rt::Program>>
+Entries::find(const data::SampleReader &reader, int64_t sample,
+              const std::string &path) const {
   std::vector<rt::Shape> shapes = reader.shapes(sample);
   // Where entry points agree on a first axis, only a short batch differs.
   for (size_t i = 0; i < shapes.size(); ++i) {
@@ -99,13 +131,20 @@ Result<size_t> Entries::find(const data::SampleReader &reader, int64_t sample,
       const rt::Graph &graph = program->graph();
       return graph.tensors[graph.inputs[i].tensor].shape.front();
     };
+    const rt::Graph &first = programs[0]->graph();
     if (!shapes[i].empty() &&
+        rt::formulaAt(first.tensors[first.inputs[i].tensor].formulas, 0)
+            .empty() &&
         std::ranges::count(programs, batchOf(programs[0]), batchOf) ==
             std::ssize(programs))
       shapes[i].front() = batchOf(programs[0]);
   }
-  if (std::optional<size_t> entry = rt::findEntry(programs, shapes))
-    return *entry;
+  auto bound = rt::bindNearest(programs, shapes);
+  if (bound)
+    return bound;
+  if (!programs[0]->graph().sizes.empty())
+    return makeError("'", path, "': ", reader.describe(sample), ": ",
+                     bound.error().message);
   return makeError("'", path, "': sample ", sample, " ",
                    data::describeMisfit(graphsOf(*this), shapes));
 }

@@ -29,6 +29,8 @@ struct Runner {
   static Result<Runner> create(std::shared_ptr<const rt::Program> program);
 
   const rt::Graph &graph() const { return session.program().graph(); }
+  /// Goes on with a program of other sizes.
+  Status switchTo(std::shared_ptr<const rt::Program> program);
   /// Makes a sample the inputs, and fills a short batch up.
   Status read(data::SampleReader &reader, int64_t sample);
   Status run() { return session.run(inputs.pointers(), outputs.pointers()); }
@@ -43,13 +45,17 @@ struct Entries {
   /// Loads the model for the threads that the options ask for.
   static Result<Entries> load(const Options &options);
 
-  /// A reader of `--input` that takes any size where the entry points differ.
-  /// Prints the source's warnings.
+  /// A reader of `--input` that takes any size along open axes and where the
+  /// entry points differ. Prints the source's warnings.
   Result<std::unique_ptr<data::SampleReader>>
   openSamples(const Options &options) const;
-  /// The entry point for a sample of `path`; an error lists the sizes.
-  Result<size_t> find(const data::SampleReader &reader, int64_t sample,
-                      const std::string &path) const;
+  /// The program for a sample of `path`.
+  Result<std::shared_ptr<const rt::Program>>
+  find(const data::SampleReader &reader, int64_t sample,
+       const std::string &path) const;
+
+  /// The program for these sizes, and otherwise those of the last entry point.
+  Result<std::shared_ptr<const rt::Program>> find(const Options &options) const;
 
   std::vector<std::shared_ptr<const rt::Program>> programs;
   /// Those of the rt::Model.

@@ -92,6 +92,11 @@ mlir::LogicalResult
 forEachFloatModel(mlir::ModuleOp module, llvm::StringRef pass,
                   llvm::function_ref<Status(EntryPoints)> action);
 
+/// Raises the sizes of each float function's open axes to those of the largest
+/// sample, unless `--dim` named them.
+mlir::LogicalResult growToHold(mlir::ModuleOp module,
+                               llvm::ArrayRef<data::Samples> samples);
+
 std::vector<tuning::Entry> getEntries(EntryPoints model);
 
 /// The timings of one entry point, with those of the others added.

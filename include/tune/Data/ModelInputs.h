@@ -8,10 +8,12 @@
 
 namespace tune::data {
 
-/// The inputs of a model, with -1 where its entry points differ in size. Fails
-/// if their ports differ in anything else.
+/// The inputs of a model, with -1 where its entry points differ in size, and
+/// where an axis is open and `source` gives sizes. Fails if their ports differ
+/// in anything else.
 Result<std::vector<InputSpec>>
-describeInputs(std::span<const rt::Graph *const> entries);
+describeInputs(std::span<const rt::Graph *const> entries,
+               const SampleSource &source);
 
 /// The end of a message about a sample of these shapes, which no entry point
 /// takes. It lists the sizes that they do take.

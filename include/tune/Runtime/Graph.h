@@ -73,12 +73,19 @@ struct Graph {
   /// The instruction set on which `calls` were chosen. On another one, default
   /// routines replace all but `reference`. If empty, `calls` hold everywhere.
   std::string tunedFor;
+  /// The symbols of the open axes, with the sizes that the graph is at.
+  Symbols sizes;
+  /// What must hold of the symbols, each with the op of the source that needs
+  /// it.
+  std::map<std::string, std::string> conditions;
 
   TensorId addTensor(Tensor tensor) {
     tensors.push_back(std::move(tensor));
     return static_cast<TensorId>(tensors.size() - 1);
   }
 };
+
+std::vector<Shape> inputShapesOf(const Graph &graph);
 
 /// Checks every index, shape, type, scale and attribute, so that running the
 /// graph stays within its buffers and no integer sum overflows.

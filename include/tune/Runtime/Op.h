@@ -11,6 +11,7 @@
 #include "tune/Runtime/Tensor.h"
 #include "tune/Support/Result.h"
 
+#include <functional>
 #include <map>
 #include <tuple>
 #include <typeinfo>
@@ -192,6 +193,8 @@ public:
   /// Likewise.
   std::span<const float> outputFactors() const;
   void setOutputFactors(std::vector<float> factors);
+  /// Calls `visit` with each attribute that may have formulas.
+  void forEachSizes(const std::function<void(Sizes &)> &visit);
 
 private:
   bool has(OpKind which) const { return kind() == which; }
@@ -216,9 +219,10 @@ T byFamily(const Op &op, T products, T axes, T elementwise, T movement) {
                     movement}[static_cast<size_t>(op.info().family)];
 }
 
-/// Attributes as files and the IR store them. A single number is a list of one.
+/// Attributes as files and the IR store them. A single number is a list of one,
+/// and Sizes have formulas.
 using Attribute =
-    std::variant<std::vector<int64_t>, std::vector<float>, std::string>;
+    std::variant<std::vector<int64_t>, std::vector<float>, std::string, Sizes>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// Leaves out those that have their initial value.

@@ -92,7 +92,7 @@ struct Concat {
 struct Conv {
   std::vector<int64_t> strides = {1, 1};
   std::vector<int64_t> dilations = {1, 1};
-  std::vector<int64_t> pads = {0, 0, 0, 0};
+  rt::Sizes pads = {0, 0, 0, 0};
   int64_t groups = 1;
   Activation activation = {};
   std::vector<float> outputFactors = {};
@@ -177,8 +177,8 @@ struct Norm {
 
 struct Pad {
   PadKind kind = {};
-  std::vector<int64_t> before = {};
-  std::vector<int64_t> after = {};
+  rt::Sizes before = {};
+  rt::Sizes after = {};
   float value = 0;
   static constexpr std::tuple fields = {OpField{"kind", &Pad::kind}, OpField{"before", &Pad::before}, OpField{"after",
       &Pad::after}, OpField{"value", &Pad::value, true}};
@@ -188,10 +188,10 @@ struct Pad {
 
 struct Pool {
   PoolKind kind = {};
-  std::vector<int64_t> window = {};
+  rt::Sizes window = {};
   std::vector<int64_t> strides = {1, 1};
-  std::vector<int64_t> pads = {0, 0, 0, 0};
-  std::vector<int64_t> countedPads = {0, 0, 0, 0};
+  rt::Sizes pads = {0, 0, 0, 0};
+  rt::Sizes countedPads = {0, 0, 0, 0};
   static constexpr std::tuple fields = {OpField{"kind", &Pool::kind}, OpField{"window", &Pool::window},
       OpField{"strides", &Pool::strides, true}, OpField{"pads", &Pool::pads, true}, OpField{"counted_pads",
       &Pool::countedPads, true}};
@@ -218,7 +218,7 @@ struct Requantize {
 };
 
 struct Reshape {
-  std::vector<int64_t> shape = {};
+  rt::Sizes shape = {};
   static constexpr std::tuple fields = {OpField{"shape", &Reshape::shape}};
   static constexpr OperandInfo operands[] = {{"input"}};
   static constexpr OpInfo info = {.kind = OpKind::Reshape, .operands = operands, .family = OpFamily::Movement,
@@ -231,8 +231,8 @@ struct Select {
 };
 
 struct Slice {
-  std::vector<int64_t> starts = {};
-  std::vector<int64_t> sizes = {};
+  rt::Sizes starts = {};
+  rt::Sizes sizes = {};
   std::vector<int64_t> steps = {};
   static constexpr std::tuple fields = {OpField{"starts", &Slice::starts}, OpField{"sizes", &Slice::sizes},
       OpField{"steps", &Slice::steps}};

@@ -6,6 +6,8 @@
 #include "tune/Runtime/Graph.h"
 #include "tune/Runtime/Isa.h"
 
+#include <mutex>
+
 namespace tune::rt {
 
 class Executor;
@@ -14,7 +16,7 @@ struct Plan;
 
 /// Packed weights, bound to the sizes of one graph and to a thread count. It
 /// never changes, so sessions on several threads can share it.
-class Program {
+class Program : public std::enable_shared_from_this<Program> {
 public:
   /// Verifies `graph` and prepares it. Constants that were packed are let go.
   static Result<std::shared_ptr<const Program>> prepare(Graph graph,
@@ -23,10 +25,14 @@ public:
   /// scales, and pack them in the same way, share one packed copy.
   static Result<std::vector<std::shared_ptr<const Program>>>
   prepareAll(Model model, const Target &target);
-  /// The same packed weights, bound to other inputs and threads. It fails where
-  /// a layer cannot take its new operands, as a reshape cannot.
+  /// The same packed weights, bound to other sizes. With 0, it keeps the thread
+  /// count.
+  Result<std::shared_ptr<const Program>> rebind(Symbols symbols,
+                                                int threads = 0) const;
+  /// The program for inputs of these shapes: this one, or one of the bindings
+  /// that it keeps. A large batch runs in parts.
   Result<std::shared_ptr<const Program>>
-  rebind(std::span<const Shape> inputShapes, int threads) const;
+  bind(std::span<const Shape> inputShapes) const;
   ~Program();
 
   /// The graph, with the calls that really run and without packed constants.
@@ -37,17 +43,22 @@ public:
   size_t weightBytes() const;
   /// What each session allocates: activations and scratch space.
   size_t arenaBytes() const;
+  /// How many times a run makes each call.
+  int64_t countParts() const;
 
 private:
   friend class Session;
   explicit Program(Plan plan);
   std::unique_ptr<const Plan> plan;
+  mutable std::mutex mutex;
+  /// The one that was last asked for comes last.
+  mutable std::vector<std::shared_ptr<const Program>> bindings;
 };
 
-/// The index of the first program whose inputs have these shapes.
-std::optional<size_t>
-findEntry(std::span<const std::shared_ptr<const Program>> programs,
-          std::span<const Shape> inputShapes);
+/// Binds the entry point whose sizes are nearest, of those that can take these.
+Result<std::shared_ptr<const Program>>
+bindNearest(std::span<const std::shared_ptr<const Program>> entries,
+            std::span<const Shape> inputShapes);
 
 /// Watches a run, call by call.
 class Observer {
@@ -83,6 +94,9 @@ public:
   ~Session();
 
   const Program &program() const { return *bound; }
+  /// Goes on with another program of at most as many threads. The arena grows
+  /// if it must. On failure nothing changes.
+  Status switchTo(std::shared_ptr<const Program> program);
   /// Gives the setting before.
   NanInputs exchangeNanInputs(NanInputs nanInputs);
 
@@ -97,8 +111,19 @@ public:
 
 private:
   Session();
+  Status runParts(std::span<const void *const> inputs,
+                  std::span<void *const> outputs, Observer *observer);
+
   std::shared_ptr<const Program> bound;
-  std::unique_ptr<Executor> executor;
+  std::shared_ptr<ThreadPool> pool;
+  std::shared_ptr<std::byte> arena;
+  size_t arenaBytes = 0;
+  NanInputs nanInputs = NanInputs::Fail;
+  /// One for the plan, or for each of its parts.
+  std::vector<Executor> executors;
+  /// Where a part's items lie in the ports.
+  std::vector<const void *> partInputs;
+  std::vector<void *> partOutputs;
 };
 
 } // namespace tune::rt

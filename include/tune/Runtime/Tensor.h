@@ -3,6 +3,7 @@
 #ifndef TUNE_RUNTIME_TENSOR_H
 #define TUNE_RUNTIME_TENSOR_H
 
+#include "tune/Runtime/Formula.h"
 #include "tune/Support/Enum.h"
 
 #include <cstdint>
@@ -70,6 +71,10 @@ struct Tensor {
   Quantization quantization;
   /// The elements of a constant, aligned for their type; else null.
   std::shared_ptr<const void> data;
+  /// Those of `shape`. A constant has none.
+  Formulas formulas;
+  /// For an i64 constant that holds sizes, the formula of every element.
+  Formulas elements;
 
   bool isConstant() const { return data != nullptr; }
   int64_t size() const { return elementCount(shape); }

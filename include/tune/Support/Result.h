@@ -24,6 +24,13 @@ public:
           return std::to_string(*static_cast<const T *>(at));
         }) {}
 
+  template <typename T>
+    requires requires(const T &size) { size.spell(); }
+  TextPart(const T &size)
+      : number(&size), format([](const void *at) {
+          return static_cast<const T *>(at)->spell();
+        }) {}
+
   /// Apart from its thousands of callers, which stay small.
   [[gnu::noinline]] static std::string
   join(std::initializer_list<TextPart> parts) {

@@ -16,9 +16,13 @@ struct tune_port {
 namespace tune::capi {
 
 struct Entry {
+  explicit Entry(std::shared_ptr<const rt::Program> program);
   std::shared_ptr<const rt::Program> program;
   std::vector<tune_port> inputs, outputs;
 };
+
+tune_error *readShapes(const tune_shape *shapes, size_t count,
+                       std::vector<rt::Shape> &read);
 
 } // namespace tune::capi
 

@@ -44,11 +44,8 @@ tune_error *prepare(Result<rt::Model> model, const tune_load_options *options,
   auto programs = rt::Program::prepareAll(std::move(*model), {*isa, threads});
   TUNE_CHECK(TUNE_ERROR_BAD_INPUT, programs);
   auto made = std::make_unique<tune_program>();
-  for (const std::shared_ptr<const rt::Program> &program : *programs) {
-    const rt::Graph &graph = program->graph();
-    made->entries.push_back({program, describe(graph, graph.inputs),
-                             describe(graph, graph.outputs)});
-  }
+  for (const std::shared_ptr<const rt::Program> &program : *programs)
+    made->entries.emplace_back(program);
   *result = made.release();
   return nullptr;
 }
@@ -71,6 +68,23 @@ std::string formatShapes(std::span<const rt::Shape> shapes) {
 }
 
 } // namespace
+
+Entry::Entry(std::shared_ptr<const rt::Program> given)
+    : program(std::move(given)),
+      inputs(describe(program->graph(), program->graph().inputs)),
+      outputs(describe(program->graph(), program->graph().outputs)) {}
+
+tune_error *capi::readShapes(const tune_shape *shapes, size_t count,
+                             std::vector<rt::Shape> &read) {
+  if (count != 0)
+    TUNE_NEED(shapes);
+  for (const tune_shape &shape : std::span(shapes, count)) {
+    if (shape.rank != 0)
+      TUNE_NEED(shape.sizes);
+    read.emplace_back(shape.sizes, shape.sizes + shape.rank);
+  }
+  return nullptr;
+}
 
 tune_error_kind tune_error_get_kind(const tune_error *error) {
   return error ? error->kind : TUNE_OK;
@@ -160,14 +174,9 @@ tune_error *tune_program_find_entry(const tune_program *program,
   return guard([&]() -> tune_error * {
     TUNE_NEED(program);
     TUNE_NEED(entry);
-    if (count != 0)
-      TUNE_NEED(shapes);
     std::vector<rt::Shape> wanted;
-    for (const tune_shape &shape : std::span(shapes, count)) {
-      if (shape.rank != 0)
-        TUNE_NEED(shape.sizes);
-      wanted.emplace_back(shape.sizes, shape.sizes + shape.rank);
-    }
+    if (tune_error *error = readShapes(shapes, count, wanted))
+      return error;
     std::string offered;
     for (size_t index = 0; index < program->entries.size(); ++index) {
       std::vector<rt::Shape> taken;
@@ -222,6 +231,12 @@ tune_shape tune_port_get_shape(const tune_port *port) {
   if (!port)
     return {};
   return {port->tensor->shape.data(), port->tensor->shape.size()};
+}
+
+const char *tune_port_get_symbol(const tune_port *port, size_t axis) {
+  const std::string *formula =
+      port ? elementAt(port->tensor->formulas, axis) : nullptr;
+  return formula && !formula->empty() ? formula->c_str() : nullptr;
 }
 
 size_t tune_port_get_bytes(const tune_port *port) {

@@ -6,6 +6,9 @@ using namespace tune;
 using namespace tune::capi;
 
 struct tune_session {
+  /// Those of its program, which may be freed first.
+  std::vector<std::shared_ptr<const rt::Program>> entries;
+  /// At the present shapes.
   Entry entry;
   rt::Session session;
   /// Kept between runs, so that a run allocates nothing.
@@ -27,7 +30,7 @@ Status takeBuffers(std::string_view kind, std::span<const tune_port> ports,
     auto refuse = [&](const auto &...parts) {
       return makeError(kind, " '", ports[i].name, "' ", parts...);
     };
-    if (!buffers[i].data)
+    if (!buffers[i].data && tensor.size() > 0)
       return refuse("is null");
     if (buffers[i].bytes != tensor.byteSize())
       return refuse("has ", buffers[i].bytes, " bytes, expected ",
@@ -45,7 +48,8 @@ template <typename Buffer>
 bool overlap(const tune_output &output, const Buffer &other) {
   auto first = reinterpret_cast<uintptr_t>(output.data);
   auto second = reinterpret_cast<uintptr_t>(other.data);
-  return first < second + other.bytes && second < first + output.bytes;
+  return std::max(first, second) <
+         std::min(first + output.bytes, second + other.bytes);
 }
 
 Status checkApart(const Entry &entry, std::span<const tune_input> inputs,
@@ -77,11 +81,48 @@ tune_error *tune_session_create(const tune_program *program, size_t entry,
     const Entry &found = program->entries[entry];
     Result<rt::Session> made = rt::Session::create(found.program);
     TUNE_CHECK(TUNE_ERROR_OTHER, made);
-    *session = new tune_session{found, std::move(*made),
+    std::vector<std::shared_ptr<const rt::Program>> entries;
+    for (const Entry &each : program->entries)
+      entries.push_back(each.program);
+    *session = new tune_session{std::move(entries), found, std::move(*made),
                                 std::vector<const void *>(found.inputs.size()),
                                 std::vector<void *>(found.outputs.size())};
     return nullptr;
   });
+}
+
+tune_error *tune_session_set_shapes(tune_session *session,
+                                    const tune_shape *shapes, size_t count) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(session);
+    std::vector<rt::Shape> wanted;
+    if (tune_error *error = readShapes(shapes, count, wanted))
+      return error;
+    if (wanted == rt::inputShapesOf(session->entry.program->graph()))
+      return nullptr;
+    auto bound = rt::bindNearest(session->entries, wanted);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, bound);
+    Entry entry(*bound);
+    TUNE_CHECK(TUNE_ERROR_OTHER, session->session.switchTo(*bound));
+    session->inputs.resize(entry.inputs.size());
+    session->outputs.resize(entry.outputs.size());
+    session->entry = std::move(entry);
+    return nullptr;
+  });
+}
+
+const tune_port *tune_session_get_input(const tune_session *session,
+                                        size_t index) {
+  return session && index < session->entry.inputs.size()
+             ? &session->entry.inputs[index]
+             : nullptr;
+}
+
+const tune_port *tune_session_get_output(const tune_session *session,
+                                         size_t index) {
+  return session && index < session->entry.outputs.size()
+             ? &session->entry.outputs[index]
+             : nullptr;
 }
 
 tune_error *tune_session_run(tune_session *session, const tune_input *inputs,

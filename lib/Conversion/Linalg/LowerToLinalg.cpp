@@ -256,9 +256,11 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     WalkResult walk = module.walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (auto function = dyn_cast<FunctionOpInterface>(op))
+      if (auto function = dyn_cast<FunctionOpInterface>(op)) {
+        fixSizes(function);
         return failed(lowerFunction(function, module)) ? WalkResult::interrupt()
                                                        : WalkResult::skip();
+      }
       if (!isa<LayerOpInterface, ConstantOp>(op) &&
           op->getName().getDialectNamespace() != "kernel")
         return WalkResult::advance();

@@ -95,7 +95,7 @@ private:
                << "'" << op->getName() << "' of type " << old.getType()
                << " has no equivalent in the tune dialect";
       builder.setInsertionPoint(op);
-      result = createConstant(builder, op->getLoc(), *constant);
+      result = createConstant(builder, op->getLoc(), constant->toTensor());
     }
     if (result)
       old.replaceUsesWithIf(result, moves);

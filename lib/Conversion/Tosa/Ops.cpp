@@ -26,7 +26,7 @@ struct Op : Composer {
       : Composer(builder), builder(builder), node(node) {}
 
   const Value &operator[](size_t index) const { return node.operands[index]; }
-  const rt::Shape &shape() const { return node.result.shape; }
+  rt::Shape shape() const { return node.result.shape; }
   const Ints &ints(const char *name) const {
     return std::get<Ints>(node.attributes.at(name));
   }
@@ -81,8 +81,10 @@ Window readWindow(const Op &op, std::span<const int64_t> taps,
 
 Status checkWindow(const Window &window, int64_t leastPad) {
   for (const WindowAxis &axis : window) {
-    auto [least, most] = std::minmax({axis.taps, axis.stride, axis.dilation});
-    auto [low, high] = std::minmax(axis.padBefore, axis.padAfter);
+    auto [least, most] =
+        std::minmax({axis.taps.peek(), axis.stride, axis.dilation});
+    auto [low, high] =
+        std::minmax({axis.padBefore.peek(), axis.padAfter.peek()});
     if (least < 1 || low < leastPad || std::max(most, high) > rt::maxElements)
       return makeError("a size, stride, dilation or pad is out of range");
   }
@@ -343,10 +345,10 @@ Result<Value> importNode(GraphBuilder &builder, const Node &node) {
     return makeError("'axis' is ", op.axis(), ", but the input has ",
                      op[0].shape.size(), " axes");
   TUNE_ASSIGN(result, op.named(handlers().at(node.op)(op)));
-  if (result.shape != op.shape() || result.type != node.result.type)
+  if (result.shape.peek() != op.shape() || result.type != node.result.type)
     return makeError("the result is ", rt::formatShape(op.shape()), " of ",
                      rt::toString(node.result.type), ", expected ",
-                     rt::formatShape(result.shape), " of ",
+                     formatShape(result.shape), " of ",
                      rt::toString(result.type));
   return result;
 }

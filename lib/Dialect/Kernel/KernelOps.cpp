@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/PatternMatch.h"
+#include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Runtime/Routines.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -92,12 +93,15 @@ Type BufferType::parse(AsmParser &parser) {
   SMLoc location = parser.getCurrentLocation();
   SmallVector<int64_t> shape;
   Type element;
-  if (parser.parseLess() ||
-      parser.parseDimensionList(shape, /*allowDynamic=*/false) ||
-      parser.parseType(element) || parser.parseGreater())
+  Attribute formulas;
+  if (parser.parseLess() || parser.parseDimensionList(shape) ||
+      parser.parseType(element) ||
+      (succeeded(parser.parseOptionalComma()) &&
+       parser.parseAttribute(formulas)) ||
+      parser.parseGreater())
     return {};
   auto tensor = parser.getChecked<RankedTensorType>(
-      location, ArrayRef<int64_t>(shape), element, Attribute());
+      location, ArrayRef<int64_t>(shape), element, formulas);
   if (!tensor)
     return {};
   return parser.getChecked<BufferType>(location, parser.getContext(), tensor);
@@ -106,12 +110,20 @@ Type BufferType::parse(AsmParser &parser) {
 void BufferType::print(AsmPrinter &printer) const {
   printer << '<';
   for (int64_t size : getTensorType().getShape())
-    printer << size << 'x';
-  printer << getTensorType().getElementType() << '>';
+    printer << (ShapedType::isDynamic(size) ? "?" : std::to_string(size))
+            << 'x';
+  printer << getTensorType().getElementType();
+  if (Attribute formulas = getTensorType().getEncoding())
+    printer << ", " << formulas;
+  printer << '>';
 }
 
 LogicalResult BufferType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  RankedTensorType tensorType) {
+  // The entry point has the sizes of an open shape, so its verifier checks
+  // that.
+  if (tensorType.getEncoding())
+    return success();
   if (Result<rt::Tensor> tensor = toRuntimeTensor(tensorType); !tensor)
     return emitError() << tensor.error().message;
   return success();
@@ -126,9 +138,20 @@ LogicalResult PlaceAttr::verify(function_ref<InFlightDiagnostic()> emitError,
   return success();
 }
 
-/// Without the data of a constant.
-static rt::Tensor tensorOf(Value buffer) {
-  return *toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType());
+static Result<rt::Tensor> readBuffer(Value buffer) {
+  return toRuntimeTensor(cast<BufferType>(buffer.getType()).getTensorType(),
+                         findSymbols(buffer.getParentBlock()->getParentOp()));
+}
+
+rt::Tensor tensorOf(Value buffer) { return *readBuffer(buffer); }
+
+LogicalResult EntryOp::verify() {
+  for (Operation &op : *getBody())
+    for (Value result : op.getResults())
+      if (isa<BufferType>(result.getType()))
+        if (Result<rt::Tensor> tensor = readBuffer(result); !tensor)
+          return op.emitOpError() << tensor.error().message;
+  return success();
 }
 
 static LogicalResult verifyPlaces(EntryOp entry) {
@@ -232,7 +255,9 @@ static rt::Call toRuntimeCall(CallOp op) {
 
 rt::Graph EntryOp::toRuntimeGraph(DenseMap<Value, rt::TensorId> &ids) {
   rt::Graph graph = {.name = getSymName().str(),
-                     .tunedFor = getTunedFor().str()};
+                     .tunedFor = getTunedFor().str(),
+                     .sizes = findSymbols(*this),
+                     .conditions = annotation::conditions.of(getOperation())};
   auto idOf = [&](Value buffer) {
     if (!ids.contains(buffer)) {
       auto constant = buffer.getDefiningOp<ConstantOp>();
@@ -240,6 +265,8 @@ rt::Graph EntryOp::toRuntimeGraph(DenseMap<Value, rt::TensorId> &ids) {
                               ? *readPayload(constant.getType().getTensorType(),
                                              constant.getValue())
                               : tensorOf(buffer);
+      if (constant)
+        tensor.elements = unpack<rt::Formulas>(constant.getElementsAttr());
       tensor.name =
           buffer.getDefiningOp()->getAttrOfType<StringAttr>("name").str();
       ids[buffer] = graph.addTensor(std::move(tensor));
@@ -310,6 +337,7 @@ LayerOp::toRuntimeLayer(function_ref<rt::TensorId(Value)> idOf) {
       getOpAttr(), getOpAttributesAttr() ? getOpAttributesAttr().getValue()
                                          : ArrayRef<NamedAttribute>());
   TUNE_TRY(op);
+  TUNE_TRY(evaluate(*op, findSymbols(*this)));
   layer.op = std::move(*op);
   layer.precision = getPrecision();
   size_t next = 0;

@@ -112,6 +112,16 @@ ArrayRef<Known> listKnown() {
            return rt::isValidShape({&dim.second, 1});
          });
        }},
+      {symbols, OnOp, "a dictionary of sizes",
+       [](const auto &sizes) {
+         return llvm::all_of(sizes, [&](const auto &symbol) {
+           return rt::isValidShape({&symbol.second, 1}) &&
+                  llvm::all_of(symbol.first, rt::isSymbolCharacter) &&
+                  symbol.first > "A";
+         });
+       }},
+      {conditions, OnOp, "a dictionary of strings"},
+      {fixedAxes, OnOp, "a dictionary of strings"},
       {weightBits, OnOp, "7 or 8",
        [](int64_t bits) { return bits == 7 || bits == 8; }},
       {fixedInputs, OnOp, "a list of strings"},

@@ -4,7 +4,9 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "llvm/ADT/DenseSet.h"
 
 using namespace mlir;
@@ -31,19 +33,38 @@ static SmallVector<Value> spreadOperands(const OpInfo &info,
   return spread;
 }
 
-static Result<rt::Shape> inferShape(const rt::Op &op,
-                                    ArrayRef<Value> operands) {
+/// Checks the op at the sizes of its function.
+static Result<rt::Sizes> inferShape(rt::Op op, ArrayRef<Value> operands) {
   std::vector<rt::Shape> shapes(operands.size());
   std::vector<const rt::Shape *> pointers(operands.size());
   for (auto [index, operand] : llvm::enumerate(operands)) {
     if (!operand)
       continue;
-    Result<rt::Tensor> tensor = toRuntimeTensor(operand.getType());
+    Result<rt::Tensor> tensor = toRuntimeTensor(operand);
     TUNE_TRY(tensor);
     shapes[index] = tensor->shape;
     pointers[index] = &shapes[index];
   }
-  return rt::inferShape(op, pointers);
+  Block *block = operands.empty() || !operands[0]
+                     ? nullptr
+                     : Value(operands[0]).getParentBlock();
+  const rt::Symbols symbols =
+      findSymbols(block ? block->getParentOp() : nullptr);
+  TUNE_TRY(evaluate(op, symbols));
+  Result<rt::Shape> shape = rt::inferShape(op, pointers);
+  TUNE_TRY(shape);
+  if (symbols.empty())
+    return rt::Sizes(*shape);
+
+  std::vector<SizeList> sizes(operands.size());
+  std::vector<const SizeList *> given(operands.size());
+  for (auto [index, operand] : llvm::enumerate(operands))
+    if (operand)
+      given[index] = &(sizes[index] = getShape(operand));
+  rt::Sizes open = inferSizes(op, given);
+  if (!rt::evaluate(open, open.formulas, symbols) || !llvm::equal(open, *shape))
+    return makeError("an open size broadcasts, or its formula is too long");
+  return open;
 }
 
 /// With a quantized operand, that of the first. The shapes must have passed.
@@ -55,7 +76,7 @@ static Result<Type> inferElementType(const rt::Op &op,
       continue;
     if (isa<quant::QuantizedType>(getElementTypeOrSelf(operand)))
       return getElementTypeOrSelf(operands[0]);
-    types[index] = toRuntimeTensor(operand.getType())->type;
+    types[index] = toRuntimeTensor(operand)->type;
   }
   Result<rt::ElementType> type = rt::inferType(op, types);
   TUNE_TRY(type);
@@ -88,7 +109,11 @@ static Result<rt::Op> fromProperties(OperationName name, Attribute properties) {
 }
 
 Result<rt::Op> tune::detail::readOp(Operation *op) {
-  return fromProperties(op->getName(), op->getPropertiesAsAttribute());
+  Result<rt::Op> own =
+      fromProperties(op->getName(), op->getPropertiesAsAttribute());
+  TUNE_TRY(own);
+  TUNE_TRY(evaluate(*own, findSymbols(op)));
+  return own;
 }
 
 rt::Precision tune::detail::getLayerPrecision(Operation *op) {
@@ -151,7 +176,7 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
       ids.push_back(rt::noTensor);
       return {};
     }
-    Result<rt::Tensor> tensor = toRuntimeTensor(value.getType());
+    Result<rt::Tensor> tensor = toRuntimeTensor(value);
     if (!tensor)
       return makeError(name, ": ", tensor.error().message);
     tensor->name = name;
@@ -166,7 +191,18 @@ LogicalResult tune::detail::verifyLayer(Operation *op) {
       TUNE_TRY(add(value, info.operandAt(index).name, layer.inputs));
     for (Value result : op->getResults())
       TUNE_TRY(add(result, "result", layer.outputs));
-    return rt::verifyLayer(graph, layer);
+    TUNE_TRY(rt::verifyLayer(graph, layer));
+    if (findSymbols(op).empty())
+      return {};
+    Result<rt::Sizes> shape = inferShape(layer.op, getLayerOperands(op));
+    TUNE_TRY(shape);
+    for (rt::TensorId id : layer.outputs)
+      if (graph.tensors[id].formulas != shape->formulas)
+        return makeError("the result has shape ",
+                         rt::formatOpenShape(graph.tensors[id]), ", expected ",
+                         rt::formatOpenShape(
+                             {.shape = *shape, .formulas = shape->formulas}));
+    return {};
   };
   if (Status status = check(); !status)
     return op->emitOpError()
@@ -184,13 +220,14 @@ LogicalResult tune::detail::inferLayerShape(
       all.set(named.getName(), named.getValue());
   Result<rt::Op> op =
       fromProperties(name, properties ? properties : attributes);
-  Result<rt::Shape> shape =
+  Result<rt::Sizes> shape =
       !op ? op.error()
           : inferShape(*op, spreadOperands(op->info(), operands,
                                            all.get(segmentSizesAttr)));
   if (!shape)
     return emitOptionalError(location, shape.error().message);
-  shapes.emplace_back(ArrayRef<int64_t>(*shape));
+  auto type = makeTensorType(*shape, Float32Type::get(name.getContext()));
+  shapes.emplace_back(type.getShape(), nullptr, type.getEncoding());
   return success();
 }
 
@@ -200,7 +237,7 @@ tune::createLayer(OpBuilder &builder, Location location, const rt::Op &op,
 
   SmallVector<Value> spread(operands);
   spread.resize(std::max(spread.size(), op.info().operands.size()));
-  Result<rt::Shape> shape = inferShape(op, spread);
+  Result<rt::Sizes> shape = inferShape(op, spread);
   TUNE_TRY(shape);
   if (!elementType) {
     Result<Type> inferred = inferElementType(op, spread);
@@ -220,7 +257,7 @@ tune::createLayer(OpBuilder &builder, Location location, const rt::Op &op,
   if (state.name.hasTrait<OpTrait::AttrSizedOperandSegments>())
     state.addAttribute(segmentSizesAttr,
                        builder.getDenseI32ArrayAttr(segmentSizes));
-  state.addTypes(RankedTensorType::get(*shape, elementType));
+  state.addTypes(makeTensorType(*shape, elementType));
   return cast<LayerOpInterface>(builder.create(state));
 }
 

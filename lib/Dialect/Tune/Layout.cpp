@@ -6,14 +6,6 @@
 
 namespace tune {
 
-std::vector<int64_t> permute(std::span<const int64_t> values,
-                             std::span<const int64_t> permutation) {
-  std::vector<int64_t> permuted;
-  for (int64_t axis : permutation)
-    permuted.push_back(values[axis]);
-  return permuted;
-}
-
 Permutation invert(std::span<const int64_t> permutation) {
   Permutation inverse(permutation.size());
   for (size_t axis = 0; axis < permutation.size(); ++axis)
@@ -21,7 +13,7 @@ Permutation invert(std::span<const int64_t> permutation) {
   return inverse;
 }
 
-bool movesOnlyUnitAxes(std::span<const int64_t> shape,
+bool movesOnlyUnitAxes(const SizeList &shape,
                        std::span<const int64_t> permutation) {
   int64_t previous = -1;
   for (int64_t axis : permutation) {
@@ -32,13 +24,6 @@ bool movesOnlyUnitAxes(std::span<const int64_t> shape,
     previous = axis;
   }
   return true;
-}
-
-std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape) {
-  std::vector<int64_t> strides(shape.size(), 1);
-  for (size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
 }
 
 template <typename T>

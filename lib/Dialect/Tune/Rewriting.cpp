@@ -26,8 +26,15 @@ bool tune::isRewritable(Operation *op) {
          });
 }
 
-rt::Shape tune::getShape(Value value) {
-  return cast<RankedTensorType>(value.getType()).getShape().vec();
+SizeList tune::getShape(Value value) {
+  return readShape(cast<RankedTensorType>(value.getType()));
+}
+
+bool tune::areAlike(Value first, Value second) {
+  auto one = cast<ShapedType>(first.getType()),
+       other = cast<ShapedType>(second.getType());
+  return one.getShape() == other.getShape() &&
+         one.getElementType() == other.getElementType();
 }
 
 std::optional<rt::Tensor> tune::getFloatConstant(Value value) {

@@ -2,6 +2,9 @@
 
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 
+#include "tune/Dialect/Tune/Annotations.h"
+#include "tune/Runtime/OpenSizes.h"
+
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -95,13 +98,23 @@ static Result<rt::Quantization> toQuantization(quant::QuantizedType type,
   return quantization;
 }
 
-Result<rt::Tensor> tune::toRuntimeTensor(Type type) {
+Result<rt::Tensor> tune::toRuntimeTensor(Type type,
+                                         const rt::Symbols &symbols) {
   auto ranked = dyn_cast<RankedTensorType>(type);
-  if (!ranked || ranked.getEncoding() || !ranked.hasStaticShape())
-    return makeError("found ", print(type),
-                     ", expected a plain tensor of static shape");
+  auto open = ranked ? dyn_cast_if_present<FormulasAttr>(ranked.getEncoding())
+                     : nullptr;
+  if (!ranked || ranked.getEncoding() != open ||
+      ranked.getNumDynamicDims() != (open ? open.getFormulas().size() : 0))
+    return makeError(
+        "found ", print(type),
+        ", expected a plain tensor with a formula for each dynamic dimension");
   rt::Tensor tensor;
-  tensor.shape = ranked.getShape().vec();
+  rt::Sizes shape = readShape(ranked);
+  if (!rt::evaluate(shape, shape.formulas, symbols))
+    return makeError("found ", print(type),
+                     ", expected formulas of the symbols in 'tune.symbols'");
+  tensor.shape = shape;
+  tensor.formulas = shape.formulas;
   if (!rt::isValidShape(tensor.shape))
     return makeError("found shape ", rt::formatShape(tensor.shape),
                      ", expected at most ", rt::maxRank, " axes and 1 to ",
@@ -162,12 +175,15 @@ static Type toElementType(MLIRContext *context, const rt::Tensor &tensor) {
 
 RankedTensorType tune::toTensorType(MLIRContext *context,
                                     const rt::Tensor &tensor) {
-  return RankedTensorType::get(tensor.shape, toElementType(context, tensor));
+  return makeTensorType({tensor.shape, tensor.formulas},
+                        toElementType(context, tensor));
 }
 
 std::optional<rt::Attribute> tune::toRuntimeAttribute(Attribute attribute) {
   if (auto integers = dyn_cast<DenseI64ArrayAttr>(attribute))
     return integers.asArrayRef().vec();
+  if (std::optional<rt::Sizes> sizes = toRuntimeSizes(attribute))
+    return *sizes;
   if (auto floats = dyn_cast<DenseF32ArrayAttr>(attribute))
     return floats.asArrayRef().vec();
   if (auto text = dyn_cast<StringAttr>(attribute))
@@ -193,6 +209,8 @@ static Attribute toAttribute(MLIRContext *context,
                              const rt::Attribute &attribute) {
   if (const auto *integers = std::get_if<std::vector<int64_t>>(&attribute))
     return DenseI64ArrayAttr::get(context, *integers);
+  if (const auto *sizes = std::get_if<rt::Sizes>(&attribute))
+    return toSizesAttribute(context, *sizes);
   if (const auto *floats = std::get_if<std::vector<float>>(&attribute))
     return DenseF32ArrayAttr::get(context, *floats);
   return StringAttr::get(context, std::get<std::string>(attribute));

@@ -35,6 +35,26 @@ static void printList(OpAsmPrinter &printer, Operation *,
   list.print(printer);
 }
 
+/// `[1, "2 * width"]`
+static ParseResult parseSizes(OpAsmParser &parser, Attribute &list) {
+  const SMLoc location = parser.getCurrentLocation();
+  ArrayAttr items;
+  if (parser.parseAttribute(items))
+    return failure();
+  std::optional<rt::Sizes> sizes = toRuntimeSizes(items);
+  if (!sizes)
+    return parser.emitError(location, "expected integers or formulas");
+  list = toSizesAttribute(parser.getContext(), *sizes);
+  return success();
+}
+
+static void printSizes(OpAsmPrinter &printer, Operation *, Attribute list) {
+  if (auto integers = dyn_cast<DenseI64ArrayAttr>(list))
+    integers.print(printer);
+  else
+    printer.printAttribute(list);
+}
+
 /// A list of one number, written without brackets.
 static ParseResult parseSingle(OpAsmParser &parser, DenseI64ArrayAttr &list) {
   int64_t value = 0;

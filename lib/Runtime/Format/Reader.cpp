@@ -69,18 +69,25 @@ public:
     Graph graph;
     graph.name = copy(entry.name());
     graph.tunedFor = copy(entry.tuned_for());
-    TUNE_TRY(readAll(*entry.tensors(), graph.tensors));
-    TUNE_TRY(readAll(*entry.layers(), graph.layers));
-    TUNE_TRY(readAll(*entry.calls(), graph.calls));
-    TUNE_TRY(readAll(*entry.inputs(), graph.inputs));
-    TUNE_TRY(readAll(*entry.outputs(), graph.outputs));
+    TUNE_TRY(readAll(entry.tensors(), graph.tensors));
+    TUNE_TRY(readAll(entry.layers(), graph.layers));
+    TUNE_TRY(readAll(entry.calls(), graph.calls));
+    TUNE_TRY(readAll(entry.inputs(), graph.inputs));
+    TUNE_TRY(readAll(entry.outputs(), graph.outputs));
+    for (size_t i = 0; entry.sizes() && i < entry.sizes()->size(); ++i) {
+      const schema::Parameter &symbol = *entry.sizes()->Get(i);
+      graph.sizes[copy(symbol.name())] = symbol.value();
+    }
+    for (size_t i = 0; entry.conditions() && i < entry.conditions()->size();
+         ++i) {
+      const schema::Condition &condition = *entry.conditions()->Get(i);
+      graph.conditions[copy(condition.formula())] = copy(condition.origin());
+    }
     return graph;
   }
 
   Status readFixedInputs(const schema::Model &root, Model &model) {
-    return root.fixed_inputs()
-               ? readAll(*root.fixed_inputs(), model.fixedInputs)
-               : Status();
+    return readAll(root.fixed_inputs(), model.fixedInputs);
   }
 
 private:
@@ -110,8 +117,10 @@ private:
   }
 
   template <typename From, typename To>
-  Status readAll(const From &from, std::vector<To> &to) {
-    for (const auto *item : from) {
+  Status readAll(const From *from, std::vector<To> &to) {
+    if (!from)
+      return {};
+    for (const auto *item : *from) {
       Status status = read(*item, to.emplace_back());
       if (!spend(sizeof(flatbuffers::uoffset_t)))
         return makeError("the metadata repeats itself");
@@ -125,6 +134,8 @@ private:
           .type = static_cast<ElementType>(from.type()),
           .shape = copy(from.shape()),
           .quantization = {copy(from.scales()), from.zero_point()}};
+    TUNE_TRY(readAll(from.formulas(), to.formulas));
+    TUNE_TRY(readAll(from.elements(), to.elements));
     if (from.blob() == -1)
       return {};
     if (from.blob() < 0 || from.blob() >= std::ssize(blobs) ||
@@ -152,6 +163,10 @@ private:
         value = copy(attribute->text());
       else if (attribute->floats())
         value = copy(attribute->floats());
+      else if (attribute->formulas())
+        TUNE_TRY(readAll(
+            attribute->formulas(),
+            value.emplace<Sizes>(copy(attribute->integers())).formulas));
       else
         value = copy(attribute->integers());
     }

@@ -18,9 +18,7 @@ public:
   std::string write(const Model &model) {
     auto entries = list(model.entries);
     auto places = builder.CreateVectorOfStructs(blobs);
-    auto fixedInputs = model.fixedInputs.empty()
-                           ? 0
-                           : builder.CreateVectorOfStrings(model.fixedInputs);
+    auto fixedInputs = texts(model.fixedInputs);
     schema::FinishModelBuffer(builder,
                               schema::CreateModel(builder, entries, places,
                                                   model.threads, fixedInputs));
@@ -43,6 +41,12 @@ public:
   }
 
 private:
+  flatbuffers::Offset<
+      flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>>
+  texts(const std::vector<std::string> &all) {
+    return all.empty() ? 0 : builder.CreateVectorOfStrings(all);
+  }
+
   int32_t blobOf(const Tensor &tensor) {
     if (!tensor.isConstant())
       return -1;
@@ -60,9 +64,11 @@ private:
     auto name = builder.CreateString(tensor.name);
     auto shape = builder.CreateVector(tensor.shape);
     auto scales = builder.CreateVector(tensor.quantization.scales);
+    auto formulas = texts(tensor.formulas);
+    auto elements = texts(tensor.elements);
     return schema::CreateTensor(
         builder, name, static_cast<uint8_t>(tensor.type), shape, scales,
-        tensor.quantization.zeroPoint, blobOf(tensor));
+        tensor.quantization.zeroPoint, blobOf(tensor), formulas, elements);
   }
 
   auto build(const Attributes::value_type &attribute) {
@@ -71,6 +77,11 @@ private:
     if (const auto *integers = std::get_if<std::vector<int64_t>>(&value))
       return schema::CreateAttribute(builder, name,
                                      builder.CreateVector(*integers));
+    if (const auto *sizes = std::get_if<Sizes>(&value)) {
+      auto integers = builder.CreateVector(sizes->data(), sizes->size());
+      return schema::CreateAttribute(builder, name, integers, 0, 0,
+                                     texts(sizes->formulas));
+    }
     if (const auto *floats = std::get_if<std::vector<float>>(&value))
       return schema::CreateAttribute(builder, name, 0,
                                      builder.CreateVector(*floats));
@@ -82,6 +93,12 @@ private:
   auto build(const std::pair<const std::string, int64_t> &parameter) {
     return schema::CreateParameter(
         builder, builder.CreateString(parameter.first), parameter.second);
+  }
+
+  auto build(const std::pair<const std::string, std::string> &condition) {
+    auto formula = builder.CreateString(condition.first);
+    return schema::CreateCondition(builder, formula,
+                                   builder.CreateString(condition.second));
   }
 
   auto build(const Port &port) {
@@ -132,8 +149,11 @@ flatbuffers::Offset<schema::Entry> Writer::build(const Graph &graph) {
   auto calls = list(graph.calls);
   auto inputs = list(graph.inputs);
   auto outputs = list(graph.outputs);
+  auto tunedFor = builder.CreateString(graph.tunedFor);
+  auto sizes = graph.sizes.empty() ? 0 : list(graph.sizes);
+  auto conditions = graph.conditions.empty() ? 0 : list(graph.conditions);
   return schema::CreateEntry(builder, name, tensors, layers, calls, inputs,
-                             outputs, builder.CreateString(graph.tunedFor));
+                             outputs, tunedFor, sizes, conditions);
 }
 
 } // namespace

@@ -30,6 +30,9 @@ struct AttributeWriter {
     stored.emplace(name, std::move(value));
   }
   void write(std::string_view name, const Integers &value) { put(name, value); }
+  void write(std::string_view name, const Sizes &value) {
+    put(name, value.formulas.empty() ? Attribute(Integers(value)) : value);
+  }
   void write(std::string_view name, const Floats &value) { put(name, value); }
   void write(std::string_view name, int64_t value) {
     put(name, Integers{value});
@@ -64,6 +67,13 @@ struct AttributeReader {
 
   void read(std::string_view name, Integers &value) {
     value = take<Integers>(name, "a list of integers");
+  }
+  void read(std::string_view name, Sizes &value) {
+    auto found = left.find(name);
+    if (found != left.end() && std::holds_alternative<Sizes>(found->second))
+      value = std::get<Sizes>(left.extract(found).mapped());
+    else
+      value = take<Integers>(name, "a list of integers");
   }
   void read(std::string_view name, Floats &value) {
     value = take<Floats>(name, "a list of floats");
@@ -198,6 +208,15 @@ void Op::setOutputFactors(std::vector<float> factors) {
   visit([&](auto &op) {
     if constexpr (requires { op.outputFactors; })
       op.outputFactors = std::move(factors);
+  });
+}
+
+void Op::forEachSizes(const std::function<void(Sizes &)> &visitor) {
+  visit([&]<typename T>(T &own) {
+    forEachField<T>([&](const auto &field) {
+      if constexpr (std::is_same_v<decltype(own.*field.member), Sizes &>)
+        visitor(own.*field.member);
+    });
   });
 }
 

@@ -62,8 +62,6 @@ public:
   /// may have no data.
   void pack(const Tensor &source, const Tensor &sourceBias, char *to);
 
-  /// Whether bind() can take the sizes of a site's one layer.
-  virtual bool fits(const Site &site) const { return true; }
   std::unique_ptr<ImageStep> bind(const Site &site,
                                   const Parameters &parameters) const {
     return createStep(site, *this, parameters);

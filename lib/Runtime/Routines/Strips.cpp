@@ -27,6 +27,10 @@ bool mustStage(const Site &site) {
   return site.result().shape[3] < stripWidth(site);
 }
 
+bool isNarrow(const Site &site) {
+  return site.result().shape[2] * site.result().shape[3] < stripWidth(site);
+}
+
 /// Copying costs less than leaving a fifth of the lanes idle.
 bool shouldStage(const Site &site) {
   int64_t channels = site.result().shape[3];
@@ -50,10 +54,6 @@ std::vector<int64_t> stripHeightsOf(const Site &site) {
 class StripsPacking final : public Packing {
 public:
   using Packing::Packing;
-
-  bool fits(const Site &site) const override {
-    return site.result().shape[2] * channels >= width;
-  }
 
   /// Which of a strip's sums belongs to an element.
   int positionOf(int element) const {
@@ -107,6 +107,10 @@ public:
     bandRows = readParameter(parameters, "rows", stripHeightsOf(site).front(),
                              1, window.y.output);
     scratchBytes = isStaged ? window.y.extent(bandRows) * rowBytes : 0;
+    if (isNarrow(site)) {
+      narrowOutput = scratchBytes + width * wordBytes;
+      scratchBytes = narrowOutput + bandRows * width * wordBytes;
+    }
     orderFactors(packing, site.layer().op.outputFactors());
     placeStrips(packing);
   }
@@ -152,7 +156,7 @@ private:
       int64_t length = (end - begin) * channels;
       for (int64_t next = 0; next < length; next += width) {
         // The last strip of a run may overlap the one before it.
-        int64_t at = std::min(next, length - width);
+        int64_t at = std::clamp<int64_t>(length - width, 0, next);
 
         StripPlace &place = places.emplace_back(
             StripPlace{.output = begin * pixelBytes + at * bytes,
@@ -220,26 +224,34 @@ private:
       input += (top + above - band.firstInputRow) * inputRowBytes;
     if (isStaged)
       stage(input, band.scratch, inside);
-    dot.strips({.input = isStaged ? band.scratch : input,
-                .rowsAbove = above,
-                .inputRows = inside,
-                .inputStride = isStaged ? rowBytes : inputRowBytes,
-                .outputStride = outputRowBytes,
-                .padding = padding.data(),
-                .taps = static_cast<int>(y.taps),
-                .stride = static_cast<int>(y.stride),
-                .rows = band.end - band.begin,
-                .places = places.data(),
-                .placeCount = std::ssize(places),
-                .patterns = weights,
-                .stage = epilogueFor(band).stage,
-                .output = band.output});
+    dot.strips(
+        {.input = isStaged ? band.scratch : input,
+         .rowsAbove = above,
+         .inputRows = inside,
+         .inputStride = isStaged ? rowBytes : inputRowBytes,
+         .outputStride = narrowOutput ? width * wordBytes : outputRowBytes,
+         .padding = padding.data(),
+         .taps = static_cast<int>(y.taps),
+         .stride = static_cast<int>(y.stride),
+         .rows = band.end - band.begin,
+         .places = places.data(),
+         .placeCount = std::ssize(places),
+         .patterns = weights,
+         .stage = epilogueFor(band).stage,
+         .output = narrowOutput ? band.scratch + narrowOutput : band.output});
+    if (narrowOutput)
+      kernels.copyLines({band.scratch + narrowOutput, band.output,
+                         band.end - band.begin, outputRowBytes,
+                         width * wordBytes, outputRowBytes});
   }
 
   int64_t width;
   bool isStaged;
   /// Of a pixel, and of each phase of a staged row and that row.
   int64_t pixelBytes, phasePixels, rowBytes;
+  /// Weights may be bound to rows that are narrower than a strip. Those are
+  /// computed at this offset in the scratch memory.
+  int64_t narrowOutput = 0;
   std::vector<char> padding;
   /// For each pattern.
   std::vector<float> factors;
@@ -258,14 +270,13 @@ bool stripsApplies(const Site &site) {
   // Patterns repeat the weights, which should still fit the cache.
   constexpr int64_t mostRepeated = 4096;
   int64_t channels = window.outputChannels, width = stripWidth(site);
-  return x.output * channels >= width &&
-         std::lcm(channels, width) <= channels + mostRepeated;
+  return std::lcm(channels, width) <= channels + mostRepeated;
 }
 
 /// Products of two taps or one gain too little from sums in registers, unless
 /// `depthwise` has rows to skip or partial vectors.
 bool stripsIsPromising(const Site &site) {
-  return stripsApplies(site) &&
+  return stripsApplies(site) && !isNarrow(site) &&
          (site.isFloat()
               ? !readsDepthwiseInPlace(site)
               : dotFor(site).depth == 4 || windowOf(site).x.stride > 1 ||
@@ -273,6 +284,8 @@ bool stripsIsPromising(const Site &site) {
 }
 
 std::vector<Parameters> stripsCandidates(const Site &site) {
+  if (isNarrow(site))
+    return {};
   std::vector<Parameters> all;
   bool staged = shouldStage(site);
   for (int64_t rows : stripHeightsOf(site))

@@ -46,7 +46,7 @@ Term Composer::reduce(ReduceKind kind, const Term &input, const Ints &axes) {
   return input ? buildReduce(builder, kind, *input, axes) : input;
 }
 
-Term Composer::reshape(const Term &input, const rt::Shape &shape) {
+Term Composer::reshape(const Term &input, const Shape &shape) {
   return input ? builder.reshape(*input, shape) : input;
 }
 
@@ -54,8 +54,16 @@ Term Composer::transpose(const Term &input, const Ints &permutation) {
   return input ? builder.transpose(*input, permutation) : input;
 }
 
-Term Composer::slice(const Term &input, int64_t axis, int64_t start,
-                     int64_t size) {
+Term Composer::cast(const Term &input, rt::ElementType type) {
+  return input ? buildCast(builder, *input, type) : input;
+}
+
+Term Composer::size(const Dim &size, rt::ElementType type) {
+  return cast(builder.addSizes({}, {size}), type);
+}
+
+Term Composer::slice(const Term &input, int64_t axis, const Dim &start,
+                     const Dim &size) {
   return input ? sliceAxis(builder, *input, axis, start, size) : input;
 }
 
@@ -65,7 +73,7 @@ Term Composer::join(const std::vector<Term> &parts, int64_t axis) {
   return apply(op::Concat{axis}, parts);
 }
 
-Term Composer::gather(const Term &input, int64_t axis, const rt::Shape &shape,
+Term Composer::gather(const Term &input, int64_t axis, const Shape &shape,
                       const Ints &indices) {
   return apply(op::Gather{axis},
                {input, makeInts(rt::ElementType::I32, shape, indices)});
@@ -74,7 +82,7 @@ Term Composer::gather(const Term &input, int64_t axis, const rt::Shape &shape,
 Term Composer::interpolate(const Term &input, int64_t axis, int64_t size,
                            const Ints &indices,
                            std::vector<float> coefficients) {
-  rt::Shape shape = {size, std::ssize(indices) / size};
+  Shape shape = {size, std::ssize(indices) / size};
   return apply(op::Interpolate{axis},
                {input, makeInts(rt::ElementType::I32, shape, indices),
                 makeFloats(shape, std::move(coefficients))});

@@ -1,6 +1,7 @@
 //===- Convolution.cpp - Any conv as a 2-D conv ---------------------------===//
 
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/SizeValues.h"
 #include "tune/Target/Import/Window.h"
 
 #include <algorithm>
@@ -14,9 +15,9 @@ Status checkOperands(const Value &input, const Value &weights,
     return makeError("the window has ", window.size(),
                      " axes, expected 1 to 3");
   for (const Value *value : {&input, &weights})
-    if (value->shape.size() != window.size() + 2 || value->size() == 0)
+    if (value->shape.size() != window.size() + 2 || value->isEmpty())
       return makeError("'", value->name, "' has shape ",
-                       rt::formatShape(value->shape), ", expected ",
+                       formatShape(value->shape), ", expected ",
                        window.size() + 2, " axes, none empty");
   int64_t outputs = weights.shape[0];
   if (groups < 1 || outputs % groups != 0)
@@ -26,8 +27,8 @@ Status checkOperands(const Value &input, const Value &weights,
     return makeError("the input has ", input.shape.back(),
                      " channels, but the weights expect ",
                      weights.shape.back() * groups);
-  if (bias && bias->shape != rt::Shape{outputs})
-    return makeError("the bias has shape ", rt::formatShape(bias->shape),
+  if (bias && bias->shape != Shape{outputs})
+    return makeError("the bias has shape ", formatShape(bias->shape),
                      ", expected ", outputs);
   return {};
 }
@@ -46,23 +47,23 @@ Term convolveVolume(GraphBuilder &builder, const Value &input,
                     const Window &window, int64_t groups) {
   Composer c(builder);
   const WindowAxis &z = window[0];
-  const rt::Shape &in = input.shape, &w = weights.shape;
-  Result<int64_t> depth = z.outputSize(in[1]);
+  const Shape &in = input.shape, &w = weights.shape;
+  Result<Dim> depth = z.outputSize(in[1]);
   TUNE_TRY(depth);
   TUNE_TRY(checkFoldedShape({*depth, z.taps}));
-  Ints indices;
-  for (int64_t plane = 0; plane < *depth; ++plane)
-    for (int64_t tap = 0; tap < z.taps; ++tap)
-      indices.push_back(plane * z.stride + tap * z.dilation);
+  Term indices = c.add(
+      c.reshape(c.mul(buildCount(builder, *depth), c.size(z.stride)),
+                {*depth, 1}),
+      makeInts(rt::ElementType::I64, {z.taps}, countUp(z.taps, z.dilation)));
 
   Term planes = input;
-  if (z.padBefore != 0 || z.padAfter != 0)
-    planes = c.apply(op::Pad{PadKind::Constant,
-                             {0, z.padBefore, 0, 0, 0},
-                             {0, z.padAfter, 0, 0, 0}},
+  if (!z.padBefore.is(0) || !z.padAfter.is(0))
+    planes = c.apply(op::Pad{PadKind::Constant, Shape{0, z.padBefore, 0, 0, 0},
+                             Shape{0, z.padAfter, 0, 0, 0}},
                      {planes});
-  planes = c.gather(planes, 1, {*depth, z.taps}, indices);
-  int64_t images = in[0] * *depth;
+  planes =
+      c.apply(op::Gather{1}, {planes, c.cast(indices, rt::ElementType::I32)});
+  const Dim images = in[0] * *depth;
   planes = c.reshape(planes, {images, z.taps, in[2], in[3], groups, w[4]});
   planes = c.reshape(c.transpose(planes, {0, 2, 3, 4, 1, 5}),
                      {images, in[2], in[3], z.taps * in[4]});
@@ -79,22 +80,22 @@ Term convolveVolume(GraphBuilder &builder, const Value &input,
 /// `block * stride + phase` is a plain conv's at `block`, in a channel of its
 /// own for each phase.
 struct PhasedAxis {
-  PhasedAxis(const WindowAxis &original, int64_t inputSize)
+  PhasedAxis(const WindowAxis &original, const Dim &inputSize)
       : original(original),
         size((inputSize - 1) * original.stride + original.span() -
              original.padBefore - original.padAfter) {
     int64_t stride = original.stride;
-    auto blockOf = [&](int64_t position) {
-      return (position < 0 ? position - stride + 1 : position) / stride;
+    auto blockOf = [&](const Dim &position) {
+      return divideDown(position, stride);
     };
     int64_t reach = (original.span() - 1) / stride;
     conv.dilation =
         original.dilation % stride == 0 ? original.dilation / stride : 1;
     conv.taps = reach / conv.dilation + 1;
-    int64_t firstBlock = std::min(blockOf(original.padBefore), reach);
+    int64_t firstBlock = minOf(blockOf(original.padBefore), reach);
     conv.padBefore = reach - firstBlock;
-    conv.padAfter = std::max<int64_t>(
-        0, blockOf(original.padBefore + size - 1) - (inputSize - 1));
+    conv.padAfter =
+        maxOf(0, blockOf(original.padBefore + size - 1) - (inputSize - 1));
     start = original.padBefore - firstBlock * stride;
   }
 
@@ -108,7 +109,7 @@ struct PhasedAxis {
 
   WindowAxis original, conv;
   /// The part of the interleaved phases that is the result.
-  int64_t size, start;
+  Dim size, start;
 };
 
 /// For each output channel of the plain conv, the one that it is a phase of.
@@ -128,13 +129,13 @@ std::vector<T> repeatForPhases(std::span<const T> channels, int64_t groups,
 Term spreadWeights(const Value &weights, const std::vector<PhasedAxis> &axes,
                    int64_t groups, int64_t phases) {
   int64_t outputs = weights.shape[0], inputs = weights.shape.back();
-  rt::Shape shape = {outputs * phases};
+  Shape shape = {outputs * phases};
   for (const PhasedAxis &axis : axes)
     shape.push_back(axis.conv.taps);
   shape.push_back(inputs);
   TUNE_TRY(checkFoldedShape(shape));
 
-  std::vector<float> spread(rt::elementCount(shape));
+  std::vector<float> spread(countElements(shape));
   int64_t taps = weights.size() / outputs / inputs;
   int64_t convTaps = std::ssize(spread) / shape[0] / inputs;
   int64_t perGroup = outputs / groups;
@@ -169,10 +170,10 @@ Term interleave(Composer &c, const Value &blocks,
                 int64_t outputs) {
   auto rank = std::ssize(axes);
   // The batch joins the first axis, so that three axes fit rt::maxRank.
-  rt::Shape split(blocks.shape.begin() + 1, blocks.shape.end() - 1);
+  Shape split(blocks.shape.begin() + 1, blocks.shape.end() - 1);
   split[0] *= blocks.shape[0];
   split.push_back(groups);
-  rt::Shape merged = {blocks.shape[0]};
+  Shape merged = {blocks.shape[0]};
   Ints order;
   for (int64_t i = 0; i < rank; ++i) {
     split.push_back(axes[i].original.stride);
@@ -217,11 +218,11 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
 
   std::vector<PhasedAxis> axes;
   Window plain;
-  rt::Shape strides;
+  Shape strides;
   for (size_t i = 0; i < window.size(); ++i) {
     TUNE_TRY(checkHostShape({window[i].span()}));
     const PhasedAxis &axis = axes.emplace_back(window[i], input.shape[i + 1]);
-    if (axis.size < 1 || axis.size > rt::maxElements)
+    if (axis.size.peek() < 1 || axis.size.peek() > rt::maxElements)
       return makeError("the output would have ", axis.size,
                        " positions along an axis, expected 1 to ",
                        rt::maxElements);
@@ -229,7 +230,7 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
     strides.push_back(window[i].stride);
   }
   TUNE_TRY(checkFoldedShape(strides));
-  int64_t phases = rt::elementCount(strides);
+  int64_t phases = countElements(strides);
   Term spread = spreadWeights(weights, axes, groups, phases);
   TUNE_TRY(spread);
   Value repeated;

@@ -10,12 +10,12 @@ namespace tune::importer {
 static Result<Value> buildBroadcast(GraphBuilder &builder, const rt::Op &op,
                                     const Operands &operands,
                                     rt::ElementType type) {
-  Result<rt::Shape> shape = rt::Shape();
+  Result<Shape> shape = Shape();
   for (const Value *operand : operands) {
     shape = broadcastShapes(*shape, operand->shape);
     TUNE_TRY(shape);
   }
-  if (rt::elementCount(*shape) == 0)
+  if (hasNoElements(*shape))
     return makeEmpty(type, *shape);
 
   std::vector<Value> ranked;
@@ -27,21 +27,27 @@ static Result<Value> buildBroadcast(GraphBuilder &builder, const rt::Op &op,
   return builder.helper(op, operandsOf(ranked));
 }
 
-rt::Shape withRank(rt::Shape shape, size_t rank) {
+Shape withRank(Shape shape, size_t rank) {
   shape.insert(shape.begin(), rank - shape.size(), 1);
   return shape;
 }
 
-Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs) {
+Result<Shape> broadcastShapes(const Shape &lhs, const Shape &rhs) {
   size_t rank = std::max(lhs.size(), rhs.size());
-  rt::Shape shape = withRank(lhs, rank);
-  rt::Shape other = withRank(rhs, rank);
+  Shape shape = withRank(lhs, rank);
+  Shape other = withRank(rhs, rank);
   for (size_t axis = 0; axis < rank; ++axis) {
-    if (shape[axis] == 1)
-      shape[axis] = other[axis];
-    else if (other[axis] != 1 && other[axis] != shape[axis])
-      return makeError("shapes ", rt::formatShape(lhs), " and ",
-                       rt::formatShape(rhs), " do not broadcast");
+    Dim &own = shape[axis], &given = other[axis];
+    // An open size never broadcasts.
+    if (own.peek() != given.peek())
+      for (Dim *size : {&own, &given})
+        if (size->peek() == 1)
+          *size = static_cast<int64_t>(*size);
+    if (own.is(1))
+      own = given;
+    else if (!given.is(1) && given != own)
+      return makeError("shapes ", formatShape(lhs), " and ", formatShape(rhs),
+                       " do not broadcast");
   }
   TUNE_TRY(checkHostShape(shape));
   return shape;

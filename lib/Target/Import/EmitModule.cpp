@@ -54,6 +54,12 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
       builder, location, "main",
       builder.getFunctionType(typesOf(graph.inputs), typesOf(graph.outputs)));
   builder.setInsertionPointToEnd(function.addEntryBlock());
+  if (!graph.sizes.empty())
+    annotation::symbols.set(function, graph.sizes);
+  if (!graph.conditions.empty())
+    annotation::conditions.set(function, graph.conditions);
+  if (!imported.fixedAxes.empty())
+    annotation::fixedAxes.set(function, imported.fixedAxes);
 
   std::vector<Value> values(graph.tensors.size());
   for (auto [index, port] : llvm::enumerate(graph.inputs)) {
@@ -74,6 +80,12 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   auto valueOf = [&](rt::TensorId id) {
     if (id == rt::noTensor)
       return Value();
+    if (const rt::Tensor &sizes = graph.tensors[id];
+        !values[id] && !sizes.elements.empty())
+      values[id] = SizesOp::create(
+          builder, location, toTensorType(builder.getContext(), sizes),
+          toSizesAttribute(builder.getContext(),
+                           SizeList(sizes.values<int64_t>(), sizes.elements)));
     if (!values[id]) {
       values[id] = createConstant(builder, location, graph.tensors[id]);
       graph.tensors[id].data.reset();
@@ -128,14 +140,29 @@ OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,
   return module;
 }
 
-OwningOpRef<ModuleOp> importer::emitEntries(
-    MLIRContext *context, const Dims &dims,
-    function_ref<Result<ImportedGraph>(const DimSizes &)> read) {
+OwningOpRef<ModuleOp> importer::emitEntries(MLIRContext *context,
+                                            const std::string &path,
+                                            const ImportOptions &options,
+                                            const ModelImport &import) {
+  Dims dims = options.dims;
+  auto read = [&](const DimSizes &sizes) {
+    ShapeRequest request{options.inputShapes, options.tunedShapes,
+                         options.sampleShapes, sizes};
+    Result<ImportedGraph> imported =
+        readWithOpenAxes(path, request, options.keepsAxesOpen, import);
+    for (const auto &[name, size] : request.findings.sampled)
+      if (imported && options.keepsAxesOpen &&
+          !imported->fixedAxes.contains(name) && size > dims[name].back())
+        dims[name].push_back(size);
+    return imported;
+  };
   if (dims.empty())
     return emitModule(context, read({}));
   Builder builder(context);
   OwningOpRef<ModuleOp> all = ModuleOp::create(builder.getUnknownLoc());
-  for (const DimSizes &sizes : combine(dims)) {
+  // The first import may add sizes, which leaves it the first.
+  for (size_t index = 0; index < combine(dims).size(); ++index) {
+    const DimSizes sizes = combine(dims)[index];
     std::string name = "main";
     std::string place = "with";
     NamedAttrList fields;

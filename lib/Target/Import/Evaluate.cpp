@@ -12,7 +12,7 @@ namespace tune::importer {
 static rt::Tensor withoutExtras(const Value &value) {
   return {.name = value.name,
           .type = value.type,
-          .shape = value.shape,
+          .shape = value.shape.peek(),
           .data = value.data};
 }
 
@@ -62,7 +62,7 @@ Result<Value> evaluate(rt::Layer layer,
   auto storage = std::make_shared<std::vector<int64_t>>();
   result.data = storage;
   TUNE_TRY(budget.spendOn(result));
-  storage->resize(result.byteSize() / sizeof(int64_t) + 1);
+  storage->resize(result.toTensor().byteSize() / sizeof(int64_t) + 1);
   void *output = storage->data();
   result.data = {storage, output};
 

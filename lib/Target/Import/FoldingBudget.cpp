@@ -13,7 +13,7 @@ constexpr int64_t shrinkage = 1 << 12;
 constexpr int64_t shrinkage = 1;
 #endif
 
-Status checkFoldedShape(const rt::Shape &shape) {
+Status checkFoldedShape(const Shape &shape) {
   return checkHostShape(shape, limits::maxFoldedElements / shrinkage);
 }
 

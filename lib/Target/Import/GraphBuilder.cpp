@@ -4,6 +4,7 @@
 
 #include "tune/Target/Import/Evaluate.h"
 #include "tune/Target/Import/Quantized.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Runtime/Ops.h"
@@ -21,10 +22,11 @@ Operands operandsOf(const std::vector<Value> &values) {
   return operands;
 }
 
-Value GraphBuilder::addInput(const std::string &name, const rt::Shape &shape,
+Value GraphBuilder::addInput(const std::string &name, const Shape &shape,
                              rt::ElementType type) {
-  Value value{{.name = name, .type = type, .shape = shape}};
-  value.id = result.graph.addTensor(value);
+  Value value = rt::Tensor{.name = name, .type = type};
+  value.shape = shape;
+  value.id = result.graph.addTensor(value.toTensor());
   result.graph.inputs.push_back({name, value.id});
   return value;
 }
@@ -34,6 +36,36 @@ Status GraphBuilder::addOutput(const std::string &name, const Value &value) {
   TUNE_TRY(id);
   result.graph.outputs.push_back({name, *id});
   return {};
+}
+
+Value GraphBuilder::addSizes(const rt::Shape &shape, const Shape &sizes) {
+  Value value = makeInts(rt::ElementType::I64, shape, sizes.peek());
+  value.name = target;
+  if (std::ranges::none_of(sizes, &Dim::isOpen))
+    return value;
+  rt::Tensor tensor = value.toTensor();
+  for (const Dim &size : sizes) {
+    tensor.elements.push_back(size.getFormula().getFormula());
+    value.symbols.merge(size.getFormula().getSymbols());
+    value.known.push_back({size});
+  }
+  value.data = nullptr;
+  value.id = result.graph.addTensor(std::move(tensor));
+  return value;
+}
+
+Status GraphBuilder::importOp(const std::string &description,
+                              const Operands &operands,
+                              const std::function<Status()> &import) {
+  if (!tracer)
+    return import();
+  tracer->setOrigin(description);
+  Status status = import();
+  for (const Value *operand : operands)
+    if (!status && operand)
+      tracer->fix(operand->symbols);
+  return status && tracer->isStale() ? makeError("it needs a fixed size")
+                                     : status;
 }
 
 void GraphBuilder::setTarget(std::string name) {
@@ -62,7 +94,7 @@ void GraphBuilder::claim(const Value &value) {
 }
 
 static Status checkReadable(const Value &value) {
-  if (value.size() == 0)
+  if (value.isEmpty())
     return makeError("'", value.name, "' has no elements");
   return {};
 }
@@ -72,7 +104,7 @@ Result<rt::TensorId> GraphBuilder::place(const Value &value) {
   if (value.isComputed())
     return value.id;
   TUNE_TRY(budget.spendOn(value));
-  rt::TensorId id = result.graph.addTensor(value);
+  rt::TensorId id = result.graph.addTensor(value.toTensor());
   result.graph.tensors[id].quantization = {};
   return id;
 }
@@ -91,6 +123,26 @@ static std::list<Value> widenBesideDoubles(Operands &operands) {
   return copies;
 }
 
+Result<Shape> GraphBuilder::inferOpenShape(const rt::Op &op,
+                                           const Operands &operands,
+                                           const rt::Shape &shape) {
+  if (!tracer || tracer->listOpen().empty())
+    return Shape(shape);
+  std::vector<SizeList> lists(
+      std::max(operands.size(), op.info().operands.size()));
+  std::vector<const SizeList *> given(lists.size());
+  for (size_t i = 0; i < operands.size(); ++i)
+    if (operands[i])
+      given[i] = &(lists[i] = operands[i]->shape.getFormulas());
+  Shape open;
+  for (auto [size, formula] : llvm::zip(shape, inferSizes(op, given))) {
+    if (!formula.isValid() || tracer->evaluate(formula) != size)
+      return makeError("an open size broadcasts, or its formula is too long");
+    open.emplace_back(size, formula, tracer);
+  }
+  return open;
+}
+
 Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
                                 Operands operands) {
   const OpInfo &info = op.info();
@@ -100,9 +152,15 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
   rt::Layer layer{.name = name, .op = op};
   layer.inputs.resize(info.isVariadic ? operands.size() : info.operands.size(),
                       rt::noTensor);
-  std::vector<const rt::Shape *> shapes(layer.inputs.size());
+  std::vector<rt::Shape> sizes(layer.inputs.size());
+  std::vector<const rt::Shape *> shapes(sizes.size());
   std::vector<std::optional<rt::ElementType>> types(shapes.size());
-  bool isComputed = false;
+  bool readsData = false;
+  std::set<std::string> symbols;
+  layer.op.forEachSizes([&](const rt::Sizes &attribute) {
+    for (const Size &size : SizeList(attribute))
+      symbols.merge(size.getSymbols());
+  });
   for (size_t i = 0; i < operands.size(); ++i) {
     const Value *operand = operands[i];
     if (!operand)
@@ -114,16 +172,31 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
                        " must be constant, but '", operand->name,
                        "' depends on an input");
     TUNE_TRY(checkReadable(*operand));
-    isComputed |= operand->isComputed();
-    shapes[i] = &operand->shape;
+    readsData |= operand->isComputed() && operand->symbols.empty();
+    symbols.insert(operand->symbols.begin(), operand->symbols.end());
+    shapes[i] = &(sizes[i] = operand->shape.peek());
     types[i] = operand->type;
   }
   TUNE_ASSIGN(shape, rt::inferShape(op, shapes));
   TUNE_ASSIGN(type, rt::inferType(op, types));
 
-  Value value{{.name = target, .type = type, .shape = shape}};
-  if (!isComputed)
+  Value value = rt::Tensor{.name = target, .type = type, .shape = shape};
+  if (!readsData && symbols.empty())
     return evaluate(std::move(layer), operands, value, budget);
+  TUNE_ASSIGN(open, inferOpenShape(op, operands, shape));
+  value.shape = open;
+  if (!readsData) {
+    value.symbols = std::move(symbols);
+    value.known = foldSizes(op, operands, value, budget).value_or(value.known);
+    Shape tops;
+    for (const Ratio &ratio : value.known)
+      tops.push_back(ratio.top);
+    if (!tops.empty() && !rt::isReal(type) &&
+        std::ranges::none_of(tops, &Dim::isOpen))
+      return makeInts(type, shape, tops);
+    if (!tops.empty() && type == rt::ElementType::I64)
+      return addSizes(shape, tops);
+  }
   if (result.graph.layers.size() == limits::maxOps)
     return makeError("the model has more than ", limits::maxOps, " layers");
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -132,7 +205,7 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
     TUNE_ASSIGN(id, place(*operands[i]));
     layer.inputs[i] = id;
   }
-  value.id = result.graph.addTensor(value);
+  value.id = result.graph.addTensor(value.toTensor());
   layer.outputs = {value.id};
   for (size_t i = 0; i < operands.size(); ++i)
     if (operands[i])
@@ -160,7 +233,7 @@ Result<Value> GraphBuilder::transpose(const Value &value,
   if (std::ranges::is_sorted(permutation))
     return value;
   if (!value.isComputed()) {
-    Value moved{transposeConstant(value, permutation)};
+    Value moved = transposeConstant(value.toTensor(), permutation);
     TUNE_TRY(budget.spendOn(moved));
     return moved;
   }
@@ -175,17 +248,17 @@ Result<Value> GraphBuilder::transpose(const Value &value,
   return moved;
 }
 
-Result<Value> GraphBuilder::reshape(const Value &value,
-                                    const rt::Shape &shape) {
-  if (value.isComputed() && value.shape != shape)
+Result<Value> GraphBuilder::reshape(const Value &value, const Shape &shape) {
+  if (value.isComputed() && !value.shape.is(shape))
     return helper(op::Reshape{shape}, {&value});
   TUNE_TRY(checkHostShape(shape));
   Value reshaped = value;
-  reshaped.shape = shape;
+  if (!value.isComputed())
+    reshaped.shape = static_cast<const rt::Shape &>(shape);
   return reshaped;
 }
 
-Result<Value> GraphBuilder::rename(const Value &value, const rt::Shape &shape) {
+Result<Value> GraphBuilder::rename(const Value &value, const Shape &shape) {
   if (value.isComputed())
     return layer(op::Reshape{shape}, {&value});
   return reshape(value, shape);

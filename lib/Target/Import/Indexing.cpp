@@ -2,35 +2,36 @@
 
 #include "tune/Target/Import/Indexing.h"
 
-#include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
 
 namespace tune::importer {
 
 /// Constant indices are checked now, and computed ones when the model runs.
-static Status checkIndices(const Value &indices, int64_t size) {
+static Status checkIndices(const Value &indices, const Dim &size) {
   if (indices.type != rt::ElementType::I32 &&
       indices.type != rt::ElementType::I64)
     return makeError("the indices have type ", rt::toString(indices.type),
                      ", expected i32 or i64");
   if (!indices.isComputed())
     for (int64_t index : toInts(indices))
-      if (index < -size || index >= size)
+      if (index < -size.peek() || index >= size.peek())
         return makeError("index ", index, " is outside an axis of size ", size);
   return {};
 }
 
 Result<Value> buildGather(GraphBuilder &builder, const Value &input,
                           const Value &indices, int64_t axis) {
-  int64_t size = input.shape[axis];
+  const Dim size = input.shape[axis];
   TUNE_TRY(checkIndices(indices, size));
-  rt::Shape shape = input.shape;
+  Shape shape = input.shape;
   shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(),
                indices.shape.end());
   TUNE_TRY(checkHostShape(shape));
-  if (rt::elementCount(shape) == 0)
+  if (hasNoElements(shape))
     return makeEmpty(input.type, shape);
   if (indices.isComputed() || indices.size() > 1)
     return builder.helper(op::Gather{axis}, {&input, &indices});
@@ -38,14 +39,14 @@ Result<Value> buildGather(GraphBuilder &builder, const Value &input,
   // Passes see through a slice more easily.
   int64_t index = toInts(indices)[0];
   TUNE_ASSIGN(slice, sliceAxis(builder, input, axis,
-                               index < 0 ? index + size : index, 1));
+                               index < 0 ? index + size : Dim(index), 1));
   return builder.reshape(slice, shape);
 }
 
 Result<Value> buildGatherElements(GraphBuilder &builder, const Value &input,
                                   const Value &indices, int64_t axis) {
   TUNE_TRY(checkIndices(indices, input.shape[axis]));
-  if (indices.size() == 0)
+  if (indices.isEmpty())
     return makeEmpty(input.type, indices.shape);
   return builder.helper(op::GatherElements{axis}, {&input, &indices});
 }
@@ -66,25 +67,27 @@ static Result<Rows> findRows(GraphBuilder &builder, const Value &input,
       batchAxes + indices.shape[last] > std::ssize(input.shape) ||
       !std::equal(input.shape.begin(), input.shape.begin() + batchAxes,
                   indices.shape.begin()))
-    return makeError("indices of shape ", rt::formatShape(indices.shape),
-                     " with ", batchAxes, " batch axes do not fit shape ",
-                     rt::formatShape(input.shape));
+    return makeError("indices of shape ", formatShape(indices.shape), " with ",
+                     batchAxes, " batch axes do not fit shape ",
+                     formatShape(input.shape));
   int64_t end = batchAxes + indices.shape[last];
 
-  rt::Shape batchShape(indices.shape.size(), 1);
+  Shape batchShape(indices.shape.size(), 1);
   std::copy_n(input.shape.begin(), batchAxes, batchShape.begin());
   TUNE_TRY(checkFoldedShape(batchShape));
-  Value numbers = makeInts(rt::ElementType::I64, batchShape,
-                           countUp(rt::elementCount(batchShape),
-                                   countElements(input.shape, batchAxes, end)));
+  Composer c(builder);
+  auto countBy = [&](const Dim &count, const Dim &step) {
+    return c.mul(buildCount(builder, count), c.size(step));
+  };
+  TUNE_ASSIGN(numbers,
+              c.reshape(countBy(countElements(batchShape),
+                                countElements(input.shape, batchAxes, end)),
+                        batchShape));
   for (int64_t axis = batchAxes; axis < end; ++axis) {
     // Looking an offset up, unlike multiplying, checks the index and lets it
     // be negative.
-    int64_t size = input.shape[axis];
-    TUNE_TRY(checkFoldedShape({size}));
-    Value offsets =
-        makeInts(rt::ElementType::I64, {size},
-                 countUp(size, countElements(input.shape, axis + 1, end)));
+    TUNE_ASSIGN(offsets, countBy(input.shape[axis],
+                                 countElements(input.shape, axis + 1, end)));
     TUNE_ASSIGN(index, sliceAxis(builder, indices, last, axis - batchAxes, 1));
     TUNE_ASSIGN(offset, buildGather(builder, offsets, index, 0));
     TUNE_ASSIGN(sum, axis == 0 ? offset
@@ -93,7 +96,7 @@ static Result<Rows> findRows(GraphBuilder &builder, const Value &input,
     numbers = sum;
   }
 
-  rt::Shape shape(input.shape.begin() + end - 1, input.shape.end());
+  Shape shape(input.shape.begin() + end - 1, input.shape.end());
   shape[0] = countElements(input.shape, 0, end);
   TUNE_ASSIGN(table, builder.reshape(input, shape));
   TUNE_ASSIGN(flat, builder.reshape(numbers, {indices.shape.begin(),
@@ -113,12 +116,12 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
     return makeError(
         "the indices depend on the model's inputs, expected constants");
   TUNE_ASSIGN(rows, findRows(builder, input, indices, 0));
-  rt::Shape shape = rows.table.shape;
-  rt::Shape expected = rows.numbers.shape;
+  Shape shape = rows.table.shape;
+  Shape expected = rows.numbers.shape;
   expected.insert(expected.end(), shape.begin() + 1, shape.end());
   if (updates.shape != expected)
-    return makeError("the updates have shape ", rt::formatShape(updates.shape),
-                     ", expected ", rt::formatShape(expected));
+    return makeError("the updates have shape ", formatShape(updates.shape),
+                     ", expected ", formatShape(expected));
 
   // Append the updates to the rows, and gather the rows that remain.
   int64_t count = shape[0];
@@ -137,16 +140,16 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
 }
 
 Result<Value> buildOneHot(GraphBuilder &builder, const Value &indices,
-                          int64_t depth, int64_t axis) {
-  TUNE_TRY(checkFoldedShape({depth}));
-  rt::Shape shape = indices.shape;
+                          const Dim &depth, int64_t axis) {
+  TUNE_ASSIGN(classes, buildCount(builder, depth));
+  Shape shape = indices.shape;
   shape.insert(shape.begin() + axis, 1);
-  rt::Shape along(shape.size(), 1);
+  Shape along(shape.size(), 1);
   along[axis] = depth;
   TUNE_ASSIGN(wide, buildCast(builder, indices, rt::ElementType::I64));
   TUNE_ASSIGN(column, builder.reshape(wide, shape));
-  return buildCompare(builder, CompareKind::Equal, column,
-                      makeInts(rt::ElementType::I64, along, countUp(depth)));
+  TUNE_ASSIGN(row, builder.reshape(classes, along));
+  return buildCompare(builder, CompareKind::Equal, column, row);
 }
 
 } // namespace tune::importer

@@ -17,7 +17,7 @@ using Dimensions = std::vector<Dimension>;
 
 std::string format(const Dimensions &dimensions) {
   std::string text;
-  for (const auto &[size, symbol] : dimensions)
+  for (const auto &[size, symbol, staysOpen] : dimensions)
     text += concat(text.empty() ? "" : ", ", size             ? concat(size)
                                              : symbol.empty() ? "?"
                                                               : symbol);
@@ -55,6 +55,8 @@ Status applyGiven(std::vector<DeclaredInput> &inputs, const std::string &name,
     return makeError("--input-shape gives '", name, "' the shape ",
                      rt::formatShape(shape), ", but the model declares ",
                      format(*input->dimensions));
+  for (Dimension &dimension : *input->dimensions)
+    dimension.staysOpen = false;
   return {};
 }
 
@@ -119,7 +121,7 @@ findPlaceholderAxis(const std::vector<DeclaredInput> &inputs,
 }
 
 Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &name,
-                int64_t size) {
+                int64_t size, int64_t &sampled) {
   TUNE_ASSIGN(only, isPlaceholder(name) ? findPlaceholderAxis(inputs, name)
                                         : std::optional<size_t>());
   std::vector<std::string> known;
@@ -132,7 +134,8 @@ Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &name,
       std::string own =
           isPlaceholder(dimension.symbol) ? nameOfAxis(axis) : dimension.symbol;
       if (own == name || (only == axis && dimension.symbol == name)) {
-        dimension = {size, name};
+        sampled = std::max(sampled, dimension.staysOpen ? dimension.size : 0);
+        dimension = {size, name, true};
         isFound = true;
       } else if (dimension.symbol == name) {
         dimension.symbol = own;
@@ -152,34 +155,97 @@ Status applyDim(std::vector<DeclaredInput> &inputs, const std::string &name,
 /// Exporters also use one symbol for unrelated sizes, so symbols that disagree
 /// are no error.
 void shareSymbols(std::vector<DeclaredInput> &inputs) {
-  std::map<std::string, int64_t> sizes;
+  std::map<std::string, Dimension> known;
   for (const DeclaredInput &input : inputs)
-    for (const auto &[size, symbol] : *input.dimensions)
-      if (size && !symbol.empty() && !isPlaceholder(symbol))
-        sizes.emplace(symbol, size);
+    for (const Dimension &dimension : *input.dimensions)
+      if (dimension.size && !dimension.symbol.empty() &&
+          !isPlaceholder(dimension.symbol))
+        known.emplace(dimension.symbol, dimension);
   for (DeclaredInput &input : inputs)
     for (Dimension &dimension : *input.dimensions)
-      if (isOpen(dimension) && sizes.contains(dimension.symbol))
-        dimension.size = sizes[dimension.symbol];
+      if (isOpen(dimension) && known.contains(dimension.symbol))
+        dimension = known[dimension.symbol];
+}
+
+/// Gives sizes to the axes that have none, and lists those.
+std::set<const Dimension *> guessSizes(std::vector<DeclaredInput> &inputs,
+                                       size_t guess) {
+  constexpr int64_t ofImages[guessCount] = {224, 256, 640, 32};
+  constexpr int64_t ofSequences[guessCount] = {128, 16000, 3000, 1};
+  std::set<const Dimension *> guessed;
+  rt::Symbols sizes;
+  for (DeclaredInput &input : inputs)
+    for (Dimension &dimension : *input.dimensions) {
+      if (isOpen(dimension)) {
+        guessed.insert(&dimension);
+        dimension.size =
+            (input.dimensions->size() > 3 ? ofImages : ofSequences)[guess];
+      }
+      if (!isPlaceholder(dimension.symbol))
+        dimension.size =
+            guessed.contains(&dimension)
+                ? sizes.emplace(dimension.symbol, dimension.size).first->second
+                : sizes[dimension.symbol] = dimension.size;
+    }
+  // Such as "past_length + length".
+  for (DeclaredInput &input : inputs)
+    for (Dimension &dimension : *input.dimensions)
+      if (auto sum = rt::evaluate(dimension.symbol, sizes);
+          sum > 0 && guessed.contains(&dimension))
+        dimension.size = *sum;
+  return guessed;
+}
+
+/// Declares a symbol for an axis that stays open. Axes share one if they have
+/// the same name and size, and the model is left to show which others are
+/// equal.
+std::string declareSymbol(const Dimension &dimension, size_t axis,
+                          std::map<std::string, Dimension> &declared) {
+  const bool isNamed =
+      !isPlaceholder(dimension.symbol) && dimension.symbol != nameOfAxis(axis);
+  std::string stem;
+  for (char c : isNamed ? dimension.symbol.substr(0, 64) : nameOfAxis(axis))
+    if (rt::isSymbolCharacter(c) || !stem.ends_with('_'))
+      stem += rt::isSymbolCharacter(c) ? c : '_';
+  if (stem < "A")
+    stem.insert(0, "_");
+  std::string name = stem;
+  for (int number = 2;; name = concat(stem, "_", number++))
+    if (auto [entry, isNew] = declared.emplace(name, dimension);
+        isNew || (isNamed && entry->second.symbol == dimension.symbol &&
+                  entry->second.size == dimension.size))
+      return name;
 }
 
 } // namespace
 
-Result<std::vector<rt::Shape>>
-resolveInputShapes(std::vector<DeclaredInput> &inputs, const ShapeMap &given,
-                   const SampleShapes &samples, const DimSizes &dims) {
+Result<std::vector<Shape>>
+resolveInputShapes(std::vector<DeclaredInput> &inputs,
+                   const ShapeRequest &request) {
   if (inputs.size() > limits::maxInputs)
     return makeError("the model has ", inputs.size(),
                      " inputs, expected at most ", limits::maxInputs);
   for (DeclaredInput &input : inputs)
     if (input.dimensions)
       for (Dimension &dimension : *input.dimensions)
-        if (isOpen(dimension) && dimension.symbol.empty())
-          dimension.symbol = "?";
-  for (const auto &[name, shape] : given)
+        if (isOpen(dimension))
+          dimension = {0, dimension.symbol.empty() ? "?" : dimension.symbol,
+                       true};
+  for (const auto &[name, shape] : request.given)
     TUNE_TRY(applyGiven(inputs, name, shape));
+  // What does not fit is left for the check of the model's identity to report.
+  for (DeclaredInput &input : inputs)
+    if (auto tuned = request.tuned.find(input.name);
+        tuned != request.tuned.end()) {
+      if (!input.dimensions)
+        input.dimensions.emplace(tuned->second.size());
+      settle(*input.dimensions, tuned->second);
+    }
 
-  ShapeMap arrays = samples ? samples(describeOpen(inputs)) : ShapeMap();
+  std::vector<OpenInput> open = describeOpen(inputs);
+  for (OpenInput &input : open)
+    input.hasBatchAxis = !request.lengths.contains(input.name);
+  ShapeMap arrays = request.samples ? request.samples(open) : ShapeMap();
   if (arrays.size() > 1 && inputs.size() == 1 && inputs[0].name != "labels")
     arrays.erase("labels");
   for (DeclaredInput &input : inputs) {
@@ -193,29 +259,50 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs, const ShapeMap &given,
       TUNE_TRY(applySamples(input, array->second));
   }
 
-  for (const auto &[symbol, size] : dims)
-    TUNE_TRY(applyDim(inputs, symbol, size));
+  for (const auto &[symbol, size] : request.dims)
+    TUNE_TRY(applyDim(inputs, symbol, size, request.findings.sampled[symbol]));
   shareSymbols(inputs);
   for (DeclaredInput &input : inputs)
-    if (!input.dimensions->empty() && isOpen(input.dimensions->front()))
+    if (!input.dimensions->empty() && isOpen(input.dimensions->front()) &&
+        (!arrays.empty() || !request.lengths.contains(input.name)))
       input.dimensions->front().size = 1;
   shareSymbols(inputs);
 
-  std::vector<rt::Shape> shapes;
-  for (const DeclaredInput &input : inputs) {
-    const Dimensions &dimensions = *input.dimensions;
-    if (std::ranges::any_of(dimensions, isOpen))
-      return makeError("input '", input.name, "' has the open shape ",
-                       format(dimensions),
+  std::optional<Error> &lack = request.findings.lack;
+  for (const DeclaredInput &input : inputs)
+    if (!lack && std::ranges::any_of(*input.dimensions, isOpen))
+      lack = makeError("input '", input.name, "' has the open shape ",
+                       format(*input.dimensions),
                        "; fix it with --input-shape NAME=SIZExSIZE...");
-    rt::Shape &shape = shapes.emplace_back();
-    for (const Dimension &dimension : dimensions)
+  if (lack && !request.tracer)
+    return *lack;
+  const std::set<const Dimension *> guessed = guessSizes(inputs, request.guess);
+
+  std::map<std::string, Dimension> declared;
+  std::map<const Dimension *, std::string> symbols;
+  for (const DeclaredInput &input : inputs) {
+    rt::Shape shape;
+    for (const Dimension &dimension : *input.dimensions) {
+      if (request.tracer && dimension.staysOpen) {
+        const std::string &symbol = symbols[&dimension] =
+            declareSymbol(dimension, shape.size(), declared);
+        request.tracer->declare(symbol, dimension.size);
+        if (guessed.contains(&dimension))
+          request.findings.guessed.insert(symbol);
+      }
       shape.push_back(dimension.size);
+    }
     if (!rt::isValidShape(shape))
       return makeError("input '", input.name, "' has shape ",
-                       format(dimensions), ", expected at most ", rt::maxRank,
-                       " axes and ", rt::maxElements, " elements");
+                       format(*input.dimensions), ", expected at most ",
+                       rt::maxRank, " axes and ", rt::maxElements, " elements");
   }
+  std::vector<Shape> shapes(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    for (const Dimension &dimension : *inputs[i].dimensions)
+      shapes[i].push_back(symbols.contains(&dimension)
+                              ? request.tracer->get(symbols[&dimension])
+                              : Dim(dimension.size));
   return shapes;
 }
 

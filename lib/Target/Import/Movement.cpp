@@ -20,24 +20,24 @@ Result<Value> moveAxis(GraphBuilder &builder, const Value &input, int64_t from,
 }
 
 Result<Value> buildSlice(GraphBuilder &builder, const Value &input,
-                         const Ints &starts, const Ints &sizes, Ints steps) {
+                         const Shape &starts, const Shape &sizes, Ints steps) {
   TUNE_TRY(checkHostShape(sizes));
-  if (rt::elementCount(sizes) == 0)
+  if (hasNoElements(sizes))
     return makeEmpty(input.type, sizes);
   // Any step gives the same single element, so use one spelling.
   for (size_t axis = 0; axis < std::min(sizes.size(), steps.size()); ++axis)
-    if (sizes[axis] == 1)
+    if (sizes[axis].is(1))
       steps[axis] = 1;
-  if (sizes == input.shape && starts == Ints(sizes.size(), 0) &&
+  if (sizes.is(input.shape) && starts.is(Shape(sizes.size(), 0)) &&
       steps == Ints(sizes.size(), 1))
     return input;
   return builder.helper(op::Slice{starts, sizes, steps}, {&input});
 }
 
 Result<Value> sliceAxis(GraphBuilder &builder, const Value &input, int64_t axis,
-                        int64_t start, int64_t size, int64_t step) {
-  Ints starts(input.shape.size(), 0), sizes = input.shape,
-                                      steps(input.shape.size(), 1);
+                        const Dim &start, const Dim &size, int64_t step) {
+  Shape starts(input.shape.size(), 0), sizes = input.shape;
+  Ints steps(input.shape.size(), 1);
   starts[axis] = start;
   sizes[axis] = size;
   steps[axis] = step;
@@ -51,39 +51,39 @@ Result<Value> reverseAxis(GraphBuilder &builder, const Value &input,
 }
 
 Result<Value> buildExpand(GraphBuilder &builder, const Value &input,
-                          const rt::Shape &shape) {
+                          const Shape &shape) {
   TUNE_ASSIGN(sizes, broadcastShapes(input.shape, shape));
   TUNE_ASSIGN(ranked,
               builder.reshape(input, withRank(input.shape, sizes.size())));
   Ints steps;
-  for (int64_t size : ranked.shape)
-    steps.push_back(size == 1 ? 0 : 1);
+  for (const Dim &size : ranked.shape)
+    steps.push_back(size.is(1) ? 0 : 1);
   return buildSlice(builder, ranked, Ints(sizes.size(), 0), sizes, steps);
 }
 
 Result<Value> buildTile(GraphBuilder &builder, const Value &input,
-                        const Ints &repeats) {
+                        const Shape &repeats) {
   if (repeats.size() != input.shape.size() || !checkHostShape(repeats))
-    return makeError("cannot tile ", rt::formatShape(input.shape), " by ",
+    return makeError("cannot tile ", formatShape(input.shape), " by ",
                      formatInts(repeats));
   Value value = input;
   for (int64_t axis = std::ssize(repeats) - 1; axis >= 0; --axis) {
-    if (repeats[axis] == 1)
+    if (repeats[axis].is(1))
       continue;
-    rt::Shape shape = value.shape;
-    int64_t outer = countElements(shape, 0, axis);
-    int64_t inner = countElements(shape, axis, std::ssize(shape));
+    Shape shape = value.shape;
+    const Dim outer = countElements(shape, 0, axis);
+    const Dim inner = countElements(shape, axis, std::ssize(shape));
     shape[axis] *= repeats[axis];
     TUNE_TRY(checkHostShape(shape));
-    Result<Value> rows = value.shape[axis] == 1
+    Result<Value> rows = value.shape[axis].is(1)
                              ? value
                              : builder.reshape(value, {outer, 1, inner});
     TUNE_TRY(rows);
     TUNE_ASSIGN(repeated,
                 buildExpand(builder, *rows,
-                            value.shape[axis] == 1
+                            value.shape[axis].is(1)
                                 ? shape
-                                : rt::Shape{outer, repeats[axis], inner}));
+                                : Shape{outer, repeats[axis], inner}));
     TUNE_ASSIGN(tiled, builder.reshape(repeated, shape));
     value = tiled;
   }
@@ -93,20 +93,19 @@ Result<Value> buildTile(GraphBuilder &builder, const Value &input,
 Result<Value> buildConcat(GraphBuilder &builder,
                           const std::vector<Value> &parts, int64_t axis) {
   const Value &first = parts.front();
-  rt::Shape shape = first.shape;
+  Shape shape = first.shape;
   shape[axis] = 0;
   Operands filled;
   for (const Value &part : parts) {
     TUNE_TRY(checkSameType(first, part));
-    rt::Shape expected = first.shape;
+    Shape expected = first.shape;
     if (part.shape.size() == expected.size())
       expected[axis] = part.shape[axis];
     if (part.shape != expected)
-      return makeError("cannot join shapes ", rt::formatShape(first.shape),
-                       " and ", rt::formatShape(part.shape), " along axis ",
-                       axis);
+      return makeError("cannot join shapes ", formatShape(first.shape), " and ",
+                       formatShape(part.shape), " along axis ", axis);
     shape[axis] += expected[axis];
-    if (part.size() > 0)
+    if (!part.isEmpty())
       filled.push_back(&part);
   }
   TUNE_TRY(checkHostShape(shape));
@@ -134,11 +133,11 @@ static std::optional<float> toPadValue(const Value &fill) {
 }
 
 static Result<Value> padByConcat(GraphBuilder &builder, Value value,
-                                 const Ints &before, const Ints &after,
+                                 const Shape &before, const Shape &after,
                                  const Value &fill) {
   TUNE_ASSIGN(scalar, builder.reshape(fill, {}));
   for (int64_t axis = 0; axis < std::ssize(before); ++axis) {
-    rt::Shape shape = value.shape;
+    Shape shape = value.shape;
     shape[axis] = before[axis];
     TUNE_ASSIGN(front, buildExpand(builder, scalar, shape));
     shape[axis] = after[axis];
@@ -149,31 +148,31 @@ static Result<Value> padByConcat(GraphBuilder &builder, Value value,
   return value;
 }
 
-Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
-                       Ints after, PadKind kind, const Value *fill) {
+Result<Value> buildPad(GraphBuilder &builder, const Value &input, Shape before,
+                       Shape after, PadKind kind, const Value *fill) {
   size_t rank = input.shape.size();
-  Error unfit = makeError("cannot pad ", rt::formatShape(input.shape), " by ",
+  Error unfit = makeError("cannot pad ", formatShape(input.shape), " by ",
                           formatInts(before), " before and ", formatInts(after),
                           " after");
   if (before.size() != rank || after.size() != rank)
     return unfit;
-  Ints starts(rank), kept = input.shape;
+  Shape starts(rank), kept = input.shape;
   for (size_t axis = 0; axis < rank; ++axis) {
-    auto [least, most] = std::minmax(before[axis], after[axis]);
-    int64_t size = kept[axis];
+    auto [least, most] = std::minmax({before[axis].peek(), after[axis].peek()});
     if (least < -rt::maxElements || most > rt::maxElements ||
-        size + least + most < 0)
+        kept[axis].peek() + least + most < 0)
       return unfit;
-    starts[axis] = -std::min<int64_t>(before[axis], 0);
-    kept[axis] += std::min<int64_t>(after[axis], 0) - starts[axis];
+    if (before[axis] < 0)
+      starts[axis] = -std::exchange(before[axis], 0);
+    kept[axis] -= starts[axis];
+    if (after[axis] < 0)
+      kept[axis] += std::exchange(after[axis], 0);
     // Removing more than there is shortens the pad on the other side.
-    int64_t excess = std::max<int64_t>(-kept[axis], 0);
-    kept[axis] += excess;
-    before[axis] = std::max<int64_t>(before[axis] - excess, 0);
-    after[axis] = std::max<int64_t>(after[axis] - excess, 0);
+    if (kept[axis] < 0)
+      (before[axis] > 0 ? before : after)[axis] += std::exchange(kept[axis], 0);
   }
   TUNE_ASSIGN(cropped, buildSlice(builder, input, starts, kept, Ints(rank, 1)));
-  if (before == Ints(rank, 0) && after == before)
+  if (before.is(Shape(rank, 0)) && after.is(before))
     return cropped;
 
   op::Pad pad{kind, before, after};
@@ -182,7 +181,7 @@ Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
     TUNE_TRY(checkSameType(input, filler));
     TUNE_TRY(checkOneElement(filler));
     std::optional<float> value = toPadValue(filler);
-    if (!value || cropped.size() == 0)
+    if (!value || cropped.isEmpty())
       return padByConcat(builder, cropped, before, after, filler);
     pad.value = *value == 0 ? 0 : *value;
   }
@@ -193,10 +192,10 @@ static Result<Value> moveBlocks(GraphBuilder &builder, const Value &input,
                                 BlockLayout layout, bool toSpace) {
   int64_t block = layout.size;
   Error unfit = makeError("cannot move blocks of ", block, " by ", block,
-                          " pixels in shape ", rt::formatShape(input.shape));
+                          " pixels in shape ", formatShape(input.shape));
   if (input.shape.size() != 4 || block < 1 || block > rt::maxElements)
     return unfit;
-  rt::Shape image =
+  Shape image =
       layout.channelsLast ? input.shape : permute(input.shape, toChannelsLast);
   int64_t side = toSpace ? 1 : block, depth = toSpace ? block * block : 1;
   if (image[1] % side != 0 || image[2] % side != 0 || image[3] % depth != 0)
@@ -204,15 +203,14 @@ static Result<Value> moveBlocks(GraphBuilder &builder, const Value &input,
 
   // Both images are these six axes, in different orders.
   enum : uint8_t { N, H, Row, W, Column, C };
-  rt::Shape sizes = {image[0],        image[1] / side, block,
-                     image[2] / side, block,           image[3] / depth};
+  Shape sizes = {image[0],        image[1] / side, block,
+                 image[2] / side, block,           image[3] / depth};
   Ints wide = {N, H, Row, W, Column, C};
   Ints deep = layout.blockFirst ? Ints{N, H, W, Row, Column, C}
                                 : Ints{N, H, W, C, Row, Column};
-  rt::Shape shape =
-      toSpace
-          ? rt::Shape{sizes[N], sizes[H] * block, sizes[W] * block, sizes[C]}
-          : rt::Shape{sizes[N], sizes[H], sizes[W], sizes[C] * block * block};
+  Shape shape =
+      toSpace ? Shape{sizes[N], sizes[H] * block, sizes[W] * block, sizes[C]}
+              : Shape{sizes[N], sizes[H], sizes[W], sizes[C] * block * block};
   const Ints &from = toSpace ? deep : wide;
   const Ints &to = toSpace ? wide : deep;
 

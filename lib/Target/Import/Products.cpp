@@ -13,7 +13,7 @@ Result<Value> swapLastAxes(GraphBuilder &builder, const Value &input) {
   return last < 1 ? input : moveAxis(builder, input, last, last - 1);
 }
 
-static int64_t rowCount(const Value &value) { return value.shape.end()[-2]; }
+static Dim rowCount(const Value &value) { return value.shape.end()[-2]; }
 
 /// Whether it can be the weights of a matmul.
 static bool isConstantMatrix(const Value &value) {
@@ -40,7 +40,7 @@ Result<Value> buildRowProducts(GraphBuilder &builder, const Value &lhs,
   TUNE_ASSIGN(shape, broadcastShapes({lhs.shape.begin(), lhs.shape.end() - 2},
                                      {rhs.shape.begin(), rhs.shape.end() - 2}));
   shape.insert(shape.end(), {rowCount(lhs), rowCount(rhs)});
-  if (lhs.size() == 0 || rhs.size() == 0)
+  if (lhs.isEmpty() || rhs.isEmpty())
     return buildExpand(builder, makeScalar(lhs.type, 0), shape);
 
   TUNE_ASSIGN(left, builder.reshape(lhs, withRank(lhs.shape, shape.size())));

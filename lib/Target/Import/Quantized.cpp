@@ -26,7 +26,7 @@ struct Grid {
   int64_t lowest = 0;
   int64_t highest = 0;
   /// Of the parameters, for broadcasting.
-  rt::Shape shape;
+  Shape shape;
   /// How many elements in a row share their parameters.
   int64_t run = 1;
 
@@ -67,7 +67,7 @@ Result<Grid> layOut(const Value &value, const SourceParameters &parameters) {
   if (rt::isReal(type) || type == ElementType::Bool)
     return makeError("'", value.name, "' is quantized to ", toString(type),
                      ", expected integers");
-  Grid grid{parameters, 0, 255, rt::Shape(value.shape.size(), 1)};
+  Grid grid{parameters, 0, 255, Shape(value.shape.size(), 1)};
   if (type != ElementType::U8) {
     grid.highest = INT64_MAX >> (64 - 8 * rt::elementSize(type));
     grid.lowest = -grid.highest - 1;
@@ -96,7 +96,8 @@ Result<Grid> layOut(const Value &value, const SourceParameters &parameters) {
                      " of axis ", *along);
   grid.shape[*along] = value.shape[*along];
   grid.run = std::max<int64_t>(
-      rt::elementCount(std::span(value.shape).subspan(*along + 1)), 1);
+      countElements(value.shape, *along + 1, std::ssize(value.shape)).peek(),
+      1);
   return grid;
 }
 
@@ -276,7 +277,7 @@ Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,
                      const Operands &operands, Value &result) {
   const Rounding *known = operands[0]->rounding.get();
   if (!known || known->stored != operands[0]->id ||
-      known->real.shape != operands[0]->shape)
+      !known->real.shape.is(operands[0]->shape))
     return {};
   TUNE_ASSIGN(grid, layOut(known->real, known->parameters));
   if (grid.asU8().scales.size() != 1)

@@ -3,6 +3,7 @@
 #include "tune/Target/Import/Recurrent.h"
 
 #include "tune/Support/Limits.h"
+#include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
 
@@ -19,18 +20,18 @@ namespace {
 
 using Kind = RecurrentCell::Kind;
 
-Value zeros(const rt::Shape &shape) {
-  return makeFloats(shape, std::vector<float>(rt::elementCount(shape)));
+Value zeros(const Shape &shape) {
+  return makeFloats(shape, std::vector<float>(countElements(shape)));
 }
 
 Status expectShape(const std::optional<Value> &value, std::string_view what,
-                   const rt::Shape &shape, bool mustBeConstant = true) {
+                   const Shape &shape, bool mustBeConstant = true) {
   if (!value)
     return {};
   if (value->shape != shape || value->type != rt::ElementType::F32)
     return makeError("found ", rt::toString(value->type), " ", what,
-                     " of shape ", rt::formatShape(value->shape),
-                     ", expected f32 of shape ", rt::formatShape(shape));
+                     " of shape ", formatShape(value->shape),
+                     ", expected f32 of shape ", formatShape(shape));
   if (mustBeConstant && value->isComputed())
     return makeError("the ", what, " must be constant, but '", value->name,
                      "' depends on an input");
@@ -39,16 +40,17 @@ Status expectShape(const std::optional<Value> &value, std::string_view what,
 
 Status checkOperands(const Value &input, const RecurrentCell &cell,
                      const RecurrentState &initial, const Ints &lengths) {
-  if (input.shape.size() != 3 || input.size() == 0)
-    return makeError("the input has shape ", rt::formatShape(input.shape),
+  if (input.shape.size() != 3 || input.isEmpty())
+    return makeError("the input has shape ", formatShape(input.shape),
                      ", expected 3 axes, none empty");
-  int64_t steps = input.shape[0], batch = input.shape[1];
+  const int64_t steps = input.shape[0];
+  const Dim batch = input.shape[1];
   if (steps > limits::maxRecurrentSteps)
     return makeError("the sequence has ", steps, " steps, expected at most ",
                      limits::maxRecurrentSteps);
-  if (cell.hiddenWeights.shape.size() != 2 || cell.hiddenWeights.size() == 0)
+  if (cell.hiddenWeights.shape.size() != 2 || cell.hiddenWeights.isEmpty())
     return makeError("the hidden weights have shape ",
-                     rt::formatShape(cell.hiddenWeights.shape),
+                     formatShape(cell.hiddenWeights.shape),
                      ", expected a matrix");
   int64_t units = cell.hiddenWeights.shape[1], rows = units;
   if (cell.kind != Kind::Rnn)
@@ -188,7 +190,8 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                                        const RecurrentState &initial,
                                        const Ints &lengths) {
   TUNE_TRY(checkOperands(input, cell, initial, lengths));
-  int64_t steps = input.shape[0], batch = input.shape[1];
+  const int64_t steps = input.shape[0];
+  const Dim batch = input.shape[1];
   int64_t units = cell.hiddenWeights.shape[1];
   bool isLstm = cell.kind == Kind::Lstm;
   Composer c(builder);
@@ -196,7 +199,7 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
   Term projected = c.reshape(unroller.projectInput(input),
                              {steps * batch, cell.hiddenWeights.shape[0]});
 
-  Value zero = zeros({batch, units});
+  TUNE_ASSIGN(zero, buildExpand(builder, makeScalar(0), {batch, units}));
   State state = {initial.hidden.value_or(zero), initial.cell.value_or(zero)};
   std::vector<Term> outputs(steps, zero);
   for (int64_t count = 0; count < steps; ++count) {

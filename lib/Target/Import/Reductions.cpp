@@ -27,11 +27,11 @@ static Result<Value> makeIdentity(GraphBuilder &builder, ReduceKind kind,
 
 static Result<Value> reduceKeepingAxes(GraphBuilder &builder, ReduceKind kind,
                                        const Value &input, const Ints &axes) {
-  if (input.size() == 0) {
-    rt::Shape shape = input.shape;
+  if (input.isEmpty()) {
+    Shape shape = input.shape;
     for (int64_t axis : axes)
       shape[axis] = 1;
-    if (rt::elementCount(shape) == 0)
+    if (hasNoElements(shape))
       return makeEmpty(input.type, shape);
     TUNE_ASSIGN(identity, makeIdentity(builder, kind, input.type));
     return buildExpand(builder, identity, shape);
@@ -43,7 +43,7 @@ static Result<Value> reduceKeepingAxes(GraphBuilder &builder, ReduceKind kind,
   TUNE_ASSIGN(sum, builder.helper(op::Reduce{ReduceKind::Sum, axes}, {&wide}));
   TUNE_ASSIGN(mean,
               buildBinary(builder, BinaryKind::Div, sum,
-                          makeInts(sum.type, {}, {input.size() / sum.size()})));
+                          builder.addSizes({}, {input.size() / sum.size()})));
   return buildCast(builder, mean, input.type);
 }
 
@@ -57,7 +57,7 @@ Result<Value> buildReduce(GraphBuilder &builder, ReduceKind kind,
 
 Result<Value> dropAxes(GraphBuilder &builder, const Value &input,
                        const Ints &axes) {
-  rt::Shape shape;
+  Shape shape;
   for (int64_t axis = 0; axis < std::ssize(input.shape); ++axis)
     if (!std::ranges::binary_search(axes, axis))
       shape.push_back(input.shape[axis]);
@@ -75,8 +75,8 @@ static Result<Value> buildAlong(GraphBuilder &builder, const rt::Op &op,
 
 Result<Value> buildSoftmax(GraphBuilder &builder, const Value &input,
                            int64_t axis) {
-  return input.size() == 0 ? input
-                           : buildAlong(builder, op::Softmax(), input, axis);
+  return input.isEmpty() ? input
+                         : buildAlong(builder, op::Softmax(), input, axis);
 }
 
 Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
@@ -92,19 +92,19 @@ Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
 
 Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
                               int64_t axis, int64_t count, bool largest) {
-  rt::Shape shape = input.shape;
-  if (count < 0 || count > shape[axis])
+  Shape shape = input.shape;
+  if (count < 0 || count > shape[axis].peek())
     return makeError("cannot take the best ", count, " of ", shape[axis],
                      " values");
   shape[axis] = count;
-  if (rt::elementCount(shape) == 0)
+  if (hasNoElements(shape))
     return makeEmpty(rt::ElementType::I64, shape);
   return buildAlong(builder, op::TopK{count, largest}, input, axis);
 }
 
 Result<Value> buildCumSum(GraphBuilder &builder, const Value &input,
                           int64_t axis, bool exclusive, bool reverse) {
-  if (input.size() == 0)
+  if (input.isEmpty())
     return input;
   Ints before(input.shape.size(), 0), after = before;
   before[axis] = exclusive ? 1 : 0;

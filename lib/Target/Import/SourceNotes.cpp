@@ -14,14 +14,15 @@ namespace tune::importer {
 static rt::Quantization matchWeights(const Value &weights) {
   const std::vector<float> &scales = weights.quantization.scales;
   int64_t count = std::ssize(scales);
-  int64_t channels = count == 1 ? 1 : weights.shape[0];
+  int64_t channels = count == 1 ? 1 : weights.shape[0].peek();
   if (channels % count != 0)
     return {};
   for (int64_t run : {int64_t{1}, channels / count}) {
     rt::Quantization parameters{{}, weights.quantization.zeroPoint - 128};
     for (int64_t channel = 0; channel < channels; ++channel)
       parameters.scales.push_back(scales[channel / run % count]);
-    if (quantization::recoverIntegers(weights, rt::ElementType::I8, parameters))
+    if (quantization::recoverIntegers(weights.toTensor(), rt::ElementType::I8,
+                                      parameters))
       return parameters;
   }
   return {};

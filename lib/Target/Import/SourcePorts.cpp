@@ -56,6 +56,10 @@ ImportedGraph GraphBuilder::finish() {
     port.tensor = encoding->second.real;
     result.sourceOutputs[port.name] = encoding->second.format;
   }
+  if (tracer) {
+    tracer->describe(result.graph);
+    result.fixedAxes = tracer->fixed;
+  }
   return std::move(result);
 }
 

@@ -25,6 +25,16 @@ static auto withIntegerType(rt::ElementType type, Function function) {
   }
 }
 
+Value::Value(rt::Tensor tensor)
+    : name(std::move(tensor.name)), type(tensor.type), shape(tensor.shape),
+      quantization(std::move(tensor.quantization)),
+      data(std::move(tensor.data)) {}
+
+rt::Tensor Value::toTensor() const {
+  const rt::Sizes sizes = shape;
+  return {name, type, sizes, quantization, data, sizes.formulas};
+}
+
 Value makeReals(rt::ElementType type, rt::Shape shape,
                 std::vector<double> elements) {
   if (type == rt::ElementType::F64)
@@ -58,15 +68,6 @@ Value makeEmpty(rt::ElementType type, rt::Shape shape) {
   return makeConstant(type, std::move(shape), Ints(1));
 }
 
-Value makeBand(int64_t rows, int64_t columns, int64_t low, int64_t high) {
-  std::vector<uint8_t> marks;
-  marks.reserve(rows * columns);
-  for (int64_t row = 0; row < rows; ++row)
-    for (int64_t column = 0; column < columns; ++column)
-      marks.push_back(column - row >= low && column - row <= high);
-  return makeConstant(rt::ElementType::Bool, {rows, columns}, std::move(marks));
-}
-
 Ints toInts(const Value &value) {
   return withIntegerType(value.type, [&]<typename T>(T) {
     return Ints(value.values<T>().begin(), value.values<T>().end());
@@ -78,10 +79,6 @@ Ints countUp(int64_t count, int64_t step) {
   for (int64_t i = 0; i < count; ++i)
     numbers[i] = i * step;
   return numbers;
-}
-
-int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end) {
-  return rt::elementCount(std::span(shape).subspan(first, end - first));
 }
 
 bool widensToDouble(const Value &value) {
@@ -104,8 +101,8 @@ Status checkOneElement(const Value &value) {
   return {};
 }
 
-Status checkHostShape(const rt::Shape &shape, int64_t limit) {
-  rt::Shape nonEmpty = shape;
+Status checkHostShape(const Shape &shape, int64_t limit) {
+  rt::Shape nonEmpty = shape.peek();
   std::ranges::replace(nonEmpty, 0, 1);
   if (!rt::isValidShape(nonEmpty) || rt::elementCount(nonEmpty) > limit)
     return makeError("found shape ", formatInts(shape), ", expected at most ",
@@ -133,14 +130,41 @@ Result<Ints> normalizeAxes(Ints axes, size_t rank) {
   return axes;
 }
 
-int64_t clampPosition(int64_t position, int64_t size, int64_t low,
-                      int64_t high) {
-  return std::clamp(position < 0 ? position + size : position, low, high);
+Dim clampPosition(const Dim &position, const Dim &size, const Dim &low,
+                  const Dim &high) {
+  // As models write "to the end".
+  if (!position.isOpen() &&
+      (position >= rt::maxElements || position <= -rt::maxElements))
+    return position > 0 ? high : low;
+  return minOf(maxOf(position < 0 ? position + size : position, low), high);
 }
 
-std::string formatInts(const Ints &values) {
+Dim countSteps(const Dim &start, const Dim &limit, int64_t step) {
+  const Dim count =
+      divideDown(maxOf(step > 0 ? limit - start : start - limit, 0) - 1,
+                 std::abs(step)) +
+      1;
+  // The first or the last of an axis must broadcast, so the axis must have one.
+  return count.peek() == 1 && Size(1).isAtLeast(count.getFormula()) && count > 0
+             ? Dim(1)
+             : count;
+}
+
+bool inferOpenSize(Shape &shape, const Dim &count) {
+  auto open =
+      std::ranges::find_if(shape, [](const Dim &size) { return size.is(-1); });
+  if (open != shape.end())
+    *open = 1;
+  if (!checkHostShape(shape))
+    return false;
+  if (open != shape.end() && !hasNoElements(shape))
+    *open = count / countElements(shape);
+  return countElements(shape) == count;
+}
+
+std::string formatInts(const Shape &values) {
   std::string text;
-  for (int64_t value : values)
+  for (const Dim &value : values)
     text += concat(text.empty() ? "" : ", ", value);
   return "[" + text + "]";
 }

@@ -8,18 +8,26 @@
 
 namespace tune::importer {
 
-Result<int64_t> WindowAxis::outputSize(int64_t inputSize) const {
-  int64_t padded = padBefore + inputSize + padAfter;
-  if (span() > padded)
+void WindowAxis::padToSame(const Dim &inputSize, bool isOddFirst) {
+  const Dim total =
+      maxOf(0, divideDown(inputSize - 1, stride) * stride + span() - inputSize);
+  padBefore = divideDown(total + isOddFirst, 2);
+  padAfter = total - padBefore;
+}
+
+Result<Dim> WindowAxis::outputSize(const Dim &inputSize) const {
+  const Dim padded = padBefore + inputSize + padAfter;
+  // At other sizes, the layer says so.
+  if (span().peek() > padded.peek())
     return makeError("the window spans ", span(),
                      " positions, but the padded input has ", padded);
-  return (padded - span()) / stride + 1;
+  return divideDown(padded - span(), stride) + 1;
 }
 
 op::Conv makeConv(const WindowAxis &y, const WindowAxis &x, int64_t groups) {
   return {{y.stride, x.stride},
           {y.dilation, x.dilation},
-          {y.padBefore, x.padBefore, y.padAfter, x.padAfter},
+          Shape{y.padBefore, x.padBefore, y.padAfter, x.padAfter},
           groups};
 }
 
@@ -27,13 +35,14 @@ namespace {
 
 /// A pool layer takes f32 images, no dilation, and no window that is all pad.
 bool fitsPoolLayer(const Value &input, const Window &window,
-                   const Ints &outputSizes) {
+                   const Shape &outputSizes) {
   bool fits = window.size() <= 2 && input.type == rt::ElementType::F32;
   for (size_t i = 0; i < window.size(); ++i) {
     const WindowAxis &axis = window[i];
-    fits = fits && axis.dilation == 1 && axis.padBefore < axis.taps &&
-           (outputSizes[i] - 1) * axis.stride - axis.padBefore <
-               input.shape[i + 1];
+    fits = fits && axis.dilation == 1 &&
+           axis.padBefore.peek() < axis.taps.peek() &&
+           ((outputSizes[i] - 1) * axis.stride - axis.padBefore).peek() <
+               input.shape[i + 1].peek();
   }
   return fits;
 }
@@ -67,7 +76,7 @@ Term poolAlong(Composer &c, const Value &input, PoolKind kind, int64_t axis,
   }
   if (kind == PoolKind::Average)
     return c.interpolate(input, axis, size, indices, std::move(coefficients));
-  rt::Shape shape = input.shape;
+  Shape shape = input.shape;
   shape[axis] = size;
   Term taps = c.gather(input, axis, {size, window.taps}, indices);
   return c.reshape(c.reduce(ReduceKind::Max, taps, {axis + 1}), shape);
@@ -78,9 +87,9 @@ Term poolAlong(Composer &c, const Value &input, PoolKind kind, int64_t axis,
 Result<Value> buildPool(GraphBuilder &builder, const Value &input,
                         PoolKind kind, const Window &window) {
   Composer c(builder);
-  Ints sizes;
+  Shape sizes;
   for (size_t i = 0; i < window.size(); ++i) {
-    Result<int64_t> size = window[i].outputSize(input.shape[i + 1]);
+    Result<Dim> size = window[i].outputSize(input.shape[i + 1]);
     TUNE_TRY(size);
     sizes.push_back(*size);
   }
@@ -96,13 +105,13 @@ Result<Value> buildPool(GraphBuilder &builder, const Value &input,
   const WindowAxis &x = window.back();
   const op::Pool pool{
       kind,
-      {y.taps, x.taps},
+      Shape{y.taps, x.taps},
       {y.stride, x.stride},
-      {y.padBefore, x.padBefore, y.padAfter, x.padAfter},
-      {y.countedBefore, x.countedBefore, y.countedAfter, x.countedAfter}};
+      Shape{y.padBefore, x.padBefore, y.padAfter, x.padAfter},
+      Shape{y.countedBefore, x.countedBefore, y.countedAfter, x.countedAfter}};
   if (isImage)
     return c.apply(pool, {input});
-  const rt::Shape &shape = input.shape;
+  const Shape &shape = input.shape;
   Term row = c.reshape(input, {shape[0], 1, shape[1], shape[2]});
   return c.reshape(c.apply(pool, {row}), {shape[0], sizes[0], shape[2]});
 }

@@ -5,7 +5,6 @@
 #include "ModelReader.h"
 #include "tune/Support/Limits.h"
 #include "tune/Target/Import/EmitModule.h"
-#include "tune/Target/Import/FirstAxes.h"
 
 #include <filesystem>
 
@@ -23,13 +22,9 @@ OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
       return importer::emitModule(context, bytes.error());
     piped = std::move(*bytes);
   }
-  auto read = [&](const auto &...sizes) {
-    return importer::readModel(path.str(), piped ? *piped : options.bytes,
-                               sizes...);
-  };
   return importer::emitEntries(
-      context, options.dims, [&](const DimSizes &dims) {
-        return importer::readTellingLengths(path.str(), options.inputShapes,
-                                            options.sampleShapes, dims, read);
+      context, path.str(), options, [&](const importer::ShapeRequest &request) {
+        return importer::readModel(path.str(), piped ? *piped : options.bytes,
+                                   request);
       });
 }

@@ -89,14 +89,13 @@ Result<DeclaredInput> declareInput(const onnx::ValueInfoProto &input) {
 class GraphReader {
 public:
   GraphReader(onnx::GraphProto &graph, int64_t opset, const std::string &path,
-              Error unsupported)
+              Error unsupported, SizeTracer *tracer)
       : graph(graph), opset(opset), files{path},
-        unsupported(std::move(unsupported)), builder(tensorNames(graph)) {}
+        unsupported(std::move(unsupported)),
+        builder(tensorNames(graph), tracer) {}
 
   Result<ImportedGraph> read(const std::vector<int> &order,
-                             const ShapeMap &inputShapes,
-                             const SampleShapes &sampleShapes,
-                             const DimSizes &dims) {
+                             const ShapeRequest &request) {
     TUNE_TRY(addInitializers(graph));
     roundingCasts = findRoundingCasts(graph, order);
     std::string structure;
@@ -114,7 +113,7 @@ public:
         for (int64_t value : attribute.ints())
           structure += concat(" ", value);
     }
-    TUNE_TRY(readInputs(inputShapes, sampleShapes, dims));
+    TUNE_TRY(readInputs(request));
 
     // Each constant is let go after its last reader, so that weights are not
     // all held in two layouts at once.
@@ -151,15 +150,15 @@ private:
     return {};
   }
 
-  Status readInputs(const ShapeMap &inputShapes,
-                    const SampleShapes &sampleShapes, const DimSizes &dims) {
+  Status readInputs(const ShapeRequest &request) {
     std::vector<DeclaredInput> inputs;
     std::vector<rt::ElementType> types;
     std::vector<std::optional<rt::ElementType>> shortTypes;
     // An initializer is an input's default value, for when nothing gives it.
-    ShapeMap arrays = sampleShapes ? sampleShapes({}) : ShapeMap();
+    ShapeMap arrays = request.samples ? request.samples({}) : ShapeMap();
     for (const auto &input : graph.input()) {
-      if (inputShapes.contains(input.name()) || arrays.contains(input.name()))
+      if (request.given.contains(input.name()) ||
+          request.tuned.contains(input.name()) || arrays.contains(input.name()))
         initializers.erase(input.name());
       if (initializers.contains(input.name())) {
         fixedInputs.push_back(input.name());
@@ -172,7 +171,7 @@ private:
       types.push_back(*portType(input));
       shortTypes.push_back(shortPortType(input));
     }
-    auto shapes = resolveInputShapes(inputs, inputShapes, sampleShapes, dims);
+    auto shapes = resolveInputShapes(inputs, request);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!values
@@ -220,7 +219,7 @@ private:
     builder.budget.earn(value.size());
     contents.insert(name +
                     hashBytes({static_cast<const char *>(value.data.get()),
-                               value.byteSize()}));
+                               value.toTensor().byteSize()}));
   }
 
   /// Initializers are read at their first use, so an unused one does no harm.
@@ -319,7 +318,14 @@ private:
     const OpHandler *handler = findHandler(proto.domain(), proto.op_type());
     if (!handler)
       return unsupported;
-    if (Status status = runHandler(*handler, proto); !status)
+    Operands known;
+    for (const std::string &name : proto.input())
+      if (auto value = values.find(name); value != values.end())
+        known.push_back(&value->second);
+    if (Status status =
+            builder.importOp(describe(proto), known,
+                             [&] { return runHandler(*handler, proto); });
+        !status)
       return within(describe(proto), status.error());
     return {};
   }
@@ -399,9 +405,7 @@ Result<onnx::ModelProto> parseModel(const std::string &path,
 
 Result<ImportedGraph> readGraph(onnx::ModelProto &model,
                                 const std::string &path,
-                                const ShapeMap &inputShapes,
-                                const SampleShapes &sampleShapes,
-                                const DimSizes &dims) {
+                                const ShapeRequest &request) {
   TUNE_TRY(flattenScopes(model));
   Result<std::vector<int>> order = orderNodes(model.graph());
   TUNE_TRY(order);
@@ -410,21 +414,19 @@ Result<ImportedGraph> readGraph(onnx::ModelProto &model,
     return survey.refusal;
   Result<int64_t> opset = findOpset(model);
   TUNE_TRY(opset);
-  return GraphReader(*model.mutable_graph(), *opset, path, survey.refusal)
-      .read(*order, inputShapes, sampleShapes, dims);
+  return GraphReader(*model.mutable_graph(), *opset, path, survey.refusal,
+                     request.tracer)
+      .read(*order, request);
 }
 
 } // namespace
 
 Result<ImportedGraph> readModel(const std::string &path,
                                 std::optional<std::string_view> bytes,
-                                const ShapeMap &inputShapes,
-                                const SampleShapes &sampleShapes,
-                                const DimSizes &dims) try {
+                                const ShapeRequest &request) try {
   Result<onnx::ModelProto> model = parseModel(path, bytes);
   TUNE_TRY(model);
-  Result<ImportedGraph> graph =
-      readGraph(*model, path, inputShapes, sampleShapes, dims);
+  Result<ImportedGraph> graph = readGraph(*model, path, request);
   if (!graph)
     return within(path, graph.error());
 

@@ -11,9 +11,7 @@ namespace tune::importer {
 /// Reads the file unless it is given its `bytes`. Errors name it.
 Result<ImportedGraph> readModel(const std::string &path,
                                 std::optional<std::string_view> bytes,
-                                const ShapeMap &inputShapes,
-                                const SampleShapes &sampleShapes,
-                                const DimSizes &dims);
+                                const ShapeRequest &request);
 
 } // namespace tune::importer
 

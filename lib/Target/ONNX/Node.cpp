@@ -2,6 +2,8 @@
 
 #include "Node.h"
 
+#include "tune/Target/Import/SizeValues.h"
+
 namespace tune::importer {
 
 const Value *Node::optionalInput(size_t index) {
@@ -47,10 +49,23 @@ Result<Ints> Node::intsInput(size_t index) {
   return toInts(*value);
 }
 
-Result<int64_t> Node::intInput(size_t index) {
-  TUNE_ASSIGN(values, intsInput(index));
+Result<Shape> Node::sizesInput(size_t index) {
+  if (const Value *value = optionalInput(index);
+      value && !rt::isReal(value->type))
+    if (std::optional<Shape> sizes = toSizes(*value))
+      return *sizes;
+  return intsInput(index).error();
+}
+
+Result<Dim> Node::sizeInput(size_t index) {
+  TUNE_ASSIGN(values, sizesInput(index));
   TUNE_TRY(checkOneElement(input(index)));
   return values[0];
+}
+
+Result<int64_t> Node::intInput(size_t index) {
+  TUNE_ASSIGN(value, sizeInput(index));
+  return static_cast<int64_t>(value);
 }
 
 Result<std::vector<double>> Node::realsInput(size_t index) {
@@ -69,15 +84,14 @@ Result<double> Node::realInput(size_t index, double fallback) {
   return values[0];
 }
 
-Result<std::optional<Ints>> Node::movedInts(std::string_view name, size_t index,
-                                            int64_t since) {
+Result<std::optional<Shape>> Node::movedInts(std::string_view name,
+                                             size_t index, int64_t since) {
   if (opset < since)
-    return attribute<Ints>(name);
+    return std::optional<Shape>(attribute<Ints>(name));
   if (!optionalInput(index))
-    return std::optional<Ints>();
-  Result<Ints> values = intsInput(index);
-  TUNE_TRY(values);
-  return std::optional(*values);
+    return std::optional<Shape>();
+  TUNE_ASSIGN(values, sizesInput(index));
+  return std::optional(values);
 }
 
 Status Node::finish(const Result<Value> &outcome) const {

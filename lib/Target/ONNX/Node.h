@@ -46,6 +46,9 @@ public:
   Result<Value> constantInput(size_t index);
   Result<Value> floatsInput(size_t index);
   Result<Ints> intsInput(size_t index);
+  /// The same for integers that may be open sizes.
+  Result<Shape> sizesInput(size_t index);
+  Result<Dim> sizeInput(size_t index);
   /// A constant integer input with one element.
   Result<int64_t> intInput(size_t index);
   /// The elements of a constant f32 or f64 input.
@@ -55,8 +58,8 @@ public:
 
   /// A list that was the attribute `name` before opset `since` and is input
   /// `index` from then on. Nothing if it is left out.
-  Result<std::optional<Ints>> movedInts(std::string_view name, size_t index,
-                                        int64_t since);
+  Result<std::optional<Shape>> movedInts(std::string_view name, size_t index,
+                                         int64_t since);
 
   /// Nothing if the attribute is missing. If it is of another kind, finish()
   /// reports that.

@@ -133,7 +133,7 @@ private:
     importer::ShapeMap shapes;
     for (const rt::Port &port : entry.getGraph().inputs)
       shapes[port.name] = entry.getGraph().tensors[port.tensor].shape;
-    TUNE_ASSIGN(model, readModel(file, shapes));
+    TUNE_ASSIGN(model, readModel(file, {shapes}));
     Result<TensorRanges> ranges = matchRanges(file, model, entry);
     Status status =
         ranges ? writeWithRanges(file, *ranges, output) : ranges.error();

@@ -4,7 +4,6 @@
 
 #include "ModelReader.h"
 #include "tune/Target/Import/EmitModule.h"
-#include "tune/Target/Import/FirstAxes.h"
 
 #include "mlir/IR/Diagnostics.h"
 
@@ -45,13 +44,10 @@ OwningOpRef<ModuleOp> tune::importTFLite(StringRef path, MLIRContext *context,
           << flatbuffers::GetString(signature->signature_key())
           << "' is left out: only the first graph is imported";
 
-  auto read = [&](const auto &...sizes) -> Result<importer::ImportedGraph> {
-    TUNE_ASSIGN(model, readModel(*file, sizes...));
+  auto read = [&](const importer::ShapeRequest &request)
+      -> Result<importer::ImportedGraph> {
+    TUNE_ASSIGN(model, readModel(*file, request));
     return std::move(model.graph);
   };
-  return importer::emitEntries(
-      context, options.dims, [&](const DimSizes &dims) {
-        return importer::readTellingLengths(path.str(), options.inputShapes,
-                                            options.sampleShapes, dims, read);
-      });
+  return importer::emitEntries(context, path.str(), options, read);
 }

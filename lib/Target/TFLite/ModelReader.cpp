@@ -89,22 +89,21 @@ importer::DeclaredInput declare(const NamedPort &port,
 
 class GraphReader {
 public:
-  GraphReader(const ModelFile &file, const Names &names)
+  GraphReader(const ModelFile &file, const Names &names,
+              importer::SizeTracer *tracer)
       : file(file), names(names),
-        builder({names.tensors.begin(), names.tensors.end()}) {
+        builder({names.tensors.begin(), names.tensors.end()}, tracer) {
     // Tensors can share a buffer, so they do not count one by one.
     builder.budget.earn(std::ssize(file.bytes()));
   }
 
   Result<ImportedModel> read(const Operators &operators,
-                             const importer::ShapeMap &inputShapes,
-                             const SampleShapes &sampleShapes,
-                             const DimSizes &dims) {
+                             const importer::ShapeRequest &request) {
     std::vector<importer::DeclaredInput> declared;
     declared.reserve(names.inputs.size());
     for (const NamedPort &port : names.inputs)
       declared.push_back(declare(port, file.tensor(port.tensor)));
-    auto shapes = resolveInputShapes(declared, inputShapes, sampleShapes, dims);
+    auto shapes = resolveInputShapes(declared, request);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < declared.size(); ++i)
       if (Status status = readInput(names.inputs[i], (*shapes)[i]); !status)
@@ -142,7 +141,7 @@ private:
            (first == -1 ? "" : concat(" '", names.tensors[first], "'"));
   }
 
-  Status readInput(const NamedPort &port, const rt::Shape &shape) {
+  Status readInput(const NamedPort &port, const importer::Shape &shape) {
     if (isConstant(file, port.tensor) && file.data(port.tensor).empty())
       return makeError("it has no elements");
     Value stored =
@@ -284,11 +283,12 @@ private:
 
     builder.setTarget(outputNames[0]);
     Operation op(file, source, builder, *inputs, outputNames);
-    Result<std::vector<Value>> outputs = op.finish(handler.import(op));
-    TUNE_TRY(outputs);
-    for (size_t i = 0; i < written.size(); ++i)
-      TUNE_TRY(define(written[i], store(written[i], (*outputs)[i])));
-    return {};
+    return builder.importOp(describe(source), *inputs, [&]() -> Status {
+      TUNE_ASSIGN(outputs, op.finish(handler.import(op)));
+      for (size_t i = 0; i < written.size(); ++i)
+        TUNE_TRY(define(written[i], store(written[i], outputs[i])));
+      return {};
+    });
   }
 
   /// `value` as the tensor that an op writes it to.
@@ -314,15 +314,12 @@ private:
 } // namespace
 
 Result<ImportedModel> readModel(const ModelFile &file,
-                                const importer::ShapeMap &inputShapes,
-                                const SampleShapes &sampleShapes,
-                                const DimSizes &dims) try {
+                                const importer::ShapeRequest &request) try {
   auto read = [&]() -> Result<ImportedModel> {
     Operators operators = findNeeded(file.graph());
     TUNE_TRY(checkSupport(file, operators));
     TUNE_ASSIGN(names, chooseNames(file));
-    return GraphReader(file, names)
-        .read(operators, inputShapes, sampleShapes, dims);
+    return GraphReader(file, names, request.tracer).read(operators, request);
   };
   Result<ImportedModel> model = read();
   if (!model)

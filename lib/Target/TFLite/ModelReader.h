@@ -23,9 +23,7 @@ struct ImportedModel {
 
 /// Errors name the file.
 Result<ImportedModel> readModel(const ModelFile &file,
-                                const importer::ShapeMap &inputShapes,
-                                const SampleShapes &sampleShapes = {},
-                                const DimSizes &dims = {});
+                                const importer::ShapeRequest &request);
 
 } // namespace tune::tflite
 

@@ -21,10 +21,9 @@ const OpTable &opTable() {
 }
 
 Status expectRank(const Value &value, size_t rank) {
-  if (value.shape.size() != rank || value.size() == 0)
-    return makeError("'", value.name, "' has shape ",
-                     rt::formatShape(value.shape), ", expected ", rank,
-                     " axes, none empty");
+  if (value.shape.size() != rank || value.isEmpty())
+    return makeError("'", value.name, "' has shape ", formatShape(value.shape),
+                     ", expected ", rank, " axes, none empty");
   return {};
 }
 

@@ -2,6 +2,8 @@
 
 #include "Operation.h"
 
+#include "tune/Target/Import/SizeValues.h"
+
 #include <algorithm>
 
 namespace tune::tflite {
@@ -27,6 +29,14 @@ Result<Ints> Operation::intsInput(size_t index) const {
   return values;
 }
 
+Result<Shape> Operation::sizesInput(size_t index) const {
+  if (input(index).isComputed() && input(index).type != rt::ElementType::F32)
+    if (std::optional<Shape> sizes = toSizes(input(index)))
+      return *sizes;
+  TUNE_ASSIGN(values, intsInput(index));
+  return Shape(values);
+}
+
 Result<int64_t> Operation::intInput(size_t index) const {
   Result<Ints> values = intsInput(index);
   TUNE_TRY(values);
@@ -44,7 +54,7 @@ Result<int64_t> Operation::axisInput(size_t index, size_t rank) const {
 Result<std::optional<Value>>
 Operation::biasInput(size_t index, size_t inputIndex, size_t weightsIndex) {
   const Value *bias = optionalInput(index);
-  if (!bias || bias->size() == 0)
+  if (!bias || bias->isEmpty())
     return std::optional<Value>();
   Term real = reshape(*bias, {bias->size()});
   TUNE_TRY(real);

@@ -10,7 +10,9 @@
 
 namespace tune::tflite {
 
+using importer::Dim;
 using importer::Ints;
+using importer::Shape;
 using importer::Term;
 using importer::Value;
 
@@ -36,6 +38,8 @@ public:
   /// These fail unless a required input is a constant of that kind.
   Term constantInput(size_t index) const;
   Result<Ints> intsInput(size_t index) const;
+  /// The same for integers that may be open sizes.
+  Result<Shape> sizesInput(size_t index) const;
   Result<int64_t> intInput(size_t index) const;
   /// An axis of a tensor of rank `rank`, counted from the front.
   Result<int64_t> axisInput(size_t index, size_t rank) const;

@@ -67,7 +67,7 @@ size_t storedSize(TensorType type, const Value &value) {
     return (value.size() + 1) / 2;
   if (type == TensorType::FLOAT16 || type == TensorType::BFLOAT16)
     return value.size() * 2;
-  return value.byteSize();
+  return value.toTensor().byteSize();
 }
 
 } // namespace
@@ -159,7 +159,7 @@ Result<Value> readConstant(const ModelFile &file, int32_t index) {
   if (size_t size = storedSize(tensor.type(), value); bytes.size() != size)
     return makeError("its buffer has ", bytes.size(), " bytes, expected ", size,
                      " for ", typeName(tensor), " of shape ",
-                     rt::formatShape(value.shape));
+                     formatShape(value.shape));
   value.data = decode(tensor.type(), bytes);
   return value;
 }

@@ -97,7 +97,8 @@ struct FoldIntoWeights : LayerPattern<BinaryOp> {
         return failure();
     }
 
-    int64_t channels = getShape(op).back();
+    const auto shape = cast<ShapedType>(weights.getType()).getShape();
+    const int64_t channels = shape.front();
     std::optional<rt::Tensor> oldBias =
         bias ? getFloatConstant(bias)
              : rt::Tensor{.shape = {channels},
@@ -108,8 +109,7 @@ struct FoldIntoWeights : LayerPattern<BinaryOp> {
       return failure();
 
     if (newWeights)
-      weights = createFloatConstant(rewriter, op.getLoc(), getShape(weights),
-                                    *newWeights);
+      weights = createFloatConstant(rewriter, op.getLoc(), shape, *newWeights);
     if (bias || llvm::any_of(*newBias, [](float x) { return x != 0; }))
       bias = createFloatConstant(rewriter, op.getLoc(), channels, *newBias);
     return host->absorb(rewriter, op);
@@ -125,7 +125,9 @@ struct FoldIntoNorm : LayerPattern<BinaryOp> {
     auto norm = map ? getAbsorbable<NormOp>(map->input) : NormOp();
     if (!norm || hasActivation(op))
       return failure();
-    int64_t channels = getShape(op).back();
+    const int64_t channels = norm.getType().getShape().back();
+    if (ShapedType::isDynamic(channels))
+      return failure();
     auto mapped = [&](Value operand, float absent, ArrayRef<double> shift) {
       std::optional<rt::Tensor> old =
           operand ? getFloatConstant(operand)
@@ -188,8 +190,7 @@ struct FuseResidual : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    if (op.getKind() != BinaryKind::Add ||
-        op.getLhs().getType() != op.getRhs().getType())
+    if (op.getKind() != BinaryKind::Add || !areAlike(op.getLhs(), op.getRhs()))
       return failure();
     std::optional<Host> chosen;
     for (unsigned side : {0, 1}) {

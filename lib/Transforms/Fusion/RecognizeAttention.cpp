@@ -10,6 +10,7 @@
 #include "Patterns.h"
 #include "Scores.h"
 #include "View.h"
+#include "tune/Dialect/Tune/Layout.h"
 
 #include <cmath>
 #include <numeric>
@@ -20,21 +21,19 @@ using namespace tune::fusion;
 
 namespace {
 
-int64_t countGroups(ArrayRef<int64_t> shape) {
-  return rt::elementCount(shape.drop_back(2));
-}
+Size countGroups(const SizeList &shape) { return shape.product(0, 2); }
 
 /// `value` as batch x heads x rows x columns. Its leading axes are broadcast to
 /// those of `product`.
-std::optional<View> viewByHead(Value value, rt::Shape product, int64_t heads) {
-  rt::Shape shape = getShape(value);
+std::optional<View> viewByHead(Value value, SizeList product, int64_t heads) {
+  SizeList shape = getShape(value);
   std::copy(shape.end() - 2, shape.end(), product.end() - 2);
   Runs runs = getBroadcastRuns(shape, product);
   Runs batch = joinRuns(ArrayRef(runs).drop_back(2)), head;
   while (heads > 1) {
     Run &outer = batch.back();
-    int64_t size = std::min(heads, outer.size);
-    if (heads % size != 0 || outer.size % size != 0)
+    int64_t size = std::min(heads, outer.size.getFixed().value_or(heads));
+    if (heads % size != 0 || !outer.size.isMultipleOf(size))
       return std::nullopt;
     head.insert(head.begin(), {size, outer.stride});
     outer = {outer.size / size, outer.stride * size};
@@ -47,18 +46,19 @@ std::optional<View> viewByHead(Value value, rt::Shape product, int64_t heads) {
 /// How many heads lie side by side in each row of the query's source.
 int64_t countHeads(const Scores &scores) {
   if (scores.shape.size() > 3)
-    return scores.shape.end()[-3];
+    return scores.shape.end()[-3].getFixed().value_or(1);
   View view = *viewByHead(scores.query, scores.shape, 1);
   std::swap(view.axes[0], view.axes[2]);
   Runs runs = view.trace(/*allowScale=*/true).flatten();
-  int64_t width = getShape(scores.query).back();
-  if (runs.empty() || runs.back().size % width != 0)
+  const Size width = getShape(scores.query).back();
+  if (runs.empty() || !runs.back().size.isMultipleOf(width))
     return 1;
-  return std::gcd(runs.back().size / width, countGroups(scores.shape));
+  return std::gcd((runs.back().size / width).getContent(),
+                  countGroups(scores.shape).getContent());
 }
 
 /// Query, key or value as batch x positions x heads x features.
-std::optional<View> viewOperand(Value value, const rt::Shape &product,
+std::optional<View> viewOperand(Value value, const SizeList &product,
                                 int64_t heads, bool isValue) {
   std::optional<View> view = viewByHead(value, product, heads);
   if (!view)
@@ -91,7 +91,7 @@ std::optional<View> viewMask(const MaskStep &step, int64_t heads) {
 }
 
 Value buildOperand(Replacement &replacement, const View &view) {
-  rt::Shape shape = view.getShape();
+  SizeList shape = view.getShape();
   return view.build(replacement, {shape[0], shape[1], shape[2] * shape[3]});
 }
 
@@ -103,7 +103,7 @@ struct RecognizeAttention : LayerPattern<BatchMatMulOp> {
   static LogicalResult rewriteSide(BatchMatMulOp op, unsigned side,
                                    PatternRewriter &rewriter) {
     std::optional<Scores> scores = matchScores(op.getOperand(side));
-    rt::Shape shape = getShape(op);
+    SizeList shape = getShape(op);
     if (!scores || countGroups(scores->shape) != countGroups(shape))
       return failure();
     int64_t heads = countHeads(*scores);
@@ -132,11 +132,11 @@ struct RecognizeAttention : LayerPattern<BatchMatMulOp> {
                                      {buildOperand(replacement, *query),
                                       buildOperand(replacement, *key),
                                       buildOperand(replacement, *value), mask});
-    rt::Shape split = query->getShape();
+    SizeList split = query->getShape();
     split.back() = value->getShape().back();
     result = replacement.transpose(replacement.reshape(result, split),
-                                   side == 0 ? rt::Shape{0, 2, 1, 3}
-                                             : rt::Shape{0, 2, 3, 1});
+                                   side == 0 ? Permutation{0, 2, 1, 3}
+                                             : Permutation{0, 2, 3, 1});
     return replacement.finish(replacement.reshape(result, shape));
   }
 

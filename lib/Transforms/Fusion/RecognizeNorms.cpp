@@ -27,13 +27,11 @@ struct Rows {
 
   bool operator==(const Rows &) const = default;
 
-  int64_t getLength() const {
-    return rt::elementCount(permute(getShape(input), axes));
-  }
+  Size getLength() const { return permute(getShape(input), axes).product(); }
 
   /// `value` before any expansion, if it gives each row one element; else null.
   Value getStatistic(Value value) const {
-    rt::Shape shape = getShape(input);
+    SizeList shape = getShape(input);
     for (int64_t axis : axes)
       shape[axis] = 1;
     auto slice = getUnrounded<SliceOp>(value);
@@ -54,7 +52,9 @@ std::optional<Rows> matchMean(const Product &product, double power = 1) {
                   reduce.getKind() != ReduceKind::Sum))
     return std::nullopt;
   Rows rows{reduce.getInput(), reduce.getAxes()};
-  double count = reduce.getKind() == ReduceKind::Sum ? rows.getLength() : 1;
+  const double count = reduce.getKind() == ReduceKind::Sum
+                           ? rows.getLength().getFixed().value_or(0)
+                           : 1;
   if (!isNear(product.scale * std::pow(count, power), 1))
     return std::nullopt;
   return rows;
@@ -183,12 +183,12 @@ LogicalResult replaceByNorm(PatternRewriter &rewriter, Operation *last,
   if (input.getType() != last->getResult(0).getType() ||
       (shift.tensor && shift.scalar != 1))
     return failure();
-  rt::Shape shape = getShape(input);
+  SizeList shape = getShape(input);
   Permutation order;
   for (int64_t axis : llvm::seq<int64_t>(shape.size()))
     if (!llvm::is_contained(axes, axis))
       order.push_back(axis);
-  rt::Shape flat = permute(shape, order);
+  SizeList flat = permute(shape, order);
   flat.push_back(norm.rows.getLength());
   llvm::append_range(order, axes);
 

@@ -29,7 +29,7 @@ Value Replacement::helper(const rt::Op &op, ArrayRef<Value> operands) {
   return (*built)->getResult(0);
 }
 
-Value Replacement::reshape(Value value, const rt::Shape &shape) {
+Value Replacement::reshape(Value value, const SizeList &shape) {
   return getShape(value) == shape ? value : helper(op::Reshape{shape}, value);
 }
 
@@ -65,7 +65,9 @@ static SmallVector<Operation *> findUnneeded(Operation *last) {
 }
 
 LogicalResult Replacement::finish(Value result, LayerOpInterface heir) {
-  rewriter.replaceAllOpUsesWith(last, result);
+  // An open size may have come out with another formula.
+  rewriter.replaceAllOpUsesWith(last,
+                                reshape(result, getShape(last->getResult(0))));
   SmallVector<Operation *> unneeded = findUnneeded(last);
   if (!heir)
     heir = successor;

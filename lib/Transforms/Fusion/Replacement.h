@@ -18,7 +18,7 @@ public:
   /// A layer for a tensor that the source model lacks.
   mlir::Value helper(const rt::Op &op, llvm::ArrayRef<mlir::Value> operands);
   /// These two build nothing if they would change nothing.
-  mlir::Value reshape(mlir::Value value, const rt::Shape &shape);
+  mlir::Value reshape(mlir::Value value, const SizeList &shape);
   mlir::Value transpose(mlir::Value value,
                         const std::vector<int64_t> &permutation);
   mlir::Value scalar(float value, size_t rank);

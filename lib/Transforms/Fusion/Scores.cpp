@@ -25,7 +25,7 @@ constexpr size_t maxSteps = 6;
 /// Goes back through reshapes of the leading axes.
 Value skipRegrouping(Value value) {
   while (auto reshape = getAbsorbable<ReshapeOp>(value)) {
-    rt::Shape before = getShape(reshape.getInput()), after = getShape(value);
+    SizeList before = getShape(reshape.getInput()), after = getShape(value);
     if (ArrayRef(before).take_back(2) != ArrayRef(after).take_back(2))
       break;
     value = reshape.getInput();
@@ -61,10 +61,10 @@ std::optional<Scores> matchProduct(Value value) {
     return std::nullopt;
   Scores scores{product.getOperand(0), product.getOperand(1), getShape(product),
                 view->scale};
-  rt::Shape shape = getShape(value);
-  int64_t queries = shape.end()[-2], keys = shape.back();
+  SizeList shape = getShape(value);
+  const Size queries = shape.end()[-2], keys = shape.back();
   if (!view->isReshape()) {
-    int64_t groups = rt::elementCount(scores.shape) / (queries * keys);
+    const Size groups = scores.shape.product(0, 2);
     if (view->flatten() !=
         joinRuns({{groups, queries * keys}, {queries, 1}, {keys, queries}}))
       return std::nullopt;
@@ -81,7 +81,7 @@ SmallVector<std::pair<MaskStep, Value>, 2> listSteps(Value value) {
   SmallVector<std::pair<MaskStep, Value>, 2> found;
   auto note = [&](Value before, MaskStep::Kind kind, Value operand,
                   float number = 0) {
-    if (before.getType() == value.getType())
+    if (areAlike(before, value))
       found.push_back({{kind, getShape(value), operand, number}, before});
   };
   if (BinaryOp sum = getBinary(value, BinaryKind::Add)) {

@@ -20,7 +20,7 @@ struct MaskStep {
 
   Kind kind;
   /// The shape of the scores at this step.
-  rt::Shape shape;
+  SizeList shape;
   /// The addend or the condition, if the kind has one.
   mlir::Value operand;
   /// The fill, the factor or the lower bound.
@@ -31,7 +31,7 @@ struct MaskStep {
 struct Scores {
   /// The operands of the first product, and the shape of its result.
   mlir::Value query, key;
-  rt::Shape shape;
+  SizeList shape;
   double scale = 1;
   /// In the order in which they run.
   llvm::SmallVector<MaskStep> steps;

@@ -23,12 +23,18 @@ bool feedsAttention(Operation *op) {
   });
 }
 
+Size firstColumnOf(SliceOp slice) {
+  return SizeList(slice.getOp().as<op::Slice>().starts).back();
+}
+
 bool takesColumns(SliceOp slice) {
+  SizeList whole = getShape(slice.getInput());
+  whole.back() = getShape(slice).back();
   return isRewritable(slice) &&
          llvm::all_of(slice.getSteps(),
                       [](int64_t step) { return step == 1; }) &&
-         slice.getSizes().drop_back() ==
-             ArrayRef(getShape(slice.getInput())).drop_back();
+         getShape(slice) == whole && whole.back().getFixed() &&
+         firstColumnOf(slice).getFixed();
 }
 
 struct SplitProjection : LayerPattern<MatMulOp> {
@@ -42,7 +48,7 @@ struct SplitProjection : LayerPattern<MatMulOp> {
       auto slice = dyn_cast<SliceOp>(user);
       if (!slice || !takesColumns(slice) || !feedsAttention(slice))
         return failure();
-      columns += slice.getSizes().back();
+      columns += slice.getType().getShape().back();
       slices.push_back(slice);
     }
     std::optional<rt::Tensor> weights = getFloatConstant(op.getWeights());
@@ -54,17 +60,17 @@ struct SplitProjection : LayerPattern<MatMulOp> {
       return failure();
 
     llvm::sort(slices, [](SliceOp a, SliceOp b) {
-      return a.getStarts().back() < b.getStarts().back();
+      return firstColumnOf(a).getFixed() < firstColumnOf(b).getFixed();
     });
     for (SliceOp slice : slices) {
       auto takeRows = [&](const rt::Tensor &whole) -> Value {
         rt::Shape shape = whole.shape;
-        shape[0] = slice.getSizes().back();
+        shape[0] = slice.getType().getShape().back();
         std::vector<int64_t> strides = rowMajorStrides(shape);
         return createConstant(
             rewriter, op.getLoc(),
             copyStrided(whole, shape, strides,
-                        slice.getStarts().back() * strides[0]));
+                        *firstColumnOf(slice).getFixed() * strides[0]));
       };
       LayerOpInterface part =
           createSuccessor(rewriter, slice, op.getOp(),

@@ -14,9 +14,9 @@ namespace {
 
 /// Where in its input a layer finds each index of its result.
 struct Movement {
-  rt::Shape shape;
-  std::vector<int64_t> strides;
-  int64_t offset = 0;
+  SizeList shape;
+  SizeList strides;
+  Size offset = 0;
 };
 
 std::optional<int64_t> getSoleIndex(Value value) {
@@ -31,16 +31,16 @@ std::optional<int64_t> getSoleIndex(Value value) {
 }
 
 std::optional<Movement> matchMovement(LayerOpInterface op) {
-  rt::Shape input = getShape(op->getOperand(0));
+  SizeList input = getShape(op->getOperand(0));
   Movement movement{getShape(op->getResult(0)), rowMajorStrides(input)};
   if (auto transpose = dyn_cast<TransposeOp>(*op)) {
     movement.strides = permute(movement.strides, transpose.getPermutation());
     return movement;
   }
   if (auto slice = dyn_cast<SliceOp>(*op)) {
-    for (auto [stride, start, step, size] :
-         llvm::zip(movement.strides, slice.getStarts(), slice.getSteps(),
-                   movement.shape)) {
+    const SizeList starts = slice.getOp().as<op::Slice>().starts;
+    for (auto [stride, start, step, size] : llvm::zip(
+             movement.strides, starts, slice.getSteps(), movement.shape)) {
       if (step < 0)
         return std::nullopt;
       movement.offset += start * stride;
@@ -54,25 +54,33 @@ std::optional<Movement> matchMovement(LayerOpInterface op) {
   if (!index)
     return std::nullopt;
   int64_t axis = gather.getAxis();
-  if (*index < -input[axis] || *index >= input[axis])
+  if (!input[axis].isAtLeast(*index < 0 ? Size(0) - *index : Size(*index) + 1))
     return std::nullopt;
   movement.offset =
-      (*index + input[axis]) % input[axis] * movement.strides[axis];
+      (*index < 0 ? input[axis] + *index : *index) * movement.strides[axis];
   movement.shape = input;
   movement.shape[axis] = 1;
   return movement;
+}
+
+/// Whether `count` indices from `start` on lie in an axis of `size`. An axis
+/// that is empty leaves nothing to go wrong.
+bool liesWithin(const Size &start, const Size &count, const Size &size) {
+  return start.isAtLeast(0) &&
+         (start + count == 1 || size.isAtLeast(start + count));
 }
 
 /// Makes `view` of a layer's result a view of its input. That takes splitting
 /// each run at the result's axes, and fails if an index would carry from one
 /// axis into the next.
 bool compose(View &view, const Movement &movement) {
-  const rt::Shape &shape = movement.shape;
-  std::vector<int64_t> units = rowMajorStrides(shape);
-  std::vector<int64_t> highest(shape.size());
-  int64_t offset = movement.offset;
+  const SizeList &shape = movement.shape;
+  SizeList units = rowMajorStrides(shape), highest(shape.size());
+  Size offset = movement.offset, rest = view.offset;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    highest[axis] = view.offset / units[axis] % shape[axis];
+    std::tie(highest[axis], rest) = rest.divideBy(units[axis]);
+    if (!liesWithin(highest[axis], 1, shape[axis]))
+      return false;
     offset += highest[axis] * movement.strides[axis];
   }
   view.offset = offset;
@@ -80,15 +88,20 @@ bool compose(View &view, const Movement &movement) {
   for (Runs &runs : view.axes) {
     Runs pieces;
     for (Run run : llvm::reverse(runs)) {
-      while (run.size > 1 && run.stride != 0) {
+      while (run.size != 1 && run.stride != 0) {
         size_t axis = 0;
-        while (units[axis] > run.stride)
+        while (axis + 1 < shape.size() &&
+               units[axis].estimate() > run.stride.estimate())
           ++axis;
-        int64_t step = run.stride / units[axis];
-        int64_t size = std::min(run.size, (shape[axis] + step - 1) / step);
+        if (!run.stride.isMultipleOf(units[axis]))
+          return false;
+        const Size step = run.stride / units[axis],
+                   room = (shape[axis] + step - 1) / step;
+        const Size size =
+            room.estimate() < run.size.estimate() ? room : run.size;
         highest[axis] += (size - 1) * step;
-        if (run.stride % units[axis] != 0 || size < 2 || run.size % size != 0 ||
-            highest[axis] >= shape[axis])
+        if (size == 1 || !run.size.isMultipleOf(size) ||
+            !shape[axis].isAtLeast(highest[axis] + 1))
           return false;
         pieces.push_back({size, step * movement.strides[axis]});
         run = {run.size / size, run.stride * size};
@@ -103,7 +116,7 @@ bool compose(View &view, const Movement &movement) {
 
 /// A view as reshape, slice and transpose, leaving out runs that repeat.
 struct Cut {
-  rt::Shape shape, starts, sizes;
+  SizeList shape, starts, sizes;
   Permutation permutation;
 };
 
@@ -116,17 +129,19 @@ std::optional<Cut> planCut(const View &view) {
     runs.push_back({1, 1});
   auto order = llvm::to_vector(llvm::seq<int64_t>(runs.size()));
   llvm::sort(order, [&](int64_t a, int64_t b) {
-    return runs[a].stride > runs[b].stride;
+    return runs[a].stride.estimate() > runs[b].stride.estimate();
   });
 
   Cut cut{.permutation = invert(order)};
-  int64_t span = rt::elementCount(getShape(view.source));
+  Size span = getShape(view.source).product(), rest = view.offset;
   for (int64_t index : order) {
     auto [size, stride] = runs[index];
+    if (!span.isMultipleOf(stride))
+      return std::nullopt;
     cut.shape.push_back(span / stride);
-    cut.starts.push_back(view.offset % span / stride);
+    std::tie(cut.starts.emplace_back(), rest) = rest.divideBy(stride);
     cut.sizes.push_back(size);
-    if (span % stride != 0 || cut.starts.back() + size > cut.shape.back())
+    if (!liesWithin(cut.starts.back(), size, cut.shape.back()))
       return std::nullopt;
     span = stride;
   }
@@ -135,12 +150,12 @@ std::optional<Cut> planCut(const View &view) {
 
 /// Keeps the leading axes of `source` if only its last one is cut, so that the
 /// slice reads it directly.
-void keepLeadingAxes(Cut &cut, const rt::Shape &source) {
+void keepLeadingAxes(Cut &cut, const SizeList &source) {
   if (source.empty() || cut.shape.back() != source.back() ||
       !llvm::is_sorted(cut.permutation) ||
       ArrayRef(cut.sizes).drop_back() != ArrayRef(cut.shape).drop_back())
     return;
-  Cut kept{source, rt::Shape(source.size()), source, {}};
+  Cut kept{source, SizeList(source.size()), source, {}};
   kept.starts.back() = cut.starts.back();
   kept.sizes.back() = cut.sizes.back();
   cut = kept;
@@ -161,9 +176,8 @@ Runs fusion::joinRuns(ArrayRef<Run> runs) {
   return joined;
 }
 
-Runs fusion::getBroadcastRuns(ArrayRef<int64_t> shape,
-                              ArrayRef<int64_t> target) {
-  std::vector<int64_t> strides = rowMajorStrides(shape);
+Runs fusion::getBroadcastRuns(const SizeList &shape, const SizeList &target) {
+  SizeList strides = rowMajorStrides(shape);
   Runs runs;
   for (auto [own, size, stride] : llvm::zip_equal(shape, target, strides))
     runs.push_back({size, own == 1 ? 0 : stride});
@@ -171,11 +185,11 @@ Runs fusion::getBroadcastRuns(ArrayRef<int64_t> shape,
 }
 
 View View::whole(Value source) {
-  return {source, {{{rt::elementCount(tune::getShape(source)), 1}}}};
+  return {source, {{{tune::getShape(source).product(), 1}}}};
 }
 
-rt::Shape View::getShape() const {
-  rt::Shape shape(axes.size(), 1);
+SizeList View::getShape() const {
+  SizeList shape(axes.size(), 1);
   for (auto [size, runs] : llvm::zip(shape, axes))
     for (Run run : runs)
       size *= run.size;
@@ -224,30 +238,31 @@ View View::trace(bool allowScale) const {
 
 bool View::canBuild() const { return planCut(*this).has_value(); }
 
-Value View::build(Replacement &replacement, const rt::Shape &shape) const {
+Value View::build(Replacement &replacement, const SizeList &shape) const {
   if (isReshape())
     return replacement.reshape(source, shape);
   std::optional<Cut> cut = planCut(*this);
   assert(cut && "the view cannot be built");
   keepLeadingAxes(*cut, tune::getShape(source));
-  auto slice = [&](Value value, const rt::Shape &starts, const rt::Shape &sizes,
-                   const rt::Shape &steps) {
+  auto slice = [&](Value value, const SizeList &starts, const SizeList &sizes,
+                   const std::vector<int64_t> &steps) {
     return tune::getShape(value) == sizes
                ? value
                : replacement.helper(op::Slice{starts, sizes, steps}, value);
   };
   Value value = slice(replacement.reshape(source, cut->shape), cut->starts,
-                      cut->sizes, rt::Shape(cut->shape.size(), 1));
+                      cut->sizes, std::vector<int64_t>(cut->shape.size(), 1));
   value = replacement.transpose(value, cut->permutation);
 
-  rt::Shape distinct, sizes, steps;
+  SizeList distinct, sizes;
+  std::vector<int64_t> steps;
   for (Run run : flatten()) {
     distinct.push_back(run.stride == 0 ? 1 : run.size);
     sizes.push_back(run.size);
     steps.push_back(run.stride == 0 ? 0 : 1);
   }
   if (distinct != sizes)
-    value = slice(replacement.reshape(value, distinct), rt::Shape(sizes.size()),
+    value = slice(replacement.reshape(value, distinct), SizeList(sizes.size()),
                   sizes, steps);
   return replacement.reshape(value, shape);
 }

@@ -15,7 +15,7 @@ namespace tune::fusion {
 
 /// `size` elements that lie `stride` apart; a stride of 0 repeats one.
 struct Run {
-  int64_t size = 1, stride = 0;
+  Size size = 1, stride = 0;
   bool operator==(const Run &) const = default;
 };
 
@@ -26,20 +26,19 @@ using Runs = llvm::SmallVector<Run, 4>;
 Runs joinRuns(llvm::ArrayRef<Run> runs);
 
 /// The loops that read a tensor of `shape` as broadcast to `target`.
-Runs getBroadcastRuns(llvm::ArrayRef<int64_t> shape,
-                      llvm::ArrayRef<int64_t> target);
+Runs getBroadcastRuns(const SizeList &shape, const SizeList &target);
 
 /// A tensor whose elements are those of `source` times `scale`.
 struct View {
   mlir::Value source;
   /// The loops that make up each axis.
   llvm::SmallVector<Runs, 4> axes;
-  int64_t offset = 0;
+  Size offset = 0;
   double scale = 1;
 
   static View whole(mlir::Value source);
 
-  rt::Shape getShape() const;
+  SizeList getShape() const;
   /// The loops of all axes, joined.
   Runs flatten() const;
   /// Whether it is all of `source`, in order.
@@ -53,7 +52,7 @@ struct View {
 
   bool canBuild() const;
   /// Builds the elements, without the scale, as a tensor of `shape`.
-  mlir::Value build(Replacement &replacement, const rt::Shape &shape) const;
+  mlir::Value build(Replacement &replacement, const SizeList &shape) const;
 };
 
 } // namespace tune::fusion

@@ -8,7 +8,9 @@ namespace tune::tuning {
 
 static std::string describeOperation(const rt::Layer &layer) {
   std::string text(layer.op.name());
-  for (const auto &[name, value] : rt::storeAttributes(layer.op)) {
+  rt::Op op = layer.op;
+  op.forEachSizes([](rt::Sizes &sizes) { sizes.formulas.clear(); });
+  for (const auto &[name, value] : rt::storeAttributes(op)) {
     text += concat(" ", name, "=");
     if (const auto *integers = std::get_if<std::vector<int64_t>>(&value))
       for (int64_t integer : *integers)

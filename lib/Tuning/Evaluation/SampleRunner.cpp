@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
+#include "tune/Tuning/Analysis/Frames.h"
+
 #include "tune/Data/PortValues.h"
 #include "tune/Support/Parallel.h"
 #include "tune/Support/Progress.h"
@@ -15,7 +17,7 @@ namespace {
 
 struct Worker {
   std::unique_ptr<data::SampleReader> reader;
-  rt::Session session;
+  FramedSession session;
   Ports inputs;
   Ports outputs;
 
@@ -25,8 +27,8 @@ struct Worker {
     visitor.sample = sample;
     visitor.padding = std::move(*padding);
     visitor.beforeRun(inputs.buffers);
-    if (Status status =
-            session.run(inputs.pointers, outputs.pointers, &visitor);
+    if (Status status = session.run(set.sizesOf(sample), inputs.pointers,
+                                    outputs.pointers, &visitor);
         !status)
       return makeError(set.name(), ": ", reader->describe(sample), ", ",
                        status.error().message);
@@ -44,7 +46,7 @@ Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
   for (size_t i = 0; i < count; ++i) {
     auto reader = set.createReader();
     TUNE_TRY(reader);
-    Result<rt::Session> session = rt::Session::create(*program);
+    auto session = FramedSession::create(*program);
     TUNE_TRY(session);
     workers.push_back({std::move(*reader), std::move(*session),
                        Ports(graph, graph.inputs),

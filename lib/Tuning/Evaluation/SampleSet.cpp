@@ -2,6 +2,9 @@
 
 #include "tune/Tuning/Evaluation/SampleSet.h"
 
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Tuning/Analysis/Frames.h"
+
 #include "tune/Data/ModelInputs.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Data/ShortBatch.h"
@@ -39,19 +42,31 @@ bool holds(const rt::Graph &graph, std::span<const rt::Shape> shapes) {
   return true;
 }
 
-/// Copies an array to the start of each axis of a larger one.
-void copyIntoCorner(std::span<const std::byte> from,
-                    std::span<const int64_t> fromShape, std::span<std::byte> to,
-                    std::span<const int64_t> toShape) {
-  if (fromShape.size() <= 1 || from.size() == to.size()) {
-    std::ranges::copy(from, to.begin());
-    return;
-  }
-  size_t fromStep = from.size() / fromShape[0];
-  size_t toStep = to.size() / toShape[0];
-  for (int64_t i = 0; i < fromShape[0]; ++i)
-    copyIntoCorner(from.subspan(i * fromStep, fromStep), fromShape.subspan(1),
-                   to.subspan(i * toStep, toStep), toShape.subspan(1));
+/// `graph` with these sizes along the open axes of its inputs.
+Result<rt::Graph> resize(rt::Graph graph, std::vector<rt::Shape> shapes) {
+  for (size_t i = 0; i < shapes.size(); ++i)
+    for (size_t axis = 0; axis < shapes[i].size(); ++axis)
+      if (rt::formulaAt(inputOf(graph, i).formulas, axis).empty())
+        shapes[i][axis] = inputOf(graph, i).shape[axis];
+  Result<rt::Symbols> sizes = rt::solveSymbols(graph, shapes);
+  TUNE_TRY(sizes);
+  TUNE_TRY(rt::specialize(graph, *sizes));
+  return graph;
+}
+
+/// Empty if the sample is to run at the sizes of `frame`.
+rt::Symbols findOwnSizes(const rt::Graph &frame,
+                         const std::vector<rt::Shape> &shapes) {
+  if (frame.sizes.empty())
+    return {};
+  const Result<rt::Graph> own = resize(frame, shapes);
+  auto fits = [](const rt::Tensor &inner, const rt::Tensor &outer) {
+    return std::ranges::equal(inner.shape, outer.shape, std::less_equal());
+  };
+  return own && own->sizes != frame.sizes &&
+                 std::ranges::equal(own->tensors, frame.tensors, fits)
+             ? own->sizes
+             : rt::Symbols();
 }
 
 /// The numbers below `count` in an order that depends on nothing else. Taking
@@ -81,15 +96,28 @@ std::vector<int64_t> spread(std::vector<int64_t> samples,
 
 } // namespace
 
+Result<rt::Symbols> SampleSet::findFrame(const Entry &entry,
+                                         const data::Samples &samples) {
+  Result<SampleSet> set = describe({&entry, 1}, samples);
+  TUNE_TRY(set);
+  auto reader = set->createReader();
+  TUNE_TRY(reader);
+  std::vector<rt::Shape> largest = rt::inputShapesOf(entry.graph);
+  for (int64_t sample = 0; sample < (*reader)->count(); ++sample) {
+    const std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
+    for (size_t i = 0; i < shapes.size(); ++i)
+      std::ranges::transform(largest[i], shapes[i], largest[i].begin(),
+                             std::ranges::max);
+  }
+  const Result<rt::Graph> frame = resize(entry.graph, largest);
+  return frame ? frame->sizes : entry.graph.sizes;
+}
+
 Result<SampleSet> SampleSet::open(Entries entries,
                                   const data::Samples &samples) {
-  auto source = samples.open(entries.front().readOptions);
-  TUNE_TRY(source);
-  SampleSet set;
-  set.entries = entries;
-  set.file = samples.name();
-  set.source = std::move(*source);
-  TUNE_TRY(set.describeInputs());
+  Result<SampleSet> described = describe(entries, samples);
+  TUNE_TRY(described);
+  SampleSet set = std::move(*described);
   TUNE_TRY(set.assignSamples());
   auto masks = findAttentionMasks(
       std::ranges::max_element(entries, {}, countInputElements)->graph);
@@ -142,10 +170,17 @@ Result<std::unique_ptr<data::SampleReader>> SampleSet::createReader() const {
   return data::createPortReader(*source, specs, ports);
 }
 
-Status SampleSet::describeInputs() {
-  auto described = data::describeInputs(graphsOf(entries));
+Result<SampleSet> SampleSet::describe(Entries entries,
+                                      const data::Samples &samples) {
+  auto opened = samples.open(entries.front().readOptions);
+  TUNE_TRY(opened);
+  SampleSet set;
+  set.entries = entries;
+  set.file = samples.name();
+  const auto &source = set.source = std::move(*opened);
+  auto described = data::describeInputs(graphsOf(entries), *source);
   TUNE_TRY(described);
-  specs = std::move(*described);
+  std::vector<data::InputSpec> &specs = set.specs = std::move(*described);
   // An array of one size for all samples is padded only where `--dim` says that
   // sizes vary; elsewhere a difference is more likely a mistake.
   // The first axis of a batch is cut into samples of the compiled size.
@@ -161,14 +196,19 @@ Status SampleSet::describeInputs() {
         specs[i].shape[axis] = -1;
     }
   }
-  return {};
+  return set;
 }
 
 Status SampleSet::assignSamples() {
+  std::map<std::vector<rt::Shape>, std::shared_ptr<const Home>> homes;
   auto reader = createReader();
   TUNE_TRY(reader);
   for (int64_t sample = 0; sample < (*reader)->count(); ++sample) {
     std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
+    std::shared_ptr<const Home> &home = homes[shapes];
+    homeOfSample.push_back(home);
+    if (home)
+      continue;
     const Entry *best = nullptr;
     for (const Entry &entry : entries)
       if (holds(entry.graph, shapes) &&
@@ -177,7 +217,8 @@ Status SampleSet::assignSamples() {
     if (!best)
       return makeError(file, ": sample ", sample, " is too large: it ",
                        data::describeMisfit(graphsOf(entries), shapes));
-    entryOfSample.push_back(best - entries.data());
+    homeOfSample.back() = home = std::make_shared<Home>(
+        best - entries.data(), findOwnSizes(best->graph, shapes));
   }
   return {};
 }
@@ -200,12 +241,11 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
   for (size_t i = 0; i < extents.size(); ++i) {
     if (shorter[i].empty())
       continue;
-    std::ranges::fill(inputs.buffers[i], std::byte{0});
-    copyIntoCorner(shorter[i], extents[i], inputs.buffers[i],
-                   inputOf(entry.graph, i).shape);
+    const rt::Tensor &input = inputOf(entry.graph, i);
+    copyCorner(shorter[i].data(), extents[i], inputs.pointers[i], input.shape,
+               elementSize(specs[i].type));
     if (specs[i].hasBatchAxis)
-      data::fillBatch(inputOf(entry.graph, i), extents[i].front(),
-                      inputs.pointers[i]);
+      data::fillBatch(input, extents[i].front(), inputs.pointers[i]);
   }
 
   for (const auto &[mask, masked] : attentionMasks) {
@@ -224,7 +264,20 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
             inputOf(entry.graph, i).shape[axis] == tensor.shape.back())
           extents[i][axis] = std::min(extents[i][axis], length);
   }
-  return tracePadding(entry.graph, extents);
+  if (sizesOf(sample).empty())
+    return tracePadding(entry.graph, extents);
+  rt::Graph own = entry.graph;
+  TUNE_TRY(rt::specialize(own, sizesOf(sample)));
+  std::vector<Padding> padding = tracePadding(own, extents);
+  for (size_t id = 0; id < padding.size(); ++id)
+    for (size_t axis = 0; axis < padding[id].size(); ++axis)
+      if (const int64_t size = own.tensors[id].shape[axis],
+          room = entry.graph.tensors[id].shape[axis];
+          size < room) {
+        padding[id][axis].resize(size, false);
+        padding[id][axis].resize(room, true);
+      }
+  return padding;
 }
 
 } // namespace tune::tuning

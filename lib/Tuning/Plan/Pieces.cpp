@@ -33,12 +33,12 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
                     .roundings = whole.roundings});
 }
 
-Status run(rt::Session &session, const Piece &piece, const TensorValues &values,
-           std::span<void *const> results) {
+Status run(FramedSession &session, const Piece &piece,
+           const TensorValues &values, std::span<void *const> results) {
   TensorValues inputs;
   for (rt::TensorId id : piece.inputs)
     inputs.push_back(values[id]);
-  return session.run(inputs, results);
+  return session.run(values.sizes, inputs, results);
 }
 
 } // namespace
@@ -62,7 +62,7 @@ Result<rt::Graph> buildRoundingPlan(const rt::Graph &floats, rt::TensorId id,
   tensor.name += ".rounded";
   piece.outputs = {{"output", piece.addTensor(tensor)}};
   piece.layers = {{.name = tensor.name,
-                   .op = op::Reshape{tensor.shape},
+                   .op = op::Reshape{{tensor.shape, tensor.formulas}},
                    .inputs = {0},
                    .outputs = {1}}};
   return buildPiece(piece, rt::Precision::QInt8, {&id, 1}, id, inputs,
@@ -84,7 +84,7 @@ Result<PieceRunner> PieceRunner::create(const rt::Graph &graph,
                                         std::span<const Piece> layers) {
   PieceRunner runner(graph, layers);
   for (const Piece &piece : layers) {
-    Result<rt::Session> session = rt::Session::create(piece.program);
+    auto session = FramedSession::create(piece.program);
     TUNE_TRY(session);
     runner.sessions.push_back(std::move(*session));
   }
@@ -111,8 +111,9 @@ Status PieceRunner::runLayer(size_t layer, TensorValues &values) {
   return run(sessions[layer], layers[layer], values, results);
 }
 
-Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs) {
-  TensorValues values;
+Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs,
+                                         rt::Symbols sizes) {
+  TensorValues values = {{}, std::move(sizes)};
   for (const rt::Tensor &tensor : graph.tensors)
     values.push_back(tensor.data.get());
   for (size_t i = 0; i < inputs.size(); ++i)
@@ -147,8 +148,7 @@ Result<TensorValues> PieceRunner::runChanged(TensorValues values,
 
 Result<std::vector<float>>
 PieceRunner::runAlone(const Piece &piece, const TensorValues &values) const {
-  Result<rt::Session> session =
-      rt::Session::create(piece.program, rt::NanInputs::Ignore);
+  auto session = FramedSession::create(piece.program, rt::NanInputs::Ignore);
   TUNE_TRY(session);
   std::vector<float> result(graph.tensors[piece.output].size());
   TUNE_TRY(run(*session, piece, values, {{result.data()}}));

@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Plan/Recipe.h"
 
+#include "tune/Runtime/OpenSizes.h"
+
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
@@ -50,8 +52,16 @@ Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
       if (auto call = byName.extract(throughJson(name));
           call && (!calls[i] || widthsOf(*call.mapped()) > widthsOf(*calls[i])))
         calls[i] = call.mapped();
+  // With fixed sizes, these are constants or change nothing.
+  const std::vector<bool> settled = rt::findSettledTensors(graph);
+  auto servesOpenSizes = [&](const rt::Layer &layer) {
+    return !graph.sizes.empty() &&
+           (settled[layer.outputs[0]] ||
+            layer.op.is(OpKind::Reshape, OpKind::Slice));
+  };
   for (size_t i = 0; i < calls.size(); ++i) {
-    if (calls[i] || isAdded(graph.layers[i]))
+    if (calls[i] || isAdded(graph.layers[i]) ||
+        servesOpenSizes(graph.layers[i]))
       continue;
     std::vector<std::string> unused;
     for (const auto &[name, call] : byName)
@@ -71,6 +81,10 @@ RecipeEntry makeRecipeEntry(const rt::Graph &graph, std::string source,
   RecipeEntry entry{throughJson(graph.name), std::move(source),
                     graph.tunedFor,          threads,
                     std::move(method),       {}};
+  for (const rt::Port &port : graph.inputs)
+    if (!graph.sizes.empty())
+      entry.inputShapes[throughJson(port.name)] =
+          graph.tensors[port.tensor].shape;
   size_t next = 0;
   for (const rt::Call &call : graph.calls) {
     entry.calls.push_back({{}, call.routine});

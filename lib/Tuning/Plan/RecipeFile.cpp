@@ -124,7 +124,7 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
                        {"name", "source", "isa", "threads", "method",
                         "chosen_method", "tensor_methods", "per_tensor",
                         "weight_bits", "set_aside", "recovery", "input_types",
-                        "output_types", "calls"}));
+                        "output_types", "input_shapes", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
 
@@ -165,6 +165,20 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
   TUNE_TRY(readPortTypes(member(json, "output_types"), what + ".output_types",
                          entry.outputTypes));
 
+  const Json &shapes = member(json, "input_shapes");
+  if (!shapes.is_null() && !shapes.is_object())
+    return unexpected(what + ".input_shapes", shapes, "an object");
+  for (const auto &item : shapes.items()) {
+    const std::string place = concat(what, ".input_shapes.", item.key());
+    if (!item.value().is_array())
+      return unexpected(place, item.value(), "a list");
+    rt::Shape &shape = entry.inputShapes[item.key()];
+    for (const Json &element : item.value()) {
+      auto size = readInteger(element, place, 1, rt::maxElements);
+      TUNE_TRY(size);
+      shape.push_back(*size);
+    }
+  }
   auto recovery = readRecovery(member(json, "recovery"), what + ".recovery");
   TUNE_TRY(recovery);
   entry.recovery = std::move(*recovery);
@@ -211,6 +225,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["input_types"][name] = portTypeName(type);
     for (const auto &[name, type] : entry.outputTypes)
       fields["output_types"][name] = portTypeName(type);
+    if (!entry.inputShapes.empty())
+      fields["input_shapes"] = entry.inputShapes;
     for (const auto &field : fields.items())
       text += concat("      \"", field.key(), "\": ", formatJson(field.value()),
                      ",\n");

@@ -251,7 +251,8 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
   auto runFloat = [&](int64_t sample) -> Result<FloatRun> {
     auto padding = set.read(**reader, sample, ports);
     TUNE_TRY(padding);
-    Result<TensorValues> values = runners.back().runAll(ports.pointers);
+    Result<TensorValues> values =
+        runners.back().runAll(ports.pointers, set.sizesOf(sample));
     if (!values)
       return makeError(set.name(), ": sample ", sample, ", ",
                        values.error().message);

@@ -148,8 +148,8 @@ TEST(Session, EntriesShareWeightsThatArePackedAlike) {
       *Program::prepareAll({{entry(2, 2), entry(5, 2), entry(7, 1)}}, {});
   EXPECT_EQ(programs[0]->weightBytes(), 2 * once);
 
-  EXPECT_EQ(findEntry(programs, {{Shape{5, 64}}}), 1);
-  EXPECT_EQ(findEntry(programs, {{Shape{6, 64}}}), std::nullopt);
+  EXPECT_EQ(*bindNearest(programs, {{Shape{5, 64}}}), programs[1]);
+  EXPECT_FALSE(bindNearest(programs, {{Shape{6, 64}}}));
   Values inputs = randomInputs(entry(5, 2), 0);
   Reals output(5 * 64);
   ASSERT_TRUE(Session::create(programs[1])
@@ -199,6 +199,9 @@ TEST(Session, PackedWeightsBindToOtherSizesAndThreads) {
       return Call{{concat(toString(precision), "/", variant)}, layers};
     };
     Graph graph = twoConvs(precision, {1, 8, 8, 16});
+    for (Tensor &tensor : graph.tensors)
+      if (!tensor.isConstant())
+        tensor.formulas = {"n", "h", "w", ""};
     for (const std::vector<Call> &calls :
          {std::vector{named("winograd"), named("strips")},
           {named("direct"), named("depthwise")},
@@ -208,8 +211,10 @@ TEST(Session, PackedWeightsBindToOtherSizesAndThreads) {
       for (Isa isa : availableIsas()) {
         auto program = *Program::prepare(graph, {isa, 1});
         ASSERT_FALSE(program->graph().tensors[graph.layers[0].inputs[1]].data);
-        for (const Shape &shape : {Shape{2, 5, 3, 16}, {1, 30, 41, 16}}) {
-          auto bound = *program->rebind({{shape}}, 3);
+        for (const Shape &shape :
+             {Shape{2, 5, 3, 16}, {1, 30, 41, 16}, {1, 9, 1, 16}}) {
+          auto bound = *program->rebind(
+              {{"n", shape[0]}, {"h", shape[1]}, {"w", shape[2]}}, 3);
           EXPECT_EQ(bound->weightBytes(), program->weightBytes());
           Graph sized = withReferenceRoutines(twoConvs(precision, shape));
           Values inputs = randomInputs(sized, 0);
@@ -218,22 +223,6 @@ TEST(Session, PackedWeightsBindToOtherSizesAndThreads) {
       }
     }
   }
-}
-
-TEST(Session, BindingRefusesSizesThatALayerCannotTake) {
-  GraphMaker maker(Precision::F32, 0);
-  maker.residuals = false;
-  maker.weighted("conv", maker.input({1, 40, 40, 2}), {2, 3, 3, 1},
-                 {{"groups", Integers{2}}});
-  auto program =
-      *Program::prepare(withRoutine(maker.finish(), {"cpu/strips"}), {});
-  auto refusal = [&](const Shape &shape, int threads = 1) {
-    return program->rebind({{shape}}, threads).error().message;
-  };
-  EXPECT_THAT(refusal({1, 40, 40, 3}), HasSubstr("layer '"));
-  EXPECT_THAT(refusal({1, 3, 3, 2}), HasSubstr("packed for wider images"));
-  EXPECT_THAT(refusal({1, 0, 3, 2}), HasSubstr("a valid shape"));
-  EXPECT_THAT(refusal({1, 40, 40, 2}, 0), HasSubstr("0 threads"));
 }
 
 TEST(Session, APoolsPaddingTakesNoMemory) {

@@ -27,4 +27,12 @@ class PatternRewriter;
 #define GET_OP_CLASSES
 #include "tune/Dialect/Kernel/KernelOps.h.inc"
 
+namespace tune::kernel {
+
+/// A verified buffer at its entry point's sizes, without the data of a
+/// constant.
+rt::Tensor tensorOf(mlir::Value buffer);
+
+} // namespace tune::kernel
+
 #endif // TUNE_DIALECT_KERNEL_KERNELOPS_H

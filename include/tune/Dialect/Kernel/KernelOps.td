@@ -23,7 +23,8 @@ def Kernel_Buffer : TypeDef<Kernel_Dialect, "Buffer"> {
   let summary = "memory for one tensor";
   let description = [{
     It has the shape and element type of a tensor of the `tune` dialect, as in
-    `!kernel.buffer<1x8xf32>`. The runtime decides where it lies.
+    `!kernel.buffer<1x8xf32>` or `!kernel.buffer<?x8xf32, #tune.open<"batch">>`. The
+    runtime decides where it lies.
   }];
   let parameters = (ins "::mlir::RankedTensorType":$tensorType);
   let hasCustomAssemblyFormat = 1;
@@ -72,6 +73,7 @@ def Kernel_EntryOp : Op<Kernel_Dialect, "entry",
     /// The graph for the runtime. `ids` gets the tensor of each used buffer.
     rt::Graph toRuntimeGraph(::llvm::DenseMap<::mlir::Value, rt::TensorId> &ids);
   }];
+  let hasVerifier = 1;
   let hasRegionVerifier = 1;
 }
 
@@ -88,9 +90,11 @@ def Kernel_InputOp : Kernel_EntryMember<"input"> {
 def Kernel_ConstantOp : Kernel_EntryMember<"constant", [Pure]> {
   let summary = "A buffer whose content is in the file";
   let description = [{
-    The payload has the buffer's shape and its storage type.
+    The payload has the buffer's shape and its storage type. One that holds
+    sizes also has the formulas of its `elements`.
   }];
-  let arguments = (ins StrAttr:$name, ElementsAttr:$value);
+  let arguments = (ins StrAttr:$name, ElementsAttr:$value,
+                       OptionalAttr<StrArrayAttr>:$elements);
   let results = (outs Kernel_Buffer:$result);
   let assemblyFormat = "$name attr-dict $value `->` qualified(type($result))";
   let hasVerifier = 1;

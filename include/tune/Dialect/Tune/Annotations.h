@@ -101,6 +101,11 @@ constexpr Name<std::vector<AbsorbedAttr::Fields>> sourceAbsorbed =
 // On an entry point.
 constexpr Name<SourceAttr::Fields> source = "tune.source";
 constexpr Name<std::map<std::string, int64_t>> dims = "tune.dims";
+constexpr Name<rt::Symbols> symbols = "tune.symbols";
+constexpr Name<std::map<std::string, std::string>> conditions =
+    "tune.conditions";
+constexpr Name<std::map<std::string, std::string>> fixedAxes =
+    "tune.fixed_axes";
 constexpr Name<int64_t> weightBits = "tune.weight_bits";
 constexpr Name<Texts> fixedInputs = "tune.fixed_inputs";
 constexpr Name<std::map<std::string, std::string>> readOptions =

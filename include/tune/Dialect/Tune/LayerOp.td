@@ -12,7 +12,7 @@ include "tune/Dialect/Tune/TuneBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-def Tune_Tensor : StaticShapeTensorOf<[AnyType]>;
+def Tune_Tensor : RankedTensorOf<[AnyType]>;
 
 // An attribute whose accessor gives a C++ value in place of what is stored.
 class Tune_ValueAttr<Attr stored, string type, string read>
@@ -53,6 +53,15 @@ class Tune_Field<string n, string type, Attr attr, string directive,
 }
 class Ints<string name, string initial = "">
     : Tune_Field<name, "std::vector<int64_t>", DenseI64ArrayAttr, "List", initial>;
+// Integers that may be formulas. Patterns read them through getOp().
+def Tune_SizeListAttr : Attr<CPred<"::tune::toRuntimeSizes($_self).has_value()">,
+                             "integers or formulas"> {
+  let storageType = "::mlir::Attribute";
+  let returnType = "::mlir::Attribute";
+  let convertFromStorage = "$_self";
+}
+class Sizes<string name, string initial = "">
+    : Tune_Field<name, "rt::Sizes", Tune_SizeListAttr, "Sizes", initial>;
 class Reals<string name>
     : Tune_Field<name, "std::vector<float>", DenseF32ArrayAttr, "Reals", "{}">;
 class Int<string name, string initial = "">

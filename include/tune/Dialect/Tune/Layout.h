@@ -3,7 +3,9 @@
 #ifndef TUNE_DIALECT_TUNE_LAYOUT_H
 #define TUNE_DIALECT_TUNE_LAYOUT_H
 
-#include "tune/Runtime/Tensor.h"
+#include "tune/Dialect/Tune/Size.h"
+
+#include "llvm/ADT/ArrayRef.h"
 
 namespace tune {
 
@@ -14,16 +16,33 @@ inline const Permutation toChannelsLast = {0, 2, 3, 1};
 inline const Permutation toChannelsFirst = {0, 3, 1, 2};
 
 /// Also composes: permute(first, second) does `first` and then `second`.
-std::vector<int64_t> permute(std::span<const int64_t> values,
-                             std::span<const int64_t> permutation);
+template <typename List>
+List permute(const List &values, std::span<const int64_t> permutation) {
+  List permuted;
+  for (int64_t axis : permutation)
+    permuted.push_back(values[axis]);
+  return permuted;
+}
+inline Permutation permute(llvm::ArrayRef<int64_t> values,
+                           std::span<const int64_t> permutation) {
+  return permute(values.vec(), permutation);
+}
+/// It would lose the formulas: make a SizeList first.
+void permute(const rt::Sizes &, std::span<const int64_t>) = delete;
 Permutation invert(std::span<const int64_t> permutation);
 
 /// Whether transposing leaves every element in its place in memory.
-bool movesOnlyUnitAxes(std::span<const int64_t> shape,
+bool movesOnlyUnitAxes(const SizeList &shape,
                        std::span<const int64_t> permutation);
 
 /// The distance in elements between neighbours along each axis.
-std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape);
+template <typename List>
+List rowMajorStrides(const List &shape) {
+  List strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
 
 /// A constant of `shape` whose element at `index` is the element of `source` at
 /// `offset` plus the sum of `index` times `strides`, which must exist.

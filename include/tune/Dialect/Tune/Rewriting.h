@@ -34,7 +34,11 @@ struct LayerPattern : mlir::OpRewritePattern<OpT> {
   }
 };
 
-rt::Shape getShape(mlir::Value value);
+SizeList getShape(mlir::Value value);
+
+/// Whether an elementwise layer would broadcast neither, and their element
+/// types are the same. Open sizes may be equal by a condition alone.
+bool areAlike(mlir::Value first, mlir::Value second);
 
 /// The elements of `value`, if it is an f32 constant.
 std::optional<rt::Tensor> getFloatConstant(mlir::Value value);

@@ -53,6 +53,17 @@ class Record<string name, string word, string text, list<Key> keys> : AttrDef<Tu
                            !substr(k.member, 1) # "()"), ", ") # "}; }";
 }
 
+def Tune_FormulasAttr : AttrDef<Tune_Dialect, "Formulas"> {
+  let mnemonic = "open";
+  let summary = "The formula of each dynamic dimension of a tensor type";
+  let description = [{
+    As in `tensor<?x?x8xf32, #tune.open<"batch", "(width + 1) / 2">>`. Formulas are
+    brought to a normal form when they are parsed.
+  }];
+  let parameters = (ins ArrayRefParameter<"::mlir::StringAttr">:$formulas);
+  let hasCustomAssemblyFormat = 1;
+}
+
 def Tune_RangeAttr : Record<"Range", "range", "The values that a tensor takes", [
   Key<"min", "float", "a finite float", "std::isfinite(value)">,
   Key<"max", "float", "a finite float, at least the minimum",

@@ -8,7 +8,7 @@ include "mlir/IR/OpBase.td"
 def Tune_Dialect : Dialect {
   let name = "tune";
   let cppNamespace = "::tune";
-  let summary = "Neural network layers on static, channels-last tensors";
+  let summary = "Neural network layers on channels-last tensors";
   let description = [{
     A model is a module with a `func.func` for each entry point. The argument
     and result attribute `tune.name`, a string, is the name of that port in the

@@ -10,7 +10,14 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "tune/Dialect/Tune/Size.h"
 #include "tune/Runtime/Ops.h"
+
+namespace tune {
+/// Converts `array<i64>`, or a list of integers and formulas. These have the
+/// value 0 until they are evaluated.
+std::optional<rt::Sizes> toRuntimeSizes(mlir::Attribute attribute);
+} // namespace tune
 
 /// LayerOpInterface and shape inference, written once for all ops.
 namespace tune::detail {

@@ -60,9 +60,24 @@ def Tune_ConstantOp : Op<Tune_Dialect, "constant", [Pure, ConstantLike]> {
   let hasVerifier = 1;
 }
 
+def Tune_SizesOp : Op<Tune_Dialect, "sizes", [Pure]> {
+  let summary = "A tensor that is known once the symbols are";
+  let description = [{
+    It has an integer or a formula for each element, in row-major order.
+
+    ```mlir
+    %0 = tune.sizes ["sequence - 1", 2] : tensor<2xi64>
+    ```
+  }];
+  let arguments = (ins Tune_SizeListAttr:$elements);
+  let results = (outs StaticShapeTensorOf<[I64]>:$result);
+  let assemblyFormat = "custom<Sizes>($elements) attr-dict `:` type($result)";
+  let hasVerifier = 1;
+}
+
 def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     [Ints<"strides", "{1, 1}">, Ints<"dilations", "{1, 1}">,
-     Ints<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation] # Rescaling,
+     Sizes<"pads", "{0, 0, 0, 0}">, Int<"groups", "1">, Activation] # Rescaling,
     ["scalesRows"]> {
   let summary = "2-D convolution, plus bias, plus residual, then activation";
   let description = [{
@@ -126,8 +141,8 @@ def Tune_AttentionOp : Tune_LayerOp<"attention", "Products", "Requantized",
 }
 
 def Tune_PoolOp : Tune_LayerOp<"pool", "Axes", "SameAsInput", [Input],
-    [Choice<"kind", PoolKind>, Ints<"window">, Ints<"strides", "{1, 1}">,
-     Ints<"pads", "{0, 0, 0, 0}">, Ints<"counted_pads", "{0, 0, 0, 0}">]> {
+    [Choice<"kind", PoolKind>, Sizes<"window">, Ints<"strides", "{1, 1}">,
+     Sizes<"pads", "{0, 0, 0, 0}">, Sizes<"counted_pads", "{0, 0, 0, 0}">]> {
   let summary = "The maximum or average of each 2-D window";
   let description = [{
     - `kind` is `max` or `average`, and the input is N x H x W x C.
@@ -281,7 +296,7 @@ def Tune_RequantizeOp : Tune_LayerOp<"requantize", "Elementwise", "Conversion", 
 }
 
 def Tune_ReshapeOp : Tune_LayerOp<"reshape", "Movement", "SameAsInput", [Input],
-    [Ints<"shape">], ["rearranges"]> {
+    [Sizes<"shape">], ["rearranges"]> {
   let summary = "The same elements, in row-major order, in another shape";
   let description = [{
     `shape` has positive dimensions and as many elements as the input.
@@ -298,7 +313,7 @@ def Tune_TransposeOp : Tune_LayerOp<"transpose", "Movement", "SameAsInput", [Inp
 }
 
 def Tune_SliceOp : Tune_LayerOp<"slice", "Movement", "SameAsInput", [Input],
-    [Ints<"starts">, Ints<"sizes">, Ints<"steps">]> {
+    [Sizes<"starts">, Sizes<"sizes">, Ints<"steps">]> {
   let summary = "Evenly spaced elements along every axis";
   let description = [{
     - Each list has a number for each axis. A step may be negative, or 0 to
@@ -308,7 +323,7 @@ def Tune_SliceOp : Tune_LayerOp<"slice", "Movement", "SameAsInput", [Input],
 }
 
 def Tune_PadOp : Tune_LayerOp<"pad", "Movement", "SameAsInput", [Input],
-    [Choice<"kind", PadKind>, Ints<"before">, Ints<"after">, Real<"value", "0">]> {
+    [Choice<"kind", PadKind>, Sizes<"before">, Sizes<"after">, Real<"value", "0">]> {
   let summary = "Extends every axis at both ends";
   let description = [{
     - `kind` is `constant`, `edge`, `reflect` or `wrap`.

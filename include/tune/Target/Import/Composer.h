@@ -43,12 +43,16 @@ public:
              std::array<float, 2> arguments = {});
   Term reduce(ReduceKind kind, const Term &input, const Ints &axes);
 
-  Term reshape(const Term &input, const rt::Shape &shape);
+  Term reshape(const Term &input, const Shape &shape);
   Term transpose(const Term &input, const Ints &permutation);
-  Term slice(const Term &input, int64_t axis, int64_t start, int64_t size);
+  Term slice(const Term &input, int64_t axis, const Dim &start,
+             const Dim &size);
+  Term cast(const Term &input, rt::ElementType type);
+  /// A scalar.
+  Term size(const Dim &size, rt::ElementType type = rt::ElementType::I64);
   Term join(const std::vector<Term> &parts, int64_t axis);
   /// `indices` have `shape`, which replaces the axis.
-  Term gather(const Term &input, int64_t axis, const rt::Shape &shape,
+  Term gather(const Term &input, int64_t axis, const Shape &shape,
               const Ints &indices);
   /// Equally many `indices` and `coefficients` for each of `size` positions.
   Term interpolate(const Term &input, int64_t axis, int64_t size,

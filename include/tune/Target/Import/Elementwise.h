@@ -13,10 +13,10 @@
 namespace tune::importer {
 
 /// `shape` with leading axes of size 1 up to `rank`.
-rt::Shape withRank(rt::Shape shape, size_t rank);
+Shape withRank(Shape shape, size_t rank);
 
 /// NumPy's broadcasting.
-Result<rt::Shape> broadcastShapes(const rt::Shape &lhs, const rt::Shape &rhs);
+Result<Shape> broadcastShapes(const Shape &lhs, const Shape &rhs);
 
 struct Comparison {
   Comparison(CompareKind kind, bool swaps = false) : kind(kind), swaps(swaps) {}

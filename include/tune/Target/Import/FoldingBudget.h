@@ -11,7 +11,7 @@ namespace tune::importer {
 
 /// Like checkHostShape, for a constant or table that the file does not hold, so
 /// that a small, damaged one could exhaust memory with it.
-Status checkFoldedShape(const rt::Shape &shape);
+Status checkFoldedShape(const Shape &shape);
 
 /// Keeps the time and memory of a whole import in step with the model's size,
 /// however many ops stay just within checkFoldedShape(). It counts elements.

@@ -9,6 +9,7 @@
 #define TUNE_TARGET_IMPORT_GRAPHBUILDER_H
 
 #include "tune/Target/Import/FoldingBudget.h"
+#include "tune/Target/Import/SizeTracer.h"
 
 #include "tune/Quant/Source.h"
 #include "tune/Runtime/Ops.h"
@@ -38,6 +39,8 @@ struct ImportedGraph {
   /// Inputs of the source that became their default values.
   std::vector<std::string> fixedInputs;
   SourceIdentity source;
+  /// See SizeTracer::fixed.
+  std::map<std::string, std::string> fixedAxes;
 };
 
 /// Null stands for an operand that is left out.
@@ -47,13 +50,23 @@ Operands operandsOf(const std::vector<Value> &values);
 
 class GraphBuilder {
 public:
-  /// Generated names avoid `sourceNames`.
-  explicit GraphBuilder(std::set<std::string> sourceNames)
-      : takenNames(std::move(sourceNames)) {}
+  /// Generated names avoid `sourceNames`. Without a tracer, no size is open.
+  explicit GraphBuilder(std::set<std::string> sourceNames,
+                        SizeTracer *tracer = nullptr)
+      : tracer(tracer), takenNames(std::move(sourceNames)) {}
 
-  Value addInput(const std::string &name, const rt::Shape &shape,
+  Value addInput(const std::string &name, const Shape &shape,
                  rt::ElementType type = rt::ElementType::F32);
   Status addOutput(const std::string &name, const Value &value);
+  /// An i64 tensor of a fixed `shape`, which is a constant unless a size is
+  /// open.
+  Value addSizes(const rt::Shape &shape, const Shape &sizes);
+
+  /// Calls `import` for the source's op of this description. If the op cannot
+  /// take `operands` that depend on sizes, their symbols are fixed.
+  Status importOp(const std::string &description, const Operands &operands,
+                  const std::function<Status()> &import);
+
   /// Says that the f32 port that was added last is a 16-bit float.
   void noteShortInput(rt::ElementType type);
   void noteShortOutput(rt::ElementType type);
@@ -77,10 +90,10 @@ public:
   /// A helper, or none for a constant or if nothing changes. The permutation
   /// must be valid, and the shape must keep the number of elements.
   Result<Value> transpose(const Value &value, const Ints &permutation);
-  Result<Value> reshape(const Value &value, const rt::Shape &shape);
+  Result<Value> reshape(const Value &value, const Shape &shape);
 
   /// The target as `value` in `shape`, which may be the same.
-  Result<Value> rename(const Value &value, const rt::Shape &shape);
+  Result<Value> rename(const Value &value, const Shape &shape);
 
   /// Keeps a range that another tool recorded, to serve as calibration.
   Status recordRange(const Value &value, float min, float max);
@@ -105,6 +118,9 @@ private:
   };
 
   void liftInput(rt::Port &port);
+  /// `shape` with the formulas that the op gives it.
+  Result<Shape> inferOpenShape(const rt::Op &op, const Operands &operands,
+                               const rt::Shape &shape);
   Result<rt::TensorId> place(const Value &value);
   Result<Value> add(const std::string &name, const rt::Op &op,
                     Operands operands);
@@ -112,6 +128,7 @@ private:
   void noteConstant(rt::TensorId written, const Value &constant,
                     OperandRole role);
 
+  SizeTracer *tracer;
   ImportedGraph result;
   /// By the tensor that holds the integers.
   std::map<rt::TensorId, Encoding> encodings;

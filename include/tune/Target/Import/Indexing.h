@@ -34,7 +34,7 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
 /// A bool tensor with a new axis of size `depth`, true at each index. Here
 /// `axis` is the result's, and an index outside 0..depth-1 matches nothing.
 Result<Value> buildOneHot(GraphBuilder &builder, const Value &indices,
-                          int64_t depth, int64_t axis);
+                          const Dim &depth, int64_t axis);
 
 } // namespace tune::importer
 

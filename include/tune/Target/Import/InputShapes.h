@@ -5,6 +5,7 @@
 
 #include "tune/Target/Import/Dims.h"
 #include "tune/Target/Import/SampleShapes.h"
+#include "tune/Target/Import/SizeTracer.h"
 
 #include <map>
 
@@ -16,6 +17,8 @@ struct Dimension {
   /// 0 if it is not fixed.
   int64_t size = 0;
   std::string symbol;
+  /// Whether `size` is only the one to import at.
+  bool staysOpen = false;
 };
 
 struct DeclaredInput {
@@ -24,13 +27,37 @@ struct DeclaredInput {
   std::optional<std::vector<Dimension>> dimensions;
 };
 
+/// What one attempt to import a model is told, and what it finds of the sizes.
+struct ShapeRequest {
+  ShapeMap given, tuned;
+  SampleShapes samples;
+  DimSizes dims;
+  /// Null if no axis is to stay open.
+  SizeTracer *tracer = nullptr;
+  /// The inputs whose first axis is known to be no batch.
+  std::set<std::string> lengths;
+  /// Which size to try for an axis that nothing gives one.
+  size_t guess = 0;
+
+  struct Findings {
+    /// The symbols that were guessed, and the error to give if that is no good.
+    std::set<std::string> guessed;
+    std::optional<Error> lack;
+    /// For each of `dims`, the size that the samples have.
+    DimSizes sampled;
+  };
+  mutable Findings findings;
+};
+
+constexpr size_t guessCount = 4;
+
 /// A shape for each input. An open dimension takes its size from the first of:
-/// `dims`, `given`, `samples`, its symbol's size in another input, 1 for a
-/// first axis. One with no symbol gets "?", and the symbols in `dims` are left
-/// on just the dimensions that they size.
-Result<std::vector<rt::Shape>>
-resolveInputShapes(std::vector<DeclaredInput> &inputs, const ShapeMap &given,
-                   const SampleShapes &samples, const DimSizes &dims = {});
+/// `dims`, `given`, `tuned`, `samples`, its symbol's size in another input, 1
+/// for a batch, a guess. Only `given` fixes it. One with no symbol gets "?",
+/// and the symbols in `dims` are left on just the dimensions that they size.
+Result<std::vector<Shape>>
+resolveInputShapes(std::vector<DeclaredInput> &inputs,
+                   const ShapeRequest &request);
 
 /// For each axis of a resolved input: its symbol, or nothing if it was fixed.
 std::vector<std::string> nameAxes(const DeclaredInput &input);

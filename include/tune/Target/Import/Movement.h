@@ -19,18 +19,18 @@ Result<Value> moveAxis(GraphBuilder &builder, const Value &input, int64_t from,
 
 /// There is a start, a size and a step for each axis. A step may be negative.
 Result<Value> buildSlice(GraphBuilder &builder, const Value &input,
-                         const Ints &starts, const Ints &sizes, Ints steps);
+                         const Shape &starts, const Shape &sizes, Ints steps);
 /// Likewise, along one axis.
 Result<Value> sliceAxis(GraphBuilder &builder, const Value &input, int64_t axis,
-                        int64_t start, int64_t size, int64_t step = 1);
+                        const Dim &start, const Dim &size, int64_t step = 1);
 Result<Value> reverseAxis(GraphBuilder &builder, const Value &input,
                           int64_t axis);
 
 /// Broadcasts `input` and `shape` against each other.
 Result<Value> buildExpand(GraphBuilder &builder, const Value &input,
-                          const rt::Shape &shape);
+                          const Shape &shape);
 Result<Value> buildTile(GraphBuilder &builder, const Value &input,
-                        const Ints &repeats);
+                        const Shape &repeats);
 
 /// There is at least one part.
 Result<Value> buildConcat(GraphBuilder &builder,
@@ -38,8 +38,8 @@ Result<Value> buildConcat(GraphBuilder &builder,
 
 ///  Negative pads remove elements, before the
 /// others are added. `fill` has one element, and null means 0.
-Result<Value> buildPad(GraphBuilder &builder, const Value &input, Ints before,
-                       Ints after, PadKind kind = PadKind::Constant,
+Result<Value> buildPad(GraphBuilder &builder, const Value &input, Shape before,
+                       Shape after, PadKind kind = PadKind::Constant,
                        const Value *fill = nullptr);
 
 struct BlockLayout {

@@ -12,11 +12,15 @@
 
 namespace tune {
 
-/// Where the sizes of symbolic dimensions come from. A first dimension that
-/// nothing here settles is 1 if it is a batch; any other is an error.
+/// Where the sizes of symbolic dimensions come from. Those that stay open need
+/// one too, to be tuned at.
 struct ImportOptions {
   /// Whole shapes by input name, from `--input-shape`.
   std::map<std::string, rt::Shape> inputShapes;
+  /// The same for axes that stay open, as a recipe or a `.tuned` file has them.
+  std::map<std::string, rt::Shape> tunedShapes;
+  /// False for a static graph.
+  bool keepsAxesOpen = true;
   /// May be empty.
   SampleShapes sampleShapes;
   /// From `--dim`: a function for each combination. These outrank the others.

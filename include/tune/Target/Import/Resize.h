@@ -46,7 +46,7 @@ struct ResizeOptions {
 
 struct ResizedAxis {
   int64_t axis = 0;
-  int64_t size = 1;
+  Dim size = 1;
   /// Output positions for each input position; 0 takes it from the sizes.
   float scale = 0;
   /// As fractions of the input.

@@ -4,6 +4,7 @@
 #define TUNE_TARGET_IMPORT_VALUE_H
 
 #include "tune/Runtime/Graph.h"
+#include "tune/Target/Import/Dim.h"
 
 namespace tune::importer {
 
@@ -11,9 +12,25 @@ using Ints = std::vector<int64_t>;
 
 struct Rounding;
 
+/// Models scale sizes as floats, and round them afterwards.
+struct Ratio {
+  Dim top;
+  int64_t bottom = 1;
+};
+
 /// A tensor in the source's layout. A constant stays on the host, where it may
 /// have any type and be empty, until a layer reads it.
-struct Value : rt::Tensor {
+struct Value {
+  Value() = default;
+  /// Of a static tensor.
+  Value(rt::Tensor tensor);
+
+  std::string name;
+  rt::ElementType type = rt::ElementType::F32;
+  /// A constant's is never open.
+  Shape shape;
+  rt::Quantization quantization;
+  std::shared_ptr<const void> data;
   /// The graph's tensor, for a value that is computed at run time.
   rt::TensorId id = rt::noTensor;
   /// A dequantized constant is f32 and keeps its `quantization`, as for u8. An
@@ -22,15 +39,29 @@ struct Value : rt::Tensor {
   /// For integers from Quantized.h's store(), what they stand for.
   std::shared_ptr<const Rounding> rounding;
 
+  /// If it is computed from sizes alone, their symbols.
+  std::set<std::string> symbols;
+  /// The elements of such a value, if they are known as formulas.
+  std::vector<Ratio> known;
+
   bool isComputed() const { return id != rt::noTensor; }
+  Dim size() const { return countElements(shape); }
+  bool isEmpty() const { return hasNoElements(shape); }
+  rt::Tensor toTensor() const;
+
+  template <typename T>
+  std::span<const T> values() const {
+    return {static_cast<const T *>(data.get()),
+            static_cast<size_t>(size().peek())};
+  }
 };
 
 template <typename T>
 Value makeConstant(rt::ElementType type, rt::Shape shape,
                    std::vector<T> elements) {
-  return {{.type = type,
-           .shape = std::move(shape),
-           .data = rt::ownData(std::move(elements))}};
+  return rt::Tensor{.type = type,
+                    .shape = std::move(shape),
+                    .data = rt::ownData(std::move(elements))};
 }
 
 inline Value makeFloats(rt::Shape shape, std::vector<float> elements) {
@@ -64,18 +95,11 @@ Value makeScalar(rt::ElementType type, double number);
 /// A constant whose shape has a 0. No computed tensor is empty.
 Value makeEmpty(rt::ElementType type, rt::Shape shape);
 
-/// A bool matrix that is true where the column minus the row is from `low` to
-/// `high`.
-Value makeBand(int64_t rows, int64_t columns, int64_t low, int64_t high);
-
 /// The elements of a constant that is no float.
 Ints toInts(const Value &value);
 
 /// 0, step, 2 * step, ...
 Ints countUp(int64_t count, int64_t step = 1);
-
-/// The product of the sizes of axes `first` to `end - 1`.
-int64_t countElements(const rt::Shape &shape, int64_t first, int64_t end);
 
 /// Decompositions write their own numbers as f32 constants, which also serve
 /// beside operands of f64.
@@ -86,7 +110,7 @@ Status checkSameType(const Value &lhs, const Value &rhs);
 Status checkOneElement(const Value &value);
 
 /// Like rt::isValidShape, but dimensions may be 0.
-Status checkHostShape(const rt::Shape &shape, int64_t limit = rt::maxElements);
+Status checkHostShape(const Shape &shape, int64_t limit = rt::maxElements);
 
 /// `axis` counted from the front. It may be from -rank to rank - 1.
 Result<int64_t> normalizeAxis(int64_t axis, size_t rank);
@@ -94,11 +118,18 @@ Result<int64_t> normalizeAxis(int64_t axis, size_t rank);
 Result<Ints> normalizeAxes(Ints axes, size_t rank);
 
 /// A position that may count from the end, brought into low..high.
-int64_t clampPosition(int64_t position, int64_t size, int64_t low,
-                      int64_t high);
+Dim clampPosition(const Dim &position, const Dim &size, const Dim &low,
+                  const Dim &high);
+
+/// How many steps from `start` on lie before `limit`; `step` is not 0.
+Dim countSteps(const Dim &start, const Dim &limit, int64_t step);
+
+/// Gives the first -1 of a reshape its size. False unless the shape is then
+/// valid and has `count` elements.
+bool inferOpenSize(Shape &shape, const Dim &count);
 
 /// "[1, -1]".
-std::string formatInts(const Ints &values);
+std::string formatInts(const Shape &values);
 
 } // namespace tune::importer
 

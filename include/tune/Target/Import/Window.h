@@ -14,14 +14,18 @@ namespace tune::importer {
 
 /// All sizes are at most rt::maxElements, and those that start at 1 stay so.
 struct WindowAxis {
-  int64_t taps = 1, stride = 1, dilation = 1;
-  int64_t padBefore = 0, padAfter = 0;
+  Dim taps = 1;
+  int64_t stride = 1, dilation = 1;
+  Dim padBefore = 0, padAfter = 0;
   /// How much of each pad an average counts.
-  int64_t countedBefore = 0, countedAfter = 0;
+  Dim countedBefore = 0, countedAfter = 0;
 
-  int64_t span() const { return (taps - 1) * dilation + 1; }
+  Dim span() const { return (taps - 1) * dilation + 1; }
   /// How many windows fit; fails if none does.
-  Result<int64_t> outputSize(int64_t inputSize) const;
+  Result<Dim> outputSize(const Dim &inputSize) const;
+  /// Pads so that there is an output for each stride. The odd position goes
+  /// after unless `isOddFirst`.
+  void padToSame(const Dim &inputSize, bool isOddFirst = false);
 };
 
 using Window = std::vector<WindowAxis>;

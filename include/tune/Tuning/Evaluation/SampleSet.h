@@ -15,17 +15,28 @@
 
 namespace tune::tuning {
 
-/// Each sample belongs to the smallest entry point that holds it.
+/// Each sample belongs to the smallest entry point that holds it. It runs at
+/// its own sizes along open axes, if the model takes those, and is padded along
+/// others.
 class SampleSet {
 public:
   /// Fails on a sample that none holds. `entries` must outlive the set.
   static Result<SampleSet> open(Entries entries, const data::Samples &samples);
 
+  /// The least sizes at which an entry point's open axes hold every sample, if
+  /// the model takes those, and else its own.
+  static Result<rt::Symbols> findFrame(const Entry &entry,
+                                       const data::Samples &samples);
+
   /// For messages.
   const std::string &name() const { return file; }
   const rt::Graph &graph(size_t entry) const { return entries[entry].graph; }
-  int64_t count() const { return std::ssize(entryOfSample); }
-  size_t entryOf(int64_t sample) const { return entryOfSample[sample]; }
+  int64_t count() const { return std::ssize(homeOfSample); }
+  size_t entryOf(int64_t sample) const { return homeOfSample[sample]->first; }
+  /// For FramedSession.
+  const rt::Symbols &sizesOf(int64_t sample) const {
+    return homeOfSample[sample]->second;
+  }
 
   /// At most `most` of the samples that may be fitted to, evenly spread and
   /// ascending.
@@ -50,14 +61,17 @@ public:
                                     Ports &inputs) const;
 
 private:
-  Status describeInputs();
+  static Result<SampleSet> describe(Entries entries,
+                                    const data::Samples &samples);
   Status assignSamples();
 
   Entries entries;
   std::string file;
   std::shared_ptr<const data::SampleSource> source;
   std::vector<data::InputSpec> specs;
-  std::vector<size_t> entryOfSample;
+  /// An entry point and the sizes, which samples of one shape share.
+  using Home = std::pair<size_t, rt::Symbols>;
+  std::vector<std::shared_ptr<const Home>> homeOfSample;
   std::vector<AttentionMask> attentionMasks;
 };
 

@@ -4,6 +4,7 @@
 #define TUNE_TUNING_PLAN_PIECES_H
 
 #include "tune/Runtime/Session.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Plan/Plan.h"
 
 namespace tune::tuning {
@@ -29,8 +30,11 @@ struct Piece {
                                rt::TensorId output);
 };
 
-/// Where the values of each tensor are.
-using TensorValues = std::vector<const void *>;
+/// Where the values of each tensor are, and the sample's sizes for
+/// FramedSession.
+struct TensorValues : std::vector<const void *> {
+  rt::Symbols sizes;
+};
 
 /// Runs the layers of a float graph on one thread. What it gives holds until
 /// its next call.
@@ -41,7 +45,8 @@ public:
                                     std::span<const Piece> layers);
 
   /// Every tensor, given the graph's inputs.
-  Result<TensorValues> runAll(std::span<void *const> inputs);
+  Result<TensorValues> runAll(std::span<void *const> inputs,
+                              rt::Symbols sizes = {});
 
   /// The graph's outputs if the tensor `changed` held `replacement`. Only the
   /// layers that depend on it run; the rest is taken from `values`.
@@ -65,7 +70,7 @@ private:
   const rt::Graph &graph;
   std::span<const Piece> layers;
   Dataflow flow;
-  std::vector<rt::Session> sessions;
+  std::vector<FramedSession> sessions;
   /// For each tensor; empty unless this runner computed it.
   std::vector<Buffer> held;
   /// By size. Taking them again keeps a run within the cache.

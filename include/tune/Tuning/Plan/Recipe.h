@@ -44,6 +44,8 @@ struct RecipeEntry {
   std::map<std::string, std::string> tensorMethods;
   /// As in PlanInputs.
   int weightBits = 8;
+  /// If axes are open, the shape that each input was tuned at.
+  std::map<std::string, rt::Shape> inputShapes;
 };
 
 struct Recipe {

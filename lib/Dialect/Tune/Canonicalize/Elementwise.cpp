@@ -8,10 +8,10 @@ using namespace tune::canonical;
 
 /// Whether `op` is the only reader of its input, and keeps most of it.
 static bool isCrop(SliceOp op) {
-  int64_t before = rt::elementCount(getShape(op.getInput()));
+  const double before = getShape(op.getInput()).product().estimate();
   return op.getInput().hasOneUse() && op->hasOneUse() &&
          llvm::all_of(op.getSteps(), [](int64_t step) { return step == 1; }) &&
-         2 * rt::elementCount(getShape(op)) > before;
+         2 * getShape(op).product().estimate() > before;
 }
 
 namespace {
@@ -51,7 +51,7 @@ struct HoistBinary : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    rt::Shape after = getShape(op);
+    SizeList after = getShape(op);
     for (unsigned side : {0, 1}) {
       auto reshape = getRewritableProducer<ReshapeOp>(op.getOperand(side));
       if (!reshape || reshape.getType() != op.getType() ||

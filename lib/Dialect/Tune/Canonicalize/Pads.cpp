@@ -6,8 +6,6 @@ using namespace mlir;
 using namespace tune;
 using namespace tune::canonical;
 
-using Ints = std::vector<int64_t>;
-
 namespace {
 
 /// Zeros around the height and width of an image, which may have been added
@@ -28,7 +26,8 @@ public:
         found.pad.getValue().value_or(0) != 0)
       return std::nullopt;
 
-    Ints before = found.pad.getBefore(), after = found.pad.getAfter();
+    const op::Pad pad = found.pad.getOp().as<op::Pad>();
+    SizeList before = pad.before, after = pad.after;
     for (Operation *movement : found.movements) {
       before = follow(movement, before, 0);
       after = follow(movement, after, 0);
@@ -40,11 +39,9 @@ public:
   }
 
   /// These pads plus others. Both are top, left, bottom, right.
-  Ints plus(std::optional<ArrayRef<int64_t>> others) const {
-    Ints sum = sides;
-    for (auto [total, other] :
-         llvm::zip(sum, others.value_or(ArrayRef<int64_t>())))
-      total += other;
+  SizeList plus(SizeList sum) const {
+    for (auto [total, side] : llvm::zip(sum, sides))
+      total += side;
     return sum;
   }
 
@@ -71,7 +68,8 @@ public:
 
 private:
   /// Takes a value for each axis from the input of `movement` to its result.
-  static Ints follow(Operation *movement, const Ints &values, int64_t filler) {
+  static SizeList follow(Operation *movement, const SizeList &values,
+                         int64_t filler) {
     if (auto transpose = dyn_cast<TransposeOp>(movement))
       return permute(values, transpose.getPermutation());
     return carryAxes(values, getShape(movement->getOperand(0)),
@@ -81,7 +79,7 @@ private:
   PadOp pad;
   /// From the pad to the image.
   SmallVector<Operation *> movements;
-  Ints sides;
+  SizeList sides;
 };
 
 struct FoldIntoConv : LayerPattern<ConvOp> {
@@ -92,8 +90,9 @@ struct FoldIntoConv : LayerPattern<ConvOp> {
     std::optional<ImagePad> pad = ImagePad::match(op.getInput());
     if (!pad)
       return failure();
-    Ints pads = pad->plus(op.getPads());
-    rewriter.modifyOpInPlace(op, [&] { op.setPads(ArrayRef(pads)); });
+    const SizeList pads = pad->plus(op.getOp().as<op::Conv>().pads);
+    rewriter.modifyOpInPlace(
+        op, [&] { op.setPadsAttr(toSizesAttribute(getContext(), pads)); });
     pad->bypass(rewriter, op);
     return success();
   }
@@ -107,15 +106,16 @@ struct FoldIntoAverage : LayerPattern<PoolOp> {
     std::optional<ImagePad> pad = ImagePad::match(op.getInput());
     if (!pad || op.getKind() != PoolKind::Average)
       return failure();
-    Ints pads = pad->plus(op.getPads());
-    Ints counted = pad->plus(op.getCountedPads());
+    const op::Pool pool = op.getOp().as<op::Pool>();
+    const SizeList window = pool.window, pads = pad->plus(pool.pads),
+                   counted = pad->plus(pool.countedPads);
     // No window of a pool may lie wholly in the padding.
     for (size_t side = 0; side < pads.size(); ++side)
-      if (pads[side] >= op.getWindow()[side % 2])
+      if (!window[side % 2].isAtLeast(pads[side] + 1))
         return failure();
     rewriter.modifyOpInPlace(op, [&] {
-      op.setPads(ArrayRef(pads));
-      op.setCountedPads(ArrayRef(counted));
+      op.setPadsAttr(toSizesAttribute(getContext(), pads));
+      op.setCountedPadsAttr(toSizesAttribute(getContext(), counted));
     });
     pad->bypass(rewriter, op);
     return success();

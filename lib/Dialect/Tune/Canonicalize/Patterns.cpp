@@ -53,16 +53,15 @@ std::optional<rt::Tensor> canonical::getConstant(Value value) {
 }
 
 bool canonical::changesOnlyUnitAxes(ReshapeOp op) {
-  rt::Shape before = getShape(op.getInput()), after = getShape(op);
+  SizeList before = getShape(op.getInput()), after = getShape(op);
   std::erase(before, 1);
   std::erase(after, 1);
   return before == after;
 }
 
-std::vector<int64_t> canonical::carryAxes(ArrayRef<int64_t> values,
-                                          const rt::Shape &from,
-                                          const rt::Shape &to, int64_t filler) {
-  std::vector<int64_t> carried(to.size(), filler);
+SizeList canonical::carryAxes(const SizeList &values, const SizeList &from,
+                              const SizeList &to, int64_t filler) {
+  SizeList carried(to.size(), filler);
   size_t source = 0;
   for (size_t axis = 0; axis < to.size(); ++axis) {
     if (to[axis] == 1)

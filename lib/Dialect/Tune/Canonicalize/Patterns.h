@@ -47,9 +47,8 @@ bool changesOnlyUnitAxes(ReshapeOp op);
 
 /// Given a value for each axis of `from`, gives one for each axis of `to`,
 /// which has the same axes but for those of size 1. These get `filler`.
-std::vector<int64_t> carryAxes(llvm::ArrayRef<int64_t> values,
-                               const rt::Shape &from, const rt::Shape &to,
-                               int64_t filler);
+SizeList carryAxes(const SizeList &values, const SizeList &from,
+                   const SizeList &to, int64_t filler);
 
 } // namespace tune::canonical
 

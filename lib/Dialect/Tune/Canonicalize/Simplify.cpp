@@ -11,8 +11,8 @@ using namespace tune;
 using namespace tune::canonical;
 
 static bool isIdentity(SliceOp op) {
-  for (auto [size, step] : llvm::zip(op.getSizes(), op.getSteps()))
-    if (size > 1 && step != 1)
+  for (auto [size, step] : llvm::zip(getShape(op), op.getSteps()))
+    if (size != 1 && step != 1)
       return false;
   return op.getInput().getType() == op.getType();
 }
@@ -53,8 +53,9 @@ struct SimplifyReshape : LayerPattern<ReshapeOp> {
 
   LogicalResult rewriteLayer(ReshapeOp op,
                              PatternRewriter &rewriter) const override {
-    if (std::optional<rt::Tensor> constant = getConstant(op.getInput())) {
-      constant->shape = getShape(op);
+    if (std::optional<rt::Tensor> constant = getConstant(op.getInput());
+        constant && op.getType().hasStaticShape()) {
+      constant->shape = op.getType().getShape();
       rewriter.replaceOp(op, createConstant(rewriter, op.getLoc(), *constant));
       return success();
     }
@@ -105,15 +106,18 @@ struct ComposeSlices : LayerPattern<SliceOp> {
     auto inner = getRewritableProducer<SliceOp>(op.getInput());
     if (!inner)
       return failure();
-    std::vector<int64_t> starts = op.getStarts(), steps = op.getSteps();
+    SizeList starts = op.getOp().as<op::Slice>().starts;
+    const SizeList innerStarts = inner.getOp().as<op::Slice>().starts;
+    std::vector<int64_t> steps = op.getSteps();
     for (size_t axis = 0; axis < starts.size(); ++axis) {
       int64_t innerStep = inner.getSteps()[axis];
-      starts[axis] = inner.getStarts()[axis] + starts[axis] * innerStep;
-      steps[axis] = op.getSizes()[axis] == 1 ? 1 : steps[axis] * innerStep;
+      starts[axis] = innerStarts[axis] + starts[axis] * innerStep;
+      steps[axis] =
+          op.getType().getDimSize(axis) == 1 ? 1 : steps[axis] * innerStep;
     }
     rewriter.modifyOpInPlace(op, [&] {
       op.getInputMutable().assign(inner.getInput());
-      op.setStarts(starts);
+      op.setStartsAttr(toSizesAttribute(getContext(), starts));
       op.setSteps(steps);
       if (inner->use_empty())
         absorbNames(op, inner.getOperation());

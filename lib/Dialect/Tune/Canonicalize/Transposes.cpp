@@ -23,7 +23,7 @@ static rt::Op untranspose(LayerOpInterface layer,
                           ArrayRef<int64_t> permutation) {
   rt::Op early = layer.getOp();
   auto reorder = [&](auto &...lists) {
-    ((lists = permute(lists, invert(permutation))), ...);
+    ((lists = rt::Sizes(permute(SizeList(lists), invert(permutation)))), ...);
   };
   early.visit([&]<typename T>(T &op) {
     if constexpr (requires { op.axis; }) {
@@ -44,7 +44,7 @@ namespace {
 
 /// A reshape to `shape`, and then a transpose.
 struct ReshapeFirst {
-  rt::Shape shape;
+  SizeList shape;
   Permutation permutation;
 };
 
@@ -52,20 +52,22 @@ struct ReshapeFirst {
 
 /// What does the same as transposing `source` and reshaping that to `target`.
 /// Nothing if the reshape merges axes that are not neighbours in `source`.
-static std::optional<ReshapeFirst> reshapeFirst(const rt::Shape &source,
+static std::optional<ReshapeFirst> reshapeFirst(const SizeList &source,
                                                 ArrayRef<int64_t> permutation,
-                                                const rt::Shape &target) {
-  rt::Shape sizes = permute(source, permutation);
-  std::vector<int64_t> strides = permute(rowMajorStrides(source), permutation);
+                                                const SizeList &target) {
+  SizeList sizes = permute(source, permutation);
+  SizeList strides = permute(rowMajorStrides(source), permutation);
   // The stride in `source` of each axis of the target. Unit axes go in front.
-  std::vector<int64_t> targetStrides(target.size(), INT64_MAX);
+  SizeList targetStrides(target.size(), source.product());
   size_t next = sizes.size();
-  int64_t run = 1, stride = 0;
+  Size run = 1, stride = 0;
   for (size_t axis = target.size(); axis-- > 0;) {
     if (target[axis] == 1)
       continue;
     // What is left of `run` evenly spaced elements must hold the axis.
-    while (run % target[axis] != 0) {
+    while (!run.isMultipleOf(target[axis])) {
+      if (next == 0)
+        return std::nullopt;
       if (sizes[--next] == 1)
         continue;
       if (run == 1)
@@ -76,13 +78,18 @@ static std::optional<ReshapeFirst> reshapeFirst(const rt::Shape &source,
     }
     targetStrides[axis] = stride;
     stride *= target[axis];
-    run /= target[axis];
+    run = run / target[axis];
   }
   Permutation order(target.size());
   std::iota(order.begin(), order.end(), 0);
   llvm::sort(order, [&](int64_t a, int64_t b) {
-    return std::pair(targetStrides[a], b) > std::pair(targetStrides[b], a);
+    return std::pair(targetStrides[a].estimate(), b) >
+           std::pair(targetStrides[b].estimate(), a);
   });
+  for (auto [axis, dense] :
+       llvm::zip(order, rowMajorStrides(permute(target, order))))
+    if (target[axis] != 1 && targetStrides[axis] != dense)
+      return std::nullopt;
   return ReshapeFirst{permute(target, order), invert(order)};
 }
 
@@ -194,7 +201,7 @@ public:
     Value same = findSameOrder(value);
     if (!same)
       return createGenerated(rewriter, op, op::Transpose{inverse}, value);
-    rt::Shape shape = permute(getShape(value), inverse);
+    SizeList shape = permute(getShape(value), inverse);
     return getShape(same) == shape
                ? same
                : createGenerated(rewriter, op, op::Reshape{shape}, same);
@@ -244,13 +251,13 @@ struct SinkThroughSeveral : LayerPattern<OpT> {
       if (!transpose)
         continue;
       Untransposer untransposer(op, transpose.getPermutation());
-      int64_t copied = 0, allowed = 0;
+      double copied = 0, allowed = 0;
       for (Value operand : op->getOperands())
         if (!untransposer.isFree(operand))
-          copied += rt::elementCount(getShape(operand));
+          copied += getShape(operand).product().estimate();
       if (isa<ConcatOp>(op.getOperation()) &&
           untransposer.leadsToChannelsLast())
-        allowed = (rt::elementCount(getShape(op)) - 1) / 2;
+        allowed = (getShape(op).product().estimate() - 1) / 2;
       if (copied > allowed)
         continue;
       SmallVector<Value> operands;

@@ -2,6 +2,8 @@
 
 #include "tune/Target/ONNX/Export.h"
 
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
 #include "Exporter.h"
 #include "Writer.h"
 
@@ -20,6 +22,7 @@ Status tune::exportOnnx(ModuleOp module, const std::string &path,
                      "dialect, expected 1: an ONNX model has one entry point");
   // IR that was only imported still has its ports in f32.
   OwningOpRef<func::FuncOp> copy = functions.front().clone();
+  fixSizes(*copy);
   Result<EntryPoint> entry = EntryPoint::read(*copy);
   TUNE_TRY(entry);
   TUNE_TRY(entry->checkTypesAreFinal());

@@ -71,8 +71,8 @@ Ints foldPositions(int64_t size, int64_t before, int64_t after, bool wraps) {
 Placed translate(Exporter &e, const op::Pad &op) {
   Permutation layout = e.layoutOf(0);
   rt::Shape shape = permute(e.operand(0).shape, layout);
-  Ints before = permute(op.before, layout);
-  Ints after = permute(op.after, layout);
+  Ints before = permute(Ints(op.before), layout);
+  Ints after = permute(Ints(op.after), layout);
   const PadKind kind = op.kind;
   ValueId value = e.readWide(0, layout);
   // In this opset, Pad cannot wrap, nor reflect more than once.

@@ -77,9 +77,9 @@ Result<Value> importPRelu(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0), &slope = node.input(1);
   TUNE_ASSIGN(result, buildBinary(builder, BinaryKind::Prelu, input, slope));
   if (result.shape != input.shape)
-    return makeError("the slope has shape ", rt::formatShape(slope.shape),
+    return makeError("the slope has shape ", formatShape(slope.shape),
                      ", which does not broadcast to ",
-                     rt::formatShape(input.shape));
+                     formatShape(input.shape));
   return result;
 }
 
@@ -108,8 +108,8 @@ template <auto ImportGate>
 Result<Value> importGated(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(gate, ImportGate(node, builder));
   if (gate.shape != node.input(1).shape)
-    return makeError("the inputs have shapes ", rt::formatShape(gate.shape),
-                     " and ", rt::formatShape(node.input(1).shape),
+    return makeError("the inputs have shapes ", formatShape(gate.shape),
+                     " and ", formatShape(node.input(1).shape),
                      ", expected the same");
   return buildBinary(builder, BinaryKind::Mul, gate, node.input(1));
 }
@@ -180,7 +180,7 @@ Result<Value> importAlongAxis(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(axis, node.axis(node.opset < 13 ? 1 : -1, input.shape.size()));
   if (node.opset >= 13)
     return Build(builder, input, axis);
-  rt::Shape flat(input.shape.begin(), input.shape.begin() + axis);
+  Shape flat(input.shape.begin(), input.shape.begin() + axis);
   flat.push_back(countElements(input.shape, axis, std::ssize(input.shape)));
   TUNE_ASSIGN(rows, builder.reshape(input, flat));
   TUNE_ASSIGN(result, Build(builder, rows, axis));

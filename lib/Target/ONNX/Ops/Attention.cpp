@@ -4,6 +4,7 @@
 #include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <cmath>
 
@@ -23,16 +24,16 @@ enum AttentionInput : uint8_t {
 /// Gives batch x heads x positions x size.
 Term splitHeads(Node &node, Composer &c, AttentionInput index) {
   const Value &input = node.input(index);
-  const rt::Shape &shape = input.shape;
-  if ((shape.size() != 3 && shape.size() != 4) || input.size() == 0)
-    return makeError("'", input.name, "' has shape ", rt::formatShape(shape),
+  const Shape &shape = input.shape;
+  if ((shape.size() != 3 && shape.size() != 4) || input.isEmpty())
+    return makeError("'", input.name, "' has shape ", formatShape(shape),
                      ", expected 3 or 4 axes, none empty");
   const char *name = index == Query ? "q_num_heads" : "kv_num_heads";
-  int64_t heads = node.integer(name, shape.size() == 4 ? shape[1] : 0);
+  int64_t heads = node.integer(name, shape.size() == 4 ? shape[1] : Dim(0));
   if (shape.size() == 4 ? heads != shape[1]
                         : heads < 1 || shape[2] % heads != 0)
     return makeError("'", name, "' is ", heads, ", but '", input.name,
-                     "' has shape ", rt::formatShape(shape));
+                     "' has shape ", formatShape(shape));
   if (shape.size() == 4)
     return input;
   return c.transpose(
@@ -42,7 +43,7 @@ Term splitHeads(Node &node, Composer &c, AttentionInput index) {
 
 /// Undoes splitHeads, with each head repeated so that there are `heads`.
 Term mergeHeads(Composer &c, const Value &input, int64_t heads) {
-  const rt::Shape &shape = input.shape;
+  const Shape &shape = input.shape;
   if (heads % shape[1] != 0)
     return makeError(heads, " query heads do not divide into ", shape[1],
                      " groups");
@@ -75,9 +76,10 @@ Term readPresent(Node &node, GraphBuilder &builder, AttentionInput index,
 
 /// What causality, windows and lengths add to the scores: 0 or minus infinity.
 /// Nothing if they hide no key.
-Result<std::optional<Value>> positionMask(Node &node, int64_t batch,
-                                          int64_t queries, int64_t keys,
-                                          int64_t pastKeys) {
+Result<std::optional<Value>> positionMask(Node &node, GraphBuilder &builder,
+                                          const Dim &batch, const Dim &queries,
+                                          const Dim &keys,
+                                          const Dim &pastKeys) {
   int64_t left = node.opset >= 25 ? node.integer("left_window_size", -1) : -1;
   int64_t right = node.opset >= 25 ? node.integer("right_window_size", -1) : -1;
   if (left < -1 || right < -1)
@@ -85,42 +87,47 @@ Result<std::optional<Value>> positionMask(Node &node, int64_t batch,
                      ", expected at least -1");
   if (node.flag("is_causal"))
     right = 0;
-  Ints lengths = {keys};
-  bool hasLengths = node.opset >= 24 && node.optionalInput(KeyLengths);
-  if (hasLengths) {
+  Composer c(builder);
+  const Term key = buildCount(builder, keys);
+  Term first = c.size(pastKeys),
+       isSeen = makeInts(rt::ElementType::Bool, {1, 1, 1, 1}, {1});
+  if (node.opset >= 24 && node.optionalInput(KeyLengths)) {
     TUNE_ASSIGN(given, node.intsInput(KeyLengths));
     if (pastKeys != 0 || std::ssize(given) != batch ||
         std::ranges::min(given) < 0 || std::ranges::max(given) > keys)
       return makeError("the keys have lengths ", formatInts(given),
                        ", expected ", batch, " from 0 to ", keys,
                        " and no past");
-    lengths = given;
+    const Value lengths =
+        makeInts(rt::ElementType::I64, {batch, 1, 1, 1}, given);
+    first = c.sub(lengths, c.size(queries));
+    isSeen = c.less(key, lengths);
   } else if (left < 0 && right < 0) {
     return std::optional<Value>();
   }
 
-  rt::Shape shape = {std::ssize(lengths), 1, queries, keys};
-  TUNE_TRY(checkFoldedShape(shape));
-  std::vector<float> mask;
-  for (int64_t length : lengths) {
-    int64_t first = hasLengths ? length - queries : pastKeys;
-    for (int64_t query = first; query < first + queries; ++query) {
-      for (int64_t key = 0; key < keys; ++key) {
-        bool isSeen = key < length && (left < 0 || query - key <= left) &&
-                      (right < 0 || key - query <= right);
-        mask.push_back(isSeen ? 0 : -INFINITY);
-      }
-    }
-  }
-  return std::optional(makeFloats(shape, std::move(mask)));
+  TUNE_TRY(checkFoldedShape({queries, keys}));
+  const Term query =
+      c.add(c.reshape(buildCount(builder, queries), {queries, 1}), first);
+  auto reach = [&](int64_t size) {
+    return c.size(std::min(size, rt::maxElements) + 1);
+  };
+  if (left >= 0)
+    isSeen = c.binary(BinaryKind::Min, isSeen,
+                      c.less(query, c.add(key, reach(left))));
+  if (right >= 0)
+    isSeen = c.binary(BinaryKind::Min, isSeen,
+                      c.less(key, c.add(query, reach(right))));
+  TUNE_ASSIGN(mask, c.select(isSeen, makeScalar(0), makeScalar(-INFINITY)));
+  return std::optional(mask);
 }
 
 /// The node's own mask, as f32 with four axes. Keys that it lacks are hidden.
-Term givenMask(GraphBuilder &builder, const Value &mask, int64_t keys) {
+Term givenMask(GraphBuilder &builder, const Value &mask, const Dim &keys) {
   Composer c(builder);
   Value hidden = makeScalar(-INFINITY);
   if (mask.shape.empty() || mask.shape.size() > 4 || mask.shape.back() > keys)
-    return makeError("the mask has shape ", rt::formatShape(mask.shape),
+    return makeError("the mask has shape ", formatShape(mask.shape),
                      ", expected 1 to 4 axes and at most ", keys, " keys");
   Term scores = c.reshape(mask, withRank(mask.shape, 4));
   if (mask.type == rt::ElementType::Bool)
@@ -141,12 +148,13 @@ Result<Value> importAttention(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(query, splitHeads(node, c, Query));
   TUNE_ASSIGN(key, readPresent(node, builder, Key, PastKey));
   TUNE_ASSIGN(values, readPresent(node, builder, Values, PastValues));
-  int64_t batch = query.shape[0], heads = query.shape[1];
-  int64_t queries = query.shape[2], keys = key.shape[2];
+  const int64_t heads = query.shape[1];
+  const Dim batch = query.shape[0], queries = query.shape[2],
+            keys = key.shape[2];
 
   const Value *past = node.optionalInput(PastKey);
-  TUNE_ASSIGN(mask, positionMask(node, batch, queries, keys,
-                                 past ? past->shape[2] : 0));
+  TUNE_ASSIGN(mask, positionMask(node, builder, batch, queries, keys,
+                                 past ? past->shape[2] : Dim(0)));
   if (const Value *given = node.optionalInput(Mask)) {
     Term scores = givenMask(builder, *given, keys);
     TUNE_ASSIGN(sum, mask ? c.add(scores, *mask) : scores);

@@ -46,10 +46,10 @@ Status resolveTransposedPads(Node &node, DeclaredWindow &window) {
   bool isSized = node.attribute<Ints>("output_shape").has_value();
   for (size_t i = 0; i < rank; ++i) {
     WindowAxis &axis = window.axes[i];
-    int64_t input = node.input(0).shape[i + 2];
+    const Dim input = node.input(0).shape[i + 2];
     if (isSized || window.padsToSame()) {
-      int64_t total = (input - 1) * axis.stride + axis.span() + (*extras)[i] -
-                      (isSized ? (*sizes)[i] : input * axis.stride);
+      const Dim total = (input - 1) * axis.stride + axis.span() + (*extras)[i] -
+                        (isSized ? Dim((*sizes)[i]) : input * axis.stride);
       // ONNX and ONNX Runtime disagree on the size of this output.
       if (total < 0 && !isSized)
         return makeError("'auto_pad' with a stride longer than the window is "
@@ -69,7 +69,7 @@ Term rearrangeWeights(Composer &c, const Value &weights, int64_t groups) {
   if (groups < 1 || inputs % groups != 0)
     return makeError(inputs, " input channels do not divide into ", groups,
                      " groups");
-  rt::Shape shape(weights.shape.begin() + 1, weights.shape.end());
+  Shape shape(weights.shape.begin() + 1, weights.shape.end());
   shape[0] *= groups;
   shape.push_back(inputs / groups);
   Term split = c.reshape(weights, {groups, inputs / groups, outputs,

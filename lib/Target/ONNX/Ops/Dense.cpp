@@ -50,18 +50,17 @@ Result<Value> importGemm(Node &node, GraphBuilder &builder) {
     return multiply(builder, input, weights, alpha);
 
   TUNE_ASSIGN(addend, scaled(builder, *c, beta));
-  if (!b.isComputed() && b.type == rt::ElementType::F32 && b.size() > 0 &&
-      !c->isComputed() && c->shape == rt::Shape{weights.shape[0]} &&
-      a.size() > 0) {
+  if (!b.isComputed() && b.type == rt::ElementType::F32 && !b.isEmpty() &&
+      !c->isComputed() && c->shape == Shape{weights.shape[0]} && !a.isEmpty()) {
     TUNE_ASSIGN(factors, scaled(builder, weights, alpha));
     return builder.layer(op::MatMul(), {&input, &factors, &addend});
   }
   TUNE_ASSIGN(product, multiply(builder, input, weights, alpha));
   TUNE_ASSIGN(sum, buildBinary(builder, BinaryKind::Add, product, addend));
   if (sum.shape != product.shape)
-    return makeError("'", c->name, "' has shape ", rt::formatShape(c->shape),
+    return makeError("'", c->name, "' has shape ", formatShape(c->shape),
                      ", which does not broadcast to ",
-                     rt::formatShape(product.shape));
+                     formatShape(product.shape));
   return sum;
 }
 

@@ -19,7 +19,7 @@ struct Factor {
   Value value;
   std::string labels;
 
-  int64_t sizeOf(char label) const { return value.shape[labels.find(label)]; }
+  Dim sizeOf(char label) const { return value.shape[labels.find(label)]; }
 };
 
 bool has(std::string_view labels, char label) {
@@ -107,7 +107,7 @@ Result<Factor> takeDiagonals(GraphBuilder &builder, Factor factor) {
         static_cast<int64_t>(factor.labels.find(factor.labels[second]));
     if (first == second)
       continue;
-    rt::Shape shape = factor.value.shape;
+    Shape shape = factor.value.shape;
     int64_t size = shape[first];
     if (shape[second] != size)
       return makeError("a diagonal has sides ", size, " and ", shape[second],
@@ -141,8 +141,8 @@ Result<Value> toMatrices(GraphBuilder &builder, const Factor &factor,
                          const std::string &summed) {
   TUNE_ASSIGN(arranged, arrange(builder, factor, batch + own + summed));
   int64_t ownEnd = std::ssize(batch) + std::ssize(own);
-  rt::Shape shape(arranged.shape.begin(),
-                  arranged.shape.begin() + std::ssize(batch));
+  Shape shape(arranged.shape.begin(),
+              arranged.shape.begin() + std::ssize(batch));
   shape.push_back(countElements(arranged.shape, std::ssize(batch), ownEnd));
   shape.push_back(
       countElements(arranged.shape, ownEnd, std::ssize(arranged.shape)));
@@ -179,7 +179,7 @@ Result<Factor> contract(GraphBuilder &builder, const Factor &first,
                            ? buildBinary(builder, BinaryKind::Mul, left, turned)
                            : buildRowProducts(builder, left, right));
 
-  rt::Shape shape(product.shape.begin(), product.shape.end() - 2);
+  Shape shape(product.shape.begin(), product.shape.end() - 2);
   for (char label : rows)
     shape.push_back(lhs.sizeOf(label));
   for (char label : columns)

@@ -4,6 +4,7 @@
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 namespace tune::importer {
 namespace {
@@ -29,8 +30,8 @@ Result<Value> importScatterNd(Node &node, GraphBuilder &builder) {
 
 Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
   const Value &values = node.input(2);
-  if (values.shape != rt::Shape{2})
-    return makeError("the values have shape ", rt::formatShape(values.shape),
+  if (values.shape != Shape{2})
+    return makeError("the values have shape ", formatShape(values.shape),
                      ", expected 2");
   TUNE_ASSIGN(given, node.constantInput(1));
   TUNE_TRY(checkOneElement(given));
@@ -56,12 +57,12 @@ Result<Value> importTrilu(Node &node, GraphBuilder &builder) {
   if (input.shape.size() < 2)
     return makeError("the input has rank ", input.shape.size(),
                      ", expected at least 2");
-  TUNE_ASSIGN(diagonal, node.optionalInput(1) ? node.intInput(1) : int64_t{0});
-  int64_t rows = input.shape.end()[-2], columns = input.shape.back();
-  TUNE_TRY(checkFoldedShape({rows, columns}));
-  Value kept = node.flag("upper", true)
-                   ? makeBand(rows, columns, diagonal, columns)
-                   : makeBand(rows, columns, -rows, diagonal);
+  TUNE_ASSIGN(diagonal, node.optionalInput(1) ? node.sizeInput(1) : Dim(0));
+  TUNE_ASSIGN(kept, buildDiagonalTest(
+                        builder,
+                        node.flag("upper", true) ? CompareKind::LessEqual
+                                                 : greaterEqual,
+                        input.shape.end()[-2], input.shape.back(), diagonal));
   return buildSelect(builder, kept, input, makeScalar(input.type, 0));
 }
 

@@ -15,15 +15,15 @@ Status expectChannels(const Value &input) {
   if (input.shape.size() < 2)
     return makeError("the input has rank ", input.shape.size(),
                      ", expected at least 2");
-  if (input.size() == 0)
+  if (input.isEmpty())
     return makeError("'", input.name, "' has no elements");
   return {};
 }
 
 Status expectVector(const Value &value, int64_t size) {
-  if (value.shape != rt::Shape{size})
-    return makeError("'", value.name, "' has shape ",
-                     rt::formatShape(value.shape), ", expected ", size);
+  if (value.shape != Shape{size})
+    return makeError("'", value.name, "' has shape ", formatShape(value.shape),
+                     ", expected ", size);
   return {};
 }
 
@@ -33,7 +33,7 @@ Term mapChannels(Composer &c, const Term &input, const Value &scale,
   TUNE_TRY(input);
   TUNE_TRY(expectVector(scale, input->shape[1]));
   TUNE_TRY(expectVector(shift, input->shape[1]));
-  rt::Shape shape(input->shape.size(), 1);
+  Shape shape(input->shape.size(), 1);
   shape[1] = input->shape[1];
   Term scaled = c.mul(input, c.reshape(scale, shape));
   return c.add(scaled, c.reshape(shift, shape));
@@ -81,7 +81,7 @@ Term normalizeGroups(Node &node, Composer &c, int64_t groups) {
   if (groups < 1 || input.shape[1] % groups != 0)
     return makeError(input.shape[1], " channels do not divide into ", groups,
                      " groups");
-  int64_t batch = input.shape[0];
+  const Dim batch = input.shape[0];
   return normalize(
       c, NormKind::Layer, node.real("epsilon", 1e-5F),
       {c.reshape(input, {batch, groups, input.size() / batch / groups})});
@@ -155,9 +155,9 @@ Result<Value> normalizeLastAxes(Node &node, GraphBuilder &builder,
   if (!node.hasOutput(0))
     return makeError("output 0 has no name");
   float epsilon = node.real("epsilon", 1e-5F);
-  rt::Shape inner(input.shape.begin() + *axis, input.shape.end());
-  rt::Shape rows(input.shape.begin(), input.shape.begin() + *axis);
-  rows.push_back(rt::elementCount(inner));
+  Shape inner(input.shape.begin() + *axis, input.shape.end());
+  Shape rows(input.shape.begin(), input.shape.begin() + *axis);
+  rows.push_back(countElements(inner));
 
   std::vector<Value> parameters = {node.input(1)};
   if (const Value *shift =
@@ -184,7 +184,7 @@ Result<Value> normalizeLastAxes(Node &node, GraphBuilder &builder,
   TUNE_TRY(result);
   if (result->shape != input.shape)
     return makeError("the scale or bias does not broadcast to ",
-                     rt::formatShape(input.shape));
+                     formatShape(input.shape));
   if (kind == NormKind::Layer)
     TUNE_TRY(addStatistics(node, builder, *axis, epsilon));
   return result;

@@ -12,11 +12,14 @@ namespace {
 /// Pads further, so that rounding the output's size down gives what `ceil_mode`
 /// does: one more window if any element would be left over, unless that window
 /// would start after the input.
-int64_t padForCeilMode(const WindowAxis &axis, int64_t inputSize) {
-  int64_t end = axis.padBefore + inputSize;
-  int64_t room = end + axis.padAfter - axis.span();
-  int64_t lastStart = (room + axis.stride - 1) / axis.stride * axis.stride;
-  return room > -axis.stride && lastStart < end ? lastStart - room : 0;
+Dim padForCeilMode(const WindowAxis &axis, const Dim &inputSize) {
+  const Dim end = axis.padBefore + inputSize;
+  const Dim room = end + axis.padAfter - axis.span();
+  if (room <= -axis.stride)
+    return 0;
+  const Dim steps = minOf(divideDown(room + axis.stride - 1, axis.stride),
+                          divideDown(end - 1, axis.stride));
+  return maxOf(steps * axis.stride - room, 0);
 }
 
 /// The window counts the pads that the node gives, but not those of
@@ -40,9 +43,10 @@ Result<Window> readPoolWindow(Node &node, int64_t ceilModeSince,
       axis.countedBefore = axis.padBefore;
       axis.countedAfter = axis.padAfter;
     }
-    int64_t extra = ceilMode ? padForCeilMode(axis, input.shape[i + 2]) : 0;
+    const Dim extra =
+        ceilMode ? padForCeilMode(axis, input.shape[i + 2]) : Dim(0);
     // ONNX and ONNX Runtime disagree on the size of this output.
-    if (extra != 0 && window->autoPad != AutoPad::NotSet)
+    if (window->autoPad != AutoPad::NotSet && extra != 0)
       return makeError("'ceil_mode' with 'auto_pad' is not supported");
     axis.padAfter += extra;
   }

@@ -57,20 +57,20 @@ std::optional<SourceParameters> asParameters(const Linear &linear) {
 
 /// A scale or zero point as f32 values that broadcast to `shape`.
 Result<Value> spread(GraphBuilder &builder, const Value &parameter,
-                     const Linear &linear, const rt::Shape &shape) {
+                     const Linear &linear, const Shape &shape) {
   TUNE_ASSIGN(real, buildCast(builder, parameter, ElementType::F32));
   if (real.size() == 1 && linear.blockSize == 0)
     return builder.reshape(real, {});
   TUNE_ASSIGN(axis, normalizeAxis(linear.axis, shape.size()));
-  rt::Shape expected = {shape[axis]};
+  Shape expected = {shape[axis]};
   if (linear.blockSize != 0) {
     expected = shape;
     expected[axis] = (shape[axis] - 1) / linear.blockSize + 1;
   }
   if (real.shape != expected)
     return makeError("'", parameter.name, "' has shape ",
-                     rt::formatShape(real.shape), ", expected ",
-                     rt::formatShape(expected));
+                     formatShape(real.shape), ", expected ",
+                     formatShape(expected));
   if (linear.blockSize == 0) {
     expected.resize(shape.size() - axis, 1);
     return builder.reshape(real, expected);

@@ -134,9 +134,9 @@ Result<std::optional<Value>> readPart(Node &node, Composer &c, Input index,
     return std::optional<Value>();
   if (value->shape.size() != rank || value->shape[axis] != directions)
     return makeError("'", value->name, "' has shape ",
-                     rt::formatShape(value->shape), ", expected rank ", rank,
+                     formatShape(value->shape), ", expected rank ", rank,
                      " and size ", directions, " on axis ", axis);
-  rt::Shape shape = value->shape;
+  Shape shape = value->shape;
   shape.erase(shape.begin() + axis);
   Term part = c.reshape(c.slice(*value, axis, direction, 1), shape);
   TUNE_TRY(part);
@@ -207,7 +207,7 @@ Result<std::vector<RecurrentCell>> readCells(Node &node, Composer &c,
 Term stack(Composer &c, const std::vector<Value> &parts, int64_t axis) {
   std::vector<Term> widened;
   for (const Value &part : parts) {
-    rt::Shape shape = part.shape;
+    Shape shape = part.shape;
     shape.insert(shape.begin() + axis, 1);
     widened.push_back(c.reshape(part, shape));
   }

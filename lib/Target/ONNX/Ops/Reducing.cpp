@@ -22,7 +22,7 @@ OpHandler reduceOp(const Reducer &reduce, int64_t axesInputSince = 18,
     const Value &input = node.input(0);
     TUNE_ASSIGN(listed, node.movedInts("axes", 1, axesInputSince));
     TUNE_ASSIGN(axes,
-                normalizeAxes(listed.value_or(Ints()), input.shape.size()));
+                normalizeAxes(listed.value_or(Shape()), input.shape.size()));
     bool emptyMeansNone =
         node.opset >= axesInputSince && node.flag("noop_with_empty_axes");
     if (axes.empty() && !emptyMeansNone)
@@ -91,7 +91,7 @@ Result<Value> importArgBest(Node &node, GraphBuilder &builder) {
   bool lastWins = node.opset >= 12 && node.flag("select_last_index");
   TUNE_ASSIGN(ordered, lastWins ? reverseAxis(builder, input, axis) : input);
   TUNE_ASSIGN(found, buildTopIndices(builder, ordered, axis, 1, Largest));
-  Value last = makeInts(rt::ElementType::I64, {}, {input.shape[axis] - 1});
+  Value last = builder.addSizes({}, {input.shape[axis] - 1});
   TUNE_ASSIGN(indices, lastWins
                            ? buildBinary(builder, BinaryKind::Sub, last, found)
                            : found);

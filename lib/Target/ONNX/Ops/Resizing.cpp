@@ -53,11 +53,21 @@ Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
                      axes.size());
   std::vector<ResizedAxis> resized;
   for (size_t i = 0; i < axes.size(); ++i) {
-    float size = static_cast<float>(input.shape[axes[i]]) * scales[i];
+    const Dim &length = input.shape[axes[i]];
+    float size = static_cast<float>(length.peek()) * scales[i];
     if (!(size >= 1 && size <= static_cast<float>(rt::maxElements)))
       return makeError("the scale ", scales[i], " gives axis ", axes[i],
                        " the size ", size, ", expected 1 to ", rt::maxElements);
-    resized.push_back({axes[i], static_cast<int64_t>(size), scales[i]});
+    // The product with such a scale is exact.
+    constexpr int64_t parts = 64;
+    const float times = scales[i] * parts;
+    resized.push_back(
+        {axes[i],
+         length.isOpen() && times == std::floor(times)
+             ? divideDown(length * static_cast<int64_t>(times), parts)
+             : Dim(static_cast<int64_t>(static_cast<float>(length) *
+                                        scales[i])),
+         scales[i]});
   }
   return resized;
 }
@@ -65,19 +75,20 @@ Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
 enum class Aspect : uint8_t { Stretch, NotLarger, NotSmaller };
 
 Result<std::vector<ResizedAxis>> bySizes(const Value &input, const Ints &axes,
-                                         const Ints &sizes, Aspect aspect) {
-  if (sizes.size() != axes.size() || std::ranges::min(sizes) < 1 ||
-      std::ranges::max(sizes) > rt::maxElements)
+                                         const Shape &sizes, Aspect aspect) {
+  if (sizes.size() != axes.size() || std::ranges::min(sizes.peek()) < 1 ||
+      std::ranges::max(sizes.peek()) > rt::maxElements)
     return makeError("the sizes are ", formatInts(sizes), ", expected ",
                      axes.size(), " from 1 to ", rt::maxElements);
   std::vector<ResizedAxis> resized;
   resized.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
-    resized.push_back({axes[i], sizes[i],
-                       static_cast<float>(sizes[i]) /
-                           static_cast<float>(input.shape[axes[i]])});
+    resized.push_back({axes[i], sizes[i]});
   if (aspect == Aspect::Stretch)
     return resized;
+  for (ResizedAxis &axis : resized)
+    axis.scale = static_cast<float>(axis.size) /
+                 static_cast<float>(input.shape[axis.axis]);
   auto [least, most] = std::ranges::minmax(resized, {}, &ResizedAxis::scale);
   for (ResizedAxis &axis : resized) {
     axis.scale = aspect == Aspect::NotLarger ? least.scale : most.scale;
@@ -138,7 +149,7 @@ Result<std::vector<ResizedAxis>> readAxes(Node &node) {
     axis = *normalizeAxis(axis, input.shape.size());
 
   Result<Floats> scales = readFloats(node, 2);
-  Result<Ints> sizes = node.optionalInput(3) ? node.intsInput(3) : Ints();
+  Result<Shape> sizes = node.optionalInput(3) ? node.sizesInput(3) : Shape();
   TUNE_TRY(scales);
   TUNE_TRY(sizes);
   if (scales->empty() == sizes->empty())
@@ -168,7 +179,7 @@ Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
 Result<Value> importResize(Node &node, GraphBuilder &builder) {
   if (node.opset < 11)
     return importUpsample(node, builder);
-  if (node.input(0).size() == 0)
+  if (node.input(0).isEmpty())
     return makeError("'", node.input(0).name, "' has no elements");
   Result<ResizeOptions> options = readOptions(node);
   auto axes = readAxes(node);

@@ -36,38 +36,31 @@ Result<Value> importDropout(Node &node, GraphBuilder &builder) {
 
 Result<Value> importFlatten(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  std::span<const int64_t> shape = input.shape;
+  const Shape &shape = input.shape;
   Result<int64_t> axis = node.integer("axis", 1);
   if (*axis != std::ssize(shape))
     axis = normalizeAxis(*axis, shape.size());
   TUNE_TRY(axis);
-  return builder.rename(input, {rt::elementCount(shape.first(*axis)),
-                                rt::elementCount(shape.subspan(*axis))});
+  return builder.rename(input,
+                        {countElements(shape, 0, *axis),
+                         countElements(shape, *axis, std::ssize(shape))});
 }
 
 Result<Value> importReshape(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  Result<Ints> wanted = node.intsInput(1);
+  Result<Shape> wanted = node.sizesInput(1);
   TUNE_TRY(wanted);
-  Error mismatch = makeError("cannot reshape ", rt::formatShape(input.shape),
+  Error mismatch = makeError("cannot reshape ", formatShape(input.shape),
                              " to ", formatInts(*wanted));
   bool zeroCopies = node.opset < 14 || !node.flag("allowzero");
 
-  rt::Shape shape = *wanted;
+  Shape shape = *wanted;
   for (size_t axis = 0; axis < std::min(shape.size(), input.shape.size());
        ++axis)
-    if (shape[axis] == 0 && zeroCopies)
+    if (shape[axis].is(0) && zeroCopies)
       shape[axis] = input.shape[axis];
-  auto open = std::ranges::find(shape, -1);
-  if (open != shape.end())
-    *open = 1;
-  if (!checkHostShape(shape))
-    return mismatch;
-  if (int64_t known = rt::elementCount(shape); open != shape.end() && known > 0)
-    *open = input.size() / known;
-  if (rt::elementCount(shape) != input.size())
-    return mismatch;
-  return builder.rename(input, shape);
+  return inferOpenSize(shape, input.size()) ? builder.rename(input, shape)
+                                            : mismatch;
 }
 
 Result<Value> importSqueeze(Node &node, GraphBuilder &builder) {
@@ -75,11 +68,11 @@ Result<Value> importSqueeze(Node &node, GraphBuilder &builder) {
   auto listed = node.movedInts("axes", 1, 13);
   TUNE_TRY(listed);
   Result<Ints> axes =
-      normalizeAxes(listed->value_or(Ints()), input.shape.size());
+      normalizeAxes(listed->value_or(Shape()), input.shape.size());
   TUNE_TRY(axes);
-  rt::Shape shape;
+  Shape shape;
   for (int64_t axis = 0; axis < std::ssize(input.shape); ++axis) {
-    int64_t size = input.shape[axis];
+    const Dim &size = input.shape[axis];
     bool dropped =
         axes->empty() ? size == 1 : std::ranges::binary_search(*axes, axis);
     if (!dropped)
@@ -99,7 +92,7 @@ Result<Value> importUnsqueeze(Node &node, GraphBuilder &builder) {
   Result<Ints> axes =
       normalizeAxes(**listed, input.shape.size() + (*listed)->size());
   TUNE_TRY(axes);
-  rt::Shape shape = input.shape;
+  Shape shape = input.shape;
   for (int64_t axis : *axes)
     shape.insert(shape.begin() + axis, 1);
   return builder.rename(input, shape);

@@ -15,7 +15,7 @@ Result<Value> importSlice(Node &node, GraphBuilder &builder) {
   TUNE_ASSIGN(starts, node.movedInts("starts", 1, 10));
   TUNE_ASSIGN(ends, node.movedInts("ends", 2, 10));
   TUNE_ASSIGN(listedAxes, node.movedInts("axes", 3, 10));
-  TUNE_ASSIGN(listedSteps, node.opset < 10 ? std::optional<Ints>()
+  TUNE_ASSIGN(listedSteps, node.opset < 10 ? std::optional<Shape>()
                                            : node.movedInts("steps", 4, 10));
   if (!starts || !ends)
     return makeError("'starts' or 'ends' is missing");
@@ -26,44 +26,46 @@ Result<Value> importSlice(Node &node, GraphBuilder &builder) {
     return makeError("'starts', 'ends', 'axes' and 'steps' differ in length");
   TUNE_TRY(normalizeAxes(axes, rank));
 
-  Ints allStarts(rank, 0), sizes = input.shape, allSteps(rank, 1);
+  Shape allStarts(rank, 0), sizes = input.shape;
+  Ints allSteps(rank, 1);
   for (size_t i = 0; i < count; ++i) {
     int64_t axis = *normalizeAxis(axes[i], rank);
-    int64_t size = sizes[axis];
+    const Dim size = sizes[axis];
     if (steps[i] == 0)
       return makeError("a step is 0");
-    if (size == 0)
+    if (size.is(0))
       continue;
     // A longer step selects the same, and could overflow.
-    int64_t step = std::clamp(steps[i], -size, size);
-    int64_t last = step > 0 ? size : size - 1;
-    int64_t start = clampPosition((*starts)[i], size, 0, last);
-    int64_t end = clampPosition((*ends)[i], size, step > 0 ? 0 : -1, last);
-    sizes[axis] =
-        std::max<int64_t>(0, (end - start + step + (step > 0 ? -1 : 1)) / step);
+    int64_t step = std::clamp(steps[i], -rt::maxElements, rt::maxElements);
+    const Dim last = step > 0 ? size : size - 1;
+    const Dim start = clampPosition((*starts)[i], size, 0, last);
+    sizes[axis] = countSteps(
+        start, clampPosition((*ends)[i], size, step > 0 ? 0 : -1, last), step);
     allStarts[axis] = start;
     allSteps[axis] = step;
   }
   return buildSlice(builder, input, allStarts, sizes, allSteps);
 }
 
-Result<Ints> readSplitSizes(Node &node, int64_t total) {
+Result<Shape> readSplitSizes(Node &node, const Dim &total) {
   auto count = static_cast<int64_t>(node.outputPlaces());
   TUNE_ASSIGN(listed, node.movedInts("split", 1, 13));
-  Ints sizes = listed.value_or(Ints());
+  Shape sizes = listed.value_or(Shape());
   if (sizes.empty() && node.opset < 18) {
     sizes.assign(count, total / count);
   } else if (sizes.empty()) {
     if (int64_t wanted = node.integer("num_outputs", count); wanted != count)
       return makeError("'num_outputs' is ", wanted, ", but the node has ",
                        count, " outputs");
-    int64_t each = (total + count - 1) / count;
+    const Dim each = (total + count - 1) / count;
     for (int64_t i = 0; i < count; ++i)
-      sizes.push_back(std::clamp<int64_t>(total - i * each, 0, each));
+      sizes.push_back(minOf(maxOf(total - i * each, 0), each));
   }
-  auto fits = [&](int64_t size) { return size >= 0 && size <= total; };
+  auto fits = [&](const Dim &size) {
+    return size.peek() >= 0 && size.peek() <= total.peek();
+  };
   if (std::ssize(sizes) != count || !std::ranges::all_of(sizes, fits) ||
-      std::reduce(sizes.begin(), sizes.end()) != total)
+      std::accumulate(sizes.begin(), sizes.end(), Dim()) != total)
     return makeError("cannot split ", total, " elements into ", count,
                      " outputs of sizes ", formatInts(sizes));
   return sizes;
@@ -73,7 +75,7 @@ Result<Value> importSplit(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   TUNE_ASSIGN(axis, node.axis(0, input.shape.size()));
   TUNE_ASSIGN(sizes, readSplitSizes(node, input.shape[axis]));
-  int64_t start = 0;
+  Dim start = 0;
   for (size_t index = 0; index < sizes.size(); start += sizes[index++]) {
     if (!node.hasOutput(index))
       continue;
@@ -94,12 +96,12 @@ Result<Value> importConcat(Node &node, GraphBuilder &builder) {
 }
 
 Result<Value> importExpand(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(shape, node.intsInput(1));
+  TUNE_ASSIGN(shape, node.sizesInput(1));
   return buildExpand(builder, node.input(0), shape);
 }
 
 Result<Value> importTile(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(repeats, node.intsInput(1));
+  TUNE_ASSIGN(repeats, node.sizesInput(1));
   return buildTile(builder, node.input(0), repeats);
 }
 
@@ -118,7 +120,7 @@ Result<Value> importPad(Node &node, GraphBuilder &builder) {
                         ? node.intsInput(3)
                         : countUp(std::ssize(input.shape)));
   TUNE_TRY(normalizeAxes(axes, rank));
-  Ints pads = listed.value_or(Ints()), before(rank), after(rank);
+  Shape pads = listed.value_or(Shape()), before(rank), after(rank);
   if (pads.size() != 2 * axes.size())
     return makeError("'pads' has ", pads.size(), " values, expected ",
                      2 * axes.size());

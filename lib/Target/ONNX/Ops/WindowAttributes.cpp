@@ -7,14 +7,8 @@
 namespace tune::importer {
 
 void DeclaredWindow::resolvePads(const Value &input) {
-  for (size_t i = 0; padsToSame() && i < axes.size(); ++i) {
-    WindowAxis &axis = axes[i];
-    int64_t size = input.shape[i + 2];
-    int64_t total = std::max<int64_t>(
-        0, (size - 1) / axis.stride * axis.stride + axis.span() - size);
-    axis.padBefore = (total + (autoPad == AutoPad::SameLower)) / 2;
-    axis.padAfter = total - axis.padBefore;
-  }
+  for (size_t i = 0; padsToSame() && i < axes.size(); ++i)
+    axes[i].padToSame(input.shape[i + 2], autoPad == AutoPad::SameLower);
 }
 
 Result<Ints> readSizes(Node &node, std::string_view name, size_t count,
@@ -74,7 +68,7 @@ Status expectWindowRank(const Value &value) {
   if (value.shape.size() < 3 || value.shape.size() > 5)
     return makeError("'", value.name, "' has rank ", value.shape.size(),
                      ", expected 3 to 5");
-  if (value.size() == 0)
+  if (value.isEmpty())
     return makeError("'", value.name, "' has no elements");
   return {};
 }

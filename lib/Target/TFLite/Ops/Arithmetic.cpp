@@ -59,7 +59,7 @@ Term importSelectV2(Operation &op) {
 
 /// Unlike SELECT_V2, this lays a vector of conditions along the first axis.
 Term importSelect(Operation &op) {
-  rt::Shape shape = op.input(0).shape;
+  Shape shape = op.input(0).shape;
   if (shape.size() == 1 && !op.input(1).shape.empty())
     shape.resize(op.input(1).shape.size(), 1);
   return op.select(op.reshape(op.input(0), shape), op.input(1), op.input(2));

@@ -4,6 +4,7 @@
 
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <cmath>
 
@@ -12,12 +13,12 @@ namespace {
 
 using namespace importer;
 
-Term makeSizes(const Operation &op, const rt::Shape &shape, const Ints &sizes) {
+Term makeSizes(Operation &op, const Shape &shape, const Shape &sizes) {
   rt::ElementType type = op.outputType();
   if (type != rt::ElementType::I32 && type != rt::ElementType::I64)
     return makeError("the output has type ", toString(type),
                      ", expected i32 or i64");
-  return makeInts(type, shape, sizes);
+  return op.cast(op.builder.addSizes(shape, sizes), type);
 }
 
 Term importShape(Operation &op) {
@@ -29,14 +30,14 @@ Term importRank(Operation &op) {
 }
 
 Term importBroadcastArgs(Operation &op) {
-  TUNE_ASSIGN(lhs, op.intsInput(0));
-  TUNE_ASSIGN(rhs, op.intsInput(1));
+  TUNE_ASSIGN(lhs, op.sizesInput(0));
+  TUNE_ASSIGN(rhs, op.sizesInput(1));
   TUNE_ASSIGN(shape, broadcastShapes(lhs, rhs));
   return makeSizes(op, {std::ssize(shape)}, shape);
 }
 
 Term importFill(Operation &op) {
-  TUNE_ASSIGN(shape, op.intsInput(0));
+  TUNE_ASSIGN(shape, op.sizesInput(0));
   TUNE_TRY(checkOneElement(op.input(1)));
   TUNE_ASSIGN(scalar, op.reshape(op.input(1), {}));
   return buildExpand(op.builder, scalar, shape);
@@ -63,6 +64,9 @@ Result<std::vector<T>> countThrough(T start, T limit, T step) {
 }
 
 Term importRange(Operation &op) {
+  if (auto open =
+          buildOpenRange(op.builder, op.input(0), op.input(1), op.input(2)))
+    return *open;
   rt::ElementType type = op.input(0).type;
   std::vector<double> bounds;
   for (size_t i = 0; i < 3; ++i) {

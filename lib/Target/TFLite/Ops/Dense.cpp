@@ -32,7 +32,7 @@ Term importFullyConnected(Operation &op) {
   if (options.keep_num_dims()
           ? input.shape.empty() || input.shape.back() != depth
           : input.size() % depth != 0)
-    return makeError("the input has shape ", rt::formatShape(input.shape),
+    return makeError("the input has shape ", formatShape(input.shape),
                      ", expected rows of ", depth, " elements");
   TUNE_ASSIGN(bias, op.biasInput(2, 0, 1));
   TUNE_ASSIGN(rows, options.keep_num_dims()
@@ -46,9 +46,8 @@ Term importBatchMatMul(Operation &op) {
   const auto &options = op.options<schema::BatchMatMulOptions>();
   const Value &x = op.input(0), &y = op.input(1);
   if (x.shape.size() < 2 || y.shape.size() < 2)
-    return makeError("the operands have shapes ", rt::formatShape(x.shape),
-                     " and ", rt::formatShape(y.shape),
-                     ", expected at least 2 axes each");
+    return makeError("the operands have shapes ", formatShape(x.shape), " and ",
+                     formatShape(y.shape), ", expected at least 2 axes each");
   TUNE_ASSIGN(lhs, options.adj_x() ? swapLastAxes(op.builder, x) : x);
   TUNE_ASSIGN(rhs, options.adj_y() ? y : swapLastAxes(op.builder, y));
   return buildRowProducts(op.builder, lhs, rhs);

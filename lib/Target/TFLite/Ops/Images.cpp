@@ -4,6 +4,7 @@
 
 #include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/Resize.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include "tune/Dialect/Tune/Layout.h"
 
@@ -15,10 +16,10 @@ namespace {
 
 using namespace importer;
 
-Result<Ints> readNewSize(const Operation &op) {
+Result<Shape> readNewSize(const Operation &op) {
   TUNE_TRY(expectRank(op.input(0), 4));
-  TUNE_ASSIGN(size, op.intsInput(1));
-  if (size.size() != 2 || std::ranges::min(size) < 1)
+  TUNE_ASSIGN(size, op.sizesInput(1));
+  if (size.size() != 2 || std::ranges::min(size.peek()) < 1)
     return makeError("the new size is ", formatInts(size),
                      ", expected a positive height and width");
   TUNE_TRY(checkFoldedShape(size));
@@ -48,19 +49,18 @@ Term importNearest(Operation &op) {
   float offset = options.half_pixel_centers() ? 0.5F : 0;
   Term image = op.input(0);
   for (int64_t axis : {2, 1}) {
-    int64_t from = op.input(0).shape[axis], to = size[axis - 1];
-    int64_t ends = options.align_corners() && to > 1 ? 1 : 0;
-    float step =
-        static_cast<float>(from - ends) / static_cast<float>(to - ends);
-    Ints indices = countUp(to);
-    for (int64_t &index : indices) {
-      float source = (static_cast<float>(index) + offset) * step;
-      index = std::min(from - 1, static_cast<int64_t>(options.align_corners()
-                                                          ? std::round(source)
-                                                          : source));
-    }
-    if (from != to || indices != countUp(to))
-      image = op.gather(image, axis, {to}, indices);
+    using enum rt::ElementType;
+    const Dim from = op.input(0).shape[axis], to = size[axis - 1];
+    const Dim ends = options.align_corners() ? minOf(to - 1, 1) : Dim(0);
+    Term sources = op.mul(
+        op.add(op.cast(buildCount(op.builder, to), F32), makeScalar(offset)),
+        op.div(op.size(from - ends, F32), op.size(to - ends, F32)));
+    if (options.align_corners())
+      sources = op.add(op.cast(sources, F64), makeScalar(0.5F));
+    TUNE_ASSIGN(indices, op.binary(BinaryKind::Min, op.cast(sources, I32),
+                                   op.size(from - 1, I32)));
+    if (indices.isComputed() || !from.is(to) || toInts(indices) != countUp(to))
+      image = op.apply(op::Gather{axis}, {image, indices});
   }
   return image;
 }
@@ -81,7 +81,7 @@ Term importSpaceToDepth(Operation &op) {
 struct Blocks {
   Ints sizes;
   /// Pads or crops, for all axes.
-  Ints before = {0}, after = {0};
+  Shape before = {0}, after = {0};
   /// From [batch, (blocks, block size) for each axis, channels] to
   /// [block sizes, batch, blocks, channels].
   Ints toBatch;
@@ -89,10 +89,10 @@ struct Blocks {
 
 Result<Blocks> readBlocks(const Operation &op) {
   TUNE_ASSIGN(sizes, op.intsInput(1));
-  TUNE_ASSIGN(margins, op.intsInput(2));
+  TUNE_ASSIGN(margins, op.sizesInput(2));
   int64_t count = std::ssize(sizes);
   if (count < 1 || count > 2 || !rt::isValidShape(sizes) ||
-      std::ssize(margins) != 2 * count || std::ranges::min(margins) < 0)
+      std::ssize(margins) != 2 * count || std::ranges::min(margins.peek()) < 0)
     return makeError("the block is ", formatInts(sizes), " with margins ",
                      formatInts(margins),
                      ", expected 1 or 2 sizes with two margins each");
@@ -112,10 +112,10 @@ Term importSpaceToBatch(Operation &op) {
   TUNE_ASSIGN(blocks, readBlocks(op));
   TUNE_ASSIGN(padded,
               buildPad(op.builder, op.input(0), blocks.before, blocks.after));
-  rt::Shape split = {padded.shape[0]}, shape = padded.shape;
+  Shape split = {padded.shape[0]}, shape = padded.shape;
   for (size_t i = 0; i < blocks.sizes.size(); ++i) {
     if (shape[i + 1] % blocks.sizes[i] != 0)
-      return makeError("the padded shape ", rt::formatShape(padded.shape),
+      return makeError("the padded shape ", formatShape(padded.shape),
                        " is no multiple of the block ",
                        formatInts(blocks.sizes));
     shape[0] *= blocks.sizes[i];
@@ -129,11 +129,11 @@ Term importSpaceToBatch(Operation &op) {
 
 Term importBatchToSpace(Operation &op) {
   TUNE_ASSIGN(blocks, readBlocks(op));
-  rt::Shape split = blocks.sizes, shape = op.input(0).shape;
-  if (shape[0] % rt::elementCount(blocks.sizes) != 0)
+  Shape split = blocks.sizes, shape = op.input(0).shape;
+  if (shape[0] % countElements(blocks.sizes) != 0)
     return makeError("the batch of ", shape[0], " is no multiple of the block ",
                      formatInts(blocks.sizes));
-  shape[0] /= rt::elementCount(blocks.sizes);
+  shape[0] /= countElements(blocks.sizes);
   split.insert(split.end(), shape.begin(), shape.end());
   for (size_t i = 0; i < blocks.sizes.size(); ++i) {
     shape[i + 1] *= blocks.sizes[i];

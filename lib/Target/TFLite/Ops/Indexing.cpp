@@ -15,22 +15,22 @@ using namespace importer;
 /// Gathers where input and indices share their first `batchAxes` axes.
 Term gatherInBatches(Operation &op, const Value &input, const Value &indices,
                      int64_t axis, int64_t batchAxes) {
-  const rt::Shape &in = input.shape;
+  const Shape &in = input.shape;
   if (batchAxes < 0 || batchAxes > std::min(axis, std::ssize(indices.shape)) ||
       !std::equal(in.begin(), in.begin() + batchAxes, indices.shape.begin()))
-    return makeError("indices of shape ", rt::formatShape(indices.shape),
-                     " with ", batchAxes, " batch axes do not fit axis ", axis,
-                     " of shape ", rt::formatShape(in));
-  int64_t batches = countElements(in, 0, batchAxes);
-  int64_t outer = countElements(in, batchAxes, axis);
-  int64_t inner = countElements(in, axis + 1, std::ssize(in));
-  int64_t count =
+    return makeError("indices of shape ", formatShape(indices.shape), " with ",
+                     batchAxes, " batch axes do not fit axis ", axis,
+                     " of shape ", formatShape(in));
+  const Dim batches = countElements(in, 0, batchAxes);
+  const Dim outer = countElements(in, batchAxes, axis);
+  const Dim inner = countElements(in, axis + 1, std::ssize(in));
+  const Dim count =
       countElements(indices.shape, batchAxes, std::ssize(indices.shape));
   TUNE_ASSIGN(table, op.reshape(input, {batches, outer, in[axis], inner}));
   TUNE_ASSIGN(column, op.reshape(indices, {batches, 1, count, 1}));
   TUNE_ASSIGN(each,
               buildExpand(op.builder, column, {batches, outer, count, inner}));
-  rt::Shape shape = in;
+  Shape shape = in;
   shape.insert(shape.erase(shape.begin() + axis),
                indices.shape.begin() + batchAxes, indices.shape.end());
   return op.reshape(buildGatherElements(op.builder, table, each, 2), shape);

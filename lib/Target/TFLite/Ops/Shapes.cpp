@@ -12,34 +12,29 @@ namespace {
 
 using namespace importer;
 
-Result<Ints> readNewShape(Operation &op) {
+Result<Shape> readNewShape(Operation &op) {
   if (const Value *shape = op.optionalInput(1);
       shape && shape->shape.size() == 1)
-    return op.intsInput(1);
+    return op.sizesInput(1);
   auto sizes = toVector(op.options<schema::ReshapeOptions>().new_shape());
   // This is how old files spell a scalar.
   if (sizes == std::vector{0} && op.input(0).size() == 1)
-    return Ints();
-  return Ints(sizes.begin(), sizes.end());
+    return Shape();
+  return Shape(sizes.begin(), sizes.end());
 }
 
 Term importReshape(Operation &op) {
   const Value &input = op.input(0);
   TUNE_ASSIGN(given, readNewShape(op));
-  rt::Shape shape = given;
-  if (auto open = std::ranges::find(shape, -1); open != shape.end()) {
-    *open = 1;
-    if (rt::isValidShape(shape))
-      *open = input.size() / rt::elementCount(shape);
-  }
-  if (!checkHostShape(shape) || rt::elementCount(shape) != input.size())
-    return makeError("cannot reshape ", rt::formatShape(input.shape), " to ",
+  Shape shape = given;
+  if (!inferOpenSize(shape, input.size()))
+    return makeError("cannot reshape ", formatShape(input.shape), " to ",
                      formatInts(given));
   return op.reshape(input, shape);
 }
 
 Term importSqueeze(Operation &op) {
-  const rt::Shape &shape = op.input(0).shape;
+  const Shape &shape = op.input(0).shape;
   auto listed = toVector(op.options<schema::SqueezeOptions>().squeeze_dims());
   TUNE_ASSIGN(axes,
               normalizeAxes({listed.begin(), listed.end()}, shape.size()));
@@ -55,7 +50,7 @@ Term importSqueeze(Operation &op) {
 
 Term addAxis(Operation &op, const Value &value, int64_t given) {
   TUNE_ASSIGN(axis, normalizeAxis(given, value.shape.size() + 1));
-  rt::Shape shape = value.shape;
+  Shape shape = value.shape;
   shape.insert(shape.begin() + axis, 1);
   return op.reshape(value, shape);
 }
@@ -102,15 +97,15 @@ Term importPack(Operation &op) {
 }
 
 Term importTile(Operation &op) {
-  TUNE_ASSIGN(repeats, op.intsInput(1));
+  TUNE_ASSIGN(repeats, op.sizesInput(1));
   return buildTile(op.builder, op.input(0), repeats);
 }
 
 Term importBroadcastTo(Operation &op) {
-  TUNE_ASSIGN(shape, op.intsInput(1));
+  TUNE_ASSIGN(shape, op.sizesInput(1));
   TUNE_ASSIGN(value, buildExpand(op.builder, op.input(0), shape));
   if (value.shape != shape)
-    return makeError("cannot broadcast ", rt::formatShape(op.input(0).shape),
+    return makeError("cannot broadcast ", formatShape(op.input(0).shape),
                      " to ", formatInts(shape));
   return value;
 }

@@ -15,14 +15,14 @@ namespace {
 using namespace importer;
 
 Term importSlice(Operation &op) {
-  const rt::Shape &shape = op.input(0).shape;
-  TUNE_ASSIGN(starts, op.intsInput(1));
-  TUNE_ASSIGN(sizes, op.intsInput(2));
+  const Shape &shape = op.input(0).shape;
+  TUNE_ASSIGN(starts, op.sizesInput(1));
+  TUNE_ASSIGN(sizes, op.sizesInput(2));
   if (starts.size() != shape.size() || sizes.size() != shape.size())
     return makeError("the slice has ", starts.size(), " starts and ",
                      sizes.size(), " sizes, expected ", shape.size());
   for (size_t axis = 0; axis < shape.size(); ++axis)
-    if (sizes[axis] == -1)
+    if (sizes[axis].is(-1))
       sizes[axis] = shape[axis] - starts[axis];
   return buildSlice(op.builder, op.input(0), starts, sizes,
                     Ints(shape.size(), 1));
@@ -30,15 +30,16 @@ Term importSlice(Operation &op) {
 
 /// Builds up a strided slice from the first axis on.
 struct SlicePlan {
-  const rt::Shape &input;
-  Ints starts, sizes, steps;
+  const Shape &input;
+  Shape starts, sizes;
+  Ints steps;
   /// With new axes, and without those that shrink.
-  rt::Shape result;
+  Shape result;
 
   int64_t axesLeft() const { return std::ssize(input) - std::ssize(starts); }
-  int64_t nextSize() const { return input[starts.size()]; }
+  Dim nextSize() const { return input[starts.size()]; }
 
-  void take(int64_t start, int64_t size, int64_t step) {
+  void take(const Dim &start, const Dim &size, int64_t step) {
     starts.push_back(start);
     sizes.push_back(size);
     steps.push_back(step);
@@ -51,23 +52,21 @@ struct SlicePlan {
   }
 
   /// As Python's slices do. If `isLength`, the end counts from the start.
-  void takeRange(std::optional<int64_t> begin, std::optional<int64_t> end,
+  void takeRange(const std::optional<Dim> &begin, const std::optional<Dim> &end,
                  int64_t step, bool isLength) {
-    int64_t size = nextSize();
-    int64_t low = step > 0 ? 0 : -1, high = low + size;
-    auto place = [&](int64_t index) {
-      return std::clamp(index < 0 ? index + size : index, low, high);
+    const Dim size = nextSize(), low = step > 0 ? 0 : -1, high = low + size;
+    auto place = [&](const Dim &index) {
+      return clampPosition(index, size, low, high);
     };
-    int64_t first = begin ? place(*begin) : step > 0 ? low : high;
-    int64_t stop = end        ? place(*end + (isLength ? first : 0))
-                   : step > 0 ? high
-                              : low;
-    int64_t distance = step > 0 ? stop - first : first - stop;
-    take(first, distance <= 0 ? 0 : (distance - 1) / std::abs(step) + 1, step);
+    const Dim first = begin ? place(*begin) : step > 0 ? low : high;
+    const Dim stop = end        ? place(isLength ? *end + first : *end)
+                     : step > 0 ? high
+                                : low;
+    take(first, countSteps(first, stop, step), step);
   }
 
-  Status takeElement(int64_t index) {
-    int64_t size = nextSize();
+  Status takeElement(const Dim &index) {
+    const Dim size = nextSize();
     if (index < -size || index >= size)
       return makeError("index ", index, " is outside an axis of size ", size);
     take(index < 0 ? index + size : index, 1, 1);
@@ -78,8 +77,8 @@ struct SlicePlan {
 
 Term importStridedSlice(Operation &op) {
   const auto &options = op.options<schema::StridedSliceOptions>();
-  TUNE_ASSIGN(begins, op.intsInput(1));
-  TUNE_ASSIGN(ends, op.intsInput(2));
+  TUNE_ASSIGN(begins, op.sizesInput(1));
+  TUNE_ASSIGN(ends, op.sizesInput(2));
   TUNE_ASSIGN(steps, op.intsInput(3));
   int64_t count = std::ssize(begins);
   if (std::ssize(ends) != count || std::ssize(steps) != count || count > 31 ||
@@ -99,10 +98,10 @@ Term importStridedSlice(Operation &op) {
 
   for (int64_t i = 0; i < count; ++i) {
     auto has = [&](uint32_t mask) { return (mask >> i & 1) != 0; };
-    auto unless = [&](uint32_t mask, int64_t bound) {
+    auto unless = [&](uint32_t mask, const Dim &bound) {
       return has(mask) ? std::nullopt : std::optional(bound);
     };
-    std::optional<int64_t> begin = unless(options.begin_mask(), begins[i]);
+    std::optional<Dim> begin = unless(options.begin_mask(), begins[i]);
     if (has(ellipses))
       plan.takeWhole(unlisted);
     else if (has(newAxes))
@@ -119,14 +118,14 @@ Term importStridedSlice(Operation &op) {
       plan.result);
 }
 
-Term split(Operation &op, const Value &input, int64_t axis, const Ints &sizes,
+Term split(Operation &op, const Value &input, int64_t axis, const Shape &sizes,
            bool keepsAxis = true) {
-  if (sizes.size() != op.outputCount() || std::ranges::min(sizes) < 0 ||
-      std::reduce(sizes.begin(), sizes.end()) != input.shape[axis])
+  if (sizes.size() != op.outputCount() || std::ranges::min(sizes.peek()) < 0 ||
+      std::accumulate(sizes.begin(), sizes.end(), Dim()) != input.shape[axis])
     return makeError("cannot split an axis of size ", input.shape[axis],
                      " into ", op.outputCount(), " outputs of sizes ",
                      formatInts(sizes));
-  int64_t start = 0;
+  Dim start = 0;
   return op.forEachOutput([&](size_t i) -> Term {
     TUNE_ASSIGN(part, sliceAxis(op.builder, input, axis, start, sizes[i]));
     start += sizes[i];
@@ -138,15 +137,16 @@ Term importSplit(Operation &op) {
   const Value &input = op.input(1);
   TUNE_ASSIGN(axis, op.axisInput(0, input.shape.size()));
   auto count = static_cast<int64_t>(op.outputCount());
-  return split(op, input, axis, Ints(count, input.shape[axis] / count));
+  return split(op, input, axis, Shape(count, input.shape[axis] / count));
 }
 
 Term importSplitV(Operation &op) {
   const Value &input = op.input(0);
-  TUNE_ASSIGN(sizes, op.intsInput(1));
+  TUNE_ASSIGN(sizes, op.sizesInput(1));
   TUNE_ASSIGN(axis, op.axisInput(2, input.shape.size()));
-  if (auto open = std::ranges::find(sizes, -1); open != sizes.end())
-    *open = input.shape[axis] - std::reduce(sizes.begin(), sizes.end()) - 1;
+  if (auto open = std::ranges::find(sizes, -1, &Dim::peek); open != sizes.end())
+    *open = input.shape[axis] -
+            std::accumulate(sizes.begin(), sizes.end(), Dim()) - 1;
   return split(op, input, axis, sizes);
 }
 
@@ -167,13 +167,14 @@ Term importReverse(Operation &op) {
 }
 
 struct Pads {
-  Ints before, after;
+  Shape before, after;
 };
 
 Result<Pads> readPads(const Operation &op) {
-  TUNE_ASSIGN(pairs, op.intsInput(1));
+  TUNE_ASSIGN(pairs, op.sizesInput(1));
   size_t rank = op.input(0).shape.size();
-  if (pairs.size() != 2 * rank || (rank != 0 && std::ranges::min(pairs) < 0))
+  if (pairs.size() != 2 * rank ||
+      (rank != 0 && std::ranges::min(pairs.peek()) < 0))
     return makeError("the pads are ", formatInts(pairs), ", expected ", rank,
                      " pairs, none negative");
   Pads pads;
@@ -197,10 +198,10 @@ Term importMirrorPad(Operation &op) {
     return makeError("'mode' is ", spell(mode, schema::EnumNameMirrorPadMode),
                      ", expected REFLECT or SYMMETRIC");
   TUNE_ASSIGN(pads, readPads(op));
-  const rt::Shape &shape = op.input(0).shape;
+  const Shape &shape = op.input(0).shape;
   for (size_t axis = 0; axis < shape.size(); ++axis)
-    if (int64_t pad = std::max(pads.before[axis], pads.after[axis]);
-        pad > shape[axis] - (repeatsEdge ? 0 : 1))
+    if (const Dim pad = maxOf(pads.before[axis], pads.after[axis]);
+        !pad.is(0) && pad > shape[axis] - (repeatsEdge ? 0 : 1))
       return makeError("cannot mirror ", pad, " elements of an axis of size ",
                        shape[axis]);
   if (!repeatsEdge)
@@ -209,7 +210,7 @@ Term importMirrorPad(Operation &op) {
 
   Value value = op.input(0);
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-    int64_t before = pads.before[axis], after = pads.after[axis];
+    const Dim before = pads.before[axis], after = pads.after[axis];
     TUNE_ASSIGN(front,
                 sliceAxis(op.builder, value, axis, before - 1, before, -1));
     TUNE_ASSIGN(back,

@@ -11,7 +11,7 @@ using namespace importer;
 
 /// The padding, if any, with which a conv over `size` positions gives one
 /// output for each stride. The odd position goes after.
-Status setPads(WindowAxis &axis, schema::Padding padding, int64_t size) {
+Status setPads(WindowAxis &axis, schema::Padding padding, const Dim &size) {
   if (axis.taps < 1 || axis.stride < 1 || axis.dilation < 1 ||
       axis.span() > rt::maxElements)
     return makeError("a window has size ", axis.taps, ", stride ", axis.stride,
@@ -22,15 +22,12 @@ Status setPads(WindowAxis &axis, schema::Padding padding, int64_t size) {
   if (padding != schema::Padding::SAME)
     return makeError("'padding' is ", spell(padding, schema::EnumNamePadding),
                      ", expected SAME or VALID");
-  int64_t total = std::max<int64_t>(0, (size - 1) / axis.stride * axis.stride +
-                                           axis.span() - size);
-  axis.padBefore = total / 2;
-  axis.padAfter = total - axis.padBefore;
+  axis.padToSame(size);
   return {};
 }
 
 template <typename Options>
-Result<Window> readWindow(const Options &options, const rt::Shape &image,
+Result<Window> readWindow(const Options &options, const Shape &image,
                           int64_t height, int64_t width) {
   Window window = {{height, options.stride_h()}, {width, options.stride_w()}};
   if constexpr (requires { options.dilation_h_factor(); }) {
@@ -71,7 +68,7 @@ Term importDepthwiseConv(Operation &op) {
   TUNE_ASSIGN(stored, op.constantInput(1));
   TUNE_TRY(expectRank(stored, 4));
   if (stored.shape[0] != 1)
-    return makeError("the weights have shape ", rt::formatShape(stored.shape),
+    return makeError("the weights have shape ", formatShape(stored.shape),
                      ", expected 1 along the first axis");
   TUNE_ASSIGN(weights, op.transpose(stored, {3, 1, 2, 0}));
   return convolve<schema::DepthwiseConv2DOptions>(op, weights);
@@ -83,8 +80,8 @@ Term importTransposedConv(Operation &op) {
   const Value &weights = op.input(1), &input = op.input(2);
   TUNE_TRY(expectRank(weights, 4));
   TUNE_TRY(expectRank(input, 4));
-  TUNE_ASSIGN(shape, op.intsInput(0));
-  if (shape.size() != 4 || !rt::isValidShape(shape) ||
+  TUNE_ASSIGN(shape, op.sizesInput(0));
+  if (shape.size() != 4 || !rt::isValidShape(shape.peek()) ||
       shape[0] != input.shape[0] || shape[3] != weights.shape[0])
     return makeError("the output's shape is given as ", formatInts(shape),
                      ", expected [", input.shape[0], ", height, width, ",
@@ -93,7 +90,7 @@ Term importTransposedConv(Operation &op) {
               readWindow(options, shape, weights.shape[1], weights.shape[2]));
   for (size_t i = 0; i < 2; ++i) {
     WindowAxis &axis = window[i];
-    int64_t full = (input.shape[i + 1] - 1) * axis.stride + axis.taps;
+    const Dim full = (input.shape[i + 1] - 1) * axis.stride + axis.taps;
     TUNE_TRY(checkHostShape({full}));
     axis.padAfter = full - axis.padBefore - shape[i + 1];
   }

@@ -1,0 +1,131 @@
+//===- SeparableBatch.cpp - Whether a batch can run in parts --------------===//
+//
+// BatchAxis.cpp guesses where it must, to cut arrays into samples. This has to
+// be sure, so it gives up on any value that may depend on an item's number.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Plan.h"
+#include "tune/Runtime/Ops.h"
+
+namespace tune::rt {
+namespace {
+
+/// A tensor's axes that depend on the batch's symbol.
+class BatchAxes {
+public:
+  BatchAxes(const Graph &graph, std::string_view symbol)
+      : graph(graph), symbol(symbol) {}
+
+  bool areNamedIn(const Formulas &formulas) const {
+    return std::ranges::any_of(formulas, [&](const std::string &formula) {
+      return mentions(formula, symbol);
+    });
+  }
+
+  std::optional<size_t> of(TensorId id) const {
+    for (size_t axis = 0;
+         id != noTensor && axis < graph.tensors[id].formulas.size(); ++axis)
+      if (mentions(graph.tensors[id].formulas[axis], symbol))
+        return axis;
+    return std::nullopt;
+  }
+
+  /// Whether at most one axis has the symbol, as a factor of all its terms.
+  bool isLinear(const Tensor &tensor) const {
+    size_t count = 0;
+    for (std::string_view formula : tensor.formulas) {
+      if (!mentions(formula, symbol))
+        continue;
+      ++count;
+      // The compiler writes a product with no other operator outside of
+      // parentheses.
+      int depth = 0, factors = 0;
+      for (size_t start = 0, at = 0; at <= formula.size(); ++at) {
+        const char c = at < formula.size() ? formula[at] : '*';
+        depth += (c == '(') - (c == ')');
+        if (depth > 0 || (c != '*' && c != '+' && c != '-' && c != '/'))
+          continue;
+        const std::string_view factor = formula.substr(start, at - start);
+        const bool isNamed = mentions(factor, symbol);
+        if (c != '*' || (isNamed && factor.find('(') != factor.npos))
+          return false;
+        factors += isNamed;
+        start = at + 1;
+      }
+      if (factors != 1)
+        return false;
+    }
+    return count <= 1 && !areNamedIn(tensor.elements);
+  }
+
+  bool keepsItemsApart(const Layer &layer) const {
+    const std::optional<size_t> own = of(layer.outputs[0]);
+    const Op &op = layer.op;
+    Op offsets = op;
+    bool isShifted = false;
+    if (!op.is(OpKind::Reshape, OpKind::Slice))
+      offsets.forEachSizes(
+          [&](Sizes &sizes) { isShifted |= areNamedIn(sizes.formulas); });
+    if (const auto *slice = op.getIf<op::Slice>()) {
+      // It takes all of the batch, or repeats what has none.
+      const std::optional<size_t> from = of(layer.inputs[0]);
+      return !areNamedIn(slice->starts.formulas) &&
+             (from ? own == from && slice->steps[*from] == 1 &&
+                         formulaOf(layer.inputs[0]) ==
+                             formulaOf(layer.outputs[0])
+                   : !own || slice->steps[*own] == 0);
+    }
+    for (size_t i = 0; !isShifted && i < layer.inputs.size(); ++i) {
+      const std::optional<size_t> axis = of(layer.inputs[i]);
+      if (!axis)
+        continue;
+      if (!own || mixesAxis(graph, layer, i, *axis) ||
+          (op.axis() == *axis && (i == 0 || op.is(OpKind::Concat))) ||
+          (op.is(OpKind::Interpolate) && i > 0) ||
+          (op.is(OpKind::GatherElements) && !of(layer.inputs[0])))
+        return false;
+      if (op.is(OpKind::Reshape)
+              ? countBefore(layer.inputs[0]) != countBefore(layer.outputs[0])
+              : formulaOf(layer.inputs[i]) != formulaOf(layer.outputs[0]))
+        return false;
+    }
+    return !isShifted;
+  }
+
+private:
+  const std::string &formulaOf(TensorId id) const {
+    return graph.tensors[id].formulas[*of(id)];
+  }
+
+  int64_t countBefore(TensorId id) const {
+    return elementCount(std::span(graph.tensors[id].shape).first(*of(id)));
+  }
+
+  const Graph &graph;
+  std::string_view symbol;
+};
+
+} // namespace
+
+std::optional<std::string> findSeparableBatch(const Graph &graph) {
+  const std::string symbol(
+      formulaAt(graph.tensors[graph.outputs.front().tensor].formulas, 0));
+  if (!graph.sizes.contains(symbol))
+    return std::nullopt;
+  const BatchAxes axes(graph, symbol);
+  for (const std::vector<Port> *ports : {&graph.inputs, &graph.outputs})
+    for (const Port &port : *ports)
+      if ((ports == &graph.outputs || axes.of(port.tensor)) &&
+          formulaAt(graph.tensors[port.tensor].formulas, 0) != symbol)
+        return std::nullopt;
+  for (const Tensor &tensor : graph.tensors)
+    if (!axes.isLinear(tensor))
+      return std::nullopt;
+  for (const Layer &layer : graph.layers)
+    if (!axes.keepsItemsApart(layer))
+      return std::nullopt;
+  return symbol;
+}
+
+} // namespace tune::rt
