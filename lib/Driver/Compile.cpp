@@ -102,7 +102,8 @@ Status checkFiles(Job &job) {
     auto recipe = options.recipe.get();
     TUNE_TRY(recipe);
     if (!recipe->entries.empty())
-      import.tunedShapes = recipe->entries.back().inputShapes;
+      for (const auto &[name, shape] : recipe->entries.back().inputShapes)
+        import.tunedShapes[name] = shape;
     import.keepsAxesOpen &= !import.tunedShapes.empty();
   }
   if (!options.ranges.empty())

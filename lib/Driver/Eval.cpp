@@ -100,8 +100,10 @@ std::optional<FloatModel> loadLike(EvalJob job,
   options.keepsAxesOpen = !plans.front().sizes.empty();
   for (const rt::Port &port : plans.front().inputs) {
     const rt::Tensor &tensor = plans.front().tensors[port.tensor];
-    (tensor.formulas.empty() ? options.inputShapes
-                             : options.tunedShapes)[port.name] = tensor.shape;
+    if (tensor.formulas.empty())
+      options.inputShapes[port.name] = tensor.shape;
+    else
+      options.tunedShapes[port.name] = {tensor.shape, tensor.formulas};
   }
   std::optional<FloatModel> model = loadFloatModel(job);
   if (!model)

@@ -27,7 +27,7 @@ add_custom_target(TuneFormat DEPENDS ${external}/Tuned_generated.h)
 tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
   SOURCES ${TUNE_KERNEL_OBJECTS}
   COLD ArenaLayout.cpp BatchAxis.cpp Graph.cpp OpenSizes.cpp SeparableBatch.cpp Isa.cpp Memory.cpp Packer.cpp Placement.cpp
-       Plan.cpp Session.cpp Tiles.cpp Timing.cpp VerifyLayer.cpp Format/Reader.cpp Ops/
+       Plan.cpp Session.cpp Tiles.cpp Timing.cpp VerifyGraph.cpp VerifyLayer.cpp Format/Reader.cpp Ops/
        Routines/Banded.cpp Routines/Joint.cpp Routines/Intake.cpp Routines/Table.cpp Routines/WeightedStep.cpp
   LINK Threads::Threads TuneSupport
   DEPENDS TuneFormat)

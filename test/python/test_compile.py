@@ -230,7 +230,8 @@ def test_a_recipe_fits_other_weights_and_takes_edited_precisions():
 def test_symbolic_dimensions_come_from_the_samples_or_the_option():
     save_model("symbolic.onnx", size="side")
     compile_model("a.tuned", *DATA, "--recipe", "int8.json", model="symbolic.onnx")
-    assert read("a.tuned") == read("int8.tuned")
+    assert inspect("a.tuned")["inputs"][0]["shape"] == [1, 3, 12, 12]
+    assert inspect("a.tuned")["inputs"][0]["symbols"][1:] == [None, "side", "side"]
     compile_model("b.tuned", "--input-shape", "image=2x3x6x6", model="symbolic.onnx")
     assert inspect("b.tuned")["inputs"] == [{"name": "image", "type": "f32", "shape": [2, 3, 6, 6]}]
 

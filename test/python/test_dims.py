@@ -16,7 +16,7 @@ WIDTH = 8
 DIM = ["--dim", "sequence=4,8,16"]
 
 
-def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence"):
+def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence", fixes=False):
     """Token 0, which pads, has a huge embedding. 8 is both a length and the width."""
     m = Model()
     ids = m.input("batch", length, name="ids", element=TensorProto.INT64)
@@ -30,6 +30,10 @@ def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence"):
     scores = m.op("Add", m.op("MatMul", q, m.op("Transpose", k, perm=[0, 2, 1])), bias)
     mixed = m.op("MatMul", m.op("Softmax", scores), v)
     y = m.op("MatMul", m.op("Add", mixed, x), m.random(WIDTH, 64), out="y")
+    if fixes:
+        # The k of a TopK cannot be open, so this fixes the sequence.
+        y = m.op("TopK", y, m.op("Shape", ids, start=1), axis=1, out="sorted")
+        m.nodes[-1].output.append("order")
     return m.save(path, y, m.op("Gather", y, 0, axis=1, out="first"))
 
 
@@ -159,10 +163,10 @@ def test_further_entries_add_no_weights(path, routines):
     assert (sizes("sequence=4,8,16") < 1.2 * sizes("sequence=4")).all()
 
 
-def test_tune_run_picks_the_entry(path):
+def test_tune_run_picks_the_nearest_entry(path):
     save_encoder(path)
     tuned, _ = compile_model(path, *DIM)
-    samples = make_samples(8, 4, 16)
+    samples = make_samples(9, 4, 21)
     data, out = save_folder(path.with_name("data"), samples), path.with_name("out.npz")
     run("tune-run", tuned, "--input", data, "--output", out)
     session = onnxruntime.InferenceSession(path)
@@ -176,17 +180,32 @@ def test_tune_run_picks_the_entry(path):
     benchmark = ["tune-run", tuned, "--benchmark", "--runs=1"]
     assert "main_sequence_8" in run(*benchmark, "--input", data).stdout
     assert json.loads(run(*benchmark, "--json").stdout)["entry"] == "main_sequence_16"
+    assert "main_sequence_4" in run(*benchmark, "--dim", "sequence=3", "--dim=batch=2").stdout
+    assert "are 'batch' and 'sequence'" in run(*benchmark, "--dim", "seq=3", status=1).stderr
 
+
+def test_samples_are_padded_along_an_axis_that_is_fixed(path):
+    save_encoder(path, fixes=True)
+    data = save_numbered(path.with_name("data.npz"), make_samples(3, 7, 2, 5))
+    tuned, entries = compile_model(path, *DIM, "--calibration", data)
+    assert [entry["error"] and entry["error"]["samples"] for entry in entries] == [2, 2, None]
+    assert entries[0]["fixed_axes"]["sequence"].startswith("4 by TopK")
+
+    out = path.with_name("out.npz")
     odd = save_numbered(path.with_name("odd.npz"), make_samples(4, 5))
-    out.unlink()
     error = run("tune-run", tuned, "--input", odd, "--output", out, status=1).stderr
-    assert "sample 1 has 'ids' of 1x5" in error
-    assert "1x4, 1x4 or 1x8, 1x8 or 1x16, 1x16" in error
+    assert "sample 1: axis 1 of input 'ids' is 5, but it is fixed at 4" in error
     assert not out.exists()
 
 
+def test_a_sample_beyond_the_named_sizes_adds_its_own(path):
+    data = save_numbered(path.with_name("data.npz"), make_samples(3, 17))
+    _, entries = compile_model(save_encoder(path), *DIM, "--calibration", data)
+    assert [entry["name"] for entry in entries] == [f"main_sequence_{n}" for n in (4, 8, 16, 17)]
+
+
 def test_bad_samples_are_named(path):
-    save_encoder(path)
+    save_encoder(path, fixes=True)
 
     def refuse(samples, edit=lambda arrays: None):
         data = save_numbered(path.with_name("data.npz"), samples)
@@ -242,7 +261,7 @@ def test_a_placeholder_is_no_shared_symbol(path, symbol, name):
     data = path.with_suffix(".npz")
     np.savez(data, x=np.ones((4, 3, 16), np.float32))
     options = ["--dim", f"{name}=16,32"]
-    shapes = re.findall(r"%arg0: tensor<(\w+)xf32>", translate(m.save(path), *options).stdout)
-    assert shapes == ["1x3x16", "1x3x32"]
+    sizes = re.findall(r"tune.symbols = {(.*?)}", translate(m.save(path), *options).stdout)
+    assert sizes == [f"axis0 = 1 : i64, axis2 = {n} : i64" for n in (16, 32)]
     tuned, _ = compile_model(path, *options, "--calibration", data, "--routines", "cpu")
     run("tune", "eval", path, tuned, "--validation", data)

@@ -153,7 +153,7 @@ def test_labels_that_fit_no_output_give_a_warning():
 @pytest.mark.parametrize(
     ("change", "outputs", "difference"),
     [
-        ({"name": "image"}, ["logits", "features"], "it names 'x', which is not an input"),
+        ({"name": "image"}, ["logits", "features"], "its inputs are 'x', expected 'image'"),
         ({}, ["logits"], "its outputs are 'logits' and 'features', expected 'logits'"),
         ({"classes": 9}, ["logits", "features"], "its output 'logits' is 1x10 of f32, expected"),
         ({"activation": "Tanh"}, ["logits", "features"], "its layer 'hidden' is conv sigmoid"),

@@ -166,7 +166,7 @@ def symbolic(path):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ([], "input 'x' has the open shape [1, 3, height, width]; fix it with --input-shape"),
+        
         (["--input-shape", "X=1x3x4x5"], "did you mean 'x'?"),
         (["--input-shape", "x=1x4x4x5"], "the model declares [batch, 3, height, width]"),
         (["--input-shape", "x=3x4x5"], "the model declares [batch, 3, height, width]"),
@@ -193,7 +193,7 @@ def test_input_shape_from_samples(symbolic, tmp_path, stored):
     data, tuned = tmp_path / "data.npz", tmp_path / "model.tuned"
     np.savez(data, x=np.random.default_rng(0).random(stored, np.float32))
     run("tune", "compile", symbolic, "--calibration", data, "-o", tuned)
-    assert "1x3x6x5" in run("tune", "inspect", tuned).stdout
+    assert "tuned at batch = 1, height = 6, width = 5" in run("tune", "inspect", tuned).stdout
 
 
 def test_samples_that_contradict_the_model(symbolic, tmp_path):

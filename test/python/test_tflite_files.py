@@ -75,7 +75,6 @@ def test_repeated_and_missing_names(path):
 
 def test_open_dimensions(path):
     network(shape=(-1, -1, -1, 3)).save(path)
-    assert "--input-shape" in refusal(path)
     assert "but the model declares" in refusal(path, "--input-shape", "x=1x8x8x4")
     assert_matches_litert(path, "--input-shape", "x=1x8x9x3", shapes={"x": (1, 8, 9, 3)})
     inputs = random_inputs(path, shapes={"x": (1, 7, 6, 3)})
@@ -243,5 +242,5 @@ def test_damaged_bytes_never_crash(path):
 def test_open_dimensions_go_by_their_axis(path):
     network(shape=(-1, -1, 6, 3)).save(path)
     ir = translate(path, "--dim", "axis1=6,8").stdout
-    assert "tensor<1x6x6x3xf32>" in ir
-    assert "tensor<1x8x6x3xf32>" in ir
+    assert "tune.symbols = {axis0 = 1 : i64, axis1 = 6 : i64}" in ir
+    assert "tune.symbols = {axis0 = 1 : i64, axis1 = 8 : i64}" in ir

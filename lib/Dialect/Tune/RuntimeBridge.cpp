@@ -107,7 +107,7 @@ Result<rt::Tensor> tune::toRuntimeTensor(Type type,
       ranked.getNumDynamicDims() != (open ? open.getFormulas().size() : 0))
     return makeError(
         "found ", print(type),
-        ", expected a plain tensor with a formula for each dynamic dimension");
+        ", expected a plain tensor of static shape, or with #tune.open");
   rt::Tensor tensor;
   rt::Sizes shape = readShape(ranked);
   if (!rt::evaluate(shape, shape.formulas, symbols))

@@ -252,6 +252,18 @@ bool Size::isAtLeast(const Size &other) const {
   return SizeAlgebra::isNotNegative(*this - other, /*depth=*/4);
 }
 
+std::optional<Size> Size::boundForZero() const {
+  for (const auto &[monomial, coefficient] : SizeAlgebra::termsOf(*this)) {
+    if (monomial.size() != 1 || monomial.front()->op != 'm')
+      continue;
+    const Size &a = monomial.front()->first, &b = monomial.front()->second;
+    const Size other = SizeAlgebra::make({{monomial, 1}}) - *this * coefficient;
+    if (std::abs(coefficient) == 1 && (other == a || other == b))
+      return a + b - other * 2;
+  }
+  return std::nullopt;
+}
+
 std::pair<Size, Size> Size::divideBy(const Size &divisor) const {
   const Terms::Map divisors = SizeAlgebra::termsOf(divisor);
   if (isLost || divisors.empty() || divisors.begin()->second < 0)

@@ -121,9 +121,9 @@ private:
 
   /// Three lines of `length` to Tile + 2 lines.
   template <int Tile, typename T>
-  static void transformLines(const T *__restrict from, int64_t fromStride,
-                             int64_t length, T *__restrict to, int64_t toStride,
-                             T scale) {
+  [[gnu::noinline]] static void
+  transformLines(const T *__restrict from, int64_t fromStride, int64_t length,
+                 T *__restrict to, int64_t toStride, T scale) {
     for (int place = 0; place < Tile + 2; ++place) {
       using Wide = decltype(T() * 1);
       T a = transformWeights<Tile, Wide>(1, 0, 0)[place];

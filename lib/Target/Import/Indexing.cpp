@@ -125,6 +125,8 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
 
   // Append the updates to the rows, and gather the rows that remain.
   int64_t count = shape[0];
+  if (rows.numbers.isComputed())
+    return makeError("an axis that is indexed is open");
   TUNE_TRY(checkFoldedShape({count}));
   Ints sources = countUp(count);
   int64_t source = count;

@@ -7,6 +7,8 @@
 #include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <algorithm>
 #include <set>
 
@@ -239,7 +241,10 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
         tuned != request.tuned.end()) {
       if (!input.dimensions)
         input.dimensions.emplace(tuned->second.size());
-      settle(*input.dimensions, tuned->second);
+      if (settle(*input.dimensions, tuned->second))
+        for (auto [dimension, formula] :
+             llvm::zip(*input.dimensions, tuned->second.formulas))
+          dimension.staysOpen &= !formula.empty();
     }
 
   std::vector<OpenInput> open = describeOpen(inputs);
@@ -274,7 +279,8 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
       lack = makeError("input '", input.name, "' has the open shape ",
                        format(*input.dimensions),
                        "; fix it with --input-shape NAME=SIZExSIZE...");
-  if (lack && !request.tracer)
+  // Samples that tell no sizes must be read at those that the user means.
+  if (lack && (!request.tracer || request.samples))
     return *lack;
   const std::set<const Dimension *> guessed = guessSizes(inputs, request.guess);
 

@@ -55,6 +55,10 @@ bool SizeTracer::solve(const Size &difference) {
 void SizeTracer::require(char relation, const Size &difference) {
   if (stale)
     return;
+  // min(a, b) == a is easier to read as a <= b.
+  if (const auto bound =
+          relation == '=' ? difference.boundForZero() : std::nullopt)
+    return require('<', *bound);
   const Size negated = Size(0) - difference;
   // No tensor is large enough to tell.
   const std::optional<int64_t> room =

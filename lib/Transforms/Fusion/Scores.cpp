@@ -26,7 +26,8 @@ constexpr size_t maxSteps = 6;
 Value skipRegrouping(Value value) {
   while (auto reshape = getAbsorbable<ReshapeOp>(value)) {
     SizeList before = getShape(reshape.getInput()), after = getShape(value);
-    if (ArrayRef(before).take_back(2) != ArrayRef(after).take_back(2))
+    if (ArrayRef<Size>(before).take_back(2) !=
+        ArrayRef<Size>(after).take_back(2))
       break;
     value = reshape.getInput();
   }

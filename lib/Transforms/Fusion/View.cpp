@@ -153,7 +153,8 @@ std::optional<Cut> planCut(const View &view) {
 void keepLeadingAxes(Cut &cut, const SizeList &source) {
   if (source.empty() || cut.shape.back() != source.back() ||
       !llvm::is_sorted(cut.permutation) ||
-      ArrayRef(cut.sizes).drop_back() != ArrayRef(cut.shape).drop_back())
+      ArrayRef<Size>(cut.sizes).drop_back() !=
+          ArrayRef<Size>(cut.shape).drop_back())
     return;
   Cut kept{source, SizeList(source.size()), source, {}};
   kept.starts.back() = cut.starts.back();

@@ -20,9 +20,10 @@ std::vector<std::string> nameTensors(const rt::Graph &graph) {
 
 std::vector<std::string> nameRangedTensors(const rt::Graph &graph) {
   std::vector<std::string> names = nameTensors(graph);
-  std::vector<bool> masks = findMasks(graph);
+  std::vector<bool> masks = findMasks(graph), tables = findSizeTables(graph);
   for (size_t id = 0; id < names.size(); ++id)
-    if (masks[id] || graph.tensors[id].type != rt::ElementType::F32)
+    if (masks[id] || tables[id] ||
+        graph.tensors[id].type != rt::ElementType::F32)
       names[id].clear();
   return names;
 }

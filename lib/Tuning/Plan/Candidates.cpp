@@ -19,7 +19,8 @@ public:
                   const Sources &sources)
       : graph(graph), ranges(ranges), sources(sources),
         followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
-        masks(findMasks(graph)), fragile(findFragileLayers(graph, flow)),
+        masks(findMasks(graph)), followsSizes(findSizeTables(graph)),
+        fragile(findFragileLayers(graph, flow)),
         feedsLogarithm(findLogarithmFeeders(graph)),
         embeddings(findEmbeddings(graph, flow)) {}
 
@@ -84,6 +85,8 @@ private:
       return findSourceObstacle(graph, layer, sources);
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
+    if (isStatic(precision) && any([&](auto id) { return followsSizes[id]; }))
+      return "reads values that depend on sizes";
     if (isStatic(precision) && any([&](auto id) {
           return !graph.tensors[id].isConstant() && !ranges[id];
         }))
@@ -127,7 +130,7 @@ private:
   const Sources &sources;
   bool followsSource;
   Dataflow flow;
-  std::vector<bool> masks;
+  std::vector<bool> masks, followsSizes;
   std::vector<std::string> fragile;
   std::vector<bool> feedsLogarithm, embeddings;
 };

@@ -2,8 +2,6 @@
 
 #include "Policy.h"
 
-#include "tune/Runtime/OpenSizes.h"
-
 #include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
 
@@ -129,11 +127,6 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
   std::vector<bool> mixedTails = findMixedTails(graph, flow);
   std::vector<bool> stream = findResidualStream(graph);
   std::vector<bool> decided = findDecidedTails(graph, flow);
-  // Their range at the samples' sizes says nothing of that at others.
-  const std::vector<bool> settled = rt::findSettledTensors(graph);
-  auto dependsOnSizes = [&](rt::TensorId id) {
-    return id != rt::noTensor && settled[id] && !graph.tensors[id].isConstant();
-  };
   std::vector<std::string> reasons(graph.layers.size());
   for (size_t i = 0; i < reasons.size(); ++i) {
     const rt::Layer &layer = graph.layers[i];
@@ -145,11 +138,6 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
       reasons[i] = "residual stream";
     else if (finalMoves[i] || mixedTails[i] || decided[layer.outputs[0]])
       reasons[i] = "keeps an output unrounded";
-    for (size_t operand = 0;
-         !graph.sizes.empty() && operand < layer.inputs.size(); ++operand)
-      if (reasons[i].empty() && dependsOnSizes(layer.inputs[operand]) &&
-          roleOf(layer, operand) == OperandRole::Activation)
-        reasons[i] = "reads values that depend on sizes";
   }
   return reasons;
 }

@@ -289,7 +289,7 @@ func.func @f(%a: tensor<2xf32>) {
 // -----
 
 func.func @f(%a: tensor<?xf32>) {
-  // expected-error @+1 {{must be statically shaped}}
+  // expected-error @+1 {{expected a plain tensor of static shape, or with #tune.open}}
   %0 = tune.softmax "y" %a : (tensor<?xf32>) -> tensor<2xf32>
   return
 }

@@ -132,11 +132,11 @@ def test_the_shapes_pick_the_entry_point():
     assert [entry.inputs[0].shape for entry in model.entry_points] == [(1, 2, 2), (1, 7, 2)]
     assert len({layer["entry"] for layer in model.layers}) == 2
     short, long, other, _ = (batch[:1] for batch in sequences())
-    for x in (short, long):
+    for x in (short, long, other):
         expected = np.maximum(x @ np.float32([[1, 2], [-1, 0.5]]), 0)
         np.testing.assert_allclose(model.run(x)["y"], expected, atol=1e-6)
-    with pytest.raises(tune_mlir.UsageError, match=r"expected \(1, 2, 2\) or \(1, 7, 2\)"):
-        model.run(other)
+    with pytest.raises(tune_mlir.UsageError, match="axis 0 of input 'x' is 2, but it is fixed at 1"):
+        model.run(np.concatenate([long, long]))
 
 
 def test_quantized_and_short_ports_take_their_own_types():

@@ -39,6 +39,8 @@ public:
 
   /// Whether that can be shown for all symbols.
   bool isAtLeast(const Size &other) const;
+  /// If it is min(a, b) - a or the opposite, b - a.
+  std::optional<Size> boundForZero() const;
   /// The quotient and the remainder, as polynomials.
   std::pair<Size, Size> divideBy(const Size &divisor) const;
   bool isMultipleOf(const Size &divisor) const {

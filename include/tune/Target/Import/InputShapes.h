@@ -29,7 +29,8 @@ struct DeclaredInput {
 
 /// What one attempt to import a model is told, and what it finds of the sizes.
 struct ShapeRequest {
-  ShapeMap given, tuned;
+  ShapeMap given;
+  std::map<std::string, rt::Sizes> tuned;
   SampleShapes samples;
   DimSizes dims;
   /// Null if no axis is to stay open.

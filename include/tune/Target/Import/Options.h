@@ -18,7 +18,9 @@ struct ImportOptions {
   /// Whole shapes by input name, from `--input-shape`.
   std::map<std::string, rt::Shape> inputShapes;
   /// The same for axes that stay open, as a recipe or a `.tuned` file has them.
-  std::map<std::string, rt::Shape> tunedShapes;
+  /// With
+  /// formulas, only the axes that have one stay open.
+  std::map<std::string, rt::Sizes> tunedShapes;
   /// False for a static graph.
   bool keepsAxesOpen = true;
   /// May be empty.
