@@ -26,5 +26,5 @@ run_benchmark() {
   fi
   [[ " $*" == *" --tools"* ]] || build_project tune tune-run tune-translate
 
-  PYTHONPATH=$root/benchmarks exec "$python" -m "$module" "$@"
+  PYTHONPATH=$root/benchmarks:$build/python exec "$python" -m "$module" "$@"
 }

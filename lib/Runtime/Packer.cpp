@@ -7,16 +7,26 @@ namespace tune::rt {
 const Packing *Packer::findOrAdd(const Format &format, const Site &layer) {
   const Tensor *bias = layer.optionalOperand(2);
   Source source = {layer.operand(1), bias ? *bias : Tensor()};
+  InputTransform transform = layer.layer().op.inputTransform();
+  for (std::vector<float> *list : {&transform.factors, &transform.offsets})
+    list->resize(roundUp(std::ssize(*list), ScaleRowsArgs::rowBlock));
+  const std::span<const float> given = layer.layer().op.outputFactors();
+  std::vector<float> factors(given.begin(), given.end());
+  factors.resize(given.empty() ? 0 : given.size() + format.kernels->lanes);
   for (auto [entry, end] = indices.equal_range(source.weights.data.get());
        entry != end; ++entry) {
     const Source &other = sources[entry->second];
     if (const Packing &packing = *weights.packings[entry->second];
-        format == packing && source.bias.data == other.bias.data &&
+        format == packing && transform == packing.transform &&
+        factors == packing.outputFactors &&
+        source.bias.data == other.bias.data &&
         source.weights.quantization == other.weights.quantization)
       return &packing;
   }
   indices.emplace(source.weights.data.get(), sources.size());
   weights.packings.push_back(format.create(format, source.weights));
+  weights.packings.back()->transform = std::move(transform);
+  weights.packings.back()->outputFactors = std::move(factors);
   sources.push_back(std::move(source));
   return weights.packings.back().get();
 }
@@ -43,10 +53,12 @@ Packings Packer::add(Graph &graph, Isa isa) {
     }
   }
   for (size_t id = 0; id < graph.tensors.size(); ++id) {
-    if (Tensor &tensor = graph.tensors[id]; isPacked[id] && !isRead[id])
+    if (Tensor &tensor = graph.tensors[id]; isPacked[id] && !isRead[id]) {
       tensor.data.reset();
-    else if (tensor.isConstant())
+      tensor.quantization.scales = std::vector<float>();
+    } else if (tensor.isConstant()) {
       kept.emplace(tensor.data.get(), tensor.byteSize());
+    }
   }
   return packings;
 }

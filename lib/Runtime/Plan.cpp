@@ -8,6 +8,28 @@
 namespace tune::rt {
 namespace {
 
+/// Moves the tables' scales out of the graph, so that bindings share them.
+TableScales takeTableScales(Graph &graph) {
+  TableScales tables;
+  std::vector<bool> hasOtherReader(graph.tensors.size());
+  for (const Port &port : graph.outputs)
+    hasOtherReader[port.tensor] = true;
+  for (const Layer &layer : graph.layers) {
+    if (layer.op.is(OpKind::Gather) && infoOf(layer.precision).scalesRows()) {
+      tables.emplace(layer.inputs[0],
+                     graph.tensors[layer.inputs[0]].quantization);
+      continue;
+    }
+    for (TensorId id : layer.inputs)
+      if (id != noTensor)
+        hasOtherReader[id] = true;
+  }
+  for (const auto &[id, scales] : tables)
+    if (!hasOtherReader[id])
+      graph.tensors[id].quantization.scales = std::vector{scales.scale()};
+  return tables;
+}
+
 /// A plan with its calls and packings, which is not yet bound.
 Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
   TUNE_TRY(verify(target));
@@ -15,7 +37,9 @@ Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
   graph.calls = resolveCalls(graph, target);
   graph.tunedFor = toString(target.isa);
   Packings packings = packer.add(graph, target.isa);
-  return Plan{{}, std::move(graph), target, std::move(packings)};
+  auto tables = std::make_shared<TableScales>(takeTableScales(graph));
+  return Plan{{},      std::move(graph), target, std::move(packings),
+              nullptr, std::move(tables)};
 }
 
 /// Takes out the layers whose results are empty, and what concats would read of
@@ -55,7 +79,7 @@ size_t Plan::arenaBytes() const {
 
 std::vector<Site> Plan::sites() const {
   std::vector<Site> all;
-  Site whole = {graph, graph.layers, target, packings.data()};
+  Site whole = {graph, graph.layers, target, packings.data(), tables.get()};
   size_t first = 0;
   for (const Call &call : graph.calls) {
     all.push_back(whole.only(first, call.layerCount));
@@ -92,21 +116,23 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
 }
 
 Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
-  Plan plan = {{}, graph, {target.isa, threads}, packings, weights};
+  Plan plan = {{}, graph, {target.isa, threads}, packings, weights, tables};
   TUNE_TRY(verify(plan.target));
   TUNE_TRY(specialize(plan.graph, std::move(symbols)));
   dropEmptyLayers(plan);
   plan.graph.calls = resolveCalls(plan.graph, plan.target);
   plan.bind();
+  for (Layer &layer : plan.graph.layers) {
+    layer.op.setInputTransform({});
+    layer.op.setOutputFactors({});
+  }
   return plan;
 }
 
 Result<Plan> Plan::rebindInParts(const Symbols &symbols) const {
   // Activations of this size stay in the cache between layers, and are still
   // enough to pay for reading the weights once more.
-  const size_t partBytes =
-      target.threads *
-      (getenv("PART") ? atoi(getenv("PART")) << 10 : size_t{2} << 20);
+  const size_t partBytes = target.threads * (size_t{2} << 20);
   auto whole = rebind(symbols, target.threads);
   if (!whole || whole->tensorBytes <= 2 * partBytes)
     return whole;

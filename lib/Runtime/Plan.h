@@ -13,7 +13,9 @@ struct Plan : Placement {
   /// Verifies the graphs, packs their weights and binds each.
   static Result<std::vector<Plan>> buildAll(std::vector<Graph> graphs,
                                             const Target &target);
-  /// Binds the same weights to other sizes and threads.
+  /// Binds the same weights to other sizes and threads. What it gives keeps
+  /// only as much of
+  /// the graph as a run needs, and cannot be bound again.
   Result<Plan> rebind(Symbols symbols, int threads) const;
   /// The same on as many threads, with a large batch in parts.
   Result<Plan> rebindInParts(const Symbols &symbols) const;
@@ -25,6 +27,7 @@ struct Plan : Placement {
   Target target;
   Packings packings;
   std::shared_ptr<const Weights> weights;
+  std::shared_ptr<const TableScales> tables;
 
   /// One for each of the graph's calls.
   std::vector<std::unique_ptr<Step>> steps;

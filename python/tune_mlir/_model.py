@@ -132,7 +132,9 @@ class Model:
             for layer in entry["layers"]
         ]
 
-    def output_shapes(self, inputs: Mapping[str, Sequence[int]] | Sequence[int]) -> dict[str, Shape]:
+    def output_shapes(
+        self, inputs: Mapping[str, Sequence[int]] | Sequence[int]
+    ) -> dict[str, Shape]:
         """The outputs' shapes for inputs of these shapes, which are given as for `run`."""
         found = self._find_outputs(tuple(tuple(map(int, shape)) for shape in self._order(inputs)))
         return {port.name: shape for port, shape in zip(self.outputs, found, strict=True)}

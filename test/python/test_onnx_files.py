@@ -166,7 +166,6 @@ def symbolic(path):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        
         (["--input-shape", "X=1x3x4x5"], "did you mean 'x'?"),
         (["--input-shape", "x=1x4x4x5"], "the model declares [batch, 3, height, width]"),
         (["--input-shape", "x=3x4x5"], "the model declares [batch, 3, height, width]"),

@@ -142,7 +142,7 @@ def _measure_model(name: str, args: argparse.Namespace) -> ModelResult:
         setting,
         macs,
         workload.is_transformer,
-        bool(workload.lengths),
+        workload.varies,
         contenders,
         seconds,
     )

@@ -23,7 +23,6 @@ from .workload import Workload
 HEADS = 12  # In all three transformers.
 PASSAGE_TOKENS = 128
 SENTENCES_IN_PASSAGE = 24
-SENTENCE_LENGTHS = (16, 24, 32, 40, 48, 64)
 
 
 def _folder(request: Request) -> Path:
@@ -47,11 +46,11 @@ def _timm(request: Request) -> Workload:
     return Workload(model.path, _folder(request), *files, is_transformer, note=note)
 
 
-def _transformer(request: Request, lengths: tuple[int, ...] = ()) -> Workload:
+def _transformer(request: Request, varies: bool = False) -> Workload:
     task = int8.ENTRIES[request.name].prepare(request)
     files = task.calibration, task.evaluation
     return Workload(
-        task.source, _folder(request), *files, is_transformer=True, heads=HEADS, lengths=lengths
+        task.source, _folder(request), *files, is_transformer=True, heads=HEADS, varies=varies
     )
 
 
@@ -186,9 +185,7 @@ ENTRIES = {
     "mobilenetv3": Entry("MobileNetV3-Large", _timm),
     "efficientnet": Entry("EfficientNet-B0", _timm),
     "minilm": Entry("MiniLM-L6, 128 tokens", _minilm),
-    "distilbert": Entry(
-        "DistilBERT, SST-2", partial(_transformer, lengths=SENTENCE_LENGTHS), 64, 128
-    ),
+    "distilbert": Entry("DistilBERT, SST-2", partial(_transformer, varies=True), 64, 128),
     "vit": Entry("ViT-B", _transformer, 32, 32, rounds=10),
     "fastestdet": Entry("FastestDet", partial(_on_photographs, "fastestdet/FastestDet.onnx")),
     "ultraface": Entry("UltraFace", partial(_on_photographs, "ultraface/version-RFB-320.onnx")),

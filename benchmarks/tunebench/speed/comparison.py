@@ -96,10 +96,9 @@ class OurSide:
         self.reports.append(self.plan.benchmark(self.samples[len(self.reports)]))
         return float(self.reports[-1]["median_ms"])
 
-    def macs(self, workload: Workload, timed: Sequence[Sample]) -> float:
+    def macs(self) -> float:
         """The multiply-accumulates of an average round."""
-        pairs = zip(self.reports, timed, strict=True)
-        return mean(float(one["macs"]) * workload.useful_share(sample) for one, sample in pairs)
+        return mean(float(one["macs"]) for one in self.reports)
 
     def footprint(self) -> Footprint:
         def planned(report: dict[str, Any]) -> int:
@@ -147,7 +146,7 @@ class Comparison:
             else self._theirs(side, times, our_sides)
             for side, times in zip(sides, rounds, strict=True)
         ]
-        return contenders, our_sides[0].macs(self.workload, timed)
+        return contenders, our_sides[0].macs()
 
     def _compile(self, timed: list[Sample]) -> list[OurSide]:
         workload = self.workload

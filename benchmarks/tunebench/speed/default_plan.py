@@ -98,4 +98,4 @@ def compare(
         return Contender(runtime, DEFAULT, 1, setting, times, sqnr)
 
     times = time_sides(workload, sides, rounds)
-    return list(map(contender, sides, times)), our_side.macs(workload, timed)
+    return list(map(contender, sides, times)), our_side.macs()

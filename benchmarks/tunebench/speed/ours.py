@@ -13,7 +13,7 @@ from ..latency import ROUND_SECONDS
 from ..support import cached, digest, run_json
 from ..tuned import Tools
 from .results import DEFAULT, F32, INT8
-from .workload import SEQUENCE, Outputs, Workload, read_outputs
+from .workload import Outputs, Workload, read_outputs
 
 # Where the default method starts from. Its trials take half of a compile, and change no speed.
 METHOD = "mse:clip-weight=4"
@@ -24,7 +24,7 @@ def write_samples(workload: Workload, samples: Sequence[Sample]) -> Path:
     arrays = {
         f"{name}/{index}": array
         for index, sample in enumerate(samples)
-        for name, array in workload.pad(sample).items()
+        for name, array in sample.items()
     }
     key = digest(*(part for name, array in arrays.items() for part in (name, array.tobytes())))
     path = workload.folder / "samples" / f"{key}.npz"
@@ -75,8 +75,6 @@ def compile_plans(
     folder = tools.folder_beside(workload.folder / workload.source.name)
     # Timings are kept with the plans, so that none comes from a run on a busier machine.
     options = [*routines(workload, precision), "--cache-dir", str(folder / "timings")]
-    if workload.lengths:
-        options += ["--dim", f"{SEQUENCE}={','.join(map(str, workload.lengths))}"]
     for name, shape in workload.shapes.items():
         options += ["--input-shape", f"{name}={'x'.join(map(str, shape))}"]
     if precision != F32:

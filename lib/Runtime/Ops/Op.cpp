@@ -192,7 +192,7 @@ void Op::setInputTransform(const InputTransform &transform) {
   visit([&](auto &op) {
     if constexpr (requires { op.rotation; })
       std::tie(op.rotation, op.factors, op.offsets) =
-          std::tie(transform.rotation, transform.factors, transform.offsets);
+          std::tuple(transform.rotation, transform.factors, transform.offsets);
   });
 }
 

@@ -174,7 +174,7 @@ public:
     scratchBytes = readsInPlace ? 0 : staging.bytesFor(bandRows);
 
     if (site.precision().scalesRows()) {
-      scaler.emplace(site, dot, bandRows);
+      scaler.emplace(site, packing, bandRows);
       readsInPlace = false;
       scratchBytes = scaler->scratchBytes;
       runOffsets = {0};

@@ -19,7 +19,7 @@ public:
                                                      : 0),
         runBytes(view.inner * outputBytes), stage(outputStageOf(site)) {
     if (site.precision().scalesRows())
-      table = site.operand(0).quantization;
+      table = &site.tables->at(inputs[0]);
   }
 
   Work work() const override { return {view.outer * positions()}; }
@@ -37,7 +37,7 @@ public:
       if (taps)
         blend(workspace, reinterpret_cast<const float *>(from), position,
               reinterpret_cast<float *>(to));
-      else if (!table.empty())
+      else if (table)
         dequantizeRow(from, indices.at(workspace, position), to);
       else
         copyRun(from + indices.at(workspace, position) * runBytes, to);
@@ -65,8 +65,8 @@ private:
     kernels.elementwise({.kind = ElementwiseArgs::Scale,
                          .reads = Element::I8,
                          .a = {.data = from + row * view.inner,
-                               .zeroPoint = table.zeroPoint,
-                               .multiplier = table.scale(row)},
+                               .zeroPoint = table->zeroPoint,
+                               .multiplier = table->scale(row)},
                          .rows = 1,
                          .columns = view.inner,
                          .stage = stage,
@@ -90,8 +90,8 @@ private:
   int64_t taps;
   int64_t runBytes;
   OutputStage stage;
-  /// Empty, but for a table of i8 with f32 results.
-  Quantization table;
+  /// Null, but for a table of i8 with f32 results.
+  const Quantization *table = nullptr;
 };
 
 } // namespace

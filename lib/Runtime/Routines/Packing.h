@@ -78,6 +78,10 @@ public:
   /// Of an array with a value for each channel.
   int64_t arrayBytes() const;
 
+  /// The op's, with zeros after them for a whole block or vector.
+  InputTransform transform;
+  std::vector<float> outputFactors;
+
   /// Null until pack().
   const char *bias = nullptr, *weights = nullptr;
   const float *multipliers = nullptr, *floatBias = nullptr;

@@ -8,11 +8,12 @@
 
 namespace tune::rt {
 
-RowScaler::RowScaler(const Site &site, const DotKernels &dot, int64_t bandRows)
+RowScaler::RowScaler(const Site &site, const Packing &packing, int64_t bandRows)
     : kernels(kernelsFor(site.target.isa)),
       window(weightedWindow(site.graph, site.layer())),
       gathers(!isPointwise(site.layer().op, site.operand(1).shape)),
-      transform(site.layer().op.inputTransform()) {
+      transform(packing.transform) {
+  const DotKernels &dot = *packing.dot;
   const int64_t length = window.depth(),
                 mostPixels = bandRows * window.x.output;
   const int64_t padded = roundUp(length, ScaleRowsArgs::rowBlock);
@@ -20,10 +21,7 @@ RowScaler::RowScaler(const Site &site, const DotKernels &dot, int64_t bandRows)
   // Or the rows of a tile could all meet in a few sets of the cache.
   if (pixelBytes % (4 * cacheLine) == 0)
     pixelBytes += cacheLine;
-  if (transform) {
-    transform.factors.resize(padded);
-    transform.offsets.resize(padded);
-  }
+
   // The transformed rows stay in the first-level cache.
   constexpr int64_t mostFloats = 4096;
   shape = {.length = length,

@@ -4,7 +4,7 @@
 #define TUNE_LIB_RUNTIME_ROUTINES_ROWSCALER_H
 
 #include "Routines/ImageStep.h"
-#include "Routines/Kernels.h"
+#include "Routines/Packing.h"
 
 namespace tune::rt {
 
@@ -12,7 +12,7 @@ namespace tune::rt {
 /// each get their own scale.
 class RowScaler {
 public:
-  RowScaler(const Site &site, const DotKernels &dot, int64_t bandRows);
+  RowScaler(const Site &site, const Packing &packing, int64_t bandRows);
 
   /// Fills the band's scratch memory with a row for each output pixel.
   void stage(const Band &band) const;
@@ -30,7 +30,7 @@ private:
   const KernelTable &kernels;
   const Window window;
   const bool gathers;
-  InputTransform transform;
+  const InputTransform &transform;
   ScaleRowsArgs shape;
   int64_t scalesOffset, zeroPointsOffset, floatsOffset, windowsOffset;
 };

@@ -13,6 +13,9 @@ namespace tune::rt {
 
 class Packing;
 
+/// The scales of the tables whose rows are dequantized as they are looked up.
+using TableScales = std::map<TensorId, Quantization>;
+
 /// The layers that a routine is asked to run, and where.
 struct Site {
   const Graph &graph;
@@ -20,6 +23,7 @@ struct Site {
   Target target;
   /// When binding, the packed weights of each layer, or null for it.
   const Packing *const *packings = nullptr;
+  const TableScales *tables = nullptr;
 
   const Layer &layer() const { return layers.front(); }
   const Tensor &operand(size_t index) const {
@@ -37,7 +41,7 @@ struct Site {
   bool isWide() const { return precision().isWide(); }
   Site only(size_t first, size_t count = 1) const {
     return {graph, layers.subspan(first, count), target,
-            packings ? packings + first : nullptr};
+            packings ? packings + first : nullptr, tables};
   }
   /// The results that are stored: those that the next layer does not take over.
   std::vector<TensorId> results() const {

@@ -16,12 +16,8 @@ WeightedStep::WeightedStep(const Site &site, const Packing &packing)
                .channels = window.outputChannels,
                .floatBias = packing.floatBias} {
   packedBytes = packing.bytes();
-  if (std::span<const float> factors = site.layer().op.outputFactors();
-      !factors.empty()) {
-    outputFactors.resize(factors.size() + kernels.lanes);
-    std::ranges::copy(factors, outputFactors.begin());
-    epilogue.factors = outputFactors.data();
-  }
+  if (!packing.outputFactors.empty())
+    epilogue.factors = packing.outputFactors.data();
   if (const Tensor *tensor = site.optionalOperand(3)) {
     epilogue.residualMultiplier = multiplierFor(stepOf(*tensor), site.result());
     epilogue.residualZeroPoint = tensor->quantization.zeroPoint;

@@ -49,7 +49,7 @@ protected:
 
 private:
   Epilogue epilogue;
-  std::vector<float> outputFactors;
+
   int64_t residualRowBytes = 0;
 };
 

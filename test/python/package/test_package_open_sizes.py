@@ -79,7 +79,9 @@ def attend(m, x):
 
 def recur(m, x):
     steps = m.op("Transpose", m.op("ReduceMean", x, [2, 3], keepdims=0))
-    return m.op("GRU", m.op("Unsqueeze", steps, [2]), m.random(1, 9, 1), m.random(1, 9, 3), hidden_size=3)
+    return m.op(
+        "GRU", m.op("Unsqueeze", steps, [2]), m.random(1, 9, 1), m.random(1, 9, 3), hidden_size=3
+    )
 
 
 def halves(m, x):
@@ -111,7 +113,9 @@ OPS = {
         scaled_size(m, x, 3, "Div", 3.0, "Ceil"),
         mode="linear",
     ),
-    "flatten": lambda m, x: m.op("Reshape", m.op("Flatten", x, axis=3), sizes(m, size(m, x, 0), -1)),
+    "flatten": lambda m, x: m.op(
+        "Reshape", m.op("Flatten", x, axis=3), sizes(m, size(m, x, 0), -1)
+    ),
     "slices": lambda m, x: m.op("Slice", x, [-7, 1], [END, 10], [2, 3], [2, 1]),
     "reversed": lambda m, x: m.op("Slice", x, [-2], [-END], [3], [-3]),
     "last_broadcasts": lambda m, x: m.op("Sub", x, m.op("Slice", x, [-1], [END], [2])),
@@ -167,7 +171,9 @@ def random_network(seed):
         outputs = channels
         if step == "conv":
             outputs = pick(4, 16, 20)
-            y = m.conv(x, channels, outputs, pick(1, 3), strides=[pick(1, 2)] * 2, auto_pad="SAME_UPPER")
+            y = m.conv(
+                x, channels, outputs, pick(1, 3), strides=[pick(1, 2)] * 2, auto_pad="SAME_UPPER"
+            )
             x = m.op(pick("Relu", "HardSwish", "Sigmoid"), y)
         elif step == "block":
             y = m.op("Relu", m.conv(x, channels, channels, pick(3, 5), group=channels))
@@ -288,7 +294,10 @@ def test_axes_with_no_name_are_equal_only_where_the_model_needs_it():
     m = Model()
     m.op("Add", m.input(None, None, 1), m.op("Unsqueeze", m.input(None, None, name="y"), [1]))
     model = tune_mlir.compile(m.proto())
-    assert [port.symbols for port in model.inputs] == [("axis0", "axis1", None), ("axis0", "axis1_2")]
+    assert [port.symbols for port in model.inputs] == [
+        ("axis0", "axis1", None),
+        ("axis0", "axis1_2"),
+    ]
     assert_matches(model, m.proto(), [{"x": draw(2, 3, 1), "y": draw(2, 5)}])
 
 

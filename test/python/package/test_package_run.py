@@ -135,7 +135,9 @@ def test_the_shapes_pick_the_entry_point():
     for x in (short, long, other):
         expected = np.maximum(x @ np.float32([[1, 2], [-1, 0.5]]), 0)
         np.testing.assert_allclose(model.run(x)["y"], expected, atol=1e-6)
-    with pytest.raises(tune_mlir.UsageError, match="axis 0 of input 'x' is 2, but it is fixed at 1"):
+    with pytest.raises(
+        tune_mlir.UsageError, match="axis 0 of input 'x' is 2, but it is fixed at 1"
+    ):
         model.run(np.concatenate([long, long]))
 
 

@@ -114,7 +114,8 @@ Procedure make(const Site &site,
       });
   if (site.precision().scalesRows())
     move = forEachElement(site, [=, table = Reader(site, 0),
-                                 scales = site.operand(0).quantization](
+                                 &scales =
+                                     site.tables->at(site.layer().inputs[0])](
                                     const Workspace &space, int64_t index) {
       int64_t row = indices.at(space, index / from[1]);
       return static_cast<float>(table(space, row * from[1] + index % from[1])) *
