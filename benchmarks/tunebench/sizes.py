@@ -130,16 +130,19 @@ class Benchmark:
             }
 
     def against_static(
-        self, title: str, source: Path, calibration: Any, feeds: Sequence[Sample], **options: Any
+        self, title: str, source: Path, calibration: Any, feeds: Sequence[Sample], routines: str
     ) -> Iterator[dict[str, str]]:
         """Both sides have the same ranges and precisions, so only routines and binding differ."""
         ranges = tune_mlir.calibrate(source, calibration=calibration, method="minmax")
-        model = tune_mlir.compile(source, ranges=ranges, **options)
+        steps: dict[str, Any] = dict.fromkeys(
+            ("equalize", "smooth", "round_weights", "correct_bias"), False
+        )
+        model = tune_mlir.compile(
+            source, calibration=calibration, method="minmax", routines=routines, **steps
+        )
         for feed in feeds:
             shapes = {name: array.shape for name, array in feed.items()}
-            fixed = tune_mlir.compile(
-                source, ranges=ranges, input_shape=shapes, routines=options["routines"]
-            )
+            fixed = tune_mlir.compile(source, ranges=ranges, input_shape=shapes, routines=routines)
             repeats = max(1, round(30 / lap(fixed.run, [feed])))
             ours, theirs = race([model.run, fixed.run], [feed] * repeats, 2 * self.args.rounds)
             yield {
@@ -150,12 +153,16 @@ class Benchmark:
     def binding(self, model: Any) -> Iterator[dict[str, str]]:
         path = self.folder / "minilm.tuned"
         model.save(path)
-        fresh = tune_mlir.load(path)
-        fresh.run(self.calibration[0])
-        extras = []
-        for length in np.random.default_rng(0).permutation(np.arange(46, 129)):
-            first, *later = (lap(fresh.run, [make_tokens(1, length)]) for _ in range(4))
-            extras.append(first - statistics.median(later))
+        lengths = np.random.default_rng(0).permutation(np.arange(46, 129))
+        loads = []
+        for _ in range(3):
+            fresh = tune_mlir.load(path)
+            fresh.run(self.calibration[0])
+            times = np.array(
+                [[lap(fresh.run, [make_tokens(1, length)]) for _ in range(4)] for length in lengths]
+            )
+            loads.append(times[:, 0] - np.median(times[:, 1:], axis=1))
+        extras = np.median(loads, axis=0)
         yield {
             "Case": "The first run at a new length, beyond later ones",
             "Result": f"median {statistics.median(extras):.2f} ms, at most {max(extras):.2f} ms",
@@ -179,9 +186,8 @@ class Benchmark:
         yield from self.against_peer(model)
         yield from self.binding(model)
         tokens = [make_tokens(*shape) for shape in UNTUNED_TOKENS]
-        longest = {"sequence_length": [model.inputs[0].shape[1]]}
         yield from self.against_static(
-            "MiniLM", self.source, self.calibration, tokens, routines="cpu:qint8dyn", dim=longest
+            "MiniLM", self.source, self.calibration, tokens, "cpu:qint8dyn"
         )
         pixels = read_photographs(self.args.data, SCALINGS[YUNET], [1, 3, 320, 320])
         images = [{"input": np.resize(pixels, shape)} for shape in UNTUNED_PIXELS]
@@ -190,8 +196,7 @@ class Benchmark:
             self.args.data / "models" / "yunet" / YUNET,
             [{"input": image} for image in pixels],
             images,
-            routines="cpu:qint8",
-            dim={"height": [320], "width": [320]},
+            "cpu:qint8",
         )
 
 

@@ -15,7 +15,7 @@ import transformers
 
 import tune_mlir
 
-LENGTHS = (32, 64)
+MOST_TOKENS = 512
 
 
 def main() -> None:
@@ -37,11 +37,7 @@ def main() -> None:
     network = transformers.AutoModelForSequenceClassification.from_pretrained(args.model).eval()
 
     def encode(sentence: str) -> dict[str, Any]:
-        """Pads to the shortest length that the model is compiled for."""
-        count = len(tokenizer(sentence)["input_ids"])
-        length = next((length for length in LENGTHS if length >= count), LENGTHS[-1])
-        options = {"max_length": length, "padding": "max_length", "truncation": True}
-        tokens = tokenizer(sentence, return_tensors="pt", **options)
+        tokens = tokenizer(sentence, return_tensors="pt", truncation=True, max_length=MOST_TOKENS)
         return {name: tokens[name] for name in ("input_ids", "attention_mask")}
 
     def samples(chosen: list[dict[str, str]]) -> Iterator[dict[str, Any]]:
@@ -53,7 +49,7 @@ def main() -> None:
         return float(2 * (found & wanted).sum() / max(found.sum() + wanted.sum(), 1))
 
     example = encode("a charming and often affecting journey")
-    sequence = torch.export.Dim("sequence", max=LENGTHS[-1])
+    sequence = torch.export.Dim("sequence", max=MOST_TOKENS)
     exported = torch.onnx.export(
         network,
         kwargs=example,
@@ -65,7 +61,6 @@ def main() -> None:
         exported.model_proto,
         calibration=samples(calibration),
         validation=samples(validation),
-        dim={"sequence": LENGTHS},
         metric=f1,
         max_metric_drop=0.02,
     )

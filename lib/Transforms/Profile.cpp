@@ -4,6 +4,7 @@
 #include "tune/Context/Context.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"
 #include "tune/Tuning/Profiling/Sharing.h"
 
@@ -39,17 +40,20 @@ private:
     std::optional<tuning::ProfileCache> kept;
     if (!cache.empty())
       kept.emplace(cache, device(), rt::Target{*isa, threads});
+    std::vector<tuning::Entry> entries = getEntries(model);
+    TUNE_TRY(addSmallerSizes(entries));
     std::vector<tuning::Profile> profiles;
-    for (const EntryPoint &entry : model) {
-      auto result = time(entry, {*isa, threads}, model.size() > 1,
-                         kept ? &*kept : nullptr);
+    for (auto [index, entry] : llvm::enumerate(entries)) {
+      auto result =
+          time(model[std::min(index, model.size() - 1)], entry.graph,
+               {*isa, threads}, entries.size() > 1, kept ? &*kept : nullptr);
       TUNE_TRY(result);
       profiles.push_back(std::move(*result));
     }
     if (kept && kept->problem())
       mlir::emitWarning(getOperation().getLoc(), kept->problem()->message);
-    if (model.size() > 1)
-      tuning::sharePacking(getEntries(model), profiles);
+    if (entries.size() > 1)
+      tuning::sharePacking(entries, profiles);
     for (auto [entry, result] : llvm::zip(model, profiles)) {
       entry.remove({annotation::call, annotation::verification});
       entry.setProfile(result);
@@ -59,10 +63,22 @@ private:
     return {};
   }
 
-  Result<tuning::Profile> time(const EntryPoint &entry,
+  /// Adds a lone entry point again, at some of the samples' sizes.
+  Status addSmallerSizes(std::vector<tuning::Entry> &entries) {
+    if (data.empty() || entries.size() > 1 ||
+        entries.front().graph.sizes.empty())
+      return {};
+    auto set = tuning::SampleSet::open(entries, data);
+    TUNE_TRY(set);
+    for (rt::Graph &graph : set->listSmallerGraphs())
+      entries.push_back({std::move(graph)});
+    return {};
+  }
+
+  Result<tuning::Profile> time(const EntryPoint &entry, const rt::Graph &graph,
                                const rt::Target &target, bool keepEachPacking,
                                tuning::ProfileCache *kept) {
-    const rt::Graph &graph = entry.getGraph();
+
     tuning::PlanInputs inputs = entry.getPlanInputs();
     auto wanted = tuning::parseRoutines(
         *routines, inputs.ranges, inputs.sources,

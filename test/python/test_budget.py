@@ -183,14 +183,16 @@ def test_entry_points_share_one_decision():
 
 def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
     def head(last, _):
-        # With one row there is nothing to slice.
+        # The count of a TopK fixes the axis, and with one row there is nothing to slice.
         bounds = [
             helper.make_node("Constant", [], [name], value_ints=[value])
             for name, value in [("zero", 0), ("one", 1)]
         ]
         return [
             *bounds,
-            helper.make_node("Slice", [last, "zero", "one", "one"], ["row"]),
+            helper.make_node("Shape", [last], ["count"], start=1, end=2),
+            helper.make_node("TopK", [last, "count"], ["sorted", "order"], axis=1),
+            helper.make_node("Slice", ["sorted", "zero", "one", "one"], ["row"]),
             helper.make_node("MatMul", ["row", "dense0w"], ["y"]),
         ]
 

@@ -244,3 +244,32 @@ def test_open_dimensions_go_by_their_axis(path):
     ir = translate(path, "--dim", "axis1=6,8").stdout
     assert "tune.symbols = {axis0 = 1 : i64, axis1 = 6 : i64}" in ir
     assert "tune.symbols = {axis0 = 1 : i64, axis1 = 8 : i64}" in ir
+
+
+def test_open_dimensions_take_any_size(path, tmp_path):
+    m = Model()
+    x = m.conv(m.input(-1, -1, -1, 3), 3, 4, strideH=2, strideW=2, padding=tflite.Padding.SAME)
+    x = m.op("MAX_POOL_2D", x, filterHeight=3, filterWidth=3, strideH=2, strideW=1)
+    batch = m.op(
+        "SLICE", m.op("SHAPE", x, dtype="int32", outType=tflite.TensorType.INT32), [0], [1]
+    )
+    m.op("RESHAPE", x, m.op("CONCATENATION", batch, [-1, 4]))
+    m.save(path)
+    rng = np.random.default_rng(0)
+    shapes = [(1, 1, 1, 3), (2, 7, 10, 3), (1, 16, 5, 3), (3, 6, 6, 3)]
+    samples = [rng.normal(size=shape).astype(np.float32) for shape in shapes]
+    np.savez(tmp_path / "in.npz", **{f"x/{i}": sample for i, sample in enumerate(samples)})
+    run("tune", "compile", path, "-o", tmp_path / "m.tuned")
+    run(
+        "tune-run", tmp_path / "m.tuned", "--input", tmp_path / "in.npz", "-o", tmp_path / "out.npz"
+    )
+    for sample, actual in zip(samples, np.load(tmp_path / "out.npz").values(), strict=True):
+        litert = open_litert(path)
+        index = litert.get_input_details()[0]["index"]
+        litert.resize_tensor_input(index, sample.shape)
+        litert.allocate_tensors()
+        litert.set_tensor(index, sample)
+        litert.invoke()
+        np.testing.assert_allclose(
+            actual, litert.get_tensor(litert.get_output_details()[0]["index"]), atol=1e-5
+        )

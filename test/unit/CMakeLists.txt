@@ -3,6 +3,7 @@ add_subdirectory(Solver)
 add_subdirectory(Support)
 
 if(TUNE_BUILD_COMPILER)
+  add_subdirectory(Dialect)
   add_subdirectory(Quant)
   add_subdirectory(Recovery)
   add_subdirectory(Tuning)

@@ -105,8 +105,12 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     be chosen is not timed: a layer with `tune.precision` is timed at that
     precision alone. Inputs are made up, with zeros for integers, and layers that
     give integers or bools are not timed.
+
+    With open axes, it also times at the sizes of the smallest and the median
+    sample of `data`, and keeps for each layer the packing of weights that is
+    best over all of them.
   }];
-  let options = [Opt_routines, Opt_cache,
+  let options = [Opt_routines, Opt_cache, Opt_data,
                  Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];
 }
 

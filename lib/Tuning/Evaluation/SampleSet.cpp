@@ -126,6 +126,31 @@ Result<SampleSet> SampleSet::open(Entries entries,
   return set;
 }
 
+std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
+  auto volume = [](const rt::Symbols &sizes) {
+    double product = 1;
+    for (const auto &[name, size] : sizes)
+      product *= static_cast<double>(size);
+    return product;
+  };
+  std::vector<const rt::Symbols *> sizes;
+  for (int64_t sample = 0; sample < count(); ++sample)
+    sizes.push_back(sizesOf(sample).empty() ? &graph(0).sizes
+                                            : &sizesOf(sample));
+  std::ranges::sort(sizes, {},
+                    [&](const rt::Symbols *own) { return volume(*own); });
+  std::vector<rt::Graph> graphs;
+  for (const rt::Symbols *own : {sizes[sizes.size() / 2], sizes.front()}) {
+    rt::Graph smaller = graph(0);
+    if (1.5 * volume(*own) <
+            volume((graphs.empty() ? graph(0) : graphs.back()).sizes) &&
+        rt::specialize(smaller, *own) &&
+        std::ranges::count(smaller.tensors, 0, &rt::Tensor::size) == 0)
+      graphs.push_back(std::move(smaller));
+  }
+  return graphs;
+}
+
 std::vector<int64_t> SampleSet::pick(int64_t most) const {
   std::vector<int64_t> samples = shuffle(count());
   samples.erase(samples.begin(),

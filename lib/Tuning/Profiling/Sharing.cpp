@@ -5,6 +5,7 @@
 #include "tune/Runtime/Routines.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tune::tuning {
 namespace {
@@ -54,7 +55,7 @@ void sharePacking(Entries entries, std::span<Profile> profiles) {
   // A packing that more entry points have comes first, and then the faster.
   struct Rank {
     int64_t lacking = 0;
-    int64_t nanoseconds = 0;
+    double slowdown = 0;
     auto operator<=>(const Rank &) const = default;
   };
   std::map<std::string, std::map<std::string, Rank>> ranks;
@@ -64,9 +65,11 @@ void sharePacking(Entries entries, std::span<Profile> profiles) {
       keepLeast(least[describeCase(layer, timing)],
                 describePacking(timing.call.routine), timing.nanoseconds);
     for (const auto &[name, packings] : least) {
+      const int64_t best = std::ranges::min(std::views::values(packings));
       for (const auto &[packing, time] : packings) {
         --ranks[name][packing].lacking;
-        ranks[name][packing].nanoseconds += time;
+        ranks[name][packing].slowdown +=
+            static_cast<double>(time + 1) / static_cast<double>(best + 1);
       }
     }
   });

@@ -123,6 +123,34 @@ std::string run(tune_session *session, Samples &samples) {
                                     outputs.data(), outputs.size()));
 }
 
+TEST_F(RuntimeApi, ASessionTakesAnySizeAlongAnOpenAxis) {
+  Graph graph = makeArithmetic(8);
+  graph.sizes = {{"n", 8}};
+  for (Tensor &tensor : graph.tensors)
+    tensor.formulas = {"", "n"};
+  load({{graph}});
+  const tune_port *port = tune_program_get_output(program, 0, 0);
+  EXPECT_EQ(tune_port_get_symbol(port, 0), nullptr);
+  EXPECT_STREQ(tune_port_get_symbol(port, 1), "n");
+
+  tune_session *session = nullptr;
+  ASSERT_EQ(messageOf(tune_session_create(program, 0, &session)), "");
+  const int64_t four[] = {1, 4}, five[] = {1, 5};
+  const tune_shape equal[] = {{four, 2}, {four, 2}},
+                   unequal[] = {{four, 2}, {five, 2}};
+  EXPECT_EQ(messageOf(tune_session_set_shapes(session, equal, 2)), "");
+  EXPECT_THAT(messageOf(tune_session_set_shapes(session, unequal, 2)),
+              HasSubstr("axis 1 of input"));
+  EXPECT_NE(messageOf(tune_session_set_shapes(session, equal, 1)), "");
+  EXPECT_EQ(tune_port_get_bytes(tune_session_get_output(session, 2)),
+            sizeof(Vector));
+  EXPECT_EQ(tune_session_get_input(session, 2), nullptr);
+  Samples samples(1, 2);
+  EXPECT_EQ(run(session, samples), "");
+  EXPECT_EQ(samples.made, samples.expected());
+  tune_session_free(session);
+}
+
 TEST_F(RuntimeApi, DescribesPortsAndFindsEntries) {
   Graph wide = makeArithmetic(8, Precision::QInt8);
   load({{makeArithmetic(4, Precision::QInt8), wide}, 2});

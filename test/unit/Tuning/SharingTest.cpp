@@ -19,7 +19,7 @@ const std::vector<Entry> &twoEntries() {
   return entries;
 }
 
-TEST(SharePacking, KeepsThePackingThatIsFastestInSum) {
+TEST(SharePacking, KeepsThePackingThatIsBestOverAllSizes) {
   // One vector wins in the first entry, and four are missing from it.
   std::vector<Profile> profiles = {
       {{{timing(1, 4, 10), timing(2, 3, 12)}}},

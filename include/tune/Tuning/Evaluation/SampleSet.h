@@ -38,6 +38,10 @@ public:
     return homeOfSample[sample]->second;
   }
 
+  /// The only entry point at the sizes of the median and the smallest sample,
+  /// where they are well below the size before. None has an empty tensor.
+  std::vector<rt::Graph> listSmallerGraphs() const;
+
   /// At most `most` of the samples that may be fitted to, evenly spread and
   /// ascending.
   std::vector<int64_t> pick(int64_t most) const;

@@ -12,8 +12,8 @@ namespace tune::tuning {
 std::string describePacking(const rt::Routine &routine);
 
 /// Of each case of each layer with weights, keeps the timings of one packing:
-/// that with the least time summed over the entry points. There is one profile
-/// for each of them.
+/// that which loses least against each entry point's best, in proportion. There
+/// is one profile for each of them.
 void sharePacking(Entries entries, std::span<Profile> profiles);
 
 /// The profile of one entry point, with the others' best time for the same case
