@@ -14,31 +14,31 @@ namespace {
 
 class MemoryStream final : public ByteStream {
 public:
-  explicit MemoryStream(std::span<const char> content) : content(content) {}
+  /// With no content, every read fails.
+  MemoryStream(const char *content, uint64_t length)
+      : content(content), length(length) {}
 
-  uint64_t size() const override { return content.size(); }
+  uint64_t size() const override { return length; }
   Status read(uint64_t offset, std::span<char> bytes) override {
-    std::memcpy(bytes.data(), content.data() + offset, bytes.size());
+    if (!content)
+      return makeError("the samples have been freed");
+    std::memcpy(bytes.data(), content + offset, bytes.size());
     return {};
   }
   Status verify() override { return {}; }
 
 private:
-  std::span<const char> content;
+  const char *content;
+  uint64_t length;
 };
 
 } // namespace
-
-BatchList::~BatchList() {
-  if (scratch)
-    std::ignore = ::ftruncate(scratch->get(), 0);
-}
 
 Result<uint64_t> BatchList::spool(std::span<const char> bytes) {
   auto fail = [] {
     return makeError("cannot keep it in a temporary file: ", describeErrno());
   };
-  if (!scratch) {
+  if (!*scratch) {
     std::error_code missing;
     std::string path =
         std::filesystem::temp_directory_path(missing) / "tune-XXXXXX";
@@ -47,7 +47,7 @@ Result<uint64_t> BatchList::spool(std::span<const char> bytes) {
     Descriptor file(::mkostemp(path.data(), O_CLOEXEC));
     if (!file || ::unlink(path.c_str()) != 0)
       return fail();
-    scratch = std::make_shared<Descriptor>(std::move(file));
+    *scratch = std::move(file);
   }
   const uint64_t start = spooled;
   while (!bytes.empty()) {
@@ -74,13 +74,18 @@ Status BatchList::add(const std::string &name, std::span<const Array> arrays,
     if (!size)
       return batch->locate(stored, makeError("is too large"));
     const std::span bytes(static_cast<const char *>(array.data), *size);
-    if (last) {
-      stored.open = [bytes] { return std::make_unique<MemoryStream>(bytes); };
-    } else if (Result<uint64_t> start = spool(bytes)) {
-      stored.open = std::bind_front(createFileStream, scratch, *start, *size);
-    } else {
+    const Result<uint64_t> start = last ? 0 : spool(bytes);
+    if (!start)
       return batch->locate(start.error());
-    }
+    stored.open =
+        [bytes, last, start = *start,
+         watched = std::weak_ptr(scratch)]() -> std::unique_ptr<ByteStream> {
+      const std::shared_ptr<Descriptor> file = watched.lock();
+      if (file && !last)
+        return createFileStream(file, start, bytes.size());
+      return std::make_unique<MemoryStream>(file ? bytes.data() : nullptr,
+                                            bytes.size());
+    };
     TUNE_TRY(batch->add(std::move(stored)));
   }
   batches.push_back(std::move(batch));

@@ -20,6 +20,9 @@ bool isCirclePath(StringRef path) {
 Status checkCircleUsage(const Arguments &arguments) {
   if (!arguments.has("--calibration"))
     return makeError("a .circle output holds ranges; add --calibration DATA");
+  if (arguments.file.bytes())
+    return makeError("a .circle output is a copy of the model's file; give "
+                     "that in place of a buffer");
   const std::vector<Option> shared = listOptionsOf("calibrate");
   for (const auto &[name, values] : arguments.options)
     if (name == "--dim" ||

@@ -93,9 +93,10 @@ Status checkFiles(Job &job) {
   const CompileOptions &options = job.options;
   TUNE_TRY(rt::selectIsa());
   TUNE_TRY(announceOutputs(options));
-  // A model in memory stands for the file of its name.
-  TUNE_TRY(InputLog::note(job.model.path));
   ImportOptions &import = job.model.import;
+  // A model in memory stands for the file of its name, if there is one.
+  if (!import.bytes || llvm::sys::fs::exists(job.model.path))
+    TUNE_TRY(InputLog::note(job.model.path));
   import.keepsAxesOpen = !isOnnxPath(options.output.name()) &&
                          !isCirclePath(options.output.name());
   if (!options.recipe.empty()) {

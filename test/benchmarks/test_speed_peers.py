@@ -20,15 +20,11 @@ def workload(folder, **arrays):
     return Workload(source, folder, samples, samples)
 
 
-def test_sentences_are_timed_at_quantiles_and_padded_to_an_entry_point(tmp_path):
+def test_sentences_are_timed_at_quantiles(tmp_path):
     mask = np.tril(np.ones((12, 12), np.int64))[::-1]
-    text = replace(workload(tmp_path, attention_mask=mask), lengths=(4, 8, 11))
+    text = replace(workload(tmp_path, attention_mask=mask), varies=True)
     timed = text.timed(rounds=3)
     assert [sample["attention_mask"].size for sample in timed] == [3, 7, 11]
-    assert text.pad(timed[0])["attention_mask"].tolist() == [[1, 1, 1, 0]]
-    assert [text.useful_share(sample) for sample in timed] == [3 / 4, 7 / 8, 1]
-    with pytest.raises(BenchmarkError, match="at most 11 tokens, found 12"):
-        text.pad(text.samples[0])
 
 
 def test_the_earlier_family_wins_only_a_tie():

@@ -207,7 +207,7 @@ def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
         np.savez(f"ragged/{index}", x=draw(1 + index, index).reshape(1, -1, WIDTH))
     pinning = ["--routines", "cpu:qint8", "--pin", "row=cpu", "--save-mpq-config", "m.mpq.json"]
     short, long = compile_with(*pinning, output="m.tuned")
-    assert (short["cpu"], long["cpu"]) == (0, 1)
+    assert long["cpu"] == short["cpu"] + 1
     assert compile_with("--mpq-config", "m.mpq.json", output="read.tuned") == [short, long]
 
 

@@ -197,7 +197,7 @@ let users = ["compile", "calibrate"], pythonClass = "ShapeOptions",
     python = "Mapping[str, Sizes] | Texts" in {
   def Opt_inputShapes : Tune_List<"input-shape", "NAME=SHAPE", "Such as image=1x3x224x224">;
   def Opt_dims : Tune_List<"dim", "NAME=SIZES",
-      "An entry point for each size, as in sequence=16,32">;
+      "Sizes to tune an open axis at, as in sequence=16,32">;
 }
 let rules = [needsTiming] in
 def Opt_cache : Tune_Path<"cache-dir", "DIR",

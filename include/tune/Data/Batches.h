@@ -25,7 +25,6 @@ public:
   BatchList(const BatchList &) = delete;
   BatchList &operator=(const BatchList &) = delete;
   /// Frees the disk's space, so samples that are left can no longer be read.
-  ~BatchList();
 
   /// Messages call the batch `name`. Unless the arrays `last` as long as the
   /// samples, they are copied to a file that has no name, in `$TMPDIR`.
@@ -39,7 +38,8 @@ private:
   Result<uint64_t> spool(std::span<const char> bytes);
 
   std::vector<std::shared_ptr<const NumpyFile>> batches;
-  std::shared_ptr<Descriptor> scratch;
+  /// The arrays watch this, and cannot be read once it has gone.
+  std::shared_ptr<Descriptor> scratch = std::make_shared<Descriptor>();
   uint64_t spooled = 0;
 };
 

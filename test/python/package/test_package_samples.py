@@ -1,6 +1,7 @@
 """What may hold samples, and calibration in shards."""
 
 import multiprocessing
+import os
 import re
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -302,3 +303,12 @@ def test_a_proto_takes_no_weights_from_the_working_directory():
     onnx.save(source, "other.onnx", save_as_external_data=True, location="w", size_threshold=0)
     with pytest.raises(tune_mlir.BadInputError, match="'w', but the model is in memory"):
         tune_mlir.compile(source)
+
+
+def test_a_model_keeps_no_file_of_its_samples_open():
+    def compile_and_count():
+        model = tune_mlir.compile(convnet(), calibration=list(X), **INT8)
+        return model, len(os.listdir("/proc/self/fd"))
+
+    counts = [compile_and_count() for _ in range(3)]
+    assert counts[2][1] == counts[0][1]
