@@ -221,7 +221,8 @@ LogicalResult tune::growToHold(ModuleOp module,
                                ArrayRef<data::Samples> samples) {
   for (const data::Samples &each : samples)
     for (auto function : module.getOps<func::FuncOp>()) {
-      if (each.empty() || function->hasAttr(annotation::dims) ||
+      const auto next = dyn_cast_or_null<func::FuncOp>(function->getNextNode());
+      if (each.empty() || (function->hasAttr(annotation::dims) && next) ||
           findSymbols(function).empty())
         continue;
       Result<EntryPoint> entry = EntryPoint::read(function);

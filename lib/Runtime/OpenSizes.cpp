@@ -83,6 +83,10 @@ Status resize(Graph &graph, Layer &layer) {
   // Nothing is left to compute. But a window that does not fit is an error.
   if (!checkBounds(result) || result.size() > 0 ||
       !(readsEmpty || layer.op.is(OpKind::Slice))) {
+    if (std::ranges::any_of(shapes, [](const Shape *shape) {
+          return shape && std::ranges::count(*shape, 0) > 0;
+        }))
+      return makeError("an operand is empty, and the result is not");
     auto shape = inferShape(layer.op, shapes);
     TUNE_TRY(shape);
     for (TensorId id : layer.outputs)
@@ -174,7 +178,7 @@ Result<Symbols> solveSymbols(const Graph &graph,
   return symbols;
 }
 
-Status specialize(Graph &graph, Symbols symbols) {
+Status resizeTensors(Graph &graph, Symbols symbols) {
   graph.sizes = std::move(symbols);
   for (const auto &[condition, origin] : graph.conditions)
     if (evaluate(condition, graph.sizes) != 1)
@@ -186,6 +190,11 @@ Status specialize(Graph &graph, Symbols symbols) {
                     status.error().message);
   for (const Port &port : graph.inputs)
     TUNE_TRY(checkBounds(graph.tensors[port.tensor]));
+  return {};
+}
+
+Status specialize(Graph &graph, Symbols symbols) {
+  TUNE_TRY(resizeTensors(graph, std::move(symbols)));
   for (Layer &layer : graph.layers)
     if (Status status = resize(graph, layer); !status)
       return refuse(

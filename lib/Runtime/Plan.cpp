@@ -134,27 +134,42 @@ Result<Plan> Plan::rebindInParts(const Symbols &symbols) const {
   // enough to pay for reading the weights once more.
   const size_t partBytes = target.threads * (size_t{2} << 20);
   auto whole = rebind(symbols, target.threads);
-  if (!whole || whole->tensorBytes <= 2 * partBytes)
+  const std::string batch(
+      formulaAt(graph.tensors[graph.outputs.front().tensor].formulas, 0));
+  if ((whole && whole->tensorBytes <= 2 * partBytes) ||
+      !symbols.contains(batch) || symbols.at(batch) < 2)
     return whole;
-  const std::optional<std::string> batch = findSeparableBatch(whole->graph);
-  const int64_t items = batch ? symbols.at(*batch) : 1;
-  const int64_t each =
-      divideUp(items, std::min<int64_t>(whole->tensorBytes / partBytes, items));
+  // The whole may have tensors that are too large, which no part has.
+  const int64_t items = symbols.at(batch);
+  auto rebindTo = [&](int64_t count) {
+    Symbols fewer = symbols;
+    fewer[batch] = count;
+    return rebind(std::move(fewer), target.threads);
+  };
+  auto pair = rebindTo(2);
+  if (!pair || !isSeparableBatch(pair->graph, batch) ||
+      !resizeTensors(pair->graph, symbols) ||
+      !std::ranges::all_of(graph.outputs, [&](const Port &port) {
+        return isValidShape(pair->graph.tensors[port.tensor].shape);
+      }))
+    return whole;
+  const int64_t each = divideUp(
+      items,
+      std::clamp<int64_t>(items * pair->tensorBytes / 2 / partBytes, 1, items));
   if (each == items)
     return whole;
   std::vector<Plan> pieces;
   for (int64_t count : {each, items % each}) {
     if (count == 0)
       continue;
-    Symbols fewer = symbols;
-    fewer[*batch] = count;
     // A condition may rule that count out.
-    auto part = rebind(std::move(fewer), target.threads);
+    auto part = rebindTo(count);
     if (!part)
       return whole;
     pieces.push_back(std::move(*part));
   }
-  Plan plan = {{}, std::move(whole->graph), target, {}, weights};
+  Plan plan = {
+      {}, std::move(whole ? whole->graph : pair->graph), target, {}, weights};
   plan.parts = std::move(pieces);
   return plan;
 }

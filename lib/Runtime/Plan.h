@@ -47,9 +47,9 @@ struct Plan : Placement {
   size_t arenaBytes() const;
 };
 
-/// The symbol of the ports' first axis, if the graph keeps the items along it
-/// apart and computes each as it would in any other batch.
-std::optional<std::string> findSeparableBatch(const Graph &graph);
+/// Whether `symbol` is the ports' first axis, and the graph keeps the items
+/// along it apart and computes each as it would in any other batch.
+bool isSeparableBatch(const Graph &graph, std::string_view symbol);
 
 /// Lets tensors share memory wherever that spares one of the plan's steps its
 /// copy, and lays out the arena.

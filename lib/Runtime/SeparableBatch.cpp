@@ -15,7 +15,7 @@ namespace {
 class BatchAxes {
 public:
   BatchAxes(const Graph &graph, std::string_view symbol)
-      : graph(graph), symbol(symbol) {}
+      : graph(graph), symbol(symbol), outer(graph.tensors.size(), 1) {}
 
   bool areNamedIn(const Formulas &formulas) const {
     return std::ranges::any_of(formulas, [&](const std::string &formula) {
@@ -59,7 +59,7 @@ public:
     return count <= 1 && !areNamedIn(tensor.elements);
   }
 
-  bool keepsItemsApart(const Layer &layer) const {
+  bool keepsItemsApart(const Layer &layer) {
     const std::optional<size_t> own = of(layer.outputs[0]);
     const Op &op = layer.op;
     Op offsets = op;
@@ -67,7 +67,9 @@ public:
     if (!op.is(OpKind::Reshape, OpKind::Slice))
       offsets.forEachSizes(
           [&](Sizes &sizes) { isShifted |= areNamedIn(sizes.formulas); });
+    int64_t &repeats = outer[layer.outputs[0]];
     if (const auto *slice = op.getIf<op::Slice>()) {
+      repeats = outer[layer.inputs[0]];
       // It takes all of the batch, or repeats what has none.
       const std::optional<size_t> from = of(layer.inputs[0]);
       return !areNamedIn(slice->starts.formulas) &&
@@ -76,6 +78,7 @@ public:
                              formulaOf(layer.outputs[0])
                    : !own || slice->steps[*own] == 0);
     }
+    bool isFirst = true;
     for (size_t i = 0; !isShifted && i < layer.inputs.size(); ++i) {
       const std::optional<size_t> axis = of(layer.inputs[i]);
       if (!axis)
@@ -85,10 +88,23 @@ public:
           (op.is(OpKind::Interpolate) && i > 0) ||
           (op.is(OpKind::GatherElements) && !of(layer.inputs[0])))
         return false;
-      if (op.is(OpKind::Reshape)
-              ? countBefore(layer.inputs[0]) != countBefore(layer.outputs[0])
-              : formulaOf(layer.inputs[i]) != formulaOf(layer.outputs[0]))
+      int64_t given = outer[layer.inputs[i]];
+      if (op.is(OpKind::Reshape)) {
+        const int64_t all = given * countBefore(layer.inputs[0]),
+                      before = countBefore(layer.outputs[0]);
+        given = all / before;
+        if (all % before != 0 ||
+            graph.tensors[layer.outputs[0]].shape[*own] %
+                    (given * graph.sizes.find(symbol)->second) !=
+                0)
+          return false;
+      } else if (formulaOf(layer.inputs[i]) != formulaOf(layer.outputs[0])) {
         return false;
+      }
+      if (!std::exchange(isFirst, false) && given != repeats)
+        return false;
+      for (TensorId id : layer.outputs)
+        outer[id] = given;
     }
     return !isShifted;
   }
@@ -104,28 +120,27 @@ private:
 
   const Graph &graph;
   std::string_view symbol;
+  /// For each tensor, how often its batch's axis goes through the items: L for
+  /// one of L by batch.
+  std::vector<int64_t> outer;
 };
 
 } // namespace
 
-std::optional<std::string> findSeparableBatch(const Graph &graph) {
-  const std::string symbol(
-      formulaAt(graph.tensors[graph.outputs.front().tensor].formulas, 0));
-  if (!graph.sizes.contains(symbol))
-    return std::nullopt;
-  const BatchAxes axes(graph, symbol);
+bool isSeparableBatch(const Graph &graph, std::string_view symbol) {
+  BatchAxes axes(graph, symbol);
   for (const std::vector<Port> *ports : {&graph.inputs, &graph.outputs})
     for (const Port &port : *ports)
       if ((ports == &graph.outputs || axes.of(port.tensor)) &&
           formulaAt(graph.tensors[port.tensor].formulas, 0) != symbol)
-        return std::nullopt;
+        return false;
   for (const Tensor &tensor : graph.tensors)
     if (!axes.isLinear(tensor))
-      return std::nullopt;
+      return false;
   for (const Layer &layer : graph.layers)
     if (!axes.keepsItemsApart(layer))
-      return std::nullopt;
-  return symbol;
+      return false;
+  return true;
 }
 
 } // namespace tune::rt

@@ -131,7 +131,9 @@ Status Session::switchTo(std::shared_ptr<const Program> program) {
                      " threads, expected at least ", plan.target.threads);
   Block block = arena;
   size_t bytes = arenaBytes;
-  if (!block || bytes < plan.arenaBytes()) {
+  constexpr size_t mostIdleBytes = size_t{64} << 20;
+  if (!block || bytes < plan.arenaBytes() ||
+      bytes > std::max(mostIdleBytes, 16 * plan.arenaBytes())) {
     // Pages that are never touched cost nothing, but those of each new block
     // have to be faulted in.
     bytes = plan.arenaBytes() * (block ? 2 : 1);

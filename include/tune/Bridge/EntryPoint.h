@@ -93,7 +93,7 @@ forEachFloatModel(mlir::ModuleOp module, llvm::StringRef pass,
                   llvm::function_ref<Status(EntryPoints)> action);
 
 /// Raises the sizes of each float function's open axes to those of the largest
-/// sample, unless `--dim` named them.
+/// sample. Of those that `--dim` made, only the last grows.
 mlir::LogicalResult growToHold(mlir::ModuleOp module,
                                llvm::ArrayRef<data::Samples> samples);
 

@@ -27,6 +27,10 @@ Result<Symbols> solveSymbols(const Graph &graph, std::span<const Shape> shapes);
 /// graph unusable.
 Status specialize(Graph &graph, Symbols symbols);
 
+/// Its first half, which checks only the conditions and the inputs, and leaves
+/// the layers as they are.
+Status resizeTensors(Graph &graph, Symbols symbols);
+
 /// Checks that each symbol is an axis of an input, and that the formulas give
 /// the graph's own sizes.
 Status verifyFormulas(const Graph &graph);

@@ -7,6 +7,7 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Target/Import/Evaluate.h"
 
 using namespace mlir;
 
@@ -248,6 +249,41 @@ LogicalResult lowerFunction(FunctionOpInterface function, ModuleOp module) {
   return success();
 }
 
+/// Fixes the open axes, and folds the layers that compute tables from their
+/// sizes.
+void specialize(FunctionOpInterface function) {
+  if (findSymbols(function).empty())
+    return;
+  fixSizes(function);
+  importer::FoldingBudget budget;
+  function->walk([&](LayerOpInterface layer) {
+    Result<rt::Graph> graph = readLayer(layer);
+    auto isPlain = [](const rt::Tensor &tensor) {
+      return tensor.quantization.empty();
+    };
+    if (!graph || !graph->inputs.empty() || layer->getNumResults() > 1 ||
+        !llvm::all_of(graph->tensors, isPlain))
+      return;
+    const rt::Layer &own = graph->layers.front();
+    const std::vector<importer::Value> values(graph->tensors.begin(),
+                                              graph->tensors.end());
+    std::vector<const importer::Value *> operands;
+    for (rt::TensorId id : own.inputs)
+      operands.push_back(id == rt::noTensor ? nullptr : &values[id]);
+    if (auto result =
+            importer::evaluate(own, operands, values[own.outputs[0]], budget)) {
+      OpBuilder builder(layer);
+      layer->replaceAllUsesWith(
+          createConstant(builder, layer.getLoc(), result->toTensor()));
+      layer->erase();
+    }
+  });
+  function->walk([](ConstantOp constant) {
+    if (constant->use_empty())
+      constant.erase();
+  });
+}
+
 struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     lowering::Emitter::addDialects(registry);
@@ -257,7 +293,7 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
     ModuleOp module = getOperation();
     WalkResult walk = module.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto function = dyn_cast<FunctionOpInterface>(op)) {
-        fixSizes(function);
+        specialize(function);
         return failed(lowerFunction(function, module)) ? WalkResult::interrupt()
                                                        : WalkResult::skip();
       }

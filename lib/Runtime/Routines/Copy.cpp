@@ -77,7 +77,7 @@ Box reorderingOf(const Site &site) {
 /// Whether the result is one run of the operand. It is still copied where it is
 /// a model's output, since the caller's buffer may not be shared.
 bool isView(const Site &site) {
-  return isOp<OpKind::Reshape, OpKind::Slice>(site) &&
+  return isOp<OpKind::Reshape, OpKind::Slice, OpKind::Transpose>(site) &&
          reorderingOf(site).dividedAxis == 0;
 }
 

@@ -64,8 +64,10 @@ Value makeScalar(rt::ElementType type, double number) {
   return makeInts(type, {}, {static_cast<int64_t>(number)});
 }
 
-Value makeEmpty(rt::ElementType type, rt::Shape shape) {
-  return makeConstant(type, std::move(shape), Ints(1));
+Value makeEmpty(rt::ElementType type, const Shape &shape) {
+  Value empty = makeConstant(type, shape.peek(), Ints(1));
+  empty.shape = shape;
+  return empty;
 }
 
 Ints toInts(const Value &value) {

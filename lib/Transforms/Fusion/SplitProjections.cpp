@@ -19,7 +19,7 @@ namespace {
 bool feedsAttention(Operation *op) {
   return llvm::any_of(op->getUsers(), [](Operation *user) {
     return isa<AttentionOp>(user) ||
-           (isa<ReshapeOp>(user) && feedsAttention(user));
+           (isa<ReshapeOp, TransposeOp>(user) && feedsAttention(user));
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include "tune/Tuning/Analysis/Masks.h"
 
-#include "tune/Runtime/OpenSizes.h"
+#include "tune/Runtime/Ops.h"
 
 #include <algorithm>
 #include <cmath>
@@ -102,14 +102,6 @@ std::vector<bool> findMasks(const rt::Graph &graph) {
       masks[id] = masked && isFloat(id);
   }
   return masks;
-}
-
-std::vector<bool> findSizeTables(const rt::Graph &graph) {
-  std::vector<bool> tables = rt::findSettledTensors(graph);
-  for (size_t id = 0; id < tables.size(); ++id)
-    tables[id] =
-        tables[id] && !graph.sizes.empty() && !graph.tensors[id].isConstant();
-  return tables;
 }
 
 } // namespace tune::tuning

@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Calibration/TensorNames.h"
 
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Tuning/Analysis/Drift.h"
 #include "tune/Tuning/Analysis/Masks.h"
 
 #include <numeric>
@@ -20,9 +22,11 @@ std::vector<std::string> nameTensors(const rt::Graph &graph) {
 
 std::vector<std::string> nameRangedTensors(const rt::Graph &graph) {
   std::vector<std::string> names = nameTensors(graph);
-  std::vector<bool> masks = findMasks(graph), tables = findSizeTables(graph);
+  std::vector<bool> masks = findMasks(graph),
+                    drifts = findDriftingTensors(graph),
+                    settled = rt::findSettledTensors(graph);
   for (size_t id = 0; id < names.size(); ++id)
-    if (masks[id] || tables[id] ||
+    if (masks[id] || (drifts[id] && settled[id]) ||
         graph.tensors[id].type != rt::ElementType::F32)
       names[id].clear();
   return names;

@@ -4,6 +4,7 @@
 
 #include "Policy.h"
 #include "tune/Runtime/Routines.h"
+#include "tune/Tuning/Analysis/Drift.h"
 #include "tune/Tuning/Analysis/Masks.h"
 
 #include <algorithm>
@@ -19,7 +20,7 @@ public:
                   const Sources &sources)
       : graph(graph), ranges(ranges), sources(sources),
         followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
-        masks(findMasks(graph)), followsSizes(findSizeTables(graph)),
+        masks(findMasks(graph)), followsSizes(findDriftingTensors(graph)),
         fragile(findFragileLayers(graph, flow)),
         feedsLogarithm(findLogarithmFeeders(graph)),
         embeddings(findEmbeddings(graph, flow)) {}
@@ -85,8 +86,9 @@ private:
       return findSourceObstacle(graph, layer, sources);
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
-    if (isStatic(precision) && any([&](auto id) { return followsSizes[id]; }))
-      return "reads values that depend on sizes";
+    if (isStatic(precision) && (anyResult(followsSizes, layer) ||
+                                any([&](auto id) { return followsSizes[id]; })))
+      return "its range depends on sizes";
     if (isStatic(precision) && any([&](auto id) {
           return !graph.tensors[id].isConstant() && !ranges[id];
         }))

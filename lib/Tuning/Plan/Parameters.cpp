@@ -63,10 +63,14 @@ private:
 
   void passOn() {
     for (size_t i = 0; i < graph.layers.size(); ++i) {
-      if (!keepsParameters(i))
-        continue;
       const rt::Layer &layer = graph.layers[i];
       const rt::Tensor &input = graph.tensors[layer.inputs[0]];
+      // What repeats a constant along an open axis is rounded as that would be.
+      const bool repeats = layer.op.is(OpKind::Slice) && input.isConstant() &&
+                           !parameters[layer.outputs[0]].empty() &&
+                           !graph.sizes.empty();
+      if (!keepsParameters(i) && !repeats)
+        continue;
       parameters[layer.outputs[0]] =
           input.isConstant()
               ? quantization::activationParameters(input.values<float>(), type)

@@ -24,9 +24,9 @@
 // KERNEL: kernel.input "x" : !kernel.buffer<?x?x8x2xf32
 // KERNEL: kernel.layer "relu" = conv
 
-// LINALG: func.func @main({{.*}}: tensor<2x7x8x2xf32> {{.*}}) -> (tensor<2x64xf32> {{.*}}, tensor<1xi64>
-// LINALG: arith.constant dense<6> : tensor<1xi64>
-func.func @main(%x: !image {tune.name = "x"}) -> (!rows {tune.name = "y"}, tensor<1xi64> {tune.name = "last"})
+// LINALG: func.func @main({{.*}}: tensor<2x7x8x2xf32> {{.*}}) -> (tensor<2x64xf32> {{.*}}, tensor<1xi32>
+// LINALG: arith.constant dense<6> : tensor<1xi32>
+func.func @main(%x: !image {tune.name = "x"}) -> (!rows {tune.name = "y"}, tensor<1xi32> {tune.name = "last"})
     attributes {tune.symbols = {n = 2, h = 7}, tune.conditions = {"2 <= h" = "the source"}} {
   %w = tune.constant dense<0.5> : tensor<4x3x3x2xf32>
   %0 = tune.conv "conv" %x, %w strides [2, 2] pads [1, 1, 1, 1] : (!image, tensor<4x3x3x2xf32>) -> !half
@@ -36,6 +36,7 @@ func.func @main(%x: !image {tune.name = "x"}) -> (!rows {tune.name = "y"}, tenso
   %3 = tune.reshape "flat" %2 shape ["n", "(h + 1) / 2 * 16"]
       : (tensor<?x?x16xf32, #tune.open<"n", "(h + 1) / 2">>) -> !rows
   %4 = tune.sizes ["h - 1"] : tensor<1xi64>
-  %5 = tune.reshape "last" %4 shape [1] : (tensor<1xi64>) -> tensor<1xi64>
-  return %3, %5 : !rows, tensor<1xi64>
+  %5 = tune.cast "wide" %4 to f64 : (tensor<1xi64>) -> tensor<1xf64>
+  %6 = tune.cast "last" %5 to i32 : (tensor<1xf64>) -> tensor<1xi32>
+  return %3, %6 : !rows, tensor<1xi32>
 }

@@ -202,6 +202,9 @@ def test_integer_bits_are_those_of_a_static_compile(seed, tmp_path):
     run("tune", "calibrate", path, "--calibration", data, "-o", ranges)
     options = {"ranges": ranges, "routines": ["cpu:qint8", "cpu:qint16", "cpu:qint8dyn"][seed % 3]}
     model = tune_mlir.compile(path, dim={"h": [16], "w": [16]}, **options)
+    # What follows a mean over open axes stays float.
+    floats = [layer for layer in model.layers if layer["precision"] == "cpu"]
+    options["pin"] = {layer["name"]: "cpu" for layer in floats if layer["op"] in ("reduce", "conv")}
     assert options["routines"] in {layer["precision"] for layer in model.layers}
     for shape in [(2, 4, 33, 17), (1, 4, 17, 40)]:
         fixed = tune_mlir.compile(path, input_shape={"x": shape}, **options)
@@ -362,3 +365,82 @@ def test_a_recipe_and_an_evaluation_need_no_sizes(tmp_path):
     report = tune_mlir.evaluate(encoder(), first, validation=[sentences(2), sentences(23)])
     assert report["samples"] == 2
     assert report["entries"][0]["outputs"][0]["sqnr_db"] > 25
+
+
+def dense(m, x):
+    return m.op("MatMul", x, m.random(64, 64, scale=1 / 8))
+
+
+def add_positions(m, x):
+    steps = m.op("Unsqueeze", m.op("Mul", real(m, positions(m, x, 1)), 0.1), [1])
+    return m.op("Relu", m.op("Add", dense(m, x), steps))
+
+
+def add_sum(m, x):
+    return m.op("Add", dense(m, x), m.op("ReduceSum", m.op("Relu", dense(m, x)), [1]))
+
+
+def gram_matrix(m, x):
+    y = m.op("Relu", dense(m, x))
+    products = m.op("MatMul", m.op("Transpose", y, perm=[0, 2, 1]), y)
+    return m.op("Div", products, real(m, size(m, x, 1)))
+
+
+def weighted_mean(m, x):
+    shares = m.op("Softmax", m.op("MatMul", x, m.random(64, 1, scale=0.02)), axis=1)
+    return m.op("MatMul", m.op("Transpose", shares, perm=[0, 2, 1]), dense(m, x))
+
+
+def mean(m, x):
+    return m.op("ReduceMean", dense(m, x), [1])
+
+
+@pytest.mark.parametrize("middle", [add_positions, add_sum, gram_matrix, weighted_mean, mean])
+def test_no_range_is_static_that_moves_with_a_size(middle):
+    m = Model(19)
+    dense(m, middle(m, m.input("n", "length", 64)))
+    model = tune_mlir.compile(m.proto(), calibration=draw(32, 64, 64), routines="cpu:qint8")
+    assert "cpu:qint8" in {layer["precision"] for layer in model.layers}
+    for length in (2, 512):
+        (expected,) = reference(m.proto()).run(None, {"x": draw(1, length, 64)})
+        (actual,) = model.run(draw(1, length, 64)).values()
+        assert np.linalg.norm(actual - expected) < 0.05 * np.linalg.norm(expected)
+
+
+def test_a_token_repeated_for_the_batch_is_quantized_as_a_constant_is():
+    m = Model(19)
+    x = m.input("n", 5, 64)
+    token = m.op("Expand", m.random(1, 1, 64), sizes(m, size(m, x, 0), 1, 64))
+    dense(m, m.op("Concat", token, dense(m, x), axis=1))
+    options = {"calibration": draw(8, 5, 64), "routines": "cpu:qint8", "method": "minmax"}
+    outputs = [
+        tune_mlir.compile(m.proto(), input_shape=shape, **options).run(draw(1, 5, 64)).popitem()[1]
+        for shape in (None, {"x": (1, 5, 64)})
+    ]
+    np.testing.assert_array_equal(*outputs)
+
+
+def test_a_batch_runs_in_parts_behind_another_axis_and_past_the_size_of_a_tensor(tmp_path):
+    m = Model(19)
+    x = m.op("Transpose", m.input("n", 3, 1), perm=[1, 0, 2])
+    wide = m.op("Relu", m.op("MatMul", m.op("Reshape", x, [-1, 1]), m.random(1, 4096)))
+    y = m.op("Reshape", m.op("MatMul", wide, m.random(4096, 2)), [3, -1, 2])
+    m.op("Transpose", y, perm=[1, 0, 2])
+    model = tune_mlir.compile(m.proto(), output=tmp_path / "m.tuned")
+    assert_matches(model, m.proto(), [{"x": draw(501, 3, 1)}])
+    assert list(model.output_shapes((200_000, 3, 1)).values()) == [(200_000, 3, 2)]
+
+
+def test_an_empty_piece_of_a_fixed_axis_fixes_no_other():
+    m = Model(19)
+    x = m.input("n", "length", 4)
+    m.op("Concat", m.op("Slice", x, [0], [0], [2]), m.op("Neg", x), axis=2)
+    assert_matches(tune_mlir.compile(m.proto()), m.proto(), [{"x": draw(2, 3, 4)}])
+
+
+def test_samples_may_be_larger_than_the_sizes_that_dim_names():
+    m = Model(19)
+    dense(m, m.input("n", "length", 64))
+    samples = {"calibration": draw(20, 4, 64), "validation": draw(4, 12, 64)}
+    model = tune_mlir.compile(m.proto(), dim={"length": [4, 8]}, routines="cpu:qint8", **samples)
+    assert model.summary["other_entries"][0]["error"]["samples"] == 4

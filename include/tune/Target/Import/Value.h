@@ -27,7 +27,7 @@ struct Value {
 
   std::string name;
   rt::ElementType type = rt::ElementType::F32;
-  /// A constant's is never open.
+  /// A constant's is never open, unless it is empty.
   Shape shape;
   rt::Quantization quantization;
   std::shared_ptr<const void> data;
@@ -93,7 +93,7 @@ Value makeInts(rt::ElementType type, rt::Shape shape, const Ints &elements);
 Value makeScalar(rt::ElementType type, double number);
 
 /// A constant whose shape has a 0. No computed tensor is empty.
-Value makeEmpty(rt::ElementType type, rt::Shape shape);
+Value makeEmpty(rt::ElementType type, const Shape &shape);
 
 /// The elements of a constant that is no float.
 Ints toInts(const Value &value);

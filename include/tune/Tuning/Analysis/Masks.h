@@ -20,11 +20,6 @@ constexpr float maskedScore = -1e4F;
 /// `maskedScore` or an input that serves nothing else.
 std::vector<bool> findMasks(const rt::Graph &graph);
 
-/// For each tensor, whether layers compute it from open sizes and constants
-/// alone, as they do positions. Its range at some sizes says nothing of that at
-/// others.
-std::vector<bool> findSizeTables(const rt::Graph &graph);
-
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_ANALYSIS_MASKS_H

@@ -1,0 +1,71 @@
+//===- Drift.cpp - Ranges that move with open sizes -----------------------===//
+
+#include "tune/Tuning/Analysis/Drift.h"
+
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Runtime/Ops.h"
+
+namespace tune::tuning {
+namespace {
+
+/// Even a mean counts: the fewer it is over, the wider it spreads.
+bool combinesOpenAxis(const rt::Graph &graph, const rt::Layer &layer) {
+  const rt::Op &op = layer.op;
+  if (const auto *pool = op.getIf<op::Pool>())
+    return !pool->window.formulas.empty();
+  if (!op.is(OpKind::Reduce, OpKind::CumSum, OpKind::Softmax,
+             OpKind::BatchMatMul, OpKind::Attention))
+    return false;
+  const size_t operand = op.is(OpKind::Attention) ? 1 : 0;
+  const rt::Formulas &from = graph.tensors[layer.inputs[operand]].formulas;
+  const rt::Formulas &to = graph.tensors[layer.outputs[0]].formulas;
+  for (size_t axis = 0; axis < from.size(); ++axis)
+    if (!from[axis].empty() &&
+        (op.is(OpKind::Reduce) ? rt::formulaAt(to, axis).empty()
+                               : rt::mixesAxis(graph, layer, operand, axis)))
+      return true;
+  return false;
+}
+
+/// Whether the result has the same set of values as the operands at any size.
+bool keepsValues(const rt::Layer &layer) {
+  const auto *slice = layer.op.getIf<op::Slice>();
+  if (!slice)
+    return layer.op.info().rearranges || layer.op.is(OpKind::Concat);
+  for (size_t axis = 0; axis < slice->sizes.formulas.size(); ++axis)
+    if (!slice->sizes.formulas[axis].empty() && slice->steps[axis] != 0)
+      return false;
+  return slice->starts.formulas.empty();
+}
+
+bool isBounded(const rt::Op &op) {
+  return op.is(OpKind::Softmax, OpKind::Norm, OpKind::Compare, MathKind::Sin,
+               MathKind::Cos) ||
+         (op.is(OpKind::Unary, OpFamily::Products) &&
+          op.is(ActivationKind::Sigmoid, ActivationKind::HardSigmoid,
+                ActivationKind::Tanh));
+}
+
+} // namespace
+
+std::vector<bool> findDriftingTensors(const rt::Graph &graph) {
+  std::vector<bool> drifts(graph.tensors.size());
+  if (graph.sizes.empty())
+    return drifts;
+  for (size_t id = 0; id < drifts.size(); ++id)
+    drifts[id] = !graph.tensors[id].elements.empty();
+  const std::vector<bool> settled = rt::findSettledTensors(graph);
+  for (const rt::Layer &layer : graph.layers) {
+    bool follows = false;
+    for (size_t i = 0; i < layer.inputs.size(); ++i)
+      follows |= layer.inputs[i] != rt::noTensor && drifts[layer.inputs[i]] &&
+                 roleOf(layer, i) != OperandRole::Plain;
+    for (rt::TensorId id : layer.outputs)
+      drifts[id] = (settled[id] && !keepsValues(layer)) ||
+                   combinesOpenAxis(graph, layer) ||
+                   (follows && !isBounded(layer.op));
+  }
+  return drifts;
+}
+
+} // namespace tune::tuning
