@@ -54,6 +54,8 @@ private:
       mlir::emitWarning(getOperation().getLoc(), kept->problem()->message);
     if (entries.size() > 1)
       tuning::sharePacking(entries, profiles);
+    if (entries.size() > model.size())
+      profiles = {tuning::blendProfiles(entries, profiles)};
     for (auto [entry, result] : llvm::zip(model, profiles)) {
       entry.remove({annotation::call, annotation::verification});
       entry.setProfile(result);

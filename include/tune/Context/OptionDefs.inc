@@ -57,7 +57,7 @@ TUNE_OPTION(correctBias, std::string, , "correct-bias", "correct-bias", "", "MOD
 TUNE_OPTION(inputTypes, std::vector<std::string>, , "input-type", "input-type", "", "[NAME=]TYPE", "For all inputs, for each, or by name: uint8, int8, int16, float32, float16 or bfloat16", true, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(outputTypes, std::vector<std::string>, , "output-type", "output-type", "", "[NAME=]TYPE", "The same for outputs (default: as in the model)", true, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(inputShapes, std::vector<std::string>, , "input-shape", "input-shape", "", "NAME=SHAPE", "Such as image=1x3x224x224", true, {"compile", "calibrate"}, {}, {}, {})
-TUNE_OPTION(dims, std::vector<std::string>, , "dim", "dim", "", "NAME=SIZES", "An entry point for each size, as in sequence=16,32", true, {"compile", "calibrate"}, {}, {}, {})
+TUNE_OPTION(dims, std::vector<std::string>, , "dim", "dim", "", "NAME=SIZES", "Sizes to tune an open axis at, as in sequence=16,32", true, {"compile", "calibrate"}, {}, {}, {})
 TUNE_OPTION(cache, std::string, , "cache-dir", "cache-dir", "", "DIR", "Where timings are kept (default: $TUNE_CACHE_DIR or ~/.cache/tune; for a pass, nowhere)", false, {"compile", "pipeline"}, {}, {}, {needsTiming})
 TUNE_OPTION(noCache, bool, false, "no-cache", "no-cache", "", "", "Time everything anew, and keep nothing", false, {"compile"}, {}, {}, {})
 TUNE_OPTION(depfile, std::string, , "depfile", "depfile", "", "FILE", "List every input, for Make or Ninja", false, {"compile"}, {}, {}, {})

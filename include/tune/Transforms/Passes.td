@@ -107,8 +107,8 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     give integers or bools are not timed.
 
     With open axes, it also times at the sizes of the smallest and the median
-    sample of `data`, and keeps for each layer the packing of weights that is
-    best over all of them.
+    sample of `data`. Each time is then a mean over those sizes, scaled so that
+    they count equally.
   }];
   let options = [Opt_routines, Opt_cache, Opt_data,
                  Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];

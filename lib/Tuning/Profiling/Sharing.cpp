@@ -5,6 +5,7 @@
 #include "tune/Runtime/Routines.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace tune::tuning {
@@ -119,6 +120,28 @@ Profile sumProfiles(Entries entries, std::span<const Profile> profiles,
                 }
               });
   return sum;
+}
+
+Profile blendProfiles(Entries entries, std::vector<Profile> profiles) {
+  auto total = [](const Profile &profile) {
+    double sum = 1;
+    for (const Timings &timings : profile.layers)
+      if (!timings.empty())
+        sum += static_cast<double>(
+            std::ranges::min(timings, {}, &Timing::nanoseconds).nanoseconds);
+    return sum;
+  };
+  const double share =
+      total(profiles.front()) / static_cast<double>(profiles.size());
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    forEachList(entries[entry].graph, profiles[entry],
+                [factor = share / total(profiles[entry])](const std::string &,
+                                                          Timings &timings) {
+                  for (Timing &timing : timings)
+                    timing.nanoseconds = std::llround(
+                        factor * static_cast<double>(timing.nanoseconds));
+                });
+  return sumProfiles(entries, profiles, 0);
 }
 
 } // namespace tune::tuning

@@ -33,6 +33,17 @@ TEST(SharePacking, KeepsThePackingThatIsBestOverAllSizes) {
             timing(2, 6, 0).call.routine);
 }
 
+TEST(BlendProfiles, GivesASmallSizeAsMuchSayAsTheFirst) {
+  Timing chain = timing(2, 3, 999), slowChain = timing(2, 3, 149);
+  chain.call.layerCount = slowChain.call.layerCount = 2;
+  const Timings blend =
+      blendProfiles(twoEntries(), {{{{timing(2, 3, 1100), chain}}},
+                                   {{{timing(2, 3, 99), slowChain}}}})
+          .layers[0];
+  EXPECT_EQ(blend[0].nanoseconds, 550 + 495);
+  EXPECT_EQ(blend[1].nanoseconds, 500 + 745);
+}
+
 TEST(SumProfiles, AddsTheOthersBestTime) {
   std::vector<Profile> profiles = {{{{timing(2, 3, 12), timing(2, 4, 15)}}},
                                    {{{timing(2, 6, 70), timing(2, 5, 50)}}}};

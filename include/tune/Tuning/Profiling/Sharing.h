@@ -21,6 +21,10 @@ void sharePacking(Entries entries, std::span<Profile> profiles);
 Profile sumProfiles(Entries entries, std::span<const Profile> profiles,
                     size_t entry);
 
+/// The profile of the first of several sizes of one graph, with each time a
+/// mean over all. Each size counts as much as the first.
+Profile blendProfiles(Entries entries, std::vector<Profile> profiles);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_PROFILING_SHARING_H
