@@ -14,11 +14,12 @@ TYPES = {"int": "integer", "std::optional<double>": "number", "bool": "flag"}
 OPTIONS_ORIGIN = "Written by scripts/write_references.py from Options.td."
 # Each TypedDict's bases, and the commands whose common options it adds to theirs.
 PYTHON_CLASSES: dict[str, tuple[str, set[str]]] = {
-    "ShapeOptions": ("TypedDict", set()),
+    "CutOptions": ("TypedDict", set()),
+    "ShapeOptions": ("CutOptions", set()),
     "DataOptions": ("TypedDict", {"compile", "calibrate", "eval"}),
     "LabelOptions": ("TypedDict", {"compile", "eval"}),
     "CalibrateOptions": ("ShapeOptions, DataOptions", {"compile", "calibrate"}),
-    "EvaluateOptions": ("DataOptions, LabelOptions", {"eval"}),
+    "EvaluateOptions": ("CutOptions, DataOptions, LabelOptions", {"eval"}),
     "CompileOptions": ("CalibrateOptions, LabelOptions", {"compile"}),
 }
 PYTHON_START = f'''"""{OPTIONS_ORIGIN}"""

@@ -76,7 +76,8 @@ Status checkGivesNone(const SampleSource &source,
     if (std::ranges::count(fixedInputs, array.name) != 0)
       return makeError("'", path, "': has an array for input '", array.name,
                        "', but the model was compiled with that input's "
-                       "default value; leave the array out, or compile with "
+                       "default value or --input-value; leave the array out, "
+                       "or compile with "
                        "--input-shape ",
                        array.name, "=SHAPE");
   return {};

@@ -25,7 +25,8 @@ Status checkCircleUsage(const Arguments &arguments) {
                      "that in place of a buffer");
   const std::vector<Option> shared = listOptionsOf("calibrate");
   for (const auto &[name, values] : arguments.options)
-    if (name == "--dim" ||
+    if (name == "--dim" || name == "--output-tensor" ||
+        name == "--input-value" ||
         (name != "--depfile" &&
          std::ranges::count(shared, name, &Option::name) == 0))
       return makeError(name, " does not apply to a .circle output, which "

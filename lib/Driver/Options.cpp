@@ -38,9 +38,11 @@ Status readMethod(const Arguments &arguments, std::string &method) {
 Status readModelFile(const Arguments &arguments, const CompileOptions &options,
                      ModelFile &model) {
   TUNE_TRY(addShapes(model.import, options.inputShapes, options.dims));
-  for (const char *name : {"--input-shape", "--dim"})
+  TUNE_TRY(addCut(model.import, options.outputTensors, options.inputValues));
+  for (const char *name :
+       {"--input-shape", "--dim", "--output-tensor", "--input-value"})
     if (model.isIR() && arguments.has(name))
-      return makeError(name, " does not apply to IR, whose shapes are fixed");
+      return makeError(name, " does not apply to IR; give it when importing");
 
   for (const data::ReadOptionInfo &info : data::readOptionTable())
     if (std::string flag = concat("--", info.name); arguments.has(flag))

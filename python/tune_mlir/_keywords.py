@@ -17,6 +17,8 @@ REPEATED = {
     "output_type",
     "input_shape",
     "dim",
+    "output_tensor",
+    "input_value",
 }
 SHAPES = {
     "input_shape",
@@ -34,7 +36,12 @@ MODES = {
 }
 
 
-class ShapeOptions(TypedDict, total=False):
+class CutOptions(TypedDict, total=False):
+    output_tensor: Mapping[str, str] | Texts | None
+    input_value: Mapping[str, Any] | Texts | None
+
+
+class ShapeOptions(CutOptions, total=False):
     input_shape: Mapping[str, Sizes] | Texts | None
     dim: Mapping[str, Sizes] | Texts | None
 
@@ -72,7 +79,7 @@ class CalibrateOptions(ShapeOptions, DataOptions, total=False):
     clip_weight: float | None
 
 
-class EvaluateOptions(DataOptions, LabelOptions, total=False):
+class EvaluateOptions(CutOptions, DataOptions, LabelOptions, total=False):
     no_layers: bool
 
 

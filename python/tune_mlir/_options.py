@@ -18,10 +18,14 @@ def _is_list(value: object) -> bool:
 
 
 def _spell(name: str, value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        value = value.ravel()
     if _is_list(value):
         return ("x" if name in SHAPES else ",").join(_spell(name, item) for item in value)
     if isinstance(value, str | os.PathLike):
         return os.fsdecode(value)
+    if name == "input_value" and isinstance(value, bool | np.bool_):
+        return str(int(value))
     if isinstance(value, int | float | np.number) and not isinstance(value, bool):
         return str(value)
     raise UsageError(f"option '{name}' has a {type(value).__name__}, expected text or numbers")

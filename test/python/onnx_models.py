@@ -60,9 +60,10 @@ class Model:
             for name in outputs or self.nodes[-1].output[:1]
         ]
         graph = helper.make_graph(self.nodes, "test", self.inputs, infos, self.initializers)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=8
-        )
+        opsets = [helper.make_opsetid("", self.opset)]
+        if any(node.domain == "com.microsoft" for node in self.nodes):
+            opsets.append(helper.make_opsetid("com.microsoft", 1))
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def save(self, path, *outputs):
         onnx.save(self.proto(*outputs), str(path))

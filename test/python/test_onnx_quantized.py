@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
@@ -107,13 +108,58 @@ def test_ops_on_the_integers_of_a_pair_leave_no_float_layer(tmp_path, between):
     np.testing.assert_allclose(*outputs.values(), expected, 0, 0.05)
 
 
-def test_a_dynamically_quantized_model_is_refused_with_a_remedy(tmp_path):
+@pytest.mark.parametrize("weights", [QuantType.QUInt8, QuantType.QInt8])
+def test_operator_format_networks_stay_in_int8(tmp_path, weights):
+    samples = draw()
+    options = {"quant_format": quantization.QuantFormat.QOperator, "weight_type": weights}
+    _, path = quantize(resnet(), tmp_path, samples, reduce_range=True, **options)
+    assert {"QLinearAdd", "QGemm"} <= {node.op_type for node in onnx.load(path).graph.node}
+    (expected,) = run_session(open_session(path), samples).values()
+    assert sqnr(expected, *run_tuned(path, samples)[0].values()) > 35
+    assert float_products(path) == []
+
+
+@pytest.mark.parametrize("activations", [QuantType.QUInt16, QuantType.QInt16])
+def test_pairs_of_16_bits_in_microsofts_domain(tmp_path, activations):
+    samples = draw()
+    options = {"activation_type": activations, "extra_options": {"UseQDQContribOps": True}}
+    _, path = quantize(resnet(), tmp_path, samples, **options)
+    (expected,) = run_session(open_session(path), samples).values()
+    assert sqnr(expected, *run_tuned(path, samples)[0].values()) > 70
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_dynamically_quantized_model_keeps_its_weights(tmp_path, per_channel, fused):
     m = Model()
-    m.op("MatMul", m.input(3, 4), m.random(4, 4))
-    quantization.quantize_dynamic(m.save(tmp_path / "f.onnx"), tmp_path / "q.onnx")
-    message = translate(tmp_path / "q.onnx", status=1).stderr
-    assert "DynamicQuantizeLinear (1 node), MatMulInteger (1 node)" in message
-    assert "give its float original with --routines cpu:qint8dyn" in message
+    x = m.input(1, 64, 8, 8)
+    ids = m.op("ArgMax", x, axis=1, keepdims=0)
+    y = m.op("Transpose", m.op("Relu", m.conv(x, 64, 128)), perm=[0, 2, 3, 1])
+    y = m.op("Add", y, m.op("Gather", m.random(64, 128), ids))
+    y = m.op("Add", m.op("MatMul", y, m.random(128, 256, scale=0.1)), m.random(256))
+    m.op("Gemm", m.op("Reshape", y, [64, 256]), m.random(256, 64, scale=0.1), alpha=0.5, out="kept")
+    source, path = m.save(tmp_path / "f.onnx"), tmp_path / "q.onnx"
+    quantization.quantize_dynamic(
+        source,
+        path,
+        per_channel=per_channel,
+        weight_type=QuantType.QUInt8 if not per_channel else QuantType.QInt8,
+        op_types_to_quantize=["MatMul", "Gather"] + ["Conv"] * (not per_channel),
+        reduce_range=True,
+    )
+    if fused:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.optimized_model_filepath = str(tmp_path / "fused.onnx")
+        onnxruntime.InferenceSession(path, options)
+        path = tmp_path / "fused.onnx"
+    samples = draw((1, 64, 8, 8))
+    (exact,), (theirs,) = (run_session(open_session(p), samples).values() for p in (source, path))
+    outputs, summary = run_tuned(path, samples)
+    assert summary["precisions"]["cpu:qint8dyn"] >= 1
+    assert {"name": "kept", "reason": "not int8 in the source"} in summary["float_layers"]
+    assert sqnr(exact, outputs["kept"]) > sqnr(exact, theirs)
+    assert "dynamic = true" in translate(path).stdout
 
 
 def dense(weights, scales, zero_points, axis, opset=17, **attributes):
@@ -270,7 +316,7 @@ def test_qlinear_ops_with_integer_ports(tmp_path):
         (np.nan, np.uint8(0), "has the scale nan"),
         ([1.0, 2.0], np.zeros(2, np.uint8), "has 2 scales, expected 1 or the 4 of axis 1"),
         ([1.0] * 4, np.zeros(3, np.uint8), "found 4 scales and 3 zero points"),
-        (1.0, np.uint16(0), "UINT16"),
+        (1.0, np.uint32(0), "UINT32"),
         (1.0, np.int32(0), "quantized to i32"),
     ],
 )

@@ -127,7 +127,9 @@ int main(int argc, char **argv) {
     return cl::list<std::string>(info.flag, cl::desc(info.description),
                                  cl::value_desc(info.value), cl::cat(category));
   };
-  cl::list<std::string> shapes = declare("input-shape"), dims = declare("dim");
+  cl::list<std::string> shapes = declare("input-shape"), dims = declare("dim"),
+                        ends = declare("output-tensor"),
+                        values = declare("input-value");
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "tune-translate " TUNE_VERSION "\n";
@@ -141,7 +143,8 @@ int main(int argc, char **argv) {
   }
   if (input.empty())
     return fail(WrongUsage, "no model is given");
-  if (toOnnx && (onnx || tflite || !shapes.empty() || !dims.empty()))
+  if (toOnnx && (onnx || tflite || !shapes.empty() || !dims.empty() ||
+                 !ends.empty() || !values.empty()))
     return fail(WrongUsage, "--export-onnx takes no options for importing");
   reserveStandardStreams(/*printsResult=*/false);
   InputLog inputs;
@@ -158,6 +161,9 @@ int main(int argc, char **argv) {
                 "--export-onnx");
   ImportOptions options;
   if (Status status = addShapes(options, shapes, dims); !status)
+    return fail(WrongUsage, status.error().message);
+
+  if (Status status = addCut(options, ends, values); !status)
     return fail(WrongUsage, status.error().message);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

@@ -58,6 +58,8 @@ TUNE_OPTION(inputTypes, std::vector<std::string>, , "input-type", "input-type", 
 TUNE_OPTION(outputTypes, std::vector<std::string>, , "output-type", "output-type", "", "[NAME=]TYPE", "The same for outputs (default: as in the model)", true, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(inputShapes, std::vector<std::string>, , "input-shape", "input-shape", "", "NAME=SHAPE", "Such as image=1x3x224x224", true, {"compile", "calibrate"}, {}, {}, {})
 TUNE_OPTION(dims, std::vector<std::string>, , "dim", "dim", "", "NAME=SIZES", "Sizes to tune an open axis at, as in sequence=16,32", true, {"compile", "calibrate"}, {}, {}, {})
+TUNE_OPTION(outputTensors, std::vector<std::string>, , "output-tensor", "output-tensor", "", "NAME", "End the model at this tensor", true, {"compile", "calibrate", "eval"}, {}, {}, {})
+TUNE_OPTION(inputValues, std::vector<std::string>, , "input-value", "input-value", "", "NAME=VALUE", "Make this input a constant, as in rate=16000", true, {"compile", "calibrate", "eval"}, {}, {}, {})
 TUNE_OPTION(cache, std::string, , "cache-dir", "cache-dir", "", "DIR", "Where timings are kept (default: $TUNE_CACHE_DIR or ~/.cache/tune; for a pass, nowhere)", false, {"compile", "pipeline"}, {}, {}, {needsTiming})
 TUNE_OPTION(noCache, bool, false, "no-cache", "no-cache", "", "", "Time everything anew, and keep nothing", false, {"compile"}, {}, {}, {})
 TUNE_OPTION(depfile, std::string, , "depfile", "depfile", "", "FILE", "List every input, for Make or Ninja", false, {"compile"}, {}, {}, {})

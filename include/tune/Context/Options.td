@@ -199,6 +199,12 @@ let users = ["compile", "calibrate"], pythonClass = "ShapeOptions",
   def Opt_dims : Tune_List<"dim", "NAME=SIZES",
       "Sizes to tune an open axis at, as in sequence=16,32">;
 }
+let users = ["compile", "calibrate", "eval"], pythonClass = "CutOptions" in {
+  def Opt_outputTensors : Tune_List<"output-tensor", "NAME", "End the model at this tensor">;
+  let python = "Mapping[str, Any] | Texts" in
+  def Opt_inputValues : Tune_List<"input-value", "NAME=VALUE",
+      "Make this input a constant, as in rate=16000">;
+}
 let rules = [needsTiming] in
 def Opt_cache : Tune_Path<"cache-dir", "DIR",
     "Where timings are kept (default: $TUNE_CACHE_DIR or ~/.cache/tune; for a pass, nowhere)">;

@@ -24,6 +24,8 @@ struct SourceConstants {
   std::vector<int32_t> bias;
   /// For u8, in no order. A constant takes the first on whose grid it lies.
   std::vector<rt::Quantization> others;
+  /// Whether the source scales the layer's input at run time.
+  bool isDynamic = false;
 };
 
 struct Interval {

@@ -20,10 +20,10 @@ void tune::setSource(Value value, const quantization::SourceTensor &source) {
     annotation::sourceQParams.set(value, encode(source.parameters));
   if (source.range)
     annotation::sourceRange.set(value, {source.range->min, source.range->max});
-  const auto &[weights, bias, others] = source.constants;
+  const auto &[weights, bias, others, isDynamic] = source.constants;
   if (!weights.empty())
-    annotation::sourceWeights.set(value,
-                                  {weights.scales, weights.zeroPoint, bias});
+    annotation::sourceWeights.set(
+        value, {weights.scales, weights.zeroPoint, bias, isDynamic});
   std::vector<annotation::QParams> list;
   llvm::transform(others, std::back_inserter(list), encode);
   if (!list.empty())
@@ -44,7 +44,9 @@ quantization::SourceTensor tune::getSource(Value value) {
   if (auto weights = annotation::sourceWeights.get(value))
     source.constants = {
         {weights->scales, static_cast<int32_t>(weights->zeroPoint)},
-        weights->bias};
+        weights->bias,
+        {},
+        weights->dynamic};
   llvm::transform(annotation::sourceConstants.of(value),
                   std::back_inserter(source.constants.others), decode);
 

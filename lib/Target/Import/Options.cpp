@@ -32,3 +32,17 @@ Status tune::addShapes(ImportOptions &options,
     TUNE_TRY(addDim(options.dims, dim));
   return {};
 }
+
+Status tune::addCut(ImportOptions &options, ArrayRef<std::string> outputs,
+                    ArrayRef<std::string> values) {
+  options.cut.outputs = outputs;
+  for (StringRef argument : values) {
+    auto [name, text] = argument.rsplit('=');
+    if (name.empty() || text.empty())
+      return makeError("--input-value is '", argument,
+                       "', expected a name and values, such as rate=16000");
+    if (!options.cut.values.emplace(name, text).second)
+      return makeError("--input-value names '", name, "' twice");
+  }
+  return {};
+}

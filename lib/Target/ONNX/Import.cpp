@@ -25,6 +25,6 @@ OwningOpRef<ModuleOp> tune::importOnnx(StringRef path, MLIRContext *context,
   return importer::emitEntries(
       context, path.str(), options, [&](const importer::ShapeRequest &request) {
         return importer::readModel(path.str(), piped ? *piped : options.bytes,
-                                   request);
+                                   request, options.cut);
       });
 }

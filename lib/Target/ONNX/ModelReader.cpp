@@ -6,6 +6,7 @@
 #include "NodeOrder.h"
 #include "OpSurvey.h"
 #include "OpTable.h"
+#include "QuantizerPatterns.h"
 #include "Scopes.h"
 #include "ShortFloats.h"
 #include "TensorReader.h"
@@ -13,6 +14,7 @@
 
 #include "onnx/onnx_pb.h"
 #include "tune/Support/Limits.h"
+#include "llvm/ADT/STLExtras.h"
 
 #include <algorithm>
 
@@ -95,7 +97,7 @@ public:
         builder(tensorNames(graph), tracer) {}
 
   Result<ImportedGraph> read(const std::vector<int> &order,
-                             const ShapeRequest &request) {
+                             const ShapeRequest &request, const Cut &cut) {
     TUNE_TRY(addInitializers(graph));
     roundingCasts = findRoundingCasts(graph, order);
     std::string structure;
@@ -113,7 +115,6 @@ public:
         for (int64_t value : attribute.ints())
           structure += concat(" ", value);
     }
-    TUNE_TRY(readInputs(request));
 
     // Each constant is let go after its last reader, so that weights are not
     // all held in two layouts at once.
@@ -123,6 +124,11 @@ public:
         ++readers[name];
     for (const auto &output : graph.output())
       ++readers[output.name()];
+    if (!cut.outputs.empty())
+      llvm::erase_if(*graph.mutable_input(), [&](const auto &input) {
+        return !readers.contains(input.name());
+      });
+    TUNE_TRY(readInputs(request, cut));
     for (int index : order) {
       TUNE_TRY(readNode(*graph.mutable_node(index)));
       for (const std::string &name : readNames(graph.node(index)))
@@ -132,6 +138,9 @@ public:
 
     TUNE_TRY(readOutputs());
     ImportedGraph imported = builder.finish();
+    if (std::ranges::any_of(graph.node(), scalesAtRunTime))
+      for (auto &[id, source] : imported.sources)
+        source.constants.isDynamic = true;
     imported.inputAxes = inputAxes;
     imported.fixedInputs = fixedInputs;
     imported.source = {hashBytes(structure),
@@ -150,13 +159,28 @@ private:
     return {};
   }
 
-  Status readInputs(const ShapeRequest &request) {
+  Status fixInput(const onnx::ValueInfoProto &input, std::string_view text) {
+    TUNE_ASSIGN(declared, declareInput(input));
+    TUNE_ASSIGN(value, makeInputValue(declared, *portType(input), text));
+    value.name = input.name();
+    note(value.name, value);
+    values[input.name()] = std::move(value);
+    fixedInputs.push_back(input.name());
+    return {};
+  }
+
+  Status readInputs(const ShapeRequest &request, const Cut &cut) {
     std::vector<DeclaredInput> inputs;
     std::vector<rt::ElementType> types;
     std::vector<std::optional<rt::ElementType>> shortTypes;
     // An initializer is an input's default value, for when nothing gives it.
     ShapeMap arrays = request.samples ? request.samples({}) : ShapeMap();
     for (const auto &input : graph.input()) {
+      if (auto text = cut.values.find(input.name()); text != cut.values.end()) {
+        if (Status status = fixInput(input, text->second); !status)
+          return within(concat("input '", input.name(), "'"), status.error());
+        continue;
+      }
       if (request.given.contains(input.name()) ||
           request.tuned.contains(input.name()) || arrays.contains(input.name()))
         initializers.erase(input.name());
@@ -403,30 +427,52 @@ Result<onnx::ModelProto> parseModel(const std::string &path,
   return model;
 }
 
+Status replaceOutputs(onnx::GraphProto &graph, const Cut &cut) {
+  std::vector<std::string> inputs;
+  for (const auto &input : graph.input())
+    inputs.push_back(input.name());
+  const std::set<std::string> tensors = definedNames(graph);
+  TUNE_TRY(cut.check(inputs, {tensors.begin(), tensors.end()}));
+  if (cut.outputs.empty())
+    return {};
+  const auto declared = std::exchange(*graph.mutable_output(), {});
+  for (const std::string &name : cut.outputs) {
+    const auto own =
+        std::ranges::find(declared, name, &onnx::ValueInfoProto::name);
+    (*graph.add_output() =
+         own == declared.end() ? onnx::ValueInfoProto() : *own)
+        .set_name(name);
+  }
+  return {};
+}
+
 Result<ImportedGraph> readGraph(onnx::ModelProto &model,
                                 const std::string &path,
-                                const ShapeRequest &request) {
+                                const ShapeRequest &request, const Cut &cut) {
   TUNE_TRY(flattenScopes(model));
+  TUNE_TRY(replaceOutputs(*model.mutable_graph(), cut));
+  rewriteQuantizerPatterns(*model.mutable_graph());
   Result<std::vector<int>> order = orderNodes(model.graph());
   TUNE_TRY(order);
-  OpSurvey survey = surveyOps(model.graph(), *order);
+  OpSurvey survey = surveyOps(model.graph(), *order, cut);
   if (survey.isCertain)
     return survey.refusal;
   Result<int64_t> opset = findOpset(model);
   TUNE_TRY(opset);
   return GraphReader(*model.mutable_graph(), *opset, path, survey.refusal,
                      request.tracer)
-      .read(*order, request);
+      .read(*order, request, cut);
 }
 
 } // namespace
 
 Result<ImportedGraph> readModel(const std::string &path,
                                 std::optional<std::string_view> bytes,
-                                const ShapeRequest &request) try {
+                                const ShapeRequest &request,
+                                const Cut &cut) try {
   Result<onnx::ModelProto> model = parseModel(path, bytes);
   TUNE_TRY(model);
-  Result<ImportedGraph> graph = readGraph(*model, path, request);
+  Result<ImportedGraph> graph = readGraph(*model, path, request, cut);
   if (!graph)
     return within(path, graph.error());
 

@@ -11,13 +11,42 @@
 namespace tune::importer {
 namespace {
 
+/// Whether a user could spell its value out.
+bool isSmall(const onnx::ValueInfoProto &input) {
+  constexpr double most = 8;
+  double count = 1;
+  for (const auto &axis : input.type().tensor_type().shape().dim())
+    count *=
+        axis.dim_value() > 0 ? static_cast<double>(axis.dim_value()) : most + 1;
+  return input.type().tensor_type().has_shape() && count <= most;
+}
+
 class Surveyor {
 public:
-  void addInputs(const onnx::GraphProto &graph) {
+  void addInputs(const onnx::GraphProto &graph, const Cut &cut = {}) {
     for (const auto &input : graph.input())
-      computed.insert(input.name());
+      if (!cut.values.contains(input.name()))
+        computed[input.name()] = {
+            .soleInput = isSmall(input) ? std::string_view(input.name()) : ""};
     for (const auto &initializer : graph.initializer())
       computed.erase(initializer.name());
+  }
+
+  /// Notes where the model could end so as to need no op that is refused.
+  void noteEnds(const onnx::NodeProto &node, bool isRefused) {
+    const auto isAfter = [&](const std::string &name) {
+      return refused.contains(name);
+    };
+    if (!isRefused && std::ranges::none_of(node.input(), isAfter)) {
+      written.insert(node.output().begin(), node.output().end());
+      return;
+    }
+    refused.insert(node.output().begin(), node.output().end());
+    losesWork |= node.op_type() == "Conv" || node.op_type() == "MatMul" ||
+                 node.op_type() == "Gemm";
+    for (const std::string &name : node.input())
+      if (written.contains(name) && computed.contains(name))
+        ends.insert(name);
   }
 
   /// Returns whether the node itself can be imported.
@@ -27,10 +56,13 @@ public:
          i < (handler ? std::min(node.input_size(), handler->valueInputs)
                       : node.input_size());
          ++i) {
-      if (isComputed(node, i)) {
-        computed.insert(node.output().begin(), node.output().end());
-        break;
-      }
+      if (!isComputed(node, i))
+        continue;
+      const Origin origin = computed[node.input(i)];
+      for (const std::string &name : node.output())
+        if (Origin &own = computed.try_emplace(name, origin).first->second;
+            own.soleInput != origin.soleInput)
+          own = {};
     }
     for (const auto &attribute : node.attribute()) {
       addInputs(attribute.g());
@@ -46,6 +78,9 @@ public:
     for (auto [index, name] : handler->staticInputs) {
       if (isComputed(node, index)) {
         ++counts[concat(node.op_type(), " with data-dependent ", name)];
+        if (std::string_view input = computed[node.input(index)].soleInput;
+            !input.empty())
+          settings.insert(input);
         return false;
       }
     }
@@ -61,23 +96,23 @@ public:
   }
 
 private:
-  /// For models that ONNX Runtime's tools have rewritten.
-  std::string_view suggestRemedy() const {
-    auto has = [&](std::string_view part) {
-      return std::ranges::any_of(counts, [&](const auto &count) {
-        return count.first.find(part) != std::string::npos;
-      });
-    };
-    if (has("DynamicQuantize") || has("MatMulInteger") || has("ConvInteger"))
-      return "; the model is dynamically quantized, so give its float original "
-             "with --routines cpu:qint8dyn, or with --calibration";
-    if (has("com.microsoft.QLinear") || has("com.microsoft.QGemm"))
-      return "; give the float original with --calibration, or quantize it in "
-             "the QDQ format";
-    if (has("com.microsoft."))
-      return "; give the model as it was before ONNX Runtime's tools rewrote "
-             "it";
-    return "";
+  struct Origin {
+    /// The one small input that a tensor depends on, or nothing.
+    std::string_view soleInput;
+  };
+
+  std::string suggestRemedy() const {
+    constexpr size_t mostEnds = 6;
+    std::string text;
+    for (std::string_view input : settings)
+      text += concat(text.empty() ? "; if an input never changes, give" : "",
+                     " --input-value ", input, "=VALUE");
+    if (text.empty() && !losesWork && ends.size() <= mostEnds)
+      for (std::string_view name : ends)
+        text +=
+            concat(text.empty() ? "; to end the model before them, give" : "",
+                   " --output-tensor ", name);
+    return text;
   }
 
   bool isComputed(const onnx::NodeProto &node, int input) const {
@@ -86,19 +121,27 @@ private:
   }
 
   /// The tensors that depend on the values of the model's inputs.
-  std::set<std::string_view> computed;
+  std::map<std::string_view, Origin> computed;
+  /// The results of nodes that can be imported, and of the others and all after
+  /// them.
+  std::set<std::string_view> written, refused;
+  std::set<std::string_view> settings, ends;
+  bool losesWork = false;
   std::map<std::string, int> counts;
 };
 
 } // namespace
 
-OpSurvey surveyOps(const onnx::GraphProto &graph,
-                   const std::vector<int> &order) {
+OpSurvey surveyOps(const onnx::GraphProto &graph, const std::vector<int> &order,
+                   const Cut &cut) {
   Surveyor surveyor;
-  surveyor.addInputs(graph);
+  surveyor.addInputs(graph, cut);
   bool isCertain = false;
-  for (int index : order)
-    isCertain |= !surveyor.visit(graph.node(index));
+  for (int index : order) {
+    const bool isRefused = !surveyor.visit(graph.node(index));
+    surveyor.noteEnds(graph.node(index), isRefused);
+    isCertain |= isRefused;
+  }
   return {surveyor.describe(), isCertain};
 }
 

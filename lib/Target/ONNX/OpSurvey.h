@@ -4,6 +4,7 @@
 #define TUNE_LIB_TARGET_ONNX_OPSURVEY_H
 
 #include "tune/Support/Result.h"
+#include "tune/Target/Import/Cut.h"
 
 #include <vector>
 
@@ -21,8 +22,8 @@ struct OpSurvey {
 };
 
 /// Looks at the nodes with these indices, which are in the order of execution.
-OpSurvey surveyOps(const onnx::GraphProto &graph,
-                   const std::vector<int> &order);
+OpSurvey surveyOps(const onnx::GraphProto &graph, const std::vector<int> &order,
+                   const Cut &cut);
 
 } // namespace tune::importer
 

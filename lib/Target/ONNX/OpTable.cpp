@@ -9,11 +9,13 @@ namespace tune::importer {
 static const OpTable &opTable() {
   static const OpTable table = [] {
     OpTable all;
-    for (auto *add : {addActivationOps, addArithmeticOps, addAttentionOps,
-                      addConstantOps, addConvolutionOps, addDenseOps,
-                      addEinsumOp, addGatherOps, addLogicOps, addNormOps,
-                      addPoolOps, addQuantizationOps, addRecurrentOps,
-                      addReducingOps, addResizeOps, addShapeOps, addSliceOps})
+    for (auto *add : {addActivationOps, addArithmeticOps,  addAttentionOps,
+                      addConstantOps,   addConvolutionOps, addDenseOps,
+                      addEinsumOp,      addGatherOps,      addLogicOps,
+                      addNormOps,       addPoolOps,        addQuantizationOps,
+                      addRecurrentOps,  addReducingOps,    addResizeOps,
+                      addShapeOps,      addSliceOps,       addFourierOps,
+                      addFusedOps,      addGridSampleOp,   addTransformerOps})
       add(all);
     return all;
   }();
@@ -25,9 +27,22 @@ bool isDefaultDomain(std::string_view domain) {
 }
 
 const OpHandler *findHandler(std::string_view domain, std::string_view op) {
-  auto entry = opTable().find(op);
-  return isDefaultDomain(domain) && entry != opTable().end() ? &entry->second
-                                                             : nullptr;
+  if (op.find('.') != op.npos)
+    return nullptr;
+  auto entry = isDefaultDomain(domain)
+                   ? opTable().find(op)
+                   : opTable().find(concat(domain, ".", op));
+  return entry == opTable().end() ? nullptr : &entry->second;
+}
+
+Result<Value>
+importAs(std::string_view op, GraphBuilder &builder, Operands inputs,
+         std::map<std::string, NodeAttribute, std::less<>> attributes) {
+  Node node(newestOpset, std::move(inputs), std::move(attributes),
+            {builder.currentTarget()});
+  Result<Value> result = opTable().at(op).import(node, builder);
+  TUNE_TRY(node.finish(result));
+  return result;
 }
 
 } // namespace tune::importer

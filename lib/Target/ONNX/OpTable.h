@@ -30,13 +30,20 @@ struct OpHandler {
   int valueInputs = INT_MAX;
 };
 
-/// By op type, for the default domain.
+constexpr std::string_view microsoftDomain = "com.microsoft";
+
+/// By op type, with the domain and a dot before it unless that is the default.
 using OpTable = std::map<std::string_view, OpHandler>;
 
 bool isDefaultDomain(std::string_view domain);
 
 /// Null for an op that is not supported.
 const OpHandler *findHandler(std::string_view domain, std::string_view op);
+
+/// Imports a node of a standard op that is made up of these.
+Result<Value>
+importAs(std::string_view op, GraphBuilder &builder, Operands inputs,
+         std::map<std::string, NodeAttribute, std::less<>> attributes = {});
 
 void addActivationOps(OpTable &table);
 void addArithmeticOps(OpTable &table);
@@ -45,7 +52,10 @@ void addConstantOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
 void addDenseOps(OpTable &table);
 void addEinsumOp(OpTable &table);
+void addFourierOps(OpTable &table);
+void addFusedOps(OpTable &table);
 void addGatherOps(OpTable &table);
+void addGridSampleOp(OpTable &table);
 void addLogicOps(OpTable &table);
 void addNormOps(OpTable &table);
 void addPoolOps(OpTable &table);
@@ -55,6 +65,7 @@ void addReducingOps(OpTable &table);
 void addResizeOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addSliceOps(OpTable &table);
+void addTransformerOps(OpTable &table);
 
 } // namespace tune::importer
 

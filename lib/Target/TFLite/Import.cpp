@@ -46,7 +46,7 @@ OwningOpRef<ModuleOp> tune::importTFLite(StringRef path, MLIRContext *context,
 
   auto read = [&](const importer::ShapeRequest &request)
       -> Result<importer::ImportedGraph> {
-    TUNE_ASSIGN(model, readModel(*file, request));
+    TUNE_ASSIGN(model, readModel(*file, request, options.cut));
     return std::move(model.graph);
   };
   return importer::emitEntries(context, path.str(), options, read);

@@ -17,8 +17,10 @@ Error within(const std::string &place, const Error &error) {
 }
 
 /// The operators that some output needs, in the file's order.
-Operators findNeeded(const schema::SubGraph &graph) {
-  std::vector<int32_t> pending = toVector(graph.outputs());
+Operators findNeeded(const schema::SubGraph &graph, const Names &names) {
+  std::vector<int32_t> pending;
+  for (const NamedPort &port : names.outputs)
+    pending.push_back(port.tensor);
   std::multimap<int32_t, const schema::Operator *> writers;
   Operators all = toVector(graph.operators());
   for (const schema::Operator *op : all)
@@ -38,16 +40,69 @@ Operators findNeeded(const schema::SubGraph &graph) {
   return all;
 }
 
+/// Gives `names` the ports of the cut, and returns the operators that those
+/// need.
+Result<Operators> applyCut(const ModelFile &file, const Cut &cut,
+                           Names &names) {
+  std::vector<std::string> inputs;
+  for (const NamedPort &port : names.inputs)
+    inputs.push_back(port.name);
+  std::vector<NamedPort> all = names.outputs;
+  std::vector<std::string> known;
+  for (size_t index = 0; index < names.tensors.size(); ++index)
+    all.push_back({names.tensors[index], static_cast<int32_t>(index)});
+  std::ranges::transform(all, std::back_inserter(known), &NamedPort::name);
+  TUNE_TRY(cut.check(inputs, known));
+  if (cut.outputs.empty())
+    return findNeeded(file.graph(), names);
+  names.outputs.clear();
+  std::set<int32_t> read;
+  for (const std::string &name : cut.outputs) {
+    if (std::ranges::count(cut.outputs, name) > 1)
+      return makeError("output '", name, "' is listed twice");
+    read.insert(
+        names.outputs
+            .emplace_back(*std::ranges::find(all, name, &NamedPort::name))
+            .tensor);
+  }
+  Operators needed = findNeeded(file.graph(), names);
+  for (const schema::Operator *op : needed)
+    for (int32_t index : toVector(op->inputs()))
+      read.insert(index);
+  std::erase_if(names.inputs, [&](const NamedPort &port) {
+    return !read.contains(port.tensor);
+  });
+  return needed;
+}
+
+/// The tensors to end the model at, if only its last operator is refused.
+std::string suggestEnds(const ModelFile &file, const Operators &operators,
+                        const Names &names) {
+  std::string text;
+  const auto isRefused = [&](const schema::Operator *op) {
+    return !opTable().contains(file.opcode(*op));
+  };
+  if (operators.size() > 1 &&
+      std::ranges::find_if(operators, isRefused) + 1 == operators.end())
+    for (int32_t index : toVector(operators.back()->inputs()))
+      if (index != -1 && !isConstant(file, index))
+        text += concat(text.empty() ? "; to end the model before it, give" : "",
+                       " --output-tensor ", names.tensors[index]);
+  return text;
+}
+
 /// Names all that is out of scope at once.
-Status checkSupport(const ModelFile &file, const Operators &operators) {
+Status checkSupport(const ModelFile &file, const Operators &operators,
+                    const Names &names) {
   std::map<std::string, int> ops;
   std::set<int32_t> used;
   auto use = [&](const flatbuffers::Vector<int32_t> *list) {
     std::vector<int32_t> indices = toVector(list);
     used.insert(indices.begin(), indices.end());
   };
-  use(file.graph().inputs());
-  use(file.graph().outputs());
+  for (const auto *ports : {&names.inputs, &names.outputs})
+    for (const NamedPort &port : *ports)
+      used.insert(port.tensor);
   for (const schema::Operator *op : operators) {
     if (!opTable().contains(file.opcode(*op)))
       ++ops[file.opName(*op)];
@@ -69,7 +124,8 @@ Status checkSupport(const ModelFile &file, const Operators &operators) {
                    : text.empty()         ? "unsupported: "
                                           : "; also unsupported: ",
                    kind);
-  return text.empty() ? Status() : Error{text};
+  return text.empty() ? Status()
+                      : Error{text + suggestEnds(file, operators, names)};
 }
 
 /// The format has no names for open dimensions, so they go by their axis.
@@ -98,15 +154,28 @@ public:
   }
 
   Result<ImportedModel> read(const Operators &operators,
-                             const importer::ShapeRequest &request) {
+                             const importer::ShapeRequest &request,
+                             const Cut &cut) {
     std::vector<importer::DeclaredInput> declared;
-    declared.reserve(names.inputs.size());
-    for (const NamedPort &port : names.inputs)
-      declared.push_back(declare(port, file.tensor(port.tensor)));
+    std::vector<NamedPort> ports;
+    std::vector<std::string> fixedInputs;
+    std::string fixedValues;
+    for (const NamedPort &port : names.inputs) {
+      const auto text = cut.values.find(port.name);
+      if (text == cut.values.end()) {
+        declared.push_back(
+            declare(ports.emplace_back(port), file.tensor(port.tensor)));
+        continue;
+      }
+      if (Status status = fixInput(port, text->second); !status)
+        return within(concat("input '", port.name, "'"), status.error());
+      fixedInputs.push_back(port.name);
+      fixedValues += concat(port.name, "=", text->second, " ");
+    }
     auto shapes = resolveInputShapes(declared, request);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < declared.size(); ++i)
-      if (Status status = readInput(names.inputs[i], (*shapes)[i]); !status)
+      if (Status status = readInput(ports[i], (*shapes)[i]); !status)
         return within(concat("input '", declared[i].name, "'"), status.error());
     for (const schema::Operator *op : operators)
       if (Status status = readOperator(*op); !status)
@@ -131,6 +200,10 @@ public:
       }
     }
     model.graph.source = {hashBytes(structure), hashBytes(file.bytes())};
+    if (!fixedInputs.empty())
+      model.graph.source.weights =
+          hashBytes(model.graph.source.weights + fixedValues);
+    model.graph.fixedInputs = std::move(fixedInputs);
     return model;
   }
 
@@ -139,6 +212,15 @@ private:
     int32_t first = op.outputs()->Get(0);
     return file.opName(op) +
            (first == -1 ? "" : concat(" '", names.tensors[first], "'"));
+  }
+
+  Status fixInput(const NamedPort &port, std::string_view text) {
+    TUNE_ASSIGN(stored, makeInputValue(declare(port, file.tensor(port.tensor)),
+                                       *elementType(file, port.tensor), text));
+    auto parameters = readParameters(file, port.tensor);
+    return define(port.tensor, parameters
+                                   ? dequantize(builder, stored, *parameters)
+                                   : stored);
   }
 
   Status readInput(const NamedPort &port, const importer::Shape &shape) {
@@ -314,12 +396,14 @@ private:
 } // namespace
 
 Result<ImportedModel> readModel(const ModelFile &file,
-                                const importer::ShapeRequest &request) try {
+                                const importer::ShapeRequest &request,
+                                const Cut &cut) try {
   auto read = [&]() -> Result<ImportedModel> {
-    Operators operators = findNeeded(file.graph());
-    TUNE_TRY(checkSupport(file, operators));
     TUNE_ASSIGN(names, chooseNames(file));
-    return GraphReader(file, names, request.tracer).read(operators, request);
+    TUNE_ASSIGN(operators, applyCut(file, cut, names));
+    TUNE_TRY(checkSupport(file, operators, names));
+    return GraphReader(file, names, request.tracer)
+        .read(operators, request, cut);
   };
   Result<ImportedModel> model = read();
   if (!model)

@@ -4,6 +4,7 @@
 #define TUNE_LIB_TARGET_TFLITE_MODELREADER_H
 
 #include "ModelFile.h"
+#include "tune/Target/Import/Cut.h"
 #include "tune/Target/Import/GraphBuilder.h"
 #include "tune/Target/Import/InputShapes.h"
 
@@ -23,7 +24,8 @@ struct ImportedModel {
 
 /// Errors name the file.
 Result<ImportedModel> readModel(const ModelFile &file,
-                                const importer::ShapeRequest &request);
+                                const importer::ShapeRequest &request,
+                                const Cut &cut = {});
 
 } // namespace tune::tflite
 

@@ -14,6 +14,16 @@ namespace {
 
 constexpr std::string_view noRoutine = "no int8 routine";
 
+bool hasAny(const Ranges &ranges) {
+  return std::ranges::any_of(
+      ranges, [](const auto &range) { return range.has_value(); });
+}
+
+bool isDynamicSource(const Sources &sources) {
+  return std::ranges::any_of(
+      sources, [](const auto &source) { return source.constants.isDynamic; });
+}
+
 class CandidateLister {
 public:
   CandidateLister(const rt::Graph &graph, const Ranges &ranges,
@@ -84,6 +94,12 @@ private:
       return "sums may overflow";
     if (followsSource)
       return findSourceObstacle(graph, layer, sources);
+    if (const auto &constants = sources.empty()
+                                    ? quantization::SourceConstants()
+                                    : sources[layer.outputs[0]].constants;
+        followsDynamicSource && constants.weights.empty() &&
+        !(layer.op.is(OpKind::Gather) && !constants.others.empty()))
+      return "not int8 in the source";
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
     if (isStatic(precision) && (anyResult(followsSizes, layer) ||
@@ -131,6 +147,8 @@ private:
   const Ranges &ranges;
   const Sources &sources;
   bool followsSource;
+  /// With no samples, nothing could check the error of further layers.
+  bool followsDynamicSource = isDynamicSource(sources) && !hasAny(ranges);
   Dataflow flow;
   std::vector<bool> masks, followsSizes;
   std::vector<std::string> fragile;
@@ -194,10 +212,10 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
                                    bool narrows) {
   if (names.empty() && isQuantizedSource(sources))
     return PrecisionSet{rt::Precision::QInt8};
-  if (names.empty() && std::ranges::none_of(ranges, [](const auto &range) {
-        return range.has_value();
-      }))
-    return PrecisionSet{rt::Precision::F32};
+  if (names.empty() && !hasAny(ranges))
+    return isDynamicSource(sources)
+               ? PrecisionSet{rt::Precision::F32, rt::Precision::QInt8Dyn}
+               : PrecisionSet{rt::Precision::F32};
   Result<PrecisionSet> set = parsePrecisions(names);
   for (rt::Precision precision : rt::allPrecisions)
     if (names.empty() && (precision == rt::Precision::QInt16 ||

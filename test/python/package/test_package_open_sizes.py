@@ -444,3 +444,13 @@ def test_samples_may_be_larger_than_the_sizes_that_dim_names():
     samples = {"calibration": draw(20, 4, 64), "validation": draw(4, 12, 64)}
     model = tune_mlir.compile(m.proto(), dim={"length": [4, 8]}, routines="cpu:qint8", **samples)
     assert model.summary["other_entries"][0]["error"]["samples"] == 4
+
+
+def test_a_part_of_a_model_compiles_and_evaluates():
+    m = Model(19)
+    x = m.op("Where", m.input(name="flag", element=TensorProto.BOOL), m.input("n", 2), 0.0)
+    m.op("Det", m.op("Mul", x, m.input(2, name="gains"), out="y"))
+    cut = {"output_tensor": "y", "input_value": {"flag": True, "gains": np.array([2.0, 3.0])}}
+    model = tune_mlir.compile(m.proto(), **cut)
+    np.testing.assert_allclose(model.run(draw(5, 2))["y"], draw(5, 2) * [2, 3], 1e-6)
+    assert tune_mlir.evaluate(m.proto(), model, validation=draw(5, 2), **cut)["samples"] == 5

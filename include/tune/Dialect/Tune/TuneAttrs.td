@@ -112,7 +112,7 @@ def Tune_WeightsAttr : Record<"Weights", "weights", "How the source quantized a 
   Key<"scales", "std::vector<float>", "normal, positive f32 values",
       "!value.empty() && llvm::all_of(value, [](float x) { return std::isnormal(x) && x > 0; })">,
   ZeroPoint<"value >= -128 && value <= 127", "an integer from -128 to 127">,
-  Key<"bias", "std::vector<int32_t>", "i32 values", "true", "{}">]>;
+  Key<"bias", "std::vector<int32_t>", "i32 values", "true", "{}">, Flag<"dynamic">]>;
 
 def Tune_AbsorbedAttr : Record<"Absorbed", "absorbed", "What the source says of a fused tensor",
   [Text<"name">, Maybe<"qparams", "QParams">, Maybe<"range", "Range">]>;

@@ -6,6 +6,7 @@
 #include "tune/Target/Import/Dims.h"
 #include "tune/Target/Import/SampleShapes.h"
 #include "tune/Target/Import/SizeTracer.h"
+#include "tune/Target/Import/Value.h"
 
 #include <map>
 
@@ -26,6 +27,10 @@ struct DeclaredInput {
   /// Nothing if even the rank is unknown.
   std::optional<std::vector<Dimension>> dimensions;
 };
+
+/// The constant that `--input-value` makes of an input. One element fills it.
+Result<Value> makeInputValue(const DeclaredInput &input, rt::ElementType type,
+                             std::string_view text);
 
 /// What one attempt to import a model is told, and what it finds of the sizes.
 struct ShapeRequest {

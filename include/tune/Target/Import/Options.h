@@ -5,6 +5,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "tune/Target/Import/Cut.h"
 #include "tune/Target/Import/Dims.h"
 #include "tune/Target/Import/SampleShapes.h"
 
@@ -18,8 +19,7 @@ struct ImportOptions {
   /// Whole shapes by input name, from `--input-shape`.
   std::map<std::string, rt::Shape> inputShapes;
   /// The same for axes that stay open, as a recipe or a `.tuned` file has them.
-  /// With
-  /// formulas, only the axes that have one stay open.
+  /// With formulas, only the axes that have one stay open.
   std::map<std::string, rt::Sizes> tunedShapes;
   /// False for a static graph.
   bool keepsAxesOpen = true;
@@ -30,12 +30,17 @@ struct ImportOptions {
   /// The model, if it is in memory. Its path then serves messages, and to find
   /// external weights.
   std::optional<std::string_view> bytes;
+  Cut cut;
 };
 
 /// Adds the values of `--input-shape` and `--dim`.
 Status addShapes(ImportOptions &options,
                  llvm::ArrayRef<std::string> inputShapes,
                  llvm::ArrayRef<std::string> dims);
+
+/// Adds those of `--output-tensor` and `--input-value`.
+Status addCut(ImportOptions &options, llvm::ArrayRef<std::string> outputs,
+              llvm::ArrayRef<std::string> values);
 
 } // namespace tune
 

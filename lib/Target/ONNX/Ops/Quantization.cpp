@@ -3,9 +3,12 @@
 #include "OpTable.h"
 
 #include "TensorReader.h"
+#include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/Elementwise.h"
+#include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/Products.h"
 #include "tune/Target/Import/Quantized.h"
+#include "tune/Target/Import/Reductions.h"
 
 namespace tune::importer {
 namespace {
@@ -127,8 +130,7 @@ Result<Value> toReals(GraphBuilder &builder, const Value &stored,
 }
 
 Result<Linear> readNodeLinear(Node &node, ElementType type) {
-  Result<Linear> linear =
-      readLinear(node, 1, type, node.opset < 13 ? 1 : node.integer("axis", 1));
+  Result<Linear> linear = readLinear(node, 1, type, node.integer("axis", 1));
   TUNE_TRY(linear);
   if (node.opset >= 21)
     linear->blockSize = node.integer("block_size", 0);
@@ -204,6 +206,180 @@ Result<Value> importQLinearConv(Node &node, GraphBuilder &builder) {
   return toIntegers(builder, sums, linear);
 }
 
+/// Rounds `real` with the scale at `first` and the zero point after it.
+Term storeResult(Node &node, GraphBuilder &builder, const Term &real,
+                 size_t first, ElementType type) {
+  TUNE_TRY(real);
+  TUNE_ASSIGN(linear, readLinear(node, first, type, /*axis=*/1));
+  builder.claim(*real);
+  return toIntegers(builder, *real, linear);
+}
+
+template <BinaryKind Kind>
+Term importQLinearBinary(Node &node, GraphBuilder &builder) {
+  for (size_t index : {3, 4, 6})
+    if (!node.optionalInput(index))
+      return makeError("input ", index, " is missing");
+  TUNE_ASSIGN(lhs, readQuantized(node, builder, 0, /*axis=*/1));
+  TUNE_ASSIGN(rhs, readQuantized(node, builder, 3, /*axis=*/1));
+  return storeResult(node, builder, buildBinary(builder, Kind, lhs, rhs), 6,
+                     node.input(0).type);
+}
+
+/// The op of this name between a dequantization and a quantization.
+OpHandler wrapUnary(std::string_view op) {
+  auto import = [op](Node &node, GraphBuilder &builder) -> Term {
+    if (!node.optionalInput(3))
+      return makeError("input 3 is missing");
+    TUNE_ASSIGN(linear, readLinear(node, 3, node.input(0).type, /*axis=*/1));
+    TUNE_ASSIGN(given, readQuantized(node, builder, 0, /*axis=*/1));
+    const int64_t last = std::ssize(given.shape) - 1;
+    const bool moves =
+        op.ends_with("Pool") && node.flag("channels_last") && last > 1;
+    TUNE_ASSIGN(input, moves ? moveAxis(builder, given, last, 1) : given);
+    node.replaceInputs({&input});
+    Term real = input;
+    if (op != "Softmax") {
+      real = findHandler("", op)->import(node, builder);
+    } else {
+      // It follows the rules of the opset that it names.
+      Node own(node.integer("opset", 13), {&input},
+               {{"axis", node.integer("axis", -1)}}, {builder.currentTarget()});
+      real = findHandler("", op)->import(own, builder);
+    }
+    if (real && moves)
+      real = moveAxis(builder, *real, 1, last);
+    TUNE_TRY(real);
+    builder.claim(*real);
+    return toIntegers(builder, *real, linear);
+  };
+  return {2, import};
+}
+
+Term importQLinearConcat(Node &node, GraphBuilder &builder) {
+  if (node.inputCount() % 3 != 2)
+    return makeError("it has ", node.inputCount(),
+                     " inputs, expected 2 and then 3 for each part");
+  TUNE_TRY(node.allInputs());
+  std::vector<Value> parts;
+  for (size_t first = 2; first < node.inputCount(); first += 3) {
+    TUNE_ASSIGN(part, readQuantized(node, builder, first, /*axis=*/1));
+    parts.push_back(part);
+  }
+  return storeResult(node, builder,
+                     importAs("Concat", builder, operandsOf(parts),
+                              {{"axis", node.integer("axis", 0)}}),
+                     0, ElementType::U8);
+}
+
+Term importQGemm(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(lhs, readQuantized(node, builder, 0, /*axis=*/1));
+  TUNE_ASSIGN(rhs,
+              readQuantized(node, builder, 3, node.flag("transB") ? 0 : 1));
+  const float alpha = node.real("alpha", 1);
+  std::optional<Value> bias;
+  if (const Value *stored = node.optionalInput(6)) {
+    TUNE_ASSIGN(unit, buildBinary(builder, BinaryKind::Mul, node.input(1),
+                                  node.input(4)));
+    TUNE_ASSIGN(real, toReals(builder, *stored,
+                              {unit, nullptr, ElementType::I32, /*axis=*/-1}));
+    bias = real;
+  }
+  Term sums = importAs("Gemm", builder, {&lhs, &rhs, bias ? &*bias : nullptr},
+                       {{"transA", node.integer("transA", 0)},
+                        {"transB", node.integer("transB", 0)},
+                        {"alpha", alpha},
+                        {"beta", alpha}});
+  return node.optionalInput(7)
+             ? storeResult(node, builder, sums, 7, ElementType::U8)
+             : sums;
+}
+
+Term importDynamicQuantizeLinear(Node &node, GraphBuilder &builder) {
+  Composer c(builder);
+  const Value &input = node.input(0), zero = makeScalar(0);
+  auto extreme = [&](ReduceKind over, BinaryKind with) {
+    return c.binary(
+        with,
+        c.reshape(c.reduce(over, input, countUp(std::ssize(input.shape))), {}),
+        zero);
+  };
+  const Term least = extreme(ReduceKind::Min, BinaryKind::Min),
+             span = c.sub(extreme(ReduceKind::Max, BinaryKind::Max), least);
+  TUNE_ASSIGN(scale,
+              c.select(c.less(zero, span), c.div(span, makeScalar(UINT8_MAX)),
+                       makeScalar(1)));
+  TUNE_ASSIGN(zeroPoint,
+              c.cast(c.math(MathKind::Round, c.sub(zero, c.div(least, scale))),
+                     ElementType::U8));
+  node.setOutput(1, scale);
+  node.setOutput(2, zeroPoint);
+  return toIntegers(builder, input, {scale, &zeroPoint});
+}
+
+/// Input `index` less its zero point, which is two further on, as `type`. One
+/// for each channel lies before `after` axes.
+Term centre(Node &node, Composer &c, size_t index, size_t after,
+            ElementType type) {
+  const Term values = c.cast(node.input(index), type);
+  const Value *zeroPoint = node.optionalInput(index + 2);
+  if (!zeroPoint)
+    return values;
+  Shape shape = zeroPoint->shape;
+  if (shape.size() == 1 && !shape[0].is(1))
+    shape.resize(1 + after, 1);
+  return c.sub(values, c.reshape(c.cast(*zeroPoint, type), shape));
+}
+
+Term importMatMulInteger(Node &node, GraphBuilder &builder) {
+  // Sums of so many products of bytes are exact in f32.
+  constexpr int64_t mostInFloat = 256;
+  const Shape &shape = node.input(0).shape;
+  const ElementType type =
+      !shape.empty() && !shape.back().isOpen() && shape.back() <= mostInFloat
+          ? ElementType::F32
+          : ElementType::F64;
+  Composer c(builder);
+  TUNE_ASSIGN(lhs, centre(node, c, 0, 1, type));
+  TUNE_ASSIGN(rhs, centre(node, c, 1, 0, type));
+  return c.cast(buildMatMul(builder, lhs, rhs), ElementType::I32);
+}
+
+Term importConvInteger(Node &node, GraphBuilder &builder) {
+  Composer c(builder);
+  TUNE_ASSIGN(input, centre(node, c, 0, 0, ElementType::F32));
+  TUNE_ASSIGN(weights,
+              centre(node, c, 1,
+                     std::max<size_t>(node.input(1).shape.size(), 1) - 1,
+                     ElementType::F32));
+  node.replaceInputs({&input, &weights});
+  return c.cast(
+      c.math(MathKind::Round, findHandler("", "Conv")->import(node, builder)),
+      ElementType::I32);
+}
+
+/// `lhs` times the quantized input 1, plus the input `bias`.
+Term multiplyQuantized(Node &node, GraphBuilder &builder, const Value &lhs,
+                       size_t scale, size_t zeroPoint, size_t bias) {
+  const Value &stored = node.input(1);
+  TUNE_ASSIGN(weights,
+              toReals(builder, stored,
+                      {node.input(scale), node.optionalInput(zeroPoint),
+                       stored.type, /*axis=*/-1}));
+  const Term product = buildMatMul(builder, lhs, weights);
+  return node.optionalInput(bias)
+             ? Composer(builder).add(product, node.input(bias))
+             : product;
+}
+
+Term importMatMulIntegerToFloat(Node &node, GraphBuilder &builder) {
+  const Value &stored = node.input(0);
+  TUNE_ASSIGN(lhs, toReals(builder, stored,
+                           {node.input(2), node.optionalInput(4), stored.type,
+                            /*axis=*/-2}));
+  return multiplyQuantized(node, builder, lhs, 3, 5, 6);
+}
+
 } // namespace
 
 void addQuantizationOps(OpTable &table) {
@@ -213,6 +389,38 @@ void addQuantizationOps(OpTable &table) {
   table["QLinearMatMul"] = {8, importQLinearMatMul, 10,
                             "Scales are scalars or vectors"};
   table["QLinearConv"] = {8, importQLinearConv, 10, "As Conv"};
+  table["DynamicQuantizeLinear"] = {1, importDynamicQuantizeLinear, 11};
+  table["MatMulInteger"] = {2, importMatMulInteger, 10};
+  table["ConvInteger"] = {2,
+                          importConvInteger,
+                          10,
+                          "As Conv, with sums in f32",
+                          {{1, "weights"}, {3, "weights"}}};
+  for (auto [own, standard] :
+       {std::pair{"com.microsoft.QuantizeLinear", "QuantizeLinear"},
+        {"com.microsoft.DequantizeLinear", "DequantizeLinear"}})
+    table[own] = table[standard];
+  table["com.microsoft.QLinearAdd"] = {2, importQLinearBinary<BinaryKind::Add>};
+  table["com.microsoft.QLinearMul"] = {2, importQLinearBinary<BinaryKind::Mul>};
+  table["com.microsoft.QLinearSigmoid"] = wrapUnary("Sigmoid");
+  table["com.microsoft.QLinearLeakyRelu"] = wrapUnary("LeakyRelu");
+  table["com.microsoft.QLinearSoftmax"] = wrapUnary("Softmax");
+  table["com.microsoft.QLinearAveragePool"] = wrapUnary("AveragePool");
+  table["com.microsoft.QLinearGlobalAveragePool"] =
+      wrapUnary("GlobalAveragePool");
+  table["com.microsoft.QLinearConcat"] = {5, importQLinearConcat};
+  table["com.microsoft.QGemm"] = {5, importQGemm};
+  table["com.microsoft.MatMulIntegerToFloat"] = {4, importMatMulIntegerToFloat};
+  table["com.microsoft.DynamicQuantizeMatMul"] = {
+      3, [](Node &node, GraphBuilder &builder) {
+        return multiplyQuantized(node, builder, node.input(0), 2, 3, 4);
+      }};
+  table["com.microsoft.QAttention"] = {
+      1,
+      [](Node &, GraphBuilder &) -> Term {
+        return makeError("its input is not that of a DynamicQuantizeLinear");
+      },
+      oldestOpset, "After DynamicQuantizeLinear; as Attention"};
 }
 
 } // namespace tune::importer
