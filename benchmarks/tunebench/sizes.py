@@ -122,11 +122,14 @@ class Benchmark:
             best = min(range(len(theirs)), key=lambda index: statistics.median(theirs[index]))
             expected = embed(lambda feed: floats.run(None, feed)[0], feeds)
             own, other = (sqnr(expected, embed(run, feeds)) for run in (runs[0], runs[1 + best]))
+            mine, peer = (
+                statistics.median(each) / len(self.texts) for each in (ours, theirs[best])
+            )
             yield {
                 "Case": f"STS-B at batch {batch}, against ONNX Runtime ({list(sessions)[best]})",
                 "Result": f"{show(median_ratio(theirs[best], ours))} as fast: "
-                f"{statistics.median(ours) / len(self.texts):.3f} ms a sentence at {own:.1f} dB, "
-                f"against {statistics.median(theirs[best]) / len(self.texts):.3f} ms at {other:.1f} dB",
+                f"{mine:.3f} ms a sentence at {own:.1f} dB, "
+                f"against {peer:.3f} ms at {other:.1f} dB",
             }
 
     def against_static(
@@ -145,9 +148,11 @@ class Benchmark:
             fixed = tune_mlir.compile(source, ranges=ranges, input_shape=shapes, routines=routines)
             repeats = max(1, round(30 / lap(fixed.run, [feed])))
             ours, theirs = race([model.run, fixed.run], [feed] * repeats, 2 * self.args.rounds)
+            size = "x".join(map(str, next(iter(shapes.values()))))
+            ratio, each = median_ratio(ours, theirs), statistics.median(ours) / repeats
             yield {
-                "Case": f"{title} at {'x'.join(map(str, next(iter(shapes.values()))))}, against a static compile",
-                "Result": f"{show(median_ratio(ours, theirs))} its time, {statistics.median(ours) / repeats:.2f} ms",
+                "Case": f"{title} at {size}, against a static compile",
+                "Result": f"{show(ratio)} its time, {each:.2f} ms",
             }
 
     def binding(self, model: Any) -> Iterator[dict[str, str]]:

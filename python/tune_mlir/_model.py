@@ -15,7 +15,6 @@ from ._errors import BadInputError, UsageError
 from ._job import AnyFile, Job
 from ._keywords import Path
 
-
 Shape: TypeAlias = tuple[int, ...]
 
 

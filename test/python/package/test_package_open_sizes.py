@@ -314,7 +314,7 @@ def test_a_branch_on_a_size_becomes_a_condition():
 
     is_long = m.op("Greater", size(m, x, 1), 10)
     m.op("If", is_long, then_branch=branch("Neg"), else_branch=branch("Abs"))
-    with pytest.raises(tune_mlir.UsageError, match="Greater .* needs 11 <= length"):
+    with pytest.raises(tune_mlir.UsageError, match=r"Greater .* needs 11 <= length"):
         tune_mlir.compile(m.proto()).run(draw(1, 10))
     both = tune_mlir.compile(m.proto(), dim={"length": [2, 11]})
     assert_matches(both, m.proto(), [{"x": draw(1, n)} for n in (1, 10, 11, 50)])
