@@ -127,11 +127,9 @@ Status lower(EntryPoint &entry) {
   return {};
 }
 
-struct LowerToKernelsPass : impl::LowerToKernelsPassBase<LowerToKernelsPass> {
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(getOperation(), lower)))
-      signalPassFailure();
-  }
+struct LowerToKernelsPass
+    : PassOn<impl::LowerToKernelsPassBase<LowerToKernelsPass>, EntryPoint &> {
+  Status runOn(EntryPoint &entry) override { return lower(entry); }
 };
 
 } // namespace

@@ -37,11 +37,9 @@ Status attachParameters(EntryPoint &entry) {
   return {};
 }
 
-struct AttachQParamsPass : impl::AttachQParamsPassBase<AttachQParamsPass> {
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(getOperation(), attachParameters)))
-      signalPassFailure();
-  }
+struct AttachQParamsPass
+    : PassOn<impl::AttachQParamsPassBase<AttachQParamsPass>, EntryPoint &> {
+  Status runOn(EntryPoint &entry) override { return attachParameters(entry); }
 };
 
 } // namespace

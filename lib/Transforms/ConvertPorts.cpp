@@ -11,11 +11,9 @@ namespace tune {
 
 namespace {
 
-struct ConvertPortsPass : impl::ConvertPortsPassBase<ConvertPortsPass> {
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(getOperation(), convertPorts)))
-      signalPassFailure();
-  }
+struct ConvertPortsPass
+    : PassOn<impl::ConvertPortsPassBase<ConvertPortsPass>, EntryPoint &> {
+  Status runOn(EntryPoint &entry) override { return convertPorts(entry); }
 };
 
 } // namespace

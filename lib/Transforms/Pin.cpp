@@ -13,19 +13,11 @@ namespace tune {
 
 namespace {
 
-class PinPass : public impl::PinPassBase<PinPass> {
-public:
-  using Base::Base;
+struct PinPass
+    : PassOn<impl::PinPassBase<PinPass>, EntryPoints, /*FloatOnly=*/true> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(
-            forEachFloatModel(getOperation(), getArgument(),
-                              [&](EntryPoints model) { return run(model); })))
-      signalPassFailure();
-  }
-
-private:
-  Status run(EntryPoints model) {
+  Status runOn(EntryPoints model) override {
     std::vector<tuning::PinRule> rules;
     auto isWhole = [](std::string_view text) {
       return llvm::StringRef(text).rsplit('=').second.starts_with("cpu");

@@ -14,23 +14,15 @@ namespace tune {
 
 namespace {
 
-class ProfilePass : public impl::ProfilePassBase<ProfilePass> {
-public:
-  using Base::Base;
+struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
+                            /*FloatOnly=*/true> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachFloatModel(
-            getOperation(), getArgument(),
-            [&](EntryPoints model) { return profile(model); })))
-      signalPassFailure();
-  }
-
-private:
   const tuning::Device &device() {
     return *CompileContext::of(getOperation()).device;
   }
 
-  Status profile(EntryPoints model) {
+  Status runOn(EntryPoints model) override {
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);

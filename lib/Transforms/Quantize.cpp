@@ -130,11 +130,9 @@ Status quantize(EntryPoint &entry) {
   return {};
 }
 
-struct QuantizePass : impl::QuantizePassBase<QuantizePass> {
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(getOperation(), quantize)))
-      signalPassFailure();
-  }
+struct QuantizePass
+    : PassOn<impl::QuantizePassBase<QuantizePass>, EntryPoint &> {
+  Status runOn(EntryPoint &entry) override { return quantize(entry); }
 };
 
 } // namespace

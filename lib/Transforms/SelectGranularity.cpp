@@ -13,19 +13,16 @@ namespace {
 using tuning::Granularity;
 using Granularities = std::vector<Granularity>;
 
-class SelectGranularityPass
-    : public impl::SelectGranularityPassBase<SelectGranularityPass> {
-public:
-  using Base::Base;
+struct SelectGranularityPass
+    : PassOn<impl::SelectGranularityPassBase<SelectGranularityPass>,
+             EntryPoints> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachModel(getOperation(), [&](EntryPoints model) -> Status {
-          for (EntryPoint &entry : model)
-            if (!entry.isQuantized())
-              TUNE_TRY(select(model, entry));
-          return {};
-        })))
-      signalPassFailure();
+  Status runOn(EntryPoints model) override {
+    for (EntryPoint &entry : model)
+      if (!entry.isQuantized())
+        TUNE_TRY(select(model, entry));
+    return {};
   }
 
 private:

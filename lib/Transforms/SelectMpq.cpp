@@ -52,18 +52,10 @@ Error inFile(const Named &file, const Error &error) {
   return makeError(file, ": ", error.message);
 }
 
-class SelectMpqPass : public impl::SelectMpqPassBase<SelectMpqPass> {
-public:
-  using Base::Base;
+struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
+                              EntryPoints, /*FloatOnly=*/true> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachFloatModel(
-            getOperation(), getArgument(),
-            [&](EntryPoints model) { return select(model); })))
-      signalPassFailure();
-  }
-
-private:
   Result<Request> fromRoutines(const EntryPoint &entry,
                                const tuning::PlanInputs &inputs) {
     auto wanted =
@@ -198,7 +190,7 @@ private:
         problem, *end, budget.qerrorRatio.value_or(tuning::defaultQerrorRatio));
   }
 
-  Status select(EntryPoints model) {
+  Status runOn(EntryPoints model) override {
     const std::vector<tuning::Entry> entries = getEntries(model);
     tuning::SearchProblem problem{
         .entries = entries,

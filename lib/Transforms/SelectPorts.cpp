@@ -50,17 +50,10 @@ void extendPrecisions(EntryPoint &entry) {
   }
 }
 
-class SelectPortsPass : public impl::SelectPortsPassBase<SelectPortsPass> {
-public:
-  using Base::Base;
+struct SelectPortsPass
+    : PassOn<impl::SelectPortsPassBase<SelectPortsPass>, EntryPoint &> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(
-            getOperation(), [&](EntryPoint &entry) { return select(entry); })))
-      signalPassFailure();
-  }
-
-private:
   /// `replayed` is null without a recipe.
   Result<tuning::PortTypes> choose(const rt::Graph &graph, bool forInputs,
                                    const tuning::PortTypes *replayed) {
@@ -117,7 +110,7 @@ private:
             llvm::any_of(getOutputNotes(entry), isChosen));
   }
 
-  Status select(EntryPoint &entry) {
+  Status runOn(EntryPoint &entry) override {
     if (isConverted(entry)) {
       if (!inputTypes.empty() || !outputTypes.empty())
         emitWarning(entry.getFunction()->getLoc())

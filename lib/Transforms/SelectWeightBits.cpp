@@ -11,18 +11,11 @@ namespace tune {
 
 namespace {
 
-class SelectWeightBitsPass
-    : public impl::SelectWeightBitsPassBase<SelectWeightBitsPass> {
-public:
-  using Base::Base;
+struct SelectWeightBitsPass
+    : PassOn<impl::SelectWeightBitsPassBase<SelectWeightBitsPass>,
+             EntryPoint &> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachEntryPoint(
-            getOperation(), [&](EntryPoint &entry) { return select(entry); })))
-      signalPassFailure();
-  }
-
-private:
   Result<int> decide() {
     if (weightBits != 0 && weightBits != 7 && weightBits != 8)
       return makeError("bits is ", weightBits.getValue(), ", expected 7 or 8");
@@ -39,7 +32,7 @@ private:
     return chosen;
   }
 
-  Status select(EntryPoint &entry) {
+  Status runOn(EntryPoint &entry) override {
     Result<int> chosen = decide();
     TUNE_TRY(chosen);
     if (entry.isQuantized())

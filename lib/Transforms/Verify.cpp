@@ -20,17 +20,9 @@ namespace tune {
 
 namespace {
 
-class VerifyPass : public impl::VerifyPassBase<VerifyPass> {
-public:
-  using Base::Base;
+struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
+  using PassOn::PassOn;
 
-  void runOnOperation() override {
-    if (failed(forEachModel(getOperation(),
-                            [&](EntryPoints model) { return verify(model); })))
-      signalPassFailure();
-  }
-
-private:
   Status measureErrors(EntryPoints model, tuning::Entries plans,
                        MutableArrayRef<VerificationAttr::Fields> fields) {
     std::vector<tuning::Reference> references;
@@ -131,7 +123,7 @@ private:
         port.tensor = tuning::skipConversions(plan, flow, port.tensor);
   }
 
-  Status verify(EntryPoints model) {
+  Status runOn(EntryPoints model) override {
     std::vector<tuning::Entry> plans = getEntries(model);
     for (auto [entry, plan] : llvm::zip(model, plans)) {
       Result<rt::Graph> graph = entry.getPlan();

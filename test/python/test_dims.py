@@ -122,7 +122,8 @@ def test_padding_and_masks_stay_out_of_errors(path, hidden):
     data = save_numbered(path.with_name("data.npz"), make_samples(3, 7, 2, 5, 6))
     # Without --dim the one entry point holds the longest sample.
     _, (summary,) = compile_model(path, "--calibration", data, "--routines", "cpu:qint8")
-    assert summary["precisions"]["cpu:qint8"] >= 4
+    # Attention over the open axis stays float, with what follows it.
+    assert summary["precisions"]["cpu:qint8"] >= 3
     assert all(25 < output["sqnr_db"] < 60 for output in summary["error"]["outputs"])
 
 

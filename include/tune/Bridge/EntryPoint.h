@@ -92,6 +92,27 @@ mlir::LogicalResult
 forEachFloatModel(mlir::ModuleOp module, llvm::StringRef pass,
                   llvm::function_ref<Status(EntryPoints)> action);
 
+/// Gives a pass its runOnOperation(). `Unit` is `EntryPoint &` or
+/// `EntryPoints`.
+template <typename Generated, typename Unit, bool FloatOnly = false>
+struct PassOn : Generated {
+  using Generated::Generated;
+  virtual Status runOn(Unit unit) = 0;
+  void runOnOperation() final {
+    auto action = [this](Unit unit) { return runOn(unit); };
+    mlir::LogicalResult outcome = mlir::success();
+    if constexpr (FloatOnly)
+      outcome =
+          forEachFloatModel(this->getOperation(), this->getArgument(), action);
+    else if constexpr (std::is_reference_v<Unit>)
+      outcome = forEachEntryPoint(this->getOperation(), action);
+    else
+      outcome = forEachModel(this->getOperation(), action);
+    if (failed(outcome))
+      this->signalPassFailure();
+  }
+};
+
 /// Raises the sizes of each float function's open axes to those of the largest
 /// sample. Of those that `--dim` made, only the last grows.
 mlir::LogicalResult growToHold(mlir::ModuleOp module,

@@ -52,18 +52,19 @@ public:
   /// Returns whether the node itself can be imported.
   bool visit(const onnx::NodeProto &node) {
     const OpHandler *handler = findHandler(node.domain(), node.op_type());
+    std::optional<Origin> origin;
     for (int i = 0;
          i < (handler ? std::min(node.input_size(), handler->valueInputs)
                       : node.input_size());
          ++i) {
       if (!isComputed(node, i))
         continue;
-      const Origin origin = computed[node.input(i)];
-      for (const std::string &name : node.output())
-        if (Origin &own = computed.try_emplace(name, origin).first->second;
-            own.soleInput != origin.soleInput)
-          own = {};
+      const Origin own = computed[node.input(i)];
+      origin = !origin || origin->soleInput == own.soleInput ? own : Origin();
     }
+    if (origin)
+      for (const std::string &name : node.output())
+        computed[name] = *origin;
     for (const auto &attribute : node.attribute()) {
       addInputs(attribute.g());
       for (const auto &inner : attribute.g().node())

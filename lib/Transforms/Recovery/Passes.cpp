@@ -73,11 +73,9 @@ struct CorrectBiasPass : StepPass<impl::CorrectBiasPassBase<CorrectBiasPass>,
   using StepPass::StepPass;
 };
 
-struct PruneSmoothingPass : impl::PruneSmoothingPassBase<PruneSmoothingPass> {
-  void runOnOperation() override {
-    if (failed(forEachModel(getOperation(), pruneSmoothing)))
-      signalPassFailure();
-  }
+struct PruneSmoothingPass
+    : PassOn<impl::PruneSmoothingPassBase<PruneSmoothingPass>, EntryPoints> {
+  Status runOn(EntryPoints model) override { return pruneSmoothing(model); }
 };
 
 } // namespace

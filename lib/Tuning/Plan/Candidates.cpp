@@ -102,14 +102,20 @@ private:
       return "not int8 in the source";
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
-    if (isStatic(precision) && (anyResult(followsSizes, layer) ||
-                                any([&](auto id) { return followsSizes[id]; })))
-      return "its range depends on sizes";
+
     if (isStatic(precision) && any([&](auto id) {
           return !graph.tensors[id].isConstant() && !ranges[id];
         }))
       return "not calibrated";
     return "";
+  }
+
+  bool roundsDrifting(const rt::Layer &layer) const {
+    for (size_t i = 0; i < layer.inputs.size(); ++i)
+      if (layer.inputs[i] != rt::noTensor && followsSizes[layer.inputs[i]] &&
+          roleOf(layer, i) == OperandRole::Activation)
+        return true;
+    return anyResult(followsSizes, layer);
   }
 
   LayerCandidates listFor(size_t index, PrecisionSet wanted) const {
@@ -121,6 +127,9 @@ private:
       std::string reason = findObstacle(layer, precision);
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
+      if (reason.empty() && isStatic(precision) && !followsSource &&
+          roundsDrifting(layer))
+        reason = "its range depends on sizes";
       if (reason.empty() && feedsLogarithm[index] && !followsSource)
         reason = "feeds a logarithm";
       if (reason.empty())
