@@ -82,6 +82,7 @@ tune_error *tune_session_create(const tune_program *program, size_t entry,
     Result<rt::Session> made = rt::Session::create(found.program);
     TUNE_CHECK(TUNE_ERROR_OTHER, made);
     std::vector<std::shared_ptr<const rt::Program>> entries;
+    entries.reserve(program->entries.size());
     for (const Entry &each : program->entries)
       entries.push_back(each.program);
     *session = new tune_session{std::move(entries), found, std::move(*made),
