@@ -1,5 +1,6 @@
 """What may hold samples, and calibration in shards."""
 
+import glob
 import multiprocessing
 import os
 import re
@@ -306,9 +307,11 @@ def test_a_proto_takes_no_weights_from_the_working_directory():
 
 
 def test_a_model_keeps_no_file_of_its_samples_open():
-    def compile_and_count():
-        model = tune_mlir.compile(convnet(), calibration=list(X), **INT8)
-        return model, len(os.listdir("/proc/self/fd"))
+    def open_files():
+        # Not sockets and pipes, which the executors of other tests open and close at any time.
+        return sum(map(os.path.isfile, glob.glob("/proc/self/fd/*")))
 
-    counts = [compile_and_count() for _ in range(3)]
-    assert counts[2][1] == counts[0][1]
+    models = [tune_mlir.compile(convnet(), calibration=list(X), **INT8)]
+    before = open_files()
+    models += [tune_mlir.compile(convnet(), calibration=list(X), **INT8) for _ in range(2)]
+    assert open_files() <= before
