@@ -26,7 +26,7 @@ typedef enum tune_error_kind {
   TUNE_ERROR_BAD_INPUT = 1,
   /// The call is at fault: a null pointer, an unknown option, a wrong size.
   TUNE_ERROR_WRONG_USAGE = 2,
-  /// A progress or batch callback asked to stop.
+  /// A callback asked to stop.
   TUNE_ERROR_CANCELLED = 3,
   TUNE_ERROR_OUT_OF_MEMORY = 4,
   /// Any other failure, such as a thread that cannot start.

@@ -35,7 +35,8 @@ typedef enum tune_element_type {
   /// One byte, 0 or 1.
   TUNE_TYPE_BOOL = 7,
   TUNE_TYPE_F16 = 8,
-  TUNE_TYPE_BF16 = 9
+  TUNE_TYPE_BF16 = 9,
+  TUNE_TYPE_F64 = 10
 } tune_element_type;
 
 typedef struct tune_shape {
@@ -105,6 +106,9 @@ tune_shape tune_port_get_shape(const tune_port *port);
 /// For an open axis, its symbol or a formula of symbols, such as "(width + 1) /
 /// 2". Null for one that is fixed.
 const char *tune_port_get_symbol(const tune_port *port, size_t axis);
+/// Not 0 for an output with a size that the model reads from data. A session's
+/// port has -1 for that size, and no bytes, until a run succeeds.
+int32_t tune_port_is_sized_by_run(const tune_port *port);
 size_t tune_port_get_bytes(const tune_port *port);
 /// real = scale * (stored - zero point). 0 for a port that is not quantized.
 float tune_port_get_scale(const tune_port *port);
@@ -127,14 +131,31 @@ const tune_port *tune_session_get_input(const tune_session *session,
                                         size_t index);
 const tune_port *tune_session_get_output(const tune_session *session,
                                          size_t index);
-/// Takes one buffer for each port, in order and of exactly its size. An output
-/// overlaps no other buffer. A run that succeeds allocates nothing, unless
-/// float layers make a NaN that reaches an integer layer. One that fails in a
-/// layer, as on an index out of range or on a NaN that an input brings to an
-/// integer layer, may have written outputs.
+/// Takes one buffer for each port, in order and of exactly its size. That of an
+/// output that is sized by the run is null, or large enough. An output
+/// overlaps no other buffer. A run that succeeds allocates nothing, unless it
+/// reads sizes that are new to the session, or float layers make a NaN that
+/// reaches an integer layer. One that fails in a layer, as on an index out of
+/// range or on a NaN that an input brings to an integer layer, may have written
+/// outputs.
 tune_error *tune_session_run(tune_session *session, const tune_input *inputs,
                              size_t inputCount, const tune_output *outputs,
                              size_t outputCount);
+/// The elements of an output that the last run has sized, or else null. They
+/// last until the next call that changes the session, and as long as the
+/// inputs.
+const void *tune_session_get_output_data(const tune_session *session,
+                                         size_t index);
+/// A run fails once its loops have made so many iterations in all. The default,
+/// a negative number, is no limit.
+tune_error *tune_session_set_max_iterations(tune_session *session,
+                                            int64_t iterations);
+/// A run calls it before each iteration of a loop, on the caller's thread. If
+/// it gives other than 0, the run fails with TUNE_ERROR_CANCELLED. It may be
+/// null.
+tune_error *tune_session_set_cancel_callback(tune_session *session,
+                                             int32_t (*cancels)(void *user),
+                                             void *user);
 void tune_session_free(tune_session *session);
 
 #ifdef __cplusplus

@@ -2,6 +2,8 @@
 
 #include "tune/Bridge/EntryPoint.h"
 
+#include "tune/Dialect/Tune/ControlFlow.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
@@ -24,6 +26,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
       !isa<func::ReturnOp>(function.front().back()))
     return makeError("function '", function.getName(),
                      "' must be one block that ends in a return");
+  flattenControlFlow(op);
   EntryPoint entry;
   entry.function = function;
   rt::Graph &graph = entry.graph;
@@ -92,12 +95,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
     TUNE_TRY(add(value, name));
     graph.outputs.push_back({name, ids[value]});
   }
-  for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
-    for (const rt::Port &port : *ports)
-      if (graph.tensors[port.tensor].type == rt::ElementType::F64)
-        return makeError("port '", port.name,
-                         "' has type f64, which is not supported for inputs "
-                         "and outputs");
+
   TUNE_TRY(rt::verify(graph));
   TUNE_TRY(rt::verifyFormulas(graph));
   return entry;
@@ -138,6 +136,7 @@ tuning::Entry EntryPoint::getEntry() const {
   entry.readOptions.fixedInputs = annotation::fixedInputs.of(function);
   const SourceAttr::Fields source = annotation::source.of(function);
   entry.source = {source.structure, source.weights};
+  entry.foundSizes = annotation::foundSizes.of(function);
   tuning::CalibrationNotes notes = getCalibrationNotes(function);
   std::ranges::merge(notes.skipped, notes.offScale,
                      std::back_inserter(entry.leftOut));
@@ -226,12 +225,15 @@ LogicalResult tune::growToHold(ModuleOp module,
           findSymbols(function).empty())
         continue;
       Result<EntryPoint> entry = EntryPoint::read(function);
-      Result<rt::Symbols> sizes =
-          entry ? tuning::SampleSet::findFrame(entry->getEntry(), each)
-                : entry.error();
+      if (!entry)
+        return report(function, entry.error());
+      tuning::Entry own = entry->getEntry();
+      Result<rt::Symbols> sizes = tuning::SampleSet::findFrame(own, each);
       if (!sizes)
         return report(function, sizes.error());
       annotation::symbols.set(function, *sizes);
+      if (!own.foundSizes.empty())
+        annotation::foundSizes.set(function, own.foundSizes);
     }
   return success();
 }

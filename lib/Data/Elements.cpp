@@ -75,6 +75,8 @@ Status convertFrom(std::span<const char> bytes, bool swap, ElementType to,
   switch (to) {
   case ElementType::F32:
     return convert<From, float>(bytes, swap, to, result);
+  case ElementType::F64:
+    return convert<From, double>(bytes, swap, to, result);
   case ElementType::U8:
     return convert<From, uint8_t>(bytes, swap, to, result);
   case ElementType::I8:
@@ -134,6 +136,8 @@ std::string_view numpyTypeString(ElementType type) {
   switch (type) {
   case ElementType::F32:
     return "<f4";
+  case ElementType::F64:
+    return "<f8";
   case ElementType::F16:
     return "<f2";
   case ElementType::U8:
@@ -153,7 +157,7 @@ std::string_view numpyTypeString(ElementType type) {
 }
 
 Status checkConvertible(const StoredType &from, ElementType to) {
-  bool wantsFloat = to == ElementType::F32;
+  bool wantsFloat = rt::isReal(to);
   std::string_view hint;
   if (from.name == "object")
     hint = "; stack the samples into one array of numbers";

@@ -34,7 +34,7 @@ Status convertElements(const StoredType &from, std::span<const char> bytes,
 
 inline bool isFloat(rt::ElementType type) {
   using enum rt::ElementType;
-  return type == F32 || type == F16 || type == BF16;
+  return type == F32 || type == F64 || type == F16 || type == BF16;
 }
 
 inline Status convertFloats(std::span<const float> values, rt::ElementType to,

@@ -143,8 +143,7 @@ NpzWriter::~NpzWriter() = default;
 
 Result<NpzWriter> NpzWriter::create(const std::string &path,
                                     std::vector<ArraySpec> arrays) {
-  if (arrays.empty())
-    return makeError("cannot write '", path, "': there are no arrays");
+
   Result<OutputFile> file = OutputFile::create(path);
   TUNE_TRY(file);
   auto state = std::make_unique<State>(State{path, std::move(*file)});
@@ -158,7 +157,14 @@ Status NpzWriter::append(size_t array, const void *data, size_t bytes) {
                        {static_cast<const char *>(data), bytes});
 }
 
+Result<size_t> NpzWriter::add(const ArraySpec &array) {
+  TUNE_TRY(state->add(array));
+  return state->members.size() - 1;
+}
+
 Status NpzWriter::commit() {
+  if (state->members.empty())
+    return makeError("cannot write '", state->path, "': there are no arrays");
   for (const Member &member : state->members) {
     if (member.written != member.size)
       return state->fail(member.fileName,

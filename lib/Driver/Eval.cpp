@@ -125,7 +125,9 @@ Status enlarge(tuning::Entry &entry, rt::Graph &plan,
   TUNE_TRY(rt::specialize(entry.graph, *frame));
   Result<rt::Symbols> sizes =
       rt::solveSymbols(plan, rt::inputShapesOf(entry.graph));
-  return sizes ? rt::specialize(plan, *sizes) : sizes.error();
+  TUNE_TRY(sizes);
+  sizes->insert(frame->begin(), frame->end());
+  return rt::specialize(plan, *sizes);
 }
 
 Status evaluate(const EvalJob &job, tuning::Entries floats,

@@ -5,6 +5,7 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
+#include "tune/Dialect/Tune/ControlFlow.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Pipeline/Pipeline.h"
 #include "tune/Support/FormatName.h"
@@ -66,6 +67,7 @@ private:
 void registerDialects(mlir::DialectRegistry &registry) {
   registry.insert<mlir::func::FuncDialect, mlir::quant::QuantDialect>();
   registry.insert<TuneDialect, kernel::KernelDialect>();
+  registerControlFlowDialects(registry);
   registerTosaDialect(registry);
 }
 

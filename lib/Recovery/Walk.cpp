@@ -68,12 +68,13 @@ Result<Walk> Walk::start(const tuning::SampleSet &set, size_t entry,
   for (const tuning::TensorFlow &flow : tuning::analyzeDataflow(plan))
     walk.lifetimes.push_back(flow.readers.empty() ? 0
                                                   : flow.readers.back() + 1);
+  walk.units = tuning::listUnits(plan);
   walk.plan = std::move(plan);
   return walk;
 }
 
 rt::Graph Walk::extractLayer() const {
-  return tuning::extractPiece(plan, next, 1);
+  return tuning::extractPiece(plan, next, units[next]);
 }
 
 Status
@@ -83,7 +84,8 @@ Walk::tryLayer(const rt::Graph &piece,
   TUNE_TRY(isa);
   auto program = rt::Program::prepare(piece, {*isa, 1});
   TUNE_TRY(program);
-  std::vector<rt::TensorId> ids = tuning::externalInputs(plan, next, 1);
+  std::vector<rt::TensorId> ids =
+      tuning::externalInputs(plan, next, units[next]);
   const size_t stride = countThreads(samples.size(), jobs);
   return forEachIndex(stride, jobs, [&](size_t first) -> Status {
     auto session =
@@ -107,22 +109,24 @@ Walk::tryLayer(const rt::Graph &piece,
 }
 
 Status Walk::step() {
+  const std::vector<rt::TensorId> stored =
+      tuning::storedResults(plan, next, units[next]);
   auto keep = [&](size_t index, tuning::Ports &results) {
     auto &tensors = samples[index].tensors;
     std::erase_if(tensors, [&](const auto &held) {
-      return lifetimes[held.first] <= next + 1;
+      return lifetimes[held.first] <= next + units[next];
     });
-    for (size_t i = 0; i < layer().outputs.size(); ++i)
-      tensors[layer().outputs[i]] = std::move(results.buffers[i]);
+    for (size_t i = 0; i < stored.size(); ++i)
+      tensors[stored[i]] = std::move(results.buffers[i]);
   };
   TUNE_TRY(tryLayer(extractLayer(), keep));
-  ++next;
+  next += units[next];
   return {};
 }
 
 Result<bool> Walk::advanceTo(const std::string &name) {
   std::optional<size_t> target = findLayer(plan, name);
-  if (!target || *target < next || samples.empty())
+  if (!target || *target < next || units[*target] == 0 || samples.empty())
     return false;
   while (next < *target)
     TUNE_TRY(step());

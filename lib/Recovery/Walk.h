@@ -58,6 +58,8 @@ private:
   int jobs = 0;
   /// For each tensor, the number of layers that have run once it is dead.
   std::vector<size_t> lifetimes;
+  /// See tuning::listUnits().
+  std::vector<size_t> units;
 };
 
 /// One for the plan of each entry point.

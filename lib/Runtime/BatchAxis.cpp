@@ -138,7 +138,20 @@ private:
     case Attention:
       items.axis -= index == 3 && axis == 2;
       break;
+    case Recurrent:
+      items.axis += index > 1;
+      break;
+    case Begin:
+    case End:
+    case Nms:
+    case NonZero:
+    case Random:
+    case ReadSize:
+      return Items();
     case Binary:
+    case Carry:
+    case Merge:
+    case Scatter:
     case Cast:
     case Compare:
     case Concat:

@@ -119,7 +119,10 @@ Status Executor::runSteps(std::span<const void *const> inputs,
   std::atomic<bool> metNan = false;
   Workspace workspace{tensors.data(),
                       reinterpret_cast<char *>(arena) + plan.tensorBytes,
-                      plan.scratchStride, status, metNan};
+                      plan.scratchStride,
+                      status,
+                      metNan,
+                      runs};
   const bool skipsSettled = std::exchange(isWarm, false) && !observer;
   for (size_t i = 0; i < sites.size(); ++i) {
     if (skipsSettled && plan.runsOnce[i])

@@ -21,6 +21,8 @@ public:
   const Plan &plan;
   /// Whether the arena holds the results of the steps that run once.
   bool isWarm = false;
+  /// See Workspace.
+  uint64_t runs = 0;
 
 private:
   void show(Observer &observer, size_t call, TensorId id) const;

@@ -47,6 +47,14 @@ std::optional<int64_t> evaluate(std::string_view formula,
   return FormulaReader<int64_t, Arithmetic>(formula, arithmetic).read();
 }
 
+bool holds(std::string_view condition, const Symbols &symbols) {
+  constexpr std::string_view word = " if ";
+  const size_t guard = condition.find(word);
+  return (guard != condition.npos &&
+          evaluate(condition.substr(guard + word.size()), symbols) == 0) ||
+         evaluate(condition.substr(0, guard), symbols) == 1;
+}
+
 bool mentions(std::string_view formula, std::string_view symbol) {
   for (size_t at = formula.find(symbol); at != formula.npos;
        at = formula.find(symbol, at + 1))

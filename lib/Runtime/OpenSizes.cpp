@@ -65,6 +65,13 @@ Status checkBounds(const Tensor &tensor) {
       ", expected no negative size and ", "at most ", maxElements, " elements");
 }
 
+/// Whether Plan.cpp has a form of the layer without its empty operands.
+bool takesEmptyOperands(const Graph &graph, const Layer &layer) {
+  return graph.tensors[layer.inputs[0]].size() == 0
+             ? resultOfNothing(layer.op).has_value()
+             : layer.op.is(OpKind::Scatter);
+}
+
 Status resize(Graph &graph, Layer &layer) {
   bool isValid = true, readsEmpty = false;
   layer.op.forEachSizes([&](Sizes &sizes) {
@@ -81,8 +88,11 @@ Status resize(Graph &graph, Layer &layer) {
   }
   const Tensor &result = graph.tensors[layer.outputs[0]];
   // Nothing is left to compute. But a window that does not fit is an error.
+  if (steers(layer) || (readsEmpty && takesEmptyOperands(graph, layer)))
+    return checkBounds(result);
   if (!checkBounds(result) || result.size() > 0 ||
-      !(readsEmpty || layer.op.is(OpKind::Slice))) {
+      !(readsEmpty ||
+        layer.op.is(OpKind::Slice, OpKind::TopK, OpFamily::Dynamic))) {
     if (std::ranges::any_of(shapes, [](const Shape *shape) {
           return shape && std::ranges::count(*shape, 0) > 0;
         }))
@@ -178,16 +188,26 @@ Result<Symbols> solveSymbols(const Graph &graph,
   return symbols;
 }
 
-Status resizeTensors(Graph &graph, Symbols symbols) {
+Status resizeTensors(Graph &graph, Symbols symbols, const SymbolSet &unread) {
   graph.sizes = std::move(symbols);
   for (const auto &[condition, origin] : graph.conditions)
-    if (evaluate(condition, graph.sizes) != 1)
+    if (!holds(condition, graph.sizes) && !mentionsAny(condition, unread))
       return refuse(graph, graph.sizes, condition,
                     concat(origin, " needs ", condition));
-  for (Tensor &tensor : graph.tensors)
-    if (Status status = resize(tensor, graph.sizes); !status)
+  std::vector<bool> isInput(graph.tensors.size());
+  for (const Port &port : graph.inputs)
+    isInput[port.tensor] = true;
+  for (size_t id = 0; id < isInput.size(); ++id) {
+    Tensor &tensor = graph.tensors[id];
+    const Status status = resize(tensor, graph.sizes);
+    if (!status && unread.empty())
       return refuse(graph, graph.sizes, formatOpenShape(tensor),
                     status.error().message);
+    // The stage that computes it checks it, should that run.
+    if (!unread.empty() && !isInput[id] && !tensor.formulas.empty() &&
+        (!status || !checkBounds(tensor)))
+      std::ranges::fill(tensor.shape, 0);
+  }
   for (const Port &port : graph.inputs)
     TUNE_TRY(checkBounds(graph.tensors[port.tensor]));
   return {};
@@ -213,8 +233,11 @@ Status verifyFormulas(const Graph &graph) {
       return makeError("the formulas of '", tensor.name, "' do not fit it");
   auto symbols = solveSymbols(graph, inputShapesOf(graph));
   TUNE_TRY(symbols);
+  TUNE_TRY(verifyControlFlow(graph));
+  const SymbolSet read = listReadSymbols(graph);
   for (const auto &[name, size] : graph.sizes)
-    if (!symbols->contains(name) || symbols->at(name) != size)
+    if (!read.contains(name) &&
+        (!symbols->contains(name) || symbols->at(name) != size))
       return makeError("no input has an axis '", name, "' of size ", size);
   Graph sized = graph;
   TUNE_TRY(specialize(sized, graph.sizes));
@@ -232,7 +255,8 @@ std::vector<bool> findSettledTensors(const Graph &graph) {
     settled[port.tensor] = false;
   for (const Layer &layer : graph.layers)
     for (TensorId input : layer.inputs)
-      if (input != noTensor && !settled[input])
+      if (input != noTensor &&
+          (!settled[input] || layer.op.is(OpFamily::Dynamic)))
         for (TensorId result : layer.outputs)
           settled[result] = false;
   return settled;

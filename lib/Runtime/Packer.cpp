@@ -5,7 +5,8 @@
 namespace tune::rt {
 
 const Packing *Packer::findOrAdd(const Format &format, const Site &layer) {
-  const Tensor *bias = layer.optionalOperand(2);
+  const Tensor *bias =
+      layer.optionalOperand(layer.layer().op.is(OpKind::Recurrent) ? 4 : 2);
   Source source = {layer.operand(1), bias ? *bias : Tensor()};
   InputTransform transform = layer.layer().op.inputTransform();
   for (std::vector<float> *list : {&transform.factors, &transform.offsets})
@@ -41,7 +42,8 @@ Packings Packer::add(Graph &graph, Isa isa) {
     for (const Layer &layer :
          std::span(graph.layers).subspan(packings.size(), call.layerCount)) {
       Site site = {graph, {&layer, 1}, {isa}};
-      bool packs = format && layer.op.info().hasWeights();
+      bool packs = format && (layer.op.info().hasWeights() ||
+                              layer.op.is(OpKind::Recurrent));
       packings.push_back(
           packs ? findOrAdd(format(site, call.routine.parameters), site)
                 : nullptr);

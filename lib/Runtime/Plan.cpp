@@ -1,6 +1,9 @@
 //===- Plan.cpp - A graph bound to its sizes and threads ------------------===//
 
 #include "Plan.h"
+#include "Stages.h"
+
+#include "tune/Runtime/Rounding.h"
 
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Routines.h"
@@ -42,7 +45,32 @@ Result<Plan> beginPlan(Graph graph, const Target &target, Packer &packer) {
               nullptr, std::move(tables)};
 }
 
-/// Takes out the layers whose results are empty, and what concats would read of
+/// Makes a layer that reads an empty tensor, and whose result is not, do
+/// without.
+void avoidEmptyOperands(Graph &graph, Layer &layer) {
+  const Shape shape = graph.tensors[layer.outputs[0]].shape;
+  if (layer.op.is(OpKind::Concat)) {
+    std::erase_if(layer.inputs,
+                  [&](TensorId id) { return graph.tensors[id].size() == 0; });
+    return;
+  }
+  if (layer.op.is(OpKind::Scatter)) {
+    layer.op = op::Reshape{shape};
+    layer.inputs.resize(1);
+    return;
+  }
+  Tensor fill = graph.tensors[layer.outputs[0]];
+  const double value = *resultOfNothing(layer.op);
+  fill.data =
+      ownData(std::vector{fill.type == ElementType::Bool
+                              ? value > 0
+                              : storedBits(static_cast<float>(value), fill)});
+  fill.shape.assign(shape.size(), 1);
+  layer.op = op::Slice{Shape(shape.size()), shape, Shape(shape.size())};
+  layer.inputs = {graph.addTensor(std::move(fill))};
+}
+
+/// Takes out the layers whose results are empty, and what others would read of
 /// those. The other layers of such a call each get their default routine.
 void dropEmptyLayers(Plan &plan) {
   Graph &graph = plan.graph;
@@ -57,7 +85,10 @@ void dropEmptyLayers(Plan &plan) {
     for (const size_t end = next + call.layerCount; next < end; ++next) {
       if (isEmpty(layers[next].outputs[0]))
         continue;
-      std::erase_if(layers[next].inputs, isEmpty);
+      if (std::ranges::any_of(layers[next].inputs, isEmpty)) {
+        avoidEmptyOperands(graph, layers[next]);
+        call.routine = {};
+      }
       graph.layers.push_back(std::move(layers[next]));
       plan.packings.push_back(packings[next]);
     }
@@ -74,6 +105,9 @@ size_t Plan::arenaBytes() const {
   size_t bytes = tensorBytes + scratchStride * target.threads;
   for (const Plan &part : parts)
     bytes = std::max(bytes, part.arenaBytes());
+  for (size_t i = 0; stages && i < stages->actions.size(); ++i)
+    if (const auto &stage = stages->actions[i].program)
+      bytes += stage->arenaBytes();
   return bytes;
 }
 
@@ -118,6 +152,12 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
 Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
   Plan plan = {{}, graph, {target.isa, threads}, packings, weights, tables};
   TUNE_TRY(verify(plan.target));
+  if (stages) {
+    plan.stages = stages;
+    TUNE_TRY(
+        resizeTensors(plan.graph, std::move(symbols), stages->readSymbols));
+    return plan;
+  }
   TUNE_TRY(specialize(plan.graph, std::move(symbols)));
   dropEmptyLayers(plan);
   plan.graph.calls = resolveCalls(plan.graph, plan.target);
@@ -136,7 +176,7 @@ Result<Plan> Plan::rebindInParts(const Symbols &symbols) const {
   auto whole = rebind(symbols, target.threads);
   const std::string batch(
       formulaAt(graph.tensors[graph.outputs.front().tensor].formulas, 0));
-  if ((whole && whole->tensorBytes <= 2 * partBytes) ||
+  if (stages || (whole && whole->tensorBytes <= 2 * partBytes) ||
       !symbols.contains(batch) || symbols.at(batch) < 2)
     return whole;
   // The whole may have tensors that are too large, which no part has.

@@ -8,6 +8,8 @@
 
 namespace tune::rt {
 
+struct Stages;
+
 /// All that is decided about a graph before it runs.
 struct Plan : Placement {
   /// Verifies the graphs, packs their weights and binds each.
@@ -40,6 +42,11 @@ struct Plan : Placement {
   /// In place of steps: the plan for some items of the batch, which runs while
   /// so many are left, and then perhaps one for the rest.
   std::vector<Plan> parts;
+  /// In place of steps, for a graph with control flow.
+  std::shared_ptr<const Stages> stages;
+  /// Whether, outside loops, it keeps the sizes that it was bound to in place
+  /// of those that it would read.
+  bool hasGivenSizes = false;
 
   /// The layers of each call.
   std::vector<Site> sites() const;

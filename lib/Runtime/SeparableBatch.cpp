@@ -62,6 +62,8 @@ public:
   bool keepsItemsApart(const Layer &layer) {
     const std::optional<size_t> own = of(layer.outputs[0]);
     const Op &op = layer.op;
+    if (op.is(OpFamily::Dynamic))
+      return false;
     Op offsets = op;
     bool isShifted = false;
     if (!op.is(OpKind::Reshape, OpKind::Slice))

@@ -3,6 +3,7 @@
 #include "tune/Runtime/Session.h"
 
 #include "Executor.h"
+#include "StageRunner.h"
 #include "tune/Runtime/OpenSizes.h"
 
 #include <cmath>
@@ -23,11 +24,43 @@ Result<std::shared_ptr<const Program>> Program::prepare(Graph graph,
 
 Result<std::vector<std::shared_ptr<const Program>>>
 Program::prepareAll(Model model, const Target &target) {
-  auto plans = Plan::buildAll(std::move(model.entries), target);
+  TUNE_TRY(verify(target));
+  std::vector<Graph> graphs;
+  std::vector<std::shared_ptr<Stages>> stages(model.entries.size());
+  for (size_t i = 0; i < stages.size(); ++i) {
+    Graph &graph = model.entries[i];
+    if (!hasControlFlow(graph)) {
+      graphs.push_back(std::move(graph));
+      continue;
+    }
+    TUNE_TRY(verify(graph));
+    graph.calls = resolveCalls(graph, target);
+    graph.tunedFor = toString(target.isa);
+    stages[i] = std::make_shared<Stages>();
+    for (Graph &stage : stages[i]->cut(graph))
+      graphs.push_back(std::move(stage));
+  }
+  auto plans = Plan::buildAll(std::move(graphs), target);
   TUNE_TRY(plans);
+  const auto weights = plans->empty() ? std::make_shared<const Weights>()
+                                      : plans->front().weights;
+  auto wrap = [](Plan plan) {
+    return std::shared_ptr<const Program>(new Program(std::move(plan)));
+  };
+  auto next = plans->begin();
   std::vector<std::shared_ptr<const Program>> programs;
-  for (Plan &plan : *plans)
-    programs.emplace_back(new Program(std::move(plan)));
+  for (size_t i = 0; i < stages.size(); ++i) {
+    if (!stages[i]) {
+      programs.push_back(wrap(std::move(*next++)));
+      continue;
+    }
+    for (Action &action : stages[i]->actions)
+      if (!action.ids.empty())
+        action.program = wrap(std::move(*next++));
+    Plan whole = {{}, std::move(model.entries[i]), target, {}, weights};
+    whole.stages = stages[i];
+    programs.push_back(wrap(std::move(whole)));
+  }
   return programs;
 }
 
@@ -36,26 +69,35 @@ Result<std::shared_ptr<const Program>> Program::rebind(Symbols symbols,
   auto other =
       plan->rebind(std::move(symbols), threads ? threads : target().threads);
   TUNE_TRY(other);
+  other->hasGivenSizes = true;
   return std::shared_ptr<const Program>(new Program(std::move(*other)));
 }
 
 Result<std::shared_ptr<const Program>>
 Program::bind(std::span<const Shape> inputShapes) const {
+  auto symbols = solveSymbols(graph(), inputShapes);
+  TUNE_TRY(symbols);
+  // Those that are read keep their tuned sizes until a run.
+  symbols->insert(graph().sizes.begin(), graph().sizes.end());
+  return bindSizes(*symbols, /*inParts=*/true);
+}
+
+Result<std::shared_ptr<const Program>>
+Program::bindSizes(const Symbols &symbols, bool inParts) const {
   // A binding takes about a kilobyte for each layer.
   const size_t most =
       std::clamp<size_t>(16'000 / (graph().layers.size() + 1), 8, 256);
-  auto symbols = solveSymbols(graph(), inputShapes);
-  TUNE_TRY(symbols);
-  if (*symbols == graph().sizes)
+  if (symbols == graph().sizes)
     return shared_from_this();
   std::unique_lock lock(mutex);
   for (auto kept = bindings.end(); kept != bindings.begin();)
-    if ((*--kept)->graph().sizes == *symbols) {
+    if ((*--kept)->graph().sizes == symbols) {
       std::rotate(kept, kept + 1, bindings.end());
       return bindings.back();
     }
   lock.unlock();
-  auto other = plan->rebindInParts(*symbols);
+  auto other = inParts ? plan->rebindInParts(symbols)
+                       : plan->rebind(symbols, target().threads);
   TUNE_TRY(other);
   std::shared_ptr<const Program> made(new Program(std::move(*other)));
   lock.lock();
@@ -129,6 +171,13 @@ Status Session::switchTo(std::shared_ptr<const Program> program) {
   if (pool->size() < plan.target.threads)
     return makeError("the pool has ", pool->size(),
                      " threads, expected at least ", plan.target.threads);
+  if (plan.stages) {
+    if (!stageRunner || stageRunner->stages != plan.stages)
+      stageRunner = std::make_unique<StageRunner>(plan, pool);
+    executors.clear();
+    bound = std::move(program);
+    return {};
+  }
   Block block = arena;
   size_t bytes = arenaBytes;
   constexpr size_t mostIdleBytes = size_t{64} << 20;
@@ -193,9 +242,23 @@ Status Session::runParts(std::span<const void *const> inputs,
 
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
-  return bound->plan->parts.empty()
-             ? executors.front().run(inputs, outputs, observer, nanInputs)
-             : runParts(inputs, outputs, observer);
+  const Plan &plan = *bound->plan;
+  if (plan.stages)
+    return stageRunner->run(
+        {plan, observer, nanInputs, loopLimits, runs, repeatsNoise}, inputs,
+        outputs);
+  if (!plan.parts.empty())
+    return runParts(inputs, outputs, observer);
+  executors.front().runs = repeatsNoise ? 0 : runs++;
+  return executors.front().run(inputs, outputs, observer, nanInputs);
+}
+
+const Tensor &Session::result(size_t output) const {
+  return stageRunner->results[output];
+}
+
+const Symbols &Session::foundSizes() const {
+  return bound->plan->stages ? stageRunner->sizes : bound->graph().sizes;
 }
 
 } // namespace tune::rt

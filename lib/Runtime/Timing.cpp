@@ -3,7 +3,9 @@
 #include "tune/Runtime/Timing.h"
 
 #include "Executor.h"
+
 #include "Routines/Kernels.h"
+#include "tune/Support/Limits.h"
 
 #include <algorithm>
 #include <chrono>
@@ -296,12 +298,16 @@ Result<std::vector<double>> timeRuns(Session &session,
                       observer);
   // A NaN that comes of made-up values says nothing about real ones.
   NanInputs before = session.exchangeNanInputs(NanInputs::Ignore);
+  const LoopLimits bounds = session.loopLimits;
+  if (bounds.maxIterations == INT64_MAX)
+    session.loopLimits.maxIterations = limits::maxTunedIterations;
   // Every axis has an index 0, but nothing can be divided by 0.
   if (!session.run(seeded.inputs(), outputs.pointers))
     seeded.fillWithOnes(graph, graph.inputs);
   auto times = repeatRuns(session, seeded.inputs(), outputs.pointers, minRuns,
                           seconds, observer);
   session.exchangeNanInputs(before);
+  session.loopLimits = bounds;
   return times;
 }
 

@@ -199,12 +199,6 @@ Status verify(const Model &model) {
   for (const Graph &graph : model.entries) {
     TUNE_TRY(verify(graph));
     TUNE_TRY(verifyFormulas(graph));
-    for (const std::vector<Port> *ports : {&graph.inputs, &graph.outputs})
-      for (const Port &port : *ports)
-        if (graph.tensors[port.tensor].type == ElementType::F64)
-          return makeError("port '", port.name,
-                           "' has type f64, which is not supported for inputs "
-                           "and outputs");
   }
   return {};
 }

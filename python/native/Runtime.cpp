@@ -2,7 +2,10 @@
 
 #include "Support.h"
 
+#include <chrono>
 #include <deque>
+#include <optional>
+#include <sys/syscall.h>
 #include <vector>
 
 namespace tune::python {
@@ -20,8 +23,40 @@ nb::tuple describe(const tune_port *port) {
                         tune_element_type_get_name(tune_port_get_type(port)),
                         toTuple(tune_port_get_shape(port)),
                         tune_port_get_scale(port),
-                        tune_port_get_zero_point(port), nb::tuple(symbols));
+                        tune_port_get_zero_point(port), nb::tuple(symbols),
+                        tune_port_is_sized_by_run(port) != 0);
 }
+
+/// Lets a loop be stopped by a signal, or by the caller's function.
+struct Watch {
+  using Clock = std::chrono::steady_clock;
+
+  static int32_t cancels(void *user) {
+    Watch &self = *static_cast<Watch *>(user);
+    const Clock::time_point now = Clock::now();
+    if (self.last == Clock::time_point())
+      self.last = now;
+    if (now - self.last < std::chrono::milliseconds(10))
+      return 0;
+    self.last = now;
+    // Only the main thread handles signals.
+    if (self.function.is_none() && ::syscall(SYS_gettid) != ::getpid())
+      return 0;
+    const nb::gil_scoped_acquire gil;
+    try {
+      if (PyErr_CheckSignals() != 0)
+        throw nb::python_error();
+      return !self.function.is_none() && nb::bool_(self.function());
+    } catch (nb::python_error &error) {
+      self.raised.emplace(std::move(error));
+      return 1;
+    }
+  }
+
+  nb::handle function;
+  Clock::time_point last;
+  std::optional<nb::python_error> raised;
+};
 
 /// Any number of threads may run it at once. The GIL guards its members.
 class Program {
@@ -75,7 +110,10 @@ public:
     return found;
   }
 
-  void run(nb::tuple shapes, nb::list inputArrays, nb::list outputArrays) {
+  /// An output that is sized by the run has no array. Gives the shapes and
+  /// bytes of those.
+  nb::list run(nb::tuple shapes, nb::list inputArrays, nb::list outputArrays,
+               int64_t maxIterations, nb::handle cancel) {
     std::deque<View> views;
     std::vector<tune_input> inputs;
     std::vector<tune_output> outputs;
@@ -84,16 +122,37 @@ public:
       inputs.push_back({view.data(), view.size()});
     }
     for (nb::handle array : outputArrays) {
+      if (array.is_none()) {
+        outputs.emplace_back();
+        continue;
+      }
       const View &view = views.emplace_back(array, PyBUF_WRITABLE);
       outputs.push_back({view.data(), view.size()});
     }
     Session session = takeSession(shapes);
+    Watch watch{cancel};
+    check(tune_session_set_max_iterations(session.get(), maxIterations));
+    check(tune_session_set_cancel_callback(session.get(), Watch::cancels,
+                                           &watch));
     tune_error *error = withoutGil([&] {
       return tune_session_run(session.get(), inputs.data(), inputs.size(),
                               outputs.data(), outputs.size());
     });
+    nb::list sized;
+    for (size_t i = 0; !error && i < outputs.size(); ++i)
+      if (const tune_port *port = tune_session_get_output(session.get(), i);
+          tune_port_is_sized_by_run(port))
+        sized.append(nb::make_tuple(
+            toTuple(tune_port_get_shape(port)),
+            nb::bytearray(tune_session_get_output_data(session.get(), i),
+                          tune_port_get_bytes(port))));
     idle.push_back(std::move(session));
+    if (watch.raised) {
+      tune_error_free(error);
+      throw std::move(*watch.raised);
+    }
     check(error);
+    return sized;
   }
 
 private:
@@ -132,7 +191,8 @@ void bindRuntime(nb::module_ &module) {
       .def("get_threads", &Program::getThreads)
       .def("list_entries", &Program::listEntries)
       .def("list_output_shapes", &Program::listOutputShapes)
-      .def("run", &Program::run);
+      .def("run", &Program::run, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none());
 }
 
 } // namespace tune::python

@@ -10,6 +10,7 @@ Array: TypeAlias = NDArray[Any]
 # By the C API's names. NumPy has no bfloat16, so such a port takes and gives its bits.
 DTYPES: dict[str, np.dtype[Any]] = {
     "f32": np.dtype(np.float32),
+    "f64": np.dtype(np.float64),
     "f16": np.dtype(np.float16),
     "u8": np.dtype(np.uint8),
     "i8": np.dtype(np.int8),

@@ -1,7 +1,7 @@
 """Running a tuned model."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -28,6 +28,7 @@ class Port:
     scale: float  # 0 unless it is quantized.
     zero_point: int
     symbols: tuple[str | None, ...] = ()  # For each axis, its formula if it is open.
+    sized_by_run: bool = False  # Whether an output has a size that the model reads from data.
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -71,10 +72,12 @@ def _take_input(port: Port, value: Any) -> Array:
     return array
 
 
-def _take_output(port: Port, shape: Shape, array: Array | None) -> Array:
+def _take_output(port: Port, shape: Shape, array: Array | None) -> Array | None:
     if array is None:
-        return np.empty(shape, port.dtype)
+        return None if port.sized_by_run else np.empty(shape, port.dtype)
     name = f"output '{port.name}'"
+    if port.sized_by_run:
+        raise UsageError(f"{name} is sized by the run, so out can have no array for it")
     if not isinstance(array, np.ndarray):
         raise UsageError(f"{name} is a {type(array).__name__}, expected a NumPy array")
     _check_type("output", port, array)
@@ -134,8 +137,14 @@ class Model:
     def output_shapes(
         self, inputs: Mapping[str, Sequence[int]] | Sequence[int]
     ) -> dict[str, Shape]:
-        """The outputs' shapes for inputs of these shapes, which are given as for `run`."""
-        found = self._find_outputs(tuple(tuple(map(int, shape)) for shape in self._order(inputs)))
+        """The outputs' shapes for inputs of these shapes, which are given as for `run`.
+
+        A size that only the run can tell is -1.
+        """
+        shapes = tuple(tuple(map(int, shape)) for shape in self._order(inputs))
+        found = self._find_outputs(shapes)
+        if any(port.sized_by_run for port in self.outputs):
+            found = self._program.list_output_shapes(shapes)
         return {port.name: shape for port, shape in zip(self.outputs, found, strict=True)}
 
     def run(
@@ -143,13 +152,20 @@ class Model:
         inputs: Mapping[str, ArrayLike] | ArrayLike,
         *,
         out: Mapping[str, Array] | Array | None = None,
+        max_iterations: int | None = None,
+        cancel: Callable[[], object] | None = None,
     ) -> dict[str, Array]:
         """Runs one sample, and gives the outputs by name.
 
         `inputs` has an array for each input's name, or is the only input's array. Arrays in C
         order are read in place. Outputs that `out` has an array for are written into it;
         the only output's array needs no name either.
+
+        The model's loops fail after `max_iterations` in all. Every 10 ms, they end on Ctrl-C or if
+        `cancel()` is true.
         """
+        if max_iterations is not None and max_iterations < 0:
+            raise UsageError(f"max_iterations is {max_iterations}, expected at least 0")
         arrays = list(map(_take_input, self.inputs, self._order(inputs)))
         shapes = tuple(array.shape for array in arrays)
         ports = self.outputs
@@ -160,13 +176,17 @@ class Model:
                 names = _quote(port.name for port in ports)
                 raise UsageError(f"out is a {type(out).__name__}, expected a dict with {names}")
             out = {ports[0].name: out}
-        outputs = {
+        outputs: dict[str, Any] = {
             port.name: _take_output(port, shape, out.get(port.name))
             for port, shape in zip(ports, self._find_outputs(shapes), strict=True)
         }
         if not out.keys() <= outputs.keys():
             raise UsageError(f"out has the names {_quote(out)}, expected some of {_quote(outputs)}")
-        self._program.run(shapes, arrays, list(outputs.values()))
+        most = -1 if max_iterations is None else max_iterations
+        if sized := self._program.run(shapes, arrays, list(outputs.values()), most, cancel):
+            late = (port for port in ports if port.sized_by_run)
+            for port, (shape, content) in zip(late, sized, strict=True):
+                outputs[port.name] = np.frombuffer(content, port.dtype).reshape(shape)
         return outputs
 
     def __repr__(self) -> str:

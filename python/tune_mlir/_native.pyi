@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 _Path: TypeAlias = str | PathLike[str]
 _Pairs: TypeAlias = list[tuple[str, str | File | Samples | None]]
 # The name, element type, shape, scale and zero point.
-_Port: TypeAlias = tuple[str, str, tuple[int, ...], float, int, tuple[str | None, ...]]
+_Port: TypeAlias = tuple[str, str, tuple[int, ...], float, int, tuple[str | None, ...], bool]
 _Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 # The name, element type, shape and elements.
 _Output: TypeAlias = tuple[str, str, tuple[int, ...], bytearray]
@@ -21,8 +21,14 @@ class Program:
     def list_entries(self) -> list[tuple[str, list[_Port], list[_Port]]]: ...
     def list_output_shapes(self, shapes: _Shapes, /) -> list[tuple[int, ...]]: ...
     def run(
-        self, shapes: _Shapes, inputs: list[NDArray[Any]], outputs: list[NDArray[Any]], /
-    ) -> None: ...
+        self,
+        shapes: _Shapes,
+        inputs: list[NDArray[Any]],
+        outputs: list[NDArray[Any] | None],
+        max_iterations: int,
+        cancel: Callable[[], object] | None,
+        /,
+    ) -> list[tuple[tuple[int, ...], bytearray]]: ...
 
 @final
 class File:

@@ -37,7 +37,10 @@ public:
   explicit CallTimer(size_t calls) : times(calls) {}
 
   void afterCall(size_t call, rt::TensorId, const void *) override {
-    times[call].push_back(millisecondsSince(last));
+    // A loop makes a call many times, and a branch perhaps never.
+    starts += call == 0;
+    times[call].resize(std::max<size_t>(starts, 1));
+    times[call].back() += millisecondsSince(last);
     last = Clock::now();
   }
 
@@ -54,6 +57,7 @@ public:
 private:
   std::vector<std::vector<double>> times;
   Clock::time_point last = Clock::now();
+  size_t starts = 0;
 };
 
 /// These are runs of their own, so that watching does not slow the total.
@@ -119,6 +123,7 @@ Result<Json> runBenchmark(const Options &options) {
   Result<Runner> runner = Runner::create(*entry);
   TUNE_TRY(runner);
   loadMs += millisecondsSince(start);
+  runner->session.loopLimits.maxIterations = options.maxIterations;
 
   std::span<void *const> inputs;
   if (reader) {

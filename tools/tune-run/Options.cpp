@@ -27,6 +27,8 @@ void declareOptions(CLI::App &app, Options &options) {
            "Where to write the outputs of all samples");
   addValue("--threads", options.threads, "N",
            "Threads to run on (default: as the model was tuned)");
+  addValue("--max-iterations", options.maxIterations, "N",
+           "Fail a run whose loops make more than N iterations");
   app.add_flag("--benchmark", options.benchmark,
                "Time the model on the first sample, or on seeded values");
   addValue("--runs", options.runs, "N", "Time at least N runs (default: 10)");
@@ -100,6 +102,9 @@ Status checkValues(const CLI::App &app, const Options &options) {
   if (threads < 1 || threads > rt::maxThreads)
     return makeError("--threads is ", threads, ", expected 1 to ",
                      rt::maxThreads);
+  if (options.maxIterations < 0)
+    return makeError("--max-iterations is ", options.maxIterations,
+                     ", expected at least 0");
   if (options.runs < 1)
     return makeError("--runs is ", options.runs, ", expected at least 1");
   if (!std::isfinite(options.seconds) || options.seconds < 0)

@@ -15,6 +15,7 @@ struct Options {
   data::ReadOptions read;
   std::optional<std::string> output;
   std::optional<int> threads;
+  int64_t maxIterations = INT64_MAX;
   /// Sizes of open axes to time at.
   std::vector<std::pair<std::string, int64_t>> dims;
   bool benchmark = false;

@@ -6,6 +6,7 @@
 #include "tune/Data/NpzWriter.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Data/ShortBatch.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
@@ -23,6 +24,8 @@ struct Output {
   /// As the first sample's run gives it, under the port's name.
   rt::Tensor tensor;
   bool hasOneShape = true;
+  /// If so, the shapes say nothing.
+  bool isSizedByRun = false;
   /// For each sample, without what fills a short batch.
   std::vector<rt::Shape> shapes;
 };
@@ -50,6 +53,14 @@ Result<Outputs> describeOutputs(const Entries &entries,
           outputOf(graph, i).shape == outputs[i].tensor.shape;
       outputs[i].shapes.push_back(trimmer.shapeOf(i));
     }
+  }
+  for (const auto &program : entries.programs) {
+    const auto axes = rt::findAxesSizedByRun(program->graph());
+    for (size_t i = 0; i < outputs.size(); ++i)
+      if (std::ranges::count(axes[i], true) != 0) {
+        outputs[i].isSizedByRun = true;
+        outputs[i].hasOneShape = false;
+      }
   }
   return outputs;
 }
@@ -184,57 +195,117 @@ class OutputWriter {
 public:
   static Result<OutputWriter> create(const std::string &path,
                                      const Outputs &outputs) {
-    std::vector<data::ArraySpec> arrays;
-    std::vector<Place> places;
-    for (const auto &[tensor, hasOneShape, shapes] : outputs) {
-      std::optional<rt::Shape> combined;
-      if (hasOneShape)
-        combined = combineShapes(shapes, tensor.shape);
-      places.push_back({arrays.size(), !combined});
-      if (combined)
-        arrays.push_back(
-            {tensor.name, writtenType(tensor), std::move(*combined)});
-      for (size_t sample = 0; !combined && sample < shapes.size(); ++sample)
-        arrays.push_back({concat(tensor.name, "/", sample), writtenType(tensor),
-                          shapes[sample]});
-    }
-    auto file = data::NpzWriter::create(path, std::move(arrays));
+    auto file = data::NpzWriter::create(path, {});
     TUNE_TRY(file);
-    return OutputWriter(std::move(*file), std::move(places));
+    OutputWriter writer(std::move(*file));
+    for (const Output &output : outputs) {
+      Place &place = writer.places.emplace_back(output);
+      if (!output.isSizedByRun) {
+        TUNE_TRY(writer.addArrays(place));
+        continue;
+      }
+      place.output.shapes.clear();
+      place.waiting.reset(std::tmpfile());
+      if (!place.waiting)
+        return makeError("cannot write '", path,
+                         "': no temporary file can be made");
+    }
+    return writer;
   }
 
   Status append(int64_t sample, const Runner &runner,
                 const data::OutputTrimmer &trimmer) {
+    const auto axes = rt::findAxesSizedByRun(runner.graph());
     for (size_t i = 0; i < places.size(); ++i) {
-      const rt::Tensor &tensor = outputOf(runner.graph(), i);
+      Place &place = places[i];
+      const bool isHeld = std::ranges::count(axes[i], true) != 0;
+      const rt::Tensor &tensor =
+          isHeld ? runner.session.result(i) : outputOf(runner.graph(), i);
+      const auto *held = static_cast<const std::byte *>(tensor.data.get());
       const std::vector<std::byte> kept =
-          trimmer.trim(i, runner.outputs.pointers()[i]);
-      const size_t count = kept.size() / rt::elementSize(tensor.type);
-      const void *values = kept.data();
-      std::vector<float> widened;
-      if (writtenType(tensor) != tensor.type) {
-        widened.resize(count);
-        data::decodeValues(tensor, values, count, widened.data());
-        values = widened.data();
+          isHeld ? std::vector(held, held + tensor.byteSize())
+                 : trimmer.trim(i, runner.outputs.pointers()[i]);
+      if (!place.waiting) {
+        TUNE_TRY(write(place, sample, kept));
+        continue;
       }
-      TUNE_TRY(
-          file.append(places[i].first + (places[i].isNumbered ? sample : 0),
-                      values, count * rt::elementSize(writtenType(tensor))));
+      place.output.shapes.push_back(isHeld ? tensor.shape : trimmer.shapeOf(i));
+      if (!kept.empty() &&
+          std::fwrite(kept.data(), kept.size(), 1, place.waiting.get()) != 1)
+        return makeError("cannot keep output '", place.output.tensor.name,
+                         "' in a temporary file");
     }
     return {};
   }
 
-  Status commit() { return file.commit(); }
+  Status commit() {
+    for (Place &place : places)
+      if (place.waiting)
+        TUNE_TRY(writeWaiting(place));
+    return file.commit();
+  }
 
 private:
   /// The arrays of one output.
   struct Place {
-    size_t first;
-    bool isNumbered;
+    Output output;
+    size_t first = 0;
+    bool isNumbered = false;
+    /// If the run sizes it, its elements until all shapes are known.
+    std::unique_ptr<std::FILE, int (*)(std::FILE *)> waiting = {nullptr,
+                                                                std::fclose};
   };
 
-  OutputWriter(data::NpzWriter file, std::vector<Place> places)
-      : file(std::move(file)), places(std::move(places)) {}
+  explicit OutputWriter(data::NpzWriter file) : file(std::move(file)) {}
+
+  Status addArrays(Place &place) {
+    const auto &[tensor, hasOneShape, isSizedByRun, shapes] = place.output;
+    const std::optional<rt::Shape> combined =
+        hasOneShape ? combineShapes(shapes, tensor.shape) : std::nullopt;
+    place.isNumbered = !combined;
+    for (size_t sample = 0; sample < (combined ? 1 : shapes.size()); ++sample) {
+      Result<size_t> array =
+          file.add({combined ? tensor.name : concat(tensor.name, "/", sample),
+                    writtenType(tensor), combined.value_or(shapes[sample])});
+      TUNE_TRY(array);
+      place.first = *array - sample;
+    }
+    return {};
+  }
+
+  Status write(const Place &place, size_t sample,
+               std::span<const std::byte> bytes) {
+    const rt::Tensor &tensor = place.output.tensor;
+    std::vector<float> widened;
+    if (writtenType(tensor) != tensor.type) {
+      widened.resize(bytes.size() / rt::elementSize(tensor.type));
+      data::decodeValues(tensor, bytes.data(), widened.size(), widened.data());
+      bytes = std::as_bytes(std::span(widened));
+    }
+    return file.append(place.first + (place.isNumbered ? sample : 0),
+                       bytes.data(), bytes.size());
+  }
+
+  Status writeWaiting(Place &place) {
+    Output &output = place.output;
+    output.tensor.shape = output.shapes.front();
+    output.hasOneShape =
+        std::ranges::count(output.shapes, output.tensor.shape) ==
+        std::ssize(output.shapes);
+    TUNE_TRY(addArrays(place));
+    const bool isAtStart = std::fseek(place.waiting.get(), 0, SEEK_SET) == 0;
+    for (size_t sample = 0; sample < output.shapes.size(); ++sample) {
+      std::vector<std::byte> bytes(rt::elementCount(output.shapes[sample]) *
+                                   rt::elementSize(output.tensor.type));
+      if (!isAtStart ||
+          (!bytes.empty() &&
+           std::fread(bytes.data(), bytes.size(), 1, place.waiting.get()) != 1))
+        return makeError("cannot keep output '", output.tensor.name,
+                         "' in a temporary file");
+      TUNE_TRY(write(place, sample, bytes));
+    }
+    return {};
+  }
 
   data::NpzWriter file;
   std::vector<Place> places;
@@ -257,6 +328,7 @@ Result<Json> runSamples(const Options &options) {
       Runner::create(*entries->find(reader, 0, *options.input));
   TUNE_TRY(made);
   Runner &runner = *made;
+  runner.session.loopLimits.maxIterations = options.maxIterations;
   auto scorer = prepareScorer(options, *outputs, reader);
   TUNE_TRY(scorer);
   std::optional<OutputWriter> writer;

@@ -115,7 +115,7 @@ Entries::find(const Options &options) const {
                        known.empty() ? "missing" : quoteNames(known));
     graph.sizes[name] = size;
   }
-  TUNE_TRY(rt::specialize(graph, graph.sizes));
+  TUNE_TRY(rt::resizeTensors(graph, graph.sizes, rt::listReadSymbols(graph)));
   return options.dims.empty()
              ? programs.back()
              : rt::bindNearest(programs, rt::inputShapesOf(graph));

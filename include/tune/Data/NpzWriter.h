@@ -25,6 +25,9 @@ public:
   NpzWriter &operator=(NpzWriter &&) noexcept;
   ~NpzWriter();
 
+  /// Adds an array after the others, and gives its number.
+  Result<size_t> add(const ArraySpec &array);
+
   /// Appends row-major elements to an array. Arrays may take turns.
   Status append(size_t array, const void *data, size_t bytes);
   /// Fails unless every array is full. The last call.

@@ -129,6 +129,9 @@ private:
 std::optional<int64_t> evaluate(std::string_view formula,
                                 const Symbols &symbols);
 
+/// A condition may end in " if " and a formula, and then holds where that is 0.
+bool holds(std::string_view condition, const Symbols &symbols);
+
 bool mentions(std::string_view formula, std::string_view symbol);
 
 /// The formula at `index`, or "".

@@ -58,6 +58,8 @@ enum class OpFamily : uint8_t {
   Elementwise,
   /// Each element of the result is one of an operand's, or a fill.
   Movement,
+  /// Control flow, and what else has no counterpart at fixed sizes.
+  Dynamic,
 };
 
 enum class OperandRole : uint8_t {
@@ -102,6 +104,8 @@ struct OpInfo {
   /// Whether it has a form with f32 results and a scale for each row of its
   /// input.
   bool scalesRows = false;
+  /// Whether it sets symbols or says which layers run. See ControlFlow.h.
+  bool steers = false;
   /// Results after the first are never quantized, and may be left out from the
   /// end.
   size_t maxResults = 1;
@@ -212,7 +216,7 @@ private:
 template <typename T, typename... Ops>
 concept OneOf = (std::is_same_v<T, Ops> || ...);
 
-/// The choice for the op's family.
+/// The choice for the op's family, which is not Dynamic.
 template <typename T>
 T byFamily(const Op &op, T products, T axes, T elementwise, T movement) {
   return std::array{products, axes, elementwise,

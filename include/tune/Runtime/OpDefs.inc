@@ -2,22 +2,28 @@
 
 #ifdef TUNE_OP_ENUMS
 
-enum class OpKind : uint8_t { Attention, BatchMatMul, Binary, Cast, Compare, Concat, Conv, CumSum,
-    Dequantize, Gather, GatherElements, Interpolate, Math, MatMul, Norm, Pad, Pool, Quantize,
-    Reduce, Requantize, Reshape, Select, Slice, Softmax, TopK, Transpose, Unary };
+enum class OpKind : uint8_t { Attention, BatchMatMul, Begin, Binary, Carry, Cast, Compare, Concat,
+    Conv, CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math, MatMul, Merge, Nms,
+    NonZero, Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce, Requantize, Reshape,
+    Scatter, Select, Slice, Softmax, TopK, Transpose, Unary };
 template <> inline constexpr auto enumNames<OpKind> = makeNames("attention", "batch_matmul",
-    "binary", "cast", "compare", "concat", "conv", "cumsum", "dequantize", "gather",
-    "gather_elements", "interpolate", "math", "matmul", "norm", "pad", "pool", "quantize", "reduce",
-    "requantize", "reshape", "select", "slice", "softmax", "top_k", "transpose", "unary");
+    "begin", "binary", "carry", "cast", "compare", "concat", "conv", "cumsum", "dequantize", "end",
+    "gather", "gather_elements", "interpolate", "math", "matmul", "merge", "nms", "nonzero", "norm",
+    "pad", "pool", "quantize", "random", "read_size", "recurrent", "reduce", "requantize",
+    "reshape", "scatter", "select", "slice", "softmax", "top_k", "transpose", "unary");
 
 enum class ActivationKind : uint8_t { None, Clamp, HardSwish, HardSigmoid, LeakyRelu, Sigmoid, Tanh,
     Silu, Gelu, GeluTanh };
 template <> inline constexpr auto enumNames<ActivationKind> = makeNames("none", "clamp",
     "hard_swish", "hard_sigmoid", "leaky_relu", "sigmoid", "tanh", "silu", "gelu", "gelu_tanh");
 
-enum class BinaryKind : uint8_t { Add, Sub, Mul, Div, Min, Max, Pow, Mod, Fmod, Prelu };
+enum class BinaryKind : uint8_t { Add, Sub, Mul, Div, Min, Max, Pow, Mod, Fmod, Prelu, And, Or, Xor
+    };
 template <> inline constexpr auto enumNames<BinaryKind> = makeNames("add", "sub", "mul", "div",
-    "min", "max", "pow", "mod", "fmod", "prelu");
+    "min", "max", "pow", "mod", "fmod", "prelu", "and", "or", "xor");
+
+enum class BlockKind : uint8_t { If, Else, While };
+template <> inline constexpr auto enumNames<BlockKind> = makeNames("if", "else", "while");
 
 enum class CompareKind : uint8_t { Equal, NotEqual, Less, LessEqual };
 template <> inline constexpr auto enumNames<CompareKind> = makeNames("equal", "not_equal", "less",
@@ -39,9 +45,20 @@ template <> inline constexpr auto enumNames<PadKind> = makeNames("constant", "ed
 enum class PoolKind : uint8_t { Max, Average };
 template <> inline constexpr auto enumNames<PoolKind> = makeNames("max", "average");
 
+enum class RandomKind : uint8_t { Uniform, Normal };
+template <> inline constexpr auto enumNames<RandomKind> = makeNames("uniform", "normal");
+
+enum class RecurrentKind : uint8_t { Rnn, RnnRelu, Gru, GruResetFirst, Lstm };
+template <> inline constexpr auto enumNames<RecurrentKind> = makeNames("rnn", "rnn_relu", "gru",
+    "gru_reset_first", "lstm");
+
 enum class ReduceKind : uint8_t { Mean, Sum, Max, Min, Product };
 template <> inline constexpr auto enumNames<ReduceKind> = makeNames("mean", "sum", "max", "min",
     "product");
+
+enum class ScatterKind : uint8_t { Replace, Add, Mul, Min, Max };
+template <> inline constexpr auto enumNames<ScatterKind> = makeNames("replace", "add", "mul", "min",
+    "max");
 
 #else
 
@@ -58,6 +75,14 @@ struct BatchMatMul {
   static constexpr OpInfo info = {OpKind::BatchMatMul, operands, OpFamily::Products, IntegerResult::Requantized};
 };
 
+struct Begin {
+  BlockKind kind = {};
+  static constexpr std::tuple fields = {OpField{"kind", &Begin::kind}};
+  static constexpr OperandInfo operands[] = {{"input", OperandRole::Plain}};
+  static constexpr OpInfo info = {.kind = OpKind::Begin, .operands = operands, .family = OpFamily::Dynamic,
+      .integerResult = IntegerResult::Unsupported, .steers = true};
+};
+
 struct Binary {
   BinaryKind kind = {};
   Activation activation = {};
@@ -65,6 +90,14 @@ struct Binary {
       true}};
   static constexpr OperandInfo operands[] = {{"lhs"}, {"rhs"}};
   static constexpr OpInfo info = {OpKind::Binary, operands, OpFamily::Elementwise, IntegerResult::Requantized};
+};
+
+struct Carry {
+  rt::Sizes shape = {};
+  static constexpr std::tuple fields = {OpField{"shape", &Carry::shape}};
+  static constexpr OperandInfo operands[] = {{"input", OperandRole::Plain}};
+  static constexpr OpInfo info = {.kind = OpKind::Carry, .operands = operands, .family = OpFamily::Dynamic,
+      .integerResult = IntegerResult::Unsupported, .steers = true};
 };
 
 struct Cast {
@@ -121,6 +154,12 @@ struct Dequantize {
   static constexpr OpInfo info = {OpKind::Dequantize, operands, OpFamily::Elementwise, IntegerResult::Conversion};
 };
 
+struct End {
+  static constexpr OperandInfo operands[] = {{"inputs", OperandRole::Plain}};
+  static constexpr OpInfo info = {.kind = OpKind::End, .operands = operands, .family = OpFamily::Dynamic, .integerResult
+      = IntegerResult::Unsupported, .isVariadic = true, .steers = true};
+};
+
 struct Gather {
   int64_t axis = {};
   static constexpr std::tuple fields = {OpField{"axis", &Gather::axis}};
@@ -166,6 +205,28 @@ struct MatMul {
       .integerResult = IntegerResult::Requantized, .scalesRows = true};
 };
 
+struct Merge {
+  rt::Sizes shape = {};
+  static constexpr std::tuple fields = {OpField{"shape", &Merge::shape}};
+  static constexpr OperandInfo operands[] = {{"block", OperandRole::Plain}, {"taken", OperandRole::Plain}, {"otherwise",
+      OperandRole::Plain}};
+  static constexpr OpInfo info = {.kind = OpKind::Merge, .operands = operands, .family = OpFamily::Dynamic,
+      .integerResult = IntegerResult::Unsupported, .steers = true};
+};
+
+struct Nms {
+  rt::Sizes k = {};
+  static constexpr std::tuple fields = {OpField{"k", &Nms::k}};
+  static constexpr OperandInfo operands[] = {{"boxes", OperandRole::Plain}, {"scores", OperandRole::Plain},
+      {"thresholds", OperandRole::Plain}};
+  static constexpr OpInfo info = {OpKind::Nms, operands, OpFamily::Dynamic, IntegerResult::Unsupported};
+};
+
+struct NonZero {
+  static constexpr OperandInfo operands[] = {{"input", OperandRole::Plain}};
+  static constexpr OpInfo info = {OpKind::NonZero, operands, OpFamily::Dynamic, IntegerResult::Unsupported};
+};
+
 struct Norm {
   NormKind kind = {};
   float epsilon = {};
@@ -204,6 +265,34 @@ struct Quantize {
   static constexpr OpInfo info = {OpKind::Quantize, operands, OpFamily::Elementwise, IntegerResult::Conversion};
 };
 
+struct Random {
+  RandomKind kind = {};
+  rt::Sizes shape = {};
+  static constexpr std::tuple fields = {OpField{"kind", &Random::kind}, OpField{"shape", &Random::shape}};
+  static constexpr OperandInfo operands[] = {{"seed", OperandRole::Plain}};
+  static constexpr OpInfo info = {OpKind::Random, operands, OpFamily::Dynamic, IntegerResult::Unsupported};
+};
+
+struct ReadSize {
+  rt::Sizes size = {};
+  static constexpr std::tuple fields = {OpField{"size", &ReadSize::size}};
+  static constexpr OperandInfo operands[] = {{"input", OperandRole::Plain}};
+  static constexpr OpInfo info = {.kind = OpKind::ReadSize, .operands = operands, .family = OpFamily::Dynamic,
+      .integerResult = IntegerResult::Unsupported, .steers = true};
+};
+
+struct Recurrent {
+  RecurrentKind kind = {};
+  int64_t reverse = 0;
+  float cellClip = 0;
+  static constexpr std::tuple fields = {OpField{"kind", &Recurrent::kind}, OpField{"reverse", &Recurrent::reverse,
+      true}, OpField{"cell_clip", &Recurrent::cellClip, true}};
+  static constexpr OperandInfo operands[] = {{"input", OperandRole::Plain}, {"weights", OperandRole::Plain}, {"hidden",
+      OperandRole::Plain}, {"cell", OperandRole::Plain, true}, {"bias", OperandRole::Plain, true}, {"lengths",
+      OperandRole::Plain, true}};
+  static constexpr OpInfo info = {OpKind::Recurrent, operands, OpFamily::Products, IntegerResult::Unsupported};
+};
+
 struct Reduce {
   ReduceKind kind = {};
   std::vector<int64_t> axes = {};
@@ -223,6 +312,14 @@ struct Reshape {
   static constexpr OperandInfo operands[] = {{"input"}};
   static constexpr OpInfo info = {.kind = OpKind::Reshape, .operands = operands, .family = OpFamily::Movement,
       .integerResult = IntegerResult::SameAsInput, .rearranges = true};
+};
+
+struct Scatter {
+  ScatterKind kind = {};
+  int64_t axis = {};
+  static constexpr std::tuple fields = {OpField{"kind", &Scatter::kind}, OpField{"axis", &Scatter::axis}};
+  static constexpr OperandInfo operands[] = {{"input"}, {"indices", OperandRole::Plain}, {"updates"}};
+  static constexpr OpInfo info = {OpKind::Scatter, operands, OpFamily::Axes, IntegerResult::Unsupported};
 };
 
 struct Select {
@@ -246,7 +343,7 @@ struct Softmax {
 };
 
 struct TopK {
-  int64_t k = {};
+  rt::Sizes k = {};
   int64_t largest = 1;
   static constexpr std::tuple fields = {OpField{"k", &TopK::k}, OpField{"largest", &TopK::largest, true}};
   static constexpr OperandInfo operands[] = {{"input"}};
@@ -269,8 +366,9 @@ struct Unary {
   static constexpr OpInfo info = {OpKind::Unary, operands, OpFamily::Elementwise, IntegerResult::Requantized};
 };
 
-using Any = std::variant<Attention, BatchMatMul, Binary, Cast, Compare, Concat, Conv, CumSum,
-    Dequantize, Gather, GatherElements, Interpolate, Math, MatMul, Norm, Pad, Pool, Quantize,
-    Reduce, Requantize, Reshape, Select, Slice, Softmax, TopK, Transpose, Unary>;
+using Any = std::variant<Attention, BatchMatMul, Begin, Binary, Carry, Cast, Compare, Concat, Conv,
+    CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math, MatMul, Merge, Nms, NonZero,
+    Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce, Requantize, Reshape, Scatter,
+    Select, Slice, Softmax, TopK, Transpose, Unary>;
 
 #endif

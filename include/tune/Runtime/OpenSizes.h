@@ -8,7 +8,7 @@
 #ifndef TUNE_RUNTIME_OPENSIZES_H
 #define TUNE_RUNTIME_OPENSIZES_H
 
-#include "tune/Runtime/Graph.h"
+#include "tune/Runtime/ControlFlow.h"
 
 namespace tune::rt {
 
@@ -28,15 +28,16 @@ Result<Symbols> solveSymbols(const Graph &graph, std::span<const Shape> shapes);
 Status specialize(Graph &graph, Symbols symbols);
 
 /// Its first half, which checks only the conditions and the inputs, and leaves
-/// the layers as they are.
-Status resizeTensors(Graph &graph, Symbols symbols);
+/// the layers as they are. Nothing is checked that depends on `unread`.
+Status resizeTensors(Graph &graph, Symbols symbols,
+                     const SymbolSet &unread = {});
 
-/// Checks that each symbol is an axis of an input, and that the formulas give
-/// the graph's own sizes.
+/// Checks that each symbol is an axis of an input or is read, and that the
+/// formulas give the graph's own sizes.
 Status verifyFormulas(const Graph &graph);
 
 /// For each tensor, whether it is the same in every run at these sizes: a
-/// constant, or computed from constants.
+/// constant, or computed from constants by ops that are not Dynamic.
 std::vector<bool> findSettledTensors(const Graph &graph);
 
 } // namespace tune::rt

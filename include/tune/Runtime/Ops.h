@@ -57,6 +57,11 @@ bool mixesAxis(const Graph &graph, const Layer &layer, size_t operand,
 Op conversionOp(ElementType from, ElementType to);
 Precision conversionPrecision(ElementType from, ElementType to);
 
+constexpr int64_t countGates(RecurrentKind kind) {
+  using enum RecurrentKind;
+  return kind == Lstm ? 4 : kind == Gru || kind == GruResetFirst ? 3 : 1;
+}
+
 /// No sum of a 16-bit layer, with its bias, can be larger. So f64 holds it.
 constexpr int64_t maxWideSum = int64_t{1} << 53;
 
@@ -64,6 +69,10 @@ constexpr int64_t maxWideSum = int64_t{1} << 53;
 /// of no constant, and leaves to verify() whether operands are constant. The
 /// message does not name the layer.
 Status verifyLayer(const Graph &graph, const Layer &layer);
+
+/// What each element of a layer's result is if its first operand is empty, for
+/// an op that is then defined.
+std::optional<double> resultOfNothing(const Op &op);
 
 /// The multiply-accumulates of a layer that sums products, else 0.
 int64_t countMacs(const Graph &graph, const Layer &layer);

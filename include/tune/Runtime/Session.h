@@ -11,6 +11,7 @@
 namespace tune::rt {
 
 class Executor;
+class StageRunner;
 class ThreadPool;
 struct Plan;
 
@@ -26,13 +27,18 @@ public:
   static Result<std::vector<std::shared_ptr<const Program>>>
   prepareAll(Model model, const Target &target);
   /// The same packed weights, bound to other sizes. With 0, it keeps the thread
-  /// count.
+  /// count. Outside loops, these also stand in for the sizes that a run would
+  /// read.
   Result<std::shared_ptr<const Program>> rebind(Symbols symbols,
                                                 int threads = 0) const;
   /// The program for inputs of these shapes: this one, or one of the bindings
   /// that it keeps. A large batch runs in parts.
   Result<std::shared_ptr<const Program>>
   bind(std::span<const Shape> inputShapes) const;
+  /// The same for a size of each symbol.
+  Result<std::shared_ptr<const Program>> bindSizes(const Symbols &symbols,
+                                                   bool inParts) const;
+
   ~Program();
 
   /// The graph, with the calls that really run and without packed constants.
@@ -80,6 +86,14 @@ enum class NanInputs : uint8_t { Fail, Ignore };
 /// While they serve one caller, another computes its step alone.
 Result<std::shared_ptr<ThreadPool>> createThreadPool(int threads);
 
+/// How a caller bounds the loops of a run, which fails if either stops it.
+struct LoopLimits {
+  /// Of all loops together.
+  int64_t maxIterations = INT64_MAX;
+  /// Unless null, it is asked before each iteration.
+  std::function<bool()> cancels;
+};
+
 /// The arena and threads to run a program, for one caller at a time. After
 /// fork(), the child's first run starts its threads anew.
 class Session {
@@ -109,7 +123,19 @@ public:
   Status run(std::span<const void *const> inputs,
              std::span<void *const> outputs, Observer *observer = nullptr);
 
+  /// An output that is sized by the run needs no buffer. This has it until the
+  /// next run, and for as long as the inputs last.
+  const Tensor &result(size_t output) const;
+  /// The symbols as the last run left them.
+  const Symbols &foundSizes() const;
+
+  LoopLimits loopLimits;
+  /// Whether each run draws the random numbers of the first.
+  bool repeatsNoise = false;
+
 private:
+  friend class StageRunner;
+
   Session();
   Status runParts(std::span<const void *const> inputs,
                   std::span<void *const> outputs, Observer *observer);
@@ -121,6 +147,9 @@ private:
   NanInputs nanInputs = NanInputs::Fail;
   /// One for the plan, or for each of its parts.
   std::vector<Executor> executors;
+  /// In their place, for a graph with control flow.
+  std::unique_ptr<StageRunner> stageRunner;
+  uint64_t runs = 0;
   /// Where a part's items lie in the ports.
   std::vector<const void *> partInputs;
   std::vector<void *> partOutputs;

@@ -18,9 +18,13 @@ namespace tune::limits {
 constexpr int64_t maxOps = int64_t{1} << 17;
 constexpr int64_t maxInputs = 4096;
 constexpr int64_t maxEntries = 256;
-/// Each step of a recurrent op becomes about 15 layers.
-constexpr int64_t maxRecurrentSteps = 2048;
+/// Where a recurrent layer is exported, each step becomes about 15 layers.
+constexpr int64_t maxUnrolledSteps = 2048;
+/// Of the loops in one run that the compiler or a benchmark makes.
+constexpr int64_t maxTunedIterations = int64_t{1} << 20;
 constexpr int64_t maxEinsumInputs = 64;
+/// The items of a sequence that are tensors of their own.
+constexpr int64_t maxSequenceItems = 4096;
 
 /// Protobuf's own limit.
 constexpr int64_t maxOnnxBytes = INT32_MAX;

@@ -22,6 +22,7 @@ using TypePair = std::pair<tune_element_type, rt::ElementType>;
 
 /// Those that a tune_array may have.
 constexpr TypePair arrayTypes[] = {{TUNE_TYPE_F32, rt::ElementType::F32},
+                                   {TUNE_TYPE_F64, rt::ElementType::F64},
                                    {TUNE_TYPE_U8, rt::ElementType::U8},
                                    {TUNE_TYPE_I8, rt::ElementType::I8},
                                    {TUNE_TYPE_I16, rt::ElementType::I16},

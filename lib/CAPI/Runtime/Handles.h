@@ -11,6 +11,10 @@ struct tune_port {
   std::string name;
   /// In the graph of its program.
   const tune::rt::Tensor *tensor;
+  tune::rt::Shape shape;
+  /// For each axis of an output that is sized by the run, whether that one is.
+  /// Else empty.
+  std::vector<bool> readAxes;
 };
 
 namespace tune::capi {

@@ -1,6 +1,7 @@
 //===- Program.cpp - Errors, and loading and describing a model -----------===//
 
 #include "Handles.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/ModelFile.h"
 
 using namespace tune;
@@ -21,16 +22,17 @@ constexpr std::pair<rt::ElementType, tune_element_type> elementTypes[] = {
     {rt::ElementType::I64, TUNE_TYPE_I64},
     {rt::ElementType::Bool, TUNE_TYPE_BOOL},
     {rt::ElementType::F16, TUNE_TYPE_F16},
-    {rt::ElementType::BF16, TUNE_TYPE_BF16}};
-// All but f64, which no port has.
+    {rt::ElementType::BF16, TUNE_TYPE_BF16},
+    {rt::ElementType::F64, TUNE_TYPE_F64}};
 static_assert(std::size(elementTypes) ==
-              static_cast<size_t>(rt::lastElementType));
+              static_cast<size_t>(rt::lastElementType) + 1);
 
 std::vector<tune_port> describe(const rt::Graph &graph,
                                 std::span<const rt::Port> ports) {
   std::vector<tune_port> described;
   for (const rt::Port &port : ports)
-    described.push_back({port.name, &graph.tensors[port.tensor]});
+    described.push_back({port.name, &graph.tensors[port.tensor],
+                         graph.tensors[port.tensor].shape});
   return described;
 }
 
@@ -72,7 +74,12 @@ std::string formatShapes(std::span<const rt::Shape> shapes) {
 Entry::Entry(std::shared_ptr<const rt::Program> given)
     : program(std::move(given)),
       inputs(describe(program->graph(), program->graph().inputs)),
-      outputs(describe(program->graph(), program->graph().outputs)) {}
+      outputs(describe(program->graph(), program->graph().outputs)) {
+  const auto axes = rt::findAxesSizedByRun(program->graph());
+  for (size_t i = 0; i < axes.size(); ++i)
+    if (std::ranges::count(axes[i], true) != 0)
+      outputs[i].readAxes = axes[i];
+}
 
 tune_error *capi::readShapes(const tune_shape *shapes, size_t count,
                              std::vector<rt::Shape> &read) {
@@ -230,7 +237,7 @@ tune_element_type tune_port_get_type(const tune_port *port) {
 tune_shape tune_port_get_shape(const tune_port *port) {
   if (!port)
     return {};
-  return {port->tensor->shape.data(), port->tensor->shape.size()};
+  return {port->shape.data(), port->shape.size()};
 }
 
 const char *tune_port_get_symbol(const tune_port *port, size_t axis) {
@@ -239,8 +246,14 @@ const char *tune_port_get_symbol(const tune_port *port, size_t axis) {
   return formula && !formula->empty() ? formula->c_str() : nullptr;
 }
 
+int32_t tune_port_is_sized_by_run(const tune_port *port) {
+  return port && !port->readAxes.empty();
+}
+
 size_t tune_port_get_bytes(const tune_port *port) {
-  return port ? port->tensor->byteSize() : 0;
+  return port && std::ranges::count(port->shape, -1) == 0
+             ? rt::elementCount(port->shape) * elementSize(port->tensor->type)
+             : 0;
 }
 
 float tune_port_get_scale(const tune_port *port) {

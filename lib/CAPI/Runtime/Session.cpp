@@ -14,6 +14,8 @@ struct tune_session {
   /// Kept between runs, so that a run allocates nothing.
   std::vector<const void *> inputs;
   std::vector<void *> outputs;
+  std::pair<int32_t (*)(void *), void *> canceller;
+  bool wasCancelled = false;
 };
 
 namespace {
@@ -30,6 +32,9 @@ Status takeBuffers(std::string_view kind, std::span<const tune_port> ports,
     auto refuse = [&](const auto &...parts) {
       return makeError(kind, " '", ports[i].name, "' ", parts...);
     };
+    pointers[i] = buffers[i].data;
+    if (!ports[i].readAxes.empty())
+      continue;
     if (!buffers[i].data && tensor.size() > 0)
       return refuse("is null");
     if (buffers[i].bytes != tensor.byteSize())
@@ -39,9 +44,34 @@ Status takeBuffers(std::string_view kind, std::span<const tune_port> ports,
     if (size_t size = rt::elementSize(tensor.type);
         reinterpret_cast<uintptr_t>(buffers[i].data) % size != 0)
       return refuse("is not aligned to ", size, " bytes");
-    pointers[i] = buffers[i].data;
   }
   return {};
+}
+
+void forgetReadSizes(Entry &entry) {
+  for (tune_port &port : entry.outputs)
+    for (size_t axis = 0; axis < port.readAxes.size(); ++axis)
+      if (port.readAxes[axis])
+        port.shape[axis] = -1;
+}
+
+/// For the outputs that a run has sized.
+Status deliver(tune_session &session, std::span<const tune_output> buffers) {
+  Status status;
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    tune_port &port = session.entry.outputs[i];
+    if (port.readAxes.empty())
+      continue;
+    const rt::Tensor &result = session.session.result(i);
+    port.shape = result.shape;
+    if (buffers[i].data && buffers[i].bytes < result.byteSize())
+      status = makeError("output '", port.name, "' has ", buffers[i].bytes,
+                         " bytes, expected at least ", result.byteSize());
+    else if (buffers[i].data)
+      std::copy_n(static_cast<const char *>(result.data.get()),
+                  result.byteSize(), static_cast<char *>(buffers[i].data));
+  }
+  return status;
 }
 
 template <typename Buffer>
@@ -88,6 +118,7 @@ tune_error *tune_session_create(const tune_program *program, size_t entry,
     *session = new tune_session{std::move(entries), found, std::move(*made),
                                 std::vector<const void *>(found.inputs.size()),
                                 std::vector<void *>(found.outputs.size())};
+    forgetReadSizes((*session)->entry);
     return nullptr;
   });
 }
@@ -99,6 +130,7 @@ tune_error *tune_session_set_shapes(tune_session *session,
     std::vector<rt::Shape> wanted;
     if (tune_error *error = readShapes(shapes, count, wanted))
       return error;
+    forgetReadSizes(session->entry);
     if (wanted == rt::inputShapesOf(session->entry.program->graph()))
       return nullptr;
     auto bound = rt::bindNearest(session->entries, wanted);
@@ -108,6 +140,7 @@ tune_error *tune_session_set_shapes(tune_session *session,
     session->inputs.resize(entry.inputs.size());
     session->outputs.resize(entry.outputs.size());
     session->entry = std::move(entry);
+    forgetReadSizes(session->entry);
     return nullptr;
   });
 }
@@ -142,8 +175,47 @@ tune_error *tune_session_run(tune_session *session, const tune_input *inputs,
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
                takeBuffers("output", entry.outputs, written, session->outputs));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, checkApart(entry, read, written));
-    TUNE_CHECK(TUNE_ERROR_BAD_INPUT,
-               session->session.run(session->inputs, session->outputs));
+    forgetReadSizes(session->entry);
+    session->wasCancelled = false;
+    const Status status =
+        session->session.run(session->inputs, session->outputs);
+    TUNE_CHECK(session->wasCancelled ? TUNE_ERROR_CANCELLED
+                                     : TUNE_ERROR_BAD_INPUT,
+               status);
+    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, deliver(*session, written));
+    return nullptr;
+  });
+}
+
+const void *tune_session_get_output_data(const tune_session *session,
+                                         size_t index) {
+  const tune_port *port = tune_session_get_output(session, index);
+  return tune_port_is_sized_by_run(port) &&
+                 std::ranges::count(port->shape, -1) == 0
+             ? session->session.result(index).data.get()
+             : nullptr;
+}
+
+tune_error *tune_session_set_max_iterations(tune_session *session,
+                                            int64_t iterations) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(session);
+    session->session.loopLimits.maxIterations =
+        iterations < 0 ? INT64_MAX : iterations;
+    return nullptr;
+  });
+}
+
+tune_error *tune_session_set_cancel_callback(tune_session *session,
+                                             int32_t (*cancels)(void *user),
+                                             void *user) {
+  return guard([&]() -> tune_error * {
+    TUNE_NEED(session);
+    session->canceller = {cancels, user};
+    session->session.loopLimits.cancels = [session] {
+      const auto [function, argument] = session->canceller;
+      return session->wasCancelled = function && function(argument) != 0;
+    };
     return nullptr;
   });
 }

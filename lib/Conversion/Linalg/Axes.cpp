@@ -144,6 +144,35 @@ Array lower(const Layer &layer, const op::CumSum &op) {
   return sums;
 }
 
+/// Linalg has no scatter. Each element looks through the updates of its line.
+Array lower(const Layer &layer, const op::Scatter &op) {
+  Emitter &emitter = layer.emitter;
+  const rt::Shape &shape = layer.result().shape;
+  const int64_t rank = std::ssize(shape);
+  std::vector<Read> reads;
+  for (const Array &array : layer.operands)
+    reads.push_back(aligned(array, rank));
+  reads[1].at[op.axis] = reads[2].at[op.axis] = rank;
+  const Array totals = emitter.accumulate(
+      shape, {layer.operand(2).shape[op.axis]}, reads, layer.zero(),
+      [&](Scalar total, Elements x) {
+        const Scalar old = choose(equal(emitter.counter(rank), 0),
+                                  layer.steps(0, x[0]), total),
+                     update = layer.steps(2, x[2]);
+        const Scalar combined = op.kind == ScatterKind::Add   ? old + update
+                                : op.kind == ScatterKind::Mul ? old * update
+                                : op.kind == ScatterKind::Min ? min(old, update)
+                                : op.kind == ScatterKind::Max ? max(old, update)
+                                                              : update;
+        const Scalar position = layer.position(x[1], shape[op.axis]);
+        return choose(equal(position, emitter.counter(op.axis)), combined, old);
+      });
+  return layer.isIntegral()
+             ? emitter.map({totals},
+                           [&](Elements x) { return layer.wrap(x[0]); })
+             : totals;
+}
+
 Array reduceRows(Emitter &emitter, const Array &rows, Scalar start,
                  const std::function<Scalar(Scalar, Scalar)> &update) {
   return reduceAxes(emitter, rows, {std::ssize(rows.shape) - 1},

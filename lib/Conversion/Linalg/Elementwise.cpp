@@ -84,6 +84,12 @@ Scalar integerBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
     return integerPower(a, b);
   case BinaryKind::Prelu:
     return a * choose(less(a, 0), b, 1);
+  case BinaryKind::And:
+    return a & b;
+  case BinaryKind::Or:
+    return a | b;
+  case BinaryKind::Xor:
+    return a ^ b;
   case BinaryKind::Div:
   case BinaryKind::Mod:
   case BinaryKind::Fmod:
@@ -117,6 +123,9 @@ Scalar realBinary(const Layer &layer, BinaryKind kind, Scalar a, Scalar b) {
   case BinaryKind::Min:
   case BinaryKind::Max:
   case BinaryKind::Prelu:
+  case BinaryKind::And:
+  case BinaryKind::Or:
+  case BinaryKind::Xor:
     break;
   }
   Scalar x = times(a, layer.multiplier(0));

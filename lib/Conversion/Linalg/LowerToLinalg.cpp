@@ -7,6 +7,7 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/Unroll.h"
 #include "tune/Target/Import/Evaluate.h"
 
 using namespace mlir;
@@ -249,6 +250,23 @@ LogicalResult lowerFunction(FunctionOpInterface function, ModuleOp module) {
   return success();
 }
 
+/// Takes out the layers that only name a branch's condition. Any other of their
+/// family is an error.
+Status dropConditionReads(FunctionOpInterface function) {
+  Status status;
+  function->walk([&](LayerOpInterface layer) {
+    const rt::Op op = layer.getOp();
+    if (op.is(OpKind::ReadSize) && !layer->use_empty()) {
+      layer->replaceAllUsesWith(layer->getOperands());
+      layer->erase();
+    } else if (status && op.is(OpFamily::Dynamic)) {
+      status = makeError("layer '", layer.getLayerName().str(), "' is a ",
+                         op.name(), ", which has no lowering to linalg");
+    }
+  });
+  return status;
+}
+
 /// Fixes the open axes, and folds the layers that compute tables from their
 /// sizes.
 void specialize(FunctionOpInterface function) {
@@ -293,9 +311,16 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
     ModuleOp module = getOperation();
     WalkResult walk = module.walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (auto function = dyn_cast<FunctionOpInterface>(op)) {
-        specialize(function);
-        return failed(lowerFunction(function, module)) ? WalkResult::interrupt()
-                                                       : WalkResult::skip();
+        Status status = dropConditionReads(function);
+        if (status) {
+          specialize(function);
+          status = unrollRecurrentLayers(function);
+        }
+        if (!status)
+          emitError(op->getLoc()) << status.error().message;
+        return !status || failed(lowerFunction(function, module))
+                   ? WalkResult::interrupt()
+                   : WalkResult::skip();
       }
       if (!isa<LayerOpInterface, ConstantOp>(op) &&
           op->getName().getDialectNamespace() != "kernel")

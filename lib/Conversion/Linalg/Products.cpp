@@ -206,6 +206,9 @@ double productStep(const Layer &layer) {
   return rt::stepOf(layer.operand(0)) * rt::stepOf(layer.operand(1));
 }
 
+/// It has been unrolled.
+Array lower(const Layer &, const op::Recurrent &) { __builtin_unreachable(); }
+
 Array lower(const Layer &layer, const op::BatchMatMul &) {
   const rt::Shape &shape = layer.result().shape;
   int64_t rank = std::ssize(shape);

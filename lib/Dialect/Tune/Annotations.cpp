@@ -115,11 +115,12 @@ ArrayRef<Known> listKnown() {
       {symbols, OnOp, "a dictionary of sizes",
        [](const auto &sizes) {
          return llvm::all_of(sizes, [&](const auto &symbol) {
-           return rt::isValidShape({&symbol.second, 1}) &&
+           return symbol.second >= 0 && symbol.second <= rt::maxElements &&
                   llvm::all_of(symbol.first, rt::isSymbolCharacter) &&
                   symbol.first > "A";
          });
        }},
+      {foundSizes, OnOp, "a dictionary of dictionaries of sizes"},
       {conditions, OnOp, "a dictionary of strings"},
       {fixedAxes, OnOp, "a dictionary of strings"},
       {weightBits, OnOp, "7 or 8",

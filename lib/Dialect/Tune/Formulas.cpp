@@ -170,9 +170,11 @@ void tune::fixSizes(Operation *op) {
     }
     for (Value result : member->getResults())
       result.setType(fix(result.getType()));
+    for (Region &region : member->getRegions())
+      for (Value argument : region.getArguments())
+        argument.setType(fix(argument.getType()));
   });
-  for (Value argument : function.getArguments())
-    argument.setType(fix(argument.getType()));
+
   function.setType(function.cloneTypeWith(
       llvm::map_to_vector(function.getArgumentTypes(), fix),
       llvm::map_to_vector(function.getResultTypes(), fix)));

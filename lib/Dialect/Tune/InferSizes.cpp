@@ -68,8 +68,21 @@ struct SizeRule {
     for (int64_t axis : op.axes)
       result[axis] = 1;
   }
-  void operator()(const rt::OneOf<op::CumSum, op::Norm, op::Softmax> auto &) {}
-  void operator()(const op::TopK &op) { result.back() = op.k; }
+  void operator()(const rt::OneOf<op::CumSum, op::Norm, op::ReadSize,
+                                  op::Scatter, op::Softmax> auto &) {}
+  void operator()(const op::Recurrent &op) {
+    result = {input[0] + int64_t{op.kind == RecurrentKind::Lstm}, input[1],
+              operands[1]->back()};
+  }
+  void operator()(const op::NonZero &) { result[0] += 1; }
+  void operator()(const op::Nms &op) {
+    result = *operands[1];
+    result.back() = SizeList(op.k)[0];
+  }
+  void operator()(const rt::OneOf<op::Begin, op::End> auto &) {
+    result.clear();
+  }
+  void operator()(const op::TopK &op) { result.back() = SizeList(op.k)[0]; }
   void operator()(const op::Interpolate &op) {
     result[op.axis] = operands[1]->front();
   }
@@ -81,7 +94,10 @@ struct SizeRule {
       broadcast(*other, result.size());
   }
 
-  void operator()(const op::Reshape &op) { result = op.shape; }
+  void operator()(
+      const rt::OneOf<op::Carry, op::Merge, op::Random, op::Reshape> auto &op) {
+    result = op.shape;
+  }
   void operator()(const op::Transpose &op) {
     for (size_t axis = 0; axis < input.size(); ++axis)
       result[axis] = input[op.permutation[axis]];

@@ -268,12 +268,19 @@ std::string tune::uniqueLayerName(Block &block, const Twine &base) {
     if (name.starts_with(stem))
       taken.insert(name);
   };
-  for (LayerOpInterface layer : block.getOps<LayerOpInterface>()) {
+  Operation *owner = block.getParentOp();
+  while (owner && owner->getParentOp() &&
+         !owner->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    owner = owner->getParentOp();
+  auto noteLayer = [&](LayerOpInterface layer) {
     note(layer.getLayerName());
     llvm::for_each(layer.getAbsorbedNames(), note);
-  }
-  if (auto function =
-          dyn_cast_if_present<FunctionOpInterface>(block.getParentOp()))
+  };
+  if (owner)
+    owner->walk(noteLayer);
+  else
+    block.walk(noteLayer);
+  if (auto function = dyn_cast_if_present<FunctionOpInterface>(owner))
     for (ArrayAttr ports :
          {function.getAllArgAttrs(), function.getAllResultAttrs()})
       if (ports)

@@ -55,6 +55,31 @@ static void printSizes(OpAsmPrinter &printer, Operation *, Attribute list) {
     printer.printAttribute(list);
 }
 
+/// A list of one size, written without brackets.
+static ParseResult parseSize(OpAsmParser &parser, Attribute &list) {
+  const SMLoc location = parser.getCurrentLocation();
+  Builder &builder = parser.getBuilder();
+  std::string formula;
+  int64_t number = 0;
+  if (failed(parser.parseOptionalString(&formula)) &&
+      parser.parseInteger(number))
+    return failure();
+  std::optional<rt::Sizes> sizes =
+      formula.empty() ? rt::Sizes{number}
+                      : toRuntimeSizes(builder.getStrArrayAttr({formula}));
+  if (!sizes)
+    return parser.emitError(location, "expected an integer or a formula");
+  list = toSizesAttribute(parser.getContext(), *sizes);
+  return success();
+}
+
+static void printSize(OpAsmPrinter &printer, Operation *, Attribute list) {
+  if (auto integers = dyn_cast<DenseI64ArrayAttr>(list))
+    printer << integers[0];
+  else
+    printer.printAttribute(cast<ArrayAttr>(list)[0]);
+}
+
 /// A list of one number, written without brackets.
 static ParseResult parseSingle(OpAsmParser &parser, DenseI64ArrayAttr &list) {
   int64_t value = 0;

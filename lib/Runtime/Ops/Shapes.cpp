@@ -142,6 +142,27 @@ struct ShapeRule {
     return Shape{query[0], query[1], value[2]};
   }
 
+  Result<Shape> operator()(const op::Recurrent &op) {
+    const Shape &weights = *operands[1], &hidden = *operands[2],
+                *cell = operands[3], *bias = operands[4],
+                *lengths = operands[5];
+    TUNE_TRY(checkRange("reverse", op.reverse, 0, 1));
+    if (!(op.cellClip >= 0))
+      return makeError("'cell_clip' must not be negative");
+    const bool isLstm = op.kind == RecurrentKind::Lstm;
+    if (isLstm != (cell != nullptr) ||
+        (op.kind == RecurrentKind::Gru) != (bias != nullptr))
+      return makeError("lstm alone must have a cell, and gru alone a bias");
+    const int64_t gates = countGates(op.kind);
+    if (input.size() != 3 || weights != Shape{input[2], input[2] / gates} ||
+        input[2] % gates != 0 || hidden != Shape{input[1], weights[1]} ||
+        (cell && *cell != hidden) || (bias && *bias != Shape{input[2]}) ||
+        (lengths && *lengths != Shape{input[1]}))
+      return makeError("the operands do not fit an input of shape ",
+                       formatShape(input), " and ", gates, " gates");
+    return Shape{input[0] + isLstm, input[1], weights[1]};
+  }
+
   Result<Shape> operator()(const op::Pool &op) {
     auto pool = readPool(op, input);
     TUNE_TRY(pool);
@@ -182,9 +203,10 @@ struct ShapeRule {
 
   Result<Shape> operator()(const op::TopK &op) {
     TUNE_TRY((*this)(op::Softmax()));
-    TUNE_TRY(checkRange("k", op.k, 1, input.back()));
+    TUNE_TRY(checkList("k", op.k, 1, 1));
+    TUNE_TRY(checkRange("k", op.k[0], 1, input.back()));
     TUNE_TRY(checkRange("largest", op.largest, 0, 1));
-    result.back() = op.k;
+    result.back() = op.k[0];
     return result;
   }
 
@@ -195,6 +217,18 @@ struct ShapeRule {
                        formatShape(*operands[2]), ", expected one of rank 2");
     result[op.axis] = operands[1]->front();
     return result;
+  }
+
+  Result<Shape> operator()(const op::Scatter &op) {
+    const Shape &indices = *operands[1], &updates = *operands[2];
+    if (updates.size() == input.size())
+      result[op.axis] = updates[op.axis];
+    if (auto both = broadcast(indices, updates);
+        updates != result || !both || *both != updates)
+      return makeError("indices and updates have shapes ", formatShape(indices),
+                       " and ", formatShape(updates), ", which do not fit ",
+                       formatShape(input), " along axis ", op.axis);
+    return input;
   }
 
   template <typename T>
@@ -278,6 +312,59 @@ struct ShapeRule {
                        ", which outside axis ", op.axis,
                        " does not lie within ", formatShape(input));
     return indices;
+  }
+
+  Result<Shape> operator()(const op::NonZero &) {
+    if (input.size() != 1)
+      return makeError("the input has rank ", input.size(), ", expected 1");
+    return Shape{input[0] + 1};
+  }
+
+  Result<Shape> operator()(const op::Nms &op) {
+    const Shape &scores = *operands[1];
+    TUNE_TRY(checkList("k", op.k, 1, 1));
+    if (scores.size() != 3 || input != Shape{scores[0], scores[2], 4} ||
+        *operands[2] != Shape{2})
+      return makeError("boxes, scores and thresholds have shapes ",
+                       formatShape(input), ", ", formatShape(scores), " and ",
+                       formatShape(*operands[2]),
+                       ", expected BxNx4, BxCxN and 2");
+    return Shape{scores[0], scores[1], op.k[0]};
+  }
+
+  /// `shape`, if the operand is one value.
+  Result<Shape> ifSingle(const Shape &shape, size_t operand = 0) const {
+    if (elementCount(*operands[operand]) != 1)
+      return makeError("operand ", operand, " has shape ",
+                       formatShape(*operands[operand]),
+                       ", expected one element");
+    return shape;
+  }
+
+  Result<Shape> operator()(const op::Random &op) { return ifSingle(op.shape); }
+
+  Result<Shape> operator()(const op::ReadSize &op) {
+    TUNE_TRY(checkList("size", op.size, 1, 0));
+    return ifSingle(input);
+  }
+
+  Result<Shape> operator()(const op::Begin &) { return ifSingle({}); }
+
+  Result<Shape> operator()(const op::End &) {
+    bool arePairs = operands.size() == 1 || operands.size() % 2 == 0;
+    for (size_t i = 2; arePairs && i < operands.size(); i += 2)
+      arePairs = operands[i]->size() == operands[i + 1]->size();
+    if (!arePairs)
+      return makeError("expected a next value of the same rank for each carry");
+    return ifSingle({}, operands.size() > 1);
+  }
+
+  Result<Shape> operator()(const OneOf<op::Carry, op::Merge> auto &op) {
+    for (const Shape *shape : operands.subspan(operands.size() > 1))
+      if (shape->size() != op.shape.size())
+        return makeError("an operand has rank ", shape->size(), ", expected ",
+                         op.shape.size());
+    return operands.size() > 1 ? ifSingle(op.shape) : op.shape;
   }
 };
 

@@ -14,7 +14,7 @@ bool supportsPrecision(const Op &op, Precision precision) {
                ? info.scalesRows
                : info.integerResult != IntegerResult::Conversion;
   // Two i16 activations have a product that leaves no room for a 32-bit sum.
-  if (op.is(OpFamily::Products))
+  if (op.is(OpFamily::Products) && !op.is(OpKind::Recurrent))
     return info.hasWeights() || !infoOf(precision).isWide();
   // Every range holds 0, but maybe no other value.
   if (const auto *pad = op.getIf<op::Pad>())
@@ -96,8 +96,12 @@ bool mixesAxis(const Graph &graph, const Layer &layer, size_t operand,
       return operand < 3 ? isLast || (operand > 0 && axis == 1) : axis % 2 == 1;
     else if constexpr (kind == Reduce)
       return graph.tensors[layer.outputs[0]].shape[axis] == 1;
-    else if constexpr (kind == CumSum || kind == Interpolate)
+    else if constexpr (kind == CumSum || kind == Interpolate || kind == Scatter)
       return axis == op.axis;
+    else if constexpr (kind == Recurrent)
+      return operand == 0 ? axis != 1 : operand < 5 && isLast;
+    else if constexpr (T::info.family == OpFamily::Dynamic)
+      return false;
     else if constexpr (kind == MatMul || kind == BatchMatMul ||
                        kind == Softmax || kind == Norm || kind == TopK)
       return isLast && operand < 2;
@@ -125,6 +129,19 @@ Precision conversionPrecision(ElementType from, ElementType to) {
   });
 }
 
+std::optional<double> resultOfNothing(const Op &op) {
+  if (const auto *pad = op.getIf<op::Pad>();
+      pad && pad->kind == PadKind::Constant)
+    return pad->value;
+  if (op.is(ReduceKind::Sum, OpKind::BatchMatMul, OpKind::NonZero))
+    return 0;
+  if (op.is(ReduceKind::Max, ReduceKind::Min))
+    return op.is(ReduceKind::Max) ? -INFINITY : INFINITY;
+  if (op.is(ReduceKind::Product, OpKind::Nms))
+    return op.is(OpKind::Nms) ? -1 : 1;
+  return std::nullopt;
+}
+
 int64_t countMacs(const Graph &graph, const Layer &layer) {
   if (!layer.op.is(OpFamily::Products))
     return 0;
@@ -133,6 +150,8 @@ int64_t countMacs(const Graph &graph, const Layer &layer) {
   const int64_t results = graph.tensors[layer.outputs[0]].size();
   if (layer.op.info().hasWeights())
     return results * (second.size() / second.shape[0]);
+  if (layer.op.is(OpKind::Recurrent))
+    return first.size() * second.shape[1];
   return layer.op.is(OpKind::Attention)
              ? (first.size() + results) * second.shape[1]
              : results * first.shape.back();

@@ -33,6 +33,22 @@ Result<ElementType> allAlike(OperandTypes types) {
   return *types[0];
 }
 
+/// `result`, if the operand has the type `expected`.
+Result<ElementType> ifOfType(std::optional<ElementType> type,
+                             ElementType expected, Result<ElementType> result) {
+  if (type && type != expected)
+    return makeError("an operand has type ", toString(*type), ", expected ",
+                     toString(expected));
+  return result;
+}
+
+Result<ElementType> allWhole(OperandTypes types) {
+  if (isReal(*types[0]))
+    return makeError("an operand has type ", toString(*types[0]),
+                     ", expected integers");
+  return allAlike(types);
+}
+
 Result<ElementType> castType(ElementType from, ElementType to) {
   if ((isShortFloat(from) && to != ElementType::F32) ||
       (isShortFloat(to) && from != ElementType::F32))
@@ -63,6 +79,8 @@ Result<ElementType> inferType(const Op &op, OperandTypes types, size_t result) {
     return allReal(types);
   case Reduce:
   case Binary:
+    if (op.is(BinaryKind::And, BinaryKind::Or, BinaryKind::Xor))
+      TUNE_TRY(allWhole(types));
     return op.is(ReduceKind::Mean) || op.activation() ? allReal(types)
                                                       : allAlike(types);
   case Math:
@@ -87,10 +105,30 @@ Result<ElementType> inferType(const Op &op, OperandTypes types, size_t result) {
     return castType(*types[0], op.as<op::Cast>().to);
   case Gather:
   case GatherElements:
+  case Scatter:
     if (types[1] != ElementType::I32 && types[1] != ElementType::I64)
       return makeError("the indices have type ", toString(*types[1]),
                        ", expected i32 or i64");
-    return *types[0];
+    return op.is(Scatter) ? allAlike({{types[0], types[2]}}) : *types[0];
+  case Recurrent:
+    return ifOfType(types[5], ElementType::I32, allFloat(types.first(5)));
+  case NonZero:
+    return ifOfType(types[0], ElementType::Bool, ElementType::I64);
+  case Nms:
+    TUNE_TRY(allFloat(types));
+    return ElementType::I64;
+  case Random:
+    return ifOfType(types[0], ElementType::I64, ElementType::F32);
+  case ReadSize:
+    return allWhole(types);
+  case Begin:
+  case End:
+    for (size_t i = 0; i + 1 < types.size(); i += 2)
+      TUNE_TRY(allAlike(types.subspan(i, 2)));
+    return ifOfType(types[0], ElementType::Bool, ElementType::Bool);
+  case Merge:
+    return ifOfType(types[0], ElementType::Bool, allAlike(types.subspan(1)));
+  case Carry:
   case Concat:
   case CumSum:
   case Dequantize:

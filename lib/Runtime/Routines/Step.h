@@ -72,6 +72,8 @@ struct Workspace {
   Status &status;
   /// Any thread sets it on meeting a NaN among the floats of an integer layer.
   std::atomic<bool> &metNan;
+  /// How many runs the session has made before this one.
+  uint64_t runs = 0;
 
   /// Ends the run after this step. Only the caller's thread may do so: in
   /// Step::start(), or in a step of one tile.

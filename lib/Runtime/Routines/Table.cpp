@@ -8,11 +8,14 @@ namespace {
 
 /// The first that applies and is promising is the default.
 const Variant *const variants[] = {
-    &winogradVariant,  &stripsVariant, &depthwiseVariant,   &pairsVariant,
-    &directVariant,    &poolVariant,   &reduceVariant,      &elementwiseVariant,
-    &transposeVariant, &scaledVariant, &batchMatmulVariant, &attentionVariant,
-    &rowVariant,       &viewVariant,   &copyVariant,        &lookupVariant,
-    &bandedVariant,    &jointVariant,  &referenceVariant};
+    &winogradVariant, &stripsVariant,      &depthwiseVariant,
+    &pairsVariant,    &directVariant,      &poolVariant,
+    &reduceVariant,   &elementwiseVariant, &transposeVariant,
+    &scaledVariant,   &batchMatmulVariant, &attentionVariant,
+    &rowVariant,      &viewVariant,        &copyVariant,
+    &lookupVariant,   &bandedVariant,      &jointVariant,
+    &pickVariant,     &recurrentVariant,   &controlVariant,
+    &referenceVariant};
 
 /// For each tensor, the operands and outputs that it is.
 using Readers = std::vector<int>;
@@ -272,7 +275,8 @@ std::vector<Call> resolveCalls(const Graph &graph, const Target &target) {
 std::unique_ptr<Step> bindStep(const Site &site, const Routine &routine) {
   const Variant &variant = *findVariant(routine.name);
   const Parameters &parameters = routine.parameters;
-  std::unique_ptr<Step> step = site.layers.size() == 1 && site.packings[0]
+  std::unique_ptr<Step> step = site.layers.size() == 1 && site.packings[0] &&
+                                       site.layer().op.info().hasWeights()
                                    ? site.packings[0]->bind(site, parameters)
                                    : variant.bind(site, parameters);
   auto split = static_cast<Split>(

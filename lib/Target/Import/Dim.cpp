@@ -14,6 +14,8 @@ Dim::operator int64_t() const {
   return value;
 }
 
+bool Dim::isRead() const { return tracer && tracer->isRead(formula); }
+
 Dim Dim::apply(char op, const Dim &lhs, const Dim &rhs) {
   auto compute = [&]<typename T>(const T &a, const T &b, const T &least,
                                  const T &quotient) -> T {

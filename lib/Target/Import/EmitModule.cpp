@@ -2,6 +2,8 @@
 
 #include "tune/Target/Import/EmitModule.h"
 
+#include "tune/Dialect/Tune/ControlFlow.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/Rewriting.h"
@@ -120,8 +122,9 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
   // Such as the integers between a QuantizeLinear and its DequantizeLinear.
   for (Operation &op :
        llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (op.use_empty() && !isa<func::ReturnOp>(op))
+    if (isOpTriviallyDead(&op))
       op.erase();
+  structureControlFlow(function);
 }
 
 OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,

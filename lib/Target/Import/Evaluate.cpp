@@ -26,6 +26,10 @@ static int64_t estimateWork(const rt::Graph &graph) {
   int64_t results = graph.tensors[layer.outputs[0]].size();
   if (layer.op.is(OpKind::Reduce, OpKind::TopK))
     return input.size();
+  if (layer.op.is(OpKind::Nms))
+    return results * input.shape[1];
+  if (layer.op.is(OpKind::Scatter))
+    return graph.tensors[layer.inputs[2]].size();
   int64_t taps = 0;
   if (layer.op.is(OpKind::Interpolate))
     taps = graph.tensors[layer.inputs[1]].shape[1];

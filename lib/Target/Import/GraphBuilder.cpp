@@ -32,7 +32,8 @@ Value GraphBuilder::addInput(const std::string &name, const Shape &shape,
 }
 
 Status GraphBuilder::addOutput(const std::string &name, const Value &value) {
-  Result<rt::TensorId> id = place(value);
+  TUNE_ASSIGN(tensor, materialize(value));
+  Result<rt::TensorId> id = place(tensor);
   TUNE_TRY(id);
   result.graph.outputs.push_back({name, *id});
   return {};
@@ -59,13 +60,27 @@ Status GraphBuilder::importOp(const std::string &description,
                               const std::function<Status()> &import) {
   if (!tracer)
     return import();
-  tracer->setOrigin(description);
+  std::string outer = tracer->exchangeOrigin(description);
   Status status = import();
+  if (status && tracer->lacksSize)
+    status = makeError("it needs a size that is known before the run, but that "
+                       "one is read from data");
+  if (!status)
+    tracer->mendGuess();
+  const bool isExplained = tracer->isStale();
   for (const Value *operand : operands)
-    if (!status && operand)
+    if (!status && !isExplained && operand)
       tracer->fix(operand->symbols);
+  tracer->lacksSize = false;
+  tracer->exchangeOrigin(std::move(outer));
   return status && tracer->isStale() ? makeError("it needs a fixed size")
                                      : status;
+}
+
+void GraphBuilder::hoistLayers(size_t first, size_t place) {
+  std::vector<rt::Layer> &layers = result.graph.layers;
+  std::rotate(layers.begin() + static_cast<ptrdiff_t>(place),
+              layers.begin() + static_cast<ptrdiff_t>(first), layers.end());
 }
 
 void GraphBuilder::setTarget(std::string name) {
@@ -126,7 +141,7 @@ static std::list<Value> widenBesideDoubles(Operands &operands) {
 Result<Shape> GraphBuilder::inferOpenShape(const rt::Op &op,
                                            const Operands &operands,
                                            const rt::Shape &shape) {
-  if (!tracer || tracer->listOpen().empty())
+  if (!tracer || !tracer->hasSymbols())
     return Shape(shape);
   std::vector<SizeList> lists(
       std::max(operands.size(), op.info().operands.size()));
@@ -155,7 +170,7 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
   std::vector<rt::Shape> sizes(layer.inputs.size());
   std::vector<const rt::Shape *> shapes(sizes.size());
   std::vector<std::optional<rt::ElementType>> types(shapes.size());
-  bool readsData = false;
+  bool readsData = info.steers || op.is(OpKind::Random);
   std::set<std::string> symbols;
   layer.op.forEachSizes([&](const rt::Sizes &attribute) {
     for (const Size &size : SizeList(attribute))
@@ -185,9 +200,10 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
     return evaluate(std::move(layer), operands, value, budget);
   TUNE_ASSIGN(open, inferOpenShape(op, operands, shape));
   value.shape = open;
-  if (!readsData) {
+  if (!readsData)
     value.symbols = std::move(symbols);
-    value.known = foldSizes(op, operands, value, budget).value_or(value.known);
+  value.known = foldSizes(op, operands, value, budget).value_or(value.known);
+  if (std::ranges::count(value.known, 0, &Ratio::bottom) == 0) {
     Shape tops;
     for (const Ratio &ratio : value.known)
       tops.push_back(ratio.top);
@@ -238,13 +254,13 @@ Result<Value> GraphBuilder::transpose(const Value &value,
     return moved;
   }
   TUNE_TRY(place(value));
-  if (auto known = transposed.find({value.id, permutation});
-      known != transposed.end())
+  if (auto known = memo.transposed.find({value.id, permutation});
+      known != memo.transposed.end())
     return known->second;
   Result<Value> moved = helper(op::Transpose{permutation}, {&value});
   TUNE_TRY(moved);
   moved->name = value.name;
-  transposed[{value.id, permutation}] = *moved;
+  memo.transposed[{value.id, permutation}] = *moved;
   return moved;
 }
 

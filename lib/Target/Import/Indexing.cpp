@@ -111,10 +111,8 @@ Result<Value> buildGatherNd(GraphBuilder &builder, const Value &input,
 }
 
 Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
-                             const Value &indices, const Value &updates) {
-  if (indices.isComputed())
-    return makeError(
-        "the indices depend on the model's inputs, expected constants");
+                             const Value &indices, const Value &updates,
+                             ScatterKind kind) {
   TUNE_ASSIGN(rows, findRows(builder, input, indices, 0));
   Shape shape = rows.table.shape;
   Shape expected = rows.numbers.shape;
@@ -123,10 +121,22 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
     return makeError("the updates have shape ", formatShape(updates.shape),
                      ", expected ", formatShape(expected));
 
-  // Append the updates to the rows, and gather the rows that remain.
+  if (updates.isEmpty())
+    return input;
+  if (kind != ScatterKind::Replace || rows.numbers.isComputed() ||
+      shape[0].isOpen()) {
+    Composer c(builder);
+    Shape column(shape.size(), 1);
+    column[0] = shape[0] = rows.numbers.size();
+    return c.reshape(c.apply(op::Scatter{kind, 0},
+                             {rows.table, c.reshape(rows.numbers, column),
+                              c.reshape(updates, shape)}),
+                     input.shape);
+  }
+
+  // Append the updates to the rows, and gather the rows that remain. Unlike a
+  // scatter, both have integer forms.
   int64_t count = shape[0];
-  if (rows.numbers.isComputed())
-    return makeError("an axis that is indexed is open");
   TUNE_TRY(checkFoldedShape({count}));
   Ints sources = countUp(count);
   int64_t source = count;
@@ -139,6 +149,33 @@ Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
               buildGather(builder, all,
                           makeInts(rt::ElementType::I64, {count}, sources), 0));
   return builder.reshape(kept, input.shape);
+}
+
+Result<Value> buildScatterElements(GraphBuilder &builder, const Value &input,
+                                   const Value &indices, const Value &updates,
+                                   int64_t axis, ScatterKind kind) {
+  if (indices.shape != updates.shape ||
+      indices.shape.size() != input.shape.size())
+    return makeError("indices and updates have shapes ",
+                     formatShape(indices.shape), " and ",
+                     formatShape(updates.shape), ", expected one of rank ",
+                     input.shape.size());
+  TUNE_TRY(checkIndices(indices, input.shape[axis]));
+  if (updates.isEmpty())
+    return input;
+  Composer c(builder);
+  // The indices may cover only the start of another axis.
+  for (int64_t other = 0; other < std::ssize(input.shape); ++other) {
+    const Dim &size = input.shape[other], &covered = updates.shape[other];
+    if (other == axis || covered == size)
+      continue;
+    TUNE_ASSIGN(front, c.slice(input, other, 0, covered));
+    return c.join(
+        {buildScatterElements(builder, front, indices, updates, axis, kind),
+         c.slice(input, other, covered, size - covered)},
+        other);
+  }
+  return builder.helper(op::Scatter{kind, axis}, {&input, &indices, &updates});
 }
 
 Result<Value> buildOneHot(GraphBuilder &builder, const Value &indices,

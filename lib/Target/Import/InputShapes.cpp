@@ -280,7 +280,7 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
                        format(*input.dimensions),
                        "; fix it with --input-shape NAME=SIZExSIZE...");
   // Samples that tell no sizes must be read at those that the user means.
-  if (lack && (!request.tracer || request.samples))
+  if (lack && (!request.opensAxes || request.samples))
     return *lack;
   const std::set<const Dimension *> guessed = guessSizes(inputs, request.guess);
 
@@ -289,7 +289,7 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
   for (const DeclaredInput &input : inputs) {
     rt::Shape shape;
     for (const Dimension &dimension : *input.dimensions) {
-      if (request.tracer && dimension.staysOpen) {
+      if (request.opensAxes && dimension.staysOpen) {
         const std::string &symbol = symbols[&dimension] =
             declareSymbol(dimension, shape.size(), declared);
         request.tracer->declare(symbol, dimension.size);

@@ -66,11 +66,11 @@ Names findLengths(const ImportedGraph &doubled, const Names &inputs) {
   return lengths;
 }
 
-/// Each attempt but the last settles a symbol.
+/// Each attempt but the last settles a symbol, or learns something else.
 Result<ImportedGraph> readUntilSettled(ShapeRequest &request,
                                        SizeTracer &tracer,
                                        const ModelImport &read) {
-  constexpr int mostAttempts = 32;
+  constexpr int mostAttempts = 32, mostInAll = 256;
   request.tracer = &tracer;
   for (int attempt = 1;; ++attempt) {
     tracer.restart();
@@ -78,7 +78,7 @@ Result<ImportedGraph> readUntilSettled(ShapeRequest &request,
     Result<ImportedGraph> imported = read(request);
     if (tracer.isStale() ? attempt == mostAttempts : !imported)
       tracer.fix(tracer.listOpen());
-    if (!tracer.isStale()) {
+    if (!tracer.isStale() || attempt == mostInAll) {
       request.tracer = nullptr;
       return imported;
     }
@@ -89,8 +89,9 @@ Result<ImportedGraph> readUntilSettled(ShapeRequest &request,
 Result<ImportedGraph> readGuessing(const std::string &path,
                                    ShapeRequest &request, bool keepsOpen,
                                    const ModelImport &read) {
-  if (!keepsOpen)
-    return read(request);
+  request.opensAxes = keepsOpen;
+  if (SizeTracer tracer; !keepsOpen)
+    return readUntilSettled(request, tracer, read);
   std::string cause;
   for (request.guess = 0; request.guess < guessCount; ++request.guess) {
     SizeTracer tracer;
@@ -127,9 +128,9 @@ Result<ImportedGraph> readWithOpenAxes(const std::string &path,
   // more, at size 2, to see whether a layer mixes the two. A model that cannot
   // take 2 has no length there either.
   const Guesses guesses = findGuesses(*imported, request.given, request.dims);
-  if (!guesses.inputs.empty() && request.tuned.empty())
-    if (Result<ImportedGraph> doubled =
-            read({.given = guesses.doubled, .dims = request.dims}))
+  if (ShapeRequest fixed = {.given = guesses.doubled, .dims = request.dims};
+      !guesses.inputs.empty() && request.tuned.empty())
+    if (Result<ImportedGraph> doubled = readGuessing(path, fixed, false, read))
       request.lengths = findLengths(*doubled, guesses.inputs);
   if (request.lengths.empty())
     return imported;

@@ -1,9 +1,11 @@
-//===- Recurrent.cpp - RNN, GRU and LSTM, unrolled ------------------------===//
+//===- Recurrent.cpp - RNN, GRU and LSTM ----------------------------------===//
 
 #include "tune/Target/Import/Recurrent.h"
 
-#include "tune/Support/Limits.h"
+#include "tune/Target/Import/ControlFlow.h"
+#include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
 
@@ -39,15 +41,11 @@ Status expectShape(const std::optional<Value> &value, std::string_view what,
 }
 
 Status checkOperands(const Value &input, const RecurrentCell &cell,
-                     const RecurrentState &initial, const Ints &lengths) {
+                     const RecurrentState &initial, const Value *lengths) {
   if (input.shape.size() != 3 || input.isEmpty())
     return makeError("the input has shape ", formatShape(input.shape),
                      ", expected 3 axes, none empty");
-  const int64_t steps = input.shape[0];
-  const Dim batch = input.shape[1];
-  if (steps > limits::maxRecurrentSteps)
-    return makeError("the sequence has ", steps, " steps, expected at most ",
-                     limits::maxRecurrentSteps);
+  const Dim steps = input.shape[0], batch = input.shape[1];
   if (cell.hiddenWeights.shape.size() != 2 || cell.hiddenWeights.isEmpty())
     return makeError("the hidden weights have shape ",
                      formatShape(cell.hiddenWeights.shape),
@@ -64,10 +62,14 @@ Status checkOperands(const Value &input, const RecurrentCell &cell,
   TUNE_TRY(expectShape(cell.peepholes, "peepholes", {3 * units}));
   TUNE_TRY(expectShape(initial.hidden, "hidden states", {batch, units}, false));
   TUNE_TRY(expectShape(initial.cell, "cell states", {batch, units}, false));
-  if (!lengths.empty() &&
-      (std::ssize(lengths) != batch || std::ranges::min(lengths) < 1 ||
-       std::ranges::max(lengths) > steps))
-    return makeError("the sequences have lengths ", formatInts(lengths),
+  if (lengths && (lengths->shape != Shape{batch} || rt::isReal(lengths->type)))
+    return makeError("the lengths are ", formatShape(lengths->shape), " ",
+                     rt::toString(lengths->type), ", expected ", batch,
+                     " integers");
+  if (const Ints known =
+          lengths && !lengths->isComputed() ? toInts(*lengths) : Ints{1};
+      std::ranges::min(known) < 1 || std::ranges::max(known) > steps)
+    return makeError("the sequences have lengths ", formatInts(known),
                      ", expected ", batch, " from 1 to ", steps);
   return {};
 }
@@ -76,9 +78,10 @@ struct State {
   Term hidden, cell;
 };
 
-class Unroller {
+/// One step, as plain layers.
+class Stepper {
 public:
-  Unroller(Composer &c, const RecurrentCell &cell)
+  Stepper(Composer &c, const RecurrentCell &cell)
       : c(c), cell(cell), units(cell.hiddenWeights.shape[1]),
         rows(cell.hiddenWeights.shape[0]),
         hiddenBias(cell.hiddenBias.value_or(zeros({rows}))) {
@@ -182,50 +185,119 @@ private:
   Term gateWeights = Value(), candidateWeights = Value();
 };
 
+/// The kind of `tune.recurrent` that computes the cell, if one does.
+std::optional<RecurrentKind> findLayerKind(const RecurrentCell &cell) {
+  if (!cell.hasUsualActivations || cell.peepholes || cell.gateClip ||
+      cell.coupledGates)
+    return std::nullopt;
+  using enum RecurrentKind;
+  return cell.kind == Kind::Lstm  ? Lstm
+         : cell.kind == Kind::Gru ? (cell.resetsLast ? Gru : GruResetFirst)
+         : cell.hasRelu           ? RnnRelu
+                                  : Rnn;
+}
+
+/// One layer for all steps. `state` holds the first states, and gets the last
+/// cell.
+Term runLayer(GraphBuilder &builder, const RecurrentCell &cell,
+              RecurrentKind kind, const Value &projected, State &state,
+              const Value *lengths) {
+  Composer c(builder);
+  const bool isLstm = kind == RecurrentKind::Lstm;
+  const Value bias =
+      cell.hiddenBias.value_or(zeros({cell.hiddenWeights.shape[0]}));
+  TUNE_ASSIGN(all,
+              builder.helper(
+                  op::Recurrent{kind, cell.reverse, cell.cellClip.value_or(0)},
+                  {&projected, &cell.hiddenWeights, &*state.hidden,
+                   isLstm ? &*state.cell : nullptr,
+                   kind == RecurrentKind::Gru ? &bias : nullptr, lengths}));
+  if (isLstm)
+    state.cell =
+        c.reshape(c.slice(all, 0, projected.shape[0], 1), state.cell->shape);
+  return c.slice(all, 0, 0, projected.shape[0]);
+}
+
+/// The same as a loop, or as plain layers for a single step.
+Term runSteps(GraphBuilder &builder, Stepper &stepper, bool reverse,
+              const Value &projected, State &state, const Value *lengths) {
+  Composer c(builder);
+  const Dim steps = projected.shape[0];
+  auto body = [&](const ValueList &arguments) -> Result<ValueList> {
+    TUNE_ASSIGN(step, reverse ? c.sub(c.size(steps - 1), arguments[0])
+                              : arguments[0]);
+    State next = stepper.step(buildGather(builder, projected, step, 0),
+                              {arguments[1], arguments[2]});
+    if (lengths) {
+      const Term moves =
+          c.reshape(c.less(c.cast(step, lengths->type), *lengths),
+                    {projected.shape[1], 1});
+      next = {c.select(moves, next.hidden, arguments[1]),
+              c.select(moves, next.cell, arguments[2])};
+    }
+    TUNE_TRY(next.hidden);
+    TUNE_TRY(next.cell);
+    return ValueList{makeScalar(rt::ElementType::Bool, 1), *next.hidden,
+                     *next.cell, *next.hidden};
+  };
+  if (steps.is(1)) {
+    TUNE_ASSIGN(results, body({makeScalar(rt::ElementType::I64, 0),
+                               *state.hidden, *state.cell}));
+    state.cell = results[2];
+    return c.reshape(results[1], withRank(results[1].shape, 3));
+  }
+  const Value count = builder.addSizes({}, {steps});
+  TUNE_ASSIGN(results, buildCountedLoop(builder, &count,
+                                        makeScalar(rt::ElementType::Bool, 1),
+                                        {*state.hidden, *state.cell}, body));
+  state.cell = results[1];
+  return reverse ? reverseAxis(builder, results[2], 0) : results[2];
+}
+
 } // namespace
 
 Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                                        const Value &input,
                                        const RecurrentCell &cell,
                                        const RecurrentState &initial,
-                                       const Ints &lengths) {
+                                       const Value *lengths) {
   TUNE_TRY(checkOperands(input, cell, initial, lengths));
-  const int64_t steps = input.shape[0];
-  const Dim batch = input.shape[1];
-  int64_t units = cell.hiddenWeights.shape[1];
-  bool isLstm = cell.kind == Kind::Lstm;
+  const Dim steps = input.shape[0], batch = input.shape[1];
+  const int64_t units = cell.hiddenWeights.shape[1];
   Composer c(builder);
-  Unroller unroller(c, cell);
-  Term projected = c.reshape(unroller.projectInput(input),
-                             {steps * batch, cell.hiddenWeights.shape[0]});
+  const std::optional<Shape> known = lengths ? toSizes(*lengths) : Shape();
+  const bool areWhole = known && known->is(Shape(known->size(), steps));
+  TUNE_ASSIGN(narrow,
+              areWhole ? Value() : c.cast(*lengths, rt::ElementType::I32));
+  lengths = areWhole ? nullptr : &narrow;
 
+  Stepper stepper(c, cell);
+  TUNE_ASSIGN(projected, stepper.projectInput(input));
   TUNE_ASSIGN(zero, buildExpand(builder, makeScalar(0), {batch, units}));
   State state = {initial.hidden.value_or(zero), initial.cell.value_or(zero)};
-  std::vector<Term> outputs(steps, zero);
-  for (int64_t count = 0; count < steps; ++count) {
-    int64_t step = cell.reverse ? steps - 1 - count : count;
-    State next =
-        unroller.step(c.slice(projected, 0, step * batch, batch), state);
-    outputs[step] = next.hidden;
-    if (!lengths.empty() && step >= std::ranges::min(lengths)) {
-      Ints active;
-      for (int64_t length : lengths)
-        active.push_back(step < length);
-      Value mask = makeInts(rt::ElementType::Bool, {batch, 1}, active);
-      outputs[step] = c.select(mask, next.hidden, zero);
-      next.hidden = c.select(mask, next.hidden, state.hidden);
-      if (isLstm)
-        next.cell = c.select(mask, next.cell, state.cell);
-    }
-    state = next;
-    TUNE_TRY(state.hidden);
-    TUNE_TRY(state.cell);
-  }
-  Term sequence = c.reshape(c.join(outputs, 0), {steps, batch, units});
-  TUNE_TRY(sequence);
-  return RecurrentResult{
-      *sequence,
-      {*state.hidden, isLstm ? std::optional(*state.cell) : std::nullopt}};
+  // In a single step, the product with the state can be quantized too.
+  const std::optional<RecurrentKind> kind =
+      steps.is(1) ? std::nullopt : findLayerKind(cell);
+  TUNE_ASSIGN(states,
+              kind ? runLayer(builder, cell, *kind, projected, state, lengths)
+                   : runSteps(builder, stepper, cell.reverse, projected, state,
+                              lengths));
+  TUNE_ASSIGN(hidden, c.reshape(c.slice(states, 0,
+                                        cell.reverse ? Dim(0) : steps - 1, 1),
+                                {batch, units}));
+  TUNE_TRY(state.cell);
+  TUNE_ASSIGN(sequence,
+              !lengths
+                  ? states
+                  : c.select(c.less(c.reshape(c.cast(buildCount(builder, steps),
+                                                     narrow.type),
+                                              {steps, 1, 1}),
+                                    c.reshape(narrow, {batch, 1})),
+                             states, makeScalar(0)));
+  return RecurrentResult{sequence,
+                         {hidden, cell.kind == Kind::Lstm
+                                      ? std::optional(*state.cell)
+                                      : std::nullopt}};
 }
 
 } // namespace tune::importer

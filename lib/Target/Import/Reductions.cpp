@@ -91,15 +91,15 @@ Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
 }
 
 Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
-                              int64_t axis, int64_t count, bool largest) {
+                              int64_t axis, const Dim &count, bool largest) {
   Shape shape = input.shape;
-  if (count < 0 || count > shape[axis].peek())
+  if (count.peek() < 0 || count.peek() > shape[axis].peek())
     return makeError("cannot take the best ", count, " of ", shape[axis],
                      " values");
   shape[axis] = count;
   if (hasNoElements(shape))
     return makeEmpty(rt::ElementType::I64, shape);
-  return buildAlong(builder, op::TopK{count, largest}, input, axis);
+  return buildAlong(builder, op::TopK{Shape{count}, largest}, input, axis);
 }
 
 Result<Value> buildCumSum(GraphBuilder &builder, const Value &input,

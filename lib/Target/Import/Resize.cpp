@@ -64,6 +64,8 @@ private:
   }
 
   Term scale() {
+    if (axis.computedScale)
+      return *axis.computedScale;
     return axis.scale != 0 ? makeScalar(axis.scale)
                            : c.div(c.size(axis.size, F32), c.size(length, F32));
   }
@@ -130,8 +132,9 @@ private:
     case Rounding::Floor:
       return c.math(MathKind::Floor, sources);
     case Rounding::ByScale:
-      return c.math(fixedScale() < 1 ? MathKind::Ceil : MathKind::Floor,
-                    sources);
+      return c.select(c.less(scale(), makeScalar(1)),
+                      c.math(MathKind::Ceil, sources),
+                      c.math(MathKind::Floor, sources));
     case Rounding::Ceil:
       break;
     }
@@ -202,7 +205,7 @@ Result<Value> buildResize(GraphBuilder &builder, const Value &input,
                        ", expected both to be positive");
     TUNE_TRY(checkFoldedShape({axis.size}));
     // Otherwise it stays 0, and is computed from the sizes.
-    if (axis.scale == 0 &&
+    if (axis.scale == 0 && !axis.computedScale &&
         (axis.size * length.peek()).is(length * axis.size.peek()))
       axis.scale = static_cast<float>(axis.size.peek()) /
                    static_cast<float>(length.peek());

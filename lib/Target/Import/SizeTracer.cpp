@@ -7,8 +7,79 @@
 namespace tune::importer {
 
 void SizeTracer::restart() {
+  for (const Read &read : std::exchange(reads, {}))
+    sizes.erase(read.symbol);
+  readsByOwner.clear();
+  guard.clear();
   conditions.clear();
-  stale = false;
+  stale = lacksSize = false;
+}
+
+std::string SizeTracer::exchangeOrigin(std::string op) {
+  mismatch = 0;
+  return std::exchange(origin, std::move(op));
+}
+
+Dim SizeTracer::read(const std::string &owner, std::string_view stem,
+                     int64_t guess) {
+  const std::string key = concat(readsByOwner[owner]++, " ", owner);
+  if (pinned.contains(key))
+    return pinned[key];
+  std::string symbol(stem);
+  for (size_t number = reads.size() + 1; sizes.contains(symbol); ++number)
+    symbol = concat(stem, "_", number);
+  reads.push_back({symbol, key});
+  sizes[symbol] = guesses.contains(key) ? guesses[key] : guess;
+  return get(symbol);
+}
+
+bool SizeTracer::isRead(const Size &size, size_t first) const {
+  const std::set<std::string> symbols =
+      first < reads.size() ? size.getSymbols() : std::set<std::string>();
+  return std::ranges::any_of(
+      std::span(reads).subspan(first),
+      [&](const Read &read) { return symbols.contains(read.symbol); });
+}
+
+std::optional<int64_t> SizeTracer::findRoot(const Size &difference,
+                                            const std::string &symbol) const {
+  rt::Symbols moved = sizes;
+  auto at = [&](int64_t value) {
+    moved[symbol] = std::clamp<int64_t>(value, 0, rt::maxElements);
+    return std::clamp(rt::evaluate(difference.getFormula(), moved).value_or(1),
+                      -rt::maxElements, rt::maxElements);
+  };
+  const int64_t value = sizes.at(symbol), slope = at(value + 1) - at(value);
+  const int64_t root = slope == 0 ? 0 : value - at(value) / slope;
+  return root > 0 && root <= rt::maxElements && at(root) == 0
+             ? std::optional(root)
+             : std::nullopt;
+}
+
+void SizeTracer::mendGuess() {
+  for (const Read &read : llvm::reverse(reads))
+    if (!stale && !guesses.contains(read.key) &&
+        mismatch.getSymbols().contains(read.symbol))
+      if (const std::optional<int64_t> root = findRoot(mismatch, read.symbol)) {
+        guesses[read.key] = *root;
+        stale = true;
+      }
+}
+
+const std::string *SizeTracer::recall(const std::string &name) const {
+  const auto found = facts.find(name);
+  return found == facts.end() ? nullptr : &found->second;
+}
+
+void SizeTracer::learn(const std::string &name, std::string fact) {
+  facts[name] = std::move(fact);
+  stale = true;
+}
+
+void SizeTracer::addCondition(const std::string &condition,
+                              const std::string &reason) {
+  conditions.emplace(
+      guard.empty() ? condition : concat(condition, " if ", guard), reason);
 }
 
 void SizeTracer::declare(const std::string &symbol, int64_t size) {
@@ -31,6 +102,15 @@ Dim SizeTracer::get(const std::string &symbol) {
 
 bool SizeTracer::solve(const Size &difference) {
   const std::set<std::string> symbols = difference.getSymbols();
+  if (isRead(difference)) {
+    const auto read = std::ranges::find(reads, *symbols.begin(), &Read::symbol);
+    if (symbols.size() > 1 || difference.divideBy(Size::symbol(read->symbol))
+                                      .second.getSymbols()
+                                      .size() == 1)
+      return false;
+    pinned[read->key] = sizes.at(read->symbol);
+    return stale = true;
+  }
   for (const std::string &symbol : llvm::reverse(order)) {
     if (!symbols.contains(symbol))
       continue;
@@ -60,6 +140,8 @@ void SizeTracer::require(char relation, const Size &difference) {
           relation == '=' ? difference.boundForZero() : std::nullopt)
     return require('<', *bound);
   const Size negated = Size(0) - difference;
+  if (relation == '!')
+    mismatch = difference;
   // No tensor is large enough to tell.
   const std::optional<int64_t> room =
       Size::parse(difference.getFormula(), [](std::string_view) { return 0; })
@@ -73,18 +155,20 @@ void SizeTracer::require(char relation, const Size &difference) {
           : isFar || difference.isAtLeast(0))
     return;
   const auto [first, second] = difference.getSides();
-  if (relation == '<' && first == "1" && sizes.contains(second))
+  if (relation == '<' && first == "1" && sizes.contains(second) &&
+      !isRead(difference))
     return fix({second});
-  conditions.emplace(
-      relation == '<'
-          ? concat(second, " <= ", first)
-          : concat(first, relation == '=' ? " == " : " != ", second),
-      origin);
+  addCondition(relation == '<'
+                   ? concat(second, " <= ", first)
+                   : concat(first, relation == '=' ? " == " : " != ", second),
+               origin);
 }
 
 void SizeTracer::fix(const std::set<std::string> &symbols) {
   for (const std::string &symbol : symbols)
-    if (settled.emplace(symbol, sizes.at(symbol)).second) {
+    if (isRead(Size::symbol(symbol))) {
+      lacksSize = true;
+    } else if (settled.emplace(symbol, sizes.at(symbol)).second) {
       fixed[symbol] = concat(sizes.at(symbol), " by ", origin);
       stale = true;
     }
@@ -101,6 +185,8 @@ std::set<std::string> SizeTracer::listOpen() const {
 void SizeTracer::describe(rt::Graph &graph) const {
   for (const std::string &symbol : listOpen())
     graph.sizes[symbol] = sizes.at(symbol);
+  for (const Read &read : reads)
+    graph.sizes[read.symbol] = sizes.at(read.symbol);
   graph.conditions = conditions;
 }
 

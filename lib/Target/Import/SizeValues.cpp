@@ -9,6 +9,7 @@
 
 #include <bit>
 #include <cmath>
+#include <ranges>
 
 namespace tune::importer {
 namespace {
@@ -25,6 +26,8 @@ Ratio reduce(const Dim &top, int64_t bottom) {
   return {divideDown(top, common), bottom / common};
 }
 
+bool isKnown(const Ratio &ratio) { return ratio.bottom != 0; }
+
 std::optional<Ratios> readRatios(const Value &value) {
   if (value.isComputed())
     return value.known.empty() ? std::nullopt : std::optional(value.known);
@@ -40,6 +43,14 @@ std::optional<Ratios> readRatios(const Value &value) {
     ratios.push_back(reduce(static_cast<int64_t>(element * finest), finest));
   }
   return ratios;
+}
+
+/// Whether a comparison with 0 may go by the traced value. For a size that is
+/// read, the other outcome is as likely.
+bool mayDecide(const Dim &difference, bool isEquality) {
+  const Size formula = difference.getFormula();
+  return !difference.isRead() || formula.isAtLeast(isEquality) ||
+         (Size(0) - formula).isAtLeast(1);
 }
 
 /// Whether a float holds it without rounding, and no product with it overflows.
@@ -77,20 +88,32 @@ MaybeRatio foldBinary(BinaryKind kind, const Ratio &lhs, const Ratio &rhs,
     return reduce(a - divideDown(a, b) * b, bottom);
   case BinaryKind::Pow:
   case BinaryKind::Prelu:
+  case BinaryKind::And:
+  case BinaryKind::Or:
+  case BinaryKind::Xor:
     break;
   }
   return std::nullopt;
 }
 
 MaybeRatio foldElement(const rt::Op &op, const Ratios &operands,
-                       rt::ElementType type) {
+                       rt::ElementType from, rt::ElementType type) {
   const auto &[top, bottom] = operands[0];
+  if (op.is(OpKind::Select) ? !isKnown(operands[0]) || !mayDecide(top, true)
+                            : !std::ranges::all_of(operands, isKnown))
+    return op.is(OpKind::Cast) && type == rt::ElementType::I64 &&
+                   !isKnown(operands[0]) && !rt::isReal(from)
+               ? MaybeRatio(operands[0])
+               : std::nullopt;
   if (const auto *binary = op.getIf<op::Binary>())
     return foldBinary(binary->kind, operands[0], operands[1], rt::isReal(type));
   if (op.is(OpKind::Select))
     return operands[top != 0 ? 1 : 2];
   if (op.is(OpKind::Compare) && isExact(operands[0]) && isExact(operands[1])) {
     const Dim a = top * operands[1].bottom, b = operands[1].top * bottom;
+    if (!mayDecide(op.is(CompareKind::LessEqual) ? b - a : a - b,
+                   op.is(CompareKind::Equal, CompareKind::NotEqual)))
+      return std::nullopt;
     return Ratio{op.is(CompareKind::Equal)      ? a == b
                  : op.is(CompareKind::NotEqual) ? a != b
                  : op.is(CompareKind::Less)     ? a < b
@@ -99,14 +122,14 @@ MaybeRatio foldElement(const rt::Op &op, const Ratios &operands,
   if (op.is(OpKind::Cast)) {
     using enum rt::ElementType;
     if (type == Bool)
-      return Ratio{top != 0};
+      return mayDecide(top, true) ? MaybeRatio({top != 0}) : std::nullopt;
     if (rt::isReal(type)
             ? isExact(operands[0])
             : type == I64 || (type == I32 &&
                               top.peek() == static_cast<int32_t>(top.peek())))
       return rt::isReal(type) ? operands[0] : Ratio{top / bottom};
   }
-  if (op.is(MathKind::Neg, MathKind::Abs))
+  if (op.is(MathKind::Neg) || (op.is(MathKind::Abs) && mayDecide(top, false)))
     return Ratio{op.is(MathKind::Neg) || top < 0 ? -top : top, bottom};
   if (op.is(MathKind::Floor, MathKind::Ceil))
     return Ratio{
@@ -153,6 +176,22 @@ bool isSmall(const Value &value) {
 
 } // namespace
 
+std::vector<Ratio> listElements(const Value &value) {
+  Ratios ratios = readRatios(value).value_or(Ratios(value.size(), {-1, 0}));
+  for (auto [index, ratio] : llvm::enumerate(ratios))
+    if (!isKnown(ratio) && ratio.top.is(-1))
+      ratio.top = value.id * rt::maxElements + static_cast<int64_t>(index);
+  return ratios;
+}
+
+bool isReadFromData(const Value &value, const SizeTracer &tracer) {
+  return value.isComputed() && !toSizes(value) &&
+         (value.symbols.empty() ||
+          std::ranges::any_of(value.symbols, [&](const std::string &symbol) {
+            return tracer.isRead(Size::symbol(symbol));
+          }));
+}
+
 std::optional<Shape> toSizes(const Value &value) {
   std::optional<Ratios> ratios = readRatios(value);
   Shape sizes;
@@ -172,12 +211,14 @@ std::optional<Ratios> foldSizes(const rt::Op &op, const Operands &operands,
     return std::nullopt;
   std::vector<Ratios> elements;
   for (const Value *operand : operands) {
-    std::optional<Ratios> own =
-        operand && isSmall(*operand) ? readRatios(*operand) : std::nullopt;
-    if (!own)
+    if (!operand || !isSmall(*operand) ||
+        (!operand->isComputed() && !readRatios(*operand)))
       return std::nullopt;
-    elements.push_back(std::move(*own));
+    elements.push_back(listElements(*operand));
   }
+  if (rt::isReal(result.type) &&
+      std::ranges::none_of(elements | std::views::join, isKnown))
+    return std::nullopt;
   if (op.is(OpFamily::Movement) && !op.is(OpKind::Pad))
     return foldMovement(op, operands, elements, result, budget);
   if (op.is(ReduceKind::Product, ReduceKind::Sum) && result.size() == 1) {
@@ -199,10 +240,8 @@ std::optional<Ratios> foldSizes(const rt::Op &op, const Operands &operands,
         return std::nullopt;
       given.push_back(own[i % own.size()]);
     }
-    MaybeRatio element = foldElement(op, given, result.type);
-    if (!element)
-      return std::nullopt;
-    folded.push_back(*element);
+    folded.push_back(foldElement(op, given, operands[0]->type, result.type)
+                         .value_or(Ratio{-1, 0}));
   }
   return folded;
 }

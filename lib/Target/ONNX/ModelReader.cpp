@@ -56,16 +56,8 @@ std::set<std::string> tensorNames(const onnx::GraphProto &graph) {
   return names;
 }
 
-Error doublePort() {
-  return makeError(
-      "element type DOUBLE is not supported for inputs and outputs");
-}
-
 Result<rt::ElementType> portType(const onnx::ValueInfoProto &port) {
-  int type = port.type().tensor_type().elem_type();
-  if (type == onnx::TensorProto::DOUBLE)
-    return doublePort();
-  return toElementType(type);
+  return toElementType(port.type().tensor_type().elem_type());
 }
 
 std::optional<rt::ElementType> shortPortType(const onnx::ValueInfoProto &port) {
@@ -228,8 +220,7 @@ private:
       Result<const Value *> value = find(output.name());
       if (!value)
         return within(place, value.error());
-      if ((*value)->type == rt::ElementType::F64)
-        return within(place, doublePort());
+      builder.setTarget(output.name());
       if (Status status = builder.addOutput(output.name(), **value); !status)
         return within(place, status.error());
       if (std::optional<rt::ElementType> type = shortPortType(output))
@@ -263,9 +254,13 @@ private:
     return &(values[name] = std::move(*value));
   }
 
-  Result<std::vector<Value>> readBranch(onnx::GraphProto &branch) {
-    if (branch.input_size() > 0)
-      return makeError("a branch has inputs, expected none");
+  Result<std::vector<Value>> readBranch(onnx::GraphProto &branch,
+                                        const ValueList &arguments) {
+    if (branch.input_size() != std::ssize(arguments))
+      return makeError("a subgraph has ", branch.input_size(),
+                       " inputs, expected ", arguments.size());
+    for (auto [input, argument] : llvm::zip(branch.input(), arguments))
+      (values[input.name()] = argument).name = input.name();
     TUNE_TRY(addInitializers(branch));
     TUNE_ASSIGN(order, orderNodes(branch));
     roundingCasts.merge(findRoundingCasts(branch, order));
@@ -306,20 +301,25 @@ private:
       return NodeAttribute(std::move(*tensor));
     }
     case AttributeProto::GRAPH:
-      return NodeAttribute(Branch(
-          [this, &attribute] { return readBranch(*attribute.mutable_g()); }));
+      return NodeAttribute(
+          Branch([this, &attribute](const ValueList &arguments) {
+            return readBranch(*attribute.mutable_g(), arguments);
+          }));
     default:
       return NodeAttribute();
     }
   }
 
-  Result<Node> viewNode(onnx::NodeProto &proto, size_t requiredInputs) {
+  Result<Node> viewNode(onnx::NodeProto &proto, const OpHandler &handler) {
+    const size_t requiredInputs = handler.requiredInputs;
     std::vector<const Value *> inputs(
         std::max<size_t>(proto.input_size(), requiredInputs));
     for (int i = 0; i < std::ssize(inputs); ++i) {
       if (i < proto.input_size() && !proto.input(i).empty()) {
         Result<const Value *> value = find(proto.input(i));
         TUNE_TRY(value);
+        if ((*value)->sequence && !handler.takesSequences)
+          return makeError("input ", i, " is a sequence, expected a tensor");
         inputs[i] = *value;
       } else if (i < requiredInputs) {
         return makeError("input ", i, " is missing");
@@ -358,7 +358,7 @@ private:
     if (opset < handler.sinceOpset)
       return makeError("the op needs opset ", handler.sinceOpset,
                        ", but the model has ", opset);
-    Result<Node> node = viewNode(proto, handler.requiredInputs);
+    Result<Node> node = viewNode(proto, handler);
     TUNE_TRY(node);
 
     // Only nodes that an output depends on are read, so there is a name.
@@ -475,6 +475,8 @@ Result<ImportedGraph> readModel(const std::string &path,
   Result<ImportedGraph> graph = readGraph(*model, path, request, cut);
   if (!graph)
     return within(path, graph.error());
+  for (std::string &warning : graph->warnings)
+    warning = concat(path, ": ", warning);
 
   return graph;
 } catch (const std::bad_alloc &) {

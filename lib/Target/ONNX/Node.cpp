@@ -22,6 +22,20 @@ Result<std::vector<Value>> Node::allInputs() {
   return all;
 }
 
+bool Node::isData(size_t index, const GraphBuilder &builder) {
+  return index < inputs.size() && inputs[index] &&
+         isReadFromData(*inputs[index], builder.getTracer());
+}
+
+Result<Value> Node::setOutputs(const ValueList &values) {
+  if (values.size() != outputPlaces())
+    return makeError("its subgraph gives ", values.size(),
+                     " outputs, expected ", outputPlaces());
+  for (size_t index = 1; index < values.size(); ++index)
+    setOutput(index, values[index]);
+  return values[0];
+}
+
 Result<Value> Node::constantInput(size_t index) {
   const Value *value = optionalInput(index);
   if (!value)

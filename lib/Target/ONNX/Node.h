@@ -3,6 +3,7 @@
 #ifndef TUNE_LIB_TARGET_ONNX_NODE_H
 #define TUNE_LIB_TARGET_ONNX_NODE_H
 
+#include "tune/Target/Import/ControlFlow.h"
 #include "tune/Target/Import/GraphBuilder.h"
 
 #include <algorithm>
@@ -10,8 +11,8 @@
 
 namespace tune::importer {
 
-/// Imports a subgraph without inputs, once, and gives its outputs.
-using Branch = std::function<Result<std::vector<Value>>()>;
+/// It may be called once.
+using Branch = Subgraph;
 
 /// An attribute of a kind that no handler reads is a monostate.
 using NodeAttribute =
@@ -41,6 +42,9 @@ public:
   const Value *optionalInput(size_t index);
   /// Of a variadic op, which may leave none out.
   Result<std::vector<Value>> allInputs();
+
+  /// Whether the input is given, and only a run can tell its elements.
+  bool isData(size_t index, const GraphBuilder &builder);
 
   /// These fail if the input is left out, is computed or has another type.
   Result<Value> constantInput(size_t index);
@@ -107,6 +111,9 @@ public:
   void setOutput(size_t index, Value value) {
     outputs[index] = std::move(value);
   }
+  /// Gives all outputs, and returns the first.
+  Result<Value> setOutputs(const ValueList &values);
+
   /// Null if the handler did not give it.
   const Value *output(size_t index) const {
     auto entry = outputs.find(index);

@@ -65,10 +65,13 @@ public:
     if (origin)
       for (const std::string &name : node.output())
         computed[name] = *origin;
+    // Of a branch on sizes or constants, only one side is imported.
+    bool canImport = true;
     for (const auto &attribute : node.attribute()) {
       addInputs(attribute.g());
       for (const auto &inner : attribute.g().node())
-        visit(inner);
+        canImport &=
+            visit(inner) || (node.op_type() == "If" && !isComputed(node, 0));
     }
 
     if (!handler) {
@@ -85,7 +88,7 @@ public:
         return false;
       }
     }
-    return true;
+    return canImport;
   }
 
   Error describe() const {

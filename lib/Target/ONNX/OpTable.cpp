@@ -9,13 +9,14 @@ namespace tune::importer {
 static const OpTable &opTable() {
   static const OpTable table = [] {
     OpTable all;
-    for (auto *add : {addActivationOps, addArithmeticOps,  addAttentionOps,
-                      addConstantOps,   addConvolutionOps, addDenseOps,
-                      addEinsumOp,      addGatherOps,      addLogicOps,
-                      addNormOps,       addPoolOps,        addQuantizationOps,
-                      addRecurrentOps,  addReducingOps,    addResizeOps,
-                      addShapeOps,      addSliceOps,       addFourierOps,
-                      addFusedOps,      addGridSampleOp,   addTransformerOps})
+    for (auto *add : {addActivationOps,  addArithmeticOps,  addAttentionOps,
+                      addConstantOps,    addConvolutionOps, addDenseOps,
+                      addEinsumOp,       addGatherOps,      addLogicOps,
+                      addNormOps,        addPoolOps,        addQuantizationOps,
+                      addRecurrentOps,   addReducingOps,    addResizeOps,
+                      addShapeOps,       addSliceOps,       addFourierOps,
+                      addFusedOps,       addGridSampleOp,   addTransformerOps,
+                      addControlFlowOps, addSelectionOps,   addSequenceOps})
       add(all);
     return all;
   }();

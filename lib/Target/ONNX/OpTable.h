@@ -28,6 +28,8 @@ struct OpHandler {
   std::map<int, std::string_view> staticInputs = {};
   /// Of the inputs after so many, only shape and type are read.
   int valueInputs = INT_MAX;
+  /// Whether an input may be a sequence.
+  bool takesSequences = false;
 };
 
 constexpr std::string_view microsoftDomain = "com.microsoft";
@@ -49,6 +51,7 @@ void addActivationOps(OpTable &table);
 void addArithmeticOps(OpTable &table);
 void addAttentionOps(OpTable &table);
 void addConstantOps(OpTable &table);
+void addControlFlowOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
 void addDenseOps(OpTable &table);
 void addEinsumOp(OpTable &table);
@@ -63,6 +66,8 @@ void addQuantizationOps(OpTable &table);
 void addRecurrentOps(OpTable &table);
 void addReducingOps(OpTable &table);
 void addResizeOps(OpTable &table);
+void addSelectionOps(OpTable &table);
+void addSequenceOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addSliceOps(OpTable &table);
 void addTransformerOps(OpTable &table);

@@ -3,6 +3,7 @@
 #include "Patterns.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "tune/Dialect/Tune/ControlFlow.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 #include "tune/Transforms/Passes.h"
 
@@ -46,6 +47,8 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
   }
 
   void runOnOperation() override {
+    getOperation()->walk(
+        [](FunctionOpInterface function) { flattenControlFlow(function); });
     for (Stage stage : {AsImported, Layout, Formulas, Layers})
       if (failed(runStage(stage)))
         return signalPassFailure();

@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Analysis/Dataflow.h"
 
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/ShortFloat.h"
 
 #include <algorithm>
@@ -79,9 +80,39 @@ std::vector<size_t> findSharers(const rt::Graph &graph, size_t index,
   return sharers;
 }
 
+std::vector<size_t> listUnits(const rt::Graph &graph) {
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  std::vector<size_t> units(scopes.size());
+  for (size_t first = 0; first < units.size(); first += units[first]) {
+    size_t last = first;
+    for (size_t i = first;
+         graph.layers[first].op.is(BlockKind::While) && i < units.size(); ++i)
+      if (graph.layers[i].inputs[0] == graph.layers[first].outputs[0])
+        last = i;
+    units[first] = last + 1 - first;
+  }
+  return units;
+}
+
+std::vector<bool> findShownLayers(const rt::Graph &graph,
+                                  const rt::Symbols &sizes) {
+  std::vector<bool> shown;
+  for (const rt::Scope &scope : rt::listScopes(graph))
+    shown.push_back(!scope.isInLoop && (scope.guard.empty() ||
+                                        rt::evaluate(scope.guard, sizes) != 0));
+  return shown;
+}
+
 std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
                                         size_t count) {
   std::vector<rt::TensorId> results;
+  if (graph.layers[first].op.is(BlockKind::While)) {
+    const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+    for (size_t i = first; i < first + count; ++i)
+      if (!scopes[i].isInLoop)
+        std::ranges::copy(graph.layers[i].outputs, std::back_inserter(results));
+    return results;
+  }
   for (size_t i = areSiblings(graph, first, count) ? 0 : count - 1; i < count;
        ++i)
     std::ranges::copy(graph.layers[first + i].outputs,
@@ -109,6 +140,14 @@ std::vector<rt::TensorId> externalInputs(const rt::Graph &graph, size_t first,
 rt::Graph extractPiece(const rt::Graph &graph, size_t first, size_t count) {
   rt::Graph piece;
   piece.name = graph.layers[first].name;
+  if (std::ranges::any_of(graph.layers, [](const rt::Layer &layer) {
+        return layer.op.is(OpKind::Begin);
+      }))
+    if (const std::string guard = rt::listScopes(graph)[first].guard;
+        !guard.empty())
+      piece.conditions.emplace("0 != " + guard, branchOrigin);
+  if (rt::steers(graph.layers[first]))
+    piece.sizes = graph.sizes;
   std::map<rt::TensorId, rt::TensorId> copies{{rt::noTensor, rt::noTensor}};
   auto copy = [&](rt::TensorId id) {
     if (!copies.contains(id))

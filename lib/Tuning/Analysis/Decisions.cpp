@@ -1,6 +1,7 @@
 //===- Decisions.cpp - Outputs that follow a ranking or threshold ---------===//
 
 #include "tune/Tuning/Analysis/Decisions.h"
+#include "tune/Runtime/ControlFlow.h"
 
 #include <algorithm>
 #include <ranges>
@@ -42,8 +43,9 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
     }
     std::span<const rt::TensorId> operands = layer.inputs;
     // A choice between two computed values spells a function such as ELU.
-    if (layer.op.is(OpKind::Select) && afterHeavy[operands[1]] &&
-        afterHeavy[operands[2]])
+    if (layer.op.is(OpKind::Merge) ||
+        (layer.op.is(OpKind::Select) && afterHeavy[operands[1]] &&
+         afterHeavy[operands[2]]))
       operands = operands.subspan(1);
     for (rt::TensorId id : operands) {
       if (id == rt::noTensor)
@@ -65,13 +67,14 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
                                        rt::TensorId tensor) {
   std::vector<rt::TensorId> found, pending = {tensor};
   std::set<rt::TensorId> seen;
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
   while (!pending.empty()) {
     const rt::TensorId id = skipConversions(graph, flow, pending.back());
     pending.pop_back();
     const rt::Layer *layer = writerOf(graph, flow, id);
     if (!layer || !seen.insert(id).second)
       continue;
-    if (decided[id])
+    if (decided[id] || scopes[*flow[id].writer].isInLoop)
       std::ranges::remove_copy(std::views::reverse(layer->inputs),
                                std::back_inserter(pending), rt::noTensor);
     else if (graph.tensors[id].type == rt::ElementType::F32 ||
@@ -86,7 +89,7 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
 bool isDecision(const rt::Graph &graph, const Dataflow &flow,
                 const rt::Layer &layer) {
   if (!layer.op.is(OpKind::Math))
-    return layer.op.is(OpKind::TopK, OpKind::Compare);
+    return layer.op.is(OpKind::TopK, OpKind::Compare, OpKind::Nms);
   // Other rounding moves a value by little of its range.
   const rt::Layer *source = findSource(graph, flow, layer.inputs[0]);
   return layer.op.is(MathKind::Sign) ||
@@ -105,6 +108,30 @@ std::vector<bool> findDecidedTails(const rt::Graph &graph,
       if (id != rt::noTensor && decided[id] && anyResult(tails, layer))
         tails[id] = true;
   return tails;
+}
+
+std::vector<bool> findSteeringTensors(const rt::Graph &graph,
+                                      const Dataflow &flow) {
+  std::vector<bool> steering(graph.tensors.size()), before;
+  if (!rt::hasControlFlow(graph))
+    return steering;
+  const std::vector<bool> tails = findDecidedTails(graph, flow);
+  // Each round follows the values that loops carry one iteration further back.
+  while (steering != before) {
+    before = steering;
+    for (const rt::Layer &layer : std::views::reverse(graph.layers)) {
+      const std::vector<rt::TensorId> &ids = layer.inputs;
+      for (size_t i = 0; i < ids.size(); ++i)
+        if (ids[i] != rt::noTensor &&
+            (layer.op.is(OpKind::End)
+                 ? i == 1 || (i % 2 == 1 && steering[ids[i - 1]])
+                 : layer.op.is(OpKind::ReadSize, OpKind::Begin) ||
+                       (anyResult(steering, layer) &&
+                        !anyResult(tails, layer))))
+          steering[ids[i]] = true;
+    }
+  }
+  return steering;
 }
 
 JudgedGraph exposeStandIns(rt::Graph graph) {

@@ -1,6 +1,9 @@
 //===- Frames.cpp - Samples of any size in buffers of one size ------------===//
 
 #include "tune/Tuning/Analysis/Frames.h"
+#include "tune/Runtime/ControlFlow.h"
+#include "tune/Support/Limits.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 namespace tune::tuning {
 namespace {
@@ -55,6 +58,8 @@ FramedSession::create(std::shared_ptr<const rt::Program> program,
                       rt::NanInputs nanInputs) {
   Result<rt::Session> session = rt::Session::create(program, nanInputs);
   TUNE_TRY(session);
+  session->repeatsNoise = true;
+  session->loopLimits.maxIterations = limits::maxTunedIterations;
   return FramedSession(std::move(program), std::move(*session));
 }
 
@@ -62,11 +67,23 @@ Status FramedSession::run(const rt::Symbols &sizes,
                           std::span<const void *const> inputs,
                           std::span<void *const> outputs,
                           rt::Observer *observer) {
+  const rt::Graph &whole = frame->graph();
+  const bool isStaged = rt::hasControlFlow(whole);
+  if (sizes.empty() && isStaged && !whole.sizes.empty())
+    return run(whole.sizes, inputs, outputs, observer);
   if (sizes.empty()) {
     TUNE_TRY(session.switchTo(frame));
     return session.run(inputs, outputs, observer);
   }
-  if (session.program().graph().sizes != sizes) {
+  for (const auto &[condition, origin] : whole.conditions)
+    if (origin == branchOrigin && !rt::holds(condition, sizes)) {
+      for (size_t i = 0; i < outputs.size(); ++i)
+        std::fill_n(static_cast<char *>(outputs[i]),
+                    whole.tensors[whole.outputs[i].tensor].byteSize(), 0);
+      return {};
+    }
+  if (session.program().graph().sizes != sizes ||
+      (isStaged && &session.program() == frame.get())) {
     auto bound = frame->rebind(sizes);
     TUNE_TRY(bound);
     TUNE_TRY(session.switchTo(*bound));

@@ -86,6 +86,19 @@ private:
     align(0, rank - 1);
   }
 
+  void trace(const op::Recurrent &) {
+    Marks steps = paddingOf(0)[0];
+    steps.resize(steps.empty() ? 0 : shape[0]);
+    mark(0, steps);
+    mark(1, paddingOf(0)[1]);
+  }
+
+  void trace(const op::Scatter &op) { align(0, op.axis); }
+
+  template <typename T>
+    requires(T::info.family == OpFamily::Dynamic)
+  void trace(const T &) {}
+
   void trace(const op::BatchMatMul &) {
     align(0, rank - 1);
     for (size_t axis = 0; axis + 2 < rank; ++axis)

@@ -4,8 +4,10 @@
 
 #include "Auto.h"
 #include "Gather.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Plan/Json.h"
 #include "tune/Tuning/Plan/Recipe.h"
 
@@ -18,6 +20,30 @@ void assignAll(Entries entries, const RangeMap &ranges,
                std::span<PlanInputs> inputs) {
   for (size_t i = 0; i < entries.size(); ++i)
     assignRanges(entries[i].graph, ranges, inputs[i]);
+}
+
+/// A branch keeps no ranges unless the search and the check both see it run.
+void dropUncheckedBranches(Entries entries, const SampleSet &set,
+                           std::span<PlanInputs> inputs) {
+  for (size_t entry = 0;
+       entry < entries.size() && entries.front().holdOut.setAside > 0;
+       ++entry) {
+    const rt::Graph &graph = entries[entry].graph;
+    if (!rt::hasControlFlow(graph))
+      continue;
+    const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+    for (SampleUse use : {SampleUse::Search, SampleUse::Check}) {
+      const std::vector<int64_t> samples =
+          set.pickHeldOut(use, false, INT64_MAX);
+      for (size_t i = 0; i < scopes.size(); ++i)
+        if (!scopes[i].guard.empty() &&
+            std::ranges::none_of(samples, [&](int64_t sample) {
+              return set.entryOf(sample) == entry &&
+                     rt::evaluate(scopes[i].guard, set.sizesOf(sample)) != 0;
+            }))
+          setResults(inputs[entry].ranges, graph.layers[i], std::nullopt);
+    }
+  }
 }
 
 /// Takes in the ranges file, and settles the methods as far as that goes.
@@ -131,6 +157,7 @@ Result<Calibration> calibrate(const NamedModel &model,
   Result<RangeMap> ranges = estimates.estimate(methods);
   TUNE_TRY(ranges);
   assignAll(entries, *ranges, inputs);
+  dropUncheckedBranches(entries, *set, inputs);
   return calibration;
 }
 

@@ -188,14 +188,6 @@ std::vector<SampleRecord> countAll(std::span<const int64_t> samples) {
   return records;
 }
 
-std::string hashInputs(const PortBuffers &inputs) {
-  std::string hashes;
-  for (const std::vector<std::byte> &input : inputs)
-    hashes +=
-        hashBytes({reinterpret_cast<const char *>(input.data()), input.size()});
-  return hashBytes(hashes);
-}
-
 Result<Statistics> gatherStatistics(const SampleSet &set,
                                     std::span<const Probe> probes,
                                     const GatherOptions &options) {

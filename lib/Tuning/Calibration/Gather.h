@@ -21,7 +21,6 @@ struct GatherOptions {
 std::vector<SampleRecord> countAll(std::span<const int64_t> samples);
 
 /// What SampleRecord::checksum holds.
-std::string hashInputs(const PortBuffers &inputs);
 
 /// There is a probe for each entry point of `set`, with its tensor numbers.
 Result<Statistics> gatherStatistics(const SampleSet &set,

@@ -15,6 +15,9 @@ void dropUnwatchedLayers(Probe &probe) {
   for (const Watch &watch : probe.watches)
     needed.push_back(watch.kind != Watch::Ignored);
   std::vector<rt::Layer> &layers = probe.graph.layers;
+  for (const rt::Layer &layer : layers)
+    if (layer.op.info().steers)
+      setResults(needed, layer, true);
   for (size_t i = layers.size(); i-- > 0;)
     for (rt::TensorId input : layers[i].inputs)
       if (anyResult(needed, layers[i]) && input != rt::noTensor)

@@ -4,6 +4,7 @@
 
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Session.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Analysis/Padding.h"
 #include "tune/Tuning/Evaluation/Ports.h"
@@ -37,7 +38,7 @@ Result<std::vector<size_t>> findMaskInputs(rt::Graph graph) {
   std::vector<size_t> unsure;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const rt::Tensor &tensor = graph.tensors[graph.inputs[i].tensor];
-    if (tensor.type != rt::ElementType::F32 && !tensor.shape.empty())
+    if (!rt::isReal(tensor.type) && !tensor.shape.empty())
       (graph.inputs[i].name == "attention_mask" ? found : unsure).push_back(i);
   }
   std::vector<bool> masks = findMasks(graph);
@@ -49,7 +50,7 @@ Result<std::vector<size_t>> findMaskInputs(rt::Graph graph) {
   TUNE_TRY(isa);
   auto program = rt::Program::prepare(graph, {*isa, 1});
   TUNE_TRY(program);
-  Result<rt::Session> session = rt::Session::create(*program);
+  auto session = FramedSession::create(*program);
   TUNE_TRY(session);
   auto countWithOnes = [&](std::optional<size_t> input) {
     Ports inputs(graph, graph.inputs);
@@ -62,7 +63,7 @@ Result<std::vector<size_t>> findMaskInputs(rt::Graph graph) {
     }
     // Made-up indices may fail the run; the masks before that still count.
     MaskCounter counter(graph, masks);
-    (void)session->run(inputs.pointers, outputs.pointers, &counter);
+    (void)session->run({}, inputs.pointers, outputs.pointers, &counter);
     return counter.counts;
   };
   std::map<rt::TensorId, int64_t> withZeros = countWithOnes(std::nullopt);

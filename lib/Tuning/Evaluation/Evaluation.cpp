@@ -9,6 +9,7 @@
 
 #include "LayerComparison.h"
 #include "SampleLabels.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
@@ -35,16 +36,18 @@ rt::Graph splitCalls(rt::Graph plan) {
 /// Runs a plan on the inputs of the float graph, and keeps what it computes.
 class PlanRun : rt::Observer {
 public:
-  PlanRun(const rt::Graph &plan, rt::Session session, bool keepsLayers)
+  PlanRun(const rt::Graph &plan, FramedSession session, bool keepsLayers)
       : plan(plan), session(std::move(session)), outputs(plan, plan.outputs),
         results(keepsLayers ? plan.tensors.size() : 0) {}
 
-  Status run(const PortBuffers &given) {
+  Status run(const rt::Symbols &sizes, const PortBuffers &given) {
+    for (std::vector<std::byte> &result : results)
+      result.clear();
     std::vector<const void *> inputs;
     for (const std::vector<std::byte> &buffer : given)
       inputs.push_back(buffer.data());
-    return session.run(inputs, outputs.pointers,
-                       results.empty() ? nullptr : this);
+    return session.run(plan.sizes.empty() ? plan.sizes : sizes, inputs,
+                       outputs.pointers, results.empty() ? nullptr : this);
   }
 
   std::vector<float> output(size_t index) const {
@@ -65,7 +68,7 @@ private:
   }
 
   const rt::Graph &plan;
-  rt::Session session;
+  FramedSession session;
   Ports outputs;
   PortBuffers results;
 };
@@ -89,7 +92,7 @@ struct Comparison {
   Result<std::unique_ptr<PlanRun>> takeRun() {
     std::scoped_lock lock(mutex);
     if (idleRuns.empty()) {
-      Result<rt::Session> session = rt::Session::create(program);
+      auto session = FramedSession::create(program);
       TUNE_TRY(session);
       return std::make_unique<PlanRun>(plan, std::move(*session),
                                        !matches.empty());
@@ -145,7 +148,7 @@ private:
     Result<std::unique_ptr<PlanRun>> taken = shared.takeRun();
     TUNE_TRY(taken);
     run = std::move(*taken);
-    return run->run(inputs);
+    return run->run(shared.set.sizesOf(sample), inputs);
   }
 
   void compareLayer(const LayerMatch &match, const void *data,

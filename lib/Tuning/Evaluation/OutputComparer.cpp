@@ -77,7 +77,7 @@ std::optional<size_t> findClassAxis(const rt::Graph &graph,
                                     Samples samples) {
   const rt::Tensor &tensor = graph.tensors[id];
   const rt::Shape &shape = tensor.shape;
-  if (tensor.type != rt::ElementType::F32 && tensor.quantization.empty())
+  if (!rt::isReal(tensor.type) && tensor.quantization.empty())
     return std::nullopt;
   if (std::optional<size_t> axis = traceClassAxis(graph, flow, id);
       axis && shape[*axis] > 1)
@@ -110,7 +110,7 @@ std::optional<int64_t> countIndexedClasses(const rt::Graph &graph,
     return std::nullopt;
   if (!source->op.is(OpKind::TopK))
     return 2;
-  if (source->op.as<op::TopK>().k != 1 ||
+  if (source->op.as<op::TopK>().k[0] != 1 ||
       skipMoves(graph, flow, id) != source->outputs[0])
     return std::nullopt;
   return graph.tensors[source->inputs[0]].shape.back();

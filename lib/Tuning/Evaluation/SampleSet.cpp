@@ -2,12 +2,16 @@
 
 #include "tune/Tuning/Evaluation/SampleSet.h"
 
+#include "SizeFinder.h"
+
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Tuning/Analysis/Frames.h"
 
 #include "tune/Data/ModelInputs.h"
 #include "tune/Data/PortValues.h"
 #include "tune/Data/ShortBatch.h"
+#include "tune/Support/Progress.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 #include <algorithm>
 #include <functional>
@@ -43,15 +47,42 @@ bool holds(const rt::Graph &graph, std::span<const rt::Shape> shapes) {
 }
 
 /// `graph` with these sizes along the open axes of its inputs.
-Result<rt::Graph> resize(rt::Graph graph, std::vector<rt::Shape> shapes) {
-  for (size_t i = 0; i < shapes.size(); ++i)
-    for (size_t axis = 0; axis < shapes[i].size(); ++axis)
-      if (rt::formulaAt(inputOf(graph, i).formulas, axis).empty())
-        shapes[i][axis] = inputOf(graph, i).shape[axis];
-  Result<rt::Symbols> sizes = rt::solveSymbols(graph, shapes);
+Result<rt::Graph> resize(rt::Graph graph, const std::vector<rt::Shape> &shapes,
+                         const rt::Symbols &read = {}) {
+  Result<rt::Symbols> sizes = rt::solveSymbols(graph, fitShapes(graph, shapes));
   TUNE_TRY(sizes);
+  sizes->insert(read.begin(), read.end());
+  sizes->insert(graph.sizes.begin(), graph.sizes.end());
   TUNE_TRY(rt::specialize(graph, *sizes));
   return graph;
+}
+
+/// The largest of each symbol. No tensor of a frame is empty, so only a
+/// branch's stays at 0.
+Result<rt::Symbols> findLargestSizes(Entry &entry, data::SampleReader &reader,
+                                     const std::string &file) {
+  rt::Symbols largest;
+  for (const auto &[symbol, size] : entry.graph.sizes)
+    largest[symbol] = entry.foundSizes.empty() ? 1 : size;
+  for (const rt::Layer &layer : entry.graph.layers)
+    if (const auto *read = layer.op.getIf<op::ReadSize>();
+        read && entry.foundSizes.empty() &&
+        entry.graph.tensors[layer.inputs[0]].type == rt::ElementType::Bool)
+      for (const std::string &symbol : read->size.formulas)
+        largest[symbol] = 0;
+  SizeFinder finder(entry);
+  Progress progress("finding sizes", reader.count());
+  for (int64_t sample = 0; sample < reader.count(); ++sample) {
+    const Result<rt::Symbols> sizes = finder.find(reader, sample);
+    if (!sizes)
+      return makeError(file, ": ", reader.describe(sample), ", ",
+                       sizes.error().message);
+    for (const auto &[symbol, size] : *sizes)
+      largest[symbol] = std::max(largest[symbol], size);
+    TUNE_TRY(progress.advance());
+  }
+  entry.foundSizes = std::move(finder.found);
+  return largest;
 }
 
 /// Empty if the sample is to run at the sizes of `frame`.
@@ -96,7 +127,7 @@ std::vector<int64_t> spread(std::vector<int64_t> samples,
 
 } // namespace
 
-Result<rt::Symbols> SampleSet::findFrame(const Entry &entry,
+Result<rt::Symbols> SampleSet::findFrame(Entry &entry,
                                          const data::Samples &samples) {
   Result<SampleSet> set = describe({&entry, 1}, samples);
   TUNE_TRY(set);
@@ -109,6 +140,13 @@ Result<rt::Symbols> SampleSet::findFrame(const Entry &entry,
       std::ranges::transform(largest[i], shapes[i], largest[i].begin(),
                              std::ranges::max);
   }
+  Result<rt::Symbols> read = rt::hasControlFlow(entry.graph)
+                                 ? findLargestSizes(entry, **reader, set->file)
+                                 : rt::Symbols();
+  TUNE_TRY(read);
+  if (const Result<rt::Graph> frame = resize(entry.graph, largest, *read);
+      frame && std::ranges::count(frame->tensors, 0, &rt::Tensor::size) == 0)
+    return frame->sizes;
   const Result<rt::Graph> frame = resize(entry.graph, largest);
   return frame ? frame->sizes : entry.graph.sizes;
 }
@@ -130,7 +168,7 @@ std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
   auto volume = [](const rt::Symbols &sizes) {
     double product = 1;
     for (const auto &[name, size] : sizes)
-      product *= static_cast<double>(size);
+      product *= std::max(static_cast<double>(size), 1.0);
     return product;
   };
   std::vector<const rt::Symbols *> sizes;
@@ -245,6 +283,19 @@ Status SampleSet::assignSamples() {
     homeOfSample.back() = home = std::make_shared<Home>(
         best - entries.data(), findOwnSizes(best->graph, shapes));
   }
+  std::map<size_t, SizeFinder> finders;
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    if (rt::hasControlFlow(graph(entry)))
+      finders.emplace(entry, entries[entry]);
+  for (int64_t sample = 0; sample < count(); ++sample)
+    if (auto finder = finders.find(entryOf(sample)); finder != finders.end()) {
+      Result<rt::Symbols> sizes = finder->second.find(**reader, sample);
+      if (!sizes)
+        return makeError(file, ": ", (*reader)->describe(sample), ", ",
+                         sizes.error().message);
+      homeOfSample[sample] =
+          std::make_shared<Home>(finder->first, std::move(*sizes));
+    }
   return {};
 }
 
@@ -292,13 +343,23 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
   if (sizesOf(sample).empty())
     return tracePadding(entry.graph, extents);
   rt::Graph own = entry.graph;
+  const std::vector<bool> shown = findShownLayers(own, sizesOf(sample));
+  own.layers.clear();
+  own.conditions.clear();
+  for (size_t i = 0; i < shown.size(); ++i)
+    if (shown[i])
+      own.layers.push_back(entry.graph.layers[i]);
   TUNE_TRY(rt::specialize(own, sizesOf(sample)));
+  for (size_t i = 0; i < shown.size(); ++i)
+    for (rt::TensorId id : entry.graph.layers[i].outputs)
+      if (!shown[i])
+        std::ranges::fill(own.tensors[id].shape, 0);
   std::vector<Padding> padding = tracePadding(own, extents);
   for (size_t id = 0; id < padding.size(); ++id)
     for (size_t axis = 0; axis < padding[id].size(); ++axis)
       if (const int64_t size = own.tensors[id].shape[axis],
           room = entry.graph.tensors[id].shape[axis];
-          size < room) {
+          size != room) {
         padding[id][axis].resize(size, false);
         padding[id][axis].resize(room, true);
       }

@@ -3,7 +3,9 @@
 #include "tune/Tuning/Plan/Candidates.h"
 
 #include "Policy.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/Routines.h"
+#include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Analysis/Drift.h"
 #include "tune/Tuning/Analysis/Masks.h"
 
@@ -33,7 +35,9 @@ public:
         masks(findMasks(graph)), followsSizes(findDriftingTensors(graph)),
         fragile(findFragileLayers(graph, flow)),
         feedsLogarithm(findLogarithmFeeders(graph)),
-        embeddings(findEmbeddings(graph, flow)) {}
+        embeddings(findEmbeddings(graph, flow)),
+        steering(findSteeringTensors(graph, flow)),
+        scopes(rt::listScopes(graph)) {}
 
   Result<Candidates> list(PrecisionSet wanted, const Pins &pins) const {
     Candidates candidates;
@@ -87,6 +91,8 @@ private:
                  ? "no int16 routine"
              : infoOf(precision).isNarrow ? "no 7-bit routine"
                                           : std::string(noRoutine);
+    if (scopes[&layer - graph.layers.data()].isInLoop)
+      return "in a loop";
     if (!constantWeights)
       return "weights are not constant";
     if (rt::activationType(precision) == rt::ElementType::U8 &&
@@ -125,6 +131,13 @@ private:
       if (precision == rt::Precision::F32)
         continue;
       std::string reason = findObstacle(layer, precision);
+      if (!scopes[index].guard.empty() && isCalibrated && !followsSource &&
+          !ranges[layer.outputs[0]] &&
+          (reason.empty() || reason == "not calibrated"))
+        reason = "too few samples take its branch";
+      if (reason.empty() && anyResult(steering, layer) && isCalibrated &&
+          !followsSource)
+        reason = "decides a size or a branch";
       if (reason.empty() && isStatic(precision) && !followsSource)
         reason = fragile[index];
       if (reason.empty() && isStatic(precision) && !followsSource &&
@@ -161,7 +174,9 @@ private:
   Dataflow flow;
   std::vector<bool> masks, followsSizes;
   std::vector<std::string> fragile;
-  std::vector<bool> feedsLogarithm, embeddings;
+  std::vector<bool> feedsLogarithm, embeddings, steering;
+  std::vector<rt::Scope> scopes;
+  bool isCalibrated = hasAny(ranges);
 };
 
 using Types = std::set<rt::ElementType>;

@@ -83,10 +83,10 @@ Result<Piece> Piece::prepare(Result<rt::Graph> graph,
 Result<PieceRunner> PieceRunner::create(const rt::Graph &graph,
                                         std::span<const Piece> layers) {
   PieceRunner runner(graph, layers);
-  for (const Piece &piece : layers) {
-    auto session = FramedSession::create(piece.program);
+  for (size_t i = 0; i < layers.size(); i += runner.units[i]) {
+    auto session = FramedSession::create(layers[i].program);
     TUNE_TRY(session);
-    runner.sessions.push_back(std::move(*session));
+    runner.sessions.emplace(i, std::move(*session));
   }
   return runner;
 }
@@ -98,7 +98,7 @@ void PieceRunner::release(rt::TensorId id) {
 
 Status PieceRunner::runLayer(size_t layer, TensorValues &values) {
   std::vector<void *> results;
-  for (rt::TensorId id : graph.layers[layer].outputs) {
+  for (rt::TensorId id : storedResults(graph, layer, units[layer])) {
     size_t size = graph.tensors[id].byteSize();
     if (std::vector<Buffer> &buffers = spare[size];
         held[id].empty() && !buffers.empty()) {
@@ -108,7 +108,7 @@ Status PieceRunner::runLayer(size_t layer, TensorValues &values) {
     held[id].resize(size);
     values[id] = results.emplace_back(held[id].data());
   }
-  return run(sessions[layer], layers[layer], values, results);
+  return run(sessions.at(layer), layers[layer], values, results);
 }
 
 Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs,
@@ -118,7 +118,7 @@ Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs,
     values.push_back(tensor.data.get());
   for (size_t i = 0; i < inputs.size(); ++i)
     values[graph.inputs[i].tensor] = inputs[i];
-  for (size_t i = 0; i < layers.size(); ++i)
+  for (size_t i = 0; i < layers.size(); i += units[i])
     TUNE_TRY(runLayer(i, values));
   return values;
 }

@@ -3,6 +3,7 @@
 #include "tune/Tuning/Profiling/Device.h"
 
 #include "KernelVersion.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/Timing.h"
 #include "tune/Support/Parallel.h"
@@ -66,6 +67,9 @@ struct LocalDevice final : Device {
 
   Result<Timer> load(rt::Graph plan, const rt::Target &target) const override {
     auto program = rt::Program::prepare(std::move(plan), target);
+    // Made-up inputs would give made-up sizes.
+    if (program && rt::hasControlFlow((*program)->graph()))
+      program = (*program)->rebind((*program)->graph().sizes);
     TUNE_TRY(program);
     Result<rt::Session> created = rt::Session::create(*program);
     TUNE_TRY(created);

@@ -204,7 +204,8 @@ private:
     // Work on integers has no choice, and can fail on made-up values.
     for (const rt::Layer &layer :
          std::span(floats.layers).subspan(first, count))
-      if (floats.tensors[layer.outputs[0]].type != rt::ElementType::F32)
+      if (floats.tensors[layer.outputs[0]].type != rt::ElementType::F32 ||
+          layer.op.info().steers)
         return {};
     // A layer that is pinned to a variant runs alone.
     for (const LayerCandidates &layer :

@@ -161,12 +161,12 @@ private:
   const OutputComparer *comparer;
 };
 
-Status preparePieces(const rt::Graph &graph, size_t layer,
+Status preparePieces(const rt::Graph &graph, size_t layer, size_t count,
                      const PlanInputs &inputs, Piece &floats,
                      std::span<LayerProbe> probes) {
-  std::vector<rt::TensorId> read = externalInputs(graph, layer, 1);
+  std::vector<rt::TensorId> read = externalInputs(graph, layer, count);
   rt::TensorId result = graph.layers[layer].outputs[0];
-  auto piece = Piece::prepare(extractPiece(graph, layer, 1), read, result);
+  auto piece = Piece::prepare(extractPiece(graph, layer, count), read, result);
   TUNE_TRY(piece);
   floats = std::move(*piece);
   for (LayerProbe &probe : probes) {
@@ -232,8 +232,11 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
   const size_t threads = std::max<size_t>(
       std::min<size_t>(jobs > 0 ? jobs : countUsableCores(), count), 1);
   std::vector<Piece> layers(count);
+  const std::vector<size_t> units = listUnits(graph);
   TUNE_TRY(forEachIndexOnThreads(count, threads, [&](size_t i, size_t) {
-    return preparePieces(graph, i, inputs, layers[i], probes[i]);
+    return units[i] == 0 ? Status()
+                         : preparePieces(graph, i, units[i], inputs, layers[i],
+                                         probes[i]);
   }));
   // The last one keeps the float run, which all the others read.
   std::vector<PieceRunner> runners;

@@ -102,6 +102,8 @@ constexpr Name<std::vector<AbsorbedAttr::Fields>> sourceAbsorbed =
 constexpr Name<SourceAttr::Fields> source = "tune.source";
 constexpr Name<std::map<std::string, int64_t>> dims = "tune.dims";
 constexpr Name<rt::Symbols> symbols = "tune.symbols";
+constexpr Name<std::map<std::string, rt::Symbols>> foundSizes =
+    "tune.found_sizes";
 constexpr Name<std::map<std::string, std::string>> conditions =
     "tune.conditions";
 constexpr Name<std::map<std::string, std::string>> fixedAxes =

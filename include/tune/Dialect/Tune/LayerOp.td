@@ -62,6 +62,7 @@ def Tune_SizeListAttr : Attr<CPred<"::tune::toRuntimeSizes($_self).has_value()">
 }
 class Sizes<string name, string initial = "">
     : Tune_Field<name, "rt::Sizes", Tune_SizeListAttr, "Sizes", initial>;
+class Size<string name> : Tune_Field<name, "rt::Sizes", Tune_SizeListAttr, "Size">;
 class Reals<string name>
     : Tune_Field<name, "std::vector<float>", DenseF32ArrayAttr, "Reals", "{}">;
 class Int<string name, string initial = "">
@@ -82,7 +83,8 @@ class Tune_LayerOp<string mnemonic, string family, string integer,
     : Op<Tune_Dialect, mnemonic, !listconcat(
         !if(!gt(!size(!filter(x, inputs, x.isOptional)), 1),
             [AttrSizedOperandSegments], []<Trait>),
-        [Pure, Tune_LayerOpInterface,
+        !if(!empty(!filter(x, marks, !eq(x, "steers"))), [Pure], []<Trait>),
+        [Tune_LayerOpInterface,
          DeclareOpInterfaceMethods<InferShapedTypeOpInterface,
                                    ["inferReturnTypeComponents"]>])> {
   string opFamily = family;

@@ -13,7 +13,8 @@ include "tune/Dialect/Tune/LayerOp.td"
 def ActivationKind : Tune_EnumAttr<"ActivationKind", ["none", "clamp", "hard_swish",
     "hard_sigmoid", "leaky_relu", "sigmoid", "tanh", "silu", "gelu", "gelu_tanh"]>;
 def BinaryKind : Tune_EnumAttr<"BinaryKind",
-    ["add", "sub", "mul", "div", "min", "max", "pow", "mod", "fmod", "prelu"]>;
+    ["add", "sub", "mul", "div", "min", "max", "pow", "mod", "fmod", "prelu", "and", "or", "xor"]>;
+def BlockKind : Tune_EnumAttr<"BlockKind", ["if", "else", "while"]>;
 def CompareKind : Tune_EnumAttr<"CompareKind", ["equal", "not_equal", "less", "less_equal"]>;
 def MathKind : Tune_EnumAttr<"MathKind",
     ["abs", "neg", "sign", "exp", "log", "sqrt", "erf", "floor", "ceil", "round", "sin", "cos",
@@ -21,10 +22,16 @@ def MathKind : Tune_EnumAttr<"MathKind",
 def NormKind : Tune_EnumAttr<"NormKind", ["layer", "rms"]>;
 def PadKind : Tune_EnumAttr<"PadKind", ["constant", "edge", "reflect", "wrap"]>;
 def PoolKind : Tune_EnumAttr<"PoolKind", ["max", "average"]>;
+def RandomKind : Tune_EnumAttr<"RandomKind", ["uniform", "normal"]>;
+def RecurrentKind : Tune_EnumAttr<"RecurrentKind",
+    ["rnn", "rnn_relu", "gru", "gru_reset_first", "lstm"]>;
 def ReduceKind : Tune_EnumAttr<"ReduceKind", ["mean", "sum", "max", "min", "product"]>;
+def ScatterKind : Tune_EnumAttr<"ScatterKind", ["replace", "add", "mul", "min", "max"]>;
 
 def Input : Tune_Operand<"input">;
 def Inputs : Tune_Operand<"inputs"> { let type = Variadic<Tune_Tensor>; }
+def PlainInput : Tune_Operand<"input", "Plain">;
+def PlainInputs : Tune_Operand<"inputs", "Plain"> { let type = Variadic<Tune_Tensor>; }
 def Indices : Tune_Operand<"indices", "Plain">;
 defvar Two = [Tune_Operand<"lhs">, Tune_Operand<"rhs">];
 defvar Weighted = [Input, Tune_Operand<"weights", "Weights">, Tune_Operand<"bias", "Bias", 1>,
@@ -140,6 +147,28 @@ def Tune_AttentionOp : Tune_LayerOp<"attention", "Products", "Requantized",
   }];
 }
 
+def Tune_RecurrentOp : Tune_LayerOp<"recurrent", "Products", "Unsupported",
+    [PlainInput, Tune_Operand<"weights", "Plain">, Tune_Operand<"hidden", "Plain">,
+     Tune_Operand<"cell", "Plain", 1>, Tune_Operand<"bias", "Plain", 1>,
+     Tune_Operand<"lengths", "Plain", 1>],
+    [Choice<"kind", RecurrentKind>, Int<"reverse", "0">, Real<"cell_clip", "0">]> {
+  let summary = "The hidden state of an RNN, GRU or LSTM at each step";
+  let description = [{
+    - With G gates of H units, the input is T x B x GH: what each step's input adds
+      to the gates. The weights are GH x H, and the states before the first step
+      B x H. The result is T x B x H.
+    - `kind` is `rnn` (with tanh) or `rnn_relu`, of one gate; `gru` or
+      `gru_reset_first`, with update, reset and candidate; or `lstm`, with input,
+      output, forget and candidate.
+    - `gru` alone has a `bias`: GH values that join the product with the weights,
+      before the reset.
+    - `lstm` alone has a `cell`, and its result has one more row: the last cell
+      state. A `cell_clip` above 0 bounds that state.
+    - With `reverse` 1, the steps go from the last to the first.
+    - `lengths` are B values of i32. From its length on, an item's state rests.
+  }];
+}
+
 def Tune_PoolOp : Tune_LayerOp<"pool", "Axes", "SameAsInput", [Input],
     [Choice<"kind", PoolKind>, Sizes<"window">, Ints<"strides", "{1, 1}">,
      Sizes<"pads", "{0, 0, 0, 0}">, Sizes<"counted_pads", "{0, 0, 0, 0}">]> {
@@ -188,7 +217,7 @@ def Tune_NormOp : Tune_LayerOp<"norm", "Axes", "Unsupported",
 }
 
 def Tune_TopKOp : Tune_LayerOp<"top_k", "Axes", "Unsupported", [Input],
-    [Int<"k">, Int<"largest", "1">], [], ["values"]> {
+    [Size<"k">, Int<"largest", "1">], [], ["values"]> {
   let summary = "The i64 indices of the best values along the last axis";
   let description = [{
     - `k` is from 1 to the size of that axis.
@@ -203,6 +232,17 @@ def Tune_InterpolateOp : Tune_LayerOp<"interpolate", "Axes", "Unsupported",
   let description = [{
     - The indices are i32, and both they and the coefficients are N x taps.
     - The result has size N along `axis`.
+  }];
+}
+
+def Tune_ScatterOp : Tune_LayerOp<"scatter", "Axes", "Unsupported",
+    [Input, Indices, Tune_Operand<"updates">], [Choice<"kind", ScatterKind>, Axis]> {
+  let summary = "The input, with updates at some positions of an axis";
+  let description = [{
+    - The updates have the input's type and, outside `axis`, its shape.
+    - The indices are as `tune.gather`'s, and broadcast to the updates.
+    - `kind` is `replace`, where the later of two updates wins, or `add`, `mul`,
+      `min` or `max`.
   }];
 }
 
@@ -237,7 +277,8 @@ def Tune_BinaryOp : Tune_LayerOp<"binary", "Elementwise", "Requantized", Two,
   let summary = "Elementwise arithmetic, then activation";
   let description = [{
     - `kind` is `add`, `sub`, `mul`, `div`, `min`, `max`, `pow`, `mod` (with the
-      divisor's sign), `fmod` or `prelu`.
+      divisor's sign), `fmod` or `prelu`, or for integers the bitwise `and`, `or`
+      or `xor`.
     - The operands have one type, which is f32 if there is an activation.
       Integers wrap, and their division truncates.
     - The operands have equal rank. Their dimensions are equal, or one is 1 and
@@ -358,6 +399,92 @@ def Tune_GatherElementsOp : Tune_LayerOp<"gather_elements", "Movement", "SameAsI
   let description = [{
     - The indices are as `tune.gather`'s, but have the result's shape.
     - That has the input's rank, and outside `axis` is no larger than the input.
+  }];
+}
+
+def Tune_NonZeroOp : Tune_LayerOp<"nonzero", "Dynamic", "Unsupported", [PlainInput]> {
+  let summary = "The positions that hold true, and their count";
+  let description = [{
+    The input is N values of i1. The result is N + 1 of i64: the positions in
+    ascending order, then zeros, and last the count.
+  }];
+}
+
+def Tune_NmsOp : Tune_LayerOp<"nms", "Dynamic", "Unsupported",
+    [Tune_Operand<"boxes", "Plain">, Tune_Operand<"scores", "Plain">,
+     Tune_Operand<"thresholds", "Plain">], [Size<"k">]> {
+  let summary = "Greedy non-maximum suppression, for each item and class";
+  let description = [{
+    - The boxes are B x N x 4, each two opposite corners, and the scores B x C x N.
+    - There are two thresholds. A box is dropped if its intersection over union with
+      a better one that was kept is above the first, or unless its score is above
+      the second. Of equal scores the first is the better.
+    - The result is B x C x `k` of i64: the boxes that are kept, best first, then -1.
+  }];
+}
+
+def Tune_RandomOp : Tune_LayerOp<"random", "Dynamic", "Unsupported",
+    [Tune_Operand<"seed", "Plain">], [Choice<"kind", RandomKind>, Sizes<"shape">]> {
+  let summary = "Pseudo-random f32 values";
+  let description = [{
+    - `kind` is `uniform`, from 0 to below 1, or `normal`, with mean 0 and variance 1.
+    - The values follow from the seed, one i64, and from how many runs the session
+      has made.
+  }];
+}
+
+def Tune_ReadSizeOp : Tune_LayerOp<"read_size", "Dynamic", "Unsupported", [PlainInput],
+    [Size<"size">], ["steers"]> {
+  let summary = "Gives a symbol the value of a tensor";
+  let description = [{
+    - The input is one integer or i1, and the result is the same.
+    - If `size` is a symbol that neither an input nor an earlier layer names, this
+      sets it, and a negative value fails the run. Any other `size` is checked.
+
+    ```mlir
+    %0 = tune.read_size "count" %n size "found" : (tensor<i64>) -> tensor<i64>
+    ```
+  }];
+}
+
+def Tune_BeginOp : Tune_LayerOp<"begin", "Dynamic", "Unsupported", [PlainInput],
+    [Choice<"kind", BlockKind>], ["steers"]> {
+  let summary = "Opens a block, which lasts to its `tune.end`";
+  let description = [{
+    `tune-fuse` makes blocks of `scf.if` and `scf.while`. The input is one i1, and the
+    result says whether the block runs.
+
+    - `if` runs when the input holds, which is the result of a `tune.read_size`.
+    - `else` runs when the `if` whose result it reads does not.
+    - `while` runs when the input holds, and again for as long as its end says.
+  }];
+}
+
+def Tune_EndOp : Tune_LayerOp<"end", "Dynamic", "Unsupported", [PlainInputs], [],
+    ["isVariadic", "steers"]> {
+  let summary = "Closes a block";
+  let description = [{
+    The first input is the result of the `tune.begin`. In a loop, one i1 follows that
+    says whether to go on, and then each `tune.carry` with its next value. Outside a
+    block, only a `tune.merge` may read what the block computes.
+  }];
+}
+
+def Tune_CarryOp : Tune_LayerOp<"carry", "Dynamic", "Unsupported", [PlainInput],
+    [Sizes<"shape">], ["steers"]> {
+  let summary = "A value that a loop carries: at first the input";
+  let description = [{
+    Each size of `shape` is set or checked as in `tune.read_size`, in each iteration.
+  }];
+}
+
+def Tune_MergeOp : Tune_LayerOp<"merge", "Dynamic", "Unsupported",
+    [Tune_Operand<"block", "Plain">, Tune_Operand<"taken", "Plain">,
+     Tune_Operand<"otherwise", "Plain">], [Sizes<"shape">], ["steers"]> {
+  let summary = "`taken` if a block has run, else `otherwise`";
+  let description = [{
+    `block` is the result of a `tune.begin`. Each size of `shape` is set or checked as
+    in `tune.read_size`.
   }];
 }
 

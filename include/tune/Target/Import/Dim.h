@@ -29,6 +29,8 @@ public:
   std::string spell() const { return std::to_string(value); }
 
   bool isOpen() const { return tracer != nullptr; }
+  /// Whether only a run can tell it.
+  bool isRead() const;
   Size getFormula() const { return tracer ? formula : value; }
   /// Whether it is `other` at all sizes. Unlike `==`, this decides nothing.
   bool is(const Dim &other) const {

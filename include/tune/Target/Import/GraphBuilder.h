@@ -95,6 +95,32 @@ public:
   /// The target as `value` in `shape`, which may be the same.
   Result<Value> rename(const Value &value, const Shape &shape);
 
+  /// A symbol that a run sets to an integer or bool of one element, which must
+  /// not be negative. The import goes on as if it were `guess`. `copy` gets
+  /// the layer's result.
+  Result<Dim> readSize(const Value &value, int64_t guess,
+                       Value *copy = nullptr);
+  /// The same for one element of a small tensor, unless that is known.
+  Result<Dim> readElement(const Value &value, int64_t index, int64_t guess);
+  /// `value`, or for an empty one a tensor that becomes empty when it is bound.
+  Result<Value> materialize(const Value &value);
+
+  SizeTracer &getTracer() const { return *tracer; }
+  void warn(std::string text) { result.warnings.push_back(std::move(text)); }
+
+  /// What is built once and used again. That of a block ends with it.
+  struct Memo {
+    /// So that all convs that read a tensor share one channels-last copy.
+    std::map<std::pair<rt::TensorId, Ints>, Value> transposed;
+    /// By the top of an element's Ratio.
+    std::map<int64_t, Dim> readElements;
+  };
+  Memo memo;
+
+  size_t countLayers() const { return result.graph.layers.size(); }
+  /// Moves the layers from `first` on to `place`.
+  void hoistLayers(size_t first, size_t place);
+
   /// Keeps a range that another tool recorded, to serve as calibration.
   Status recordRange(const Value &value, float min, float max);
   /// For Quantized.h: gives u8 parameters to the result of a clamp.
@@ -138,8 +164,6 @@ private:
   std::string target;
   /// The first layer that was added for the target.
   size_t targetStart = 0;
-  /// So that all convs that read a tensor share one channels-last copy.
-  std::map<std::pair<rt::TensorId, Ints>, Value> transposed;
 };
 
 } // namespace tune::importer

@@ -27,9 +27,16 @@ Result<Value> buildGatherNd(GraphBuilder &builder, const Value &input,
                             const Value &indices, int64_t batchAxes = 0);
 
 /// `input` with `updates` in the places that buildGatherNd would read.
-/// `indices` must be constant. Of two updates to one place, the later wins.
+/// Of two updates that replace one place, the later wins.
 Result<Value> buildScatterNd(GraphBuilder &builder, const Value &input,
-                             const Value &indices, const Value &updates);
+                             const Value &indices, const Value &updates,
+                             ScatterKind kind = ScatterKind::Replace);
+
+/// The same for the places that buildGatherElements would read.
+Result<Value> buildScatterElements(GraphBuilder &builder, const Value &input,
+                                   const Value &indices, const Value &updates,
+                                   int64_t axis,
+                                   ScatterKind kind = ScatterKind::Replace);
 
 /// A bool tensor with a new axis of size `depth`, true at each index. Here
 /// `axis` is the result's, and an index outside 0..depth-1 matches nothing.

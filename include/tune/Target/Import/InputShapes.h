@@ -38,7 +38,8 @@ struct ShapeRequest {
   std::map<std::string, rt::Sizes> tuned;
   SampleShapes samples;
   DimSizes dims;
-  /// Null if no axis is to stay open.
+  /// Whether axes are to stay open, which takes a tracer.
+  bool opensAxes = false;
   SizeTracer *tracer = nullptr;
   /// The inputs whose first axis is known to be no batch.
   std::set<std::string> lengths;

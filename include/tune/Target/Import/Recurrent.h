@@ -1,4 +1,4 @@
-//===- Recurrent.h - RNN, GRU and LSTM, unrolled ----------------*- C++ -*-===//
+//===- Recurrent.h - RNN, GRU and LSTM --------------------------*- C++ -*-===//
 
 #ifndef TUNE_TARGET_IMPORT_RECURRENT_H
 #define TUNE_TARGET_IMPORT_RECURRENT_H
@@ -41,6 +41,8 @@ struct RecurrentCell {
   /// From an LSTM's cell state to its hidden state.
   GateActivation output = unaryActivation(ActivationKind::Tanh);
 
+  /// Whether those three are as above, but that an RNN's may be a ReLU.
+  bool hasUsualActivations = true, hasRelu = false;
   /// Bounds on the size of what `gate` and `candidate` read, and of an LSTM's
   /// cell state.
   std::optional<float> gateClip, cellClip;
@@ -69,7 +71,7 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                                        const Value &input,
                                        const RecurrentCell &cell,
                                        const RecurrentState &initial = {},
-                                       const Ints &lengths = {});
+                                       const Value *lengths = nullptr);
 
 } // namespace tune::importer
 

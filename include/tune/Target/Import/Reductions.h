@@ -30,7 +30,7 @@ Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
 /// The i64 indices of the best `count` values, best first, and of equal values
 /// the lower index first. The axis stays, also for the 1 of an argmax.
 Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
-                              int64_t axis, int64_t count, bool largest);
+                              int64_t axis, const Dim &count, bool largest);
 
 /// An `exclusive` sum leaves out its own element; a `reverse` one starts at the
 /// end.

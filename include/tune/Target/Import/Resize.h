@@ -51,6 +51,8 @@ struct ResizedAxis {
   float scale = 0;
   /// As fractions of the input.
   float cropStart = 0, cropEnd = 1;
+  /// In place of `scale`, an f32 scalar that is computed.
+  std::optional<Value> computedScale;
 };
 
 /// Resamples distinct `axes` one by one. The result takes the name of the

@@ -11,8 +11,14 @@ namespace tune::importer {
 /// known as formulas.
 std::optional<Shape> toSizes(const Value &value);
 
-/// The elements that a layer would give, if each operand is a small constant or
-/// is known as formulas, and the op is one that models use on shapes.
+/// Each element of a value of a fixed shape, as far as it is known.
+std::vector<Ratio> listElements(const Value &value);
+
+/// Whether only a run can tell some of its elements.
+bool isReadFromData(const Value &value, const SizeTracer &tracer);
+
+/// What is known of the elements that a layer would give, if each operand is
+/// small and the op is one that models use on shapes.
 std::optional<std::vector<Ratio>> foldSizes(const rt::Op &op,
                                             const Operands &operands,
                                             const Value &result,

@@ -11,10 +11,12 @@ namespace tune::importer {
 using Ints = std::vector<int64_t>;
 
 struct Rounding;
+struct Sequence;
 
 /// Models scale sizes as floats, and round them afterwards.
 struct Ratio {
   Dim top;
+  /// 0 for an element that depends on data. Equal tops then mean equal values.
   int64_t bottom = 1;
 };
 
@@ -41,8 +43,10 @@ struct Value {
 
   /// If it is computed from sizes alone, their symbols.
   std::set<std::string> symbols;
-  /// The elements of such a value, if they are known as formulas.
+  /// The elements of a small value, if any is known as a formula.
   std::vector<Ratio> known;
+  /// If it is a sequence, and so no tensor.
+  std::shared_ptr<const Sequence> sequence;
 
   bool isComputed() const { return id != rt::noTensor; }
   Dim size() const { return countElements(shape); }

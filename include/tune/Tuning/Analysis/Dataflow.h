@@ -57,7 +57,19 @@ bool leadsIntoFirstLayer(const rt::Graph &graph, const Dataflow &flow,
 std::vector<size_t> findSharers(const rt::Graph &graph, size_t index,
                                 size_t operand);
 
-/// The results that a group stores: of a chain, only the last.
+/// For each layer, how many from it on must run together: a loop up to its last
+/// merge, or else 1. Those within such a unit have 0.
+std::vector<size_t> listUnits(const rt::Graph &graph);
+
+/// For each layer, whether a run at these sizes shows its results. It does not
+/// in a loop, or in a branch that is not taken.
+std::vector<bool> findShownLayers(const rt::Graph &graph,
+                                  const rt::Symbols &sizes);
+
+/// The origin of a piece's condition that its branch is taken.
+constexpr std::string_view branchOrigin = "its branch";
+
+/// The results that a group or unit stores: of a chain, only the last.
 std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
                                         size_t count);
 

@@ -22,6 +22,12 @@ bool isDecision(const rt::Graph &graph, const Dataflow &flow,
 std::vector<bool> findDecidedTails(const rt::Graph &graph,
                                    const Dataflow &flow);
 
+/// For each tensor, whether a size, a branch or a loop's end depends on it,
+/// other than through such a tail. Plans are compared at the float model's
+/// sizes, so no error would show what rounding it does.
+std::vector<bool> findSteeringTensors(const rt::Graph &graph,
+                                      const Dataflow &flow);
+
 /// For each output of a model, the outputs that are judged in its place.
 using StandIns = std::vector<std::vector<size_t>>;
 

@@ -45,6 +45,9 @@ struct Entry {
   /// its name, the other form in which samples may hold it.
   std::map<std::string, PortFormat> inputFormats;
   SourceIdentity source;
+  /// The sizes that the float model reads from a sample, by the sample's hash.
+  /// Every plan runs it at those, so that results can be compared.
+  std::map<std::string, rt::Symbols> foundSizes;
 };
 
 /// The entry points of one model, at least one. They differ in their sizes, and

@@ -27,7 +27,8 @@ public:
   create(std::shared_ptr<const rt::Program> program,
          rt::NanInputs nanInputs = rt::NanInputs::Fail);
 
-  /// Empty `sizes` stand for the graph's own.
+  /// Empty `sizes` stand for the graph's own. They hold too for those that the
+  /// graph would read. A piece of a branch that is not taken gives zeros.
   Status run(const rt::Symbols &sizes, std::span<const void *const> inputs,
              std::span<void *const> outputs, rt::Observer *observer = nullptr);
 

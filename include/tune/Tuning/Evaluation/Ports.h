@@ -4,11 +4,20 @@
 #define TUNE_TUNING_EVALUATION_PORTS_H
 
 #include "tune/Runtime/Graph.h"
+#include "tune/Support/Hash.h"
 
 namespace tune::tuning {
 
 /// One buffer for each port.
 using PortBuffers = std::vector<std::vector<std::byte>>;
+
+inline std::string hashInputs(const PortBuffers &inputs) {
+  std::string hashes;
+  for (const std::vector<std::byte> &input : inputs)
+    hashes +=
+        hashBytes({reinterpret_cast<const char *>(input.data()), input.size()});
+  return hashBytes(hashes);
+}
 
 /// Zeroed memory for some ports.
 struct Ports {

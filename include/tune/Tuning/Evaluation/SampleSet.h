@@ -24,8 +24,10 @@ public:
   static Result<SampleSet> open(Entries entries, const data::Samples &samples);
 
   /// The least sizes at which an entry point's open axes hold every sample, if
-  /// the model takes those, and else its own.
-  static Result<rt::Symbols> findFrame(const Entry &entry,
+  /// the model takes those, and else its own. So too for the sizes that it
+  /// reads,
+  /// which it notes in `entry`.
+  static Result<rt::Symbols> findFrame(Entry &entry,
                                        const data::Samples &samples);
 
   /// For messages.

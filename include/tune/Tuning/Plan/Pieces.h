@@ -40,7 +40,8 @@ struct TensorValues : std::vector<const void *> {
 /// its next call.
 class PieceRunner {
 public:
-  /// `layers` has a piece for each layer. Both arguments must outlive it.
+  /// `layers` has a piece for each unit of listUnits(), and empty ones between.
+  /// Both arguments must outlive it.
   static Result<PieceRunner> create(const rt::Graph &graph,
                                     std::span<const Piece> layers);
 
@@ -62,7 +63,7 @@ private:
 
   PieceRunner(const rt::Graph &graph, std::span<const Piece> layers)
       : graph(graph), layers(layers), flow(analyzeDataflow(graph)),
-        held(graph.tensors.size()) {}
+        units(listUnits(graph)), held(graph.tensors.size()) {}
 
   Status runLayer(size_t layer, TensorValues &values);
   void release(rt::TensorId id);
@@ -70,7 +71,8 @@ private:
   const rt::Graph &graph;
   std::span<const Piece> layers;
   Dataflow flow;
-  std::vector<FramedSession> sessions;
+  std::vector<size_t> units;
+  std::map<size_t, FramedSession> sessions;
   /// For each tensor; empty unless this runner computed it.
   std::vector<Buffer> held;
   /// By size. Taking them again keeps a run within the cache.

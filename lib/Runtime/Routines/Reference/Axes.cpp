@@ -98,6 +98,35 @@ Procedure make(const Site &site, const op::CumSum &op) {
   }};
 }
 
+Procedure make(const Site &site, const op::Scatter &op) {
+  Reader input(site, 0), updates(site, 2), result = input;
+  result.id = site.layer().outputs[0];
+  Indices indices(site, input.shape[op.axis]);
+  const ReduceKind kind = op.kind == ScatterKind::Mul   ? ReduceKind::Product
+                          : op.kind == ScatterKind::Min ? ReduceKind::Min
+                          : op.kind == ScatterKind::Max ? ReduceKind::Max
+                                                        : ReduceKind::Sum;
+  return {[=, write = Writer(site), indexShape = site.operand(1).shape,
+           bytes = site.result().byteSize()](const Workspace &space) {
+    if (!indices.check(space))
+      return;
+    std::copy_n(space.tensor(input.id), bytes, space.tensor(result.id));
+    for (int64_t i = 0, count = elementCount(updates.shape); i < count; ++i) {
+      Position position = positionOf(i, updates.shape);
+      position[op.axis] = indices.at(space, indexOf(position, indexShape));
+      const int64_t to = indexOf(position, input.shape);
+      if (op.kind == ScatterKind::Replace)
+        write.copy(space, to, updates.address(space, i));
+      else if (input.isFloat())
+        write(space, to, combine(kind, result(space, to), updates(space, i)));
+      else
+        write.integer(space, to,
+                      combine(kind, result.integer(space, to),
+                              updates.integer(space, i)));
+    }
+  }};
+}
+
 Procedure make(const Site &site, const op::Softmax &) {
   Reader input(site, 0);
   return {[=, write = Writer(site)](const Workspace &space) {

@@ -134,6 +134,12 @@ int64_t compute(const Workspace &space, BinaryKind kind, int64_t a, int64_t b) {
     return power(a, b);
   case BinaryKind::Prelu:
     return a < 0 ? wrapping * b : a;
+  case BinaryKind::And:
+    return a & b;
+  case BinaryKind::Or:
+    return a | b;
+  case BinaryKind::Xor:
+    return a ^ b;
   case BinaryKind::Div:
   case BinaryKind::Mod:
   case BinaryKind::Fmod:
@@ -181,6 +187,9 @@ Procedure realBinary(const Site &site, BinaryKind kind) {
     case BinaryKind::Fmod:
       return std::fmod(a, b);
     case BinaryKind::Prelu:
+    case BinaryKind::And:
+    case BinaryKind::Or:
+    case BinaryKind::Xor:
       break;
     }
     return a < 0 ? a * b * productMultiplier : x;

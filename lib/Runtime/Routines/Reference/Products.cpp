@@ -108,6 +108,71 @@ Procedure make(const Site &site, const op::BatchMatMul &) {
   });
 }
 
+Procedure make(const Site &site, const op::Recurrent &op) {
+  Reader input(site, 0), weights(site, 1), hidden(site, 2), cell(site, 3),
+      bias(site, 4), lengths(site, 5);
+  const int64_t steps = input.shape[0], batch = input.shape[1],
+                units = weights.shape[1];
+  auto run = [=, write = Writer(site)](const Workspace &space) {
+    auto *state = reinterpret_cast<double *>(space.scratch(0));
+    double *memory = state + units, *reset = memory + units,
+           *next = reset + units;
+    auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
+    for (int64_t item = 0; item < batch; ++item) {
+      for (int64_t i = 0; i < units; ++i) {
+        state[i] = hidden(space, item * units + i);
+        memory[i] = cell.isPresent() ? cell(space, item * units + i) : 0;
+      }
+      for (int64_t count = 0; count < steps; ++count) {
+        const int64_t step = op.reverse ? steps - 1 - count : count,
+                      row = step * batch + item;
+        auto given = [&](int64_t gate, int64_t unit) {
+          return input(space, row * input.shape[2] + gate * units + unit);
+        };
+        auto product = [&](int64_t gate, int64_t unit, const double *with) {
+          double sum = bias.isPresent() ? bias(space, gate * units + unit) : 0;
+          for (int64_t i = 0; i < units; ++i)
+            sum += weights(space, (gate * units + unit) * units + i) * with[i];
+          return sum;
+        };
+        auto sum = [&](int64_t gate, int64_t unit) {
+          return given(gate, unit) + product(gate, unit, state);
+        };
+        const bool moves =
+            !lengths.isPresent() || step < lengths.integer(space, item);
+        for (int64_t i = 0;
+             i < units && op.kind == RecurrentKind::GruResetFirst; ++i)
+          reset[i] = sigmoid(sum(1, i)) * state[i];
+        for (int64_t i = 0; i < units && moves; ++i) {
+          if (op.kind == RecurrentKind::Lstm) {
+            memory[i] = sigmoid(sum(2, i)) * memory[i] +
+                        sigmoid(sum(0, i)) * std::tanh(sum(3, i));
+            if (op.cellClip > 0)
+              memory[i] =
+                  std::clamp<double>(memory[i], -op.cellClip, op.cellClip);
+            next[i] = sigmoid(sum(1, i)) * std::tanh(memory[i]);
+          } else if (countGates(op.kind) == 3) {
+            const double fresh = std::tanh(
+                given(2, i) + (op.kind == RecurrentKind::Gru
+                                   ? sigmoid(sum(1, i)) * product(2, i, state)
+                                   : product(2, i, reset)));
+            next[i] = fresh + sigmoid(sum(0, i)) * (state[i] - fresh);
+          } else {
+            next[i] = op.kind == RecurrentKind::Rnn ? std::tanh(sum(0, i))
+                                                    : std::max(sum(0, i), 0.0);
+          }
+        }
+        std::copy_n(next, moves ? units : 0, state);
+        for (int64_t i = 0; i < units; ++i)
+          write(space, row * units + i, state[i]);
+      }
+      for (int64_t i = 0; i < units && cell.isPresent(); ++i)
+        write(space, (steps * batch + item) * units + i, memory[i]);
+    }
+  };
+  return {run, 4 * units * sizeof(double)};
+}
+
 /// Replaces scores by weights in proportion to their exponentials. They and
 /// `spare` have read slack.
 void toWeights(std::span<float> scores, bool isFloat, int16_t *spare) {

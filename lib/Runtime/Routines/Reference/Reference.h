@@ -157,6 +157,7 @@ Procedure makeProducts(const Site &site);
 Procedure makeAxes(const Site &site);
 Procedure makeElementwise(const Site &site);
 Procedure makeMovement(const Site &site);
+Procedure makeDynamic(const Site &site);
 
 } // namespace tune::rt::reference
 

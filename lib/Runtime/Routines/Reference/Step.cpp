@@ -37,8 +37,11 @@ double exactCurve(OutputStage::Curve curve, double x) {
 class ReferenceStep final : public Step {
 public:
   explicit ReferenceStep(const Site &site)
-      : Step(site), procedure(byFamily(site.layer().op, makeProducts, makeAxes,
-                                       makeElementwise, makeMovement)(site)) {
+      : Step(site),
+        procedure(site.layer().op.is(OpFamily::Dynamic)
+                      ? makeDynamic(site)
+                      : byFamily(site.layer().op, makeProducts, makeAxes,
+                                 makeElementwise, makeMovement)(site)) {
     scratchBytes = procedure.scratchBytes;
     site.forEachOperand([&](TensorId id, OperandRole) {
       const Tensor &tensor = site.graph.tensors[id];
@@ -155,6 +158,12 @@ int64_t indexOf(const Position &position, const Shape &shape) {
 }
 
 } // namespace reference
+
+const Variant controlVariant = {
+    .name = "control",
+    .applies = [](const Site &site) { return site.layer().op.info().steers; },
+    .bind = bindAs<reference::ReferenceStep>,
+    .mostSplit = Split::None};
 
 const Variant referenceVariant = {.name = "reference",
                                   .applies = [](const Site &) { return true; },

@@ -62,6 +62,19 @@ Placed translate(Exporter &e, const op::CumSum &op) {
   return {e.narrow(sums), layout};
 }
 
+Placed translate(Exporter &e, const op::Scatter &op) {
+  const Permutation layout = plainLayout(e.result().shape.size());
+  const ValueId indices =
+      e.out.add("Expand", {e.read(1), e.out.list(e.operand(2).shape)});
+  const std::string reduction(
+      op.kind == ScatterKind::Replace ? "none" : toString(op.kind));
+  return {e.narrow(
+              e.out.add("ScatterElements",
+                        {e.readWide(0, layout), indices, e.readWide(2, layout)},
+                        {{"axis", op.axis}, {"reduction", reduction}})),
+          layout};
+}
+
 Placed translate(Exporter &e, const op::Softmax &) {
   Permutation layout = e.layoutOf(0);
   return {e.out.add("Softmax", {e.read(0, layout)},
@@ -99,7 +112,7 @@ Placed translate(Exporter &e, const op::TopK &op) {
   Permutation layout = e.layoutOf(0);
   const int64_t axis = invert(layout).back();
   ValueId indices =
-      e.out.add("TopK", {e.readWide(0, layout), e.out.list({op.k})},
+      e.out.add("TopK", {e.readWide(0, layout), e.out.list(op.k)},
                 {{"axis", axis}, {"largest", op.largest}}, /*outputCount=*/2);
   if (e.layer().outputs.size() > 1)
     e.setFurther(1, {e.out.add("GatherElements", {e.read(0, layout), indices},

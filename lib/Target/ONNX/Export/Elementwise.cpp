@@ -87,6 +87,9 @@ ValueId combine(Exporter &e, BinaryKind kind, ValueId lhs, ValueId rhs) {
     return flooredRemainder(e, lhs, rhs);
   if (kind == BinaryKind::Fmod)
     return e.out.add("Mod", {lhs, rhs}, {{"fmod", int64_t{1}}});
+  if (kind == BinaryKind::And || kind == BinaryKind::Or ||
+      kind == BinaryKind::Xor)
+    return e.out.add("Bitwise" + capitalize(toString(kind)), {lhs, rhs});
   if (kind != BinaryKind::Prelu)
     return e.out.add(capitalize(toString(kind)), {lhs, rhs});
   // PRelu broadcasts only its slope.

@@ -10,6 +10,8 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/PortNotes.h"
+#include "tune/Dialect/Tune/TuneOps.h"
+#include "tune/Dialect/Tune/Unroll.h"
 
 using namespace mlir;
 using namespace tune;
@@ -22,7 +24,15 @@ Status tune::exportOnnx(ModuleOp module, const std::string &path,
                      "dialect, expected 1: an ONNX model has one entry point");
   // IR that was only imported still has its ports in f32.
   OwningOpRef<func::FuncOp> copy = functions.front().clone();
+  Status status;
+  copy->walk([&](LayerOpInterface layer) {
+    if (status && layer.getOp().is(OpFamily::Dynamic))
+      status = makeError("layer '", layer.getLayerName().str(), "' is a ",
+                         layer.getOp().name(), ", which has no export to ONNX");
+  });
+  TUNE_TRY(status);
   fixSizes(*copy);
+  TUNE_TRY(unrollRecurrentLayers(*copy));
   Result<EntryPoint> entry = EntryPoint::read(*copy);
   TUNE_TRY(entry);
   TUNE_TRY(entry->checkTypesAreFinal());

@@ -150,6 +150,10 @@ Result<OnnxGraph> Exporter::run() {
   for (const rt::Tensor &tensor : graph.tensors)
     if (tensor.type == rt::ElementType::I16 && !tensor.quantization.empty())
       out.opset = wideOpset;
+  for (const rt::Layer &each : graph.layers)
+    if (each.op.is(BinaryKind::And, BinaryKind::Or, BinaryKind::Xor,
+                   ScatterKind::Min, ScatterKind::Max))
+      out.opset = wideOpset;
   for (const std::vector<rt::Port> *ports : {&graph.inputs, &graph.outputs})
     for (const rt::Port &port : *ports)
       out.reserve(port.name);

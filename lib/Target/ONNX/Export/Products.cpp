@@ -131,6 +131,9 @@ Placed translate(Exporter &e, const op::MatMul &) {
   return finishSum(e, roundEarly(e, sum), layout);
 }
 
+/// It has been unrolled.
+Placed translate(Exporter &, const op::Recurrent &) { __builtin_unreachable(); }
+
 Placed translate(Exporter &e, const op::BatchMatMul &) {
   Permutation layout = plainLayout(e.result().shape.size());
   Permutation swapped = layout;

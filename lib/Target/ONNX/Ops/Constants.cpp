@@ -1,8 +1,10 @@
-//===- Constants.cpp - Ops whose result is always constant ----------------===//
+//===- Constants.cpp - Constants, shapes and ranges -----------------------===//
 
 #include "OpTable.h"
+
 #include "TensorReader.h"
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/SizeValues.h"
 
@@ -27,7 +29,8 @@ Result<Value> importConstant(Node &node, GraphBuilder &) {
 }
 
 Result<Value> importConstantOfShape(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(shape, node.sizesInput(0));
+  TUNE_ASSIGN(shape, node.isData(0, builder) ? readSizes(builder, node.input(0))
+                                             : node.sizesInput(0));
   TUNE_TRY(checkFoldedShape(shape));
   Value fill = node.attribute<Value>("value").value_or(makeFloats({1}, {0}));
   if (fill.size() != 1)
@@ -93,6 +96,9 @@ Result<Value> importRange(Node &node, GraphBuilder &builder) {
   if (auto open =
           buildOpenRange(builder, node.input(0), node.input(1), node.input(2)))
     return *open;
+  if (node.isData(0, builder) || node.isData(1, builder) ||
+      node.isData(2, builder))
+    return buildReadRange(builder, node.input(0), node.input(1), node.input(2));
   rt::ElementType type = node.input(0).type;
   if (rt::isReal(type))
     return makeFloatRange(node);
@@ -110,17 +116,12 @@ Result<Value> importRange(Node &node, GraphBuilder &builder) {
 
 void addConstantOps(OpTable &table) {
   table["Constant"] = {0, importConstant, oldestOpset, "Not sparse"};
-  table["ConstantOfShape"] = {
-      1, importConstantOfShape, 9, "Constant shape", {{0, "shape"}}};
+  table["ConstantOfShape"] = {1, importConstantOfShape, 9};
   table["EyeLike"] = {.requiredInputs = 1,
                       .import = importEyeLike,
                       .sinceOpset = 9,
                       .valueInputs = 0};
-  table["Range"] = {3,
-                    importRange,
-                    11,
-                    "Constant inputs",
-                    {{0, "bounds"}, {1, "bounds"}, {2, "step"}}};
+  table["Range"] = {3, importRange, 11};
   table["Shape"] = {
       .requiredInputs = 1, .import = importShape, .valueInputs = 0};
   table["Size"] = {.requiredInputs = 1, .import = importSize, .valueInputs = 0};

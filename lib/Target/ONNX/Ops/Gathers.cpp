@@ -20,12 +20,31 @@ Result<Value> importGatherNd(Node &node, GraphBuilder &builder) {
                        node.opset < 12 ? 0 : node.integer("batch_dims", 0));
 }
 
+Result<ScatterKind> readReduction(Node &node) {
+  const std::string name =
+      node.opset < 16
+          ? "none"
+          : node.attribute<std::string>("reduction").value_or("none");
+  if (name == "none")
+    return ScatterKind::Replace;
+  if (const std::optional<ScatterKind> kind = parseEnum<ScatterKind>(name);
+      kind && kind != ScatterKind::Replace)
+    return *kind;
+  return makeError("'reduction' is '", name,
+                   "', expected none, add, mul, min or max");
+}
+
 Result<Value> importScatterNd(Node &node, GraphBuilder &builder) {
-  if (node.opset >= 16)
-    if (auto reduction = node.attribute<std::string>("reduction");
-        reduction && *reduction != "none")
-      return makeError("'reduction' is '", *reduction, "', expected none");
-  return buildScatterNd(builder, node.input(0), node.input(1), node.input(2));
+  TUNE_ASSIGN(kind, readReduction(node));
+  return buildScatterNd(builder, node.input(0), node.input(1), node.input(2),
+                        kind);
+}
+
+Result<Value> importScatterElements(Node &node, GraphBuilder &builder) {
+  TUNE_ASSIGN(kind, readReduction(node));
+  TUNE_ASSIGN(axis, node.axis(0, node.input(0).shape.size()));
+  return buildScatterElements(builder, node.input(0), node.input(1),
+                              node.input(2), axis, kind);
 }
 
 Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
@@ -73,11 +92,9 @@ void addGatherOps(OpTable &table) {
   table["GatherElements"] = {2, importGather<buildGatherElements>, 11};
   table["GatherND"] = {2, importGatherNd, 11};
   table["OneHot"] = {3, importOneHot, 9, "Constant depth", {{1, "depth"}}};
-  table["ScatterND"] = {3,
-                        importScatterNd,
-                        11,
-                        "Constant indices, no `reduction`",
-                        {{1, "indices"}}};
+  table["Scatter"] = {3, importScatterElements, 9};
+  table["ScatterElements"] = {3, importScatterElements, 11};
+  table["ScatterND"] = {3, importScatterNd, 11};
   table["Trilu"] = {1, importTrilu, 14, "Constant k", {{1, "k"}}};
 }
 

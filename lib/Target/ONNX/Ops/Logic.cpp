@@ -65,23 +65,6 @@ Result<Value> importWhere(Node &node, GraphBuilder &builder) {
   return buildSelect(builder, node.input(0), node.input(1), node.input(2));
 }
 
-Result<Value> importIf(Node &node, GraphBuilder &) {
-  TUNE_TRY(expectBool(node.input(0)));
-  TUNE_ASSIGN(condition, node.intInput(0));
-  std::string_view taken = condition ? "then_branch" : "else_branch";
-  node.ignore(condition ? "else_branch" : "then_branch");
-  std::optional<Branch> branch = node.attribute<Branch>(taken);
-  if (!branch)
-    return makeError("'", taken, "' is missing");
-  TUNE_ASSIGN(results, (*branch)());
-  if (results.size() != node.outputPlaces())
-    return makeError("'", taken, "' has ", results.size(),
-                     " outputs, expected ", node.outputPlaces());
-  for (size_t index = 1; index < results.size(); ++index)
-    node.setOutput(index, results[index]);
-  return results[0];
-}
-
 Result<Value> castTo(Node &node, GraphBuilder &builder, rt::ElementType type) {
   // These concern 8-bit floats only.
   node.ignore("saturate");
@@ -112,8 +95,7 @@ void addLogicOps(OpTable &table) {
   table["Equal"] = comparisonOp(CompareKind::Equal);
   table["Greater"] = comparisonOp(greater);
   table["GreaterOrEqual"] = comparisonOp(greaterEqual, 12);
-  table["If"] = {
-      1, importIf, oldestOpset, "Constant condition", {{0, "condition"}}};
+
   table["IsInf"] = {1, importIsInf, 10};
   table["IsNaN"] = {1, importIsNaN, 9};
   table["Less"] = comparisonOp(CompareKind::Less);

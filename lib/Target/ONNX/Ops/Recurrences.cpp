@@ -14,7 +14,7 @@ using Floats = std::vector<float>;
 using Strings = std::vector<std::string>;
 
 enum Input : uint8_t {
-  Sequence,
+  Steps,
   InputWeights,
   HiddenWeights,
   Biases,
@@ -117,6 +117,11 @@ Status readActivations(Node &node, std::vector<RecurrentCell> &cells) {
       return makeError("found ", names->size(), " activations, expected ",
                        expected);
     for (GateActivation *slot : slots) {
+      const llvm::StringRef name = *next;
+      cell.hasRelu = cell.kind == Kind::Rnn && name.equals_insensitive("relu");
+      cell.hasUsualActivations &=
+          cell.hasRelu ||
+          name.equals_insensitive(slot == &cell.gate ? "sigmoid" : "tanh");
       Result<GateActivation> activation = reader.read(*next++);
       TUNE_TRY(activation);
       *slot = *activation;
@@ -217,14 +222,13 @@ Term stack(Composer &c, const std::vector<Value> &parts, int64_t axis) {
 Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind) {
   Composer c(builder);
   auto cells = readCells(node, c, kind);
-  Result<Ints> lengths =
-      node.optionalInput(Lengths) ? node.intsInput(Lengths) : Ints();
+
   TUNE_TRY(cells);
-  TUNE_TRY(lengths);
+
   int64_t layout = node.opset >= 14 ? node.integer("layout", 0) : 0;
   if (layout != 0 && layout != 1)
     return makeError("'layout' is ", layout, ", expected 0 or 1");
-  Term input = node.input(Sequence);
+  Term input = node.input(Steps);
   if (layout == 1 && input->shape.size() == 3)
     input = c.transpose(input, {1, 0, 2});
   TUNE_TRY(input);
@@ -240,8 +244,9 @@ Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind) {
         kind == Kind::Lstm ? readState(InitialCell) : std::optional<Value>();
     TUNE_TRY(hidden);
     TUNE_TRY(memory);
-    auto result = buildRecurrent(builder, *input, (*cells)[i],
-                                 {*hidden, *memory}, *lengths);
+    auto result =
+        buildRecurrent(builder, *input, (*cells)[i], {*hidden, *memory},
+                       node.optionalInput(Lengths));
     TUNE_TRY(result);
     parts[0].push_back(result->sequence);
     parts[1].push_back(result->last.hidden.value_or(Value()));
@@ -275,12 +280,9 @@ Result<Value> importKind(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addRecurrentOps(OpTable &table) {
-  constexpr std::string_view limits =
-      "Constant weights and `sequence_lens`. Unrolled, for up to 2,048 steps";
-  const std::map<int, std::string_view> constants = {{InputWeights, "weights"},
-                                                     {HiddenWeights, "weights"},
-                                                     {Biases, "bias"},
-                                                     {Lengths, "lengths"}};
+  constexpr std::string_view limits = "Constant weights";
+  const std::map<int, std::string_view> constants = {
+      {InputWeights, "weights"}, {HiddenWeights, "weights"}, {Biases, "bias"}};
   table["GRU"] = {3, importKind<Kind::Gru>, oldestOpset, limits, constants};
   table["LSTM"] = {3, importKind<Kind::Lstm>, oldestOpset, limits, constants};
   table["RNN"] = {3, importKind<Kind::Rnn>, oldestOpset, limits, constants};

@@ -1,6 +1,8 @@
 //===- Reducing.cpp - Reductions, sums and best values --------------------===//
 
 #include "OpTable.h"
+
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Movement.h"
@@ -102,8 +104,12 @@ Result<Value> importArgBest(Node &node, GraphBuilder &builder) {
 Result<Value> importTopK(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   TUNE_ASSIGN(axis, node.axis(-1, input.shape.size()));
-  TUNE_ASSIGN(count,
-              node.opset < 10 ? node.integer("k", -1) : node.intInput(1));
+  TUNE_ASSIGN(count, node.opset < 10 ? Dim(node.integer("k", -1))
+                     : node.isData(1, builder) && node.input(1).size().is(1)
+                         ? builder.readElement(
+                               node.input(1), 0,
+                               std::min(input.shape[axis].peek(), usualGuess))
+                         : node.sizeInput(1));
   bool largest = node.opset < 11 || node.flag("largest", true);
   if (node.opset >= 11)
     node.ignore("sorted"); // Where it is 0, any order is right.
@@ -145,7 +151,7 @@ void addReducingOps(OpTable &table) {
   table["ReduceProd"] = reduceOp(plain(ReduceKind::Product));
   table["ReduceSum"] = reduceOp(plain(ReduceKind::Sum), 13);
   table["ReduceSumSquare"] = reduceOp(reduceSumSquare);
-  table["TopK"] = {1, importTopK, oldestOpset, "Constant k", {{1, "k"}}};
+  table["TopK"] = {1, importTopK, oldestOpset};
 }
 
 } // namespace tune::importer

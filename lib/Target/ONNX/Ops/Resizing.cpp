@@ -1,7 +1,10 @@
 //===- Resizing.cpp - Resize and Upsample ---------------------------------===//
 
 #include "OpTable.h"
+
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Resize.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <cmath>
 #include <numeric>
@@ -72,6 +75,43 @@ Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
   return resized;
 }
 
+/// By the scales of an input, which may depend on data.
+Result<std::vector<ResizedAxis>> byInput(Node &node, GraphBuilder &builder,
+                                         const Ints &axes, size_t index) {
+  const Value &input = node.input(0);
+  if (!node.isData(index, builder)) {
+    TUNE_ASSIGN(scales, readFloats(node, index));
+    return byScales(input, axes, scales);
+  }
+  const Value &scales = node.input(index);
+  if (scales.shape != Shape{std::ssize(axes)} ||
+      scales.type != rt::ElementType::F32)
+    return makeError("the scales are ", formatShape(scales.shape), " ",
+                     rt::toString(scales.type), ", expected ", axes.size(),
+                     " of f32");
+  Composer c(builder);
+  std::vector<ResizedAxis> resized;
+  for (const auto &[top, bottom] : listElements(scales)) {
+    const int64_t place = std::ssize(resized), axis = axes[place];
+    if (bottom != 0 && !top.isOpen()) {
+      TUNE_ASSIGN(fixed, byScales(input, {axis},
+                                  {static_cast<float>(top.peek()) /
+                                   static_cast<float>(bottom)}));
+      resized.push_back(fixed[0]);
+      continue;
+    }
+    TUNE_ASSIGN(scale, c.reshape(c.slice(scales, 0, place, 1), {}));
+    TUNE_ASSIGN(length,
+                c.cast(c.mul(c.size(input.shape[axis], scales.type), scale),
+                       rt::ElementType::I64));
+    TUNE_ASSIGN(
+        size, builder.readSize(length,
+                               std::max<int64_t>(input.shape[axis].peek(), 2)));
+    resized.push_back({.axis = axis, .size = size, .computedScale = scale});
+  }
+  return resized;
+}
+
 enum class Aspect : uint8_t { Stretch, NotLarger, NotSmaller };
 
 Result<std::vector<ResizedAxis>> bySizes(const Value &input, const Ints &axes,
@@ -132,7 +172,7 @@ Result<ResizeOptions> readOptions(Node &node) {
                        .outsideValue = node.real("extrapolation_value", 0)};
 }
 
-Result<std::vector<ResizedAxis>> readAxes(Node &node) {
+Result<std::vector<ResizedAxis>> readAxes(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   Ints axes = allAxes(input);
   Result<Aspect> aspect = Aspect::Stretch;
@@ -148,27 +188,41 @@ Result<std::vector<ResizedAxis>> readAxes(Node &node) {
   for (int64_t &axis : axes)
     axis = *normalizeAxis(axis, input.shape.size());
 
-  Result<Floats> scales = readFloats(node, 2);
-  Result<Shape> sizes = node.optionalInput(3) ? node.sizesInput(3) : Shape();
-  TUNE_TRY(scales);
-  TUNE_TRY(sizes);
-  if (scales->empty() == sizes->empty())
+  auto isGiven = [&](size_t index) {
+    return node.optionalInput(index) && !node.input(index).isEmpty();
+  };
+  if (isGiven(2) == isGiven(3))
     return makeError("expected either scales or sizes");
-  return sizes->empty() ? byScales(input, axes, *scales)
-                        : bySizes(input, axes, *sizes, *aspect);
+  if (isGiven(2))
+    return byInput(node, builder, axes, 2);
+  if (!node.isData(3, builder) ||
+      node.input(3).shape != Shape{std::ssize(axes)} ||
+      rt::isReal(node.input(3).type)) {
+    TUNE_ASSIGN(sizes, node.sizesInput(3));
+    return bySizes(input, axes, sizes, *aspect);
+  }
+  Shape sizes;
+  for (int64_t axis : axes) {
+    TUNE_ASSIGN(size, builder.readElement(
+                          node.input(3), std::ssize(sizes),
+                          std::max<int64_t>(input.shape[axis].peek(), 2)));
+    sizes.push_back(size);
+  }
+  return bySizes(input, axes, sizes, *aspect);
 }
 
 /// Also Resize before opset 11.
 Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  Result<Floats> scales =
-      node.opset < 9 ? node.attribute<Floats>("scales").value_or(Floats())
-                     : readFloats(node, 1);
+
   auto filter = readChoice<Filter>(
       node, "mode", {{"nearest", Filter::Nearest}, {"linear", Filter::Linear}});
-  TUNE_TRY(scales);
   TUNE_TRY(filter);
-  auto axes = byScales(input, allAxes(input), *scales);
+  auto axes =
+      node.opset < 9
+          ? byScales(input, allAxes(input),
+                     node.attribute<Floats>("scales").value_or(Floats()))
+          : byInput(node, builder, allAxes(input), 1);
   TUNE_TRY(axes);
   return buildResize(builder, input, *axes,
                      {.filter = *filter,
@@ -182,7 +236,7 @@ Result<Value> importResize(Node &node, GraphBuilder &builder) {
   if (node.input(0).isEmpty())
     return makeError("'", node.input(0).name, "' has no elements");
   Result<ResizeOptions> options = readOptions(node);
-  auto axes = readAxes(node);
+  auto axes = readAxes(node, builder);
   TUNE_TRY(options);
   TUNE_TRY(axes);
   node.optionalInput(1); // The region has no effect unless it is cropped to.
@@ -203,14 +257,11 @@ Result<Value> importResize(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addResizeOps(OpTable &table) {
-  table["Resize"] = {1,
-                     importResize,
-                     10,
-                     "Constant region, scales and sizes. Integers only with "
-                     "`nearest`",
-                     {{2, "scales"}, {3, "sizes"}}};
-  table["Upsample"] = {
-      1, importUpsample, oldestOpset, "Constant scales", {{1, "scales"}}};
+  table["Resize"] = {
+      1, importResize, 10,
+      "Constant region. Integers only with `nearest`. With computed scales or "
+      "sizes, no `antialias` or `keep_aspect_ratio_policy`"};
+  table["Upsample"] = {1, importUpsample};
 }
 
 } // namespace tune::importer

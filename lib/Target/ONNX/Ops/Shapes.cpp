@@ -1,6 +1,8 @@
 //===- Shapes.cpp - Ops that only rearrange elements ----------------------===//
 
 #include "OpTable.h"
+
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Movement.h"
 
 #include <algorithm>
@@ -48,11 +50,14 @@ Result<Value> importFlatten(Node &node, GraphBuilder &builder) {
 
 Result<Value> importReshape(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
-  Result<Shape> wanted = node.sizesInput(1);
+  bool zeroCopies = node.opset < 14 || !node.flag("allowzero");
+  Result<Shape> wanted =
+      node.isData(1, builder)
+          ? readNewShape(builder, input, node.input(1), zeroCopies)
+          : node.sizesInput(1);
   TUNE_TRY(wanted);
   Error mismatch = makeError("cannot reshape ", formatShape(input.shape),
                              " to ", formatInts(*wanted));
-  bool zeroCopies = node.opset < 14 || !node.flag("allowzero");
 
   Shape shape = *wanted;
   for (size_t axis = 0; axis < std::min(shape.size(), input.shape.size());
@@ -117,9 +122,9 @@ Result<Value> importTranspose(Node &node, GraphBuilder &builder) {
 void addShapeOps(OpTable &table) {
   table["Dropout"] = {1, importDropout, oldestOpset, "Inference mode"};
   table["Flatten"] = {1, importFlatten};
-  table["Identity"] = {1, importIdentity};
-  table["Reshape"] = {
-      2, importReshape, oldestOpset, "Constant shape", {{1, "shape"}}};
+  table["Identity"] = {
+      .requiredInputs = 1, .import = importIdentity, .takesSequences = true};
+  table["Reshape"] = {2, importReshape};
   table["Squeeze"] = {
       1, importSqueeze, oldestOpset, "Constant axes", {{1, "axes"}}};
   table["Transpose"] = {1, importTranspose};

@@ -1,8 +1,11 @@
 //===- Slices.cpp - Cutting, joining, padding and repeating ---------------===//
 
 #include "OpTable.h"
+
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
 #include <numeric>
@@ -10,10 +13,43 @@
 namespace tune::importer {
 namespace {
 
+/// A list in which elements may depend on data. Those are 0 in `sizes`.
+struct MixedList {
+  std::optional<Shape> sizes;
+  std::vector<bool> isData;
+  const Value *value = nullptr;
+
+  Term at(Composer &c, size_t index) const {
+    return c.slice(c.reshape(*value, {value->size()}), 0,
+                   static_cast<int64_t>(index), 1);
+  }
+};
+
+Result<MixedList> readMixed(Node &node, GraphBuilder &builder,
+                            std::string_view name, size_t index,
+                            int64_t since) {
+  MixedList list;
+  if (node.opset >= since)
+    list.value = node.optionalInput(index);
+  if (!list.value || !node.isData(index, builder) ||
+      rt::isReal(list.value->type) || list.value->size().peek() > 64) {
+    TUNE_ASSIGN(sizes, node.movedInts(name, index, since));
+    return MixedList{sizes, std::vector<bool>(sizes ? sizes->size() : 0),
+                     list.value};
+  }
+  list.sizes.emplace();
+  for (const auto &[top, bottom] : listElements(*list.value)) {
+    list.isData.push_back(bottom != 1);
+    list.sizes->push_back(bottom == 1 ? top : Dim(0));
+  }
+  return list;
+}
+
 Result<Value> importSlice(Node &node, GraphBuilder &builder) {
-  const Value &input = node.input(0);
-  TUNE_ASSIGN(starts, node.movedInts("starts", 1, 10));
-  TUNE_ASSIGN(ends, node.movedInts("ends", 2, 10));
+  Value input = node.input(0);
+  TUNE_ASSIGN(first, readMixed(node, builder, "starts", 1, 10));
+  TUNE_ASSIGN(limits, readMixed(node, builder, "ends", 2, 10));
+  const std::optional<Shape> &starts = first.sizes, &ends = limits.sizes;
   TUNE_ASSIGN(listedAxes, node.movedInts("axes", 3, 10));
   TUNE_ASSIGN(listedSteps, node.opset < 10 ? std::optional<Shape>()
                                            : node.movedInts("steps", 4, 10));
@@ -37,6 +73,13 @@ Result<Value> importSlice(Node &node, GraphBuilder &builder) {
       continue;
     // A longer step selects the same, and could overflow.
     int64_t step = std::clamp(steps[i], -rt::maxElements, rt::maxElements);
+    if (Composer c(builder); first.isData[i] || limits.isData[i]) {
+      TUNE_ASSIGN(part, buildReadSlice(builder, input, axis, first.at(c, i),
+                                       limits.at(c, i), step));
+      input = part;
+      sizes[axis] = part.shape[axis];
+      continue;
+    }
     const Dim last = step > 0 ? size : size - 1;
     const Dim start = clampPosition((*starts)[i], size, 0, last);
     sizes[axis] = countSteps(
@@ -96,17 +139,21 @@ Result<Value> importConcat(Node &node, GraphBuilder &builder) {
 }
 
 Result<Value> importExpand(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(shape, node.sizesInput(1));
+  TUNE_ASSIGN(shape, node.isData(1, builder)
+                         ? readExpansion(builder, node.input(0), node.input(1))
+                         : node.sizesInput(1));
   return buildExpand(builder, node.input(0), shape);
 }
 
 Result<Value> importTile(Node &node, GraphBuilder &builder) {
-  TUNE_ASSIGN(repeats, node.sizesInput(1));
+  TUNE_ASSIGN(repeats, node.isData(1, builder)
+                           ? readSizes(builder, node.input(1), 3)
+                           : node.sizesInput(1));
   return buildTile(builder, node.input(0), repeats);
 }
 
 Result<Value> importPad(Node &node, GraphBuilder &builder) {
-  const Value &input = node.input(0);
+  Value input = node.input(0);
   size_t rank = input.shape.size();
   std::string mode = node.attribute<std::string>("mode").value_or("constant");
   std::optional<PadKind> kind = parseEnum<PadKind>(mode);
@@ -115,17 +162,25 @@ Result<Value> importPad(Node &node, GraphBuilder &builder) {
         "'mode' is '", mode,
         "', expected constant, edge, reflect or, from opset 19 on, wrap");
 
-  TUNE_ASSIGN(listed, node.movedInts("pads", 1, 11));
+  TUNE_ASSIGN(listed, readMixed(node, builder, "pads", 1, 11));
   TUNE_ASSIGN(axes, node.opset >= 18 && node.optionalInput(3)
                         ? node.intsInput(3)
                         : countUp(std::ssize(input.shape)));
   TUNE_TRY(normalizeAxes(axes, rank));
-  Shape pads = listed.value_or(Shape()), before(rank), after(rank);
+  Shape pads = listed.sizes.value_or(Shape()), before(rank), after(rank);
   if (pads.size() != 2 * axes.size())
     return makeError("'pads' has ", pads.size(), " values, expected ",
                      2 * axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     int64_t axis = *normalizeAxis(axes[i], rank);
+    if (Composer c(builder);
+        listed.isData[i] || listed.isData[i + axes.size()]) {
+      TUNE_ASSIGN(padded, buildReadPad(builder, input, axis, listed.at(c, i),
+                                       listed.at(c, i + axes.size()), *kind,
+                                       node.optionalInput(2)));
+      input = padded;
+      continue;
+    }
     before[axis] = pads[i];
     after[axis] = pads[i + axes.size()];
   }
@@ -156,22 +211,17 @@ Result<Value> importBlocks(Node &node, GraphBuilder &builder) {
 void addSliceOps(OpTable &table) {
   table["Concat"] = {1, importConcat};
   table["DepthToSpace"] = {1, importBlocks<buildDepthToSpace, 11>};
-  table["Expand"] = {2, importExpand, 8, "Constant shape", {{1, "shape"}}};
-  table["Pad"] = {1,
-                  importPad,
-                  oldestOpset,
-                  "Constant pads and axes",
-                  {{1, "pads"}, {3, "axes"}}};
+  table["Expand"] = {2, importExpand, 8};
+  table["Pad"] = {1, importPad, oldestOpset, "Constant axes", {{3, "axes"}}};
   table["Slice"] = {1,
                     importSlice,
                     oldestOpset,
-                    "Constant bounds, axes and steps",
-                    {{1, "bounds"}, {2, "bounds"}, {3, "axes"}, {4, "steps"}}};
+                    "Constant axes and steps",
+                    {{3, "axes"}, {4, "steps"}}};
   table["SpaceToDepth"] = {1, importBlocks<buildSpaceToDepth, 28>};
   table["Split"] = {
       1, importSplit, oldestOpset, "Constant sizes", {{1, "sizes"}}};
-  table["Tile"] = {
-      2, importTile, oldestOpset, "Constant repeats", {{1, "repeats"}}};
+  table["Tile"] = {2, importTile};
 }
 
 } // namespace tune::importer

@@ -1,0 +1,91 @@
+//===- SizeFinder.cpp - The sizes that a model reads from samples ---------===//
+
+#include "SizeFinder.h"
+
+#include "tune/Data/ShortBatch.h"
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Support/Limits.h"
+#include "tune/Tuning/Analysis/Frames.h"
+#include "tune/Tuning/Evaluation/Ports.h"
+
+namespace tune::tuning {
+
+std::vector<rt::Shape> fitShapes(const rt::Graph &graph,
+                                 std::vector<rt::Shape> shapes) {
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const rt::Tensor &input = graph.tensors[graph.inputs[i].tensor];
+    for (size_t axis = 0; axis < shapes[i].size(); ++axis)
+      if (rt::formulaAt(input.formulas, axis).empty())
+        shapes[i][axis] = input.shape[axis];
+  }
+  return shapes;
+}
+
+Result<rt::Symbols> SizeFinder::run(std::span<const rt::Shape> shapes,
+                                    std::span<void *const> inputs) {
+  if (!session) {
+    Result<rt::Isa> isa = rt::selectIsa();
+    TUNE_TRY(isa);
+    auto prepared = rt::Program::prepare(graph, {*isa, 1});
+    TUNE_TRY(prepared);
+    Result<rt::Session> created =
+        rt::Session::create(program = *prepared, rt::NanInputs::Ignore);
+    TUNE_TRY(created);
+    session = std::move(*created);
+    session->repeatsNoise = true;
+    session->loopLimits.maxIterations = limits::maxTunedIterations;
+  }
+  auto bound = program->bind(shapes);
+  TUNE_TRY(bound);
+  TUNE_TRY(session->switchTo(*bound));
+  Ports outputs((*bound)->graph(), graph.outputs);
+  TUNE_TRY(session->run(inputs, outputs.pointers));
+
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  const std::vector<rt::SymbolSet> reads = rt::listSymbolReads(graph);
+  rt::Symbols sizes;
+  for (size_t i = 0; i < reads.size(); ++i)
+    for (const std::string &symbol :
+         scopes[i].isInLoop ? rt::SymbolSet() : reads[i])
+      sizes[symbol] = session->foundSizes().at(symbol);
+  return sizes;
+}
+
+Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
+                                     int64_t sample) {
+  const std::vector<rt::Shape> own = reader.shapes(sample),
+                               shapes = fitShapes(graph, own);
+  Result<rt::Symbols> sizes = rt::solveSymbols(graph, shapes);
+  TUNE_TRY(sizes);
+  auto allocate = [&](const std::vector<rt::Shape> &all) {
+    rt::Graph sized = {.inputs = graph.inputs};
+    for (size_t i = 0; i < all.size(); ++i)
+      sized.inputs[i].tensor =
+          sized.addTensor({.type = graph.tensors[graph.inputs[i].tensor].type,
+                           .shape = all[i]});
+    return Ports(sized, sized.inputs);
+  };
+  Ports read = allocate(own), inputs = allocate(shapes);
+  TUNE_TRY(reader.read(sample, read.pointers));
+  std::string key = hashInputs(read.buffers);
+  for (size_t i = 0; i < own.size(); ++i) {
+    const rt::ElementType type = graph.tensors[graph.inputs[i].tensor].type;
+    copyCorner(read.pointers[i], own[i], inputs.pointers[i], shapes[i],
+               elementSize(type));
+    if (!own[i].empty() && own[i][0] > 0 && own[i][0] < shapes[i][0])
+      data::fillBatch({.type = type, .shape = shapes[i]}, own[i][0],
+                      inputs.pointers[i]);
+    key += rt::formatShape(own[i]) + " ";
+  }
+  key = hashBytes(key);
+  if (!found.contains(key)) {
+    Result<rt::Symbols> fresh = run(shapes, inputs.pointers);
+    TUNE_TRY(fresh);
+    found[key] = std::move(*fresh);
+  }
+  sizes->insert(found[key].begin(), found[key].end());
+  sizes->insert(graph.sizes.begin(), graph.sizes.end());
+  return sizes;
+}
+
+} // namespace tune::tuning
