@@ -16,7 +16,8 @@ static const OpTable &opTable() {
                       addRecurrentOps,   addReducingOps,    addResizeOps,
                       addShapeOps,       addSliceOps,       addFourierOps,
                       addFusedOps,       addGridSampleOp,   addTransformerOps,
-                      addControlFlowOps, addSelectionOps,   addSequenceOps})
+                      addControlFlowOps, addSelectionOps,   addSequenceOps,
+                      addRandomOps})
       add(all);
     return all;
   }();

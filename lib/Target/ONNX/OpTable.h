@@ -63,6 +63,7 @@ void addLogicOps(OpTable &table);
 void addNormOps(OpTable &table);
 void addPoolOps(OpTable &table);
 void addQuantizationOps(OpTable &table);
+void addRandomOps(OpTable &table);
 void addRecurrentOps(OpTable &table);
 void addReducingOps(OpTable &table);
 void addResizeOps(OpTable &table);
