@@ -113,10 +113,13 @@ void widen(rt::Shape &largest, const rt::Shape &shape) {
 
 Result<SampleLayout> findSamples(const rt::Shape &stored,
                                  const InputSpec &input) {
-  if (std::ranges::count(stored, 0) != 0)
+  // An open axis may be empty, but for the first.
+  const bool isEmpty = std::ranges::count(stored, 0) != 0;
+  std::optional<SampleLayout> layout =
+      isEmpty && stored.front() == 0 ? std::nullopt : match(stored, input);
+  if (isEmpty && (!layout || layout->count == 0))
     return makeError("holds no samples: its shape is ",
                      rt::formatShape(stored));
-  std::optional<SampleLayout> layout = match(stored, input);
   if (layout && layout->count > limits::maxSamples)
     return makeError("has ", layout->count, " samples, expected at most ",
                      limits::maxSamples);

@@ -152,8 +152,22 @@ void printPorts(const Facts &facts) {
     for (const rt::Tensor &port : *ports)
       if (data::isEncoded(port))
         row(kind) << port.name << ": " << describePort(port) << "\n";
-  if (const rt::Symbols open = findSymbols(facts.op); !open.empty())
+  rt::Symbols open, read;
+  for (const auto &symbol : findSymbols(facts.op)) {
+    auto names = [&](const rt::Tensor &port) {
+      return llvm::any_of(port.formulas, [&](const std::string &formula) {
+        return rt::mentions(formula, symbol.first);
+      });
+    };
+    if (llvm::any_of(facts.inputs, names))
+      open.insert(symbol);
+    else if (llvm::any_of(facts.outputs, names))
+      read.insert(symbol);
+  }
+  if (!open.empty())
     row("open axes") << "tuned at " << describeSymbols(open) << "\n";
+  if (!read.empty())
+    row("read sizes") << "tuned at " << describeSymbols(read) << "\n";
   for (const auto &[symbol, reason] : annotation::fixedAxes.of(facts.op))
     row("fixed axis") << symbol << ", at " << reason << "\n";
 }

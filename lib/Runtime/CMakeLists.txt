@@ -31,6 +31,8 @@ tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
        Tiles.cpp Timing.cpp VerifyGraph.cpp
        VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Banded.cpp Routines/Intake.cpp
        Routines/Joint.cpp Routines/Table.cpp Routines/WeightedStep.cpp
-       Routines/Reference/Axes.cpp Routines/Reference/Dynamic.cpp Routines/Reference/Products.cpp
+       Routines/Reference/
   LINK Threads::Threads TuneSupport
   DEPENDS TuneFormat)
+# The loops that gain from unrolling are in the kernels.
+target_compile_options(TuneRuntime PRIVATE $<$<CONFIG:Release>:-O2> -fno-unroll-loops)

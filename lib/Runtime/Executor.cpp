@@ -123,10 +123,14 @@ Status Executor::runSteps(std::span<const void *const> inputs,
                       status,
                       metNan,
                       runs};
-  const bool skipsSettled = std::exchange(isWarm, false) && !observer;
+  const bool skipsSettled =
+      std::exchange(isWarm, false) && !(observer && observer->readsData());
   for (size_t i = 0; i < sites.size(); ++i) {
-    if (skipsSettled && plan.runsOnce[i])
+    if (skipsSettled && plan.runsOnce[i]) {
+      if (observer)
+        show(*observer, i, sites[i].layers.back().outputs[0]);
       continue;
+    }
     // A copy, since the operand's other readers must still see its NaNs.
     TensorId replaced = replacesNan ? operandThatLosesNan(sites[i]) : noTensor;
     auto *original = workspace.tensor<float>(replaced);

@@ -173,9 +173,15 @@ private:
 };
 
 size_t bytesOutside(const Graph &piece, size_t modelBytes) {
-  size_t own = 0;
-  for (const Tensor &tensor : piece.tensors)
+  // Only constants are cold, and so few make no difference.
+  constexpr size_t harmlessBytes = 2048;
+  size_t own = 0, constants = 0;
+  for (const Tensor &tensor : piece.tensors) {
     own += tensor.byteSize();
+    constants += tensor.isConstant() ? tensor.byteSize() : 0;
+  }
+  if (constants <= harmlessBytes)
+    return 0;
   return std::min(modelBytes - std::min(own, modelBytes), evictionLimit());
 }
 

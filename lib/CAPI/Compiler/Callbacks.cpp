@@ -41,7 +41,7 @@ Result<data::ArraySpec> describe(const tune_array &array) {
   if (array.shape.rank != 0 && !array.shape.sizes)
     return makeError("the sizes of array '", array.name, "' are null");
   rt::Shape shape(array.shape.sizes, array.shape.sizes + array.shape.rank);
-  if (std::ranges::any_of(shape, [](int64_t size) { return size < 1; }))
+  if (!shape.empty() && (shape.front() < 1 || std::ranges::min(shape) < 0))
     return makeError("array '", array.name, "' has shape ",
                      rt::formatShape(shape), ", expected at least one sample");
   if (!array.data)

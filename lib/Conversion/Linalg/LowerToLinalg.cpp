@@ -250,6 +250,11 @@ LogicalResult lowerFunction(FunctionOpInterface function, ModuleOp module) {
   return success();
 }
 
+Attribute encodingOf(Operation *op) {
+  auto type = dyn_cast<RankedTensorType>(op->getResult(0).getType());
+  return type ? type.getEncoding() : nullptr;
+}
+
 /// Takes out the layers that only name a branch's condition. Any other of their
 /// family is an error.
 Status dropConditionReads(FunctionOpInterface function) {
@@ -263,6 +268,12 @@ Status dropConditionReads(FunctionOpInterface function) {
       status = makeError("layer '", layer.getLayerName().str(), "' is a ",
                          op.name(), ", which has no lowering to linalg");
     }
+  });
+  function->walk([&](Operation *op) {
+    if (status && op->getName().getStringRef() == "tensor.cast" &&
+        isa_and_present<FormulasAttr>(encodingOf(op)))
+      status = makeError("a branch or loop gives sizes that depend on data, "
+                         "which has no lowering to linalg");
   });
   return status;
 }

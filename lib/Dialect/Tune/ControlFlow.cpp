@@ -117,11 +117,7 @@ void structureWhile(BeginOp begin) {
   scf::YieldOp::create(builder, location, next);
 
   builder.setInsertionPointAfter(loop);
-  for (MergeOp merge : listUsers<MergeOp>(begin)) {
-    size_t index = 0;
-    while (pairs[2 * index + 3] != merge.getTaken() ||
-           carries[index].getInput() != merge.getOtherwise())
-      ++index;
+  for (auto [index, merge] : llvm::enumerate(listUsers<MergeOp>(begin))) {
     merge.replaceAllUsesWith(
         castShape(builder, loop.getResult(index), merge.getType()));
     merge.erase();

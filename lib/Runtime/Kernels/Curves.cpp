@@ -148,13 +148,73 @@ TUNE_INLINE Floats exponential(Floats x) {
   return rest[0] * power(half) * power(twos - half);
 }
 
+template <typename Function>
+TUNE_INLINE void mapValues(const float *from, float *to, int64_t count,
+                           const Function &function) {
+  TUNE_NO_UNROLL
+  for (int64_t done = 0; done < count; done += lanes) {
+    const int64_t bytes = (count - done) * 4;
+    const Floats values =
+        function(bytes >= vectorBytes ? load<Floats>(from + done)
+                                      : loadPart<Floats>(from + done, bytes));
+    if (bytes >= vectorBytes)
+      store(to + done, values);
+    else
+      storePart(to + done, values, bytes);
+  }
+}
+
 void exponentials(const float *from, float *to, int64_t count) {
-  int64_t done = 0;
-  for (; done + lanes <= count; done += lanes)
-    store(to + done, exponential(load<Floats>(from + done)));
-  if (int64_t bytes = (count - done) * 4)
-    storePart(to + done, exponential(loadPart<Floats>(from + done, bytes)),
-              bytes);
+  mapValues(from, to, count, [](Floats x) { return exponential(x); });
+}
+
+/// With x = m 2^e and m near 1, log m = 2 atanh((m - 1) / (m + 1)).
+void logarithms(const float *from, float *to, int64_t count) {
+  mapValues(from, to, count, [](Floats x) {
+    constexpr int32_t rootOfHalf = 0x3F3504F3;
+    const Ints isTiny = x < 0x1p-126F;
+    const Ints bits = bitCast<Ints>(isTiny ? x * 0x1p24F : x) & INT32_MAX;
+    const Ints exponent = (bits - rootOfHalf) >> 23;
+    const auto mantissa = bitCast<Floats>(bits - exponent * (1 << 23));
+    const Floats ratio = (mantissa - 1) / (mantissa + 1);
+    Floats series[] = {ratio * ratio};
+    polynomial(series, series, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F);
+    const Floats result = multiplyAdd(toFloats(exponent - (isTiny & 24)),
+                                      splat(0.693147181F), series[0] * ratio);
+    return x > 0    ? (x < __builtin_inff() ? result : x)
+           : x == 0 ? splat(-__builtin_inff())
+                    : splat(__builtin_nanf(""));
+  });
+}
+
+/// Half turns are taken off in f64, and Taylor's series has the rest.
+bool sines(const float *from, float *to, int64_t count, int quarters) {
+  using Doubles = double __attribute__((vector_size(2 * vectorBytes)));
+  constexpr double pi = 3.14159265358979323846, shift = 0x1.8p52;
+  Floats largest = {};
+  mapValues(from, to, count, [&](Floats x) {
+    largest = max(absolute(x), largest);
+    const Doubles angle =
+        __builtin_convertvector(absolute(x) <= largestAngle ? x : Floats{},
+                                Doubles) +
+        quarters * pi / 2;
+    const Doubles turns = (angle * (1 / pi) + shift) - shift;
+    const Floats rest = __builtin_convertvector(angle - turns * pi, Floats),
+                 square = rest * rest;
+    Floats series[] = {square};
+    polynomial(series, series, 1.0F / 6227020800.0F, -1.0F / 39916800,
+               1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6);
+    const UInts sign = bitCast<UInts>(__builtin_convertvector(turns, Ints))
+                       << 31;
+    return isNan(x) ? x
+                    : bitCast<Floats>(bitCast<UInts>(multiplyAdd(
+                                          series[0] * square, rest, rest)) ^
+                                      sign);
+  });
+  bool isBeyond = false;
+  for (int i = 0; i < lanes; ++i)
+    isBeyond |= largest[i] > largestAngle;
+  return isBeyond;
 }
 
 } // namespace
@@ -188,6 +248,8 @@ void applyRareCurve(const OutputStage &stage, Floats *values, int count) {
 void addCurves(KernelTable &table) {
   table.smoothCurve = smoothCurve;
   table.exponentials = exponentials;
+  table.logarithms = logarithms;
+  table.sines = sines;
 }
 
 } // namespace tune::rt::TUNE_ISA

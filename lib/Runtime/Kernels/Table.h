@@ -365,6 +365,8 @@ struct CopyArgs {
   int64_t count, bytes, fromStride, toStride;
 };
 
+constexpr float largestAngle = 1e7F;
+
 struct KernelTable {
   /// Words in a vector.
   int lanes;
@@ -385,6 +387,10 @@ struct KernelTable {
   /// One value through an output stage's curve, from Sigmoid on.
   float (*smoothCurve)(const OutputStage &stage, float value);
   void (*exponentials)(const float *from, float *to, int64_t count);
+  void (*logarithms)(const float *from, float *to, int64_t count);
+  /// sin(x + `quarters` x pi / 2). True if an x is beyond `largestAngle`, whose
+  /// result is then of no use.
+  bool (*sines)(const float *from, float *to, int64_t count, int quarters);
   void (*weighRows)(const SoftmaxArgs &);
   void (*softmax)(const float *from, float *to, int64_t rows, int64_t length);
   /// The elements of a channel are contiguous.

@@ -81,14 +81,34 @@ bool isView(const Site &site) {
          reorderingOf(site).dividedAxis == 0;
 }
 
+/// A margin that is mirrored or wrapped must be shorter than the input.
+bool isStrided(const Site &site) {
+  const auto *pad = site.layer().op.getIf<op::Pad>();
+  if (!pad || pad->kind == PadKind::Constant)
+    return isOp<OpKind::Pad, OpKind::Slice, OpKind::Transpose, OpKind::Concat>(
+        site);
+  constexpr int mostAxes = 3;
+  int padded = 0;
+  for (size_t axis = 0; axis < pad->before.size(); ++axis) {
+    const int64_t margin = std::max(pad->before[axis], pad->after[axis]);
+    padded += margin > 0;
+    if (pad->kind != PadKind::Edge && margin >= site.operand(0).shape[axis])
+      return false;
+  }
+  return padded <= mostAxes;
+}
+
 class CopyStep final : public Step {
 public:
   explicit CopyStep(const Site &site)
       : Step(site), count(site.result().size()) {
     if (site.layer().op.is(OpKind::Concat))
       planConcat(site);
-    else if (site.layer().op.is(OpKind::Pad))
+    else if (site.layer().op.is(PadKind::Constant))
       planPad(site);
+    else if (site.layer().op.is(OpKind::Pad))
+      planMargins(site, 0, site.operand(0).shape,
+                  stridesOf(site.operand(0).shape), 0, 0);
     else
       boxes.push_back(reorderingOf(site));
     if (isView(site))
@@ -140,6 +160,39 @@ private:
     filler.resize(std::min<int64_t>(count, 256) * outputBytes);
     for (size_t at = 0; at < filler.size(); at += outputBytes)
       std::memcpy(&filler[at], &bits, outputBytes);
+  }
+
+  /// A box for each combination of a margin or the middle of the axes from
+  /// `axis` on.
+  void planMargins(const Site &site, size_t axis, Shape sizes,
+                   std::vector<int64_t> strides, int64_t from, int64_t to) {
+    const std::vector<int64_t> toStrides = stridesOf(site.result().shape);
+    if (axis == sizes.size()) {
+      Box &box = boxes.emplace_back(inputs[0], sizes, strides, toStrides);
+      box.fromOffset = from;
+      box.toOffset = to;
+      return;
+    }
+    const auto &pad = site.layer().op.as<op::Pad>();
+    const int64_t size = sizes[axis], stride = strides[axis],
+                  before = pad.before[axis];
+    const int64_t step = pad.kind == PadKind::Wrap      ? 1
+                         : pad.kind == PadKind::Reflect ? -1
+                                                        : 0;
+    struct Part {
+      int64_t size, start, step;
+    };
+    for (Part part :
+         {Part{before, step > 0 ? size - before : -step * before, step},
+          Part{size, 0, 1},
+          Part{pad.after[axis], step > 0 ? 0 : size - 1 + step, step}}) {
+      sizes[axis] = part.size;
+      strides[axis] = part.step * stride;
+      if (part.size > 0)
+        planMargins(site, axis + 1, sizes, strides, from + part.start * stride,
+                    to);
+      to += part.size * toStrides[axis];
+    }
   }
 
   void planConcat(const Site &site) {
@@ -214,9 +267,7 @@ const Variant viewVariant = {.name = "view",
                              .bind = bindAs<CopyStep>,
                              .mostSplit = Split::None};
 
-const Variant copyVariant = {.name = "strided",
-                             .applies = isOp<PadKind::Constant, OpKind::Slice,
-                                             OpKind::Transpose, OpKind::Concat>,
-                             .bind = bindAs<CopyStep>};
+const Variant copyVariant = {
+    .name = "strided", .applies = isStrided, .bind = bindAs<CopyStep>};
 
 } // namespace tune::rt

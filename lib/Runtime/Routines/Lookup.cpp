@@ -20,15 +20,19 @@ public:
         runBytes(view.inner * outputBytes), stage(outputStageOf(site)) {
     if (site.precision().scalesRows())
       table = &site.tables->at(inputs[0]);
+    else if (!taps && site.operand(1).isConstant())
+      findSpans(site.operand(1));
   }
 
   Work work() const override { return {view.outer * positions()}; }
 
   bool start(const Workspace &workspace) const override {
-    return indices.check(workspace);
+    return !spans.empty() || indices.check(workspace);
   }
 
   void compute(const Workspace &workspace, const Tile &tile) const override {
+    if (!spans.empty())
+      return copySpans(workspace, tile.rows);
     int64_t count = positions(), position = tile.rows.begin % count;
     const char *from = workspace.tensor<char>(inputs[0]) +
                        tile.rows.begin / count * view.size * runBytes;
@@ -50,6 +54,46 @@ public:
 
 private:
   int64_t positions() const { return indices.count / (taps ? taps : 1); }
+
+  /// Positions that follow on in the input too.
+  struct Span {
+    int64_t position, index, count;
+  };
+
+  /// Leaves none unless the indices are in range, and the spans long enough to
+  /// pay.
+  void findSpans(const Tensor &constant) {
+    constexpr int64_t leastLength = 8;
+    for (int64_t i = 0; i < indices.count; ++i) {
+      const int64_t index = constant.type == ElementType::I32
+                                ? constant.values<int32_t>()[i]
+                                : constant.values<int64_t>()[i];
+      if (spans.empty() || spans.back().index + spans.back().count != index)
+        spans.push_back({i, index, 0});
+      ++spans.back().count;
+      if (index < 0 || index >= view.size ||
+          std::ssize(spans) * leastLength > indices.count) {
+        spans = std::vector<Span>();
+        return;
+      }
+    }
+  }
+
+  void copySpans(const Workspace &workspace, Range rows) const {
+    for (int64_t outer = rows.begin / indices.count;
+         outer * indices.count < rows.end; ++outer)
+      for (const Span &span : spans) {
+        const int64_t start = outer * indices.count + span.position;
+        const int64_t first = std::max(start, rows.begin),
+                      end = std::min(start + span.count, rows.end);
+        if (first < end)
+          std::memcpy(workspace.tensor(output) + first * runBytes,
+                      workspace.tensor(inputs[0]) +
+                          (outer * view.size + span.index + first - start) *
+                              runBytes,
+                      (end - first) * runBytes);
+      }
+  }
 
   /// A channel shuffle moves single elements, for which a call would dominate.
   void copyRun(const char *from, char *to) const {
@@ -92,6 +136,7 @@ private:
   OutputStage stage;
   /// Null, but for a table of i8 with f32 results.
   const Quantization *table = nullptr;
+  std::vector<Span> spans;
 };
 
 } // namespace

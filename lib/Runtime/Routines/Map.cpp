@@ -12,6 +12,8 @@
 #include <cmath>
 #include <functional>
 
+#include "tune/Runtime/Rounding.h"
+
 namespace tune::rt {
 namespace {
 
@@ -85,19 +87,54 @@ Loop findArithmetic(BinaryKind kind, bool isBool) {
   return nullptr;
 }
 
+template <MathKind Kind>
+void callKernel(const KernelTable &kernels, Operands operands, void *results,
+                int64_t count) {
+  const auto *from = static_cast<const float *>(operands[0]);
+  auto *to = static_cast<float *>(results);
+  if constexpr (Kind == MathKind::Exp || Kind == MathKind::Log)
+    (Kind == MathKind::Exp ? kernels.exponentials
+                           : kernels.logarithms)(from, to, count);
+  else if (kernels.sines(from, to, count, Kind == MathKind::Cos))
+    for (int64_t i = 0; i < count; ++i)
+      if (std::abs(from[i]) > largestAngle)
+        to[i] = Kind == MathKind::Cos ? std::cos(from[i]) : std::sin(from[i]);
+}
+
 Loop findMath(MathKind kind) {
-  if (kind == MathKind::Exp)
-    return
-        [](const KernelTable &kernels, Operands from, void *to, int64_t count) {
-          kernels.exponentials(static_cast<const float *>(from[0]),
-                               static_cast<float *>(to), count);
-        };
-  return kind == MathKind::Abs
-             ? loop<float, [](float x) { return std::abs(x); }, float>
-         : kind == MathKind::Neg ? loop<float, std::negate<float>{}, float>
-         : kind == MathKind::Sqrt
-             ? loop<float, [](float x) { return std::sqrt(x); }, float>
-             : nullptr;
+  switch (kind) {
+  case MathKind::Exp:
+    return callKernel<MathKind::Exp>;
+  case MathKind::Log:
+    return callKernel<MathKind::Log>;
+  case MathKind::Sin:
+    return callKernel<MathKind::Sin>;
+  case MathKind::Cos:
+    return callKernel<MathKind::Cos>;
+  case MathKind::Abs:
+    return loop<float, [](float x) { return std::abs(x); }, float>;
+  case MathKind::Neg:
+    return loop<float, std::negate<float>{}, float>;
+  case MathKind::Sqrt:
+    return loop<float, [](float x) { return std::sqrt(x); }, float>;
+  case MathKind::Floor:
+    return loop<float, [](float x) { return std::floor(x); }, float>;
+  case MathKind::Ceil:
+    return loop<float, [](float x) { return std::ceil(x); }, float>;
+  default:
+    return nullptr;
+  }
+}
+
+Loop findPower(const Site &site) {
+  const Tensor &exponent = site.operand(1);
+  if (site.layer().op.activation())
+    return nullptr;
+  if (exponent.isConstant() && exponent.size() == 1 &&
+      exponent.values<float>()[0] == 2)
+    return loop<float, [](float x) { return x * x; }, float>;
+  return loop<float, [](float x, float y) { return std::pow(x, y); }, float,
+              float>;
 }
 
 Loop findLoop(const Site &site) {
@@ -109,6 +146,12 @@ Loop findLoop(const Site &site) {
   if (op.is(OpKind::Cast) && type == ElementType::I8 &&
       result == ElementType::F32)
     return loop<float, same, int8_t>;
+  if (op.is(OpKind::Cast) && type == ElementType::F32 &&
+      result == ElementType::I64)
+    return loop<int64_t,
+                [](float x) { return truncateTo(ElementType::I64, x); }, float>;
+  if (op.is(BinaryKind::Pow) && type == ElementType::F32)
+    return findPower(site);
   if (const auto *math = op.getIf<op::Math>())
     return type == ElementType::F32 ? findMath(math->kind) : nullptr;
   return withType(type, [&]<typename T>(T) -> Loop {

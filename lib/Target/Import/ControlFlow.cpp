@@ -166,6 +166,11 @@ public:
     if (block.tracer.isStale())
       return makeError("what it carries changes its shape");
     TUNE_TRY(block.end(pairs));
+    for (auto [slot, exit] : llvm::enumerate(exits)) {
+      TUNE_ASSIGN(merged,
+                  block.merge(pairs[2 + 2 * slot], exit.value, exit.shape));
+      exit.value = merged;
+    }
     ValueList values;
     for (const auto &finish : finishers) {
       TUNE_ASSIGN(value, finish());
@@ -190,13 +195,13 @@ private:
     TUNE_ASSIGN(start,
                 block.hoist([&] { return builder.materialize(initial); }));
     TUNE_ASSIGN(value, builder.helper(op::Carry{shape}, {&start}));
-    starts.push_back(start);
+    exits.push_back({start});
     pairs.insert(pairs.end(), 2, value);
     return value;
   }
 
   Finisher advance(size_t index, size_t slot, const Value &given) {
-    const Value carried = pairs[1 + 2 * slot], start = starts[slot];
+    const Value carried = pairs[1 + 2 * slot];
     const bool isOneValue = given.size().is(1) && carried.size().is(1);
     TUNE_ASSIGN(next, isOneValue ? builder.reshape(given, carried.shape)
                                  : builder.materialize(given));
@@ -206,7 +211,7 @@ private:
       if (!size.is(next.shape[axis]) && !block.isReadInside(size))
         block.tracer.learn(nameAxis(index, axis));
     pairs[2 + 2 * slot] = next;
-    return std::function([=, this] { return block.merge(next, start); });
+    return readExit(slot);
   }
 
   /// Joins `rows` of all iterations along their first axis.
@@ -226,11 +231,14 @@ private:
     pairs.insert(pairs.end(), {carried, next});
     const bool isCounted =
         count && count->peek() > 0 && !block.isReadInside(rows.shape[0]);
-    const Dim total = isCounted ? *count * rows.shape[0] : Dim();
-    return std::function([=, this] {
-      return block.merge(next, start,
-                         {isCounted ? total : block.makeSymbol(usualGuess)});
-    });
+    exits.push_back(
+        {start,
+         {isCounted ? *count * rows.shape[0] : block.makeSymbol(usualGuess)}});
+    return readExit(exits.size() - 1);
+  }
+
+  Finisher readExit(size_t slot) {
+    return std::function([=, this]() -> Term { return exits[slot].value; });
   }
 
   Finisher stack(const ValueList &items, const std::optional<Dim> &count) {
@@ -279,8 +287,15 @@ private:
   GraphBuilder &builder;
   Composer c;
   Block block;
-  /// The first value of each tensor that the source carries.
-  ValueList starts;
+  struct Exit {
+    /// The first value, and after the loop the last.
+    Value value;
+    /// The sizes of the last that are known.
+    Shape shape;
+  };
+
+  /// One for each carry.
+  std::vector<Exit> exits;
   /// The operands of the end.
   ValueList pairs;
 };

@@ -74,8 +74,7 @@ Result<Shape> readNewShape(GraphBuilder &builder, const Value &input,
         (zeroCopies && shape.back().is(0) ? copied[axis] : shape.back()).peek(),
         1);
   }
-  // The count of elements settles one.
-  if (unknown.size() + isInferred <= 1)
+  if (unknown.empty())
     return shape;
 
   Composer c(builder);
@@ -104,17 +103,27 @@ Result<Shape> readExpansion(GraphBuilder &builder, const Value &input,
                             const Value &list) {
   TUNE_TRY(checkList(list));
   const int64_t count = list.size();
+  Composer c(builder);
   const Shape own =
       withRank(input.shape, std::max<size_t>(count, input.shape.size()));
   Shape shape;
   for (auto [axis, element] : llvm::enumerate(listElements(list))) {
     const auto index = static_cast<int64_t>(axis);
-    // Any other size of the input stands, whether the list repeats it or has 1.
-    TUNE_ASSIGN(
-        size, element.bottom == 1 || own.end()[index - count].is(1)
-                  ? builder.readElement(list, index, count > 4 ? 5 : usualGuess)
-                  : Dim(1));
-    shape.push_back(size);
+    const Dim &given = own.end()[index - count];
+    if (element.bottom == 1 || given.is(1)) {
+      TUNE_ASSIGN(size,
+                  builder.readElement(list, index, count > 4 ? 5 : usualGuess));
+      shape.push_back(size);
+      continue;
+    }
+    // Any other size of the input stands, and the list must repeat it or
+    // have 1.
+    const Term wanted =
+        c.cast(c.slice(c.reshape(list, {count}), 0, index, 1), I64);
+    TUNE_TRY(c.apply(op::ReadSize{Shape{given}},
+                     {c.select(c.cast(c.sub(wanted, whole(1)), Bool), wanted,
+                               c.size(given))}));
+    shape.push_back(1);
   }
   return shape;
 }
@@ -140,6 +149,22 @@ Term buildReadRange(GraphBuilder &builder, const Value &start,
   Term range = c.cast(buildCount(builder, count), start.type);
   range = isConstant(step, 1) ? range : c.mul(range, stride);
   return isConstant(start, 0) ? range : c.add(range, first);
+}
+
+Term readScale(GraphBuilder &builder, const Term &scale) {
+  // Two sizes hold all bits of an f32 from 2^-22 to 2^16.
+  Composer c(builder);
+  const Value highUnit = makeScalar(0x1p15F), lowUnit = makeScalar(0x1p30F);
+  const Term shifted = c.mul(scale, highUnit),
+             high = c.math(MathKind::Floor, shifted);
+  const Term wholes = c.cast(high, I64),
+             rest = c.cast(c.mul(c.sub(shifted, high), lowUnit), I64);
+  TUNE_ASSIGN(first, readScalar(builder, wholes, 1 << 15));
+  TUNE_ASSIGN(second, readScalar(builder, rest, 1));
+  return c.cast(
+      c.div(c.add(c.size(first, F64), c.div(c.size(second, F64), lowUnit)),
+            highUnit),
+      F32);
 }
 
 Term takeRange(GraphBuilder &builder, const Value &input, int64_t axis,
@@ -192,8 +217,14 @@ Term buildReadPad(GraphBuilder &builder, const Value &input, int64_t axis,
   auto atLeast = [&](const Term &value, int64_t least) {
     return c.binary(BinaryKind::Max, value, whole(least));
   };
-  const Term front = c.cast(c.reshape(before, {}), I64),
-             back = c.cast(c.reshape(after, {}), I64);
+  // Their sum must not wrap around.
+  auto bound = [&](const Term &pad, int64_t most) {
+    return c.binary(BinaryKind::Min,
+                    atLeast(c.cast(c.reshape(pad, {}), I64), -most),
+                    whole(most));
+  };
+  const Term front = bound(before, int64_t{1} << 40),
+             back = bound(after, int64_t{1} << 50);
   TUNE_ASSIGN(size,
               readScalar(builder, c.add(c.add(front, back), c.size(length)),
                          length.peek() + 2));
@@ -241,15 +272,21 @@ Term toCoordinates(GraphBuilder &builder, const Term &positions,
   const int64_t rank = std::ssize(shape);
   if (rank == 0 || positions->isEmpty())
     return makeEmpty(I64, {rank, positions->size()});
-  Shape strides;
-  for (int64_t axis = 0; axis < rank; ++axis)
-    strides.push_back(countElements(shape, axis + 1, rank));
   Composer c(builder);
-  const Term row = c.reshape(positions, {1, positions->size()});
-  return rank == 1 ? row
-                   : c.binary(BinaryKind::Mod,
-                              c.div(row, builder.addSizes({rank, 1}, strides)),
-                              builder.addSizes({rank, 1}, shape));
+  TUNE_ASSIGN(row, c.reshape(positions, {1, positions->size()}));
+  std::vector<Term> rows;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (shape[axis].is(1)) {
+      rows.push_back(buildExpand(builder, whole(0), row.shape));
+      continue;
+    }
+    const Dim stride = countElements(shape, axis + 1, rank);
+    const Term steps = stride.is(1) ? Term(row) : c.div(row, c.size(stride));
+    rows.push_back(countElements(shape, 0, axis).is(1)
+                       ? steps
+                       : c.binary(BinaryKind::Mod, steps, c.size(shape[axis])));
+  }
+  return c.join(rows, 0);
 }
 
 Term buildSuppression(GraphBuilder &builder, const Term &corners,

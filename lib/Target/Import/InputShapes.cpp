@@ -86,6 +86,8 @@ Status applySamples(DeclaredInput &input, const rt::Shape &stored) {
     shape[0] = std::max<int64_t>(batch, 1);
   else
     shape.erase(shape.begin());
+  // Nothing is tuned on an empty tensor, though the samples run with theirs.
+  std::ranges::replace(shape, 0, 1);
   if (!settle(dimensions, shape))
     return makeError("the samples for input '", input.name, "' have shape ",
                      rt::formatShape(stored), ", but the model declares ",
@@ -172,8 +174,8 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
 /// Gives sizes to the axes that have none, and lists those.
 std::set<const Dimension *> guessSizes(std::vector<DeclaredInput> &inputs,
                                        size_t guess) {
-  constexpr int64_t ofImages[guessCount] = {224, 256, 640, 32};
-  constexpr int64_t ofSequences[guessCount] = {128, 16000, 3000, 1};
+  constexpr int64_t ofImages[guessCount] = {224, 256, 640, 32, 512};
+  constexpr int64_t ofSequences[guessCount] = {128, 16000, 3000, 1, 256};
   std::set<const Dimension *> guessed;
   rt::Symbols sizes;
   for (DeclaredInput &input : inputs)
@@ -292,7 +294,8 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
       if (request.opensAxes && dimension.staysOpen) {
         const std::string &symbol = symbols[&dimension] =
             declareSymbol(dimension, shape.size(), declared);
-        request.tracer->declare(symbol, dimension.size);
+        request.tracer->declare(symbol, dimension.size,
+                                guessed.contains(&dimension));
         if (guessed.contains(&dimension))
           request.findings.guessed.insert(symbol);
       }

@@ -101,6 +101,9 @@ Result<ImportedGraph> readGuessing(const std::string &path,
         std::ranges::find_if(guessed, [&](const std::string &symbol) {
           return tracer.fixed.contains(symbol);
         });
+    // A branch that is left out may take another size.
+    if (imported && !guessed.empty() && !imported->warnings.empty())
+      imported = makeError(imported->warnings.front());
     if (guessed.empty() || (imported && fixed == guessed.end()))
       return imported;
     if (imported) {

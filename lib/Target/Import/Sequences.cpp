@@ -79,13 +79,31 @@ Result<Value> pickItem(GraphBuilder &builder, const Sequence &sequence,
   const std::vector<Run> &runs = sequence.runs;
   if (runs.size() == 1 && runs[0].kind != Run::Single)
     return pickFromRun(builder, runs[0], index);
-  if (!index.isComputed() &&
-      std::ranges::count(runs, Run::Single, &Run::kind) == std::ssize(runs)) {
+  const bool areSingle =
+      std::ranges::count(runs, Run::Single, &Run::kind) == std::ssize(runs);
+  if (!index.isComputed() && areSingle) {
     const Result<int64_t> place = normalizeAxis(toInts(index)[0], runs.size());
     if (!place)
       return makeError("position ", toInts(index)[0],
                        " is outside a sequence of ", runs.size());
     return runs[*place].data;
+  }
+  // Tensors of their own may differ along one axis.
+  for (int64_t axis = 0;
+       areSingle && !runs.empty() && axis < std::ssize(runs[0].data.shape);
+       ++axis) {
+    Shape lengths;
+    for (const Run &run : runs)
+      lengths.push_back(axis < std::ssize(run.data.shape) ? run.data.shape[axis]
+                                                          : Dim());
+    if (lengths.is(Shape(lengths.size(), lengths[0])))
+      continue;
+    TUNE_ASSIGN(joined,
+                joinItems(builder, sequence, axis, /*isNewAxis=*/false));
+    return pickFromRun(builder,
+                       {joined, Run::Joined, axis,
+                        builder.addSizes({std::ssize(lengths)}, lengths)},
+                       index);
   }
   TUNE_ASSIGN(stacked, joinItems(builder, sequence, 0, /*isNewAxis=*/true));
   return buildGather(builder, stacked, index, 0);

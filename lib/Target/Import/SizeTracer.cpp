@@ -64,6 +64,15 @@ void SizeTracer::mendGuess() {
         guesses[read.key] = *root;
         stale = true;
       }
+  // Such as the batch in a state, which must be that of an input.
+  const std::set<std::string> symbols = mismatch.getSymbols();
+  for (const std::string &symbol : symbols)
+    if (!stale && symbols.size() > 1 && guessed.contains(symbol))
+      if (const std::optional<int64_t> root = findRoot(mismatch, symbol)) {
+        guessed.erase(symbol);
+        sizes[symbol] = *root;
+        stale = true;
+      }
 }
 
 const std::string *SizeTracer::recall(const std::string &name) const {
@@ -82,9 +91,13 @@ void SizeTracer::addCondition(const std::string &condition,
       guard.empty() ? condition : concat(condition, " if ", guard), reason);
 }
 
-void SizeTracer::declare(const std::string &symbol, int64_t size) {
-  if (sizes.emplace(symbol, size).second)
-    order.push_back(symbol);
+void SizeTracer::declare(const std::string &symbol, int64_t size,
+                         bool isGuess) {
+  if (!sizes.emplace(symbol, size).second)
+    return;
+  order.push_back(symbol);
+  if (isGuess)
+    guessed.insert(symbol);
 }
 
 Size SizeTracer::resolve(std::string_view symbol) const {
@@ -104,9 +117,9 @@ bool SizeTracer::solve(const Size &difference) {
   const std::set<std::string> symbols = difference.getSymbols();
   if (isRead(difference)) {
     const auto read = std::ranges::find(reads, *symbols.begin(), &Read::symbol);
-    if (symbols.size() > 1 || difference.divideBy(Size::symbol(read->symbol))
-                                      .second.getSymbols()
-                                      .size() == 1)
+    const auto [factor, rest] =
+        difference.divideBy(Size::symbol(*symbols.begin()));
+    if (!factor.getFixed() || !rest.getFixed())
       return false;
     pinned[read->key] = sizes.at(read->symbol);
     return stale = true;

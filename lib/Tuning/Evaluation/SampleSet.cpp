@@ -244,16 +244,20 @@ Result<SampleSet> SampleSet::describe(Entries entries,
   auto described = data::describeInputs(graphsOf(entries), *source);
   TUNE_TRY(described);
   std::vector<data::InputSpec> &specs = set.specs = std::move(*described);
-  // An array of one size for all samples is padded only where `--dim` says that
-  // sizes vary; elsewhere a difference is more likely a mistake.
-  // The first axis of a batch is cut into samples of the compiled size.
+  // Along a fixed axis, an array of one size for all samples is padded only
+  // where `--dim` says that sizes vary; elsewhere a difference is more likely a
+  // mistake. The first axis of a batch is cut into samples of the compiled
+  // size.
   const Entry &first = entries.front();
   for (size_t i = 0; i < specs.size(); ++i) {
     for (size_t axis = 0; axis < specs[i].shape.size(); ++axis) {
       const std::string &name = first.axes[i][axis];
+      const bool isOpen =
+          !rt::formulaAt(inputOf(first.graph, i).formulas, axis).empty();
       bool varies =
-          source->isRagged() &&
-          (axis > 0 || !source->holdsBatches() || !specs[i].hasBatchAxis);
+          (isOpen && axis > 0) ||
+          (source->isRagged() &&
+           (axis > 0 || !source->holdsBatches() || !specs[i].hasBatchAxis));
       if (!name.empty() &&
           (varies || std::ranges::count(first.dims, name) != 0))
         specs[i].shape[axis] = -1;
@@ -315,12 +319,12 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
   }
   TUNE_TRY(reader.read(sample, targets));
   for (size_t i = 0; i < extents.size(); ++i) {
-    if (shorter[i].empty())
+    if (extents[i] == inputOf(entry.graph, i).shape)
       continue;
     const rt::Tensor &input = inputOf(entry.graph, i);
     copyCorner(shorter[i].data(), extents[i], inputs.pointers[i], input.shape,
                elementSize(specs[i].type));
-    if (specs[i].hasBatchAxis)
+    if (specs[i].hasBatchAxis && extents[i].front() > 0)
       data::fillBatch(input, extents[i].front(), inputs.pointers[i]);
   }
 

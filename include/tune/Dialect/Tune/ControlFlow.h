@@ -18,7 +18,8 @@ namespace tune {
 /// Those that structured control flow uses.
 void registerControlFlowDialects(mlir::DialectRegistry &registry);
 
-/// Turns a function's blocks into regions. Each `if` must have its `else`.
+/// Turns a function's blocks into regions. Each `if` must have its `else`, and
+/// a loop a merge for each carry, in order.
 void structureControlFlow(mlir::Operation *function);
 
 /// The reverse. It leaves a region that has another form than those.

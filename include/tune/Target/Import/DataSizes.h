@@ -32,6 +32,10 @@ Result<Shape> readExpansion(GraphBuilder &builder, const Value &input,
 Term buildReadRange(GraphBuilder &builder, const Value &start,
                     const Value &limit, const Value &step);
 
+/// A positive f32 scalar, as a value of sizes. What follows from it is then
+/// computed once for each of its values.
+Term readScale(GraphBuilder &builder, const Term &scale);
+
 /// `count` positions of an axis, from `start` on. Both are i64 scalars.
 Term takeRange(GraphBuilder &builder, const Value &input, int64_t axis,
                const Term &start, const Term &count, int64_t step = 1);

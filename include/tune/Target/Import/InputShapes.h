@@ -56,7 +56,7 @@ struct ShapeRequest {
   mutable Findings findings;
 };
 
-constexpr size_t guessCount = 4;
+constexpr size_t guessCount = 5;
 
 /// A shape for each input. An open dimension takes its size from the first of:
 /// `dims`, `given`, `tuned`, `samples`, its symbol's size in another input, 1

@@ -17,7 +17,7 @@ public:
   /// Names the source's op that is being imported, and gives the one before.
   std::string exchangeOrigin(std::string op);
 
-  void declare(const std::string &symbol, int64_t size);
+  void declare(const std::string &symbol, int64_t size, bool isGuess = false);
   /// A symbol in terms of those that are not settled, once all are declared.
   Dim get(const std::string &symbol);
 
@@ -41,8 +41,8 @@ public:
   size_t countReads() const { return reads.size(); }
   /// Whether it has one of the symbols that were read, from number `first` on.
   bool isRead(const Size &size, size_t first = 0) const;
-  /// After an op has failed: if it wanted a size that is read to be another,
-  /// has the next attempt trace that.
+  /// After an op has failed: if it wanted a size that is read or guessed to be
+  /// another, has the next attempt trace that.
   void mendGuess();
 
   /// What an earlier attempt has learnt under this name, or null.
@@ -80,6 +80,8 @@ private:
   };
 
   std::vector<Read> reads;
+  /// The inputs' symbols whose guess has not been mended.
+  std::set<std::string> guessed;
   std::map<std::string, int> readsByOwner;
   /// By their keys: the values to trace at, and those that are the only ones.
   std::map<std::string, int64_t> guesses, pinned;

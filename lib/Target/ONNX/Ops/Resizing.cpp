@@ -90,6 +90,7 @@ Result<std::vector<ResizedAxis>> byInput(Node &node, GraphBuilder &builder,
                      rt::toString(scales.type), ", expected ", axes.size(),
                      " of f32");
   Composer c(builder);
+  std::map<int64_t, Value> read;
   std::vector<ResizedAxis> resized;
   for (const auto &[top, bottom] : listElements(scales)) {
     const int64_t place = std::ssize(resized), axis = axes[place];
@@ -100,7 +101,13 @@ Result<std::vector<ResizedAxis>> byInput(Node &node, GraphBuilder &builder,
       resized.push_back(fixed[0]);
       continue;
     }
-    TUNE_ASSIGN(scale, c.reshape(c.slice(scales, 0, place, 1), {}));
+    TUNE_ASSIGN(
+        scale,
+        bottom == 0 && read.contains(top.peek())
+            ? read[top.peek()]
+            : readScale(builder, c.reshape(c.slice(scales, 0, place, 1), {})));
+    if (bottom == 0)
+      read[top.peek()] = scale;
     TUNE_ASSIGN(length,
                 c.cast(c.mul(c.size(input.shape[axis], scales.type), scale),
                        rt::ElementType::I64));
