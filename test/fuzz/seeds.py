@@ -12,12 +12,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 
 TESTS = Path(__file__).resolve().parents[1] / "python"
 sys.path.insert(0, str(TESTS))
 
 import onnx_cases  # noqa: E402
+import onnx_flow  # noqa: E402
 import onnx_models  # noqa: E402
 import tflite_models  # noqa: E402
 from tune_tools import run  # noqa: E402
@@ -42,6 +43,75 @@ def write_onnx(folder):
     (folder / "function").write_bytes(model.SerializeToString())
 
 
+def choose(m, x):
+    is_large = m.op("Greater", m.total(x), 0.0)
+    return m.branch(is_large, lambda: m.join(x, x), lambda: m.dense(x, 4, 4))
+
+
+def grow(m, x):
+    def body(i, y):
+        return m.op("Less", i, 2), m.join(choose(m, y), x), x
+
+    return m.loop(5, m.flag("c"), [x], body)
+
+
+def append(m, x):
+    def body(i, items):
+        return m.op("SequenceInsert", items, m.op("Slice", x, m.op("Unsqueeze", i, [0]), [3]))
+
+    return m.op("ConcatFromSequence", m.repeat(3, [m.op("SequenceEmpty")], body), axis=0)
+
+
+def suppress(m, x):
+    boxes = m.op("Unsqueeze", x, [0])
+    return m.op("NonMaxSuppression", boxes, m.op("Transpose", boxes, perm=[0, 2, 1]), [2], [0.5])
+
+
+def recur(m, x, **attributes):
+    lengths = m.op("Cast", given(m, 2), to=TensorProto.INT32)
+    weights = m.random(1, 8, 4), m.random(1, 8, 2)
+    return m.op("LSTM", m.op("Unsqueeze", x, [1]), *weights, "", lengths, hidden_size=2, **attributes)
+
+
+def given(m, *values):
+    """These as computed values, since the fuzzers' integer inputs are 0."""
+    return m.op("Add", m.integer("zeros", len(values)), values)
+
+
+# Each takes x of 3x4.
+DYNAMIC = {
+    "if": choose,
+    "loop": grow,
+    "scan": lambda m, x: m.scan([np.ones(4)], [x], lambda a, b: [m.op("Add", a, b), a]),
+    "sequence": append,
+    "split": lambda m, x: m.op("SequenceAt", m.op("SplitToSequence", x, given(m, 1, 2)), 1),
+    "non-zero": lambda m, x: m.op("NonZero", x),
+    "compress": lambda m, x: m.dense(m.op("Compress", x, m.flag("c", 3), axis=0), 4, 2),
+    "suppression": suppress,
+    "range": lambda m, x: m.op("Gather", x, m.op("Range", 0, m.op("Squeeze", given(m, 3)), 2)),
+    "reshape": lambda m, x: m.op("Reshape", x, given(m, 0, 2, -1)),
+    "resize": lambda m, x: m.op("Resize", x, "", "", given(m, 5, 3), mode="linear"),
+    "pad": lambda m, x: m.op("Pad", x, given(m, 1, -1, 0, 2), mode="reflect"),
+    "top-k": lambda m, x: m.op("TopK", x, given(m, 2), results=2),
+    "slice": lambda m, x: m.op("Slice", x, given(m, -1), [0], [1], [-2]),
+    "tile": lambda m, x: m.op("Tile", x, given(m, 2, 1)),
+    "scatter": lambda m, x: m.op("ScatterND", x, given(m, 1, -1), 0.5, reduction="add"),
+    "recurrent": recur,
+    "recurrent-loop": lambda m, x: recur(m, x, clip=1.0),
+}
+
+
+def write_dynamic(folder):
+    """ONNX models that branch, loop or read sizes from data. Returns their files."""
+    paths = []
+    for name, add in DYNAMIC.items():
+        m = onnx_flow.Flow()
+        outputs = add(m, m.input(3, 4))
+        outputs = [outputs] if isinstance(outputs, str) else outputs
+        paths.append(m.save(folder / f"dynamic-{name}.onnx", *outputs))
+    return paths
+
+
 def isolate(root, op, schema):
     """A model of one op of another. Its inputs take the shapes that they had there."""
     m = tflite_models.Model(schema)
@@ -56,7 +126,7 @@ def isolate(root, op, schema):
         taken = len(m.graph.tensors) - 1
         if data is not None:
             m.set_data(taken, bytes(data))
-        elif is_input:
+        elif is_input and not tensor.isVariable:
             m.graph.inputs.append(taken)
         return taken
 
@@ -67,8 +137,12 @@ def isolate(root, op, schema):
 
 
 def write_tflite(folder, scratch):
-    """Each op of the models that the tests write. Returns a file for each kind of op."""
-    tests = [TESTS / "test_tflite_ops.py", TESTS / "test_tflite_quantized.py"]
+    """Each op of the models that the tests write, or the whole of one with subgraphs.
+
+    Returns a file for each kind of op, and each of those models.
+    """
+    topics = ["ops", "quantized", "control_flow", "data_sizes", "detection", "recurrent"]
+    tests = [TESTS / f"test_tflite_{topic}.py" for topic in topics]
     pytest = [sys.executable, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
     subprocess.run([*pytest, f"--basetemp={scratch}", *tests], check=True)
     kinds = {}
@@ -78,6 +152,11 @@ def write_tflite(folder, scratch):
         if not schema:
             continue
         root = schema.ModelT.InitFromObj(schema.Model.GetRootAs(content))
+        if len(root.subgraphs) > 1:
+            if len(content) < MAX_BYTES:
+                (folder / str(number)).write_bytes(content)
+                kinds.setdefault(path.parent.name, folder / str(number))
+            continue
         for index, op in enumerate(root.subgraphs[0].operators):
             seed = isolate(root, op, schema)
             if len(seed) < MAX_BYTES:
@@ -175,7 +254,7 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        float_models = write_tflite(folders["tflite"], scratch / "tests")
+        float_models = [*write_tflite(folders["tflite"], scratch / "tests"), *write_dynamic(folders["onnx"])]
         write_tuned(folders["tuned"], folders["json"], scratch, float_models)
     write_json(folders["json"])
     write_numpy(folders["numpy"])

@@ -137,7 +137,7 @@ def test_all_that_is_unsupported_is_named_at_once(path):
     m.graph.tensors[state].isVariable = True
     sparse = m.random(2, 2)
     m.graph.tensors[sparse].sparsity = circle.SparsityParametersT()
-    for kind in ["WHILE", "CUSTOM", "GRU", "ROPE", "WHILE", "ABS"]:
+    for kind in ["SVDF", "CUSTOM", "GRU", "ROPE", "SVDF", "ABS"]:
         x = m.op(kind, x)
     m.root.operatorCodes[1].customCode = "Mine"
     m.root.operatorCodes[5].builtinCode, m.root.operatorCodes[5].deprecatedBuiltinCode = 999, 127
@@ -146,7 +146,7 @@ def test_all_that_is_unsupported_is_named_at_once(path):
     m.op("CAST", m.op("ADD", m.op("ADD", x, state), sparse), dtype="complex64")
     message = refusal(m.save(path))
     for part in [
-        *["WHILE (2 nodes)", "custom op 'Mine'", "GRU", "ROPE", "op 999"],
+        *["SVDF (2 nodes)", "custom op 'Mine'", "GRU", "ROPE", "op 999"],
         *["variable", "sparse", "COMPLEX64"],
     ]:
         assert part in message
@@ -175,7 +175,7 @@ def image(m):
         (lambda m: m.op("FULLY_CONNECTED", image(m), m.random(2, 2), weightsFormat=1), "format"),
         (lambda m: m.op("FULLY_CONNECTED", image(m), m.random(2, 3)), "1x4x4x2"),
         (lambda m: m.op("MIRROR_PAD", m.input(3), [[1, 1]], mode=2), "mode"),
-        (lambda m: m.op("RESHAPE", image(m), m.input(2, dtype="int32")), "expected a constant"),
+        (lambda m: m.op("TRANSPOSE", image(m), m.input(4, dtype="int32")), "expected a constant"),
         (lambda m: m.op("RESHAPE", image(m), [5, -1]), "[5, -1]"),
         (lambda m: m.op("TRANSPOSE", image(m), [0, 0, 1, 2]), "twice"),
         (lambda m: m.op("ADD", image(m)), "inputs"),

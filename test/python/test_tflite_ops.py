@@ -13,6 +13,7 @@ from tflite_models import (
     assert_close,
     assert_matches_litert,
     circle,
+    run_litert,
     run_tune,
 )
 
@@ -334,3 +335,82 @@ def test_a_cast_to_float16_rounds(m, tmp_path):
     rounded = m.op("CAST", m.op("CAST", x, dtype="float16"), dtype="float32")
     lost = m.op("MUL", m.op("SUB", x, rounded), m.constant(np.float32([4096])))
     assert_matches_litert(m.save(tmp_path / "m.tflite", lost))
+
+
+@pytest.mark.parametrize("padding", [SAME, VALID])
+def test_3d_convs(m, check, padding):
+    x = m.input(2, 5, 6, 7, 3)
+    for fused, strides, dilations in [(0, (1, 1, 1), (2, 1, 3)), (1, (2, 3, 1), (1, 1, 1))]:
+        options = {"padding": padding, "fusedActivationFunction": fused}
+        for axis, stride, dilation in zip("DHW", strides, dilations, strict=True):
+            options |= {f"stride{axis}": stride, f"dilation{axis}Factor": dilation}
+        bias = [m.random(4)] * fused
+        m.op("CONV_3D", x, m.random(2, 3, 2, 3, 4), *bias, **options)
+        sizes = np.array([5, 6, 7]) * strides
+        if padding == VALID:
+            sizes += np.array([1, 2, 1]) * dilations + 1 - strides
+        shape, weights = [2, *sizes.tolist(), 4], m.random(2, 3, 2, 4, 3)
+        m.op("CONV_3D_TRANSPOSE", shape, weights, x, *bias, dtype="float32", **options)
+    check()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "int32"])
+def test_bits(m, check, dtype):
+    limits = np.iinfo(dtype)
+    values = m.rng.integers(limits.min, limits.max, (8, 1), dtype)
+    x = m.op("BITWISE_XOR", m.input(8, 5, dtype=dtype), values)
+    m.op("RIGHT_SHIFT", x, np.array([0, 1, 3, 5, limits.bits - 1], dtype))
+    if limits.bits > 8:
+        m.op("RIGHT_SHIFT", x, m.input(5, dtype=dtype))
+    check()
+
+
+def test_scatter(m, check):
+    updates = m.input(6, 3)
+    for indices in [m.input(6, 2, dtype="int32"), [[0, 1], [3, 3], [0, 1], [2, 0], [1, 1], [0, 1]]]:
+        m.op("SCATTER_ND", indices, updates, [4, 4, 3], dtype="float32")
+    check()
+
+
+def test_update_slice(m, check):
+    x, computed = m.input(4, 5, 6), m.op("SUB", m.input(3, dtype="int32"), [0, 2, -2])
+    for shape in [(1, 5, 6), (2, 5, 3), (3, 2, 1), (4, 5, 6)]:
+        update = m.input(*shape)
+        for starts in [computed, [1, -1, 9]]:
+            m.op("DYNAMIC_UPDATE_SLICE", x, update, starts)
+    check()
+
+
+def test_float64_ports(m, tmp_path):
+    x = m.input(2, 3, dtype="float64")
+    narrow = m.op("CAST", x, dtype="float32")
+    weights = m.op("CAST", m.constant(np.float64([0.1, 2, -3]), "float64"), dtype="float32")
+    wide = m.op("CAST", m.op("MUL", narrow, weights), dtype="float64")
+    assert_matches_litert(m.save(tmp_path / "m.tflite", wide, m.op("SIGN", x)))
+
+
+def test_random_numbers(m, tmp_path):
+    """They are not LiteRT's, so only their distributions can be compared."""
+    logits, shape = m.input(2, 3), [50, 80]
+    outputs = [
+        m.op("RANDOM_UNIFORM", shape, dtype="float32", name="uniform", seed=1, seed2=2),
+        m.op("RANDOM_UNIFORM", shape, dtype="float32", name="same", seed=1, seed2=2),
+        m.op("RANDOM_UNIFORM", shape, dtype="float32", name="other", seed=1, seed2=3),
+        m.op("RANDOM_STANDARD_NORMAL", shape, dtype="float32", name="normal"),
+        m.op("RANDOM_STANDARD_NORMAL", shape, dtype="float32", name="unseeded"),
+        m.op("MULTINOMIAL", logits, 4000, dtype="int64", name="classes", seed=4),
+    ]
+    path = m.save(tmp_path / "m.tflite", *outputs)
+    inputs = {"x": np.float32([[[0, 1, 2], [1, -np.inf, 0]]] * 2)}
+    actual, expected = run_tune(path, inputs), run_litert(path, inputs)
+    for name, values in expected.items():
+        assert (actual[name].dtype, actual[name].shape) == (values.dtype, values.shape)
+        axes = (0, 2) if name == "classes" else None
+        for moment in [np.mean, np.std]:
+            np.testing.assert_allclose(moment(actual[name], axes), moment(values, axes), atol=0.07)
+        assert not np.array_equal(*actual[name])
+    assert 1 not in actual["classes"][:, 1]
+    assert np.array_equal(actual["uniform"], actual["same"])
+    assert not np.array_equal(actual["uniform"], actual["other"])
+    assert not np.array_equal(actual["normal"], actual["unseeded"])
+    assert_close(run_tune(path, inputs), actual)

@@ -1,5 +1,6 @@
 """Builds small TFLite and circle models, and runs them on LiteRT and on our tools."""
 
+import copy
 import types
 
 import flatbuffers
@@ -7,6 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as tflite
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from circle_schema.v0_10 import circle as circle_modules
+from flatbuffers import flexbuffers
 
 from tune_tools import run
 
@@ -29,6 +31,9 @@ OPTIONS = {
     "MAX_POOL_2D": "Pool2D",
     "L2_POOL_2D": "Pool2D",
     "L2_NORMALIZATION": "L2Norm",
+    "CONV_3D_TRANSPOSE": "Conv3D",
+    "UNIDIRECTIONAL_SEQUENCE_RNN": "SequenceRNN",
+    **dict.fromkeys(["RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL"], "Random"),
     **dict.fromkeys(["MEAN", "SUM"], "Reducer"),
     **{f"REDUCE_{kind}": "Reducer" for kind in ["MAX", "MIN", "PROD", "ANY", "ALL"]},
 }
@@ -122,6 +127,52 @@ class Model:
         self.last = op.outputs
         return op.outputs[0] if len(op.outputs) == 1 else op.outputs
 
+    def custom(self, name, options, *inputs, outputs=1):
+        """`options` are a dictionary, or the bytes of its FlexBuffer."""
+        results = self.op("CUSTOM", *inputs, dtype=["float32"] * outputs)
+        self.root.operatorCodes[-1].customCode = name
+        stored = options if isinstance(options, bytes) else flexbuffers.Dumps(options)
+        self.graph.operators[-1].customOptions = list(stored)
+        return results
+
+    def variable(self, *shape, **details):
+        index = self.tensor(shape, **details)
+        self.graph.tensors[index].isVariable = True
+        return index
+
+    def subgraph(self, like, build):
+        """Gives the index of a graph with inputs `like` these, and the outputs of `build`."""
+        inner = copy.copy(self)
+        graph = inner.graph = self.schema.SubGraphT()
+        graph.tensors = [copy.copy(self.graph.tensors[index]) for index in like]
+        for tensor in graph.tensors:
+            tensor.buffer = 0
+        graph.operators, graph.inputs = [], [Tensor(i) for i in range(len(like))]
+        self.root.subgraphs.append(graph)
+        index = len(self.root.subgraphs) - 1
+        graph.outputs = np.atleast_1d(build(inner, *graph.inputs)).tolist()
+        return index
+
+    def branch(self, condition, inputs, when_true, when_false, **details):
+        """Each branch is a subgraph's index, or a function that builds one."""
+        first, second = (
+            self.subgraph(inputs, graph) if callable(graph) else graph
+            for graph in (when_true, when_false)
+        )
+        details = {"dtype": "float32", "thenSubgraphIndex": first, **details}
+        return self.op("IF", condition, *inputs, elseSubgraphIndex=second, **details)
+
+    def loop(self, carried, condition, body):
+        carried = [x if isinstance(x, Tensor) else self.constant(x) for x in carried]
+        test, step = self.subgraph(carried, condition), self.subgraph(carried, body)
+        self.op(
+            "WHILE", *carried, outputs=len(carried), condSubgraphIndex=test, bodySubgraphIndex=step
+        )
+        for given, result in zip(carried, self.last, strict=True):
+            source, tensor = self.graph.tensors[given], self.graph.tensors[result]
+            tensor.type, tensor.quantization = source.type, source.quantization
+        return self.last
+
     def conv(self, x, inputs, outputs, size=3, **options):
         weights = self.random(outputs, size, size, inputs, scale=(size * size * inputs) ** -0.5)
         options = {"strideH": 1, "strideW": 1, **options}
@@ -199,7 +250,11 @@ def run_litert(path, inputs):
             interpreter.set_tensor(port["index"], np.asarray(value))
         interpreter.invoke()
         for port in interpreter.get_output_details():
-            outputs[port["name"]].append(interpreter.get_tensor(port["index"]))
+            # LiteRT cannot hand out a tensor with no elements.
+            if 0 in port["shape"]:
+                outputs[port["name"]].append(np.zeros(port["shape"], port["dtype"]))
+            else:
+                outputs[port["name"]].append(interpreter.get_tensor(port["index"]))
     return {name: np.stack(values) for name, values in outputs.items()}
 
 
@@ -218,7 +273,7 @@ def assert_close(actual, expected, steps=0):
     for name, values in expected.items():
         assert (actual[name].dtype, actual[name].shape) == (values.dtype, values.shape), name
         tolerance = steps
-        if values.dtype.kind == "f":
+        if values.dtype.kind == "f" and values.size:
             tolerance = max(1e-4 * np.ptp(values), 1e-6 * np.abs(values).max())
         np.testing.assert_allclose(
             actual[name].astype(float), values.astype(float), 0, tolerance, err_msg=name
@@ -228,6 +283,23 @@ def assert_close(actual, expected, steps=0):
 def assert_matches_litert(path, *arguments, steps=0, shapes=None):
     inputs = random_inputs(path, shapes=shapes)
     assert_close(run_tune(path, inputs, *arguments), run_litert(path, inputs), steps)
+
+
+def assert_each_matches_litert(path, samples, *arguments):
+    """For samples, each a list of inputs, whose results may differ in shape."""
+    ports = open_litert(path).get_input_details()
+    samples = [
+        {port["name"]: np.asarray(x, port["dtype"]) for port, x in zip(ports, sample, strict=True)}
+        for sample in samples
+    ]
+    numbered = {f"{name}/{i}": x for i, sample in enumerate(samples) for name, x in sample.items()}
+    actual = run_tune(path, numbered, *arguments)
+    for i, sample in enumerate(samples):
+        expected = run_litert(path, {name: x[None] for name, x in sample.items()})
+        ours = {
+            name: actual[name][i] if name in actual else actual[f"{name}/{i}"] for name in expected
+        }
+        assert_close({name: x[None] for name, x in ours.items()}, expected)
 
 
 def translate(path, *arguments, **options):

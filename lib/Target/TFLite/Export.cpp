@@ -64,6 +64,9 @@ rt::TensorId findWhole(const rt::Graph &graph, rt::TensorId id) {
 Result<TensorRanges> matchRanges(const ModelFile &file,
                                  const ImportedModel &model,
                                  const EntryPoint &entry) {
+  if (model.callsSubgraphs)
+    return makeError("the model has IF or WHILE, and the tensors of subgraphs "
+                     "cannot be given ranges");
   for (const auto &[tensor, value] : model.activations)
     if (readParameters(file, tensor))
       return makeError("tensor '", value.name,

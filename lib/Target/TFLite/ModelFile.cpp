@@ -26,23 +26,11 @@ bool isOutside(const schema::Buffer &buffer) { return buffer.offset() > 1; }
 /// What the readers copy or go through, which shared lists can make far more
 /// than the file holds.
 Status checkSize(const schema::Model &model, size_t fileBytes) {
-  if (sizeOf(model.subgraphs()) == 0)
-    return {};
-  const schema::SubGraph &graph = *model.subgraphs()->Get(0);
-  if (sizeOf(graph.operators()) > limits::maxOps)
-    return makeError("the model has ", sizeOf(graph.operators()),
-                     " ops, expected at most ", limits::maxOps);
-
   uint64_t bytes = 0;
   auto count = [&](const auto *...lists) {
     ((bytes += sizeOf(lists) * sizeof(*lists->data())), ...);
   };
-  std::vector<const schema::Tensor *> tensors = toVector(graph.tensors());
-  for (const schema::Tensor *tensor : tensors) {
-    count(tensor->name(), tensor->shape(), tensor->shape_signature());
-    if (const auto *parameters = tensor->quantization())
-      count(parameters->scale(), parameters->zero_point());
-  }
+  std::vector<const schema::Tensor *> tensors;
   const uint64_t most =
       limits::maxListSharing * fileBytes + limits::maxSharedListBytes;
   auto countUses = [&](const flatbuffers::Vector<int32_t> *indices) {
@@ -52,13 +40,25 @@ Status checkSize(const schema::Model &model, size_t fileBytes) {
           index < tensors.size())
         count(tensors[index]->name());
   };
-  countUses(graph.inputs());
-  countUses(graph.outputs());
-  for (const schema::Operator *op : toVector(graph.operators())) {
-    countUses(op->inputs());
-    countUses(op->outputs());
-    if (op->opcode_index() < sizeOf(model.operator_codes()))
-      count(model.operator_codes()->Get(op->opcode_index())->custom_code());
+  for (const schema::SubGraph *graph : toVector(model.subgraphs())) {
+    if (sizeOf(graph->operators()) > limits::maxOps)
+      return makeError("the model has ", sizeOf(graph->operators()),
+                       " ops, expected at most ", limits::maxOps);
+    tensors = toVector(graph->tensors());
+    for (const schema::Tensor *tensor : tensors) {
+      count(tensor->name(), tensor->shape(), tensor->shape_signature());
+      if (const auto *parameters = tensor->quantization())
+        count(parameters->scale(), parameters->zero_point());
+    }
+    countUses(graph->inputs());
+    countUses(graph->outputs());
+    for (const schema::Operator *op : toVector(graph->operators())) {
+      countUses(op->inputs());
+      countUses(op->outputs());
+      count(op->custom_options());
+      if (op->opcode_index() < sizeOf(model.operator_codes()))
+        count(model.operator_codes()->Get(op->opcode_index())->custom_code());
+    }
   }
   for (const schema::SignatureDef *signature :
        toVector(model.signature_defs())) {
@@ -122,7 +122,7 @@ Result<ModelFile> ModelFile::open(const std::string &path,
 }
 
 Status ModelFile::checkIndices() const {
-  if (sizeOf(model().subgraphs()) == 0)
+  if (graphCount() == 0)
     return makeError("it has no graph");
   size_t size = bytes().size();
   for (const schema::Buffer *buffer : toVector(model().buffers()))
@@ -130,6 +130,12 @@ Status ModelFile::checkIndices() const {
         (buffer->offset() > size || buffer->size() > size - buffer->offset()))
       return makeError("a buffer has ", buffer->size(), " bytes at offset ",
                        buffer->offset(), ", but the file has ", size);
+  for (size_t index = 0; index < graphCount(); ++index)
+    TUNE_TRY(withGraph(index).checkGraphIndices());
+  return {};
+}
+
+Status ModelFile::checkGraphIndices() const {
   for (const schema::Tensor *tensor : toVector(graph().tensors()))
     if (tensor->buffer() != 0)
       TUNE_TRY(
@@ -150,6 +156,12 @@ Status ModelFile::checkIndices() const {
 
 const schema::Model &ModelFile::model() const {
   return *schema::GetModel(content->data());
+}
+
+ModelFile ModelFile::withGraph(size_t index) const {
+  ModelFile other = *this;
+  other.graphIndex = index;
+  return other;
 }
 
 std::string_view ModelFile::data(int32_t index) const {
@@ -197,14 +209,17 @@ Opcode ModelFile::opcode(const schema::Operator &op) const {
   return number < 0 && !isCircle() ? Opcode::CUSTOM : Opcode{number};
 }
 
+std::string_view ModelFile::customName(const schema::Operator &op) const {
+  const flatbuffers::String *name =
+      model().operator_codes()->Get(op.opcode_index())->custom_code();
+  return name && Opcode{opNumber(op)} == Opcode::CUSTOM ? name->string_view()
+                                                        : "";
+}
+
 std::string ModelFile::opName(const schema::Operator &op) const {
   Opcode code{opNumber(op)};
-  if (code == Opcode::CUSTOM) {
-    const schema::OperatorCode &entry =
-        *model().operator_codes()->Get(op.opcode_index());
-    return concat("custom op '", flatbuffers::GetString(entry.custom_code()),
-                  "'");
-  }
+  if (code == Opcode::CUSTOM)
+    return concat("custom op '", customName(op), "'");
   std::string name = schema::EnumNameBuiltinOperator(code);
   return name.empty() || opcode(op) != code ? concat("op ", opNumber(op))
                                             : name;

@@ -38,7 +38,8 @@ bool hasCircleIdentifier(std::string_view bytes);
 /// Whether all that the schema reaches lies within `bytes`.
 bool isWellFormed(std::string_view bytes);
 
-/// Every offset is in bounds, and so is every index in the main graph.
+/// A file, and one of its graphs. Every offset is in bounds, and so is every
+/// index but those in options.
 class ModelFile {
 public:
   /// Errors name the file.
@@ -49,8 +50,13 @@ public:
   std::string_view bytes() const { return *content; }
   bool isCircle() const { return hasCircleIdentifier(bytes()); }
   const schema::Model &model() const;
-  /// The first subgraph, which is the one that LiteRT invokes.
-  const schema::SubGraph &graph() const { return *model().subgraphs()->Get(0); }
+  /// At first subgraph 0, which is the one that LiteRT invokes.
+  const schema::SubGraph &graph() const {
+    return *model().subgraphs()->Get(graphIndex);
+  }
+  size_t graphCount() const { return sizeOf(model().subgraphs()); }
+  /// The same file, with another of its graphs.
+  ModelFile withGraph(size_t index) const;
 
   size_t tensorCount() const { return sizeOf(graph().tensors()); }
   const schema::Tensor &tensor(int32_t index) const {
@@ -63,15 +69,19 @@ public:
 
   /// CUSTOM for a number that the file's format does not define.
   Opcode opcode(const schema::Operator &op) const;
+  /// Empty unless it is a custom op.
+  std::string_view customName(const schema::Operator &op) const;
   /// "CONV_2D", or "custom op 'NAME'".
   std::string opName(const schema::Operator &op) const;
 
 private:
   Status checkIndices() const;
+  Status checkGraphIndices() const;
   int32_t opNumber(const schema::Operator &op) const;
 
   std::string location;
   std::shared_ptr<const std::string> content;
+  size_t graphIndex = 0;
 };
 
 } // namespace tune::tflite

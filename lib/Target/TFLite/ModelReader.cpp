@@ -2,42 +2,18 @@
 
 #include "ModelReader.h"
 
-#include "Names.h"
-#include "OpTable.h"
+#include "GraphReader.h"
+#include "tune/Target/Import/OpenAxes.h"
 
 #include <algorithm>
 
 namespace tune::tflite {
 namespace {
 
-using Operators = std::vector<const schema::Operator *>;
-
-Error within(const std::string &place, const Error &error) {
-  return makeError(place, ": ", error.message);
-}
-
-/// The operators that some output needs, in the file's order.
-Operators findNeeded(const schema::SubGraph &graph, const Names &names) {
-  std::vector<int32_t> pending;
-  for (const NamedPort &port : names.outputs)
-    pending.push_back(port.tensor);
-  std::multimap<int32_t, const schema::Operator *> writers;
-  Operators all = toVector(graph.operators());
-  for (const schema::Operator *op : all)
-    for (int32_t index : toVector(op->outputs()))
-      if (index != -1)
-        writers.emplace(index, op);
-  std::set<const schema::Operator *> needed;
-  while (!pending.empty()) {
-    auto [first, last] = writers.equal_range(pending.back());
-    pending.pop_back();
-    for (; first != last; first = writers.erase(first))
-      if (needed.insert(first->second).second)
-        for (int32_t index : toVector(first->second->inputs()))
-          pending.push_back(index);
-  }
-  std::erase_if(all, [&](const auto *op) { return !needed.contains(op); });
-  return all;
+Operators findNeededByPorts(const ModelFile &file, const Names &names) {
+  std::vector<int32_t> outputs(names.outputs.size());
+  std::ranges::transform(names.outputs, outputs.begin(), &NamedPort::tensor);
+  return findNeeded(file.graph(), outputs);
 }
 
 /// Gives `names` the ports of the cut, and returns the operators that those
@@ -54,7 +30,7 @@ Result<Operators> applyCut(const ModelFile &file, const Cut &cut,
   std::ranges::transform(all, std::back_inserter(known), &NamedPort::name);
   TUNE_TRY(cut.check(inputs, known));
   if (cut.outputs.empty())
-    return findNeeded(file.graph(), names);
+    return findNeededByPorts(file, names);
   names.outputs.clear();
   std::set<int32_t> read;
   for (const std::string &name : cut.outputs) {
@@ -65,7 +41,7 @@ Result<Operators> applyCut(const ModelFile &file, const Cut &cut,
             .emplace_back(*std::ranges::find(all, name, &NamedPort::name))
             .tensor);
   }
-  Operators needed = findNeeded(file.graph(), names);
+  Operators needed = findNeededByPorts(file, names);
   for (const schema::Operator *op : needed)
     for (int32_t index : toVector(op->inputs()))
       read.insert(index);
@@ -73,59 +49,6 @@ Result<Operators> applyCut(const ModelFile &file, const Cut &cut,
     return !read.contains(port.tensor);
   });
   return needed;
-}
-
-/// The tensors to end the model at, if only its last operator is refused.
-std::string suggestEnds(const ModelFile &file, const Operators &operators,
-                        const Names &names) {
-  std::string text;
-  const auto isRefused = [&](const schema::Operator *op) {
-    return !opTable().contains(file.opcode(*op));
-  };
-  if (operators.size() > 1 &&
-      std::ranges::find_if(operators, isRefused) + 1 == operators.end())
-    for (int32_t index : toVector(operators.back()->inputs()))
-      if (index != -1 && !isConstant(file, index))
-        text += concat(text.empty() ? "; to end the model before it, give" : "",
-                       " --output-tensor ", names.tensors[index]);
-  return text;
-}
-
-/// Names all that is out of scope at once.
-Status checkSupport(const ModelFile &file, const Operators &operators,
-                    const Names &names) {
-  std::map<std::string, int> ops;
-  std::set<int32_t> used;
-  auto use = [&](const flatbuffers::Vector<int32_t> *list) {
-    std::vector<int32_t> indices = toVector(list);
-    used.insert(indices.begin(), indices.end());
-  };
-  for (const auto *ports : {&names.inputs, &names.outputs})
-    for (const NamedPort &port : *ports)
-      used.insert(port.tensor);
-  for (const schema::Operator *op : operators) {
-    if (!opTable().contains(file.opcode(*op)))
-      ++ops[file.opName(*op)];
-    use(op->inputs());
-    use(op->outputs());
-  }
-  used.erase(-1);
-  std::set<std::string> kinds;
-  for (int32_t index : used)
-    if (std::optional<std::string> kind = unsupportedKind(file, index))
-      kinds.insert(*kind);
-
-  std::string text;
-  for (const auto &[name, count] : ops)
-    text += concat(text.empty() ? "unsupported ops: " : ", ", name, " (", count,
-                   count == 1 ? " node)" : " nodes)");
-  for (const std::string &kind : kinds)
-    text += concat(kind != *kinds.begin() ? ", "
-                   : text.empty()         ? "unsupported: "
-                                          : "; also unsupported: ",
-                   kind);
-  return text.empty() ? Status()
-                      : Error{text + suggestEnds(file, operators, names)};
 }
 
 /// The format has no names for open dimensions, so they go by their axis.
@@ -143,18 +66,45 @@ importer::DeclaredInput declare(const NamedPort &port,
   return {port.name, dimensions};
 }
 
-class GraphReader {
+/// The ops of the first graph, and of those that it calls.
+std::string describeStructure(const ModelFile &whole, const GraphPlans &plans) {
+  std::string structure;
+  for (const auto &[graph, plan] : plans) {
+    const ModelFile file = whole.withGraph(graph);
+    for (const schema::Operator *op : toVector(file.graph().operators())) {
+      structure += concat("\n", static_cast<int>(file.opcode(*op)));
+      for (int32_t index : toVector(op->outputs()))
+        if (const auto *name = index < 0 ? nullptr : file.tensor(index).name())
+          structure += concat(" ", name->string_view());
+      for (int32_t index : toVector(op->inputs())) {
+        structure += concat(" %", index);
+        if (index >= 0 && isConstant(file, index))
+          for (int32_t size : toVector(file.tensor(index).shape()))
+            structure += concat(" ", size);
+      }
+    }
+  }
+  return structure;
+}
+
+/// Reads the first graph between the model's ports.
+class PortReader {
 public:
-  GraphReader(const ModelFile &file, const Names &names,
-              importer::SizeTracer *tracer)
+  PortReader(const ModelFile &file, const Names &names, const GraphPlans &plans,
+             importer::SizeTracer *tracer)
       : file(file), names(names),
-        builder({names.tensors.begin(), names.tensors.end()}, tracer) {
+        state{plans,
+              importer::GraphBuilder(
+                  {names.tensors.begin(), names.tensors.end()}, tracer),
+              {}},
+        builder(state.builder), graph(state, file) {
+    if (plans.size() > 1)
+      state.names.insert(names.tensors.begin(), names.tensors.end());
     // Tensors can share a buffer, so they do not count one by one.
     builder.budget.earn(std::ssize(file.bytes()));
   }
 
-  Result<ImportedModel> read(const Operators &operators,
-                             const importer::ShapeRequest &request,
+  Result<ImportedModel> read(const importer::ShapeRequest &request,
                              const Cut &cut) {
     std::vector<importer::DeclaredInput> declared;
     std::vector<NamedPort> ports;
@@ -177,29 +127,18 @@ public:
     for (size_t i = 0; i < declared.size(); ++i)
       if (Status status = readInput(ports[i], (*shapes)[i]); !status)
         return within(concat("input '", declared[i].name, "'"), status.error());
-    for (const schema::Operator *op : operators)
-      if (Status status = readOperator(*op); !status)
-        return within(describe(*op), status.error());
+    TUNE_TRY(graph.readOperators());
     for (const NamedPort &port : names.outputs)
       if (Status status = readOutput(port); !status)
         return within(concat("output '", port.name, "'"), status.error());
-    ImportedModel model{builder.finish(), std::move(activations)};
+    ImportedModel model{builder.finish(), std::move(graph.activations),
+                        state.plans.size() > 1};
+    for (std::string &warning : model.graph.warnings)
+      warning = concat(file.path(), ": ", warning);
     for (const importer::DeclaredInput &input : declared)
       model.graph.inputAxes.push_back(nameAxes(input));
-    std::string structure;
-    for (const schema::Operator *op : toVector(file.graph().operators())) {
-      structure += concat("\n", static_cast<int>(file.opcode(*op)));
-      for (int32_t index : toVector(op->outputs()))
-        if (const auto *name = index < 0 ? nullptr : file.tensor(index).name())
-          structure += concat(" ", name->string_view());
-      for (int32_t index : toVector(op->inputs())) {
-        structure += concat(" %", index);
-        if (index >= 0 && isConstant(file, index))
-          for (int32_t size : toVector(file.tensor(index).shape()))
-            structure += concat(" ", size);
-      }
-    }
-    model.graph.source = {hashBytes(structure), hashBytes(file.bytes())};
+    model.graph.source = {hashBytes(describeStructure(file, state.plans)),
+                          hashBytes(file.bytes())};
     if (!fixedInputs.empty())
       model.graph.source.weights =
           hashBytes(model.graph.source.weights + fixedValues);
@@ -208,18 +147,12 @@ public:
   }
 
 private:
-  std::string describe(const schema::Operator &op) const {
-    int32_t first = op.outputs()->Get(0);
-    return file.opName(op) +
-           (first == -1 ? "" : concat(" '", names.tensors[first], "'"));
-  }
-
   Status fixInput(const NamedPort &port, std::string_view text) {
     TUNE_ASSIGN(stored, makeInputValue(declare(port, file.tensor(port.tensor)),
                                        *elementType(file, port.tensor), text));
     auto parameters = readParameters(file, port.tensor);
-    return define(port.tensor, parameters
-                                   ? dequantize(builder, stored, *parameters)
+    return graph.define(port.tensor,
+                        parameters ? dequantize(builder, stored, *parameters)
                                    : stored);
   }
 
@@ -233,8 +166,8 @@ private:
       builder.noteShortInput(*type);
     builder.setTarget(port.name);
     auto parameters = readParameters(file, port.tensor);
-    return define(port.tensor, parameters
-                                   ? dequantize(builder, stored, *parameters)
+    return graph.define(port.tensor,
+                        parameters ? dequantize(builder, stored, *parameters)
                                    : stored);
   }
 
@@ -249,7 +182,7 @@ private:
     if (auto input = storedInputs.find(port.tensor);
         input != storedInputs.end())
       return builder.addOutput(port.name, input->second);
-    Result<const Value *> real = find(port.tensor);
+    Result<const Value *> real = graph.find(port.tensor);
     TUNE_TRY(real);
     builder.setTarget(names.tensors[port.tensor]);
     auto parameters = readParameters(file, port.tensor);
@@ -258,139 +191,12 @@ private:
     return builder.addOutput(port.name, *stored);
   }
 
-  Status define(int32_t index, Term value) {
-    TUNE_TRY(value);
-    TUNE_TRY(builder.budget.spendOn(*value));
-    value->name = names.tensors[index];
-    if (!values.emplace(index, *value).second)
-      return makeError("tensor '", value->name, "' is defined twice");
-    activations.push_back({index, *value});
-
-    // TFLite's converters leave ranges too, but they may be placeholders.
-    const auto *recorded = file.tensor(index).quantization();
-    if (!file.isCircle() || !recorded || readParameters(file, index) ||
-        sizeOf(recorded->min()) != 1 || sizeOf(recorded->max()) != 1)
-      return {};
-    return builder.recordRange(*value, recorded->min()->Get(0),
-                               recorded->max()->Get(0));
-  }
-
-  /// Constants are read at their first use, so an unused one does no harm.
-  Result<const Value *> find(int32_t index) {
-    if (auto known = values.find(index); known != values.end())
-      return &known->second;
-    const std::string &name = names.tensors[index];
-    if (!isConstant(file, index))
-      return makeError("tensor '", name, "' is read before anything writes it");
-    TUNE_ASSIGN(value, readReals(index, readParameters(file, index)));
-    return &(values[index] = std::move(value));
-  }
-
-  Result<const Value *> findHybridWeights(int32_t index, Hybrid hybrid) {
-    auto parameters = readParameters(file, index);
-    if (hybrid == Hybrid::None || !parameters ||
-        rt::elementSize(parameters->type) != 1)
-      return find(index);
-    bool isSymmetric = std::ranges::all_of(
-        parameters->zeroPoints, [](int64_t point) { return point == 0; });
-    if (isSymmetric ? parameters->type == rt::ElementType::I8
-                    : hybrid == Hybrid::Symmetric)
-      return find(index);
-    if (auto known = signedWeights.find(index); known != signedWeights.end())
-      return &known->second;
-    if (!isConstant(file, index))
-      return makeError("the hybrid weights '", names.tensors[index],
-                       "' depend on the model's inputs, expected a constant");
-    parameters->type = rt::ElementType::I8;
-    parameters->zeroPoints = {0};
-    TUNE_ASSIGN(value, readReals(index, parameters));
-    return &(signedWeights[index] = std::move(value));
-  }
-
-  /// A constant; with `parameters`, its bytes as their type and dequantized.
-  Term readReals(int32_t index,
-                 const std::optional<importer::SourceParameters> &parameters) {
-    Term value = readConstant(file, index);
-    if (!value)
-      return within(concat("constant '", names.tensors[index], "'"),
-                    value.error());
-    value->name = names.tensors[index];
-    if (parameters) {
-      value->type = parameters->type;
-      value = dequantize(builder, *value, *parameters);
-    }
-    TUNE_TRY(value);
-    TUNE_TRY(builder.budget.spendOn(*value));
-    return value;
-  }
-
-  Result<std::vector<const Value *>> findInputs(const schema::Operator &op,
-                                                const OpHandler &handler) {
-    std::vector<int32_t> indices = toVector(op.inputs());
-    bool isVariadic = handler.optionalInputs == variadic;
-    size_t least = handler.requiredInputs, count = indices.size();
-    if (count < least || count - least > handler.optionalInputs)
-      return makeError("it has ", count, " inputs, expected ",
-                       count < least ? "at least " : "at most ",
-                       count < least ? least : least + handler.optionalInputs);
-    int32_t output = op.outputs()->Get(0);
-    bool givesFloats =
-        output != -1 && elementType(file, output) == rt::ElementType::F32;
-    std::vector<const Value *> inputs(count);
-    for (size_t i = 0; i < count; ++i) {
-      if (indices[i] == -1 && (i < least || isVariadic))
-        return makeError("input ", i, " is missing");
-      if (indices[i] == -1)
-        continue;
-      Result<const Value *> value =
-          givesFloats && i == 1 ? findHybridWeights(indices[i], handler.hybrid)
-                                : find(indices[i]);
-      TUNE_TRY(value);
-      inputs[i] = *value;
-    }
-    return inputs;
-  }
-
-  Status readOperator(const schema::Operator &source) {
-    const OpHandler &handler = opTable().at(file.opcode(source));
-    auto inputs = findInputs(source, handler);
-    TUNE_TRY(inputs);
-    std::vector<int32_t> written = toVector(source.outputs());
-    std::vector<std::string> outputNames;
-    for (int32_t index : written) {
-      if (index == -1)
-        return makeError("output ", outputNames.size(), " is missing");
-      outputNames.push_back(names.tensors[index]);
-    }
-
-    builder.setTarget(outputNames[0]);
-    Operation op(file, source, builder, *inputs, outputNames);
-    return builder.importOp(describe(source), *inputs, [&]() -> Status {
-      TUNE_ASSIGN(outputs, op.finish(handler.import(op)));
-      for (size_t i = 0; i < written.size(); ++i)
-        TUNE_TRY(define(written[i], store(written[i], outputs[i])));
-      return {};
-    });
-  }
-
-  /// `value` as the tensor that an op writes it to.
-  Term store(int32_t index, const Value &value) {
-    auto parameters = readParameters(file, index);
-    if (value.type !=
-        (parameters ? rt::ElementType::F32 : *elementType(file, index)))
-      return makeError("it computes ", toString(value.type), ", but '",
-                       names.tensors[index], "' is ",
-                       parameters ? "quantized to " : "unscaled ",
-                       typeName(file.tensor(index)));
-    builder.setTarget(names.tensors[index]);
-    return parameters ? markQuantized(builder, value, *parameters) : value;
-  }
-
   const ModelFile &file;
   const Names &names;
-  importer::GraphBuilder builder;
-  std::map<int32_t, Value> values, storedInputs, signedWeights;
-  std::vector<Activation> activations;
+  ImportState state;
+  importer::GraphBuilder &builder;
+  GraphReader graph;
+  std::map<int32_t, Value> storedInputs;
 };
 
 } // namespace
@@ -398,12 +204,28 @@ private:
 Result<ImportedModel> readModel(const ModelFile &file,
                                 const importer::ShapeRequest &request,
                                 const Cut &cut) try {
+  if (!request.tracer) {
+    // Sizes that are read from data take one, and perhaps several attempts.
+    ImportedModel model;
+    importer::ShapeRequest traced = request;
+    TUNE_ASSIGN(graph,
+                readWithOpenAxes(file.path(), traced, /*keepsOpen=*/false,
+                                 [&](const importer::ShapeRequest &attempt)
+                                     -> Result<importer::ImportedGraph> {
+                                   TUNE_ASSIGN(imported,
+                                               readModel(file, attempt, cut));
+                                   if (attempt.given == request.given)
+                                     model = imported;
+                                   return std::move(imported.graph);
+                                 }));
+    model.graph = std::move(graph);
+    return model;
+  }
   auto read = [&]() -> Result<ImportedModel> {
     TUNE_ASSIGN(names, chooseNames(file));
     TUNE_ASSIGN(operators, applyCut(file, cut, names));
-    TUNE_TRY(checkSupport(file, operators, names));
-    return GraphReader(file, names, request.tracer)
-        .read(operators, request, cut);
+    TUNE_ASSIGN(plans, surveyGraphs(file, names, operators));
+    return PortReader(file, names, plans, request.tracer).read(request, cut);
   };
   Result<ImportedModel> model = read();
   if (!model)

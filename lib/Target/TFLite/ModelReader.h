@@ -19,10 +19,13 @@ struct Activation {
 
 struct ImportedModel {
   importer::ImportedGraph graph;
+  /// Those of the first graph.
   std::vector<Activation> activations;
+  bool callsSubgraphs = false;
 };
 
-/// Errors name the file.
+/// One attempt if the request has a tracer, and else a whole import with no
+/// open axis. Errors name the file.
 Result<ImportedModel> readModel(const ModelFile &file,
                                 const importer::ShapeRequest &request,
                                 const Cut &cut = {});

@@ -49,6 +49,10 @@ std::vector<std::string> nameTensors(const ModelFile &file,
 
 } // namespace
 
+std::vector<std::string> nameSubgraphTensors(const ModelFile &file) {
+  return nameTensors(file, {});
+}
+
 Result<Names> chooseNames(const ModelFile &file) {
   Aliases inputs, outputs;
   for (const auto *signature : toVector(file.model().signature_defs()))

@@ -21,6 +21,9 @@ struct Names {
 
 Result<Names> chooseNames(const ModelFile &file);
 
+/// For each tensor of a subgraph, a name that no other has there.
+std::vector<std::string> nameSubgraphTensors(const ModelFile &file);
+
 } // namespace tune::tflite
 
 #endif // TUNE_LIB_TARGET_TFLITE_NAMES_H

@@ -8,16 +8,25 @@
 
 namespace tune::tflite {
 
-const OpTable &opTable() {
+static const OpTable &opTable() {
   static const OpTable table = [] {
     OpTable all;
-    for (auto add : {addArithmeticOps, addConstantOps, addDenseOps,
-                     addFunctionOps, addImageOps, addIndexingOps, addNormOps,
+    for (auto add : {addArithmeticOps, addConstantOps, addControlFlowOps,
+                     addDenseOps, addDetectionOps, addFunctionOps, addImageOps,
+                     addIndexingOps, addNormOps, addRandomOps, addRecurrentOps,
                      addReductionOps, addShapeOps, addSlicingOps, addWindowOps})
       add(all);
     return all;
   }();
   return table;
+}
+
+const OpHandler *findHandler(const ModelFile &file,
+                             const schema::Operator &op) {
+  const Opcode code = file.opcode(op);
+  const auto found = opTable().find(
+      code == Opcode::CUSTOM ? OpKey(file.customName(op)) : code);
+  return found == opTable().end() ? nullptr : &found->second;
 }
 
 Status expectRank(const Value &value, size_t rank) {
@@ -31,8 +40,12 @@ Status expectRank(const Value &value, size_t rank) {
 
 std::vector<tune::SupportedOp> tune::listTFLiteOps() {
   std::vector<SupportedOp> ops;
-  for (const auto &[code, handler] : tflite::opTable())
-    ops.push_back({EnumNameBuiltinOperator(code), handler.limits});
+  for (const auto &[key, handler] : tflite::opTable()) {
+    const auto *code = std::get_if<tflite::Opcode>(&key);
+    ops.push_back({code ? EnumNameBuiltinOperator(*code)
+                        : std::get<std::string_view>(key).data(),
+                   handler.limits});
+  }
   std::ranges::sort(ops, {}, &SupportedOp::name);
   return ops;
 }

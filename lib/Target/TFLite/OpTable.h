@@ -5,6 +5,8 @@
 
 #include "Operation.h"
 
+#include <variant>
+
 namespace tune::tflite {
 
 /// As `optionalInputs`: any number, none of which may be left out.
@@ -16,7 +18,9 @@ enum class Hybrid : uint8_t {
   None,
   /// It refuses a zero point other than 0, so such weights are what they say.
   Symmetric,
-  IgnoresZeroPoints
+  IgnoresZeroPoints,
+  /// As Symmetric, in every input but the first.
+  AllSymmetric
 };
 
 struct OpHandler {
@@ -29,19 +33,32 @@ struct OpHandler {
   std::string_view limits = {};
   size_t optionalInputs = 0;
   Hybrid hybrid = Hybrid::None;
+  /// The optional inputs that may be variable tensors. Those start at zero, so
+  /// the handler sees them as left out.
+  std::set<size_t> states = {};
+  /// Names a form of the op that is not supported, or gives nothing.
+  std::function<std::string_view(const schema::Operator &)> findRefusedForm =
+      {};
 };
 
-using OpTable = std::map<Opcode, OpHandler>;
+/// A builtin op, or the name of a custom one.
+using OpKey = std::variant<Opcode, std::string_view>;
+using OpTable = std::map<OpKey, OpHandler>;
 
-const OpTable &opTable();
+/// Null if the op is not supported.
+const OpHandler *findHandler(const ModelFile &file, const schema::Operator &op);
 
 void addArithmeticOps(OpTable &table);
 void addConstantOps(OpTable &table);
+void addControlFlowOps(OpTable &table);
 void addDenseOps(OpTable &table);
+void addDetectionOps(OpTable &table);
 void addFunctionOps(OpTable &table);
 void addImageOps(OpTable &table);
 void addIndexingOps(OpTable &table);
 void addNormOps(OpTable &table);
+void addRandomOps(OpTable &table);
+void addRecurrentOps(OpTable &table);
 void addReductionOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addSlicingOps(OpTable &table);

@@ -2,6 +2,7 @@
 
 #include "Operation.h"
 
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
@@ -9,6 +10,10 @@
 namespace tune::tflite {
 
 using importer::SourceParameters;
+
+bool Operation::isData(size_t index) const {
+  return isReadFromData(input(index), builder.getTracer());
+}
 
 Term Operation::constantInput(size_t index) const {
   if (input(index).isComputed())
@@ -20,8 +25,9 @@ Term Operation::constantInput(size_t index) const {
 Result<Ints> Operation::intsInput(size_t index) const {
   Term value = constantInput(index);
   TUNE_TRY(value);
-  if (value->type == rt::ElementType::F32)
-    return makeError("'", value->name, "' has type f32, expected integers");
+  if (rt::isReal(value->type))
+    return makeError("'", value->name, "' has type ", toString(value->type),
+                     ", expected integers");
   // Handlers can then add and multiply them without overflow.
   Ints values = toInts(*value);
   for (int64_t &element : values)
@@ -30,11 +36,22 @@ Result<Ints> Operation::intsInput(size_t index) const {
 }
 
 Result<Shape> Operation::sizesInput(size_t index) const {
-  if (input(index).isComputed() && input(index).type != rt::ElementType::F32)
+  if (input(index).isComputed() && !rt::isReal(input(index).type))
     if (std::optional<Shape> sizes = toSizes(input(index)))
       return *sizes;
   TUNE_ASSIGN(values, intsInput(index));
   return Shape(values);
+}
+
+Result<Shape> Operation::readSizesInput(size_t index, int64_t guess) const {
+  return isData(index) ? readSizes(builder, input(index), guess)
+                       : sizesInput(index);
+}
+
+Result<Dim> Operation::readSizeInput(size_t index, int64_t guess) const {
+  TUNE_TRY(checkOneElement(input(index)));
+  TUNE_ASSIGN(sizes, readSizesInput(index, guess));
+  return sizes.front();
 }
 
 Result<int64_t> Operation::intInput(size_t index) const {
@@ -75,7 +92,8 @@ Operation::biasInput(size_t index, size_t inputIndex, size_t weightsIndex) {
 }
 
 std::optional<SourceParameters> Operation::inputParameters(size_t index) const {
-  return readParameters(file, source.inputs()->Get(index));
+  const int32_t tensor = source.inputs()->Get(index);
+  return tensor == -1 ? std::nullopt : readParameters(file, tensor);
 }
 
 std::optional<SourceParameters> Operation::outputParameters() const {
@@ -120,6 +138,13 @@ Term Operation::forEachOutput(const std::function<Term(size_t)> &build) {
     outputs.push_back(*value);
   }
   return outputs.front();
+}
+
+Term Operation::setOutputs(const std::vector<Term> &values) {
+  if (values.size() != outputCount())
+    return makeError("it has ", outputCount(), " outputs, expected ",
+                     values.size());
+  return forEachOutput([&](size_t index) { return values[index]; });
 }
 
 Result<std::vector<Value>> Operation::finish(const Term &outcome) {

@@ -5,6 +5,7 @@
 
 #include "TensorReader.h"
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/ControlFlow.h"
 
 #include <functional>
 
@@ -15,6 +16,12 @@ using importer::Ints;
 using importer::Shape;
 using importer::Term;
 using importer::Value;
+using importer::ValueList;
+
+/// Imports a subgraph on these arguments. `role` tells it from the operator's
+/// other calls, in names and errors.
+using Caller = std::function<Result<ValueList>(
+    int32_t subgraph, std::string_view role, const ValueList &arguments)>;
 
 /// An operator with its inputs, and the means to add helper layers for it.
 /// Quantized inputs arrive as real values, and outputs leave as such.
@@ -22,11 +29,15 @@ class Operation : public importer::Composer {
 public:
   Operation(const ModelFile &file, const schema::Operator &source,
             importer::GraphBuilder &builder, std::vector<const Value *> inputs,
-            std::vector<std::string> outputNames)
-      : Composer(builder), builder(builder), file(file), source(source),
-        inputs(std::move(inputs)), outputNames(std::move(outputNames)) {}
+            std::vector<std::string> outputNames, Caller call)
+      : Composer(builder), builder(builder), call(std::move(call)), file(file),
+        source(source), inputs(std::move(inputs)),
+        outputNames(std::move(outputNames)) {}
 
   importer::GraphBuilder &builder;
+  const Caller call;
+  const ModelFile &file;
+  const schema::Operator &source;
 
   size_t inputCount() const { return inputs.size(); }
   /// One of the inputs that the op table marks as required.
@@ -35,11 +46,16 @@ public:
   const Value *optionalInput(size_t index) const {
     return index < inputs.size() ? inputs[index] : nullptr;
   }
+  /// Whether only a run can tell some elements of a required input.
+  bool isData(size_t index) const;
   /// These fail unless a required input is a constant of that kind.
   Term constantInput(size_t index) const;
   Result<Ints> intsInput(size_t index) const;
   /// The same for integers that may be open sizes.
   Result<Shape> sizesInput(size_t index) const;
+  /// Those that are data are read by the run, and traced at `guess`.
+  Result<Shape> readSizesInput(size_t index, int64_t guess) const;
+  Result<Dim> readSizeInput(size_t index, int64_t guess) const;
   Result<int64_t> intInput(size_t index) const;
   /// An axis of a tensor of rank `rank`, counted from the front.
   Result<int64_t> axisInput(size_t index, size_t rank) const;
@@ -71,14 +87,15 @@ public:
   /// For the handler of an op with several outputs to return.
   Term forEachOutput(const std::function<Term(size_t)> &build);
 
+  /// The same if they are at hand.
+  Term setOutputs(const std::vector<Term> &values);
+
   /// All outputs, given what the handler returned.
   Result<std::vector<Value>> finish(const Term &outcome);
 
 private:
   static const void *emptyTable();
 
-  const ModelFile &file;
-  const schema::Operator &source;
   std::vector<const Value *> inputs;
   std::vector<std::string> outputNames;
   std::vector<Value> outputs;

@@ -42,6 +42,8 @@ std::shared_ptr<const void> decode(TensorType type, std::string_view bytes) {
     return widen(bytes, rt::widenBF16);
   case TensorType::FLOAT32:
     return rt::ownData(copyAs<float>(bytes));
+  case TensorType::FLOAT64:
+    return rt::ownData(copyAs<double>(bytes));
   case TensorType::INT16:
     return rt::ownData(copyAs<int16_t>(bytes));
   case TensorType::INT32:
@@ -75,6 +77,7 @@ size_t storedSize(TensorType type, const Value &value) {
 std::optional<ElementType> elementType(const ModelFile &file, int32_t index) {
   static const std::map<TensorType, ElementType> anywhere = {
       {TensorType::FLOAT32, ElementType::F32},
+      {TensorType::FLOAT64, ElementType::F64},
       {TensorType::UINT8, ElementType::U8},
       {TensorType::INT8, ElementType::I8},
       {TensorType::INT16, ElementType::I16},
@@ -110,8 +113,7 @@ std::string typeName(const schema::Tensor &tensor) {
 std::optional<std::string> unsupportedKind(const ModelFile &file,
                                            int32_t index) {
   const schema::Tensor &tensor = file.tensor(index);
-  if (tensor.is_variable())
-    return "variable tensors";
+
   if (tensor.sparsity())
     return "sparse tensors";
   if (file.hasIndirectData(index))

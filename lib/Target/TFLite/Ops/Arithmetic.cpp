@@ -38,9 +38,32 @@ Term importAddN(Operation &op) {
 
 Term importFloorDiv(Operation &op) {
   const Value &lhs = op.input(0), &rhs = op.input(1);
-  if (lhs.type == rt::ElementType::F32)
+  if (rt::isReal(lhs.type))
     return op.math(MathKind::Floor, op.div(lhs, rhs));
   return op.div(op.sub(lhs, op.binary(BinaryKind::Mod, lhs, rhs)), rhs);
+}
+
+/// A division that rounds down. LiteRT clamps the shift to the type's bits.
+Term importRightShift(Operation &op) {
+  using enum rt::ElementType;
+  const rt::ElementType type = op.input(0).type;
+  TUNE_TRY(checkSameType(op.input(0), op.input(1)));
+  if (rt::isReal(type) || type == Bool || type == I64)
+    return makeError("the input has type ", toString(type),
+                     ", expected integers of at most 32 bits");
+  Ints powers = {1};
+  while (powers.size() < 8 * rt::elementSize(type))
+    powers.push_back(2 * powers.back());
+  const Term shift = op.binary(
+      BinaryKind::Min,
+      op.binary(BinaryKind::Max, op.cast(op.input(1), I64), op.size(0)),
+      op.size(std::ssize(powers) - 1));
+  const Term divisor = op.apply(
+      op::Gather{0}, {makeInts(I64, {std::ssize(powers)}, powers), shift});
+  const Term wide = op.cast(op.input(0), I64);
+  return op.cast(
+      op.div(op.sub(wide, op.binary(BinaryKind::Mod, wide, divisor)), divisor),
+      type);
 }
 
 Term importSquaredDifference(Operation &op) {
@@ -84,6 +107,7 @@ Term importConversion(Operation &op) { return op.input(0); }
 void addArithmeticOps(OpTable &table) {
   table[Opcode::ADD] = fusedBinary<schema::AddOptions>(BinaryKind::Add);
   table[Opcode::ADD_N] = {1, importAddN, {}, variadic};
+  table[Opcode::BITWISE_XOR] = binary(BinaryKind::Xor);
   table[Opcode::CAST] = {1, importCast};
   table[Opcode::DEQUANTIZE] = {1, importConversion};
   table[Opcode::DIV] = fusedBinary<schema::DivOptions>(BinaryKind::Div);
@@ -104,6 +128,7 @@ void addArithmeticOps(OpTable &table) {
   table[Opcode::POW] = binary(BinaryKind::Pow);
   table[Opcode::PRELU] = binary(BinaryKind::Prelu);
   table[Opcode::QUANTIZE] = {1, importConversion};
+  table[Opcode::RIGHT_SHIFT] = {2, importRightShift};
   table[Opcode::SELECT] = {3, importSelect};
   table[Opcode::SELECT_V2] = {3, importSelectV2};
   table[Opcode::SQUARED_DIFFERENCE] = {2, importSquaredDifference};

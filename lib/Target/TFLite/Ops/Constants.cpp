@@ -2,6 +2,7 @@
 
 #include "OpTable.h"
 
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/SizeValues.h"
@@ -37,7 +38,7 @@ Term importBroadcastArgs(Operation &op) {
 }
 
 Term importFill(Operation &op) {
-  TUNE_ASSIGN(shape, op.sizesInput(0));
+  TUNE_ASSIGN(shape, op.readSizesInput(0, usualGuess));
   TUNE_TRY(checkOneElement(op.input(1)));
   TUNE_ASSIGN(scalar, op.reshape(op.input(1), {}));
   return buildExpand(op.builder, scalar, shape);
@@ -63,11 +64,33 @@ Result<std::vector<T>> countThrough(T start, T limit, T step) {
   return values;
 }
 
+/// LiteRT counts the steps of floats in their own type, which can give one
+/// fewer than an exact division does.
+Term readRange(Operation &op) {
+  using enum rt::ElementType;
+  const Value &start = op.input(0), &limit = op.input(1), &step = op.input(2);
+  if (!rt::isReal(start.type))
+    return buildReadRange(op.builder, start, limit, step);
+  for (const Value *value : {&start, &limit, &step})
+    TUNE_TRY(checkOneElement(*value));
+  TUNE_ASSIGN(count, op.cast(op.math(MathKind::Ceil,
+                                     op.div(op.sub(limit, start), step)),
+                             I64));
+  const Term steps =
+      buildReadRange(op.builder, makeScalar(I64, 0), count, makeScalar(I64, 1));
+  return op.add(op.mul(op.cast(steps, start.type), op.reshape(step, {})),
+                op.reshape(start, {}));
+}
+
 Term importRange(Operation &op) {
+  if (op.isData(0) || op.isData(1) || op.isData(2))
+    return readRange(op);
   if (auto open =
           buildOpenRange(op.builder, op.input(0), op.input(1), op.input(2)))
     return *open;
   rt::ElementType type = op.input(0).type;
+  if (type == rt::ElementType::F64)
+    return makeError("the bounds have type f64, expected f32 or integers");
   std::vector<double> bounds;
   for (size_t i = 0; i < 3; ++i) {
     TUNE_ASSIGN(bound, op.constantInput(i));
@@ -91,8 +114,8 @@ Term importRange(Operation &op) {
 
 void addConstantOps(OpTable &table) {
   table[Opcode::BROADCAST_ARGS] = {2, importBroadcastArgs, "Constant inputs"};
-  table[Opcode::FILL] = {2, importFill, "Constant shape"};
-  table[Opcode::RANGE] = {3, importRange, "Constant inputs"};
+  table[Opcode::FILL] = {2, importFill};
+  table[Opcode::RANGE] = {3, importRange};
   table[Opcode::RANK] = {1, importRank};
   table[Opcode::SHAPE] = {1, importShape};
   table[Opcode::ZEROS_LIKE] = {1, importZerosLike};

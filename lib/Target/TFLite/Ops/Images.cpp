@@ -18,7 +18,9 @@ using namespace importer;
 
 Result<Shape> readNewSize(const Operation &op) {
   TUNE_TRY(expectRank(op.input(0), 4));
-  TUNE_ASSIGN(size, op.sizesInput(1));
+  TUNE_ASSIGN(size,
+              op.readSizesInput(
+                  1, std::max<int64_t>(op.input(0).shape[1].peek(), 2) + 1));
   if (size.size() != 2 || std::ranges::min(size.peek()) < 1)
     return makeError("the new size is ", formatInts(size),
                      ", expected a positive height and width");
@@ -152,8 +154,8 @@ void addImageOps(OpTable &table) {
   constexpr std::string_view blocks = "Constant blocks along 1 or 2 axes";
   table[Opcode::BATCH_TO_SPACE_ND] = {3, importBatchToSpace, blocks};
   table[Opcode::DEPTH_TO_SPACE] = {1, importDepthToSpace};
-  table[Opcode::RESIZE_BILINEAR] = {2, importBilinear, "Constant size"};
-  table[Opcode::RESIZE_NEAREST_NEIGHBOR] = {2, importNearest, "Constant size"};
+  table[Opcode::RESIZE_BILINEAR] = {2, importBilinear};
+  table[Opcode::RESIZE_NEAREST_NEIGHBOR] = {2, importNearest};
   table[Opcode::SPACE_TO_BATCH_ND] = {3, importSpaceToBatch, blocks};
   table[Opcode::SPACE_TO_DEPTH] = {1, importSpaceToDepth};
 }

@@ -2,6 +2,7 @@
 
 #include "OpTable.h"
 
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Reductions.h"
@@ -46,7 +47,8 @@ Term importTopK(Operation &op) {
   if (op.outputCount() != 2)
     return makeError("it has ", op.outputCount(), " outputs, expected 2");
   TUNE_ASSIGN(axis, normalizeAxis(-1, input.shape.size()));
-  TUNE_ASSIGN(count, op.intInput(1));
+  TUNE_ASSIGN(count, op.readSizeInput(
+                         1, std::min(input.shape[axis].peek(), usualGuess)));
   TUNE_ASSIGN(indices, buildTopIndices(op.builder, input, axis, count,
                                        /*largest=*/true));
   return op.forEachOutput([&](size_t output) {
@@ -75,7 +77,7 @@ void addReductionOps(OpTable &table) {
   table[Opcode::REDUCE_MIN] = reduction(ReduceKind::Min);
   table[Opcode::REDUCE_PROD] = reduction(ReduceKind::Product);
   table[Opcode::SUM] = reduction(ReduceKind::Sum);
-  table[Opcode::TOPK_V2] = {2, importTopK, "Constant `k`"};
+  table[Opcode::TOPK_V2] = {2, importTopK};
 }
 
 } // namespace tune::tflite

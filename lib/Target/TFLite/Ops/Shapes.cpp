@@ -2,6 +2,7 @@
 
 #include "OpTable.h"
 
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/Reductions.h"
 
@@ -12,10 +13,12 @@ namespace {
 
 using namespace importer;
 
-Result<Shape> readNewShape(Operation &op) {
+Result<Shape> findNewShape(Operation &op) {
   if (const Value *shape = op.optionalInput(1);
       shape && shape->shape.size() == 1)
-    return op.sizesInput(1);
+    return op.isData(1) ? readNewShape(op.builder, op.input(0), *shape,
+                                       /*zeroCopies=*/false)
+                        : op.sizesInput(1);
   auto sizes = toVector(op.options<schema::ReshapeOptions>().new_shape());
   // This is how old files spell a scalar.
   if (sizes == std::vector{0} && op.input(0).size() == 1)
@@ -25,7 +28,7 @@ Result<Shape> readNewShape(Operation &op) {
 
 Term importReshape(Operation &op) {
   const Value &input = op.input(0);
-  TUNE_ASSIGN(given, readNewShape(op));
+  TUNE_ASSIGN(given, findNewShape(op));
   Shape shape = given;
   if (!inferOpenSize(shape, input.size()))
     return makeError("cannot reshape ", formatShape(input.shape), " to ",
@@ -97,11 +100,15 @@ Term importPack(Operation &op) {
 }
 
 Term importTile(Operation &op) {
-  TUNE_ASSIGN(repeats, op.sizesInput(1));
+  TUNE_ASSIGN(repeats, op.readSizesInput(1, /*guess=*/3));
   return buildTile(op.builder, op.input(0), repeats);
 }
 
 Term importBroadcastTo(Operation &op) {
+  if (op.isData(1)) {
+    TUNE_ASSIGN(sizes, readExpansion(op.builder, op.input(0), op.input(1)));
+    return buildExpand(op.builder, op.input(0), sizes);
+  }
   TUNE_ASSIGN(shape, op.sizesInput(1));
   TUNE_ASSIGN(value, buildExpand(op.builder, op.input(0), shape));
   if (value.shape != shape)
@@ -113,14 +120,14 @@ Term importBroadcastTo(Operation &op) {
 } // namespace
 
 void addShapeOps(OpTable &table) {
-  table[Opcode::BROADCAST_TO] = {2, importBroadcastTo, "Constant shape"};
+  table[Opcode::BROADCAST_TO] = {2, importBroadcastTo};
   table[Opcode::CONCATENATION] = {1, importConcatenation, "No fused activation",
                                   variadic};
   table[Opcode::EXPAND_DIMS] = {2, importExpandDims, "Constant axis"};
   table[Opcode::PACK] = {1, importPack, {}, variadic};
-  table[Opcode::RESHAPE] = {1, importReshape, "Constant shape", 1};
+  table[Opcode::RESHAPE] = {1, importReshape, {}, 1};
   table[Opcode::SQUEEZE] = {1, importSqueeze};
-  table[Opcode::TILE] = {2, importTile, "Constant repeats"};
+  table[Opcode::TILE] = {2, importTile};
   table[Opcode::TRANSPOSE] = {2, importTranspose, "Constant permutation"};
 }
 

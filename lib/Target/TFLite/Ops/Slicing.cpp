@@ -2,8 +2,11 @@
 
 #include "OpTable.h"
 
+#include "tune/Target/Import/DataSizes.h"
+#include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/Reductions.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
 #include <bit>
@@ -14,30 +17,88 @@ namespace {
 
 using namespace importer;
 
+/// An element of a list of bounds.
+struct Bound {
+  /// Nothing if it is data.
+  std::optional<Dim> known;
+  /// Gives it as an i64 scalar.
+  std::function<Term()> compute;
+};
+
+Bound makeBound(Operation &op, const Dim &known) {
+  return {known, [=, &op] { return op.size(known); }};
+}
+
+Result<std::vector<Bound>> readBounds(Operation &op, size_t index) {
+  const Value &list = op.input(index);
+  if (list.size().peek() > 31)
+    return makeError("'", list.name, "' has ", list.size(),
+                     " elements, expected a short list");
+  std::vector<Bound> bounds;
+  if (!op.isData(index) || rt::isReal(list.type)) {
+    TUNE_ASSIGN(sizes, op.sizesInput(index));
+    for (const Dim &size : sizes)
+      bounds.push_back(makeBound(op, size));
+    return bounds;
+  }
+  for (const auto &[top, bottom] : listElements(list)) {
+    auto compute = [&, place = std::ssize(bounds)] {
+      return op.cast(
+          op.reshape(op.slice(op.reshape(list, {list.size()}), 0, place, 1),
+                     {}),
+          rt::ElementType::I64);
+    };
+    bounds.push_back(bottom == 1 ? makeBound(op, top)
+                                 : Bound{std::nullopt, compute});
+  }
+  return bounds;
+}
+
 Term importSlice(Operation &op) {
-  const Shape &shape = op.input(0).shape;
-  TUNE_ASSIGN(starts, op.sizesInput(1));
-  TUNE_ASSIGN(sizes, op.sizesInput(2));
-  if (starts.size() != shape.size() || sizes.size() != shape.size())
-    return makeError("the slice has ", starts.size(), " starts and ",
-                     sizes.size(), " sizes, expected ", shape.size());
-  for (size_t axis = 0; axis < shape.size(); ++axis)
-    if (sizes[axis].is(-1))
-      sizes[axis] = shape[axis] - starts[axis];
-  return buildSlice(op.builder, op.input(0), starts, sizes,
-                    Ints(shape.size(), 1));
+  Value value = op.input(0);
+  const size_t rank = value.shape.size();
+  TUNE_ASSIGN(begins, readBounds(op, 1));
+  TUNE_ASSIGN(lengths, readBounds(op, 2));
+  if (begins.size() != rank || lengths.size() != rank)
+    return makeError("the slice has ", begins.size(), " starts and ",
+                     lengths.size(), " sizes, expected ", rank);
+  Shape starts(rank, 0), sizes = value.shape;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const Bound &begin = begins[axis], &length = lengths[axis];
+    if (begin.known && length.known) {
+      starts[axis] = *begin.known;
+      sizes[axis] =
+          length.known->is(-1) ? sizes[axis] - starts[axis] : *length.known;
+      continue;
+    }
+    const Term start = begin.compute(), given = length.compute();
+    const Term count =
+        length.known && !length.known->is(-1)
+            ? given
+            : op.select(op.less(given, op.size(0)),
+                        op.sub(op.size(sizes[axis]), start), given);
+    TUNE_ASSIGN(part, takeRange(op.builder, value, static_cast<int64_t>(axis),
+                                start, count));
+    value = part;
+    sizes[axis] = part.shape[axis];
+  }
+  return buildSlice(op.builder, value, starts, sizes, Ints(rank, 1));
 }
 
 /// Builds up a strided slice from the first axis on.
 struct SlicePlan {
-  const Shape &input;
+  Operation &op;
+  /// An axis with a bound that is data is cut here, and then taken whole.
+  Value input;
   Shape starts, sizes;
   Ints steps;
   /// With new axes, and without those that shrink.
   Shape result;
 
-  int64_t axesLeft() const { return std::ssize(input) - std::ssize(starts); }
-  Dim nextSize() const { return input[starts.size()]; }
+  int64_t axesLeft() const {
+    return std::ssize(input.shape) - std::ssize(starts);
+  }
+  Dim nextSize() const { return input.shape[starts.size()]; }
 
   void take(const Dim &start, const Dim &size, int64_t step) {
     starts.push_back(start);
@@ -52,8 +113,9 @@ struct SlicePlan {
   }
 
   /// As Python's slices do. If `isLength`, the end counts from the start.
-  void takeRange(const std::optional<Dim> &begin, const std::optional<Dim> &end,
-                 int64_t step, bool isLength) {
+  void takeKnownRange(const std::optional<Dim> &begin,
+                      const std::optional<Dim> &end, int64_t step,
+                      bool isLength) {
     const Dim size = nextSize(), low = step > 0 ? 0 : -1, high = low + size;
     auto place = [&](const Dim &index) {
       return clampPosition(index, size, low, high);
@@ -65,7 +127,7 @@ struct SlicePlan {
     take(first, countSteps(first, stop, step), step);
   }
 
-  Status takeElement(const Dim &index) {
+  Status takeKnownElement(const Dim &index) {
     const Dim size = nextSize();
     if (index < -size || index >= size)
       return makeError("index ", index, " is outside an axis of size ", size);
@@ -73,23 +135,66 @@ struct SlicePlan {
     result.pop_back();
     return {};
   }
+
+  Status takeRange(const std::optional<Bound> &begin,
+                   const std::optional<Bound> &end, int64_t step,
+                   bool isLength) {
+    if ((!begin || begin->known) && (!end || end->known)) {
+      takeKnownRange(begin ? begin->known : std::nullopt,
+                     end ? end->known : std::nullopt, step, isLength);
+      return {};
+    }
+    const Term size = op.size(nextSize()), zero = op.size(0),
+               low = op.size(step > 0 ? 0 : -1), high = op.add(low, size);
+    auto place = [&](const Term &index) {
+      const Term position =
+          op.select(op.less(index, zero), op.add(index, size), index);
+      return op.binary(BinaryKind::Min,
+                       op.binary(BinaryKind::Max, position, low), high);
+    };
+    const Term first = begin ? place(begin->compute()) : step > 0 ? low : high;
+    const Term stop =
+        end ? place(isLength ? op.add(end->compute(), first) : end->compute())
+        : step > 0 ? high
+                   : low;
+    const Term distance =
+        op.binary(BinaryKind::Max,
+                  step > 0 ? op.sub(stop, first) : op.sub(first, stop), zero);
+    const Term count = op.div(op.add(distance, op.size(std::abs(step) - 1)),
+                              op.size(std::abs(step)));
+    TUNE_ASSIGN(part, importer::takeRange(op.builder, input, std::ssize(starts),
+                                          first, count, step));
+    input = part;
+    takeWhole(1);
+    return {};
+  }
+
+  Status takeElement(const Bound &index) {
+    if (index.known)
+      return takeKnownElement(*index.known);
+    TUNE_ASSIGN(position, op.reshape(index.compute(), {1}));
+    TUNE_ASSIGN(part,
+                buildGather(op.builder, input, position, std::ssize(starts)));
+    input = part;
+    return takeKnownElement(0);
+  }
 };
 
 Term importStridedSlice(Operation &op) {
   const auto &options = op.options<schema::StridedSliceOptions>();
-  TUNE_ASSIGN(begins, op.sizesInput(1));
-  TUNE_ASSIGN(ends, op.sizesInput(2));
+  TUNE_ASSIGN(begins, readBounds(op, 1));
+  TUNE_ASSIGN(ends, readBounds(op, 2));
   TUNE_ASSIGN(steps, op.intsInput(3));
   int64_t count = std::ssize(begins);
-  if (std::ssize(ends) != count || std::ssize(steps) != count || count > 31 ||
+  if (std::ssize(ends) != count || std::ssize(steps) != count ||
       std::ranges::count(steps, 0) != 0)
-    return makeError("the slice goes from ", formatInts(begins), " to ",
-                     formatInts(ends), " by ", formatInts(steps),
-                     ", expected short lists of one length, and no step of 0");
+    return makeError("the slice has ", count, " starts, ", ends.size(),
+                     " ends and the steps ", formatInts(steps),
+                     ", expected lists of one length, and no step of 0");
   uint32_t listed = (1U << count) - 1;
   uint32_t ellipses = options.ellipsis_mask() & listed;
   uint32_t newAxes = options.new_axis_mask() & listed & ~ellipses;
-  SlicePlan plan{op.input(0).shape};
+  SlicePlan plan{op, op.input(0)};
   int64_t unlisted =
       plan.axesLeft() - std::popcount(listed & ~ellipses & ~newAxes);
   if (unlisted < 0 || std::popcount(ellipses) > 1)
@@ -98,23 +203,24 @@ Term importStridedSlice(Operation &op) {
 
   for (int64_t i = 0; i < count; ++i) {
     auto has = [&](uint32_t mask) { return (mask >> i & 1) != 0; };
-    auto unless = [&](uint32_t mask, const Dim &bound) {
+    auto unless = [&](uint32_t mask, const Bound &bound) {
       return has(mask) ? std::nullopt : std::optional(bound);
     };
-    std::optional<Dim> begin = unless(options.begin_mask(), begins[i]);
+    std::optional<Bound> begin = unless(options.begin_mask(), begins[i]);
     if (has(ellipses))
       plan.takeWhole(unlisted);
     else if (has(newAxes))
       plan.result.push_back(1);
     else if (has(options.shrink_axis_mask()))
-      TUNE_TRY(plan.takeElement(begin.value_or(steps[i] > 0 ? 0 : -1)));
+      TUNE_TRY(plan.takeElement(
+          begin.value_or(makeBound(op, steps[i] > 0 ? 0 : -1))));
     else
-      plan.takeRange(begin, unless(options.end_mask(), ends[i]), steps[i],
-                     options.offset());
+      TUNE_TRY(plan.takeRange(begin, unless(options.end_mask(), ends[i]),
+                              steps[i], options.offset()));
   }
   plan.takeWhole(plan.axesLeft());
   return op.reshape(
-      buildSlice(op.builder, op.input(0), plan.starts, plan.sizes, plan.steps),
+      buildSlice(op.builder, plan.input, plan.starts, plan.sizes, plan.steps),
       plan.result);
 }
 
@@ -171,7 +277,7 @@ struct Pads {
 };
 
 Result<Pads> readPads(const Operation &op) {
-  TUNE_ASSIGN(pairs, op.sizesInput(1));
+  TUNE_ASSIGN(pairs, op.readSizesInput(1, /*guess=*/1));
   size_t rank = op.input(0).shape.size();
   if (pairs.size() != 2 * rank ||
       (rank != 0 && std::ranges::min(pairs.peek()) < 0))
@@ -224,14 +330,14 @@ Term importMirrorPad(Operation &op) {
 } // namespace
 
 void addSlicingOps(OpTable &table) {
-  table[Opcode::MIRROR_PAD] = {2, importMirrorPad, "Constant pads"};
-  table[Opcode::PAD] = {2, importPad, "Constant pads", 1};
+  table[Opcode::MIRROR_PAD] = {2, importMirrorPad};
+  table[Opcode::PAD] = {2, importPad, {}, 1};
   table[Opcode::PADV2] = table[Opcode::PAD];
   table[Opcode::REVERSE_V2] = {2, importReverse, "Constant axes"};
-  table[Opcode::SLICE] = {3, importSlice, "Constant bounds"};
+  table[Opcode::SLICE] = {3, importSlice};
   table[Opcode::SPLIT] = {2, importSplit, "Constant axis"};
   table[Opcode::SPLIT_V] = {3, importSplitV, "Constant sizes and axis"};
-  table[Opcode::STRIDED_SLICE] = {4, importStridedSlice, "Constant bounds"};
+  table[Opcode::STRIDED_SLICE] = {4, importStridedSlice, "Constant strides"};
   table[Opcode::UNPACK] = {1, importUnpack};
 }
 

@@ -1,0 +1,211 @@
+//===- Survey.cpp - The graphs and ops that a model needs -----------------===//
+
+#include "Survey.h"
+
+#include "OpTable.h"
+#include "tune/Support/Limits.h"
+
+#include <algorithm>
+
+namespace tune::tflite {
+namespace {
+
+/// Each as often as the handler imports it.
+std::vector<int32_t> listCallees(const ModelFile &file,
+                                 const schema::Operator &op) {
+  const Opcode code = file.opcode(op);
+  if (const auto *branches = op.builtin_options_as_IfOptions();
+      branches && code == Opcode::IF)
+    return {branches->then_subgraph_index(), branches->else_subgraph_index()};
+  if (const auto *loop = op.builtin_options_as_WhileOptions();
+      loop && code == Opcode::WHILE)
+    return {loop->cond_subgraph_index(), loop->body_subgraph_index(),
+            loop->cond_subgraph_index()};
+  return {};
+}
+
+/// The operands of the first graph that are the state of one op, and that no
+/// other can see.
+std::set<int32_t> findPrivateStates(const ModelFile &file) {
+  std::set<int32_t> states;
+  std::map<int32_t, int> uses;
+  for (const schema::Operator *op : toVector(file.graph().operators())) {
+    const OpHandler *handler = findHandler(file, *op);
+    size_t place = 0;
+    for (int32_t index : toVector(op->inputs())) {
+      ++uses[index];
+      if (handler && handler->states.contains(place++))
+        states.insert(index);
+    }
+    for (int32_t index : toVector(op->outputs()))
+      ++uses[index];
+  }
+  std::erase_if(states, [&](int32_t index) { return uses[index] > 1; });
+  return states;
+}
+
+class Survey {
+public:
+  Result<GraphPlans> run(const ModelFile &file, const Names &names,
+                         const Operators &operators) {
+    plans[0] = {operators, names.tensors};
+    for (const auto *ports : {&names.inputs, &names.outputs})
+      for (const NamedPort &port : *ports)
+        noteTensor(file, port.tensor);
+    TUNE_TRY(visitOperators(file, 0, /*depth=*/0));
+    if (ops.empty() && kinds.empty())
+      return std::move(plans);
+    return Error{listRefusals() + suggestEnds(file)};
+  }
+
+private:
+  /// Of a graph with all that it calls.
+  struct Extent {
+    int64_t ops = 0;
+    int depth = 0;
+    bool isRefused = false;
+  };
+
+  void noteTensor(const ModelFile &file, int32_t index,
+                  bool mayBeVariable = false) {
+    if (index == -1)
+      return;
+    if (file.tensor(index).is_variable() && !mayBeVariable)
+      kinds.insert("variable tensors");
+    else if (std::optional<std::string> kind = unsupportedKind(file, index))
+      kinds.insert(*kind);
+  }
+
+  /// Whether the op is refused.
+  bool noteOperator(const ModelFile &file, const schema::Operator &op,
+                    const std::set<int32_t> &states) {
+    for (const auto *operands : {op.inputs(), op.outputs()})
+      for (int32_t index : toVector(operands))
+        noteTensor(file, index, states.contains(index));
+    const OpHandler *handler = findHandler(file, op);
+    const std::string_view form =
+        handler && handler->findRefusedForm ? handler->findRefusedForm(op) : "";
+    if (handler && form.empty())
+      return false;
+    ++ops[concat(file.opName(op), form.empty() ? "" : " with ", form)];
+    return true;
+  }
+
+  Result<Extent> visitOperators(const ModelFile &file, int32_t graph,
+                                int depth) {
+    // In a subgraph, a state would last from one call to the next.
+    const std::set<int32_t> states =
+        graph == 0 ? findPrivateStates(file) : std::set<int32_t>();
+    Extent extent;
+    for (const schema::Operator *op : plans[graph].operators) {
+      bool isRefused = noteOperator(file, *op, states);
+      ++extent.ops;
+      for (int32_t callee : listCallees(file, *op)) {
+        TUNE_ASSIGN(inner, visitCallee(file, callee, depth + 1));
+        extent.ops += inner.ops;
+        extent.depth = std::max(extent.depth, inner.depth + 1);
+        isRefused |= inner.isRefused;
+      }
+      if (extent.ops > limits::maxOps)
+        return makeError(
+            "with each subgraph counted at each call, the model has more than ",
+            limits::maxOps, " ops");
+      if (isRefused && !extent.isRefused && graph == 0)
+        firstRefused = op;
+      extent.isRefused |= isRefused;
+    }
+    return extent;
+  }
+
+  Result<Extent> visitCallee(const ModelFile &caller, int32_t graph,
+                             int depth) {
+    if (graph < 0 || static_cast<size_t>(graph) >= caller.graphCount())
+      return makeError("an op calls subgraph ", graph, ", but the file has ",
+                       caller.graphCount());
+    const auto known = extents.find(graph);
+    const bool isKnown = known != extents.end();
+    if (!isKnown && plans.contains(graph))
+      return makeError("subgraph ", graph, " calls itself");
+    if (depth + (isKnown ? known->second.depth : 0) > limits::maxSubgraphDepth)
+      return makeError("subgraphs are nested more than ",
+                       limits::maxSubgraphDepth, " deep");
+    if (isKnown)
+      return known->second;
+
+    const ModelFile file = caller.withGraph(graph);
+    const schema::SubGraph &source = file.graph();
+    plans[graph] = {findNeeded(source, toVector(source.outputs())),
+                    nameSubgraphTensors(file)};
+    for (const auto *ports : {source.inputs(), source.outputs()})
+      for (int32_t index : toVector(ports))
+        noteTensor(file, index);
+    TUNE_ASSIGN(extent, visitOperators(file, graph, depth));
+    return extents[graph] = extent;
+  }
+
+  std::string listRefusals() const {
+    std::string text;
+    for (const auto &[name, count] : ops)
+      text += concat(text.empty() ? "unsupported ops: " : ", ", name, " (",
+                     count, count == 1 ? " node)" : " nodes)");
+    for (const std::string &kind : kinds)
+      text += concat(kind != *kinds.begin() ? ", "
+                     : text.empty()         ? "unsupported: "
+                                            : "; also unsupported: ",
+                     kind);
+    return text;
+  }
+
+  /// The tensors to end the model at, if only its last operator is refused.
+  std::string suggestEnds(const ModelFile &file) const {
+    const auto &[operators, names] = plans.at(0);
+    std::string text;
+    if (operators.size() > 1 && firstRefused == operators.back())
+      for (int32_t index : toVector(firstRefused->inputs()))
+        if (index != -1 && !isConstant(file, index) &&
+            !file.tensor(index).is_variable())
+          text +=
+              concat(text.empty() ? "; to end the model before it, give" : "",
+                     " --output-tensor ", names[index]);
+    return text;
+  }
+
+  GraphPlans plans;
+  /// A graph with a plan but no extent is being visited.
+  std::map<int32_t, Extent> extents;
+  /// What is refused.
+  std::map<std::string, int> ops;
+  std::set<std::string> kinds;
+  const schema::Operator *firstRefused = nullptr;
+};
+
+} // namespace
+
+Operators findNeeded(const schema::SubGraph &graph,
+                     std::vector<int32_t> outputs) {
+  std::vector<int32_t> pending = std::move(outputs);
+  std::multimap<int32_t, const schema::Operator *> writers;
+  Operators all = toVector(graph.operators());
+  for (const schema::Operator *op : all)
+    for (int32_t index : toVector(op->outputs()))
+      if (index != -1)
+        writers.emplace(index, op);
+  std::set<const schema::Operator *> needed;
+  while (!pending.empty()) {
+    auto [first, last] = writers.equal_range(pending.back());
+    pending.pop_back();
+    for (; first != last; first = writers.erase(first))
+      if (needed.insert(first->second).second)
+        for (int32_t index : toVector(first->second->inputs()))
+          pending.push_back(index);
+  }
+  std::erase_if(all, [&](const auto *op) { return !needed.contains(op); });
+  return all;
+}
+
+Result<GraphPlans> surveyGraphs(const ModelFile &file, const Names &names,
+                                const Operators &operators) {
+  return Survey().run(file, names, operators);
+}
+
+} // namespace tune::tflite
