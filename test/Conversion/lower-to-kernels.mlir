@@ -61,8 +61,9 @@ func.func private @declared()
 
 // -----
 
-// expected-error @below {{port 'input0' has type f64}}
-func.func @main(%x: tensor<8xf64>) -> tensor<8xf64> {
+// CHECK-LABEL: kernel.entry @doubles
+// CHECK: kernel.input "input0" : !kernel.buffer<8xf64>
+func.func @doubles(%x: tensor<8xf64>) -> tensor<8xf64> {
   return %x : tensor<8xf64>
 }
 

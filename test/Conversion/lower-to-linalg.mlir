@@ -98,3 +98,31 @@ kernel.entry @main tuned_for "avx2" threads 1 {
   %x = kernel.input "x" : !kernel.buffer<2xf32>
   kernel.output "y" %x : !kernel.buffer<2xf32>
 }
+
+// -----
+
+// expected-error @+1 {{layer 'y' is a random, which has no lowering to linalg}}
+func.func @noise(%seed: tensor<i64>) -> tensor<2xf32> {
+  %0 = tune.random "y" normal %seed shape [2] : (tensor<i64>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+!b = tensor<i1>
+// expected-error @+1 {{layer 'loop' is a begin, which has no lowering to linalg}}
+func.func @flattened(%c: !b) {
+  %0 = tune.begin "loop" while %c : (!b) -> !b
+  %1 = tune.end "end" %0, %c : (!b, !b) -> !b
+  return
+}
+
+// -----
+
+!x = tensor<3000x1x1xf32>
+!h = tensor<1x1xf32>
+// expected-error @+1 {{layer 'y' has 3000 steps, expected at most 2048}}
+func.func @long(%x: !x, %h: !h) -> !x {
+  %0 = tune.recurrent "y" rnn %x, %h, %h : (!x, !h, !h) -> !x
+  return %0 : !x
+}

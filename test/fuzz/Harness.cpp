@@ -44,6 +44,8 @@ bool run(const std::shared_ptr<const rt::Program> &program) {
   Result<rt::Session> session = rt::Session::create(program);
   if (!session)
     fail(session.error().message);
+  // A loop may never end, or double what it carries each time.
+  session->loopLimits.maxIterations = 8;
 
   // Each has its exact size, so that the sanitizer sees a step past its end.
   const rt::Graph &graph = program->graph();
@@ -55,6 +57,10 @@ bool run(const std::shared_ptr<const rt::Program> &program) {
     if (tensor.type == rt::ElementType::F32 || !tensor.quantization.empty())
       for (size_t i = 0; i < bytes.size(); ++i)
         bytes[i] = i * 37 + i / 4;
+    // A mask selects something, and a condition holds.
+    if (tensor.type == rt::ElementType::Bool)
+      for (size_t i = 0; i < bytes.size(); ++i)
+        bytes[i] = i % 3 != 1;
     return bytes.data();
   };
   std::vector<const void *> inputs;

@@ -70,7 +70,9 @@ def suppress(m, x):
 def recur(m, x, **attributes):
     lengths = m.op("Cast", given(m, 2), to=TensorProto.INT32)
     weights = m.random(1, 8, 4), m.random(1, 8, 2)
-    return m.op("LSTM", m.op("Unsqueeze", x, [1]), *weights, "", lengths, hidden_size=2, **attributes)
+    return m.op(
+        "LSTM", m.op("Unsqueeze", x, [1]), *weights, "", lengths, hidden_size=2, **attributes
+    )
 
 
 def given(m, *values):
@@ -254,7 +256,10 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        float_models = [*write_tflite(folders["tflite"], scratch / "tests"), *write_dynamic(folders["onnx"])]
+        float_models = [
+            *write_tflite(folders["tflite"], scratch / "tests"),
+            *write_dynamic(folders["onnx"]),
+        ]
         write_tuned(folders["tuned"], folders["json"], scratch, float_models)
     write_json(folders["json"])
     write_numpy(folders["numpy"])

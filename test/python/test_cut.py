@@ -45,11 +45,20 @@ def test_a_model_ends_where_its_refusal_suggests(path):
     assert json.loads(run("tune", "eval", *files, *ends, "--json").stdout)["samples"] == 3
 
 
+def test_a_refusal_suggests_a_value_for_an_input(path):
+    m = Model()
+    m.op("CumSum", m.input(2, 2), m.input(name="axis", element=TensorProto.INT32), out="y")
+    assert "give --input-value axis=VALUE" in translate(m.save(path), status=1).stderr
+    outputs, _ = run_tuned(path, {"x": X}, "--input-value", "axis=1")
+    np.testing.assert_array_equal(outputs["y"], X.cumsum(axis=2))
+
+
 @pytest.mark.parametrize(("rate", "expected"), [(16000, -X), (8000, np.abs(X))])
 def test_an_input_becomes_a_constant(path, rate, expected):
-    assert "give --input-value rate=VALUE" in translate(with_a_setting(path), status=1).stderr
+    assert "scf.if" in translate(with_a_setting(path)).stdout
     values = "--input-value", f"rate={rate}", "--input-value", "gains=0.5,-2"
     np.testing.assert_array_equal(run_tuned(path, {"x": X}, *values)[0]["y"], expected * [0.5, -2])
+    assert "scf.if" not in translate(path, *values).stdout
     np.savez(path.with_name("more.npz"), x=X, rate=np.int32([1, 2, 3]))
     files = path.with_suffix(".tuned"), "--input", path.with_name("more.npz")
     refused = run("tune-run", *files, "-o", path.with_name("o.npz"), status=1)

@@ -31,9 +31,9 @@ def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence", fixes
     mixed = m.op("MatMul", m.op("Softmax", scores), v)
     y = m.op("MatMul", m.op("Add", mixed, x), m.random(WIDTH, 64), out="y")
     if fixes:
-        # The k of a TopK cannot be open, so this fixes the sequence.
-        y = m.op("TopK", y, m.op("Shape", ids, start=1), axis=1, out="sorted")
-        m.nodes[-1].output.append("order")
+        # The depth of a OneHot cannot be open, so this fixes the sequence.
+        order = m.op("OneHot", ids, m.op("Shape", ids, start=1), [0.0, 1.0])
+        y = m.op("MatMul", order, y, out="picked")
     return m.save(path, y, m.op("Gather", y, 0, axis=1, out="first"))
 
 
@@ -190,7 +190,7 @@ def test_samples_are_padded_along_an_axis_that_is_fixed(path):
     data = save_numbered(path.with_name("data.npz"), make_samples(3, 7, 2, 5))
     tuned, entries = compile_model(path, *DIM, "--calibration", data)
     assert [entry["error"] and entry["error"]["samples"] for entry in entries] == [2, 2, None]
-    assert entries[0]["fixed_axes"]["sequence"].startswith("4 by TopK")
+    assert entries[0]["fixed_axes"]["sequence"].startswith("4 by OneHot")
 
     out = path.with_name("out.npz")
     odd = save_numbered(path.with_name("odd.npz"), make_samples(4, 5))

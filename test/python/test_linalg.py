@@ -17,7 +17,9 @@ from mlir_programs import (
     start_in_llvm,
     tensor_type,
 )
+from onnx_flow import Flow
 from onnx_models import Model
+from onnx_sessions import open_session
 from tune_tools import run, translate
 
 PIECEWISE = ["clamp(-0.3, 1.1)", "hard_swish", "hard_sigmoid(0.2, 0.4)", "leaky_relu(0.1)"]
@@ -185,12 +187,39 @@ def add_float_only(f):
     f.layer("gather", "{}, {} axis 0", x, f.constant(np.array(2, np.int32)), shape=(4, 5))
 
 
+def add_scatters(f):
+    indices = f.input(np.int64([[[0], [-1], [2], [0], [3]]]))
+    for x, updates in [
+        (f.activation(3, 4, 2), f.activation(3, 5, 2)),
+        (f.input(f.integers(np.uint8, 1, 4, 2)), f.input(f.integers(np.uint8, 1, 5, 2))),
+    ]:
+        for kind in ["replace", "add", "mul", "min", "max"]:
+            f.layer("scatter", f"{kind} {{}}, {{}}, {{}} axis 1", x, indices, updates)
+
+
+def add_recurrent(f):
+    hidden, lengths = f.activation(2, 3), f.input(np.int32([1, 3]))
+    for kind, gates, text, others in [
+        ("rnn", 1, "", []),
+        ("rnn_relu", 1, "reverse 1", []),
+        ("gru", 3, "bias {} lengths {}", [f.bias(9), lengths]),
+        ("gru_reset_first", 3, "", []),
+        ("lstm", 4, "cell {}", [f.activation(2, 3)]),
+        ("lstm", 4, "cell {} lengths {} reverse 1 cell_clip 0.5", [hidden, lengths]),
+    ]:
+        operands = [f.activation(3, 2, 3 * gates), f.weights(3 * gates, 3), hidden, *others]
+        shape = (3 + (kind == "lstm"), 2, 3)
+        f.layer("recurrent", f"{kind} {{}}, {{}}, {{}} {text}", *operands, shape=shape)
+
+
 def add_integers(f):
     for dtype in [np.uint8, np.int64]:
         limits = np.iinfo(dtype)
         x = f.input(np.array([[limits.min, limits.max, 0, 1, -1, 7, -7]]).astype(dtype))
         y = f.input(np.array([[1], [-1], [3], [-2]]).astype(dtype))
         for kind in ["add", "sub", "mul", "div", "min", "max", "pow", "mod", "fmod", "prelu"]:
+            f.layer("binary", f"{kind} {{}}, {{}}", x, y, shape=(4, 7))
+        for kind in ["and", "or", "xor"]:
             f.layer("binary", f"{kind} {{}}, {{}}", x, y, shape=(4, 7))
         f.layer("compare", "less {}, {}", x, y, shape=(4, 7), element="i1")
         for kind in ["abs", "neg", "sign"]:
@@ -203,7 +232,7 @@ def add_integers(f):
         f.layer("cast", "{} to f32", x, element="f32")
         f.layer("cast", "{} to i16", x, element="i16")
     flags = f.input(np.array([[False, True, True, False]]))
-    for kind in ["min", "max", "add"]:
+    for kind in ["min", "max", "add", "and", "or", "xor"]:
         column = f.constant(np.array([[False], [True]]))
         f.layer("binary", f"{kind} {{}}, {{}}", flags, column, shape=(2, 4))
     f.layer("cumsum", "{} axis 1", flags)
@@ -214,6 +243,7 @@ def add_integers(f):
 CASES = {
     "f32": ("cpu", [add_products, add_common, add_float_only]),
     "integers": ("cpu", [add_integers]),
+    "steps": ("cpu", [add_scatters, add_recurrent]),
     "int8": ("cpu:qint8", [add_products, add_common, add_conversions]),
     "int16x8": ("cpu:qint16x8", [add_products, add_common]),
     "int16": ("cpu:qint16", [add_products]),
@@ -265,8 +295,53 @@ def test_long_float_sums_do_not_drift(tmp_path):
 
 def test_the_cases_have_every_op():
     definitions = Path(__file__).parents[2] / "include/tune/Dialect/Tune/TuneOps.td"
-    ops = set(re.findall(r'Tune_LayerOp<"(\w+)"', definitions.read_text()))
+    ops = set(re.findall(r'Tune_LayerOp<"(\w+)", "(?!Dynamic)', definitions.read_text()))
     assert ops == set(re.findall(r'tune\.(\w+) "', "".join(build(case).text() for case in CASES)))
+
+
+@pytest.mark.parametrize(("count", "limit"), [(5, 2), (3, 9), (0, 1)])
+def test_branches_and_loops_lower_before_they_are_fused(path, count, limit):
+    m = Flow()
+    x = m.input(2, 3)
+
+    def body(i, y):
+        is_even = m.op("Equal", m.op("Mod", i, 2), 0)
+        y = m.branch(is_even, lambda: m.dense(y, 3, 3), lambda: m.op("Add", x, m.op("Tanh", y)))
+        return m.op("Less", i, "limit"), y
+
+    m.loop(m.integer("count"), True, [x], body)
+    m.integer("limit")
+    inputs = {
+        "x": np.float32(m.rng.normal(size=(2, 3))),
+        "count": np.array(count),
+        "limit": np.array(limit),
+    }
+    expected = open_session(m.save(path)).run(None, inputs)
+    lowered = run("tune-opt", "--tune-lower-to-linalg", input=translate(path).stdout).stdout
+    assert "scf.if" in lowered
+    assert "scf.while" in lowered
+    assert_close(*run_in_llvm(lowered, list(inputs.values()), expected), *expected, "y")
+
+
+UNLOWERED = {
+    "nonzero": lambda m, x: m.op("NonZero", x),
+    "nms": lambda m, x: m.op(
+        "NonMaxSuppression", x, m.op("Transpose", m.op("ReduceMax", x, [2]), perm=[0, 2, 1]), [1]
+    ),
+    "read_size": lambda m, x: m.op("Range", 0, m.integer("n"), 1),
+    "branches_of_other_shapes": lambda m, x: m.branch(m.flag("c"), lambda: x, lambda: m.join(x, x)),
+    "a_value_that_grows": lambda m, x: m.repeat(m.integer("n"), [x], lambda i, y: m.join(y, x)),
+}
+
+
+@pytest.mark.parametrize("name", UNLOWERED)
+def test_sizes_from_data_are_refused_by_name(path, name):
+    m = Flow()
+    UNLOWERED[name](m, m.input(1, 2, 4))
+    m.nodes[-1].output[0] = "y"
+    ir = translate(m.save(path)).stdout
+    error = run("tune-opt", "--tune-lower-to-linalg", input=ir, status=1).stderr
+    assert re.search("'y.* has no lowering to linalg", error)
 
 
 def test_every_tensor_of_a_quantized_cnn_has_the_kernels_bits(path):

@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 
+from onnx_flow import Flow
 from onnx_models import Model, mobilenet, resnet
 from onnx_sessions import open_session, run_session, run_tuned, sqnr
 from tune_tools import run
@@ -207,6 +208,41 @@ def integers(f):
             movement(f, element, 0, 2)
 
 
+def scatters(f):
+    for element in ["f32", "i8", "i64"]:
+        image, updates = f"2x5x4x3x{element}", f"2x7x4x3x{element}"
+        for kind in ["replace", "add", "mul", "min", "max"]:
+            for indices in [("2x7x4x3xi64", -5, 5), ("=1x7x1x1xi32", 0, 5)]:
+                f.layer(f"scatter {kind} {{}}, {{}}, {{}} axis 1", [image, indices, updates], image)
+
+
+def bitwise(f):
+    for element, low, high in [
+        ("ui8", 0, 256),
+        ("i16", -999, 999),
+        ("i64", -(2**62), 2**62),
+        ("i1", 0, 2),
+    ]:
+        image, row = f"2x5x4x3x{element}", f"1x1x4x3x{element}"
+        for kind in ["and", "or", "xor"]:
+            f.layer(f"binary {kind} {{}}, {{}}", [image, row], image, low, high)
+
+
+def recurrent(f):
+    state, lengths = "2x3xf32", ("2xi32", 0, 5)
+    for kind, gates, text, others in [
+        ("rnn", 1, "", []),
+        ("rnn_relu", 1, "reverse 1", []),
+        ("gru", 3, "bias {} lengths {}", ["=9xf32", lengths]),
+        ("gru_reset_first", 3, "", []),
+        ("lstm", 4, "cell {}", [state]),
+        ("lstm", 4, "cell {} lengths {} reverse 1 cell_clip 0.5", [state, lengths]),
+    ]:
+        operands = [f"4x2x{3 * gates}xf32", f"={3 * gates}x3xf32", state, *others]
+        result = f"{4 + (kind == 'lstm')}x2x3xf32"
+        f.layer(f"recurrent {kind} {{}}, {{}}, {{}} {text}", operands, result, -1, 1)
+
+
 def check_export(path):
     """The model passes ONNX's checker and imports again."""
     onnx.checker.check_model(str(path), full_check=True)
@@ -217,7 +253,9 @@ def count_ops(path):
     return Counter(node.op_type for node in onnx.load(str(path)).graph.node)
 
 
-@pytest.mark.parametrize("add_layers", [products, axes, elementwise, movement, integers])
+@pytest.mark.parametrize(
+    "add_layers", [products, axes, elementwise, movement, integers, scatters, bitwise, recurrent]
+)
 def test_float_ops_match_our_runtime(tmp_path, add_layers):
     f = Function()
     add_layers(f)
@@ -433,3 +471,23 @@ def test_a_refusal_leaves_no_file(tmp_path, text, message):
     arguments = ["--export-onnx", tmp_path / "m.mlir", "-o", tmp_path / "m.onnx"]
     assert re.search(message, run("tune-translate", *arguments, status=1).stderr)
     assert [path.name for path in tmp_path.iterdir()] == ["m.mlir"]
+
+
+@pytest.mark.parametrize(
+    ("op", "build"),
+    [
+        ("nonzero", lambda m, x: m.op("NonZero", x, out="y")),
+        (
+            "read_size",
+            lambda m, x: m.branch(m.flag("c"), lambda: x, lambda: m.op("Neg", x), out="y"),
+        ),
+        ("begin", lambda m, x: m.repeat(3, [x], lambda i, y: m.op("Neg", y), out="y")),
+    ],
+)
+def test_what_depends_on_data_is_refused_by_name(tmp_path, op, build):
+    m = Flow()
+    build(m, m.input(2))
+    exported = tmp_path / "out.onnx"
+    error = run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", exported, status=1).stderr
+    assert f"layer 'y:{op}' is a {op}, which has no export to ONNX" in error
+    assert not exported.exists()

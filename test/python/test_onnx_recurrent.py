@@ -2,10 +2,10 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from onnx_models import Model
+from onnx_sessions import open_session
 from tune_tools import assert_matches_onnx_runtime, fuse, ops_of, run, translate
 
 STEPS, BATCH, INPUTS, UNITS = 4, 2, 5, 3
@@ -88,26 +88,84 @@ def test_last_state_alone(path):
     _, hidden, _ = recur(m, "LSTM", m.input(STEPS, BATCH, INPUTS))
     m.nodes[-1].output[0] = ""
     assert_matches_onnx_runtime(m.save(path, hidden))
-    # One product for all inputs, and one for each state but the first, which is 0.
-    assert ops_of(fuse(translate(path).stdout))["matmul"] == STEPS
+    ops = ops_of(fuse(translate(path).stdout))
+    assert (ops["matmul"], ops["recurrent"]) == (1, 1)
+
+
+@pytest.mark.parametrize("options", [{}, {"clip": 0.5}], ids=["layer", "loop"])
+@pytest.mark.parametrize("op", GATES)
+def test_the_layers_do_not_grow_with_the_steps(path, op, options):
+    def count_layers(steps):
+        m = Model()
+        outputs = recur(m, op, m.input(steps, BATCH, INPUTS), **options)
+        return ops_of(fuse(translate(m.save(path, *outputs)).stdout))
+
+    few = count_layers(STEPS)
+    assert (few["recurrent"], few["begin"]) == ((0, 1) if options else (1, 0))
+    assert count_layers(100_000) == few
+
+
+def assert_each_matches(source, samples, *options):
+    """For samples that differ in size."""
+    tuned, given, got = (source.with_suffix(s) for s in (".tuned", ".in.npz", ".out.npz"))
+    np.savez(
+        given, **{f"{k}/{i}": v for i, sample in enumerate(samples) for k, v in sample.items()}
+    )
+    run("tune", "compile", source, "-o", tuned, *options)
+    run("tune-run", tuned, "--input", given, "--output", got)
+    session = open_session(source)
+    with np.load(got) as file:
+        for i, sample in enumerate(samples):
+            for port, expected in zip(
+                session.get_outputs(), session.run(None, sample), strict=True
+            ):
+                found = file[f"{port.name}/{i}"]
+                np.testing.assert_allclose(found, expected, 0, 1e-4, err_msg=port.name, strict=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"clip": 0.5}], ids=["layer", "loop"])
+@pytest.mark.parametrize("op", GATES)
+def test_open_steps_and_lengths_as_an_input(path, op, options):
+    m = Model()
+    x, state = m.input("steps", "batch", INPUTS), states(m, op, 2, "batch", UNITS)
+    lengths = m.input("batch", name="lengths", element=onnx.TensorProto.INT32)
+    variants = [{}, {"lengths": lengths, "state": state}]
+    if op == "GRU":
+        variants.append({"lengths": lengths, "linear_before_reset": 1})
+    outputs = [
+        y for v in variants for y in recur(m, op, x, direction="bidirectional", **v, **options)
+    ]
+    samples = []
+    for steps, given in [(5, [5, 1, 3]), (1, [1]), (70, [69, 2])]:
+        shapes = {"x": (steps, len(given), INPUTS)} | dict.fromkeys(state, (2, len(given), UNITS))
+        sample = {k: m.rng.normal(size=shape).astype(np.float32) for k, shape in shapes.items()}
+        samples.append(sample | {"lengths": np.int32(given)})
+    assert_each_matches(m.save(path, *outputs), samples)
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_a_single_step_is_plain_layers(path, op):
+    m = Model()
+    x, state = m.input(1, BATCH, INPUTS), states(m, op, 1, BATCH, UNITS)
+    assert_matches_onnx_runtime(m.save(path, *recur(m, op, x, state=state)))
+    assert not {"recurrent", "begin"} & set(ops_of(fuse(translate(path).stdout)))
 
 
 @pytest.mark.parametrize(
-    ("steps", "options", "message"),
+    ("options", "message"),
     [
-        (STEPS, {"lengths": "lengths"}, "GRU with data-dependent lengths"),
-        (STEPS, {"lengths": np.array([5, 1], np.int32)}, "expected 2 from 1 to 4"),
-        (STEPS, {"activations": ["Tanh"]}, "found 1 activations, expected 2"),
-        (STEPS, {"activations": ["Tanh", "Mish"]}, "'Mish' is not supported"),
-        (STEPS, {"direction": "up"}, "'direction' is 'up'"),
-        (STEPS, {"state": [np.ones((1, 3, UNITS))]}, "hidden states of shape 3x3"),
-        (3000, {}, "3000 steps, expected at most 2048"),
+        ({"lengths": "lengths"}, "the lengths are 3 i32, expected 2 integers"),
+        ({"lengths": np.array([5, 1], np.int32)}, "expected 2 from 1 to 4"),
+        ({"activations": ["Tanh"]}, "found 1 activations, expected 2"),
+        ({"activations": ["Tanh", "Mish"]}, "'Mish' is not supported"),
+        ({"direction": "up"}, "'direction' is 'up'"),
+        ({"state": [np.ones((1, 3, UNITS))]}, "hidden states of shape 3x3"),
     ],
 )
-def test_refusal(path, steps, options, message):
+def test_refusal(path, options, message):
     m = Model()
-    m.input(BATCH, name="lengths", element=onnx.TensorProto.INT32)
-    recur(m, "GRU", m.input(steps, BATCH, INPUTS), **options)
+    m.input(BATCH + 1, name="lengths", element=onnx.TensorProto.INT32)
+    recur(m, "GRU", m.input(STEPS, BATCH, INPUTS), **options)
     assert message in translate(m.save(path), status=1).stderr
 
 
@@ -117,17 +175,13 @@ def test_an_open_first_axis_of_steps_is_no_batch(op, tmp_path):
     source = m.save(tmp_path / "m.onnx", recur(m, op, m.input("sequence", 1, INPUTS))[0])
     tuned, data, out = (tmp_path / name for name in ("m.tuned", "x.npz", "y.npz"))
     x = m.rng.normal(size=(12, 1, INPUTS)).astype(np.float32)
-    refusal = run("tune", "compile", source, "-o", tuned, status=1).stderr
-    assert "first axis of input 'x' is open, and is no batch" in refusal
-
     np.savez(data, x=x[:6])
     run("tune", "compile", source, "-o", tuned, "--validation", data)
-    run("tune-run", tuned, "--input", data, "--output", out)
-    expected = onnxruntime.InferenceSession(source).run(None, {"x": x[:6]})
-    np.testing.assert_allclose(*np.load(out).values(), expected, 0, 1e-5)
-
-    np.savez(data, x=x)
-    assert "is no batch" in run("tune-run", tuned, "--input", data, "-o", out, status=1).stderr
+    for steps in 6, 12:
+        np.savez(data, x=x[:steps])
+        run("tune-run", tuned, "--input", data, "--output", out)
+        expected = open_session(source).run(None, {"x": x[:steps]})
+        np.testing.assert_allclose(*np.load(out).values(), expected, 0, 1e-5)
 
 
 def test_an_open_first_axis_before_the_steps_is_a_batch(tmp_path):

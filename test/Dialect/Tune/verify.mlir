@@ -225,8 +225,8 @@ func.func @f(%a: tensor<2xf32>) {
 // -----
 
 func.func @f(%a: tensor<2xf32>, %b: tensor<2xf32>) {
-  // expected-error @+1 {{'kind' is 'xor'}}
-  %0 = tune.binary "y" xor %a, %b : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  // expected-error @+1 {{'kind' is 'nand'}}
+  %0 = tune.binary "y" nand %a, %b : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
   return
 }
 

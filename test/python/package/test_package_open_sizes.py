@@ -322,9 +322,10 @@ def test_a_branch_on_a_size_becomes_a_condition():
 
 def test_an_op_that_fixes_an_axis_is_named(tmp_path):
     m = Model()
-    m.op("GRU", m.input("steps", "n", 2), m.random(1, 9, 2), m.random(1, 9, 3), hidden_size=3)
+    x = m.input("steps", "n", 2)
+    m.op("OneHot", m.op("ArgMax", x), size(m, x, 0), [0.0, 1.0])
     command = ["tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tmp_path / "m.tuned"]
-    assert re.search("fixed axis +steps, at 4 by GRU", run(*command, "--dim", "steps=4").stdout)
+    assert re.search("fixed axis +steps, at 4 by OneHot", run(*command, "--dim", "steps=4").stdout)
     assert "fix it with --input-shape" in run(*command, status=1).stderr
 
 

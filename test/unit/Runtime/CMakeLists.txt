@@ -6,8 +6,8 @@ target_include_directories(TuneRuntimeTesting PRIVATE ${PROJECT_SOURCE_DIR}/lib/
 tune_add_unit_test(RuntimeTest
   SHARDS 4
   SOURCES
-    ModelFileTest.cpp NumericsTest.cpp PlacementTest.cpp RoutinesTest.cpp
-    SessionTest.cpp ThreadsTest.cpp VerifyTest.cpp
+    ModelFileTest.cpp NumericsTest.cpp PlacementTest.cpp RandomTest.cpp
+    RoutinesTest.cpp SessionTest.cpp ThreadsTest.cpp VerifyTest.cpp
   LINK TuneRuntimeTesting)
 target_include_directories(RuntimeTest PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_include_directories(RuntimeTest SYSTEM PRIVATE

@@ -40,6 +40,10 @@ public:
   void as(ElementType type, const Body &body) {
     if (type == ElementType::F32)
       body(reinterpret_cast<float *>(data));
+    else if (type == ElementType::I64)
+      body(reinterpret_cast<int64_t *>(data));
+    else if (type == ElementType::I32)
+      body(reinterpret_cast<int32_t *>(data));
     else if (type == ElementType::I16)
       body(reinterpret_cast<int16_t *>(data));
     else if (type == ElementType::I8)

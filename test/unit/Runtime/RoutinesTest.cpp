@@ -235,6 +235,99 @@ TEST_P(FloatRoutines, SimpleMath) {
   });
 }
 
+TEST_P(FloatRoutines, Recurrent) {
+  sweep("steps", 80, [](GraphMaker &maker) {
+    const auto kind = static_cast<RecurrentKind>(maker.between(0, 4));
+    // The routine takes 48 items at a time.
+    const int64_t batch = maker.oneOf({1, 1, 2, 3, 5, 7, 13, 48, 49, 150}),
+                  units = batch > 13 ? maker.between(1, 9)
+                                     : maker.oneOf(channelCounts),
+                  steps = maker.between(1, 4), width = units * countGates(kind);
+    const float most = 1 / std::sqrt(static_cast<float>(units));
+    const TensorId absent = noTensor;
+    maker.layer(
+        "recurrent",
+        {maker.input({steps, batch, width}),
+         maker.floats({width, units}, -most, most), maker.input({batch, units}),
+         kind == RecurrentKind::Lstm ? maker.input({batch, units}) : absent,
+         kind == RecurrentKind::Gru ? maker.floats({width}, -1, 1) : absent,
+         maker.chance(0.4) ? maker.indices<int32_t>({batch}, steps + 2)
+                           : absent},
+        {{"kind", std::string(toString(kind))},
+         {"reverse", Integers{maker.between(0, 1)}},
+         {"cell_clip", Reals{maker.chance(0.3) ? 0.8F : 0}}});
+  });
+}
+
+/// Checks a layer with i64 results on few distinct values, so that many tie.
+void checkPicks(GraphMaker &maker, unsigned seed, const Reals &specials = {}) {
+  maker.graph.tensors[maker.graph.layers.back().outputs[0]].type =
+      ElementType::I64;
+  const Graph graph = maker.finish();
+  Values inputs = randomInputs(graph, seed);
+  for (Reals &input : inputs)
+    for (float &value : input)
+      value = !specials.empty() && maker.chance(0.3)
+                  ? specials[maker.between(0, std::ssize(specials) - 1)]
+                  : std::round(value);
+  checkRoutines(graph, inputs, "pick", {}, sampleOfRuns(seed));
+}
+
+const Reals oddFloats = {0, -0.0F, INFINITY, -INFINITY, NAN, -NAN};
+
+TEST(PickRoutines, TopK) {
+  for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat("seed ", seed));
+    GraphMaker maker(Precision::F32, seed);
+    const int64_t length = maker.oneOf(channelCounts);
+    const TensorId order = maker.layer(
+        "top_k",
+        {maker.input({maker.between(1, 3), maker.between(1, 4), length})},
+        {{"k", Integers{maker.oneOf({1, length, maker.between(1, length)})}},
+         {"largest", Integers{maker.between(0, 1)}}});
+    if (maker.chance(0.5))
+      maker.graph.layers.back().outputs.push_back(maker.graph.addTensor(
+          {"values", ElementType::F32, maker.graph.tensors[order].shape}));
+    checkPicks(maker, seed, seed % 2 ? oddFloats : Reals());
+  }
+}
+
+TEST(PickRoutines, Suppression) {
+  for (unsigned seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(concat("seed ", seed));
+    GraphMaker maker(Precision::F32, seed);
+    const int64_t batch = maker.between(1, 3),
+                  boxes = maker.oneOf(channelCounts);
+    const Reals thresholds = {maker.between(0, 4) / 4.0F,
+                              maker.chance(0.3)
+                                  ? -INFINITY
+                                  : static_cast<float>(maker.between(-2, 4))};
+    maker.layer(
+        "nms",
+        {maker.input({batch, boxes, 4}),
+         maker.input({batch, maker.between(1, 3), boxes}),
+         maker.graph.addTensor(
+             {"thresholds", ElementType::F32, {2}, {}, ownData(thresholds)})},
+        {{"k", Integers{maker.between(1, boxes + 2)}}});
+    checkPicks(maker, seed, seed % 2 ? oddFloats : Reals());
+  }
+}
+
+TEST(PickRoutines, NonZero) {
+  for (int64_t count : channelCounts) {
+    for (double share : {0.0, 0.5, 1.0}) {
+      GraphMaker maker(Precision::F32, count);
+      const TensorId mask = maker.input({count}),
+                     found = maker.layer("nonzero", {mask});
+      maker.graph.tensors[mask].type = ElementType::Bool;
+      maker.graph.tensors[found].type = ElementType::I64;
+      Reals bits(count);
+      std::ranges::generate(bits, [&] { return maker.chance(share); });
+      checkRoutines(maker.finish(), {bits}, "pick", {}, sampleOfRuns(count));
+    }
+  }
+}
+
 TEST_P(FloatRoutines, Interpolate) {
   sweep("lookup", 25, [](GraphMaker &maker) {
     Shape shape = randomShape(maker),
