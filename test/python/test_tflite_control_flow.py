@@ -185,7 +185,11 @@ def chain(m, depth, calls):
 def test_limits_on_calls(path):
     assert_each_matches_litert(chain(Model(), 30, 1).save(path), [[[True], X], [[False], X]])
     assert "nested more than 30 deep" in refusal(chain(Model(), 31, 1).save(path))
-    assert "more than 131072 ops" in refusal(chain(Model(), 30, 2).save(path))
+    assert "more than 1024 places" in refusal(chain(Model(), 30, 2).save(path))
+    m = chain(Model(), 9, 2)
+    leaf = m.root.subgraphs[1]
+    leaf.operators *= 600
+    assert "more than 131072 ops" in refusal(m.save(path))
 
 
 @pytest.mark.parametrize(
@@ -226,3 +230,16 @@ def test_subgraphs_get_no_ranges_for_one(path):
     np.savez(data := path.with_suffix(".npz"), x=np.float32([X, -X]))
     arguments = m.save(path), "--calibration", data, "-o", path.with_suffix(".circle")
     assert "subgraphs cannot be given ranges" in run("tune", "compile", *arguments, status=1).stderr
+
+
+def test_a_loop_over_an_open_axis(path):
+    def body(g, count, limit, steps, state):
+        state = g.op("TANH", g.op("ADD", g.op("GATHER", steps, count), state))
+        return g.op("ADD", count, 1), limit, steps, state
+
+    m = Model()
+    x = m.input(-1, 4)
+    shape = m.op("SHAPE", x, dtype="int32", outType=m.schema.TensorType.INT32)
+    length = m.op("STRIDED_SLICE", shape, [0], [1], [1], shrinkAxisMask=1)
+    m.save(path, m.loop([0, length, x, np.zeros(4)], below, body)[3])
+    assert_each_matches_litert(path, [[X], [X[:1]], [np.tile(X, (9, 1))]])

@@ -14,7 +14,7 @@ from tflite_models import (
     translate,
 )
 
-UNITS, WIDTH = 6, 4
+UNITS, WIDTH = 3, 2
 TANH = {"fusedActivationFunction": Activation.TANH}
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 

@@ -10,6 +10,10 @@
 namespace tune::tflite {
 namespace {
 
+/// A few subgraphs can call each other exponentially often, and each call adds
+/// to the sizes that all later ops are traced with.
+constexpr int64_t maxCalls = 1024;
+
 /// Each as often as the handler imports it.
 std::vector<int32_t> listCallees(const ModelFile &file,
                                  const schema::Operator &op) {
@@ -61,7 +65,7 @@ public:
 private:
   /// Of a graph with all that it calls.
   struct Extent {
-    int64_t ops = 0;
+    int64_t ops = 0, calls = 0;
     int depth = 0;
     bool isRefused = false;
   };
@@ -103,9 +107,13 @@ private:
       for (int32_t callee : listCallees(file, *op)) {
         TUNE_ASSIGN(inner, visitCallee(file, callee, depth + 1));
         extent.ops += inner.ops;
+        extent.calls += inner.calls + 1;
         extent.depth = std::max(extent.depth, inner.depth + 1);
         isRefused |= inner.isRefused;
       }
+      if (extent.calls > maxCalls)
+        return makeError("the model calls subgraphs from more than ", maxCalls,
+                         " places, counted along each path");
       if (extent.ops > limits::maxOps)
         return makeError(
             "with each subgraph counted at each call, the model has more than ",
