@@ -5,6 +5,7 @@
 #include "tune/Support/Limits.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tune::data {
 namespace {
@@ -29,6 +30,12 @@ std::optional<SampleLayout> match(const rt::Shape &stored,
     if (wanted[i] >= 0 && wanted[i] != layout.shape[i])
       return std::nullopt;
   return layout;
+}
+
+/// An open axis may be empty, but for the first.
+bool isValidOrEmpty(rt::Shape shape) {
+  std::ranges::replace(std::views::drop(shape, 1), 0, 1);
+  return rt::isValidShape(shape);
 }
 
 /// What would make the array fit, if it shows a common mistake.
@@ -113,7 +120,6 @@ void widen(rt::Shape &largest, const rt::Shape &shape) {
 
 Result<SampleLayout> findSamples(const rt::Shape &stored,
                                  const InputSpec &input) {
-  // An open axis may be empty, but for the first.
   const bool isEmpty = std::ranges::count(stored, 0) != 0;
   std::optional<SampleLayout> layout =
       isEmpty && stored.front() == 0 ? std::nullopt : match(stored, input);
@@ -123,7 +129,7 @@ Result<SampleLayout> findSamples(const rt::Shape &stored,
   if (layout && layout->count > limits::maxSamples)
     return makeError("has ", layout->count, " samples, expected at most ",
                      limits::maxSamples);
-  if (layout && rt::isValidShape(layout->shape))
+  if (layout && isValidOrEmpty(layout->shape))
     return *layout;
   return makeError("has shape ", rt::formatShape(stored),
                    ", expected samples of ", formatSymbolic(input.shape),
@@ -140,7 +146,7 @@ Result<rt::Shape> findOneSample(const rt::Shape &stored,
   auto fits = [](int64_t size, int64_t wanted) {
     return wanted < 0 || size == wanted;
   };
-  if (rt::isValidShape(shape) && std::ranges::equal(shape, input.shape, fits))
+  if (isValidOrEmpty(shape) && std::ranges::equal(shape, input.shape, fits))
     return shape;
   return makeError("has shape ", rt::formatShape(stored),
                    ", expected one sample of ", formatSymbolic(input.shape),

@@ -118,6 +118,10 @@ std::optional<FloatModel> loadLike(EvalJob job,
 /// Lets samples be larger than those that the model was tuned on.
 Status enlarge(tuning::Entry &entry, rt::Graph &plan,
                const data::Samples &samples) {
+  // The plan's samples gave it other sizes to read than the import guesses.
+  if (rt::Graph alike = entry.graph;
+      rt::hasControlFlow(alike) && rt::specialize(alike, plan.sizes))
+    entry.graph = std::move(alike);
   if (plan.sizes.empty() || !tuning::checkSameModel(entry.graph, plan))
     return {};
   Result<rt::Symbols> frame = tuning::SampleSet::findFrame(entry, samples);

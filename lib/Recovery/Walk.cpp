@@ -9,6 +9,7 @@
 #include "tune/Quant/QuantizeLayer.h"
 #include "tune/Runtime/Session.h"
 #include "tune/Support/Parallel.h"
+#include "tune/Tuning/Analysis/Drift.h"
 
 #include <algorithm>
 
@@ -173,8 +174,10 @@ std::vector<std::string> listIntegerLayers(const Model &model) {
   std::set<std::string> seen;
   for (size_t entry = model.entries.size(); entry-- > 0;) {
     const std::vector<rt::Layer> &layers = model.entries[entry].graph.layers;
+    const std::vector<bool> grows =
+        tuning::findGrowingTensors(model.entries[entry].graph);
     for (size_t i = 0; i < layers.size(); ++i)
-      if (tuning::hasWeights(layers[i]) &&
+      if (tuning::hasWeights(layers[i]) && !grows[layers[i].inputs[Input]] &&
           seen.insert(tuning::sharedName(layers[i])).second &&
           model.precisions[entry][i] != rt::Precision::F32)
         names.push_back(tuning::sharedName(layers[i]));

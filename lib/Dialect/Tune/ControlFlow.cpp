@@ -194,18 +194,22 @@ public:
     for (auto [index, carry] : llvm::enumerate(carries))
       pairs.append({carry, next[index + 1]});
     add(op::End(), pairs, begin.getType());
-    // A cast gives a result the sizes that it has after the loop.
-    for (auto [index, result] : llvm::enumerate(loop.getResults()))
-      for (Operation *user : llvm::to_vector(result.getUsers())) {
-        Value replaced =
-            llvm::isa<tensor::CastOp>(user) ? user->getResult(0) : result;
-        if (!result.use_empty())
-          replaced.replaceAllUsesWith(
-              merge({begin, next[index + 1], initial[index + 1]},
-                    replaced.getType()));
-        if (replaced != result)
-          user->erase();
+    for (auto [index, result] : llvm::enumerate(loop.getResults())) {
+      const ValueList operands = {begin, next[index + 1], initial[index + 1]};
+      // A cast gives a value whose shape changes the sizes that it has after
+      // the loop.
+      const bool changes = operands[1].getType() != result.getType() ||
+                           operands[2].getType() != result.getType();
+      auto cast = changes && result.hasOneUse()
+                      ? llvm::dyn_cast<tensor::CastOp>(*result.user_begin())
+                      : nullptr;
+      if (cast) {
+        cast.replaceAllUsesWith(merge(operands, cast.getType()));
+        cast.erase();
+      } else if (!result.use_empty()) {
+        result.replaceAllUsesWith(merge(operands, result.getType()));
       }
+    }
     loop.erase();
   }
 

@@ -26,6 +26,23 @@ bool tune::isRewritable(Operation *op) {
          });
 }
 
+bool tune::isReadInLoop(Operation *op) {
+  Operation *last = op;
+  for (Operation *user : op->getUsers()) {
+    if (user->getBlock() != op->getBlock())
+      return true;
+    last = last->isBeforeInBlock(user) ? user : last;
+  }
+  int depth = 0;
+  for (Operation *next = op; next != last; next = next->getNextNode()) {
+    auto end = dyn_cast<EndOp>(next);
+    auto begin = dyn_cast_if_present<BeginOp>(
+        end ? end.getInputs().front().getDefiningOp() : next);
+    depth += begin && begin.getKind() == BlockKind::While ? (end ? -1 : 1) : 0;
+  }
+  return depth > 0;
+}
+
 SizeList tune::getShape(Value value) {
   return readShape(cast<RankedTensorType>(value.getType()));
 }

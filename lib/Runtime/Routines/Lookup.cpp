@@ -120,6 +120,13 @@ private:
   void blend(const Workspace &workspace, const float *from, int64_t position,
              float *__restrict to) const {
     const float *coefficients = workspace.tensor<float>(inputs[2]);
+    if (view.inner == 1) {
+      float sum = 0;
+      for (int64_t tap = position * taps; tap < (position + 1) * taps; ++tap)
+        sum += coefficients[tap] * from[indices.at(workspace, tap)];
+      *to = sum;
+      return;
+    }
     std::fill_n(to, view.inner, 0.0F);
     for (int64_t tap = position * taps; tap < (position + 1) * taps; ++tap) {
       const float *source = from + indices.at(workspace, tap) * view.inner;

@@ -159,8 +159,10 @@ Term readScale(GraphBuilder &builder, const Term &scale) {
              high = c.math(MathKind::Floor, shifted);
   const Term wholes = c.cast(high, I64),
              rest = c.cast(c.mul(c.sub(shifted, high), lowUnit), I64);
-  TUNE_ASSIGN(first, readScalar(builder, wholes, 1 << 15));
-  TUNE_ASSIGN(second, readScalar(builder, rest, 1));
+  TUNE_TRY(wholes);
+  TUNE_TRY(rest);
+  TUNE_ASSIGN(first, builder.readSize(*wholes, 1 << 15));
+  TUNE_ASSIGN(second, builder.readSize(*rest, 1));
   return c.cast(
       c.div(c.add(c.size(first, F64), c.div(c.size(second, F64), lowUnit)),
             highUnit),

@@ -27,7 +27,10 @@ Result<Dim> GraphBuilder::readElement(const Value &value, int64_t index,
       bottom == 0 && known != memo.readElements.end())
     return known->second;
   Composer c(*this);
-  TUNE_ASSIGN(element, c.slice(c.reshape(value, {value.size()}), 0, index, 1));
+  TUNE_ASSIGN(element,
+              value.size().is(1)
+                  ? value
+                  : c.slice(c.reshape(value, {value.size()}), 0, index, 1));
   TUNE_ASSIGN(size, readSize(element, guess));
   if (bottom == 0)
     memo.readElements[top.peek()] = size;

@@ -106,7 +106,7 @@ std::vector<bool> findShownLayers(const rt::Graph &graph,
 std::vector<rt::TensorId> storedResults(const rt::Graph &graph, size_t first,
                                         size_t count) {
   std::vector<rt::TensorId> results;
-  if (graph.layers[first].op.is(BlockKind::While)) {
+  if (count > 1 && graph.layers[first].op.is(BlockKind::While)) {
     const std::vector<rt::Scope> scopes = rt::listScopes(graph);
     for (size_t i = first; i < first + count; ++i)
       if (!scopes[i].isInLoop)

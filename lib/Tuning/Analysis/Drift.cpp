@@ -46,26 +46,53 @@ bool isBounded(const rt::Op &op) {
                 ActivationKind::Tanh));
 }
 
-} // namespace
+/// Whether it adds up an open axis with weights that need not add up to 1.
+bool sumsOpenAxis(const rt::Graph &graph, const Dataflow &flow,
+                  const rt::Layer &layer) {
+  if (!combinesOpenAxis(graph, layer))
+    return false;
+  if (!layer.op.is(OpKind::BatchMatMul))
+    return layer.op.is(ReduceKind::Sum, ReduceKind::Product, OpKind::CumSum);
+  return std::ranges::none_of(layer.inputs, [&](rt::TensorId id) {
+    const rt::Layer *source = findSource(graph, flow, id);
+    return source && source->op.is(OpKind::Softmax);
+  });
+}
 
-std::vector<bool> findDriftingTensors(const rt::Graph &graph) {
+std::vector<bool> trace(const rt::Graph &graph,
+                        const std::function<bool(const rt::Layer &)> &starts) {
   std::vector<bool> drifts(graph.tensors.size());
   if (graph.sizes.empty())
     return drifts;
   for (size_t id = 0; id < drifts.size(); ++id)
     drifts[id] = !graph.tensors[id].elements.empty();
-  const std::vector<bool> settled = rt::findSettledTensors(graph);
+
   for (const rt::Layer &layer : graph.layers) {
     bool follows = false;
     for (size_t i = 0; i < layer.inputs.size(); ++i)
       follows |= layer.inputs[i] != rt::noTensor && drifts[layer.inputs[i]] &&
                  roleOf(layer, i) != OperandRole::Plain;
     for (rt::TensorId id : layer.outputs)
-      drifts[id] = (settled[id] && !keepsValues(layer)) ||
-                   combinesOpenAxis(graph, layer) ||
-                   (follows && !isBounded(layer.op));
+      drifts[id] = starts(layer) || (follows && !isBounded(layer.op));
   }
   return drifts;
+}
+
+} // namespace
+
+std::vector<bool> findDriftingTensors(const rt::Graph &graph) {
+  const std::vector<bool> settled = rt::findSettledTensors(graph);
+  return trace(graph, [&](const rt::Layer &layer) {
+    return (settled[layer.outputs[0]] && !keepsValues(layer)) ||
+           combinesOpenAxis(graph, layer);
+  });
+}
+
+std::vector<bool> findGrowingTensors(const rt::Graph &graph) {
+  const Dataflow flow = analyzeDataflow(graph);
+  return trace(graph, [&](const rt::Layer &layer) {
+    return sumsOpenAxis(graph, flow, layer);
+  });
 }
 
 } // namespace tune::tuning

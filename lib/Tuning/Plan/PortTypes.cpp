@@ -106,8 +106,9 @@ void addTwin(rt::Graph &graph, rt::Port &port, bool isInput,
   rt::TensorId inner = port.tensor;
   std::string name = concat(port.name, ".", portTypeName(format.type),
                             isInput ? "_input" : "");
-  port.tensor = graph.addTensor(
-      {name, format.type, graph.tensors[inner].shape, format.quantization});
+  port.tensor = graph.addTensor({name, format.type, graph.tensors[inner].shape,
+                                 format.quantization, nullptr,
+                                 graph.tensors[inner].formulas});
   rt::TensorId from = isInput ? port.tensor : inner;
   rt::TensorId to = isInput ? inner : port.tensor;
   rt::Layer layer = makeConversion(graph, from, to);

@@ -26,8 +26,8 @@ constexpr double inputDoubt = 4;
 
 /// Lets the layers that would round a tensor read it clamped.
 void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
-  const std::vector<size_t> readers =
-      analyzeDataflow(graph)[id].roundingReaders;
+  const TensorFlow flow = analyzeDataflow(graph)[id];
+  const std::vector<size_t> &readers = flow.roundingReaders;
   if (readers.empty())
     return;
   rt::Tensor clamped = graph.tensors[id];
@@ -36,7 +36,8 @@ void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
   for (size_t reader : readers)
     std::ranges::replace(graph.layers[reader].inputs, id, result);
   graph.layers.insert(
-      graph.layers.begin() + static_cast<ptrdiff_t>(readers.front()),
+      graph.layers.begin() +
+          static_cast<ptrdiff_t>(flow.writer ? *flow.writer + 1 : 0),
       {clamped.name,
        op::Unary{{ActivationKind::Clamp, {range.min, range.max}}},
        rt::Precision::F32,

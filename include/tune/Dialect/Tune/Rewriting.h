@@ -13,11 +13,16 @@ namespace tune {
 /// about it.
 bool isRewritable(mlir::Operation *op);
 
-/// The layer that produces `value`, if it is an `OpT` and is rewritable.
+/// Whether its last reader lies in a loop or region that it does not. Fusing
+/// the two would repeat its work.
+bool isReadInLoop(mlir::Operation *op);
+
+/// The layer that produces `value`, if it is an `OpT` and is rewritable where
+/// it is.
 template <typename OpT>
 OpT getRewritableProducer(mlir::Value value) {
   auto op = value.getDefiningOp<OpT>();
-  return op && isRewritable(op) ? op : OpT();
+  return op && isRewritable(op) && !isReadInLoop(op) ? op : OpT();
 }
 
 /// A pattern that is tried on rewritable layers only.

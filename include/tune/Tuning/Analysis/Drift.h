@@ -13,6 +13,10 @@ namespace tune::tuning {
 /// function.
 std::vector<bool> findDriftingTensors(const rt::Graph &graph);
 
+/// The same for those whose very scale follows the sizes, unlike a mean's.
+/// Nothing that is fitted to their values holds at other sizes.
+std::vector<bool> findGrowingTensors(const rt::Graph &graph);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_ANALYSIS_DRIFT_H

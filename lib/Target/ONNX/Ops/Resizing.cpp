@@ -49,7 +49,16 @@ Ints allAxes(const Value &input) {
   return axes;
 }
 
-Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
+Result<Dim> readScaledSize(GraphBuilder &builder, const Dim &length,
+                           const Value &scale, int64_t guess) {
+  Composer c(builder);
+  TUNE_ASSIGN(size, c.cast(c.mul(c.size(length, scale.type), scale),
+                           rt::ElementType::I64));
+  return builder.readSize(size, guess);
+}
+
+Result<std::vector<ResizedAxis>> byScales(GraphBuilder &builder,
+                                          const Value &input, const Ints &axes,
                                           const Floats &scales) {
   if (scales.size() != axes.size())
     return makeError("found ", scales.size(), " scales, expected ",
@@ -64,6 +73,12 @@ Result<std::vector<ResizedAxis>> byScales(const Value &input, const Ints &axes,
     // The product with such a scale is exact.
     constexpr int64_t parts = 64;
     const float times = scales[i] * parts;
+    if (length.isRead() && times != std::floor(times)) {
+      TUNE_ASSIGN(scaled, readScaledSize(builder, length, makeScalar(scales[i]),
+                                         static_cast<int64_t>(size)));
+      resized.push_back({axes[i], scaled, scales[i]});
+      continue;
+    }
     resized.push_back(
         {axes[i],
          length.isOpen() && times == std::floor(times)
@@ -81,7 +96,7 @@ Result<std::vector<ResizedAxis>> byInput(Node &node, GraphBuilder &builder,
   const Value &input = node.input(0);
   if (!node.isData(index, builder)) {
     TUNE_ASSIGN(scales, readFloats(node, index));
-    return byScales(input, axes, scales);
+    return byScales(builder, input, axes, scales);
   }
   const Value &scales = node.input(index);
   if (scales.shape != Shape{std::ssize(axes)} ||
@@ -90,31 +105,32 @@ Result<std::vector<ResizedAxis>> byInput(Node &node, GraphBuilder &builder,
                      rt::toString(scales.type), ", expected ", axes.size(),
                      " of f32");
   Composer c(builder);
-  std::map<int64_t, Value> read;
+  const std::vector<Ratio> elements = listElements(scales);
   std::vector<ResizedAxis> resized;
-  for (const auto &[top, bottom] : listElements(scales)) {
+  for (const auto &[top, bottom] : elements) {
     const int64_t place = std::ssize(resized), axis = axes[place];
     if (bottom != 0 && !top.isOpen()) {
-      TUNE_ASSIGN(fixed, byScales(input, {axis},
+      TUNE_ASSIGN(fixed, byScales(builder, input, {axis},
                                   {static_cast<float>(top.peek()) /
                                    static_cast<float>(bottom)}));
       resized.push_back(fixed[0]);
       continue;
     }
-    TUNE_ASSIGN(
-        scale,
-        bottom == 0 && read.contains(top.peek())
-            ? read[top.peek()]
-            : readScale(builder, c.reshape(c.slice(scales, 0, place, 1), {})));
-    if (bottom == 0)
-      read[top.peek()] = scale;
-    TUNE_ASSIGN(length,
-                c.cast(c.mul(c.size(input.shape[axis], scales.type), scale),
-                       rt::ElementType::I64));
-    TUNE_ASSIGN(
-        size, builder.readSize(length,
+    TUNE_ASSIGN(scale, c.reshape(c.slice(scales, 0, place, 1), {}));
+    TUNE_ASSIGN(size,
+                readScaledSize(builder, input.shape[axis], scale,
                                std::max<int64_t>(input.shape[axis].peek(), 2)));
     resized.push_back({.axis = axis, .size = size, .computedScale = scale});
+  }
+  // After the sizes, so that the tables lie in one stage with their scale.
+  std::map<int64_t, Value> read;
+  for (auto [axis, element] : llvm::zip(resized, elements)) {
+    if (!axis.computedScale || element.bottom != 0)
+      continue;
+    TUNE_ASSIGN(scale, read.contains(element.top.peek())
+                           ? read[element.top.peek()]
+                           : readScale(builder, *axis.computedScale));
+    axis.computedScale = read[element.top.peek()] = scale;
   }
   return resized;
 }
@@ -227,7 +243,7 @@ Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
   TUNE_TRY(filter);
   auto axes =
       node.opset < 9
-          ? byScales(input, allAxes(input),
+          ? byScales(builder, input, allAxes(input),
                      node.attribute<Floats>("scales").value_or(Floats()))
           : byInput(node, builder, allAxes(input), 1);
   TUNE_TRY(axes);
