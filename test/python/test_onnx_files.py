@@ -21,9 +21,9 @@ def refusal(path, *arguments):
 
 
 def second_output(m, x):
-    m.op("MaxPool", x, kernel_shape=[1, 1])
-    m.nodes[-1].output.append("indices")
-    m.op("Identity", "indices")
+    m.op("Relu", x)
+    m.nodes[-1].output.append("mask")
+    m.op("Identity", "mask")
 
 
 def cycle(m, x):
@@ -47,7 +47,7 @@ REFUSED = {
     "nothing defines tensor 'w'": lambda m, x: m.op("Conv", x, "w"),
     "tensor 'x' is defined twice": lambda m, x: m.op("Relu", x, out="x"),
     "depends on a cycle": cycle,
-    "'indices' is output 1 of MaxPool": second_output,
+    "'mask' is output 1 of Relu": second_output,
     "initializer 'c0': found 3 bytes of data, expected 20": short_initializer,
     "types f32 and i64": lambda m, x: m.op("Add", x, 1),
     "1x4x5x5 and 4 do not broadcast": lambda m, x: m.op("Add", x, m.random(4)),
@@ -55,8 +55,8 @@ REFUSED = {
     "'strides' is [0, 1]": lambda m, x: m.conv(x, 4, 4, strides=[0, 1]),
     "'kernel_shape' is [2, 2], but": lambda m, x: m.conv(x, 4, 4, **POOL),
     "'auto_pad' is 'SAME'": lambda m, x: m.conv(x, 4, 4, auto_pad="SAME"),
-    "Conv with data-dependent bias": lambda m, x: m.op(
-        "Conv", x, m.random(2, 4, 1, 1), m.input(2, name="b")
+    "Squeeze with data-dependent axes": lambda m, x: m.op(
+        "Squeeze", x, m.input(1, name="axes", element=onnx.TensorProto.INT64)
     ),
     "'ceil_mode' with 'auto_pad'": lambda m, x: m.op(
         "MaxPool", x, auto_pad="VALID", ceil_mode=1, strides=[2, 2], **POOL

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from onnx_models import Model
-from onnx_sessions import open_session
+from onnx_sessions import open_session, run_session, run_tuned
 from tune_tools import assert_matches_onnx_runtime, fuse, ops_of, run, translate
 
 STEPS, BATCH, INPUTS, UNITS = 4, 2, 5, 3
@@ -141,6 +141,19 @@ def test_open_steps_and_lengths_as_an_input(path, op, options):
         sample = {k: m.rng.normal(size=shape).astype(np.float32) for k, shape in shapes.items()}
         samples.append(sample | {"lengths": np.int32(given)})
     assert_each_matches(m.save(path, *outputs), samples)
+
+
+@pytest.mark.parametrize("op", GATES)
+def test_a_length_of_zero_gives_zeros(path, op):
+    m = Model()
+    x, state = m.input(STEPS, BATCH, INPUTS), states(m, op, 1, BATCH, UNITS)
+    lengths = m.input(BATCH, name="lengths", element=onnx.TensorProto.INT32)
+    shapes = {"x": (STEPS, BATCH, INPUTS)} | dict.fromkeys(state, (1, BATCH, UNITS))
+    samples = {k: np.float32(m.rng.normal(size=(1, *shape))) for k, shape in shapes.items()}
+    samples["lengths"] = np.int32([[0, 2]])
+    found, _ = run_tuned(m.save(path, *recur(m, op, x, state=state, lengths=lengths)), samples)
+    for name, expected in run_session(open_session(path), samples).items():
+        np.testing.assert_allclose(found[name].reshape(expected.shape), expected, 0, 1e-5)
 
 
 @pytest.mark.parametrize("op", GATES)

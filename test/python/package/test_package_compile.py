@@ -115,8 +115,8 @@ def test_wrong_options(options, message):
 def test_errors_carry_the_diagnostic():
     with pytest.raises(tune_mlir.BadInputError, match=r"missing\.onnx"):
         tune_mlir.compile("missing.onnx")
-    with pytest.raises(tune_mlir.BadInputError, match=r"^<model>.*NonZero"):
-        tune_mlir.compile(parse("m (float[4] x) => (int64[1, n] y) { y = NonZero(x) }"))
+    with pytest.raises(tune_mlir.BadInputError, match=r"^<model>.*StringNormalizer"):
+        tune_mlir.compile(parse("m (float[4] x) => (float[4] y) { y = StringNormalizer(x) }"))
     with pytest.raises(tune_mlir.BadInputError, match=r"below the minimum of 90\.00 dB"):
         tune_mlir.compile("model.onnx", calibration="samples.npz", min_sqnr=90, **INT8)
     with pytest.raises(tune_mlir.UsageError, match="is a bytes, expected a path or an onnx"):
