@@ -338,10 +338,12 @@ UNLOWERED = {
 def test_sizes_from_data_are_refused_by_name(path, name):
     m = Flow()
     UNLOWERED[name](m, m.input(1, 2, 4))
-    m.nodes[-1].output[0] = "y"
     ir = translate(m.save(path)).stdout
     error = run("tune-opt", "--tune-lower-to-linalg", input=ir, status=1).stderr
-    assert re.search("'y.* has no lowering to linalg", error)
+    culprit = (
+        "a branch or loop gives sizes" if m.nodes[-1].op_type in {"If", "Loop"} else f"is a {name}"
+    )
+    assert re.search(f"{culprit}.*, which has no lowering to linalg", error)
 
 
 def test_every_tensor_of_a_quantized_cnn_has_the_kernels_bits(path):
