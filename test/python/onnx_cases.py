@@ -8,44 +8,59 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-# Inputs that decide shapes, and the parameters of layers. The cases give them at run time.
+# Inputs that must be constant, though the cases give them at run time.
 CONSTANT_INPUTS = {
+    "AffineGrid": [1],
     "Attention": [6],
     "BatchNormalization": [1, 2, 3, 4],
     "BlackmanWindow": [0],
-    "ConstantOfShape": [0],
-    "Conv": [1, 2],
-    "ConvInteger": [1, 3],
-    "ConvTranspose": [1, 2],
+    "CenterCropPad": [1],
+    "Col2Im": [1, 2],
+    "CumProd": [1],
     "CumSum": [1],
     "DFT": [1, 2],
     "DequantizeLinear": [1, 2],
     "Dropout": [2],
-    "Expand": [1],
-    "GRU": [1, 2, 3, 4],
+    "GRU": [1, 2, 3],
     "HammingWindow": [0],
     "HannWindow": [0],
-    "If": [0],
-    "LSTM": [1, 2, 3, 4, 7],
+    "LSTM": [1, 2, 3, 7],
     "OneHot": [1],
-    "Pad": [1, 3],
+    "Pad": [3],
     "QLinearConv": [1, 2, 3, 4, 5, 6, 7, 8],
     "QLinearMatMul": [1, 2, 4, 5, 6, 7],
     "QuantizeLinear": [1, 2],
-    "RNN": [1, 2, 3, 4],
-    "Range": [0, 1, 2],
+    "RNN": [1, 2, 3],
     "Reduce": [1],
-    "Reshape": [1],
-    "Resize": [1, 2, 3],
+    "Resize": [1],
     "STFT": [1, 2, 3],
-    "ScatterND": [1],
-    "Slice": [1, 2, 3, 4],
+    "Slice": [3, 4],
     "Split": [1],
     "Squeeze": [1],
-    "Tile": [1],
-    "TopK": [1],
     "Trilu": [1],
     "Unsqueeze": [1],
+}
+# Inputs that give other layers if they are constant, so their cases run both ways.
+FOLDED_INPUTS = {
+    "CausalConvWithState": [1, 2],
+    "ConstantOfShape": [0],
+    "Conv": [1, 2],
+    "ConvInteger": [1, 3],
+    "ConvTranspose": [1, 2],
+    "Expand": [1],
+    "GRU": [4],
+    "If": [0],
+    "LSTM": [4],
+    "MaxUnpool": [2],
+    "Pad": [1],
+    "RNN": [4],
+    "Range": [0, 1, 2],
+    "Reshape": [1],
+    "Resize": [2, 3],
+    "ScatterND": [1],
+    "Slice": [1, 2],
+    "Tile": [1],
+    "TopK": [1],
     "Upsample": [1],
 }
 # Of the inputs after so many, only the shape or type matters.
@@ -54,6 +69,7 @@ SHORT_FLOATS = {TensorProto.FLOAT16: 2.0**-10, TensorProto.BFLOAT16: 2.0**-7}
 PORT_TYPES = {
     *SHORT_FLOATS,
     TensorProto.FLOAT,
+    TensorProto.DOUBLE,
     TensorProto.UINT8,
     TensorProto.INT8,
     TensorProto.INT16,
@@ -70,7 +86,7 @@ def _all_nodes(nodes):
             yield from _all_nodes(attribute.g.node)
 
 
-def _needed_as_constants(graph):
+def _needed_as_constants(graph, folds):
     """The tensors that constant inputs are computed from."""
     nodes, needed, count = list(_all_nodes(graph.node)), set(), None
     while count != len(needed):
@@ -78,6 +94,7 @@ def _needed_as_constants(graph):
         for node in reversed(nodes):
             op, inputs = node.op_type, dict(enumerate(node.input))
             positions = CONSTANT_INPUTS.get("Reduce" if op.startswith("Reduce") else op, [])
+            positions = positions + FOLDED_INPUTS.get(op, []) if folds else positions
             needed.update(filter(None, map(inputs.get, positions)))
             if needed.intersection(node.output):
                 needed.update(filter(None, node.input[: INPUTS_READ.get(op)]))
@@ -108,6 +125,7 @@ class Case:
     outputs: list
     rtol: float
     atol: float
+    folds: bool = True
 
     @property
     def opset(self):
@@ -126,14 +144,21 @@ class Case:
         return {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
 
     @property
-    def has_empty_output(self):
-        return any(_to_array(value).size == 0 for value in self.outputs)
+    def has_folded_inputs(self):
+        graph = self.model.graph
+        folded = _needed_as_constants(graph, True) - _needed_as_constants(graph, False)
+        return any(port.name in folded for port in graph.input)
+
+    @property
+    def is_random(self):
+        """Its expected values are those of NumPy's generator."""
+        return bool(self.ops & {"Bernoulli", "RandomUniformLike"})
 
     def bind(self):
         """The graph, with the case's name before each of its own, and the arrays to run it on."""
         graph = onnx.GraphProto()
         graph.CopyFrom(self.model.graph)
-        needed, feeds = _needed_as_constants(graph), {}
+        needed, feeds = _needed_as_constants(graph, self.folds), {}
         for port, value in zip(list(graph.input), self.inputs, strict=True):
             if port.type.tensor_type.elem_type not in PORT_TYPES:
                 continue
@@ -160,7 +185,9 @@ class Case:
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), self.name
             if expected.dtype == np.float16:
                 actual, expected = actual.astype(np.float32), expected.astype(np.float32)
-            if expected.dtype == np.float32:
+            if self.is_random:
+                assert set(actual.flat) <= {0, 1}, self.name
+            elif expected.dtype in (np.float32, np.float64):
                 size = np.abs(expected[np.isfinite(expected)]).max(initial=0)
                 atol = max(self.atol, max(step, 1e-6) * min(size, 1))
                 rtol = max(self.rtol, 2 * step)

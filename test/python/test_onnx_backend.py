@@ -1,5 +1,6 @@
 """ONNX's backend node tests: each case of listed ops and types passes, and others are refused."""
 
+import dataclasses
 import itertools
 import re
 from pathlib import Path
@@ -16,13 +17,16 @@ DOCS = Path(__file__).parents[2] / "docs"
 LIMITS = {
     "training_dropout|batchnorm_.*training_mode": "training mode",
     "pow_types_int.._float32": "expected integers or whole constants",
-    "scatternd_.*(add|multiply|max|min|mean)": "'reduction' is",
-    "maxpool_with_argmax": "output 1 of MaxPool",
+    "scatter.*mean": "'reduction' is",
     "dilations_large_count_include_pad_is_1_ceil_mode_is_True": "'ceil_mode' with 'dilations'",
     "attention_.*(softcap|window_gqa_rank4)(?!.*expanded)": "'softcap' is",
     "attention_.*qk_matmul(?!.*expanded)": "output 3 of Attention",
     "_pack_.*_expanded": "element type UINT",
+    "test_scan_sum$": "needs opset 9",
+    "test_loop11$": "shape may change between iterations",
 }
+# Cases that are refused unless their sizes are constant.
+NEED_FOLDING = "antialias|_not_(larger|smaller)|affine_grid|allowzero_reordered|unpack_empty_rows"
 # Starting the tools takes far longer than a case, so one model holds this many.
 CASES_IN_A_MODEL = 100
 
@@ -36,21 +40,21 @@ def page():
 def cases(page):
     """All cases, by what is expected of them."""
     listed = set(re.findall(r"^\| (\w+) \|", page.split("\n## ")[1], re.MULTILINE))
-    kinds = {"unlisted op": [], "unlisted type": [], "limit": [], "pass": []}
+    kinds = {"unlisted op": [], "unlisted type": [], "limit": [], "random": [], "pass": []}
     for case in onnx_cases.collect():
         if case.ops - listed:
             kind = "unlisted op"
         elif case.types - onnx_cases.PORT_TYPES:
             kind = "unlisted type"
         else:
-            kind = "limit" if expected_refusal(case) else "pass"
+            kind = "limit" if expected_refusal(case) else "random" if case.is_random else "pass"
         kinds[kind].append(case)
     return kinds
 
 
 def expected_refusal(case):
     texts = (text for name, text in LIMITS.items() if re.search(name, case.name))
-    return next(texts, "has no elements" if case.has_empty_output else None)
+    return next(texts, None)
 
 
 def refusal(path, cases):
@@ -80,9 +84,13 @@ def failures(path, cases):
     return found
 
 
-def test_cases_of_listed_ops_and_types_pass(path, cases):
-    found = []
-    ordered = sorted(cases["pass"], key=lambda case: case.opset)
+@pytest.mark.parametrize("folds", [True, False], ids=["constant", "computed"])
+def test_cases_of_listed_ops_and_types_pass(path, cases, folds):
+    found, chosen = [], cases["pass"] + cases["random"]
+    if not folds:
+        chosen = [c for c in chosen if c.has_folded_inputs and not re.search(NEED_FOLDING, c.name)]
+        chosen = [dataclasses.replace(case, folds=False) for case in chosen]
+    ordered = sorted(chosen, key=lambda case: case.opset)
     for _, group in itertools.groupby(ordered, key=lambda case: case.opset):
         while batch := list(itertools.islice(group, CASES_IN_A_MODEL)):
             found += failures(path, batch)

@@ -1,4 +1,4 @@
-"""Doubles between casts are computed as doubles."""
+"""Doubles at ports and between casts are computed as doubles."""
 
 import numpy as np
 import onnx
@@ -55,13 +55,25 @@ def test_integers_keep_their_digits(path):
     assert outputs["y"].tolist() == [[1700000001, -(2**53), 1700000001, 2**40 + 1]]
 
 
-def test_ports_of_ir_are_refused(path):
+def test_ports_of_ir(path):
     source = path.with_suffix(".mlir")
     source.write_text(
         "func.func @main(%x: tensor<2xf64>) -> tensor<2xf64> {\nreturn %x : tensor<2xf64> }"
     )
-    message = run("tune", "compile", source, "-o", path.with_suffix(".tuned"), status=1).stderr
-    assert "port 'input0' has type f64" in message
+    values = np.array([[0.1, 1e300]])
+    (actual,) = run_tuned(source, {"input0": values})[0].values()
+    np.testing.assert_array_equal(actual, values, strict=True)
+
+
+def test_a_conv_between_ports_of_doubles(path):
+    m = Model()
+    x, weights = m.rng.normal(size=(1, 1, 1, 9)), m.rng.normal(size=(1, 1, 3))
+    y = m.op("Conv", m.input(1, 1, 9, element=DOUBLE), doubles(m, weights), doubles(m, [0.1]))
+    model = m.proto()
+    model.graph.output[0].type.tensor_type.elem_type = DOUBLE
+    onnx.save(model, path)
+    expected = np.correlate(x.ravel(), weights.ravel()) + 0.1
+    np.testing.assert_allclose(run_tuned(path, {"x": x})[0][y].ravel(), expected, 1e-12)
 
 
 def many_ops():

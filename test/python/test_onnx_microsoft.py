@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto
 
 from onnx_models import Model
+from onnx_sessions import open_session, run_session, run_tuned, sqnr
 from tune_tools import assert_matches_onnx_runtime, fuse, ops_of, translate
 
 INT32 = TensorProto.INT32
@@ -159,3 +160,42 @@ def test_a_spectrogram_is_one_conv(path):
     m = Model()
     check(m, path, [m.op("STFT", m.input(2, 200, 1), 16, m.op("HannWindow", 50), 50)])
     assert ops_of(fuse(translate(path).stdout))["conv"] == 1
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(("opset", "axis"), [(13, -1), (13, 1), (11, 1)])
+def test_quantized_softmax(path, dtype, opset, axis):
+    m = Model()
+    lowest = np.iinfo(dtype).min
+    given, result = (0.05, dtype(lowest + 120)), (1 / 256, dtype(lowest))
+    x = m.op("QuantizeLinear", m.input(2, 5, 6), *given)
+    (y,) = own(m, "QLinearSoftmax", x, *given, *result, axis=axis, opset=opset)
+    m.op("DequantizeLinear", y, *result, out="y")
+    samples = {"x": m.rng.normal(0, 2, (2, 2, 5, 6)).astype(np.float32)}
+    expected = run_session(open_session(m.save(path)), samples)["y"]
+    np.testing.assert_allclose(run_tuned(path, samples)[0]["y"], expected, 0, 1.01 / 256)
+
+
+@pytest.mark.parametrize("scales", [(), (96,)], ids=["per_tensor", "per_column"])
+@pytest.mark.parametrize("unidirectional", [0, 1])
+def test_quantized_attention(path, scales, unidirectional):
+    m = Model()
+    x = m.op("DynamicQuantizeLinear", m.input(2, 6, 32))
+    m.nodes[-1].output.extend(["scale", "zero"])
+    # With 7 bits, ONNX Runtime's sums do not saturate on AVX2.
+    weights = m.rng.integers(-63, 64, (32, 96), np.int8)
+    steps, lengths = m.rng.uniform(0.003, 0.006, scales), np.int32([6, 4])
+    operands = x, weights, m.random(96), "scale", steps, lengths, "zero", np.zeros(scales, np.int8)
+    (y,) = own(m, "QAttention", *operands, num_heads=2, unidirectional=unidirectional)
+    samples = {"x": m.rng.normal(0, 1, (2, 2, 6, 32)).astype(np.float32)}
+    expected = run_session(open_session(m.save(path)), samples)[y]
+    # Each rounds its input in its own way.
+    assert sqnr(expected, run_tuned(path, samples)[0][y]) > 35
+    assert ops_of(fuse(translate(path).stdout))["attention"] == 1
+
+
+def test_quantized_attention_of_given_integers_is_refused(path):
+    m = Model()
+    x = m.input(1, 2, 4, element=TensorProto.UINT8)
+    own(m, "QAttention", x, np.ones((4, 12), np.int8), m.random(12), 0.1, 0.1, num_heads=2)
+    assert "not that of a DynamicQuantizeLinear" in translate(m.save(path), status=1).stderr

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_models import Model
-from onnx_sessions import open_session
+from onnx_sessions import open_session, run_tuned
 from tune_tools import assert_matches_onnx_runtime, run, translate
 
 FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
@@ -183,12 +183,12 @@ def test_what_is_out_of_scope_is_named_at_once(path):
     outputs = [
         m.op("Loop", 3, "", body=body),
         m.op("If", condition, then_branch=body, else_branch=body),
-        m.op("Reshape", x, m.op("NonZero", x)),
+        m.op("ReduceSum", x, m.op("NonZero", m.op("Det", x))),
         m.op("Reshape", x, m.op("Shape", x)),
     ]
     assert (
-        "unsupported ops: If with data-dependent condition (1 node), Loop (1 node), NonZero "
-        "(1 node), Reshape with data-dependent shape (1 node), com.example.Mystery (3 nodes)"
+        "unsupported ops: Det (1 node), ReduceSum with data-dependent axes (1 node), "
+        "com.example.Mystery (3 nodes)"
     ) in translate(m.save(path, *outputs), status=1).stderr
 
 
@@ -291,6 +291,14 @@ def test_a_clip_with_no_bound_makes_infinities_finite(path, opset):
     np.testing.assert_array_equal(actual, open_session(path).run(None, {"x": values}))
 
 
+def test_outputs_may_be_empty(path):
+    m = Model()
+    x = m.input(4, 6)
+    m.save(path, m.op("Slice", x, [1], [1]), m.op("Neg", m.op("Slice", x, [3], [2], [1])))
+    outputs, _ = run_tuned(path, {"x": np.ones((1, 4, 6), np.float32)})
+    assert [y.shape for y in outputs.values()] == [(1, 0, 6), (1, 4, 0)]
+
+
 def test_shape_arithmetic_and_masks_leave_no_layers(path):
     m = Model()
     x = m.input(2, 5, 5)
@@ -309,14 +317,12 @@ def test_shape_arithmetic_and_masks_leave_no_layers(path):
 REFUSED = {
     "element type UINT16 is not": lambda m, x: m.op("Cast", x, to=TensorProto.UINT16),
     "element type FLOAT8E5M2 is not": lambda m, x: m.op("Cast", x, to=TensorProto.FLOAT8E5M2),
-    "input 'y': element type DOUBLE": lambda m, x: m.op(
-        "Neg", m.input(1, name="y", element=TensorProto.DOUBLE)
+    "input 'y': element type UINT32": lambda m, x: m.op(
+        "Abs", m.input(1, name="y", element=TensorProto.UINT32)
     ),
-    "output 't0': element type DOUBLE": lambda m, x: m.op("Cast", x, to=TensorProto.DOUBLE),
     "has type f64, expected f32": lambda m, x: m.op(
         "Resize", m.op("Cast", x, to=TensorProto.DOUBLE), "", [1.0, 2.0], mode="linear"
     ),
-    "'t0' has no elements": lambda m, x: m.op("Slice", x, [1], [1]),
     "an integer is divided by 0": lambda m, x: m.op("Div", 1, 0),
     "expected integers or whole constants": lambda m, x: m.op("Pow", 4, 0.5),
     "has type f32, expected bool": lambda m, x: m.op("And", x, x),

@@ -130,7 +130,7 @@ def test_global_pools(check, rank):
 
 ONE_TAP = np.ones((1, 1, 1, 1))
 REFUSALS = {
-    "ConvTranspose with data-dependent weights": lambda m, x: m.op("ConvTranspose", x, x),
+    "the window spans 7 positions": lambda m, x: m.op("Conv", x, x, dilations=[2, 1]),
     "has rank 3, expected 4": lambda m, x: m.op("Conv", x, np.ones((1, 1, 1))),
     "the output would have -1 positions": lambda m, x: m.op(
         "ConvTranspose", x, ONE_TAP, pads=[3, 0, 2, 0]

@@ -1,6 +1,7 @@
 //===- Convolution.cpp - Any conv as a 2-D conv ---------------------------===//
 
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Movement.h"
 #include "tune/Target/Import/SizeValues.h"
 #include "tune/Target/Import/Window.h"
 
@@ -19,8 +20,8 @@ Status checkOperands(const Value &input, const Value &weights,
       return makeError("'", value->name, "' has shape ",
                        formatShape(value->shape), ", expected ",
                        window.size() + 2, " axes, none empty");
-  int64_t outputs = weights.shape[0];
-  if (groups < 1 || outputs % groups != 0)
+  const Dim outputs = weights.shape[0];
+  if (groups < 1 || groups > outputs.peek() || outputs % groups != 0)
     return makeError(outputs, " output channels do not divide into ", groups,
                      " groups");
   if (weights.shape.back() * groups != input.shape.back())
@@ -50,11 +51,7 @@ Term convolveVolume(GraphBuilder &builder, const Value &input,
   const Shape &in = input.shape, &w = weights.shape;
   Result<Dim> depth = z.outputSize(in[1]);
   TUNE_TRY(depth);
-  TUNE_TRY(checkFoldedShape({*depth, z.taps}));
-  Term indices = c.add(
-      c.reshape(c.mul(buildCount(builder, *depth), c.size(z.stride)),
-                {*depth, 1}),
-      makeInts(rt::ElementType::I64, {z.taps}, countUp(z.taps, z.dilation)));
+  const Term indices = listTaps(builder, z, *depth);
 
   Term planes = input;
   if (!z.padBefore.is(0) || !z.padAfter.is(0))
@@ -74,6 +71,48 @@ Term convolveVolume(GraphBuilder &builder, const Value &input,
   TUNE_TRY(result);
   return c.reshape(result,
                    {in[0], *depth, result->shape[1], result->shape[2], w[0]});
+}
+
+/// Whether a conv layer can hold it.
+bool isParameter(const Value &value) {
+  return !value.isComputed() && value.type == rt::ElementType::F32;
+}
+
+Term addBias(GraphBuilder &builder, const Term &sums, const Value *bias) {
+  return bias ? Composer(builder).add(sums, *bias) : sums;
+}
+
+/// For each group, the product of the windows with the weights.
+Term multiplyWindows(GraphBuilder &builder, const Value &input,
+                     const Value &weights, const Window &window,
+                     int64_t groups) {
+  if (!rt::isReal(input.type) || weights.type != input.type)
+    return makeError(
+        "the input and the weights have types ", rt::toString(input.type),
+        " and ", rt::toString(weights.type), ", expected both f32 or both f64");
+  Composer c(builder);
+  TUNE_ASSIGN(windows, gatherWindows(builder, input, window));
+  Shape shape(windows.shape.begin(), windows.shape.end() - 2);
+  const Dim places = countElements(shape), taps = windows.shape.end()[-2],
+            inputs = weights.shape.back(), outputs = weights.shape[0];
+  shape.push_back(outputs);
+  // Depthwise, each product would be of a matrix and one vector.
+  if (groups > 1 && inputs.is(1) && outputs.is(groups)) {
+    const Term shares =
+        c.mul(c.reshape(windows, {places, taps, groups}),
+              c.transpose(c.reshape(weights, {groups, taps}), {1, 0}));
+    return c.reshape(c.named(c.reduce(ReduceKind::Sum, shares, {1})), shape);
+  }
+  Term rows = windows;
+  if (groups > 1)
+    rows = c.transpose(c.reshape(rows, {places, taps, groups, inputs}),
+                       {2, 0, 1, 3});
+  const Term products = c.named(
+      c.apply(op::BatchMatMul(),
+              {c.reshape(rows, {groups, places, taps * inputs}),
+               c.reshape(weights, {groups, outputs / groups, taps * inputs})}));
+  return c.reshape(groups > 1 ? c.transpose(products, {1, 0, 2}) : products,
+                   shape);
 }
 
 /// One axis of a transposed conv. Before cropping, its output position
@@ -126,19 +165,11 @@ std::vector<T> repeatForPhases(std::span<const T> channels, int64_t groups,
   return repeated;
 }
 
-Term spreadWeights(const Value &weights, const std::vector<PhasedAxis> &axes,
-                   int64_t groups, int64_t phases) {
-  int64_t outputs = weights.shape[0], inputs = weights.shape.back();
-  Shape shape = {outputs * phases};
-  for (const PhasedAxis &axis : axes)
-    shape.push_back(axis.conv.taps);
-  shape.push_back(inputs);
-  TUNE_TRY(checkFoldedShape(shape));
-
-  std::vector<float> spread(countElements(shape));
-  int64_t taps = weights.size() / outputs / inputs;
-  int64_t convTaps = std::ssize(spread) / shape[0] / inputs;
-  int64_t perGroup = outputs / groups;
+/// For each phase and each tap of the plain conv, the original tap that it is,
+/// or else the number of those.
+Ints listSources(const std::vector<PhasedAxis> &axes, int64_t taps,
+                 int64_t phases, int64_t convTaps) {
+  Ints sources(phases * convTaps, taps);
   for (int64_t tap = 0; tap < taps; ++tap) {
     int64_t phase = 0, convTap = 0, inner = taps;
     for (const PhasedAxis &axis : axes) {
@@ -147,12 +178,46 @@ Term spreadWeights(const Value &weights, const std::vector<PhasedAxis> &axes,
       phase = phase * axis.original.stride + axis.phaseOf(along);
       convTap = convTap * axis.conv.taps + axis.convTapOf(along);
     }
-    for (int64_t output = 0; output < outputs; ++output) {
-      int64_t row =
-          (output / perGroup * phases + phase) * perGroup + output % perGroup;
-      std::ranges::copy(weights.values<float>().subspan(
-                            (output * taps + tap) * inputs, inputs),
-                        spread.begin() + (row * convTaps + convTap) * inputs);
+    sources[phase * convTaps + convTap] = tap;
+  }
+  return sources;
+}
+
+Term spreadWeights(GraphBuilder &builder, const Value &weights,
+                   const std::vector<PhasedAxis> &axes, int64_t groups,
+                   int64_t phases) {
+  int64_t outputs = weights.shape[0], inputs = weights.shape.back();
+  Shape shape = {outputs * phases};
+  for (const PhasedAxis &axis : axes)
+    shape.push_back(axis.conv.taps);
+  shape.push_back(inputs);
+  TUNE_TRY(checkFoldedShape(shape));
+
+  int64_t taps = weights.size() / outputs / inputs;
+  int64_t convTaps = countElements(shape) / shape[0] / inputs;
+  int64_t perGroup = outputs / groups;
+  const Ints sources = listSources(axes, taps, phases, convTaps);
+  if (!isParameter(weights)) {
+    Composer c(builder);
+    TUNE_ASSIGN(split, c.reshape(weights, {groups, perGroup, taps, inputs}));
+    const Term padded = buildPad(builder, split, {0, 0, 0, 0}, {0, 0, 1, 0});
+    return c.reshape(
+        c.transpose(c.gather(padded, 2, {phases, convTaps}, sources),
+                    {0, 2, 1, 3, 4}),
+        shape);
+  }
+
+  std::vector<float> spread(countElements(shape));
+  for (int64_t output = 0; output < outputs; ++output) {
+    for (int64_t i = 0; i < std::ssize(sources); ++i) {
+      if (sources[i] == taps)
+        continue;
+      int64_t row = (output / perGroup * phases + i / convTaps) * perGroup +
+                    output % perGroup;
+      std::ranges::copy(
+          weights.values<float>().subspan((output * taps + sources[i]) * inputs,
+                                          inputs),
+          spread.begin() + (row * convTaps + i % convTaps) * inputs);
     }
   }
   Value result = weights;
@@ -192,6 +257,14 @@ Result<Value> buildConv(GraphBuilder &builder, const Value &input,
                         const Value &weights, const Value *bias,
                         const Window &window, int64_t groups) {
   TUNE_TRY(checkOperands(input, weights, bias, window, groups));
+  if (!isParameter(weights))
+    return addBias(builder,
+                   multiplyWindows(builder, input, weights, window, groups),
+                   bias);
+  if (bias && bias->isComputed())
+    return addBias(builder,
+                   buildConv(builder, input, weights, nullptr, window, groups),
+                   bias);
   if (window.size() == 3)
     return convolveVolume(builder, input, weights, bias, window, groups);
   if (window.size() == 2)
@@ -212,9 +285,11 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
                                   const Value &weights, const Value *bias,
                                   const Window &window, int64_t groups) {
   TUNE_TRY(checkOperands(input, weights, bias, window, groups));
-  for (const Value *value : {&weights, bias})
-    if (value && (value->isComputed() || value->type != rt::ElementType::F32))
-      return makeError("'", value->name, "' must be an f32 constant");
+  if (bias && !isParameter(*bias))
+    return addBias(
+        builder,
+        buildTransposedConv(builder, input, weights, nullptr, window, groups),
+        bias);
 
   std::vector<PhasedAxis> axes;
   Window plain;
@@ -231,7 +306,7 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
   }
   TUNE_TRY(checkFoldedShape(strides));
   int64_t phases = countElements(strides);
-  Term spread = spreadWeights(weights, axes, groups, phases);
+  Term spread = spreadWeights(builder, weights, axes, groups, phases);
   TUNE_TRY(spread);
   Value repeated;
   if (bias)

@@ -2,6 +2,7 @@
 
 #include "tune/Target/Import/Reductions.h"
 
+#include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Movement.h"
 
@@ -86,14 +87,23 @@ Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
   TUNE_ASSIGN(shifted, buildBinary(builder, BinaryKind::Sub, input, peak));
   TUNE_ASSIGN(powers, buildMath(builder, MathKind::Exp, shifted));
   TUNE_ASSIGN(sum, buildReduce(builder, ReduceKind::Sum, powers, {axis}));
-  TUNE_ASSIGN(logarithm, buildMath(builder, MathKind::Log, sum));
-  return buildBinary(builder, BinaryKind::Sub, shifted, logarithm);
+  // Where the peak's 1 is most of the sum, that has lost digits of the rest,
+  // which are all there is to a confident class's result.
+  Composer c(builder);
+  const Term rest = c.reduce(
+      ReduceKind::Sum, c.sub(powers, c.math(MathKind::Floor, powers)), {axis});
+  const Term lost =
+      c.select(c.less(sum, makeScalar(1.5F)),
+               c.sub(rest, c.sub(sum, makeScalar(1))), makeScalar(0));
+  return c.sub(shifted, c.add(c.math(MathKind::Log, sum), c.div(lost, sum)));
 }
 
 Result<Value> buildTopIndices(GraphBuilder &builder, const Value &input,
                               int64_t axis, const Dim &count, bool largest) {
   Shape shape = input.shape;
-  if (count.peek() < 0 || count.peek() > shape[axis].peek())
+  // The comparison lets a count that was guessed be mended.
+  if (count.peek() < 0 ||
+      (count.peek() > shape[axis].peek() && count != shape[axis]))
     return makeError("cannot take the best ", count, " of ", shape[axis],
                      " values");
   shape[axis] = count;

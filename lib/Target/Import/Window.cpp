@@ -3,8 +3,12 @@
 #include "tune/Target/Import/Window.h"
 
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Movement.h"
+#include "tune/Target/Import/Reductions.h"
+#include "tune/Target/Import/SizeValues.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::importer {
 
@@ -22,6 +26,79 @@ Result<Dim> WindowAxis::outputSize(const Dim &inputSize) const {
     return makeError("the window spans ", span(),
                      " positions, but the padded input has ", padded);
   return divideDown(padded - span(), stride) + 1;
+}
+
+Result<Value> listTaps(GraphBuilder &builder, const WindowAxis &axis,
+                       const Dim &count) {
+  TUNE_TRY(checkFoldedShape({count, axis.taps}));
+  Composer c(builder);
+  return c.add(c.reshape(c.mul(buildCount(builder, count), c.size(axis.stride)),
+                         {count, 1}),
+               c.mul(buildCount(builder, axis.taps), c.size(axis.dilation)));
+}
+
+Result<Value> gatherWindows(GraphBuilder &builder, const Value &input,
+                            const Window &window, PadKind padding) {
+  Shape before(input.shape.size(), 0), after = before;
+  for (size_t i = 0; i < window.size(); ++i) {
+    before[i + 1] = window[i].padBefore;
+    after[i + 1] = window[i].padAfter;
+  }
+  Composer c(builder);
+  TUNE_ASSIGN(result, buildPad(builder, input, before, after, padding));
+  Dim taps = 1;
+  // Each axis's taps join the channels, so that later gathers move long rows.
+  const int64_t last = std::ssize(window);
+  for (int64_t axis = last; axis > 0; --axis) {
+    const WindowAxis &along = window[axis - 1];
+    TUNE_ASSIGN(count, along.outputSize(input.shape[axis]));
+    if (along.taps.is(1) && along.stride == 1)
+      continue;
+    TUNE_ASSIGN(gathered, c.apply(op::Gather{axis},
+                                  {result, listTaps(builder, along, count)}));
+    Shape shape = result.shape;
+    shape[axis] = count;
+    shape.back() *= along.taps;
+    TUNE_ASSIGN(
+        joined,
+        c.reshape(moveAxis(builder, gathered, axis + 1, last + 1), shape));
+    result = joined;
+    taps *= along.taps;
+  }
+  Shape shape = result.shape;
+  shape.back() = taps;
+  shape.push_back(input.shape.back());
+  return c.reshape(result, shape);
+}
+
+Result<Value> findMaxima(GraphBuilder &builder, const Value &input,
+                         const Window &window) {
+  Composer c(builder);
+  const int64_t tapAxis = std::ssize(window) + 1;
+
+  // Pixels count down to 1, so the first has the highest rank and a pad none.
+  Shape image = input.shape;
+  image.front() = image.back() = 1;
+  const Term pixels = c.size(countElements(image));
+  TUNE_ASSIGN(
+      ranks,
+      c.reshape(c.cast(c.sub(pixels, buildCount(builder, countElements(image))),
+                       rt::ElementType::I32),
+                image));
+  const Term none = makeScalar(ranks.type, 0),
+             tapRanks = gatherWindows(builder, ranks, window);
+  // A pad repeats a pixel of its window, unless that is dilated.
+  Term values = gatherWindows(builder, input, window, PadKind::Edge);
+  if (std::ranges::any_of(
+          window, [](const WindowAxis &axis) { return axis.dilation > 1; }))
+    values = c.select(c.less(none, tapRanks), values,
+                      c.cast(makeScalar(-INFINITY), input.type));
+  const Term ofMaxima =
+      c.select(c.less(values, c.reduce(ReduceKind::Max, values, {tapAxis})),
+               none, tapRanks);
+  TUNE_ASSIGN(best, c.reduce(ReduceKind::Max, ofMaxima, {tapAxis}));
+  return c.sub(
+      pixels, c.cast(dropAxes(builder, best, {tapAxis}), rt::ElementType::I64));
 }
 
 op::Conv makeConv(const WindowAxis &y, const WindowAxis &x, int64_t groups) {

@@ -15,9 +15,10 @@ static const OpTable &opTable() {
                       addNormOps,        addPoolOps,        addQuantizationOps,
                       addRecurrentOps,   addReducingOps,    addResizeOps,
                       addShapeOps,       addSliceOps,       addFourierOps,
-                      addFusedOps,       addGridSampleOp,   addTransformerOps,
+                      addFusedOps,       addGridOps,        addTransformerOps,
                       addControlFlowOps, addSelectionOps,   addSequenceOps,
-                      addRandomOps})
+                      addRandomOps,      addBitwiseOps,     addLossOps,
+                      addRoiAlignOp,     addUnpoolingOps})
       add(all);
     return all;
   }();

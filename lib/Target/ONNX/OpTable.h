@@ -50,6 +50,7 @@ importAs(std::string_view op, GraphBuilder &builder, Operands inputs,
 void addActivationOps(OpTable &table);
 void addArithmeticOps(OpTable &table);
 void addAttentionOps(OpTable &table);
+void addBitwiseOps(OpTable &table);
 void addConstantOps(OpTable &table);
 void addControlFlowOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
@@ -58,8 +59,9 @@ void addEinsumOp(OpTable &table);
 void addFourierOps(OpTable &table);
 void addFusedOps(OpTable &table);
 void addGatherOps(OpTable &table);
-void addGridSampleOp(OpTable &table);
+void addGridOps(OpTable &table);
 void addLogicOps(OpTable &table);
+void addLossOps(OpTable &table);
 void addNormOps(OpTable &table);
 void addPoolOps(OpTable &table);
 void addQuantizationOps(OpTable &table);
@@ -67,11 +69,13 @@ void addRandomOps(OpTable &table);
 void addRecurrentOps(OpTable &table);
 void addReducingOps(OpTable &table);
 void addResizeOps(OpTable &table);
+void addRoiAlignOp(OpTable &table);
 void addSelectionOps(OpTable &table);
 void addSequenceOps(OpTable &table);
 void addShapeOps(OpTable &table);
 void addSliceOps(OpTable &table);
 void addTransformerOps(OpTable &table);
+void addUnpoolingOps(OpTable &table);
 
 } // namespace tune::importer
 

@@ -30,14 +30,24 @@ struct WindowAxis {
 
 using Window = std::vector<WindowAxis>;
 
+/// For `count` windows, the i64 position of each tap in the padded axis.
+Result<Value> listTaps(GraphBuilder &builder, const WindowAxis &axis,
+                       const Dim &count);
+
+/// N x (windows along each axis) x (all taps) x C, as in im2col.
+Result<Value> gatherWindows(GraphBuilder &builder, const Value &input,
+                            const Window &window,
+                            PadKind padding = PadKind::Constant);
+
 /// One to three axes. The weights are O x (taps of each axis) x I/groups.
+/// If they are computed or f64, the conv becomes a product with the windows.
 Result<Value> buildConv(GraphBuilder &builder, const Value &input,
                         const Value &weights, const Value *bias,
                         const Window &window, int64_t groups = 1);
 
 /// Tap t of input position i adds to output position i * stride + t * dilation
 /// - padBefore. So pads crop the result, and negative ones extend it. The
-/// weights are f32 constants, laid out as for buildConv.
+/// weights are laid out as for buildConv.
 Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
                                   const Value &weights, const Value *bias,
                                   const Window &window, int64_t groups = 1);
@@ -45,6 +55,11 @@ Result<Value> buildTransposedConv(GraphBuilder &builder, const Value &input,
 /// Adds helpers only, unlike the convs: the caller names the result.
 Result<Value> buildPool(GraphBuilder &builder, const Value &input,
                         PoolKind kind, const Window &window);
+
+/// For each result of a max pool, the i64 row-major position within its image
+/// of the first tap that holds it.
+Result<Value> findMaxima(GraphBuilder &builder, const Value &input,
+                         const Window &window);
 
 op::Conv makeConv(const WindowAxis &y, const WindowAxis &x, int64_t groups);
 

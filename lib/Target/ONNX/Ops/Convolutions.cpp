@@ -3,6 +3,7 @@
 #include "OpTable.h"
 #include "WindowAttributes.h"
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/Movement.h"
 
 namespace tune::importer {
 namespace {
@@ -10,17 +11,20 @@ namespace {
 Result<DeclaredWindow> readConvWindow(Node &node) {
   const Value &input = node.input(0), &weights = node.input(1);
   TUNE_TRY(expectWindowRank(input));
-  TUNE_TRY(node.floatsInput(1));
+
   TUNE_TRY(expectWindowRank(weights));
   if (weights.shape.size() != input.shape.size())
     return makeError("'", weights.name, "' has rank ", weights.shape.size(),
                      ", expected ", input.shape.size());
-  Ints taps(weights.shape.begin() + 2, weights.shape.end());
-  if (Ints declared = node.attribute<Ints>("kernel_shape").value_or(taps);
-      declared != taps)
-    return makeError("'kernel_shape' is ", formatInts(declared),
+  const Shape taps(weights.shape.begin() + 2, weights.shape.end());
+  if (const std::optional<Ints> declared = node.attribute<Ints>("kernel_shape");
+      declared && Shape(*declared) != taps)
+    return makeError("'kernel_shape' is ", formatInts(*declared),
                      ", but the weights have ", formatInts(taps));
-  return readWindow(node, taps, /*canDilate=*/true);
+  TUNE_ASSIGN(window, readWindow(node, taps.peek(), /*canDilate=*/true));
+  for (size_t i = 0; i < taps.size(); ++i)
+    window.axes[i].taps = taps[i];
+  return window;
 }
 
 Result<Value> importConv(Node &node, GraphBuilder &builder) {
@@ -93,20 +97,62 @@ Result<Value> importConvTranspose(Node &node, GraphBuilder &builder) {
                                                window->axes, groups));
 }
 
+/// A depthwise conv of the input behind the last samples of the run before.
+Term importCausalConv(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0), &weights = node.input(1);
+  if (input.shape.size() != 3 || weights.shape.size() != 3 ||
+      weights.isEmpty() || weights.shape[0] != input.shape[1] ||
+      weights.shape[1] != 1)
+    return makeError("the input and the weights have shapes ",
+                     formatShape(input.shape), " and ",
+                     formatShape(weights.shape), ", expected BxCxL and Cx1xK");
+  const int64_t dilation = node.opset < 29 ? 1 : node.integer("dilation", 1);
+  if (dilation < 1 || dilation > rt::maxElements)
+    return makeError("'dilation' is ", dilation, ", expected 1 to ",
+                     rt::maxElements);
+  const std::string activation =
+      node.attribute<std::string>("activation").value_or("none");
+  if (activation != "none" && activation != "silu" && activation != "swish")
+    return makeError("'activation' is '", activation,
+                     "', expected none, silu or swish");
+  const Shape state = {input.shape[0], input.shape[1],
+                       (weights.shape[2] - 1) * dilation};
+  const Value *bias = node.optionalInput(2), *past = node.optionalInput(3);
+  if (past && past->shape != state)
+    return makeError("the state has shape ", formatShape(past->shape),
+                     ", expected ", formatShape(state));
+
+  Composer c(builder);
+  TUNE_ASSIGN(joined,
+              past ? buildConcat(builder, {*past, input}, 2)
+                   : buildPad(builder, input, {0, 0, state[2]}, {0, 0, 0}));
+  Term result = input;
+  if (!input.isEmpty()) {
+    TUNE_ASSIGN(samples, moveChannelsLast(builder, joined));
+    TUNE_ASSIGN(taps, moveChannelsLast(builder, weights));
+    result = buildConv(builder, samples, taps, bias,
+                       {{.taps = weights.shape[2], .dilation = dilation}},
+                       input.shape[1]);
+    result = moveChannelsFirst(
+        builder,
+        activation == "none" ? result : c.unary(ActivationKind::Silu, result));
+  }
+  if (node.hasOutput(1)) {
+    builder.setTarget(node.outputName(1));
+    TUNE_ASSIGN(present, c.named(c.slice(joined, 2, input.shape[2], state[2])));
+    node.setOutput(1, present);
+  }
+  return result;
+}
+
 } // namespace
 
 void addConvolutionOps(OpTable &table) {
-  table["Conv"] = {2,
-                   importConv,
-                   oldestOpset,
-                   "1-D to 3-D, with constant weights and bias",
-                   {{1, "weights"}, {2, "bias"}}};
-  table["ConvTranspose"] = {2,
-                            importConvTranspose,
-                            oldestOpset,
-                            "1-D to 3-D, with constant weights and bias. Under "
-                            "`auto_pad`, no stride longer than the window",
-                            {{1, "weights"}, {2, "bias"}}};
+  table["CausalConvWithState"] = {2, importCausalConv, 27};
+  table["Conv"] = {2, importConv, oldestOpset, "1-D to 3-D"};
+  table["ConvTranspose"] = {
+      2, importConvTranspose, oldestOpset,
+      "1-D to 3-D. Under `auto_pad`, no stride longer than the window"};
 }
 
 } // namespace tune::importer

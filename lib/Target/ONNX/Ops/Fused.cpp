@@ -79,11 +79,8 @@ Term importQuickGelu(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addFusedOps(OpTable &table) {
-  table["com.microsoft.FusedConv"] = {2,
-                                      importFusedConv,
-                                      oldestOpset,
-                                      "As Conv",
-                                      {{1, "weights"}, {2, "bias"}}};
+  table["com.microsoft.FusedConv"] = {2, importFusedConv, oldestOpset,
+                                      "As Conv"};
   table["com.microsoft.FusedGemm"] = {2, importFusedGemm};
   table["com.microsoft.FusedMatMul"] = {2, importFusedMatMul, oldestOpset,
                                         "No `transBatchA` or `transBatchB`"};

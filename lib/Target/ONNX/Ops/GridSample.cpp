@@ -1,6 +1,7 @@
 //===- GridSample.cpp - Sampling an image at computed places --------------===//
 
 #include "OpTable.h"
+#include "Positions.h"
 
 #include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/Elementwise.h"
@@ -145,9 +146,48 @@ Term importGridSample(Node &node, GraphBuilder &builder) {
   return moveAxis(builder, result, axes + 1, 1);
 }
 
+/// The centres of the pixels, from -1 to 1, each moved by its image's matrix.
+Term importAffineGrid(Node &node, GraphBuilder &builder) {
+  const Value &matrices = node.input(0);
+  TUNE_ASSIGN(sizes, node.sizesInput(1));
+  const int64_t axes = std::ssize(sizes) - 2;
+  if (axes < 2 || axes > 3 || !rt::isValidShape(sizes.peek()) ||
+      matrices.shape != Shape{sizes[0], axes, axes + 1})
+    return makeError("matrices of shape ", formatShape(matrices.shape),
+                     " do not fit images of shape ", formatInts(sizes));
+  if (!rt::isReal(matrices.type))
+    return makeError("'", matrices.name, "' has type ",
+                     rt::toString(matrices.type), ", expected floats");
+  const bool alignsCorners = node.flag("align_corners");
+  Composer c(builder);
+  Shape shape(sizes.size(), 1);
+  shape.front() = sizes[0];
+  shape.back() = axes;
+  auto column = [&](int64_t index) {
+    return c.reshape(c.slice(matrices, 2, index, 1), shape);
+  };
+  Term grid = column(axes);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    const Dim size = sizes[axis + 2];
+    const Term doubled = c.sub(
+        c.mul(countAlong(builder, size, axis + 1, shape.size()), c.size(2)),
+        c.size(size - 1));
+    const Term centres =
+        c.div(c.cast(doubled, matrices.type),
+              c.size(alignsCorners ? maxOf(size - 1, 1) : size, matrices.type));
+    grid = c.add(grid, c.mul(column(axes - 1 - axis), centres));
+  }
+  return grid;
+}
+
 } // namespace
 
-void addGridSampleOp(OpTable &table) {
+void addGridOps(OpTable &table) {
+  table["AffineGrid"] = {2,
+                         importAffineGrid,
+                         20,
+                         "A size that does not depend on data",
+                         {{1, "size"}}};
   table["GridSample"] = {2, importGridSample, 16, "Floats, 1-D to 3-D"};
 }
 

@@ -1,6 +1,7 @@
 //===- Pools.cpp - Pools over windows and whole images --------------------===//
 
 #include "OpTable.h"
+#include "Positions.h"
 #include "WindowAttributes.h"
 #include "tune/Target/Import/Composer.h"
 
@@ -62,11 +63,44 @@ Result<Value> pool(Node &node, GraphBuilder &builder, PoolKind kind,
                                         builder, *input, kind, *window)));
 }
 
+/// Positions in the whole input, whose images may count in column-major order.
+Term buildMaxIndices(GraphBuilder &builder, const Value &input,
+                     const Window &window, bool isColumnMajor) {
+  Composer c(builder);
+  const Shape &shape = input.shape;
+  const int64_t rank = std::ssize(shape);
+  TUNE_ASSIGN(image, moveChannelsLast(builder, input));
+  Term pixels = moveChannelsFirst(builder, findMaxima(builder, image, window));
+  if (isColumnMajor) {
+    Term rest = std::exchange(pixels, c.size(0));
+    for (int64_t axis = rank - 1; axis >= 2; --axis) {
+      const Term size = c.size(shape[axis]);
+      pixels =
+          c.add(c.mul(pixels, size), c.binary(BinaryKind::Mod, rest, size));
+      rest = c.div(rest, size);
+    }
+  }
+  const Term planes =
+      c.add(c.mul(countAlong(builder, shape[0], 0, rank), c.size(shape[1])),
+            countAlong(builder, shape[1], 1, rank));
+  return c.add(pixels, c.mul(planes, c.size(countElements(shape, 2, rank))));
+}
+
 Result<Value> importMaxPool(Node &node, GraphBuilder &builder) {
-  // It orders the indices, an output that is refused.
-  node.ignore("storage_order");
-  return pool(node, builder, PoolKind::Max,
-              readPoolWindow(node, 10, 10, /*countsPads=*/false));
+  const int64_t order = node.integer("storage_order", 0);
+  if (order != 0 && order != 1)
+    return makeError("'storage_order' is ", order, ", expected 0 or 1");
+  TUNE_ASSIGN(window, readPoolWindow(node, 10, 10, /*countsPads=*/false));
+  Term maxima = node.input(0);
+  if (node.hasOutput(0))
+    maxima = pool(node, builder, PoolKind::Max, window);
+  if (maxima && node.hasOutput(1)) {
+    builder.setTarget(node.outputName(1));
+    TUNE_ASSIGN(indices, Composer(builder).named(buildMaxIndices(
+                             builder, node.input(0), window, order == 1)));
+    node.setOutput(1, indices);
+  }
+  return maxima;
 }
 
 Result<Value> importAveragePool(Node &node, GraphBuilder &builder) {
@@ -161,9 +195,7 @@ void addPoolOps(OpTable &table) {
   table["GlobalLpPool"] = {1, importGlobalLpPool};
   table["GlobalMaxPool"] = {1, importGlobalMaxPool};
   table["LpPool"] = {1, importLpPool, oldestOpset, limits};
-  table["MaxPool"] = {1, importMaxPool, oldestOpset,
-                      "1-D to 3-D. No indices, and no `ceil_mode` that changes "
-                      "the size under `auto_pad`"};
+  table["MaxPool"] = {1, importMaxPool, oldestOpset, limits};
 }
 
 } // namespace tune::importer

@@ -243,7 +243,7 @@ OpHandler wrapUnary(std::string_view op) {
       real = findHandler("", op)->import(node, builder);
     } else {
       // It follows the rules of the opset that it names.
-      Node own(node.integer("opset", 13), {&input},
+      Node own(node.integer("opset", 13), {&node.input(0)},
                {{"axis", node.integer("axis", -1)}}, {builder.currentTarget()});
       real = findHandler("", op)->import(own, builder);
     }
@@ -391,11 +391,8 @@ void addQuantizationOps(OpTable &table) {
   table["QLinearConv"] = {8, importQLinearConv, 10, "As Conv"};
   table["DynamicQuantizeLinear"] = {1, importDynamicQuantizeLinear, 11};
   table["MatMulInteger"] = {2, importMatMulInteger, 10};
-  table["ConvInteger"] = {2,
-                          importConvInteger,
-                          10,
-                          "As Conv, with sums in f32",
-                          {{1, "weights"}, {3, "weights"}}};
+  table["ConvInteger"] = {2, importConvInteger, 10,
+                          "As Conv, with sums in f32"};
   for (auto [own, standard] :
        {std::pair{"com.microsoft.QuantizeLinear", "QuantizeLinear"},
         {"com.microsoft.DequantizeLinear", "DequantizeLinear"}})

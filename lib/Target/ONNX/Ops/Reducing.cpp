@@ -2,6 +2,7 @@
 
 #include "OpTable.h"
 
+#include "tune/Target/Import/Composer.h"
 #include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Indexing.h"
@@ -134,13 +135,70 @@ Result<Value> importCumSum(Node &node, GraphBuilder &builder) {
                      node.flag("reverse"));
 }
 
+/// An inclusive scan in a logarithmic number of steps (Hillis and Steele). That
+/// number fixes the axis.
+Term scan(Composer &c, Term values, int64_t axis,
+          const std::function<Term(const Term &, const Term &)> &combine) {
+  if (!values || values->isEmpty())
+    return values;
+  const int64_t size = values->shape[axis];
+  for (int64_t reach = 1; reach < size; reach *= 2)
+    values = c.join({c.slice(values, axis, 0, reach),
+                     combine(c.slice(values, axis, 0, size - reach),
+                             c.slice(values, axis, reach, size - reach))},
+                    axis);
+  return values;
+}
+
+Term importCumProd(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(given, node.intInput(1));
+  TUNE_ASSIGN(axis, normalizeAxis(given, input.shape.size()));
+  const bool reverse = node.flag("reverse"), exclusive = node.flag("exclusive");
+  if (input.isEmpty())
+    return input;
+  Composer c(builder);
+  Ints before(input.shape.size(), 0), after = before;
+  before[axis] = exclusive ? 1 : 0;
+  after[axis] = -before[axis];
+  const Value one = makeScalar(input.type, 1);
+  TUNE_ASSIGN(ordered, reverse ? reverseAxis(builder, input, axis) : input);
+  TUNE_ASSIGN(
+      products,
+      scan(c,
+           buildPad(builder, ordered, before, after, PadKind::Constant, &one),
+           axis,
+           [&](const Term &lhs, const Term &rhs) { return c.mul(lhs, rhs); }));
+  return reverse ? reverseAxis(builder, products, axis) : products;
+}
+
+Term importLogCumSumExp(Node &node, GraphBuilder &builder) {
+  const Value &input = node.input(0);
+  TUNE_ASSIGN(axis, node.axis(0, input.shape.size()));
+  Composer c(builder);
+  return scan(c, input, axis, [&](const Term &lhs, const Term &rhs) -> Term {
+    TUNE_ASSIGN(peak, c.binary(BinaryKind::Max, lhs, rhs));
+    const Term shift = buildFinite(builder, peak);
+    const Term sum = c.add(c.math(MathKind::Exp, c.sub(lhs, shift)),
+                           c.math(MathKind::Exp, c.sub(rhs, shift)));
+    return c.add(c.math(MathKind::Log, sum), shift);
+  });
+}
+
 } // namespace
 
 void addReducingOps(OpTable &table) {
   constexpr std::string_view floats = "Floats, constant axes";
   table["ArgMax"] = {1, importArgBest</*Largest=*/true>};
   table["ArgMin"] = {1, importArgBest</*Largest=*/false>};
+  table["CumProd"] = {2,
+                      importCumProd,
+                      26,
+                      "Constant axis, whose size it fixes",
+                      {{1, "axis"}}};
   table["CumSum"] = {2, importCumSum, 11, "Constant axis", {{1, "axis"}}};
+  table["LogCumSumExp"] = {1, importLogCumSumExp, 29,
+                           "Fixes the size of its axis"};
   table["ReduceL1"] = reduceOp(reduceL1);
   table["ReduceL2"] = reduceOp(reduceL2, 18, floats);
   table["ReduceLogSum"] = reduceOp(reduceLogSum, 18, floats);
