@@ -48,9 +48,14 @@ public:
     measureRegions();
     TUNE_ASSIGN(points, listPoints());
     TUNE_ASSIGN(owners, c.reshape(c.slice(points, 0, 0, 1), {points.shape[1]}));
-    TUNE_ASSIGN(samples, sample(points, owners));
-    TUNE_ASSIGN(pooled, ratio > 0 ? poolEvenly(samples, shape)
-                                  : poolByOwner(samples, owners, shape));
+    const Shape &in = input.shape;
+    TUNE_ASSIGN(pixels, c.reshape(moveAxis(builder, input, 1, 3),
+                                  {in[0] * in[2] * in[3], in[1]}));
+    const std::vector<Neighbour> corners = findCorners(points, owners);
+    TUNE_ASSIGN(pooled,
+                ratio > 0 ? pool(pixels, corners, regions, ratio * ratio)
+                          : poolByOwner(pool(pixels, corners, owners.size(), 1),
+                                        owners, shape));
     return moveAxis(builder, pooled, 3, 1);
   }
 
@@ -160,46 +165,68 @@ private:
                       c.select(isOutside, zero, fraction)}};
   }
 
-  /// Points x bins x bins x channels. ONNX defines `max` on the four weighted
-  /// neighbours, not on their sum.
-  Term sample(const Value &points, const Value &owners) {
+  /// The four pixels around each sample, as points x bins x bins x 1.
+  std::vector<Neighbour> findCorners(const Value &points, const Value &owners) {
     const Shape &in = input.shape;
-    TUNE_ASSIGN(pixels, c.reshape(moveAxis(builder, input, 1, 3),
-                                  {in[0] * in[2] * in[3], in[1]}));
+    const Term image =
+        c.apply(op::Gather{0}, {expectBelow(builder, images, in[0]), owners});
     const Term top =
-        c.mul(c.reshape(c.apply(op::Gather{0},
-                                {expectBelow(builder, images, in[0]), owners}),
-                        {owners.size(), 1, 1, 1}),
-              c.size(in[2]));
+        c.mul(c.reshape(image, {owners.size(), 1, 1, 1}), c.size(in[2]));
     const std::array<Neighbour, 2> rows = findNeighbours(points, owners, 0),
                                    columns = findNeighbours(points, owners, 1);
-    std::optional<Term> result;
+    std::vector<Neighbour> corners;
     for (const Neighbour &row : rows) {
       const Term start = c.mul(c.add(top, row.index), c.size(in[3]));
-      for (const Neighbour &column : columns) {
-        TUNE_ASSIGN(numbers, c.reshape(c.add(start, column.index),
-                                       {owners.size(), bins[0], bins[1]}));
-        const Term share = c.mul(buildGather(builder, pixels, numbers, 0),
-                                 c.mul(row.weight, column.weight));
-        result =
-            result ? c.binary(mode == "avg" ? BinaryKind::Add : BinaryKind::Max,
-                              *result, share)
-                   : share;
-      }
+      for (const Neighbour &column : columns)
+        corners.push_back(
+            {c.add(start, column.index), c.mul(row.weight, column.weight)});
     }
-    return *result;
+    return corners;
   }
 
-  Term poolEvenly(const Value &samples, const Shape &shape) {
-    const Term grids = c.reshape(
-        samples, {shape[0], ratio * ratio, countElements(shape, 1, 4)});
+  /// Pools `count` runs of so many points each, to count x bins x bins x C.
+  /// ONNX defines `max` on the weighted corners, not on their sum.
+  Term pool(const Value &pixels, const std::vector<Neighbour> &corners,
+            const Dim &count, int64_t points) {
+    const Shape shape = {count, bins[0], bins[1], pixels.shape[1]};
+    const int64_t cells = bins[0] * bins[1];
+    const bool averages = mode == "avg";
+    if (averages && pixels.type == F32) {
+      auto listTaps = [&](Term Neighbour::*field) {
+        std::vector<Term> parts;
+        parts.reserve(corners.size());
+        for (const Neighbour &corner : corners)
+          parts.push_back(corner.*field);
+        const Term all = c.reshape(c.join(parts, 3), {count, points, cells, 4});
+        return c.reshape(c.transpose(all, {0, 2, 1, 3}),
+                         {count * cells, 4 * points});
+      };
+      return c.reshape(
+          c.apply(op::Interpolate{0},
+                  {pixels, c.cast(listTaps(&Neighbour::index), I32),
+                   c.div(listTaps(&Neighbour::weight), c.size(points, F32))}),
+          shape);
+    }
+    std::optional<Term> samples;
+    for (const Neighbour &corner : corners) {
+      const Term values =
+          c.apply(op::Gather{0},
+                  {pixels, c.reshape(corner.index,
+                                     {count * points, bins[0], bins[1]})});
+      const Term share = c.mul(values, corner.weight);
+      samples = samples ? c.binary(averages ? BinaryKind::Add : BinaryKind::Max,
+                                   *samples, share)
+                        : share;
+    }
+    if (points == 1)
+      return *samples;
+    const Term grids = c.reshape(*samples, {count, points, cells * shape[3]});
     return c.reshape(
-        c.reduce(mode == "avg" ? ReduceKind::Mean : ReduceKind::Max, grids,
-                 {1}),
+        c.reduce(averages ? ReduceKind::Mean : ReduceKind::Max, grids, {1}),
         shape);
   }
 
-  Term poolByOwner(const Value &samples, const Value &owners,
+  Term poolByOwner(const Term &samples, const Value &owners,
                    const Shape &shape) {
     const bool averages = mode == "avg";
     const Term blank = buildExpand(
