@@ -111,6 +111,11 @@ private:
     case Reshape:
       return reshape(items, operand(0).shape, shape);
     case Gather:
+      // One index that is computed, as a loop's is, cannot stay within each
+      // item.
+      if (index == 0 && axis == ownAxis() && !operand(1).isConstant() &&
+          operand(1).size() == 1)
+        return std::nullopt;
       return gather(index, std::move(items));
     case Slice:
       return along(

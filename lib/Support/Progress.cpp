@@ -2,6 +2,7 @@
 
 #include "tune/Support/Progress.h"
 
+#include <atomic>
 #include <chrono>
 #include <unistd.h>
 
@@ -9,6 +10,20 @@ namespace tune {
 namespace {
 
 thread_local const ProgressCallback *scopedCallback = nullptr;
+
+using Clock = std::chrono::steady_clock;
+
+std::atomic<Clock::time_point> lastShown;
+
+void show(std::FILE *stream, const std::string &text, bool endsLine) {
+  // The cursor returns to the start of the line, so that a diagnostic printed
+  // during a task does not continue it.
+  const bool isTerminal = ::isatty(::fileno(stream)) != 0;
+  std::fprintf(stream, "%s%s%c", text.c_str(), isTerminal ? "\x1b[K" : "",
+               isTerminal && !endsLine ? '\r' : '\n');
+  std::fflush(stream);
+  lastShown = Clock::now();
+}
 
 class Printer {
 public:
@@ -25,8 +40,7 @@ public:
       if (terminal)
         updateLine(event, seconds);
       else
-        addLine(event);
-      std::fflush(stream);
+        addLine(event, seconds);
     }
     if (event.finished)
       task.reset();
@@ -34,8 +48,6 @@ public:
   }
 
 private:
-  using Clock = std::chrono::steady_clock;
-
   struct Task {
     Clock::time_point start;
     double nextUpdate = 0;
@@ -46,22 +58,22 @@ private:
     return concat(event.task, ": ", event.done, "/", event.total);
   }
 
-  /// The cursor returns to the start of the line, so that a diagnostic printed
-  /// during the task does not continue it.
   void updateLine(const ProgressEvent &event, double seconds) {
     if (!event.finished && seconds < task->nextUpdate)
       return;
     task->nextUpdate = seconds + 0.1;
-    std::fprintf(stream, "%s\x1b[K%c", describe(event).c_str(),
-                 event.finished ? '\n' : '\r');
+    show(stream, describe(event), event.finished);
   }
 
-  void addLine(const ProgressEvent &event) {
+  void addLine(const ProgressEvent &event, double seconds) {
+    constexpr double longestPause = 2;
     int64_t quarters = event.total > 0 ? 4 * event.done / event.total : 0;
-    if (quarters <= task->quartersShown)
+    if (quarters <= task->quartersShown &&
+        (event.finished || seconds < task->nextUpdate + longestPause))
       return;
+    task->nextUpdate = seconds;
     task->quartersShown = quarters;
-    std::fprintf(stream, "%s\n", describe(event).c_str());
+    show(stream, describe(event), true);
   }
 
   std::FILE *stream;
@@ -74,6 +86,24 @@ private:
 
 ProgressCallback printProgress(std::FILE *stream, double quietSeconds) {
   return Printer(stream, quietSeconds);
+}
+
+Heartbeat::Heartbeat(std::FILE *stream, double seconds)
+    : thread([stream, stopped = stop.get_future(),
+              pause = std::chrono::duration<double>(seconds)] {
+        const Clock::time_point start = Clock::now();
+        while (stopped.wait_for(pause / 8) == std::future_status::timeout)
+          if (const Clock::time_point now = Clock::now();
+              now - std::max(start, lastShown.load()) >= pause)
+            show(stream,
+                 concat("working: ", (now - start) / std::chrono::seconds(1),
+                        " s"),
+                 false);
+      }) {}
+
+Heartbeat::~Heartbeat() {
+  stop.set_value();
+  thread.join();
 }
 
 ProgressScope::ProgressScope(ProgressCallback callback)

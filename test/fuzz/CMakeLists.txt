@@ -35,7 +35,8 @@ add_covered(CoveredLoader
           Runtime/Routines/Table.cpp Runtime/Verify*.cpp
   INCLUDE Runtime)
 add_covered(CoveredImport
-  SOURCES Target/Import/*.cpp Dialect/Tune/Layout.cpp Quant/Source.cpp
+  SOURCES Target/Import/*.cpp Dialect/Tune/InferSizes.cpp Dialect/Tune/Layout.cpp
+          Dialect/Tune/Size.cpp Quant/Source.cpp
   EXCEPT EmitModule|FoldingBudget)
 add_covered(CoveredOnnx
   SOURCES Target/ONNX/*.cpp Target/ONNX/Ops/*.cpp

@@ -2,6 +2,7 @@
 
 #include "tune/Driver/Command.h"
 #include "tune/Support/File.h"
+#include "tune/Support/Progress.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Target/FileStream.h"
 
@@ -34,8 +35,10 @@ static ExitStatus run(std::span<const std::string> words) {
   }
   std::vector<std::string> known = {"--help", "--version"};
   for (const Command &command : commands) {
-    if (command.name == words[0])
+    if (command.name == words[0]) {
+      const Heartbeat heartbeat(stderr);
       return runCommand(command, words.subspan(1));
+    }
     known.push_back(command.name);
   }
   return fail(WrongUsage, makeError("unknown command '", words[0], "'",

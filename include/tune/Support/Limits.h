@@ -23,6 +23,9 @@ constexpr int64_t maxUnrolledSteps = 2048;
 /// Of the loops in one run that the compiler or a benchmark makes.
 constexpr int64_t maxTunedIterations = int64_t{1} << 20;
 constexpr int64_t maxEinsumInputs = 64;
+/// Branches, loops and sizes that are read from data. In TFLite, also the calls
+/// of subgraphs.
+constexpr int64_t maxDynamicOps = 1024;
 /// The items of a sequence that are tensors of their own.
 constexpr int64_t maxSequenceItems = 4096;
 

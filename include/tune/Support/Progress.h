@@ -8,7 +8,9 @@
 #include <cstdint>
 #include <cstdio>
 #include <functional>
+#include <future>
 #include <mutex>
+#include <thread>
 
 namespace tune {
 
@@ -24,8 +26,8 @@ struct ProgressEvent {
 /// Returns false to cancel the task. A task never makes two calls at once.
 using ProgressCallback = std::function<bool(const ProgressEvent &)>;
 
-/// Prints one updating line if `stream` is a terminal, else a few plain lines.
-/// A task that ends within `quietSeconds` prints nothing.
+/// Prints one updating line if `stream` is a terminal, else a plain line now
+/// and then. A task that ends within `quietSeconds` prints nothing.
 ProgressCallback printProgress(std::FILE *stream, double quietSeconds = 0.5);
 
 /// Makes `callback` the one for tasks that this thread starts while the scope
@@ -40,6 +42,18 @@ public:
 private:
   ProgressCallback callback;
   const ProgressCallback *outer;
+};
+
+/// While it lives, says on `stream` that work goes on whenever printProgress()
+/// has shown nothing for `seconds`.
+class Heartbeat {
+public:
+  explicit Heartbeat(std::FILE *stream, double seconds = 2.5);
+  ~Heartbeat();
+
+private:
+  std::promise<void> stop;
+  std::thread thread;
 };
 
 /// One task of `total` steps. It finishes when it is destroyed.

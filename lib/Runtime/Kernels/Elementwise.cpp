@@ -83,14 +83,16 @@ TUNE_INLINE void computeTile(const ElementwiseArgs &args, int64_t row,
 }
 
 template <Kind K, Element Reads>
-bool computeRows(const ElementwiseArgs &shared) {
+TUNE_NOINLINE bool computeRows(const ElementwiseArgs &shared) {
   // A copy cannot be changed by the stores, and so stays in registers.
   const ElementwiseArgs args = shared;
   Ints sawNan = {};
   for (int64_t row = 0; row < args.rows; ++row) {
     int64_t column = 0;
-    for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
-      computeTile<K, Reads, false, 4>(args, row, column, sawNan);
+    // These two are too rare to earn the code of a wide tile.
+    if constexpr (K != Kind::Min && K != Kind::Max)
+      for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
+        computeTile<K, Reads, false, 4>(args, row, column, sawNan);
     if (args.columns < lanes) {
       computeTile<K, Reads, true, 1>(args, row, 0, sawNan);
       continue;

@@ -137,6 +137,19 @@ Loop findPower(const Site &site) {
               float>;
 }
 
+/// By one constant above 0, as when a position is split into coordinates.
+Loop findDivision(const Site &site) {
+  const Tensor &divisor = site.operand(1);
+  if (!divisor.isConstant() || divisor.size() != 1 ||
+      divisor.values<int64_t>()[0] < 1)
+    return nullptr;
+  if (site.layer().op.is(BinaryKind::Div))
+    return loop<int64_t, std::divides<int64_t>{}, int64_t, int64_t>;
+  return loop<int64_t,
+              [](int64_t a, int64_t b) { return a % b + (a % b < 0 ? b : 0); },
+              int64_t, int64_t>;
+}
+
 Loop findLoop(const Site &site) {
   const Op &op = site.layer().op;
   if (!site.isFloat() || !op.is(OpFamily::Elementwise))
@@ -150,6 +163,8 @@ Loop findLoop(const Site &site) {
       result == ElementType::I64)
     return loop<int64_t,
                 [](float x) { return truncateTo(ElementType::I64, x); }, float>;
+  if (op.is(BinaryKind::Div, BinaryKind::Mod) && type == ElementType::I64)
+    return findDivision(site);
   if (op.is(BinaryKind::Pow) && type == ElementType::F32)
     return findPower(site);
   if (const auto *math = op.getIf<op::Math>())

@@ -213,6 +213,10 @@ Result<Value> GraphBuilder::add(const std::string &name, const rt::Op &op,
     if (!tops.empty() && type == rt::ElementType::I64)
       return addSizes(shape, tops);
   }
+  if (op.is(OpKind::ReadSize, BlockKind::While) &&
+      ++dynamicOps > limits::maxDynamicOps)
+    return makeError("the model has more than ", limits::maxDynamicOps,
+                     " branches, loops and sizes that are read from data");
   if (result.graph.layers.size() == limits::maxOps)
     return makeError("the model has more than ", limits::maxOps, " layers");
   for (size_t i = 0; i < operands.size(); ++i) {

@@ -267,8 +267,17 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
   Composer c(builder);
   const std::optional<Shape> known = lengths ? toSizes(*lengths) : Shape();
   const bool areWhole = known && known->is(Shape(known->size(), steps));
-  TUNE_ASSIGN(narrow,
-              areWhole ? Value() : c.cast(*lengths, rt::ElementType::I32));
+  // Looking a length up checks it.
+  auto check = [&](const Term &given) {
+    const Term table =
+        c.cast(buildCount(builder, steps + 1), rt::ElementType::I32);
+    return c.apply(
+        op::Gather{0},
+        {table, c.select(c.less(given, makeScalar(rt::ElementType::I64, 0)),
+                         c.size(steps + 1), given)});
+  };
+  TUNE_ASSIGN(narrow, areWhole ? Value()
+                               : check(c.cast(*lengths, rt::ElementType::I64)));
   lengths = areWhole ? nullptr : &narrow;
 
   Stepper stepper(c, cell);
@@ -282,10 +291,18 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
               kind ? runLayer(builder, cell, *kind, projected, state, lengths)
                    : runSteps(builder, stepper, cell.reverse, projected, state,
                               lengths));
-  TUNE_ASSIGN(hidden, c.reshape(c.slice(states, 0,
-                                        cell.reverse ? Dim(0) : steps - 1, 1),
-                                {batch, units}));
-  TUNE_TRY(state.cell);
+  auto unlessEmpty = [&](const Term &last) {
+    return lengths && lengths->isComputed()
+               ? c.select(c.reshape(c.cast(narrow, rt::ElementType::Bool),
+                                    {batch, 1}),
+                          last, makeScalar(0))
+               : last;
+  };
+  TUNE_ASSIGN(hidden,
+              unlessEmpty(c.reshape(
+                  c.slice(states, 0, cell.reverse ? Dim(0) : steps - 1, 1),
+                  {batch, units})));
+  TUNE_ASSIGN(memory, unlessEmpty(state.cell));
   TUNE_ASSIGN(sequence,
               !lengths
                   ? states
@@ -294,10 +311,9 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                                               {steps, 1, 1}),
                                     c.reshape(narrow, {batch, 1})),
                              states, makeScalar(0)));
-  return RecurrentResult{sequence,
-                         {hidden, cell.kind == Kind::Lstm
-                                      ? std::optional(*state.cell)
-                                      : std::nullopt}};
+  return RecurrentResult{
+      sequence,
+      {hidden, cell.kind == Kind::Lstm ? std::optional(memory) : std::nullopt}};
 }
 
 } // namespace tune::importer

@@ -67,7 +67,8 @@ void SizeTracer::mendGuess() {
   // Such as the batch in a state, which must be that of an input.
   const std::set<std::string> symbols = mismatch.getSymbols();
   for (const std::string &symbol : symbols)
-    if (!stale && symbols.size() > 1 && guessed.contains(symbol))
+    if (!stale && (symbols.size() > 1 || !guard.empty()) &&
+        guessed.contains(symbol))
       if (const std::optional<int64_t> root = findRoot(mismatch, symbol)) {
         guessed.erase(symbol);
         sizes[symbol] = *root;
@@ -115,6 +116,12 @@ Dim SizeTracer::get(const std::string &symbol) {
 
 bool SizeTracer::solve(const Size &difference) {
   const std::set<std::string> symbols = difference.getSymbols();
+  // What a branch needs binds no run that takes the other. But a size of 1 may
+  // go on to broadcast.
+  if (!guard.empty() &&
+      (symbols.size() > 1 ||
+       (symbols.size() == 1 && sizes.at(*symbols.begin()) != 1)))
+    return false;
   if (isRead(difference)) {
     const auto read = std::ranges::find(reads, *symbols.begin(), &Read::symbol);
     const auto [factor, rest] =

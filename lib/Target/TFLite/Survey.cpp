@@ -10,10 +10,6 @@
 namespace tune::tflite {
 namespace {
 
-/// A few subgraphs can call each other exponentially often, and each call adds
-/// to the sizes that all later ops are traced with.
-constexpr int64_t maxCalls = 1024;
-
 /// Each as often as the handler imports it.
 std::vector<int32_t> listCallees(const ModelFile &file,
                                  const schema::Operator &op) {
@@ -111,8 +107,9 @@ private:
         extent.depth = std::max(extent.depth, inner.depth + 1);
         isRefused |= inner.isRefused;
       }
-      if (extent.calls > maxCalls)
-        return makeError("the model calls subgraphs from more than ", maxCalls,
+      if (extent.calls > limits::maxDynamicOps)
+        return makeError("the model calls subgraphs from more than ",
+                         limits::maxDynamicOps,
                          " places, counted along each path");
       if (extent.ops > limits::maxOps)
         return makeError(

@@ -3,6 +3,7 @@
 #include "Estimates.h"
 
 #include "tune/Solver/RangeEstimator.h"
+#include "tune/Support/Progress.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -132,7 +133,9 @@ Estimates::extremesOf(const TensorStatistics &tensor) const {
 
 Result<RangeMap> Estimates::estimate(const RangeMethods &methods) {
   RangeMap ranges;
+  Progress progress("estimating ranges", std::ssize(statistics.tensors));
   for (const auto &[name, tensor] : statistics.tensors) {
+    TUNE_TRY(progress.advance());
     const std::string &method = methods.of(name);
     std::vector<solver::Range> extremes = extremesOf(tensor);
     if (extremes.empty() || method == givenMethod)

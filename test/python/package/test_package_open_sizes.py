@@ -206,14 +206,15 @@ def test_integer_bits_are_those_of_a_static_compile(seed, tmp_path):
     floats = [layer for layer in model.layers if layer["precision"] == "cpu"]
     options["pin"] = {layer["name"]: "cpu" for layer in floats if layer["op"] in ("reduce", "conv")}
     assert options["routines"] in {layer["precision"] for layer in model.layers}
+    if options["routines"] == "cpu:qint8dyn":
+        # The float layers between the integer ones must sum in one order.
+        names = (layer["name"] for layer in floats if layer["op"] != "slice")
+        options["pin"] = dict.fromkeys(names, "cpu/reference")
+        model = tune_mlir.compile(path, dim={"h": [16], "w": [16]}, **options)
     for shape in [(2, 4, 33, 17), (1, 4, 17, 40)]:
         fixed = tune_mlir.compile(path, input_shape={"x": shape}, **options)
         (actual,), (expected,) = (each.run(draw(*shape)).values() for each in (model, fixed))
-        # Float layers between the integer ones may sum in another order.
-        if options["routines"] == "cpu:qint8dyn":
-            np.testing.assert_allclose(actual, expected, atol=0.02 * np.ptp(expected))
-        else:
-            np.testing.assert_array_equal(actual, expected)
+        np.testing.assert_array_equal(actual, expected)
 
 
 def encoder():
@@ -343,6 +344,29 @@ def test_a_large_batch_runs_in_parts_unless_its_items_meet(mixes, tmp_path):
     assert (json.loads(timed.stdout)["arena_bytes"] > 301 * 32**3 * 4) == mixes
 
 
+@pytest.mark.parametrize("form", ["pairs", "flat", "shifted"])
+def test_a_mask_that_is_looked_up_by_item_keeps_the_batch_in_parts(form, tmp_path):
+    m = Model()
+    mask = m.input("n", "length")
+    items = m.op("Unsqueeze", positions(m, mask, 0), [1])
+    places = m.op("Unsqueeze", positions(m, mask, 1), [0])
+    if form == "pairs":
+        both = (m.op("Expand", part, m.op("Shape", mask)) for part in (items, places))
+        pairs = m.op("Concat", *(m.op("Unsqueeze", part, [2]) for part in both), axis=2)
+        y = m.op("GatherND", mask, pairs)
+    else:
+        indices = m.op("Add", m.op("Mul", items, size(m, mask, 1)), places)
+        indices = m.op("Sub", indices, 1) if form == "shifted" else indices
+        y = m.op("Gather", m.op("Reshape", mask, [-1]), indices)
+    wide = m.op("Relu", m.op("MatMul", m.op("Unsqueeze", y, [2]), m.random(1, 512)))
+    m.op("ReduceMax", wide, axes=[2])
+    tuned = tmp_path / "m.tuned"
+    run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tuned)
+    assert_matches(tune_mlir.load(tuned), m.proto(), [{"x": draw(n, 40)} for n in (301, 7)])
+    timed = run("tune-run", tuned, "--benchmark", "--runs=1", "--dim=n=301", "--json")
+    assert (json.loads(timed.stdout)["arena_bytes"] > 301 * 128 * 512 * 4) == (form == "shifted")
+
+
 def test_threads_share_bindings_beyond_those_that_are_kept():
     m = Model()
     x = m.input("n", "length")
@@ -455,3 +479,14 @@ def test_a_part_of_a_model_compiles_and_evaluates():
     model = tune_mlir.compile(m.proto(), **cut)
     np.testing.assert_allclose(model.run(draw(5, 2))["y"], draw(5, 2) * [2, 3], 1e-6)
     assert tune_mlir.evaluate(m.proto(), model, validation=draw(5, 2), **cut)["samples"] == 5
+
+
+def test_nothing_is_fitted_to_a_sum_over_an_open_axis():
+    m = Model()
+    dense(m, m.op("ReduceSum", m.op("Relu", m.input(1, "length", 64)), [1]))
+    samples = [{"x": x[None]} for x in draw(48, 64, 64)]
+    model = tune_mlir.compile(m.proto(), calibration=samples, routines="cpu:qint8dyn")
+    assert "cpu:qint8dyn" in {layer["precision"] for layer in model.layers}
+    x = draw(1, 1, 64)
+    (expected,), (actual,) = reference(m.proto()).run(None, {"x": x}), model.run(x).values()
+    assert np.sum(expected**2) > 3000 * np.sum((actual - expected) ** 2)

@@ -164,6 +164,7 @@ private:
   std::string target;
   /// The first layer that was added for the target.
   size_t targetStart = 0;
+  int64_t dynamicOps = 0;
 };
 
 } // namespace tune::importer

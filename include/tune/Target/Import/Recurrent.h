@@ -66,7 +66,8 @@ struct RecurrentResult {
 
 /// Runs `cell` over `input`, which is steps x batch x inputs, with helper
 /// layers alone. `lengths` may give the steps of each sequence in the batch:
-/// beyond them its state rests, and its part of the result is 0.
+/// beyond them its state rests, and its part of the result is 0. So are the
+/// last states of one with no steps.
 Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                                        const Value &input,
                                        const RecurrentCell &cell,

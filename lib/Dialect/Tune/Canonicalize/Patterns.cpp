@@ -79,4 +79,5 @@ void TuneDialect::getCanonicalizationPatterns(
   addTransposePatterns(patterns);
   addElementwisePatterns(patterns);
   addPadPatterns(patterns);
+  addRampPatterns(patterns);
 }

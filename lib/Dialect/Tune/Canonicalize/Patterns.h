@@ -24,6 +24,7 @@ void addTransposePatterns(mlir::RewritePatternSet &patterns);
 void addElementwisePatterns(mlir::RewritePatternSet &patterns);
 /// Merges a pad of zeros into the conv or average pool that reads it.
 void addPadPatterns(mlir::RewritePatternSet &patterns);
+void addRampPatterns(mlir::RewritePatternSet &patterns);
 
 /// Erases a layer that only moves data, if nothing reads it any more. The layer
 /// before it holds the same values, and inherits its names.
