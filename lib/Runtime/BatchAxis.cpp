@@ -141,6 +141,7 @@ private:
       items.axis += index == 1 && axis + 2 == rank;
       break;
     case Attention:
+    case CachedAttention:
       items.axis -= index == 3 && axis == 2;
       break;
     case Recurrent:

@@ -69,7 +69,7 @@ Status checkBounds(const Tensor &tensor) {
 bool takesEmptyOperands(const Graph &graph, const Layer &layer) {
   return graph.tensors[layer.inputs[0]].size() == 0
              ? resultOfNothing(layer.op).has_value()
-             : layer.op.is(OpKind::Scatter);
+             : layer.op.is(OpKind::Scatter, OpKind::CachedAttention);
 }
 
 Status resize(Graph &graph, Layer &layer) {

@@ -18,7 +18,8 @@ TableScales takeTableScales(Graph &graph) {
   for (const Port &port : graph.outputs)
     hasOtherReader[port.tensor] = true;
   for (const Layer &layer : graph.layers) {
-    if (layer.op.is(OpKind::Gather) && infoOf(layer.precision).scalesRows()) {
+    if (layer.op.is(OpKind::Gather) && infoOf(layer.precision).scalesRows() &&
+        layer.op.weightBits() == 0) {
       tables.emplace(layer.inputs[0],
                      graph.tensors[layer.inputs[0]].quantization);
       continue;
@@ -52,6 +53,10 @@ void avoidEmptyOperands(Graph &graph, Layer &layer) {
   if (layer.op.is(OpKind::Concat)) {
     std::erase_if(layer.inputs,
                   [&](TensorId id) { return graph.tensors[id].size() == 0; });
+    return;
+  }
+  if (layer.op.is(OpKind::CachedAttention)) {
+    layer.inputs[4] = layer.inputs[5] = noTensor;
     return;
   }
   if (layer.op.is(OpKind::Scatter)) {

@@ -63,6 +63,8 @@ Status checkWideSums(const Graph &graph, const Layer &layer) {
 }
 
 Status checkSums(const Graph &graph, const Layer &layer) {
+  if (layer.op.weightBits() != 0)
+    return {};
   if (infoOf(layer.precision).isWide())
     return countMacs(graph, layer) > 0 ? checkWideSums(graph, layer) : Status();
   if (layer.op.info().hasWeights())

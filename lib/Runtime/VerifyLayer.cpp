@@ -63,6 +63,8 @@ Status expectQuantizedActivation(const Tensor &tensor, ElementType type,
 Status expectQuantizedWeights(const Tensor &tensor, Precision precision,
                               std::string_view what) {
   TUNE_TRY(expectType(tensor, infoOf(precision).weights, what));
+  if (infoOf(precision).blockBits > 0)
+    return expectPlain(tensor, what);
   int64_t count = std::ssize(tensor.quantization.scales);
   if (count != 1 && count != tensor.shape[0])
     return makeError(what, " has ", count, " scales, expected 1 or ",
@@ -202,6 +204,9 @@ Status verifyLayer(const Graph &graph, const Layer &layer) {
   }
   if (!infoOf(layer.precision).scalesRows() && layer.op.inputTransform())
     return makeError("it has an input transform, which ",
+                     toString(layer.precision), " does not take");
+  if (layer.op.weightBits() != infoOf(layer.precision).blockBits)
+    return makeError("'weight_bits' is ", layer.op.weightBits(), ", which ",
                      toString(layer.precision), " does not take");
   if (!supportsPrecision(graph, layer, layer.precision))
     return makeError("this ", layer.op.name(), " has no ",

@@ -13,6 +13,8 @@ struct Attention {
   /// Of one head.
   int64_t keySize, valueSize;
   float scale;
+  /// They divide `heads`.
+  int64_t keyHeads;
 };
 
 /// Of a verified layer.

@@ -61,6 +61,15 @@ struct Port {
   TensorId tensor = noTensor;
 };
 
+/// An output that is the next run's input, both by name.
+struct State {
+  std::string input, output;
+  /// The input's real values before the first run. Empty for zeros.
+  std::vector<float> initial;
+
+  bool operator==(const State &) const = default;
+};
+
 struct Graph {
   std::string name;
   std::vector<Tensor> tensors;
@@ -78,6 +87,7 @@ struct Graph {
   /// What must hold of the symbols, each with the op of the source that needs
   /// it.
   std::map<std::string, std::string> conditions;
+  std::vector<State> states;
 
   TensorId addTensor(Tensor tensor) {
     tensors.push_back(std::move(tensor));

@@ -197,6 +197,9 @@ public:
   /// Likewise.
   std::span<const float> outputFactors() const;
   void setOutputFactors(std::vector<float> factors);
+  /// Likewise, with 0.
+  int64_t weightBits() const;
+  void setWeightBits(int64_t bits);
   /// Calls `visit` with each attribute that may have formulas.
   void forEachSizes(const std::function<void(Sizes &)> &visit);
 

@@ -2,15 +2,16 @@
 
 #ifdef TUNE_OP_ENUMS
 
-enum class OpKind : uint8_t { Attention, BatchMatMul, Begin, Binary, Carry, Cast, Compare, Concat,
-    Conv, CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math, MatMul, Merge, Nms,
-    NonZero, Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce, Requantize, Reshape,
-    Scatter, Select, Slice, Softmax, TopK, Transpose, Unary };
+enum class OpKind : uint8_t { Attention, BatchMatMul, Begin, Binary, CachedAttention, Carry, Cast,
+    Compare, Concat, Conv, CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math,
+    MatMul, Merge, Nms, NonZero, Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce,
+    Requantize, Reshape, Scatter, Select, Slice, Softmax, TopK, Transpose, Unary };
 template <> inline constexpr auto enumNames<OpKind> = makeNames("attention", "batch_matmul",
-    "begin", "binary", "carry", "cast", "compare", "concat", "conv", "cumsum", "dequantize", "end",
-    "gather", "gather_elements", "interpolate", "math", "matmul", "merge", "nms", "nonzero", "norm",
-    "pad", "pool", "quantize", "random", "read_size", "recurrent", "reduce", "requantize",
-    "reshape", "scatter", "select", "slice", "softmax", "top_k", "transpose", "unary");
+    "begin", "binary", "cached_attention", "carry", "cast", "compare", "concat", "conv", "cumsum",
+    "dequantize", "end", "gather", "gather_elements", "interpolate", "math", "matmul", "merge",
+    "nms", "nonzero", "norm", "pad", "pool", "quantize", "random", "read_size", "recurrent",
+    "reduce", "requantize", "reshape", "scatter", "select", "slice", "softmax", "top_k",
+    "transpose", "unary");
 
 enum class ActivationKind : uint8_t { None, Clamp, HardSwish, HardSigmoid, LeakyRelu, Sigmoid, Tanh,
     Silu, Gelu, GeluTanh };
@@ -92,6 +93,17 @@ struct Binary {
   static constexpr OpInfo info = {OpKind::Binary, operands, OpFamily::Elementwise, IntegerResult::Requantized};
 };
 
+struct CachedAttention {
+  int64_t heads = {};
+  float scale = {};
+  static constexpr std::tuple fields = {OpField{"heads", &CachedAttention::heads}, OpField{"scale",
+      &CachedAttention::scale}};
+  static constexpr OperandInfo operands[] = {{"query", OperandRole::Plain}, {"key", OperandRole::Plain}, {"value",
+      OperandRole::Plain}, {"mask", OperandRole::Plain, true}, {"past_key", OperandRole::Plain, true}, {"past_value",
+      OperandRole::Plain, true}, {"cos", OperandRole::Plain, true}, {"sin", OperandRole::Plain, true}};
+  static constexpr OpInfo info = {OpKind::CachedAttention, operands, OpFamily::Products, IntegerResult::Unsupported};
+};
+
 struct Carry {
   rt::Sizes shape = {};
   static constexpr std::tuple fields = {OpField{"shape", &Carry::shape}};
@@ -162,7 +174,9 @@ struct End {
 
 struct Gather {
   int64_t axis = {};
-  static constexpr std::tuple fields = {OpField{"axis", &Gather::axis}};
+  int64_t weightBits = 0;
+  static constexpr std::tuple fields = {OpField{"axis", &Gather::axis}, OpField{"weight_bits", &Gather::weightBits,
+      true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"indices", OperandRole::Plain}};
   static constexpr OpInfo info = {.kind = OpKind::Gather, .operands = operands, .family = OpFamily::Movement,
       .integerResult = IntegerResult::SameAsInput, .scalesRows = true};
@@ -196,9 +210,10 @@ struct MatMul {
   int64_t rotation = 1;
   std::vector<float> factors = {};
   std::vector<float> offsets = {};
+  int64_t weightBits = 0;
   static constexpr std::tuple fields = {OpField{"activation", &MatMul::activation, true}, OpField{"output_factors",
       &MatMul::outputFactors, true}, OpField{"rotation", &MatMul::rotation, true}, OpField{"factors", &MatMul::factors,
-      true}, OpField{"offsets", &MatMul::offsets, true}};
+      true}, OpField{"offsets", &MatMul::offsets, true}, OpField{"weight_bits", &MatMul::weightBits, true}};
   static constexpr OperandInfo operands[] = {{"input"}, {"weights", OperandRole::Weights}, {"bias", OperandRole::Bias,
       true}, {"residual", OperandRole::Activation, true}};
   static constexpr OpInfo info = {.kind = OpKind::MatMul, .operands = operands, .family = OpFamily::Products,
@@ -366,9 +381,9 @@ struct Unary {
   static constexpr OpInfo info = {OpKind::Unary, operands, OpFamily::Elementwise, IntegerResult::Requantized};
 };
 
-using Any = std::variant<Attention, BatchMatMul, Begin, Binary, Carry, Cast, Compare, Concat, Conv,
-    CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math, MatMul, Merge, Nms, NonZero,
-    Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce, Requantize, Reshape, Scatter,
-    Select, Slice, Softmax, TopK, Transpose, Unary>;
+using Any = std::variant<Attention, BatchMatMul, Begin, Binary, CachedAttention, Carry, Cast,
+    Compare, Concat, Conv, CumSum, Dequantize, End, Gather, GatherElements, Interpolate, Math,
+    MatMul, Merge, Nms, NonZero, Norm, Pad, Pool, Quantize, Random, ReadSize, Recurrent, Reduce,
+    Requantize, Reshape, Scatter, Select, Slice, Softmax, TopK, Transpose, Unary>;
 
 #endif

@@ -21,7 +21,11 @@ enum class Precision : uint8_t {
   QInt16x8,
   QInt16,
   QInt8x7,
-  QInt8x7Dyn
+  QInt8x7Dyn,
+  QInt4Dyn,
+  QInt5Dyn,
+  QInt6Dyn,
+  QInt8x32Dyn
 };
 
 /// Where the scale of an activation comes from.
@@ -42,6 +46,9 @@ struct PrecisionInfo {
   /// Whether i8 weights keep to 7 bits, so that no sum of two products
   /// saturates 16.
   bool isNarrow = false;
+  /// If not 0, the weights are fields of so many bits, as in Blocks.h, and the
+  /// input has a scale for each block too.
+  int blockBits = 0;
 
   bool isStatic() const { return scaling == Scaling::Static; }
   bool scalesRows() const { return scaling == Scaling::PerRow; }
@@ -60,6 +67,14 @@ constexpr auto precisionInfos = [] {
       {"cpu:qint8x7", "int8x7", Scaling::Static, U8, I8, I32, U8, true},
       {"cpu:qint8x7dyn", "dynamic int8x7", Scaling::PerRow, F32, I8, F32, U8,
        true},
+      {"cpu:qint4dyn", "4-bit blocks", Scaling::PerRow, F32, U8, F32, I8, false,
+       4},
+      {"cpu:qint5dyn", "5-bit blocks", Scaling::PerRow, F32, U8, F32, I8, false,
+       5},
+      {"cpu:qint6dyn", "6-bit blocks", Scaling::PerRow, F32, U8, F32, I8, false,
+       6},
+      {"cpu:qint8x32dyn", "8-bit blocks", Scaling::PerRow, F32, U8, F32, I8,
+       false, 8},
   });
 }();
 
@@ -87,6 +102,12 @@ std::optional<Precision> findPrecision(Test matches) {
     if (matches(infoOf(precision)))
       return precision;
   return std::nullopt;
+}
+
+inline std::optional<Precision> findBlockPrecision(int64_t bits) {
+  return findPrecision([&](const PrecisionInfo &info) {
+    return bits != 0 && info.blockBits == bits;
+  });
 }
 
 inline std::optional<Precision> parsePrecision(std::string_view name) {

@@ -207,7 +207,10 @@ double productStep(const Layer &layer) {
 }
 
 /// It has been unrolled.
-Array lower(const Layer &, const op::Recurrent &) { __builtin_unreachable(); }
+Array lower(const Layer &,
+            const rt::OneOf<op::CachedAttention, op::Recurrent> auto &) {
+  __builtin_unreachable();
+}
 
 Array lower(const Layer &layer, const op::BatchMatMul &) {
   const rt::Shape &shape = layer.result().shape;

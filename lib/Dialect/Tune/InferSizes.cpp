@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tune/Dialect/Tune/Size.h"
+#include "tune/Runtime/Blocks.h"
 
 namespace tune {
 namespace {
@@ -61,6 +62,11 @@ struct SizeRule {
   void operator()(const op::Attention &) {
     result.back() = operands[2]->back();
   }
+  void operator()(const op::CachedAttention &) {
+    result.back() = operands[2]->back() * (input.back().getContent() /
+                                           operands[1]->back().getContent());
+  }
+
   void operator()(const op::Pool &op) {
     slide(op.window, op.strides, {1, 1}, op.pads);
   }
@@ -116,6 +122,9 @@ struct SizeRule {
                            : pickSimpler(result[axis], (*other)[axis]);
   }
   void operator()(const op::Gather &op) {
+    if (op.weightBits != 0)
+      result.back() =
+          rt::countWeights(input.back().getContent(), op.weightBits);
     result.insert(result.erase(result.begin() + op.axis), operands[1]->begin(),
                   operands[1]->end());
   }

@@ -121,6 +121,9 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   // The verifier comes here before it has counted the operands.
   if (op->getNumOperands() == 0)
     return rt::Precision::F32;
+  if (auto bits = op->getAttrOfType<IntegerAttr>("weight_bits"))
+    if (auto blocks = rt::findBlockPrecision(bits.getInt()))
+      return *blocks;
   // F32 for all that is not quantized.
   auto typeOf = [](Value value) {
     auto type = dyn_cast<quant::QuantizedType>(getElementTypeOrSelf(value));
@@ -142,7 +145,7 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   if (weights == rt::ElementType::U8)
     weights = rt::ElementType::I8;
   auto fits = [&](const rt::PrecisionInfo &precision) {
-    return precision.activations == input &&
+    return precision.blockBits == 0 && precision.activations == input &&
            (precision.weights == weights ||
             (precision.isStatic() && weights == rt::ElementType::F32));
   };

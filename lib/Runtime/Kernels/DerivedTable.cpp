@@ -19,6 +19,7 @@ KernelTable makeTable() {
   // They only stand in for the products of bytes.
   table.pairs = {};
   addGemm(table);
+  addBlockGemm(table);
   addDepthwise(table);
   addStrips(table);
   return table;

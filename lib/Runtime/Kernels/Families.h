@@ -8,6 +8,7 @@
 namespace tune::rt::TUNE_ISA {
 
 void addGemm(KernelTable &table);
+void addBlockGemm(KernelTable &table);
 void addDepthwise(KernelTable &table);
 void addStrips(KernelTable &table);
 void addWinograd(KernelTable &table);

@@ -261,6 +261,13 @@ TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels,
   }
 }
 
+/// A lower tile gains too little from code of its own. The portable kernels are
+/// kept small, and a tile of few sums is seldom more than the last of a layer.
+template <int Vectors>
+constexpr int leastInlinedRows = lanes == 4 && registers < 32     ? 9
+                                 : registers >= 32 && Vectors < 3 ? 4
+                                                                  : 3;
+
 /// Finishes the first `pixels` rows and `channels` channels of a tile. These
 /// reach into its last vector.
 template <typename Sums, Element Type = elementFor<Sums>, bool MayScale = false,
@@ -269,8 +276,8 @@ TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
-  // A low tile gains too little from code of its own.
-  if constexpr (Rows > 2)
+
+  if constexpr (Rows >= leastInlinedRows<Vectors>)
     if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
       return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.

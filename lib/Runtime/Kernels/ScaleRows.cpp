@@ -141,6 +141,44 @@ TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, int64_t first,
   }
 }
 
+/// Gives a lane that is not 0 if there is a NaN.
+TUNE_NOINLINE Ints roundBlocks(const float *from, int64_t count, int32_t offset,
+                               RowBlock *to) {
+  Ints sawNan = {};
+  for (int64_t first = 0; first < count;
+       first += lanes, from += lanes * rowBlock) {
+    const int64_t blocks = min<int64_t>(count - first, lanes);
+    Ints tops[lanes] = {};
+    for (int64_t i = 0; i < blocks; ++i) {
+      TUNE_UNROLL
+      for (int v = 0; v < blockVectors; ++v)
+        tops[i] = max(tops[i],
+                      load<Ints>(from + i * rowBlock + v * lanes) & INT32_MAX);
+    }
+    const Floats scales =
+        max(splat(__FLT_MIN__), bitCast<Floats>(greatestOfEach(tops)) / 127.0F);
+    sawNan |= isNan(scales);
+    TUNE_NO_UNROLL
+    for (int64_t i = 0; i < blocks; ++i, ++to) {
+      Ints sums = {};
+      TUNE_UNROLL
+      for (int v = 0; v < blockVectors; ++v) {
+        const Floats steps =
+            max(load<Floats>(from + i * rowBlock + v * lanes) / scales[i],
+                splat(-127.0F));
+        // The sum's last bits are the integer, since they are worth 1.
+        const Ints whole =
+            bitCast<Ints>(steps + 12582912.0F) - bitCast<int32_t>(12582912.0F);
+        sums += whole;
+        store(to->steps + v * lanes, __builtin_convertvector(whole, LaneBytes));
+      }
+      to->scale = scales[i];
+      to->start = sumOfLanes(sums) * offset;
+    }
+  }
+  return sawNan;
+}
+
 bool scaleRows(const ScaleRowsArgs &args) {
   const int64_t stride = (args.length + rowBlock - 1) / rowBlock * rowBlock;
   Ints highs[lanes] = {}, sawNan = {};
@@ -148,10 +186,20 @@ bool scaleRows(const ScaleRowsArgs &args) {
   for (int64_t first = 0; first < args.rows; first += args.rowsAtOnce) {
     const int64_t rows = min<int64_t>(args.rows - first, args.rowsAtOnce);
     const int stages = args.factors ? 2 + __builtin_ctz(args.rotation) : 1;
-    withConstant<7>(stages, [&](auto number) {
-      stageRows<(1 << decltype(number)::value) / 4>(
-          args, args.input + first * args.length, rows, stride, highs, lows);
-    });
+    const float *input = args.input + first * args.length;
+    if (args.factors || !args.inBlocks)
+      withConstant<7>(stages, [&](auto number) {
+        stageRows<(1 << decltype(number)::value) / 4>(args, input, rows, stride,
+                                                      highs, lows);
+      });
+    if (args.inBlocks) {
+      sawNan |= roundBlocks(args.factors ? args.scratch : input,
+                            rows * stride / rowBlock, args.inputOffset,
+                            reinterpret_cast<RowBlock *>(
+                                args.output + first * args.outputStride));
+      continue;
+    }
+
     // Divided first, since the difference could overflow.
     const auto low = bitCast<Floats>(greatestOfEach(lows));
     const Floats scales =

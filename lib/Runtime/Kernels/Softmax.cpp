@@ -78,7 +78,7 @@ private:
     if constexpr (!Rounds)
       scores *= args.scale;
     if constexpr (Masked)
-      scores += load<Floats>(args.mask + row * args.maskStride + at);
+      scores += read(args.mask + row * args.maskStride);
     return !Partial               ? scores
            : laneNumbers() < left ? scores
                                   : splat(-__builtin_inff());

@@ -7,6 +7,7 @@ namespace tune::rt::TUNE_ISA {
 KernelTable makeTable() {
   KernelTable table = {.lanes = lanes};
   addGemm(table);
+  addBlockGemm(table);
   addDepthwise(table);
   addStrips(table);
   addWinograd(table);

@@ -278,6 +278,33 @@ struct WindowArgs {
   char *output;
 };
 
+/// A part of a row, with its own scale.
+struct RowBlock {
+  int8_t steps[32];
+  float scale;
+  /// Where a sum of products starts, to take the fields' zero point off.
+  int32_t start;
+};
+
+/// output[row][channel] = the products of the row's blocks with the weights.
+struct BlockGemmArgs {
+  const RowBlock *input;
+  int64_t rows, blocks;
+  int bits;
+  /// Panels of `vectors` vectors of channels, each [block]. A block is a vector
+  /// whose words hold the scales of both vectors, and then
+  /// [plane][vector][lane]. At 8 bits a plane is a word of fields. Else four
+  /// planes have the low nibbles of two words each, and the rest have the
+  /// higher bits, from the lowest bit of each byte on.
+  const char *weights;
+  int64_t firstPanel, endPanel;
+  /// Room for a panel at 8 bits.
+  char *scratch;
+  Epilogue epilogue;
+
+  static constexpr int vectors = 2;
+};
+
 /// Rows of f32 to u8, each with its own scale, after an InputTransform.
 struct ScaleRowsArgs {
   const float *input;
@@ -297,6 +324,9 @@ struct ScaleRowsArgs {
   float *scales;
   int32_t *zeroPoints;
   int32_t inputOffset;
+  /// If so, the output is RowBlocks, which start at their sums times
+  /// `inputOffset`.
+  bool inBlocks;
 
   static constexpr int rowBlock = 32;
 };
@@ -331,7 +361,7 @@ struct SoftmaxArgs {
   /// Whether the rows of scores and of weights end on whole vectors, as they
   /// must with a mask or with `levels`.
   bool isPadded;
-  /// Null, or rows with read slack.
+  /// It may be null.
   const float *mask;
   int64_t maskStride;
   /// If `levels` is not 0, scores are not scaled, and weights are i16 with that
@@ -380,6 +410,10 @@ struct KernelTable {
   /// columns, a stride up to 2 along them and no dilation. It stages nothing.
   void (*slidingDepthwise)(const DepthwiseArgs &);
   int slidingVectors;
+
+  void (*blockGemm)(const BlockGemmArgs &);
+  /// What it takes off each field.
+  int32_t fieldOffset;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
   /// True if a Divide of f32 met a NaN in `a`.

@@ -50,10 +50,18 @@ Status expectImage(const Shape &shape, std::string_view what) {
 
 Attention attentionOf(const Graph &graph, const Layer &layer) {
   auto shape = [&](size_t i) { return graph.tensors[layer.inputs[i]].shape; };
+  if (const auto *cached = layer.op.getIf<op::CachedAttention>()) {
+    const int64_t keySize = shape(0)[2] / cached->heads,
+                  keyHeads = shape(1)[2] / keySize,
+                  past = layer.inputs[4] == noTensor ? 0 : shape(4)[2];
+    return {shape(0)[0],        cached->heads, shape(0)[1],
+            past + shape(1)[1], keySize,       shape(2)[2] / keyHeads,
+            cached->scale,      keyHeads};
+  }
   auto [heads, scale] = layer.op.as<op::Attention>();
   return {
       shape(0)[0],         heads, shape(0)[1], shape(1)[1], shape(0)[2] / heads,
-      shape(2)[2] / heads, scale};
+      shape(2)[2] / heads, scale, heads};
 }
 
 Result<Window> readConvWindow(const op::Conv &conv, const Shape &input,
@@ -81,8 +89,8 @@ Window weightedWindow(const Graph &graph, const Layer &layer) {
   if (const auto *conv = layer.op.getIf<op::Conv>())
     return *readConvWindow(*conv, input.shape, weights);
   Window window;
-  window.y.input = window.y.output = input.size() / weights[1];
-  window.inputChannels = weights[1];
+  window.inputChannels = input.shape.back();
+  window.y.input = window.y.output = input.size() / window.inputChannels;
   window.outputChannels = weights[0];
   return window;
 }

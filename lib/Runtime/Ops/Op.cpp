@@ -211,6 +211,19 @@ void Op::setOutputFactors(std::vector<float> factors) {
   });
 }
 
+int64_t Op::weightBits() const {
+  const auto *product = getIf<op::MatMul>();
+  const auto *table = getIf<op::Gather>();
+  return product ? product->weightBits : table ? table->weightBits : 0;
+}
+
+void Op::setWeightBits(int64_t bits) {
+  if (auto *product = std::get_if<op::MatMul>(&value))
+    product->weightBits = bits;
+  if (auto *table = std::get_if<op::Gather>(&value))
+    table->weightBits = bits;
+}
+
 void Op::forEachSizes(const std::function<void(Sizes &)> &visitor) {
   visit([&]<typename T>(T &own) {
     forEachField<T>([&](const auto &field) {

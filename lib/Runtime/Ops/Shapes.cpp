@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tune/Runtime/Blocks.h"
+
 namespace tune::rt {
 namespace {
 
@@ -39,6 +41,21 @@ Result<Shape> broadcast(const Shape &lhs, const Shape &rhs) {
     return makeError("shapes ", formatShape(lhs), " and ", formatShape(rhs),
                      " do not broadcast at equal rank");
   return result;
+}
+
+bool broadcastsTo(const Shape &shape, const Shape &whole) {
+  return std::ranges::equal(
+      shape, whole, [](int64_t a, int64_t b) { return a == 1 || a == b; });
+}
+
+Status checkBlocks(const Shape &weights, int64_t bits) {
+  if (bits != 0 && (!findBlockPrecision(bits) || weights.size() != 2 ||
+                    weights[1] % WeightBlock::bytes(bits) != 0))
+    return makeError(
+        "weights of shape ", formatShape(weights),
+        " are no rows of blocks of 4, 5, 6 or 8 bits, with 'weight_bits' ",
+        bits);
+  return {};
 }
 
 /// Has a case for each op. An `axis` has been checked.
@@ -99,10 +116,11 @@ struct ShapeRule {
     if (weights.size() != 2)
       return makeError("the weight tensor has rank ", weights.size(),
                        ", expected 2");
-    if (input.empty() || input.back() != weights[1])
+    TUNE_TRY(checkBlocks(weights, op.weightBits));
+    const int64_t depth = countWeights(weights[1], op.weightBits);
+    if (input.empty() || input.back() != depth)
       return makeError("the input has shape ", formatShape(input),
-                       ", but the weights expect a last dimension of ",
-                       weights[1]);
+                       ", but the weights expect a last dimension of ", depth);
     result.back() = weights[0];
     TUNE_TRY(checkRescaling(op));
     return withTail();
@@ -134,12 +152,43 @@ struct ShapeRule {
                        ", expected BxQxHD, BxSxHD and BxSxHE for ", op.heads,
                        " heads");
     Shape scores = {query[0], op.heads, query[1], key[1]};
-    if (mask &&
-        !std::equal(mask->begin(), mask->end(), scores.begin(), scores.end(),
-                    [](int64_t a, int64_t b) { return a == 1 || a == b; }))
+    if (mask && !broadcastsTo(*mask, scores))
       return makeError("the mask has shape ", formatShape(*mask),
                        ", which does not broadcast to ", formatShape(scores));
     return Shape{query[0], query[1], value[2]};
+  }
+
+  Result<Shape> operator()(const op::CachedAttention &op) {
+    const Shape &key = *operands[1], &value = *operands[2], *mask = operands[3],
+                *pastKey = operands[4], *pastValue = operands[5],
+                *cos = operands[6], *sin = operands[7];
+    TUNE_TRY(checkRange("heads", op.heads, 1, maxElements));
+    if (!std::isfinite(op.scale))
+      return makeError("'scale' must be finite");
+    const Error misfit =
+        makeError("the operands do not fit a query of shape ",
+                  formatShape(input), " and ", op.heads, " heads");
+    if (input.size() != 3 || key.size() != 3 || value.size() != 3 ||
+        input[2] % op.heads != 0 || input[2] % key[2] != 0 ||
+        op.heads % (input[2] / key[2]) != 0 || !pastKey != !pastValue ||
+        !cos != !sin || (pastKey && pastKey->size() != 4))
+      return misfit;
+    const int64_t batch = input[0], queries = input[1],
+                  size = input[2] / op.heads, keyHeads = key[2] / size,
+                  valueSize = value[2] / keyHeads,
+                  past = pastKey ? (*pastKey)[2] : 0;
+    const Shape scores = {batch, op.heads, queries, past + queries};
+    if (key != Shape{batch, queries, keyHeads * size} ||
+        value != Shape{batch, queries, keyHeads * valueSize} ||
+        (pastKey && (*pastKey != Shape{batch, keyHeads, past, size} ||
+                     *pastValue != Shape{batch, keyHeads, past, valueSize})) ||
+        (cos && (size % 2 != 0 || *sin != *cos ||
+                 (*cos != Shape{1, queries, size} &&
+                  *cos != Shape{batch, queries, size}))) ||
+        (mask &&
+         (!broadcastsTo(*mask, scores) || mask->back() != scores.back())))
+      return misfit;
+    return Shape{batch, queries, op.heads * valueSize};
   }
 
   Result<Shape> operator()(const op::Recurrent &op) {
@@ -297,6 +346,8 @@ struct ShapeRule {
   }
 
   Result<Shape> operator()(const op::Gather &op) {
+    TUNE_TRY(checkBlocks(input, op.weightBits));
+    result.back() = countWeights(input.back(), op.weightBits);
     result.insert(result.erase(result.begin() + op.axis), operands[1]->begin(),
                   operands[1]->end());
     return result;

@@ -1,6 +1,8 @@
 //===- Traits.cpp - What passes ask of an op ------------------------------===//
 
 #include "Ops/Rules.h"
+#include "tune/Runtime/Blocks.h"
+#include "tune/Runtime/Geometry.h"
 #include "tune/Runtime/ShortFloat.h"
 
 namespace tune::rt {
@@ -9,12 +11,15 @@ bool supportsPrecision(const Op &op, Precision precision) {
   const OpInfo &info = op.info();
   if (infoOf(precision).isNarrow)
     return info.hasWeights();
+  if (infoOf(precision).blockBits > 0)
+    return op.is(OpKind::MatMul, OpKind::Gather);
   if (!infoOf(precision).isStatic())
     return infoOf(precision).scalesRows()
                ? info.scalesRows
                : info.integerResult != IntegerResult::Conversion;
   // Two i16 activations have a product that leaves no room for a 32-bit sum.
-  if (op.is(OpFamily::Products) && !op.is(OpKind::Recurrent))
+  if (op.is(OpFamily::Products) &&
+      info.integerResult != IntegerResult::Unsupported)
     return info.hasWeights() || !infoOf(precision).isWide();
   // Every range holds 0, but maybe no other value.
   if (const auto *pad = op.getIf<op::Pad>())
@@ -32,6 +37,9 @@ bool supportsPrecision(const Graph &graph, const Layer &layer,
   if (!supportsPrecision(layer.op, precision))
     return false;
   const PrecisionInfo &info = infoOf(precision);
+  if (info.blockBits > 0 && layer.op.weightBits() == 0 &&
+      graph.tensors[layer.inputs[0]].shape.back() % blockLength != 0)
+    return false;
   if (info.scalesRows() && layer.op.is(OpKind::Gather))
     return layer.op.axis() == 0 &&
            graph.tensors[layer.inputs[0]].shape.size() == 2;
@@ -94,6 +102,10 @@ bool mixesAxis(const Graph &graph, const Layer &layer, size_t operand,
       return operand < 2 && axis > 0;
     else if constexpr (kind == Attention)
       return operand < 3 ? isLast || (operand > 0 && axis == 1) : axis % 2 == 1;
+    else if constexpr (kind == CachedAttention)
+      return operand < 3    ? isLast || (operand > 0 && axis == 1)
+             : operand == 3 ? axis % 2 == 1
+                            : isLast || (operand < 6 && axis > 0);
     else if constexpr (kind == Reduce)
       return graph.tensors[layer.outputs[0]].shape[axis] == 1;
     else if constexpr (kind == CumSum || kind == Interpolate || kind == Scatter)
@@ -149,11 +161,12 @@ int64_t countMacs(const Graph &graph, const Layer &layer) {
   const Tensor &second = graph.tensors[layer.inputs[1]];
   const int64_t results = graph.tensors[layer.outputs[0]].size();
   if (layer.op.info().hasWeights())
-    return results * (second.size() / second.shape[0]);
+    return results *
+           countWeights(second.size() / second.shape[0], layer.op.weightBits());
   if (layer.op.is(OpKind::Recurrent))
     return first.size() * second.shape[1];
-  return layer.op.is(OpKind::Attention)
-             ? (first.size() + results) * second.shape[1]
+  return layer.op.is(OpKind::Attention, OpKind::CachedAttention)
+             ? (first.size() + results) * attentionOf(graph, layer).keys
              : results * first.shape.back();
 }
 

@@ -110,6 +110,8 @@ Result<ElementType> inferType(const Op &op, OperandTypes types, size_t result) {
       return makeError("the indices have type ", toString(*types[1]),
                        ", expected i32 or i64");
     return op.is(Scatter) ? allAlike({{types[0], types[2]}}) : *types[0];
+  case CachedAttention:
+    return allFloat(types);
   case Recurrent:
     return ifOfType(types[5], ElementType::I32, allFloat(types.first(5)));
   case NonZero:

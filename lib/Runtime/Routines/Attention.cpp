@@ -105,7 +105,7 @@ private:
         sizes.heads * sizes.valueSize, valueZeroPoint, scratch.values);
   }
 
-  /// The block's mask, in rows that end on whole vectors.
+  /// The block's mask, with a value for each key.
   void addMask(const Workspace &workspace, const Block &block, char *scratch,
                SoftmaxArgs &args) const {
     const auto *mask = workspace.tensor<float>(inputs[3]);
@@ -114,16 +114,12 @@ private:
     args.mask = mask + block.batch * maskStrides[0] +
                 block.head * maskStrides[1] + block.first * maskStrides[2];
     args.maskStride = maskStrides[2];
-    if (maskStrides[3] != 0 && scoreStride == sizes.keys)
+    if (maskStrides[3] != 0)
       return;
     auto *staged = reinterpret_cast<float *>(scratch);
-    for (int64_t row = 0; row < (maskStrides[2] ? block.count : 1); ++row) {
-      const float *from = args.mask + row * maskStrides[2];
-      if (maskStrides[3] == 0)
-        std::fill_n(staged + row * scoreStride, sizes.keys, *from);
-      else
-        std::copy_n(from, sizes.keys, staged + row * scoreStride);
-    }
+    for (int64_t row = 0; row < (maskStrides[2] ? block.count : 1); ++row)
+      std::fill_n(staged + row * scoreStride, sizes.keys,
+                  args.mask[row * maskStrides[2]]);
     args.mask = staged;
     args.maskStride = maskStrides[2] ? scoreStride : 0;
   }

@@ -137,7 +137,8 @@ bool bandedApplies(const Site &site) {
         hasRows ? !op.is(OpKind::MatMul)
                 : !op.is(OpKind::Conv) && !poolVariant.applies(site.only(i)))
       return false;
-  return intake < site.layers.size();
+  return intake < site.layers.size() &&
+         infoOf(precisionOfCall(site.layers)).blockBits == 0;
 }
 
 /// None where the tensors between the layers fit the cache anyway, or where a

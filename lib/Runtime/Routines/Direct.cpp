@@ -311,7 +311,8 @@ bool directApplies(const Site &site) {
 }
 
 bool scaledApplies(const Site &site) {
-  return site.layer().op.info().hasWeights() && site.precision().scalesRows();
+  return site.layer().op.info().hasWeights() && site.precision().scalesRows() &&
+         site.precision().blockBits == 0;
 }
 
 bool pairsApply(const Site &site) {

@@ -13,9 +13,15 @@ namespace tune::rt {
 namespace {
 
 const Variant &variantOfOne(const Site &site) {
-  return pairsVariant.isPromising(site) ? pairsVariant
-         : scaledVariant.applies(site)  ? scaledVariant
-                                        : directVariant;
+  return blocksVariant.applies(site)      ? blocksVariant
+         : pairsVariant.isPromising(site) ? pairsVariant
+         : scaledVariant.applies(site)    ? scaledVariant
+                                          : directVariant;
+}
+
+std::vector<Parameters> jointCandidates(const Site &site) {
+  const auto list = variantOfOne(site.only(0)).candidates;
+  return list ? list(site.only(0)) : std::vector<Parameters>(1);
 }
 
 class JointStep final : public ImageStep {
@@ -25,11 +31,11 @@ public:
     // The first one's defaults, since all must stage the input alike.
     Site first = site.only(0);
     Parameters shared = parameters;
-    shared.merge(variantOfOne(first).candidates(first).front());
-    bandRows = readParameter(shared, "rows", 1, 1, window.y.output);
+    shared.merge(jointCandidates(first).front());
     for (size_t i = 0; i < site.layers.size(); ++i) {
       const auto &step =
           members.emplace_back(site.packings[i]->bind(site.only(i), shared));
+      bandRows = step->work().bandRows;
       results.push_back(site.layers[i].outputs[0]);
       scratchBytes = std::max(scratchBytes, step->scratchBytes);
       panelCount = std::max(panelCount, step->panelCount);
@@ -65,10 +71,6 @@ bool jointApplies(const Site &site) {
       return false;
   }
   return true;
-}
-
-std::vector<Parameters> jointCandidates(const Site &site) {
-  return variantOfOne(site.only(0)).candidates(site.only(0));
 }
 
 } // namespace

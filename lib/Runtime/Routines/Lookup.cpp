@@ -3,6 +3,7 @@
 #include "Routines/Indices.h"
 #include "Routines/Requantize.h"
 #include "Routines/Variants.h"
+#include "tune/Runtime/Blocks.h"
 #include "tune/Runtime/Geometry.h"
 
 #include <cstring>
@@ -17,8 +18,11 @@ public:
         indices(site, view.size),
         taps(site.layer().op.is(OpKind::Interpolate) ? site.operand(1).shape[1]
                                                      : 0),
-        runBytes(view.inner * outputBytes), stage(outputStageOf(site)) {
-    if (site.precision().scalesRows())
+        runBytes(view.inner * outputBytes), stage(outputStageOf(site)),
+        bits(site.layer().op.weightBits()) {
+    if (bits != 0)
+      runBytes = countWeights(view.inner, bits) * outputBytes;
+    else if (site.precision().scalesRows())
       table = &site.tables->at(inputs[0]);
     else if (!taps && site.operand(1).isConstant())
       findSpans(site.operand(1));
@@ -41,6 +45,11 @@ public:
       if (taps)
         blend(workspace, reinterpret_cast<const float *>(from), position,
               reinterpret_cast<float *>(to));
+      else if (bits != 0)
+        widenBlocks(reinterpret_cast<const uint8_t *>(from) +
+                        indices.at(workspace, position) * view.inner,
+                    bits,
+                    {reinterpret_cast<float *>(to), runBytes / sizeof(float)});
       else if (table)
         dequantizeRow(from, indices.at(workspace, position), to);
       else
@@ -141,6 +150,8 @@ private:
   int64_t taps;
   int64_t runBytes;
   OutputStage stage;
+  /// 0, but for a table in blocks.
+  int64_t bits;
   /// Null, but for a table of i8 with f32 results.
   const Quantization *table = nullptr;
   std::vector<Span> spans;

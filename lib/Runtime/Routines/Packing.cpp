@@ -51,7 +51,7 @@ Format describeWeights(const Site &site, const DotKernels &dot, int64_t vectors,
 }
 
 int64_t Packing::arrayBytes() const {
-  return roundUp((channels + kernels->lanes) *
+  return roundUp((channels + 2 * kernels->lanes) *
                      elementSize(infoOf(precision).bias),
                  cacheLine);
 }
@@ -83,12 +83,14 @@ void Packing::pack(const Tensor &source, const Tensor &sourceBias, char *to) {
     std::ranges::copy(sourceBias.values<int64_t>(),
                       reinterpret_cast<double *>(to));
   else if (sourceBias.data)
-    std::memcpy(info.scalesRows() ? to + 2 * arrayBytes() : to,
+    std::memcpy(arrays() == 3 ? to + 2 * arrayBytes() : to,
                 sourceBias.data.get(), sourceBias.byteSize());
   auto *factors = reinterpret_cast<float *>(to + arrayBytes());
   uint32_t zeroPoint =
       info.isStatic() ? inputZeroPoint - dot->inputOffset : info.scalesRows();
-  for (int64_t i = 0; i < channels && precision != Precision::F32; ++i) {
+  for (int64_t i = 0;
+       i < channels && precision != Precision::F32 && info.blockBits == 0;
+       ++i) {
     factors[i] = static_cast<float>(inputStep * stepOf(source, i) / resultStep);
     if (zeroPoint != 0)
       reinterpret_cast<uint32_t *>(to)[i] -=

@@ -74,7 +74,10 @@ public:
   int64_t depth() const { return tapRows * tapColumns * groupInputs; }
   /// Where rows have scales, the bias is as in an Epilogue, and one in f32
   /// follows the multipliers.
-  int arrays() const { return 2 + infoOf(precision).scalesRows(); }
+  int arrays() const {
+    return 2 +
+           (infoOf(precision).scalesRows() && infoOf(precision).blockBits == 0);
+  }
   /// Of an array with a value for each channel.
   int64_t arrayBytes() const;
 

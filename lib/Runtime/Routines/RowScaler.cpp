@@ -22,6 +22,9 @@ RowScaler::RowScaler(const Site &site, const Packing &packing, int64_t bandRows)
   if (pixelBytes % (4 * cacheLine) == 0)
     pixelBytes += cacheLine;
 
+  const int bits = site.precision().blockBits;
+  if (bits > 0)
+    pixelBytes = length / ScaleRowsArgs::rowBlock * sizeof(RowBlock);
   // The transformed rows stay in the first-level cache.
   constexpr int64_t mostFloats = 4096;
   shape = {.length = length,
@@ -30,7 +33,9 @@ RowScaler::RowScaler(const Site &site, const Packing &packing, int64_t bandRows)
                std::clamp<int64_t>(mostFloats / padded, 2, kernels.lanes)),
            .outputStride = pixelBytes,
            .widens = dot.depth == 2,
-           .inputOffset = dot.inputOffset};
+           .inputOffset = bits > 0 ? kernels.fieldOffset - (1 << (bits - 1))
+                                   : dot.inputOffset,
+           .inBlocks = bits > 0};
   const int64_t arrayBytes =
       roundUp((mostPixels + kernels.lanes) * wordBytes, cacheLine);
   scalesOffset = roundUp(mostPixels * pixelBytes + readSlack, cacheLine);

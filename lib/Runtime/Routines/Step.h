@@ -12,6 +12,7 @@
 namespace tune::rt {
 
 class Packing;
+struct KvCache;
 
 /// The scales of the tables whose rows are dequantized as they are looked up.
 using TableScales = std::map<TensorId, Quantization>;
@@ -31,7 +32,9 @@ struct Site {
   }
   /// Null for an operand that is left out.
   const Tensor *optionalOperand(size_t index) const {
-    return layer().inputs[index] == noTensor ? nullptr : &operand(index);
+    return index >= layer().inputs.size() || layer().inputs[index] == noTensor
+               ? nullptr
+               : &operand(index);
   }
   const Tensor &result() const {
     return graph.tensors[layers.back().outputs.front()];
@@ -74,6 +77,9 @@ struct Workspace {
   std::atomic<bool> &metNan;
   /// How many runs the session has made before this one.
   uint64_t runs = 0;
+  /// Null, or what takes the place of an attention layer's earlier keys and
+  /// values.
+  const KvCache *cache = nullptr;
 
   /// Ends the run after this step. Only the caller's thread may do so: in
   /// Step::start(), or in a step of one tile.

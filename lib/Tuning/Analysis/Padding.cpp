@@ -82,7 +82,8 @@ private:
       align(i);
   }
 
-  void trace(const rt::OneOf<op::Attention, op::MatMul, op::TopK> auto &) {
+  void trace(const rt::OneOf<op::Attention, op::CachedAttention, op::MatMul,
+                             op::TopK> auto &) {
     align(0, rank - 1);
   }
 

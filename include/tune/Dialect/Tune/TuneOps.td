@@ -44,6 +44,7 @@ def Activation : Tune_Field<"activation", "Activation", ActivationKind, "", "{}"
   let syntax = "`activation` custom<Activation>($activation, $activation_args)";
 }
 
+defvar WeightBits = Int<"weight_bits", "0">;
 defvar Rescaling = [Reals<"output_factors">, Int<"rotation", "1">, Reals<"factors">,
                     Reals<"offsets">];
 
@@ -111,7 +112,7 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
 }
 
 def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
-    [Activation] # Rescaling, ["scalesRows"]> {
+    [Activation] # Rescaling # [WeightBits], ["scalesRows"]> {
   let summary = "Product with weights, plus bias, plus residual, then activation";
   let description = [{
     - The input is ... x K, the weights are N x K and the result is ... x N.
@@ -119,10 +120,12 @@ def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
     - The activation is one of `tune.unary`'s.
     - `output_factors`, if given, are N positive, normal values. Each channel is
       multiplied by its own after the activation, before it is rounded.
-    - At `cpu:qint8dyn` alone, each row of the input may first be multiplied by
+    - Where rows are scaled at run time, each row of the input may first be multiplied by
       K finite `factors` and added to K finite `offsets`. With those, a
       `rotation` of 2 to 32, a power of two that divides K, then multiplies each
       block of so many values by Sylvester's Hadamard matrix.
+    - With `weight_bits` of 4, 5, 6 or 8, K is a multiple of 32, and each row of
+      the weights is the u8 bytes of its [blocks](precisions.md#blocks).
   }];
 }
 
@@ -144,6 +147,26 @@ def Tune_AttentionOp : Tune_LayerOp<"attention", "Products", "Requantized",
     - The mask is f32 at every precision, and broadcasts to B x H x Q x S.
     - `scale` is finite.
     - A query whose scores are all -inf gives zeros.
+  }];
+}
+
+def Tune_CachedAttentionOp : Tune_LayerOp<"cached_attention", "Products", "Unsupported",
+    [Tune_Operand<"query", "Plain">, Tune_Operand<"key", "Plain">,
+     Tune_Operand<"value", "Plain">, Tune_Operand<"mask", "Plain", 1>,
+     Tune_Operand<"past_key", "Plain", 1>, Tune_Operand<"past_value", "Plain", 1>,
+     Tune_Operand<"cos", "Plain", 1>, Tune_Operand<"sin", "Plain", 1>],
+    [Int<"heads">, Real<"scale">]> {
+  let summary = "Grouped-query self-attention over earlier positions and new ones";
+  let description = [{
+    - With H `heads` and G key heads, which divide them, the query is B x Q x HD,
+      the key B x Q x GD, the value B x Q x GE and the result B x Q x HE. Each
+      key head serves H / G neighbouring heads.
+    - `past_key`, B x G x P x D, and `past_value`, B x G x P x E, come before the
+      new positions. Without both, P is 0.
+    - The mask broadcasts to B x H x Q x (P + Q) along its first three axes.
+    - `cos` and `sin` are both B x Q x D or 1 x Q x D. Each head x of the query
+      and of the new keys becomes x cos + (-x2, x1) sin, for its halves x1 and x2.
+    - The rest is as in `tune.attention`, in f32.
   }];
 }
 
@@ -383,13 +406,14 @@ def Tune_ConcatOp : Tune_LayerOp<"concat", "Movement", "Requantized", [Inputs], 
 }
 
 def Tune_GatherOp : Tune_LayerOp<"gather", "Movement", "SameAsInput",
-    [Input, Indices], [Axis], ["scalesRows"]> {
+    [Input, Indices], [Axis, WeightBits], ["scalesRows"]> {
   let summary = "Picks positions of an axis";
   let description = [{
     - The indices are i32 or i64, and their shape replaces `axis`.
     - A negative index counts from the end; one out of range fails the run.
     - At `cpu:qint8dyn` the input is a constant matrix of i8, with a scale for
       each row or one for all. `axis` is 0, and the result is f32.
+    - With `weight_bits`, that matrix is in blocks, as `tune.matmul`'s weights are.
   }];
 }
 

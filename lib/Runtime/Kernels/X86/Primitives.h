@@ -184,9 +184,9 @@ struct PairDot {
     __asm__ volatile("" : "+" TUNE_REGISTER(sums));
   }
 
-  TUNE_INLINE static void widen(Ints &sums, Shorts pairs) {
-    accumulate(
-        sums, TUNE_MM(madd_epi16)(bitCast<Raw>(pairs), TUNE_MM(set1_epi16)(1)));
+  TUNE_INLINE static void widen(Ints &sums, Shorts pairs, int16_t factor = 1) {
+    accumulate(sums, TUNE_MM(madd_epi16)(bitCast<Raw>(pairs),
+                                         TUNE_MM(set1_epi16)(factor)));
   }
 
   TUNE_INLINE static void add(Ints &sums, Ints input, Ints weights) {

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "tune/Runtime/Blocks.h"
+
 namespace tune::rt::reference {
 namespace {
 
@@ -112,7 +114,19 @@ Procedure make(const Site &site,
         source[axis] = indices.at(space, indexOf(place, indexShape));
         return source;
       });
-  if (site.precision().scalesRows())
+  if (const int64_t bits = site.layer().op.weightBits())
+    move = forEachElement(
+        site, [=, table = Reader(site, 0), width = countWeights(from[1], bits)](
+                  const Workspace &space, int64_t index) {
+          const WeightBlock block = WeightBlock::read(
+              space.tensor<uint8_t>(table.id) +
+                  indices.at(space, index / width) * from[1] +
+                  index % width / blockLength * WeightBlock::bytes(bits),
+              bits);
+          return static_cast<float>(block.steps[index % blockLength]) *
+                 widenBF16(block.scale);
+        });
+  else if (site.precision().scalesRows())
     move = forEachElement(site, [=, table = Reader(site, 0),
                                  &scales =
                                      site.tables->at(site.layer().inputs[0])](

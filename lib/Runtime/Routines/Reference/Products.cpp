@@ -7,6 +7,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include "tune/Runtime/Blocks.h"
+
 namespace tune::rt::reference {
 namespace {
 
@@ -65,7 +67,52 @@ Procedure dynamicMatmul(const Site &site) {
   return {run, 2 * depth * sizeof(int32_t)};
 }
 
+Procedure blockMatmul(const Site &site) {
+  Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
+  const int64_t channels = weights.shape[0], depth = input.shape.back(),
+                bits = site.precision().blockBits;
+  auto run = [=, write = Writer(site),
+              transform =
+                  site.layer().op.inputTransform()](const Workspace &space) {
+    const std::span values(reinterpret_cast<float *>(space.scratch(0)), depth);
+    float *scales = values.data() + depth;
+    for (int64_t row = 0; row < write.count / channels; ++row) {
+      std::copy_n(space.tensor<float>(input.id) + row * depth, depth,
+                  values.begin());
+      transform.apply(values);
+      for (int64_t at = 0; at < depth; at += blockLength) {
+        float top = 0;
+        for (float value : values.subspan(at, blockLength))
+          top = std::isnan(value) ? value : std::max(top, std::abs(value));
+        scales[at] = std::max(top / 127, FLT_MIN);
+        for (float &value : values.subspan(at, blockLength))
+          value = std::nearbyint(std::fmax(value / scales[at], -127.0F));
+      }
+      const auto *next = space.tensor<uint8_t>(weights.id);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        const int64_t index = row * channels + channel;
+        float total =
+            bias.isPresent() ? static_cast<float>(bias(space, channel)) : 0;
+        for (int64_t at = 0; at < depth;
+             at += blockLength, next += WeightBlock::bytes(bits)) {
+          const WeightBlock block = WeightBlock::read(next, bits);
+          float sum = 0;
+          for (int64_t i = 0; i < blockLength; ++i)
+            sum += values[at + i] * static_cast<float>(block.steps[i]);
+          total = std::fma(sum, widenBF16(block.scale) * scales[at], total);
+        }
+        if (residual.isPresent())
+          total += static_cast<float>(residual(space, index));
+        write(space, index, total);
+      }
+    }
+  };
+  return {run, 2 * depth * sizeof(float)};
+}
+
 Procedure make(const Site &site, const OneOf<op::Conv, op::MatMul> auto &) {
+  if (site.precision().blockBits > 0)
+    return blockMatmul(site);
   if (site.precision().scalesRows())
     return dynamicMatmul(site);
   Window window = weightedWindow(site.graph, site.layer());
@@ -194,9 +241,36 @@ void toWeights(std::span<float> scores, bool isFloat, int16_t *spare) {
   std::copy_n(spare, scores.size(), scores.begin());
 }
 
-Procedure make(const Site &site, const op::Attention &) {
+/// One operand of attention, as heads of positions.
+struct Heads {
+  /// With the rotary embedding, if there is one.
+  double operator()(const Workspace &space, int64_t item, int64_t head,
+                    int64_t position, int64_t i) const {
+    const int64_t earlier = past.isPresent() ? past.shape[2] : 0;
+    if (position < earlier)
+      return past(space, indexOf({item, head, position, i}, past.shape));
+    auto at = [&](const Reader &from, int64_t feature) {
+      return from(space,
+                  indexOf({item, position - earlier, feature}, from.shape));
+    };
+    const double value = at(own, head * size + i);
+    if (!cos.isPresent())
+      return value;
+    const double other = at(own, head * size + (i + size / 2) % size);
+    return value * at(cos, i) + (i < size / 2 ? -other : other) * at(sin, i);
+  }
+
+  int64_t size;
+  Reader own, past, cos, sin;
+};
+
+Procedure make(const Site &site,
+               const OneOf<op::Attention, op::CachedAttention> auto &) {
   Attention sizes = attentionOf(site.graph, site.layer());
-  Reader query(site, 0), key(site, 1), value(site, 2), mask(site, 3);
+  const Reader mask(site, 3), cos(site, 6), sin(site, 7), none(site, 8);
+  const Heads query = {sizes.keySize, {site, 0}, none, cos, sin},
+              key = {sizes.keySize, {site, 1}, {site, 4}, cos, sin},
+              value = {sizes.valueSize, {site, 2}, {site, 5}, none, none};
   auto scoreMultiplier = static_cast<float>(
       stepOf(site.operand(0)) * stepOf(site.operand(1)) * sizes.scale);
   float valueMultiplier = multiplierOf(site, 2);
@@ -211,14 +285,12 @@ Procedure make(const Site &site, const op::Attention &) {
       int64_t head = row % sizes.heads,
               position = row / sizes.heads % sizes.queries;
       int64_t batch = row / sizes.heads / sizes.queries;
-      auto keyRow = [&](int64_t s) {
-        return (batch * sizes.keys + s) * sizes.heads + head;
-      };
+      const int64_t keyHead = head / (sizes.heads / sizes.keyHeads);
       for (int64_t s = 0; s < sizes.keys; ++s) {
         double sum = 0;
         for (int64_t i = 0; i < sizes.keySize; ++i)
-          sum += query(space, row * sizes.keySize + i) *
-                 (key(space, keyRow(s) * sizes.keySize + i) + keyShift);
+          sum += query(space, batch, head, position, i) *
+                 (key(space, batch, keyHead, s, i) + keyShift);
         scores[s] = static_cast<float>(sum) * scoreMultiplier;
         if (mask.isPresent())
           scores[s] += static_cast<float>(
@@ -232,7 +304,7 @@ Procedure make(const Site &site, const op::Attention &) {
       for (int64_t i = 0; i < sizes.valueSize; ++i) {
         double sum = 0, total = 0;
         for (int64_t s = 0; s < sizes.keys && !seesNothing; ++s) {
-          sum += scores[s] * value(space, keyRow(s) * sizes.valueSize + i);
+          sum += scores[s] * value(space, batch, keyHead, s, i);
           total += scores[s];
         }
         write(

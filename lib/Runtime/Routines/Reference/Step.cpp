@@ -68,7 +68,8 @@ private:
 } // namespace
 
 Reader::Reader(const Site &site, size_t operand)
-    : id(site.layer().inputs[operand]) {
+    : id(site.optionalOperand(operand) ? site.layer().inputs[operand]
+                                       : noTensor) {
   if (const Tensor *tensor = site.optionalOperand(operand)) {
     shape = tensor->shape;
     type = tensor->type;

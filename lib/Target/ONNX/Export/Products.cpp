@@ -132,7 +132,10 @@ Placed translate(Exporter &e, const op::MatMul &) {
 }
 
 /// It has been unrolled.
-Placed translate(Exporter &, const op::Recurrent &) { __builtin_unreachable(); }
+Placed translate(Exporter &,
+                 const rt::OneOf<op::CachedAttention, op::Recurrent> auto &) {
+  __builtin_unreachable();
+}
 
 Placed translate(Exporter &e, const op::BatchMatMul &) {
   Permutation layout = plainLayout(e.result().shape.size());

@@ -1,0 +1,65 @@
+//===- KvCache.cpp - Keys and values, packed for their products -----------===//
+
+#include "Routines/KvCache.h"
+
+#include "Routines/Step.h"
+
+namespace tune::rt {
+
+KvLayout::KvLayout(const KernelTable &kernels, const Attention &sizes,
+                   int64_t positions)
+    : kernels(&kernels), keySize(sizes.keySize), valueSize(sizes.valueSize),
+      paddedValueSize(roundUp(valueSize, kernels.lanes)),
+      panelWidth(kernels.floats.gemmVectors / 2 * 2 * kernels.lanes),
+      capacity(roundUp(positions, panelWidth)) {}
+
+void KvLayout::storeKeys(float *head, int64_t first, int64_t count,
+                         const float *from, int64_t stride) const {
+  for (int64_t at = first, end = first + count, done = 1; at < end;
+       at += done, from += done * stride) {
+    float *to = head + keysAt(at - at % panelWidth) + at % panelWidth;
+    done = at % panelWidth == 0 && end - at >= panelWidth ? panelWidth : 1;
+    if (done > 1)
+      kernels->packLines({.from = reinterpret_cast<const char *>(from),
+                          .channels = panelWidth,
+                          .length = keySize,
+                          .stride = stride,
+                          .depth = 1,
+                          .to = reinterpret_cast<char *>(to)});
+    else
+      for (int64_t i = 0; i < keySize; ++i)
+        to[i * panelWidth] = from[i];
+  }
+}
+
+void KvLayout::storeValues(float *head, int64_t first, int64_t count,
+                           const float *from, int64_t stride) const {
+  for (int64_t feature = 0; feature < valueSize; feature += panelWidth)
+    kernels->copyLines({reinterpret_cast<const char *>(from + feature),
+                        reinterpret_cast<char *>(head + valuesAt(feature) +
+                                                 first * valueWidth(feature)),
+                        count,
+                        std::min(panelWidth, valueSize - feature) * wordBytes,
+                        stride * wordBytes, valueWidth(feature) * wordBytes});
+}
+
+Status KvCache::reserve(int64_t positions) {
+  if (block && positions <= layout.capacity)
+    return {};
+  KvCache larger = {sizes, {*layout.kernels, sizes, positions}, {}, length};
+  auto memory = allocateBlock(sizes.keyHeads * larger.layout.headFloats() *
+                              sizeof(float));
+  TUNE_TRY(memory);
+  larger.block = *memory;
+  for (int64_t i = 0; i < sizes.keyHeads && length > 0; ++i) {
+    std::copy_n(head(i), layout.keysAt(roundUp(length, layout.panelWidth)),
+                larger.head(i));
+    for (int64_t at = 0; at < sizes.valueSize; at += layout.panelWidth)
+      std::copy_n(head(i) + layout.valuesAt(at), length * layout.valueWidth(at),
+                  larger.head(i) + larger.layout.valuesAt(at));
+  }
+  *this = std::move(larger);
+  return {};
+}
+
+} // namespace tune::rt

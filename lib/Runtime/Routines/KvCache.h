@@ -1,0 +1,59 @@
+//===- KvCache.h - Keys and values, packed for their products ---*- C++ -*-===//
+
+#ifndef TUNE_LIB_RUNTIME_ROUTINES_KVCACHE_H
+#define TUNE_LIB_RUNTIME_ROUTINES_KVCACHE_H
+
+#include "Memory.h"
+#include "Routines/Kernels.h"
+#include "tune/Runtime/Geometry.h"
+
+namespace tune::rt {
+
+/// One head is panels of keys, each [feature][position], and then panels of the
+/// values' features, each [position][feature]. So both are weights for `gemm`,
+/// and a new position moves no other.
+class KvLayout {
+public:
+  KvLayout(const KernelTable &kernels, const Attention &sizes,
+           int64_t positions);
+
+  int64_t headFloats() const { return capacity * (keySize + paddedValueSize); }
+  /// Of the panel that starts at this position, or feature.
+  int64_t keysAt(int64_t position) const { return position * keySize; }
+  int64_t valuesAt(int64_t feature) const {
+    return capacity * (keySize + feature);
+  }
+  int64_t valueWidth(int64_t feature) const {
+    return std::min(panelWidth, paddedValueSize - feature);
+  }
+
+  /// Strides count elements from one position to the next.
+  void storeKeys(float *head, int64_t first, int64_t count, const float *from,
+                 int64_t stride) const;
+  void storeValues(float *head, int64_t first, int64_t count, const float *from,
+                   int64_t stride) const;
+
+  const KernelTable *kernels;
+  int64_t keySize, valueSize, paddedValueSize, panelWidth;
+  /// Whole panels.
+  int64_t capacity;
+};
+
+/// What one layer has attended to in earlier runs.
+struct KvCache {
+  /// Keeps the content.
+  Status reserve(int64_t positions);
+  float *head(int64_t index) const {
+    return reinterpret_cast<float *>(block.get()) + index * layout.headFloats();
+  }
+
+  Attention sizes;
+  KvLayout layout;
+  Block block;
+  /// Its owner moves it on after a run.
+  int64_t length = 0;
+};
+
+} // namespace tune::rt
+
+#endif // TUNE_LIB_RUNTIME_ROUTINES_KVCACHE_H
