@@ -1,9 +1,14 @@
 """Times several contenders in short interleaved rounds."""
 
+import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 MIN_RUNS = 5  # In each round, however slow the model.
 ROUND_SECONDS = 0.05
+
+Feed = TypeVar("Feed")
 
 
 def interleave(timers: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
@@ -18,3 +23,19 @@ def interleave(timers: Sequence[Callable[[], float]], rounds: int) -> list[list[
             results.append(timer())
         order.reverse()
     return times
+
+
+def lap(run: Callable[[Feed], object], feeds: Sequence[Feed]) -> float:
+    """Milliseconds for all of `feeds`."""
+    start = time.perf_counter()
+    for feed in feeds:
+        run(feed)
+    return 1000 * (time.perf_counter() - start)
+
+
+def race(
+    runs: Sequence[Callable[[Feed], object]], feeds: Sequence[Feed], rounds: int
+) -> list[list[float]]:
+    timers = [partial(lap, run, feeds) for run in runs]
+    interleave(timers, 1)
+    return interleave(timers, rounds)

@@ -16,7 +16,7 @@ import tune_mlir
 
 from . import cli, huggingface, samples
 from .int8.task import MASK, Sample
-from .latency import interleave
+from .latency import lap, race
 from .machine import cpu_name, memory_bytes
 from .photographs import SCALINGS, read_photographs
 from .speed.catalog import HEADS
@@ -43,22 +43,6 @@ class Results:
 
 def show(ratio: Estimate) -> str:
     return f"{ratio.value:.2f}x ({ratio.low:.2f} to {ratio.high:.2f})"
-
-
-def lap(run: Callable[[Sample], object], feeds: Sequence[Sample]) -> float:
-    """Milliseconds for all of `feeds`."""
-    start = time.perf_counter()
-    for feed in feeds:
-        run(feed)
-    return 1000 * (time.perf_counter() - start)
-
-
-def race(
-    runs: Sequence[Callable[[Sample], object]], feeds: Sequence[Sample], rounds: int
-) -> list[list[float]]:
-    timers = [partial(lap, run, feeds) for run in runs]
-    interleave(timers, 1)
-    return interleave(timers, rounds)
 
 
 def embed(run: Callable[[Sample], Any], feeds: Sequence[Sample]) -> Any:

@@ -9,6 +9,14 @@ FLOAT = "cpu"
 INT8 = "cpu:qint8"
 
 
+def reference_share(tools: Path, model: Path, samples: Path) -> float:
+    """The share of a run on the first sample that reference routines take."""
+    options = "--benchmark", "--layers", "--json", "--runs", 3, "--seconds", 0.3
+    calls = run_json(tools / "tune-run", model, "--input", samples, *options)["calls"]
+    slow = sum(call["median_ms"] for call in calls if call["routine"].endswith("/reference"))
+    return float(slow and slow / sum(call["median_ms"] for call in calls))
+
+
 class Tools:
     """A folder with tune and tune-run, and what they measure of this CPU."""
 
