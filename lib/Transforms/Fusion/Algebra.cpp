@@ -3,6 +3,7 @@
 #include "Algebra.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "tune/Dialect/Tune/RuntimeBridge.h"
 
 #include <cmath>
 
@@ -13,6 +14,40 @@ using namespace tune::fusion;
 /// No formula that we look for is deeper. The limit keeps long chains, and
 /// tensors that are squared again and again, from costing time and stack.
 static constexpr int maxDepth = 8;
+
+bool fusion::isSameOp(Operation *first, Operation *second) {
+  auto isPure = [](Operation *op) {
+    return isRewritable(op) && op->getDiscardableAttrDictionary().empty() &&
+           !cast<LayerOpInterface>(op).getOp().is(OpFamily::Dynamic);
+  };
+  auto attributesOf = [](Operation *op) {
+    return toAttributes(op->getContext(), cast<LayerOpInterface>(op).getOp());
+  };
+  return first->getName() == second->getName() &&
+         llvm::equal(first->getResultTypes(), second->getResultTypes()) &&
+         isPure(first) && isPure(second) &&
+         attributesOf(first) == attributesOf(second);
+}
+
+bool fusion::areSame(Value first, Value second) {
+  constexpr int mostSteps = 64;
+  SmallVector<std::pair<Value, Value>> pending = {{first, second}};
+  for (int steps = 0; !pending.empty();) {
+    const auto [one, other] = pending.pop_back_val();
+    if (one == other)
+      continue;
+    auto lhs = one ? one.getDefiningOp<LayerOpInterface>() : LayerOpInterface();
+    auto rhs =
+        other ? other.getDefiningOp<LayerOpInterface>() : LayerOpInterface();
+    if (!lhs || !rhs || ++steps > mostSteps || !isSameOp(lhs, rhs) ||
+        lhs->getNumOperands() != rhs->getNumOperands())
+      return false;
+    for (auto [a, b] :
+         llvm::zip(lhs.getLayerOperands(), rhs.getLayerOperands()))
+      pending.emplace_back(a, b);
+  }
+  return true;
+}
 
 BinaryOp fusion::getBinary(Value value, BinaryKind kind) {
   auto op = getUnrounded<BinaryOp>(value);

@@ -23,6 +23,12 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
   // because it would take the `+ 3` of a hard-sigmoid for a bias.
   enum Stage { AsImported, Layout, Formulas, Layers };
 
+  bool isDecoder() {
+    return getOperation()
+        ->walk([](CachedAttentionOp) { return WalkResult::interrupt(); })
+        .wasInterrupted();
+  }
+
   LogicalResult runStage(Stage stage) {
     RewritePatternSet patterns(&getContext());
     if (stage != AsImported)
@@ -34,9 +40,11 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
       fusion::addNormPatterns(patterns);
       fusion::addSoftmaxPatterns(patterns);
       fusion::addAttentionPatterns(patterns);
+      fusion::addCachePatterns(patterns);
+      fusion::addUnflattenPatterns(patterns);
     }
     if (stage == Layers) {
-      fusion::addFusionPatterns(patterns);
+      fusion::addFusionPatterns(patterns, isDecoder());
       fusion::addProjectionPatterns(patterns);
       fusion::addSourceClampPatterns(patterns);
     }
@@ -46,11 +54,24 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
             GreedyRewriteConfig::kNoLimit));
   }
 
+  bool shareMasks() {
+    bool changed = false;
+    getOperation()->walk([&](FunctionOpInterface function) {
+      for (Block &block : function.getFunctionBody())
+        changed |= fusion::shareMasks(block);
+    });
+    return changed;
+  }
+
   void runOnOperation() override {
     getOperation()->walk(
         [](FunctionOpInterface function) { flattenControlFlow(function); });
     for (Stage stage : {AsImported, Layout, Formulas, Layers})
       if (failed(runStage(stage)))
+        return signalPassFailure();
+    // A layer that has lost a reader may now be fused.
+    while (shareMasks())
+      if (failed(runStage(Layers)))
         return signalPassFailure();
   }
 };

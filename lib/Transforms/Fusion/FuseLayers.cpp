@@ -186,7 +186,11 @@ bool isResidualStream(BinaryOp sum) {
 }
 
 struct FuseResidual : LayerPattern<BinaryOp> {
-  using LayerPattern::LayerPattern;
+  FuseResidual(MLIRContext *context, bool isDecoder)
+      : LayerPattern(context), isDecoder(isDecoder) {}
+
+  /// A decoder's matmuls are quantized dynamically, and add in f32.
+  bool isDecoder;
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
@@ -206,8 +210,9 @@ struct FuseResidual : LayerPattern<BinaryOp> {
       if (!chosen || host->runsAfter(*chosen))
         chosen = host;
     }
-    return chosen && !isResidualStream(op) ? chosen->absorb(rewriter, op)
-                                           : failure();
+    return chosen && (isDecoder || !isResidualStream(op))
+               ? chosen->absorb(rewriter, op)
+               : failure();
   }
 };
 
@@ -223,7 +228,9 @@ struct FuseActivation : LayerPattern<UnaryOp> {
 
 } // namespace
 
-void fusion::addFusionPatterns(RewritePatternSet &patterns) {
-  patterns.add<FoldIntoWeights, FoldIntoNorm, FuseResidual, FuseActivation>(
-      patterns.getContext());
+void fusion::addFusionPatterns(RewritePatternSet &patterns, bool isDecoder) {
+  MLIRContext *context = patterns.getContext();
+  patterns.add<FoldIntoWeights, FoldIntoNorm>(context);
+  patterns.add<FuseResidual>(context, isDecoder);
+  patterns.add<FuseActivation>(context);
 }

@@ -23,8 +23,20 @@ void addSoftmaxPatterns(mlir::RewritePatternSet &patterns);
 /// Turns two products around a softmax into `attention`.
 void addAttentionPatterns(mlir::RewritePatternSet &patterns);
 
-/// Merges layers into the conv, matmul, norm or binary op before them.
-void addFusionPatterns(mlir::RewritePatternSet &patterns);
+/// Turns attention over a model's input and new positions into
+/// `cached_attention`.
+void addCachePatterns(mlir::RewritePatternSet &patterns);
+
+/// Merges equal layers among those that make the masks and rotary angles of
+/// `cached_attention`. False if there are none.
+bool shareMasks(mlir::Block &block);
+
+/// Lets a matmul keep leading axes that a model flattens for it.
+void addUnflattenPatterns(mlir::RewritePatternSet &patterns);
+
+/// Merges layers into the conv, matmul, norm or binary op before them. Only in
+/// a decoder does that take in the sums of a transformer's residual stream.
+void addFusionPatterns(mlir::RewritePatternSet &patterns, bool isDecoder);
 
 /// Splits a matmul whose slices are the operands of attention.
 void addProjectionPatterns(mlir::RewritePatternSet &patterns);

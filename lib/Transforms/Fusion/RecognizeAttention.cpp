@@ -161,9 +161,11 @@ struct CancelHeadMerge : LayerPattern<TransposeOp> {
       transposes += view->source.getDefiningOp<TransposeOp>() ? 1 : 0;
       view = view->stepBack(/*allowScale=*/false);
     }
-    auto attention =
-        view ? getUnrounded<AttentionOp>(view->source) : AttentionOp();
-    if (!attention || transposes < 2 || !view->canBuild())
+    auto attention = view ? getUnrounded<LayerOpInterface>(view->source)
+                          : LayerOpInterface();
+    if (!isa_and_present<AttentionOp, CachedAttentionOp>(
+            attention.getOperation()) ||
+        transposes < 2 || !view->canBuild())
       return failure();
     Replacement replacement(rewriter, op);
     return replacement.finish(view->build(replacement, getShape(op)),

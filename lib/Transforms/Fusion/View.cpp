@@ -228,6 +228,18 @@ std::optional<View> View::stepBack(bool allowScale) const {
   return before;
 }
 
+std::optional<View> View::stepInto(Value operand) const {
+  Movement movement{tune::getShape(source), {}};
+  const SizeList shape = tune::getShape(operand);
+  if (shape.size() != movement.shape.size())
+    return std::nullopt;
+  for (Run run : getBroadcastRuns(shape, movement.shape))
+    movement.strides.push_back(run.stride);
+  View inner = *this;
+  inner.source = operand;
+  return compose(inner, movement) ? std::optional(inner) : std::nullopt;
+}
+
 View View::trace(bool allowScale) const {
   View earliest = *this;
   for (auto view = stepBack(allowScale); view;
@@ -235,6 +247,13 @@ View View::trace(bool allowScale) const {
     if (view->canBuild())
       earliest = *view;
   return earliest;
+}
+
+View View::findSource(bool allowScale) const {
+  View view = *this;
+  while (std::optional<View> before = view.stepBack(allowScale))
+    view = *before;
+  return view;
 }
 
 bool View::canBuild() const { return planCut(*this).has_value(); }

@@ -47,8 +47,13 @@ struct View {
   /// The same elements as a view of what `source` is made from, if that is by
   /// moving data or, if allowed, by multiplying with a number.
   std::optional<View> stepBack(bool allowScale) const;
+  /// The elements at the same indices in `operand`, which has the rank of
+  /// `source` and broadcasts to it or holds all those indices.
+  std::optional<View> stepInto(mlir::Value operand) const;
   /// Steps back to the earliest source from which it can be built.
   View trace(bool allowScale) const;
+  /// Steps back as far as it goes.
+  View findSource(bool allowScale) const;
 
   bool canBuild() const;
   /// Builds the elements, without the scale, as a tensor of `shape`.
