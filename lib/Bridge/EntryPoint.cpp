@@ -8,7 +8,10 @@
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/States.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/OpenSizes.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
 #include "tune/Tuning/Evaluation/SampleSet.h"
 #include "tune/Tuning/Profiling/Sharing.h"
@@ -18,6 +21,32 @@ using namespace tune;
 
 static std::string namePort(DictionaryAttr port, StringRef kind, size_t index) {
   return annotation::portName.get(port).value_or(tune::concat(kind, index));
+}
+
+/// Drops the symbols that nothing sets or uses, as when a pass has removed a
+/// loop's unused result, and the conditions on those.
+static void dropUnusedSymbols(Operation *function, rt::Graph &graph) {
+  rt::SymbolSet used, unused;
+  for (const rt::Layer &layer : graph.layers)
+    used.merge(rt::listSymbols(graph, layer));
+  rt::Layer ports{.op = op::End()};
+  for (const rt::Port &port :
+       llvm::concat<rt::Port>(graph.inputs, graph.outputs))
+    ports.inputs.push_back(port.tensor);
+  used.merge(rt::listSymbols(graph, ports));
+  for (const auto &[symbol, size] : graph.sizes)
+    if (!used.contains(symbol))
+      unused.insert(symbol);
+  if (unused.empty())
+    return;
+  std::erase_if(graph.sizes, [&](const auto &entry) {
+    return unused.contains(entry.first);
+  });
+  std::erase_if(graph.conditions, [&](const auto &entry) {
+    return rt::mentionsAny(entry.first, unused);
+  });
+  annotation::symbols.set(function, graph.sizes);
+  annotation::conditions.set(function, graph.conditions);
 }
 
 Result<EntryPoint> EntryPoint::read(Operation *op) {
@@ -33,6 +62,7 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   graph.name = function.getName();
   graph.sizes = findSymbols(op);
   graph.conditions = annotation::conditions.of(op);
+  graph.states = getStates(op);
 
   // Constants are numbered and named by their first use, so that the graph does
   // not depend on where their ops stand.
@@ -97,7 +127,11 @@ Result<EntryPoint> EntryPoint::read(Operation *op) {
   }
 
   TUNE_TRY(rt::verify(graph));
-  TUNE_TRY(rt::verifyFormulas(graph));
+  if (!rt::verifyFormulas(graph)) {
+    dropUnusedSymbols(op, graph);
+    TUNE_TRY(rt::verifyFormulas(graph));
+  }
+  TUNE_TRY(rt::verifyStates(graph));
   return entry;
 }
 

@@ -4,6 +4,7 @@
 #include "tune/Conversion/Passes.h"
 #include "tune/Dialect/Kernel/KernelOps.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/States.h"
 #include "tune/Runtime/Routines.h"
 
 using namespace mlir;
@@ -33,6 +34,7 @@ public:
                                            entry.getTarget().threads, nullptr);
     copyAnnotations(function, lowered,
                     {annotation::symbols, annotation::conditions,
+                     annotation::states, annotation::initialStates,
                      annotation::fixedAxes, annotation::fixedInputs,
                      annotation::calibration, annotation::holdOut,
                      annotation::budget, annotation::search,

@@ -26,7 +26,7 @@ Status checkCircleUsage(const Arguments &arguments) {
   const std::vector<Option> shared = listOptionsOf("calibrate");
   for (const auto &[name, values] : arguments.options)
     if (name == "--dim" || name == "--output-tensor" ||
-        name == "--input-value" ||
+        name == "--input-value" || name == "--state" ||
         (name != "--depfile" &&
          std::ranges::count(shared, name, &Option::name) == 0))
       return makeError(name, " does not apply to a .circle output, which "

@@ -94,6 +94,8 @@ void printReport(const EntryReport &report) {
     for (const rt::Port &port : *ports)
       out() << "  " << kind << " " << port.name << ": "
             << describePort(graph.tensors[port.tensor]) << "\n";
+  for (const rt::State &state : graph.states)
+    out() << "  state  " << state.input << " = " << state.output << "\n";
   if (!graph.sizes.empty())
     out() << "  tuned at " << describeSymbols(graph.sizes) << "\n";
   for (const auto &[condition, origin] : graph.conditions)
@@ -143,6 +145,7 @@ void printJson(llvm::json::OStream &json, const EntryReport &report) {
   json.attribute("macs", report.macs);
   json.attribute("weight_bytes", report.weightBytes);
   json.attribute("arena_bytes", report.arenaBytes);
+  printStates(json, graph.states);
   json.attributeArray("conditions", [&] {
     for (const auto &[condition, origin] : graph.conditions)
       json.value(jsonText(condition));

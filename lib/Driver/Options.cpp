@@ -39,8 +39,9 @@ Status readModelFile(const Arguments &arguments, const CompileOptions &options,
                      ModelFile &model) {
   TUNE_TRY(addShapes(model.import, options.inputShapes, options.dims));
   TUNE_TRY(addCut(model.import, options.outputTensors, options.inputValues));
-  for (const char *name :
-       {"--input-shape", "--dim", "--output-tensor", "--input-value"})
+  TUNE_TRY(addStates(model.import, options.states));
+  for (const char *name : {"--input-shape", "--dim", "--output-tensor",
+                           "--input-value", "--state"})
     if (model.isIR() && arguments.has(name))
       return makeError(name, " does not apply to IR; give it when importing");
 

@@ -29,6 +29,18 @@ inline std::string describeSymbols(const rt::Symbols &symbols) {
   return text;
 }
 
+/// Adds `states`.
+inline void printStates(llvm::json::OStream &json,
+                        llvm::ArrayRef<rt::State> states) {
+  json.attributeArray("states", [&] {
+    for (const rt::State &state : states)
+      json.object([&] {
+        json.attribute("input", jsonText(state.input));
+        json.attribute("output", jsonText(state.output));
+      });
+  });
+}
+
 /// Adds `type` and `shape`, and `symbols`, `scale` and `zero_point` if it has
 /// them.
 inline void printTensor(llvm::json::OStream &json, const rt::Tensor &tensor) {

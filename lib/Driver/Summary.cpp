@@ -14,6 +14,7 @@
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/Source.h"
+#include "tune/Dialect/Tune/States.h"
 #include "tune/Driver/Console.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
@@ -152,6 +153,13 @@ void printPorts(const Facts &facts) {
     for (const rt::Tensor &port : *ports)
       if (data::isEncoded(port))
         row(kind) << port.name << ": " << describePort(port) << "\n";
+  if (const std::vector<rt::State> states = getStates(facts.op);
+      !states.empty()) {
+    row("state") << states[0].input << " = " << states[0].output;
+    if (states.size() > 1)
+      out() << ", and " << states.size() - 1 << " more";
+    out() << "\n";
+  }
   rt::Symbols open, read;
   for (const auto &symbol : findSymbols(facts.op)) {
     auto names = [&](const rt::Tensor &port) {
@@ -204,6 +212,7 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
           printTensor(json, port);
         });
     });
+  printStates(json, getStates(facts.op));
   json.attributeObject("fixed_axes", [&] {
     for (const auto &[symbol, reason] : annotation::fixedAxes.of(facts.op))
       json.attribute(symbol, jsonText(reason));

@@ -1,12 +1,13 @@
 //===- State.cpp - The inputs that a stream supplies ----------------------===//
 
 #include "tune/Runtime/State.h"
+#include "tune/Runtime/OpenSizes.h"
 
 #include <algorithm>
 
 namespace tune::rt {
 
-static InputRole roleByName(std::string_view name) {
+InputRole roleByName(std::string_view name) {
   if (name.starts_with("decoder_"))
     name.remove_prefix(name.find('_') + 1);
   return name == "input_ids"        ? InputRole::Tokens
@@ -36,11 +37,21 @@ std::optional<size_t> findGrowingAxis(const Graph &graph, const State &state) {
     return std::nullopt;
   const Tensor &before = graph.tensors[graph.inputs[*input].tensor],
                &after = graph.tensors[graph.outputs[*output].tensor];
-  // From the end, since the branches of a merged decoder may each have their
-  // own formula for the batch.
+  // Such as the batch, and the encoder's length in a decoder's cache of it.
+  auto isGiven = [&](std::string_view formula) {
+    return std::ranges::any_of(graph.inputs, [&](const Port &port) {
+      return std::ranges::count(graph.tensors[port.tensor].formulas, formula) >
+                 0 &&
+             std::ranges::count(graph.states, port.name, &State::input) == 0;
+    });
+  };
+  // Each output of a merged decoder's branches has symbols of its own.
+  const bool isMerged = findPort(graph.inputs, "use_cache_branch").has_value();
   for (size_t axis = before.shape.size(); axis-- > 0;)
-    if (const std::string_view own = formulaAt(before.formulas, axis);
-        !own.empty() && own != formulaAt(after.formulas, axis))
+    if (const std::string_view own = formulaAt(before.formulas, axis),
+        next = formulaAt(after.formulas, axis);
+        !own.empty() && own != next &&
+        (isMerged || !graph.sizes.contains(next)) && !isGiven(own))
       return axis;
   return std::nullopt;
 }
@@ -71,6 +82,56 @@ std::vector<InputRole> findInputRoles(const Graph &graph) {
                     : isDecoder ? roleByName(port.name)
                                 : InputRole::Given);
   return roles;
+}
+
+Status verifyState(const Graph &graph, const State &state) {
+  const auto input = findPort(graph.inputs, state.input),
+             output = findPort(graph.outputs, state.output);
+  if (!input || !output)
+    return makeError("state has the ", input ? "output '" : "input '",
+                     input ? state.output : state.input,
+                     "', but the model does not");
+  const Tensor &before = graph.tensors[graph.inputs[*input].tensor],
+               &after = graph.tensors[graph.outputs[*output].tensor];
+  auto refuse = [&](std::string_view theirs, std::string_view own) {
+    return makeError("output '", state.output, "' ", theirs,
+                     ", so it cannot be the next input '", state.input,
+                     "', which ", own);
+  };
+  if (before.type != after.type)
+    return refuse(concat("is ", toString(after.type)),
+                  concat("is ", toString(before.type)));
+  if (before.quantization != after.quantization)
+    return refuse("has one scale and zero point", "has others");
+  bool fits = before.shape.size() == after.shape.size();
+  for (size_t axis = 0; fits && axis < before.shape.size(); ++axis)
+    fits = before.shape[axis] == after.shape[axis] ||
+           !formulaAt(before.formulas, axis).empty() ||
+           graph.sizes.contains(formulaAt(after.formulas, axis));
+  if (!fits)
+    return refuse("has shape " + formatOpenShape(after),
+                  "has shape " + formatOpenShape(before));
+  if (!state.initial.empty() &&
+      (!before.formulas.empty() || std::ssize(state.initial) != before.size()))
+    return makeError("state '", state.input, "' has ", state.initial.size(),
+                     " initial values, but the shape ",
+                     formatOpenShape(before));
+  return {};
+}
+
+Status verifyStates(const Graph &graph) {
+  std::vector<bool> isTaken(graph.inputs.size() + graph.outputs.size());
+  for (const State &state : graph.states) {
+    TUNE_TRY(verifyState(graph, state));
+    const size_t input = *findPort(graph.inputs, state.input),
+                 output = graph.inputs.size() +
+                          *findPort(graph.outputs, state.output);
+    if (isTaken[input] || isTaken[output])
+      return makeError("two states have the port '",
+                       isTaken[input] ? state.input : state.output, "'");
+    isTaken[input] = isTaken[output] = true;
+  }
+  return {};
 }
 
 } // namespace tune::rt

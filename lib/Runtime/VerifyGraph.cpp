@@ -5,6 +5,7 @@
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/Routines.h"
+#include "tune/Runtime/State.h"
 #include "tune/Support/Limits.h"
 
 #include <cstdlib>
@@ -199,8 +200,11 @@ Status verify(const Model &model) {
     return makeError("the model is for ", model.threads,
                      " threads, expected 1 to ", maxThreads);
   for (const Graph &graph : model.entries) {
+    if (graph.outputs.empty())
+      return makeError("entry point '", graph.name, "' has no output");
     TUNE_TRY(verify(graph));
     TUNE_TRY(verifyFormulas(graph));
+    TUNE_TRY(verifyStates(graph));
   }
   return {};
 }

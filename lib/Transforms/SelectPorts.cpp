@@ -4,6 +4,7 @@
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/PortNotes.h"
+#include "tune/Runtime/State.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Tuning/Plan/Recipe.h"
 
@@ -20,6 +21,30 @@ tuning::PortTypes getFinalTypes(ArrayRef<PortNotes> ports) {
   for (const PortNotes &notes : ports)
     types[notes.port.name] = notes.finalType();
   return types;
+}
+
+/// Scales would be chosen for each side alone, so a state is not made integer.
+Status checkStates(const EntryPoint &entry) {
+  const rt::Graph &graph = entry.getGraph();
+  const std::vector<PortNotes> inputs = getInputNotes(entry),
+                               outputs = getOutputNotes(entry);
+  for (const rt::State &state : graph.states) {
+    const PortNotes &before = inputs[*rt::findPort(graph.inputs, state.input)],
+                    &after =
+                        outputs[*rt::findPort(graph.outputs, state.output)];
+    if (before.finalType() != after.finalType())
+      return makeError("state '", state.input, "' would be ",
+                       tuning::portTypeName(before.finalType()),
+                       ", and its output '", state.output, "' ",
+                       tuning::portTypeName(after.finalType()),
+                       "; give both the same type");
+    if (tuning::isQuantizedPortType(before.finalType()) &&
+        !tuning::restate(before.source, before.finalType()))
+      return makeError("state '", state.input, "' cannot become ",
+                       tuning::portTypeName(before.finalType()),
+                       ", expected float32, float16 or bfloat16");
+  }
+  return {};
 }
 
 /// Leaves alone what has no precision yet, and what the user made float.
@@ -122,6 +147,7 @@ struct SelectPortsPass
     if (recipe.empty()) {
       TUNE_TRY(note(entry, /*forInputs=*/true, nullptr));
       TUNE_TRY(note(entry, /*forInputs=*/false, nullptr));
+      TUNE_TRY(checkStates(entry));
       if (!entry.isQuantized())
         extendPrecisions(entry);
       return {};
@@ -130,7 +156,8 @@ struct SelectPortsPass
     auto found = tuning::findRecipeEntry(recipe, entry.getEntry());
     TUNE_TRY(found);
     TUNE_TRY(note(entry, /*forInputs=*/true, &found->inputTypes));
-    return note(entry, /*forInputs=*/false, &found->outputTypes);
+    TUNE_TRY(note(entry, /*forInputs=*/false, &found->outputTypes));
+    return checkStates(entry);
   }
 };
 

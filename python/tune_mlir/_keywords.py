@@ -19,6 +19,7 @@ REPEATED = {
     "dim",
     "output_tensor",
     "input_value",
+    "state",
 }
 SHAPES = {
     "input_shape",
@@ -39,6 +40,7 @@ MODES = {
 class CutOptions(TypedDict, total=False):
     output_tensor: Mapping[str, str] | Texts | None
     input_value: Mapping[str, Any] | Texts | None
+    state: Mapping[str, str] | Texts | None
 
 
 class ShapeOptions(CutOptions, total=False):
@@ -94,6 +96,7 @@ class CompileOptions(CalibrateOptions, LabelOptions, total=False):
     report: Path | bool | None
     threads: int | None
     min_sqnr: float | None
+    max_kl: float | None
     min_agreement: float | None
     max_accuracy_drop: float | None
     qerror_ratio: float | None

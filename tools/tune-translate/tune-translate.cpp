@@ -129,7 +129,8 @@ int main(int argc, char **argv) {
   };
   cl::list<std::string> shapes = declare("input-shape"), dims = declare("dim"),
                         ends = declare("output-tensor"),
-                        values = declare("input-value");
+                        values = declare("input-value"),
+                        states = declare("state");
   cl::HideUnrelatedOptions(category);
   cl::SetVersionPrinter([](llvm::raw_ostream &out) {
     out << "tune-translate " TUNE_VERSION "\n";
@@ -144,7 +145,7 @@ int main(int argc, char **argv) {
   if (input.empty())
     return fail(WrongUsage, "no model is given");
   if (toOnnx && (onnx || tflite || !shapes.empty() || !dims.empty() ||
-                 !ends.empty() || !values.empty()))
+                 !ends.empty() || !values.empty() || !states.empty()))
     return fail(WrongUsage, "--export-onnx takes no options for importing");
   reserveStandardStreams(/*printsResult=*/false);
   InputLog inputs;
@@ -164,6 +165,8 @@ int main(int argc, char **argv) {
     return fail(WrongUsage, status.error().message);
 
   if (Status status = addCut(options, ends, values); !status)
+    return fail(WrongUsage, status.error().message);
+  if (Status status = addStates(options, states); !status)
     return fail(WrongUsage, status.error().message);
 
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

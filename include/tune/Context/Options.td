@@ -149,6 +149,8 @@ def Opt_threads : Tune_Count<"threads", "Threads that the model runs on (default
 
 def Opt_minSqnr : Tune_Limit<"min-sqnr", "DB", ["-1000", "1000"],
     "Budget: least SQNR of each output, in dB (the default budget has 30)">;
+def Opt_maxKl : Tune_Limit<"max-kl", "NATS", ["0", "100"],
+    "Budget: most mean KL divergence of class scores from float (a decoder's default budget)">;
 def Opt_minAgreement : Tune_Limit<"min-agreement", "PERCENT", ["0", "100"],
     "Budget: least top-1 agreement with float, in percent">;
 def Opt_maxAccuracyDrop : Tune_Limit<"max-accuracy-drop", "POINTS", ["0", "100"],
@@ -204,6 +206,8 @@ let users = ["compile", "calibrate", "eval"], pythonClass = "CutOptions" in {
   let python = "Mapping[str, Any] | Texts" in
   def Opt_inputValues : Tune_List<"input-value", "NAME=VALUE",
       "Make this input a constant, as in rate=16000">;
+  def Opt_states : Tune_List<"state", "INPUT=OUTPUT",
+      "This output is the next run's input (found by itself for KV caches)">;
 }
 let rules = [needsTiming] in
 def Opt_cache : Tune_Path<"cache-dir", "DIR",

@@ -23,6 +23,9 @@ enum class InputRole : uint8_t {
   CacheFlag,
 };
 
+/// What a decoder's input of this name is for, unless it is state.
+InputRole roleByName(std::string_view name);
+
 /// The axis along which a state is longer after a run, as a KV cache is.
 std::optional<size_t> findGrowingAxis(const Graph &graph, const State &state);
 
@@ -39,6 +42,11 @@ std::optional<size_t> findPort(std::span<const Port> ports,
 
 /// Whether an output becomes an input of the next run.
 bool isStateOutput(const Graph &graph, size_t output);
+
+/// Checks that a state names ports, of which the output can be the input.
+Status verifyState(const Graph &graph, const State &state);
+/// The same for all states, which may not share a port.
+Status verifyStates(const Graph &graph);
 
 } // namespace tune::rt
 

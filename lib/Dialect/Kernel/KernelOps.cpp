@@ -7,6 +7,7 @@
 #include "mlir/IR/PatternMatch.h"
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/States.h"
 #include "tune/Runtime/Routines.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -257,7 +258,8 @@ rt::Graph EntryOp::toRuntimeGraph(DenseMap<Value, rt::TensorId> &ids) {
   rt::Graph graph = {.name = getSymName().str(),
                      .tunedFor = getTunedFor().str(),
                      .sizes = findSymbols(*this),
-                     .conditions = annotation::conditions.of(getOperation())};
+                     .conditions = annotation::conditions.of(getOperation()),
+                     .states = getStates(getOperation())};
   auto idOf = [&](Value buffer) {
     if (!ids.contains(buffer)) {
       auto constant = buffer.getDefiningOp<ConstantOp>();

@@ -6,6 +6,7 @@
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/States.h"
 #include "tune/Runtime/Routines.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -123,6 +124,8 @@ ArrayRef<Known> listKnown() {
       {foundSizes, OnOp, "a dictionary of dictionaries of sizes"},
       {conditions, OnOp, "a dictionary of strings"},
       {fixedAxes, OnOp, "a dictionary of strings"},
+      {states, OnOp, "a dictionary of strings"},
+      {initialStates, OnOp, "a dictionary of f32 arrays"},
       {weightBits, OnOp, "7 or 8",
        [](int64_t bits) { return bits == 7 || bits == 8; }},
       {fixedInputs, OnOp, "a list of strings"},
@@ -255,6 +258,30 @@ void annotation::dropRecords(Operation *root) {
          ++i)
       function.setResultAttrs(i, keepPlain(function.getResultAttrDict(i)));
   });
+}
+
+std::vector<rt::State> tune::getStates(Operation *entry) {
+  auto initial = annotation::initialStates.of(entry);
+  std::vector<rt::State> states;
+  for (const auto &[input, output] : annotation::states.of(entry))
+    states.push_back({input, output, std::move(initial[input])});
+  return states;
+}
+
+void tune::setStates(Operation *entry, ArrayRef<rt::State> states) {
+  std::map<std::string, std::string> outputs;
+  std::map<std::string, std::vector<float>> initial;
+  for (const rt::State &state : states) {
+    outputs[state.input] = state.output;
+    if (!state.initial.empty())
+      initial[state.input] = state.initial;
+  }
+  annotation::put(entry, annotation::states,
+                  outputs.empty() ? nullptr
+                                  : pack(entry->getContext(), outputs));
+  annotation::put(entry, annotation::initialStates,
+                  initial.empty() ? nullptr
+                                  : pack(entry->getContext(), initial));
 }
 
 LogicalResult TuneDialect::verifyOperationAttribute(Operation *op,

@@ -2,6 +2,7 @@
 
 #include "tune/Dialect/Tune/Annotations.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/States.h"
 #include "tune/Runtime/OpenSizes.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -180,4 +181,6 @@ void tune::fixSizes(Operation *op) {
       llvm::map_to_vector(function.getResultTypes(), fix)));
   op->removeDiscardableAttr(annotation::symbols);
   op->removeDiscardableAttr(annotation::conditions);
+  // At one set of sizes, a cache that grows can no longer be fed back.
+  setStates(op, {});
 }

@@ -74,6 +74,7 @@ public:
     TUNE_TRY(readAll(entry.calls(), graph.calls));
     TUNE_TRY(readAll(entry.inputs(), graph.inputs));
     TUNE_TRY(readAll(entry.outputs(), graph.outputs));
+    TUNE_TRY(readAll(entry.states(), graph.states));
     for (size_t i = 0; entry.sizes() && i < entry.sizes()->size(); ++i) {
       const schema::Parameter &symbol = *entry.sizes()->Get(i);
       graph.sizes[copy(symbol.name())] = symbol.value();
@@ -186,6 +187,11 @@ private:
 
   Status read(const flatbuffers::String &from, std::string &to) {
     to = copy(&from);
+    return {};
+  }
+
+  Status read(const schema::State &from, State &to) {
+    to = {copy(from.input()), copy(from.output()), copy(from.initial())};
     return {};
   }
 

@@ -101,6 +101,14 @@ private:
                                    builder.CreateString(condition.second));
   }
 
+  auto build(const State &state) {
+    auto input = builder.CreateString(state.input);
+    auto output = builder.CreateString(state.output);
+    return schema::CreateState(
+        builder, input, output,
+        state.initial.empty() ? 0 : builder.CreateVector(state.initial));
+  }
+
   auto build(const Port &port) {
     return schema::CreatePort(builder, builder.CreateString(port.name),
                               port.tensor);
@@ -152,8 +160,9 @@ flatbuffers::Offset<schema::Entry> Writer::build(const Graph &graph) {
   auto tunedFor = builder.CreateString(graph.tunedFor);
   auto sizes = graph.sizes.empty() ? 0 : list(graph.sizes);
   auto conditions = graph.conditions.empty() ? 0 : list(graph.conditions);
+  auto states = graph.states.empty() ? 0 : list(graph.states);
   return schema::CreateEntry(builder, name, tensors, layers, calls, inputs,
-                             outputs, tunedFor, sizes, conditions);
+                             outputs, tunedFor, sizes, conditions, states);
 }
 
 } // namespace

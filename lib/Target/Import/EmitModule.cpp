@@ -9,6 +9,9 @@
 #include "tune/Dialect/Tune/Rewriting.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/Source.h"
+#include "tune/Dialect/Tune/States.h"
+#include "tune/Runtime/State.h"
+#include "tune/Target/Import/States.h"
 
 using namespace mlir;
 using namespace tune;
@@ -60,6 +63,7 @@ static void emitFunction(OpBuilder &builder, importer::ImportedGraph imported) {
     annotation::symbols.set(function, graph.sizes);
   if (!graph.conditions.empty())
     annotation::conditions.set(function, graph.conditions);
+  setStates(function, graph.states);
   if (!imported.fixedAxes.empty())
     annotation::fixedAxes.set(function, imported.fixedAxes);
 
@@ -143,6 +147,28 @@ OwningOpRef<ModuleOp> importer::emitModule(MLIRContext *context,
   return module;
 }
 
+/// The names of the inputs suggest a decoder, and the graph has the last word.
+static Result<importer::ImportedGraph>
+readWithStates(const std::string &path, importer::ShapeRequest &request,
+               const ImportOptions &options,
+               const importer::ModelImport &import) {
+  auto read = [&]() -> Result<importer::ImportedGraph> {
+    TUNE_ASSIGN(imported,
+                readWithOpenAxes(path, request, options.keepsAxesOpen, import));
+    if (Status status = addStates(imported, options.states); !status) {
+      request.findings.isDecoder = false;
+      return makeError(path, ": ", status.error().message);
+    }
+    return std::move(imported);
+  };
+  request.decoderStates = options.keepsAxesOpen ? &options.states : nullptr;
+  if (auto imported = read(); !request.findings.isDecoder ||
+                              (imported && rt::findLogits(imported->graph)))
+    return imported;
+  request.decoderStates = nullptr;
+  return read();
+}
+
 OwningOpRef<ModuleOp> importer::emitEntries(MLIRContext *context,
                                             const std::string &path,
                                             const ImportOptions &options,
@@ -152,7 +178,7 @@ OwningOpRef<ModuleOp> importer::emitEntries(MLIRContext *context,
     ShapeRequest request{options.inputShapes, options.tunedShapes,
                          options.sampleShapes, sizes};
     Result<ImportedGraph> imported =
-        readWithOpenAxes(path, request, options.keepsAxesOpen, import);
+        readWithStates(path, request, options, import);
     for (const auto &[name, size] : request.findings.sampled)
       if (imported && options.keepsAxesOpen &&
           !imported->fixedAxes.contains(name) && size > dims[name].back())

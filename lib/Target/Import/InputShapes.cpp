@@ -4,8 +4,10 @@
 
 #include "tune/Target/Import/Value.h"
 
+#include "tune/Runtime/State.h"
 #include "tune/Support/Limits.h"
 #include "tune/Support/Suggest.h"
+#include "tune/Target/Import/States.h"
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -171,6 +173,21 @@ void shareSymbols(std::vector<DeclaredInput> &inputs) {
         dimension = known[dimension.symbol];
 }
 
+/// See ShapeRequest::Findings::tied.
+std::set<std::string> findTied(const std::vector<DeclaredInput> &inputs) {
+  std::set<std::string> larger, tied;
+  for (const DeclaredInput &input : inputs)
+    for (const Dimension &dimension : *input.dimensions)
+      if (dimension.size > 1 && dimension.staysOpen &&
+          !isPlaceholder(dimension.symbol))
+        larger.insert(dimension.symbol);
+  for (const DeclaredInput &input : inputs)
+    if (const Dimensions &own = *input.dimensions;
+        !own.empty() && own[0].size == 1 && larger.contains(own[0].symbol))
+      tied.insert(input.name);
+  return tied;
+}
+
 /// Gives sizes to the axes that have none, and lists those.
 std::set<const Dimension *> guessSizes(std::vector<DeclaredInput> &inputs,
                                        size_t guess) {
@@ -182,8 +199,12 @@ std::set<const Dimension *> guessSizes(std::vector<DeclaredInput> &inputs,
     for (Dimension &dimension : *input.dimensions) {
       if (isOpen(dimension)) {
         guessed.insert(&dimension);
-        dimension.size =
-            (input.dimensions->size() > 3 ? ofImages : ofSequences)[guess];
+        // Many images, which a model that mixes them is given, would be slow to
+        // tune.
+        dimension.size = input.dimensions->size() <= 3 ? ofSequences[guess]
+                         : &dimension == input.dimensions->data() && guess == 0
+                             ? 2
+                             : ofImages[guess];
       }
       if (!isPlaceholder(dimension.symbol))
         dimension.size =
@@ -197,6 +218,62 @@ std::set<const Dimension *> guessSizes(std::vector<DeclaredInput> &inputs,
       if (auto sum = rt::evaluate(dimension.symbol, sizes);
           sum > 0 && guessed.contains(&dimension))
         dimension.size = *sum;
+  return guessed;
+}
+
+/// Empty unless the inputs are a decoder's: tokens, and a cache whose length is
+/// open.
+std::vector<rt::InputRole>
+findDecoderRoles(const std::vector<DeclaredInput> &inputs,
+                 const std::vector<rt::State> &states) {
+  using enum rt::InputRole;
+  std::vector<rt::InputRole> roles;
+  bool hasTokens = false, hasCache = false;
+  for (const auto &[name, dimensions] : inputs) {
+    if (!dimensions)
+      return {};
+    const bool isState =
+        std::ranges::count(states, name, &rt::State::input) > 0 ||
+        !listNextCacheNames(name).empty();
+    roles.push_back(isState ? State : rt::roleByName(name));
+    hasTokens |= roles.back() == Tokens && dimensions->size() == 2;
+    hasCache |=
+        isState && std::ranges::any_of(*dimensions, &Dimension::staysOpen);
+  }
+  return hasTokens && hasCache ? roles : std::vector<rt::InputRole>();
+}
+
+/// One new token. A model too short for the usual past gets a lesser one, and
+/// these guesses are listed.
+std::set<const Dimension *>
+sizeForGeneration(std::vector<DeclaredInput> &inputs,
+                  const std::vector<rt::InputRole> &roles, size_t guess) {
+  using enum rt::InputRole;
+  constexpr int64_t pasts[guessCount] = {128, 30, 6, 2, 1};
+  auto forEachOpen = [&](std::initializer_list<rt::InputRole> wanted,
+                         const auto &visit) {
+    for (auto [input, role] : llvm::zip(inputs, roles))
+      for (Dimension &dimension : *input.dimensions)
+        if (isOpen(dimension) && llvm::is_contained(wanted, role))
+          visit(dimension);
+  };
+  const int64_t count = std::max<int64_t>(
+      inputs[llvm::find(roles, Tokens) - roles.begin()].dimensions->back().size,
+      1);
+  forEachOpen({Tokens, Positions}, [&](Dimension &own) { own.size = count; });
+  shareSymbols(inputs);
+  std::set<const Dimension *> guessed;
+  forEachOpen({Given, State, CacheFlag}, [&](Dimension &own) {
+    own.size = pasts[guess];
+    guessed.insert(&own);
+  });
+  int64_t past = 0;
+  for (auto [input, role] : llvm::zip(inputs, roles))
+    for (const Dimension &dimension : *input.dimensions)
+      if (role == State && dimension.staysOpen &&
+          !llvm::StringRef(input.name).contains("encoder"))
+        past = std::max(past, dimension.size);
+  forEachOpen({Mask}, [&](Dimension &own) { own.size = past + count; });
   return guessed;
 }
 
@@ -249,6 +326,11 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
           dimension.staysOpen &= !formula.empty();
     }
 
+  const std::vector<rt::InputRole> roles =
+      request.decoderStates ? findDecoderRoles(inputs, *request.decoderStates)
+                            : std::vector<rt::InputRole>();
+  const bool isDecoder = request.findings.isDecoder = !roles.empty();
+
   std::vector<OpenInput> open = describeOpen(inputs);
   for (OpenInput &input : open)
     input.hasBatchAxis = !request.lengths.contains(input.name);
@@ -262,15 +344,18 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
     auto array = inputs.size() == 1 && arrays.size() == 1
                      ? arrays.begin()
                      : arrays.find(input.name);
-    if (array != arrays.end())
+    if (array != arrays.end() &&
+        (!isDecoder || roles[&input - inputs.data()] == rt::InputRole::Given))
       TUNE_TRY(applySamples(input, array->second));
   }
 
+  request.findings.tied = findTied(inputs);
   for (const auto &[symbol, size] : request.dims)
     TUNE_TRY(applyDim(inputs, symbol, size, request.findings.sampled[symbol]));
   shareSymbols(inputs);
   for (DeclaredInput &input : inputs)
     if (!input.dimensions->empty() && isOpen(input.dimensions->front()) &&
+        (!isDecoder || input.dimensions->size() > 1) &&
         (!arrays.empty() || !request.lengths.contains(input.name)))
       input.dimensions->front().size = 1;
   shareSymbols(inputs);
@@ -282,9 +367,11 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
                        format(*input.dimensions),
                        "; fix it with --input-shape NAME=SIZExSIZE...");
   // Samples that tell no sizes must be read at those that the user means.
-  if (lack && (!request.opensAxes || request.samples))
+  if (lack && !isDecoder && (!request.opensAxes || request.samples))
     return *lack;
-  const std::set<const Dimension *> guessed = guessSizes(inputs, request.guess);
+  const std::set<const Dimension *> guessed =
+      isDecoder ? sizeForGeneration(inputs, roles, request.guess)
+                : guessSizes(inputs, request.guess);
 
   std::map<std::string, Dimension> declared;
   std::map<const Dimension *, std::string> symbols;
@@ -313,6 +400,21 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
                               ? request.tracer->get(symbols[&dimension])
                               : Dim(dimension.size));
   return shapes;
+}
+
+void shareSizes(const DeclaredInput &fixed, const Value &value,
+                std::vector<DeclaredInput> &inputs) {
+  for (auto [given, size] :
+       llvm::zip(fixed.dimensions.value_or(Dimensions()), value.shape)) {
+    if (size == 1 || !isOpen(given) || given.symbol.empty() ||
+        isPlaceholder(given.symbol))
+      continue;
+    for (DeclaredInput &input : inputs)
+      if (input.dimensions)
+        for (Dimension &dimension : *input.dimensions)
+          if (isOpen(dimension) && dimension.symbol == given.symbol)
+            dimension = {size};
+  }
 }
 
 std::vector<std::string> nameAxes(const DeclaredInput &input) {

@@ -93,6 +93,8 @@ Result<ImportedGraph> readGuessing(const std::string &path,
   if (SizeTracer tracer; !keepsOpen)
     return readUntilSettled(request, tracer, read);
   std::string cause;
+  // One that has left a branch out, which another guess may keep.
+  std::optional<ImportedGraph> partial;
   for (request.guess = 0; request.guess < guessCount; ++request.guess) {
     SizeTracer tracer;
     Result<ImportedGraph> imported = readUntilSettled(request, tracer, read);
@@ -101,9 +103,12 @@ Result<ImportedGraph> readGuessing(const std::string &path,
         std::ranges::find_if(guessed, [&](const std::string &symbol) {
           return tracer.fixed.contains(symbol);
         });
-    // A branch that is left out may take another size.
-    if (imported && !guessed.empty() && !imported->warnings.empty())
-      imported = makeError(imported->warnings.front());
+    if (imported && !guessed.empty() && !imported->warnings.empty()) {
+      const Error reason = makeError(path, ": ", imported->warnings.front());
+      if (!partial && fixed == guessed.end())
+        partial = std::move(*imported);
+      imported = reason;
+    }
     if (guessed.empty() || (imported && fixed == guessed.end()))
       return imported;
     if (imported) {
@@ -116,6 +121,8 @@ Result<ImportedGraph> readGuessing(const std::string &path,
       cause = "at a guessed size: " +
               imported.error().message.substr(path.size() + 2);
   }
+  if (partial)
+    return std::move(*partial);
   return makeError(path, ": ", request.findings.lack->message, " (", cause,
                    ")");
 }
@@ -126,7 +133,14 @@ Result<ImportedGraph> readWithOpenAxes(const std::string &path,
                                        ShapeRequest &request, bool keepsOpen,
                                        const ModelImport &read) {
   Result<ImportedGraph> imported = readGuessing(path, request, keepsOpen, read);
-  TUNE_TRY(imported);
+  if (!imported && !request.findings.tied.empty()) {
+    request.lengths = request.findings.tied;
+    if (auto uncut = readGuessing(path, request, keepsOpen, read))
+      imported = std::move(uncut);
+  }
+  if (!imported || request.findings.isDecoder)
+    return imported;
+
   // At size 1, a sequence looks like a batch. So the model is imported once
   // more, at size 2, to see whether a layer mixes the two. A model that cannot
   // take 2 has no length there either.
@@ -134,7 +148,7 @@ Result<ImportedGraph> readWithOpenAxes(const std::string &path,
   if (ShapeRequest fixed = {.given = guesses.doubled, .dims = request.dims};
       !guesses.inputs.empty() && request.tuned.empty())
     if (Result<ImportedGraph> doubled = readGuessing(path, fixed, false, read))
-      request.lengths = findLengths(*doubled, guesses.inputs);
+      request.lengths.merge(findLengths(*doubled, guesses.inputs));
   if (request.lengths.empty())
     return imported;
   imported = readGuessing(path, request, keepsOpen, read);

@@ -46,3 +46,18 @@ Status tune::addCut(ImportOptions &options, ArrayRef<std::string> outputs,
   }
   return {};
 }
+
+Status tune::addStates(ImportOptions &options, ArrayRef<std::string> states) {
+  for (StringRef argument : states) {
+    auto [input, output] = argument.split('=');
+    if (input.empty() || output.empty())
+      return makeError("--state is '", argument,
+                       "', expected an input and an output, such as h=next_h");
+    for (const rt::State &other : options.states)
+      if (other.input == input || other.output == output)
+        return makeError("--state names '",
+                         other.input == input ? input : output, "' twice");
+    options.states.push_back({input.str(), output.str()});
+  }
+  return {};
+}

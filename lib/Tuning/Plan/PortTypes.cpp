@@ -193,8 +193,10 @@ Result<PortTypes> matchPortRequests(std::span<const PortRequest> requests,
 
   bool isNamed = !requests.empty() && !requests.front().port.empty();
   if (!isNamed && requests.size() == 1 && ports.size() != 1) {
+    const auto side = kind == "input" ? &rt::State::input : &rt::State::output;
     for (const rt::Port &port : ports)
-      if (graph.tensors[port.tensor].type == ElementType::F32)
+      if (graph.tensors[port.tensor].type == ElementType::F32 &&
+          std::ranges::count(graph.states, port.name, side) == 0)
         TUNE_TRY(assign(port, requests.front().type));
     if (types.empty())
       return makeError("no ", kind, " holds real values, so none can become ",

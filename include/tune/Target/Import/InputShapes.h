@@ -3,6 +3,7 @@
 #ifndef TUNE_TARGET_IMPORT_INPUTSHAPES_H
 #define TUNE_TARGET_IMPORT_INPUTSHAPES_H
 
+#include "tune/Runtime/Graph.h"
 #include "tune/Target/Import/Dims.h"
 #include "tune/Target/Import/SampleShapes.h"
 #include "tune/Target/Import/SizeTracer.h"
@@ -32,6 +33,11 @@ struct DeclaredInput {
 Result<Value> makeInputValue(const DeclaredInput &input, rt::ElementType type,
                              std::string_view text);
 
+/// Gives the open axes of `inputs` the sizes that such a constant of several
+/// elements has along the same symbols.
+void shareSizes(const DeclaredInput &fixed, const Value &value,
+                std::vector<DeclaredInput> &inputs);
+
 /// What one attempt to import a model is told, and what it finds of the sizes.
 struct ShapeRequest {
   ShapeMap given;
@@ -45,6 +51,9 @@ struct ShapeRequest {
   std::set<std::string> lengths;
   /// Which size to try for an axis that nothing gives one.
   size_t guess = 0;
+  /// Unless null, inputs that look like a decoder's, with this state and that
+  /// of the usual names, get the sizes of generation.
+  const std::vector<rt::State> *decoderStates = nullptr;
 
   struct Findings {
     /// The symbols that were guessed, and the error to give if that is no good.
@@ -52,6 +61,10 @@ struct ShapeRequest {
     std::optional<Error> lack;
     /// For each of `dims`, the size that the samples have.
     DimSizes sampled;
+    /// The inputs that were taken for batches of 1, though the samples give the
+    /// symbol of their first axis another size on a later axis.
+    std::set<std::string> tied;
+    bool isDecoder = false;
   };
   mutable Findings findings;
 };

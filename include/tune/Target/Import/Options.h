@@ -5,6 +5,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
+#include "tune/Runtime/Graph.h"
 #include "tune/Target/Import/Cut.h"
 #include "tune/Target/Import/Dims.h"
 #include "tune/Target/Import/SampleShapes.h"
@@ -31,6 +32,8 @@ struct ImportOptions {
   /// external weights.
   std::optional<std::string_view> bytes;
   Cut cut;
+  /// From `--state`.
+  std::vector<rt::State> states;
 };
 
 /// Adds the values of `--input-shape` and `--dim`.
@@ -41,6 +44,8 @@ Status addShapes(ImportOptions &options,
 /// Adds those of `--output-tensor` and `--input-value`.
 Status addCut(ImportOptions &options, llvm::ArrayRef<std::string> outputs,
               llvm::ArrayRef<std::string> values);
+/// Adds those of `--state`.
+Status addStates(ImportOptions &options, llvm::ArrayRef<std::string> states);
 
 } // namespace tune
 
