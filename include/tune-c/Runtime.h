@@ -22,6 +22,8 @@ typedef struct tune_load_options tune_load_options;
 typedef struct tune_program tune_program;
 typedef struct tune_port tune_port;
 typedef struct tune_session tune_session;
+typedef struct tune_stream tune_stream;
+typedef struct tune_sampler tune_sampler;
 
 typedef enum tune_element_type {
   /// What a null port has.
@@ -100,6 +102,13 @@ const tune_port *tune_program_get_input(const tune_program *program,
 const tune_port *tune_program_get_output(const tune_program *program,
                                          size_t entry, size_t index);
 
+/// The outputs that are the next run's inputs. These give the names of a pair.
+size_t tune_program_get_state_count(const tune_program *program);
+const char *tune_program_get_state_input(const tune_program *program,
+                                         size_t index);
+const char *tune_program_get_state_output(const tune_program *program,
+                                          size_t index);
+
 const char *tune_port_get_name(const tune_port *port);
 tune_element_type tune_port_get_type(const tune_port *port);
 tune_shape tune_port_get_shape(const tune_port *port);
@@ -157,6 +166,52 @@ tune_error *tune_session_set_cancel_callback(tune_session *session,
                                              int32_t (*cancels)(void *user),
                                              void *user);
 void tune_session_free(tune_session *session);
+
+// Streams. A stream is a session that holds the model's state, and owns the
+// buffers of its ports. A call that fails leaves the state as it was. What a
+// call points to lasts until the next that changes the stream.
+
+tune_error *tune_stream_create(const tune_program *program,
+                               tune_stream **stream);
+/// Copies an input, which keeps its value until it is set again. A state goes
+/// on from the value. A decoder's tokens, mask, positions and cache flag serve
+/// one run, and all but the tokens are derived unless they are set.
+tune_error *tune_stream_set_input(tune_stream *stream, const char *name,
+                                  tune_shape shape, tune_input input);
+/// It allocates nothing at the sizes of the run before.
+tune_error *tune_stream_run(tune_stream *stream);
+/// An output of the last run that is no state. `port`, which may be null, gets
+/// its shape.
+tune_error *tune_stream_get_output(tune_stream *stream, const char *name,
+                                   const tune_port **port, const void **data);
+/// The same for an input that has a value, such as a state after a run.
+tune_error *tune_stream_get_input(tune_stream *stream, const char *name,
+                                  const tune_port **port, const void **data);
+/// Appends tokens to a decoder's sequence, and gives the logits of the last.
+tune_error *tune_stream_feed(tune_stream *stream, const int64_t *tokens,
+                             size_t count, const float **logits,
+                             size_t *logitCount);
+/// The number of tokens that a decoder has taken.
+int64_t tune_stream_get_length(const tune_stream *stream);
+/// Starts a new sequence: forgets the state and all inputs.
+void tune_stream_reset(tune_stream *stream);
+/// As for a session.
+tune_error *tune_stream_set_cancel_callback(tune_stream *stream,
+                                            int32_t (*cancels)(void *user),
+                                            void *user);
+void tune_stream_free(tune_stream *stream);
+
+// Sampling
+
+/// Logits are divided by `temperature`; 0 picks the greatest. Then the `topK`
+/// likeliest tokens are kept, or all for 0, and of those the fewest that have a
+/// share `topP` of their probability. A seed gives the same draws each time.
+tune_error *tune_sampler_create(double temperature, int64_t topK, double topP,
+                                uint64_t seed, tune_sampler **sampler);
+/// Only the first call for a vocabulary allocates.
+tune_error *tune_sampler_pick(tune_sampler *sampler, const float *logits,
+                              size_t count, int64_t *token);
+void tune_sampler_free(tune_sampler *sampler);
 
 #ifdef __cplusplus
 }

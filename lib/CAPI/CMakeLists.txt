@@ -25,7 +25,7 @@ endfunction()
 
 add_library(TuneRuntimeAPI OBJECT
   Runtime/LoadedSubgraph.cpp Runtime/Program.cpp Runtime/Recorder.cpp
-  Runtime/Session.cpp Runtime/Subgraph.cpp)
+  Runtime/Session.cpp Runtime/Stream.cpp Runtime/Subgraph.cpp)
 # These mostly check arguments and make messages.
 target_compile_options(TuneRuntimeAPI PRIVATE $<$<CONFIG:Release>:-Os>)
 target_include_directories(TuneRuntimeAPI PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -26,9 +26,10 @@ add_compile_definitions(XXH_INLINE_ALL)
 add_custom_target(TuneFormat DEPENDS ${external}/Tuned_generated.h)
 tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
   SOURCES ${TUNE_KERNEL_OBJECTS}
-  COLD ArenaLayout.cpp BatchAxis.cpp ControlFlow.cpp Formula.cpp Graph.cpp Isa.cpp Memory.cpp OpenSizes.cpp Packer.cpp
+  COLD ArenaLayout.cpp BatchAxis.cpp ControlFlow.cpp Decoder.cpp DecoderParts.cpp
+       Formula.cpp Graph.cpp Isa.cpp Memory.cpp OpenSizes.cpp Packer.cpp
        Placement.cpp Plan.cpp SeparableBatch.cpp Session.cpp StageRunner.cpp Stages.cpp State.cpp
-       Tiles.cpp Timing.cpp VerifyGraph.cpp
+       Sampler.cpp Stream.cpp Tiles.cpp Timing.cpp VerifyGraph.cpp
        VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Banded.cpp Routines/Intake.cpp
        Routines/Joint.cpp Routines/Table.cpp Routines/WeightedStep.cpp
        Routines/Reference/

@@ -155,6 +155,17 @@ public:
     return sized;
   }
 
+  nb::list listStates() const {
+    nb::list states;
+    for (size_t i = 0; i < tune_program_get_state_count(program.get()); ++i)
+      states.append(nb::make_tuple(
+          toStr(tune_program_get_state_input(program.get(), i)),
+          toStr(tune_program_get_state_output(program.get(), i))));
+    return states;
+  }
+
+  const tune_program *get() const { return program.get(); }
+
 private:
   /// A session that no thread is running, at these shapes of its inputs.
   Session takeSession(const nb::tuple &shapes) {
@@ -182,6 +193,94 @@ private:
   std::vector<Session> idle;
 };
 
+/// For one thread at a time, which the Python class sees to.
+class Stream {
+public:
+  explicit Stream(const Program &program) {
+    tune_stream *made = nullptr;
+    check(tune_stream_create(program.get(), &made));
+    stream.reset(made);
+  }
+
+  void setInput(nb::handle name, nb::tuple shape, nb::handle array) {
+    std::vector<int64_t> sizes;
+    for (nb::handle size : shape)
+      sizes.push_back(nb::cast<int64_t>(size));
+    const View view(array);
+    check(tune_stream_set_input(stream.get(), toString(name).c_str(),
+                                {sizes.data(), sizes.size()},
+                                {view.data(), view.size()}));
+  }
+
+  void run() {
+    watched([&] { return tune_stream_run(stream.get()); });
+  }
+
+  /// The shape and the bytes.
+  nb::tuple get(nb::handle name, bool isInput) {
+    const tune_port *port = nullptr;
+    const void *data = nullptr;
+    check((isInput ? tune_stream_get_input : tune_stream_get_output)(
+        stream.get(), toString(name).c_str(), &port, &data));
+    return nb::make_tuple(toTuple(tune_port_get_shape(port)),
+                          nb::bytearray(data, tune_port_get_bytes(port)));
+  }
+
+  nb::bytearray feed(nb::handle tokens) {
+    const View view(tokens);
+    const float *logits = nullptr;
+    size_t count = 0;
+    watched([&] {
+      return tune_stream_feed(stream.get(),
+                              static_cast<const int64_t *>(view.data()),
+                              view.size() / sizeof(int64_t), &logits, &count);
+    });
+    return nb::bytearray(logits, count * sizeof(float));
+  }
+
+  int64_t getLength() const { return tune_stream_get_length(stream.get()); }
+  void reset() { tune_stream_reset(stream.get()); }
+
+private:
+  template <typename Function>
+  void watched(Function function) {
+    Watch watch{nb::none()};
+    check(
+        tune_stream_set_cancel_callback(stream.get(), Watch::cancels, &watch));
+    tune_error *error = withoutGil(function);
+    if (watch.raised) {
+      tune_error_free(error);
+      throw std::move(*watch.raised);
+    }
+    check(error);
+  }
+
+  Owned<tune_stream, tune_stream_free> stream;
+};
+
+class Sampler {
+public:
+  Sampler(double temperature, int64_t topK, double topP, uint64_t seed) {
+    tune_sampler *made = nullptr;
+    check(tune_sampler_create(temperature, topK, topP, seed, &made));
+    sampler.reset(made);
+  }
+
+  int64_t pick(nb::handle logits) {
+    const View view(logits);
+    int64_t token = 0;
+    check(withoutGil([&] {
+      return tune_sampler_pick(sampler.get(),
+                               static_cast<const float *>(view.data()),
+                               view.size() / sizeof(float), &token);
+    }));
+    return token;
+  }
+
+private:
+  Owned<tune_sampler, tune_sampler_free> sampler;
+};
+
 } // namespace
 
 void bindRuntime(nb::module_ &module) {
@@ -190,9 +289,21 @@ void bindRuntime(nb::module_ &module) {
       .def(nb::init<nb::handle, int32_t>())
       .def("get_threads", &Program::getThreads)
       .def("list_entries", &Program::listEntries)
+      .def("list_states", &Program::listStates)
       .def("list_output_shapes", &Program::listOutputShapes)
       .def("run", &Program::run, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
            nb::arg().none());
+  nb::class_<Stream>(module, "Stream")
+      .def(nb::init<const Program &>())
+      .def("set_input", &Stream::setInput)
+      .def("run", &Stream::run)
+      .def("get", &Stream::get)
+      .def("feed", &Stream::feed)
+      .def("get_length", &Stream::getLength)
+      .def("reset", &Stream::reset);
+  nb::class_<Sampler>(module, "Sampler")
+      .def(nb::init<double, int64_t, double, uint64_t>())
+      .def("pick", &Sampler::pick);
 }
 
 } // namespace tune::python

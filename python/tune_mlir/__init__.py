@@ -14,10 +14,12 @@ from ._ir import import_model, run_passes
 from ._job import Source
 from ._keywords import CalibrateOptions, CompileOptions, EvaluateOptions, ShapeOptions
 from ._metric import Metric
-from ._model import EntryPoint, Model, Port, load
+from ._model import EntryPoint, Model, load
+from ._ports import Port
 from ._progress import Progress
 from ._report import Report
 from ._samples import Samples
+from ._session import Session
 
 __version__ = _native.get_version()
 
@@ -35,6 +37,7 @@ __all__ = [
     "Progress",
     "Report",
     "Samples",
+    "Session",
     "ShapeOptions",
     "Source",
     "TuneWarning",

@@ -1,7 +1,7 @@
 """Running a tuned model."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -10,30 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import DTYPES, Array, is_torch_bfloat16, to_array
+from ._arrays import Array
 from ._errors import BadInputError, UsageError
 from ._job import AnyFile, Job
 from ._keywords import Path
+from ._ports import Port, check_type, quote, take_input
+from ._session import Session
 
 Shape: TypeAlias = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Port:
-    """An input or an output. If it is quantized, real = scale * (stored - zero_point)."""
-
-    name: str
-    type: str  # Such as "f32" or "u8".
-    shape: tuple[int, ...]  # Along an open axis, the size that was tuned.
-    scale: float  # 0 unless it is quantized.
-    zero_point: int
-    symbols: tuple[str | None, ...] = ()  # For each axis, its formula if it is open.
-    sized_by_run: bool = False  # Whether an output has a size that the model reads from data.
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """That of its arrays; for "bf16", they hold its bits as uint16."""
-        return DTYPES[self.type]
 
 
 @dataclass(frozen=True)
@@ -45,33 +29,6 @@ class EntryPoint:
     outputs: tuple[Port, ...]
 
 
-def _quote(names: Iterable[object]) -> str:
-    return ", ".join(map(repr, names)) or "none"
-
-
-def _check_type(kind: str, port: Port, array: Array) -> None:
-    if array.dtype != port.dtype:
-        hint = f" with scale {port.scale:g} and zero point {port.zero_point}" if port.scale else ""
-        hint = ", the bits of bfloat16" if port.type == "bf16" else hint
-        raise UsageError(
-            f"{kind} '{port.name}' has type {array.dtype}, expected {port.dtype}{hint}"
-        )
-
-
-def _take_input(port: Port, value: Any) -> Array:
-    array = to_array(value)
-    if is_torch_bfloat16(value):
-        if port.type != "bf16":
-            raise UsageError(f"input '{port.name}' has type bfloat16, expected {port.dtype}")
-        array = (array.view(np.uint32) >> 16).astype(np.uint16)
-    if port.type == "bf16" and array.dtype.name == "bfloat16":
-        array = array.view(np.uint16)
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
-    _check_type("input", port, array)
-    return array
-
-
 def _take_output(port: Port, shape: Shape, array: Array | None) -> Array | None:
     if array is None:
         return None if port.sized_by_run else np.empty(shape, port.dtype)
@@ -80,7 +37,7 @@ def _take_output(port: Port, shape: Shape, array: Array | None) -> Array | None:
         raise UsageError(f"{name} is sized by the run, so out can have no array for it")
     if not isinstance(array, np.ndarray):
         raise UsageError(f"{name} is a {type(array).__name__}, expected a NumPy array")
-    _check_type("output", port, array)
+    check_type("output", port, array)
     if array.shape != shape:
         raise UsageError(f"{name} has shape {array.shape}, expected {shape}")
     if not (array.flags.c_contiguous and array.flags.writeable):
@@ -122,6 +79,11 @@ class Model:
     def threads(self) -> int:
         """The threads of one run, its caller included."""
         return self._program.get_threads()
+
+    @property
+    def states(self) -> dict[str, str]:
+        """For each input that is state, the output that is its next value."""
+        return dict(self._program.list_states())
 
     @cached_property
     def layers(self) -> list[dict[str, Any]]:
@@ -166,14 +128,14 @@ class Model:
         """
         if max_iterations is not None and max_iterations < 0:
             raise UsageError(f"max_iterations is {max_iterations}, expected at least 0")
-        arrays = list(map(_take_input, self.inputs, self._order(inputs)))
+        arrays = list(map(take_input, self.inputs, self._order(inputs)))
         shapes = tuple(array.shape for array in arrays)
         ports = self.outputs
         if out is None:
             out = {}
         elif not isinstance(out, Mapping):
             if len(ports) != 1:
-                names = _quote(port.name for port in ports)
+                names = quote(port.name for port in ports)
                 raise UsageError(f"out is a {type(out).__name__}, expected a dict with {names}")
             out = {ports[0].name: out}
         outputs: dict[str, Any] = {
@@ -181,13 +143,45 @@ class Model:
             for port, shape in zip(ports, self._find_outputs(shapes), strict=True)
         }
         if not out.keys() <= outputs.keys():
-            raise UsageError(f"out has the names {_quote(out)}, expected some of {_quote(outputs)}")
+            raise UsageError(f"out has the names {quote(out)}, expected some of {quote(outputs)}")
         most = -1 if max_iterations is None else max_iterations
         if sized := self._program.run(shapes, arrays, list(outputs.values()), most, cancel):
             late = (port for port in ports if port.sized_by_run)
             for port, (shape, content) in zip(late, sized, strict=True):
                 outputs[port.name] = np.frombuffer(content, port.dtype).reshape(shape)
         return outputs
+
+    def session(self) -> Session:
+        """A new session, which holds the model's state from run to run."""
+        return Session(_native.Stream(self._program), self.inputs, self.outputs, self.states)
+
+    def generate(
+        self,
+        tokens: ArrayLike,
+        max_tokens: int | None = None,
+        *,
+        stop: int | Iterable[int] = (),
+        temperature: float = 0.0,
+        top_k: int = 0,
+        top_p: float = 1.0,
+        seed: int | None = None,
+        inputs: Mapping[str, ArrayLike] | None = None,
+    ) -> Iterator[int]:
+        """Yields the tokens that follow a prompt: `Session.generate` in a new session.
+
+        `inputs` has the model's other inputs, such as an encoder's output.
+        """
+        session = self.session()
+        session.set(inputs or {})
+        return session.generate(
+            tokens,
+            max_tokens,
+            stop=stop,
+            temperature=temperature,
+            top_k=top_k,
+            top_p=top_p,
+            seed=seed,
+        )
 
     def __repr__(self) -> str:
         def show(ports: tuple[Port, ...]) -> str:
@@ -200,12 +194,12 @@ class Model:
         if isinstance(inputs, Mapping):
             if set(inputs) == self._input_names:
                 return [inputs[port.name] for port in ports]
-            found = f"have the names {_quote(inputs)}, expected"
+            found = f"have the names {quote(inputs)}, expected"
         elif len(ports) == 1:
             return [inputs]
         else:
             found = f"are a {type(inputs).__name__}, expected a dict with"
-        raise UsageError(f"the inputs {found} {_quote(port.name for port in ports)}")
+        raise UsageError(f"the inputs {found} {quote(port.name for port in ports)}")
 
     def _find_outputs(self, shapes: tuple[Shape, ...]) -> list[Shape]:
         if shapes in self._tuned_shapes:
@@ -217,8 +211,8 @@ class Model:
             if shape not in taken:
                 expected = " or ".join(map(str, taken))
                 raise UsageError(f"input '{port.name}' has shape {shape}, expected {expected}")
-        offered = "; or ".join(map(_quote, reversed(self._tuned_shapes)))
-        raise UsageError(f"the inputs have the shapes {_quote(shapes)}, expected {offered}")
+        offered = "; or ".join(map(quote, reversed(self._tuned_shapes)))
+        raise UsageError(f"the inputs have the shapes {quote(shapes)}, expected {offered}")
 
     def _to_file(self) -> AnyFile:
         """Gives the `.tuned` file of this model."""

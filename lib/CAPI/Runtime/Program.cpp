@@ -61,6 +61,12 @@ const Entry *entryAt(const tune_program *program, size_t entry) {
   return program ? elementAt(program->entries, entry) : nullptr;
 }
 
+const rt::State *stateAt(const tune_program *program, size_t index) {
+  return program ? elementAt(program->entries.front().program->graph().states,
+                             index)
+                 : nullptr;
+}
+
 /// "(1x16, 1x16)".
 std::string formatShapes(std::span<const rt::Shape> shapes) {
   std::string text;
@@ -221,6 +227,22 @@ const tune_port *tune_program_get_output(const tune_program *program,
                                          size_t entry, size_t index) {
   const Entry *found = entryAt(program, entry);
   return found ? elementAt(found->outputs, index) : nullptr;
+}
+
+size_t tune_program_get_state_count(const tune_program *program) {
+  return program ? program->entries.front().program->graph().states.size() : 0;
+}
+
+const char *tune_program_get_state_input(const tune_program *program,
+                                         size_t index) {
+  const rt::State *state = stateAt(program, index);
+  return state ? state->input.c_str() : nullptr;
+}
+
+const char *tune_program_get_state_output(const tune_program *program,
+                                          size_t index) {
+  const rt::State *state = stateAt(program, index);
+  return state ? state->output.c_str() : nullptr;
 }
 
 const char *tune_port_get_name(const tune_port *port) {
