@@ -21,6 +21,7 @@ tune::encodeFigures(ArrayRef<solver::Figures> outputs) {
                             .meanAbsoluteError = figures.meanAbsoluteError,
                             .parts = encodeFigures(figures.parts)};
     split(figures.sqnr, own.sqnr, own.sqnrInterval);
+    split(figures.klDivergence, own.kl, own.klInterval);
     split(figures.variationSqnr, own.variationSqnr, own.variationSqnrInterval);
     split(figures.top1Agreement, own.top1Agreement, own.top1AgreementInterval);
     if (const auto &accuracy = figures.accuracy) {
@@ -45,7 +46,8 @@ tune::decodeFigures(ArrayRef<FiguresAttr::Fields> outputs) {
                     own.meanAbsoluteError,
                     join(own.top1Agreement, own.top1AgreementInterval),
                     std::nullopt, decodeFigures(own.parts),
-                    join(own.variationSqnr, own.variationSqnrInterval)});
+                    join(own.variationSqnr, own.variationSqnrInterval),
+                    join(own.kl, own.klInterval)});
     if (const auto &accuracy = own.accuracy)
       list.back().accuracy = {accuracy->labels, accuracy->reference,
                               accuracy->tuned,

@@ -22,6 +22,7 @@ llvm::json::Array listTrials(const SearchAttr::Fields &search) {
       trials.push_back(
           llvm::json::Object{{"predicted_ms", ifFinite(point.predictedMs)},
                              {"sqnr_db", ifFinite(point.sqnr)},
+                             {"kl", ifFinite(point.kl)},
                              {"meets", point.meets},
                              {"chosen", point.chosen}});
   return trials;
@@ -187,6 +188,7 @@ void printBudgetJson(llvm::json::OStream &json, Operation *entry) {
   const BudgetAttr::Fields budget = annotation::budget.of(entry);
   add("budget", annotation::budget,
       llvm::json::Object{{"min_sqnr", budget.minSqnr},
+                         {"max_kl", budget.maxKl},
                          {"min_agreement", budget.minAgreement},
                          {"max_accuracy_drop", budget.maxAccuracyDrop},
                          {"qerror_ratio", budget.qerrorRatio},

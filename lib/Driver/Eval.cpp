@@ -7,10 +7,13 @@
 #include "tune/Driver/ModelFile.h"
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Transforms/Passes.h"
+#include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Evaluation/SampleSet.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 
 #include <set>
+
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace mlir;
 
@@ -149,7 +152,9 @@ Status evaluate(const EvalJob &job, tuning::Entries floats,
   if (evaluation->unusedLabels)
     diagnose(Severity::Warning,
              "no accuracy: " + evaluation->unusedLabels->message);
-  printEvaluation(*evaluation, plans, job.options.json);
+  printEvaluation(*evaluation,
+                  llvm::map_to_vector<1>(plans, tuning::withoutStateOutputs),
+                  job.options.json);
   return {};
 }
 
@@ -184,6 +189,8 @@ ExitStatus runEval(const Arguments &arguments) {
   for (auto [entry, plan] : llvm::zip(source->entries, tuned->entries)) {
     tuning::Entry real = tuning::withRealPorts({std::move(plan)});
     plan = std::move(real.graph);
+    // They may have come from an option, or from the samples.
+    entry.graph.states = plan.states;
     // Samples may hold the integers of the model that is deployed.
     real.inputFormats.merge(entry.inputFormats);
     entry.inputFormats = std::move(real.inputFormats);

@@ -71,6 +71,12 @@ std::vector<std::string> describeFigures(const solver::Figures &figures) {
     lines.push_back(llvm::formatv("  top-1 agreement {0:f2}%{1}",
                                   100 * agreement->value,
                                   describePercentInterval(*agreement)));
+  if (const auto &nats = figures.klDivergence; nats && !identical) {
+    llvm::raw_string_ostream line(lines.emplace_back());
+    line << llvm::format("  KL divergence %.3g nats", nats->value);
+    if (std::isfinite(nats->high))
+      line << llvm::format(" (%.3g to %.3g)", nats->low, nats->high);
+  }
   if (const auto &accuracy = figures.accuracy)
     lines.push_back(llvm::formatv(
         "  accuracy {0:f2}%, in float {1:f2}%: a drop of {2:f2} points{3}",
@@ -90,6 +96,9 @@ void printFigures(llvm::json::OStream &json, const solver::Figures &figures) {
     json.attribute("top1_agreement",
                    agreement ? std::optional(agreement->value) : std::nullopt);
     json.attribute("top1_agreement_interval", intervalOf(agreement));
+    const std::optional<solver::Estimate> &nats = figures.klDivergence;
+    json.attribute("kl", jsonNumber(nats ? nats->value : NAN));
+    json.attribute("kl_interval", intervalOf(nats));
     if (const auto &accuracy = figures.accuracy)
       json.attributeObject("accuracy", [&] {
         json.attribute("labels", accuracy->labels);

@@ -32,6 +32,28 @@ std::vector<int64_t> thin(std::span<const int64_t> samples, int64_t elements) {
 
 } // namespace
 
+/// Each token is a row for every layer, so few sequences suffice.
+SampleSplit splitSequences(const tuning::SampleSet &set) {
+  constexpr int64_t fittedTokens = 1024, triedTokens = 384;
+  constexpr size_t fewest = 2;
+  SampleSplit split;
+  int64_t fitted = 0, tried = 0;
+  for (int64_t sample : set.pick(largestCount)) {
+    if (split.fit.size() > split.trial.size() &&
+        (tried < triedTokens || split.trial.size() < fewest)) {
+      split.trial.push_back(sample);
+      tried += set.countTokens(sample);
+    } else if (fitted < fittedTokens || split.fit.size() < fewest) {
+      split.fit.push_back(sample);
+      fitted += set.countTokens(sample);
+    }
+  }
+  split.held = split.fit;
+  if (split.trial.empty())
+    split.trial = split.fit;
+  return split;
+}
+
 int64_t countSamples(tuning::Entries entries) {
   int64_t count = largestCount;
   for (const tuning::Entry &entry : entries) {
@@ -45,6 +67,8 @@ int64_t countSamples(tuning::Entries entries) {
 
 SampleSplit splitSamples(const tuning::SampleSet &set,
                          tuning::Entries entries) {
+  if (set.holdsSequences())
+    return splitSequences(set);
   std::vector<int64_t> picked = set.pick(countSamples(entries));
   if (picked.size() < fewestToSplit)
     return {picked, picked, picked};

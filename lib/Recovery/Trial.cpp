@@ -2,9 +2,11 @@
 
 #include "Layers.h"
 #include "Samples.h"
+#include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Search/RangeSupport.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tune::recovery {
 namespace {
@@ -30,6 +32,13 @@ Result<Score> measure(const Model &model, const Options &options,
   auto errors =
       tuning::measureErrors(entries, options.data, floats, options.jobs);
   TUNE_TRY(errors);
+  if (const auto logits = tuning::exposeStandIns(entries.back().graph).logits)
+    if (const auto nats =
+            solver::poolEntries(*errors)[*logits].klDivergence()) {
+      const double decibels =
+          std::clamp(-10 * std::log10(nats->value), -sqnrLimit, sqnrLimit);
+      return Score{decibels, decibels};
+    }
   Score score{std::clamp(solver::overallSqnr(*errors), -sqnrLimit, sqnrLimit),
               sqnrLimit};
   for (const solver::OutputError &output : solver::poolEntries(*errors))

@@ -55,6 +55,7 @@ Result<Walk> Walk::start(const tuning::SampleSet &set, size_t entry,
                          int jobs) {
   Walk walk;
   walk.jobs = jobs;
+  TUNE_TRY(set.fitToFrames(plan));
   auto reader = set.createReader();
   TUNE_TRY(reader);
   for (int64_t number : samplesOf(set, entry, samples)) {

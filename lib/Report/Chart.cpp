@@ -57,10 +57,8 @@ Markup label(const std::string &style, double x, double y, const Markup &text) {
       "text", {{"class", style}, {"x", fixed(x, 1)}, {"y", fixed(y, 1)}}, text);
 }
 
-std::string describe(const Point &point) {
-  return concat(rounded(point.milliseconds), " ms, ",
-                point.sqnr == INFINITY ? "exact"
-                                       : fixed(point.sqnr, 1) + " dB");
+std::string formatNats(double decibels) {
+  return rounded(std::pow(10, -decibels / 10));
 }
 
 std::vector<double> timesOf(const Curve &curve) {
@@ -71,9 +69,9 @@ std::vector<double> timesOf(const Curve &curve) {
 }
 
 std::vector<double> sqnrsOf(const Curve &curve) {
-  std::vector<double> sqnrs = {curve.minSqnr.value_or(INFINITY)};
+  std::vector<double> sqnrs = {curve.limit.value_or(INFINITY)};
   for (const Point &point : curve.points)
-    sqnrs.push_back(point.sqnr);
+    sqnrs.push_back(point.decibels);
   std::erase_if(sqnrs, [](double sqnr) { return !std::isfinite(sqnr); });
   return sqnrs.empty() ? std::vector<double>{0, 60} : sqnrs;
 }
@@ -96,11 +94,19 @@ public:
         "svg",
         {{"viewBox", concat("0 0 ", fixed(width, 0), " ", fixed(height, 0))},
          {"role", "img"},
-         {"aria-label", "SQNR against time for each plan"}},
+         {"aria-label", concat(curve.showsKl ? "KL divergence" : "SQNR",
+                               " against time for each plan")}},
         marks);
   }
 
 private:
+  std::string describe(const Point &point) const {
+    return concat(rounded(point.milliseconds), " ms, ",
+                  point.decibels == INFINITY ? "exact"
+                  : curve.showsKl ? formatNats(point.decibels) + " nats"
+                                  : fixed(point.decibels, 1) + " dB");
+  }
+
   double heightOf(double decibels) const {
     return decibels == INFINITY ? exactLine : sqnr.place(decibels);
   }
@@ -110,8 +116,10 @@ private:
                  label("end", left - 8, exactLine + 4, "exact")};
     for (double tick : sqnr.ticks()) {
       double y = sqnr.place(tick);
-      marks += Markup{line("grid", left, y, right, y),
-                      label("end", left - 8, y + 4, rounded(tick) + " dB")};
+      marks += Markup{
+          line("grid", left, y, right, y),
+          label("end", left - 8, y + 4,
+                curve.showsKl ? formatNats(tick) : rounded(tick) + " dB")};
     }
     for (double tick : time.ticks()) {
       double x = time.place(tick);
@@ -124,8 +132,8 @@ private:
 
   Markup drawLimits() const {
     Markup marks;
-    if (curve.minSqnr) {
-      double y = heightOf(*curve.minSqnr);
+    if (curve.limit) {
+      double y = heightOf(*curve.limit);
       marks += Markup{line("budget", left, y, right, y),
                       label("budget", left + 6, y - 6, "budget")};
     }
@@ -141,16 +149,16 @@ private:
   Markup drawFrontier() const {
     std::vector<Point> points = curve.points;
     std::ranges::sort(points, {}, [](const Point &point) {
-      return std::pair(point.milliseconds, -point.sqnr);
+      return std::pair(point.milliseconds, -point.decibels);
     });
     std::string corners;
     double best = -INFINITY;
     for (const Point &point : points) {
-      if (point.sqnr <= best)
+      if (point.decibels <= best)
         continue;
-      best = point.sqnr;
+      best = point.decibels;
       corners += concat(fixed(time.place(point.milliseconds), 1), ",",
-                        fixed(heightOf(point.sqnr), 1), " ");
+                        fixed(heightOf(point.decibels), 1), " ");
     }
     return element("polyline", {{"class", "frontier"}, {"points", corners}},
                    "");
@@ -162,14 +170,14 @@ private:
                               : point.isMeasured ? "measured"
                                                  : "estimated"},
                     {"cx", fixed(time.place(point.milliseconds), 1)},
-                    {"cy", fixed(heightOf(point.sqnr), 1)},
+                    {"cy", fixed(heightOf(point.decibels), 1)},
                     {"r", point.isChosen ? "7" : "3.5"}},
                    element("title", describe(point)));
   }
 
   /// Nothing lies above and to the left of the frontier.
   Markup labelChosen(const Point &point) const {
-    double x = time.place(point.milliseconds), y = heightOf(point.sqnr);
+    double x = time.place(point.milliseconds), y = heightOf(point.decibels);
     bool hasRoom = x > left + 200;
     return label(hasRoom ? "chosen end" : "chosen", hasRoom ? x - 12 : x + 12,
                  y == exactLine ? y + 18 : y - 8, "chosen: " + describe(point));

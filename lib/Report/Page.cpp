@@ -77,6 +77,13 @@ Markup renderCards(const Report &report) {
       for (const solver::Figures &part : output.parts)
         sqnrs.push_back(part.sqnr.value);
     }
+  std::optional<double> nats;
+  for (const Entry &entry : report.entries)
+    for (const solver::Figures &output : entry.outputs)
+      if (output.klDivergence && report.curve.showsKl)
+        nats = std::max(nats.value_or(0), output.klDivergence->value);
+  if (nats)
+    cards += card(rounded(*nats) + " nats", "KL divergence from float");
   if (!sqnrs.empty()) {
     double worst = std::ranges::min(sqnrs);
     cards += card(decibels(worst) + (worst == INFINITY ? "" : " dB"),
@@ -92,18 +99,23 @@ Markup renderCurve(const Report &report) {
     return {heading,
             element("p", "No plans were compared: that takes samples, timings "
                          "and a choice of precisions.")};
-  return {heading,
-          element("p", {"Each point is a plan, at the SQNR of its worst output "
-                        "on the samples that steered the search. Filled points "
-                        "were run; hollow ones are estimates.",
-                        report.entries.size() == 1
-                            ? ""
-                            : " Times are summed over the entry points."}),
-          styled("div", "scroll", drawCurve(report.curve))};
+  return {
+      heading,
+      element("p", {"Each point is a plan, at the ",
+                    report.curve.showsKl ? "KL divergence, in nats," : "SQNR",
+                    " of its worst output "
+                    "on the samples that steered the search. Filled points "
+                    "were run; hollow ones are estimates.",
+                    report.entries.size() == 1
+                        ? ""
+                        : " Times are summed over the entry points."}),
+      styled("div", "scroll", drawCurve(report.curve))};
 }
 
 Markup outputRow(const solver::Figures &figures, bool isPart) {
-  Markup agreement, accuracy, drop;
+  Markup divergence, agreement, accuracy, drop;
+  if (const auto &nats = figures.klDivergence)
+    divergence = {fixed(nats->value, 4), interval(*nats, 1, 4)};
   if (const auto &share = figures.top1Agreement)
     agreement = {fixed(100 * share->value, 2), interval(*share, 100, 2)};
   if (const auto &scores = figures.accuracy) {
@@ -115,8 +127,8 @@ Markup outputRow(const solver::Figures &figures, bool isPart) {
       {styled("td", isPart ? "name part" : "name", figures.name),
        number({decibels(figures.sqnr.value), interval(figures.sqnr, 1, 1)}),
        number(fixed(figures.cosine, 5)),
-       number(rounded(figures.meanAbsoluteError)), number(agreement),
-       number(accuracy), number(drop)});
+       number(rounded(figures.meanAbsoluteError)), number(divergence),
+       number(agreement), number(accuracy), number(drop)});
 }
 
 Markup renderOutputs(const Entry &entry) {
@@ -124,8 +136,9 @@ Markup renderOutputs(const Entry &entry) {
   if (entry.outputs.empty())
     return {heading, element("p", "No samples were run.")};
   Markup heads = element("th", "Output"), rows;
-  for (const char *head : {"SQNR, dB", "Cosine", "Mean absolute error",
-                           "Top-1 agreement, %", "Accuracy, %", "Drop, points"})
+  for (const char *head :
+       {"SQNR, dB", "Cosine", "Mean absolute error", "KL divergence, nats",
+        "Top-1 agreement, %", "Accuracy, %", "Drop, points"})
     heads += styled("th", "number", head);
   for (const solver::Figures &output : entry.outputs) {
     rows += outputRow(output, /*isPart=*/false);

@@ -38,7 +38,8 @@ struct Entry {
 /// A plan that the search considered.
 struct Point {
   double milliseconds = 0;
-  double sqnr = 0;
+  /// The SQNR, or the KL divergence as -10 log10(nats).
+  double decibels = 0;
   bool isMeasured = false;
   bool isChosen = false;
 };
@@ -48,7 +49,9 @@ struct Curve {
   std::vector<Point> points;
   std::optional<double> milliseconds;
   std::optional<double> floatMilliseconds;
-  std::optional<double> minSqnr;
+  /// In the points' dB.
+  std::optional<double> limit;
+  bool showsKl = false;
 };
 
 struct Report {

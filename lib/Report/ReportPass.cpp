@@ -74,14 +74,19 @@ Result<html::Entry> readEntry(const EntryPoint &entry) {
 
 html::Curve readCurve(Operation *function) {
   const SearchAttr::Fields search = annotation::search.of(function);
+  const BudgetAttr::Fields budget = annotation::budget.of(function);
   html::Curve curve{.milliseconds = ifFinite(search.predictedMs),
                     .floatMilliseconds = ifFinite(search.floatMs),
-                    .minSqnr =
-                        ifFinite(annotation::budget.of(function).minSqnr)};
+                    .limit = ifFinite(budget.minSqnr),
+                    .showsKl = !search.points.empty() && search.points[0].kl};
+  auto toDecibels = [](double nats) { return -10 * std::log10(nats); };
+  if (curve.showsKl)
+    curve.limit = ifFinite(toDecibels(budget.maxKl.value_or(0)));
   for (const PointAttr::Fields &point : search.points)
-    if (std::isfinite(point.predictedMs) && !std::isnan(point.sqnr))
+    if (const double decibels = point.kl ? toDecibels(*point.kl) : point.sqnr;
+        std::isfinite(point.predictedMs) && !std::isnan(decibels))
       curve.points.push_back(
-          {point.predictedMs, point.sqnr, point.measured, point.chosen});
+          {point.predictedMs, decibels, point.measured, point.chosen});
   return curve;
 }
 
@@ -94,6 +99,7 @@ std::string describeBudget(const BudgetAttr::Fields &budget) {
                      after);
   };
   add(budget.minSqnr, "SQNR of ", " dB");
+  add(budget.maxKl, "KL divergence of ", " nats");
   add(budget.minAgreement, "agreement of ", "%");
   add(budget.maxAccuracyDrop, "accuracy drop of ", " points");
   add(budget.qerrorRatio, "error ratio of ", "");

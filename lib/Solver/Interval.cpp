@@ -63,6 +63,12 @@ Estimate estimateDecibels(const RatioSums &sums) {
   return {value, value - margin, value + margin};
 }
 
+Estimate estimateRatio(const RatioSums &sums) {
+  const Estimate decibels = estimateDecibels(sums);
+  return {sums.top / sums.bottom, std::pow(10, decibels.low / 10),
+          std::pow(10, decibels.high / 10)};
+}
+
 Estimate estimateShare(const RatioSums &sums) {
   assert(sums.bottom > 0);
   double share = sums.top / sums.bottom;

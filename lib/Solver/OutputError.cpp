@@ -76,6 +76,11 @@ void OutputError::addClasses(std::span<const int64_t> reference,
   }
 }
 
+void OutputError::addDivergence(double nats, int64_t rows) {
+  if (rows > 0)
+    divergence.add(nats, static_cast<double>(rows));
+}
+
 OutputError &OutputError::part(const std::string &name) {
   auto found = std::ranges::find(partErrors, name, &Part::name);
   return found != partErrors.end()
@@ -89,6 +94,7 @@ void OutputError::merge(const OutputError &later) {
   hasClearWinners = hasClearWinners || later.hasClearWinners;
   leavesNoDoubt = leavesNoDoubt || later.leavesNoDoubt;
   agreement.merge(later.agreement);
+  divergence.merge(later.divergence);
   cosines += later.cosines;
   absoluteErrors += later.absoluteErrors;
   values += later.values;
@@ -146,6 +152,12 @@ std::optional<Estimate> OutputError::top1Agreement() const {
   if (agreement.count == 0)
     return std::nullopt;
   return estimateShare(agreement);
+}
+
+std::optional<Estimate> OutputError::klDivergence() const {
+  if (divergence.count == 0)
+    return std::nullopt;
+  return estimateRatio(divergence);
 }
 
 std::optional<Accuracy> OutputError::accuracy() const {

@@ -5,6 +5,7 @@
 #include "Recovery/Step.h"
 #include "tune/Bridge/PortNotes.h"
 #include "tune/Bridge/Ranges.h"
+#include "tune/Runtime/State.h"
 #include "tune/Transforms/Finishing.h"
 
 using namespace mlir;
@@ -25,6 +26,9 @@ Result<Finisher> Finisher::create(const EntryPoint &entry,
     if (notes.finalType() != notes.source.type)
       finisher.outputTypes[notes.port.name] = notes.finalType();
   if (problem.data.empty() || !findObstacle(finisher.makeModel({})).empty())
+    mode = "off";
+  // Its passes over the samples would take longer than all the trials.
+  if (mode == "auto" && rt::findLogits(problem.leadGraph()))
     mode = "off";
   finisher.decides = mode == "auto";
   if (!finisher.decides)

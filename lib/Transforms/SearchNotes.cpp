@@ -9,6 +9,7 @@ tuning::Budget tune::getBudget(Operation *entry) {
   const BudgetAttr::Fields own = annotation::budget.of(entry);
   tuning::Budget budget{own.minSqnr, own.minAgreement, own.maxAccuracyDrop,
                         own.qerrorRatio, own.byDefault};
+  budget.maxKl = own.maxKl;
   if (own.metric)
     budget.metric = {own.metric->name, own.metric->maxLoss,
                      own.metric->lowerIsBetter};
@@ -19,6 +20,7 @@ void tune::setBudget(Operation *entry, const tuning::Budget &budget) {
   BudgetAttr::Fields own{budget.minSqnr, budget.minAgreement,
                          budget.maxAccuracyDrop, budget.qerrorRatio,
                          budget.byDefault};
+  own.maxKl = budget.maxKl;
   if (const auto &metric = budget.metric)
     own.metric = {metric->name, metric->maxLoss, metric->lowerIsBetter};
   annotation::put(entry, annotation::budget,
@@ -53,7 +55,7 @@ tune::checkBudget(EntryPoints model, const rt::Graph &plan,
   auto resolves = [&](const tuning::Figure &figure) {
     // The default's agreement only backs up the SQNR of the scores.
     return figure.isResolved(count) ||
-           (budget.byDefault && !figure.isInDecibels());
+           (budget.byDefault && figure.kind == tuning::Figure::Agreement);
   };
   bool isResolved = isFloat || (!isFitted && llvm::all_of(*figures, resolves));
   if (!isResolved)

@@ -83,7 +83,7 @@ void applySearchResult(EntryPoints model, const tuning::SearchProblem &problem,
     for (const tuning::SearchPoint &point : result.points)
       search.points.push_back({point.nanoseconds / nanosecondsPerMillisecond,
                                point.sqnr, point.measured, point.meetsBudget,
-                               point.chosen});
+                               point.chosen, point.kl});
     annotation::search.set(entry.getFunction(), search);
   }
 }

@@ -8,6 +8,7 @@
 
 namespace tune {
 #define GEN_PASS_DEF_SETBUDGETPASS
+#include "tune/Runtime/State.h"
 #include "tune/Transforms/Passes.h.inc"
 
 namespace {
@@ -41,7 +42,11 @@ private:
     if (budget.empty() && useDefault &&
         (!data.empty() || (!validation.empty() && mayRound)) &&
         !tuning::isQuantizedSource(inputs.sources))
-      budget = {.minSqnr = tuning::defaultMinSqnr, .byDefault = true};
+      budget =
+          rt::findLogits(entry.getGraph())
+              ? tuning::Budget{.byDefault = true, .maxKl = tuning::defaultMaxKl}
+              : tuning::Budget{.minSqnr = tuning::defaultMinSqnr,
+                               .byDefault = true};
     if (!budget.empty() && data.empty() && validation.empty())
       return makeError("a budget needs samples: give tune-set-budget "
                        "data=FILE or validation=FILE");

@@ -17,6 +17,7 @@ using namespace mlir;
 namespace tune {
 #define GEN_PASS_DEF_VERIFYPASS
 #include "tune/Transforms/Passes.h.inc"
+#include "tune/Tuning/Analysis/Decisions.h"
 
 namespace {
 
@@ -67,7 +68,7 @@ struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
                        MutableArrayRef<VerificationAttr::Fields> fields) {
     Operation *function = model.front().getFunction();
     const tuning::Budget budget = getBudget(function);
-    if (budget.minSqnr || budget.countsAnswers() ||
+    if (budget.isAbsolute() ||
         model.front().getCalibrationMethod() == annotation::sourceMethod)
       return;
     auto ruin = tuning::findRuin(plan, solver::poolEntries(errors));
@@ -84,7 +85,8 @@ struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
                     bool heldOut, VerificationAttr::Fields &fields) {
 
     std::vector<solver::Figures> outputs;
-    for (auto [port, error] : llvm::zip(plan.outputs, errors)) {
+    const rt::Graph judged = tuning::withoutStateOutputs(plan);
+    for (auto [port, error] : llvm::zip(judged.outputs, errors)) {
       const solver::OutputError::Part *part = error.worstPart();
       if (double sqnr = error.worstSqnr().value; minSqnr && sqnr < *minSqnr)
         return Error{llvm::formatv("{0}output '{1}' reaches an SQNR of {2:f2} "

@@ -17,6 +17,7 @@ struct Figures {
   std::optional<Accuracy> accuracy;
   std::vector<Figures> parts;
   std::optional<Estimate> variationSqnr;
+  std::optional<Estimate> klDivergence;
 };
 
 inline Figures summarize(const std::string &name, const OutputError &error) {
@@ -27,7 +28,8 @@ inline Figures summarize(const std::string &name, const OutputError &error) {
                   error.top1Agreement(),
                   error.accuracy(),
                   {},
-                  error.variationSqnr()};
+                  error.variationSqnr(),
+                  error.klDivergence()};
   for (const OutputError::Part &part : error.parts())
     figures.parts.push_back(summarize(part.name, part.error));
   return figures;

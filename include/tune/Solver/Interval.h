@@ -32,6 +32,10 @@ struct RatioSums {
 /// With fewer than two samples the interval has no ends.
 Estimate estimateDecibels(const RatioSums &sums);
 
+/// Top over bottom, for sums that are not negative and a bottom that is not 0.
+/// With fewer than two samples the interval has no upper end.
+Estimate estimateRatio(const RatioSums &sums);
+
 /// The share of trials (bottom) that succeeded (top), from 0 to 1. The trials
 /// of one sample may depend on each other. There must be at least one.
 Estimate estimateShare(const RatioSums &sums);

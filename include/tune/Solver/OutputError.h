@@ -41,6 +41,9 @@ public:
   void addClasses(std::span<const int64_t> reference,
                   std::span<const int64_t> actual,
                   std::span<const int64_t> labels = {});
+  /// Adds the KL divergences of one sample's rows, as their sum.
+  void addDivergence(double nats, int64_t rows);
+
   /// The error of a part of the output, which is made if it is new.
   OutputError &part(const std::string &name);
   /// Parts merge by name.
@@ -66,6 +69,8 @@ public:
   double meanAbsoluteError() const;
   /// The share of equal top-1 classes; nothing if no classes were added.
   std::optional<Estimate> top1Agreement() const;
+  /// The mean over rows, in nats; nothing if none was added.
+  std::optional<Estimate> klDivergence() const;
   /// Nothing if no labels were added.
   std::optional<Accuracy> accuracy() const;
 
@@ -89,6 +94,8 @@ private:
   RatioSums variation;
   /// Agreeing rows and all rows.
   RatioSums agreement;
+  /// Nats and rows.
+  RatioSums divergence;
   double cosines = 0;
   double absoluteErrors = 0;
   int64_t values = 0;

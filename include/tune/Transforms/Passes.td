@@ -56,7 +56,7 @@ def SetBudgetPass : Tune_Pass<"tune-set-budget"> {
     are checked. With `recipe` it sets aside as many as that did.
   }];
   let options = [
-    Opt_data, Opt_validation, Opt_minSqnr, Opt_minAgreement, Opt_maxAccuracyDrop,
+    Opt_data, Opt_validation, Opt_minSqnr, Opt_maxKl, Opt_minAgreement, Opt_maxAccuracyDrop,
     Opt_qerrorRatio, Opt_recipe,
     Option<"useDefault", "default", "bool", "true",
            "Take the default budget if no limit is given">,

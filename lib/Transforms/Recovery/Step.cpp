@@ -4,6 +4,7 @@
 
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/Ranges.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Plan/Recipe.h"
 
 using namespace mlir;
@@ -75,6 +76,12 @@ public:
     if (!recipe.empty())
       TUNE_TRY(followRecipe());
     followSearch();
+    // The others serve static precisions, or cost a decoder more time than they
+    // are worth.
+    if (mode == "auto" && rt::findLogits(model.front().getGraph()) &&
+        step.compute != recovery::rotate &&
+        step.compute != recovery::roundWeights)
+      return {};
     // A second run would take the first one's result for the float model.
     if (mode == "off" || llvm::is_contained(model.front().getKeptSteps(), name))
       return {};

@@ -2,6 +2,8 @@
 
 #include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Runtime/ControlFlow.h"
+#include "tune/Runtime/OpenSizes.h"
+#include "tune/Runtime/State.h"
 
 #include <algorithm>
 #include <ranges>
@@ -24,6 +26,22 @@ bool magnifies(const rt::Graph &graph, const rt::Layer &layer,
           !layer.op.is(MathKind::Neg, MathKind::Abs));
 }
 
+/// Whether it adds up or ranks the items along an axis whose size is `read`.
+bool poolsSelection(const rt::Graph &graph, const rt::Layer &layer,
+                    const rt::SymbolSet &read) {
+  if (read.empty() ||
+      !layer.op.is(OpKind::Reduce, OpKind::Pool, OpKind::Scatter) ||
+      layer.op.is(ScatterKind::Replace))
+    return false;
+  auto countReadAxes = [&](rt::TensorId id) {
+    return std::ranges::count_if(graph.tensors[id].formulas,
+                                 [&](const std::string &formula) {
+                                   return rt::mentionsAny(formula, read);
+                                 });
+  };
+  return countReadAxes(layer.inputs.back()) > countReadAxes(layer.outputs[0]);
+}
+
 /// For each tensor, whether a decision can make it jump, and its error is
 /// otherwise like that of what goes into the decision.
 std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
@@ -31,9 +49,21 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
   std::vector<bool> decided(graph.tensors.size());
   // Whether it holds more than the decision itself, such as the chosen scores.
   std::vector<bool> holdsValues(graph.tensors.size());
+  // Whether it pools a selection, and so hides that one item more was chosen.
+  std::vector<bool> pooled(graph.tensors.size());
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  const rt::SymbolSet read = rt::listReadSymbols(graph);
   for (const rt::Layer &layer : graph.layers) {
     const rt::TensorId result = layer.outputs[0];
-    if (isHeavy(layer) || layer.op.is(OpKind::Norm) || !afterHeavy[result])
+    // Each iteration of a loop may magnify the error of the one before.
+    if (isHeavy(layer) || layer.op.is(OpKind::Norm) || !afterHeavy[result] ||
+        scopes[&layer - graph.layers.data()].isInLoop)
+      continue;
+    if (layer.op.is(OpKind::Merge) &&
+        (writerOf(graph, flow, layer.inputs[0])->op.is(BlockKind::While) ||
+         std::ranges::any_of(
+             std::views::drop(layer.inputs, 1),
+             [&](rt::TensorId id) { return afterHeavy[id] && !decided[id]; })))
       continue;
     if (isDecision(graph, flow, layer)) {
       setResults(decided, layer, true);
@@ -51,12 +81,18 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
       if (id == rt::noTensor)
         continue;
       decided[result] = decided[result] || decided[id];
+      pooled[result] = pooled[result] || pooled[id];
       holdsValues[result] = holdsValues[result] || holdsValues[id] ||
                             (afterHeavy[id] && !decided[id]);
     }
     if (holdsValues[result] && magnifies(graph, layer, decided))
       decided[result] = false;
+    if (holdsValues[result] && poolsSelection(graph, layer, read))
+      pooled[result] = true;
   }
+  for (const rt::Port &port : graph.outputs)
+    if (pooled[port.tensor])
+      decided[port.tensor] = false;
   return decided;
 }
 
@@ -67,14 +103,13 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
                                        rt::TensorId tensor) {
   std::vector<rt::TensorId> found, pending = {tensor};
   std::set<rt::TensorId> seen;
-  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
   while (!pending.empty()) {
     const rt::TensorId id = skipConversions(graph, flow, pending.back());
     pending.pop_back();
     const rt::Layer *layer = writerOf(graph, flow, id);
     if (!layer || !seen.insert(id).second)
       continue;
-    if (decided[id] || scopes[*flow[id].writer].isInLoop)
+    if (decided[id])
       std::ranges::remove_copy(std::views::reverse(layer->inputs),
                                std::back_inserter(pending), rt::noTensor);
     else if (graph.tensors[id].type == rt::ElementType::F32 ||
@@ -82,6 +117,59 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
       found.push_back(id);
   }
   return found;
+}
+
+/// For each tensor, whether more than decided `tails` follows from it, be it
+/// through a size: a heavy layer, a loop, or an output that is judged as it is.
+std::vector<bool> findUndecidedUses(const rt::Graph &graph,
+                                    const std::vector<bool> &tails) {
+  const std::vector<bool> settled = rt::findSettledTensors(graph);
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  const std::vector<rt::SymbolSet> reads = rt::listSymbolReads(graph);
+  std::vector<bool> used(graph.tensors.size());
+  for (const rt::Port &port : graph.outputs)
+    used[port.tensor] = !tails[port.tensor] && !settled[port.tensor];
+  rt::SymbolSet symbols;
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const rt::Layer &layer = graph.layers[i];
+    if (!isHeavy(layer) && !scopes[i].isInLoop && !anyResult(used, layer) &&
+        !(layer.op.is(OpKind::End) && layer.inputs.size() > 1) &&
+        std::ranges::none_of(reads[i], [&](const std::string &symbol) {
+          return symbols.contains(symbol);
+        }))
+      continue;
+    setResults(used, layer, true);
+    symbols.merge(rt::listSymbols(graph, layer));
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor)
+        used[id] = true;
+  }
+  return used;
+}
+
+/// Marks what the layers that steer depend on, of those that `counts`, but does
+/// not go past `stops`.
+std::vector<bool> traceSteering(const rt::Graph &graph,
+                                const std::vector<bool> &counts,
+                                const std::vector<bool> &stops) {
+  std::vector<bool> steering(graph.tensors.size()), before;
+  // Each round follows the values that loops carry one iteration further back.
+  while (steering != before) {
+    before = steering;
+    for (const rt::Layer &layer : std::views::reverse(graph.layers)) {
+      const std::vector<rt::TensorId> &ids = layer.inputs;
+      for (size_t i = 0; i < ids.size(); ++i)
+        if (ids[i] != rt::noTensor &&
+            (layer.op.is(OpKind::End)
+                 ? i == 1 || (i % 2 == 1 && steering[ids[i - 1]])
+                 : (layer.op.is(OpKind::ReadSize, OpKind::Begin) &&
+                    anyResult(counts, layer)) ||
+                       (anyResult(steering, layer) &&
+                        !anyResult(stops, layer))))
+          steering[ids[i]] = true;
+    }
+  }
+  return steering;
 }
 
 } // namespace
@@ -112,29 +200,36 @@ std::vector<bool> findDecidedTails(const rt::Graph &graph,
 
 std::vector<bool> findSteeringTensors(const rt::Graph &graph,
                                       const Dataflow &flow) {
-  std::vector<bool> steering(graph.tensors.size()), before;
+  std::vector<bool> none(graph.tensors.size()), all(none.size(), true);
   if (!rt::hasControlFlow(graph))
-    return steering;
+    return none;
   const std::vector<bool> tails = findDecidedTails(graph, flow);
-  // Each round follows the values that loops carry one iteration further back.
-  while (steering != before) {
-    before = steering;
-    for (const rt::Layer &layer : std::views::reverse(graph.layers)) {
-      const std::vector<rt::TensorId> &ids = layer.inputs;
-      for (size_t i = 0; i < ids.size(); ++i)
-        if (ids[i] != rt::noTensor &&
-            (layer.op.is(OpKind::End)
-                 ? i == 1 || (i % 2 == 1 && steering[ids[i - 1]])
-                 : layer.op.is(OpKind::ReadSize, OpKind::Begin) ||
-                       (anyResult(steering, layer) &&
-                        !anyResult(tails, layer))))
-          steering[ids[i]] = true;
-    }
-  }
+  std::vector<bool> steering =
+      traceSteering(graph, findUndecidedUses(graph, tails), none);
+  const std::vector<bool> upToTails = traceSteering(graph, all, tails);
+  for (size_t id = 0; id < steering.size(); ++id)
+    steering[id] = steering[id] || upToTails[id];
   return steering;
 }
 
+rt::Graph withoutStateOutputs(rt::Graph graph) {
+  std::vector<rt::Port> others;
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    if (!rt::isStateOutput(graph, i))
+      others.push_back(graph.outputs[i]);
+  // A recurrent cell's result may be its state and nothing else.
+  if (!others.empty())
+    graph.outputs = std::move(others);
+  graph.states.clear();
+  return graph;
+}
+
 JudgedGraph exposeStandIns(rt::Graph graph) {
+  std::optional<size_t> logits = rt::findLogits(graph);
+  const std::string name = logits ? graph.outputs[*logits].name : "";
+  graph = withoutStateOutputs(std::move(graph));
+  if (logits)
+    logits = rt::findPort(graph.outputs, name);
   const Dataflow flow = analyzeDataflow(graph);
   const std::vector<bool> decided = findDecided(graph, flow);
   StandIns standIns(graph.outputs.size());
@@ -154,7 +249,7 @@ JudgedGraph exposeStandIns(rt::Graph graph) {
       graph.calls.clear();
     }
   }
-  return {std::move(graph), std::move(standIns)};
+  return {std::move(graph), std::move(standIns), logits};
 }
 
 } // namespace tune::tuning

@@ -5,6 +5,7 @@
 #include "Auto.h"
 #include "Gather.h"
 #include "tune/Runtime/ControlFlow.h"
+#include "tune/Runtime/State.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
@@ -15,6 +16,10 @@
 
 namespace tune::tuning {
 namespace {
+
+/// A decoder's precisions need no ranges, so it takes the cheapest, from so
+/// many sequences.
+constexpr int64_t mostSequences = 4;
 
 void assignAll(Entries entries, const RangeMap &ranges,
                std::span<PlanInputs> inputs) {
@@ -83,11 +88,12 @@ Result<Statistics> gatherAll(Entries entries, const SampleSet &set,
   for (int64_t sample = 0; sample < set.count(); ++sample)
     gather.samples.push_back({sample, SampleRecord::SetAside});
   if (methods.method != givenMethod)
-    for (int64_t sample : set.pick(INT64_MAX))
+    for (int64_t sample :
+         set.pick(set.holdsSequences() ? mostSequences : INT64_MAX))
       gather.samples[sample].use = SampleRecord::Counted;
   std::vector<Probe> probes;
-  for (const Entry &entry : entries)
-    probes.push_back(probeAll(entry.graph));
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    probes.push_back(probeAll(set.graph(entry)));
   return gatherStatistics(set, probes, gather);
 }
 
@@ -126,6 +132,9 @@ Result<Calibration> calibrate(const NamedModel &model,
   RangeMethods &methods = calibration.notes.methods;
   if (methods.method.empty())
     methods.method = solver::autoMethod;
+  if (methods.method == solver::autoMethod &&
+      rt::findLogits(model.entries.front().graph))
+    methods.method = "minmax";
   if (!options.ranges.empty())
     TUNE_TRY(applyGiven(model, options, inputs, calibration));
   else if (methods.method == givenMethod ||
@@ -176,8 +185,8 @@ Status recalibrate(Entries entries, const data::Samples &data,
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
   std::vector<Probe> probes;
-  for (const Entry &entry : entries)
-    probes.push_back(probeSome(entry.graph, tensors));
+  for (size_t entry = 0; entry < entries.size(); ++entry)
+    probes.push_back(probeSome(set->graph(entry), tensors));
   Result<Statistics> statistics =
       gatherStatistics(*set, probes,
                        {.samples = countAll(set->pick(maxSamples)),

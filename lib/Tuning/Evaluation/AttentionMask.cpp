@@ -87,12 +87,13 @@ std::vector<std::pair<rt::TensorId, size_t>> findKeys(const rt::Graph &graph,
   };
   for (const rt::Layer &layer : graph.layers) {
     rt::TensorId first = layer.inputs[0];
-    if (layer.op.is(OpKind::Attention) && isDerived(layer.inputs[3]))
+    const bool attends =
+        layer.op.is(OpKind::Attention, OpKind::CachedAttention);
+    if (attends && isDerived(layer.inputs[3]))
       keys.emplace_back(layer.inputs[1], 1);
     else if (layer.op.is(OpKind::Softmax) && derived[first])
       keys.emplace_back(first, graph.tensors[first].shape.size() - 1);
-    else if (!layer.op.is(OpKind::Attention) &&
-             rt::countMacs(graph, layer) == 0)
+    else if (!attends && rt::countMacs(graph, layer) == 0)
       setResults(derived, layer, std::ranges::any_of(layer.inputs, isDerived));
   }
   return keys;

@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Evaluation/Budget.h"
 
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Decisions.h"
 
 #include <algorithm>
@@ -14,6 +15,8 @@ namespace {
 /// In dB: the most that few samples may cost, and what counts as holding.
 constexpr double maxSqnrMargin = 3;
 constexpr double sqnrTolerance = 0.5;
+/// The most that they may cost of a KL divergence, as a share of it.
+constexpr double maxKlMargin = 0.5;
 
 /// A few samples, such as those that leave the calibrated ranges, often carry
 /// most of the noise, and an interval knows nothing of those that it lacks. So
@@ -102,6 +105,21 @@ void addCounts(const Budget &budget, Figure figure,
                   static_cast<double>(accuracy->labels)));
 }
 
+void addDivergence(Figure figure, double limit,
+                   const solver::OutputError &error,
+                   std::vector<Figure> &figures) {
+  const std::optional<solver::Estimate> nats = error.klDivergence();
+  if (!nats)
+    return;
+  figure.kind = Figure::Divergence;
+  figure.reached = *nats;
+  figure.limit = limit;
+  if (std::isfinite(nats->value))
+    figure.margin =
+        std::min(nats->high - nats->value, maxKlMargin * nats->value);
+  figures.push_back(std::move(figure));
+}
+
 /// The loss that a budget on answers allows, in percentage points.
 double allowedLoss(const Figure &figure) {
   return figure.kind == Figure::Agreement ? 100 - figure.limit : figure.limit;
@@ -116,8 +134,9 @@ std::string describe(const Budget &budget) {
       text += (text.empty() ? "" : ", ") + format(form, *value);
   };
   add("SQNR at least %g dB", budget.minSqnr);
-  if (budget.byDefault)
+  if (budget.byDefault && budget.minSqnr)
     text += " and a bound against the variation";
+  add("KL divergence at most %g nats", budget.maxKl);
   add("top-1 agreement at least %g%%", budget.minAgreement);
   add(budget.maxAccuracyDrop == 1 ? "accuracy drop at most %g point"
                                   : "accuracy drop at most %g points",
@@ -149,6 +168,8 @@ double Figure::excess(bool withMargin) const {
   double miss = missOf(reached.value) + (withMargin ? margin : 0);
   if (isInDecibels())
     return std::pow(10, std::min(miss, 80.0) / 10);
+  if (kind == Divergence)
+    return std::clamp(1 + miss / std::max(limit, 1e-9), 0.0, 1e8);
   // These grow about as the noise's amplitude does.
   double allowed = kind == Qerror ? limit : allowedLoss(*this);
   double ratio =
@@ -176,6 +197,8 @@ std::string Figure::describeMiss() const {
     return say("a top-1 agreement", "%.2f%%", "below the minimum");
   case AccuracyDrop:
     return say("an accuracy drop", "%.2f points", "above the maximum");
+  case Divergence:
+    return say("a KL divergence", "%.4g nats", "above the maximum");
   case MetricLoss:
     return say("a loss", "%.4g", "above the maximum");
   case Qerror:
@@ -185,8 +208,9 @@ std::string Figure::describeMiss() const {
 }
 
 Result<std::vector<Figure>>
-listFigures(const Budget &budget, const rt::Graph &graph,
+listFigures(const Budget &budget, const rt::Graph &model,
             std::span<const solver::OutputError> errors) {
+  const rt::Graph graph = withoutStateOutputs(model);
   const Dataflow flow = analyzeDataflow(graph);
   std::vector<Figure> figures;
   for (size_t i = 0; i < errors.size(); ++i) {
@@ -199,6 +223,8 @@ listFigures(const Budget &budget, const rt::Graph &graph,
                                           : defaultMinVariationSqnr)
                       : std::nullopt,
                   errors[i], figures);
+    if (budget.maxKl)
+      addDivergence(whole, *budget.maxKl, errors[i], figures);
     addCounts(budget.byDefault && holdsAnswers(graph, flow, i)
                   ? Budget{.minAgreement = defaultMinAgreement}
                   : budget,
@@ -207,6 +233,9 @@ listFigures(const Budget &budget, const rt::Graph &graph,
   auto has = [&](Figure::Kind kind) {
     return std::ranges::count(figures, kind, &Figure::kind) != 0;
   };
+  if (budget.maxKl && !has(Figure::Divergence))
+    return makeError("max-kl needs an output with a score for each class, and "
+                     "this model has none; use min-sqnr");
   if (budget.minAgreement && !has(Figure::Agreement))
     return makeError("min-agreement needs an output with a score for each "
                      "class, and this model has none; use min-sqnr");
@@ -216,14 +245,19 @@ listFigures(const Budget &budget, const rt::Graph &graph,
   return figures;
 }
 
-std::optional<Figure> findRuin(const rt::Graph &graph,
+std::optional<Figure> findRuin(const rt::Graph &model,
                                std::span<const solver::OutputError> errors) {
+  const rt::Graph graph = withoutStateOutputs(model);
+  const bool isDecoder = rt::findLogits(model).has_value();
   std::vector<Figure> figures;
   for (size_t i = 0; i < errors.size(); ++i)
-    addDecibels(describeOutput(graph, i), ruinousSqnr,
-                errors[i].samples() > 1 ? std::optional(ruinousVariationSqnr)
-                                        : std::nullopt,
-                errors[i], figures);
+    if (isDecoder)
+      addDivergence(describeOutput(graph, i), ruinousKl, errors[i], figures);
+    else
+      addDecibels(describeOutput(graph, i), ruinousSqnr,
+                  errors[i].samples() > 1 ? std::optional(ruinousVariationSqnr)
+                                          : std::nullopt,
+                  errors[i], figures);
   const Figure *worst = findWorstMiss(figures);
   return worst ? std::optional(*worst) : std::nullopt;
 }

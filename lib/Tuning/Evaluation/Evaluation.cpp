@@ -9,6 +9,7 @@
 
 #include "LayerComparison.h"
 #include "SampleLabels.h"
+#include "SizeFinder.h"
 #include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
@@ -40,6 +41,18 @@ public:
       : plan(plan), session(std::move(session)), outputs(plan, plan.outputs),
         results(keepsLayers ? plan.tensors.size() : 0) {}
 
+  /// On the inputs of a sample of the plan's own set, which has its states.
+  Status run(const SampleSet &set, int64_t sample) {
+    if (!reader) {
+      auto created = set.createReader();
+      TUNE_TRY(created);
+      reader = std::move(*created);
+    }
+    Ports inputs(plan, plan.inputs);
+    TUNE_TRY(set.fill(*reader, sample, inputs));
+    return run(set.sizesOf(sample), inputs.buffers);
+  }
+
   Status run(const rt::Symbols &sizes, const PortBuffers &given) {
     for (std::vector<std::byte> &result : results)
       result.clear();
@@ -69,6 +82,7 @@ private:
 
   const rt::Graph &plan;
   FramedSession session;
+  std::unique_ptr<data::SampleReader> reader;
   Ports outputs;
   PortBuffers results;
 };
@@ -76,6 +90,8 @@ private:
 /// What the samples of one entry point share.
 struct Comparison {
   const SampleSet &set;
+  /// Null unless the plan has state.
+  const SampleSet *ownSet;
   const rt::Graph &floats;
   const rt::Graph &plan;
   std::shared_ptr<const rt::Program> program;
@@ -148,7 +164,8 @@ private:
     Result<std::unique_ptr<PlanRun>> taken = shared.takeRun();
     TUNE_TRY(taken);
     run = std::move(*taken);
-    return run->run(shared.set.sizesOf(sample), inputs);
+    return shared.ownSet ? run->run(*shared.ownSet, sample)
+                         : run->run(shared.set.sizesOf(sample), inputs);
   }
 
   void compareLayer(const LayerMatch &match, const void *data,
@@ -186,11 +203,15 @@ Result<OutputComparer> makeComparer(const SampleSet &set,
                                     int jobs) {
   Reference reference;
   const size_t count =
-      std::min(samples.size(), countInspectedSamples(floats.graph));
+      floats.logits && floats.graph.outputs.size() == 1
+          ? 0
+          : std::min(samples.size(), countInspectedSamples(floats.graph));
   for (size_t i = 0; i < count; ++i)
     reference.samples.push_back(samples[i * samples.size() / count]);
   TUNE_TRY(recordReference(set, floats, reference, jobs));
-  return OutputComparer(floats, reference.outputs);
+  OutputComparer comparer(floats, reference.outputs);
+  comparer.measuresDivergence = true;
+  return comparer;
 }
 
 bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
@@ -204,12 +225,13 @@ bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
 
 class Evaluator {
 public:
-  Evaluator(const SampleSet &set, bool byLayer, int jobs)
-      : set(set), byLayer(byLayer), jobs(jobs) {}
+  Evaluator(const SampleSet &set, const SampleSet *ownSet, bool byLayer,
+            int jobs)
+      : set(set), ownSet(ownSet), byLayer(byLayer), jobs(jobs) {}
 
   Status addEntry(const rt::Graph &tuned) {
     size_t entry = evaluation.outputs.size();
-    evaluation.outputs.emplace_back(tuned.outputs.size());
+    evaluation.outputs.emplace_back(withoutStateOutputs(tuned).outputs.size());
     std::vector<int64_t> samples;
     for (int64_t sample = 0; sample < set.count(); ++sample)
       if (set.entryOf(sample) == entry)
@@ -231,6 +253,7 @@ public:
     Result<OutputComparer> comparer = makeComparer(set, judged, samples, jobs);
     TUNE_TRY(comparer);
     Comparison comparison{.set = set,
+                          .ownSet = ownSet,
                           .floats = floats,
                           .plan = plan,
                           .program = *program,
@@ -244,6 +267,9 @@ public:
     evaluation.outputs.back() =
         comparison.comparer.conclude(std::move(comparison.outputs));
     poolLayers(comparison);
+    const Result<int64_t> departures = countDepartures(set, tuned, samples);
+    TUNE_TRY(departures);
+    evaluation.departures += *departures;
     return {};
   }
 
@@ -281,6 +307,7 @@ private:
   }
 
   const SampleSet &set;
+  const SampleSet *ownSet;
   bool byLayer;
   int jobs;
   Evaluation evaluation;
@@ -294,9 +321,18 @@ Result<Evaluation> evaluate(Entries floats, std::span<const rt::Graph> plans,
                             const data::Samples &data, bool byLayer, int jobs) {
   Result<SampleSet> set = SampleSet::open(floats, data);
   TUNE_TRY(set);
-  Evaluator evaluator(*set, byLayer, jobs);
-  for (const rt::Graph &plan : plans)
-    TUNE_TRY(evaluator.addEntry(plan));
+  std::vector<Entry> tuned(floats.begin(), floats.end());
+  for (size_t i = 0; i < plans.size(); ++i)
+    tuned[i].graph = plans[i];
+  std::optional<SampleSet> own;
+  if (!plans.front().states.empty()) {
+    Result<SampleSet> opened = SampleSet::open(tuned, data);
+    TUNE_TRY(opened);
+    own = std::move(*opened);
+  }
+  Evaluator evaluator(*set, own ? &*own : nullptr, byLayer, jobs);
+  for (size_t i = 0; i < plans.size(); ++i)
+    TUNE_TRY(evaluator.addEntry(own ? own->graph(i) : plans[i]));
   return evaluator.finish();
 }
 

@@ -25,7 +25,7 @@ int64_t halve(int64_t held) { return held < fewestToHalve ? held : held / 2; }
 Result<SampleCounts> countSamples(Entries entries, const data::Samples &data,
                                   const data::Samples &validation,
                                   bool needsLabels) {
-  SampleCounts counts;
+  SampleCounts counts{.areSteps = isStream(entries.front().graph)};
   for (auto [samples, count] : {std::pair{&data, &counts.calibration},
                                 {&validation, &counts.validation}}) {
     if (samples->empty())
@@ -46,7 +46,9 @@ Result<SampleCounts> countSamples(Entries entries, const data::Samples &data,
 
 HoldOut planHoldOut(const Budget &budget, const SampleCounts &counts,
                     bool searches) {
-  const int64_t mostSearched = budget.countsAnswers() ? 1024 : 128;
+  // Every trial runs all steps anyway.
+  const int64_t mostSearched =
+      budget.countsAnswers() || counts.areSteps ? 1024 : 128;
   HoldOut holdOut;
   if (counts.validation == 0)
     holdOut.setAside =

@@ -4,6 +4,7 @@
 
 #include "tune/Data/PortValues.h"
 #include "tune/Data/ShortBatch.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
@@ -38,6 +39,8 @@ public:
     }
     const data::OutputTrimmer trimmer(graph, given);
     for (size_t i = 0; i < outputs.size(); ++i) {
+      if (rt::isStateOutput(graph, i) && graph.states.size() < outputs.size())
+        continue;
       rt::Tensor tensor = graph.tensors[graph.outputs[i].tensor];
       tensor.shape = trimmer.shapeOf(i);
       ScoredSample::Output output{graph.outputs[i].name, tensor.type,
@@ -126,16 +129,18 @@ Result<MetricScores> scoreHeldOut(const Metric *metric, Entries entries,
                                   const data::Samples &validation,
                                   SampleUse use, int jobs) {
   std::vector<Entry> untuned(entries.begin(), entries.end());
-  int64_t largest = 1;
-  for (Entry &entry : untuned) {
+  for (Entry &entry : untuned)
     entry.graph.calls.clear();
-    int64_t values = 0;
-    for (const rt::Port &port : entry.graph.outputs)
-      values += entry.graph.tensors[port.tensor].size();
-    largest = std::max<int64_t>(largest, values * sizeof(float));
-  }
   auto set = SampleSet::open(untuned, validation.empty() ? data : validation);
   TUNE_TRY(set);
+  int64_t largest = 1;
+  for (size_t entry = 0; entry < entries.size(); ++entry) {
+    const rt::Graph graph = withoutStateOutputs(set->graph(entry));
+    int64_t values = 0;
+    for (const rt::Port &port : graph.outputs)
+      values += graph.tensors[port.tensor].size();
+    largest = std::max<int64_t>(largest, values * sizeof(float));
+  }
   return score(
       metric, *set, entries.size(),
       set->pickHeldOut(use, !validation.empty(),

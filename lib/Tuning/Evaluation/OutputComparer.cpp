@@ -3,6 +3,7 @@
 #include "tune/Tuning/Evaluation/OutputComparer.h"
 
 #include "tune/Data/PortValues.h"
+#include "tune/Solver/Divergence.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Analysis/Origins.h"
 
@@ -21,6 +22,33 @@ size_t countValues(const rt::Graph &graph) {
   for (const rt::Port &port : graph.outputs)
     count += graph.tensors[port.tensor].size();
   return std::max<size_t>(count, 1);
+}
+
+bool isDigested(const JudgedGraph &judged, size_t output) {
+  const rt::Shape &shape =
+      judged.graph.tensors[judged.graph.outputs[output].tensor].shape;
+  // A digest holds the numbers of classes as floats.
+  return judged.logits == output && !shape.empty() &&
+         shape.back() > 2 * int64_t{solver::RowDigest::size} &&
+         shape.back() <= int64_t{1} << 24;
+}
+
+size_t countKeptValues(const JudgedGraph &judged, size_t output) {
+  const rt::Tensor &tensor =
+      judged.graph.tensors[judged.graph.outputs[output].tensor];
+  return isDigested(judged, output)
+             ? tensor.size() / tensor.shape.back() * solver::RowDigest::size
+             : tensor.size();
+}
+
+/// The numbers of the rows along the last axis that are not padding.
+std::vector<size_t> listRows(rt::Shape shape, Padding padding) {
+  shape.pop_back();
+  padding.resize(shape.size());
+  std::vector<float> rows(rt::elementCount(shape));
+  std::iota(rows.begin(), rows.end(), 0.F);
+  rows = dropPadding(rows, shape, padding);
+  return {rows.begin(), rows.end()};
 }
 
 /// Where the axis of a softmax, or of a linear layer's results, ends up.
@@ -231,6 +259,24 @@ std::vector<int64_t> pickClasses(std::span<const float> scores,
   return classes;
 }
 
+void addDivergence(std::span<const float> expected,
+                   std::span<const float> found, const rt::Shape &shape,
+                   size_t axis, solver::OutputError &error) {
+  const size_t inner = rt::elementCount(std::span(shape).subspan(axis + 1));
+  std::vector<float> before(shape[axis]), after = before;
+  double nats = 0;
+  int64_t rows = 0;
+  for (size_t start = 0; start < found.size(); start += after.size() * inner)
+    for (size_t offset = 0; offset < inner; ++offset, ++rows) {
+      for (size_t i = 0; i < after.size(); ++i) {
+        before[i] = expected[start + i * inner + offset];
+        after[i] = found[start + i * inner + offset];
+      }
+      nats += solver::measureDivergence(before, after);
+    }
+  error.addDivergence(nats, rows);
+}
+
 void compareParts(const OutputParts &parts, std::span<const float> partOf,
                   std::span<const float> expected, std::span<const float> found,
                   std::span<const float> centre, solver::OutputError &error) {
@@ -260,20 +306,39 @@ size_t countInspectedSamples(const rt::Graph &graph) {
   return std::clamp<size_t>(mostValues / countValues(graph), 8, 128);
 }
 
+size_t countKeptValues(const JudgedGraph &judged) {
+  size_t count = 0;
+  for (size_t i = 0; i < judged.graph.outputs.size(); ++i)
+    count += countKeptValues(judged, i);
+  return count;
+}
+
 OutputComparer::OutputComparer(const JudgedGraph &judged,
                                std::span<const float> floatOutputs)
     : standIns(judged.standIns) {
   const rt::Graph &graph = judged.graph;
   Dataflow flow = analyzeDataflow(graph);
   std::vector<bool> masks = findMasks(graph);
-  const size_t sampleSize = countValues(graph);
+  const size_t sampleSize = std::max<size_t>(countKeptValues(judged), 1);
   const size_t available = floatOutputs.size() / sampleSize;
   const size_t count = std::min(available, countInspectedSamples(graph));
 
   size_t start = 0;
   for (const rt::Port &port : graph.outputs) {
     rt::TensorId id = skipConversions(graph, flow, port.tensor);
-    const size_t size = graph.tensors[id].size();
+    const size_t index = outputs.size(), size = countKeptValues(judged, index);
+    Output &output = outputs.emplace_back();
+    output.name = port.name;
+    output.shape = graph.tensors[id].shape;
+    output.isMasked = masks[id];
+    output.keptValues = size;
+    if (judged.logits == index && !output.shape.empty()) {
+      output.isLogits = true;
+      output.isDigested = isDigested(judged, index);
+      output.classAxis = output.shape.size() - 1;
+      start += size;
+      continue;
+    }
     std::vector<std::vector<float>> values(count);
     for (size_t i = 0; i < count; ++i)
       std::ranges::copy(floatOutputs.subspan(
@@ -282,11 +347,6 @@ OutputComparer::OutputComparer(const JudgedGraph &judged,
     const std::vector<std::span<const float>> samples(values.begin(),
                                                       values.end());
     start += size;
-
-    Output &output = outputs.emplace_back();
-    output.name = port.name;
-    output.shape = graph.tensors[id].shape;
-    output.isMasked = masks[id];
     output.indexedClasses = countIndexedClasses(graph, flow, id);
     if (output.indexedClasses)
       continue;
@@ -339,6 +399,8 @@ void OutputComparer::compare(size_t index, std::span<const float> reference,
     // Padding comes last, so the rows that are left have the first labels.
     error.addClasses(classes, classesOf(found),
                      labels.first(std::min(labels.size(), classes.size())));
+    if (output.classAxis && (measuresDivergence || output.isLogits))
+      addDivergence(expected, found, shape, *output.classAxis, error);
   }
 
   // All that the stand-ins do not show is the rounding of the port.
@@ -359,6 +421,53 @@ void OutputComparer::compare(size_t index, std::span<const float> reference,
     compareParts(output.parts,
                  unpad(std::vector<float>(partOf.begin(), partOf.end())),
                  expected, found, centre, error);
+}
+
+void OutputComparer::keep(size_t index, std::span<const float> reference,
+                          const Padding &padding,
+                          std::vector<float> &list) const {
+  const Output &output = outputs[index];
+  if (!output.isDigested) {
+    appendBlanked(reference, output.shape, padding, list);
+    return;
+  }
+  const size_t end = list.size() + output.keptValues,
+               width = output.shape.back();
+  for (size_t row : listRows(output.shape, padding))
+    solver::RowDigest::append(reference.subspan(row * width, width), list);
+  list.resize(end, NAN);
+}
+
+void OutputComparer::compareKept(size_t index, std::span<const float> kept,
+                                 std::span<const float> actual,
+                                 const Padding &padding,
+                                 solver::OutputError &error,
+                                 std::span<const int64_t> labels) const {
+  const Output &output = outputs[index];
+  if (!output.isDigested) {
+    compare(index, kept, actual, padding, error, labels);
+    return;
+  }
+  const size_t width = output.shape.back();
+  std::vector<float> expected, found;
+  std::vector<int64_t> classes, actualClasses;
+  double nats = 0;
+  for (size_t row : listRows(output.shape, padding)) {
+    const solver::RowDigest digest(
+        kept.subspan(classes.size() * solver::RowDigest::size));
+    const std::span scores = actual.subspan(row * width, width);
+    std::ranges::copy(digest.keptColumns(), std::back_inserter(expected));
+    solver::RowDigest::appendColumns(scores, found);
+    classes.push_back(std::llround(digest.bestClass()));
+    actualClasses.push_back(static_cast<int64_t>(solver::argMax(scores)));
+    nats += digest.estimateDivergence(scores);
+  }
+  if (output.isMasked)
+    ignoreMasked(expected, found);
+  error.add(expected, found);
+  error.addClasses(classes, actualClasses,
+                   labels.first(std::min(labels.size(), classes.size())));
+  error.addDivergence(nats, std::ssize(classes));
 }
 
 std::vector<solver::OutputError>

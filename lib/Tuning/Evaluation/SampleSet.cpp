@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Evaluation/SampleSet.h"
 
+#include "ClosedLoop.h"
 #include "SizeFinder.h"
 
 #include "tune/Runtime/OpenSizes.h"
@@ -15,6 +16,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <random>
 
 namespace tune::tuning {
@@ -60,6 +62,7 @@ Result<rt::Graph> resize(rt::Graph graph, const std::vector<rt::Shape> &shapes,
 /// The largest of each symbol. No tensor of a frame is empty, so only a
 /// branch's stays at 0.
 Result<rt::Symbols> findLargestSizes(Entry &entry, data::SampleReader &reader,
+                                     std::span<const data::InputSpec> specs,
                                      const std::string &file) {
   rt::Symbols largest;
   for (const auto &[symbol, size] : entry.graph.sizes)
@@ -70,7 +73,7 @@ Result<rt::Symbols> findLargestSizes(Entry &entry, data::SampleReader &reader,
         entry.graph.tensors[layer.inputs[0]].type == rt::ElementType::Bool)
       for (const std::string &symbol : read->size.formulas)
         largest[symbol] = 0;
-  SizeFinder finder(entry);
+  SizeFinder finder(entry, specs);
   Progress progress("finding sizes", reader.count());
   for (int64_t sample = 0; sample < reader.count(); ++sample) {
     const Result<rt::Symbols> sizes = finder.find(reader, sample);
@@ -100,6 +103,25 @@ rt::Symbols findOwnSizes(const rt::Graph &frame,
              : rt::Symbols();
 }
 
+size_t findTokens(const rt::Graph &decoder) {
+  const std::vector<rt::InputRole> roles = rt::findInputRoles(decoder);
+  return std::ranges::find(roles, rt::InputRole::Tokens) - roles.begin();
+}
+
+/// A decoder keeps its sequences apart, whether or not that can be traced.
+void markBatches(const rt::Graph &decoder, const data::SampleSource &source,
+                 std::span<data::InputSpec> specs) {
+  const rt::Tensor &tokens = inputOf(decoder, findTokens(decoder));
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const rt::Tensor &own = inputOf(decoder, i);
+    specs[i].hasBatchAxis =
+        own.shape.size() > 1 && own.shape[0] == tokens.shape[0] &&
+        rt::formulaAt(own.formulas, 0) == rt::formulaAt(tokens.formulas, 0);
+    if (specs[i].hasBatchAxis && (own.shape[0] > 1 || source.holdsBatches()))
+      specs[i].shape[0] = own.shape[0];
+  }
+}
+
 /// The numbers below `count` in an order that depends on nothing else. Taking
 /// every other sample would split data whose classes take turns.
 std::vector<int64_t> shuffle(int64_t count) {
@@ -127,8 +149,17 @@ std::vector<int64_t> spread(std::vector<int64_t> samples,
 
 } // namespace
 
+bool isStream(const rt::Graph &graph) {
+  return !graph.states.empty() &&
+         std::ranges::none_of(graph.states, [&](const rt::State &state) {
+           return rt::findGrowingAxis(graph, state).has_value();
+         });
+}
+
 Result<rt::Symbols> SampleSet::findFrame(Entry &entry,
                                          const data::Samples &samples) {
+  if (rt::findLogits(entry.graph))
+    return entry.graph.sizes;
   Result<SampleSet> set = describe({&entry, 1}, samples);
   TUNE_TRY(set);
   auto reader = set->createReader();
@@ -140,9 +171,10 @@ Result<rt::Symbols> SampleSet::findFrame(Entry &entry,
       std::ranges::transform(largest[i], shapes[i], largest[i].begin(),
                              std::ranges::max);
   }
-  Result<rt::Symbols> read = rt::hasControlFlow(entry.graph)
-                                 ? findLargestSizes(entry, **reader, set->file)
-                                 : rt::Symbols();
+  Result<rt::Symbols> read =
+      rt::hasControlFlow(entry.graph)
+          ? findLargestSizes(entry, **reader, set->specs, set->file)
+          : rt::Symbols();
   TUNE_TRY(read);
   if (const Result<rt::Graph> frame = resize(entry.graph, largest, *read);
       frame && std::ranges::count(frame->tensors, 0, &rt::Tensor::size) == 0)
@@ -151,20 +183,56 @@ Result<rt::Symbols> SampleSet::findFrame(Entry &entry,
   return frame ? frame->sizes : entry.graph.sizes;
 }
 
-Result<SampleSet> SampleSet::open(Entries entries,
-                                  const data::Samples &samples) {
-  Result<SampleSet> described = describe(entries, samples);
+Result<SampleSet> SampleSet::open(Entries entries, const data::Samples &samples,
+                                  int64_t mostTokens) {
+  Result<SampleSet> described = describe(entries, samples, mostTokens);
   TUNE_TRY(described);
   SampleSet set = std::move(*described);
+  if (rt::findLogits(entries.front().graph)) {
+    TUNE_TRY(set.assignSequences());
+    return set;
+  }
   TUNE_TRY(set.assignSamples());
   auto masks = findAttentionMasks(
       std::ranges::max_element(entries, {}, countInputElements)->graph);
   TUNE_TRY(masks);
   set.attentionMasks = std::move(*masks);
+  if (set.supply) {
+    auto starts = findStreamStarts(set, *set.supply);
+    TUNE_TRY(starts);
+    set.starts = std::move(*starts);
+  }
   return set;
 }
 
+Status SampleSet::fitToFrames(rt::Graph &plan) const {
+  return framed ? rt::specialize(plan, graph(0).sizes) : Status();
+}
+
+bool SampleSet::isFedBack(size_t input) const {
+  return supply &&
+         std::ranges::count(graph(0).states, graph(0).inputs[input].name,
+                            &rt::State::input) != 0;
+}
+
+std::vector<int64_t> SampleSet::shuffleSamples() const {
+  // Neighbouring steps are alike, so a stream is divided into stretches.
+  constexpr int64_t fewestStretches = 40, longestStretch = 64;
+  const int64_t length =
+      starts.empty()
+          ? 1
+          : std::clamp<int64_t>(count() / fewestStretches, 1, longestStretch);
+  std::vector<int64_t> samples;
+  for (int64_t stretch : shuffle((count() + length - 1) / length))
+    for (int64_t sample = stretch * length;
+         sample < std::min(count(), (stretch + 1) * length); ++sample)
+      samples.push_back(sample);
+  return samples;
+}
+
 std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
+  if (holdsSequences())
+    return {};
   auto volume = [](const rt::Symbols &sizes) {
     double product = 1;
     for (const auto &[name, size] : sizes)
@@ -190,7 +258,7 @@ std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
 }
 
 std::vector<int64_t> SampleSet::pick(int64_t most) const {
-  std::vector<int64_t> samples = shuffle(count());
+  std::vector<int64_t> samples = shuffleSamples();
   samples.erase(samples.begin(),
                 samples.begin() +
                     std::min(entries.front().holdOut.setAside, count() - 1));
@@ -200,7 +268,7 @@ std::vector<int64_t> SampleSet::pick(int64_t most) const {
 std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
                                             int64_t most) const {
   const HoldOut &holdOut = entries.front().holdOut;
-  std::vector<int64_t> samples = shuffle(count()), leftOut;
+  std::vector<int64_t> samples = shuffleSamples(), leftOut;
   if (!isValidation) {
     samples.resize(std::min(holdOut.setAside, count()));
     leftOut = entries.front().leftOut;
@@ -219,9 +287,26 @@ std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
 }
 
 Result<std::unique_ptr<data::SampleReader>> SampleSet::createReader() const {
+  if (!starts.empty()) {
+    SampleSet steps = *this;
+    steps.starts.clear();
+    return createLoopReader(std::move(steps), starts);
+  }
+  if (supply)
+    return supply->createReader(std::bind_front(&SampleSet::openInputs, this));
+  std::vector<size_t> all(specs.size());
+  std::iota(all.begin(), all.end(), 0);
+  return openInputs(all);
+}
+
+Result<std::unique_ptr<data::SampleReader>>
+SampleSet::openInputs(std::span<const size_t> inputs) const {
   const Entry &entry = entries.front();
   std::vector<rt::Tensor> ports;
-  for (const rt::Port &port : entry.graph.inputs) {
+  std::vector<data::InputSpec> asked;
+  for (size_t input : inputs) {
+    const rt::Port &port = entry.graph.inputs[input];
+    asked.push_back(specs[input]);
     rt::Tensor &tensor = ports.emplace_back(entry.graph.tensors[port.tensor]);
     auto format = entry.inputFormats.find(port.name);
     if (format != entry.inputFormats.end() &&
@@ -230,11 +315,12 @@ Result<std::unique_ptr<data::SampleReader>> SampleSet::createReader() const {
       tensor.quantization = format->second.quantization;
     }
   }
-  return data::createPortReader(*source, specs, ports);
+  return data::createPortReader(*source, asked, ports);
 }
 
 Result<SampleSet> SampleSet::describe(Entries entries,
-                                      const data::Samples &samples) {
+                                      const data::Samples &samples,
+                                      int64_t mostTokens) {
   auto opened = samples.open(entries.front().readOptions);
   TUNE_TRY(opened);
   SampleSet set;
@@ -263,7 +349,52 @@ Result<SampleSet> SampleSet::describe(Entries entries,
         specs[i].shape[axis] = -1;
     }
   }
+  const bool isDecoder = rt::findLogits(first.graph).has_value();
+  if (isDecoder)
+    markBatches(first.graph, *source, specs);
+  if (isDecoder || isStream(first.graph)) {
+    auto supply = Supply::create(first.graph, *source,
+                                 std::bind_front(&SampleSet::openInputs, &set),
+                                 mostTokens);
+    TUNE_TRY(supply);
+    set.supply = std::move(*supply);
+  }
   return set;
+}
+
+Status SampleSet::assignSequences() {
+  auto reader = createReader();
+  TUNE_TRY(reader);
+  const rt::Graph &own = entries.back().graph;
+  const size_t input = findTokens(own);
+  std::map<std::vector<rt::Shape>, std::shared_ptr<const Home>> homes;
+  rt::Symbols largest;
+  for (int64_t sample = 0; sample < (*reader)->count(); ++sample) {
+    const std::vector<rt::Shape> shapes = (*reader)->shapes(sample);
+    tokens.push_back(rt::elementCount(shapes[input]));
+    if (tokens.back() == 0)
+      return makeError(file, ": ", (*reader)->describe(sample),
+                       " has no tokens");
+    std::shared_ptr<const Home> &home = homes[shapes];
+    if (!home) {
+      const Result<rt::Graph> sized = resize(own, shapes);
+      if (!sized)
+        return makeError(file, ": ", (*reader)->describe(sample), ", ",
+                         sized.error().message);
+      home = std::make_shared<Home>(entries.size() - 1, sized->sizes);
+      for (const auto &[symbol, size] : sized->sizes)
+        largest[symbol] = std::max(largest[symbol], size);
+    }
+    homeOfSample.push_back(home);
+  }
+  auto grown =
+      std::make_shared<std::vector<Entry>>(entries.begin(), entries.end());
+  for (Entry &entry : *grown)
+    if (Status status = rt::specialize(entry.graph, supply->fillOut(largest));
+        !status)
+      return makeError(file, ": ", status.error().message);
+  entries = *(framed = std::move(grown));
+  return {};
 }
 
 Status SampleSet::assignSamples() {
@@ -290,7 +421,7 @@ Status SampleSet::assignSamples() {
   std::map<size_t, SizeFinder> finders;
   for (size_t entry = 0; entry < entries.size(); ++entry)
     if (rt::hasControlFlow(graph(entry)))
-      finders.emplace(entry, entries[entry]);
+      finders.try_emplace(entry, entries[entry], specs);
   for (int64_t sample = 0; sample < count(); ++sample)
     if (auto finder = finders.find(entryOf(sample)); finder != finders.end()) {
       Result<rt::Symbols> sizes = finder->second.find(**reader, sample);
@@ -303,9 +434,9 @@ Status SampleSet::assignSamples() {
   return {};
 }
 
-Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
-                                             int64_t sample,
-                                             Ports &inputs) const {
+Result<std::vector<rt::Shape>> SampleSet::fill(data::SampleReader &reader,
+                                               int64_t sample,
+                                               Ports &inputs) const {
   const Entry &entry = entries[entryOf(sample)];
   std::vector<rt::Shape> extents = reader.shapes(sample);
   PortBuffers shorter(extents.size());
@@ -328,6 +459,16 @@ Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
       data::fillBatch(input, extents[i].front(), inputs.pointers[i]);
   }
 
+  return extents;
+}
+
+Result<std::vector<Padding>> SampleSet::read(data::SampleReader &reader,
+                                             int64_t sample,
+                                             Ports &inputs) const {
+  const Entry &entry = entries[entryOf(sample)];
+  Result<std::vector<rt::Shape>> filled = fill(reader, sample, inputs);
+  TUNE_TRY(filled);
+  std::vector<rt::Shape> &extents = *filled;
   for (const auto &[mask, masked] : attentionMasks) {
     const rt::Tensor &tensor = inputOf(entry.graph, mask);
     int64_t length = measureMask(tensor, inputs.buffers[mask]);

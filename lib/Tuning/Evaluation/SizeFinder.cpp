@@ -5,6 +5,7 @@
 #include "tune/Data/ShortBatch.h"
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Support/Limits.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Evaluation/Ports.h"
 
@@ -72,7 +73,8 @@ Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
     const rt::ElementType type = graph.tensors[graph.inputs[i].tensor].type;
     copyCorner(read.pointers[i], own[i], inputs.pointers[i], shapes[i],
                elementSize(type));
-    if (!own[i].empty() && own[i][0] > 0 && own[i][0] < shapes[i][0])
+    if (specs[i].hasBatchAxis && !own[i].empty() && own[i][0] > 0 &&
+        own[i][0] < shapes[i][0])
       data::fillBatch({.type = type, .shape = shapes[i]}, own[i][0],
                       inputs.pointers[i]);
     key += rt::formatShape(own[i]) + " ";
@@ -86,6 +88,30 @@ Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
   sizes->insert(found[key].begin(), found[key].end());
   sizes->insert(graph.sizes.begin(), graph.sizes.end());
   return sizes;
+}
+
+Result<int64_t> countDepartures(const SampleSet &set, const rt::Graph &plan,
+                                std::span<const int64_t> samples) {
+  if (!rt::hasControlFlow(plan))
+    return 0;
+  auto reader = set.createReader();
+  TUNE_TRY(reader);
+  const Entry entry{plan};
+  SizeFinder finder(entry, set.inputSpecs());
+  const std::vector<rt::SymbolSet> reads = rt::listSymbolReads(plan);
+  return std::ranges::count_if(samples, [&](int64_t sample) {
+    const Result<rt::Symbols> own = finder.find(**reader, sample);
+    if (!own)
+      return true;
+    const rt::Symbols &expected = set.sizesOf(sample);
+    const std::vector<bool> shown = findShownLayers(plan, *own);
+    for (size_t i = 0; i < reads.size(); ++i)
+      for (const std::string &symbol : reads[i])
+        if (shown[i] && expected.contains(symbol) &&
+            expected.at(symbol) != own->at(symbol))
+          return true;
+    return false;
+  });
 }
 
 } // namespace tune::tuning

@@ -6,14 +6,15 @@
 #include "tune/Data/SampleSource.h"
 #include "tune/Runtime/Session.h"
 #include "tune/Tuning/Analysis/Entry.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 namespace tune::tuning {
 
 /// Runs only the samples that the entry point has no sizes for.
 class SizeFinder {
 public:
-  explicit SizeFinder(const Entry &entry)
-      : found(entry.foundSizes), graph(entry.graph) {}
+  SizeFinder(const Entry &entry, std::span<const data::InputSpec> specs)
+      : found(entry.foundSizes), graph(entry.graph), specs(specs) {}
 
   /// All symbols for a sample. Those of loops keep the graph's sizes.
   Result<rt::Symbols> find(data::SampleReader &reader, int64_t sample);
@@ -26,9 +27,15 @@ private:
                           std::span<void *const> inputs);
 
   const rt::Graph &graph;
+  std::span<const data::InputSpec> specs;
   std::shared_ptr<const rt::Program> program;
   std::optional<rt::Session> session;
 };
+
+/// For how many of `samples` a plan, left to itself, takes another branch or
+/// finds another size than the float model, or fails.
+Result<int64_t> countDepartures(const SampleSet &set, const rt::Graph &plan,
+                                std::span<const int64_t> samples);
 
 /// `shapes` along the graph's open axes, and its own along the others.
 std::vector<rt::Shape> fitShapes(const rt::Graph &graph,

@@ -34,18 +34,21 @@ Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
                                  const std::string &task,
                                  const OutputHandler &handle) {
   struct State {
+    const SampleSet &set;
     const rt::Graph &graph;
     const OutputHandler &handle;
     std::string checksum;
-  } state{graph, handle, ""};
+  } state{set, graph, handle, ""};
 
   struct Visitor : SampleVisitor {
     explicit Visitor(State &state) : state(state) {}
 
     void beforeRun(const PortBuffers &inputs) override {
-      for (const std::vector<std::byte> &input : inputs)
-        hashes += hashBytes(
-            {reinterpret_cast<const char *>(input.data()), input.size()});
+      // A plan has states of its own.
+      for (size_t i = 0; i < inputs.size(); ++i)
+        if (!state.set.isFedBack(i))
+          hashes += hashBytes({reinterpret_cast<const char *>(inputs[i].data()),
+                               inputs[i].size()});
     }
 
     Status commit(const PortBuffers &outputs) override {
@@ -68,20 +71,15 @@ Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
   return state.checksum;
 }
 
-/// The number of output values of one sample.
-int64_t countOutputValues(const rt::Graph &graph) {
-  int64_t count = 0;
-  for (const rt::Port &port : graph.outputs)
-    count += graph.tensors[port.tensor].size();
-  return count;
-}
-
 /// With the stand-ins that `reference` has: stored IR may hold one with none.
 JudgedGraph matchReference(const rt::Graph &graph, const Reference &reference) {
-  if (reference.outputs.size() ==
-      countOutputValues(graph) * reference.samples.size())
-    return {graph, StandIns(graph.outputs.size())};
-  return exposeStandIns(graph);
+  JudgedGraph judged = exposeStandIns(graph);
+  const size_t count = judged.standIns.size();
+  JudgedGraph plain{withoutStateOutputs(graph), StandIns(count), judged.logits};
+  return reference.outputs.size() ==
+                 countKeptValues(plain) * reference.samples.size()
+             ? plain
+             : judged;
 }
 
 Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
@@ -91,7 +89,7 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
   const JudgedGraph judged = matchReference(set.graph(entry), reference);
   const rt::Graph &graph = judged.graph;
   if (reference.outputs.size() !=
-      countOutputValues(graph) * reference.samples.size())
+      countKeptValues(judged) * reference.samples.size())
     return makeError("the recorded float outputs are not of this model; run "
                      "tune-calibrate again");
   Error otherData = makeError(
@@ -103,16 +101,18 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
 
   std::vector<solver::OutputError> errors(graph.outputs.size());
   OutputComparer comparer(judged, reference.outputs);
+  comparer.measuresDivergence = true;
   Result<SampleLabels> read = SampleLabels::read(set, comparer);
   SampleLabels labels = read ? std::move(*read) : SampleLabels();
   std::span<const float> rest = reference.outputs;
   Result<std::string> checksum = visitOutputs(
       set, graph, reference.samples, jobs, "verifying",
       [&](const Output &output) -> Status {
-        comparer.compare(output.index, rest.first(output.values.size()),
-                         output.values, output.padding, errors[output.index],
-                         labels.of(output.sample, output.index));
-        rest = rest.subspan(output.values.size());
+        const size_t size = comparer.countKept(output.index);
+        comparer.compareKept(output.index, rest.first(size), output.values,
+                             output.padding, errors[output.index],
+                             labels.of(output.sample, output.index));
+        rest = rest.subspan(size);
         return {};
       });
   TUNE_TRY(checksum);
@@ -135,8 +135,8 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
           return makeError(set.name(), ": sample ", output.sample, ", output '",
                            port.name,
                            "': the float model gives NaN or infinity");
-        appendBlanked(output.values, graph.tensors[port.tensor].shape,
-                      output.padding, reference.outputs);
+        comparer.keep(output.index, output.values, output.padding,
+                      reference.outputs);
         return {};
       });
   TUNE_TRY(checksum);
@@ -166,12 +166,12 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
   TUNE_TRY(set);
   std::vector<JudgedGraph> judged;
   judged.reserve(untuned.size());
-  for (const Entry &entry : untuned)
-    judged.push_back(exposeStandIns(entry.graph));
+  for (size_t entry = 0; entry < untuned.size(); ++entry)
+    judged.push_back(exposeStandIns(set->graph(entry)));
   int64_t largest = 1;
   for (int64_t sample = 0; sample < set->count(); ++sample)
-    largest = std::max(largest,
-                       countOutputValues(judged[set->entryOf(sample)].graph));
+    largest = std::max<int64_t>(largest,
+                                countKeptValues(judged[set->entryOf(sample)]));
   const int64_t most =
       std::max(usualValues / largest,
                std::clamp<int64_t>(mostValues / largest, 1, wantedSamples));
@@ -206,8 +206,9 @@ void forgetFloatVariation(const rt::Graph &plan,
                (layer.op.is(OpKind::Cast) &&
                 rt::isShortFloat(layer.op.as<op::Cast>().to));
       });
+  const std::vector<rt::Port> outputs = withoutStateOutputs(plan).outputs;
   for (size_t i = 0; i < errors.size(); ++i)
-    if (!isRounded[plan.outputs[i].tensor])
+    if (!isRounded[outputs[i].tensor])
       errors[i].forgetVariation();
 }
 

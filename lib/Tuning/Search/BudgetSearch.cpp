@@ -9,6 +9,7 @@
 #include "Curve.h"
 #include "Race.h"
 #include "Trials.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Profiling/Selection.h"
 #include "tune/Tuning/Search/RangeSupport.h"
 
@@ -75,6 +76,14 @@ struct Trial {
       if (isAbout(figures[i]) && (!isKnown || figures[i].part == found.part))
         excess[i] = std::max(excess[i], found.excess(true));
   }
+  std::optional<double> worstKl() const {
+    std::optional<double> worst;
+    for (const solver::OutputError &error : errors)
+      if (const auto nats = error.klDivergence())
+        worst = std::max(worst.value_or(0), nats->value);
+    return worst;
+  }
+
   double worstSqnr() const {
     double worst = INFINITY;
     for (const solver::OutputError &error : errors)
@@ -128,19 +137,24 @@ public:
     for (const Trial &trial : trials) {
       bool isChosen = &trial == &trials[*chosen];
       result.points.push_back({trial.nanoseconds, trial.worstSqnr(), true,
-                               isChosen || trial.passes(), isChosen});
+                               isChosen || trial.passes(), isChosen,
+                               followsKl() ? trial.worstKl() : std::nullopt});
     }
     if (!explore)
       return {};
     auto curve =
         estimateCurve(problem, *sensitivity, trials.front().precisions.back(),
-                      trials.front().worstSqnr());
+                      result.points.front());
     TUNE_TRY(curve);
     result.points.insert(result.points.end(), curve->begin(), curve->end());
     return {};
   }
 
 private:
+  bool followsKl() const {
+    return budget.maxKl || (budget.empty() && rt::findLogits(graph));
+  }
+
   /// The index of a plan's trial, which is run if it is new.
   Result<size_t> attempt(const ModelPrecisions &precisions) {
     if (auto found = std::ranges::find(trials, precisions, &Trial::precisions);
@@ -230,8 +244,8 @@ private:
           return figure.kind == Figure::Sqnr &&
                  figure.reached.value - figure.reached.low > unevenInterval;
         });
-    auto measured =
-        measureSensitivity(problem, runner.getReferences(), isUneven);
+    auto measured = measureSensitivity(problem, runner.getReferences(),
+                                       isUneven, followsKl());
     TUNE_TRY(measured);
     sensitivity = std::move(*measured);
     for (const Figure &figure : first.figures) {
@@ -240,6 +254,10 @@ private:
       if (figure.kind == Figure::MetricLoss) {
         for (const auto &[quantity, noise] : sensitivity->quantities)
           model.add(noise, 1);
+        continue;
+      }
+      if (figure.kind == Figure::Divergence) {
+        model.add(sensitivity->divergences[figure.output], 1);
         continue;
       }
       if (figure.kind != Figure::Qerror) {
@@ -419,7 +437,7 @@ private:
   /// counts as failed from now on.
   Result<bool> confirm(size_t index) {
     Trial &trial = trials[index];
-    if (!budget.minSqnr && !budget.countsAnswers())
+    if (!budget.isAbsolute())
       return true;
     Result<Errors> errors = runner.check(trial.precisions);
     TUNE_TRY(errors);
@@ -464,7 +482,7 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
   const bool searches = !options.budget.empty() && problem.hasChoice();
   // A qerror ratio is relative to what the same ranges give.
   Result<std::vector<WithheldRanges>> withheld = std::vector<WithheldRanges>();
-  if (searches && (options.budget.minSqnr || options.budget.countsAnswers()))
+  if (searches && options.budget.isAbsolute())
     withheld = withholdRanges(problem, options.budget);
   TUNE_TRY(withheld);
   priceTables(problem);

@@ -10,24 +10,33 @@ namespace tune::tuning {
 Result<std::vector<SearchPoint>> estimateCurve(const SearchProblem &problem,
                                                const Sensitivity &sensitivity,
                                                const Precisions &fastest,
-                                               double sqnr) {
+                                               const SearchPoint &measured) {
   constexpr int mostPoints = 24;
   constexpr double stepDecibels = 1.5;
   const rt::Graph &graph = problem.leadGraph();
-  auto worstNoise = [&](const Precisions &precisions) {
+  std::vector<NoiseModel> noises;
+  for (const auto &[quantity, model] : sensitivity.quantities)
+    noises.push_back(model);
+  const std::vector<NoiseModel> &followed =
+      measured.kl ? sensitivity.divergences : noises;
+  auto findWorst = [&](std::span<const NoiseModel> models,
+                       const Precisions &precisions) {
     std::vector<Storage> storage = planStorage(graph, precisions);
     double worst = 0;
-    for (const auto &[quantity, model] : sensitivity.quantities)
+    for (const NoiseModel &model : models)
       worst = std::max(worst, model.ofPlan(precisions, storage));
     return worst;
   };
-  double noise = worstNoise(fastest);
-  const double shift = std::isfinite(sqnr) ? sqnr + 10 * std::log10(noise) : 0;
-
+  const double shift =
+      std::isfinite(measured.sqnr)
+          ? measured.sqnr + 10 * std::log10(findWorst(noises, fastest))
+          : 0;
+  const double first = findWorst(followed, fastest);
+  double noise = first;
   std::vector<SearchPoint> points;
   while (noise > 0 && std::ssize(points) < mostPoints) {
     std::vector<NoiseModel> limits;
-    for (const auto &[quantity, model] : sensitivity.quantities)
+    for (const NoiseModel &model : followed)
       limits.emplace_back(graph).add(model,
                                      std::pow(10, stepDecibels / 10) / noise);
     auto next = findFastestWithin(graph, problem.lead().candidates,
@@ -35,8 +44,13 @@ Result<std::vector<SearchPoint>> estimateCurve(const SearchProblem &problem,
     TUNE_TRY(next);
     if (!*next)
       break;
-    noise = worstNoise((*next)->precisions);
-    points.push_back({(*next)->nanoseconds, shift - 10 * std::log10(noise)});
+    const Precisions &precisions = (*next)->precisions;
+    noise = findWorst(followed, precisions);
+    points.push_back({(*next)->nanoseconds,
+                      shift - 10 * std::log10(findWorst(noises, precisions))});
+    if (measured.kl)
+      points.back().kl =
+          std::isfinite(*measured.kl) ? *measured.kl * noise / first : noise;
   }
   return points;
 }

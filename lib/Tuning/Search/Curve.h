@@ -8,11 +8,12 @@
 namespace tune::tuning {
 
 /// Estimated points from `fastest` towards the most accurate plan. They are
-/// shifted so that the estimate for `fastest` is the `sqnr` that was measured.
+/// shifted so that the estimate for `fastest` is what was `measured`. They
+/// follow its KL divergence if it has one.
 Result<std::vector<SearchPoint>> estimateCurve(const SearchProblem &problem,
                                                const Sensitivity &sensitivity,
                                                const Precisions &fastest,
-                                               double sqnr);
+                                               const SearchPoint &measured);
 
 } // namespace tune::tuning
 

@@ -2,6 +2,7 @@
 
 #include "Probes.h"
 
+#include "tune/Runtime/State.h"
 #include "tune/Support/Parallel.h"
 #include "tune/Support/Progress.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
@@ -9,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace tune::tuning {
 namespace {
@@ -31,8 +33,22 @@ double dot(const Values &first, const Values &second) {
 struct FloatRun {
   TensorValues values;
   std::vector<Padding> padding;
+  /// As the comparer keeps them.
   std::vector<std::vector<float>> outputs;
 };
+
+/// Sums each row's error over its own power. A norm follows, and a decoder's
+/// first position is often thousands of times larger than the others.
+double weighRows(std::span<const float> error, std::span<const float> expected,
+                 size_t width) {
+  double sum = 0;
+  for (size_t at = 0; at < error.size(); at += width) {
+    const std::span own = error.subspan(at, width),
+                    row = expected.subspan(at, width);
+    sum += dot(own, own) / (dot(row, row) + 1e-30);
+  }
+  return sum;
+}
 
 void chooseStandIns(std::span<LayerProbe> probes,
                     std::span<const std::vector<float>> errors) {
@@ -67,6 +83,33 @@ void removeOffsets(const LayerProbe &probe, std::span<float> result) {
   for (size_t row = 0; width > 0 && row < result.size(); row += width)
     for (size_t c = 0; c < width; ++c)
       result[row + c] -= followsBias(result[row + c]) ? means[c] : 0;
+}
+
+Status prepareProbes(const rt::Graph &graph, size_t layer, size_t count,
+                     const PlanInputs &inputs, std::span<LayerProbe> probes) {
+  const rt::TensorId result = graph.layers[layer].outputs[0];
+  for (LayerProbe &probe : probes) {
+    auto piece =
+        probe.precision
+            ? Piece::prepare(
+                  buildLayerPlan(graph, layer, *probe.precision, inputs),
+                  externalInputs(graph, layer, count), result)
+            : Piece::prepare(buildRoundingPlan(graph, result, inputs), {result},
+                             result);
+    TUNE_TRY(piece);
+    probe.piece = std::move(*piece);
+  }
+  return {};
+}
+
+/// For each tensor, whether a heavy layer depends on it.
+std::vector<bool> findProductFeeders(const rt::Graph &graph) {
+  std::vector<bool> feeds(graph.tensors.size());
+  for (const rt::Layer &layer : std::views::reverse(graph.layers))
+    for (rt::TensorId id : layer.inputs)
+      if (id != rt::noTensor && (isHeavy(layer) || anyResult(feeds, layer)))
+        feeds[id] = true;
+  return feeds;
 }
 
 class Prober {
@@ -132,6 +175,57 @@ public:
     return {};
   }
 
+  /// The same for a decoder, whose layers are too large to keep at all
+  /// precisions and to follow from each.
+  Status probeSparingly(size_t layer, const PlanInputs &inputs,
+                        std::span<LayerProbe> probes, const FloatRun &run,
+                        bool isFirst, PieceRunner &runner) const {
+    const rt::TensorId id = graph.layers[layer].outputs[0];
+    const rt::Tensor &tensor = graph.tensors[id];
+    const std::vector<float> expected =
+        unpad(id, toFloats(tensor, run.values[id]), run);
+    if (expected.empty())
+      return {};
+    const size_t width =
+        tensor.shape.empty()
+            ? 1
+            : tensor.shape.back() -
+                  std::ranges::count(run.padding[id].back(), true);
+    if (isFirst)
+      TUNE_TRY(prepareProbes(graph, layer, 1, inputs, probes));
+    std::vector<std::vector<float>> results(probes.size());
+    std::vector<double> noises(probes.size());
+    for (size_t i = 0; i < probes.size(); ++i) {
+      if (probes[i].standIn)
+        continue;
+      auto result = runner.runAlone(probes[i].piece, run.values);
+      TUNE_TRY(result);
+      std::vector<float> error = unpad(id, *result, run);
+      std::ranges::transform(error, expected, error.begin(), std::minus());
+      noises[i] = weighRows(error, expected, width);
+      results[i] = std::move(*result);
+    }
+    // The last product is cheap to follow, and a softmax ignores what the
+    // errors of a row have in common.
+    const size_t noisiest = std::ranges::max_element(noises) - noises.begin();
+    const bool followsAll = !feedsProduct[id] || noises[noisiest] == 0;
+    const double before = probes[noisiest].noise;
+    for (size_t i = 0; i < probes.size(); ++i) {
+      LayerProbe &probe = probes[i];
+      probe.signal +=
+          static_cast<double>(expected.size()) / static_cast<double>(width);
+      probe.noise +=
+          probe.standIn ? noises[noisiest] * probe.noise / before : noises[i];
+      if (isFirst && !followsAll && i != noisiest) {
+        probe.standIn = noisiest;
+        probe.piece.program.reset();
+      }
+      if (comparer && !probe.standIn)
+        follow(probe, results[i], run, runner);
+    }
+    return {};
+  }
+
 private:
   std::vector<float> unpad(rt::TensorId id, std::span<const float> all,
                            const FloatRun &run) const {
@@ -151,36 +245,16 @@ private:
       // bad as any can be.
       std::vector<float> actual =
           outputs ? toFloats(graph.tensors[id], (*outputs)[i])
-                  : std::vector<float>(run.outputs[i].size(), NAN);
-      comparer->compare(i, run.outputs[i], actual, run.padding[id],
-                        probe.errors[i]);
+                  : std::vector<float>(graph.tensors[id].size(), NAN);
+      comparer->compareKept(i, run.outputs[i], actual, run.padding[id],
+                            probe.errors[i]);
     }
   }
 
   const rt::Graph &graph;
   const OutputComparer *comparer;
+  std::vector<bool> feedsProduct = findProductFeeders(graph);
 };
-
-Status preparePieces(const rt::Graph &graph, size_t layer, size_t count,
-                     const PlanInputs &inputs, Piece &floats,
-                     std::span<LayerProbe> probes) {
-  std::vector<rt::TensorId> read = externalInputs(graph, layer, count);
-  rt::TensorId result = graph.layers[layer].outputs[0];
-  auto piece = Piece::prepare(extractPiece(graph, layer, count), read, result);
-  TUNE_TRY(piece);
-  floats = std::move(*piece);
-  for (LayerProbe &probe : probes) {
-    piece = probe.precision
-                ? Piece::prepare(
-                      buildLayerPlan(graph, layer, *probe.precision, inputs),
-                      read, result)
-                : Piece::prepare(buildRoundingPlan(graph, result, inputs),
-                                 {result}, result);
-    TUNE_TRY(piece);
-    probe.piece = std::move(*piece);
-  }
-  return {};
-}
 
 } // namespace
 
@@ -213,13 +287,15 @@ Probes listProbes(const rt::Graph &graph, const Candidates &candidates) {
 double estimateWork(const rt::Graph &graph, const Probes &probes) {
   // What an element and a call cost, in multiply-accumulates.
   constexpr int64_t perElement = 30, perCall = 20000;
+  const size_t mostFollowed = rt::findLogits(graph) ? 1 : SIZE_MAX;
   double rest = 0, total = 0;
   for (size_t i = graph.layers.size(); i-- > 0;) {
     const rt::Layer &layer = graph.layers[i];
     rest += static_cast<double>(rt::countMacs(graph, layer) + perCall +
                                 perElement *
                                     graph.tensors[layer.outputs[0]].size());
-    total += rest * static_cast<double>(probes[i].size());
+    total +=
+        rest * static_cast<double>(std::min(probes[i].size(), mostFollowed));
   }
   return total;
 }
@@ -233,11 +309,19 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
       std::min<size_t>(jobs > 0 ? jobs : countUsableCores(), count), 1);
   std::vector<Piece> layers(count);
   const std::vector<size_t> units = listUnits(graph);
-  TUNE_TRY(forEachIndexOnThreads(count, threads, [&](size_t i, size_t) {
-    return units[i] == 0 ? Status()
-                         : preparePieces(graph, i, units[i], inputs, layers[i],
-                                         probes[i]);
-  }));
+  const bool isDecoder = set.holdsSequences();
+  TUNE_TRY(
+      forEachIndexOnThreads(count, threads, [&](size_t i, size_t) -> Status {
+        if (units[i] == 0)
+          return {};
+        auto piece = Piece::prepare(extractPiece(graph, i, units[i]),
+                                    externalInputs(graph, i, units[i]),
+                                    graph.layers[i].outputs[0]);
+        TUNE_TRY(piece);
+        layers[i] = std::move(*piece);
+        return isDecoder ? Status()
+                         : prepareProbes(graph, i, units[i], inputs, probes[i]);
+      }));
   // The last one keeps the float run, which all the others read.
   std::vector<PieceRunner> runners;
   while (runners.size() <= threads) {
@@ -260,13 +344,15 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
       return makeError(set.name(), ": sample ", sample, ", ",
                        values.error().message);
     FloatRun run{std::move(*values), std::move(*padding)};
-    for (const rt::Port &port : graph.outputs)
-      run.outputs.push_back(
-          toFloats(graph.tensors[port.tensor], run.values[port.tensor]));
+    for (size_t i = 0; comparer && i < graph.outputs.size(); ++i) {
+      const rt::TensorId id = graph.outputs[i].tensor;
+      comparer->keep(i, toFloats(graph.tensors[id], run.values[id]),
+                     run.padding[id], run.outputs.emplace_back());
+    }
     return run;
   };
 
-  for (int64_t sample : biasSamples) {
+  for (int64_t sample : isDecoder ? biasSamples.first(0) : biasSamples) {
     Result<FloatRun> run = runFloat(sample);
     TUNE_TRY(run);
     TUNE_TRY(
@@ -283,11 +369,14 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
     TUNE_TRY(run);
     TUNE_TRY(
         forEachIndexOnThreads(count, threads, [&](size_t i, size_t thread) {
-          Status status = probes[i].empty()
-                              ? Status()
-                              : prober.probeLayer(probes[i], *run,
-                                                  sample == samples.front(),
-                                                  runners[thread]);
+          Status status =
+              probes[i].empty() ? Status()
+              : isDecoder ? prober.probeSparingly(i, inputs, probes[i], *run,
+                                                  probes[i][0].signal == 0,
+                                                  runners[thread])
+                          : prober.probeLayer(probes[i], *run,
+                                              sample == samples.front(),
+                                              runners[thread]);
           return status ? progress.advance() : status;
         }));
   }

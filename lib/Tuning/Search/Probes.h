@@ -14,6 +14,7 @@ namespace tune::tuning {
 struct LayerProbe {
   /// None for the float result, rounded to u8.
   std::optional<rt::Precision> precision;
+  /// It has no program while it is not needed.
   Piece piece;
   /// For each channel, the sum of the errors that bias correction would see,
   /// and their number. Empty if it does not apply.
@@ -45,7 +46,8 @@ double estimateWork(const rt::Graph &graph, const Probes &probes);
 /// is that one's, with its stand-ins. Without a comparer, nothing runs past a
 /// probe's own layer. The result does not depend on `jobs`. The mean error that
 /// a conv or matmul has on `biasSamples` is left out, as bias correction would
-/// remove it.
+/// remove it. Of a decoder's layer, only the noisiest probe runs on all samples
+/// and through the later layers.
 Status runProbes(const SampleSet &set, const rt::Graph &graph,
                  std::span<const int64_t> samples,
                  std::span<const int64_t> biasSamples, const PlanInputs &inputs,

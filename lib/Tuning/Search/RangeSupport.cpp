@@ -4,6 +4,7 @@
 
 #include "Outrun.h"
 #include "tune/Runtime/BatchAxis.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Calibration/TensorNames.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
@@ -161,6 +162,9 @@ Result<std::vector<size_t>> findConstantInputs(Entries entries,
   TUNE_TRY(reader);
   const std::vector<int64_t> samples = set->pick(mostSurveyed);
   const rt::Graph &lead = entries.back().graph;
+  // Its caches are empty and its masks are ones, as they are in use.
+  if (set->holdsSequences())
+    return std::vector<size_t>();
   std::vector<size_t> constant;
   std::vector<bool> varies(lead.inputs.size(), samples.size() < 2);
   std::vector<std::vector<float>> first(lead.inputs.size());
@@ -209,7 +213,10 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   const bool holdsOut = problem.entries.front().holdOut.searched > 0;
   const int64_t items = (counts->calibration + counts->validation) *
                         countItems(problem.leadGraph());
-  if (budget.byDefault && (!holdsOut || items < fewestSamplesForRanges)) {
+  // A decoder's ranges come from a few sequences, and its first position
+  // outruns any.
+  if (rt::findLogits(problem.leadGraph()) ||
+      (budget.byDefault && (!holdsOut || items < fewestSamplesForRanges))) {
     withholder.withhold(WithheldRanges::FewSamples, "", [&](size_t entry) {
       return std::vector(problem.entries[entry].graph.tensors.size(), true);
     });

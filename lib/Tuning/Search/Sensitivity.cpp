@@ -18,6 +18,10 @@ constexpr int64_t mostBiasSamples = 16;
 constexpr size_t fewestBiasSamples = 4;
 /// In multiply-accumulates: about half a minute of one core.
 constexpr double affordableWork = 1e12;
+/// A decoder's are large, and the first tokens of a few sequences stand for
+/// all.
+constexpr double affordableDecoderWork = 3e12;
+constexpr int64_t fewestSequences = 4, fewestTokens = 16, mostTokens = 256;
 /// These stand for an infinite error, and keep sums finite.
 constexpr double mostNoise = 1e6;
 constexpr double mostError = 1e30;
@@ -38,9 +42,11 @@ public:
       : lead(lead), samples(lead.layers.size()), result{{}, NoiseModel(lead)} {
     for (size_t i = 0; i < lead.layers.size(); ++i)
       byName[sharedName(lead.layers[i])] = i;
-    for (size_t i = 0; i < lead.outputs.size(); ++i)
+    const size_t outputs = withoutStateOutputs(lead).outputs.size();
+    for (size_t i = 0; i < outputs; ++i)
       result.quantities.try_emplace({i, ""}, lead);
-    result.absolute.assign(lead.outputs.size(), NoiseModel(lead));
+    result.absolute.assign(outputs, NoiseModel(lead));
+    result.divergences = result.absolute;
   }
 
   void add(const rt::Graph &graph, const Probes &probes, size_t count) {
@@ -73,6 +79,7 @@ public:
     for (auto &[quantity, model] : result.quantities)
       fillIn(model);
     std::ranges::for_each(result.absolute, fillIn);
+    std::ranges::for_each(result.divergences, fillIn);
     return std::move(result);
   }
 
@@ -108,6 +115,9 @@ private:
       for (const auto &[name, error] : run.errors[output].parts())
         noteAt(name, error);
       note(result.absolute[output], scale * squaredError(run.errors[output]));
+      if (const auto nats = run.errors[output].klDivergence())
+        note(result.divergences[output],
+             scale * std::min(nats->value, mostNoise));
     }
   }
 
@@ -118,19 +128,38 @@ private:
   Sensitivity result;
 };
 
+/// The length to cut a decoder's sequences to.
+int64_t countAffordableTokens(const SampleSet &set, const Probes &probes) {
+  const size_t entry = set.entryOf(0);
+  int64_t longest = 1;
+  for (int64_t sample = 0; sample < set.count(); ++sample)
+    longest = std::max(longest, set.countTokens(sample));
+  const double tokens =
+      static_cast<double>(longest) * affordableDecoderWork /
+      (fewestSequences * estimateWork(set.graph(entry), probes) + 1);
+  return std::llround(std::clamp<double>(tokens, fewestTokens, mostTokens));
+}
+
 /// With no references, it measures local errors alone.
 Result<Sensitivity> measure(const SearchProblem &problem,
                             std::span<const Reference> references,
-                            bool addsSearched) {
+                            bool addsSearched, bool measuresDivergence) {
   bool hasData = !problem.data.empty();
-  auto set = SampleSet::open(problem.entries,
-                             hasData ? problem.data : problem.validation);
+  const data::Samples &data = hasData ? problem.data : problem.validation;
+  auto set = SampleSet::open(problem.entries, data);
   TUNE_TRY(set);
   std::vector<Probes> probes;
   probes.reserve(problem.entries.size());
   for (size_t i = 0; i < problem.entries.size(); ++i)
     probes.push_back(
         listProbes(problem.entries[i].graph, problem.facts[i].candidates));
+  const bool isDecoder = set->holdsSequences();
+  if (isDecoder) {
+    set = SampleSet::open(problem.entries, data,
+                          countAffordableTokens(*set, probes.back()));
+    TUNE_TRY(set);
+  }
+  const double affordable = isDecoder ? affordableDecoderWork : affordableWork;
   auto pick = [&](int64_t most) {
     return hasData ? set->pick(most)
                    : set->pickHeldOut(SampleUse::Search, true, most);
@@ -142,11 +171,10 @@ Result<Sensitivity> measure(const SearchProblem &problem,
                          probes[set->entryOf(sample)]);
   if (references.empty())
     picked = pick(localSamples);
-  else if (work > affordableWork)
-    picked =
-        pick(std::max<int64_t>(std::llround(static_cast<double>(picked.size()) *
-                                            affordableWork / work),
-                               fewestSamples));
+  else if (work > affordable)
+    picked = pick(std::max<int64_t>(
+        std::llround(static_cast<double>(picked.size()) * affordable / work),
+        fewestSamples));
 
   if (addsSearched && hasData && problem.validation.empty() &&
       problem.entries.front().holdOut.searched > 0) {
@@ -171,10 +199,14 @@ Result<Sensitivity> measure(const SearchProblem &problem,
       continue;
     if (biasSamples.size() < fewestBiasSamples)
       biasSamples.clear();
-    const JudgedGraph judged = exposeStandIns(problem.entries[i].graph);
+    const JudgedGraph judged = exposeStandIns(set->graph(i));
     std::optional<OutputComparer> comparer;
-    if (!references.empty())
-      comparer.emplace(judged, references[i].outputs);
+    // A decoder's references are of longer sequences.
+    if (!references.empty()) {
+      comparer.emplace(judged, isDecoder ? std::span<const float>()
+                                         : references[i].outputs);
+      comparer->measuresDivergence = measuresDivergence;
+    }
     // Each entry point's packed weights go before the next one's come.
     Probes own = std::move(probes[i]);
     TUNE_TRY(runProbes(*set, judged.graph, samples, biasSamples,
@@ -220,12 +252,13 @@ Sensitivity::listDecibels(const rt::Graph &graph) const {
 
 Result<Sensitivity> measureSensitivity(const SearchProblem &problem,
                                        std::span<const Reference> references,
-                                       bool addsSearched) {
-  return measure(problem, references, addsSearched);
+                                       bool addsSearched,
+                                       bool measuresDivergence) {
+  return measure(problem, references, addsSearched, measuresDivergence);
 }
 
 Result<NoiseModel> measureLocalNoise(const SearchProblem &problem) {
-  Result<Sensitivity> sensitivity = measure(problem, {}, false);
+  Result<Sensitivity> sensitivity = measure(problem, {}, false, false);
   TUNE_TRY(sensitivity);
   return std::move(sensitivity->local);
 }

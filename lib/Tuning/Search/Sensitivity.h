@@ -20,6 +20,8 @@ struct Sensitivity {
   /// For each output, the square of the mean absolute error. It ranks layers
   /// otherwise than noise does if a few elements have most of that.
   std::vector<NoiseModel> absolute;
+  /// For each output, its KL divergence, if that was measured.
+  std::vector<NoiseModel> divergences;
 
   /// That of the whole output if the part is not known.
   const NoiseModel &of(const Quantity &quantity) const;
@@ -34,7 +36,8 @@ struct Sensitivity {
 /// that steer the search take the place of fitted ones.
 Result<Sensitivity> measureSensitivity(const SearchProblem &problem,
                                        std::span<const Reference> references,
-                                       bool addsSearched);
+                                       bool addsSearched,
+                                       bool measuresDivergence);
 
 /// Only the errors at the layers' own results, which is much cheaper.
 Result<NoiseModel> measureLocalNoise(const SearchProblem &problem);

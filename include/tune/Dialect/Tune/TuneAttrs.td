@@ -73,11 +73,13 @@ def Tune_QParamsAttr : Record<"QParams", "qparams", "The scale and zero point of
   [Scale, ZeroPoint<"value >= 0 && value <= 255", "an integer from 0 to 255">]>;
 
 def Tune_TransformAttr : Record<"Transform", "transform",
-    "The input transform that a layer takes at cpu:qint8dyn", [
+    "The input transform that a layer takes where rows are scaled at run time", [
   Count<"rotation">,
   Key<"factors", "std::vector<float>", "normal f32 values",
       "llvm::all_of(value, [](float factor) { return std::isnormal(factor); })">,
-  Key<"offsets", "std::vector<float>", "f32 values">]>;
+  Key<"offsets", "std::vector<float>", "f32 values">,
+  Key<"importance", "std::vector<float>", "f32 values that are not negative",
+      "llvm::all_of(value, [](float share) { return share >= 0; })", "{}">]>;
 
 def Tune_RoundingAttr : Record<"Rounding", "rounding",
     "How far each i8 weight is to lie from the nearest step, at 8 bits and then at 7", [
@@ -110,9 +112,10 @@ def Tune_SourceAttr : Record<"Source", "source", "Hashes of the model that was i
 
 def Tune_WeightsAttr : Record<"Weights", "weights", "How the source quantized a layer's weights", [
   Key<"scales", "std::vector<float>", "normal, positive f32 values",
-      "!value.empty() && llvm::all_of(value, [](float x) { return std::isnormal(x) && x > 0; })">,
+      "!value.empty() && llvm::all_of(value, [](float x) { return std::isnormal(x) && x > 0; })", "{}">,
   ZeroPoint<"value >= -128 && value <= 127", "an integer from -128 to 127">,
-  Key<"bias", "std::vector<int32_t>", "i32 values", "true", "{}">, Flag<"dynamic">]>;
+  Key<"bias", "std::vector<int32_t>", "i32 values", "true", "{}">, Flag<"dynamic">,
+  Key<"block_bits", "int64_t", "4, 5, 6 or 8", "(value >= 4 && value <= 6) || value == 8", "0">]>;
 
 def Tune_AbsorbedAttr : Record<"Absorbed", "absorbed", "What the source says of a fused tensor",
   [Text<"name">, Maybe<"qparams", "QParams">, Maybe<"range", "Range">]>;
@@ -141,10 +144,11 @@ def Tune_MetricAttr : Record<"Metric", "metric", "The limit and scores of a call
 def Tune_BudgetAttr : Record<"Budget", "budget", "How much accuracy a plan may lose", [
   MaybeNumber<"min_sqnr">, MaybeNumber<"min_agreement">, MaybeNumber<"max_accuracy_drop">,
   MaybeNumber<"qerror_ratio">, Flag<"by_default">, Maybe<"metric", "Metric">,
-  Text<"verdict", "{}">]>;
+  Text<"verdict", "{}">, MaybeNumber<"max_kl">]>;
 
 def Tune_PointAttr : Record<"Point", "point", "A plan that the search estimated or measured",
-  [Number<"predicted_ms">, Number<"sqnr">, Flag<"measured">, Flag<"meets">, Flag<"chosen">]>;
+  [Number<"predicted_ms">, Number<"sqnr">, Flag<"measured">, Flag<"meets">, Flag<"chosen">,
+   MaybeNumber<"kl">]>;
 
 def Tune_WithheldAttr : Record<"Withheld", "withheld", "Why some layers may not use their ranges",
   [Text<"reason">, Text<"tensor">, Count<"layers">]>;
@@ -163,7 +167,8 @@ def Tune_FiguresAttr : Record<"Figures", "figures", "The error of an output, or 
   Text<"name">, Number<"sqnr">, Interval<"sqnr_interval">, MaybeNumber<"variation_sqnr">,
   Interval<"variation_sqnr_interval", "{}">, Number<"cosine">, Number<"mean_absolute_error">,
   MaybeNumber<"top1_agreement">, Interval<"top1_agreement_interval", "{}">,
-  Maybe<"accuracy", "Accuracy">, List<"parts", "Figures">]>;
+  Maybe<"accuracy", "Accuracy">, List<"parts", "Figures">, MaybeNumber<"kl">,
+  Interval<"kl_interval", "{}">]>;
 
 def Tune_VerificationAttr : Record<"Verification", "verification", "What the final plan measured", [
   MaybeNumber<"milliseconds">, Count<"samples", "0">, Flag<"held_out">, Flag<"ruined">,

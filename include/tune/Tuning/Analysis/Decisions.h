@@ -23,8 +23,9 @@ std::vector<bool> findDecidedTails(const rt::Graph &graph,
                                    const Dataflow &flow);
 
 /// For each tensor, whether a size, a branch or a loop's end depends on it,
-/// other than through such a tail. Plans are compared at the float model's
-/// sizes, so no error would show what rounding it does.
+/// other than through such a tail where nothing but tails follows from that
+/// size. Plans are compared at the float model's sizes, so no error would show
+/// what rounding it does.
 std::vector<bool> findSteeringTensors(const rt::Graph &graph,
                                       const Dataflow &flow);
 
@@ -32,11 +33,17 @@ std::vector<bool> findSteeringTensors(const rt::Graph &graph,
 using StandIns = std::vector<std::vector<size_t>>;
 
 struct JudgedGraph {
-  /// With the stand-ins after the model's own outputs. If that adds any, it has
-  /// no calls, since one may not store them.
+  /// With the stand-ins after those of the model's outputs that are not state.
+  /// If that adds any, it has no calls, since one may not store them.
   rt::Graph graph;
   StandIns standIns;
+  /// The output that scores a decoder's next tokens.
+  std::optional<size_t> logits;
 };
+
+/// State is judged by what it does to later runs, so errors are those of the
+/// outputs that this leaves.
+rt::Graph withoutStateOutputs(rt::Graph graph);
 
 /// A float graph and any plan of it get the same stand-ins, in the same order.
 JudgedGraph exposeStandIns(rt::Graph graph);

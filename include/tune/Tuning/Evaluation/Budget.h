@@ -16,6 +16,11 @@ constexpr double defaultMinVariationSqnr = 24;
 constexpr double defaultMinVariationSqnrOfWinners = 12;
 /// In percent, for an output that is a class or a yes or no.
 constexpr double defaultMinAgreement = 95;
+/// In nats: a decoder's only limit.
+constexpr double defaultMaxKl = 0.02;
+/// With no budget, a decoder's plan that is above it is called ruined.
+constexpr double ruinousKl = 1;
+
 /// In dB: with no budget, a plan that is below either is called ruined.
 constexpr double ruinousSqnr = 15;
 constexpr double ruinousVariationSqnr = 6;
@@ -43,13 +48,17 @@ struct Budget {
   /// Whether nobody asked for it. Then it has the default's other limits too.
   bool byDefault = false;
   std::optional<MetricLimit> metric;
+  /// In nats, for the mean over rows of each output that holds class scores.
+  std::optional<double> maxKl;
 
   /// Whether it counts answers, which takes more samples than SQNR does. A
   /// metric is taken to.
   bool countsAnswers() const {
     return minAgreement || maxAccuracyDrop || metric;
   }
-  bool empty() const { return !minSqnr && !countsAnswers() && !qerrorRatio; }
+  /// Whether it has a limit that does not depend on what other plans reach.
+  bool isAbsolute() const { return minSqnr || maxKl || countsAnswers(); }
+  bool empty() const { return !isAbsolute() && !qerrorRatio; }
 };
 
 /// "SQNR at least 30 dB, top-1 agreement at least 99%".
@@ -63,7 +72,8 @@ struct Figure {
     Agreement,
     AccuracyDrop,
     Qerror,
-    MetricLoss
+    MetricLoss,
+    Divergence
   };
 
   Kind kind = Sqnr;

@@ -33,6 +33,9 @@ struct Evaluation {
   std::vector<LayerError> layers;
   /// Why there is no accuracy, if the samples have labels.
   std::optional<Error> unusedLabels;
+  /// The samples for which a plan would take other branches or find other sizes
+  /// than the float model, whose own it was given for the errors above.
+  int64_t departures = 0;
 };
 
 /// Runs all samples of `data` through both models, holding only `jobs` of them

@@ -17,6 +17,8 @@ namespace tune::tuning {
 struct SampleCounts {
   int64_t calibration = 0;
   int64_t validation = 0;
+  /// Whether they are the steps of a stream.
+  bool areSteps = false;
 };
 
 /// Either set may be empty. With `needsLabels`, it fails unless the samples

@@ -19,14 +19,17 @@ void ignoreMasked(std::span<float> expected, std::span<float> actual);
 /// it is given as many.
 size_t countInspectedSamples(const rt::Graph &graph);
 
+/// The size of what OutputComparer::keep() gives for all outputs of a sample.
+size_t countKeptValues(const JudgedGraph &judged);
+
 /// Compares outputs with the float model's: without padding, masks or fills,
 /// part by part where they hold unlike quantities, by top-1 where they hold
 /// classes, and by their stand-ins where they follow a decision. It never
 /// changes, so threads can share it.
 class OutputComparer {
 public:
-  /// `judged` is of the float graph or any plan of it. `floatOutputs` has all
-  /// its outputs in order, for each of some samples, with NaN for padding.
+  /// `judged` is of the float graph or any plan of it. `floatOutputs` has
+  /// what keep() gives for all its outputs in order, for each of some samples.
   OutputComparer(const JudgedGraph &judged,
                  std::span<const float> floatOutputs);
 
@@ -36,6 +39,17 @@ public:
                std::span<const float> actual, const Padding &padding,
                solver::OutputError &error,
                std::span<const int64_t> labels = {}) const;
+
+  /// Appends a sample's float output to `list`, with NaN for padding. Of a
+  /// decoder's logits over a large vocabulary, that is a digest of each row.
+  void keep(size_t output, std::span<const float> reference,
+            const Padding &padding, std::vector<float> &list) const;
+  size_t countKept(size_t output) const { return outputs[output].keptValues; }
+  /// compare() against what keep() gave. A digest gives estimates.
+  void compareKept(size_t output, std::span<const float> kept,
+                   std::span<const float> actual, const Padding &padding,
+                   solver::OutputError &error,
+                   std::span<const int64_t> labels = {}) const;
 
   /// From the errors of all outputs of the judged graph, those of the model's.
   std::vector<solver::OutputError>
@@ -56,13 +70,17 @@ public:
   /// Those of the model.
   size_t countOutputs() const { return standIns.size(); }
 
+  /// Whether class scores get a KL divergence. A decoder's always do.
+  bool measuresDivergence = false;
+
 private:
   struct Output {
     std::string name;
     rt::Shape shape;
     /// The port's own type, if it rounds what a decision gave.
     std::optional<rt::Tensor> rounded;
-    bool isMasked = false;
+    bool isMasked = false, isLogits = false, isDigested = false;
+    size_t keptValues = 0;
     Fills fills;
     /// Each element's mean; empty with no samples.
     std::vector<float> centre;

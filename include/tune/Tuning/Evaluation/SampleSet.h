@@ -15,24 +15,41 @@
 
 namespace tune::tuning {
 
+class Supply;
+
+/// Whether a graph has state, all of which keeps its size.
+bool isStream(const rt::Graph &graph);
+
 /// Each sample belongs to the smallest entry point that holds it. It runs at
 /// its own sizes along open axes, if the model takes those, and is padded along
 /// others.
+///
+/// A decoder's sample is a whole sequence, for one run with an empty cache. A
+/// stream's is a step, with the states that the set's own graphs reach.
 class SampleSet {
 public:
   /// Fails on a sample that none holds. `entries` must outlive the set.
-  static Result<SampleSet> open(Entries entries, const data::Samples &samples);
+  /// A decoder's sequences are cut after `mostTokens`.
+  static Result<SampleSet> open(Entries entries, const data::Samples &samples,
+                                int64_t mostTokens = INT64_MAX);
 
   /// The least sizes at which an entry point's open axes hold every sample, if
   /// the model takes those, and else its own. So too for the sizes that it
-  /// reads,
-  /// which it notes in `entry`.
+  /// reads, which it notes in `entry`. A decoder keeps its own.
   static Result<rt::Symbols> findFrame(Entry &entry,
                                        const data::Samples &samples);
 
   /// For messages.
   const std::string &name() const { return file; }
+  /// At the sizes of its frames. Only a decoder's are not the entry point's.
   const rt::Graph &graph(size_t entry) const { return entries[entry].graph; }
+  /// Gives a plan of an entry point those sizes.
+  Status fitToFrames(rt::Graph &plan) const;
+  /// Whether an input holds what the set's graphs computed.
+  bool isFedBack(size_t input) const;
+  /// A decoder's new tokens in a sample.
+  int64_t countTokens(int64_t sample) const { return tokens[sample]; }
+  bool holdsSequences() const { return !tokens.empty(); }
   int64_t count() const { return std::ssize(homeOfSample); }
   size_t entryOf(int64_t sample) const { return homeOfSample[sample]->first; }
   /// For FramedSession.
@@ -60,15 +77,26 @@ public:
 
   /// Each thread needs its own.
   Result<std::unique_ptr<data::SampleReader>> createReader() const;
+  std::span<const data::InputSpec> inputSpecs() const { return specs; }
 
   /// Fills the inputs of a sample's entry point, with zeros past the sample's
   /// end, or the last item of a short batch. Gives the padding of each tensor.
   Result<std::vector<Padding>> read(data::SampleReader &reader, int64_t sample,
                                     Ports &inputs) const;
 
+  /// The same, but it gives the extent of each input's data.
+  Result<std::vector<rt::Shape>> fill(data::SampleReader &reader,
+                                      int64_t sample, Ports &inputs) const;
+
 private:
   static Result<SampleSet> describe(Entries entries,
-                                    const data::Samples &samples);
+                                    const data::Samples &samples,
+                                    int64_t mostTokens = INT64_MAX);
+  Result<std::unique_ptr<data::SampleReader>>
+  openInputs(std::span<const size_t> inputs) const;
+  Status assignSequences();
+  /// The samples in the order in which they are set aside.
+  std::vector<int64_t> shuffleSamples() const;
   Status assignSamples();
 
   Entries entries;
@@ -79,6 +107,13 @@ private:
   using Home = std::pair<size_t, rt::Symbols>;
   std::vector<std::shared_ptr<const Home>> homeOfSample;
   std::vector<AttentionMask> attentionMasks;
+  /// Null unless the model is a decoder or a stream.
+  std::shared_ptr<const Supply> supply;
+  /// For a decoder, what `entries` points to, and each sample's length.
+  std::shared_ptr<const std::vector<Entry>> framed;
+  std::vector<int64_t> tokens;
+  /// For a stream, whether it starts anew at each sample.
+  std::vector<bool> starts;
 };
 
 /// Runs the samples of `reference`, which are all of one entry point, on that

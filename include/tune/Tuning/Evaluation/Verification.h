@@ -15,7 +15,7 @@ struct Reference {
   /// Identifies the inputs of those samples.
   std::string checksum;
   /// Sample by sample, each with all outputs and then their stand-ins (see
-  /// Decisions.h) in order. Padding is NaN.
+  /// Decisions.h) in order, as OutputComparer::keep() gives them.
   std::vector<float> outputs;
 };
 

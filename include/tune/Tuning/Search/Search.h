@@ -70,6 +70,8 @@ struct SearchPoint {
   bool measured = false;
   bool meetsBudget = false;
   bool chosen = false;
+  /// Of the worst output, under a budget on it.
+  std::optional<double> kl;
 };
 
 /// Why some layers were denied static precisions.
