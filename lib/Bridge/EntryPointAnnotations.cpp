@@ -71,9 +71,11 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
                                        ? tuning::Granularity::Tensor
                                        : tuning::Granularity::Channel);
   for (auto [op, layer] : llvm::zip(layers, getGraph().layers)) {
-    if (auto noted = annotation::transform.get(op))
+    if (auto noted = annotation::transform.get(op)) {
       inputs.transforms[layer.name] = {noted->rotation, noted->factors,
                                        noted->offsets};
+      inputs.importances[layer.name] = noted->importance;
+    }
     for (bool isTransformed : {false, true})
       if (auto noted = (isTransformed ? annotation::transformedRounding
                                       : annotation::rounding)

@@ -2,6 +2,7 @@
 
 #include "tune/Quant/QuantizeLayer.h"
 
+#include "tune/Quant/QuantizeBlocks.h"
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
@@ -180,7 +181,7 @@ Status checkOperand(const rt::Tensor &tensor, const OperandInfo &operand) {
 
 Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                         rt::Precision precision, Granularity granularity,
-                        int weightBits) {
+                        int weightBits, std::span<const float> importance) {
   if (layer.op.info().integerResult == IntegerResult::Conversion ||
       !rt::supportsPrecision(graph, layer, precision))
     return makeError("this ", layer.op.name(), " has no ", toString(precision),
@@ -211,6 +212,12 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
   layer.precision = precision;
   if (!weights)
     return {};
+  if (const int bits = infoOf(precision).blockBits) {
+    *weights = graph.addTensor(
+        quantizeBlocks(graph.tensors[*weights], bits, importance));
+    layer.op.setWeightBits(bits);
+    return {};
+  }
   auto quantize = !isWide ? quantizeWeights<int8_t, int32_t>
                   : infoOf(precision).weights == rt::ElementType::I8
                       ? quantizeWeights<int8_t, int64_t>
@@ -245,9 +252,9 @@ int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
 
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
                      rt::Precision precision, Granularity granularity,
-                     int weightBits) {
-  if (Status status =
-          quantizeOperands(graph, layer, precision, granularity, weightBits);
+                     int weightBits, std::span<const float> importance) {
+  if (Status status = quantizeOperands(graph, layer, precision, granularity,
+                                       weightBits, importance);
       !status)
     return makeError("layer '", layer.name, "': ", status.error().message);
   return {};

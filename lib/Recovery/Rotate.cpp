@@ -12,6 +12,7 @@
 #include "Samples.h"
 #include "tune/Quant/TransformLayer.h"
 #include "tune/Support/Progress.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 #include <algorithm>
 #include <bit>
@@ -33,6 +34,8 @@ using Rows = std::vector<std::vector<float>>;
 /// can run them.
 struct Readers {
   std::vector<std::string> names;
+  /// Whether the weights of one are also a table, and so must stay as they are.
+  bool isTied = false;
   /// For each input channel, the sum of its squared weights. Each reader counts
   /// alike.
   std::vector<double> energies;
@@ -41,6 +44,14 @@ struct Readers {
 
   void add(const rt::Graph &graph, const rt::Layer &layer) {
     names.push_back(layer.name);
+    // Weights that are shared stay so.
+    for (size_t index :
+         tuning::findSharers(graph, &layer - graph.layers.data(), Weights))
+      if (const rt::Layer &sharer = graph.layers[index];
+          sharer.op.is(OpKind::MatMul))
+        names.push_back(sharer.name);
+      else
+        isTied = true;
     const rt::Tensor &tensor = graph.tensors[layer.inputs[Weights]];
     const std::span<const float> all = tensor.values<float>();
     const size_t depth = tensor.shape.back(), outputs = tensor.shape[0];
@@ -143,15 +154,33 @@ InputTransform balance(const Readers &readers, const Rows &rows, bool centres,
   return transform;
 }
 
-/// Fits to one half of the rows and judges on the other, and then fits the best
-/// kind to all.
-InputTransform chooseTransform(const Readers &readers, const Patches &patches) {
-  const size_t depth = readers.energies.size();
-  Rows all(patches.rows, std::vector<float>(depth));
-  for (size_t c = 0; c < depth; ++c)
+Rows toRows(const Patches &patches) {
+  Rows all(patches.rows, std::vector<float>(patches.means.size()));
+  for (size_t c = 0; c < patches.means.size(); ++c)
     for (size_t r = 0; r < all.size(); ++r)
       all[r][c] = static_cast<float>(patches.values[c * all.size() + r] +
                                      patches.means[c]);
+  return all;
+}
+
+/// The mean square of each channel after the transform.
+std::vector<float> measureImportance(const InputTransform &transform,
+                                     Rows rows) {
+  std::vector<float> importance(rows.front().size());
+  for (std::vector<float> &row : rows) {
+    transform.apply(row);
+    for (size_t c = 0; c < row.size(); ++c)
+      importance[c] += row[c] * row[c] / static_cast<float>(rows.size());
+  }
+  return importance;
+}
+
+/// Fits to one half of the rows and judges on the other, and then fits the best
+/// kind to all.
+InputTransform chooseTransform(const Readers &readers, const Rows &all) {
+  const size_t depth = readers.energies.size();
+  if (readers.isTied)
+    return balance(readers, all, true, 0, 1);
   const size_t half = all.size() / 2, count = std::min(half, mostJudgedRows);
   const Rows fitted(all.begin() + static_cast<ptrdiff_t>(half), all.end());
   Rows judged;
@@ -180,7 +209,7 @@ InputTransform chooseTransform(const Readers &readers, const Patches &patches) {
 } // namespace
 
 Outcome rotate(const Model &model, const Options &options) {
-  std::vector<std::string> layers = listUnsharedLayers(model);
+  std::vector<std::string> layers = listIntegerLayers(model);
   for (const tuning::Entry &entry : model.entries)
     for (const rt::Layer &layer : entry.graph.layers)
       if (layer.op.is(OpKind::Conv) &&
@@ -196,6 +225,7 @@ Outcome rotate(const Model &model, const Options &options) {
   TUNE_TRY(walks);
 
   std::map<std::string, InputTransform> transforms;
+  std::map<std::string, std::vector<float>> importances;
   Progress progress("choosing rotations", std::ssize(layers));
   for (const std::string &name : layers) {
     TUNE_TRY(progress.advance());
@@ -214,15 +244,21 @@ Outcome rotate(const Model &model, const Options &options) {
       if (layer.inputs[Input] == arrived[0]->layer().inputs[Input] &&
           std::ranges::count(layers, tuning::sharedName(layer)) != 0)
         readers.add(arrived[0]->plan, layer);
-    const InputTransform transform = chooseTransform(readers, patches);
-    for (const std::string &reader : readers.names)
-      transforms[reader] = transform;
+    const Rows rows = toRows(patches);
+    const InputTransform transform = chooseTransform(readers, rows);
+    const std::vector<float> importance = measureImportance(transform, rows);
+    for (const std::string &reader : readers.names) {
+      transforms.emplace(reader, transform);
+      importances.emplace(reader, importance);
+    }
   }
   if (transforms.empty())
     return std::optional<Model>();
   Model changed = model;
-  for (tuning::PlanInputs &inputs : changed.inputs)
+  for (tuning::PlanInputs &inputs : changed.inputs) {
     inputs.transforms = transforms;
+    inputs.importances = importances;
+  }
   return std::optional(std::move(changed));
 }
 

@@ -140,6 +140,7 @@ Status Executor::runSteps(std::span<const void *const> inputs,
       replaceNans(copy, sites[i]);
       tensors[replaced] = asTensorData(copy.data());
     }
+    workspace.cache = caches ? caches[sites[i].layer().outputs[0]] : nullptr;
     if (const Step &step = *plan.steps[i]; step.start(workspace))
       pool.run(step.tiles,
                [&](const Tile &tile) { step.compute(workspace, tile); });

@@ -23,6 +23,8 @@ public:
   bool isWarm = false;
   /// See Workspace.
   uint64_t runs = 0;
+  /// Null, or the cache of each layer that has one, by its result.
+  const KvCache *const *caches = nullptr;
 
 private:
   void show(Observer &observer, size_t call, TensorId id) const;

@@ -75,6 +75,27 @@ void avoidEmptyOperands(Graph &graph, Layer &layer) {
   layer.inputs = {graph.addTensor(std::move(fill))};
 }
 
+/// What suited a small tensor says nothing of a far larger one, such as a
+/// prompt after tuning for one token.
+void loosenCalls(const Plan &tuned, Graph &graph) {
+  constexpr int64_t farLarger = 4;
+  Call *call = graph.calls.data();
+  for (const Site &site : tuned.sites()) {
+    Parameters &parameters = call++->routine.parameters;
+    const Tensor &result = site.result();
+    if (graph.tensors[site.layers.back().outputs[0]].size() <
+        farLarger * result.size())
+      continue;
+    parameters.erase("threads");
+    parameters.erase("split");
+    if (site.layers.back().op.is(OpKind::MatMul) &&
+        readParameter(parameters, "rows", 0, 0, maxElements) *
+                result.shape.back() >=
+            result.size())
+      parameters.erase("rows");
+  }
+}
+
 /// Takes out the layers whose results are empty, and what others would read of
 /// those. The other layers of such a call each get their default routine.
 void dropEmptyLayers(Plan &plan) {
@@ -164,6 +185,7 @@ Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
     return plan;
   }
   TUNE_TRY(specialize(plan.graph, std::move(symbols)));
+  loosenCalls(*this, plan.graph);
   dropEmptyLayers(plan);
   plan.graph.calls = resolveCalls(plan.graph, plan.target);
   plan.bind();

@@ -71,6 +71,12 @@ std::optional<size_t> findLogits(const Graph &graph) {
   return findPort(graph.outputs, "logits");
 }
 
+bool takesOneToken(const Graph &graph) {
+  return std::ranges::any_of(graph.inputs, [](const Port &port) {
+    return port.name.find("encoder") != std::string::npos;
+  });
+}
+
 std::vector<InputRole> findInputRoles(const Graph &graph) {
   const bool isDecoder = findLogits(graph).has_value();
   std::vector<InputRole> roles;

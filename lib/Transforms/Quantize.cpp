@@ -70,7 +70,7 @@ private:
     // A transform or a rounding may bring a bias.
     if (layer.op.info().hasWeights())
       op->setAttr("operandSegmentSizes", builder.getDenseI32ArrayAttr(sizes));
-    if (layer.op.inputTransform())
+    if (layer.op.inputTransform() || layer.op.weightBits() != 0)
       for (NamedAttribute named : toAttributes(op->getContext(), layer.op))
         op->setAttr(named.getName(), named.getValue());
     op->getResult(0).setType(typeOf(layer.outputs[0]));

@@ -26,6 +26,8 @@ struct SourceConstants {
   std::vector<rt::Quantization> others;
   /// Whether the source scales the layer's input at run time.
   bool isDynamic = false;
+  /// If not 0, the weights came in blocks, and ours of so many bits hold them.
+  int64_t blockBits = 0;
 };
 
 struct Interval {

@@ -10,6 +10,7 @@
 
 namespace tune::rt {
 
+class Decoder;
 class Executor;
 class StageRunner;
 class ThreadPool;
@@ -53,7 +54,9 @@ public:
   int64_t countParts() const;
 
 private:
+  friend class Decoder;
   friend class Session;
+  friend const Plan &planOf(const Program &program) { return *program.plan; }
   explicit Program(Plan plan);
   std::unique_ptr<const Plan> plan;
   mutable std::mutex mutex;
@@ -134,6 +137,7 @@ public:
   bool repeatsNoise = false;
 
 private:
+  friend class Decoder;
   friend class StageRunner;
 
   Session();

@@ -33,6 +33,10 @@ std::optional<size_t> findGrowingAxis(const Graph &graph, const State &state);
 /// takes tokens, and has state that grows.
 std::optional<size_t> findLogits(const Graph &graph);
 
+/// Whether a run with a cache holds for one new token only, as in the exports
+/// of encoder-decoder models.
+bool takesOneToken(const Graph &graph);
+
 /// One for each input.
 std::vector<InputRole> findInputRoles(const Graph &graph);
 

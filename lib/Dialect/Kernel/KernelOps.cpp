@@ -324,6 +324,7 @@ rt::Precision LayerOp::getPrecision() {
       *rt::precisionOfRoutine(getParentOp().getRoutine());
   // See rt::precisionInCall(), which lowering and the loader check.
   const bool isFloat = rt::infoOf(named).scalesRows() &&
+                       rt::infoOf(named).blockBits == 0 &&
                        !llvm::hasSingleElement(*getParentOp().getBody()) &&
                        llvm::all_of(getInputs(), [](Value input) {
                          return tensorOf(input).quantization.empty();

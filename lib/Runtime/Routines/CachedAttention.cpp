@@ -135,18 +135,11 @@ private:
 
   void storeAll(const Workspace &workspace, int64_t item, int64_t head,
                 float *to, char *scratch) const {
-    const int64_t past = sizes.keys - countNew(),
-                  row = (item * sizes.keyHeads + head) * past;
-    if (past > 0) {
-      layout.storeKeys(to, 0, past,
-                       workspace.tensor<float>(inputs[PastKey]) +
-                           row * sizes.keySize,
-                       sizes.keySize);
-      layout.storeValues(to, 0, past,
-                         workspace.tensor<float>(inputs[PastValue]) +
-                             row * sizes.valueSize,
-                         sizes.valueSize);
-    }
+    const int64_t past = sizes.keys - countNew();
+    if (past > 0)
+      layout.storePast(to, past, item * sizes.keyHeads + head,
+                       workspace.tensor<float>(inputs[PastKey]),
+                       workspace.tensor<float>(inputs[PastValue]));
     storeNew(workspace, item, head, layout, to, past, scratch);
   }
 

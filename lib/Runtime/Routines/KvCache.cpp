@@ -43,6 +43,18 @@ void KvLayout::storeValues(float *head, int64_t first, int64_t count,
                         stride * wordBytes, valueWidth(feature) * wordBytes});
 }
 
+void KvCache::copy(bool keys, float *to) const {
+  const int64_t width = layout.panelWidth;
+  for (int64_t index = 0; index < sizes.keyHeads; ++index)
+    for (int64_t at = 0; at < length; ++at)
+      for (int64_t i = 0; i < (keys ? sizes.keySize : sizes.valueSize); ++i)
+        *to++ = head(
+            index)[keys
+                       ? layout.keysAt(at - at % width) + i * width + at % width
+                       : layout.valuesAt(i - i % width) +
+                             at * layout.valueWidth(i - i % width) + i % width];
+}
+
 Status KvCache::reserve(int64_t positions) {
   if (block && positions <= layout.capacity)
     return {};

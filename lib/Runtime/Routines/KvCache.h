@@ -27,6 +27,12 @@ public:
     return std::min(panelWidth, paddedValueSize - feature);
   }
 
+  /// The first `count` positions, from head `index` of tensors of heads.
+  void storePast(float *head, int64_t count, int64_t index, const float *keys,
+                 const float *values) const {
+    storeKeys(head, 0, count, keys + index * count * keySize, keySize);
+    storeValues(head, 0, count, values + index * count * valueSize, valueSize);
+  }
   /// Strides count elements from one position to the next.
   void storeKeys(float *head, int64_t first, int64_t count, const float *from,
                  int64_t stride) const;
@@ -43,6 +49,8 @@ public:
 struct KvCache {
   /// Keeps the content.
   Status reserve(int64_t positions);
+  /// The keys or the values, as heads x positions x features.
+  void copy(bool keys, float *to) const;
   float *head(int64_t index) const {
     return reinterpret_cast<float *>(block.get()) + index * layout.headFloats();
   }

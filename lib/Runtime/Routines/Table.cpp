@@ -8,12 +8,15 @@ namespace {
 
 /// The first that applies and is promising is the default.
 const Variant *const variants[] = {
-    &winogradVariant,  &stripsVariant, &depthwiseVariant,   &pairsVariant,
-    &directVariant,    &poolVariant,   &reduceVariant,      &elementwiseVariant,
-    &transposeVariant, &scaledVariant, &batchMatmulVariant, &attentionVariant,
-    &rowVariant,       &viewVariant,   &copyVariant,        &lookupVariant,
-    &bandedVariant,    &jointVariant,  &pickVariant,        &recurrentVariant,
-    &controlVariant,   &blocksVariant, &cachedVariant,      &referenceVariant};
+    &winogradVariant, &stripsVariant,      &depthwiseVariant,
+    &pairsVariant,    &directVariant,      &poolVariant,
+    &reduceVariant,   &elementwiseVariant, &transposeVariant,
+    &scaledVariant,   &batchMatmulVariant, &attentionVariant,
+    &rowVariant,      &viewVariant,        &copyVariant,
+    &lookupVariant,   &bandedVariant,      &jointVariant,
+    &pickVariant,     &scatterVariant,     &recurrentVariant,
+    &controlVariant,  &blocksVariant,      &cachedVariant,
+    &referenceVariant};
 
 /// For each tensor, the operands and outputs that it is.
 using Readers = std::vector<int>;

@@ -73,8 +73,8 @@ extern const Variant winogradVariant, stripsVariant, depthwiseVariant,
     pairsVariant, directVariant, poolVariant, reduceVariant, elementwiseVariant,
     transposeVariant, scaledVariant, batchMatmulVariant, attentionVariant,
     rowVariant, copyVariant, lookupVariant, viewVariant, bandedVariant,
-    jointVariant, pickVariant, recurrentVariant, controlVariant, blocksVariant,
-    cachedVariant, referenceVariant;
+    jointVariant, pickVariant, scatterVariant, recurrentVariant, controlVariant,
+    blocksVariant, cachedVariant, referenceVariant;
 
 /// For the elementwise ops that have no scales.
 bool hasMapStep(const Site &site);

@@ -59,9 +59,9 @@ private:
                           const tuning::PlanInputs &inputs) {
     if (auto found = inputs.transforms.find(name);
         found != inputs.transforms.end())
-      annotation::transform.set(op,
-                                {found->second.rotation, found->second.factors,
-                                 found->second.offsets});
+      annotation::transform.set(
+          op, {found->second.rotation, found->second.factors,
+               found->second.offsets, inputs.importances.at(name)});
     for (bool isTransformed : {false, true}) {
       const auto &noted = isTransformed ? annotation::transformedRounding
                                         : annotation::rounding;

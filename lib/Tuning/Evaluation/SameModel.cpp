@@ -1,6 +1,7 @@
 //===- SameModel.cpp - Whether a plan was compiled from a model -----------===//
 
 #include "tune/Quant/TransformLayer.h"
+#include "tune/Runtime/Blocks.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Evaluation/Evaluation.h"
@@ -54,8 +55,11 @@ std::string describe(const rt::Graph &graph, const rt::Layer &layer) {
   if (Activation activation = layer.op.activation())
     text += concat(" ", toString(activation.kind));
   text += " giving " + rt::formatShape(graph.tensors[layer.outputs[0]].shape);
-  if (const rt::Tensor *weights = weightsOf(graph, layer))
-    text += " with weights " + rt::formatShape(weights->shape);
+  if (const rt::Tensor *weights = weightsOf(graph, layer)) {
+    rt::Shape shape = weights->shape;
+    shape.back() = rt::countWeights(shape.back(), layer.op.weightBits());
+    text += " with weights " + rt::formatShape(shape);
+  }
   return text;
 }
 
@@ -72,7 +76,8 @@ float storedWeight(const rt::Tensor &weights, int64_t index) {
 /// Scaling and rounding keep the sign of a weight, unless it is within a few
 /// steps of 0; training again changes half of all signs.
 bool haveLikeSigns(const rt::Tensor &floats, const rt::Tensor &stored,
-                   InputTransform transform) {
+                   const rt::Op &op) {
+  InputTransform transform = op.inputTransform();
   // Of the factors only the signs matter, and smoothing may have joined them.
   for (float &factor : transform.factors)
     factor = std::copysign(1.0F, factor);
@@ -81,10 +86,15 @@ bool haveLikeSigns(const rt::Tensor &floats, const rt::Tensor &stored,
           ? 0
           : 4 * std::sqrt(static_cast<float>(transform.rotation));
   int64_t compared = 0, opposed = 0;
-  std::vector<float> row(stored.size() / stored.shape[0]);
-  for (int64_t first = 0; first < stored.size(); first += std::ssize(row)) {
-    for (int64_t i = 0; i < std::ssize(row); ++i)
-      row[i] = storedWeight(stored, first + i);
+  std::vector<float> row(floats.size() / floats.shape[0]);
+  for (int64_t first = 0; first < floats.size(); first += std::ssize(row)) {
+    if (op.weightBits() != 0)
+      rt::widenBlocks(
+          &stored.values<uint8_t>()[first / std::ssize(row) * stored.shape[1]],
+          op.weightBits(), row);
+    else
+      for (int64_t i = 0; i < std::ssize(row); ++i)
+        row[i] = storedWeight(stored, first + i);
     quantization::restoreWeights(transform, row);
     for (int64_t i = 0; i < std::ssize(row); ++i) {
       if (std::abs(row[i]) > least) {
@@ -117,8 +127,7 @@ Status checkSameModel(const rt::Graph &floats, const rt::Graph &plan) {
                        describe(plan, other), ", expected ",
                        describe(floats, layer));
     if (const rt::Tensor *weights = weightsOf(floats, layer);
-        weights && !haveLikeSigns(*weights, *weightsOf(plan, other),
-                                  other.op.inputTransform()))
+        weights && !haveLikeSigns(*weights, *weightsOf(plan, other), other.op))
       return makeError("its layer '", layer.name, "' has other weights");
   }
   for (const auto &[name, layer] : unmatched)

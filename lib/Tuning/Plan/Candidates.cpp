@@ -5,6 +5,7 @@
 #include "Policy.h"
 #include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/Routines.h"
+#include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Analysis/Drift.h"
 #include "tune/Tuning/Analysis/Masks.h"
@@ -24,6 +25,15 @@ bool hasAny(const Ranges &ranges) {
 bool isDynamicSource(const Sources &sources) {
   return std::ranges::any_of(
       sources, [](const auto &source) { return source.constants.isDynamic; });
+}
+
+/// The precisions that hold the weights which a source has in blocks.
+PrecisionSet findSourceBlocks(const Sources &sources) {
+  PrecisionSet found;
+  for (const quantization::SourceTensor &source : sources)
+    if (auto precision = rt::findBlockPrecision(source.constants.blockBits))
+      found.insert(*precision);
+  return found;
 }
 
 class CandidateLister {
@@ -89,8 +99,9 @@ private:
          !embeddings[&layer - graph.layers.data()]))
       return rt::activationType(precision) == rt::ElementType::I16
                  ? "no int16 routine"
-             : infoOf(precision).isNarrow ? "no 7-bit routine"
-                                          : std::string(noRoutine);
+             : infoOf(precision).isNarrow      ? "no 7-bit routine"
+             : infoOf(precision).blockBits > 0 ? "no routine for blocks"
+                                               : std::string(noRoutine);
     if (scopes[&layer - graph.layers.data()].isInLoop)
       return "in a loop";
     if (!constantWeights)
@@ -106,6 +117,9 @@ private:
         followsDynamicSource && constants.weights.empty() &&
         !(layer.op.is(OpKind::Gather) && !constants.others.empty()))
       return "not int8 in the source";
+    if (followsBlockSource &&
+        sources[layer.outputs[0]].constants.blockBits == 0)
+      return "no blocks in the source that ours can hold";
     if (any([&](auto id) { return masks[id]; }))
       return "holds a mask";
 
@@ -116,6 +130,19 @@ private:
     return "";
   }
 
+  /// Whether an operand whose size is read from data has no range, as when it
+  /// was empty in every sample. No trial then shows the layer's error.
+  bool readsUnseenSelection(const rt::Layer &layer) const {
+    return std::ranges::any_of(layer.inputs, [&](rt::TensorId id) {
+      return id != rt::noTensor && !ranges[id] && !masks[id] &&
+             graph.tensors[id].type == rt::ElementType::F32 &&
+             std::ranges::any_of(graph.tensors[id].formulas,
+                                 [&](const std::string &formula) {
+                                   return rt::mentionsAny(formula, readSymbols);
+                                 });
+    });
+  }
+
   bool roundsDrifting(const rt::Layer &layer) const {
     for (size_t i = 0; i < layer.inputs.size(); ++i)
       if (layer.inputs[i] != rt::noTensor && followsSizes[layer.inputs[i]] &&
@@ -124,8 +151,49 @@ private:
     return anyResult(followsSizes, layer);
   }
 
+  /// Leaves out what another of `wanted` is sure to beat. Blocks save time only
+  /// where a product is bound by reading its weights. A decoder's first
+  /// position has outliers that no range, and hardly a scale for a row, can
+  /// hold.
+  PrecisionSet narrowDown(const rt::Layer &layer, PrecisionSet wanted) const {
+    constexpr int64_t mostRows = 8, leastWeights = 1 << 18;
+    const bool streams =
+        layer.op.is(OpKind::MatMul) &&
+        rt::supportsPrecision(graph, layer, rt::Precision::QInt4Dyn) &&
+        rt::countMacs(graph, layer) <=
+            mostRows * graph.tensors[layer.inputs[1]].size() &&
+        (isDecoder || graph.tensors[layer.inputs[1]].size() >= leastWeights);
+    const std::vector<rt::Precision> all = wanted.members();
+    auto has = [&](bool inBlocks) {
+      return std::ranges::any_of(all, [&](rt::Precision precision) {
+        return infoOf(precision).scalesRows() &&
+               (infoOf(precision).blockBits > 0) == inBlocks;
+      });
+    };
+    for (rt::Precision precision : all)
+      if (const rt::PrecisionInfo &info = infoOf(precision);
+          info.blockBits > 0
+              ? !streams && has(false)
+              : isDecoder && (info.isStatic()
+                                  ? has(false) || has(true)
+                                  : info.scalesRows() && streams && has(true)))
+        wanted.erase(precision);
+    return wanted;
+  }
+
   LayerCandidates listFor(size_t index, PrecisionSet wanted) const {
     const rt::Layer &layer = graph.layers[index];
+    if (!followsSource)
+      wanted = narrowDown(layer, wanted);
+    if (const auto own =
+            followsBlockSource
+                ? rt::findBlockPrecision(
+                      sources[layer.outputs[0]].constants.blockBits)
+                : std::nullopt;
+        own && wanted.contains(*own))
+      for (rt::Precision precision : wanted.members())
+        if (infoOf(precision).blockBits > 0 && precision != *own)
+          wanted.erase(precision);
     LayerCandidates open;
     for (rt::Precision precision : wanted.members()) {
       if (precision == rt::Precision::F32)
@@ -135,6 +203,9 @@ private:
           !ranges[layer.outputs[0]] &&
           (reason.empty() || reason == "not calibrated"))
         reason = "too few samples take its branch";
+      if (isCalibrated && !followsSource && readsUnseenSelection(layer) &&
+          (reason.empty() || reason == "not calibrated"))
+        reason = "too few samples select any input for it";
       if (reason.empty() && anyResult(steering, layer) && isCalibrated &&
           !followsSource)
         reason = "decides a size or a branch";
@@ -171,12 +242,16 @@ private:
   bool followsSource;
   /// With no samples, nothing could check the error of further layers.
   bool followsDynamicSource = isDynamicSource(sources) && !hasAny(ranges);
+  bool followsBlockSource = !findSourceBlocks(sources).empty() &&
+                            !isDynamicSource(sources) && !hasAny(ranges);
   Dataflow flow;
   std::vector<bool> masks, followsSizes;
   std::vector<std::string> fragile;
   std::vector<bool> feedsLogarithm, embeddings, steering;
   std::vector<rt::Scope> scopes;
+  rt::SymbolSet readSymbols = rt::listReadSymbols(graph);
   bool isCalibrated = hasAny(ranges);
+  bool isDecoder = rt::findLogits(graph).has_value();
 };
 
 using Types = std::set<rt::ElementType>;
@@ -236,6 +311,10 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
                                    bool narrows) {
   if (names.empty() && isQuantizedSource(sources))
     return PrecisionSet{rt::Precision::QInt8};
+  if (const PrecisionSet blocks = findSourceBlocks(sources);
+      names.empty() && !hasAny(ranges) && !isDynamicSource(sources) &&
+      !blocks.empty())
+    return blocks;
   if (names.empty() && !hasAny(ranges))
     return isDynamicSource(sources)
                ? PrecisionSet{rt::Precision::F32, rt::Precision::QInt8Dyn}

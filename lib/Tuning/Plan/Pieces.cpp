@@ -30,7 +30,8 @@ Result<rt::Graph> buildPiece(const rt::Graph &piece, rt::Precision precision,
                     .wideRanges = narrow(whole.wideRanges),
                     .weightBits = whole.weightBits,
                     .transforms = whole.transforms,
-                    .roundings = whole.roundings});
+                    .roundings = whole.roundings,
+                    .importances = whole.importances});
 }
 
 Status run(FramedSession &session, const Piece &piece,

@@ -2,12 +2,20 @@
 
 #include "tune/Tuning/Plan/Plan.h"
 
+#include "tune/Quant/QuantizeLayer.h"
 #include "tune/Quant/RestoreLayer.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Tuning/Plan/Candidates.h"
 
 namespace tune::tuning {
 namespace {
+
+std::span<const float> importanceOf(const rt::Layer &layer,
+                                    const PlanInputs &inputs) {
+  const auto found = inputs.importances.find(layer.name);
+  return found == inputs.importances.end() ? std::span<const float>()
+                                           : found->second;
+}
 
 class PlanBuilder {
 public:
@@ -39,8 +47,7 @@ public:
       plan.layers.push_back(std::move(layer));
       TUNE_TRY(define(result));
       if (precisions[i] != rt::Precision::F32)
-        TUNE_TRY(quantizeInPlan(plan, plan.layers[position], i, precisions[i],
-                                inputs));
+        TUNE_TRY(quantize(plan.layers[position], i));
       // Siblings stay together, so that one routine can run them.
       if (size_t count = i + 2 - unconverted;
           count > rt::maxLayersPerCall ||
@@ -55,6 +62,19 @@ public:
   }
 
 private:
+  /// A quantized table follows weights in blocks that are tied to it, so that
+  /// the two stay one constant.
+  Status quantize(rt::Layer &layer, size_t index) {
+    if (layer.op.is(OpKind::Gather) && infoOf(precisions[index]).scalesRows())
+      for (size_t tied : findSharers(floats, index, 0))
+        if (const rt::Layer &product = floats.layers[tied];
+            hasWeights(product) && infoOf(precisions[tied]).blockBits > 0)
+          return quantization::quantizeLayer(
+              plan, layer, precisions[tied], Granularity::Channel,
+              inputs.weightBits, importanceOf(product, inputs));
+    return quantizeInPlan(plan, layer, index, precisions[index], inputs);
+  }
+
   Result<rt::Tensor> retype(rt::TensorId id, rt::ElementType type) const {
     rt::Tensor tensor = floats.tensors[id];
     if (type == rt::ElementType::F32)
@@ -123,6 +143,7 @@ bool isIdentity(const InputTransform &transform) {
 
 Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
                       rt::Precision precision, const PlanInputs &inputs) {
+  const size_t known = plan.tensors.size();
   if (auto found = inputs.transforms.find(layer.name);
       found != inputs.transforms.end() && infoOf(precision).scalesRows() &&
       !isIdentity(found->second))
@@ -137,11 +158,24 @@ Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
       granularity == Granularity::Channel && inputs.weightBits == 8)
     TUNE_TRY(quantization::moveWeights(plan, layer, found->second,
                                        infoOf(precision).isNarrow));
-  return quantization::restoreLayer(
-      plan, layer, precision,
-      inputs.sources.empty() ? quantization::SourceConstants()
-                             : inputs.sources[layer.outputs[0]].constants,
-      granularity, inputs.weightBits);
+  const size_t prepared = plan.tensors.size();
+  TUNE_TRY(infoOf(precision).blockBits > 0
+               ? quantization::quantizeLayer(plan, layer, precision,
+                                             granularity, inputs.weightBits,
+                                             importanceOf(layer, inputs))
+               : quantization::restoreLayer(
+                     plan, layer, precision,
+                     inputs.sources.empty()
+                         ? quantization::SourceConstants()
+                         : inputs.sources[layer.outputs[0]].constants,
+                     granularity, inputs.weightBits));
+  // Lets go of the float weights that were made on the way.
+  for (size_t id = known; id < prepared; ++id)
+    if (rt::Tensor &tensor = plan.tensors[id];
+        std::ranges::count(layer.inputs, id) == 0)
+      tensor = {
+          tensor.name, tensor.type, {}, {}, rt::ownData(std::vector{0.0F})};
+  return {};
 }
 
 Result<rt::Graph> buildPlan(const rt::Graph &floats,

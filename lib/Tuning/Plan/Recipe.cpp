@@ -26,7 +26,8 @@ std::pair<size_t, size_t> widthsOf(const RecipeCall &call) {
   const rt::PrecisionInfo &info =
       infoOf(*rt::precisionOfRoutine(call.routine.name));
   return {elementSize(info.factors),
-          8 * elementSize(info.weights) - info.isNarrow};
+          info.blockBits > 0 ? info.blockBits
+                             : 8 * elementSize(info.weights) - info.isNarrow};
 }
 
 rt::Precision precisionOf(const RecipeCall &call, const rt::Graph &graph,

@@ -319,6 +319,11 @@ Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
   Dataflow flow = analyzeDataflow(graph);
   Versions versions;
   for (rt::Precision precision : rt::allPrecisions) {
+    if (infoOf(precision).scalesRows() &&
+        std::ranges::none_of(candidates, [&](const LayerCandidates &open) {
+          return open.contains(precision);
+        }))
+      continue;
     Result<rt::Graph> version =
         quantizeAll(graph, inputs, candidates, precision);
     TUNE_TRY(version);

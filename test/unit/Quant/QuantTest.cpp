@@ -1,7 +1,9 @@
 //===- QuantTest.cpp - Parameters and quantized layers --------------------===//
 
 #include "tune/Quant/Parameters.h"
+#include "tune/Quant/QuantizeBlocks.h"
 #include "tune/Quant/QuantizeLayer.h"
+#include "tune/Runtime/Blocks.h"
 #include "tune/Runtime/Session.h"
 
 #include <gmock/gmock.h>
@@ -133,6 +135,64 @@ TEST(QuantizeLayer, NamesTheLayerWhoseValuesCannotBeHeld) {
   EXPECT_THAT(messageFor(makeMatmul({1}, {INFINITY})), HasSubstr("'bias'"));
   EXPECT_THAT(messageFor(makeMatmul({FLT_MAX}, {0}, FLT_MAX)),
               HasSubstr("channel 0 are too large"));
+}
+
+std::vector<float> roundInBlocks(const std::vector<float> &weights, int bits,
+                                 const std::vector<float> &importance = {}) {
+  const rt::Tensor stored = quantizeBlocks({"w",
+                                            rt::ElementType::F32,
+                                            {std::ssize(weights) / 64, 64},
+                                            {},
+                                            rt::ownData(weights)},
+                                           bits, importance);
+  std::vector<float> rounded(weights.size());
+  rt::widenBlocks(stored.values<uint8_t>().data(), bits, rounded);
+  return rounded;
+}
+
+TEST(Blocks, EachBitGivesSixDecibelsAndImportantColumnsGetMore) {
+  std::mt19937 random(1);
+  std::vector<float> weights(6400), importance(64, 1);
+  for (float &weight : weights)
+    weight = std::normal_distribution<float>(0, 1e-9F)(random);
+  importance[5] = importance[40] = 1000;
+  auto sqnr = [&](const std::vector<float> &rounded,
+                  const std::vector<float> &shares) {
+    double signal = 0, noise = 0;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      signal += shares[i % 64] * std::pow(double{weights[i]}, 2);
+      noise += shares[i % 64] * std::pow(double{weights[i]} - rounded[i], 2);
+    }
+    return 10 * std::log10(signal / noise);
+  };
+  for (int bits : {4, 5, 6, 8})
+    EXPECT_GT(sqnr(roundInBlocks(weights, bits), std::vector<float>(64, 1)),
+              6 * bits - 3)
+        << bits;
+  EXPECT_GT(sqnr(roundInBlocks(weights, 4, importance), importance),
+            sqnr(roundInBlocks(weights, 4), importance) + 4);
+}
+
+TEST(Blocks, WeightsOnAGridAreKept) {
+  std::mt19937 random(2);
+  for (int bits : {4, 5, 6, 8}) {
+    std::vector<float> weights(640);
+    for (size_t i = 32; i < weights.size(); ++i) {
+      const int half = (1 << (bits - 1)) - static_cast<int>(i / 32 % 4);
+      weights[i] = (i / 32 % 3 == 0 ? -0.375F : 0.625F) *
+                   static_cast<float>(
+                       std::uniform_int_distribution(-half, half - 1)(random));
+    }
+    EXPECT_EQ(roundInBlocks(weights, bits), weights) << bits;
+  }
+}
+
+TEST(Blocks, ExtremeWeightsStayFinite) {
+  std::vector<float> weights(64, FLT_TRUE_MIN);
+  weights[0] = FLT_MAX / 2;
+  const std::vector<float> rounded = roundInBlocks(weights, 4);
+  EXPECT_NEAR(rounded[0] / weights[0], 1, 0.01);
+  EXPECT_EQ(std::ranges::count(rounded, 0), 63);
 }
 
 } // namespace

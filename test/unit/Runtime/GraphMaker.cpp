@@ -2,6 +2,7 @@
 
 #include "GraphMaker.h"
 
+#include "tune/Runtime/Blocks.h"
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
@@ -142,6 +143,24 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (precision == Precision::F32) {
     weights.data =
         generate<float>(weights.size(), [&] { return uniform(-most, most); });
+  } else if (const int bits = infoOf(precision).blockBits) {
+    std::vector<uint8_t> bytes(weights.size() / blockLength *
+                               WeightBlock::bytes(bits));
+    for (size_t at = 0; at < bytes.size(); at += WeightBlock::bytes(bits)) {
+      const int half = 1 << (bits - 1);
+      WeightBlock block = {narrowBF16(uniform(-most, most) / half)};
+      // The greatest fields are those that could saturate a sum.
+      const int least = chance(0.2) ? half - 1 : -half;
+      for (int8_t &step : block.steps)
+        step = static_cast<int8_t>(between(least, half - 1));
+      block.write(&bytes[at], bits);
+    }
+    weights = {"weights",
+               ElementType::U8,
+               {channels, std::ssize(bytes) / channels},
+               {},
+               ownData(std::move(bytes))};
+    attributes["weight_bits"] = Integers{bits};
   } else if (precision == Precision::QInt16) {
     weights.type = ElementType::I16;
     weights.data = generate<int16_t>(
@@ -189,10 +208,11 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   };
   if (rescales && chance(0.3))
     attributes["output_factors"] = reals(channels, 0.3F, 2);
-  if (int64_t depth = weights.shape.back();
+  if (int64_t depth = graph.tensors[from].shape.back();
       rescales && infoOf(precision).scalesRows() &&
-      weights.size() == channels * depth && !attributes.contains("strides") &&
-      chance(0.7)) {
+      weights.size() == channels * weights.shape.back() &&
+      (op == "matmul" || weights.shape.back() == depth) &&
+      !attributes.contains("strides") && chance(0.7)) {
     attributes["factors"] = reals(depth, -2, 2);
     attributes["offsets"] = reals(depth, -1, 1);
     attributes["rotation"] =

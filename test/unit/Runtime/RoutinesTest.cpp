@@ -8,6 +8,7 @@
 #include "Harness.h"
 #include "tune/Runtime/Ops.h"
 
+#include <cfloat>
 #include <gtest/gtest.h>
 #include <numeric>
 
@@ -93,6 +94,7 @@ protected:
 
 using FloatRoutines = Routines;
 using DynamicRoutines = Routines;
+using BlockRoutines = Routines;
 /// What has no 16-bit form.
 using NarrowRoutines = Routines;
 using WideRoutines = Routines;
@@ -147,6 +149,73 @@ TEST_P(DynamicRoutines, Table) {
                             {2, 5}, maker.graph.tensors[table].shape[0])},
                 {{"axis", Integers{0}}});
     maker.graph.tensors.back().quantization = {};
+  });
+}
+
+TEST_P(BlockRoutines, Matmul) {
+  sweep("blocks", 40, [](GraphMaker &maker) {
+    const int64_t depth = maker.oneOf({32, 64, 96, 544});
+    maker.weighted(
+        "matmul",
+        maker.input({maker.oneOf({1, 1, 2, 4, 5, 6, 7, 13, 25}), depth}),
+        {maker.oneOf(channelCounts), depth});
+  });
+}
+
+TEST_P(BlockRoutines, EqualInputsSaturateNoSum) {
+  for (float value : {-3.0F, 3.0F}) {
+    GraphMaker maker(GetParam(), 1);
+    maker.residuals = false;
+    maker.weighted("matmul", maker.input({7, 256}), {40, 256});
+    checkRoutines(maker.finish(), {Reals(7 * 256, value)}, "blocks");
+  }
+}
+
+TEST_P(BlockRoutines, Table) {
+  sweep("lookup", 5, [](GraphMaker &maker) {
+    maker.weighted("matmul", maker.input({1, 96}), {7, 96});
+    const TensorId table = maker.graph.layers.back().inputs[1];
+    maker.graph.layers.clear();
+    maker.layer("gather", {table, maker.indices<int64_t>({2, 5}, 7)},
+                {{"axis", Integers{0}},
+                 {"weight_bits", Integers{infoOf(GetParam()).blockBits}}});
+  });
+}
+
+TEST_P(FloatRoutines, CachedAttention) {
+  sweep("cached", 60, [](GraphMaker &maker) {
+    const int64_t batch = maker.between(1, 2), keyHeads = maker.between(1, 2),
+                  heads = keyHeads * maker.oneOf({1, 3, 30}),
+                  queries = maker.oneOf({1, 1, 5, heads > 9 ? 2 : 70}),
+                  past = maker.oneOf({0, 1, 15, 64, 131}),
+                  size = maker.oneOf({2, 8, 18}),
+                  valueSize = maker.oneOf({1, 8, 19, 70}),
+                  keys = past + queries;
+    std::vector<TensorId> inputs = {
+        maker.input({batch, queries, heads * size}),
+        maker.input({batch, queries, keyHeads * size}),
+        maker.input({batch, queries, keyHeads * valueSize})};
+    inputs.resize(8, noTensor);
+    if (maker.chance(0.8)) {
+      const Shape shape = {maker.oneOf({1, batch}), maker.oneOf({1, heads}),
+                           maker.oneOf({1, queries, queries}), keys};
+      inputs[3] = maker.floats(shape, -5, 0);
+      // Rows end early, and some are masked throughout.
+      Tensor &mask = maker.graph.tensors[inputs[3]];
+      Reals values(mask.values<float>().begin(), mask.values<float>().end());
+      for (auto row = values.begin(); row != values.end(); row += keys)
+        std::fill(row + maker.between(0, keys * 3 / 4), row + keys,
+                  maker.chance(0.5) ? -INFINITY : -FLT_MAX);
+      mask.data = ownData(std::move(values));
+    }
+    for (int i = 0; i < 2 && past > 0; ++i)
+      inputs[4 + i] =
+          maker.input({batch, keyHeads, past, i == 0 ? size : valueSize});
+    if (const int64_t items = maker.oneOf({0, 1, batch}))
+      for (int i : {6, 7})
+        inputs[i] = maker.floats({items, queries, size}, -1, 1);
+    maker.layer("cached_attention", inputs,
+                {{"heads", Integers{heads}}, {"scale", Reals{0.1F}}});
   });
 }
 
@@ -310,6 +379,29 @@ TEST(PickRoutines, Suppression) {
              {"thresholds", ElementType::F32, {2}, {}, ownData(thresholds)})},
         {{"k", Integers{maker.between(1, boxes + 2)}}});
     checkPicks(maker, seed, seed % 2 ? oddFloats : Reals());
+  }
+}
+
+TEST(ScatterRoutine, Rows) {
+  unsigned seed = 0;
+  for (const char *kind : {"replace", "add", "mul", "min", "max"}) {
+    for (int64_t inner : channelCounts) {
+      GraphMaker maker(Precision::F32, ++seed);
+      const int64_t outer = maker.between(1, 3);
+      const TensorId input = maker.input({outer, 4, inner}),
+                     updates = maker.input({outer, 3, inner});
+      const TensorId indices =
+          maker.graph.addTensor({"indices",
+                                 ElementType::I64,
+                                 {1, 3, 1},
+                                 {},
+                                 ownData(Integers{3, 0, -1})});
+      maker.layer("scatter", {input, indices, updates},
+                  {{"kind", kind}, {"axis", Integers{1}}});
+      const Graph graph = maker.finish();
+      checkRoutines(graph, randomInputs(graph, seed), "scatter", {},
+                    sampleOfRuns(seed));
+    }
   }
 }
 
@@ -696,7 +788,9 @@ TEST(JointRoutine, EqualsItsMatmuls) {
     Precision precision = allPrecisions[seed % std::size(allPrecisions)];
     GraphMaker maker(precision, seed);
     maker.asymmetricWeights = false;
-    int64_t depth = maker.oneOf({7, 16, 259, 260});
+    int64_t depth = infoOf(precision).blockBits > 0
+                        ? maker.oneOf({32, 288})
+                        : maker.oneOf({7, 16, 259, 260});
     TensorId x = maker.input({maker.between(1, 2), maker.between(1, 9), depth});
     std::vector<TensorId> results;
     for (int64_t left = maker.between(2, 4); left > 0; --left)
@@ -779,6 +873,12 @@ std::string nameOf(const testing::TestParamInfo<Precision> &info) {
 INSTANTIATE_TEST_SUITE_P(, FloatRoutines, testing::Values(Precision::F32));
 INSTANTIATE_TEST_SUITE_P(, DynamicRoutines,
                          testing::Values(Precision::QInt8Dyn));
+INSTANTIATE_TEST_SUITE_P(, BlockRoutines,
+                         testing::Values(Precision::QInt4Dyn,
+                                         Precision::QInt5Dyn,
+                                         Precision::QInt6Dyn,
+                                         Precision::QInt8x32Dyn),
+                         nameOf);
 INSTANTIATE_TEST_SUITE_P(, NarrowRoutines, testing::ValuesIn(staticPrecisions),
                          nameOf);
 INSTANTIATE_TEST_SUITE_P(, WideRoutines,

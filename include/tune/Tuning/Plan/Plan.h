@@ -32,6 +32,9 @@ struct PlanInputs {
   std::map<std::string, InputTransform> transforms;
   /// By a layer's name, and whether it has taken its transform.
   std::map<std::pair<std::string, bool>, quantization::Rounding> roundings;
+  /// By a layer's name, the mean square of each of its inputs after the
+  /// transform.
+  std::map<std::string, std::vector<float>> importances;
 };
 
 /// Quantizes layer number `index` of a float graph, which is `layer` in `plan`,
