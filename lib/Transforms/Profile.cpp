@@ -1,5 +1,6 @@
 //===- Profile.cpp - tune-profile -----------------------------------------===//
 
+#include "WantedPrecisions.h"
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Context/Context.h"
 #include "tune/Transforms/Passes.h"
@@ -74,9 +75,9 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
                                tuning::ProfileCache *kept) {
 
     tuning::PlanInputs inputs = entry.getPlanInputs();
-    auto wanted = tuning::parseRoutines(
-        *routines, inputs.ranges, inputs.sources,
-        favoursNarrowWeights(target.isa) && inputs.weightBits == 8);
+    auto wanted = findWantedPrecisions(*routines, inputs,
+                                       favoursNarrowWeights(target.isa) &&
+                                           inputs.weightBits == 8);
     TUNE_TRY(wanted);
     Result<tuning::Candidates> candidates = tuning::listCandidates(
         graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);

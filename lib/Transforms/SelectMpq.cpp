@@ -3,6 +3,7 @@
 #include "Finisher.h"
 #include "ModelNames.h"
 #include "SearchResult.h"
+#include "WantedPrecisions.h"
 #include "tune/Bridge/Ranges.h"
 #include "tune/Context/Context.h"
 #include "tune/Transforms/MetricNotes.h"
@@ -58,9 +59,8 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
 
   Result<Request> fromRoutines(const EntryPoint &entry,
                                const tuning::PlanInputs &inputs) {
-    auto wanted =
-        tuning::parseRoutines(*routines, inputs.ranges, inputs.sources,
-                              /*narrows=*/bisection.empty());
+    auto wanted = findWantedPrecisions(*routines, inputs,
+                                       /*narrows=*/bisection.empty());
     TUNE_TRY(wanted);
     Request request{*wanted};
     for (const std::string &pin : getRoutinePins(entry))

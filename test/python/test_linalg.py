@@ -212,6 +212,20 @@ def add_recurrent(f):
         f.layer("recurrent", f"{kind} {{}}, {{}}, {{}} {text}", *operands, shape=shape)
 
 
+def add_cached_attention(f):
+    query, mask = f.activation(2, 3, 16), f.activation(2, 1, 3, 5)
+    for groups, angles in [(1, 1), (2, 2), (4, 1)]:
+        new = [query, f.activation(2, 3, 4 * groups), f.activation(2, 3, 3 * groups)]
+        past = [mask, f.activation(2, groups, 2, 4), f.activation(2, groups, 2, 3)]
+        rotary = [f.activation(angles, 3, 4) for _ in range(2)]
+        for text, others in [
+            ("", []),
+            ("mask {} past_key {} past_value {} cos {} sin {}", past + rotary),
+        ]:
+            whole = f"{{}}, {{}}, {{}} {text} heads 4 scale 0.25"
+            f.layer("cached_attention", whole, *new, *others, shape=(2, 3, 12))
+
+
 def add_integers(f):
     for dtype in [np.uint8, np.int64]:
         limits = np.iinfo(dtype)
@@ -243,7 +257,7 @@ def add_integers(f):
 CASES = {
     "f32": ("cpu", [add_products, add_common, add_float_only]),
     "integers": ("cpu", [add_integers]),
-    "steps": ("cpu", [add_scatters, add_recurrent]),
+    "steps": ("cpu", [add_scatters, add_recurrent, add_cached_attention]),
     "int8": ("cpu:qint8", [add_products, add_common, add_conversions]),
     "int16x8": ("cpu:qint16x8", [add_products, add_common]),
     "int16": ("cpu:qint16", [add_products]),

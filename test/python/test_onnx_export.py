@@ -243,6 +243,18 @@ def recurrent(f):
         f.layer(f"recurrent {kind} {{}}, {{}}, {{}} {text}", operands, result, -1, 1)
 
 
+def cached_attention(f):
+    for groups, angles in [(1, 1), (2, 2), (4, 1)]:
+        new = ["2x3x16xf32", f"2x3x{4 * groups}xf32", f"2x3x{3 * groups}xf32"]
+        past = ["2x1x3x5xf32", f"2x{groups}x2x4xf32", f"2x{groups}x2x3xf32"]
+        for text, others in [
+            ("", []),
+            ("mask {} past_key {} past_value {} cos {} sin {}", past + [f"{angles}x3x4xf32"] * 2),
+        ]:
+            whole = f"cached_attention {{}}, {{}}, {{}} {text} heads 4 scale 0.25"
+            f.layer(whole, new + others, "2x3x12xf32", -1, 1)
+
+
 def check_export(path):
     """The model passes ONNX's checker and imports again."""
     onnx.checker.check_model(str(path), full_check=True)
@@ -254,7 +266,18 @@ def count_ops(path):
 
 
 @pytest.mark.parametrize(
-    "add_layers", [products, axes, elementwise, movement, integers, scatters, bitwise, recurrent]
+    "add_layers",
+    [
+        products,
+        axes,
+        elementwise,
+        movement,
+        integers,
+        scatters,
+        bitwise,
+        recurrent,
+        cached_attention,
+    ],
 )
 def test_float_ops_match_our_runtime(tmp_path, add_layers):
     f = Function()

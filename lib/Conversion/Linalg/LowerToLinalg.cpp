@@ -325,7 +325,7 @@ struct LowerToLinalgPass : impl::LowerToLinalgPassBase<LowerToLinalgPass> {
         Status status = dropConditionReads(function);
         if (status) {
           specialize(function);
-          status = unrollRecurrentLayers(function);
+          status = expandForExport(function, "lowering to linalg");
         }
         if (!status)
           emitError(op->getLoc()) << status.error().message;

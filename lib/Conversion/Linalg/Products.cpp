@@ -206,7 +206,7 @@ double productStep(const Layer &layer) {
   return rt::stepOf(layer.operand(0)) * rt::stepOf(layer.operand(1));
 }
 
-/// It has been unrolled.
+/// expandForExport() has replaced it.
 Array lower(const Layer &,
             const rt::OneOf<op::CachedAttention, op::Recurrent> auto &) {
   __builtin_unreachable();

@@ -121,8 +121,9 @@ rt::Precision tune::detail::getLayerPrecision(Operation *op) {
   // The verifier comes here before it has counted the operands.
   if (op->getNumOperands() == 0)
     return rt::Precision::F32;
-  if (auto bits = op->getAttrOfType<IntegerAttr>("weight_bits"))
-    if (auto blocks = rt::findBlockPrecision(bits.getInt()))
+  if (auto bits = op->getAttrOfType<DenseI64ArrayAttr>("weight_bits");
+      bits && bits.size() == 1)
+    if (auto blocks = rt::findBlockPrecision(bits[0]))
       return *blocks;
   // F32 for all that is not quantized.
   auto typeOf = [](Value value) {

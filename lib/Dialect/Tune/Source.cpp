@@ -20,10 +20,10 @@ void tune::setSource(Value value, const quantization::SourceTensor &source) {
     annotation::sourceQParams.set(value, encode(source.parameters));
   if (source.range)
     annotation::sourceRange.set(value, {source.range->min, source.range->max});
-  const auto &[weights, bias, others, isDynamic] = source.constants;
-  if (!weights.empty())
+  const auto &[weights, bias, others, isDynamic, blockBits] = source.constants;
+  if (!weights.empty() || blockBits != 0)
     annotation::sourceWeights.set(
-        value, {weights.scales, weights.zeroPoint, bias, isDynamic});
+        value, {weights.scales, weights.zeroPoint, bias, isDynamic, blockBits});
   std::vector<annotation::QParams> list;
   llvm::transform(others, std::back_inserter(list), encode);
   if (!list.empty())
@@ -46,7 +46,8 @@ quantization::SourceTensor tune::getSource(Value value) {
         {weights->scales, static_cast<int32_t>(weights->zeroPoint)},
         weights->bias,
         {},
-        weights->dynamic};
+        weights->dynamic,
+        weights->blockBits};
   llvm::transform(annotation::sourceConstants.of(value),
                   std::back_inserter(source.constants.others), decode);
 

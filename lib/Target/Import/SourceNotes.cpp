@@ -42,6 +42,13 @@ void GraphBuilder::noteConstant(rt::TensorId written, const Value &constant,
     noted.others.push_back(constant.quantization);
 }
 
+void GraphBuilder::noteBlocks(int64_t bits) {
+  const rt::Graph &graph = result.graph;
+  for (const rt::Layer &layer : std::span(graph.layers).subspan(targetStart))
+    if (layer.op.is(OpKind::MatMul, OpKind::Gather))
+      result.sources[layer.outputs[0]].constants.blockBits = bits;
+}
+
 void GraphBuilder::setParameters(const Value &clamped,
                                  const rt::Quantization &parameters) {
   result.sources[clamped.id].parameters = parameters;

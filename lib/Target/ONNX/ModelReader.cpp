@@ -254,6 +254,23 @@ private:
     return &(values[name] = std::move(*value));
   }
 
+  /// Like find(), but also reads 4-bit integers, which other ops must not see.
+  Result<const Value *> findNibbles(const std::string &name) {
+    auto initializer = initializers.find(name);
+    if (values.contains(name) || initializer == initializers.end() ||
+        !holdsNibbles(*initializer->second))
+      return find(name);
+    if (!nibbles.contains(name)) {
+      Result<Value> value = takeNibbles(*initializer->second, files);
+      if (!value)
+        return within(concat("initializer '", name, "'"), value.error());
+      note(name, *value);
+      value->name = name;
+      nibbles[name] = std::move(*value);
+    }
+    return &nibbles[name];
+  }
+
   Result<std::vector<Value>> readBranch(onnx::GraphProto &branch,
                                         const ValueList &arguments) {
     if (branch.input_size() != std::ssize(arguments))
@@ -316,7 +333,9 @@ private:
         std::max<size_t>(proto.input_size(), requiredInputs));
     for (int i = 0; i < std::ssize(inputs); ++i) {
       if (i < proto.input_size() && !proto.input(i).empty()) {
-        Result<const Value *> value = find(proto.input(i));
+        Result<const Value *> value = handler.takesNibbles
+                                          ? findNibbles(proto.input(i))
+                                          : find(proto.input(i));
         TUNE_TRY(value);
         if ((*value)->sequence && !handler.takesSequences)
           return makeError("input ", i, " is a sequence, expected a tensor");
@@ -398,7 +417,7 @@ private:
   std::vector<std::vector<std::string>> inputAxes;
   std::vector<std::string> fixedInputs;
   std::map<std::string, onnx::TensorProto *> initializers;
-  std::map<std::string, Value> values;
+  std::map<std::string, Value> values, nibbles;
   std::map<std::string, rt::ElementType> roundingCasts;
   /// Hashes of the constants and attributes that were read, however they were
   /// stored.

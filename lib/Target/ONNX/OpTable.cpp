@@ -9,16 +9,37 @@ namespace tune::importer {
 static const OpTable &opTable() {
   static const OpTable table = [] {
     OpTable all;
-    for (auto *add : {addActivationOps,  addArithmeticOps,  addAttentionOps,
-                      addConstantOps,    addConvolutionOps, addDenseOps,
-                      addEinsumOp,       addGatherOps,      addLogicOps,
-                      addNormOps,        addPoolOps,        addQuantizationOps,
-                      addRecurrentOps,   addReducingOps,    addResizeOps,
-                      addShapeOps,       addSliceOps,       addFourierOps,
-                      addFusedOps,       addGridOps,        addTransformerOps,
-                      addControlFlowOps, addSelectionOps,   addSequenceOps,
-                      addRandomOps,      addBitwiseOps,     addLossOps,
-                      addRoiAlignOp,     addUnpoolingOps})
+    for (auto *add : {addActivationOps,
+                      addArithmeticOps,
+                      addAttentionOps,
+                      addConstantOps,
+                      addConvolutionOps,
+                      addDenseOps,
+                      addEinsumOp,
+                      addGatherOps,
+                      addLogicOps,
+                      addNormOps,
+                      addPoolOps,
+                      addQuantizationOps,
+                      addRecurrentOps,
+                      addReducingOps,
+                      addResizeOps,
+                      addShapeOps,
+                      addSliceOps,
+                      addFourierOps,
+                      addFusedOps,
+                      addGridOps,
+                      addTransformerOps,
+                      addControlFlowOps,
+                      addSelectionOps,
+                      addSequenceOps,
+                      addRandomOps,
+                      addBitwiseOps,
+                      addLossOps,
+                      addRoiAlignOp,
+                      addUnpoolingOps,
+                      addBlockQuantizedOps,
+                      addGroupQueryAttentionOp})
       add(all);
     return all;
   }();

@@ -30,6 +30,8 @@ struct OpHandler {
   int valueInputs = INT_MAX;
   /// Whether an input may be a sequence.
   bool takesSequences = false;
+  /// Whether an initializer may be INT4 or UINT4. The handler gets it as i16.
+  bool takesNibbles = false;
 };
 
 constexpr std::string_view microsoftDomain = "com.microsoft";
@@ -51,6 +53,7 @@ void addActivationOps(OpTable &table);
 void addArithmeticOps(OpTable &table);
 void addAttentionOps(OpTable &table);
 void addBitwiseOps(OpTable &table);
+void addBlockQuantizedOps(OpTable &table);
 void addConstantOps(OpTable &table);
 void addControlFlowOps(OpTable &table);
 void addConvolutionOps(OpTable &table);
@@ -60,6 +63,7 @@ void addFourierOps(OpTable &table);
 void addFusedOps(OpTable &table);
 void addGatherOps(OpTable &table);
 void addGridOps(OpTable &table);
+void addGroupQueryAttentionOp(OpTable &table);
 void addLogicOps(OpTable &table);
 void addLossOps(OpTable &table);
 void addNormOps(OpTable &table);

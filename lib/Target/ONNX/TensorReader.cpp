@@ -252,4 +252,31 @@ Result<Value> takeTensor(TensorProto &proto, ExternalFiles &files) {
   return decodeBytes(proto, value);
 }
 
+constexpr int unsignedNibbles = 21, signedNibbles = 22;
+
+bool holdsNibbles(const TensorProto &proto) {
+  return proto.data_type() == unsignedNibbles ||
+         proto.data_type() == signedNibbles;
+}
+
+Result<Value> takeNibbles(TensorProto &proto, ExternalFiles &files) {
+  const rt::Shape shape(proto.dims().begin(), proto.dims().end());
+  TUNE_TRY(checkHostShape(shape));
+  const int64_t count = countElements(shape);
+  // Wherever they are stored, two make a byte, the first in its low half.
+  TensorProto packed = proto;
+  proto.clear_raw_data();
+  packed.set_data_type(TensorProto::UINT8);
+  packed.clear_dims();
+  packed.add_dims((count + 1) / 2);
+  TUNE_ASSIGN(bytes, takeTensor(packed, files));
+  const int sign = proto.data_type() == signedNibbles ? 8 : 0;
+  const std::span<const uint8_t> pairs = bytes.values<uint8_t>();
+  std::vector<int16_t> elements(count);
+  for (int64_t i = 0; i < count; ++i)
+    elements[i] = static_cast<int16_t>(
+        ((pairs[i / 2] >> (i % 2 * 4) & 15) ^ sign) - sign);
+  return makeConstant(rt::ElementType::I16, shape, std::move(elements));
+}
+
 } // namespace tune::importer

@@ -26,6 +26,12 @@ struct ExternalFiles {
 /// Reads a tensor, taking its raw data out of `proto`.
 Result<Value> takeTensor(onnx::TensorProto &proto, ExternalFiles &files);
 
+/// Whether its type is INT4 or UINT4, which takeTensor() refuses.
+bool holdsNibbles(const onnx::TensorProto &proto);
+
+/// Reads such a tensor as i16.
+Result<Value> takeNibbles(onnx::TensorProto &proto, ExternalFiles &files);
+
 } // namespace tune::importer
 
 #endif // TUNE_LIB_TARGET_ONNX_TENSORREADER_H

@@ -16,6 +16,9 @@ using namespace tune::fusion;
 static constexpr int maxDepth = 8;
 
 bool fusion::isSameOp(Operation *first, Operation *second) {
+  if (isa<SizesOp>(first) && isa<SizesOp>(second))
+    return first->getAttrDictionary() == second->getAttrDictionary() &&
+           first->getResult(0).getType() == second->getResult(0).getType();
   auto isPure = [](Operation *op) {
     return isRewritable(op) && op->getDiscardableAttrDictionary().empty() &&
            !cast<LayerOpInterface>(op).getOp().is(OpFamily::Dynamic);
@@ -23,9 +26,14 @@ bool fusion::isSameOp(Operation *first, Operation *second) {
   auto attributesOf = [](Operation *op) {
     return toAttributes(op->getContext(), cast<LayerOpInterface>(op).getOp());
   };
+  auto listGiven = [](Operation *op) {
+    return llvm::map_to_vector(cast<LayerOpInterface>(op).getLayerOperands(),
+                               [](Value operand) { return bool(operand); });
+  };
   return first->getName() == second->getName() &&
          llvm::equal(first->getResultTypes(), second->getResultTypes()) &&
          isPure(first) && isPure(second) &&
+         listGiven(first) == listGiven(second) &&
          attributesOf(first) == attributesOf(second);
 }
 
@@ -36,14 +44,10 @@ bool fusion::areSame(Value first, Value second) {
     const auto [one, other] = pending.pop_back_val();
     if (one == other)
       continue;
-    auto lhs = one ? one.getDefiningOp<LayerOpInterface>() : LayerOpInterface();
-    auto rhs =
-        other ? other.getDefiningOp<LayerOpInterface>() : LayerOpInterface();
-    if (!lhs || !rhs || ++steps > mostSteps || !isSameOp(lhs, rhs) ||
-        lhs->getNumOperands() != rhs->getNumOperands())
+    Operation *lhs = one.getDefiningOp(), *rhs = other.getDefiningOp();
+    if (!lhs || !rhs || ++steps > mostSteps || !isSameOp(lhs, rhs))
       return false;
-    for (auto [a, b] :
-         llvm::zip(lhs.getLayerOperands(), rhs.getLayerOperands()))
+    for (auto [a, b] : llvm::zip(lhs->getOperands(), rhs->getOperands()))
       pending.emplace_back(a, b);
   }
   return true;

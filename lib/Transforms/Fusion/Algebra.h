@@ -45,8 +45,8 @@ MathOp getMath(mlir::Value value, MathKind kind);
 /// What all elements of `value` equal, if it is such an f32 constant.
 std::optional<float> getScalar(mlir::Value value);
 
-/// Whether two layers are the same op with the same attributes and type, and
-/// would give the same for the same operands.
+/// Whether two layers, or tensors of sizes, would give the same for the same
+/// operands.
 bool isSameOp(mlir::Operation *first, mlir::Operation *second);
 
 /// Whether two tensors are one, or are made in the same few steps.

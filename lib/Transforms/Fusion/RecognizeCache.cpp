@@ -43,10 +43,7 @@ struct Cache {
 std::optional<Cache> matchCache(AttentionOp op, Value operand,
                                 bool allowScale) {
   const int64_t heads = op.getHeads();
-  const std::optional<View> split = splitHeads(operand, heads);
-  if (!split)
-    return std::nullopt;
-  const View view = split->findSource(allowScale);
+  const View view = View::whole(operand).findSource(allowScale);
   auto concat = getUnrounded<ConcatOp>(view.source);
   if (!concat || concat->getNumOperands() != 2 || concat.getAxis() != 2 ||
       concat.getType().getRank() != 4)
@@ -61,8 +58,8 @@ std::optional<Cache> matchCache(AttentionOp op, Value operand,
   const Size total = getShape(concat)[2];
   const int64_t groups = shape[1].getFixed().value_or(0);
   if (groups == 0 || heads % groups != 0 || shape[0] != batch ||
-      shape[2] != queries || view.offset != 0 ||
-      view.getShape() != SizeList{batch, total, heads, size} ||
+      shape[2] != queries || view.offset != 0 || !size.getFixed() ||
+      getShape(operand) != SizeList{batch, total, size * heads} ||
       view.flatten() != joinRuns({{batch, total * size * groups},
                                   {total, size},
                                   {groups, total * size},

@@ -23,16 +23,10 @@ DenseSet<Operation *> findShareable(Block &block) {
   while (!pending.empty()) {
     const Value value = pending.pop_back_val();
     Operation *op = value ? value.getDefiningOp() : nullptr;
-    if (op && isRewritable(op) && found.insert(op).second)
+    if (op && (isa<SizesOp>(op) || isRewritable(op)) && found.insert(op).second)
       pending.append(op->operand_begin(), op->operand_end());
   }
   return found;
-}
-
-bool computeSame(LayerOpInterface first, LayerOpInterface second) {
-  return llvm::equal(first->getOperands(), second->getOperands()) &&
-         first.getLayerOperands() == second.getLayerOperands() &&
-         fusion::isSameOp(first, second);
 }
 
 } // namespace
@@ -40,7 +34,7 @@ bool computeSame(LayerOpInterface first, LayerOpInterface second) {
 bool fusion::shareMasks(Block &block) {
   const DenseSet<Operation *> shareable = findShareable(block);
   // The layers of each open block, the function's first.
-  SmallVector<SmallVector<LayerOpInterface>> scopes(1);
+  SmallVector<SmallVector<Operation *>> scopes(1);
   bool changed = false;
   for (Operation &op : llvm::make_early_inc_range(block)) {
     if (isa<BeginOp>(op))
@@ -49,17 +43,18 @@ bool fusion::shareMasks(Block &block) {
       scopes.pop_back();
     if (!shareable.contains(&op))
       continue;
-    auto layer = cast<LayerOpInterface>(op);
-    LayerOpInterface earlier;
-    for (ArrayRef<LayerOpInterface> scope : scopes)
-      for (LayerOpInterface other : scope)
-        if (!earlier && computeSame(other, layer))
+    Operation *earlier = nullptr;
+    for (ArrayRef<Operation *> scope : scopes)
+      for (Operation *other : scope)
+        if (!earlier && llvm::equal(other->getOperands(), op.getOperands()) &&
+            isSameOp(other, &op))
           earlier = other;
     if (!earlier) {
-      scopes.back().push_back(layer);
+      scopes.back().push_back(&op);
       continue;
     }
-    absorbNames(earlier, &op);
+    if (auto heir = dyn_cast<LayerOpInterface>(earlier))
+      absorbNames(heir, &op);
     op.replaceAllUsesWith(earlier);
     op.erase();
     changed = true;

@@ -9,6 +9,7 @@
 
 #include "tune/Dialect/Tune/Layout.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
+#include "tune/Dialect/Tune/Source.h"
 
 using namespace mlir;
 using namespace tune;
@@ -18,7 +19,7 @@ namespace {
 
 bool feedsAttention(Operation *op) {
   return llvm::any_of(op->getUsers(), [](Operation *user) {
-    return isa<AttentionOp>(user) ||
+    return isa<AttentionOp, CachedAttentionOp>(user) ||
            (isa<ReshapeOp, TransposeOp>(user) && feedsAttention(user));
   });
 }
@@ -54,9 +55,13 @@ struct SplitProjection : LayerPattern<MatMulOp> {
     std::optional<rt::Tensor> weights = getFloatConstant(op.getWeights());
     std::optional<rt::Tensor> bias =
         op.getBias() ? getFloatConstant(op.getBias()) : std::nullopt;
-    // What a quantized source says of the weights holds for them as a whole.
+    // What a quantized source says of the weights holds for them as a whole,
+    // unless they are in blocks.
+    const auto source = annotation::sourceWeights.get(op.getOperation());
+    const bool isInBlocks = source && source->blockBits != 0;
     if (columns != getShape(op).back() || !weights || (op.getBias() && !bias) ||
-        op.getResidual() || !op->getDiscardableAttrDictionary().empty())
+        op.getResidual() ||
+        op->getDiscardableAttrDictionary().size() > (isInBlocks ? 1 : 0))
       return failure();
 
     llvm::sort(slices, [](SliceOp a, SliceOp b) {
@@ -76,6 +81,7 @@ struct SplitProjection : LayerPattern<MatMulOp> {
           createSuccessor(rewriter, slice, op.getOp(),
                           {op.getInput(), takeRows(*weights),
                            bias ? takeRows(*bias) : Value()});
+      copySource(op, part);
       if (slice == slices.front())
         absorbNames(part, op.getOperation());
       rewriter.replaceOp(slice, part);

@@ -13,6 +13,14 @@ bool combinesOpenAxis(const rt::Graph &graph, const rt::Layer &layer) {
   const rt::Op &op = layer.op;
   if (const auto *pool = op.getIf<op::Pool>())
     return !pool->window.formulas.empty();
+  // The keys are the new ones, and those of the past.
+  if (op.is(OpKind::CachedAttention))
+    return std::ranges::any_of(std::array{1, 4}, [&](int operand) {
+      const rt::TensorId id = layer.inputs[operand];
+      return id != rt::noTensor &&
+             !rt::formulaAt(graph.tensors[id].formulas, operand == 1 ? 1 : 2)
+                  .empty();
+    });
   if (!op.is(OpKind::Reduce, OpKind::CumSum, OpKind::Softmax,
              OpKind::BatchMatMul, OpKind::Attention))
     return false;

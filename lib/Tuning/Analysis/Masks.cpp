@@ -37,8 +37,8 @@ bool passesOn(const rt::Layer &layer, size_t operand) {
 bool takesScores(const rt::Layer &layer, size_t operand) {
   return layer.inputs[operand] != rt::noTensor &&
          (layer.op.is(OpKind::Softmax) ||
-          (layer.op.is(OpKind::Attention) &&
-           roleOf(layer, operand) == OperandRole::Plain));
+          (layer.op.is(OpKind::Attention, OpKind::CachedAttention) &&
+           layer.op.info().operandAt(operand).name == "mask"));
 }
 
 struct ScoreUse {

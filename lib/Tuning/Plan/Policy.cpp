@@ -176,10 +176,13 @@ std::vector<bool> findEmbeddings(const rt::Graph &graph, const Dataflow &flow) {
     const bool isTakenUp =
         !result.isOutput &&
         std::ranges::all_of(result.readers, [&](size_t index) {
-          // An attention's mask goes into an exponential.
+          // An attention's mask goes into an exponential, and its rotary angles
+          // are no embedding.
           const rt::Layer &reader = graph.layers[index];
-          return takesNoise[index] && !(reader.op.is(OpKind::Attention) &&
-                                        reader.inputs[3] == layer.outputs[0]);
+          return takesNoise[index] &&
+                 !(reader.op.is(OpKind::Attention, OpKind::CachedAttention) &&
+                   std::count(reader.inputs.begin() + 3, reader.inputs.end(),
+                              layer.outputs[0]) > 0);
         });
     takesNoise[i] =
         layer.op.is(OpFamily::Products, OpKind::Norm) ||

@@ -123,6 +123,9 @@ public:
 
   /// Keeps a range that another tool recorded, to serve as calibration.
   Status recordRange(const Value &value, float min, float max);
+  /// Says that the weights of the layers since setTarget() came in blocks, and
+  /// that ours of so many bits hold them.
+  void noteBlocks(int64_t bits);
   /// For Quantized.h: gives u8 parameters to the result of a clamp.
   void setParameters(const Value &clamped, const rt::Quantization &parameters);
   /// For Quantized.h: says that the layers since one of the two have computed

@@ -32,7 +32,7 @@ Status tune::exportOnnx(ModuleOp module, const std::string &path,
   });
   TUNE_TRY(status);
   fixSizes(*copy);
-  TUNE_TRY(unrollRecurrentLayers(*copy));
+  TUNE_TRY(expandForExport(*copy, "export to ONNX"));
   Result<EntryPoint> entry = EntryPoint::read(*copy);
   TUNE_TRY(entry);
   TUNE_TRY(entry->checkTypesAreFinal());

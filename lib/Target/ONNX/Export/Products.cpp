@@ -131,7 +131,7 @@ Placed translate(Exporter &e, const op::MatMul &) {
   return finishSum(e, roundEarly(e, sum), layout);
 }
 
-/// It has been unrolled.
+/// expandForExport() has replaced it.
 Placed translate(Exporter &,
                  const rt::OneOf<op::CachedAttention, op::Recurrent> auto &) {
   __builtin_unreachable();

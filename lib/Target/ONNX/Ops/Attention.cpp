@@ -42,18 +42,18 @@ Term splitHeads(Node &node, Composer &c, AttentionInput index) {
 }
 
 /// Undoes splitHeads, with each head repeated so that there are `heads`.
-Term mergeHeads(Composer &c, const Value &input, int64_t heads) {
+Term mergeHeads(GraphBuilder &builder, const Value &input, int64_t heads) {
+  Composer c(builder);
   const Shape &shape = input.shape;
   if (heads % shape[1] != 0)
     return makeError(heads, " query heads do not divide into ", shape[1],
                      " groups");
   Term merged = c.transpose(input, {0, 2, 1, 3});
   if (heads != shape[1]) {
-    TUNE_TRY(checkFoldedShape({heads}));
-    Ints sources;
-    for (int64_t head = 0; head < heads; ++head)
-      sources.push_back(head / (heads / shape[1]));
-    merged = c.gather(merged, 2, {heads}, sources);
+    // Unlike a gather, this is a view that fusion sees through.
+    TUNE_ASSIGN(single,
+                c.reshape(merged, {shape[0], shape[2], shape[1], 1, shape[3]}));
+    merged = buildExpand(builder, single, {heads / shape[1], shape[3]});
   }
   return c.reshape(merged, {shape[0], shape[2], heads * shape[3]});
 }
@@ -164,9 +164,9 @@ Result<Value> importAttention(Node &node, GraphBuilder &builder) {
   float scale =
       node.real("scale", 1 / std::sqrt(static_cast<float>(query.shape[3])));
 
-  std::vector<Term> operands = {mergeHeads(c, query, heads),
-                                mergeHeads(c, key, heads),
-                                mergeHeads(c, values, heads)};
+  std::vector<Term> operands = {mergeHeads(builder, query, heads),
+                                mergeHeads(builder, key, heads),
+                                mergeHeads(builder, values, heads)};
   if (mask)
     operands.emplace_back(*mask);
   Term result = c.apply(op::Attention{heads, scale}, operands);

@@ -273,14 +273,20 @@ Term rotate(Node &node, GraphBuilder &builder, const Term &cosines,
   const Term real = sliceAxis(builder, split, 3, 0, pairs, step),
              imaginary = sliceAxis(builder, split, 3, interleaves ? 1 : pairs,
                                    pairs, step);
-  std::vector<Term> parts = {
-      c.sub(c.mul(real, cosine), c.mul(imaginary, sine)),
-      c.add(c.mul(imaginary, cosine), c.mul(real, sine))};
+  std::vector<Term> parts;
   if (interleaves) {
+    parts = {c.sub(c.mul(real, cosine), c.mul(imaginary, sine)),
+             c.add(c.mul(imaginary, cosine), c.mul(real, sine))};
     for (Term &part : parts)
       part = c.reshape(part, {shape[0], shape[1], shape[2], pairs, 1});
     parts = {
         c.reshape(c.join(parts, 4), {shape[0], shape[1], shape[2], turned})};
+  } else {
+    // In this form, `cached_attention` can take it in.
+    const Term plain =
+        c.mul(c.slice(split, 3, 0, turned), c.join({cosine, cosine}, 3));
+    const Term crossed = c.join({c.math(MathKind::Neg, imaginary), real}, 3);
+    parts = {c.add(plain, c.mul(crossed, c.join({sine, sine}, 3)))};
   }
   if (turned < size)
     parts.push_back(c.slice(split, 3, turned, size - turned));
