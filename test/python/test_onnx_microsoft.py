@@ -91,7 +91,8 @@ def test_attention(path, mask, past, op):
         operands = x, m.op("Sin", x), m.op("Cos", x), m.random(24), given, bias, *earlier
     count = 1 if not past else 2 if op == "Attention" else 3
     check(m, path, own(m, op, *operands, outputs=range(count), **options))
-    assert ops_of(fuse(translate(path).stdout))["attention"] == 1
+    fused = "cached_attention" if past and op == "MultiHeadAttention" else "attention"
+    assert ops_of(fuse(translate(path).stdout))[fused] == 1
 
 
 @pytest.mark.parametrize("interleaved", [0, 1])

@@ -19,6 +19,10 @@ ANGLES = np.outer(np.arange(512), 0.5 ** np.arange(SIZE // 2))
 STEPS = [(1, 0, 5), (1, 5, 1), (3, 0, 4), (3, 6, 1), (1, 3, 4), (1, 0, 1)]
 
 
+def size_of(m, x, axis):
+    return m.op("Gather", m.op("Shape", x), axis)
+
+
 class Decoder(Flow):
     """`attend(m, x, past_key, past_value)` gives a block's heads, and its keys and values."""
 
@@ -41,12 +45,9 @@ class Decoder(Flow):
     def project(self, x):
         return [self.dense(x, WIDTH, n * SIZE) for n in (HEADS, self.groups, self.groups)]
 
-    def size(self, x, axis):
-        return self.op("Gather", self.op("Shape", x), axis)
-
     def causal(self, past):
         """True where a query sees a key."""
-        first, total = self.size(past, 2), self.size(self.keep, 1)
+        first, total = size_of(self, past, 2), size_of(self, self.keep, 1)
         queries = self.op("Unsqueeze", self.op("Range", first, total, 1), [1])
         earlier = self.op("LessOrEqual", self.op("Range", 0, total, 1), queries)
         kept = self.op("Unsqueeze", self.op("Cast", self.keep, to=TensorProto.BOOL), [1, 2])
@@ -208,13 +209,13 @@ def grouped(packs=False, pairs=SIZE // 2, ids=False, bias=False, more=(), **attr
         packed = (HEADS + 2 * m.groups) * SIZE
         parts = [m.dense(x, WIDTH, packed), "", ""] if packs else m.project(x)
         last = m.op("Sub", m.op("ReduceSum", m.keep, [1], keepdims=0), 1)
-        lengths = [m.op("Cast", n, to=TensorProto.INT32) for n in (last, m.size(m.keep, 1))]
+        lengths = [m.op("Cast", n, to=TensorProto.INT32) for n in (last, size_of(m, m.keep, 1))]
         tables = [
             f(ANGLES[:, :pairs]) if "do_rotary" in attributes else "" for f in (np.cos, np.sin)
         ]
         added = ""
         if bias:
-            slots = m.op("Range", 0, m.size(m.keep, 1), 1)
+            slots = m.op("Range", 0, size_of(m, m.keep, 1), 1)
             added = m.op("Mul", m.op("Unsqueeze", m.positions, [1, 3]), slots)
             added = m.op("Sin", m.real(added))
         operands = *parts, *past, *lengths, *tables, m.positions if ids else "", added, *more
@@ -263,3 +264,38 @@ def test_group_query_attention(path, options, rotates):
 def test_group_query_attention_refuses(path, options, message):
     path.write_bytes(Decoder(grouped(**options), 2).model.SerializeToString())
     assert message in translate(path, status=1).stderr
+
+
+def built_decoder():
+    """With the ports and ops of ONNX Runtime's model builder."""
+    m = Flow(21)
+    m.groups = 2
+    x = m.op("Gather", m.random(50, WIDTH), m.integer("input_ids", "batch", "new"))
+    m.keep = m.integer("attention_mask", "batch", "total")
+    normed, presents = m.op("SimplifiedLayerNormalization", x, m.positive(WIDTH)), []
+    for block in range(BLOCKS):
+        names = [f"{block}.key", f"{block}.value"]
+        past = [m.input("batch", 2, "past", SIZE, name=f"past_key_values.{n}") for n in names]
+        heads, *_ = grouped(packs=True, do_rotary=1)(m, normed, *past)
+        presents += [f"present.{name}" for name in names]
+        m.nodes[-1].output[1:] = presents[-2:]
+        operands = x, m.dense(heads, HEADS * SIZE, WIDTH), m.positive(WIDTH)
+        normed, _, _, x = m.op(
+            "SkipSimplifiedLayerNormalization", *operands, results=4, **MICROSOFT
+        )
+        m.nodes[-1].output[1:3] = ["", ""]
+    return m.proto(m.dense(normed, WIDTH, 50, out="logits"), *presents)
+
+
+def test_a_built_decoder_generates_onnx_runtimes_tokens(path):
+    proto, tokens = built_decoder(), [3, 14, 15, 9]
+    path.write_bytes(proto.SerializeToString())
+    counts = ops_of(fuse(translate(path).stdout))
+    assert (counts["cached_attention"], counts["matmul"]) == (BLOCKS, 4 * BLOCKS + 1)
+
+    empty = {port.name: np.zeros((1, 2, 0, SIZE), "f") for port in proto.graph.input[2:]}
+    generated = list(tune_mlir.compile(path).generate(tokens, 8))
+    for _ in range(8):
+        feed = {"input_ids": [tokens], "attention_mask": [[1] * len(tokens)], **empty}
+        tokens.append(expect(proto, [feed])[0][0][0, -1].argmax())
+    assert generated == tokens[4:]
