@@ -103,10 +103,16 @@ std::optional<FloatModel> loadLike(EvalJob job,
   options.keepsAxesOpen = !plans.front().sizes.empty();
   for (const rt::Port &port : plans.front().inputs) {
     const rt::Tensor &tensor = plans.front().tensors[port.tensor];
-    if (tensor.formulas.empty())
+    // A state may be a variable, which is no input of the source.
+    if (tensor.formulas.empty() &&
+        std::ranges::count(plans.front().states, port.name,
+                           &rt::State::input) == 0) {
       options.inputShapes[port.name] = tensor.shape;
-    else
-      options.tunedShapes[port.name] = {tensor.shape, tensor.formulas};
+      continue;
+    }
+    rt::Sizes &sizes =
+        options.tunedShapes[port.name] = {tensor.shape, tensor.formulas};
+    sizes.formulas.resize(sizes.size());
   }
   std::optional<FloatModel> model = loadFloatModel(job);
   if (!model)

@@ -133,6 +133,9 @@ private:
       return makeError(file.path(), ": the file is a TFLite model, expected a "
                                     "circle model to copy");
 
+    if (!entry.getGraph().states.empty())
+      return makeError(file.path(),
+                       ": the model has state, and cannot be given ranges");
     importer::ShapeMap shapes;
     for (const rt::Port &port : entry.getGraph().inputs)
       shapes[port.name] = entry.getGraph().tensors[port.tensor].shape;

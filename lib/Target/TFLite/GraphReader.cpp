@@ -31,7 +31,7 @@ Status GraphReader::spendOnUse(int32_t index) {
 }
 
 std::string GraphReader::describe(const schema::Operator &op) const {
-  int32_t first = op.outputs()->Get(0);
+  int32_t first = sizeOf(op.outputs()) == 0 ? -1 : op.outputs()->Get(0);
   return file.opName(op) +
          (first == -1 ? "" : concat(" '", plan.tensorNames[first], "'"));
 }
@@ -177,9 +177,43 @@ Term GraphReader::store(int32_t index, const Value &value) {
   return parameters ? markQuantized(builder, value, *parameters) : value;
 }
 
+/// A handle is only a name, and CALL_ONCE has run before the ports were made.
+Status GraphReader::readVariableOp(const schema::Operator &op,
+                                   const Handles &handles) {
+  const bool reads = file.opcode(op) == Opcode::READ_VARIABLE;
+  if (!reads && file.opcode(op) != Opcode::ASSIGN_VARIABLE)
+    return {};
+  const std::string *variable = handles.find(op);
+  if (!variable)
+    return makeError("its first input is not from a VAR_HANDLE");
+  const std::vector<int32_t> tensors =
+      toVector(reads ? op.outputs() : op.inputs());
+  if (tensors.size() != (reads ? 1 : 2) || tensors.back() == -1)
+    return makeError(reads ? "expected 1 output" : "expected 2 inputs");
+  const int32_t index = tensors.back();
+  if (!reads) {
+    TUNE_ASSIGN(value, find(index));
+    state.variables[*variable] = *value;
+    return {};
+  }
+  const auto held = state.variables.find(*variable);
+  if (held == state.variables.end())
+    return makeError("nothing assigns variable '", *variable, "'");
+  builder.setTarget(nameOf(index));
+  TUNE_ASSIGN(value, held->second.isComputed()
+                         ? builder.rename(held->second, held->second.shape)
+                         : Term(held->second));
+  builder.claim(value);
+  return define(index, store(index, value));
+}
+
 Status GraphReader::readOperators() {
+  const Handles handles(file);
   for (const schema::Operator *op : plan.operators)
-    if (Status status = readOperator(*op); !status)
+    if (Status status = isVariableOp(file.opcode(*op))
+                            ? readVariableOp(*op, handles)
+                            : readOperator(*op);
+        !status)
       return within(describe(*op), status.error());
   return {};
 }

@@ -6,6 +6,7 @@
 #include "ModelReader.h"
 #include "OpTable.h"
 #include "Survey.h"
+#include "Variables.h"
 
 namespace tune::tflite {
 
@@ -19,6 +20,8 @@ struct ImportState {
   importer::GraphBuilder builder;
   /// Of the first graph's tensors, and of those that calls have made.
   std::set<std::string> names;
+  /// The value that each has at the operator being read.
+  std::map<std::string, Value> variables;
 };
 
 /// The values of the first graph, or of one call of a subgraph.
@@ -51,6 +54,7 @@ private:
   Result<std::vector<const Value *>> findInputs(const schema::Operator &op,
                                                 const OpHandler &handler);
   Status readOperator(const schema::Operator &source);
+  Status readVariableOp(const schema::Operator &op, const Handles &handles);
   /// `value` as the tensor that an op writes it to.
   Term store(int32_t index, const Value &value);
 

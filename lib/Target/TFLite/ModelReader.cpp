@@ -13,7 +13,7 @@ namespace {
 Operators findNeededByPorts(const ModelFile &file, const Names &names) {
   std::vector<int32_t> outputs(names.outputs.size());
   std::ranges::transform(names.outputs, outputs.begin(), &NamedPort::tensor);
-  return findNeeded(file.graph(), outputs);
+  return findNeeded(file, outputs);
 }
 
 /// Gives `names` the ports of the cut, and returns the operators that those
@@ -87,16 +87,28 @@ std::string describeStructure(const ModelFile &whole, const GraphPlans &plans) {
   return structure;
 }
 
+/// The names that the ports of variables may not have. A handle, which often
+/// has its variable's name, names no layer.
+std::set<std::string> listTakenNames(const ModelFile &file,
+                                     const Names &names) {
+  std::set<std::string> taken;
+  for (size_t index = 0; index < names.tensors.size(); ++index)
+    if (file.tensor(index).type() != schema::TensorType::RESOURCE)
+      taken.insert(names.tensors[index]);
+  for (const NamedPort &port : names.outputs)
+    taken.insert(port.name);
+  return taken;
+}
+
 /// Reads the first graph between the model's ports.
 class PortReader {
 public:
   PortReader(const ModelFile &file, const Names &names, const GraphPlans &plans,
              importer::SizeTracer *tracer)
       : file(file), names(names),
-        state{plans,
-              importer::GraphBuilder(
-                  {names.tensors.begin(), names.tensors.end()}, tracer),
-              {}},
+        carried(findCarried(file, plans.at(0).operators,
+                            listTakenNames(file, names))),
+        state{plans, importer::GraphBuilder(listSourceNames(), tracer), {}, {}},
         builder(state.builder), graph(state, file) {
     if (plans.size() > 1)
       state.names.insert(names.tensors.begin(), names.tensors.end());
@@ -127,12 +139,24 @@ public:
     for (size_t i = 0; i < declared.size(); ++i)
       if (Status status = readInput(ports[i], (*shapes)[i]); !status)
         return within(concat("input '", declared[i].name, "'"), status.error());
+    TUNE_TRY(initializeVariables());
+    std::vector<rt::State> states;
+    for (const Carried &each : carried)
+      if (Status status = addVariable(each, states.emplace_back()); !status)
+        return within(concat("variable '", each.variable, "'"), status.error());
     TUNE_TRY(graph.readOperators());
     for (const NamedPort &port : names.outputs)
       if (Status status = readOutput(port); !status)
         return within(concat("output '", port.name, "'"), status.error());
+    for (const Carried &each : carried) {
+      builder.setTarget(each.output);
+      TUNE_TRY(
+          builder.addOutput(each.output, state.variables.at(each.variable)));
+    }
+
     ImportedModel model{builder.finish(), std::move(graph.activations),
                         state.plans.size() > 1};
+    model.graph.graph.states = std::move(states);
     for (std::string &warning : model.graph.warnings)
       warning = concat(file.path(), ": ", warning);
     for (const importer::DeclaredInput &input : declared)
@@ -147,6 +171,67 @@ public:
   }
 
 private:
+  std::set<std::string> listSourceNames() const {
+    std::set<std::string> all(names.tensors.begin(), names.tensors.end());
+    for (const Carried &each : carried)
+      all.insert({each.input, each.output});
+    return all;
+  }
+
+  /// Its subgraph has no inputs, so it folds to constants.
+  Status initializeVariables() {
+    for (const schema::Operator *op : state.plans.at(0).operators)
+      if (file.opcode(*op) == Opcode::CALL_ONCE)
+        if (Status status = GraphReader(state, file,
+                                        op->builtin_options_as_CallOnceOptions()
+                                            ->init_subgraph_index(),
+                                        "once/")
+                                .readOperators();
+            !status)
+          return within("CALL_ONCE", status.error());
+    for (const auto &[variable, value] : state.variables)
+      if (value.isComputed())
+        return makeError("CALL_ONCE computes variable '", variable,
+                         "' at run time, expected a constant");
+    return {};
+  }
+
+  /// Its ports hold real values, also if the source quantizes it.
+  Status addVariable(const Carried &variable, rt::State &made) {
+    made = {variable.input, variable.output};
+    const std::vector<int32_t> sizes =
+        toVector(file.tensor(variable.tensor).shape());
+    rt::Shape shape(sizes.begin(), sizes.end());
+    const rt::ElementType type = readParameters(file, variable.tensor)
+                                     ? rt::ElementType::F32
+                                     : *elementType(file, variable.tensor);
+    if (const auto first = state.variables.find(variable.variable);
+        first != state.variables.end()) {
+      const Value &initial = first->second;
+      if (initial.type != type)
+        return makeError("it starts as ", toString(initial.type),
+                         ", but is read as ", toString(type));
+      shape = initial.shape.peek();
+      std::vector<double> exact;
+      if (rt::isReal(type))
+        exact = toReals(initial);
+      else
+        std::ranges::copy(toInts(initial), std::back_inserter(exact));
+      if (std::ranges::any_of(exact, [](double value) { return value != 0; }))
+        made.initial.assign(exact.begin(), exact.end());
+      if (type != rt::ElementType::F32 && !made.initial.empty() &&
+          !std::ranges::equal(made.initial, exact))
+        return makeError("it starts with a value that f32 cannot hold");
+    }
+    if (!rt::isValidShape(shape))
+      return makeError("it has the shape ", rt::formatShape(shape),
+                       ", expected positive sizes and at most ",
+                       rt::maxElements, " elements");
+    state.variables[variable.variable] =
+        builder.addInput(variable.input, importer::Shape(shape), type);
+    return {};
+  }
+
   Status fixInput(const NamedPort &port, std::string_view text) {
     TUNE_ASSIGN(stored, makeInputValue(declare(port, file.tensor(port.tensor)),
                                        *elementType(file, port.tensor), text));
@@ -193,6 +278,7 @@ private:
 
   const ModelFile &file;
   const Names &names;
+  const std::vector<Carried> carried;
   ImportState state;
   importer::GraphBuilder &builder;
   GraphReader graph;

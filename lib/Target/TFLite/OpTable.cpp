@@ -2,6 +2,7 @@
 
 #include "OpTable.h"
 
+#include "Variables.h"
 #include "tune/Target/SupportedOps.h"
 
 #include <algorithm>
@@ -46,6 +47,8 @@ std::vector<tune::SupportedOp> tune::listTFLiteOps() {
                         : std::get<std::string_view>(key).data(),
                    handler.limits});
   }
+  for (const auto &[code, limits] : tflite::variableOps)
+    ops.push_back({EnumNameBuiltinOperator(code), limits});
   std::ranges::sort(ops, {}, &SupportedOp::name);
   return ops;
 }

@@ -3,6 +3,7 @@
 #include "Survey.h"
 
 #include "OpTable.h"
+#include "Variables.h"
 #include "tune/Support/Limits.h"
 
 #include <algorithm>
@@ -22,6 +23,26 @@ std::vector<int32_t> listCallees(const ModelFile &file,
     return {loop->cond_subgraph_index(), loop->body_subgraph_index(),
             loop->cond_subgraph_index()};
   return {};
+}
+
+/// Whether a branch or a loop of the first graph assigns a variable. Nothing
+/// need read its results, so this looks at all operators.
+bool assignsInCallees(const ModelFile &whole) {
+  std::set<int32_t> met = {0};
+  for (std::vector<int32_t> pending = {0}; !pending.empty();) {
+    const int32_t graph = pending.back();
+    pending.pop_back();
+    const ModelFile file = whole.withGraph(graph);
+    for (const schema::Operator *op : toVector(file.graph().operators())) {
+      if (graph != 0 && file.opcode(*op) == Opcode::ASSIGN_VARIABLE)
+        return true;
+      for (int32_t callee : listCallees(file, *op))
+        if (callee >= 0 && static_cast<size_t>(callee) < file.graphCount() &&
+            met.insert(callee).second)
+          pending.push_back(callee);
+    }
+  }
+  return false;
 }
 
 /// The operands of the first graph that are the state of one op, and that no
@@ -53,6 +74,12 @@ public:
       for (const NamedPort &port : *ports)
         noteTensor(file, port.tensor);
     TUNE_TRY(visitOperators(file, 0, /*depth=*/0));
+    if (std::ranges::any_of(operators,
+                            [&](const schema::Operator *op) {
+                              return file.opcode(*op) == Opcode::READ_VARIABLE;
+                            }) &&
+        assignsInCallees(file))
+      kinds.insert("variables that are assigned within IF or WHILE");
     if (ops.empty() && kinds.empty())
       return std::move(plans);
     return Error{listRefusals() + suggestEnds(file)};
@@ -91,6 +118,24 @@ private:
     return true;
   }
 
+  Status noteVariableOp(const ModelFile &file, const schema::Operator &op,
+                        int32_t graph) {
+    for (const auto *operands : {op.inputs(), op.outputs()})
+      for (int32_t index : toVector(operands))
+        if (index != -1 &&
+            file.tensor(index).type() != schema::TensorType::RESOURCE)
+          noteTensor(file, index);
+    if (file.opcode(op) != Opcode::CALL_ONCE)
+      return {};
+    const auto *options = op.builtin_options_as_CallOnceOptions();
+    if (!options || graph != 0 || initializer)
+      return makeError("expected at most one CALL_ONCE, which is in the first "
+                       "graph and names a subgraph");
+    initializer = options->init_subgraph_index();
+    TUNE_TRY(visitCallee(file, *initializer, /*depth=*/1));
+    return {};
+  }
+
   Result<Extent> visitOperators(const ModelFile &file, int32_t graph,
                                 int depth) {
     // In a subgraph, a state would last from one call to the next.
@@ -98,6 +143,11 @@ private:
         graph == 0 ? findPrivateStates(file) : std::set<int32_t>();
     Extent extent;
     for (const schema::Operator *op : plans[graph].operators) {
+      if (isVariableOp(file.opcode(*op)) &&
+          (graph == 0 || graph == initializer)) {
+        TUNE_TRY(noteVariableOp(file, *op, graph));
+        continue;
+      }
       bool isRefused = noteOperator(file, *op, states);
       ++extent.ops;
       for (int32_t callee : listCallees(file, *op)) {
@@ -139,8 +189,9 @@ private:
 
     const ModelFile file = caller.withGraph(graph);
     const schema::SubGraph &source = file.graph();
-    plans[graph] = {findNeeded(source, toVector(source.outputs())),
-                    nameSubgraphTensors(file)};
+    plans[graph] = {
+        findNeeded(file, toVector(source.outputs()), graph == initializer),
+        nameSubgraphTensors(file)};
     for (const auto *ports : {source.inputs(), source.outputs()})
       for (int32_t index : toVector(ports))
         noteTensor(file, index);
@@ -182,27 +233,55 @@ private:
   std::map<std::string, int> ops;
   std::set<std::string> kinds;
   const schema::Operator *firstRefused = nullptr;
+  /// The graph that CALL_ONCE runs.
+  std::optional<int32_t> initializer;
 };
 
 } // namespace
 
-Operators findNeeded(const schema::SubGraph &graph,
-                     std::vector<int32_t> outputs) {
+Operators findNeeded(const ModelFile &file, std::vector<int32_t> outputs,
+                     bool needsAssignments) {
   std::vector<int32_t> pending = std::move(outputs);
+  std::set<const schema::Operator *> needed;
+  auto need = [&](const schema::Operator *op) {
+    if (needed.insert(op).second)
+      for (int32_t index : toVector(op->inputs()))
+        pending.push_back(index);
+  };
+  auto needAll = [&](auto &operators, const auto &key) {
+    for (auto [first, last] = operators.equal_range(key); first != last;
+         first = operators.erase(first))
+      need(first->second);
+  };
+
+  const Handles handles(file);
   std::multimap<int32_t, const schema::Operator *> writers;
-  Operators all = toVector(graph.operators());
-  for (const schema::Operator *op : all)
+  std::multimap<std::string, const schema::Operator *> assigners;
+  Operators all = toVector(file.graph().operators()), initializers;
+  for (const schema::Operator *op : all) {
     for (int32_t index : toVector(op->outputs()))
       if (index != -1)
         writers.emplace(index, op);
-  std::set<const schema::Operator *> needed;
+    if (file.opcode(*op) == Opcode::CALL_ONCE)
+      initializers.push_back(op);
+    else if (file.opcode(*op) == Opcode::ASSIGN_VARIABLE && needsAssignments)
+      need(op);
+    else if (file.opcode(*op) == Opcode::ASSIGN_VARIABLE && handles.find(*op))
+      assigners.emplace(*handles.find(*op), op);
+  }
+
   while (!pending.empty()) {
-    auto [first, last] = writers.equal_range(pending.back());
+    const int32_t index = pending.back();
     pending.pop_back();
-    for (; first != last; first = writers.erase(first))
-      if (needed.insert(first->second).second)
-        for (int32_t index : toVector(first->second->inputs()))
-          pending.push_back(index);
+    if (const auto writer = writers.find(index);
+        writer != writers.end() &&
+        file.opcode(*writer->second) == Opcode::READ_VARIABLE &&
+        handles.find(*writer->second)) {
+      needAll(assigners, *handles.find(*writer->second));
+      needed.insert(initializers.begin(), initializers.end());
+      initializers.clear();
+    }
+    needAll(writers, index);
   }
   std::erase_if(all, [&](const auto *op) { return !needed.contains(op); });
   return all;

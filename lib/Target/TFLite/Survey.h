@@ -20,9 +20,10 @@ struct GraphPlan {
 /// By the graph's index in the file.
 using GraphPlans = std::map<int32_t, GraphPlan>;
 
-/// The operators of `graph` that `outputs` need.
-Operators findNeeded(const schema::SubGraph &graph,
-                     std::vector<int32_t> outputs);
+/// The operators of the file's graph that `outputs` need. With the read of a
+/// variable come all that assign it, and each CALL_ONCE.
+Operators findNeeded(const ModelFile &file, std::vector<int32_t> outputs,
+                     bool needsAssignments = false);
 
 /// Follows the calls from the first graph, whose ports are those of `names`.
 /// It refuses recursion and calls beyond the limits, and names all that is out
