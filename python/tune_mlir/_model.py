@@ -63,7 +63,9 @@ class Model:
             tuple(port.shape for port in entry.inputs): [port.shape for port in entry.outputs]
             for entry in reversed(self.entry_points)
         }
-        self._is_open = any(any(port.symbols) for port in self.inputs)
+        self._is_open = any(
+            any(port.symbols) for entry in self.entry_points for port in entry.inputs
+        )
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -153,7 +155,8 @@ class Model:
 
     def session(self) -> Session:
         """A new session, which holds the model's state from run to run."""
-        return Session(_native.Stream(self._program), self.inputs, self.outputs, self.states)
+        inputs = [entry.inputs for entry in self.entry_points]
+        return Session(_native.Stream(self._program), inputs, self.outputs, self.states)
 
     def generate(
         self,

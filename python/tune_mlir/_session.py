@@ -4,7 +4,7 @@ import itertools
 import operator
 import secrets
 import threading
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -26,6 +26,22 @@ def _take_tokens(tokens: ArrayLike) -> Array:
     return array.astype(np.int64, order="C")
 
 
+def _check_shape(forms: Sequence[Port], array: Array) -> None:
+    """`forms` has the input as each entry point declares it."""
+    declared = [
+        [symbol or size for size, symbol in zip(port.shape, port.symbols, strict=True)]
+        for port in forms
+    ]
+    for sizes in declared:
+        if len(sizes) == array.ndim and all(
+            isinstance(size, str) or size == own
+            for size, own in zip(sizes, array.shape, strict=True)
+        ):
+            return
+    expected = " or ".join(dict.fromkeys(f"({', '.join(map(str, sizes))})" for sizes in declared))
+    raise UsageError(f"input '{forms[0].name}' has shape {array.shape}, expected {expected}")
+
+
 class Session:
     """Holds a model's state from run to run. A call that fails leaves the state as it was.
 
@@ -35,12 +51,13 @@ class Session:
     def __init__(
         self,
         stream: _native.Stream,
-        inputs: tuple[Port, ...],
+        entry_inputs: Sequence[tuple[Port, ...]],
         outputs: tuple[Port, ...],
         states: Mapping[str, str],
     ) -> None:
         self._stream = stream
-        self._inputs = {port.name: port for port in inputs}
+        self._inputs = {port.name: port for port in entry_inputs[0]}
+        self._forms = {ports[0].name: ports for ports in zip(*entry_inputs, strict=False)}
         self._states = states
         self._given = [name for name in self._inputs if name not in states]
         self._outputs = [port for port in outputs if port.name not in states.values()]
@@ -145,6 +162,9 @@ class Session:
             if name not in known:
                 raise UsageError(f"the model has no input '{name}', expected {quote(self._given)}")
         arrays = {name: take_input(self._inputs[name], value) for name, value in inputs.items()}
+        # All are checked before any is set.
+        for name, array in arrays.items():
+            _check_shape(self._forms[name], array)
         for name, array in arrays.items():
             self._stream.set_input(name, array.shape, array)
 

@@ -6,8 +6,11 @@
 
 #include "GraphMaker.h"
 #include "Harness.h"
+#include "tune/Runtime/Sampler.h"
+#include "tune/Runtime/Stream.h"
 
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <gtest/gtest.h>
 
@@ -53,6 +56,40 @@ TEST(Allocation, NoneFromTheFirstRunOn) {
       for (int threads : {1, 2})
         EXPECT_EQ(allocationsOfARun(each, {*selectIsa(), threads}), 0);
   }
+}
+
+TEST(Allocation, NoneInAStreamAfterItsSecondRun) {
+  Graph graph = {.name = "main", .states = {{"sum", "next", {10, 20}}}};
+  for (const char *name : {"x", "sum", "next"})
+    graph.addTensor({name, ElementType::F32, {2}});
+  graph.layers = {
+      {"next", op::Binary{BinaryKind::Add}, Precision::F32, {0, 1}, {2}}};
+  graph.inputs = {{"x", 0}, {"sum", 1}};
+  graph.outputs = {{"next", 2}};
+  Result<Stream> stream =
+      Stream::create({*Program::prepare(graph, {*selectIsa(), 1})});
+  const Shape shape = {2};
+  const std::array<float, 2> x = {1, 2};
+  int64_t start = 0;
+  for (int step = 0; step < 5; ++step) {
+    if (step == 2)
+      start = allocations;
+    ASSERT_TRUE(stream->setInput(0, shape, std::as_bytes(std::span(x))));
+    ASSERT_TRUE(stream->run());
+  }
+  EXPECT_EQ(allocations, start);
+  EXPECT_EQ(stream->input(1)->values<float>()[1], 30);
+}
+
+TEST(Allocation, NoneInASamplerAfterItsFirstPick) {
+  Result<Sampler> sampler = Sampler::create({1, 50, 0.9});
+  std::vector<float> logits(100, -INFINITY);
+  logits[3] = 0;
+  EXPECT_EQ(*sampler->pick(logits), 3);
+  std::ranges::fill(logits, 0);
+  const int64_t start = allocations;
+  EXPECT_LT(*sampler->pick(logits), 45);
+  EXPECT_EQ(allocations, start);
 }
 
 } // namespace
