@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 import pytest
 
+from decoder_models import Reference, decoder_only
 from onnx_models import Model, resnet
 from tune_tools import run
 
@@ -107,6 +108,15 @@ def test_run_model_and_its_static_build_by_pkg_config(prefix, lib, examples, tmp
         results = np.fromfile(tmp_path / "out", np.float32).tolist()
         assert results == [4, 6, 8, 10, -4, -4, -4, -4, 0, 5, 12, 21]
         (tmp_path / "out").unlink()
+
+
+def test_generate_gives_the_greedy_tokens(examples, tmp_path):
+    onnx.save(decoder_only(), tmp_path / "decoder.onnx")
+    run("tune", "compile", "decoder.onnx", "-o", "decoder.tuned", cwd=tmp_path)
+    printed = call(
+        examples / "generate" / "generate", "decoder.tuned", 8, 0, 3, 14, 15, cwd=tmp_path
+    )
+    assert list(map(int, printed.split())) == Reference(decoder_only()).generate([3, 14, 15], 8)
 
 
 def test_the_embedded_model_classifies(examples):
