@@ -13,7 +13,7 @@ function(tune_add_shared_library name)
     LINKER:-z,nodelete)
   # Many kernels and templates come out the same. Only lld can merge them.
   if(CMAKE_SHARED_LINKER_FLAGS MATCHES lld)
-    target_link_options(${name} PRIVATE LINKER:--icf=safe)
+    target_link_options(${name} PRIVATE LINKER:--icf=all)
   endif()
   # A sanitizer's functions are the program's to bring.
   if(NOT TUNE_SANITIZE)
@@ -27,7 +27,8 @@ add_library(TuneRuntimeAPI OBJECT
   Runtime/LoadedSubgraph.cpp Runtime/Program.cpp Runtime/Recorder.cpp
   Runtime/Session.cpp Runtime/Stream.cpp Runtime/Subgraph.cpp)
 # These mostly check arguments and make messages.
-target_compile_options(TuneRuntimeAPI PRIVATE $<$<CONFIG:Release>:-Os>)
+target_compile_options(TuneRuntimeAPI PRIVATE
+  $<$<CONFIG:Release>:$<IF:$<CXX_COMPILER_ID:Clang>,-Oz,-Os>>)
 target_include_directories(TuneRuntimeAPI PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(TuneRuntimeAPI PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
 

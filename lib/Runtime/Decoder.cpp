@@ -174,9 +174,10 @@ Status Decoder::bindBody(int64_t count) {
           {own, {kernelsFor(parts.plans[Body].target.isa), own, 0}});
     caches[i].sizes = own;
     caches[i].length = isNew ? 0 : caches[i].length;
-    TUNE_TRY(caches[i].reserve(own.keys));
+
     cacheOf[layer.outputs[0]] = &caches[i];
   }
+  TUNE_TRY(KvCache::reserve(caches));
   boundCount = count;
   return {};
 }

@@ -166,15 +166,34 @@ private:
         kinds[id] = home;
   }
 
+  /// ONNX Runtime's attention moves the rows of its cache over any padding, of
+  /// which there is none here.
+  TensorId skipClosingGaps(TensorId present) const {
+    TensorId source = present;
+    for (OpKind kind : {OpKind::Gather, OpKind::Reshape}) {
+      const auto writer =
+          std::ranges::find(graph.layers, source, [](const Layer &layer) {
+            return layer.outputs[0];
+          });
+      if (writer == graph.layers.end() || !writer->op.is(kind))
+        return present;
+      source = writer->inputs[0];
+    }
+    return formatOpenShape(graph.tensors[source]) ==
+                   formatOpenShape(graph.tensors[present])
+               ? source
+               : present;
+  }
+
   /// Each state is a cache that one layer attends to and one concat extends, or
   /// else an encoder's.
   bool checkCaches() const {
     return std::ranges::all_of(graph.states, [&](const State &state) {
       const size_t input = *findPort(graph.inputs, state.input);
       const TensorId past = graph.inputs[input].tensor,
-                     present =
+                     present = skipClosingGaps(
                          graph.outputs[*findPort(graph.outputs, state.output)]
-                             .tensor;
+                             .tensor);
       if (!parts.growingAxes[input])
         return present == past ||
                state.input.find(".encoder.") != std::string::npos;

@@ -39,8 +39,11 @@ endfunction()
 
 tune_add_kernels(Portable Portable 16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  # Few of these CPUs lack AVX2. The tiles are unrolled and inlined all the same.
+  # Few of these CPUs lack AVX2. The products' tiles are unrolled and inlined all the same.
   target_compile_options(TuneKernelsPortable PRIVATE $<$<CONFIG:Release>:-Os>)
+  set_source_files_properties(Curves.cpp Elementwise.cpp ScaleRows.cpp Softmax.cpp Window.cpp
+    PROPERTIES COMPILE_DEFINITIONS
+    $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,TuneKernelsPortable>:TUNE_KEEP_LOOPS>)
   tune_add_kernels(Avx2 X86 32 FLAGS -mavx2 -mfma)
   tune_add_kernels(AvxVnni X86 32 BASE Avx2 FLAGS -mavx2 -mfma -mavxvnni)
   set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma)

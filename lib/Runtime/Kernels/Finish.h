@@ -269,15 +269,18 @@ constexpr int leastInlinedRows = lanes == 4 && registers < 32     ? 9
                                                                   : 3;
 
 /// Finishes the first `pixels` rows and `channels` channels of a tile. These
-/// reach into its last vector.
+/// reach into its last vector. With 16 lanes, where code is largest, `IsSlow`
+/// products of i16 share theirs, but for the usual widths with VNNI.
 template <typename Sums, Element Type = elementFor<Sums>, bool MayScale = false,
-          int Rows, int Vectors>
+          bool IsSlow = Type == Element::I16, int Rows, int Vectors>
 TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
 
-  if constexpr (Rows >= leastInlinedRows<Vectors>)
+  if constexpr (Rows >= leastInlinedRows<Vectors> &&
+                (!IsSlow || lanes < 16 ||
+                 (Vectors % 2 == 0 && __is_same(PairDot, void))))
     if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
       return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.

@@ -269,7 +269,7 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
                   prefetcher);
     while (++run < end);
   }
-  finish<Sums, elementFor<Sums>, !isFloat<Sums>>(
+  finish<Sums, elementFor<Sums>, !isFloat<Sums>, Dot::depth == 2>(
       sums, args.epilogue, pixel, panel.channel,
       panel.channelsUpTo(pixel + Rows));
 }

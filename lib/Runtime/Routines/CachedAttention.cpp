@@ -13,6 +13,9 @@
 namespace tune::rt {
 namespace {
 
+/// The values of so many positions fit a second-level cache.
+constexpr int64_t mostFetched = 1024;
+
 class CachedAttentionStep final : public Step {
 public:
   explicit CachedAttentionStep(const Site &site)
@@ -152,9 +155,11 @@ private:
       for (int64_t query = maskStrides[2] ? count : 1; query-- > 0;) {
         const float *row =
             mask + head * maskStrides[1] + query * maskStrides[2];
-        int64_t end = keys;
-        if (std::count_if(row + seen, row + keys, isOpen) == 0)
-          end = seen;
+        // This vectorizes, as searching would not.
+        int32_t seesMore = 0;
+        for (int64_t i = seen; i < keys; ++i)
+          seesMore |= isOpen(row[i]);
+        int64_t end = seesMore ? keys : seen;
         while (end > 0 && !isOpen(row[end - 1]))
           --end;
         // A row that is masked throughout weighs all keys alike.
@@ -207,10 +212,18 @@ private:
       keys = countSeen(mask, count, keys);
     }
 
-    for (int64_t at = 0; at < keys; at += packed.panelWidth)
+    for (int64_t at = 0; at < keys; at += packed.panelWidth) {
+      // One token is bound by memory, of which two streams get more than one.
+      if (sizes.queries == 1)
+        for (int64_t i = 0, end = std::min(packed.panelWidth, keys - at) *
+                                  packed.valueWidth(0);
+             i < end && at < mostFetched; i += cacheLine / wordBytes)
+          __builtin_prefetch(
+              head + packed.valuesAt(0) + at * packed.valueWidth(0) + i, 0, 2);
       multiply(turned, queryOffsets, rows, sizes.keySize,
                head + packed.keysAt(at), packed.panelWidth, scores + at,
                scoreStride);
+    }
     // Rows whose masks and results lie evenly go together.
     const int64_t each = count == 1 ? group : count;
     for (int64_t row = 0; row < rows; row += each)

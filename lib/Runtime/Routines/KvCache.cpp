@@ -55,22 +55,34 @@ void KvCache::copy(bool keys, float *to) const {
                              at * layout.valueWidth(i - i % width) + i % width];
 }
 
-Status KvCache::reserve(int64_t positions) {
-  if (block && positions <= layout.capacity)
-    return {};
-  KvCache larger = {sizes, {*layout.kernels, sizes, positions}, {}, length};
-  auto memory = allocateBlock(sizes.keyHeads * larger.layout.headFloats() *
-                              sizeof(float));
-  TUNE_TRY(memory);
-  larger.block = *memory;
-  for (int64_t i = 0; i < sizes.keyHeads && length > 0; ++i) {
-    std::copy_n(head(i), layout.keysAt(roundUp(length, layout.panelWidth)),
-                larger.head(i));
-    for (int64_t at = 0; at < sizes.valueSize; at += layout.panelWidth)
-      std::copy_n(head(i) + layout.valuesAt(at), length * layout.valueWidth(at),
-                  larger.head(i) + larger.layout.valuesAt(at));
+Status KvCache::reserve(std::span<KvCache> caches) {
+  std::vector<KvCache *> full;
+  std::vector<size_t> bytes;
+  for (KvCache &cache : caches)
+    if (cache.sizes.keys > cache.layout.capacity) {
+      full.push_back(&cache);
+      bytes.push_back(cache.sizes.keyHeads *
+                      cache.layout.fittedTo(cache.sizes).headFloats() *
+                      sizeof(float));
+    }
+  auto blocks = allocateBlocks(bytes);
+  TUNE_TRY(blocks);
+  for (size_t index = 0; index < full.size(); ++index) {
+    KvCache &cache = *full[index];
+    const KvCache old =
+        std::exchange(cache, {cache.sizes, cache.layout.fittedTo(cache.sizes),
+                              (*blocks)[index], cache.length});
+    const KvLayout &layout = old.layout;
+    for (int64_t i = 0; i < old.sizes.keyHeads && old.length > 0; ++i) {
+      std::copy_n(old.head(i),
+                  layout.keysAt(roundUp(old.length, layout.panelWidth)),
+                  cache.head(i));
+      for (int64_t at = 0; at < layout.valueSize; at += layout.panelWidth)
+        std::copy_n(old.head(i) + layout.valuesAt(at),
+                    old.length * layout.valueWidth(at),
+                    cache.head(i) + cache.layout.valuesAt(at));
+    }
   }
-  *this = std::move(larger);
   return {};
 }
 

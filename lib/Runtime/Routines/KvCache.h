@@ -17,6 +17,9 @@ public:
   KvLayout(const KernelTable &kernels, const Attention &sizes,
            int64_t positions);
 
+  KvLayout fittedTo(const Attention &sizes) const {
+    return {*kernels, sizes, sizes.keys};
+  }
   int64_t headFloats() const { return capacity * (keySize + paddedValueSize); }
   /// Of the panel that starts at this position, or feature.
   int64_t keysAt(int64_t position) const { return position * keySize; }
@@ -47,8 +50,9 @@ public:
 
 /// What one layer has attended to in earlier runs.
 struct KvCache {
-  /// Keeps the content.
-  Status reserve(int64_t positions);
+  /// Gives each room for its `sizes`, and keeps their content. They share large
+  /// pages.
+  static Status reserve(std::span<KvCache> caches);
   /// The keys or the values, as heads x positions x features.
   void copy(bool keys, float *to) const;
   float *head(int64_t index) const {
