@@ -24,6 +24,22 @@ static bool havePortsAlike(const rt::Graph &first, const rt::Graph &second) {
          std::ranges::equal(first.outputs, second.outputs, alike);
 }
 
+/// An input that is not cut along its open first axis keeps all its sizes, and
+/// so must the inputs that have one of those on their own first axis.
+static void shareLengths(const rt::Graph &graph,
+                         std::vector<InputSpec> &specs) {
+  for (size_t i = 0; i < specs.size(); ++i) {
+    const rt::Formulas &kept = graph.tensors[graph.inputs[i].tensor].formulas;
+    if (specs[i].hasBatchAxis || rt::formulaAt(kept, 0).empty())
+      continue;
+    for (size_t j = 0; j < specs.size(); ++j)
+      if (const rt::Tensor &other = graph.tensors[graph.inputs[j].tensor];
+          !rt::formulaAt(other.formulas, 0).empty() && other.shape[0] > 1 &&
+          std::ranges::count(kept, other.formulas[0]) != 0)
+        specs[j].hasBatchAxis = false;
+  }
+}
+
 Result<std::vector<InputSpec>>
 describeInputs(std::span<const rt::Graph *const> entries,
                const SampleSource &source) {
@@ -47,12 +63,14 @@ describeInputs(std::span<const rt::Graph *const> entries,
         specs[i].hasBatchAxis = false;
     }
   }
+  shareLengths(first, specs);
   std::vector<InputSpec> open = specs;
   for (size_t i = 0; i < specs.size(); ++i) {
     const rt::Tensor &tensor = first.tensors[first.inputs[i].tensor];
     // Batches are cut into samples of the size that was tuned.
-    const bool isCut = specs[i].hasBatchAxis && !tensor.shape.empty() &&
-                       (tensor.shape[0] > 1 || source.holdsBatches());
+    const bool isCut =
+        specs[i].hasBatchAxis && !tensor.shape.empty() &&
+        ((tensor.shape[0] > 1 && !source.isRagged()) || source.holdsBatches());
     for (size_t axis = isCut; axis < tensor.formulas.size(); ++axis)
       if (!tensor.formulas[axis].empty())
         open[i].shape[axis] = -1;

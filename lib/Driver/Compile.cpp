@@ -119,6 +119,9 @@ namespace {
 
 ExitStatus compile(CompileOptions options, ModuleOp module) {
   const std::string output = options.output.name();
+  if (Status status = isOnnxPath(output) ? checkOnnxExport(module) : Status();
+      !status)
+    return fail(BadInput, status.error());
   const std::vector<Destination> files = holdOutputs(options);
   PassManager tuning(module.getContext(), ModuleOp::getOperationName());
   buildTuningPipeline(tuning, options);

@@ -55,6 +55,10 @@ void printText(const tuning::Evaluation &evaluation,
   out() << "Against float, on " << countOf(countSamples(pooled), "sample")
         << ", with 95% intervals\n";
   printOutputs(plans.front(), pooled);
+  if (evaluation.departures > 0)
+    out() << "The figures are for the float model's branches and sizes; the "
+             "tuned model has others for "
+          << countOf(evaluation.departures, "sample") << "\n";
 }
 
 void printOutputs(llvm::json::OStream &json, const rt::Graph &plan,
@@ -92,6 +96,7 @@ void printEvaluation(const tuning::Evaluation &evaluation,
   llvm::json::OStream json(out(), 2);
   json.object([&] {
     printOutputs(json, plans.front(), pooled);
+    json.attribute("samples_with_other_sizes", evaluation.departures);
     json.attributeArray("layers", [&] {
       for (const tuning::LayerError &layer : evaluation.layers)
         json.object([&] { printLayer(json, layer); });

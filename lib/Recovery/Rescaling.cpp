@@ -3,6 +3,7 @@
 #include "Rescaling.h"
 
 #include "Samples.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Tuning/Analysis/Rescaled.h"
 
@@ -121,6 +122,19 @@ rt::TensorId insertMultiplication(Model &model, size_t entry, size_t position,
   return output;
 }
 
+/// The last place before layer `first` whose results the other readers of its
+/// input see too. That is outside a block that they are not in.
+size_t findSharedPlace(const rt::Graph &graph, size_t first) {
+  const tuning::TensorFlow use =
+      tuning::analyzeDataflow(graph)[graph.layers[first].inputs[Input]];
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  for (size_t i = use.writer ? *use.writer + 1 : 0; i < first; ++i)
+    if (const std::optional<size_t> end = scopes[i].partner;
+        end > first && end < use.readers.back())
+      return i;
+  return first;
+}
+
 void insertMultiplications(Model &model, size_t entry,
                            const Rescaling &rescaling) {
   std::vector<rt::Layer> &layers = model.entries[entry].graph.layers;
@@ -132,7 +146,8 @@ void insertMultiplications(Model &model, size_t entry,
     rt::TensorId input = layers[i].inputs[Input];
     if (!products.contains(input))
       products[input] = insertMultiplication(
-          model, entry, i++, input, rescaling.layers.at(name).input.scales);
+          model, entry, findSharedPlace(model.entries[entry].graph, i++), input,
+          rescaling.layers.at(name).input.scales);
     layers[i].inputs[Input] = products[input];
   }
 }

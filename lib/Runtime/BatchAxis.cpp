@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace tune::rt {
 namespace {
@@ -147,9 +148,10 @@ private:
     case Recurrent:
       items.axis += index > 1;
       break;
+    case Nms:
+      return axis == 0 ? Items() : Traced();
     case Begin:
     case End:
-    case Nms:
     case NonZero:
     case Random:
     case ReadSize:
@@ -229,6 +231,39 @@ private:
   const Shape &shape;
 };
 
+/// Whether the values of `input` decide a branch, a loop's end or a selection,
+/// which the items then share. A suppression has a batch axis of its own, and
+/// what follows it is taken to keep the items apart.
+bool steersByValues(const Graph &graph, TensorId input) {
+  enum Source : uint8_t { Other, Values, Suppression };
+  std::vector<Source> sources(graph.tensors.size(), Other), before;
+  sources[input] = Values;
+  // Each round follows the values that loops carry one iteration further.
+  while (sources != before) {
+    before = sources;
+    for (const Layer &layer : graph.layers) {
+      const std::vector<TensorId> &ids = layer.inputs;
+      if (layer.op.is(OpKind::End)) {
+        if (ids.size() > 1 && sources[ids[1]] == Values)
+          return true;
+        for (size_t i = 2; i + 1 < ids.size(); i += 2)
+          sources[ids[i]] = std::max(sources[ids[i]], sources[ids[i + 1]]);
+        continue;
+      }
+      Source source = layer.op.is(OpKind::Nms) ? Suppression : Other;
+      for (TensorId id : ids)
+        if (id != noTensor)
+          source = std::max(source, sources[id]);
+      if (source == Values &&
+          layer.op.is(OpKind::Begin, OpKind::NonZero, OpKind::ReadSize))
+        return true;
+      for (TensorId id : layer.outputs)
+        sources[id] = std::max(sources[id], source);
+    }
+  }
+  return false;
+}
+
 } // namespace
 
 std::optional<std::vector<Items>> traceBatch(const Graph &graph, size_t input) {
@@ -236,15 +271,31 @@ std::optional<std::vector<Items>> traceBatch(const Graph &graph, size_t input) {
   const Shape &shape = graph.tensors[id].shape;
   if (shape.empty() || shape.front() == 1)
     return std::vector<Items>(graph.outputs.size());
+  if (steersByValues(graph, id))
+    return std::nullopt;
   std::vector<Items> known(graph.tensors.size());
   known[id] = along(0, shape.front(), std::identity());
-  for (const Layer &layer : graph.layers) {
-    Traced items = LayerTracer(graph, layer, known).run();
-    if (!items)
-      return std::nullopt;
-    for (TensorId result : layer.outputs)
-      known[result] = *items;
-  }
+  // A carry that starts without items may get them from its next value.
+  for (bool again = true; std::exchange(again, false);)
+    for (const Layer &layer : graph.layers) {
+      Traced items = LayerTracer(graph, layer, known).run();
+      if (items && layer.op.is(OpKind::Carry))
+        items = merge(*items, known[layer.outputs[0]]);
+      if (!items)
+        return std::nullopt;
+      for (TensorId result : layer.outputs)
+        known[result] = *items;
+      for (size_t i = 2;
+           layer.op.is(OpKind::End) && i + 1 < layer.inputs.size(); i += 2)
+        if (const TensorId carry = layer.inputs[i], next = layer.inputs[i + 1];
+            known[carry].isUniform() && known[carry].owners[0] == Items::none &&
+            !known[next].isUniform() &&
+            graph.tensors[carry].shape[known[next].axis] ==
+                std::ssize(known[next].owners)) {
+          known[carry] = known[next];
+          again = true;
+        }
+    }
   std::vector<Items> outputs;
   outputs.reserve(graph.outputs.size());
   for (const Port &port : graph.outputs)

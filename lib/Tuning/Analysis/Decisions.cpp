@@ -26,6 +26,48 @@ bool magnifies(const rt::Graph &graph, const rt::Layer &layer,
           !layer.op.is(MathKind::Neg, MathKind::Abs));
 }
 
+/// An outermost loop.
+struct Loop {
+  rt::TensorId token = rt::noTensor;
+  /// Whether an iteration may magnify the error of the one before: the body has
+  /// a heavy layer or a norm, or computes with real values that it carries on.
+  bool compounds = false;
+};
+
+/// For each layer, the loop that it lies in or ends.
+std::vector<std::optional<Loop>> findLoops(const rt::Graph &graph) {
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  std::vector<std::optional<Loop>> loops(scopes.size());
+  enum Past : uint8_t { Fresh, Carried, Changed };
+  std::vector<Past> pasts(graph.tensors.size(), Fresh);
+  for (size_t begin = 0; begin < scopes.size(); ++begin) {
+    if (scopes[begin].isInLoop || !graph.layers[begin].op.is(BlockKind::While))
+      continue;
+    Loop loop{graph.layers[begin].outputs[0]};
+    const size_t end = scopes[begin].partner.value_or(begin);
+    for (size_t i = begin + 1; i <= end; ++i) {
+      const rt::Layer &layer = graph.layers[i];
+      Past past = layer.op.is(OpKind::Carry) ? Carried : Fresh;
+      for (rt::TensorId id : layer.inputs)
+        if (id != rt::noTensor)
+          past = std::max(past, pasts[id]);
+      loop.compounds |= isHeavy(layer) || layer.op.is(OpKind::Norm) ||
+                        (layer.op.is(OpKind::End) && past == Changed);
+      if (past == Carried && !rt::steers(layer) &&
+          !layer.op.is(OpFamily::Movement, OpKind::Select,
+                       ScatterKind::Replace))
+        past = Changed;
+      for (rt::TensorId id : layer.outputs)
+        pasts[id] = rt::isReal(graph.tensors[id].type) && scopes[i].isInLoop
+                        ? past
+                        : Fresh;
+    }
+    for (size_t i = begin + 1; i <= end; ++i)
+      loops[i] = loop;
+  }
+  return loops;
+}
+
 /// Whether it adds up or ranks the items along an axis whose size is `read`.
 bool poolsSelection(const rt::Graph &graph, const rt::Layer &layer,
                     const rt::SymbolSet &read) {
@@ -51,20 +93,27 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
   std::vector<bool> holdsValues(graph.tensors.size());
   // Whether it pools a selection, and so hides that one item more was chosen.
   std::vector<bool> pooled(graph.tensors.size());
-  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  const std::vector<std::optional<Loop>> loops = findLoops(graph);
   const rt::SymbolSet read = rt::listReadSymbols(graph);
+  auto compounds = [&](size_t index) {
+    return loops[index].value_or(Loop{}).compounds;
+  };
+  auto isOrdinary = [&](rt::TensorId id) {
+    return afterHeavy[id] && !decided[id];
+  };
   for (const rt::Layer &layer : graph.layers) {
     const rt::TensorId result = layer.outputs[0];
-    // Each iteration of a loop may magnify the error of the one before.
     if (isHeavy(layer) || layer.op.is(OpKind::Norm) || !afterHeavy[result] ||
-        scopes[&layer - graph.layers.data()].isInLoop)
+        compounds(&layer - graph.layers.data()))
       continue;
-    if (layer.op.is(OpKind::Merge) &&
-        (writerOf(graph, flow, layer.inputs[0])->op.is(BlockKind::While) ||
-         std::ranges::any_of(
-             std::views::drop(layer.inputs, 1),
-             [&](rt::TensorId id) { return afterHeavy[id] && !decided[id]; })))
-      continue;
+    if (layer.op.is(OpKind::Merge)) {
+      const size_t begin = flow[layer.inputs[0]].writer.value_or(0);
+      if (isOrdinary(layer.inputs[1]) ||
+          (graph.layers[begin].op.is(BlockKind::While)
+               ? compounds(begin + 1)
+               : isOrdinary(layer.inputs[2])))
+        continue;
+    }
     if (isDecision(graph, flow, layer)) {
       setResults(decided, layer, true);
       setResults(holdsValues, layer, true);
@@ -82,8 +131,8 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
         continue;
       decided[result] = decided[result] || decided[id];
       pooled[result] = pooled[result] || pooled[id];
-      holdsValues[result] = holdsValues[result] || holdsValues[id] ||
-                            (afterHeavy[id] && !decided[id]);
+      holdsValues[result] =
+          holdsValues[result] || holdsValues[id] || isOrdinary(id);
     }
     if (holdsValues[result] && magnifies(graph, layer, decided))
       decided[result] = false;
@@ -103,13 +152,14 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
                                        rt::TensorId tensor) {
   std::vector<rt::TensorId> found, pending = {tensor};
   std::set<rt::TensorId> seen;
+  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
   while (!pending.empty()) {
     const rt::TensorId id = skipConversions(graph, flow, pending.back());
     pending.pop_back();
     const rt::Layer *layer = writerOf(graph, flow, id);
     if (!layer || !seen.insert(id).second)
       continue;
-    if (decided[id])
+    if (decided[id] || scopes[*flow[id].writer].isInLoop)
       std::ranges::remove_copy(std::views::reverse(layer->inputs),
                                std::back_inserter(pending), rt::noTensor);
     else if (graph.tensors[id].type == rt::ElementType::F32 ||
@@ -120,11 +170,12 @@ std::vector<rt::TensorId> findStandIns(const rt::Graph &graph,
 }
 
 /// For each tensor, whether more than decided `tails` follows from it, be it
-/// through a size: a heavy layer, a loop, or an output that is judged as it is.
+/// through a size: a heavy layer, a loop that compounds errors, or an output
+/// that is judged as it is.
 std::vector<bool> findUndecidedUses(const rt::Graph &graph,
                                     const std::vector<bool> &tails) {
   const std::vector<bool> settled = rt::findSettledTensors(graph);
-  const std::vector<rt::Scope> scopes = rt::listScopes(graph);
+  const std::vector<std::optional<Loop>> loops = findLoops(graph);
   const std::vector<rt::SymbolSet> reads = rt::listSymbolReads(graph);
   std::vector<bool> used(graph.tensors.size());
   for (const rt::Port &port : graph.outputs)
@@ -132,8 +183,9 @@ std::vector<bool> findUndecidedUses(const rt::Graph &graph,
   rt::SymbolSet symbols;
   for (size_t i = graph.layers.size(); i-- > 0;) {
     const rt::Layer &layer = graph.layers[i];
-    if (!isHeavy(layer) && !scopes[i].isInLoop && !anyResult(used, layer) &&
-        !(layer.op.is(OpKind::End) && layer.inputs.size() > 1) &&
+    const std::optional<Loop> &loop = loops[i];
+    if (!isHeavy(layer) && !anyResult(used, layer) &&
+        !(loop && (loop->compounds || used[loop->token])) &&
         std::ranges::none_of(reads[i], [&](const std::string &symbol) {
           return symbols.contains(symbol);
         }))

@@ -119,6 +119,12 @@ TEST(ModelFile, HoldsMoreThanAMillionTables) {
   EXPECT_TRUE(parseModel(*serializeModel(model)));
 }
 
+TEST(ModelFile, RefusesAnEntryWithNoOutput) {
+  Model model = *parseModel(smallFile());
+  model.entries[0].outputs.clear();
+  EXPECT_THAT(verify(model).error().message, HasSubstr("has no output"));
+}
+
 TEST(ModelFile, RefusesWhatIsBeyondTheLimits) {
   Graph graph = parseModel(smallFile())->entries[0];
   Model model = {std::vector(limits::maxEntries + 1, graph)};

@@ -16,6 +16,16 @@
 using namespace mlir;
 using namespace tune;
 
+Status tune::checkOnnxExport(ModuleOp module) {
+  Status status;
+  module->walk([&](LayerOpInterface layer) {
+    if (status && layer.getOp().is(OpFamily::Dynamic))
+      status = makeError("layer '", layer.getLayerName().str(), "' is a ",
+                         layer.getOp().name(), ", which has no export to ONNX");
+  });
+  return status;
+}
+
 Status tune::exportOnnx(ModuleOp module, const std::string &path,
                         const OnnxExportOptions &options) {
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
@@ -24,13 +34,7 @@ Status tune::exportOnnx(ModuleOp module, const std::string &path,
                      "dialect, expected 1: an ONNX model has one entry point");
   // IR that was only imported still has its ports in f32.
   OwningOpRef<func::FuncOp> copy = functions.front().clone();
-  Status status;
-  copy->walk([&](LayerOpInterface layer) {
-    if (status && layer.getOp().is(OpFamily::Dynamic))
-      status = makeError("layer '", layer.getLayerName().str(), "' is a ",
-                         layer.getOp().name(), ", which has no export to ONNX");
-  });
-  TUNE_TRY(status);
+  TUNE_TRY(checkOnnxExport(module));
   fixSizes(*copy);
   TUNE_TRY(expandForExport(*copy, "export to ONNX"));
   Result<EntryPoint> entry = EntryPoint::read(*copy);
