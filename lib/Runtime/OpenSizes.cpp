@@ -69,7 +69,8 @@ Status checkBounds(const Tensor &tensor) {
 bool takesEmptyOperands(const Graph &graph, const Layer &layer) {
   return graph.tensors[layer.inputs[0]].size() == 0
              ? resultOfNothing(layer.op).has_value()
-             : layer.op.is(OpKind::Scatter, OpKind::CachedAttention);
+             : layer.op.is(OpKind::Scatter, OpKind::Attention,
+                           OpKind::CachedAttention);
 }
 
 Status resize(Graph &graph, Layer &layer) {

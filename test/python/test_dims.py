@@ -31,9 +31,10 @@ def save_encoder(path, hidden=-10000.0, inverted=False, length="sequence", fixes
     mixed = m.op("MatMul", m.op("Softmax", scores), v)
     y = m.op("MatMul", m.op("Add", mixed, x), m.random(WIDTH, 64), out="y")
     if fixes:
-        # The depth of a OneHot cannot be open, so this fixes the sequence.
+        # The size of a window cannot be open, so this fixes the sequence.
         order = m.op("OneHot", ids, m.op("Shape", ids, start=1), [0.0, 1.0])
-        y = m.op("MatMul", order, y, out="picked")
+        window = m.op("HammingWindow", m.op("Gather", m.op("Shape", ids), 1))
+        y = m.op("MatMul", m.op("Mul", order, window), y, out="picked")
     return m.save(path, y, m.op("Gather", y, 0, axis=1, out="first"))
 
 
@@ -190,7 +191,7 @@ def test_samples_are_padded_along_an_axis_that_is_fixed(path):
     data = save_numbered(path.with_name("data.npz"), make_samples(3, 7, 2, 5))
     tuned, entries = compile_model(path, *DIM, "--calibration", data)
     assert [entry["error"] and entry["error"]["samples"] for entry in entries] == [2, 2, None]
-    assert entries[0]["fixed_axes"]["sequence"].startswith("4 by OneHot")
+    assert entries[0]["fixed_axes"]["sequence"].startswith("4 by HammingWindow")
 
     out = path.with_name("out.npz")
     odd = save_numbered(path.with_name("odd.npz"), make_samples(4, 5))

@@ -64,6 +64,16 @@ def test_depthwise_conv(m, check):
     check()
 
 
+def test_convs_with_computed_weights(m, check):
+    x, weights, bias = m.input(2, 7, 6, 4), m.input(4, 3, 2, 4), m.input(4)
+    options = {"strideH": 2, "strideW": 1, "fusedActivationFunction": Activation.RELU}
+    m.op("CONV_2D", x, weights, bias, **options)
+    m.op("CONV_2D", x, m.random(4, 3, 2, 4), bias, **options)
+    m.op("DEPTHWISE_CONV_2D", x, m.input(1, 3, 2, 4), bias, depthMultiplier=1, **options)
+    m.op("TRANSPOSE_CONV", [2, 14, 6, 4], weights, x, bias, dtype="float32", **options)
+    check()
+
+
 def test_transposed_conv(m, check):
     x = m.input(2, 4, 5, 3)
     for taps, stride in [(3, 1), (2, 2), (3, 2), (4, 2), (1, 2), (5, 3)]:

@@ -7,6 +7,7 @@
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "tune/Dialect/Tune/TuneOps.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -19,6 +20,7 @@ using mlir::Operation;
 using mlir::Type;
 using mlir::Value;
 using ValueList = llvm::SmallVector<Value>;
+namespace arith = mlir::arith;
 namespace scf = mlir::scf;
 namespace tensor = mlir::tensor;
 
@@ -248,6 +250,21 @@ private:
   OpBuilder builder;
 };
 
+/// Canonicalization makes a select of a branch that computes nothing.
+void restoreBranch(arith::SelectOp select) {
+  select->getContext()->loadDialect<scf::SCFDialect>();
+  OpBuilder builder(select);
+  auto branch = scf::IfOp::create(builder, select.getLoc(), select.getType(),
+                                  select.getCondition(), true, true);
+  for (auto [index, region] : llvm::enumerate(branch->getRegions())) {
+    builder.setInsertionPointToEnd(&region.front());
+    scf::YieldOp::create(builder, select.getLoc(),
+                         select->getOperand(1 + index));
+  }
+  select.replaceAllUsesWith(branch.getResult(0));
+  select.erase();
+}
+
 bool hasOnlyTensors(Operation *op) {
   return llvm::all_of(op->getResultTypes(), [&](Type type) {
     return bool(toRuntimeTensor(type, findSymbols(op)));
@@ -257,7 +274,8 @@ bool hasOnlyTensors(Operation *op) {
 } // namespace
 
 void registerControlFlowDialects(mlir::DialectRegistry &registry) {
-  registry.insert<scf::SCFDialect, tensor::TensorDialect>();
+  registry
+      .insert<arith::ArithDialect, scf::SCFDialect, tensor::TensorDialect>();
 }
 
 void structureControlFlow(Operation *function) {
@@ -279,6 +297,10 @@ void structureControlFlow(Operation *function) {
 }
 
 void flattenControlFlow(Operation *function) {
+  function->walk([](arith::SelectOp select) {
+    if (findTest(select.getCondition()) && hasOnlyTensors(select))
+      restoreBranch(select);
+  });
   llvm::SmallVector<Operation *> regions;
   function->walk([&](Operation *op) {
     if (llvm::isa<scf::IfOp, scf::WhileOp>(op) && hasOnlyTensors(op))

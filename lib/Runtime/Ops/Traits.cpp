@@ -145,7 +145,8 @@ std::optional<double> resultOfNothing(const Op &op) {
   if (const auto *pad = op.getIf<op::Pad>();
       pad && pad->kind == PadKind::Constant)
     return pad->value;
-  if (op.is(ReduceKind::Sum, OpKind::BatchMatMul, OpKind::NonZero))
+  if (op.is(ReduceKind::Sum, ReduceKind::Mean, OpKind::BatchMatMul,
+            OpKind::NonZero, OpKind::Attention, OpKind::Recurrent))
     return 0;
   if (op.is(ReduceKind::Max, ReduceKind::Min))
     return op.is(ReduceKind::Max) ? -INFINITY : INFINITY;

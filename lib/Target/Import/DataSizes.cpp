@@ -263,8 +263,11 @@ Term findNonZero(GraphBuilder &builder, const Term &mask) {
   const Dim most = mask->size();
   const Term found =
       c.apply(op::NonZero(), {c.reshape(c.cast(mask, Bool), {most})});
-  TUNE_ASSIGN(count, readScalar(builder, c.slice(found, 0, most, 1),
-                                std::min(most.peek(), usualGuess)));
+  // A guess of 1 would be squeezed or broadcast, and so become the only size.
+  TUNE_ASSIGN(count,
+              readScalar(builder, c.slice(found, 0, most, 1),
+                         std::clamp<int64_t>(most.peek(), most.isOpen() ? 2 : 1,
+                                             usualGuess)));
   return c.slice(found, 0, 0, count);
 }
 

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <list>
+#include <ranges>
 
 namespace tune::importer {
 
@@ -81,6 +82,19 @@ void GraphBuilder::hoistLayers(size_t first, size_t place) {
   std::vector<rt::Layer> &layers = result.graph.layers;
   std::rotate(layers.begin() + static_cast<ptrdiff_t>(place),
               layers.begin() + static_cast<ptrdiff_t>(first), layers.end());
+}
+
+std::optional<Value> GraphBuilder::findFill(const Value &value) const {
+  rt::TensorId id = value.id;
+  for (const rt::Layer &layer : std::views::reverse(result.graph.layers))
+    if (layer.outputs[0] == id && layer.op.is(OpKind::Slice, OpKind::Reshape))
+      id = layer.inputs[0];
+  if (id == rt::noTensor)
+    return std::nullopt;
+  const rt::Tensor &source = result.graph.tensors[id];
+  return source.isConstant() && source.elements.empty() && source.size() == 1
+             ? std::optional<Value>(source)
+             : std::nullopt;
 }
 
 void GraphBuilder::setTarget(std::string name) {

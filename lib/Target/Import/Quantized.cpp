@@ -273,6 +273,22 @@ Result<Value> store(GraphBuilder &builder, const Value &real,
   return stored;
 }
 
+Result<Value>
+blendIntegers(GraphBuilder &builder, const Value &stored,
+              const std::function<Result<Value>(const Value &)> &function) {
+  if (const Rounding *known = stored.rounding.get();
+      known && known->stored == stored.id &&
+      known->real.shape.is(stored.shape) &&
+      known->parameters.scales.size() == 1) {
+    TUNE_ASSIGN(real, function(known->real));
+    return store(builder, real, known->parameters);
+  }
+  TUNE_ASSIGN(values, cast(builder, stored, ElementType::F32));
+  TUNE_ASSIGN(blended, function(values));
+  return cast(builder, builder.helper(op::Math{MathKind::Round}, {&blended}),
+              stored.type);
+}
+
 Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,
                      const Operands &operands, Value &result) {
   const Rounding *known = operands[0]->rounding.get();

@@ -66,8 +66,10 @@ Status checkOperands(const Value &input, const RecurrentCell &cell,
     return makeError("the lengths are ", formatShape(lengths->shape), " ",
                      rt::toString(lengths->type), ", expected ", batch,
                      " integers");
-  if (const Ints known =
-          lengths && !lengths->isComputed() ? toInts(*lengths) : Ints{1};
+  const bool areGiven = lengths && !lengths->isComputed();
+  if (!areGiven && steps.isRead())
+    return {};
+  if (const Ints known = areGiven ? toInts(*lengths) : Ints{1};
       std::ranges::min(known) < 1 || std::ranges::max(known) > steps)
     return makeError("the sequences have lengths ", formatInts(known),
                      ", expected ", batch, " from 1 to ", steps);
@@ -298,9 +300,13 @@ Result<RecurrentResult> buildRecurrent(GraphBuilder &builder,
                           last, makeScalar(0))
                : last;
   };
+  // A selection may leave no step, and the sum of no states is zeros.
+  const Dim count = steps.isRead() ? minOf(steps, 1) : Dim(1);
+  const Term ending =
+      c.slice(states, 0, cell.reverse ? Dim(0) : steps - count, count);
   TUNE_ASSIGN(hidden,
               unlessEmpty(c.reshape(
-                  c.slice(states, 0, cell.reverse ? Dim(0) : steps - 1, 1),
+                  count.is(1) ? ending : c.reduce(ReduceKind::Sum, ending, {0}),
                   {batch, units})));
   TUNE_ASSIGN(memory, unlessEmpty(state.cell));
   TUNE_ASSIGN(sequence,

@@ -88,10 +88,12 @@ Result<Value> buildLogSoftmax(GraphBuilder &builder, const Value &input,
   TUNE_ASSIGN(powers, buildMath(builder, MathKind::Exp, shifted));
   TUNE_ASSIGN(sum, buildReduce(builder, ReduceKind::Sum, powers, {axis}));
   // Where the peak's 1 is most of the sum, that has lost digits of the rest,
-  // which are all there is to a confident class's result.
+  // which are all there is to a confident class's result. Those powers are then
+  // below a half, and the peak's alone is 1.
   Composer c(builder);
   const Term rest = c.reduce(
-      ReduceKind::Sum, c.sub(powers, c.math(MathKind::Floor, powers)), {axis});
+      ReduceKind::Sum,
+      c.binary(BinaryKind::Min, powers, c.sub(makeScalar(1), powers)), {axis});
   const Term lost =
       c.select(c.less(sum, makeScalar(1.5F)),
                c.sub(rest, c.sub(sum, makeScalar(1))), makeScalar(0));

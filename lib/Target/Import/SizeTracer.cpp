@@ -28,7 +28,7 @@ Dim SizeTracer::read(const std::string &owner, std::string_view stem,
   std::string symbol(stem);
   for (size_t number = reads.size() + 1; sizes.contains(symbol); ++number)
     symbol = concat(stem, "_", number);
-  reads.push_back({symbol, key});
+  reads.push_back({symbol, key, guard});
   sizes[symbol] = guesses.contains(key) ? guesses[key] : guess;
   return get(symbol);
 }
@@ -57,10 +57,13 @@ std::optional<int64_t> SizeTracer::findRoot(const Size &difference,
 }
 
 void SizeTracer::mendGuess() {
+  // A size that is traced at 1 ends up pinned there, which one branch must not
+  // do to the other.
   for (const Read &read : llvm::reverse(reads))
     if (!stale && !guesses.contains(read.key) &&
         mismatch.getSymbols().contains(read.symbol))
-      if (const std::optional<int64_t> root = findRoot(mismatch, read.symbol)) {
+      if (const std::optional<int64_t> root = findRoot(mismatch, read.symbol);
+          root && (*root > 1 || read.guard == guard)) {
         guesses[read.key] = *root;
         stale = true;
       }

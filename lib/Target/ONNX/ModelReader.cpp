@@ -187,6 +187,9 @@ private:
       types.push_back(*portType(input));
       shortTypes.push_back(shortPortType(input));
     }
+    for (const auto &input : graph.input())
+      if (cut.values.contains(input.name()))
+        shareSizes(*declareInput(input), values.at(input.name()), inputs);
     auto shapes = resolveInputShapes(inputs, request);
     TUNE_TRY(shapes);
     for (size_t i = 0; i < inputs.size(); ++i) {

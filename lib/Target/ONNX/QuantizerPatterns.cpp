@@ -28,27 +28,36 @@ bool isOp(const NodeProto &node, std::string_view op) {
 
 class Rewriter {
 public:
-  explicit Rewriter(onnx::GraphProto &graph)
-      : graph(graph), taken(definedNames(graph)) {
-    for (const NodeProto &node : graph.node())
-      for (const std::string &name : node.output())
-        writers[name] = &node;
+  explicit Rewriter(onnx::GraphProto &outermost) : graphs{&outermost} {
+    for (size_t i = 0; i < graphs.size(); ++i) {
+      taken.merge(definedNames(*graphs[i]));
+      for (NodeProto &node : *graphs[i]->mutable_node()) {
+        for (const std::string &name : node.output())
+          writers[name] = &node;
+        for (onnx::AttributeProto &attribute : *node.mutable_attribute())
+          if (attribute.has_g())
+            graphs.push_back(attribute.mutable_g());
+      }
+      for (TensorProto &tensor : *graphs[i]->mutable_initializer())
+        constants[tensor.name()] = &tensor;
+    }
     writers.erase("");
-    for (TensorProto &tensor : *graph.mutable_initializer())
-      constants[tensor.name()] = &tensor;
   }
 
   void restoreProducts() {
-    if (std::ranges::none_of(graph.node(), scalesAtRunTime))
+    if (std::ranges::none_of(graphs[0]->node(), scalesAtRunTime))
       return;
-    for (int i = 0, count = graph.node_size(); i < count; ++i) {
-      NodeProto &node = *graph.mutable_node(i);
-      if (isOp(node, "Mul") && !restoreScaled(node, 0))
-        restoreScaled(node, 1);
-      else if (isOp(node, "DequantizeLinear"))
-        restoreLookup(node);
-      else if (isOp(node, "MatMulIntegerToFloat") || isOp(node, "QAttention"))
-        restoreFused(node);
+    for (onnx::GraphProto *graph : graphs) {
+      current = graph;
+      for (int i = 0, count = graph->node_size(); i < count; ++i) {
+        NodeProto &node = *graph->mutable_node(i);
+        if (isOp(node, "Mul") && !restoreScaled(node, 0))
+          restoreScaled(node, 1);
+        else if (isOp(node, "DequantizeLinear"))
+          restoreLookup(node);
+        else if (isOp(node, "MatMulIntegerToFloat") || isOp(node, "QAttention"))
+          restoreFused(node);
+      }
     }
   }
 
@@ -59,21 +68,24 @@ public:
       if (tensor->data_type() == TensorProto::UINT16 &&
           tensor->external_data_size() == 0)
         names.insert(name);
-    for (const NodeProto &node : graph.node())
-      if (isOp(node, "QuantizeLinear") && names.contains(inputOf(node, 2)))
-        names.insert(node.output(0));
-    for (const NodeProto &node : graph.node())
-      for (const std::string &name : readNames(node))
-        if (names.contains(name) &&
-            !(names.contains(inputOf(node, 2)) &&
-              (isOp(node, "DequantizeLinear")
-                   ? names.contains(node.input(0))
-                   : isOp(node, "QuantizeLinear") && name != node.input(0))))
-          return;
-    for (const auto *ports : {&graph.input(), &graph.output()})
-      for (const auto &port : *ports)
-        if (names.contains(port.name()))
-          return;
+    for (const onnx::GraphProto *graph : graphs)
+      for (const NodeProto &node : graph->node())
+        if (isOp(node, "QuantizeLinear") && names.contains(inputOf(node, 2)))
+          names.insert(node.output(0));
+    for (const onnx::GraphProto *graph : graphs)
+      for (const NodeProto &node : graph->node())
+        for (const std::string &name : node.input())
+          if (names.contains(name) &&
+              !(names.contains(inputOf(node, 2)) &&
+                (isOp(node, "DequantizeLinear")
+                     ? names.contains(node.input(0))
+                     : isOp(node, "QuantizeLinear") && name != node.input(0))))
+            return;
+    for (const onnx::GraphProto *graph : graphs)
+      for (const auto *ports : {&graph->input(), &graph->output()})
+        for (const auto &port : *ports)
+          if (names.contains(port.name()))
+            return;
     for (const auto &[name, tensor] : constants) {
       if (!names.contains(name))
         continue;
@@ -120,7 +132,7 @@ private:
     std::string name = stored + ":real";
     while (!taken.insert(name).second)
       name = concat(stored, ":real_", taken.size());
-    NodeProto &node = *graph.add_node();
+    NodeProto &node = *current->add_node();
     node.set_domain(std::string(microsoftDomain));
     node.set_op_type("DequantizeLinear");
     setInputs(node, {stored, scale, zeroPoint});
@@ -188,7 +200,10 @@ private:
       setInputs(node, {real, at(1), at(3), at(5), at(6)});
   }
 
-  onnx::GraphProto &graph;
+  /// With all subgraphs, whose names are unique in the model.
+  std::vector<onnx::GraphProto *> graphs;
+  /// The one that new nodes go to.
+  onnx::GraphProto *current = nullptr;
   std::set<std::string> taken;
   std::map<std::string, const NodeProto *> writers;
   std::map<std::string, TensorProto *> constants;
@@ -204,7 +219,13 @@ void rewriteQuantizerPatterns(onnx::GraphProto &graph) {
 
 bool scalesAtRunTime(const NodeProto &node) {
   return isOp(node, "DynamicQuantizeLinear") ||
-         isOp(node, "DynamicQuantizeMatMul");
+         isOp(node, "DynamicQuantizeMatMul") ||
+         isOp(node, "DynamicQuantizeLSTM") ||
+         std::ranges::any_of(node.attribute(),
+                             [](const onnx::AttributeProto &attribute) {
+                               return std::ranges::any_of(attribute.g().node(),
+                                                          scalesAtRunTime);
+                             });
 }
 
 } // namespace tune::importer

@@ -532,3 +532,24 @@ def test_refusal(message):
     REFUSALS[message](m, m.input(2, 3))
     with pytest.raises(tune_mlir.BadInputError, match=message):
         tune_mlir.compile(m.proto())
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda m, x: m.branch("c", lambda: x, lambda: m.constant(draw(2, 3))),
+        lambda m, x: m.branch("c", lambda: x, lambda: m.constant(draw(4, 3))),
+        lambda m, x: m.repeat(
+            "n", [x, x], lambda i, a, b: [m.join(a, x), m.op("Add", b, m.total(a))]
+        )[1],
+    ],
+    ids=["choice", "choice_of_sizes", "unused_result"],
+)
+def test_canonical_regions_compile(build, tmp_path):
+    m = Flow()
+    m.flag("c")
+    m.integer("n")
+    proto, path = m.proto(build(m, m.input(2, 3))), tmp_path / "m.mlir"
+    path.write_text(tune_mlir.run_passes(tune_mlir.import_model(proto), ["canonicalize", "cse"]))
+    feeds = [{"x": draw(2, 3, seed=1), "c": c, "n": 3 * c} for c in BOTH]
+    assert_matches(tune_mlir.compile(path), proto, feeds)

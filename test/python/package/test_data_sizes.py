@@ -187,6 +187,43 @@ def scatter_where_a_mask_holds(m, x):
     return m.op("ScatterND", x, at, layer(m, m.op("GatherND", x, at)))
 
 
+def chosen(m, x):
+    return m.op("Compress", x, "mask", axis=0)
+
+
+@case(CASES, mask=MASKS)
+def attention_over_a_selection(m, x):
+    keys = m.op("Unsqueeze", chosen(m, x), [0])
+    scores = m.op("MatMul", m.op("Unsqueeze", x, [0]), m.op("Transpose", keys, perm=[0, 2, 1]))
+    return m.op("MatMul", m.op("Softmax", scores), keys)
+
+
+@case(CASES, mask=MASKS)
+def mean_of_a_selection(m, x):
+    return m.op("ReduceMean", chosen(m, x), [0])
+
+
+@case(CASES, mask=MASKS)
+def lstm_over_a_selection(m, x):
+    steps, weights = (
+        m.op("Unsqueeze", chosen(m, x), [1]),
+        (m.random(2, 12, WIDTH), m.random(2, 12, 3)),
+    )
+    lstm = m.op("LSTM", steps, *weights, hidden_size=3, direction="bidirectional", results=3)
+    # Without a step, ONNX Runtime leaves the second direction's last states unwritten.
+    return [lstm[0], *(m.op("Gather", state, 0) for state in lstm[1:])]
+
+
+@case(CASES, sizes=[[1, 2, 1], [0, 4, 0], [3, 0, 1]])
+def split(m, x):
+    return m.op("Split", x, "sizes", axis=1, results=3)
+
+
+@case(CASES, depth=[3, 1, 7])
+def one_hot(m, x):
+    return m.op("OneHot", m.op("Sub", m.op("ArgMax", x, axis=1), 1), "depth", [0.5, 2.0])
+
+
 fixed_and_open = pytest.mark.parametrize("is_open", [False, True], ids=["fixed", "open"])
 
 
@@ -235,6 +272,7 @@ EMPTY = {
     "pad": lambda m, x: m.op("Pad", x, [1, 0, 2, 1], 1.5),
     "given_pad": lambda m, x: m.op("Pad", x, "pads", 1.5),
     "sum": lambda m, x: m.op("ReduceSum", x, [0]),
+    "mean": lambda m, x: m.op("ReduceMean", x, [0]),
     "total": lambda m, x: m.op("Add", m.total(x), 1.0),
     "product": lambda m, x: m.op("ReduceProd", x, [0]),
     "cumulative_sum": lambda m, x: m.op("CumSum", x, 0),
@@ -287,6 +325,7 @@ def test_an_open_axis_may_be_empty(name):
             [[2, 0], [0, 3], [0, -4]],
         ),
         (lambda m, x: m.op("Resize", x, "", "", "v"), [3, 2], [[-1, 2], [2**20, 2**20]]),
+        (lambda m, x: m.op("Split", x, "v", axis=1, results=2), [1, 2], [[1, 1], [2, 2], [4, -1]]),
     ],
     ids=[
         "reshape",
@@ -299,6 +338,7 @@ def test_an_open_axis_may_be_empty(name):
         "range",
         "scatter",
         "resize",
+        "split",
     ],
 )
 def test_bad_values_fail_the_run_and_no_later_one(build, good, bad):
@@ -334,3 +374,69 @@ def test_a_quantized_output_that_the_run_sizes(is_open):
         outputs = zip(model.outputs, model.run(feed).values(), strict=True)
         real = [port.scale * (np.float32(array) - port.zero_point) for port, array in outputs]
         assert_same(real, expected, least_sqnr=15)
+
+
+def squeeze_all(m, x, mask):
+    return m.op("Gather", x, m.op("Squeeze", m.op("NonZero", mask)))
+
+
+def squeeze_if_one(m, x, mask):
+    """As PyTorch exports x[mask].squeeze(0)."""
+    kept = m.op("Compress", x, mask, axis=0)
+    is_one = m.op("Equal", m.op("Shape", kept, end=1), [1])
+    return m.branch(is_one, lambda: m.op("Squeeze", kept, [0]), lambda: kept)
+
+
+@pytest.mark.filterwarnings("ignore:.*is left out")
+@pytest.mark.parametrize("build", [squeeze_all, squeeze_if_one])
+@pytest.mark.parametrize("sizes", [{}, {"dim": {"n": 1}}], ids=["guessed", "one"])
+def test_a_squeeze_does_not_fix_a_selection_at_one(build, sizes):
+    m = Flow()
+    build(m, m.input("n", WIDTH), m.flag("mask", "n"))
+    model = tune_mlir.compile(m.proto(), **sizes)
+    assert_matches(model, m.proto(), [{"x": draw(4, WIDTH), "mask": mask} for mask in MASKS[:3]])
+    with pytest.raises(tune_mlir.Error, match="needs"):
+        model.run(to_arrays({"x": draw(4, WIDTH), "mask": MASKS[3]}))
+
+
+def test_rows_are_repeated_at_any_length():
+    """As TorchScript exports repeat_interleave."""
+    m = Flow()
+    x, counts = m.input("n", WIDTH), m.integer("counts", "n")
+    ones = m.op(
+        "ConstantOfShape", m.op("Shape", counts), value=numpy_helper.from_array(np.array([1]))
+    )
+    rows, repeats = (m.op("SplitToSequence", whole, ones) for whole in (x, counts))
+
+    def body(i, done):
+        shape = m.join(m.op("SequenceAt", repeats, i), WIDTH)
+        return m.op("SequenceInsert", done, m.op("Expand", m.op("SequenceAt", rows, i), shape))
+
+    m.op(
+        "ConcatFromSequence", m.repeat(m.op("Size", counts), [m.op("SequenceEmpty")], body), axis=0
+    )
+    feeds = [{"x": draw(len(c), WIDTH), "counts": c} for c in ([2, 0, 3], [1], [1, 4, 1, 2, 2])]
+    assert_matches(tune_mlir.compile(m.proto()), m.proto(), feeds)
+
+
+def time_major():
+    m = Flow()
+    x, lengths = m.input("t", "b", WIDTH), m.input("b", name="lengths", element=TensorProto.INT32)
+    m.op("GRU", x, m.random(1, 9, WIDTH), m.random(1, 9, 3), "", lengths, hidden_size=3)
+    return m.proto()
+
+
+@pytest.mark.parametrize("batches", [[3, 3], [1, 1], [2, 1, 3]])
+def test_a_first_axis_that_is_a_later_one_of_a_sequence_is_not_cut(batches):
+    feeds = [
+        {"x": draw(4 + i, batch, WIDTH), "lengths": np.full(batch, 3, np.int32)}
+        for i, batch in enumerate(batches)
+    ]
+    model = tune_mlir.compile(time_major(), calibration=feeds, **INT8)
+    assert_matches(model, time_major(), feeds, least_sqnr=20)
+
+
+def test_a_constant_input_gives_its_size_to_its_symbol():
+    model = tune_mlir.compile(time_major(), input_value={"lengths": "3,4,1"}, dim={"t": 4})
+    feed = {"x": draw(5, 3, WIDTH), "lengths": np.int32([3, 4, 1])}
+    assert_same(model.run(feed["x"]).values(), expect(time_major(), [feed])[0])

@@ -209,7 +209,10 @@ def test_integer_bits_are_those_of_a_static_compile(seed, tmp_path):
     if options["routines"] == "cpu:qint8dyn":
         # The float layers between the integer ones must sum in one order.
         names = (layer["name"] for layer in floats if layer["op"] != "slice")
-        options["pin"] = dict.fromkeys(names, "cpu/reference")
+        # What follows from sizes alone is a constant in a static compile.
+        static = tune_mlir.compile(path, input_shape={"x": (1, 4, 16, 16)})
+        shared = {layer["name"] for layer in static.layers}.intersection(names)
+        options["pin"] = dict.fromkeys(sorted(shared), "cpu/reference")
         model = tune_mlir.compile(path, dim={"h": [16], "w": [16]}, **options)
     for shape in [(2, 4, 33, 17), (1, 4, 17, 40)]:
         fixed = tune_mlir.compile(path, input_shape={"x": shape}, **options)
@@ -324,9 +327,12 @@ def test_a_branch_on_a_size_becomes_a_condition():
 def test_an_op_that_fixes_an_axis_is_named(tmp_path):
     m = Model()
     x = m.input("steps", "n", 2)
-    m.op("OneHot", m.op("ArgMax", x), size(m, x, 0), [0.0, 1.0])
+    window = m.op("HannWindow", m.op("Gather", m.op("Shape", x), 0))
+    m.op("Mul", m.op("Transpose", m.op("CumSum", x, 0)), window)
     command = ["tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tmp_path / "m.tuned"]
-    assert re.search("fixed axis +steps, at 4 by OneHot", run(*command, "--dim", "steps=4").stdout)
+    assert re.search(
+        "fixed axis +steps, at 4 by HannWindow", run(*command, "--dim", "steps=4").stdout
+    )
     assert "fix it with --input-shape" in run(*command, status=1).stderr
 
 
@@ -490,3 +496,10 @@ def test_nothing_is_fitted_to_a_sum_over_an_open_axis():
     x = draw(1, 1, 64)
     (expected,), (actual,) = reference(m.proto()).run(None, {"x": x}), model.run(x).values()
     assert np.sum(expected**2) > 3000 * np.sum((actual - expected) ** 2)
+
+
+def test_one_entry_point_may_fix_an_axis_that_another_leaves_open():
+    m = Model()
+    m.op("Squeeze", m.op("Relu", m.input("n", 3)))
+    model = tune_mlir.compile(m.proto(), dim={"n": [1, 8]})
+    assert_matches(model, m.proto(), [{"x": draw(n, 3)} for n in (1, 5, 8)])

@@ -105,6 +105,8 @@ public:
   /// `value`, or for an empty one a tensor that becomes empty when it is bound.
   Result<Value> materialize(const Value &value);
 
+  /// The one constant element that a computed value repeats, if it does.
+  std::optional<Value> findFill(const Value &value) const;
   SizeTracer &getTracer() const { return *tracer; }
   void warn(std::string text) { result.warnings.push_back(std::move(text)); }
 

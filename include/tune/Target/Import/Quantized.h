@@ -47,6 +47,13 @@ Result<Value> markQuantized(GraphBuilder &builder, const Value &real,
 Result<Value> store(GraphBuilder &builder, const Value &real,
                     const SourceParameters &parameters);
 
+/// Applies `function`, which gives values between those that it reads, to
+/// integers: to what they stand for if they are from store(), and else to their
+/// own values. Its results are rounded to such integers again.
+Result<Value>
+blendIntegers(GraphBuilder &builder, const Value &stored,
+              const std::function<Result<Value>(const Value &)> &function);
+
 /// If `layer` only moves or clips integers from store(), does the same to the
 /// tensor that they stand for, so that `result` is again such integers.
 Status carryRounding(GraphBuilder &builder, const rt::Layer &layer,

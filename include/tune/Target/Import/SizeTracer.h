@@ -77,6 +77,8 @@ private:
     std::string symbol;
     /// The same in every attempt.
     std::string key;
+    /// Of the branch that it lies in.
+    std::string guard;
   };
 
   std::vector<Read> reads;

@@ -3,6 +3,7 @@
 #include "OpTable.h"
 #include "Positions.h"
 #include "tune/Target/Import/Composer.h"
+#include "tune/Target/Import/DataSizes.h"
 #include "tune/Target/Import/Elementwise.h"
 #include "tune/Target/Import/Indexing.h"
 #include "tune/Target/Import/Movement.h"
@@ -142,10 +143,11 @@ Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
   if (values.shape != Shape{2})
     return makeError("the values have shape ", formatShape(values.shape),
                      ", expected 2");
-  TUNE_ASSIGN(given, node.constantInput(1));
-  TUNE_TRY(checkOneElement(given));
-  TUNE_ASSIGN(depth, buildCast(builder, given, rt::ElementType::I64));
-  depth.shape.clear();
+  TUNE_TRY(checkOneElement(node.input(1)));
+  Composer c(builder);
+  TUNE_ASSIGN(depth,
+              c.reshape(c.cast(node.input(1), rt::ElementType::I64), {}));
+  TUNE_ASSIGN(classes, builder.readElement(depth, 0, usualGuess));
   TUNE_ASSIGN(indices, buildCast(builder, node.input(0), rt::ElementType::I64));
   TUNE_ASSIGN(axis, node.axis(-1, indices.shape.size() + 1));
   if (node.opset >= 11) {
@@ -155,7 +157,7 @@ Result<Value> importOneHot(Node &node, GraphBuilder &builder) {
     TUNE_ASSIGN(fromFront, buildSelect(builder, isNegative, fromEnd, indices));
     indices = fromFront;
   }
-  TUNE_ASSIGN(marks, buildOneHot(builder, indices, toInts(depth)[0], axis));
+  TUNE_ASSIGN(marks, buildOneHot(builder, indices, classes, axis));
   TUNE_ASSIGN(off, sliceAxis(builder, values, 0, 0, 1));
   TUNE_ASSIGN(on, sliceAxis(builder, values, 0, 1, 1));
   return buildSelect(builder, marks, on, off);
@@ -186,7 +188,7 @@ void addGatherOps(OpTable &table) {
   table["Gather"] = {2, importGather<buildGather>};
   table["GatherElements"] = {2, importGather<buildGatherElements>, 11};
   table["GatherND"] = {2, importGatherNd, 11};
-  table["OneHot"] = {3, importOneHot, 9, "Constant depth", {{1, "depth"}}};
+  table["OneHot"] = {3, importOneHot, 9};
   table["ReverseSequence"] = {2, importReverseSequence, 10};
   table["Scatter"] = {3, importScatterElements, 9};
   table["ScatterElements"] = {3, importScatterElements, 11};

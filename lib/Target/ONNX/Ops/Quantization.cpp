@@ -372,6 +372,31 @@ Term multiplyQuantized(Node &node, GraphBuilder &builder, const Value &lhs,
              : product;
 }
 
+/// Its three tables, gamma and beta are quantized. Their scales follow the
+/// mask, and their zero points those.
+Term importQEmbedLayerNorm(Node &node, GraphBuilder &builder) {
+  constexpr size_t first = 2, count = 5, mask = first + count;
+  std::array<Value, count> reals;
+  Operands operands = {&node.input(0), node.optionalInput(1)};
+  for (size_t i = 0; i < count; ++i) {
+    const Value *stored = node.optionalInput(first + i),
+                *scale = node.optionalInput(mask + 1 + i);
+    operands.push_back(stored ? &reals[i] : nullptr);
+    if (!stored)
+      continue;
+    if (!scale || scale->size() != 1)
+      return makeError("input ", mask + 1 + i, " must be one scale");
+    TUNE_ASSIGN(real, toReals(builder, *stored,
+                              {*scale, node.optionalInput(mask + 1 + count + i),
+                               stored->type}));
+    reals[i] = real;
+  }
+  operands.push_back(node.optionalInput(mask));
+  node.replaceInputs(operands);
+  return findHandler(microsoftDomain, "EmbedLayerNormalization")
+      ->import(node, builder);
+}
+
 Term importMatMulIntegerToFloat(Node &node, GraphBuilder &builder) {
   const Value &stored = node.input(0);
   TUNE_ASSIGN(lhs, toReals(builder, stored,
@@ -383,6 +408,7 @@ Term importMatMulIntegerToFloat(Node &node, GraphBuilder &builder) {
 } // namespace
 
 void addQuantizationOps(OpTable &table) {
+  table["com.microsoft.QEmbedLayerNormalization"] = {1, importQEmbedLayerNorm};
   table["QuantizeLinear"] = {2, importQuantizeLinear, 10, "To u8, i8 or i16"};
   table["DequantizeLinear"] = {2, importDequantizeLinear, 10,
                                "From u8, i8, i16 or i32"};

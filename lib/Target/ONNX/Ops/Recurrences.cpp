@@ -1,6 +1,7 @@
 //===- Recurrences.cpp - RNN, GRU and LSTM --------------------------------===//
 
 #include "OpTable.h"
+#include "tune/Target/Import/Quantized.h"
 #include "tune/Target/Import/Recurrent.h"
 
 #include <cctype>
@@ -21,7 +22,10 @@ enum Input : uint8_t {
   Lengths,
   InitialHidden,
   InitialCell,
-  Peepholes
+  Peepholes,
+  /// DynamicQuantizeLSTM's alone. The zero points follow each.
+  InputScales,
+  HiddenScales = InputScales + 2
 };
 
 /// Each activation that has an alpha or a beta takes the next from its list.
@@ -148,13 +152,45 @@ Result<std::optional<Value>> readPart(Node &node, Composer &c, Input index,
   return std::optional(*part);
 }
 
-Status readWeights(Node &node, Composer &c, RecurrentCell &cell,
-                   int64_t direction, int64_t directions) {
+/// One direction's weights, which are stored transposed, with one scale or one
+/// for each column.
+Term readQuantizedWeights(Node &node, GraphBuilder &builder, Input index,
+                          int64_t direction, int64_t directions) {
+  const Input first = index == InputWeights ? InputScales : HiddenScales,
+              second = static_cast<Input>(first + 1);
+  TUNE_ASSIGN(allWeights, node.constantInput(index));
+  TUNE_ASSIGN(allScales, node.floatsInput(first));
+  TUNE_TRY(node.intsInput(second));
+  Composer c(builder);
+  const size_t rank = std::clamp<size_t>(allScales.shape.size(), 1, 2);
+  TUNE_ASSIGN(stored, readPart(node, c, index, 3, 0, direction, directions));
+  TUNE_ASSIGN(scales, readPart(node, c, first, rank, 0, direction, directions));
+  TUNE_ASSIGN(zeroPoints,
+              readPart(node, c, second, rank, 0, direction, directions));
+  const Value own = scales.value_or(allScales);
+  const std::span<const float> factors = own.values<float>();
+  TUNE_ASSIGN(rows, c.transpose(stored.value_or(allWeights), {1, 0}));
+  return dequantize(builder, rows,
+                    {rows.type,
+                     {factors.begin(), factors.end()},
+                     toInts(zeroPoints.value_or(Value())),
+                     /*axis=*/0});
+}
+
+Status readWeights(Node &node, GraphBuilder &builder, RecurrentCell &cell,
+                   int64_t direction, int64_t directions, bool isQuantized) {
+  Composer c(builder);
   auto read = [&](Input index, size_t rank) {
     return readPart(node, c, index, rank, 0, direction, directions);
   };
   for (auto [index, weights] : {std::pair(InputWeights, &cell.inputWeights),
                                 {HiddenWeights, &cell.hiddenWeights}}) {
+    if (isQuantized) {
+      TUNE_ASSIGN(real, readQuantizedWeights(node, builder, index, direction,
+                                             directions));
+      *weights = real;
+      continue;
+    }
     TUNE_TRY(node.floatsInput(index));
     auto part = read(index, 3);
     TUNE_TRY(part);
@@ -186,8 +222,8 @@ Status readWeights(Node &node, Composer &c, RecurrentCell &cell,
 }
 
 /// One for each direction.
-Result<std::vector<RecurrentCell>> readCells(Node &node, Composer &c,
-                                             Kind kind) {
+Result<std::vector<RecurrentCell>> readCells(Node &node, GraphBuilder &builder,
+                                             Kind kind, bool isQuantized) {
   RecurrentCell common{
       .kind = kind,
       .gateClip = node.attribute<float>("clip"),
@@ -204,7 +240,8 @@ Result<std::vector<RecurrentCell>> readCells(Node &node, Composer &c,
   cells.back().reverse = direction != "forward";
   TUNE_TRY(readActivations(node, cells));
   for (int64_t i = 0; i < std::ssize(cells); ++i)
-    TUNE_TRY(readWeights(node, c, cells[i], i, std::ssize(cells)));
+    TUNE_TRY(readWeights(node, builder, cells[i], i, std::ssize(cells),
+                         isQuantized));
   return cells;
 }
 
@@ -219,9 +256,10 @@ Term stack(Composer &c, const std::vector<Value> &parts, int64_t axis) {
   return c.join(widened, axis);
 }
 
-Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind) {
+Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind,
+                              bool isQuantized) {
   Composer c(builder);
-  auto cells = readCells(node, c, kind);
+  auto cells = readCells(node, builder, kind, isQuantized);
 
   TUNE_TRY(cells);
 
@@ -272,9 +310,9 @@ Result<Value> importRecurrent(Node &node, GraphBuilder &builder, Kind kind) {
   return first;
 }
 
-template <Kind kind>
+template <Kind kind, bool isQuantized = false>
 Result<Value> importKind(Node &node, GraphBuilder &builder) {
-  return importRecurrent(node, builder, kind);
+  return importRecurrent(node, builder, kind, isQuantized);
 }
 
 } // namespace
@@ -283,6 +321,8 @@ void addRecurrentOps(OpTable &table) {
   constexpr std::string_view limits = "Constant weights";
   const std::map<int, std::string_view> constants = {
       {InputWeights, "weights"}, {HiddenWeights, "weights"}, {Biases, "bias"}};
+  table["com.microsoft.DynamicQuantizeLSTM"] = {3, importKind<Kind::Lstm, true>,
+                                                oldestOpset, limits, constants};
   table["GRU"] = {3, importKind<Kind::Gru>, oldestOpset, limits, constants};
   table["LSTM"] = {3, importKind<Kind::Lstm>, oldestOpset, limits, constants};
   table["RNN"] = {3, importKind<Kind::Rnn>, oldestOpset, limits, constants};

@@ -3,6 +3,7 @@
 #include "OpTable.h"
 
 #include "tune/Target/Import/DataSizes.h"
+#include "tune/Target/Import/Quantized.h"
 #include "tune/Target/Import/Resize.h"
 #include "tune/Target/Import/SizeValues.h"
 
@@ -234,6 +235,21 @@ Result<std::vector<ResizedAxis>> readAxes(Node &node, GraphBuilder &builder) {
   return bySizes(input, axes, sizes, *aspect);
 }
 
+Result<Value> resize(GraphBuilder &builder, const Value &input,
+                     const std::vector<ResizedAxis> &axes,
+                     const ResizeOptions &options) {
+  auto apply = [&](const Value &value) {
+    return buildResize(builder, value, axes, options);
+  };
+  const bool isByte =
+      input.type == rt::ElementType::U8 || input.type == rt::ElementType::I8;
+  // The value outside a crop is an integer, and not what one stands for.
+  return isByte && options.filter != Filter::Nearest &&
+                 options.coordinates != Coordinates::Crop
+             ? blendIntegers(builder, input, apply)
+             : apply(input);
+}
+
 /// Also Resize before opset 11.
 Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
@@ -247,10 +263,10 @@ Result<Value> importUpsample(Node &node, GraphBuilder &builder) {
                      node.attribute<Floats>("scales").value_or(Floats()))
           : byInput(node, builder, allAxes(input), 1);
   TUNE_TRY(axes);
-  return buildResize(builder, input, *axes,
-                     {.filter = *filter,
-                      .coordinates = Coordinates::Asymmetric,
-                      .rounding = Rounding::ByScale});
+  return resize(builder, input, *axes,
+                {.filter = *filter,
+                 .coordinates = Coordinates::Asymmetric,
+                 .rounding = Rounding::ByScale});
 }
 
 Result<Value> importResize(Node &node, GraphBuilder &builder) {
@@ -274,16 +290,16 @@ Result<Value> importResize(Node &node, GraphBuilder &builder) {
       (*axes)[i].cropEnd = (*region)[i + axes->size()];
     }
   }
-  return buildResize(builder, node.input(0), *axes, *options);
+  return resize(builder, node.input(0), *axes, *options);
 }
 
 } // namespace
 
 void addResizeOps(OpTable &table) {
-  table["Resize"] = {
-      1, importResize, 10,
-      "Constant region. Integers only with `nearest`. With computed scales or "
-      "sizes, no `antialias` or `keep_aspect_ratio_policy`"};
+  table["Resize"] = {1, importResize, 10,
+                     "Constant region. Integers of over 8 bits only with "
+                     "`nearest`. With computed scales or "
+                     "sizes, no `antialias` or `keep_aspect_ratio_policy`"};
   table["Upsample"] = {1, importUpsample};
 }
 

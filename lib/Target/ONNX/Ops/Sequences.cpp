@@ -110,6 +110,19 @@ Result<Value> importSplitToSequence(Node &node, GraphBuilder &builder) {
     TUNE_ASSIGN(stacked, c.reshape(moved, shape));
     return makeSequence({{{stacked, Run::Stacked}}});
   }
+  if (const std::optional<Value> fill = builder.findFill(*split);
+      fill && split->shape.size() == 1 && !rt::isReal(fill->type)) {
+    const int64_t each = toInts(*fill)[0];
+    if (each < 1 || each > rt::maxElements || split->shape[0] * each != size)
+      return makeError("cannot split ", size, " elements into ",
+                       split->shape[0], " parts of ", each);
+    Shape shape = input.shape;
+    shape[axis] = each;
+    shape.insert(shape.begin() + axis, split->shape[0]);
+    TUNE_ASSIGN(parts, c.reshape(input, shape));
+    TUNE_ASSIGN(stacked, moveAxis(builder, parts, axis, 0));
+    return makeSequence({{{stacked, Run::Stacked}}});
+  }
   Term lengths = c.cast(*split, rt::ElementType::I64);
   if (split->shape.empty()) {
     TUNE_ASSIGN(each, node.intInput(1));

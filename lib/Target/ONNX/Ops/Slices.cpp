@@ -114,9 +114,41 @@ Result<Shape> readSplitSizes(Node &node, const Dim &total) {
   return sizes;
 }
 
+/// By sizes that depend on data.
+Result<Value> importReadSplit(Node &node, GraphBuilder &builder, int64_t axis) {
+  const Value &input = node.input(0), &sizes = node.input(1);
+  const auto count = static_cast<int64_t>(node.outputPlaces());
+  if (rt::isReal(sizes.type) || sizes.shape != Shape{count})
+    return makeError("the sizes are ", formatShape(sizes.shape), " ",
+                     rt::toString(sizes.type), ", expected ", count,
+                     " integers");
+  Composer c(builder);
+  const Term lengths = c.cast(sizes, rt::ElementType::I64);
+  TUNE_TRY(c.apply(
+      op::ReadSize{Shape{input.shape[axis]}},
+      {c.reduce(ReduceKind::Sum, c.math(MathKind::Abs, lengths), {0})}));
+  Term start = c.size(0);
+  for (int64_t index = 0; index < count; ++index) {
+    if (node.hasOutput(index))
+      builder.setTarget(node.outputName(index));
+    const Term length = c.reshape(c.slice(lengths, 0, index, 1), {});
+    TUNE_ASSIGN(part, input.shape[axis].is(0)
+                          ? input
+                          : takeRange(builder, input, axis, start, length));
+    if (node.hasOutput(index)) {
+      builder.claim(part);
+      node.setOutput(index, part);
+    }
+    start = c.add(start, length);
+  }
+  return node.hasOutput(0) ? *node.output(0) : input;
+}
+
 Result<Value> importSplit(Node &node, GraphBuilder &builder) {
   const Value &input = node.input(0);
   TUNE_ASSIGN(axis, node.axis(0, input.shape.size()));
+  if (node.opset >= 13 && node.isData(1, builder))
+    return importReadSplit(node, builder, axis);
   TUNE_ASSIGN(sizes, readSplitSizes(node, input.shape[axis]));
   Dim start = 0;
   for (size_t index = 0; index < sizes.size(); start += sizes[index++]) {
@@ -219,8 +251,7 @@ void addSliceOps(OpTable &table) {
                     "Constant axes and steps",
                     {{3, "axes"}, {4, "steps"}}};
   table["SpaceToDepth"] = {1, importBlocks<buildSpaceToDepth, 28>};
-  table["Split"] = {
-      1, importSplit, oldestOpset, "Constant sizes", {{1, "sizes"}}};
+  table["Split"] = {1, importSplit};
   table["Tile"] = {2, importTile};
 }
 

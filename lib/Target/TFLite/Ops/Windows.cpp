@@ -60,6 +60,12 @@ Term convolve(Operation &op, const Value &weights) {
   const op::Conv conv =
       makeConv(window[0], window[1], input.shape[3] / weights.shape[3]);
   TUNE_ASSIGN(bias, op.biasInput(2, 0, 1));
+  if (weights.isComputed() || (bias && bias->isComputed()))
+    return activate(op,
+                    buildConv(op.builder, input, weights,
+                              bias ? &*bias : nullptr, window,
+                              input.shape[3] / weights.shape[3]),
+                    options.fused_activation_function());
   return activate(
       op, op.builder.helper(conv, {&input, &weights, bias ? &*bias : nullptr}),
       options.fused_activation_function());
@@ -71,7 +77,7 @@ Term importConv(Operation &op) {
 }
 
 Term importDepthwiseConv(Operation &op) {
-  TUNE_ASSIGN(stored, op.constantInput(1));
+  const Value &stored = op.input(1);
   TUNE_TRY(expectRank(stored, 4));
   if (stored.shape[0] != 1)
     return makeError("the weights have shape ", formatShape(stored.shape),
@@ -152,18 +158,17 @@ OpHandler pooling(PoolKind kind, bool ofSquares = false) {
 } // namespace
 
 void addWindowOps(OpTable &table) {
-  constexpr std::string_view fixed = "Constant weights and bias";
+
   table[Opcode::AVERAGE_POOL_2D] = pooling(PoolKind::Average);
-  table[Opcode::CONV_2D] = {2, importConv, fixed, 1, Hybrid::IgnoresZeroPoints};
-  table[Opcode::CONV_3D] = {2, importConv3d, fixed, 1};
+  table[Opcode::CONV_2D] = {2, importConv, "", 1, Hybrid::IgnoresZeroPoints};
+  table[Opcode::CONV_3D] = {2, importConv3d, "", 1};
   table[Opcode::CONV_3D_TRANSPOSE] = {3, importTransposedConv3d,
-                                      "Constant shape, weights and bias", 1};
-  table[Opcode::DEPTHWISE_CONV_2D] = {2, importDepthwiseConv, fixed, 1,
+                                      "Constant shape", 1};
+  table[Opcode::DEPTHWISE_CONV_2D] = {2, importDepthwiseConv, "", 1,
                                       Hybrid::IgnoresZeroPoints};
   table[Opcode::L2_POOL_2D] = pooling(PoolKind::Average, /*ofSquares=*/true);
   table[Opcode::MAX_POOL_2D] = pooling(PoolKind::Max);
-  table[Opcode::TRANSPOSE_CONV] = {3, importTransposedConv,
-                                   "Constant shape, weights and bias", 1,
+  table[Opcode::TRANSPOSE_CONV] = {3, importTransposedConv, "Constant shape", 1,
                                    Hybrid::IgnoresZeroPoints};
 }
 
