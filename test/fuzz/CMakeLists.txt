@@ -6,13 +6,15 @@ find_package(nlohmann_json REQUIRED CONFIG)
 find_package(Protobuf REQUIRED)
 find_package(ONNX REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
+# The importers use LLVM's strings and ranges.
+find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
 
 set(lib ${PROJECT_SOURCE_DIR}/lib)
 set(CMAKE_UNITY_BUILD OFF)
 add_compile_options(-O0)
 add_link_options(-Wl,--gc-sections)
 include_directories(${PROJECT_SOURCE_DIR}/include ${lib})
-include_directories(SYSTEM ${PROJECT_BINARY_DIR}/lib/Runtime/external)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR}/lib/Runtime/external ${LLVM_INCLUDE_DIRS})
 add_compile_definitions(XXH_INLINE_ALL)
 
 # add_covered(name SOURCES pattern... [EXCEPT regex] [INCLUDE folder...] [LINK ...])
@@ -37,7 +39,8 @@ add_covered(CoveredLoader
 add_covered(CoveredImport
   SOURCES Target/Import/*.cpp Dialect/Tune/InferSizes.cpp Dialect/Tune/Layout.cpp
           Dialect/Tune/Size.cpp Quant/Source.cpp
-  EXCEPT EmitModule|FoldingBudget)
+  EXCEPT EmitModule|FoldingBudget|Options
+  LINK LLVM)
 add_covered(CoveredOnnx
   SOURCES Target/ONNX/*.cpp Target/ONNX/Ops/*.cpp
   EXCEPT Import
