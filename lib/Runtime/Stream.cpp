@@ -2,6 +2,7 @@
 
 #include "tune/Runtime/Stream.h"
 
+#include "Decoder.h"
 #include "Memory.h"
 #include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/OpenSizes.h"
@@ -124,9 +125,15 @@ Stream::create(std::vector<std::shared_ptr<const Program>> entries) {
       return makeError("entry points '", first.name, "' and '", other.name,
                        "' have different ports, so they cannot share state");
   }
-  Result<Session> session = Session::create(entries.front());
+  auto pool = createThreadPool(entries.front()->target().threads);
+  TUNE_TRY(pool);
+  Result<Session> session =
+      Session::create(entries.front(), NanInputs::Fail, *pool);
   TUNE_TRY(session);
-  return Stream(std::move(entries), std::move(*session));
+  Stream stream(std::move(entries), std::move(*session));
+  if (stream.entries.size() == 1)
+    stream.decoder = Decoder::create(*stream.entries.front(), *pool);
+  return stream;
 }
 
 Stream::Stream(std::vector<std::shared_ptr<const Program>> programs,
@@ -171,6 +178,7 @@ bool Stream::isPadding(int64_t item, int64_t position) const {
 Status Stream::setInput(size_t input, std::span<const int64_t> shape,
                         std::span<const std::byte> bytes) {
   Buffer &held = inputs[input];
+  TUNE_TRY(leaveDecoder());
   const Tensor &declared = graph().tensors[graph().inputs[input].tensor];
   // Entry points may differ in the sizes that they fix.
   bool fits = shape.size() == declared.shape.size();
@@ -325,6 +333,7 @@ Status Stream::checkToken(int64_t token) const {
 }
 
 Status Stream::execute() {
+  TUNE_TRY(leaveDecoder());
   for (size_t i = 0; i < inputs.size(); ++i)
     if (!inputs[i].isSet &&
         (roles[i] == InputRole::Given || roles[i] == InputRole::Tokens))
@@ -422,10 +431,7 @@ Stream::feedThroughPorts(std::span<const int64_t> tokens) {
   constexpr size_t longestPiece = 256;
   const Tensor &declared =
       graph().tensors[graph().inputs[*findInput(InputRole::Tokens)].tensor];
-  // With a cache, the exports of encoder-decoder models hold for one token
-  // only.
-  const bool takesOne =
-      std::ranges::any_of(graph().inputs, isOfEncoder, &Port::name);
+  const bool takesOne = takesOneToken(graph());
   auto sizePiece = [&](size_t left) {
     return std::min<size_t>(left, formulaAt(declared.formulas, 1).empty()
                                       ? declared.shape[1]
@@ -468,6 +474,37 @@ Stream::feedThroughPorts(std::span<const int64_t> tokens) {
   return std::span<const float>(lastLogits);
 }
 
+Result<bool> Stream::enterDecoder() {
+  // A merged decoder starts in its other branch.
+  if (isDecoding || !decoder || !padding.empty() || tokenCount != countPast() ||
+      (tokenCount == 0 && findInput(InputRole::CacheFlag)))
+    return isDecoding;
+  for (size_t i = 0; i < links.size(); ++i)
+    if (!inputs[links[i].input].isSet)
+      TUNE_TRY(startState(i));
+  std::vector<Shape> shapes;
+  shapes.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    shapes.push_back(inputs[i].tensor.shape);
+    inputData[i] = inputs[i].block.get();
+  }
+  // The ports say best what is wrong with inputs that it does not take.
+  return isDecoding = static_cast<bool>(decoder->begin(shapes, inputData));
+}
+
+Status Stream::leaveDecoder() {
+  for (const Link &link : links)
+    if (Buffer &held = inputs[link.input]; isDecoding && link.growingAxis) {
+      held.tensor.shape[*link.growingAxis] = tokenCount;
+      TUNE_TRY(held.resize(held.tensor.shape));
+      decoder->copyState(link.input,
+                         reinterpret_cast<float *>(held.block.get()));
+      held.isSet = true;
+    }
+  isDecoding = false;
+  return {};
+}
+
 Result<std::span<const float>> Stream::feed(std::span<const int64_t> tokens) {
   reachedLayers = false;
   if (!isDecoder())
@@ -483,7 +520,11 @@ Result<std::span<const float>> Stream::feed(std::span<const int64_t> tokens) {
   }
   for (int64_t token : tokens)
     TUNE_TRY(checkToken(token));
-  Result<std::span<const float>> scores = feedThroughPorts(tokens);
+  const Result<bool> isInPlace = enterDecoder();
+  TUNE_TRY(isInPlace);
+  Result<std::span<const float>> scores =
+      *isInPlace ? decoder->feed(tokens) : feedThroughPorts(tokens);
+  tokenCount = *isInPlace ? decoder->length() : tokenCount;
   for (Buffer &held : outputs)
     held.isSet = false;
   if (scores)
@@ -495,6 +536,7 @@ Result<std::span<const float>> Stream::feed(std::span<const int64_t> tokens) {
 }
 
 void Stream::reset() {
+  isDecoding = false;
   for (std::vector<Buffer> *buffers : {&inputs, &outputs})
     for (Buffer &held : *buffers)
       held.isSet = false;
@@ -503,7 +545,8 @@ void Stream::reset() {
 }
 
 const Tensor *Stream::input(size_t index) {
-  return inputs[index].isSet ? &inputs[index].tensor : nullptr;
+  return leaveDecoder() && inputs[index].isSet ? &inputs[index].tensor
+                                               : nullptr;
 }
 
 const Tensor *Stream::output(size_t index) const {

@@ -73,6 +73,9 @@ private:
     if (layer.op.inputTransform() || layer.op.weightBits() != 0)
       for (NamedAttribute named : toAttributes(op->getContext(), layer.op))
         op->setAttr(named.getName(), named.getValue());
+    // A table may have followed the weights that are tied to it.
+    if (layer.op.weightBits() != 0)
+      annotation::precision.set(op, std::string(toString(layer.precision)));
     op->getResult(0).setType(typeOf(layer.outputs[0]));
     builder.setInsertionPointAfter(op);
   }

@@ -82,6 +82,10 @@ private:
   Status feedPiece(std::span<const int64_t> tokens);
   Result<std::span<const float>>
   feedThroughPorts(std::span<const int64_t> tokens);
+  /// False if the tokens have to go through the ports.
+  Result<bool> enterDecoder();
+  /// Moves the caches back to their inputs.
+  Status leaveDecoder();
 
   std::vector<std::shared_ptr<const Program>> entries;
   Session session;
@@ -90,6 +94,10 @@ private:
   std::optional<size_t> logits;
   /// Which link tells a decoder's past.
   size_t cache = 0;
+  /// Null for a model that it cannot run. While `isDecoding`, it has the
+  /// caches.
+  std::shared_ptr<Decoder> decoder;
+  bool isDecoding = false;
 
   std::vector<Buffer> inputs, outputs;
   std::vector<const void *> inputData;
