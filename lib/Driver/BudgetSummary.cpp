@@ -97,6 +97,14 @@ std::string spellOut(const std::string &verdict) {
 std::string describeWithheld(const WithheldAttr::Fields &item) {
   const std::string &reason = item.reason;
   const std::string name = tune::concat("'", item.tensor, "'");
+  if (reason ==
+      tuning::withholdingReasons[tuning::WithheldRanges::UncheckedState])
+    return tune::concat(
+        "integers are ruled out for ", countOf(item.layers, "layer"),
+        ": input ", name,
+        " looks like state, and its loop was not checked; "
+        "--state with the steps of a stream as samples, or a budget of your "
+        "own, may buy more speed");
   const std::string texts[] = {
       tune::concat("there are too few samples to check ranges; ",
                    tuning::fewestSamplesForRanges,
@@ -107,7 +115,9 @@ std::string describeWithheld(const WithheldAttr::Fields &item) {
       "output " + name + " hardly ever fires; samples in which it does",
       "samples outrun the range of " + name +
           "; more samples, with the "
-          "largest values that occur in use,"};
+          "largest values that occur in use,",
+      "what they clip would stay in the state " + name +
+          "; a budget of your own"};
   const size_t cause = llvm::find(tuning::withholdingReasons, reason) -
                        std::begin(tuning::withholdingReasons);
   return tune::concat(

@@ -1,14 +1,16 @@
 //===- SetBudget.cpp - tune-set-budget ------------------------------------===//
 
 #include "tune/Context/Context.h"
+#include "tune/Dialect/Tune/States.h"
+#include "tune/Runtime/State.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/Evaluation/FindState.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
 #include "tune/Tuning/Plan/Recipe.h"
 
 namespace tune {
 #define GEN_PASS_DEF_SETBUDGETPASS
-#include "tune/Runtime/State.h"
 #include "tune/Transforms/Passes.h.inc"
 
 namespace {
@@ -18,7 +20,16 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(growToHold(getOperation(), {data, validation})) ||
+    // Samples that leave a state out fit only once it is known, and those that
+    // are larger than the model only once it has grown.
+    auto findStates = [&] {
+      return forEachModel(getOperation(),
+                          [&](EntryPoints model) { return addStates(model); });
+    };
+    const rt::Symbols before = listSizes();
+    if (failed(findStates()) ||
+        failed(growToHold(getOperation(), {data, validation})) ||
+        (listSizes() != before && failed(findStates())) ||
         failed(forEachModel(getOperation(),
                             [&](EntryPoints model) { return run(model); })))
       signalPassFailure();
@@ -27,6 +38,29 @@ public:
 private:
   template <typename To, typename From>
   friend To tune::copyOptions(const From &);
+
+  rt::Symbols listSizes() {
+    rt::Symbols sizes;
+    for (Operation &function : getOperation().getOps())
+      for (const auto &[symbol, size] : annotation::symbols.of(&function))
+        sizes[symbol] = size;
+    return sizes;
+  }
+
+  Status addStates(EntryPoints model) {
+    if ((data.empty() && validation.empty()) ||
+        llvm::any_of(model, std::mem_fn(&EntryPoint::isQuantized)))
+      return {};
+    auto states =
+        tuning::findStates(getEntries(model), data.empty() ? validation : data);
+    TUNE_TRY(states);
+    if (states->empty())
+      return {};
+    llvm::append_range(*states, model.front().getGraph().states);
+    for (EntryPoint &entry : model)
+      setStates(entry.getFunction(), *states);
+    return {};
+  }
 
   Result<tuning::Budget> readBudget(const EntryPoint &entry) {
     const auto options = copyOptions<CompileOptions>(*this);

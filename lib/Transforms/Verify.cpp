@@ -9,6 +9,7 @@
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
+#include "tune/Tuning/Analysis/Decisions.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -17,7 +18,6 @@ using namespace mlir;
 namespace tune {
 #define GEN_PASS_DEF_VERIFYPASS
 #include "tune/Transforms/Passes.h.inc"
-#include "tune/Tuning/Analysis/Decisions.h"
 
 namespace {
 

@@ -125,8 +125,9 @@ Result<std::vector<bool>> findStreamStarts(const SampleSet &steps,
     TUNE_TRY(steps.fill(**reader, sample, inputs));
     for (const rt::State &state : graph.states) {
       const size_t input = *rt::findPort(graph.inputs, state.input);
-      const rt::Shape &shape = graph.tensors[graph.inputs[input].tensor].shape;
-      if (inputs.buffers[input] != supply.makeInitial(input, shape))
+      const rt::Tensor &tensor = graph.tensors[graph.inputs[input].tensor];
+      if (toFloats(tensor, inputs.pointers[input]) !=
+          toFloats(tensor, supply.makeInitial(input, tensor.shape).data()))
         starts[sample] = false;
     }
   }

@@ -158,10 +158,12 @@ bool isStream(const rt::Graph &graph) {
 
 Result<rt::Symbols> SampleSet::findFrame(Entry &entry,
                                          const data::Samples &samples) {
-  if (rt::findLogits(entry.graph))
-    return entry.graph.sizes;
   Result<SampleSet> set = describe({&entry, 1}, samples);
   TUNE_TRY(set);
+  if (rt::findLogits(entry.graph)) {
+    TUNE_TRY(set->assignSequences(entry.foundSizes));
+    return entry.graph.sizes;
+  }
   auto reader = set->createReader();
   TUNE_TRY(reader);
   std::vector<rt::Shape> largest = rt::inputShapesOf(entry.graph);
@@ -189,7 +191,8 @@ Result<SampleSet> SampleSet::open(Entries entries, const data::Samples &samples,
   TUNE_TRY(described);
   SampleSet set = std::move(*described);
   if (rt::findLogits(entries.front().graph)) {
-    TUNE_TRY(set.assignSequences());
+    auto found = entries.back().foundSizes;
+    TUNE_TRY(set.assignSequences(found));
     return set;
   }
   TUNE_TRY(set.assignSamples());
@@ -216,16 +219,22 @@ bool SampleSet::isFedBack(size_t input) const {
 }
 
 std::vector<int64_t> SampleSet::shuffleSamples() const {
-  // Neighbouring steps are alike, so a stream is divided into stretches.
+  if (starts.empty())
+    return shuffle(count());
+  // Neighbouring steps are alike, so a stream is divided into stretches. But
+  // its start is like nothing later, and each group needs its share of that.
   constexpr int64_t fewestStretches = 40, longestStretch = 64;
   const int64_t length =
-      starts.empty()
-          ? 1
-          : std::clamp<int64_t>(count() / fewestStretches, 1, longestStretch);
-  std::vector<int64_t> samples;
-  for (int64_t stretch : shuffle((count() + length - 1) / length))
-    for (int64_t sample = stretch * length;
-         sample < std::min(count(), (stretch + 1) * length); ++sample)
+      std::clamp<int64_t>(count() / fewestStretches, 1, longestStretch);
+  const int64_t opening = std::min(count() / 4, longestStretch);
+  std::vector<int64_t> firsts, samples;
+  for (int64_t first = 0; first < count();
+       first += first < opening ? 1 : length)
+    firsts.push_back(first);
+  firsts.push_back(count());
+  for (int64_t stretch : shuffle(std::ssize(firsts) - 1))
+    for (int64_t sample = firsts[stretch]; sample < firsts[stretch + 1];
+         ++sample)
       samples.push_back(sample);
   return samples;
 }
@@ -257,12 +266,27 @@ std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
   return graphs;
 }
 
+std::vector<int64_t> SampleSet::thin(std::vector<int64_t> samples,
+                                     std::span<const int64_t> leftOut,
+                                     int64_t most) const {
+  const auto others = std::ranges::partition(samples, [&](int64_t sample) {
+    return supply && supply->continues(sample);
+  });
+  std::vector<int64_t> chosen =
+      spread({samples.begin(), others.begin()}, leftOut, most - most / 2);
+  std::ranges::copy(spread({others.begin(), others.end()}, leftOut,
+                           most - std::ssize(chosen)),
+                    std::back_inserter(chosen));
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 std::vector<int64_t> SampleSet::pick(int64_t most) const {
   std::vector<int64_t> samples = shuffleSamples();
   samples.erase(samples.begin(),
                 samples.begin() +
                     std::min(entries.front().holdOut.setAside, count() - 1));
-  return spread(std::move(samples), entries.front().leftOut, most);
+  return thin(std::move(samples), entries.front().leftOut, most);
 }
 
 std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
@@ -281,7 +305,7 @@ std::vector<int64_t> SampleSet::pickHeldOut(SampleUse use, bool isValidation,
     else
       chosen.erase(chosen.begin(), split);
   }
-  chosen = spread(std::move(chosen), leftOut, most);
+  chosen = thin(std::move(chosen), leftOut, most);
   // All of a few samples can have been left out.
   return chosen.empty() ? pick(most) : chosen;
 }
@@ -353,20 +377,22 @@ Result<SampleSet> SampleSet::describe(Entries entries,
   if (isDecoder)
     markBatches(first.graph, *source, specs);
   if (isDecoder || isStream(first.graph)) {
-    auto supply = Supply::create(first.graph, *source,
+    auto supply = Supply::create(entries.back().graph, *source,
                                  std::bind_front(&SampleSet::openInputs, &set),
                                  mostTokens);
     TUNE_TRY(supply);
+    (*supply)->alternate(shuffle((*supply)->count));
     set.supply = std::move(*supply);
   }
   return set;
 }
 
-Status SampleSet::assignSequences() {
+Status SampleSet::assignSequences(std::map<std::string, rt::Symbols> &found) {
   auto reader = createReader();
   TUNE_TRY(reader);
   const rt::Graph &own = entries.back().graph;
   const size_t input = findTokens(own);
+  SizeFinder finder(entries.back(), specs);
   std::map<std::vector<rt::Shape>, std::shared_ptr<const Home>> homes;
   rt::Symbols largest;
   for (int64_t sample = 0; sample < (*reader)->count(); ++sample) {
@@ -377,7 +403,13 @@ Status SampleSet::assignSequences() {
                        " has no tokens");
     std::shared_ptr<const Home> &home = homes[shapes];
     if (!home) {
-      const Result<rt::Graph> sized = resize(own, shapes);
+      // What a decoder reads follows from its inputs' shapes.
+      const Result<rt::Symbols> read =
+          rt::hasControlFlow(own)
+              ? finder.find(**reader, sample, /*byShapes=*/true)
+              : rt::Symbols();
+      const Result<rt::Graph> sized =
+          read ? resize(own, shapes, *read) : read.error();
       if (!sized)
         return makeError(file, ": ", (*reader)->describe(sample), ", ",
                          sized.error().message);
@@ -387,11 +419,17 @@ Status SampleSet::assignSequences() {
     }
     homeOfSample.push_back(home);
   }
+  found = std::move(finder.found);
+  // No tensor of a frame is empty.
+  for (auto &[symbol, size] : largest)
+    size = std::max<int64_t>(size, own.sizes.at(symbol) > 0);
+  for (const std::string &symbol : rt::listReadSymbols(own))
+    largest[symbol] = std::max(largest[symbol], own.sizes.at(symbol));
+  supply->fitMask(largest);
   auto grown =
       std::make_shared<std::vector<Entry>>(entries.begin(), entries.end());
   for (Entry &entry : *grown)
-    if (Status status = rt::specialize(entry.graph, supply->fillOut(largest));
-        !status)
+    if (Status status = rt::specialize(entry.graph, largest); !status)
       return makeError(file, ": ", status.error().message);
   entries = *(framed = std::move(grown));
   return {};

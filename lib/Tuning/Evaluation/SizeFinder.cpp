@@ -52,12 +52,23 @@ Result<rt::Symbols> SizeFinder::run(std::span<const rt::Shape> shapes,
   return sizes;
 }
 
-Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
-                                     int64_t sample) {
+Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader, int64_t sample,
+                                     bool byShapes) {
   const std::vector<rt::Shape> own = reader.shapes(sample),
                                shapes = fitShapes(graph, own);
   Result<rt::Symbols> sizes = rt::solveSymbols(graph, shapes);
   TUNE_TRY(sizes);
+  std::string spelled;
+  for (const rt::Shape &shape : own)
+    spelled += rt::formatShape(shape) + " ";
+  auto complete = [&](const rt::Symbols &read) {
+    sizes->insert(read.begin(), read.end());
+    sizes->insert(graph.sizes.begin(), graph.sizes.end());
+    return sizes;
+  };
+  if (auto known = found.find(hashBytes(spelled));
+      byShapes && known != found.end())
+    return complete(known->second);
   auto allocate = [&](const std::vector<rt::Shape> &all) {
     rt::Graph sized = {.inputs = graph.inputs};
     for (size_t i = 0; i < all.size(); ++i)
@@ -68,7 +79,7 @@ Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
   };
   Ports read = allocate(own), inputs = allocate(shapes);
   TUNE_TRY(reader.read(sample, read.pointers));
-  std::string key = hashInputs(read.buffers);
+
   for (size_t i = 0; i < own.size(); ++i) {
     const rt::ElementType type = graph.tensors[graph.inputs[i].tensor].type;
     copyCorner(read.pointers[i], own[i], inputs.pointers[i], shapes[i],
@@ -77,17 +88,15 @@ Result<rt::Symbols> SizeFinder::find(data::SampleReader &reader,
         own[i][0] < shapes[i][0])
       data::fillBatch({.type = type, .shape = shapes[i]}, own[i][0],
                       inputs.pointers[i]);
-    key += rt::formatShape(own[i]) + " ";
   }
-  key = hashBytes(key);
+  const std::string key =
+      hashBytes((byShapes ? "" : hashInputs(read.buffers)) + spelled);
   if (!found.contains(key)) {
     Result<rt::Symbols> fresh = run(shapes, inputs.pointers);
     TUNE_TRY(fresh);
     found[key] = std::move(*fresh);
   }
-  sizes->insert(found[key].begin(), found[key].end());
-  sizes->insert(graph.sizes.begin(), graph.sizes.end());
-  return sizes;
+  return complete(found[key]);
 }
 
 Result<int64_t> countDepartures(const SampleSet &set, const rt::Graph &plan,

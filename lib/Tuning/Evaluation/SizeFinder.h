@@ -16,8 +16,10 @@ public:
   SizeFinder(const Entry &entry, std::span<const data::InputSpec> specs)
       : found(entry.foundSizes), graph(entry.graph), specs(specs) {}
 
-  /// All symbols for a sample. Those of loops keep the graph's sizes.
-  Result<rt::Symbols> find(data::SampleReader &reader, int64_t sample);
+  /// All symbols for a sample. Those of loops keep the graph's sizes. With
+  /// `byShapes`, samples of the same shapes are taken to have the same.
+  Result<rt::Symbols> find(data::SampleReader &reader, int64_t sample,
+                           bool byShapes = false);
 
   /// See Entry::foundSizes.
   std::map<std::string, rt::Symbols> found;

@@ -3,6 +3,7 @@
 #include "Supply.h"
 
 #include "tune/Data/PortValues.h"
+#include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
@@ -58,6 +59,72 @@ public:
       : WrappingReader(std::move(inner)), supply(supply) {}
 
   std::vector<rt::Shape> shapes(int64_t sample) const override {
+    return shapesOf(sample, partOf(sample));
+  }
+
+  Status read(int64_t sample, std::span<void *const> buffers) override {
+    if (sample < 0 || sample >= count())
+      return makeError("there is no sample ", sample);
+    TUNE_TRY(readPart(sample, partOf(sample), buffers));
+    if (partOf(sample) == Part::Whole)
+      return {};
+    const Status status = runFirstToken(sample, buffers);
+    return status ? status
+                  : makeError(describe(sample), ", ", status.error().message);
+  }
+
+private:
+  /// Of a sample's tokens.
+  enum class Part : uint8_t { Whole, First, Rest };
+
+  Part partOf(int64_t sample) const {
+    if (!supply.continues(sample))
+      return Part::Whole;
+    const rt::Shape tokens =
+        shapesOf(sample, Part::Whole)[*supply.find(InputRole::Tokens)];
+    return tokens.back() > 1 ? Part::Rest : Part::Whole;
+  }
+
+  /// Fills in the states among the inputs for the rest.
+  Status runFirstToken(int64_t sample, std::span<void *const> buffers) {
+    const rt::Graph &graph = supply.graph;
+    const std::vector<rt::Shape> first = shapesOf(sample, Part::First),
+                                 rest = shapesOf(sample, Part::Rest);
+    Stored inputs;
+    for (size_t i = 0; i < first.size(); ++i)
+      inputs.add(supply.inputAt(i).type, first[i]);
+    TUNE_TRY(readPart(sample, Part::First, inputs.pointers));
+    auto program = supply.prepare();
+    TUNE_TRY(program);
+    auto bound = (*program)->bind(first);
+    TUNE_TRY(bound);
+    Result<rt::Session> session = rt::Session::create(*bound);
+    TUNE_TRY(session);
+    Ports outputs((*bound)->graph(), graph.outputs);
+    const auto sizedByRun = rt::findAxesSizedByRun(graph);
+    for (size_t i = 0; i < sizedByRun.size(); ++i)
+      if (std::ranges::count(sizedByRun[i], true) != 0)
+        outputs.pointers[i] = nullptr;
+    TUNE_TRY(session->run(inputs.pointers, outputs.pointers));
+    for (const rt::State &state : graph.states) {
+      const size_t input = *rt::findPort(graph.inputs, state.input),
+                   output = *rt::findPort(graph.outputs, state.output);
+      const void *own = outputs.pointers[output];
+      const rt::Tensor &next =
+          own ? (*bound)->graph().tensors[graph.outputs[output].tensor]
+              : session->result(output);
+      if (next.shape != rest[input])
+        return makeError("output '", state.output, "' has shape ",
+                         rt::formatShape(next.shape),
+                         " after one token, expected ",
+                         rt::formatShape(rest[input]));
+      std::copy_n(static_cast<const std::byte *>(own ? own : next.data.get()),
+                  next.byteSize(), static_cast<std::byte *>(buffers[input]));
+    }
+    return {};
+  }
+
+  std::vector<rt::Shape> shapesOf(int64_t sample, Part part) const {
     const rt::Graph &graph = supply.graph;
     std::vector<rt::Shape> all = rt::inputShapesOf(graph),
                            own = inner->shapes(sample);
@@ -69,10 +136,11 @@ public:
         found->second = size;
     };
     for (auto [input, axis] : supply.caches)
-      note(input, axis, 0);
+      note(input, axis, part == Part::Rest);
     for (size_t k = 0; k < own.size(); ++k) {
       if (supply.followsTokens(supply.given[k]))
-        own[k].back() = std::ssize(listColumns(sample, own[k].back()));
+        own[k].back() = std::ssize(
+            listColumns(sample, part, supply.given[k], own[k].back()));
       for (size_t axis = 0; axis < own[k].size(); ++axis)
         note(supply.given[k], axis, own[k][axis]);
     }
@@ -84,11 +152,9 @@ public:
     return all;
   }
 
-  Status read(int64_t sample, std::span<void *const> buffers) override {
-    if (sample < 0 || sample >= count())
-      return makeError("there is no sample ", sample);
-    TUNE_TRY(readGiven(sample, buffers));
-    const std::vector<rt::Shape> all = shapes(sample);
+  Status readPart(int64_t sample, Part part, std::span<void *const> buffers) {
+    TUNE_TRY(readGiven(sample, part, buffers));
+    const std::vector<rt::Shape> all = shapesOf(sample, part);
     const int64_t past =
         supply.caches.empty()
             ? 0
@@ -112,19 +178,23 @@ public:
     return {};
   }
 
-private:
-  /// Those of `width` positions that are kept.
-  std::vector<int64_t> listColumns(int64_t sample, int64_t width) const {
+  /// Those of an input's `width` positions that are kept.
+  std::vector<int64_t> listColumns(int64_t sample, Part part, size_t input,
+                                   int64_t width) const {
     std::vector<int64_t> kept(width);
     std::iota(kept.begin(), kept.end(), 0);
     if (!supply.columns.empty())
       kept = supply.columns[sample];
     std::erase_if(kept, [&](int64_t column) { return column >= width; });
-    kept.resize(std::min(std::ssize(kept), supply.mostTokens));
+    kept.resize(std::min(std::ssize(kept),
+                         part == Part::First ? 1 : supply.mostTokens));
+    if (part == Part::Rest && !kept.empty() &&
+        supply.roles[input] != InputRole::Mask)
+      kept.erase(kept.begin());
     return kept;
   }
 
-  Status readGiven(int64_t sample, std::span<void *const> buffers) {
+  Status readGiven(int64_t sample, Part part, std::span<void *const> buffers) {
     const std::vector<rt::Shape> own = inner->shapes(sample);
     Stored stored;
     for (size_t k = 0; k < own.size(); ++k) {
@@ -141,7 +211,8 @@ private:
       const size_t input = supply.given[k],
                    step = elementSize(supply.inputAt(input).type);
       auto *to = static_cast<std::byte *>(buffers[input]);
-      const std::vector<int64_t> kept = listColumns(sample, own[k].back());
+      const std::vector<int64_t> kept =
+          listColumns(sample, part, input, own[k].back());
       for (size_t row = 0; row < stored.buffers[k].size();
            row += own[k].back() * step)
         for (int64_t column : kept)
@@ -153,14 +224,12 @@ private:
   const Supply &supply;
 };
 
-Result<std::shared_ptr<const Supply>>
-Supply::create(const rt::Graph &graph, const data::SampleSource &source,
-               const Opener &open, int64_t mostTokens) {
+Result<std::shared_ptr<Supply>> Supply::create(const rt::Graph &graph,
+                                               const data::SampleSource &source,
+                                               const Opener &open,
+                                               int64_t mostTokens) {
   auto supply = std::make_shared<Supply>();
-  supply->graph = {
-      .inputs = graph.inputs, .sizes = graph.sizes, .states = graph.states};
-  for (rt::Port &port : supply->graph.inputs)
-    port.tensor = supply->graph.addTensor(graph.tensors[port.tensor]);
+  supply->graph = graph;
   supply->roles = rt::findInputRoles(graph);
   supply->mostTokens = mostTokens;
   for (const rt::State &state : graph.states)
@@ -185,8 +254,39 @@ Supply::create(const rt::Graph &graph, const data::SampleSource &source,
       reader = std::move(whole);
     }
   TUNE_TRY(reader);
+  if (supply->givesEmptyCaches(**reader)) {
+    std::vector<size_t> fewer = supply->given;
+    std::erase_if(fewer, [&](size_t input) {
+      return supply->roles[input] == InputRole::State ||
+             supply->roles[input] == InputRole::CacheFlag;
+    });
+    if (ReaderResult rest = open(fewer)) {
+      supply->given = std::move(fewer);
+      reader = std::move(rest);
+    }
+  }
   TUNE_TRY(supply->findColumns(**reader));
-  return {std::move(supply)};
+  supply->count = (*reader)->count();
+  return supply;
+}
+
+void Supply::alternate(std::span<const int64_t> order) {
+  if (!find(InputRole::CacheFlag) || givesState())
+    return;
+  continuing.resize(order.size());
+  for (size_t i = 0; i < order.size(); i += 2)
+    continuing[order[i]] = true;
+}
+
+Result<std::shared_ptr<const rt::Program>> Supply::prepare() const {
+  const std::scoped_lock lock(mutex);
+  if (program)
+    return program;
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  auto prepared = rt::Program::prepare(graph, {*isa, 1});
+  TUNE_TRY(prepared);
+  return program = *prepared;
 }
 
 ReaderResult Supply::createReader(const Opener &open) const {
@@ -200,6 +300,17 @@ bool Supply::givesState() const {
       given, [&](size_t input) { return roles[input] == InputRole::State; });
 }
 
+bool Supply::givesEmptyCaches(const data::SampleReader &reader) const {
+  if (caches.empty() || !std::ranges::binary_search(given, caches[0].first))
+    return false;
+  const auto [input, axis] = caches[0];
+  const size_t index = std::ranges::find(given, input) - given.begin();
+  for (int64_t sample = 0; sample < reader.count(); ++sample)
+    if (reader.shapes(sample)[index][axis] > 0)
+      return false;
+  return true;
+}
+
 std::vector<std::byte> Supply::makeInitial(size_t input,
                                            const rt::Shape &shape) const {
   const rt::Tensor &tensor = inputAt(input);
@@ -211,15 +322,6 @@ std::vector<std::byte> Supply::makeInitial(size_t input,
   std::vector<std::byte> bytes(values.size() * elementSize(tensor.type));
   store<float>(tensor, values, bytes.data());
   return bytes;
-}
-
-rt::Symbols Supply::fillOut(rt::Symbols sizes) const {
-  for (auto [input, axis] : caches)
-    if (auto found = sizes.find(rt::formulaAt(inputAt(input).formulas, axis));
-        found != sizes.end())
-      found->second = std::max<int64_t>(found->second, 1);
-  fitMask(sizes);
-  return sizes;
 }
 
 std::optional<size_t> Supply::find(InputRole role) const {

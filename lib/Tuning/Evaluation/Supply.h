@@ -4,9 +4,11 @@
 #define TUNE_LIB_TUNING_EVALUATION_SUPPLY_H
 
 #include "tune/Data/SampleSource.h"
+#include "tune/Runtime/Session.h"
 #include "tune/Runtime/State.h"
 
 #include <functional>
+#include <mutex>
 
 namespace tune::tuning {
 
@@ -37,26 +39,35 @@ protected:
 
 /// Makes a first run of each sample. A state that it lacks is the initial one,
 /// or an empty cache. A decoder's mask and positions follow from its tokens.
+/// A merged decoder runs every other sample's first token by itself, and has
+/// the rest as the sample, so that both its branches are seen.
 class Supply {
 public:
   /// Opens a reader of the inputs with these numbers.
   using Opener = std::function<ReaderResult(std::span<const size_t>)>;
 
   /// A decoder's sequences are cut after `mostTokens`.
-  static Result<std::shared_ptr<const Supply>>
+  static Result<std::shared_ptr<Supply>>
   create(const rt::Graph &graph, const data::SampleSource &source,
          const Opener &open, int64_t mostTokens);
 
   /// A reader of all inputs. The supply must outlive it.
   ReaderResult createReader(const Opener &open) const;
 
+  /// Says which samples are every other one.
+  void alternate(std::span<const int64_t> order);
+  /// Whether a sample goes on from its first token, if it has more.
+  bool continues(int64_t sample) const {
+    return !continuing.empty() && continuing[sample];
+  }
+
   bool givesState() const;
+  int64_t count = 0;
   /// The bytes of a state input of this shape before the first run.
   std::vector<std::byte> makeInitial(size_t input,
                                      const rt::Shape &shape) const;
-  /// Raises the sizes at which a decoder's cache would be empty, and makes the
-  /// mask as long as the cache and the tokens.
-  rt::Symbols fillOut(rt::Symbols sizes) const;
+  /// Makes a decoder's mask as long as its cache and its tokens.
+  void fitMask(rt::Symbols &sizes) const;
 
 private:
   class Reader;
@@ -68,11 +79,16 @@ private:
   /// Whether an input's last axis is that of the tokens.
   bool followsTokens(size_t input) const;
   int64_t countPast(const rt::Symbols &sizes) const;
-  void fitMask(rt::Symbols &sizes) const;
+  bool givesEmptyCaches(const data::SampleReader &reader) const;
   Status findColumns(data::SampleReader &reader);
 
-  /// Its ports alone.
+  Result<std::shared_ptr<const rt::Program>> prepare() const;
+
   rt::Graph graph;
+  /// For first tokens; made when it is first needed.
+  mutable std::shared_ptr<const rt::Program> program;
+  mutable std::mutex mutex;
+  std::vector<bool> continuing;
   std::vector<rt::InputRole> roles;
   /// The inputs that the samples hold; ascending.
   std::vector<size_t> given;

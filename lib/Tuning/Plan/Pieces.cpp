@@ -112,7 +112,7 @@ Status PieceRunner::runLayer(size_t layer, TensorValues &values) {
   return run(sessions.at(layer), layers[layer], values, results);
 }
 
-Result<TensorValues> PieceRunner::runAll(std::span<void *const> inputs,
+Result<TensorValues> PieceRunner::runAll(std::span<const void *const> inputs,
                                          rt::Symbols sizes) {
   TensorValues values = {{}, std::move(sizes)};
   for (const rt::Tensor &tensor : graph.tensors)

@@ -9,6 +9,7 @@
 #include "Curve.h"
 #include "Race.h"
 #include "Trials.h"
+#include "Twins.h"
 #include "tune/Runtime/State.h"
 #include "tune/Tuning/Profiling/Selection.h"
 #include "tune/Tuning/Search/RangeSupport.h"
@@ -486,13 +487,15 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
     withheld = withholdRanges(problem, options.budget);
   TUNE_TRY(withheld);
   priceTables(problem);
+  pairBranches(problem);
   Result<SearchResult> result = chooseFastest(problem);
   TUNE_TRY(result);
   result->withheld = std::move(*withheld);
   auto race = [&]() -> Status {
     if (!options.race)
       return {};
-    auto speedUp = measureSpeedUp(problem, result->precisions, options.race);
+    auto speedUp =
+        measureSpeedUp(problem, problem.tie(result->precisions), options.race);
     TUNE_TRY(speedUp);
     result->speedUp = *speedUp;
     if (result->speedUp.value_or(1) < 1 && problem.allowsFloat() &&
@@ -503,9 +506,14 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
     }
     return {};
   };
+  auto conclude = [&] {
+    result->precisions = problem.tie(std::move(result->precisions));
+    result->unconstrained = problem.tie(std::move(result->unconstrained));
+    return std::move(result);
+  };
   if (!searches && !options.explore) {
     TUNE_TRY(race());
-    return result;
+    return conclude();
   }
 
   Result<Trials> runner = Trials::start(problem);
@@ -516,7 +524,7 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
   TUNE_TRY(race());
   TUNE_TRY(search.describe(options.explore));
   TUNE_TRY(runner->conclude(result->precisions));
-  return result;
+  return conclude();
 }
 
 } // namespace tune::tuning

@@ -35,6 +35,14 @@ struct FloatRun {
   std::vector<Padding> padding;
   /// As the comparer keeps them.
   std::vector<std::vector<float>> outputs;
+  /// Whether it is the step of a stream after the one before.
+  bool continues = false;
+};
+
+/// One thread's. The second keeps the run that the first changes.
+struct Runners {
+  PieceRunner main;
+  std::optional<PieceRunner> stream;
 };
 
 /// Sums each row's error over its own power. A norm follows, and a decoder's
@@ -114,8 +122,10 @@ std::vector<bool> findProductFeeders(const rt::Graph &graph) {
 
 class Prober {
 public:
-  Prober(const rt::Graph &graph, const OutputComparer *comparer)
-      : graph(graph), comparer(comparer) {}
+  /// The last outputs of `graph` are the next values of `stateInputs`.
+  Prober(const rt::Graph &graph, const OutputComparer *comparer,
+         std::vector<size_t> stateInputs)
+      : graph(graph), comparer(comparer), stateInputs(std::move(stateInputs)) {}
 
   Status addOffsets(std::span<LayerProbe> probes, const FloatRun &run,
                     PieceRunner &runner) const {
@@ -149,7 +159,8 @@ public:
   }
 
   Status probeLayer(std::span<LayerProbe> probes, const FloatRun &run,
-                    bool isFirst, PieceRunner &runner) const {
+                    bool isFirst, Runners &runners) const {
+    PieceRunner &runner = runners.main;
     rt::TensorId id = probes.front().piece.output;
     const std::vector<float> expected =
         unpad(id, toFloats(graph.tensors[id], run.values[id]), run);
@@ -170,8 +181,9 @@ public:
     if (isFirst)
       chooseStandIns(probes, errors);
     for (size_t i = 0; i < probes.size(); ++i)
-      if (!probes[i].standIn)
-        follow(probes[i], results[i], run, runner);
+      if (!probes[i].standIn &&
+          !(run.continues && followOwnStates(probes[i], run, runners)))
+        follow(probes[i], results[i], run, run.values, runner);
     return {};
   }
 
@@ -221,7 +233,7 @@ public:
         probe.piece.program.reset();
       }
       if (comparer && !probe.standIn)
-        follow(probe, results[i], run, runner);
+        follow(probe, results[i], run, run.values, runner);
     }
     return {};
   }
@@ -234,12 +246,42 @@ private:
                : std::vector(all.begin(), all.end());
   }
 
+  /// False if it has none, or the model fails on them.
+  bool followOwnStates(LayerProbe &probe, const FloatRun &run,
+                       Runners &runners) const {
+    if (probe.states.empty())
+      return false;
+    std::vector<const void *> inputs;
+    inputs.reserve(graph.inputs.size());
+    for (const rt::Port &port : graph.inputs)
+      inputs.push_back(run.values[port.tensor]);
+    for (size_t i = 0; i < stateInputs.size(); ++i)
+      inputs[stateInputs[i]] = probe.states[i].data();
+    auto values = runners.stream->runAll(inputs, run.values.sizes);
+    auto result =
+        values ? runners.main.runAlone(probe.piece, *values) : values.error();
+    if (!result)
+      return false;
+    removeOffsets(probe, *result);
+    follow(probe, *result, run, *values, runners.main);
+    return true;
+  }
+
   void follow(LayerProbe &probe, std::span<const float> result,
-              const FloatRun &run, PieceRunner &runner) const {
+              const FloatRun &run, const TensorValues &values,
+              PieceRunner &runner) const {
     Result<TensorValues> outputs =
-        runner.runChanged(run.values, probe.piece.output, result.data());
-    probe.errors.resize(graph.outputs.size());
-    for (size_t i = 0; i < graph.outputs.size(); ++i) {
+        runner.runChanged(values, probe.piece.output, result.data());
+    PortBuffers states;
+    for (size_t i = run.outputs.size(); outputs && i < outputs->size(); ++i) {
+      const auto *bytes = static_cast<const std::byte *>((*outputs)[i]);
+      states.emplace_back(
+          bytes, bytes + graph.tensors[graph.outputs[i].tensor].byteSize());
+    }
+    // An output may lie in the states before.
+    std::swap(states, probe.states);
+    probe.errors.resize(run.outputs.size());
+    for (size_t i = 0; i < run.outputs.size(); ++i) {
       rt::TensorId id = graph.outputs[i].tensor;
       // A change that makes the model fail, as by an index out of range, is as
       // bad as any can be.
@@ -253,6 +295,7 @@ private:
 
   const rt::Graph &graph;
   const OutputComparer *comparer;
+  std::vector<size_t> stateInputs;
   std::vector<bool> feedsProduct = findProductFeeders(graph);
 };
 
@@ -300,10 +343,19 @@ double estimateWork(const rt::Graph &graph, const Probes &probes) {
   return total;
 }
 
-Status runProbes(const SampleSet &set, const rt::Graph &graph,
+Status runProbes(const SampleSet &set, const rt::Graph &judged,
                  std::span<const int64_t> samples,
                  std::span<const int64_t> biasSamples, const PlanInputs &inputs,
                  const OutputComparer *comparer, int jobs, Probes &probes) {
+  rt::Graph graph = judged;
+  std::vector<size_t> stateInputs;
+  if (const rt::Graph &own = set.graph(set.entryOf(samples.front()));
+      isStream(own))
+    for (const rt::State &state : own.states) {
+      stateInputs.push_back(*rt::findPort(own.inputs, state.input));
+      graph.outputs.push_back(
+          own.outputs[*rt::findPort(own.outputs, state.output)]);
+    }
   const size_t count = graph.layers.size();
   const size_t threads = std::max<size_t>(
       std::min<size_t>(jobs > 0 ? jobs : countUsableCores(), count), 1);
@@ -323,28 +375,33 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
                          : prepareProbes(graph, i, units[i], inputs, probes[i]);
       }));
   // The last one keeps the float run, which all the others read.
-  std::vector<PieceRunner> runners;
+  std::vector<Runners> runners;
   while (runners.size() <= threads) {
     Result<PieceRunner> runner = PieceRunner::create(graph, layers);
     TUNE_TRY(runner);
-    runners.push_back(std::move(*runner));
+    runners.push_back({std::move(*runner)});
+    if (stateInputs.empty())
+      continue;
+    Result<PieceRunner> second = PieceRunner::create(graph, layers);
+    TUNE_TRY(second);
+    runners.back().stream.emplace(std::move(*second));
   }
   auto reader = set.createReader();
   TUNE_TRY(reader);
   Ports ports(graph, graph.inputs);
-  const Prober prober(graph, comparer);
+  const Prober prober(graph, comparer, stateInputs);
   Progress progress("measuring sensitivity",
                     (biasSamples.size() + samples.size()) * count);
   auto runFloat = [&](int64_t sample) -> Result<FloatRun> {
     auto padding = set.read(**reader, sample, ports);
     TUNE_TRY(padding);
     Result<TensorValues> values =
-        runners.back().runAll(ports.pointers, set.sizesOf(sample));
+        runners.back().main.runAll(ports.pointers, set.sizesOf(sample));
     if (!values)
       return makeError(set.name(), ": sample ", sample, ", ",
                        values.error().message);
     FloatRun run{std::move(*values), std::move(*padding)};
-    for (size_t i = 0; comparer && i < graph.outputs.size(); ++i) {
+    for (size_t i = 0; comparer && i < judged.outputs.size(); ++i) {
       const rt::TensorId id = graph.outputs[i].tensor;
       comparer->keep(i, toFloats(graph.tensors[id], run.values[id]),
                      run.padding[id], run.outputs.emplace_back());
@@ -360,20 +417,22 @@ Status runProbes(const SampleSet &set, const rt::Graph &graph,
           Status status =
               probes[i].empty() || !hasWeights(graph.layers[i])
                   ? Status()
-                  : prober.addOffsets(probes[i], *run, runners[thread]);
+                  : prober.addOffsets(probes[i], *run, runners[thread].main);
           return status ? progress.advance() : status;
         }));
   }
   for (int64_t sample : samples) {
     Result<FloatRun> run = runFloat(sample);
     TUNE_TRY(run);
+    run->continues = set.continuesStream(sample) &&
+                     std::ranges::binary_search(samples, sample - 1);
     TUNE_TRY(
         forEachIndexOnThreads(count, threads, [&](size_t i, size_t thread) {
           Status status =
               probes[i].empty() ? Status()
               : isDecoder ? prober.probeSparingly(i, inputs, probes[i], *run,
                                                   probes[i][0].signal == 0,
-                                                  runners[thread])
+                                                  runners[thread].main)
                           : prober.probeLayer(probes[i], *run,
                                               sample == samples.front(),
                                               runners[thread]);

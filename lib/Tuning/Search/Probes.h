@@ -25,6 +25,9 @@ struct LayerProbe {
   /// Another probe of the layer, whose error is so alike or so much larger that
   /// this one's effect is scaled from it, and not run.
   std::optional<size_t> standIn;
+  /// In a stream, what this probe's own runs have made of each state. Empty for
+  /// the float model's.
+  PortBuffers states;
   /// For each output; empty if there is a stand-in.
   std::vector<solver::OutputError> errors;
 };
@@ -47,7 +50,8 @@ double estimateWork(const rt::Graph &graph, const Probes &probes);
 /// probe's own layer. The result does not depend on `jobs`. The mean error that
 /// a conv or matmul has on `biasSamples` is left out, as bias correction would
 /// remove it. Of a decoder's layer, only the noisiest probe runs on all samples
-/// and through the later layers.
+/// and through the later layers. In a stream, each probe feeds back its own
+/// states while the samples follow each other.
 Status runProbes(const SampleSet &set, const rt::Graph &graph,
                  std::span<const int64_t> samples,
                  std::span<const int64_t> biasSamples, const PlanInputs &inputs,

@@ -7,6 +7,7 @@
 #include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Masks.h"
 #include "tune/Tuning/Calibration/TensorNames.h"
+#include "tune/Tuning/Evaluation/FindState.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
@@ -39,6 +40,14 @@ std::vector<bool> markSources(const rt::Graph &graph, std::vector<bool> marks) {
       if (id != rt::noTensor && anyResult(marks, layer))
         marks[id] = true;
   return marks;
+}
+
+/// For each tensor, whether a state's next value is or follows from it.
+std::vector<bool> markSources(const rt::Graph &graph, const rt::State &state) {
+  std::vector<bool> marks(graph.tensors.size());
+  marks[graph.outputs[*rt::findPort(graph.outputs, state.output)].tensor] =
+      true;
+  return markSources(graph, std::move(marks));
 }
 
 /// For each tensor, whether its values depend on those of an input. An index
@@ -81,6 +90,22 @@ public:
     }
   }
 
+  /// Leaves f32 alone to the layers that lead to a state's output.
+  void withholdAll(const rt::State &state) {
+    for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
+      const rt::Graph &graph = problem.entries[entry].graph;
+      const std::vector<bool> marks = markSources(graph, state);
+      for (size_t i = 0; i < graph.layers.size(); ++i)
+        if (LayerCandidates &open = problem.facts[entry].candidates[i];
+            anyResult(marks, graph.layers[i]) && open.members().size() > 1 &&
+            open.contains(rt::Precision::F32)) {
+          open = {{rt::Precision::F32}, ""};
+          note(WithheldRanges::UncheckedState, state.input, graph.layers[i],
+               open);
+        }
+    }
+  }
+
   bool hasAnyLeft() const {
     return std::ranges::any_of(problem.facts, [](const SearchEntry &entry) {
       return std::ranges::any_of(entry.candidates, [](const auto &open) {
@@ -99,8 +124,12 @@ private:
       if (isStatic(precision) && before.hasNonStatic() &&
           !(sparesI16 && rt::activationType(precision) == rt::ElementType::I16))
         open.erase(precision);
-    if (open == before)
-      return;
+    if (open != before)
+      note(cause, name, layer, open);
+  }
+
+  void note(WithheldRanges::Cause cause, const std::string &name,
+            const rt::Layer &layer, LayerCandidates &open) {
     if (open.members() == std::vector{rt::Precision::F32})
       open.floatReason = withholdingReasons[cause];
     if (account.empty() || account.back().cause != cause)
@@ -205,6 +234,14 @@ Result<std::vector<size_t>> findConstantInputs(Entries entries,
 Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
                                                    const Budget &budget) {
   Withholder withholder(problem);
+  // No trial shows what error does on its way round a loop that is not run.
+  const rt::Graph &lead = problem.leadGraph();
+  if (budget.byDefault)
+    for (const rt::State &state : listLikelyStates(lead))
+      withholder.withholdAll(state);
+  if (!isStream(lead) && !rt::findLogits(lead))
+    for (const rt::State &state : lead.states)
+      withholder.withholdAll(state);
   if (!withholder.hasAnyLeft())
     return std::move(withholder.account);
   auto counts =
@@ -222,6 +259,15 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
     });
     return std::move(withholder.account);
   }
+
+  // The steps of a stream are too alike to vouch for a range, and what one
+  // clips stays in the state.
+  if (budget.byDefault)
+    for (const rt::State &state : lead.states)
+      withholder.withhold(
+          WithheldRanges::FedBack, state.input, [&](size_t entry) {
+            return markSources(problem.entries[entry].graph, state);
+          });
 
   auto constant = findConstantInputs(problem.entries, problem.data.empty()
                                                           ? problem.validation

@@ -22,6 +22,9 @@ constexpr double affordableWork = 1e12;
 /// all.
 constexpr double affordableDecoderWork = 3e12;
 constexpr int64_t fewestSequences = 4, fewestTokens = 16, mostTokens = 256;
+/// A stream's small layers take far longer than their products do.
+constexpr double affordableStreamWork = 1e11;
+constexpr int64_t fewestSteps = 8, mostSteps = 256;
 /// These stand for an infinite error, and keep sums finite.
 constexpr double mostNoise = 1e6;
 constexpr double mostError = 1e30;
@@ -176,8 +179,18 @@ Result<Sensitivity> measure(const SearchProblem &problem,
         std::llround(static_cast<double>(picked.size()) * affordable / work),
         fewestSamples));
 
-  if (addsSearched && hasData && problem.validation.empty() &&
-      problem.entries.front().holdOut.searched > 0) {
+  // Error builds up in a state, so it takes steps that follow each other.
+  if (!references.empty() && isStream(problem.leadGraph())) {
+    const auto steps = std::llround(std::clamp<double>(
+        static_cast<double>(picked.size()) * affordableStreamWork / (work + 1),
+        fewestSteps, mostSteps));
+    picked = pick(INT64_MAX);
+    picked.erase(picked.begin(),
+                 picked.begin() +
+                     std::max<int64_t>(std::ssize(picked) - steps, 0) / 2);
+    picked.resize(std::min<int64_t>(std::ssize(picked), steps));
+  } else if (addsSearched && hasData && problem.validation.empty() &&
+             problem.entries.front().holdOut.searched > 0) {
     std::vector<int64_t> searched =
         set->pickHeldOut(SampleUse::Search, false, std::ssize(picked));
     picked = pick(std::ssize(picked) - std::ssize(searched));

@@ -124,8 +124,8 @@ Status Trials::build(const ModelPrecisions &precisions) {
     return {};
   built.clear();
   plans.clear();
-  auto made = problem.finish ? problem.finish(precisions)
-                             : buildPlans(problem, precisions);
+  auto made = problem.finish ? problem.finish(problem.tie(precisions))
+                             : buildPlans(problem, problem.tie(precisions));
   TUNE_TRY(made);
   plans = std::move(*made);
   built = precisions;
@@ -187,7 +187,7 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
   // Routines differ in the last bits of floats, which round all later integers
   // anew. The verdict is on these samples, and must find what this does.
   TUNE_TRY(build(precisions));
-  TUNE_TRY(assignBestRoutines(problem, precisions, plans));
+  TUNE_TRY(assignBestRoutines(problem, problem.tie(precisions), plans));
   return run(precisions, heldOutData(), checked);
 }
 
@@ -243,7 +243,8 @@ Result<Errors> Trials::step(const ModelPrecisions &precisions) {
   TUNE_TRY(measureScale());
   Result<Errors> errors = measure(precisions);
   TUNE_TRY(errors);
-  Result<std::string> config = formatMpqConfig(problem, precisions);
+  Result<std::string> config =
+      formatMpqConfig(problem, problem.tie(precisions));
   TUNE_TRY(config);
   TUNE_TRY(save(configFile(++steps), *config));
   TUNE_TRY(build(precisions));
@@ -263,7 +264,8 @@ Status Trials::conclude(const ModelPrecisions &precisions) {
   TUNE_TRY(measureScale());
   Result<Errors> errors = measure(precisions);
   TUNE_TRY(errors);
-  Result<std::string> config = formatMpqConfig(problem, precisions);
+  Result<std::string> config =
+      formatMpqConfig(problem, problem.tie(precisions));
   TUNE_TRY(config);
   TUNE_TRY(save(std::string(finalFile), *config));
   return logError("FINAL", *errors);

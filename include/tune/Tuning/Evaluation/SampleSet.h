@@ -47,6 +47,10 @@ public:
   Status fitToFrames(rt::Graph &plan) const;
   /// Whether an input holds what the set's graphs computed.
   bool isFedBack(size_t input) const;
+  /// Whether a sample takes the states of the one before.
+  bool continuesStream(int64_t sample) const {
+    return !starts.empty() && !starts[sample];
+  }
   /// A decoder's new tokens in a sample.
   int64_t countTokens(int64_t sample) const { return tokens[sample]; }
   bool holdsSequences() const { return !tokens.empty(); }
@@ -94,7 +98,13 @@ private:
                                     int64_t mostTokens = INT64_MAX);
   Result<std::unique_ptr<data::SampleReader>>
   openInputs(std::span<const size_t> inputs) const;
-  Status assignSequences();
+  /// Notes the sizes that the last entry point reads in `found`.
+  Status assignSequences(std::map<std::string, rt::Symbols> &found);
+  /// At most `most` of `samples` that are not in `leftOut`, evenly spread, and
+  /// from both branches of a merged decoder.
+  std::vector<int64_t> thin(std::vector<int64_t> samples,
+                            std::span<const int64_t> leftOut,
+                            int64_t most) const;
   /// The samples in the order in which they are set aside.
   std::vector<int64_t> shuffleSamples() const;
   Status assignSamples();

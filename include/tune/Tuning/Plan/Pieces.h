@@ -46,7 +46,7 @@ public:
                                     std::span<const Piece> layers);
 
   /// Every tensor, given the graph's inputs.
-  Result<TensorValues> runAll(std::span<void *const> inputs,
+  Result<TensorValues> runAll(std::span<const void *const> inputs,
                               rt::Symbols sizes = {});
 
   /// The graph's outputs if the tensor `changed` held `replacement`. Only the

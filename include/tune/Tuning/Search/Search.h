@@ -21,6 +21,9 @@ struct SearchEntry {
   Candidates candidates;
   /// With the other entry points' times added.
   Profile profile;
+  /// Each of these layers takes the precision of the other, whatever its own
+  /// is.
+  std::map<size_t, size_t> twins;
 };
 
 /// The last entry point leads: the others follow its precisions, by name.
@@ -55,6 +58,8 @@ struct SearchProblem {
 
   const rt::Graph &leadGraph() const { return entries.back().graph; }
   const SearchEntry &lead() const { return facts.back(); }
+  /// With each twin at the precision that it follows.
+  ModelPrecisions tie(ModelPrecisions precisions) const;
   bool hasChoice() const;
   bool hasPins() const;
   /// Whether every layer has f32 among its candidates.
@@ -76,7 +81,14 @@ struct SearchPoint {
 
 /// Why some layers were denied static precisions.
 struct WithheldRanges {
-  enum Cause : uint8_t { FewSamples, ConstantInput, SilentOutput, Outrun };
+  enum Cause : uint8_t {
+    FewSamples,
+    ConstantInput,
+    SilentOutput,
+    Outrun,
+    FedBack,
+    UncheckedState
+  };
 
   Cause cause;
   /// The first input, output or tensor that showed it; empty for FewSamples.
@@ -87,8 +99,9 @@ struct WithheldRanges {
 /// In the order of the causes. A layer that is left with f32 alone has one of
 /// these as its reason.
 constexpr std::string_view withholdingReasons[] = {
-    "too few samples", "follows a constant input", "feeds a silent output",
-    "samples outrun its range"};
+    "too few samples",       "follows a constant input",
+    "feeds a silent output", "samples outrun its range",
+    "feeds a state",         "may carry state"};
 
 struct SearchResult {
   ModelPrecisions precisions;

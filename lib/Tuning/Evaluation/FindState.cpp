@@ -1,0 +1,257 @@
+//===- FindState.cpp - State that nobody declared -------------------------===//
+
+#include "tune/Tuning/Evaluation/FindState.h"
+
+#include "tune/Runtime/State.h"
+#include "tune/Solver/OutputError.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
+#include "tune/Tuning/Evaluation/SampleRunner.h"
+
+#include <algorithm>
+#include <cctype>
+
+namespace tune::tuning {
+namespace {
+
+constexpr int64_t inspectedSteps = 32;
+/// In dB. Another runtime wrote the samples, with other last bits.
+constexpr double fedBackSqnr = 60;
+
+/// An input and an output, by their numbers.
+using Pair = std::pair<size_t, size_t>;
+
+const rt::Tensor &tensorOf(const rt::Graph &graph, const rt::Port &port) {
+  return graph.tensors[port.tensor];
+}
+
+/// A name without what says which side of a run it is on, such as "h" for
+/// "h_in", "h0", "hn" and "new_h".
+std::string findStem(const std::string &name) {
+  constexpr std::string_view sides[] = {
+      "in",      "input",   "inputs",  "out",  "output",
+      "outputs", "prev",    "next",    "new",  "old",
+      "init",    "initial", "updated", "past", "present"};
+  std::string stem, word;
+  for (const unsigned char letter : name + "_") {
+    if (std::isalnum(letter)) {
+      word += static_cast<char>(std::tolower(letter));
+      continue;
+    }
+    if (std::ranges::count(sides, word) == 0)
+      stem += word;
+    word.clear();
+  }
+  return std::ranges::any_of(
+             stem, [](unsigned char letter) { return std::isalpha(letter); })
+             ? stem
+             : "";
+}
+
+bool pairUp(const std::string &input, const std::string &output) {
+  std::string before = findStem(input);
+  const std::string after = findStem(output);
+  if (before.empty() || before == after)
+    return !before.empty();
+  if (before.ends_with('0'))
+    before.pop_back();
+  return after == before + "n";
+}
+
+/// The ports that are not state yet and hold the same kind of tensor. A model
+/// of one input has none.
+std::vector<Pair> listAlikePorts(const rt::Graph &graph) {
+  std::vector<Pair> pairs;
+  const std::vector<rt::InputRole> roles = rt::findInputRoles(graph);
+  if (std::ranges::count(roles, rt::InputRole::Given) < 2 ||
+      rt::findLogits(graph))
+    return pairs;
+  for (size_t i = 0; i < graph.inputs.size(); ++i)
+    for (size_t k = 0; k < graph.outputs.size(); ++k) {
+      const rt::Tensor &input = tensorOf(graph, graph.inputs[i]),
+                       &output = tensorOf(graph, graph.outputs[k]);
+      if (roles[i] == rt::InputRole::Given && !rt::isStateOutput(graph, k) &&
+          input.type == output.type && input.shape == output.shape &&
+          input.formulas == output.formulas && &input != &output)
+        pairs.emplace_back(i, k);
+    }
+  return pairs;
+}
+
+std::vector<Pair> listLikelyPairs(const rt::Graph &graph) {
+  std::vector<Pair> pairs = listAlikePorts(graph), named;
+  std::ranges::copy_if(pairs, std::back_inserter(named), [&](const Pair &pair) {
+    return pairUp(graph.inputs[pair.first].name,
+                  graph.outputs[pair.second].name);
+  });
+  std::erase_if(pairs, [&](const Pair &pair) {
+    const rt::Tensor &input = tensorOf(graph, graph.inputs[pair.first]);
+    // The first input is the signal, of which a result may well have the shape.
+    if (graph.outputs.size() < 2 || !rt::isReal(input.type) ||
+        input.shape == tensorOf(graph, graph.inputs[0]).shape ||
+        std::ranges::count(named, pair.first, &Pair::first) != 0 ||
+        std::ranges::count(named, pair.second, &Pair::second) != 0)
+      return true;
+    std::vector<bool> marks(graph.tensors.size());
+    marks[graph.inputs[pair.first].tensor] = true;
+    return !markDependents(graph, marks)[graph.outputs[pair.second].tensor];
+  });
+  std::ranges::copy_if(named, std::back_inserter(pairs), [&](const Pair &pair) {
+    return pair.first > 0 && graph.outputs.size() > 1;
+  });
+  return pairs;
+}
+
+/// Those of `pairs` that are the only one with their input and their output.
+std::vector<Pair> keepUnambiguous(std::span<const Pair> pairs) {
+  std::vector<Pair> kept;
+  for (const Pair &pair : pairs)
+    if (std::ranges::count(pairs, pair.first, &Pair::first) == 1 &&
+        std::ranges::count(pairs, pair.second, &Pair::second) == 1)
+      kept.push_back(pair);
+  return kept;
+}
+
+std::vector<rt::State> toStates(const rt::Graph &graph,
+                                std::span<const Pair> pairs) {
+  std::vector<rt::State> states;
+  for (auto [input, output] : pairs)
+    states.push_back({graph.inputs[input].name, graph.outputs[output].name});
+  return states;
+}
+
+/// The ports of one run, as real numbers.
+struct Step {
+  std::vector<std::vector<float>> inputs, outputs;
+};
+
+class Recorder final : public SampleVisitor {
+public:
+  Recorder(const rt::Graph &graph, std::span<const Pair> pairs,
+           std::vector<Step> &steps)
+      : graph(graph), pairs(pairs), steps(steps) {}
+
+  void beforeRun(const PortBuffers &inputs) override {
+    for (auto [input, output] : pairs)
+      step.inputs.push_back(
+          toFloats(tensorOf(graph, graph.inputs[input]), inputs[input].data()));
+  }
+
+  Status commit(const PortBuffers &outputs) override {
+    for (auto [input, output] : pairs)
+      step.outputs.push_back(toFloats(tensorOf(graph, graph.outputs[output]),
+                                      outputs[output].data()));
+    steps.push_back(std::move(step));
+    return {};
+  }
+
+private:
+  const rt::Graph &graph;
+  std::span<const Pair> pairs;
+  std::vector<Step> &steps;
+  Step step;
+};
+
+/// Those of `pairs` whose input has the output before in most of the first
+/// samples in which it changes.
+std::vector<Pair> findFedBack(const SampleSet &set,
+                              std::span<const Pair> pairs) {
+  const size_t entry = set.entryOf(0);
+  std::vector<int64_t> samples;
+  for (int64_t sample = 0; sample < std::min(set.count(), inspectedSteps) &&
+                           set.entryOf(sample) == entry;
+       ++sample)
+    samples.push_back(sample);
+  std::vector<Step> steps;
+  // Calibration reports a sample that fails, or leaves it out.
+  std::ignore = runSamples(set, entry, samples, 1, "", [&] {
+    return std::make_unique<Recorder>(set.graph(entry), pairs, steps);
+  });
+  std::vector<Pair> found;
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    int lead = 0;
+    for (size_t next = 1; next < steps.size(); ++next) {
+      if (steps[next].inputs[k] == steps[next - 1].inputs[k])
+        continue;
+      solver::OutputError error;
+      error.add(steps[next].inputs[k], steps[next - 1].outputs[k]);
+      lead += error.sqnr() > fedBackSqnr ? 1 : -1;
+    }
+    if (lead > 0 &&
+        std::ranges::count(found, pairs[k].first, &Pair::first) == 0 &&
+        std::ranges::count(found, pairs[k].second, &Pair::second) == 0)
+      found.push_back(pairs[k]);
+  }
+  return found;
+}
+
+/// Those of `pairs` whose input is zeros in every sample.
+Result<std::vector<Pair>> keepBlank(const SampleSet &set,
+                                    std::vector<Pair> pairs) {
+  auto reader = set.createReader();
+  TUNE_TRY(reader);
+  for (int64_t sample = 0; sample < set.count() && !pairs.empty(); ++sample) {
+    const rt::Graph &graph = set.graph(set.entryOf(sample));
+    Ports inputs(graph, graph.inputs);
+    TUNE_TRY(set.fill(**reader, sample, inputs));
+    std::erase_if(pairs, [&](const Pair &pair) {
+      return std::ranges::any_of(
+          toFloats(tensorOf(graph, graph.inputs[pair.first]),
+                   inputs.pointers[pair.first]),
+          [](float value) { return value != 0; });
+    });
+  }
+  return pairs;
+}
+
+/// Those of `pairs` whose input has no array, if all others have one.
+std::vector<Pair> keepLeftOut(const rt::Graph &graph,
+                              const data::SampleSource &source,
+                              std::vector<Pair> pairs) {
+  std::vector<data::StoredArray> arrays = source.arrays({});
+  std::erase_if(arrays,
+                [](const auto &array) { return array.name == "labels"; });
+  std::erase_if(pairs, [&](const Pair &pair) {
+    return std::ranges::count(arrays, graph.inputs[pair.first].name,
+                              &data::StoredArray::name) != 0;
+  });
+  const size_t others =
+      graph.inputs.size() - graph.states.size() - pairs.size();
+  // An array of another name may be the input's, misspelled.
+  return arrays.size() == others ? pairs : std::vector<Pair>();
+}
+
+} // namespace
+
+std::vector<rt::State> listLikelyStates(const rt::Graph &graph) {
+  return toStates(graph, listLikelyPairs(graph));
+}
+
+Result<std::vector<rt::State>> findStates(Entries entries,
+                                          const data::Samples &samples) {
+  const rt::Graph &graph = entries.back().graph;
+  const std::vector<Pair> alike = listAlikePorts(graph);
+  if (alike.empty())
+    return std::vector<rt::State>();
+  std::vector<Pair> likely = listLikelyPairs(graph);
+  Result<SampleSet> set = SampleSet::open(entries, samples);
+  if (!set) {
+    auto source = samples.open(entries.front().readOptions);
+    TUNE_TRY(source);
+    return toStates(graph,
+                    keepLeftOut(graph, **source, keepUnambiguous(likely)));
+  }
+  std::vector<Pair> found = findFedBack(*set, alike);
+  std::erase_if(likely, [&](const Pair &pair) {
+    return std::ranges::count(found, pair.first, &Pair::first) != 0 ||
+           std::ranges::count(found, pair.second, &Pair::second) != 0;
+  });
+  auto blank = keepBlank(*set, keepUnambiguous(likely));
+  TUNE_TRY(blank);
+  found.insert(found.end(), blank->begin(), blank->end());
+  // A model that only feeds itself has nothing for samples to give.
+  if (found.size() + graph.states.size() == graph.inputs.size())
+    found.clear();
+  return toStates(graph, found);
+}
+
+} // namespace tune::tuning
