@@ -58,7 +58,7 @@ Result<Symbols> Decoder::findSizes(int64_t earlier, int64_t count,
   Result<Symbols> sizes = parts.solve(shapes, earlier, count);
   if (sizes && checks) {
     Graph ports = parts.ports;
-    TUNE_TRY(resizeTensors(ports, *sizes));
+    TUNE_TRY(resizeTensors(ports, *sizes, parts.unread));
   }
   return sizes;
 }

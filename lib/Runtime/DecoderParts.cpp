@@ -22,9 +22,9 @@ Plan copyUnbound(const Plan &plan) {
           plan.weights, plan.tables};
 }
 
-/// The layers that run when the cache flag is set, with no control flow. False
-/// if anything else steers.
-bool flatten(const Plan &whole, TensorId flag, Plan &flat) {
+/// The layers that run when the cache flag is set, with no blocks. False if
+/// there are others. Takes the flag's symbol out of `unread`.
+bool flatten(const Plan &whole, TensorId flag, Plan &flat, SymbolSet &unread) {
   Graph &graph = flat.graph;
   graph.layers.clear();
   graph.calls.clear();
@@ -36,14 +36,22 @@ bool flatten(const Plan &whole, TensorId flag, Plan &flat) {
     const Layer &first = whole.graph.layers[actions[i].layer];
     if (!actions[i].program) {
       const bool isFlag = names[first.inputs[0]] == flag;
+      if (!isFlag && first.op.is(OpKind::ReadSize)) {
+        graph.layers.push_back(first);
+        graph.calls.emplace_back();
+        flat.packings.push_back(nullptr);
+        continue;
+      }
       if (!first.op.is(OpKind::End) &&
           (!isFlag || first.op.is(BlockKind::While)))
         return false;
       if (first.op.is(BlockKind::Else))
         i = *actions[i].partner;
       for (const std::string &symbol : actions[i].reads)
-        if (first.op.is(OpKind::ReadSize))
+        if (first.op.is(OpKind::ReadSize)) {
           graph.sizes[symbol] = 1;
+          unread.erase(symbol);
+        }
       names[first.outputs[0]] =
           first.op.is(OpKind::Merge) ? names[first.inputs[1]] : flag;
       continue;
@@ -218,7 +226,8 @@ private:
   bool checkBody() const {
     for (size_t call = 0; call < sites.size(); ++call)
       for (Layer layer : sites[call].layers) {
-        if (homes[call] && layer.op.is(OpFamily::Dynamic))
+        if (homes[call] &&
+            (layer.op.is(OpFamily::Dynamic) || uses(layer, parts.unread)))
           return false;
         if (homes[call] && layer.op.is(OpKind::CachedAttention)) {
           const TensorId mask = layer.inputs[maskOperand];
@@ -411,7 +420,8 @@ std::optional<DecoderParts> DecoderParts::cut(const Plan &whole) {
     flag = parts.roles[i] == InputRole::CacheFlag ? id : flag;
   }
   Plan flat = copyUnbound(whole);
-  if (whole.stages && !flatten(whole, flag, flat))
+  parts.unread = listReadSymbols(whole.graph);
+  if (whole.stages && !flatten(whole, flag, flat, parts.unread))
     return std::nullopt;
   parts.ports.sizes = flat.graph.sizes;
   parts.ports.conditions = flat.graph.conditions;

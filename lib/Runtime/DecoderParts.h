@@ -35,6 +35,8 @@ struct DecoderParts {
   std::array<Plan, 4> plans;
   /// The inputs and the conditions.
   Graph ports;
+  /// Sizes that only the other outputs need.
+  SymbolSet unread;
   std::vector<InputRole> roles;
   /// For each input, the axis that grows.
   std::vector<std::optional<size_t>> growingAxes;

@@ -176,3 +176,9 @@ def test_a_separate_decoder_starts_from_the_first_ones_outputs():
     caches = {name.replace("present", "past_key_values"): x for name, x in outputs.items()}
     expected = Reference(encoder_decoder("merged"), **ENCODED).generate(PROMPT, 8)
     assert [token, *rest.generate([token], 7, inputs=caches)] == expected
+
+
+def test_single_tokens_pass_the_caches_growth_and_the_positions_ahead(model):
+    session, reference = model.session(), Reference(decoder_only())
+    for token in tokens(300):
+        assert_close(session.feed([token]), reference.feed([token]))

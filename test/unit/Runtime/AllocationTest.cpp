@@ -81,6 +81,74 @@ TEST(Allocation, NoneInAStreamAfterItsSecondRun) {
   EXPECT_EQ(stream->input(1)->values<float>()[1], 30);
 }
 
+/// Attention with no mask, between a table and its output matrix.
+Graph makeDecoder() {
+  Graph graph = {.name = "main", .sizes = {{"new", 1}, {"past", 2}}};
+  auto add = [&](const char *name, Shape shape, Formulas formulas,
+                 ElementType type = ElementType::F32) {
+    return graph.addTensor({.name = name,
+                            .type = type,
+                            .shape = std::move(shape),
+                            .formulas = std::move(formulas)});
+  };
+  auto layer = [&](const char *name, Op op, std::vector<TensorId> inputs,
+                   Shape shape, Formulas formulas) {
+    const TensorId id = add(name, std::move(shape), std::move(formulas));
+    graph.layers.push_back(
+        {name, std::move(op), Precision::F32, std::move(inputs), {id}});
+    return id;
+  };
+  const Formulas rows = {"", "new", ""};
+  const TensorId tokens =
+                     add("input_ids", {1, 1}, {"", "new"}, ElementType::I64),
+                 table =
+                     graph.addTensor({"table",
+                                      ElementType::F32,
+                                      {2, 2},
+                                      {},
+                                      ownData(std::vector<float>{1, 0, 0, 1})}),
+                 x = layer("x", op::Gather{0}, {table, tokens}, {1, 1, 2},
+                           rows),
+                 head = layer("head",
+                              op::Reshape{{{1, 1, 1, 2}, {"", "", "new", ""}}},
+                              {x}, {1, 1, 1, 2}, {"", "", "new", ""});
+  graph.inputs = {{"input_ids", tokens}};
+  for (auto [past, present] :
+       {std::pair{"keys", "more keys"}, {"values", "more values"}}) {
+    graph.inputs.push_back(
+        {past, add(past, {1, 1, 2, 2}, {"", "", "past", ""})});
+    graph.outputs.push_back(
+        {present,
+         layer(present, op::Concat{2}, {graph.inputs.back().tensor, head},
+               {1, 1, 3, 2}, {"", "", "new + past", ""})});
+    graph.states.push_back({past, present});
+  }
+  const TensorId mean = layer("mean", op::CachedAttention{1, 0},
+                              {x, x, x, noTensor, graph.inputs[1].tensor,
+                               graph.inputs[2].tensor, noTensor, noTensor},
+                              {1, 1, 2}, rows);
+  graph.outputs.push_back(
+      {"logits", layer("logits", op::MatMul(),
+                       {mean, table, noTensor, noTensor}, {1, 1, 2}, rows)});
+  return graph;
+}
+
+TEST(Allocation, InADecoderOnlyForItsGrowthAndThePositionsAhead) {
+  auto program = Program::prepare(makeDecoder(), {*selectIsa(), 1});
+  ASSERT_TRUE(program) << program.error().message;
+  Result<Stream> stream = Stream::create({*program});
+  int allocating = 0;
+  for (int64_t count = 1; count <= 600; ++count) {
+    const int64_t start = allocations, token = count % 3 == 0;
+    const auto logits = stream->feed({&token, 1});
+    allocating += allocations != start;
+    // With a scale of 0, they are the tokens' shares.
+    const int64_t ones = count / 3;
+    ASSERT_NEAR((*logits)[1], static_cast<double>(ones) / count, 1e-5);
+  }
+  EXPECT_LE(allocating, 600 / 128 + 4);
+}
+
 TEST(Allocation, NoneInASamplerAfterItsFirstPick) {
   Result<Sampler> sampler = Sampler::create({1, 50, 0.9});
   std::vector<float> logits(100, -INFINITY);
