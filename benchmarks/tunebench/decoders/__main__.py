@@ -1,6 +1,7 @@
 """Compares text generation with llama.cpp and ONNX Runtime: divergence, speed and size."""
 
 import argparse
+import sys
 from collections.abc import Iterator
 
 from .. import cli
@@ -63,7 +64,8 @@ def main() -> None:
         parser.add_argument(option, nargs="+", choices=choices, default=list(choices), help=meaning)
     parser.add_argument("--rounds", type=cli.positive, default=9)
     parser.add_argument("--reuse", action="store_true", help="take plans of an earlier build")
-    cli.publish(parser.parse_args(), "decoders", measure, markdown)
+    results = cli.publish(parser.parse_args(), "decoders", measure, markdown)
+    sys.exit(0 if results.meets_targets else 1)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ STEPPED = 2  # The test sequences that are also fed token by token.
 def _digest_build() -> str:
     """Of the libraries that this process has loaded."""
     lines = Path("/proc/self/maps").read_text().splitlines()
-    files = {Path(line.split(maxsplit=5)[-1]) for line in lines}
+    files = {Path(line.split(maxsplit=5)[-1].removesuffix(" (deleted)")) for line in lines}
     package = Path(tune_mlir.__file__).parent.resolve()
     own = (file for file in files if file.name.startswith("libtune") or file.parent == package)
     return digest(*sorted(own))

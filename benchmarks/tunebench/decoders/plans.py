@@ -48,6 +48,7 @@ def compare_greedy(export: Export, corpus: Corpus, args: argparse.Namespace) -> 
         "Model": export.name,
         "Tokens": str(tokens),
         "Equal sequences": f"{equal} of {GREEDY_TEXTS}",
+        "Targets": list_misses({"tokens": equal == GREEDY_TEXTS}),
     }
 
 

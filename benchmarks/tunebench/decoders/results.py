@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from ..report import Row, section
 from ..stats import Estimate
 
+MET = "met"
+
 
 @dataclass(frozen=True)
 class Section:
@@ -23,6 +25,10 @@ class Results:
     versions: dict[str, str]
     sections: list[Section]
 
+    @property
+    def meets_targets(self) -> bool:
+        return all(row.get("Targets", MET) == MET for each in self.sections for row in each.rows)
+
 
 def show_ratio(ratio: Estimate) -> str:
     return f"{ratio.value:.2f}x [{ratio.low:.2f}, {ratio.high:.2f}]"
@@ -30,7 +36,7 @@ def show_ratio(ratio: Estimate) -> str:
 
 def list_misses(holds: Mapping[str, bool]) -> str:
     missed = [target for target, held in holds.items() if not held]
-    return f"missed: {', '.join(missed)}" if missed else "met"
+    return f"missed: {', '.join(missed)}" if missed else MET
 
 
 def markdown(results: Results) -> str:

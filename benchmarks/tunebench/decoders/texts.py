@@ -16,7 +16,7 @@ import tokenizers
 from ..samples import read_table
 from ..speed.onnxruntime_session import create_session
 from ..support import BenchmarkError, cached, digest
-from .catalog import Export
+from .catalog import Export, Source
 from .engine import Arrays, Text, generate
 from .onnxruntime_peer import ExportedDecoder, encode
 
@@ -24,7 +24,8 @@ CALIBRATION, CALIBRATION_TOKENS = 64, 128
 TEST, TEST_TOKENS = 32, 256
 PROMPT_TOKENS = 16
 PASSAGE_CHARACTERS = 1600  # Enough for TEST_TOKENS.
-SOURCE_CHARACTERS = 200
+SPOKEN_CHARACTERS = 200
+TRANSLATED_CHARACTERS = 80  # On longer passages, flan-t5-small repeats itself.
 MOST_ANSWER_TOKENS = 64
 WHISPER_PROMPT = "<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"
 
@@ -56,10 +57,11 @@ def _read_manual() -> Iterator[str]:
                 yield " ".join(block.split())
 
 
-def _read_passages(data: Path, has_encoder: bool) -> list[str]:
+def _read_passages(data: Path, source: Source) -> list[str]:
     sentences = [text for (text,) in read_table(data / "stsb" / "dev.tsv", sentence1=str)]
-    if has_encoder:
-        passages = _join(sentences, " ", SOURCE_CHARACTERS)
+    if source.has_encoder:
+        characters = SPOKEN_CHARACTERS if source.hears else TRANSLATED_CHARACTERS
+        passages = _join(sentences, " ", characters)
     else:
         manual = _join(_read_manual(), "\n\n", PASSAGE_CHARACTERS)
         pairs = zip(manual, _join(sentences, " ", PASSAGE_CHARACTERS), strict=False)
@@ -115,7 +117,7 @@ def _tokenize(export: Export, passages: list[str]) -> list[Text]:
 
 
 def read_corpus(export: Export, data: Path) -> Corpus:
-    passages = _read_passages(data, export.source.has_encoder)
+    passages = _read_passages(data, export.source)
     sizes = TEST_TOKENS, CALIBRATION_TOKENS, PROMPT_TOKENS, MOST_ANSWER_TOKENS
     folder = export.folder / f"texts-{digest(*passages, repr(sizes))}"
     file = cached(
