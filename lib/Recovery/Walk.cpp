@@ -216,6 +216,8 @@ Status updateLayer(Model &model, std::span<Walk> walks, const std::string &name,
 
     rt::Graph &plan = walks[entry].plan;
     rt::Layer &planned = plan.layers[*findLayer(plan, name)];
+    // It is quantized anew, from floats.
+    planned.op = layer.op;
     for (size_t i = 0; i < layer.inputs.size(); ++i)
       if (rt::TensorId id = layer.inputs[i];
           id != rt::noTensor && graph.tensors[id].isConstant())

@@ -9,6 +9,8 @@
 #include "Auto.h"
 
 #include "Trials.h"
+#include "tune/Runtime/State.h"
+#include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/Progress.h"
 
 #include <algorithm>
@@ -264,6 +266,12 @@ private:
 };
 
 } // namespace
+
+std::string adaptMethod(const std::string &method, Entries entries) {
+  return method == solver::autoMethod && rt::findLogits(entries.front().graph)
+             ? unclipped
+             : method;
+}
 
 Status chooseMethods(Entries entries, const SampleSet &set,
                      Estimates &estimates, const AutoOptions &options,

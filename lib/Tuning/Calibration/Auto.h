@@ -16,6 +16,9 @@ struct AutoOptions {
   int jobs = 0;
 };
 
+/// For a decoder, `auto` is min-max: no trial is worth its time.
+std::string adaptMethod(const std::string &method, Entries entries);
+
 /// Fills in what `auto` chooses. The tensors that `methods` already lists keep
 /// their method. `set` is of `entries`.
 Status chooseMethods(Entries entries, const SampleSet &set,

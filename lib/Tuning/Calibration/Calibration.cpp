@@ -5,7 +5,6 @@
 #include "Auto.h"
 #include "Gather.h"
 #include "tune/Runtime/ControlFlow.h"
-#include "tune/Runtime/State.h"
 #include "tune/Solver/RangeEstimator.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
@@ -17,8 +16,7 @@
 namespace tune::tuning {
 namespace {
 
-/// A decoder's precisions need no ranges, so it takes the cheapest, from so
-/// many sequences.
+/// A decoder's precisions need no ranges, so few sequences give them.
 constexpr int64_t mostSequences = 4;
 
 void assignAll(Entries entries, const RangeMap &ranges,
@@ -132,9 +130,7 @@ Result<Calibration> calibrate(const NamedModel &model,
   RangeMethods &methods = calibration.notes.methods;
   if (methods.method.empty())
     methods.method = solver::autoMethod;
-  if (methods.method == solver::autoMethod &&
-      rt::findLogits(model.entries.front().graph))
-    methods.method = "minmax";
+  methods.method = adaptMethod(methods.method, model.entries);
   if (!options.ranges.empty())
     TUNE_TRY(applyGiven(model, options, inputs, calibration));
   else if (methods.method == givenMethod ||

@@ -25,7 +25,7 @@ public:
     auto method = solver::normalizeMethod(
         options.method.empty() ? solver::autoMethod : options.method);
     TUNE_TRY(method);
-    methods.method = *method;
+    methods.method = adaptMethod(*method, fused.entries);
     if (!options.data.empty()) {
       Result<SampleSet> opened = SampleSet::open(fused.entries, options.data);
       TUNE_TRY(opened);
@@ -61,6 +61,8 @@ private:
           probes.emplace_back(probeSource(unfused, fused, i)).graph;
     Result<SampleSet> probed = SampleSet::open(entries, options.data);
     TUNE_TRY(probed);
+    for (Probe &probe : probes)
+      TUNE_TRY(probed->fitToFrames(probe.graph));
     Result<Shard> shard =
         options.shard.empty() ? Shard() : parseShard(options.shard);
     TUNE_TRY(shard);

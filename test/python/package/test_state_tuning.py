@@ -141,6 +141,18 @@ def test_a_budget_between_two_widths_mixes_them():
         tune_mlir.compile(proto, calibration=tokens(), routines=[NARROW, WIDE], max_kl=1e-9)
 
 
+def test_a_decoder_takes_the_steps_that_it_skips_by_default(tmp_path):
+    proto = decoder_models.decoder_only()
+
+    model = tune_mlir.compile(proto, calibration=tokens(), routines=NARROW, correct_bias="on")
+    assert figures(model)[0]["kl"] < 1
+    paths = [tmp_path / name for name in ("m.onnx", "tokens.npy", "ranges.json")]
+    onnx.save(proto, paths[0])
+    np.save(paths[1], tokens())
+    run("tune", "calibrate", paths[0], "--calibration", paths[1], "-o", paths[2])
+    assert "logits" in paths[2].read_text()
+
+
 def test_both_branches_of_a_merged_decoder_are_tuned_alike():
     proto = decoder_models.encoder_decoder("merged")
     encoded = np.random.default_rng(0).normal(size=(20, 9, WIDTH)).astype(np.float32)
