@@ -38,7 +38,7 @@ nb::bytes toBytes(const Buffer &buffer) {
 }
 
 tune_element_type findType(const std::string &name) {
-  for (int type = TUNE_TYPE_F32; type <= TUNE_TYPE_BF16; ++type)
+  for (int type = TUNE_TYPE_F32; type <= TUNE_TYPE_F64; ++type)
     if (name == tune_element_type_get_name(tune_element_type(type)))
       return tune_element_type(type);
   return TUNE_TYPE_NONE;
@@ -46,7 +46,7 @@ tune_element_type findType(const std::string &name) {
 
 size_t countBytes(const tune_array &array) {
   const tune_element_type type = array.type;
-  size_t bytes = type == TUNE_TYPE_I64                            ? 8
+  size_t bytes = type == TUNE_TYPE_I64 || type == TUNE_TYPE_F64   ? 8
                  : type == TUNE_TYPE_F32 || type == TUNE_TYPE_I32 ? 4
                  : type == TUNE_TYPE_F16 || type == TUNE_TYPE_I16 ? 2
                                                                   : 1;

@@ -183,7 +183,7 @@ def test_entry_points_share_one_decision():
 
 def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
     def head(last, _):
-        # The count of a TopK fixes the axis, and with one row there is nothing to slice.
+        # The size of a window fixes the axis, and with one row there is nothing to slice.
         bounds = [
             helper.make_node("Constant", [], [name], value_ints=[value])
             for name, value in [("zero", 0), ("one", 1)]
@@ -191,8 +191,11 @@ def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
         return [
             *bounds,
             helper.make_node("Shape", [last], ["count"], start=1, end=2),
-            helper.make_node("TopK", [last, "count"], ["sorted", "order"], axis=1),
-            helper.make_node("Slice", ["sorted", "zero", "one", "one"], ["row"]),
+            helper.make_node("Squeeze", ["count"], ["size"]),
+            helper.make_node("HammingWindow", ["size"], ["window"]),
+            helper.make_node("Unsqueeze", ["window", "one"], ["column"]),
+            helper.make_node("Add", [last, "column"], ["shifted"]),
+            helper.make_node("Slice", ["shifted", "zero", "one", "one"], ["row"]),
             helper.make_node("MatMul", ["row", "dense0w"], ["y"]),
         ]
 

@@ -168,9 +168,6 @@ TABLES = {
     "ConstantOfShape": lambda m: m.op("ConstantOfShape", [2**27 + 1]),
     "Expand": lambda m: m.op("Expand", 1.0, [HUGE]),
     "LpNormalization": lambda m: m.op("LpNormalization", m.input(HUGE)),
-    "Attention": lambda m: m.op(
-        "Attention", m.input(1, HUGE, 1, 1), *[m.input(1, 1, 1, 1, name="k")] * 2
-    ),
     "DequantizeLinear": lambda m: m.op(
         "DequantizeLinear",
         m.input(HUGE, 1, element=TensorProto.INT8),

@@ -251,7 +251,8 @@ def test_the_stub_lists_the_native_module():
     from tune_mlir import _native  # noqa: PLC0415
 
     stub = (ROOT / "python/tune_mlir/_native.pyi").read_text()
-    owners = (_native, _native.Program, _native.Compiler, _native.File, _native.Samples)
+    classes = [found for found in vars(_native).values() if isinstance(found, type)]
+    owners = (_native, *(found for found in classes if not issubclass(found, Exception)))
     bound = {name for owner in owners for name in vars(owner) if not name.startswith("_")}
     pattern = r"^(?:class |(?:    )?def |    (?=\w+: Callable))([A-Za-z]\w*)"
     assert set(re.findall(pattern, stub, re.MULTILINE)) == bound

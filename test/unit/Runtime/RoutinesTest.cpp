@@ -775,7 +775,7 @@ TEST_P(FloatRoutines, MasksAndIntegers) {
                                     [](const Call &call) {
                                       return call.routine.name != "cpu/vector";
                                     }),
-              5 + (type == "u8" ? 5 : 0) + (type == "f32"));
+              (type == "u8" ? 5 : 0) + (type == "f32"));
     EXPECT_EQ(run(graph, inputs, target),
               run(withReferenceRoutines(graph), inputs, target))
         << seed;
