@@ -105,6 +105,13 @@ std::string describeWithheld(const WithheldAttr::Fields &item) {
         " looks like state, and its loop was not checked; "
         "--state with the steps of a stream as samples, or a budget of your "
         "own, may buy more speed");
+  if (reason ==
+      tuning::withholdingReasons[tuning::WithheldRanges::LastingState])
+    return tune::concat(
+        "integers are ruled out for ", countOf(item.layers, "layer"),
+        ": the state ", name,
+        " is not forgotten within the samples, so its error could go on "
+        "growing; a longer stream may buy more speed");
   const std::string texts[] = {
       tune::concat("there are too few samples to check ranges; ",
                    tuning::fewestSamplesForRanges,

@@ -120,6 +120,11 @@ Status Decoder::begin(std::span<const Shape> own,
   }
   const Result<Symbols> sizes = findSizes(past, 1, false);
   TUNE_TRY(sizes);
+  for (size_t i = 0; i < ids.size(); ++i)
+    if (parts.roles[i] == InputRole::Tokens
+            ? shapes[i][0] != 1
+            : parts.growingAxes[i] && shapes[i] != own[i])
+      return makeError("the inputs are not those of one sequence");
   TUNE_TRY(bind(Context, *sizes));
   TUNE_TRY(run(Context, values));
   if (!runners[Tail].session)
@@ -158,12 +163,21 @@ Status Decoder::bindBody(int64_t count) {
   if (count == boundCount && past + count <= capacity)
     return {};
   const bool isNew = capacity == 0;
-  while (capacity <= past + count)
-    capacity = std::max(2 * capacity, leastCapacity);
+  const int64_t least = std::max<int64_t>(past, 1) + count;
+  int64_t room = capacity;
+  while (room < least)
+    room = std::max(2 * room, leastCapacity);
   boundCount = 0;
-  const Result<Symbols> sizes = findSizes(capacity - count, count, false);
-  TUNE_TRY(sizes);
-  TUNE_TRY(bind(Body, *sizes));
+  // The model may end before that.
+  for (;; room = (room + least) / 2) {
+    const Result<Symbols> sizes = findSizes(room - count, count, true);
+    const Status status = sizes ? bind(Body, *sizes) : sizes.error();
+    if (status)
+      break;
+    if (room == least)
+      return status;
+  }
+  capacity = room;
   const Graph &graph = runners[Body].graph();
   caches.reserve(parts.attentions.size());
   for (size_t i = 0; i < parts.attentions.size(); ++i) {
@@ -229,7 +243,8 @@ bool Decoder::takePositions(int64_t first) {
 }
 
 // The places ahead stand in for single tokens only if they agree on the first,
-// which they would not where angles depend on the whole length.
+// which they would not where angles depend on the whole length. At place 0 all
+// angles are 0, which shows nothing.
 Status Decoder::place(int64_t count) {
   if (count == 1 && past >= aheadBegin && past < aheadEnd) {
     takePositions(past - aheadBegin);
@@ -237,7 +252,7 @@ Status Decoder::place(int64_t count) {
   }
   TUNE_TRY(computePositions(count));
   takePositions(0);
-  if (count > 1 || !parts.canLookAhead || past < nextTry)
+  if (count > 1 || !parts.canLookAhead || past == 0 || past < nextTry)
     return {};
   nextTry = past + tokensAhead;
   if (computePositions(tokensAhead) && takePositions(0)) {
@@ -277,8 +292,10 @@ Status Decoder::feedChunk(std::span<const int64_t> tokens) {
 Result<std::span<const float>> Decoder::feed(std::span<const int64_t> tokens) {
   const int64_t before = past, total = std::ssize(tokens);
   // A model that takes one token at a time, or a prompt that is too long.
-  int64_t each = divideUp(total, divideUp(total, chunkTokens));
-  if (total > 1 && (parts.takesOne || !findSizes(past, total, true))) {
+  int64_t each =
+      parts.takesWhole ? total : divideUp(total, divideUp(total, chunkTokens));
+  if (total > 1 &&
+      (parts.takesOne || !findSizes(std::max<int64_t>(past, 1), total, true))) {
     TUNE_TRY(findSizes(past + total - 1, 1, true));
     each = 1;
   }
@@ -294,8 +311,9 @@ Result<std::span<const float>> Decoder::feed(std::span<const int64_t> tokens) {
   const std::vector<std::byte> &logits = values[parts.logits];
   const std::span all(reinterpret_cast<const float *>(logits.data()),
                       logits.size() / sizeof(float));
-  return all.last(runners[Tail].graph().layers.empty() ? all.size() / boundCount
-                                                       : all.size());
+  return all.last(runners[Tail].graph().layers.empty()
+                      ? runners[Body].graph().tensors[parts.logits].shape.back()
+                      : all.size());
 }
 
 } // namespace tune::rt

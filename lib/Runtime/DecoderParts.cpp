@@ -403,6 +403,7 @@ std::optional<DecoderParts> DecoderParts::cut(const Plan &whole) {
     return std::nullopt;
   DecoderParts parts = {.roles = findInputRoles(whole.graph)};
   parts.takesOne = takesOneToken(whole.graph);
+  parts.takesWhole = readsWholeLength(whole.graph);
   parts.canLookAhead = !parts.takesOne;
   TensorId flag = noTensor;
   parts.ports.tensors.reserve(parts.roles.size());
@@ -427,6 +428,7 @@ std::optional<DecoderParts> DecoderParts::cut(const Plan &whole) {
   parts.ports.conditions = flat.graph.conditions;
   parts.logits = flat.graph.outputs[*logits].tensor;
   if (flat.graph.tensors[parts.logits].type != ElementType::F32 ||
+      flat.graph.tensors[parts.logits].shape.empty() ||
       (!parts.count.empty() && !flat.graph.sizes.contains(parts.count)) ||
       !Cutter(flat, parts).run())
     return std::nullopt;

@@ -50,7 +50,7 @@ struct DecoderParts {
   std::vector<bool> isMask;
   /// Whether `Positions` for many tokens holds its results for each.
   bool canLookAhead = true;
-  bool takesOne = false;
+  bool takesOne = false, takesWhole = false;
 };
 
 } // namespace tune::rt

@@ -77,6 +77,24 @@ bool takesOneToken(const Graph &graph) {
   });
 }
 
+bool readsWholeLength(const Graph &graph) {
+  // What follows from more than sizes, masks and positions.
+  std::vector<bool> isData(graph.tensors.size());
+  for (const auto &[name, id] : graph.inputs)
+    isData[id] = roleByName(name) != InputRole::Mask &&
+                 roleByName(name) != InputRole::Positions;
+  for (const Layer &layer : graph.layers) {
+    const bool readsData = std::ranges::any_of(layer.inputs, [&](TensorId id) {
+      return id != noTensor && isData[id];
+    });
+    if (!readsData && layer.op.is(ReduceKind::Max, BlockKind::If))
+      return true;
+    for (TensorId id : layer.outputs)
+      isData[id] = readsData;
+  }
+  return false;
+}
+
 std::vector<InputRole> findInputRoles(const Graph &graph) {
   const bool isDecoder = findLogits(graph).has_value();
   std::vector<InputRole> roles;

@@ -79,12 +79,13 @@ bool isOfEncoder(std::string_view name) {
 
 Status Stream::Buffer::resize(std::span<const int64_t> shape) {
   int64_t count = 1;
-  for (int64_t size : shape)
-    if (size < 0 || size > maxElements ||
-        (count *= std::max<int64_t>(size, 1)) > maxElements)
+  for (int64_t size : shape) {
+    count *= std::clamp<int64_t>(size, 1, maxElements + 1);
+    if (size < 0 || count > maxElements)
       return makeError("'", tensor.name, "' has shape ", formatShape(shape),
                        ", expected no negative size and at most ", maxElements,
                        " elements");
+  }
   if (size_t bytes = elementCount(shape) * elementSize(tensor.type);
       !block || bytes > capacity) {
     bytes = std::max(bytes, 2 * capacity);
@@ -131,8 +132,7 @@ Stream::create(std::vector<std::shared_ptr<const Program>> entries) {
       Session::create(entries.front(), NanInputs::Fail, *pool);
   TUNE_TRY(session);
   Stream stream(std::move(entries), std::move(*session));
-  if (stream.entries.size() == 1)
-    stream.decoder = Decoder::create(*stream.entries.front(), *pool);
+  stream.decoder = Decoder::create(*stream.entries.front(), *pool);
   return stream;
 }
 
@@ -428,7 +428,8 @@ Status Stream::feedPiece(std::span<const int64_t> tokens) {
 Result<std::span<const float>>
 Stream::feedThroughPorts(std::span<const int64_t> tokens) {
   // Pieces bound the memory for logits and attention scores.
-  constexpr size_t longestPiece = 256;
+  const size_t longestPiece =
+      overridesDerived() || readsWholeLength(graph()) ? tokens.size() : 256;
   const Tensor &declared =
       graph().tensors[graph().inputs[*findInput(InputRole::Tokens)].tensor];
   const bool takesOne = takesOneToken(graph());
@@ -474,9 +475,17 @@ Stream::feedThroughPorts(std::span<const int64_t> tokens) {
   return std::span<const float>(lastLogits);
 }
 
+bool Stream::overridesDerived() const {
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (inputs[i].isSet && roles[i] > InputRole::Tokens)
+      return true;
+  return false;
+}
+
 Result<bool> Stream::enterDecoder() {
   // A merged decoder starts in its other branch.
   if (isDecoding || !decoder || !padding.empty() || tokenCount != countPast() ||
+      overridesDerived() ||
       (tokenCount == 0 && findInput(InputRole::CacheFlag)))
     return isDecoding;
   for (size_t i = 0; i < links.size(); ++i)
@@ -514,7 +523,7 @@ Result<std::span<const float>> Stream::feed(std::span<const int64_t> tokens) {
   if (tokens.empty())
     return makeError("there are no tokens to feed");
   for (size_t i = 0; i < inputs.size(); ++i) {
-    inputs[i].isSet &= !servesOneRun(roles[i]);
+    inputs[i].isSet &= roles[i] != InputRole::Tokens;
     if (!inputs[i].isSet && roles[i] == InputRole::Given)
       return makeError("input '", inputs[i].tensor.name, "' is not set");
   }

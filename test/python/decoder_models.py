@@ -16,10 +16,10 @@ PARTS = ("key", "value")
 class _Decoder(Flow):
     """One block. All decoders have the same weights."""
 
-    def __init__(self, length):
+    def __init__(self, length, batch="batch"):
         super().__init__()
-        self.length = length
-        self.tokens = self.integer("input_ids", "batch", "new")
+        self.length, self.batch = length, batch
+        self.tokens = self.integer("input_ids", batch, "new")
 
     def weights(self, name, *shape, scale=WIDTH**-0.5):
         return np.random.default_rng(zlib.crc32(name.encode())).normal(0, scale, shape)
@@ -28,7 +28,7 @@ class _Decoder(Flow):
         return self.op("Gather", self.op("Shape", x), axis)
 
     def caches(self, pattern, length):
-        shape = ("batch", HEADS, length, SIZE)
+        shape = (self.batch, HEADS, length, SIZE)
         return [self.input(*shape, name=pattern.format(part)) for part in PARTS]
 
     def project(self, x, name):
@@ -44,29 +44,36 @@ class _Decoder(Flow):
         joined = self.op("Reshape", self.op("Transpose", heads, perm=[0, 2, 1, 3]), [0, 0, WIDTH])
         return self.op("Add", x, self.op("MatMul", joined, self.weights(name + "!", WIDTH, WIDTH)))
 
+    def place(self, positions):
+        return self.op("Gather", self.weights("at", self.length, WIDTH, scale=1), positions)
+
+    def look_back(self, first, end):
+        places = self.op("Unsqueeze", self.op("Range", first, end, 1), [1])
+        return self.op("LessOrEqual", self.op("Range", 0, end, 1), places)
+
+    def score(self, x):
+        return self.op("MatMul", x, self.weights("head", WIDTH, VOCABULARY))
+
     def decode(self, past=(), crossed=(), mask=None, positions=None):
         """Gives the logits, the keys and the values."""
         first = self.size(past[0], 2) if past else self.constant(0)
         end = self.op("Add", first, self.size(self.tokens, 1))
-        places = self.op("Range", first, end, 1)
         x = self.op(
             "Add",
             self.op("Gather", self.weights("tokens", VOCABULARY, WIDTH, scale=1), self.tokens),
-            self.op("Gather", self.weights("at", self.length, WIDTH, scale=1), positions or places),
+            self.place(positions or self.op("Range", first, end, 1)),
         )
         present = [self.project(x, part) for part in PARTS]
         if past:
             present = [self.join(*pair, axis=2) for pair in zip(past, present, strict=True)]
-        sees = self.op(
-            "LessOrEqual", self.op("Range", 0, end, 1), self.op("Unsqueeze", places, [1])
-        )
+        sees = self.look_back(first, end)
         if mask:
             kept = self.op("Cast", mask, to=TensorProto.BOOL)
             sees = self.op("And", sees, self.op("Unsqueeze", kept, [1, 2]))
         x = self.attend(x, "self", *present, sees)
         if crossed:
             x = self.attend(x, "cross", *crossed)
-        return [self.op("MatMul", x, self.weights("head", WIDTH, VOCABULARY)), *present]
+        return [self.score(x), *present]
 
     def finish(self, values, *patterns):
         names = ["logits", *(pattern.format(part) for pattern in patterns for part in PARTS)]
@@ -74,10 +81,44 @@ class _Decoder(Flow):
         return self.proto(*(self.op("Identity", value, out=name) for value, name in pairs))
 
 
-def decoder_only(length=300, past="past_key_values.0.{}", present="present.0.{}"):
-    m = _Decoder(length)
-    mask = m.integer("attention_mask", "batch", "past + new")
-    positions = m.integer("position_ids", "batch", "new")
+class LastLogits(_Decoder):
+    def score(self, x):
+        return super().score(self.op("Slice", x, [-1], [2**62], [1]))
+
+
+class Angles(_Decoder):
+    def pace(self, _):
+        return 1.0
+
+    def place(self, positions):
+        places = self.real(self.op("Unsqueeze", positions, [2]))
+        places = self.op("Mul", places, self.pace(positions))
+        return self.op("Sin", self.op("MatMul", places, self.weights("at", 1, WIDTH)))
+
+
+class LongAngles(Angles):
+    """As with LongRoPE, all angles of a run are smaller once it passes `length`."""
+
+    def pace(self, positions):
+        is_long = self.op("Greater", self.op("ReduceMax", positions, keepdims=0), self.length)
+        return self.op("Where", is_long, 0.5, 1.0)
+
+
+class MaskTable(_Decoder):
+    """As GPT-Neo, it cuts the causal mask from a table."""
+
+    def look_back(self, first, end):
+        first, end = (self.op("Unsqueeze", x, [0]) for x in (first, end))
+        table = np.tril(np.ones((self.length, self.length), bool))
+        return self.op("Slice", table, self.join(first, 0), self.join(end, end))
+
+
+def decoder_only(
+    length=300, past="past_key_values.0.{}", present="present.0.{}", form=_Decoder, batch="batch"
+):
+    m = form(length, batch)
+    mask = m.integer("attention_mask", batch, "past + new")
+    positions = m.integer("position_ids", batch, "new")
     return m.finish(m.decode(m.caches(past, "past"), mask=mask, positions=positions), present)
 
 

@@ -1,5 +1,4 @@
-//===- ControlFlow.h - Blocks, and sizes that are read from data -*- C++
-//-*-===//
+//===- ControlFlow.h - Blocks, and sizes read from data ---------*- C++ -*-===//
 //
 // A graph stays a flat list of layers. Those that steer set symbols, or mark
 // the blocks that are skipped or repeated. The layers between two of them are a

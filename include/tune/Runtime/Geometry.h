@@ -1,5 +1,4 @@
-//===- Geometry.h - The sizes that windows and attention work on -*- C++
-//-*-===//
+//===- Geometry.h - The sizes of windows and attention ----------*- C++ -*-===//
 
 #ifndef TUNE_RUNTIME_GEOMETRY_H
 #define TUNE_RUNTIME_GEOMETRY_H

@@ -1,5 +1,4 @@
-//===- Rounding.h - The constants that integer layers round with -*- C++
-//-*-===//
+//===- Rounding.h - How integer layers round --------------------*- C++ -*-===//
 
 #ifndef TUNE_RUNTIME_ROUNDING_H
 #define TUNE_RUNTIME_ROUNDING_H

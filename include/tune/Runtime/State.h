@@ -37,6 +37,10 @@ std::optional<size_t> findLogits(const Graph &graph);
 /// of encoder-decoder models.
 bool takesOneToken(const Graph &graph);
 
+/// Whether a token's result may depend on how many follow it in the run, as
+/// with rotary angles that change past some length.
+bool readsWholeLength(const Graph &graph);
+
 /// One for each input.
 std::vector<InputRole> findInputRoles(const Graph &graph);
 

@@ -31,7 +31,8 @@ public:
   Status run();
 
   /// Appends tokens to a decoder's sequence, which is a batch of 1. Gives the
-  /// logits of the last, which hold until the next call.
+  /// logits of the last, which hold until the next call. A mask or positions
+  /// that are set serve these tokens.
   Result<std::span<const float>> feed(std::span<const int64_t> tokens);
 
   /// Forgets the state and all inputs, and keeps the memory.
@@ -82,6 +83,8 @@ private:
   Status feedPiece(std::span<const int64_t> tokens);
   Result<std::span<const float>>
   feedThroughPorts(std::span<const int64_t> tokens);
+  /// Whether the caller has set an input that would be derived.
+  bool overridesDerived() const;
   /// False if the tokens have to go through the ports.
   Result<bool> enterDecoder();
   /// Moves the caches back to their inputs.

@@ -330,6 +330,11 @@ resolveInputShapes(std::vector<DeclaredInput> &inputs,
       request.decoderStates ? findDecoderRoles(inputs, *request.decoderStates)
                             : std::vector<rt::InputRole>();
   const bool isDecoder = request.findings.isDecoder = !roles.empty();
+  // A recipe gave a mask the length that it has in one entry point.
+  for (auto [input, role] : llvm::zip(inputs, roles))
+    if (role == rt::InputRole::Mask && !request.dims.empty() &&
+        !input.dimensions->empty() && input.dimensions->back().staysOpen)
+      input.dimensions->back().size = 0;
 
   std::vector<OpenInput> open = describeOpen(inputs);
   for (OpenInput &input : open)

@@ -1,5 +1,4 @@
-//===- QuantizerPatterns.h - What ONNX Runtime's quantizer writes -*- C++
-//-*-===//
+//===- QuantizerPatterns.h - ONNX Runtime's quantizer -----------*- C++ -*-===//
 
 #ifndef TUNE_LIB_TARGET_ONNX_QUANTIZERPATTERNS_H
 #define TUNE_LIB_TARGET_ONNX_QUANTIZERPATTERNS_H

@@ -1,5 +1,4 @@
-//===- ShortFloats.h - Where a Cast to a 16-bit float must round -*- C++
-//-*-===//
+//===- ShortFloats.h - Casts to 16-bit floats -------------------*- C++ -*-===//
 //
 // 16-bit floats are held and computed as f32. A cast to one that only feeds
 // arithmetic is left out, since it would part layers that fuse and gain

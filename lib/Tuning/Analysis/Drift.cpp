@@ -4,6 +4,7 @@
 
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Ops.h"
+#include "tune/Runtime/State.h"
 
 namespace tune::tuning {
 namespace {
@@ -74,6 +75,9 @@ std::vector<bool> trace(const rt::Graph &graph,
     return drifts;
   for (size_t id = 0; id < drifts.size(); ++id)
     drifts[id] = !graph.tensors[id].elements.empty();
+  const std::vector<rt::InputRole> roles = rt::findInputRoles(graph);
+  for (size_t i = 0; i < roles.size(); ++i)
+    drifts[graph.inputs[i].tensor] = roles[i] == rt::InputRole::Positions;
 
   for (const rt::Layer &layer : graph.layers) {
     bool follows = false;

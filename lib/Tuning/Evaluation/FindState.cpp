@@ -2,13 +2,14 @@
 
 #include "tune/Tuning/Evaluation/FindState.h"
 
-#include "tune/Runtime/State.h"
+#include "tune/Runtime/Stream.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 namespace tune::tuning {
 namespace {
@@ -16,6 +17,9 @@ namespace {
 constexpr int64_t inspectedSteps = 32;
 /// In dB. Another runtime wrote the samples, with other last bits.
 constexpr double fedBackSqnr = 60;
+/// Of a difference's energy. Where more is left, the mean noise over the
+/// samples may be several dB below that of a longer stream.
+constexpr double forgottenShare = 0.03;
 
 /// An input and an output, by their numbers.
 using Pair = std::pair<size_t, size_t>;
@@ -220,6 +224,26 @@ std::vector<Pair> keepLeftOut(const rt::Graph &graph,
   return arrays.size() == others ? pairs : std::vector<Pair>();
 }
 
+/// Its first and last sample.
+std::pair<int64_t, int64_t> findLongestStream(const SampleSet &set) {
+  std::pair<int64_t, int64_t> longest;
+  for (int64_t first = 0, sample = 0; sample < set.count(); ++sample)
+    if (!set.continuesStream(sample))
+      first = sample;
+    else if (sample - first > longest.second - longest.first)
+      longest = {first, sample};
+  return longest;
+}
+
+/// Elements that `other` lacks are 0.
+double measureSquaredDistance(std::span<const float> own,
+                              std::span<const float> other) {
+  double sum = 0;
+  for (size_t i = 0; i < own.size(); ++i)
+    sum += std::pow(own[i] - (i < other.size() ? other[i] : 0), 2);
+  return sum;
+}
+
 } // namespace
 
 std::vector<rt::State> listLikelyStates(const rt::Graph &graph) {
@@ -252,6 +276,54 @@ Result<std::vector<rt::State>> findStates(Entries entries,
   if (found.size() + graph.states.size() == graph.inputs.size())
     found.clear();
   return toStates(graph, found);
+}
+
+// A second stream joins in the middle, from the initial state. What is left of
+// that difference at the end is what the model would keep of an error.
+Result<std::vector<rt::State>> listLastingStates(Entries entries,
+                                                 const data::Samples &samples) {
+  auto set = SampleSet::open(entries, samples);
+  TUNE_TRY(set);
+  auto reader = set->createReader();
+  TUNE_TRY(reader);
+  const auto [first, last] = findLongestStream(*set);
+  const rt::Graph &graph = set->graph(set->entryOf(last));
+  auto isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  auto program = rt::Program::prepare(graph, {*isa, 1});
+  TUNE_TRY(program);
+  auto late = rt::Stream::create({*program});
+  TUNE_TRY(late);
+  const std::vector<rt::InputRole> roles = rt::findInputRoles(graph);
+  Ports inputs(graph, graph.inputs);
+  auto measure = [&](const rt::State &state) {
+    const size_t input = *rt::findPort(graph.inputs, state.input);
+    const rt::Tensor *own = late->input(input);
+    return measureSquaredDistance(
+        toFloats(tensorOf(graph, graph.inputs[input]), inputs.pointers[input]),
+        own ? toFloats(*own, own->data.get()) : state.initial);
+  };
+  std::map<std::string, double> atFirst;
+  for (int64_t sample = (first + last + 1) / 2; sample <= last; ++sample) {
+    if (set->entryOf(sample) != set->entryOf(last))
+      continue;
+    TUNE_TRY(set->fill(**reader, sample, inputs));
+    if (atFirst.empty())
+      for (const rt::State &state : graph.states)
+        atFirst[state.input] = measure(state);
+    for (size_t i = 0; i < roles.size(); ++i)
+      if (roles[i] == rt::InputRole::Given)
+        TUNE_TRY(late->setInput(i, tensorOf(graph, graph.inputs[i]).shape,
+                                inputs.buffers[i]));
+    // Calibration reports a sample that fails, or leaves it out.
+    if (sample < last)
+      std::ignore = late->run();
+  }
+  std::vector<rt::State> lasting;
+  for (const rt::State &state : graph.states)
+    if (measure(state) >= forgottenShare * atFirst[state.input])
+      lasting.push_back(state);
+  return lasting;
 }
 
 } // namespace tune::tuning

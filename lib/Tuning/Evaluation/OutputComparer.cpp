@@ -261,7 +261,7 @@ std::vector<int64_t> pickClasses(std::span<const float> scores,
 
 void addDivergence(std::span<const float> expected,
                    std::span<const float> found, const rt::Shape &shape,
-                   size_t axis, solver::OutputError &error) {
+                   size_t axis, bool isMultiLabel, solver::OutputError &error) {
   const size_t inner = rt::elementCount(std::span(shape).subspan(axis + 1));
   std::vector<float> before(shape[axis]), after = before;
   double nats = 0;
@@ -271,8 +271,13 @@ void addDivergence(std::span<const float> expected,
       for (size_t i = 0; i < after.size(); ++i) {
         before[i] = expected[start + i * inner + offset];
         after[i] = found[start + i * inner + offset];
+        if (isMultiLabel)
+          nats +=
+              solver::measureDivergence(std::array{before[i], 1 - before[i]},
+                                        std::array{after[i], 1 - after[i]});
       }
-      nats += solver::measureDivergence(before, after);
+      if (!isMultiLabel)
+        nats += solver::measureDivergence(before, after);
     }
   error.addDivergence(nats, rows);
 }
@@ -372,6 +377,9 @@ OutputComparer::OutputComparer(const JudgedGraph &judged,
         (output.parts.names.empty() ||
          traceOrigins(graph, flow, id).list.size() == 1))
       output.classAxis = findClassAxis(graph, flow, id, samples);
+    const rt::Layer *source = findSource(graph, flow, id);
+    output.isMultiLabel = source && source->op.is(ActivationKind::Sigmoid,
+                                                  ActivationKind::HardSigmoid);
   }
 }
 
@@ -400,7 +408,8 @@ void OutputComparer::compare(size_t index, std::span<const float> reference,
     error.addClasses(classes, classesOf(found),
                      labels.first(std::min(labels.size(), classes.size())));
     if (output.classAxis && (measuresDivergence || output.isLogits))
-      addDivergence(expected, found, shape, *output.classAxis, error);
+      addDivergence(expected, found, shape, *output.classAxis,
+                    output.isMultiLabel, error);
   }
 
   // All that the stand-ins do not show is the rounding of the port.

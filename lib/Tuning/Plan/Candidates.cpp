@@ -4,6 +4,7 @@
 
 #include "Policy.h"
 #include "tune/Runtime/ControlFlow.h"
+#include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Routines.h"
 #include "tune/Runtime/State.h"
 #include "tune/Tuning/Analysis/Decisions.h"
@@ -151,6 +152,19 @@ private:
     return anyResult(followsSizes, layer);
   }
 
+  /// Such a layer has one row in generation, whatever sizes it is tuned at.
+  bool hasRowsOfTokens(const rt::Layer &layer) const {
+    const std::string shape =
+        rt::formatOpenShape(graph.tensors[layer.inputs[0]]);
+    return isDecoder &&
+           std::ranges::any_of(graph.inputs, [&](const rt::Port &port) {
+             const std::string_view count =
+                 rt::formulaAt(graph.tensors[port.tensor].formulas, 1);
+             return rt::roleByName(port.name) == rt::InputRole::Tokens &&
+                    !count.empty() && rt::mentions(shape, count);
+           });
+  }
+
   /// Leaves out what another of `wanted` is sure to beat. Blocks save time only
   /// where a product is bound by reading its weights. A decoder's first
   /// position has outliers that no range, and hardly a scale for a row, can
@@ -160,8 +174,9 @@ private:
     const bool streams =
         layer.op.is(OpKind::MatMul) &&
         rt::supportsPrecision(graph, layer, rt::Precision::QInt4Dyn) &&
-        rt::countMacs(graph, layer) <=
-            mostRows * graph.tensors[layer.inputs[1]].size() &&
+        (rt::countMacs(graph, layer) <=
+             mostRows * graph.tensors[layer.inputs[1]].size() ||
+         hasRowsOfTokens(layer)) &&
         (isDecoder || graph.tensors[layer.inputs[1]].size() >= leastWeights);
     const std::vector<rt::Precision> all = wanted.members();
     auto has = [&](bool inBlocks) {

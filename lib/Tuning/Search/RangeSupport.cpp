@@ -91,7 +91,9 @@ public:
   }
 
   /// Leaves f32 alone to the layers that lead to a state's output.
-  void withholdAll(const rt::State &state) {
+  void
+  withholdAll(const rt::State &state,
+              WithheldRanges::Cause cause = WithheldRanges::UncheckedState) {
     for (size_t entry = 0; entry < problem.entries.size(); ++entry) {
       const rt::Graph &graph = problem.entries[entry].graph;
       const std::vector<bool> marks = markSources(graph, state);
@@ -100,8 +102,7 @@ public:
             anyResult(marks, graph.layers[i]) && open.members().size() > 1 &&
             open.contains(rt::Precision::F32)) {
           open = {{rt::Precision::F32}, ""};
-          note(WithheldRanges::UncheckedState, state.input, graph.layers[i],
-               open);
+          note(cause, state.input, graph.layers[i], open);
         }
     }
   }
@@ -242,6 +243,14 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   if (!isStream(lead) && !rt::findLogits(lead))
     for (const rt::State &state : lead.states)
       withholder.withholdAll(state);
+  if (isStream(lead)) {
+    auto lasting = listLastingStates(problem.entries, problem.validation.empty()
+                                                          ? problem.data
+                                                          : problem.validation);
+    TUNE_TRY(lasting);
+    for (const rt::State &state : *lasting)
+      withholder.withholdAll(state, WithheldRanges::LastingState);
+  }
   if (!withholder.hasAnyLeft())
     return std::move(withholder.account);
   auto counts =

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from run_time_cases import draw
 
+import decoder_models
 import tune_mlir
 from decoder_models import PARTS, VOCABULARY, WIDTH, Reference, decoder_only, encoder_decoder
 
@@ -182,3 +183,46 @@ def test_single_tokens_pass_the_caches_growth_and_the_positions_ahead(model):
     session, reference = model.session(), Reference(decoder_only())
     for token in tokens(300):
         assert_close(session.feed([token]), reference.feed([token]))
+
+
+@pytest.mark.parametrize(
+    ("form", "length", "counts"),
+    [
+        ("LastLogits", 300, (5, 1, 270)),
+        ("LongAngles", 40, (1,) * 50),
+        ("LongAngles", 280, (300, 1)),
+        ("MaskTable", 350, (250, 10, 1, 88, 1)),
+        ("MaskTable", 140, (140,)),
+    ],
+)
+def test_other_forms_of_decoders(form, length, counts):
+    proto = decoder_only(length, form=getattr(decoder_models, form))
+    session, reference = tune_mlir.compile(proto).session(), Reference(proto)
+    for count in counts:
+        assert_close(session.feed(tokens(count)), reference.feed(tokens(count)))
+
+
+def test_feeding_takes_a_mask_that_is_set(model):
+    mask = {"attention_mask": np.array([[0, 0] + [1] * len(PROMPT)])}
+    expected = Reference(decoder_only()).generate(PROMPT, 8)
+    assert list(model.generate([7, 7, *PROMPT], 8, inputs=mask)) == expected
+    with pytest.raises(tune_mlir.Error, match="attention_mask"):
+        next(model.generate(PROMPT, inputs=mask))
+
+
+@pytest.mark.parametrize("shorter", PARTS)
+@pytest.mark.parametrize("length", [None, 2])
+def test_caches_of_unequal_lengths_are_refused(model, shorter, length):
+    session, other = model.session(), model.session()
+    session.feed(tokens(40))
+    state = session.state
+    name = f"past_key_values.0.{shorter}"
+    cache = state.pop(name)
+    other.set(state | ({name: cache[:, :, :length]} if length else {}))
+    with pytest.raises(tune_mlir.Error, match="past_key_values"):
+        other.feed([1])
+
+
+def test_a_fixed_batch_is_not_fed_one_sequence():
+    with pytest.raises(tune_mlir.Error, match="fixed at 2"):
+        tune_mlir.compile(decoder_only(batch=2)).session().feed(PROMPT)

@@ -141,6 +141,26 @@ def test_a_budget_between_two_widths_mixes_them():
         tune_mlir.compile(proto, calibration=tokens(), routines=[NARROW, WIDE], max_kl=1e-9)
 
 
+def test_positions_take_no_range_from_short_samples():
+    proto = decoder_models.decoder_only(form=decoder_models.Angles)
+    model = tune_mlir.compile(proto, calibration=tokens(), routines="cpu:qint8", max_kl=0.05)
+    assert "cpu:qint8" in precisions(model)
+    assert generated_divergence(proto, model, tokens(2, 100, seed=1)) < 0.05
+
+
+def test_a_budget_holds_for_each_entry_point_and_its_recipe(tmp_path):
+    proto = decoder_models.decoder_only()
+    recipe = tmp_path / "recipe.json"
+    options = {"calibration": tokens(), "dim": {"new": [1, 64]}}
+    model = tune_mlir.compile(
+        proto, routines=[NARROW, WIDE, "cpu:qint8dyn"], max_kl=4e-3, save_recipe=recipe, **options
+    )
+    found = generated_divergence(proto, model, tokens(4, seed=1))
+    assert 0 < found < 4.5e-3
+    again = tune_mlir.compile(proto, recipe=recipe, **options)
+    assert generated_divergence(proto, again, tokens(4, seed=1)) == found
+
+
 def test_a_decoder_takes_the_steps_that_it_skips_by_default(tmp_path):
     proto = decoder_models.decoder_only()
 
@@ -182,6 +202,19 @@ def test_any_class_scores_have_a_divergence(last):
     assert figures(model)[0]["kl"] == pytest.approx(expected, rel=1e-3)
 
 
+def test_each_label_of_a_sigmoid_has_its_divergence():
+    m = Model()
+    m.op("Sigmoid", m.op("MatMul", m.input(1, WIDTH), m.random(WIDTH, 10, scale=0.3)), out="y")
+    x = np.random.default_rng(0).normal(size=(16, WIDTH)).astype(np.float32)
+    model = tune_mlir.compile(m.proto(), validation=x, routines=NARROW, max_kl=1)
+    p, q = (
+        np.float64([each.run(row[None])["y"] for row in x])
+        for each in (tune_mlir.compile(m.proto()), model)
+    )
+    expected = (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).sum(-1).mean()
+    assert figures(model)[0]["kl"] == pytest.approx(expected, rel=1e-3)
+
+
 def test_a_divergence_needs_class_scores():
     m = Model()
     m.conv(m.input(1, 4, 6, 6), 4, 4)
@@ -189,11 +222,11 @@ def test_a_divergence_needs_class_scores():
         tune_mlir.compile(m.proto(), calibration="random", max_kl=1)
 
 
-def integrator(names=("memory", "kept")):
+def integrator(names=("memory", "kept"), decay=0.98):
     """Forgets slowly, so that an error in its state builds up. That output comes first."""
     m = Model()
     x, memory = m.input(1, 2 * WIDTH), m.input(1, WIDTH, name=names[0])
-    turn = 0.98 * np.linalg.qr(m.rng.normal(size=(WIDTH, WIDTH)))[0]
+    turn = decay * np.linalg.qr(m.rng.normal(size=(WIDTH, WIDTH)))[0]
     fresh = m.op("MatMul", x, m.random(2 * WIDTH, WIDTH, scale=0.1))
     kept = m.op("Add", m.op("MatMul", memory, turn), fresh, out=names[1])
     return m.proto(kept, m.op("MatMul", kept, m.random(WIDTH, 2 * WIDTH, scale=0.1), out="y"))
@@ -271,8 +304,15 @@ def test_the_default_rounds_nothing_in_a_loop_that_it_cannot_check():
 
 
 def test_the_default_clips_nothing_that_a_state_would_keep():
-    model = tune_mlir.compile(integrator(), calibration={"x": steps(40)})
+    model = tune_mlir.compile(integrator(), calibration={"x": steps()})
     assert ("feeds a state", "memory") in withheld(model)
+
+
+@pytest.mark.parametrize(("decay", "count"), [(0.9999, 300), (0.98, 40)])
+def test_a_search_rounds_nothing_that_outlasts_the_samples(decay, count):
+    model = tune_mlir.compile(integrator(decay=decay), calibration={"x": steps(count)}, min_sqnr=20)
+    assert ("its state outlasts the samples", "memory") in withheld(model)
+    assert precisions(model)[:2] == ["cpu", "cpu"]
 
 
 def test_a_misspelled_array_is_not_taken_for_state_that_was_left_out():

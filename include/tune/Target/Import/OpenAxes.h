@@ -1,5 +1,4 @@
-//===- OpenAxes.h - Importing a model until its axes are settled -*- C++
-//-*-===//
+//===- OpenAxes.h - Importing until the axes are settled --------*- C++ -*-===//
 
 #ifndef TUNE_TARGET_IMPORT_OPENAXES_H
 #define TUNE_TARGET_IMPORT_OPENAXES_H

@@ -19,6 +19,11 @@ std::vector<rt::State> listLikelyStates(const rt::Graph &graph);
 Result<std::vector<rt::State>> findStates(Entries entries,
                                           const data::Samples &samples);
 
+/// The states of a stream that the float model does not forget within half of
+/// it. Error in those may go on growing after the samples end.
+Result<std::vector<rt::State>> listLastingStates(Entries entries,
+                                                 const data::Samples &samples);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_EVALUATION_FINDSTATE_H

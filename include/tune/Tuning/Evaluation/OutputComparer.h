@@ -88,6 +88,8 @@ private:
     OutputParts parts;
     /// The axis along which it holds a score for each class.
     std::optional<size_t> classAxis;
+    /// Whether each score is the probability of a yes or no of its own.
+    bool isMultiLabel = false;
     /// The number of classes, if it holds their indices in place of scores.
     std::optional<int64_t> indexedClasses;
   };

@@ -1,5 +1,4 @@
-//===- RangeSupport.h - Ranges that the samples cannot vouch for -*- C++
-//-*-===//
+//===- RangeSupport.h - Ranges that samples cannot vouch for ----*- C++ -*-===//
 //
 // A trial shows a plan's error on samples like those at hand. Static ranges
 // fail on others, so where there is reason to expect those, a budget search

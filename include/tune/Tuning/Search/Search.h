@@ -87,7 +87,8 @@ struct WithheldRanges {
     SilentOutput,
     Outrun,
     FedBack,
-    UncheckedState
+    UncheckedState,
+    LastingState
   };
 
   Cause cause;
@@ -99,9 +100,13 @@ struct WithheldRanges {
 /// In the order of the causes. A layer that is left with f32 alone has one of
 /// these as its reason.
 constexpr std::string_view withholdingReasons[] = {
-    "too few samples",       "follows a constant input",
-    "feeds a silent output", "samples outrun its range",
-    "feeds a state",         "may carry state"};
+    "too few samples",
+    "follows a constant input",
+    "feeds a silent output",
+    "samples outrun its range",
+    "feeds a state",
+    "may carry state",
+    "its state outlasts the samples"};
 
 struct SearchResult {
   ModelPrecisions precisions;
