@@ -16,15 +16,26 @@ namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-/// Fields that are newer than the ONNX library that we build with.
+/// Fields that may be newer than the ONNX library that we build with.
 constexpr int nodeOverloadField = 8;
 constexpr int functionDefaultsField = 11;
 constexpr int functionOverloadField = 13;
 
+/// The bytes of a string, or of each message in a list, whether or not the
+/// library knows the field.
 std::vector<std::string> newerField(const google::protobuf::Message &message,
                                     int number) {
   std::vector<std::string> values;
-  const auto &fields = message.GetReflection()->GetUnknownFields(message);
+  const auto &reflection = *message.GetReflection();
+  if (const auto *known = message.GetDescriptor()->FindFieldByNumber(number)) {
+    if (!known->is_repeated())
+      return {reflection.GetString(message, known)};
+    for (int i = 0; i < reflection.FieldSize(message, known); ++i)
+      values.push_back(
+          reflection.GetRepeatedMessage(message, known, i).SerializeAsString());
+    return values;
+  }
+  const auto &fields = reflection.GetUnknownFields(message);
   for (int i = 0; i < fields.field_count(); ++i)
     if (const auto &field = fields.field(i);
         field.number() == number &&

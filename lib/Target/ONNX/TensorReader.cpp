@@ -184,7 +184,7 @@ Result<Value> readFields(const TensorProto &proto, const Value &header) {
 }
 
 std::string typeName(int64_t dataType) {
-  // These are newer than the ONNX library that we build with.
+  // These may be newer than the ONNX library that we build with.
   constexpr int64_t firstNewer = 17;
   constexpr std::string_view newer[] = {
       "FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2", "FLOAT8E5M2FNUZ",
