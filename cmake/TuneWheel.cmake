@@ -39,7 +39,9 @@ tune_need_header(libexif-dev libexif/exif-data.h)
 tune_need_header(libflatbuffers-dev flatbuffers/flatbuffers.h)
 tune_need_header(libhdf5-dev hdf5.h hdf5/serial)
 tune_need_header(libjpeg-dev jpeglib.h)
-tune_need_header(libonnx-dev onnx/onnx_pb.h)
+if(NOT TUNE_ONNX_PROTO AND NOT DEFINED ENV{TUNE_ONNX_PROTO})
+  tune_need_header(libonnx-dev onnx/onnx_pb.h)
+endif()
 tune_need_header(libpng-dev png.h)
 tune_need_header(libprotobuf-dev google/protobuf/message.h)
 tune_need_header(libutf8proc-dev utf8proc.h)
@@ -56,7 +58,7 @@ if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR
     "Building tune-mlir from source needs tools and libraries that are missing here. "
-    "Install a built wheel, which needs none of them, or on Debian 12 run:\n"
+    "Install a wheel, which scripts/build-wheel.sh makes on any Linux, or on Debian 12 run:\n"
     "  apt-get install ${missing}\n")
 endif()
 

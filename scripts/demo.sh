@@ -13,14 +13,19 @@ case $#:${1-} in
   *) usage 2 ;;
 esac
 
-install_packages dataset-fashion-mnist
+example=$root/examples/fashion-mnist
+data=()
+if on_debian; then
+  install_packages dataset-fashion-mnist
+else
+  data=(--data "$example/subset")
+fi
 install_project_python
 build_project tune tune-run
 
-example=$root/examples/fashion-mnist
 work=$build/demo
 if [[ ! $work/test.npz -nt $example/fashion_mnist.py ]]; then
-  "$venv/bin/python" "$example/fashion_mnist.py" "$work"
+  "$venv/bin/python" "$example/fashion_mnist.py" "$work" "${data[@]}"
 fi
 
 step "Compiling in float"

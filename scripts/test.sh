@@ -36,9 +36,14 @@ test_demo_on_arm() {
     diff <(printf "%s $digest\n" "${@:2}") -
 }
 
-# llvm-22 has the symbolizer for the sanitizers' reports.
-install_packages git googletest libclang-rt-22-dev libstdc++-12-dev-arm64-cross llvm-22 qemu-user
-install_packages make pkgconf
+if on_debian; then
+  # llvm-22 has the symbolizer for the sanitizers' reports.
+  install_packages git googletest libclang-rt-22-dev libstdc++-12-dev-arm64-cross llvm-22 qemu-user
+  install_packages make pkgconf
+elif $full; then
+  echo "error: --full needs Debian 12's packages" >&2
+  exit 1
+fi
 install_project_python
 build_project all
 run_tests "$build"
@@ -46,6 +51,10 @@ run_tests "$build"
 
 test_preset asan
 TUNE_TEST_ONE_IN=$($full && echo 1 || echo 8) test_preset tsan
+if ! on_debian; then
+  step "All tests passed but those on an emulated AArch64, which need Debian 12's packages"
+  exit 0
+fi
 TUNE_TEST_ONE_IN=4 test_preset aarch64
 test_demo_on_arm cortex-a53 portable neon
 test_demo_on_arm neoverse-n1 portable neon neondot

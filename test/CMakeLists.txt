@@ -10,8 +10,6 @@ if(TUNE_BUILD_COMPILER)
   target_include_directories(FuzzSources PRIVATE ../lib ../lib/Runtime)
   target_include_directories(FuzzSources SYSTEM PRIVATE
     ${PROJECT_BINARY_DIR}/lib/Runtime/external ${PROJECT_BINARY_DIR}/lib/Target/TFLite/generated)
-  find_package(Protobuf REQUIRED)
-  find_package(ONNX REQUIRED CONFIG)
   target_link_libraries(FuzzSources PRIVATE TuneImport TuneTFLite onnx_proto)
 
   set(TUNE_TEST_PYTHON "" CACHE FILEPATH

@@ -1,8 +1,6 @@
 tune_add_library(TuneImport FOLDER Import LINK TuneDialect)
 tune_add_library(TuneTargetTuned FOLDER Tuned LINK TuneBridge TuneKernelDialect)
 
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
 tune_add_library(TuneOnnx FOLDER ONNX EXCEPT Export LINK TuneImport LINK_PRIVATE onnx_proto)
 target_include_directories(TuneOnnx PRIVATE ONNX)
 tune_add_library(TuneOnnxExport FOLDER ONNX/Export LINK TuneBridge LINK_PRIVATE onnx_proto)

@@ -3,8 +3,6 @@
 # those objects, and only the rest from the ordinary libraries.
 
 find_package(nlohmann_json REQUIRED CONFIG)
-find_package(Protobuf REQUIRED)
-find_package(ONNX REQUIRED CONFIG)
 find_package(ZLIB REQUIRED)
 # The importers use LLVM's strings and ranges.
 find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)

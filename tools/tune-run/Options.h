@@ -5,6 +5,8 @@
 
 #include "tune/Data/ReadOptions.h"
 
+#include <cstdint>
+
 namespace tune::run {
 
 struct Options {

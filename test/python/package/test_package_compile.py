@@ -258,7 +258,8 @@ def test_the_stub_lists_the_native_module():
     assert set(re.findall(pattern, stub, re.MULTILINE)) == bound
 
 
-def test_a_build_from_source_names_what_is_missing(tmp_path):
+def test_a_build_from_source_names_what_is_missing(tmp_path, monkeypatch):
+    monkeypatch.delenv("TUNE_ONNX_PROTO", raising=False)
     # No file is found outside this empty folder.
     modes = [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("PROGRAM", "INCLUDE")]
     command = ["cmake", f"-DCMAKE_FIND_ROOT_PATH={tmp_path}", *modes]
