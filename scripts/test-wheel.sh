@@ -2,7 +2,7 @@
 # Usage: scripts/test-wheel.sh
 # Installs the Python package of the latest commit into two new virtual environments: from
 # Git, and from its wheel. Each must tune and run a model where neither the checkout nor LLVM
-# can be seen. It builds the compiler once more, and needs mount namespaces.
+# can be seen. It builds the compiler twice more, and needs mount namespaces.
 
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -39,9 +39,8 @@ END
 }
 
 check from-git "$source"
-# pip keeps what it builds from a commit, but does not look it up again for this URL.
-"$root/scripts/build-wheel.sh" dist "$(from-git/bin/pip cache list --format=abspath 'tune_mlir-*')"
-wheel=$(echo "$work"/dist/*.whl)
+"$root/scripts/build-wheel.sh" dist "$source"
+wheel=$(echo "$work"/dist/*-cp311-abi3-manylinux_2_28_x86_64.whl)
 check from-wheel "$wheel" --self-contained
 
 bytes=$(stat -c %s "$wheel")

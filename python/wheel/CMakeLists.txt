@@ -36,12 +36,19 @@ foreach(part runtime compiler)
 endforeach()
 set_target_properties(TunePython PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 
+# The module throws exceptions to nanobind's backend, so both must use the system's libstdc++.
+# With an old release's headers, it calls nothing that an old system lacks.
+set(TUNE_MODULE_CXX_HEADERS "" CACHE STRING "Folders of libstdc++'s headers, for the module")
+foreach(folder IN LISTS TUNE_MODULE_CXX_HEADERS)
+  target_compile_options(TunePython PRIVATE -stdlib++-isystem${folder})
+endforeach()
+
 install(TARGETS tune_compiler tune_runtime DESTINATION tune_mlir/lib)
 install(TARGETS tune-run DESTINATION tune_mlir/bin)
 install(TARGETS TunePython DESTINATION tune_mlir)
 add_dependencies(TuneWheel TunePython tune-run)
 
-# scripts/build-wheel.sh adds the licences of what comes from Debian.
+# scripts/build-wheel.sh adds the licences of what comes from conda-forge.
 file(GLOB licence ${NB_DIR}/../nanobind-*.dist-info/licenses/LICENSE)
 install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME nanobind.txt)
 file(READ ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h header)

@@ -11,7 +11,7 @@ import numpy as np
 import tune_mlir
 
 # The libraries that a wheel for any Linux may take from the system.
-SYSTEM = r"(ld-linux.*|lib(c|m|z|gcc_s|stdc\+\+))\.so.*"
+SYSTEM = r"(ld-linux.*|lib(c|m|z|dl|rt|pthread|gcc_s|stdc\+\+))\.so.*"
 
 
 def tool(*command, **options):
@@ -48,5 +48,5 @@ assert not [path for path in (*loaded, *loaded_here) if re.search("/lib(LLVM|MLI
 if "--self-contained" in sys.argv:
     outside = {Path(path).name for path in loaded if not path.startswith(sys.prefix)}
     assert all(re.fullmatch(SYSTEM, name) for name in outside), outside
-    licences = {file.name for file in importlib.metadata.files("tune-mlir")}
-    assert {"libmlir-22-dev.txt", "libexif12.txt", "nanobind.txt", "Apache-2.0"} <= licences
+    licences = {part for file in importlib.metadata.files("tune-mlir") for part in file.parts}
+    assert {"mlir", "libexif", "libprotobuf", "onnx", "nanobind.txt"} <= licences
