@@ -35,11 +35,8 @@ def main() -> None:
     def read(batch: list[Path]) -> torch.Tensor:
         return torch.stack([transform(Image.open(file).convert("RGB")) for file in batch])
 
-    exported = torch.onnx.export(
-        network, (read(files[:1]),), input_names=["input"], output_names=["logits"], verbose=False
-    )
     loader = DataLoader(files[::2], batch_size=16, collate_fn=read)
-    model = tune_mlir.compile(exported.model_proto, calibration=loader, min_sqnr=25)
+    model = tune_mlir.compile(network, calibration=loader, min_sqnr=25)
     model.save(args.output)
     print(model)
 
@@ -47,7 +44,7 @@ def main() -> None:
     for image in DataLoader(files[1::2], collate_fn=read):
         with torch.no_grad():
             expected = int(network(image).argmax())
-        agreed += int(model.run({"input": image})["logits"].argmax()) == expected
+        agreed += int(model.run(image)["output"].argmax()) == expected
     print(f"The same class as PyTorch on {agreed} of {len(files[1::2])} other images")
 
 

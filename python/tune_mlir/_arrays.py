@@ -23,7 +23,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
 
 
 def is_array(value: object) -> bool:
-    return hasattr(value, "__array__")
+    return hasattr(value, "__array__") or hasattr(value, "__dlpack__")
 
 
 def is_torch_bfloat16(value: Any) -> bool:
@@ -31,7 +31,7 @@ def is_torch_bfloat16(value: Any) -> bool:
 
 
 def to_array(value: Any) -> Array:
-    """Shares the memory of a NumPy array, or of a PyTorch tensor on the CPU.
+    """Shares the memory of a NumPy array, or of a tensor on the CPU that has DLPack.
 
     A tensor of bfloat16, which NumPy lacks, becomes float32.
     """
@@ -39,4 +39,6 @@ def to_array(value: Any) -> Array:
         return value
     if hasattr(value, "detach") and hasattr(value, "cpu"):
         value = value.detach().cpu()
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
     return np.asarray(value.float() if is_torch_bfloat16(value) else value)

@@ -16,7 +16,7 @@ import numpy as np
 from . import _native
 from ._arrays import DTYPES
 from ._errors import Error, UsageError
-from ._job import AnyFile, Job, Source, check_readable, read_back, to_file
+from ._job import AnyFile, GivenModel, Job, Source, check_readable, read_back
 from ._keywords import CalibrateOptions, DataOptions, Path, ShapeOptions
 from ._options import select, to_pairs
 from ._progress import Progress
@@ -173,15 +173,17 @@ def calibrate(
         raise UsageError(f"shards is {shards}, expected 1 or more")
     check_readable("output", options.get("output"))
     outlines: list[_Outline] = []
+    source = GivenModel(model)
 
     def note(batch: Batch) -> None:
+        source.note(batch)
         outlines.append([(name, kind, array.shape) for name, kind, array in batch])
 
     with Job(progress) as job, contextlib.ExitStack() as stack:
         job.check_options(options)
-        path = to_file(model)
         given: dict[str, Any] = dict(options)
         given["calibration"] = job.take_samples(calibration, "calibration", note)
+        path = source.to_file(calibration)
         given["output"] = options.get("output") or _native.File("<ranges>", b"")
         if executor is not None:
             if options.get("output"):

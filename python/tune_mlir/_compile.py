@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Unpack
 
 from . import _metric, _native
 from ._errors import UsageError
-from ._job import AnyFile, Job, Source, check_readable, is_path, read_back, to_file
+from ._job import AnyFile, GivenModel, Job, Source, check_readable, is_path, read_back
 from ._keywords import CompileOptions, Path
 from ._model import Model
 from ._options import to_pairs
@@ -101,7 +101,8 @@ def compile(
 ) -> CompiledModel:
     """Quantizes a model and tunes it for this CPU.
 
-    model: the path of an ONNX, TFLite, circle or `.mlir` file, or an `onnx.ModelProto`.
+    model: the path of an ONNX, TFLite, circle or `.mlir` file; an `onnx.ModelProto`; or a
+        `torch.nn.Module`, exported program or `ONNXProgram`.
     calibration, validation: a path, an array, a dict of arrays, an iterable of batches such as
         a `DataLoader`, or a `CalibrationDataReader`. Each is read once.
     metric: scores a list of samples' outputs, given those samples' numbers. The score may be
@@ -132,13 +133,14 @@ def compile(
         if given.get("report") is True:
             given["report"] = _native.File("<report>", b"")
         job.check_options(given)
-        path = to_file(model)
-        given["calibration"] = job.take_samples(calibration, "calibration")
+        source = GivenModel(model)
+        given["calibration"] = job.take_samples(calibration, "calibration", source.note)
         given["validation"] = (
             given["calibration"]
             if validation is calibration
-            else job.take_samples(validation, "validation")
+            else job.take_samples(validation, "validation", source.note)
         )
+        path = source.to_file(validation if calibration is None else calibration)
 
         whole = {**given, "output": output, "depfile": depfile}
         if output is not None:

@@ -3,7 +3,7 @@
 from typing import Any, Unpack
 
 from ._errors import UsageError
-from ._job import Job, Source, is_path, to_file
+from ._job import GivenModel, Job, Source, is_path
 from ._keywords import EvaluateOptions, Path
 from ._model import Model
 from ._progress import Progress
@@ -23,6 +23,7 @@ def evaluate(
         raise UsageError(f"tuned is a {type(tuned).__name__}, expected a path or a Model")
     with Job(progress) as job:
         job.check_options(options)
-        files = [to_file(source), tuned._to_file() if isinstance(tuned, Model) else tuned]
-        samples = job.take_samples(validation, "validation")
+        given = GivenModel(source)
+        samples = job.take_samples(validation, "validation", given.note)
+        files = [given.to_file(validation), tuned._to_file() if isinstance(tuned, Model) else tuned]
         return job.run("eval", files, {**options, "validation": samples})

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from ._job import Job, Source, to_file
+from ._job import GivenModel, Job, Source
 from ._keywords import ShapeOptions
 from ._options import to_pairs
 from ._progress import Progress
@@ -12,7 +12,7 @@ from ._progress import Progress
 def import_model(model: Source, **options: Unpack[ShapeOptions]) -> str:
     """Gives a model's IR in the `tune` dialect, before any pass."""
     with Job() as job:
-        job.compiler.load(to_file(model), to_pairs(options), None)
+        job.compiler.load(GivenModel(model).to_file(), to_pairs(options), None)
         return job.compiler.get_ir()
 
 

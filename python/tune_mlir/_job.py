@@ -14,13 +14,25 @@ from ._keywords import Path
 from ._options import to_pairs
 from ._progress import Bars, Progress, is_watched
 from ._samples import Batch, Samples, is_one_batch, read_batches
+from ._torch import Example, is_module, is_torch_model, to_onnx
 
 
 class ModelProto(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
-Source: TypeAlias = Path | ModelProto
+class OnnxProgram(Protocol):
+    @property
+    def model_proto(self) -> Any: ...
+
+
+class TorchModel(Protocol):
+    """A `torch.nn.Module` or an exported program."""
+
+    def named_parameters(self) -> Any: ...
+
+
+Source: TypeAlias = Path | ModelProto | OnnxProgram | TorchModel
 AnyFile: TypeAlias = Path | _native.File
 
 
@@ -28,14 +40,30 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def to_file(model: Source) -> AnyFile:
-    if isinstance(model, str | os.PathLike):
-        return model
-    if not hasattr(model, "SerializeToString"):
-        raise UsageError(
-            f"the model is a {type(model).__name__}, expected a path or an onnx.ModelProto"
-        )
-    return _native.File("<model>", model.SerializeToString())
+class GivenModel:
+    """A module becomes a file only once it has seen the samples, which `note` takes."""
+
+    def __init__(self, model: Source) -> None:
+        if not (is_path(model) or is_torch_model(model) or hasattr(model, "SerializeToString")):
+            raise UsageError(
+                f"the model is a {type(model).__name__}, expected a path, an onnx.ModelProto "
+                "or a PyTorch model"
+            )
+        self._model: Any = model
+        self._example = Example()
+
+    def note(self, batch: Batch) -> None:
+        if is_module(self._model):
+            self._example.note(batch)
+
+    def to_file(self, samples: Samples | None = None) -> AnyFile:
+        model = self._model
+        if isinstance(model, str | os.PathLike):
+            return model
+        if is_module(model):
+            self._example.note_file(samples)
+        proto = to_onnx(model, self._example) if is_torch_model(model) else model
+        return _native.File("<model>", proto.SerializeToString())
 
 
 def read_back(file: AnyFile) -> bytes:

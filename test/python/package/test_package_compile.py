@@ -119,7 +119,7 @@ def test_errors_carry_the_diagnostic():
         tune_mlir.compile(parse("m (float[4] x) => (float[4] y) { y = StringNormalizer(x) }"))
     with pytest.raises(tune_mlir.BadInputError, match=r"below the minimum of 90\.00 dB"):
         tune_mlir.compile("model.onnx", calibration="samples.npz", min_sqnr=90, **INT8)
-    with pytest.raises(tune_mlir.UsageError, match="is a bytes, expected a path or an onnx"):
+    with pytest.raises(tune_mlir.UsageError, match="is a bytes, expected a path, an onnx"):
         tune_mlir.compile(b"model")
 
 
