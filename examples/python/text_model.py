@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 import transformers
 
 import tune_mlir
@@ -48,17 +47,8 @@ def main() -> None:
         wanted = truth[numbers]
         return float(2 * (found & wanted).sum() / max(found.sum() + wanted.sum(), 1))
 
-    example = encode("a charming and often affecting journey")
-    sequence = torch.export.Dim("sequence", max=MOST_TOKENS)
-    exported = torch.onnx.export(
-        network,
-        kwargs=example,
-        output_names=["logits"],
-        dynamic_shapes={name: {1: sequence} for name in example},
-        verbose=False,
-    )
     model = tune_mlir.compile(
-        exported.model_proto,
+        network,
         calibration=samples(calibration),
         validation=samples(validation),
         metric=f1,

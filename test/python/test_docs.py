@@ -17,7 +17,14 @@ from onnx_models import Model
 from tune_tools import run
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])
+PAGES = sorted(
+    [
+        ROOT / "README.md",
+        ROOT / "CONTRIBUTING.md",
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("examples/*/*.md"),
+    ]
+)
 SHELL_BLOCK = re.compile(r"(<!-- not run: .+? -->\n)?^```(?:sh|bash)\n((?s:.*?))^```", re.M)
 
 
