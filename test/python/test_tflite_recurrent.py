@@ -159,14 +159,6 @@ def test_bidirectional_rnn(path, second, merges):
         check(m.save(path))
 
 
-def test_single_steps_get_a_warning(path):
-    m = Model()
-    x = m.input(2, WIDTH)
-    outputs = m.op("LSTM", x, *cell(m), *states(m, 2), **TANH), m.op("RNN", x, *rnn(m, 2), **TANH)
-    check(m.save(path, *outputs))
-    assert translate(path).stderr.count("from a state of zero in each run") == 2
-
-
 def test_unsupported_forms_are_named_at_once(path):
     m = Model()
     x = m.input(2, 5, WIDTH)

@@ -118,8 +118,15 @@ GraphReader::findInputs(const schema::Operator &op, const OpHandler &handler) {
   for (size_t i = 0; i < count; ++i) {
     if (indices[i] == -1 && (i < least || isVariadic))
       return makeError("input ", i, " is missing");
-    if (indices[i] == -1 || file.tensor(indices[i]).is_variable())
+    if (indices[i] == -1)
       continue;
+    if (file.tensor(indices[i]).is_variable()) {
+      if (const auto held =
+              state.variables.find(nameVariableTensor(indices[i]));
+          held != state.variables.end())
+        inputs[i] = &held->second;
+      continue;
+    }
     TUNE_TRY(spendOnUse(indices[i]));
     const bool mayBeHybrid =
         handler.hybrid == Hybrid::AllSymmetric ? i > 0 : i == 1;
@@ -161,6 +168,11 @@ Status GraphReader::readOperator(const schema::Operator &source) {
     TUNE_ASSIGN(outputs, op.finish(handler.import(op)));
     for (size_t i = 0; i < written.size(); ++i)
       TUNE_TRY(define(written[i], store(written[i], outputs[i])));
+    for (const auto &[place, next] : op.nextStates)
+      if (const auto held = state.variables.find(
+              nameVariableTensor(source.inputs()->Get(place)));
+          held != state.variables.end())
+        held->second = next;
     return {};
   });
 }

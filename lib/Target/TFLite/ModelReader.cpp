@@ -106,7 +106,7 @@ public:
   PortReader(const ModelFile &file, const Names &names, const GraphPlans &plans,
              importer::SizeTracer *tracer)
       : file(file), names(names),
-        carried(findCarried(file, plans.at(0).operators,
+        carried(findCarried(file, plans.at(0).operators, names.tensors,
                             listTakenNames(file, names))),
         state{plans, importer::GraphBuilder(listSourceNames(), tracer), {}, {}},
         builder(state.builder), graph(state, file) {

@@ -38,6 +38,8 @@ public:
   const Caller call;
   const ModelFile &file;
   const schema::Operator &source;
+  /// For a handler to set: what its state inputs hold after the op.
+  std::map<size_t, Value> nextStates;
 
   size_t inputCount() const { return inputs.size(); }
   /// One of the inputs that the op table marks as required.

@@ -30,9 +30,24 @@ const std::string *Handles::find(const schema::Operator &op) const {
   return found == names.end() ? nullptr : &found->second;
 }
 
+/// Whether the op's input has one row for each of that state's. An open second
+/// axis is taken for time.
+static bool takesOneStep(const ModelFile &file, const schema::Operator &op,
+                         const schema::Tensor &state) {
+  if (op.inputs()->Get(0) == -1 || sizeOf(state.shape()) != 2)
+    return false;
+  const schema::Tensor &input = file.tensor(op.inputs()->Get(0));
+  const std::vector<int32_t> sizes = toVector(input.shape());
+  const std::vector<int32_t> open = toVector(input.shape_signature());
+  return sizes.size() == 2 ||
+         (sizes.size() == 3 && (open.size() != 3 || open[1] != -1) &&
+          int64_t{sizes[0]} * sizes[1] == state.shape()->Get(0));
+}
+
 std::vector<Carried>
 findCarried(const ModelFile &file,
             const std::vector<const schema::Operator *> &operators,
+            const std::vector<std::string> &tensorNames,
             std::set<std::string> taken) {
   const Handles handles(file);
   std::vector<Carried> carried;
@@ -52,13 +67,21 @@ findCarried(const ModelFile &file,
     return !assigned.contains(each.variable);
   });
 
+  for (const schema::Operator *op : operators)
+    for (int32_t index : toVector(op->inputs()))
+      if (index != -1 && file.tensor(index).is_variable() &&
+          takesOneStep(file, *op, file.tensor(index)))
+        carried.push_back({nameVariableTensor(index), index});
+
   auto take = [&](std::string name) {
     while (!taken.insert(name).second)
       name += '_';
     return name;
   };
   for (Carried &each : carried) {
-    each.input = take(each.variable.empty() ? "variable" : each.variable);
+    each.input = file.tensor(each.tensor).is_variable()
+                     ? tensorNames[each.tensor]
+                     : take(each.variable.empty() ? "variable" : each.variable);
     each.output = take(each.input + ".next");
   }
   return carried;

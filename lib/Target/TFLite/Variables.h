@@ -39,20 +39,27 @@ private:
   std::map<int32_t, std::string> names;
 };
 
-/// A variable that a run reads first and assigns later.
+/// What stands for a variable tensor among the variables' names.
+inline std::string nameVariableTensor(int32_t index) {
+  return concat("tensor ", index);
+}
+
+/// A variable that a run reads first and assigns later, or the variable tensor
+/// of a recurrent op that takes one step.
 struct Carried {
   std::string variable;
-  /// The tensor that its first read writes.
+  /// The tensor that its first read writes, or that it is.
   int32_t tensor;
   /// The names of its ports.
   std::string input, output;
 };
 
 /// Those among some `operators` of the first graph. Their ports get names that
-/// are not yet `taken`.
+/// are not yet `taken`. `tensorNames` has one for each tensor.
 std::vector<Carried>
 findCarried(const ModelFile &file,
             const std::vector<const schema::Operator *> &operators,
+            const std::vector<std::string> &tensorNames,
             std::set<std::string> taken);
 
 } // namespace tune::tflite

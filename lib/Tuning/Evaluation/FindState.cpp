@@ -235,6 +235,17 @@ std::pair<int64_t, int64_t> findLongestStream(const SampleSet &set) {
   return longest;
 }
 
+/// Runs a stream on its own state.
+Status runStep(rt::Stream &stream, const Ports &inputs) {
+  const rt::Graph &graph = stream.graph();
+  const std::vector<rt::InputRole> roles = rt::findInputRoles(graph);
+  for (size_t i = 0; i < roles.size(); ++i)
+    if (roles[i] == rt::InputRole::Given)
+      TUNE_TRY(stream.setInput(i, tensorOf(graph, graph.inputs[i]).shape,
+                               inputs.buffers[i]));
+  return stream.run();
+}
+
 /// Elements that `other` lacks are 0.
 double measureSquaredDistance(std::span<const float> own,
                               std::span<const float> other) {
@@ -281,7 +292,8 @@ Result<std::vector<rt::State>> findStates(Entries entries,
 // A second stream joins in the middle, from the initial state. What is left of
 // that difference at the end is what the model would keep of an error.
 Result<std::vector<rt::State>> listLastingStates(Entries entries,
-                                                 const data::Samples &samples) {
+                                                 const data::Samples &samples,
+                                                 double idleSqnr) {
   auto set = SampleSet::open(entries, samples);
   TUNE_TRY(set);
   auto reader = set->createReader();
@@ -292,36 +304,49 @@ Result<std::vector<rt::State>> listLastingStates(Entries entries,
   TUNE_TRY(isa);
   auto program = rt::Program::prepare(graph, {*isa, 1});
   TUNE_TRY(program);
-  auto late = rt::Stream::create({*program});
+  auto whole = rt::Stream::create({*program}),
+       late = rt::Stream::create({*program});
+  TUNE_TRY(whole);
   TUNE_TRY(late);
-  const std::vector<rt::InputRole> roles = rt::findInputRoles(graph);
-  Ports inputs(graph, graph.inputs);
+  auto read = [](const rt::Tensor *tensor) {
+    return tensor ? toFloats(*tensor, tensor->data.get())
+                  : std::vector<float>();
+  };
   auto measure = [&](const rt::State &state) {
     const size_t input = *rt::findPort(graph.inputs, state.input);
     const rt::Tensor *own = late->input(input);
-    return measureSquaredDistance(
-        toFloats(tensorOf(graph, graph.inputs[input]), inputs.pointers[input]),
-        own ? toFloats(*own, own->data.get()) : state.initial);
+    return measureSquaredDistance(read(whole->input(input)),
+                                  own ? read(own) : state.initial);
   };
+  const int64_t middle = (first + last + 1) / 2;
   std::map<std::string, double> atFirst;
-  for (int64_t sample = (first + last + 1) / 2; sample <= last; ++sample) {
+  std::vector<solver::OutputError> errors(graph.outputs.size());
+  Ports inputs(graph, graph.inputs);
+  for (int64_t sample = first; sample <= last; ++sample) {
+    if (sample == middle)
+      for (const rt::State &state : graph.states)
+        atFirst[state.input] = measure(state);
     if (set->entryOf(sample) != set->entryOf(last))
       continue;
     TUNE_TRY(set->fill(**reader, sample, inputs));
-    if (atFirst.empty())
-      for (const rt::State &state : graph.states)
-        atFirst[state.input] = measure(state);
-    for (size_t i = 0; i < roles.size(); ++i)
-      if (roles[i] == rt::InputRole::Given)
-        TUNE_TRY(late->setInput(i, tensorOf(graph, graph.inputs[i]).shape,
-                                inputs.buffers[i]));
     // Calibration reports a sample that fails, or leaves it out.
-    if (sample < last)
-      std::ignore = late->run();
+    if (!runStep(*whole, inputs) || sample < middle ||
+        !runStep(*late, inputs) || last - sample > (last - first) / 8)
+      continue;
+    for (size_t i = 0; i < errors.size(); ++i)
+      if (const std::vector<float> own = read(whole->output(i)),
+          other = read(late->output(i));
+          !own.empty() && own.size() == other.size())
+        errors[i].add(own, other);
   }
+  // Such as the cells of an LSTM that count up behind a saturated tanh.
+  const bool isIdle =
+      middle > first && std::ranges::all_of(errors, [&](const auto &error) {
+        return error.samples() == 0 || error.sqnr() >= idleSqnr;
+      });
   std::vector<rt::State> lasting;
   for (const rt::State &state : graph.states)
-    if (measure(state) >= forgottenShare * atFirst[state.input])
+    if (!isIdle && measure(state) >= forgottenShare * atFirst[state.input])
       lasting.push_back(state);
   return lasting;
 }

@@ -244,9 +244,10 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
     for (const rt::State &state : lead.states)
       withholder.withholdAll(state);
   if (isStream(lead)) {
-    auto lasting = listLastingStates(problem.entries, problem.validation.empty()
-                                                          ? problem.data
-                                                          : problem.validation);
+    auto lasting = listLastingStates(
+        problem.entries,
+        problem.validation.empty() ? problem.data : problem.validation,
+        budget.minSqnr.value_or(defaultMinSqnr) - 5);
     TUNE_TRY(lasting);
     for (const rt::State &state : *lasting)
       withholder.withholdAll(state, WithheldRanges::LastingState);

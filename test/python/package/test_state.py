@@ -10,6 +10,8 @@ from run_time_cases import assert_same, draw, expect
 import tflite_models
 import tune_mlir
 from onnx_flow import Flow
+from test_tflite_recurrent import TANH
+from test_tflite_recurrent import cell as lstm
 from tune_tools import run, translate
 
 STATE = {"h": "next"}
@@ -158,6 +160,19 @@ def assert_streams_as_litert(path, states, steps=0):
         actual = {name: np.stack([outputs[name] for outputs in runs]) for name in runs[0]}
         tflite_models.assert_close(actual, expected, steps)
         session.reset()
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [("RNN", (2, 2)), ("LSTM", (2, 2)), ("UNIDIRECTIONAL_SEQUENCE_LSTM", (-1, 1, 2))],
+)
+def test_a_recurrent_op_of_one_step_streams(tmp_path, kind, shape):
+    m = tflite_models.Model()
+    names = ["h"] if kind == "RNN" else ["h", "c"]
+    weights = [m.random(3, 2), m.random(3, 3), m.random(3)] if kind == "RNN" else lstm(m)
+    held = [m.variable(abs(shape[0]), 3, name=name) for name in names]
+    m.op(kind, m.input(*shape), *weights, *held, **TANH)
+    assert_streams_as_litert(m.save(tmp_path / "m.tflite"), names)
 
 
 def test_variables_match_litert(tmp_path):

@@ -20,9 +20,11 @@ Result<std::vector<rt::State>> findStates(Entries entries,
                                           const data::Samples &samples);
 
 /// The states of a stream that the float model does not forget within half of
-/// it. Error in those may go on growing after the samples end.
+/// it. Error in those may go on growing after the samples end. There are
+/// none if what it keeps is `idleSqnr` dB below the outputs.
 Result<std::vector<rt::State>> listLastingStates(Entries entries,
-                                                 const data::Samples &samples);
+                                                 const data::Samples &samples,
+                                                 double idleSqnr);
 
 } // namespace tune::tuning
 

@@ -182,10 +182,14 @@ Term runDirection(Operation &op, const Form &form, const Settings &settings,
                          ? op.transpose(input, order)
                          : op.reshape(input, withRank(input->shape, 3)));
   if (steps.shape[0].is(1) && !initial.hidden && !isBackward)
-    op.builder.warn(concat("'", op.builder.currentTarget(),
-                           "' takes one step from a state of zero in each run; "
-                           "LiteRT would keep the state for the next"));
+    op.builder.warn(
+        concat("'", op.builder.currentTarget(),
+               "' has an open axis, so it starts from zero in each run; "
+               "LiteRT would keep the state for the next"));
   TUNE_ASSIGN(result, buildRecurrent(op.builder, steps, cell, initial));
+  op.nextStates[at.state] = *result.last.hidden;
+  if (isLstm)
+    op.nextStates[at.state + 1] = *result.last.cell;
   return settings.isSequence ? op.transpose(result.sequence, order)
                              : *result.last.hidden;
 }
