@@ -20,6 +20,13 @@ if(SKBUILD)
   target_link_libraries(TuneMLIR INTERFACE ${archives} z zstd)
 else()
   target_link_libraries(TuneMLIR INTERFACE MLIR LLVM)
+  # MLIR tells traits apart by their names, which GCC and Clang spell differently. So with an MLIR
+  # that GCC built, such as conda-forge's, a shared library must not hide its copies of the IDs.
+  file(STRINGS ${LLVM_LIBRARY_DIR}/libMLIRIR.a built_by_gcc
+    REGEX "with DesiredTypeName = " LIMIT_COUNT 1)
+  if(built_by_gcc)
+    set(TUNE_TYPE_ID_MAP ${CMAKE_CURRENT_LIST_DIR}/SharedTypeIDs.map)
+  endif()
 endif()
 # Code that handles IR is never hot, and optimising it doubles its build time.
 target_compile_options(TuneMLIR INTERFACE $<$<CONFIG:Release>:-O1>)

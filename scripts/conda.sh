@@ -55,6 +55,8 @@ create_build_environment() {
     create_environment "${@/#mlir=/llvmdev=}"
     add_mlir_without_its_library "$1" "$mlir"
   fi
+  # The docs use Debian's name.
+  ln -sf mlir-opt "$1/bin/mlir-opt-22"
   # The packages of ONNX's C++ library need a newer protobuf, so its schema is compiled instead.
   "$1/bin/python" -m pip install -q --disable-pip-version-check --no-deps \
     --target "$1/share/onnx" 'onnx~=1.24.0'

@@ -6,7 +6,7 @@ function(tune_add_shared_library name)
   target_include_directories(${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE ${ARG_LINK})
-  set(map ${CMAKE_CURRENT_SOURCE_DIR}/${ARG_MAP})
+  cmake_path(ABSOLUTE_PATH ARG_MAP OUTPUT_VARIABLE map)
   # dlclose must unload no code that a thread or a static object still needs.
   target_link_options(${name} PRIVATE
     LINKER:--version-script=${map} LINKER:--gc-sections LINKER:--as-needed
@@ -65,7 +65,11 @@ if(TUNE_BUILD_COMPILER)
     Compiler/Passes.cpp Compiler/Steps.cpp)
   target_link_libraries(TuneCompilerAPI PUBLIC TuneDriver TuneRegistration)
   target_compile_definitions(TuneCompilerAPI PRIVATE TUNE_VERSION="${PROJECT_VERSION}")
-  tune_add_shared_library(tune_compiler MAP Exports.map LINK TuneCompilerAPI)
+  set(map Exports.map)
+  if(TUNE_TYPE_ID_MAP)
+    set(map ${TUNE_TYPE_ID_MAP})
+  endif()
+  tune_add_shared_library(tune_compiler MAP ${map} LINK TuneCompilerAPI)
   # Errors are read and freed by the runtime's functions.
   target_link_libraries(tune_compiler PUBLIC tune_runtime)
   set_target_properties(tune_compiler PROPERTIES

@@ -82,7 +82,9 @@ def examples(prefix):
 def test_exports_are_those_listed(lib, library, listed):
     exported = ["--dynamic", "--defined-only", "--extern-only"]
     found = call("nm", *exported, "--format=just-symbols", lib / library)
-    assert sorted(found.split()) == (HERE / "exports" / listed).read_text().split()
+    # See cmake/SharedTypeIDs.map.
+    names = [name for name in found.split() if "4mlir6detail14TypeIDResolver" not in name]
+    assert sorted(names) == (HERE / "exports" / listed).read_text().split()
 
 
 def test_the_runtime_is_small_and_needs_only_system_libraries(lib):
