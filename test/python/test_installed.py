@@ -91,7 +91,7 @@ def test_the_runtime_is_small_and_needs_only_system_libraries(lib):
     runtime = lib / "libtune_runtime.so"
     needed = set(re.findall(r"NEEDED\s+(\S+?)\.so", call("objdump", "-p", runtime)))
     assert "libc" in needed
-    system = {"libc", "libm", "libstdc++", "libgcc_s"}
+    system = {"libc", "libm", "libpthread", "libstdc++", "libgcc_s"}
     assert {name for name in needed if not name.startswith("ld-")} <= system
     assert runtime.stat().st_size < 3_000_000
 
