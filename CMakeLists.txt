@@ -27,9 +27,7 @@ if(TUNE_BUILD_COMPILER)
 endif()
 
 add_subdirectory(lib)
-if(TUNE_BUILD_TOOLS)
-  add_subdirectory(tools)
-endif()
+add_subdirectory(tools)
 
 if(TUNE_BUILD_PYTHON)
   add_subdirectory(python)

@@ -5,6 +5,7 @@ tune_add_library(TuneSupport FOLDER Support COLD File.cpp Parallel.cpp
   LINK_PRIVATE Threads::Threads)
 add_subdirectory(Runtime)
 target_include_directories(TuneSupport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Runtime/external)
+add_subdirectory(Device)
 if(TUNE_BUILD_TOOLS)
   tune_add_library(TuneSolver FOLDER Solver LINK TuneSupport)
   add_subdirectory(Data)

@@ -26,14 +26,25 @@ test_preset() {
   run_tests "$build/$1"
 }
 
-# test_demo_on_arm CPU SET...: the emulated CPU must have just these instruction sets, and
-# on each the demo's int8 file must give the bits that it gives here.
+# test_demo_on_arm FILE CPU SET...: the emulated CPU must have just these instruction sets, and
+# on each that int8 file of the demo must give the bits that it gives here.
 test_demo_on_arm() {
-  step "Running the demo's file on an emulated $1"
-  local model=$build/demo/int8.tuned digest
+  step "Running the demo's $1 on an emulated $2"
+  local model=$build/demo/$1 digest
   digest=$("$build/test/unit/DigestOutputs" "$model" | cut -d ' ' -f 2 | uniq)
-  qemu-aarch64 -cpu "$1" -L /usr/aarch64-linux-gnu "$build/aarch64/test/unit/DigestOutputs" "$model" |
-    diff <(printf "%s $digest\n" "${@:2}") -
+  qemu-aarch64 -cpu "$2" -L /usr/aarch64-linux-gnu "$build/aarch64/test/unit/DigestOutputs" "$model" |
+    diff <(printf "%s $digest\n" "${@:3}") -
+}
+
+# Tunes the demo's model with an emulated CPU as the device.
+test_arm_as_device() {
+  step "Tuning for an emulated neoverse-n1"
+  local work=$build/demo device
+  printf -v device '%q ' qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu "$build/aarch64/bin/tune-run"
+  "$build/bin/tune" compile "$root/examples/fashion-mnist/model.onnx" -o "$work/arm.tuned" \
+    --calibration "$work/calibration.npz" --routines cpu:qint8 --device "$device" --no-cache
+  "$build/bin/tune" inspect "$work/arm.tuned" | grep 'tuned for neondot:'
+  test_demo_on_arm arm.tuned neoverse-n1 portable neon neondot
 }
 
 # llvm-22 has the symbolizer for the sanitizers' reports.
@@ -47,9 +58,10 @@ run_tests "$build"
 test_preset asan
 TUNE_TEST_ONE_IN=$($full && echo 1 || echo 8) test_preset tsan
 TUNE_TEST_ONE_IN=4 test_preset aarch64
-test_demo_on_arm cortex-a53 portable neon
-test_demo_on_arm neoverse-n1 portable neon neondot
-test_demo_on_arm max portable neon neondot neoni8mm
+test_demo_on_arm int8.tuned cortex-a53 portable neon
+test_demo_on_arm int8.tuned neoverse-n1 portable neon neondot
+test_demo_on_arm int8.tuned max portable neon neondot neoni8mm
+test_arm_as_device
 
 if $full; then
   install_packages g++

@@ -70,6 +70,7 @@ Status OptionInfo::assign(const OptionObject &object,
                                               const Given &given) -> Status {
     constexpr bool areSamples = std::is_same_v<Given, data::Samples>;
     if constexpr (!std::derived_from<T, Named> ||
+                  std::is_same_v<T, tuning::DeviceCommand> ||
                   areSamples != std::is_same_v<T, data::Samples>)
       return makeError("--", flag, " takes no ",
                        areSamples ? "samples" : "buffer");

@@ -122,6 +122,9 @@ ExitStatus compile(CompileOptions options, ModuleOp module) {
   if (Status status = isOnnxPath(output) ? checkOnnxExport(module) : Status();
       !status)
     return fail(BadInput, status.error());
+  // A wrong command is better found before the long passes than after them.
+  if (auto device = options.device.connect(); !device)
+    return fail(BadInput, device.error());
   const std::vector<Destination> files = holdOutputs(options);
   PassManager tuning(module.getContext(), ModuleOp::getOperationName());
   buildTuningPipeline(tuning, options);
@@ -185,7 +188,7 @@ ExitStatus runCompile(const Arguments &arguments) {
 Command compileCommand() {
   return {"compile", "MODEL -o OUT.tuned",
           "Quantizes an ONNX, TFLite, circle or .mlir model and tunes it for "
-          "this CPU.",
+          "this CPU or another.",
           listOptionsOf("compile"), runCompile};
 }
 

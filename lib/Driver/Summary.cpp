@@ -49,6 +49,8 @@ struct Facts {
   std::string method;
   tuning::CalibrationNotes calibration;
   std::optional<double> milliseconds;
+  /// Where they were measured; empty for this process.
+  std::string device;
   std::vector<solver::Figures> errors;
   int64_t errorSamples = 0;
   /// "calibration", "validation" or "set-aside".
@@ -88,6 +90,7 @@ Facts::Facts(kernel::EntryOp entry)
               : isCheckedOnSetAside(entry) ? "set-aside"
                                            : "validation";
   milliseconds = fields->milliseconds;
+  device = fields->device;
   errorSamples = fields->samples;
   errors = decodeFigures(fields->outputs);
 }
@@ -184,7 +187,9 @@ void printMeasurements(const Facts &facts) {
   if (facts.milliseconds)
     row("time") << llvm::formatv("{0:f3} ms", *facts.milliseconds) << " on "
                 << countOf(facts.threads, "thread")
-                << (facts.isa.empty() ? "" : ", ") << facts.isa << "\n";
+                << (facts.isa.empty() ? "" : ", ") << facts.isa
+                << (facts.device.empty() ? "" : ", on the device ")
+                << facts.device << "\n";
   else
     row("time") << "not measured\n";
   if (facts.errors.empty())
@@ -233,6 +238,8 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
                                     ? llvm::json::Value(nullptr)
                                     : toJson(facts.calibration));
   json.attribute("median_ms", facts.milliseconds);
+  json.attribute("device",
+                 facts.device.empty() ? nullptr : jsonText(facts.device));
   printBudgetJson(json, facts.op);
 
   if (facts.errors.empty()) {

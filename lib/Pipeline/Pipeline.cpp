@@ -151,6 +151,7 @@ void buildPlanningPipeline(OpPassManager &manager,
   manager.addPass(createVerifyPass(
       {.data = options.validation.empty() ? options.data : options.validation,
        .jobs = options.jobs,
+       .device = options.device,
        .measureTime = !stages.replays}));
   if (!options.report.empty())
     manager.addPass(createReportPass(

@@ -116,6 +116,10 @@ std::vector<std::string> readSettings(const EntryPoint &entry) {
   std::vector<std::string> settings = {
       concat(target.isa, target.isa.empty() ? "" : ", ", target.threads,
              target.threads == 1 ? " thread" : " threads")};
+  if (std::string device =
+          annotation::verification.of(entry.getFunction()).device;
+      !device.empty())
+    settings.push_back("device: " + device);
   if (std::string method = entry.getCalibrationMethod(); !method.empty())
     settings.push_back("ranges: " + method);
   settings.push_back(

@@ -1,7 +1,6 @@
 //===- Pin.cpp - tune-pin -------------------------------------------------===//
 
 #include "mlir/IR/Builders.h"
-#include "tune/Context/Context.h"
 #include "tune/Support/CommandLine.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -28,17 +27,18 @@ struct PinPass
       rules.push_back(std::move(*rule));
     }
 
-    const tuning::Device &device = *CompileContext::of(getOperation()).device;
+    Result<const tuning::Device *> found = device.connect();
+    TUNE_TRY(found);
     std::vector<tuning::PinTarget> targets;
     for (const EntryPoint &entry : model) {
       targets.push_back({entry.getGraph(), entry.getPlanInputs(),
                          entry.getLayerNames(), getRoutinePins(entry)});
       if (wideVariance)
-        applyPinPattern(tuning::PinPattern::Variance, targets.back(), device);
+        applyPinPattern(tuning::PinPattern::Variance, targets.back(), **found);
       if (wideSubExp)
-        applyPinPattern(tuning::PinPattern::SubExp, targets.back(), device);
+        applyPinPattern(tuning::PinPattern::SubExp, targets.back(), **found);
     }
-    TUNE_TRY(tuning::applyPinRules(rules, targets, device));
+    TUNE_TRY(tuning::applyPinRules(rules, targets, **found));
 
     for (auto [entry, target] : llvm::zip(model, targets)) {
       for (auto [index, pin] : llvm::enumerate(target.pins)) {

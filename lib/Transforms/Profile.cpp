@@ -2,7 +2,6 @@
 
 #include "WantedPrecisions.h"
 #include "tune/Bridge/EntryPoint.h"
-#include "tune/Context/Context.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
 #include "tune/Tuning/Evaluation/SampleSet.h"
@@ -19,26 +18,24 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
                             /*FloatOnly=*/true> {
   using PassOn::PassOn;
 
-  const tuning::Device &device() {
-    return *CompileContext::of(getOperation()).device;
-  }
-
   Status runOn(EntryPoints model) override {
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
-    Result<rt::Isa> isa = device().selectIsa();
+    Result<const tuning::Device *> found = device.connect();
+    TUNE_TRY(found);
+    Result<rt::Isa> isa = (*found)->selectIsa();
     TUNE_TRY(isa);
 
     std::optional<tuning::ProfileCache> kept;
     if (!cache.empty())
-      kept.emplace(cache, device(), rt::Target{*isa, threads});
+      kept.emplace(cache, **found, rt::Target{*isa, threads});
     std::vector<tuning::Entry> entries = getEntries(model);
     TUNE_TRY(addSmallerSizes(entries));
     std::vector<tuning::Profile> profiles;
     for (auto [index, entry] : llvm::enumerate(entries)) {
       auto result =
-          time(model[std::min(index, model.size() - 1)], entry.graph,
+          time(model[std::min(index, model.size() - 1)], entry.graph, **found,
                {*isa, threads}, entries.size() > 1, kept ? &*kept : nullptr);
       TUNE_TRY(result);
       profiles.push_back(std::move(*result));
@@ -71,9 +68,9 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
   }
 
   Result<tuning::Profile> time(const EntryPoint &entry, const rt::Graph &graph,
+                               const tuning::Device &timing,
                                const rt::Target &target, bool keepEachPacking,
                                tuning::ProfileCache *kept) {
-
     tuning::PlanInputs inputs = entry.getPlanInputs();
     auto wanted = findWantedPrecisions(*routines, inputs,
                                        favoursNarrowWeights(target.isa) &&
@@ -85,7 +82,7 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
       if (llvm::is_contained(pin, '/'))
         layer.variant = pin;
-    return tuning::profileGraph(graph, inputs, *candidates, device(), target,
+    return tuning::profileGraph(graph, inputs, *candidates, timing, target,
                                 keepEachPacking, kept);
   }
 };

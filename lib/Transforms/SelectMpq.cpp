@@ -151,13 +151,17 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
   }
 
   /// Empty unless this is the device that was profiled.
-  tuning::Race chooseRace(const EntryPoint &entry) {
+  Result<tuning::Race> chooseRace(const EntryPoint &entry) {
     const TargetAttr::Fields target = entry.getTarget();
-    const tuning::Device &device = *CompileContext::of(getOperation()).device;
-    Result<rt::Isa> isa = device.selectIsa();
-    if (!measureTime || !isa || target.isa != toString(*isa))
-      return {};
-    return tuning::raceOn(device, {*isa, static_cast<int>(target.threads)});
+    if (!measureTime || target.isa.empty())
+      return tuning::Race();
+    Result<const tuning::Device *> found = device.connect();
+    TUNE_TRY(found);
+    Result<rt::Isa> isa = (*found)->selectIsa();
+    TUNE_TRY(isa);
+    if (target.isa != toString(*isa))
+      return tuning::Race();
+    return tuning::raceOn(**found, {*isa, static_cast<int>(target.threads)});
   }
 
   Result<tuning::SearchResult> search(const EntryPoint &entry,
@@ -181,9 +185,12 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       return makeError("there is no search whose steps could be saved: ",
                        budget.empty() ? "there is no budget"
                                       : "no layer has a choice of precisions");
-    if (bisection.empty())
-      return tuning::searchWithinBudget(
-          problem, {budget, explore && hasSamples, chooseRace(entry)});
+    if (bisection.empty()) {
+      Result<tuning::Race> race = chooseRace(entry);
+      TUNE_TRY(race);
+      return tuning::searchWithinBudget(problem,
+                                        {budget, explore && hasSamples, *race});
+    }
     Result<tuning::Bisection> end = tuning::parseBisection(bisection);
     TUNE_TRY(end);
     return tuning::bisect(

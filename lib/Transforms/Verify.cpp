@@ -3,7 +3,6 @@
 #include "tune/Bridge/EntryPoint.h"
 #include "tune/Bridge/FiguresAttr.h"
 #include "tune/Bridge/PortNotes.h"
-#include "tune/Context/Context.h"
 #include "tune/Dialect/Tune/Source.h"
 #include "tune/Runtime/ShortFloat.h"
 #include "tune/Transforms/MetricNotes.h"
@@ -103,9 +102,21 @@ struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
 
   Status measure(const EntryPoint &entry, const rt::Graph &plan,
                  VerificationAttr::Fields &fields) {
+    Result<const tuning::Device *> found = device.connect();
+    TUNE_TRY(found);
+    Result<rt::Isa> isa = (*found)->selectIsa();
+    TUNE_TRY(isa);
+    // The time would be that of other routines, on another CPU.
+    if (!plan.tunedFor.empty() && plan.tunedFor != toString(*isa)) {
+      emitWarning(entry.getFunction()->getLoc())
+          << "'" << plan.name << "' is tuned for " << plan.tunedFor
+          << ", so it is not timed on " << toString(*isa)
+          << "; give tune-verify the device that tune-profile had";
+      return {};
+    }
+    fields.device = (*found)->hostName();
     auto time = tuning::measureMilliseconds(
-        *CompileContext::of(getOperation()).device, plan,
-        static_cast<int>(entry.getTarget().threads));
+        **found, plan, static_cast<int>(entry.getTarget().threads));
     TUNE_TRY(time);
     fields.milliseconds = *time;
     if (!*time)
@@ -134,8 +145,12 @@ struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
     }
     std::vector<VerificationAttr::Fields> fields(model.size());
     auto realPlans = llvm::map_to_vector<1>(plans, tuning::withRealPorts);
-    for (auto [entry, plan] : llvm::zip(model, realPlans))
+    for (auto [entry, plan] : llvm::zip(model, realPlans)) {
       skipSourceRounding(entry, plan.graph);
+      // As in the search, samples run on the device's routines where this CPU
+      // has them: others would round floats differently.
+      plan.graph.tunedFor.clear();
+    }
     if (!data.empty())
       TUNE_TRY(measureErrors(model, realPlans, fields));
     else if (minSqnr)

@@ -1,4 +1,4 @@
-"""Quantizes a trained model and tunes it for this CPU.
+"""Quantizes a trained model and tunes it for this CPU or another.
 
 model = tune_mlir.compile("resnet50.onnx", calibration=samples, min_sqnr=25)
 outputs = model.run({"input": x})

@@ -99,7 +99,7 @@ def compile(
     progress: Progress = None,
     **options: Unpack[CompileOptions],
 ) -> CompiledModel:
-    """Quantizes a model and tunes it for this CPU.
+    """Quantizes a model and tunes it for this CPU, or for that of `device`.
 
     model: the path of an ONNX, TFLite, circle or `.mlir` file; an `onnx.ModelProto`; or a
         `torch.nn.Module`, exported program or `ONNXProgram`.

@@ -95,6 +95,7 @@ class CompileOptions(CalibrateOptions, LabelOptions, total=False):
     recipe: Path | None
     report: Path | bool | None
     threads: int | None
+    device: str | None
     min_sqnr: float | None
     max_kl: float | None
     min_agreement: float | None

@@ -150,6 +150,25 @@ def test_tune_takes_the_tools_options_and_saves_each_format():
     assert "would overwrite" in refusal(BAD_INPUT, call, "model_save", model, "model.onnx")
 
 
+def test_a_device_is_started_for_each_step_so_a_lost_one_can_be_tried_again():
+    server = Path(os.environ["TUNE_BIN"], "tune-run").absolute()
+    model = load(**DATA, device=f"test ! -e off && TUNE_MAX_ISA=portable '{server}'")
+    profiler = make("profiler_create", model)
+    call("profiler_run", profiler)
+    optimizer = make("optimizer_create", profiler)
+    Path("off").touch()
+    assert "ended with status 1" in refusal(BAD_INPUT, make, "optimizer_run", optimizer)
+    Path("off").unlink()
+    plan = make("optimizer_run", optimizer)
+    assert json.loads(read("plan_get_summary", plan, JSON))["device"]
+    Path("off").touch()
+    call("model_apply_recipe", model, make("recipe_create", plan))
+    assert summary(model)["tuned_for"] == "portable"
+    buffer = make("buffer_create", b"true", c_size_t(4))
+    arguments = "options_add_buffer", options(), "device", "label", buffer
+    assert "takes no buffer" in refusal(WRONG_USAGE, call, *arguments)
+
+
 def test_every_option_of_the_tool_is_known():
     usage = run("tune", "compile", "-h").stdout
     names = re.findall(r"^  (?:-o,|--[\w-]+,)?--([\w-]+)( \S+)?", usage, re.M)

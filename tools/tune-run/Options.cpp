@@ -43,6 +43,8 @@ void declareOptions(CLI::App &app, Options &options) {
                "With --json too, time each routine call");
   app.add_flag("--peak", options.peak,
                "Measure one core's peak multiply-accumulate rate");
+  app.add_flag("--serve", options.serve,
+               "Time routines for 'tune compile --device', which adds this");
   app.add_flag("--json", options.json, "Print the result as JSON");
   for (const data::ReadOptionInfo &info : data::readOptionTable())
     if (std::string name(info.name);
@@ -67,6 +69,12 @@ std::vector<std::string> longNames(const CLI::App &app) {
 }
 
 Status checkCombination(const CLI::App &app, const Options &options) {
+  if (options.serve) {
+    for (const CLI::Option *option : app.parse_order())
+      if (option->get_name() != "--serve")
+        return makeError("--serve takes no ", option->get_name());
+    return {};
+  }
   for (const char *name : {"--runs", "--seconds", "--layers", "--dim"})
     if (app.count(name) && !options.benchmark)
       return makeError(name, " needs --benchmark");

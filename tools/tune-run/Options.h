@@ -21,6 +21,7 @@ struct Options {
   bool benchmark = false;
   bool layers = false;
   bool peak = false;
+  bool serve = false;
   bool json = false;
   /// A benchmark goes on until it has reached both.
   int runs = 10;

@@ -1,6 +1,7 @@
 //===- tune-run.cpp - Runs and times .tuned files -------------------------===//
 
 #include "Commands.h"
+#include "tune/Device/Server.h"
 #include "tune/Support/Descriptor.h"
 #include "tune/Support/File.h"
 
@@ -49,6 +50,10 @@ int main(int argc, char **argv) {
     return fail(WrongUsage, options.error());
   if (options->information)
     return print(*options->information);
+  if (options->serve) {
+    Status status = tuning::serveStandardStreams();
+    return status ? Done : fail(BadInput, status.error());
+  }
   try {
     if (options->peak)
       return finish(*options, runPeak(), describePeak);

@@ -5,7 +5,6 @@
 
 #include "mlir/IR/DialectInterface.h"
 #include "tune/Tuning/Evaluation/Metric.h"
-#include "tune/Tuning/Profiling/Device.h"
 
 namespace tune {
 
@@ -19,7 +18,6 @@ struct CompileContext : mlir::DialectInterface::Base<CompileContext> {
   /// The defaults if none is attached.
   static const CompileContext &of(mlir::Operation *op);
 
-  std::shared_ptr<const tuning::Device> device = tuning::Device::local();
   /// May be null.
   std::shared_ptr<const tuning::Metric> metric;
 };

@@ -10,6 +10,7 @@ TUNE_RULE(shapesPrecisions, false, false, "{1} decides every precision, so {0} w
 TUNE_RULE(givesPrecisions, false, false, "{1} and {0} both decide the precisions; give only one of them", {"recipe"})
 TUNE_RULE(shapesRecovery, false, false, "{0} does not apply with {1}, which says what steps to take", {"recipe"})
 TUNE_RULE(needsTiming, false, false, "{0} has no effect with {1}", {"no-cache", "recipe"})
+TUNE_RULE(shapesTiming, false, false, "{0} has no effect with {1}, which times nothing", {"recipe"})
 #undef TUNE_RULE
 #else
 TUNE_OPTION(output, ::tune::Destination, , "output", "output", "-o", "FILE", "The file to write", false, {"compile", "calibrate", "pipeline"}, {}, {}, {})
@@ -25,7 +26,7 @@ TUNE_OPTION(saveStatistics, ::tune::Destination, , "save-statistics", "save-stat
 TUNE_OPTION(shard, std::string, , "shard", "shard", "", "I/N", "Take the Ith of N runs of samples, counted from 1", false, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(statistics, std::vector<std::string>, , "statistics", "statistics", "", "FILE", "Merge saved statistics in place of running all samples", true, {"calibrate"}, {}, {}, {})
 TUNE_OPTION(ranges, ::tune::tuning::RangesInput, , "ranges", "ranges", "", "FILE", "Ranges to keep, as from 'tune calibrate'", false, {"compile", "pipeline"}, {}, {}, {})
-TUNE_OPTION(routines, std::vector<std::string>, , "routines", "routines", "", "LIST", "Candidate precisions, such as cpu,cpu:qint8 (default: those that can be fastest here, or cpu without ranges)", false, {"compile", "pipeline"}, {}, {}, {})
+TUNE_OPTION(routines, std::vector<std::string>, , "routines", "routines", "", "LIST", "Candidate precisions, such as cpu,cpu:qint8 (default: those that can be fastest on the device, or cpu without ranges)", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(granularity, std::string, , "granularity", "granularity", "", "KIND", "A weight scale for each channel (default) or tensor", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(weightBits, int, 0, "weight-bits", "weight-bits", "", "N", "7 or 8, for int8 weights that ONNX Runtime could saturate on (default: 7 for .onnx, else 8)", false, {"compile", "pipeline"}, {"7", "8"}, {1, rt::maxThreads}, {})
 TUNE_OPTION(validation, ::tune::data::Samples, , "validation", "validation", "", "DATA", "Samples to measure the error on, with labels for accuracy", false, {"compile", "eval", "pipeline"}, {}, {}, {})
@@ -34,6 +35,7 @@ TUNE_OPTION(saveRecipe, ::tune::Destination, , "save-recipe", "save-recipe", "",
 TUNE_OPTION(recipe, ::tune::tuning::RecipeInput, , "recipe", "recipe", "", "FILE", "Replay saved decisions, with no timing", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(report, ::tune::Destination, , "report", "report", "", "FILE", "Describe the plan on one HTML page", false, {"compile", "pipeline"}, {}, {}, {})
 TUNE_OPTION(threads, int, 0, "threads", "threads", "", "N", "Threads that the model runs on (default: 1)", false, {"compile", "pipeline"}, {}, {1, rt::maxThreads}, {})
+TUNE_OPTION(device, ::tune::tuning::DeviceCommand, , "device", "device", "", "COMMAND", "Time on the CPU where this starts tune-run, such as 'ssh pi tune-run'", false, {"compile", "pipeline"}, {}, {}, {shapesTiming})
 TUNE_OPTION(minSqnr, std::optional<double>, , "min-sqnr", "min-sqnr", "", "DB", "Budget: least SQNR of each output, in dB (the default budget has 30)", false, {"compile", "pipeline"}, {}, {-1000, 1000}, {isLimit, needsSamples})
 TUNE_OPTION(maxKl, std::optional<double>, , "max-kl", "max-kl", "", "NATS", "Budget: most mean KL divergence of class scores from float (a decoder's default budget)", false, {"compile", "pipeline"}, {}, {0, 100}, {isLimit, needsSamples})
 TUNE_OPTION(minAgreement, std::optional<double>, , "min-agreement", "min-agreement", "", "PERCENT", "Budget: least top-1 agreement with float, in percent", false, {"compile", "pipeline"}, {}, {0, 100}, {isLimit, needsSamples})

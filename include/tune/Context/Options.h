@@ -4,6 +4,7 @@
 #define TUNE_CONTEXT_OPTIONS_H
 
 #include "mlir/Pass/PassOptions.h"
+#include "tune/Device/DeviceCommand.h"
 #include "tune/Tuning/Calibration/Calibration.h"
 
 namespace tune {
@@ -49,7 +50,8 @@ struct OptionInfo {
 
   Member<bool, int, std::optional<double>, std::string,
          std::vector<std::string>, data::Samples, tuning::RecipeInput,
-         tuning::RangesInput, tuning::MpqInput, Destination>
+         tuning::RangesInput, tuning::MpqInput, tuning::DeviceCommand,
+         Destination>
       member;
   llvm::StringRef argument, flag, alias, value, description;
   bool repeatable;

@@ -35,6 +35,7 @@ def shapesRecovery : Tune_Rule<0, ["recipe"],
     "{0} does not apply with {1}, which says what steps to take">;
 def needsTiming : Tune_Rule<0, ["no-cache", "recipe"],
     "{0} has no effect with {1}">;
+def shapesTiming : Tune_Rule<0, ["recipe"], "{0} has no effect with {1}, which times nothing">;
 
 // `Opt_minSqnr` is the member `minSqnr` of CompileOptions and of passes.
 class Tune_Info<string name, string placeholder, string annotation> {
@@ -127,7 +128,7 @@ def Opt_ranges : Tune_Path<"ranges", "FILE", "Ranges to keep, as from 'tune cali
     "::tune::tuning::RangesInput">;
 let repeatable = 0 in
 def Opt_routines : Tune_List<"routines", "LIST", "Candidate precisions, such as cpu,cpu:qint8 "
-    "(default: those that can be fastest here, or cpu without ranges)", "Texts">;
+    "(default: those that can be fastest on the device, or cpu without ranges)", "Texts">;
 let python = [{Literal["channel", "tensor"]}] in
 def Opt_granularity : Tune_Option<"granularity", "KIND",
     "A weight scale for each channel (default) or tensor">;
@@ -146,6 +147,10 @@ def Opt_recipe : Tune_Path<"recipe", "FILE", "Replay saved decisions, with no ti
 let python = "Path | bool" in
 def Opt_report : Tune_Output<"report", "Describe the plan on one HTML page">;
 def Opt_threads : Tune_Count<"threads", "Threads that the model runs on (default: 1)">;
+let rules = [shapesTiming] in
+def Opt_device : Tune_Option<"device", "COMMAND",
+    "Time on the CPU where this starts tune-run, such as 'ssh pi tune-run'",
+    "::tune::tuning::DeviceCommand">;
 
 def Opt_minSqnr : Tune_Limit<"min-sqnr", "DB", ["-1000", "1000"],
     "Budget: least SQNR of each output, in dB (the default budget has 30)">;

@@ -62,7 +62,7 @@ def OffloadPass : Pass<"tune-offload", "::mlir::ModuleOp"> {
     Option<"saveRecipeFolder", "save-recipe", "std::string", "",
            "The folder to write each subgraphN.json to">,
     Opt_method, Opt_routines, Opt_minSqnr, Opt_noBudget, Opt_effort, Opt_threads,
-    Opt_jobs, Opt_cache,
+    Opt_jobs, Opt_cache, Opt_device,
   ];
 }
 

@@ -17,6 +17,11 @@ Result<std::string> serializeModel(const Model &model);
 /// to `bytes`.
 Result<Model> parseModel(std::string_view bytes);
 
+/// The same for a model that need not be whole, such as a piece of a graph.
+/// Whoever runs a graph of it must verify that first.
+std::string serializeUnverified(const Model &model);
+Result<Model> parseUnverified(std::string_view bytes);
+
 /// Reads and parses a file. Errors name it.
 Result<Model> loadModel(const std::string &path);
 

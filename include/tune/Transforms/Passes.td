@@ -93,11 +93,11 @@ def PinPass : Tune_Pass<"tune-pin"> {
     [ONE's patterns](mixed-precision.md#ones-solver). Run it before
     `tune-profile`, which then times nothing else for those layers.
   }];
-  let options = [Opt_pins, Opt_wideVariance, Opt_wideSubExp];
+  let options = [Opt_pins, Opt_wideVariance, Opt_wideSubExp, Opt_device];
 }
 
 def ProfilePass : Tune_Pass<"tune-profile"> {
-  let summary = "Time candidate routines and conversions on this CPU";
+  let summary = "Time candidate routines and conversions on this CPU or a device";
   let description = [{
     Times the routines of each layer, of each group of layers that one routine
     covers, and of each conversion, and keeps the best three for each case.
@@ -110,7 +110,7 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     sample of `data`. Each time is then a mean over those sizes, scaled so that
     they count equally.
   }];
-  let options = [Opt_routines, Opt_cache, Opt_data,
+  let options = [Opt_routines, Opt_cache, Opt_data, Opt_device,
                  Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];
 }
 
@@ -130,7 +130,7 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
   }];
   let options = [
     Opt_routines, Opt_mpqConfig, Opt_recipe, Opt_data, Opt_validation, Opt_bisection,
-    Opt_saveMpqConfig, Opt_saveIntermediate, Opt_modelPath, Opt_jobs,
+    Opt_saveMpqConfig, Opt_saveIntermediate, Opt_modelPath, Opt_jobs, Opt_device,
     Tune_Variant<Opt_correctBias, "\"off\"",
                  "The mode that tune-correct-bias will have, so that trials match it">,
     Option<"allowUncalibrated", "allow-uncalibrated", "bool", "false",
@@ -182,12 +182,12 @@ def VerifyPass : Tune_Pass<"tune-verify"> {
     `data` must be the samples on which `tune-calibrate` recorded float outputs;
     without it, only time is measured. It fails if an output or one of its
     [parts](eval.md#parts) is below `min-sqnr`. Time is measured on made-up inputs, with
-    zeros for integers, or else ones. If the model fails on both, there is a
-    warning and no time.
+    zeros for integers, or else ones. If the model fails on both, or was tuned for
+    another instruction set than the device has, there is a warning and no time.
   }];
   let options = [
     Tune_Variant<Opt_data, "", "Samples to measure error on">, Opt_minSqnr, Opt_jobs,
-    Option<"measureTime", "time", "bool", "true", "Measure the time">,
+    Opt_device, Option<"measureTime", "time", "bool", "true", "Measure the time">,
   ];
 }
 

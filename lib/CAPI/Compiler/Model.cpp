@@ -174,6 +174,10 @@ tune_error *capi::readOptions(const Origin &origin,
 tune_error *capi::runStages(const SharedIR &from, decltype(buildPipeline) build,
                             CompileOptions options, SharedIR &to,
                             Callback<tune_progress_callback> progress) {
+  // Each call starts the device anew, so a lost one fails no later call, and no
+  // handle keeps it running.
+  options.device = tuning::DeviceCommand(options.device.name());
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, options.device.connect());
   const std::vector<Destination> files = holdOutputs(options);
   SharedIR result;
   TUNE_PASS_ON(transform(

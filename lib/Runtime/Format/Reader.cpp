@@ -250,6 +250,10 @@ Result<Model> readModel(const Source &source) {
   TUNE_TRY(checksum);
   if (*checksum != header->checksum)
     return makeError("the checksum does not match: the file is damaged");
+  return model;
+}
+
+Result<Model> verified(Result<Model> model) {
   TUNE_TRY(model);
   TUNE_TRY(verify(*model));
   return model;
@@ -277,17 +281,21 @@ Result<Model> readFile(int file) {
     }
     return {};
   };
-  return readModel({static_cast<uint64_t>(status.st_size), read});
+  return verified(readModel({static_cast<uint64_t>(status.st_size), read}));
 }
 
 } // namespace
 
-Result<Model> parseModel(std::string_view bytes) {
+Result<Model> parseUnverified(std::string_view bytes) {
   auto read = [bytes](uint64_t offset, size_t count, void *to) {
     bytes.copy(static_cast<char *>(to), count, offset);
     return Status();
   };
   return readModel({bytes.size(), read});
+}
+
+Result<Model> parseModel(std::string_view bytes) {
+  return verified(parseUnverified(bytes));
 }
 
 Result<Model> loadModel(const std::string &path) {

@@ -167,9 +167,13 @@ flatbuffers::Offset<schema::Entry> Writer::build(const Graph &graph) {
 
 } // namespace
 
+std::string serializeUnverified(const Model &model) {
+  return Writer().write(model);
+}
+
 Result<std::string> serializeModel(const Model &model) {
   TUNE_TRY(verify(model));
-  return Writer().write(model);
+  return serializeUnverified(model);
 }
 
 } // namespace tune::rt

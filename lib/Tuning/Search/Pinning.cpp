@@ -185,7 +185,10 @@ Status applyPinRules(std::span<const PinRule> rules,
   for (const PinRule &rule : rules) {
     if (!seen.insert(rule.pattern).second)
       return makeError("'", rule.pattern, "' is pinned twice");
-    TUNE_TRY(applyRule(rule, targets, device));
+    Status applied = applyRule(rule, targets, device);
+    // A pattern passes over the layers that fail, as all do without a device.
+    TUNE_TRY(device.selectIsa());
+    TUNE_TRY(applied);
   }
   // Two names of one layer do not look as if one would outrank the other.
   for (const PinTarget &target : targets) {

@@ -63,7 +63,8 @@ Result<rt::Graph> buildRacer(const SearchProblem &problem, size_t entry,
 /// Goes by the least time of each, since other work on the machine only adds
 /// time. They take turns, and float, which the profile did not favour, has to
 /// lead after all the rounds.
-RaceTimes measureBoth(const Device::Timer &plain, const Device::Timer &mixed) {
+Result<RaceTimes> measureBoth(const Device::Timer &plain,
+                              const Device::Timer &mixed) {
   constexpr int fewestRounds = 3, mostRounds = 15;
   constexpr double clearLead = 1.1;
   std::array<double, 2> least = {INFINITY, INFINITY};
@@ -71,14 +72,15 @@ RaceTimes measureBoth(const Device::Timer &plain, const Device::Timer &mixed) {
     for (size_t i = 0; i < least.size(); ++i) {
       auto times = (i == 0 ? plain : mixed)(/*minRuns=*/3,
                                             /*seconds=*/0.005);
-      if (!times)
-        return {};
+      TUNE_TRY(times);
+      if (times->empty())
+        return RaceTimes();
       least[i] = std::min(least[i], std::ranges::min(*times));
     }
     if (round >= fewestRounds && least[0] > clearLead * least[1])
       break;
   }
-  return {least[0], least[1]};
+  return RaceTimes{least[0], least[1]};
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 import html
 import inspect
 import json
+import os
 import re
 import signal
 import subprocess
@@ -52,6 +53,18 @@ def test_every_option_of_the_command_line_is_a_keyword(command, function, option
     table = {name.replace("-", "_") for name in re.findall(r"--([\w-]+)", " ".join(rows))}
     named = set(inspect.signature(function).parameters) & table
     assert named | set(options.__annotations__) == table - {"help"} - replaced
+
+
+def test_a_device_times_the_plan_and_ends_with_the_call():
+    server = Path(os.environ["TUNE_BIN"], "tune-run").absolute()
+    device = f"echo $$ >>started.txt; TUNE_MAX_ISA=portable '{server}'"
+    model = tune_mlir.compile("model.onnx", device=device, output="m.tuned")
+    assert model.summary["tuned_for"] == "portable"
+    assert model.summary["device"]
+    [process] = Path("started.txt").read_text().split()
+    assert not Path("/proc", process).exists()
+    with pytest.raises(tune_mlir.BadInputError, match="device 'false' ended with status 1"):
+        tune_mlir.compile("model.onnx", device="false")
 
 
 def test_keywords_give_the_file_and_summary_of_the_tool(capsys):

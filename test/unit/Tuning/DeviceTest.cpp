@@ -1,6 +1,6 @@
 //===- DeviceTest.cpp - Timing goes through the device --------------------===//
 
-#include "tune/Tuning/Profiling/Device.h"
+#include "tune/Device/Device.h"
 
 #include "RandomGraphs.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"

@@ -172,6 +172,6 @@ def Tune_FiguresAttr : Record<"Figures", "figures", "The error of an output, or 
 
 def Tune_VerificationAttr : Record<"Verification", "verification", "What the final plan measured", [
   MaybeNumber<"milliseconds">, Count<"samples", "0">, Flag<"held_out">, Flag<"ruined">,
-  List<"outputs", "Figures">]>;
+  List<"outputs", "Figures">, Text<"device", "{}">]>;
 
 #endif // TUNE_DIALECT_TUNE_TUNEATTRS_TD

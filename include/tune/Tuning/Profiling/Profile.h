@@ -3,9 +3,9 @@
 #ifndef TUNE_TUNING_PROFILING_PROFILE_H
 #define TUNE_TUNING_PROFILING_PROFILE_H
 
+#include "tune/Device/Device.h"
 #include "tune/Tuning/Plan/Candidates.h"
 #include "tune/Tuning/Plan/Plan.h"
-#include "tune/Tuning/Profiling/Device.h"
 
 namespace tune::tuning {
 

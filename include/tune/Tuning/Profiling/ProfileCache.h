@@ -3,7 +3,7 @@
 #ifndef TUNE_TUNING_PROFILING_PROFILECACHE_H
 #define TUNE_TUNING_PROFILING_PROFILECACHE_H
 
-#include "tune/Tuning/Profiling/Device.h"
+#include "tune/Device/Device.h"
 
 #include <unordered_map>
 

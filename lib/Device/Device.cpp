@@ -1,6 +1,6 @@
 //===- Device.cpp - This process as a device ------------------------------===//
 
-#include "tune/Tuning/Profiling/Device.h"
+#include "tune/Device/Device.h"
 
 #include "KernelVersion.h"
 #include "tune/Runtime/ControlFlow.h"
@@ -33,10 +33,7 @@ std::string describeCpu() {
   std::string text;
   for (const std::string &line : lines)
     text += line + "\n";
-  std::array<char, 256> host{};
-  if (text.empty() && gethostname(host.data(), host.size() - 1) == 0)
-    text = host.data();
-  return text;
+  return text.empty() ? readHostName() : text;
 }
 
 struct LocalDevice final : Device {
@@ -75,12 +72,20 @@ struct LocalDevice final : Device {
     TUNE_TRY(created);
     auto session = std::make_shared<rt::Session>(std::move(*created));
     return Timer([session](int minRuns, double seconds) {
-      return rt::timeRuns(*session, {}, minRuns, seconds);
+      auto times = rt::timeRuns(*session, {}, minRuns, seconds);
+      return times ? std::move(*times) : std::vector<double>();
     });
   }
 };
 
 } // namespace
+
+std::string readHostName() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 && name[0] != '\0'
+             ? name.data()
+             : "unnamed";
+}
 
 std::shared_ptr<const Device> Device::local() {
   static const auto device = std::make_shared<const LocalDevice>();
@@ -94,7 +99,8 @@ measureMilliseconds(const Device &device, const rt::Graph &plan, int threads) {
   Result<Device::Timer> timer = device.load(plan, {*isa, threads});
   TUNE_TRY(timer);
   auto times = (*timer)(/*minRuns=*/9, /*seconds=*/0.1);
-  return times ? std::optional(rt::median(*times)) : std::nullopt;
+  TUNE_TRY(times);
+  return times->empty() ? std::nullopt : std::optional(rt::median(*times));
 }
 
 } // namespace tune::tuning

@@ -1,7 +1,7 @@
 //===- Device.h - The CPU that a model is tuned for -------------*- C++ -*-===//
 
-#ifndef TUNE_TUNING_PROFILING_DEVICE_H
-#define TUNE_TUNING_PROFILING_DEVICE_H
+#ifndef TUNE_DEVICE_DEVICE_H
+#define TUNE_DEVICE_DEVICE_H
 
 #include "tune/Runtime/Graph.h"
 #include "tune/Runtime/Isa.h"
@@ -14,7 +14,8 @@ namespace tune::tuning {
 /// integer results are the same everywhere.
 class Device {
 public:
-  /// Like rt::timeRuns() on made-up inputs, for one plan.
+  /// Like rt::timeRuns() on made-up inputs, for one plan. It gives no times if
+  /// the plan fails on those, and an error if the device does.
   using Timer =
       std::function<Result<std::vector<double>>(int minRuns, double seconds)>;
 
@@ -22,7 +23,10 @@ public:
   static std::shared_ptr<const Device> local();
   virtual ~Device() = default;
 
-  /// Each `target` below has this instruction set.
+  /// The other machine's host name. Empty for this process.
+  virtual std::string hostName() const { return ""; }
+  /// Each `target` below has this instruction set. A device that is lost says
+  /// so here too.
   virtual Result<rt::Isa> selectIsa() const = 0;
   /// The CPU and the build of the kernels. Equal texts may share timings.
   virtual std::string describe(const rt::Target &target) const = 0;
@@ -39,6 +43,9 @@ public:
                              const rt::Target &target) const = 0;
 };
 
+/// That of the machine that this process runs on.
+std::string readHostName();
+
 /// The median time of a whole run. Nothing if the graph fails on made-up
 /// inputs, as when it divides by an integer one.
 Result<std::optional<double>>
@@ -46,4 +53,4 @@ measureMilliseconds(const Device &device, const rt::Graph &plan, int threads);
 
 } // namespace tune::tuning
 
-#endif // TUNE_TUNING_PROFILING_DEVICE_H
+#endif // TUNE_DEVICE_DEVICE_H
