@@ -69,7 +69,6 @@ def test_the_plan_is_for_the_device_and_replays_without_it():
     assert (summary["tuned_for"], summary["threads"]) == ("portable", 2)
     assert summary["device"] == socket.gethostname()
     assert summary["median_ms"] > 0
-    assert summary["speed_up"] > 0
     assert summary["error"]["outputs"][0]["sqnr_db"] > 10
     assert f"device: {socket.gethostname()}" in Path("r.html").read_text()
     [entry] = json.loads(Path("recipe.json").read_text())["entries"]
@@ -78,8 +77,10 @@ def test_the_plan_is_for_the_device_and_replays_without_it():
     replay = ["-o", "again.tuned", *SAMPLES, "--recipe", "recipe.json", "--json"]
     again = json.loads(run("tune", "compile", "model.onnx", *replay).stdout)
     assert Path("again.tuned").read_bytes() == Path("m.tuned").read_bytes()
-    assert again["device"] is None
-    assert f"portable, on the device {socket.gethostname()}\n" in compile_on(PORTABLE).stdout
+    assert (again["device"], again["error"]) == (None, summary["error"])
+    text = compile_on(PORTABLE, *RACING).stdout
+    assert "x as fast as" in text
+    assert f"portable, on the device {socket.gethostname()}\n" in text
 
 
 @pytest.mark.parametrize(("host", "device"), [("portable", "avx2"), ("avx2", "portable")])
@@ -98,7 +99,7 @@ def test_candidates_and_routines_are_the_devices(host, device, monkeypatch):
 
     def list_routines(isa, *options):
         monkeypatch.setenv("TUNE_MAX_ISA", isa)
-        pin = [*SAMPLES, "--pin", "inner=cpu:qint8/pool", "-o", "m.tuned"]
+        pin = [*SAMPLES, "--pin", "inner=cpu:qint8/rows", "-o", "m.tuned"]
         message = run("tune", "compile", "model.onnx", *pin, *options, status=1).stderr
         return re.search("; it has .*", message)[0]
 
