@@ -132,6 +132,15 @@ def test_one_process_serves_a_compile_and_gets_each_weight_once_for_the_profile(
     assert len(set(constants)) == len(constants) > 0
 
 
+def test_the_device_lets_go_of_a_large_models_weights():
+    m = Flow()
+    x = m.input(1, 2048)
+    for _ in range(5):
+        x = m.op("Softmax", m.dense(x, 2048, 2048))
+    compile_on(RELAY, model=m.save("large.onnx"))
+    assert requests("forget")
+
+
 def test_the_cache_keeps_devices_apart():
     compile_on(RELAY)
     assert requests("time")
