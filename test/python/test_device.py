@@ -21,7 +21,9 @@ from tune_tools import run, translate
 TUNE_RUN = Path(os.environ["TUNE_BIN"], "tune-run").absolute()
 LOCAL = shlex.quote(str(TUNE_RUN))
 PORTABLE = f"TUNE_MAX_ISA=portable {LOCAL}"
-RELAY = shlex.join(map(str, [sys.executable, Path(__file__).with_name("device_relay.py"), TUNE_RUN]))
+RELAY = shlex.join(
+    map(str, [sys.executable, Path(__file__).with_name("device_relay.py"), TUNE_RUN])
+)
 SAMPLES = ["--calibration", "samples.npz", "--method", "minmax"]
 # The pin gives the search a plan to race against float, however the times fall.
 RACING = [*SAMPLES, "--min-sqnr", "10", "--pin", "inner=cpu:qint8"]
@@ -103,7 +105,9 @@ def test_candidates_and_routines_are_the_devices(host, device, monkeypatch):
         message = run("tune", "compile", "model.onnx", *pin, *options, status=1).stderr
         return re.search("; it has .*", message)[0]
 
-    assert list_routines(host, "--device", f"TUNE_MAX_ISA={device} {LOCAL}") == list_routines(device)
+    assert list_routines(host, "--device", f"TUNE_MAX_ISA={device} {LOCAL}") == list_routines(
+        device
+    )
 
 
 def save_branches(path):
