@@ -35,7 +35,7 @@ Status writeFrame(const Writer &write, Kind kind, std::string_view body) {
 Result<Frame> readFrame(const Reader &read, const Error &damaged) {
   // Above any tensor's size. Text in place of a size is far above it.
   constexpr uint64_t maxBodyBytes = uint64_t{1} << 40;
-  constexpr uint64_t chunkBytes = 1 << 20;
+  constexpr uint64_t chunkBytes = 1 << 16;
   HeaderBytes bytes;
   TUNE_TRY(read(bytes));
   const auto header = std::bit_cast<Header>(bytes);

@@ -39,7 +39,7 @@ enum class Kind : uint64_t {
   Answer,
   /// The text of an error.
   Failure,
-  /// Comes all the time, so that slow work is not taken for a stall.
+  /// Comes while it reads or works, so that neither is taken for a stall.
   Heartbeat,
 };
 

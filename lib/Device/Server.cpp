@@ -11,6 +11,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <future>
 #include <mutex>
@@ -25,19 +26,14 @@ Status writeToHost(std::string_view bytes) {
   return {};
 }
 
-Status readFromHost(std::span<char> bytes) {
-  if (std::fread(bytes.data(), 1, bytes.size(), stdin) != bytes.size())
-    return makeError("standard input ends within a request");
-  return {};
-}
-
 class Server {
 public:
   Status run() {
     const Error damaged{"standard input has no request of 'tune compile "
                         "--device', or a damaged one"};
-    while (std::ungetc(std::getchar(), stdin) != EOF) {
-      Result<wire::Frame> frame = wire::readFrame(readFromHost, damaged);
+    while (awaitFrame()) {
+      Result<wire::Frame> frame =
+          wire::readFrame(std::bind_front(&Server::read, this), damaged);
       TUNE_TRY(frame);
       if (frame->kind == wire::Kind::Constant) {
         auto data = std::make_shared<std::string>(std::move(frame->body));
@@ -59,13 +55,33 @@ public:
     return {};
   }
 
-  /// Any thread may call it.
+  /// For another thread to call now and then. It is silent while this waits for
+  /// input, or a request that got lost would keep the host waiting for ever.
+  Status beat() {
+    return hasRead.exchange(false) || !waits ? send(wire::Kind::Heartbeat, "")
+                                             : Status();
+  }
+
+private:
+  Status read(std::span<char> bytes) {
+    waits = true;
+    if (std::fread(bytes.data(), 1, bytes.size(), stdin) != bytes.size())
+      return makeError("standard input ends within a request");
+    hasRead = true;
+    waits = false;
+    return {};
+  }
+
+  bool awaitFrame() {
+    waits = true;
+    return std::ungetc(std::getchar(), stdin) != EOF;
+  }
+
   Status send(wire::Kind kind, std::string_view body) {
     std::scoped_lock lock(sending);
     return wire::writeFrame(writeToHost, kind, body);
   }
 
-private:
   Result<rt::Graph> readGraph(const wire::MessageT &request) const {
     Result<rt::Model> model = rt::parseUnverified(request.graph);
     TUNE_TRY(model);
@@ -151,6 +167,7 @@ private:
   std::map<uint64_t, Device::Timer> plans;
   uint64_t loaded = 0;
   std::mutex sending;
+  std::atomic<bool> waits = true, hasRead = false;
 };
 
 } // namespace
@@ -169,7 +186,7 @@ Status serveStandardStreams() {
     std::promise<void> alive;
     beating = std::async(std::launch::async, [&, end = alive.get_future()] {
       while (end.wait_for(beatInterval) == std::future_status::timeout)
-        if (!server.send(wire::Kind::Heartbeat, ""))
+        if (!server.beat())
           return;
     });
     return server.run();

@@ -44,8 +44,10 @@ def main():
             body, kind = sys.stdin.buffer.read(size), KINDS[number]
             seen[kind] += 1
             if moment == [kind, str(seen[kind])]:
-                server.kill()
-                answers.join()
+                # A stall leaves the far end well, and waiting for this frame.
+                if action != "stall":
+                    server.kill()
+                    answers.join()
                 fail(action)
             print(kind, size, checksum.decode(), file=log)
             server.stdin.write(header + body)

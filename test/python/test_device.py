@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from decoder_models import decoder_only
+from device_relay import HEADER, KINDS
 from onnx_flow import Flow
 from onnx_models import Model
 from tune_tools import run, translate
@@ -24,6 +25,7 @@ PORTABLE = f"TUNE_MAX_ISA=portable {LOCAL}"
 RELAY = shlex.join(
     map(str, [sys.executable, Path(__file__).with_name("device_relay.py"), TUNE_RUN])
 )
+HASH_OF_NOTHING = b"2d06800538d394c2"
 SAMPLES = ["--calibration", "samples.npz", "--method", "minmax"]
 # The pin gives the search a plan to race against float, however the times fall.
 RACING = [*SAMPLES, "--min-sqnr", "10", "--pin", "inner=cpu:qint8"]
@@ -228,11 +230,13 @@ def test_wrong_usage(monkeypatch):
     assert "TUNE_DEVICE_TIMEOUT is 'soon', expected 2 to" in refusal(LOCAL)
 
 
-def test_the_far_end_beats_while_it_waits_and_ends_with_its_input():
+def test_the_far_end_beats_while_it_reads_and_ends_with_its_input():
     pipe = subprocess.PIPE
     with subprocess.Popen([TUNE_RUN, "--serve"], stdin=pipe, stdout=pipe) as server:
         assert server.stdout.readline().startswith(b"tune-run serves ")
-        assert len(server.stdout.read(32)) == 32
+        server.stdin.write(HEADER.pack(KINDS.index("forget"), 0, HASH_OF_NOTHING))
+        server.stdin.flush()
+        assert HEADER.unpack(server.stdout.read(HEADER.size))[1:] == (0, HASH_OF_NOTHING)
         server.stdin.close()
         assert server.wait(60) == 0
 

@@ -130,8 +130,6 @@ ProfileCache::time(const rt::Graph &piece,
       untimed.push_back(routine);
 
   if (!untimed.empty()) {
-    auto measured = device.timeRoutines(piece, untimed, target, modelBytes);
-    TUNE_TRY(measured);
     // The first newline ends any line that an earlier compile left unfinished.
     std::string lines = "\n";
     // All times of a file are for the speed at which it was begun.
@@ -142,6 +140,9 @@ ProfileCache::time(const rt::Graph &piece,
       times[yardstick] = std::llround(*own);
       lines += formatLine(yardstick, times[yardstick]) + "\n";
     }
+    // Last, so that no failure of the device comes between this and the file.
+    auto measured = device.timeRoutines(piece, untimed, target, modelBytes);
+    TUNE_TRY(measured);
     for (size_t i = 0; i < untimed.size(); ++i) {
       std::string key = keyOf(untimed[i]);
       times[key] =
