@@ -16,7 +16,7 @@ Result<std::chrono::seconds> readPatience() {
   // The least is several heartbeats.
   constexpr int usual = 60, least = 2, most = 86'400;
   const char *given = std::getenv("TUNE_DEVICE_TIMEOUT");
-  const std::string_view text = given ? given : "";
+  const std::string text = given ? given : "";
   int seconds = usual;
   const char *end = text.data() + text.size();
   if (!text.empty() && (std::from_chars(text.data(), end, seconds) !=
