@@ -26,7 +26,7 @@ if(TUNE_BUILD_COMPILER)
   tune_add_library(TuneContext FOLDER Context LINK TuneCalibration TuneMLIR TuneProfiling)
   tune_add_library(TuneBridge FOLDER Bridge LINK TuneContext TuneDialect)
   add_subdirectory(Target)
-  tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery)
+  tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery TuneTFLiteExport)
   tune_add_library(TuneReport FOLDER Report LINK TuneBridge)
   tune_add_library(TuneConversion FOLDER Conversion EXCEPT Linalg Offload
     LINK TuneBridge TuneImport TuneKernelDialect)
@@ -45,6 +45,6 @@ if(TUNE_BUILD_COMPILER)
             <mlir/Pass/Pass.h> <tune/Runtime/Ops.h>
     FOR TuneBridge TuneContext TuneConversion TuneDriver TuneImport TuneKernelDialect TuneLinalg
         TuneOffload TuneOnnx TuneOnnxExport TunePipeline TuneRegistration TuneReport
-        TuneTargetTuned TuneTFLite TuneTransforms)
+        TuneTargetTuned TuneTFLite TuneTFLiteExport TuneTransforms)
 endif()
 add_subdirectory(CAPI)

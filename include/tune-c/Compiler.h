@@ -207,9 +207,10 @@ tune_error *tune_model_apply_plan(tune_model *model, const tune_plan *plan);
 tune_error *tune_model_run_passes(tune_model *model, const char *pipeline);
 tune_error *tune_model_get_ir(const tune_model *model, tune_buffer **text);
 
-/// Writes ONNX or IR if the name ends in ".onnx" or ".mlir". Otherwise it
-/// writes a `.tuned` file, for which the model must have been tuned. It refuses
-/// another format's name, and any file that the model was made from.
+/// Writes ONNX, TFLite, circle or IR if the name ends in ".onnx", ".tflite",
+/// ".circle" or ".mlir"; see `--target`. Otherwise it writes a `.tuned` file,
+/// for which the model must have been tuned. It refuses another format's name,
+/// and any file that the model was made from.
 tune_error *tune_model_save(const tune_model *model, const char *path);
 /// Writes the file of `--depfile`, by which `target` depends on the inputs.
 tune_error *tune_model_save_depfile(const tune_model *model, const char *path,

@@ -86,6 +86,8 @@ tuning::PlanInputs EntryPoint::getPlanInputs() const {
   }
   inputs.weightBits = static_cast<int>(
       annotation::weightBits.get(function).value_or(inputs.weightBits));
+  inputs.target = getExportTarget();
+  tuning::fitRangesToTarget(graph, inputs);
   return inputs;
 }
 
@@ -98,7 +100,7 @@ std::vector<std::string> EntryPoint::getKeptSteps() const {
 }
 
 tuning::Profile EntryPoint::getProfile() const {
-  tuning::Profile profile;
+  tuning::Profile profile{.target = getExportTarget()};
   for (Operation *layer : layers)
     profile.layers.push_back(decodeTimings(annotation::timings.of(layer)));
   for (Value value : values) {

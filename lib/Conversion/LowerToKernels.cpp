@@ -32,13 +32,13 @@ public:
     auto lowered = kernel::EntryOp::create(builder, function->getLoc(),
                                            plan.name, plan.tunedFor,
                                            entry.getTarget().threads, nullptr);
-    copyAnnotations(function, lowered,
-                    {annotation::symbols, annotation::conditions,
-                     annotation::states, annotation::initialStates,
-                     annotation::fixedAxes, annotation::fixedInputs,
-                     annotation::calibration, annotation::holdOut,
-                     annotation::budget, annotation::search,
-                     annotation::verification, annotation::recovery});
+    copyAnnotations(
+        function, lowered,
+        {annotation::symbols, annotation::conditions, annotation::states,
+         annotation::initialStates, annotation::fixedAxes,
+         annotation::fixedInputs, annotation::calibration, annotation::holdOut,
+         annotation::budget, annotation::search, annotation::verification,
+         annotation::recovery, annotation::exportTarget});
     builder.createBlock(&lowered.getBodyRegion());
 
     for (const rt::Port &port : plan.inputs)

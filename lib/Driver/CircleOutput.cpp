@@ -13,8 +13,9 @@ using namespace mlir;
 
 namespace tune::driver {
 
-bool isCirclePath(StringRef path) {
-  return path.ends_with_insensitive(".circle");
+bool writesRanges(const CompileOptions &options) {
+  return options.target.empty() &&
+         findTargetOf(options.output.name()) == tuning::ExportTarget::One;
 }
 
 Status checkCircleUsage(const Arguments &arguments) {
@@ -29,8 +30,9 @@ Status checkCircleUsage(const Arguments &arguments) {
         name == "--input-value" || name == "--state" ||
         (name != "--depfile" &&
          std::ranges::count(shared, name, &Option::name) == 0))
-      return makeError(name, " does not apply to a .circle output, which "
-                             "holds only ranges");
+      return makeError(name,
+                       " does not apply to a .circle output, which "
+                       "holds only ranges; to quantize it, add --target one");
   return {};
 }
 
@@ -38,7 +40,8 @@ ExitStatus writeCircle(ModuleOp module, const CompileOptions &options) {
   if (!isCircleFile(options.modelPath))
     return fail(BadInput, makeError(options.modelPath,
                                     ": the file is not a circle model, "
-                                    "and a .circle output is a copy of one"));
+                                    "and a .circle output is a copy of one; to "
+                                    "quantize it, add --target one"));
   PassManager manager(module.getContext(), ModuleOp::getOperationName());
   manager.addPass(
       createCalibratePass(copyOptions<CalibratePassOptions>(options)));

@@ -2,11 +2,13 @@
 
 #include "tune/Driver/Compile.h"
 
+#include "tune/Bridge/Export.h"
 #include "tune/Driver/Summary.h"
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Target/ONNX/Export.h"
+#include "tune/Target/TFLite/Export.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"
 #include "tune/Tuning/Search/Pinning.h"
@@ -18,7 +20,46 @@ using namespace mlir;
 
 namespace tune::driver {
 
-bool isOnnxPath(StringRef path) { return path.ends_with_insensitive(".onnx"); }
+using tuning::ExportTarget;
+
+ExportTarget findTargetOf(StringRef path) {
+  return path.ends_with_insensitive(".onnx")     ? ExportTarget::OnnxRuntime
+         : path.ends_with_insensitive(".tflite") ? ExportTarget::LiteRt
+         : path.ends_with_insensitive(".circle") ? ExportTarget::One
+                                                 : ExportTarget::None;
+}
+
+Status exportModel(ModuleOp module, const std::string &path) {
+  const ExportTarget target = findTargetOf(path);
+  return hasTFLiteOps(target) ? exportTFLite(module, path, target)
+                              : exportOnnx(module, path);
+}
+
+/// Makes the target that of the output, and checks what cannot go with it.
+static Status settleTarget(CompileOptions &options) {
+  const ExportTarget reader = findTargetOf(options.output.name());
+  // ONNX can express a recipe for any target.
+  if (options.target.empty() &&
+      (reader == ExportTarget::LiteRt ||
+       (reader == ExportTarget::OnnxRuntime && options.recipe.empty())))
+    options.target = toString(reader);
+  const ExportTarget target = *parseEnum<ExportTarget>(options.target);
+  if (!options.dims.empty() &&
+      (reader == ExportTarget::OnnxRuntime || target != ExportTarget::None))
+    return makeError(
+        "--dim makes several entry points, but an exported model has "
+        "one; use --input-shape");
+  if (target != ExportTarget::None && reader != ExportTarget::None &&
+      reader != target)
+    return makeError("--target is ", options.target, ", but '",
+                     options.output.name(), "' is a file for ",
+                     describe(reader));
+  if (hasTFLiteOps(target) && !options.rotate.empty() &&
+      options.rotate != "off")
+    return makeError("--rotate does not apply to ", describe(target),
+                     ", which cannot rotate a layer's input");
+  return {};
+}
 
 /// Lets one value hold several items.
 static void splitAtCommas(std::vector<std::string> &items, bool trims) {
@@ -60,13 +101,10 @@ Result<Job> readCompileJob(const Arguments &arguments) {
   Result<Job> job = readJob(arguments);
   TUNE_TRY(job);
   CompileOptions &options = job->options;
-  const bool writesOnnx = isOnnxPath(options.output.name());
-  if (writesOnnx && !options.dims.empty())
-    return makeError("--dim makes several entry points, but an ONNX model has "
-                     "one; use --input-shape");
+  TUNE_TRY(settleTarget(options));
   if (options.output.bytes())
     return makeError("--output takes no buffer; serialize a model");
-  if (isCirclePath(options.output.name()))
+  if (writesRanges(options))
     TUNE_TRY(checkCircleUsage(arguments));
   if (!options.granularity.empty())
     TUNE_TRY(tuning::parseGranularity(options.granularity));
@@ -78,12 +116,6 @@ Result<Job> readCompileJob(const Arguments &arguments) {
   TUNE_TRY(checkRules(options, /*forPasses=*/false));
   TUNE_TRY(checkSelection(options));
 
-  // Other runtimes would run these as separate float ops.
-  for (std::string *mode : {&options.scaleChannels, &options.rotate})
-    if (writesOnnx && mode->empty() && options.recipe.empty())
-      *mode = "off";
-  if (writesOnnx && options.weightBits == 0 && options.recipe.empty())
-    options.weightBits = 7;
   if (options.cache.empty() && !options.noCache)
     options.cache = tuning::defaultCacheFolder();
   return job;
@@ -97,8 +129,9 @@ Status checkFiles(Job &job) {
   // A model in memory stands for the file of its name, if there is one.
   if (!import.bytes || llvm::sys::fs::exists(job.model.path))
     TUNE_TRY(InputLog::note(job.model.path));
-  import.keepsAxesOpen = !isOnnxPath(options.output.name()) &&
-                         !isCirclePath(options.output.name());
+  import.keepsAxesOpen =
+      options.target.empty() &&
+      findTargetOf(options.output.name()) == ExportTarget::None;
   if (!options.recipe.empty()) {
     auto recipe = options.recipe.get();
     TUNE_TRY(recipe);
@@ -119,7 +152,12 @@ namespace {
 
 ExitStatus compile(CompileOptions options, ModuleOp module) {
   const std::string output = options.output.name();
-  if (Status status = isOnnxPath(output) ? checkOnnxExport(module) : Status();
+  const ExportTarget reader = findTargetOf(output);
+  const bool exports = reader != ExportTarget::None;
+  // The other formats are checked by tune-fit-target.
+  if (Status status = reader == ExportTarget::OnnxRuntime
+                          ? checkStaticExport(module, "ONNX")
+                          : Status();
       !status)
     return fail(BadInput, status.error());
   const std::vector<Destination> files = holdOutputs(options);
@@ -128,16 +166,14 @@ ExitStatus compile(CompileOptions options, ModuleOp module) {
   if (failed(tuning.run(module)))
     return BadInput;
 
-  // The summary reads the lowered IR, so an ONNX output needs it too.
+  // The summary reads the lowered IR, so an export needs it too.
   OwningOpRef<ModuleOp> lowered = module.clone();
   PassManager lowering(module.getContext(), ModuleOp::getOperationName());
-  buildLoweringPipeline(lowering,
-                        isOnnxPath(output) ? Destination() : options.output);
+  buildLoweringPipeline(lowering, exports ? Destination() : options.output);
   if (failed(lowering.run(*lowered)))
     return BadInput;
-  Status status = Destination::release(files, [&] {
-    return isOnnxPath(output) ? exportOnnx(module, output) : Status();
-  });
+  Status status = Destination::release(
+      files, [&] { return exports ? exportModel(module, output) : Status(); });
   if (!status)
     return fail(BadInput, status.error());
 
@@ -159,7 +195,8 @@ ExitStatus runCompile(const Arguments &arguments) {
     return fail(WrongUsage, Error{"no output file is given; add -o OUT.tuned"});
   if (Status status = checkFiles(*job); !status)
     return fail(BadInput, status.error());
-  if (Status status = checkFormatName(output, {".tuned", ".onnx", ".circle"});
+  if (Status status =
+          checkFormatName(output, {".tuned", ".onnx", ".tflite", ".circle"});
       !status)
     return fail(WrongUsage, status.error());
 
@@ -172,8 +209,8 @@ ExitStatus runCompile(const Arguments &arguments) {
       options.depfile.empty() ? std::string() : inputs.formatDepfile(output);
   if (!rule)
     return fail(BadInput, rule.error());
-  ExitStatus outcome = isCirclePath(output) ? writeCircle(*module, options)
-                                            : compile(options, *module);
+  ExitStatus outcome = writesRanges(options) ? writeCircle(*module, options)
+                                             : compile(options, *module);
   if (outcome != Done || options.depfile.empty())
     return outcome;
   Status status = writeFile(options.depfile, *rule);

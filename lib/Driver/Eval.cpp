@@ -41,6 +41,9 @@ std::optional<FloatModel> loadFloatModel(const EvalJob &job) {
   FloatModel model;
   // The importer takes the tuned model's shapes for those of an option.
   ScopedDiagnosticHandler handler(model.context.get(), [&](Diagnostic &error) {
+    // A target is only a guess, which comes after a first import.
+    if (!job.options.target.empty())
+      return success();
     constexpr StringRef option = "--input-shape ";
     std::string message = error.str();
     if (!StringRef(message).contains(option))
@@ -54,7 +57,9 @@ std::optional<FloatModel> loadFloatModel(const EvalJob &job) {
   });
   model.module = loadModel(job.model, *model.context);
   PassManager manager(model.context.get(), ModuleOp::getOperationName());
+  manager.addPass(createSelectTargetPass({.target = job.options.target}));
   manager.addPass(createFusePass());
+  manager.addPass(createFitTargetPass());
   if (!model.module || failed(manager.run(*model.module)) ||
       failed(forEachEntryPoint(*model.module, [&](EntryPoint &entry) -> Status {
         if (entry.isQuantized())
@@ -124,6 +129,28 @@ std::optional<FloatModel> loadLike(EvalJob job,
   return loadFloatModel(job);
 }
 
+/// A plan for another runtime is fused by that runtime's rules, and its file
+/// does not say which.
+std::optional<FloatModel> loadFusedLike(EvalJob job,
+                                        std::span<const rt::Graph> plans) {
+  auto fits = [&](const FloatModel &model) {
+    return static_cast<bool>(
+        tuning::checkSameModel(model.entries.front().graph,
+                               tuning::withRealPorts({plans.front()}).graph));
+  };
+  std::optional<FloatModel> own = loadLike(job, plans);
+  if (!own || !plans.front().tunedFor.empty() || fits(*own))
+    return own;
+  for (std::string_view target :
+       llvm::drop_begin(enumNames<tuning::ExportTarget>)) {
+    job.options.target = target;
+    if (std::optional<FloatModel> other = loadLike(job, plans);
+        other && fits(*other))
+      return other;
+  }
+  return own;
+}
+
 /// Lets samples be larger than those that the model was tuned on.
 Status enlarge(tuning::Entry &entry, rt::Graph &plan,
                const data::Samples &samples) {
@@ -189,7 +216,7 @@ ExitStatus runEval(const Arguments &arguments) {
   ModelFile unused = job->model;
   if (Status status = noteSamples(unused, job->options.validation); !status)
     return fail(BadInput, status.error());
-  std::optional<FloatModel> source = loadLike(*job, tuned->entries);
+  std::optional<FloatModel> source = loadFusedLike(*job, tuned->entries);
   if (!source)
     return BadInput;
   for (auto [entry, plan] : llvm::zip(source->entries, tuned->entries)) {

@@ -18,7 +18,7 @@
 #include "tune/Driver/Console.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
-#include "tune/Tuning/Plan/PrecisionSet.h"
+#include "tune/Tuning/Plan/ExportTarget.h"
 
 using namespace mlir;
 
@@ -39,6 +39,8 @@ struct Facts {
   std::string name;
   std::string isa;
   int64_t threads;
+  tuning::ExportTarget target =
+      *parseEnum<tuning::ExportTarget>(annotation::exportTarget.of(op));
   /// Named after their ports.
   std::vector<rt::Tensor> inputs, outputs;
   std::map<rt::Precision, int64_t> layers;
@@ -103,6 +105,8 @@ void printHeadline(const Facts &facts, const std::string &path,
   std::string verdict = describeVerdict(facts.op);
   if (facts.isFloat())
     speed = "all float";
+  else if (auto share = annotation::search.of(facts.op).byteShare)
+    speed = llvm::formatv("{0:f0}% of the work in 8 bits", 100 * *share);
   else if (speed.empty())
     speed = "not timed against float";
   if (verdict.empty() && !facts.isFloat())
@@ -181,7 +185,11 @@ void printPorts(const Facts &facts) {
 }
 
 void printMeasurements(const Facts &facts) {
-  if (facts.milliseconds)
+  if (facts.target != tuning::ExportTarget::None)
+    row("target") << describe(facts.target)
+                  << ", where our times do not hold: a search prefers the most "
+                     "work in 8 bits\n";
+  else if (facts.milliseconds)
     row("time") << llvm::formatv("{0:f3} ms", *facts.milliseconds) << " on "
                 << countOf(facts.threads, "thread")
                 << (facts.isa.empty() ? "" : ", ") << facts.isa << "\n";
@@ -203,6 +211,10 @@ void printJson(llvm::json::OStream &json, const Facts &facts) {
   json.attribute("name", jsonText(facts.name));
   json.attribute("tuned_for", jsonText(facts.isa));
   json.attribute("threads", facts.threads);
+  json.attribute("target", facts.target == tuning::ExportTarget::None
+                               ? nullptr
+                               : jsonText(toString(facts.target)));
+  json.attribute("work_in_8_bits", annotation::search.of(facts.op).byteShare);
   for (auto [key, ports] :
        {std::pair{"inputs", &facts.inputs}, {"outputs", &facts.outputs}})
     json.attributeArray(key, [&] {

@@ -22,6 +22,19 @@ std::string follow(const std::string &mode, const std::string &extended) {
   return mode.empty() && extended == "off" ? extended : mode;
 }
 
+CompileOptions addTargetDefaults(CompileOptions options) {
+  if (options.target.empty() || !options.recipe.empty())
+    return options;
+  // Other runtimes would run these as separate float ops.
+  for (std::string *mode : {&options.scaleChannels, &options.rotate})
+    if (mode->empty())
+      *mode = "off";
+  if (options.target == toString(tuning::ExportTarget::OnnxRuntime) &&
+      options.weightBits == 0)
+    options.weightBits = 7;
+  return options;
+}
+
 struct Stages {
   /// Gives a pass the options that it declares, and then lets `edit` at them.
   template <typename Own>
@@ -106,9 +119,15 @@ std::vector<Destination> holdOutputs(CompileOptions &options) {
 }
 
 void buildProfilingPipeline(OpPassManager &manager,
-                            const CompileOptions &options) {
+                            const CompileOptions &given) {
+  const CompileOptions options = addTargetDefaults(given);
   const Stages stages{manager, options};
+  const bool mayExport = !options.target.empty() || stages.replays;
+  if (mayExport)
+    stages.add(createSelectTargetPass);
   manager.addPass(createFusePass());
+  if (mayExport)
+    manager.addPass(createFitTargetPass());
   if (!options.granularity.empty() || !options.mpqConfig.empty() ||
       stages.replays)
     stages.add(createSelectGranularityPass);

@@ -15,9 +15,11 @@ namespace {
 constexpr double maxFloat = std::numeric_limits<float>::max();
 
 template <typename T>
-rt::Tensor quantizeActivation(const rt::Tensor &source, rt::ElementType type) {
+rt::Tensor quantizeActivation(const rt::Tensor &source, rt::ElementType type,
+                              float leastScale) {
   rt::Quantization parameters =
       activationParameters(source.values<float>(), type);
+  parameters.scales[0] = std::max(parameters.scale(), leastScale);
   std::vector<T> stored;
   stored.reserve(source.size());
   for (float value : source.values<float>())
@@ -32,11 +34,12 @@ template <typename Weight, typename Bias>
 class WeightQuantizer {
 public:
   WeightQuantizer(const rt::Tensor &weights, const rt::Tensor *bias,
-                  double inputScale, int maxWeight)
+                  double inputScale, int maxWeight, float lowestScale)
       : weights(weights.values<float>()), channels(weights.shape.front()),
         depth(weights.size() / channels), bias(channels),
         inputScale(inputScale), maxWeight(static_cast<float>(maxWeight)),
-        storedWeights(weights.size()), storedBias(channels) {
+        lowestScale(lowestScale), storedWeights(weights.size()),
+        storedBias(channels) {
     if (bias)
       std::ranges::copy(bias->values<float>(), this->bias.begin());
   }
@@ -72,7 +75,7 @@ private:
 
   /// Gives them one scale. Fails if no float is wide enough.
   std::optional<float> quantizeChannels(int64_t first, int64_t count) {
-    double wanted = minScale;
+    double wanted = lowestScale;
     for (int64_t c = first; c < first + count; ++c)
       wanted = std::max(wanted, leastScale(c));
     // Rounding can undo the fit; each further attempt leaves more room.
@@ -125,7 +128,7 @@ private:
   int64_t channels, depth;
   std::vector<double> bias;
   double inputScale;
-  float maxWeight;
+  float maxWeight, lowestScale;
   std::vector<Weight> storedWeights;
   std::vector<Bias> storedBias;
 };
@@ -134,7 +137,8 @@ private:
 template <typename Weight, typename Bias>
 Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
                        Granularity granularity, int weightBits,
-                       rt::TensorId *weightsId, rt::TensorId *biasId) {
+                       float leastScale, rt::TensorId *weightsId,
+                       rt::TensorId *biasId) {
   auto stepOf = [&](rt::TensorId id) {
     const rt::Quantization &parameters = graph.tensors[id].quantization;
     return parameters.empty() ? 1 : parameters.scale();
@@ -143,8 +147,8 @@ Status quantizeWeights(rt::Graph &graph, const rt::Layer &layer,
   WeightQuantizer<Weight, Bias> quantizer(
       weights, biasId ? &graph.tensors[*biasId] : nullptr,
       stepOf(layer.inputs[0]),
-      sizeof(Weight) == 1 ? largestWeight(graph, layer, weightBits)
-                          : INT16_MAX);
+      sizeof(Weight) == 1 ? largestWeight(graph, layer, weightBits) : INT16_MAX,
+      leastScale);
   auto scales = quantizer.run(granularity, stepOf(layer.outputs[0]));
   TUNE_TRY(scales);
   *weightsId = graph.addTensor({weights.name,
@@ -181,7 +185,8 @@ Status checkOperand(const rt::Tensor &tensor, const OperandInfo &operand) {
 
 Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                         rt::Precision precision, Granularity granularity,
-                        int weightBits, std::span<const float> importance) {
+                        int weightBits, std::span<const float> importance,
+                        float leastScale) {
   if (layer.op.info().integerResult == IntegerResult::Conversion ||
       !rt::supportsPrecision(graph, layer, precision))
     return makeError("this ", layer.op.name(), " has no ", toString(precision),
@@ -207,7 +212,8 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
     else if (graph.tensors[id].isConstant())
       id = graph.addTensor(
           (isWide ? quantizeActivation<int16_t>
-                  : quantizeActivation<uint8_t>)(graph.tensors[id], type));
+                  : quantizeActivation<uint8_t>)(graph.tensors[id], type,
+                                                 leastScale));
   }
   layer.precision = precision;
   if (!weights)
@@ -222,7 +228,8 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
                   : infoOf(precision).weights == rt::ElementType::I8
                       ? quantizeWeights<int8_t, int64_t>
                       : quantizeWeights<int16_t, int64_t>;
-  return quantize(graph, layer, granularity, weightBits, weights, bias);
+  return quantize(graph, layer, granularity, weightBits, leastScale, weights,
+                  bias);
 }
 
 } // namespace
@@ -252,9 +259,10 @@ int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
 
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
                      rt::Precision precision, Granularity granularity,
-                     int weightBits, std::span<const float> importance) {
+                     int weightBits, std::span<const float> importance,
+                     float leastScale) {
   if (Status status = quantizeOperands(graph, layer, precision, granularity,
-                                       weightBits, importance);
+                                       weightBits, importance, leastScale);
       !status)
     return makeError("layer '", layer.name, "': ", status.error().message);
   return {};

@@ -112,13 +112,14 @@ bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
 
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
                     const SourceConstants &source, Granularity granularity,
-                    int weightBits) {
+                    int weightBits, float leastScale) {
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
       rt::activationType(precision) == rt::ElementType::I16 ||
       !rt::supportsPrecision(graph, layer, precision) ||
       (infoOf(precision).scalesRows() && !operands->weights))
-    return quantizeLayer(graph, layer, precision, granularity, weightBits);
+    return quantizeLayer(graph, layer, precision, granularity, weightBits, {},
+                         leastScale);
   auto &[integers, weights, bias] = *operands;
   if (rt::activationType(precision) == rt::ElementType::F32) {
     std::erase_if(integers, [&](const auto &entry) {

@@ -21,6 +21,17 @@ Interval representableRange(const rt::Quantization &parameters,
   return {real(least), real(least + count - 1)};
 }
 
+bool impliesClamp(const rt::Tensor &tensor, Interval clamp) {
+  const rt::Quantization &parameters = tensor.quantization;
+  if (parameters.empty())
+    return false;
+  auto steps = [&](float real) {
+    return std::nearbyint(real / parameters.scale());
+  };
+  auto [least, most] = representableRange(parameters, tensor.type);
+  return steps(clamp.min) <= steps(least) && steps(clamp.max) >= steps(most);
+}
+
 std::optional<rt::Tensor> recoverIntegers(const rt::Tensor &real,
                                           rt::ElementType type,
                                           const rt::Quantization &parameters) {

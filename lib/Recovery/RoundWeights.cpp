@@ -239,8 +239,6 @@ findRounding(std::span<Walk *const> walks, const InputTransform &transform,
 } // namespace
 
 Outcome preround(const Model &model, const Options &options) {
-  if (model.inputs.front().weightBits != 8)
-    return std::optional<Model>();
   auto set = tuning::SampleSet::open(model.entries, options.data);
   TUNE_TRY(set);
   auto walks = startFloatWalks(*set, splitSamples(*set, model.entries).held,

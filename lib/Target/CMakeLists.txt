@@ -14,7 +14,10 @@ add_custom_command(
           ${CMAKE_CURRENT_SOURCE_DIR}/TFLite/Schema.fbs
   DEPENDS TFLite/Schema.fbs
   VERBATIM)
-tune_add_library(TuneTFLite FOLDER TFLite SOURCES ${generated}/Schema_generated.h
-  LINK TuneBridge TuneImport)
+add_custom_target(TuneTFLiteSchema DEPENDS ${generated}/Schema_generated.h)
+tune_add_library(TuneTFLite FOLDER TFLite EXCEPT Export LINK TuneBridge TuneImport
+  DEPENDS TuneTFLiteSchema)
+tune_add_library(TuneTFLiteExport FOLDER TFLite/Export LINK TuneBridge DEPENDS TuneTFLiteSchema)
+target_include_directories(TuneTFLiteExport SYSTEM PRIVATE ${generated})
 target_include_directories(TuneTFLite PRIVATE TFLite)
 target_include_directories(TuneTFLite SYSTEM PRIVATE ${generated})

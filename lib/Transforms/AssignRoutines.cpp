@@ -84,6 +84,9 @@ private:
                        decision->target.threads, ", not ", threads.getValue());
 
     entry.remove({annotation::verification});
+    // Reports and recipes would take the estimates for times.
+    if (entry.getExportTarget() != tuning::ExportTarget::None)
+      entry.remove({annotation::timings});
     entry.setCalls(decision->calls);
     annotation::target.set(entry.getFunction(), decision->target);
     Result<tuning::RecipeEntry> own = readDecisions(entry);
@@ -118,6 +121,7 @@ Result<tuning::RecipeEntry> readDecisions(const EntryPoint &entry) {
     if (entry.getLayer(number)->hasAttr(annotation::granularity))
       made.perTensor.push_back(layer.name);
   made.weightBits = entry.getPlanInputs().weightBits;
+  made.target = entry.getExportTarget();
   made.setAside = entry.getEntry().holdOut.setAside;
   made.recovery = entry.getKeptSteps();
   made.inputTypes = getChosenTypes(getInputNotes(entry));

@@ -20,8 +20,8 @@ Status attachParameters(EntryPoint &entry) {
       tuning::chooseParameters(graph, *precisions, inputs);
 
   entry.remove({annotation::qparams, annotation::wideQParams});
-  for (auto [id, storage] : llvm::enumerate(
-           tuning::planStorage(graph, *precisions, inputs.sources))) {
+  for (auto [id, storage] : llvm::enumerate(tuning::planStorage(
+           graph, *precisions, inputs.sources, inputs.target))) {
     for (rt::ElementType type : tuning::integerTypes) {
       if (!storage.existsAs(type))
         continue;

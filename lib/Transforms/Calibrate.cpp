@@ -69,7 +69,8 @@ private:
     std::vector<tuning::PlanInputs> inputs;
     for (const EntryPoint &entry : model)
       inputs.push_back({.granularities = entry.getPlanInputs().granularities,
-                        .weightBits = entry.getPlanInputs().weightBits});
+                        .weightBits = entry.getPlanInputs().weightBits,
+                        .target = entry.getExportTarget()});
     Result<tuning::Calibration> result = tuning::calibrate(
         named, {data, *methods, ranges, skipNonFinite, jobs}, inputs);
     TUNE_TRY(result);

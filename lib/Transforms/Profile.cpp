@@ -27,6 +27,8 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
+    if (model.front().getExportTarget() != tuning::ExportTarget::None)
+      return estimate(model);
     Result<rt::Isa> isa = device().selectIsa();
     TUNE_TRY(isa);
 
@@ -58,6 +60,19 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     return {};
   }
 
+  Status estimate(EntryPoints model) {
+    for (EntryPoint &entry : model) {
+      auto candidates = list(entry, entry.getGraph(), entry.getPlanInputs(),
+                             /*narrows=*/false);
+      TUNE_TRY(candidates);
+      entry.remove({annotation::call, annotation::verification});
+      entry.setProfile(tuning::estimateProfile(entry.getGraph(), *candidates,
+                                               entry.getExportTarget()));
+      annotation::target.set(entry.getFunction(), {"", threads});
+    }
+    return {};
+  }
+
   /// Adds a lone entry point again, at some of the samples' sizes.
   Status addSmallerSizes(std::vector<tuning::Entry> &entries) {
     if (data.empty() || entries.size() > 1 ||
@@ -70,21 +85,29 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     return {};
   }
 
-  Result<tuning::Profile> time(const EntryPoint &entry, const rt::Graph &graph,
-                               const rt::Target &target, bool keepEachPacking,
-                               tuning::ProfileCache *kept) {
-
-    tuning::PlanInputs inputs = entry.getPlanInputs();
-    auto wanted = findWantedPrecisions(*routines, inputs,
-                                       favoursNarrowWeights(target.isa) &&
-                                           inputs.weightBits == 8);
+  Result<tuning::Candidates> list(const EntryPoint &entry,
+                                  const rt::Graph &graph,
+                                  const tuning::PlanInputs &inputs,
+                                  bool narrows) {
+    auto wanted = findWantedPrecisions(*routines, inputs, narrows);
     TUNE_TRY(wanted);
-    Result<tuning::Candidates> candidates = tuning::listCandidates(
-        graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);
+    Result<tuning::Candidates> candidates =
+        tuning::listCandidates(graph, inputs, *wanted, entry.getPins());
     TUNE_TRY(candidates);
     for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
       if (llvm::is_contained(pin, '/'))
         layer.variant = pin;
+    return candidates;
+  }
+
+  Result<tuning::Profile> time(const EntryPoint &entry, const rt::Graph &graph,
+                               const rt::Target &target, bool keepEachPacking,
+                               tuning::ProfileCache *kept) {
+    tuning::PlanInputs inputs = entry.getPlanInputs();
+    auto candidates =
+        list(entry, graph, inputs,
+             favoursNarrowWeights(target.isa) && inputs.weightBits == 8);
+    TUNE_TRY(candidates);
     return tuning::profileGraph(graph, inputs, *candidates, device(), target,
                                 keepEachPacking, kept);
   }

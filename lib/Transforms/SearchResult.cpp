@@ -22,7 +22,10 @@ void noteLayers(EntryPoint &entry, size_t index,
     if (result.unconstrained[index][i] != rt::Precision::F32)
       reason = "for accuracy";
     else if (reason.empty())
-      reason = readsTimes ? "faster in float" : "between float layers";
+      reason =
+          readsTimes && entry.getExportTarget() == tuning::ExportTarget::None
+              ? "faster in float"
+              : "between float layers";
     if (precision == rt::Precision::F32)
       annotation::floatReason.set(layer, reason.str());
 
@@ -43,6 +46,8 @@ predictMilliseconds(const EntryPoint &entry,
                     const tuning::Precisions &precisions) {
   const rt::Graph &graph = entry.getGraph();
   const tuning::Profile profile = entry.getProfile();
+  if (profile.target != tuning::ExportTarget::None)
+    return std::nullopt;
   for (size_t i = 0; i < precisions.size(); ++i)
     if (graph.tensors[graph.layers[i].outputs[0]].type ==
             rt::ElementType::F32 &&
@@ -80,10 +85,14 @@ void applySearchResult(EntryPoints model, const tuning::SearchProblem &problem,
     for (const auto &[cause, tensor, layers] : result.withheld)
       search.withheldRanges.push_back(
           {std::string(tuning::withholdingReasons[cause]), tensor, layers});
+    const bool isTimed = entry.getExportTarget() == tuning::ExportTarget::None;
+    if (!isTimed)
+      search.byteShare = tuning::findByteShare(entry.getGraph(), chosen);
     for (const tuning::SearchPoint &point : result.points)
-      search.points.push_back({point.nanoseconds / nanosecondsPerMillisecond,
-                               point.sqnr, point.measured, point.meetsBudget,
-                               point.chosen, point.kl});
+      search.points.push_back(
+          {isTimed ? point.nanoseconds / nanosecondsPerMillisecond : NAN,
+           point.sqnr, point.measured, point.meetsBudget, point.chosen,
+           point.kl});
     annotation::search.set(entry.getFunction(), search);
   }
 }

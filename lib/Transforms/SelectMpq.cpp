@@ -6,6 +6,7 @@
 #include "WantedPrecisions.h"
 #include "tune/Bridge/Ranges.h"
 #include "tune/Context/Context.h"
+#include "tune/Target/TFLite/Export.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -123,6 +124,9 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       if (!allowed->contains(precision) && !file.empty())
         return makeError(asker, ", but ", toString(precision),
                          " is not among the routines");
+      if (keepExpressible(inputs.target, {precision}).empty())
+        return makeError(asker, ", which ", describe(inputs.target),
+                         " does not have");
       if (tuning::isStatic(precision) && !(allowUncalibrated && file.empty()) &&
           llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
         return makeError(asker, ", which needs ranges: give calibration data, "
@@ -136,9 +140,8 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
     tuning::PlanInputs inputs = entry.getPlanInputs();
     Result<Request> request = readRequest(model, entry, inputs);
     TUNE_TRY(request);
-    Result<tuning::Candidates> candidates =
-        tuning::listCandidates(entry.getGraph(), inputs.ranges, request->wanted,
-                               request->pins, inputs.sources);
+    Result<tuning::Candidates> candidates = tuning::listCandidates(
+        entry.getGraph(), inputs, request->wanted, request->pins);
     TUNE_TRY(candidates);
     return tuning::SearchEntry{std::move(inputs), std::move(request->pins),
                                std::move(*candidates),
@@ -168,8 +171,8 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       return makeError("the search needs samples: give tune-select-mpq the "
                        "data and validation that tune-set-budget had");
     if (!bisection.empty() || budget.qerrorRatio) {
-      auto fine =
-          tuning::findFinePrecision(*tuning::parsePrecisions(*routines));
+      auto fine = tuning::findFinePrecision(keepExpressible(
+          entry.getExportTarget(), *tuning::parsePrecisions(*routines)));
       TUNE_TRY(fine);
       problem.finePrecision = *fine;
       if (llvm::none_of(problem.lead().inputs.ranges,
@@ -201,6 +204,10 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
         .offScale = getCalibrationNotes(model.front()).offScale,
         .intermediates = saveIntermediate,
         .modelPath = modelPath};
+    if (model.front().getExportTarget() == tuning::ExportTarget::One)
+      problem.encodeCircle = [](const rt::Graph &plan) {
+        return encodeTFLite(plan, tuning::ExportTarget::One);
+      };
     for (size_t index = 0; index < model.size(); ++index) {
       Result<tuning::SearchEntry> facts = readFacts(model, index);
       TUNE_TRY(facts);

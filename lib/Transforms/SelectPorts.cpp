@@ -61,8 +61,8 @@ void extendPrecisions(EntryPoint &entry) {
       return false;
     tuning::Pins pins(graph.layers.size());
     pins[index] = precision;
-    return static_cast<bool>(tuning::listCandidates(
-        graph, inputs.ranges, {rt::Precision::F32}, pins, inputs.sources));
+    return static_cast<bool>(
+        tuning::listCandidates(graph, inputs, {rt::Precision::F32}, pins));
   };
   std::vector<rt::Precision> after = *before;
   tuning::extendToPorts(graph, getFinalTypes(getInputNotes(entry)),

@@ -141,7 +141,8 @@ struct VerifyPass : PassOn<impl::VerifyPassBase<VerifyPass>, EntryPoints> {
     else if (minSqnr)
       return makeError("min-sqnr needs samples: give tune-verify data=FILE");
     for (size_t i = 0; i < model.size(); ++i) {
-      if (measureTime)
+      if (measureTime &&
+          model[i].getExportTarget() == tuning::ExportTarget::None)
         TUNE_TRY(measure(model[i], plans[i].graph, fields[i]));
       annotation::verification.set(model[i].getFunction(), fields[i]);
     }

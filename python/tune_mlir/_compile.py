@@ -30,7 +30,7 @@ class CompiledModel(Model):
         self._report = report
 
     def save(self, path: Path) -> None:
-        """Writes a `.tuned` file, or QDQ ONNX or IR if the name ends in `.onnx` or `.mlir`."""
+        """Writes a `.tuned` file, unless the name ends in .onnx, .tflite, .circle or .mlir."""
         with self._lock, Job(compiler=self._compiler):
             self._compiler.save(path)
 
@@ -122,8 +122,10 @@ def compile(
     if is_path(given.get("report")):
         check_readable("report", given["report"])
     # The compiler's model is not told its output, on which this default depends.
-    if _has_suffix(output, ".onnx") and not (given.get("weight_bits") or given.get("recipe")):
-        given["weight_bits"] = 7
+    if _has_suffix(output, ".tflite"):
+        given["target"] = given.get("target") or "litert"
+    elif _has_suffix(output, ".onnx") and not given.get("recipe"):
+        given["target"] = given.get("target") or "onnxruntime"
 
     with Job(progress) as job:
         if isinstance(given.get("ranges"), Mapping):
@@ -143,7 +145,7 @@ def compile(
         whole = {**given, "output": output, "depfile": depfile}
         if output is not None:
             job.compiler.check_compile(path, to_pairs(whole))
-        if output is not None and _has_suffix(output, ".circle"):
+        if output is not None and _has_suffix(output, ".circle") and not given.get("target"):
             if limit:
                 raise UsageError("metric does not apply to a .circle output, which holds ranges")
             job.run("compile", [path], whole)

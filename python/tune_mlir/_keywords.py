@@ -89,6 +89,7 @@ class CompileOptions(CalibrateOptions, LabelOptions, total=False):
     ranges: Path | Mapping[str, Any] | None
     routines: Texts | None
     granularity: Literal["channel", "tensor"] | None
+    target: Literal["litert", "onnxruntime", "one"] | None
     weight_bits: Literal[7, 8] | None
     mpq_config: Path | None
     save_recipe: Path | None

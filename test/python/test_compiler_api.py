@@ -332,7 +332,7 @@ def test_a_model_is_saved_over_nothing_that_it_was_made_from():
         ("recipe_save", make("recipe_create", plan), "samples"),
     ):
         assert "would overwrite 'samples'" in refusal(BAD_INPUT, call, *arguments)
-    assert "a name for TFLite" in refusal(WRONG_USAGE, call, "model_save", model, "a.tflite")
+    assert "a name for PyTorch" in refusal(WRONG_USAGE, call, "model_save", model, "a.pt")
     # Another model has never read it.
     other = load()
     call("model_tune", other)

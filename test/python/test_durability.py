@@ -203,7 +203,7 @@ def test_an_input_is_protected_before_anything_is_timed():
 @pytest.mark.parametrize(
     ("command", "status"),
     [
-        (f"{COMPILE} -o out/m.tflite", 2),
+        (f"{COMPILE} -o out/m.gguf", 2),
         (f"{COMPILE} -o out/m.PT", 2),
         (f"{CALIBRATE} -o out/m.onnx", 2),
         ("tune-run model.tuned --input samples.npz -o out/y.npy", 1),

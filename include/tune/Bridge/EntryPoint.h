@@ -34,6 +34,10 @@ public:
 
   tuning::Ranges getRanges() const;
   tuning::PlanInputs getPlanInputs() const;
+  tuning::ExportTarget getExportTarget() const {
+    return *parseEnum<tuning::ExportTarget>(
+        annotation::exportTarget.of(function));
+  }
   /// Empty if the function has not been calibrated.
   std::string getCalibrationMethod() const {
     return annotation::calibration.of(function).method;

@@ -131,9 +131,12 @@ def Opt_routines : Tune_List<"routines", "LIST", "Candidate precisions, such as 
 let python = [{Literal["channel", "tensor"]}] in
 def Opt_granularity : Tune_Option<"granularity", "KIND",
     "A weight scale for each channel (default) or tensor">;
+let choices = ["litert", "onnxruntime", "one"] in
+def Opt_target : Tune_Option<"target", "NAME", "The runtime to quantize for, if not ours: "
+    "litert (default for .tflite), onnxruntime (for .onnx) or one (Samsung ONE, for .circle)">;
 let choices = ["7", "8"] in
 def Opt_weightBits : Tune_Count<"weight-bits", "7 or 8, for int8 weights that ONNX Runtime "
-    "could saturate on (default: 7 for .onnx, else 8)">;
+    "could saturate on (default: 7 for that target, else 8)">;
 let users = ["compile", "eval", "pipeline"] in
 def Opt_validation : Tune_Samples<"validation",
     "Samples to measure the error on, with labels for accuracy">;

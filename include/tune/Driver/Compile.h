@@ -8,8 +8,13 @@
 
 namespace tune::driver {
 
-bool isOnnxPath(llvm::StringRef path);
-bool isCirclePath(llvm::StringRef path);
+/// The runtime that reads a file of this name.
+tuning::ExportTarget findTargetOf(llvm::StringRef path);
+/// Writes tuned or float IR in the format of that runtime, which is not ours.
+Status exportModel(mlir::ModuleOp module, const std::string &path);
+
+/// Whether the output is a circle file that gets ranges, and is not quantized.
+bool writesRanges(const CompileOptions &options);
 
 /// Its errors are wrong usage.
 Status checkCircleUsage(const Arguments &arguments);

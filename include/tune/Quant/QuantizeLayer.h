@@ -28,12 +28,13 @@ int largestWeight(const rt::Graph &graph, const rt::Layer &layer,
 /// type for it, appended to `graph`. Weights are symmetric. A channel's scale
 /// is widened until its bias and its largest possible sum fit together. Plain
 /// operands stay as they are, and at `cpu:qint8dyn` so does all but the
-/// weights. `importance` is for quantizeBlocks().
+/// weights. `importance` is for quantizeBlocks(). No new scale is below
+/// `leastScale`.
 Status quantizeLayer(rt::Graph &graph, rt::Layer &layer,
                      rt::Precision precision = rt::Precision::QInt8,
                      Granularity granularity = Granularity::Channel,
-                     int weightBits = 8,
-                     std::span<const float> importance = {});
+                     int weightBits = 8, std::span<const float> importance = {},
+                     float leastScale = minScale);
 
 } // namespace tune::quantization
 

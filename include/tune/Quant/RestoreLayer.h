@@ -20,7 +20,7 @@ bool canRestoreLayer(const rt::Graph &graph, const rt::Layer &layer,
 Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
                     const SourceConstants &source,
                     Granularity granularity = Granularity::Channel,
-                    int weightBits = 8);
+                    int weightBits = 8, float leastScale = minScale);
 
 } // namespace tune::quantization
 

@@ -48,6 +48,9 @@ struct SourceTensor {
 Interval representableRange(const rt::Quantization &parameters,
                             rt::ElementType type = rt::ElementType::U8);
 
+/// Whether quantizing to `tensor` saturates at least as tightly as `clamp`.
+bool impliesClamp(const rt::Tensor &tensor, Interval clamp);
+
 /// The u8 or i8 tensor that gives exactly the f32 constant `real`, if any.
 std::optional<rt::Tensor> recoverIntegers(const rt::Tensor &real,
                                           rt::ElementType type,

@@ -17,7 +17,28 @@ def FusePass : Pass<"tune-fuse"> {
     A fused layer takes the name of the last tensor that it absorbs, and lists
     the others in `absorbed`. A tensor with another reader is never fused away.
     Layers that are quantized, or that carry a `tune.*` attribute such as a
-    range, are left alone.
+    range, are left alone. For an export target, only clamps are fused among
+    residuals and activations.
+  }];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def SelectTargetPass : Tune_Pass<"tune-select-target"> {
+  let summary = "Note the runtime that the model will be exported to";
+  let description = [{
+    Run it before `tune-fuse`. Every later pass follows the
+    [rules of that target](export.md#targets). A recipe must agree with the option.
+  }];
+  let options = [Opt_target, Opt_recipe];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def FitTargetPass : Tune_Pass<"tune-fit-target"> {
+  let summary = "Leave only layers that TFLite or circle can express";
+  let description = [{
+    For LiteRT and ONE, after `tune-fuse`. It splits SiLU and hard-sigmoid into the
+    ops that those have in integers, so that the tensor between gets a range, and
+    fails with the names of all ops that have no export.
   }];
   let dependentDialects = ["::tune::TuneDialect"];
 }
@@ -109,6 +130,9 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     With open axes, it also times at the sizes of the smallest and the median
     sample of `data`. Each time is then a mean over those sizes, scaled so that
     they count equally.
+
+    For an export target nothing is timed, and each cost is an
+    [estimate of the work](export.md#the-search).
   }];
   let options = [Opt_routines, Opt_cache, Opt_data,
                  Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];

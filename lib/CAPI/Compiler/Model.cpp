@@ -16,7 +16,6 @@
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Target/ONNX/Export.h"
 #include "tune/Target/Tuned/Export.h"
 
 #include <mutex>
@@ -305,16 +304,20 @@ tune_error *tune_model_save(const tune_model *model, const char *path) {
     TUNE_NEED(model);
     TUNE_NEED(path);
     const SharedIR &ir = model->current();
-    if (driver::isCirclePath(path))
-      return wrongUsage("a .circle output is a copy of a file, with ranges; "
+    const tuning::ExportTarget reader = driver::findTargetOf(path);
+    if (reader == tuning::ExportTarget::One &&
+        !ir->origin->arguments.has("--target"))
+      return wrongUsage("without --target one, a .circle output is a copy of a "
+                        "file, with ranges; "
                         "write it with tune_run_command");
     InputLog inputs(ir->inputs);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, checkWritable(path));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
-               checkFormatName(path, {".tuned", ".onnx", ".mlir"}));
-    if (driver::isOnnxPath(path)) {
+               checkFormatName(
+                   path, {".tuned", ".onnx", ".tflite", ".circle", ".mlir"}));
+    if (reader != tuning::ExportTarget::None) {
       Call call(*ir->origin->environment);
-      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exportOnnx(*ir->module, path));
+      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::exportModel(*ir->module, path));
       return nullptr;
     }
     std::string bytes;

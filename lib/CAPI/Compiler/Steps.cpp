@@ -208,6 +208,7 @@ tune_error *tune_model_apply_recipe(tune_model *model,
     // The recipe outranks the options that make the decisions which it holds.
     dropConflicts(options, "recipe");
     options.weightBits = 0;
+    options.target.clear();
     options.routines.clear();
     options.recipe = {recipe->name, recipe->content};
     return runStages(model->untuned, buildTuningPipeline, options,

@@ -128,6 +128,10 @@ ArrayRef<Known> listKnown() {
       {initialStates, OnOp, "a dictionary of f32 arrays"},
       {weightBits, OnOp, "7 or 8",
        [](int64_t bits) { return bits == 7 || bits == 8; }},
+      {exportTarget, OnOp, "litert, onnxruntime or one",
+       [](const std::string &name) {
+         return name == "litert" || name == "onnxruntime" || name == "one";
+       }},
       {fixedInputs, OnOp, "a list of strings"},
       {readOptions, OnOp, "a dictionary of strings"},
       {calibration, OnOp, "#tune.calibration"},

@@ -26,6 +26,21 @@ bool movesOnlyUnitAxes(const SizeList &shape,
   return true;
 }
 
+std::vector<int64_t> listPaddedPositions(PadKind kind, int64_t size,
+                                         int64_t before, int64_t after) {
+  const int64_t period =
+      kind == PadKind::Wrap || size == 1 ? size : 2 * size - 2;
+  std::vector<int64_t> positions;
+  for (int64_t at = -before; at < size + after; ++at) {
+    const int64_t phase = (at % period + period) % period;
+    positions.push_back(kind == PadKind::Edge
+                            ? std::clamp<int64_t>(at, 0, size - 1)
+                        : phase < size ? phase
+                                       : period - phase);
+  }
+  return positions;
+}
+
 template <typename T>
 static std::shared_ptr<const void>
 copyElements(const rt::Tensor &source, const rt::Shape &shape,

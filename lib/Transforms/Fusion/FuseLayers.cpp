@@ -4,6 +4,7 @@
 #include "Patterns.h"
 #include "Replacement.h"
 
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "tune/Dialect/Tune/RuntimeBridge.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -185,6 +186,12 @@ bool isResidualStream(BinaryOp sum) {
   return false;
 }
 
+/// Other runtimes round before a residual or a curved activation.
+bool isExported(Operation *op) {
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  return function && function->hasAttr(annotation::exportTarget);
+}
+
 struct FuseResidual : LayerPattern<BinaryOp> {
   FuseResidual(MLIRContext *context, bool isDecoder)
       : LayerPattern(context), isDecoder(isDecoder) {}
@@ -194,7 +201,8 @@ struct FuseResidual : LayerPattern<BinaryOp> {
 
   LogicalResult rewriteLayer(BinaryOp op,
                              PatternRewriter &rewriter) const override {
-    if (op.getKind() != BinaryKind::Add || !areAlike(op.getLhs(), op.getRhs()))
+    if (op.getKind() != BinaryKind::Add ||
+        !areAlike(op.getLhs(), op.getRhs()) || isExported(op))
       return failure();
     std::optional<Host> chosen;
     for (unsigned side : {0, 1}) {
@@ -221,6 +229,9 @@ struct FuseActivation : LayerPattern<UnaryOp> {
 
   LogicalResult rewriteLayer(UnaryOp op,
                              PatternRewriter &rewriter) const override {
+    if (!op.getOp().is(ActivationKind::None, ActivationKind::Clamp) &&
+        isExported(op))
+      return failure();
     std::optional<Host> host = Host::match(op.getInput());
     return host ? host->absorb(rewriter, op) : failure();
   }

@@ -39,11 +39,11 @@ PrecisionSet findSourceBlocks(const Sources &sources) {
 
 class CandidateLister {
 public:
-  CandidateLister(const rt::Graph &graph, const Ranges &ranges,
-                  const Sources &sources)
-      : graph(graph), ranges(ranges), sources(sources),
-        followsSource(isQuantizedSource(sources)), flow(analyzeDataflow(graph)),
-        masks(findMasks(graph)), followsSizes(findDriftingTensors(graph)),
+  CandidateLister(const rt::Graph &graph, const PlanInputs &inputs)
+      : graph(graph), inputs(inputs), ranges(inputs.ranges),
+        sources(inputs.sources), followsSource(isQuantizedSource(sources)),
+        flow(analyzeDataflow(graph)), masks(findMasks(graph)),
+        followsSizes(findDriftingTensors(graph)),
         fragile(findFragileLayers(graph, flow)),
         feedsLogarithm(findLogarithmFeeders(graph)),
         embeddings(findEmbeddings(graph, flow)),
@@ -110,6 +110,10 @@ private:
     if (rt::activationType(precision) == rt::ElementType::U8 &&
         rt::byteSumsMayOverflow(graph, layer))
       return "sums may overflow";
+    if (std::string reason =
+            findTargetObstacle(inputs.target, graph, layer, precision, inputs);
+        !reason.empty())
+      return reason;
     if (followsSource)
       return findSourceObstacle(graph, layer, sources);
     if (const auto &constants = sources.empty()
@@ -193,6 +197,10 @@ private:
                                   ? has(false) || has(true)
                                   : info.scalesRows() && streams && has(true)))
         wanted.erase(precision);
+    // ONNX Runtime would multiply these weights in float.
+    if (inputs.target == ExportTarget::OnnxRuntime && hasWeights(layer) &&
+        isCalibrated && wanted.contains(rt::Precision::QInt8))
+      wanted.erase(rt::Precision::QInt8Dyn);
     return wanted;
   }
 
@@ -252,6 +260,7 @@ private:
   }
 
   const rt::Graph &graph;
+  const PlanInputs &inputs;
   const Ranges &ranges;
   const Sources &sources;
   bool followsSource;
@@ -280,7 +289,7 @@ Types activationTypes(const PrecisionSet &precisions) {
 
 /// Follows planStorage() through every choice of the writer and the readers.
 StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
-                           const Candidates &candidates) {
+                           const Candidates &candidates, ExportTarget target) {
   constexpr rt::ElementType f32 = rt::ElementType::F32;
   Types read, unavoidable;
   for (size_t reader : use.roundingReaders) {
@@ -304,8 +313,9 @@ StorageOptions listOptions(const rt::Graph &graph, const TensorFlow &use,
       convertFrom(f32, f32);
       continue;
     }
-    bool requantized = integerResultOf(graph.layers[*use.writer]) ==
-                       IntegerResult::Requantized;
+    bool requantized = !roundsEveryResult(target) &&
+                       integerResultOf(graph.layers[*use.writer]) ==
+                           IntegerResult::Requantized;
     if (!requantized || (read.contains(own) && !use.isReadPlain)) {
       options.writesOwn.insert(own);
       if (!requantized || use.readers.size() > 1)
@@ -342,10 +352,10 @@ Result<PrecisionSet> parseRoutines(std::span<const std::string> names,
   return set;
 }
 
-Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
-                                  PrecisionSet wanted, const Pins &pins,
-                                  const Sources &sources) {
-  return CandidateLister(graph, ranges, sources).list(wanted, pins);
+Result<Candidates> listCandidates(const rt::Graph &graph,
+                                  const PlanInputs &inputs, PrecisionSet wanted,
+                                  const Pins &pins) {
+  return CandidateLister(graph, inputs).list(wanted, pins);
 }
 
 std::vector<rt::Precision> commonPrecisions(const rt::Graph &graph,
@@ -367,13 +377,14 @@ std::vector<rt::Precision> commonPrecisions(const rt::Graph &graph,
 }
 
 std::vector<StorageOptions> listStorageOptions(const rt::Graph &graph,
-                                               const Candidates &candidates) {
+                                               const Candidates &candidates,
+                                               ExportTarget target) {
   Dataflow flow = analyzeDataflow(graph);
   std::vector<StorageOptions> all(graph.tensors.size());
   for (size_t id = 0; id < all.size(); ++id)
     if (!graph.tensors[id].isConstant() &&
         graph.tensors[id].type == rt::ElementType::F32)
-      all[id] = listOptions(graph, flow[id], candidates);
+      all[id] = listOptions(graph, flow[id], candidates, target);
   return all;
 }
 

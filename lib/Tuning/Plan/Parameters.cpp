@@ -9,8 +9,8 @@ class ParameterChooser {
 public:
   ParameterChooser(const rt::Graph &graph,
                    std::span<const rt::Precision> precisions,
-                   rt::ElementType type)
-      : graph(graph), precisions(precisions), type(type),
+                   rt::ElementType type, ExportTarget target)
+      : graph(graph), precisions(precisions), type(type), target(target),
         parameters(graph.tensors.size()) {}
 
   std::vector<rt::Quantization> choose(const PlanInputs &inputs) {
@@ -41,7 +41,7 @@ private:
   /// that rounding and clipping before them is the same as after.
   void shareWithConcats() {
     Dataflow flow = analyzeDataflow(graph);
-    std::vector<Storage> storage = planStorage(graph, precisions);
+    std::vector<Storage> storage = planStorage(graph, precisions, {}, target);
     std::vector<bool> shared(parameters.size());
     for (size_t i = graph.layers.size(); i-- > 0;) {
       const rt::Layer &layer = graph.layers[i];
@@ -54,6 +54,9 @@ private:
       for (rt::TensorId input : layer.inputs) {
         if (parameters[input].empty() || flow[input].isReadPlain ||
             flow[input].readers.size() != 1)
+          continue;
+        if (const rt::Layer *writer = writerOf(graph, flow, input);
+            writer && !findFixedParameters(target, writer->op, type).empty())
           continue;
         parameters[input] = parameters[result];
         shared[input] = true;
@@ -69,7 +72,9 @@ private:
       const bool repeats = layer.op.is(OpKind::Slice) && input.isConstant() &&
                            !parameters[layer.outputs[0]].empty() &&
                            !graph.sizes.empty();
-      if (!keepsParameters(i) && !repeats)
+      const bool shares = rt::activationType(precisions[i]) == type &&
+                          sharesParameters(target, graph, layer);
+      if (!keepsParameters(i) && !repeats && !shares)
         continue;
       parameters[layer.outputs[0]] =
           input.isConstant()
@@ -81,6 +86,7 @@ private:
   const rt::Graph &graph;
   std::span<const rt::Precision> precisions;
   rt::ElementType type;
+  ExportTarget target;
   std::vector<rt::Quantization> parameters;
 };
 
@@ -91,8 +97,8 @@ Parameters chooseParameters(const rt::Graph &floats,
                             const PlanInputs &inputs) {
   Parameters parameters;
   for (rt::ElementType type : integerTypes)
-    parameters[type] =
-        ParameterChooser(floats, precisions, type).choose(inputs);
+    parameters[type] = ParameterChooser(floats, precisions, type, inputs.target)
+                           .choose(inputs);
   return parameters;
 }
 

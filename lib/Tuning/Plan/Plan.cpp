@@ -24,7 +24,8 @@ public:
               const PlanInputs &inputs, const Parameters &parameters)
       : floats(floats), precisions(precisions), inputs(inputs),
         parameters(parameters),
-        storage(planStorage(floats, precisions, inputs.sources)), plan(floats) {
+        storage(planStorage(floats, precisions, inputs.sources, inputs.target)),
+        plan(floats) {
     plan.layers.clear();
     plan.calls.clear();
   }
@@ -155,20 +156,26 @@ Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
           {layer.name, static_cast<bool>(layer.op.inputTransform())});
       found != inputs.roundings.end() &&
       infoOf(precision).weights == rt::ElementType::I8 &&
-      granularity == Granularity::Channel && inputs.weightBits == 8)
-    TUNE_TRY(quantization::moveWeights(plan, layer, found->second,
-                                       infoOf(precision).isNarrow));
+      granularity == Granularity::Channel) {
+    layer.precision = precision;
+    TUNE_TRY(quantization::moveWeights(
+        plan, layer, found->second,
+        quantization::largestWeight(plan, layer, inputs.weightBits) <
+            INT8_MAX));
+  }
   const size_t prepared = plan.tensors.size();
-  TUNE_TRY(infoOf(precision).blockBits > 0
-               ? quantization::quantizeLayer(plan, layer, precision,
-                                             granularity, inputs.weightBits,
-                                             importanceOf(layer, inputs))
-               : quantization::restoreLayer(
-                     plan, layer, precision,
-                     inputs.sources.empty()
-                         ? quantization::SourceConstants()
-                         : inputs.sources[layer.outputs[0]].constants,
-                     granularity, inputs.weightBits));
+  TUNE_TRY(
+      infoOf(precision).blockBits > 0
+          ? quantization::quantizeLayer(plan, layer, precision, granularity,
+                                        inputs.weightBits,
+                                        importanceOf(layer, inputs))
+          : quantization::restoreLayer(
+                plan, layer, precision,
+                inputs.sources.empty()
+                    ? quantization::SourceConstants()
+                    : inputs.sources[layer.outputs[0]].constants,
+                granularity, inputs.weightBits,
+                findLeastScale(inputs.target, rt::activationType(precision))));
   // Lets go of the float weights that were made on the way.
   for (size_t id = known; id < prepared; ++id)
     if (rt::Tensor &tensor = plan.tensors[id];
@@ -196,8 +203,7 @@ Result<std::vector<rt::Precision>>
 choosePlainPrecisions(const rt::Graph &floats, const PlanInputs &inputs,
                       rt::Precision precision) {
   Result<Candidates> candidates =
-      listCandidates(floats, inputs.ranges, {precision},
-                     Pins(floats.layers.size()), inputs.sources);
+      listCandidates(floats, inputs, {precision}, Pins(floats.layers.size()));
   TUNE_TRY(candidates);
   std::vector<rt::Precision> precisions;
   for (const LayerCandidates &layer : *candidates)

@@ -120,11 +120,11 @@ Status readPortTypes(const Json &json, const std::string &what,
 }
 
 Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
-  TUNE_TRY(checkObject(json, what,
-                       {"name", "source", "isa", "threads", "method",
-                        "chosen_method", "tensor_methods", "per_tensor",
-                        "weight_bits", "set_aside", "recovery", "input_types",
-                        "output_types", "input_shapes", "calls"}));
+  TUNE_TRY(checkObject(
+      json, what,
+      {"name", "source", "isa", "threads", "method", "chosen_method",
+       "tensor_methods", "per_tensor", "weight_bits", "target", "set_aside",
+       "recovery", "input_types", "output_types", "input_shapes", "calls"}));
   RecipeEntry entry;
   for (auto [key, field] : {std::pair{"name", &entry.name},
 
@@ -153,6 +153,14 @@ Result<RecipeEntry> readEntry(const Json &json, const std::string &what) {
     auto count = readInteger(bits, what + ".weight_bits", 7, 8);
     TUNE_TRY(count);
     entry.weightBits = static_cast<int>(*count);
+  }
+  if (json.contains("target")) {
+    auto name = readString(member(json, "target"), what + ".target");
+    TUNE_TRY(name);
+    Result<ExportTarget> target = parseExportTarget(*name);
+    if (!target)
+      return makeError(what, ".", target.error().message);
+    entry.target = *target;
   }
 
   if (const Json &setAside = member(json, "set_aside"); !setAside.is_null()) {
@@ -217,6 +225,8 @@ std::string formatRecipe(const Recipe &recipe) {
       fields["per_tensor"] = entry.perTensor;
     if (entry.weightBits != 8)
       fields["weight_bits"] = entry.weightBits;
+    if (entry.target != ExportTarget::None)
+      fields["target"] = toString(entry.target);
     if (entry.setAside != 0)
       fields["set_aside"] = entry.setAside;
     if (!entry.recovery.empty())

@@ -6,7 +6,7 @@ namespace tune::tuning {
 
 std::vector<Storage> planStorage(const rt::Graph &graph,
                                  std::span<const rt::Precision> precisions,
-                                 const Sources &sources) {
+                                 const Sources &sources, ExportTarget target) {
   Dataflow flow = analyzeDataflow(graph);
   std::vector<bool> rounded = findRoundedTensors(graph, sources);
   std::vector<Storage> all(graph.tensors.size());
@@ -22,9 +22,10 @@ std::vector<Storage> planStorage(const rt::Graph &graph,
       storage.copies.insert(rt::ElementType::F32);
     if (use.writer && graph.layers[*use.writer].outputs[0] == id) {
       rt::ElementType own = rt::activationType(precisions[*use.writer]);
-      bool isWanted = rounded[id]
-                          ? own == rt::ElementType::U8
-                          : storage.copies.contains(own) && !use.isReadPlain;
+      bool isWanted =
+          rounded[id] ? own == rt::ElementType::U8
+                      : roundsEveryResult(target) ||
+                            (storage.copies.contains(own) && !use.isReadPlain);
       if (isWanted || integerResultOf(graph.layers[*use.writer]) ==
                           IntegerResult::SameAsInput)
         storage.type = own;

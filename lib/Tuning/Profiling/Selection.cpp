@@ -72,7 +72,7 @@ public:
                    const Profile &profile, const Penalties &penalties)
       : graph(graph), candidates(candidates), profile(profile),
         penalties(penalties), flow(analyzeDataflow(graph)),
-        storage(listStorageOptions(graph, candidates)),
+        storage(listStorageOptions(graph, candidates, profile.target)),
         problem(startProblem(graph)) {}
 
   Result<PrecisionChoice> solve() {

@@ -278,7 +278,8 @@ private:
 
   double predict(const NoiseModel &model, const Trial &trial) const {
     const Precisions &precisions = trial.precisions.back();
-    return model.ofPlan(precisions, planStorage(graph, precisions));
+    return model.ofPlan(precisions, planStorage(graph, precisions, {},
+                                                problem.lead().inputs.target));
   }
 
   /// The predicted noise up to which a figure should pass. The latest trial

@@ -21,7 +21,8 @@ Result<std::vector<SearchPoint>> estimateCurve(const SearchProblem &problem,
       measured.kl ? sensitivity.divergences : noises;
   auto findWorst = [&](std::span<const NoiseModel> models,
                        const Precisions &precisions) {
-    std::vector<Storage> storage = planStorage(graph, precisions);
+    std::vector<Storage> storage =
+        planStorage(graph, precisions, {}, problem.lead().inputs.target);
     double worst = 0;
     for (const NoiseModel &model : models)
       worst = std::max(worst, model.ofPlan(precisions, storage));

@@ -25,8 +25,8 @@ const char *nameOf(Granularity granularity) {
 Result<Pins> findExceptions(const rt::Graph &graph, const PlanInputs &inputs,
                             const Precisions &precisions, Pins pins) {
   for (bool changed = true; changed;) {
-    Result<Candidates> read = listCandidates(
-        graph, inputs.ranges, {rt::Precision::QInt8}, pins, inputs.sources);
+    Result<Candidates> read =
+        listCandidates(graph, inputs, {rt::Precision::QInt8}, pins);
     TUNE_TRY(read);
     changed = false;
     for (size_t i = 0; i < pins.size(); ++i) {

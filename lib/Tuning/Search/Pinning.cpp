@@ -56,8 +56,7 @@ Status checkPin(const PinTarget &target, size_t index,
   if (precision != rt::Precision::F32) {
     Pins pins(graph.layers.size());
     pins[index] = precision;
-    TUNE_TRY(listCandidates(graph, target.inputs.ranges, {precision}, pins,
-                            target.inputs.sources));
+    TUNE_TRY(listCandidates(graph, target.inputs, {precision}, pins));
   }
   if (!hasVariant(routine) || routine.ends_with("/reference"))
     return {};

@@ -305,7 +305,8 @@ bool onlyMovesData(const rt::Layer &layer) {
   return integerResultOf(layer) == IntegerResult::SameAsInput;
 }
 
-Probes listProbes(const rt::Graph &graph, const Candidates &candidates) {
+Probes listProbes(const rt::Graph &graph, const Candidates &candidates,
+                  ExportTarget target) {
   Dataflow flow = analyzeDataflow(graph);
   Probes probes(graph.layers.size());
   for (size_t i = 0; i < probes.size(); ++i) {
@@ -317,11 +318,13 @@ Probes listProbes(const rt::Graph &graph, const Candidates &candidates) {
         probes[i].push_back({precision});
     // One int8 reader makes an int8 layer round its result for all of them.
     const TensorFlow &use = flow[layer.outputs[0]];
-    if (!moves && candidates[i].contains(rt::Precision::QInt8) &&
+    const bool isShared =
         use.roundingReaders.size() > 1 && !use.isReadPlain &&
         std::ranges::any_of(use.roundingReaders, [&](size_t reader) {
           return candidates[reader].contains(rt::Precision::QInt8);
-        }))
+        });
+    if (!moves && candidates[i].contains(rt::Precision::QInt8) &&
+        (isShared || roundsEveryResult(target)))
       probes[i].emplace_back();
   }
   return probes;

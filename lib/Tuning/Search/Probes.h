@@ -40,7 +40,8 @@ using Probes = std::vector<std::vector<LayerProbe>>;
 bool onlyMovesData(const rt::Layer &layer);
 
 /// The probes that a noise model for these candidates needs, without pieces.
-Probes listProbes(const rt::Graph &graph, const Candidates &candidates);
+Probes listProbes(const rt::Graph &graph, const Candidates &candidates,
+                  ExportTarget target);
 
 /// About the multiply-accumulates that runProbes() takes for a sample.
 double estimateWork(const rt::Graph &graph, const Probes &probes);

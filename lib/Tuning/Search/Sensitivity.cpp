@@ -154,8 +154,9 @@ Result<Sensitivity> measure(const SearchProblem &problem,
   std::vector<Probes> probes;
   probes.reserve(problem.entries.size());
   for (size_t i = 0; i < problem.entries.size(); ++i)
-    probes.push_back(
-        listProbes(problem.entries[i].graph, problem.facts[i].candidates));
+    probes.push_back(listProbes(problem.entries[i].graph,
+                                problem.facts[i].candidates,
+                                problem.facts[i].inputs.target));
   const bool isDecoder = set->holdsSequences();
   if (isDecoder) {
     set = SampleSet::open(problem.entries, data,

@@ -131,7 +131,8 @@ private:
     auto time = predictNanoseconds(graph, choice->precisions, profile);
     TUNE_TRY(time);
     Point point{{choice->precisions, *time}};
-    std::vector<Storage> storage = planStorage(graph, point.precisions);
+    std::vector<Storage> storage =
+        planStorage(graph, point.precisions, {}, profile.target);
     for (const NoiseModel &limit : limits)
       point.noise.push_back(limit.ofPlan(point.precisions, storage));
     if (point.fits() && !excluded.contains(point.precisions) &&

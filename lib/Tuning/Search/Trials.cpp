@@ -26,8 +26,8 @@ std::string configFile(int step) {
   return concat("Configuration_", step, ".mpq.json");
 }
 
-std::string modelFile(int step) {
-  return concat("quantized_", step, ".mpq.tuned");
+std::string modelFile(int step, bool isCircle) {
+  return concat("quantized_", step, isCircle ? ".mpq.circle" : ".mpq.tuned");
 }
 
 /// The steps of an earlier run would pass for this one's.
@@ -48,7 +48,8 @@ Status prepareFolder(const std::filesystem::path &folder) {
     ++step;
   // From the last, so that a run that is killed here leaves no gap.
   for (; step > 0; --step) {
-    TUNE_TRY(remove(modelFile(step)));
+    for (bool isCircle : {false, true})
+      TUNE_TRY(remove(modelFile(step, isCircle)));
     TUNE_TRY(remove(configFile(step)));
   }
   return {};
@@ -77,9 +78,8 @@ Result<ModelPrecisions> choosePlain(const SearchProblem &problem,
   ModelPrecisions all;
   for (size_t i = 0; i < problem.entries.size(); ++i) {
     const SearchEntry &facts = problem.facts[i];
-    Result<Candidates> candidates =
-        listCandidates(problem.entries[i].graph, facts.inputs.ranges,
-                       {precision}, facts.pins, facts.inputs.sources);
+    Result<Candidates> candidates = listCandidates(
+        problem.entries[i].graph, facts.inputs, {precision}, facts.pins);
     TUNE_TRY(candidates);
     Precisions &precisions = all.emplace_back();
     for (const LayerCandidates &layer : *candidates)
@@ -251,9 +251,12 @@ Result<Errors> Trials::step(const ModelPrecisions &precisions) {
   rt::Model model;
   for (const Entry &plan : plans)
     model.entries.push_back(plan.graph);
-  Result<std::string> bytes = rt::serializeModel(model);
+  Result<std::string> bytes = problem.encodeCircle
+                                  ? problem.encodeCircle(plans.back().graph)
+                                  : rt::serializeModel(model);
   TUNE_TRY(bytes);
-  TUNE_TRY(save(modelFile(steps), *bytes));
+  TUNE_TRY(
+      save(modelFile(steps, static_cast<bool>(problem.encodeCircle)), *bytes));
   TUNE_TRY(logError(concat(steps), *errors));
   return errors;
 }

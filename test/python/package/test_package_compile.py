@@ -142,6 +142,19 @@ def test_other_outputs():
     assert Path("plan.mlir").read_text() == model.ir
 
 
+@pytest.mark.parametrize(("suffix", "target"), [(".tflite", None), (".circle", "one")])
+def test_an_export_is_the_tools(suffix, target):
+    options = {"calibration": "samples.npz", "method": "minmax", "target": target}
+    model = tune_mlir.compile("model.onnx", output="ours" + suffix, **options)
+    arguments = ["--calibration", "samples.npz", "--method", "minmax"]
+    arguments += ["--target", target or "litert"]
+    run("tune", "compile", "model.onnx", "-o", "tool" + suffix, *arguments)
+    assert Path("ours" + suffix).read_bytes() == Path("tool" + suffix).read_bytes()
+    assert model.summary["work_in_8_bits"] > 0
+    with pytest.raises(tune_mlir.BadInputError, match="was quantized for our runtime"):
+        tune_mlir.compile("model.onnx", calibration="samples.npz", **INT8).save("other.tflite")
+
+
 def test_a_circle_output():
     m = tflite_models.Model(tflite_models.circle)
     m.op("RELU", m.conv(m.input(1, 4, 8, 8), 8, 4))

@@ -50,7 +50,7 @@ TEST(Device, GivesTheProfilerItsRoutinesAndTimes) {
   const rt::Graph graph = makeDeviceGraph();
   const Ranges ranges(graph.tensors.size());
   auto candidates =
-      listCandidates(graph, ranges, {F32}, Pins(graph.layers.size()));
+      listCandidates(graph, {ranges}, {F32}, Pins(graph.layers.size()));
   auto profile = profileGraph(graph, {ranges}, *candidates, MadeUpDevice(), {});
   ASSERT_TRUE(profile) << profile.error().message;
   for (const Timings &timings : profile->layers) {

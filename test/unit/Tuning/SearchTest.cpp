@@ -38,7 +38,7 @@ TEST(FindFastestWithin, IsWithinOnePercentOfBruteForce) {
     rt::Graph graph = makeGraph(random);
     Profile profile = makeProfile(graph, random);
     Candidates candidates = *listCandidates(
-        graph, Ranges(graph.tensors.size(), solver::Range{-1, 1}),
+        graph, {Ranges(graph.tensors.size(), solver::Range{-1, 1})},
         seed % 5 != 0 ? PrecisionSet{F32, QInt8, QInt16x8}
                       : PrecisionSet{QInt8, QInt16x8},
         Pins(graph.layers.size()));
@@ -156,7 +156,7 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
     entry.holdOut = planHoldOut(budget, {sampleCount, 0}, true);
     const Pins pins(graph.layers.size());
     const Candidates candidates =
-        *listCandidates(graph, inputs.ranges, {F32, QInt8, QInt16x8}, pins);
+        *listCandidates(graph, inputs, {F32, QInt8, QInt16x8}, pins);
     Profile profile = makeProfile(graph, random);
     for (Timings &timings : profile.layers)
       for (Timing &timing : timings)
@@ -226,13 +226,13 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   Profile profile = makeProfile(entry.graph, random);
   for (Timings &timings : profile.layers)
     timings.front().nanoseconds = 1000;
-  SearchProblem problem{.entries = {&entry, 1},
-                        .facts = {{inputs, pins,
-                                   *listCandidates(entry.graph, inputs.ranges,
-                                                   {F32, QInt8}, pins),
-                                   profile}},
-                        .data = data,
-                        .jobs = 1};
+  SearchProblem problem{
+      .entries = {&entry, 1},
+      .facts = {{inputs, pins,
+                 *listCandidates(entry.graph, inputs, {F32, QInt8}, pins),
+                 profile}},
+      .data = data,
+      .jobs = 1};
   std::vector<float> values = drawNormal(sampleCount * width, 1, random);
   saveSamples(data.name(), values);
   ASSERT_EQ(searchWithinBudget(problem, {budget})->precisions[0],
@@ -250,7 +250,7 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   EXPECT_FALSE(found->usedCheckSamples);
 
   problem.facts[0].candidates =
-      *listCandidates(entry.graph, inputs.ranges, {QInt8, QInt16x8}, pins);
+      *listCandidates(entry.graph, inputs, {QInt8, QInt16x8}, pins);
   found = searchWithinBudget(problem, {budget});
   ASSERT_FALSE(found);
   EXPECT_NE(found.error().message.find("with the calibration samples counted"),
@@ -270,7 +270,7 @@ TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {
     SearchProblem problem{
         .entries = {&entry, 1},
         .facts = {{inputs, pins,
-                   *listCandidates(graph, inputs.ranges, {F32, QInt8}, pins),
+                   *listCandidates(graph, inputs, {F32, QInt8}, pins),
                    makeProfile(graph, random)}},
         .data = data::Samples(path("samples.npz")),
         .jobs = 1,
@@ -292,16 +292,15 @@ TEST(Race, TheFasterPlanWinsAndNeitherHasRemovedLayers) {
   for (Timings &timings : profile.layers)
     timings.front().nanoseconds = 1000;
   const ModelPrecisions floats = {Precisions(pins.size(), F32)};
-  SearchProblem problem{.entries = {&entry, 1},
-                        .facts = {{inputs, pins,
-                                   *listCandidates(entry.graph, inputs.ranges,
-                                                   {F32, QInt8}, pins),
-                                   profile}},
-                        .listRemoved = [&](const ModelPrecisions &precisions) {
-                          return precisions == floats
-                                     ? std::set<std::string>{"layer1", "layer3"}
-                                     : std::set<std::string>();
-                        }};
+  SearchProblem problem{
+      .entries = {&entry, 1},
+      .facts = {{inputs, pins,
+                 *listCandidates(entry.graph, inputs, {F32, QInt8}, pins),
+                 profile}},
+      .listRemoved = [&](const ModelPrecisions &precisions) {
+        return precisions == floats ? std::set<std::string>{"layer1", "layer3"}
+                                    : std::set<std::string>();
+      }};
   auto countMatmuls = [](const rt::Graph &plan, rt::Precision precision) {
     return std::ranges::count_if(plan.layers, [&](const rt::Layer &layer) {
       return layer.op.is(OpKind::MatMul) && layer.precision == precision;
@@ -383,14 +382,14 @@ TEST_F(SearchTest, AMetricLeadsToAMixOfPrecisions) {
     for (Timings &timings : profile.layers)
       for (Timing &timing : timings)
         timing.nanoseconds += timing.call.routine.name == "cpu" ? 2000 : 0;
-    SearchProblem problem{.entries = {&entry, 1},
-                          .facts = {{inputs, pins,
-                                     *listCandidates(entry.graph, inputs.ranges,
-                                                     {F32, QInt8}, pins),
-                                     profile}},
-                          .data = data,
-                          .jobs = 1,
-                          .metric = &metric};
+    SearchProblem problem{
+        .entries = {&entry, 1},
+        .facts = {{inputs, pins,
+                   *listCandidates(entry.graph, inputs, {F32, QInt8}, pins),
+                   profile}},
+        .data = data,
+        .jobs = 1,
+        .metric = &metric};
     const MetricScores checked =
         *scoreHeldOut(&metric, {&entry, 1}, data, {}, SampleUse::Check, 1);
     auto lossOf = [&](const ModelPrecisions &precisions) {

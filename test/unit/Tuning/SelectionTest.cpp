@@ -23,7 +23,7 @@ TEST(ChoosePrecisions, EqualsBruteForceUnderTheStorageRule) {
     Pins pins(count);
     pins[random() % count] = F32;
     Candidates candidates = *listCandidates(
-        graph, Ranges(graph.tensors.size(), solver::Range{-1, 1}),
+        graph, {Ranges(graph.tensors.size(), solver::Range{-1, 1})},
         seed % 10 != 0 ? PrecisionSet{F32, QInt8, QInt16x8}
                        : PrecisionSet{QInt8},
         pins);
@@ -51,7 +51,7 @@ TEST(ProfileGraph, TimesAllThatSelectionNeeds) {
   std::mt19937 random(3);
   rt::Graph graph = makeGraph(random);
   Ranges ranges(graph.tensors.size(), solver::Range{-1, 1});
-  Candidates candidates = *listCandidates(graph, ranges, PrecisionSet::all(),
+  Candidates candidates = *listCandidates(graph, {ranges}, PrecisionSet::all(),
                                           Pins(graph.layers.size()));
   Result<Profile> profile =
       profileGraph(graph, {ranges}, candidates, *Device::local(), {});
@@ -70,7 +70,7 @@ std::vector<uint32_t> groupAll(const rt::Graph &graph, double expected) {
                                 ? std::nullopt
                                 : std::optional(solver::Range{-1, 1}));
   Candidates candidates =
-      *listCandidates(graph, inputs.ranges, {QInt8}, Pins(graph.layers.size()));
+      *listCandidates(graph, inputs, {QInt8}, Pins(graph.layers.size()));
   Profile profile =
       *profileGraph(graph, inputs, candidates, *Device::local(), {});
   for (auto *lists : {&profile.layers, &profile.quantize})

@@ -109,6 +109,7 @@ constexpr Name<std::map<std::string, std::string>> conditions =
 constexpr Name<std::map<std::string, std::string>> fixedAxes =
     "tune.fixed_axes";
 constexpr Name<int64_t> weightBits = "tune.weight_bits";
+constexpr Name<std::string> exportTarget = "tune.export_target";
 constexpr Name<Texts> fixedInputs = "tune.fixed_inputs";
 constexpr Name<std::map<std::string, std::string>> readOptions =
     "tune.read_options";

@@ -4,6 +4,7 @@
 #define TUNE_DIALECT_TUNE_LAYOUT_H
 
 #include "tune/Dialect/Tune/Size.h"
+#include "tune/Runtime/Op.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -43,6 +44,11 @@ List rowMajorStrides(const List &shape) {
     strides[axis - 1] = strides[axis] * shape[axis];
   return strides;
 }
+
+/// The input position of each position of an axis that is padded with its own
+/// elements.
+std::vector<int64_t> listPaddedPositions(PadKind kind, int64_t size,
+                                         int64_t before, int64_t after);
 
 /// A constant of `shape` whose element at `index` is the element of `source` at
 /// `offset` plus the sum of `index` times `strides`, which must exist.

@@ -157,7 +157,7 @@ def Tune_SearchAttr : Record<"Search", "search", "How the precisions were chosen
   Text<"method">, MaybeNumber<"predicted_ms">, MaybeNumber<"float_ms">, MaybeNumber<"speed_up">,
   MaybeNumber<"speed_up_over_untuned">, MaybeNumber<"qerror">, MaybeNumber<"qerror_target">,
   Flag<"used_checked">, Key<"corrects_bias", "std::optional<bool>", "true or false", "true", "{}">,
-  List<"withheld_ranges", "Withheld">, List<"points", "Point">]>;
+  List<"withheld_ranges", "Withheld">, List<"points", "Point">, MaybeNumber<"byte_share">]>;
 
 def Tune_AccuracyAttr : Record<"Accuracy", "accuracy", "Top-1 accuracy on labelled samples", [
   Count<"labels">, Number<"reference">, Number<"tuned">, Number<"drop">,

@@ -18,9 +18,6 @@ inline std::string externalDataPath(const std::string &path) {
   return path + ".data";
 }
 
-/// Fails on what no choice of precisions could make exportable.
-Status checkOnnxExport(mlir::ModuleOp module);
-
 /// Writes the module's one function, float or quantized, whole or not at all.
 Status exportOnnx(mlir::ModuleOp module, const std::string &path,
                   const OnnxExportOptions &options = {});

@@ -3,8 +3,7 @@
 #ifndef TUNE_TUNING_PLAN_CANDIDATES_H
 #define TUNE_TUNING_PLAN_CANDIDATES_H
 
-#include "tune/Tuning/Plan/Source.h"
-#include "tune/Tuning/Plan/Storage.h"
+#include "tune/Tuning/Plan/Plan.h"
 
 namespace tune::tuning {
 
@@ -32,9 +31,9 @@ using Pins = std::vector<std::optional<rt::Precision>>;
 /// What each layer of a float graph may run at. A pin outranks `wanted`, and
 /// fails if it cannot hold. Where nothing of `wanted` can or should be had, f32
 /// is open.
-Result<Candidates> listCandidates(const rt::Graph &graph, const Ranges &ranges,
-                                  PrecisionSet wanted, const Pins &pins,
-                                  const Sources &sources = {});
+Result<Candidates> listCandidates(const rt::Graph &graph,
+                                  const PlanInputs &inputs, PrecisionSet wanted,
+                                  const Pins &pins);
 
 /// The precisions that are open to all of some consecutive layers.
 std::vector<rt::Precision> commonPrecisions(const rt::Graph &graph,
@@ -51,8 +50,9 @@ struct StorageOptions {
 };
 
 /// One entry for each tensor.
-std::vector<StorageOptions> listStorageOptions(const rt::Graph &graph,
-                                               const Candidates &candidates);
+std::vector<StorageOptions>
+listStorageOptions(const rt::Graph &graph, const Candidates &candidates,
+                   ExportTarget target = ExportTarget::None);
 
 } // namespace tune::tuning
 

@@ -35,6 +35,8 @@ struct PlanInputs {
   /// By a layer's name, the mean square of each of its inputs after the
   /// transform.
   std::map<std::string, std::vector<float>> importances;
+  /// The runtime whose rules the plan follows.
+  ExportTarget target = ExportTarget::None;
 };
 
 /// Quantizes layer number `index` of a float graph, which is `layer` in `plan`,

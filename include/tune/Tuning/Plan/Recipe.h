@@ -4,6 +4,7 @@
 #define TUNE_TUNING_PLAN_RECIPE_H
 
 #include "tune/Tuning/Analysis/Signature.h"
+#include "tune/Tuning/Plan/ExportTarget.h"
 #include "tune/Tuning/Plan/MpqConfig.h"
 
 namespace tune::tuning {
@@ -44,6 +45,7 @@ struct RecipeEntry {
   std::map<std::string, std::string> tensorMethods;
   /// As in PlanInputs.
   int weightBits = 8;
+  ExportTarget target = ExportTarget::None;
   /// If axes are open, the shape that each input was tuned at.
   std::map<std::string, rt::Shape> inputShapes;
 };

@@ -9,7 +9,7 @@
 
 #include "tune/Solver/Range.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
-#include "tune/Tuning/Plan/PrecisionSet.h"
+#include "tune/Tuning/Plan/ExportTarget.h"
 #include "tune/Tuning/Plan/Source.h"
 
 #include <set>
@@ -40,11 +40,13 @@ struct Storage {
 /// The storage of each tensor of a float graph, given each layer's precision.
 /// A requantizing layer writes its own activation type if a layer reads that,
 /// unless the result is a model output or a Plain operand; else it writes f32.
-/// What `sources` round, an int8 layer always writes as u8.
+/// What `sources` round, an int8 layer always writes as u8, and for an export
+/// target no integer layer writes f32.
 /// Constants and tensors that are not f32 are never converted.
 std::vector<Storage> planStorage(const rt::Graph &graph,
                                  std::span<const rt::Precision> precisions,
-                                 const Sources &sources = {});
+                                 const Sources &sources = {},
+                                 ExportTarget target = ExportTarget::None);
 
 } // namespace tune::tuning
 

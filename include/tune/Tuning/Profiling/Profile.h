@@ -28,6 +28,8 @@ struct Profile {
   std::vector<Timings> quantize;
   std::vector<Timings> dequantize;
   std::vector<Timings> requantize;
+  /// For an export target the times are estimates, with no unit.
+  ExportTarget target = ExportTarget::None;
 
   /// Which of those holds the conversions between two types.
   static auto conversions(rt::ElementType from, rt::ElementType to) {
@@ -46,6 +48,15 @@ Result<Profile> profileGraph(const rt::Graph &graph, const PlanInputs &inputs,
                              const rt::Target &target,
                              bool keepEachPacking = false,
                              ProfileCache *cache = nullptr);
+
+/// What stands in for that where another runtime will run the plan: each
+/// layer's work, of which fewer bits cost less.
+Profile estimateProfile(const rt::Graph &graph, const Candidates &candidates,
+                        ExportTarget target);
+
+/// The share of the layers' work that these precisions do in 8 bits.
+double findByteShare(const rt::Graph &graph,
+                     std::span<const rt::Precision> precisions);
 
 } // namespace tune::tuning
 

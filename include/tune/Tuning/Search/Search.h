@@ -55,6 +55,9 @@ struct SearchProblem {
   std::string intermediates;
   /// What those files name as the source model.
   std::string modelPath;
+  /// If set, those files hold each step's plan as the circle file that this
+  /// makes of it, and not as a `.tuned` file.
+  std::function<Result<std::string>(const rt::Graph &)> encodeCircle;
 
   const rt::Graph &leadGraph() const { return entries.back().graph; }
   const SearchEntry &lead() const { return facts.back(); }

@@ -2,6 +2,8 @@
 
 #include "Exporter.h"
 
+#include "tune/Tuning/Plan/ExportTarget.h"
+
 #include <algorithm>
 
 namespace tune::exporter {
@@ -10,15 +12,12 @@ namespace {
 Placed translate(Exporter &e, const op::Pool &op) {
   Ints window = op.window;
   Ints strides = op.strides;
-  Ints pads = op.pads;
-  Ints counted = op.countedPads;
   // Runtimes refuse a pad as wide as the window, even if no window reaches it.
-  for (size_t axis : {0, 1}) {
-    int64_t reached = (e.result().shape[axis + 1] - 1) * strides[axis] +
-                      window[axis] - pads[axis] - e.operand(0).shape[axis + 1];
-    pads[axis + 2] = std::clamp<int64_t>(reached, 0, pads[axis + 2]);
-    counted[axis + 2] = std::min(counted[axis + 2], pads[axis + 2]);
-  }
+  Ints pads = tuning::findReachedPads(e.operand(0).shape, e.result().shape,
+                                      window, strides, op.pads);
+  Ints counted = op.countedPads;
+  for (size_t side = 0; side < pads.size(); ++side)
+    counted[side] = std::min(counted[side], pads[side]);
 
   ValueId input = e.read(0, toChannelsFirst);
   NodeAttributes attributes = {{"kernel_shape", window}, {"strides", strides}};

@@ -19,19 +19,6 @@ ValueId clip(OnnxGraph &out, ValueId value, double low, double high) {
   return out.add("Clip", {value, out.scalar(low), out.scalar(high)});
 }
 
-/// Whether quantizing to `tensor` saturates at least as tightly.
-bool isImplied(float low, float high, const rt::Tensor &tensor) {
-  const rt::Quantization &parameters = tensor.quantization;
-  if (parameters.empty())
-    return false;
-  auto steps = [&](float real) {
-    return std::nearbyint(real / parameters.scale());
-  };
-  auto [least, most] =
-      quantization::representableRange(parameters, tensor.type);
-  return steps(low) <= steps(least) && steps(high) >= steps(most);
-}
-
 /// Spelled out in the order that runtimes recognise.
 ValueId gelu(OnnxGraph &out, ValueId x, bool byTanh) {
   auto with = [&](const char *op, ValueId lhs, double rhs) {
@@ -186,7 +173,7 @@ ValueId activate(Exporter &e, ValueId value) {
     return value;
   case ActivationKind::Clamp:
     return activationCommutesWithRounding(e) &&
-                   isImplied(args[0], args[1], e.result())
+                   quantization::impliesClamp(e.result(), {args[0], args[1]})
                ? value
                : clip(e.out, value, args[0], args[1]);
   case ActivationKind::HardSwish:

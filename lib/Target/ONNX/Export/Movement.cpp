@@ -57,17 +57,6 @@ Placed translate(Exporter &e, const op::Slice &op) {
   return {value, layout};
 }
 
-/// The input position of each position of an axis that wraps or reflects.
-Ints foldPositions(int64_t size, int64_t before, int64_t after, bool wraps) {
-  int64_t period = wraps || size == 1 ? size : 2 * size - 2;
-  Ints positions;
-  for (int64_t at = -before; at < size + after; ++at) {
-    int64_t phase = (at % period + period) % period;
-    positions.push_back(phase < size ? phase : period - phase);
-  }
-  return positions;
-}
-
 Placed translate(Exporter &e, const op::Pad &op) {
   Permutation layout = e.layoutOf(0);
   rt::Shape shape = permute(e.operand(0).shape, layout);
@@ -81,8 +70,8 @@ Placed translate(Exporter &e, const op::Pad &op) {
     if (!(kind == PadKind::Wrap && widest > 0) &&
         !(kind == PadKind::Reflect && widest >= shape[axis]))
       continue;
-    Ints positions = foldPositions(shape[axis], before[axis], after[axis],
-                                   kind == PadKind::Wrap);
+    Ints positions =
+        listPaddedPositions(kind, shape[axis], before[axis], after[axis]);
     value =
         e.out.add("Gather", {value, e.out.list(positions)}, {{"axis", axis}});
     before[axis] = after[axis] = 0;
