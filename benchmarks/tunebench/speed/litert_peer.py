@@ -15,7 +15,7 @@ from .results import F32, LITERT
 from .workload import Outputs, Workload
 
 
-class _Session:
+class Session:
     """Takes and gives floats. Integer ports are converted outside the timed call."""
 
     def __init__(self, path: Path, threads: int) -> None:
@@ -57,9 +57,9 @@ class LiteRtPeer:
         twin = workload.twin
         return [[Config("the publisher's model", lambda: twin)]] if twin else []
 
-    def open(self, path: Path, threads: int, float_type: str = F32) -> _Session:
+    def open(self, path: Path, threads: int, float_type: str = F32) -> Session:
         del float_type
-        return _Session(path, threads)
+        return Session(path, threads)
 
     def write_trivial(self, folder: Path) -> Path:
         model, graph = tflite.ModelT(), tflite.SubGraphT()
