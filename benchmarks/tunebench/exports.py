@@ -140,7 +140,7 @@ def _export(subject: Subject, tools: Path, suffix: str, budget: float | None) ->
 
 def _run_twin(subject: Subject, tools: Path, tuned: Path) -> list[Array]:
     outputs = tuned.with_suffix(".npz")
-    command = [tools / "tune-run", tuned, "--input", subject.evaluation, "--output", outputs]
+    command = tools / "tune-run", tuned, "--input", subject.evaluation, "--output", outputs
     if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
         raise BenchmarkError(done.stderr)
     with np.load(outputs) as file:

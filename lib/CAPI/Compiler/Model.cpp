@@ -214,9 +214,10 @@ tune_error *tune_check_compile(const tune_env *env, const char *path,
     Result<driver::Job> job = driver::readCompileJob(*arguments);
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
-    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
-               checkFormatName(job->options.output.name(),
-                               {".tuned", ".onnx", ".circle", ".mlir"}));
+    TUNE_CHECK(
+        TUNE_ERROR_WRONG_USAGE,
+        checkFormatName(job->options.output.name(),
+                        {".tuned", ".onnx", ".tflite", ".circle", ".mlir"}));
     // Only the importer knows which files hold the model's weights.
     std::unique_ptr<MLIRContext> context = driver::createContext();
     return call.conclude(

@@ -101,7 +101,7 @@ def test_keywords_give_the_file_and_summary_of_the_tool(capsys):
         ({"threads": {"a": 1}}, "option 'threads' has a dict"),
         ({"shard": "1/2"}, "unknown option '--shard'"),
         ({"depfile": "m.d"}, "depfile needs output"),
-        ({"output": "m.tflite"}, "is a name for TFLite"),
+        ({"output": "m.pt"}, "is a name for PyTorch"),
         ({"output": "/dev/stdout", "json": True}, "is standard output"),
         ({"report": "/dev/null"}, "report is read back"),
         ({"depfile": "m.d", "output": "m.tuned", "calibration": images(1)}, "must be paths"),

@@ -12,15 +12,20 @@ namespace {
 
 using rt::ElementType;
 
-/// Calls `action` with a value of the C++ type, for all but the types of ports.
+/// Calls `action` with a value of the C++ type. The only float is f32.
 template <typename Action>
 auto withElement(ElementType type, Action action) {
-  return type == ElementType::F32   ? action(float())
-         : type == ElementType::I64 ? action(int64_t())
-         : type == ElementType::I32 ? action(int32_t())
-         : type == ElementType::I16 ? action(int16_t())
-         : type == ElementType::I8  ? action(int8_t())
-                                    : action(uint8_t());
+  if (type == ElementType::F32)
+    return action(float());
+  if (type == ElementType::I64)
+    return action(int64_t());
+  if (type == ElementType::I32)
+    return action(int32_t());
+  if (type == ElementType::I16)
+    return action(int16_t());
+  if (type == ElementType::I8)
+    return action(int8_t());
+  return action(uint8_t());
 }
 
 Options optionsOf(Code code, Fused fused) {
