@@ -22,6 +22,8 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     if (threads < 1 || threads > rt::maxThreads)
       return makeError("threads is ", threads.getValue(), ", expected 1 to ",
                        rt::maxThreads);
+    if (model.front().getExportTarget() != tuning::ExportTarget::None)
+      return estimate(model);
     Result<const tuning::Device *> found = device.connect();
     TUNE_TRY(found);
     Result<rt::Isa> isa = (*found)->selectIsa();
@@ -55,6 +57,19 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     return {};
   }
 
+  Status estimate(EntryPoints model) {
+    for (EntryPoint &entry : model) {
+      auto candidates = list(entry, entry.getGraph(), entry.getPlanInputs(),
+                             /*narrows=*/false);
+      TUNE_TRY(candidates);
+      entry.remove({annotation::call, annotation::verification});
+      entry.setProfile(tuning::estimateProfile(entry.getGraph(), *candidates,
+                                               entry.getExportTarget()));
+      annotation::target.set(entry.getFunction(), {"", threads});
+    }
+    return {};
+  }
+
   /// Adds a lone entry point again, at some of the samples' sizes.
   Status addSmallerSizes(std::vector<tuning::Entry> &entries) {
     if (data.empty() || entries.size() > 1 ||
@@ -67,21 +82,30 @@ struct ProfilePass : PassOn<impl::ProfilePassBase<ProfilePass>, EntryPoints,
     return {};
   }
 
+  Result<tuning::Candidates> list(const EntryPoint &entry,
+                                  const rt::Graph &graph,
+                                  const tuning::PlanInputs &inputs,
+                                  bool narrows) {
+    auto wanted = findWantedPrecisions(*routines, inputs, narrows);
+    TUNE_TRY(wanted);
+    Result<tuning::Candidates> candidates =
+        tuning::listCandidates(graph, inputs, *wanted, entry.getPins());
+    TUNE_TRY(candidates);
+    for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
+      if (llvm::is_contained(pin, '/'))
+        layer.variant = pin;
+    return candidates;
+  }
+
   Result<tuning::Profile> time(const EntryPoint &entry, const rt::Graph &graph,
                                const tuning::Device &timing,
                                const rt::Target &target, bool keepEachPacking,
                                tuning::ProfileCache *kept) {
     tuning::PlanInputs inputs = entry.getPlanInputs();
-    auto wanted = findWantedPrecisions(*routines, inputs,
-                                       favoursNarrowWeights(target.isa) &&
-                                           inputs.weightBits == 8);
-    TUNE_TRY(wanted);
-    Result<tuning::Candidates> candidates = tuning::listCandidates(
-        graph, inputs.ranges, *wanted, entry.getPins(), inputs.sources);
+    auto candidates =
+        list(entry, graph, inputs,
+             favoursNarrowWeights(target.isa) && inputs.weightBits == 8);
     TUNE_TRY(candidates);
-    for (auto [layer, pin] : llvm::zip(*candidates, getRoutinePins(entry)))
-      if (llvm::is_contained(pin, '/'))
-        layer.variant = pin;
     return tuning::profileGraph(graph, inputs, *candidates, timing, target,
                                 keepEachPacking, kept);
   }

@@ -246,3 +246,8 @@ def test_the_far_end_refuses_other_input():
     assert "ends within a request" in run("tune-run", "--serve", input="hello", status=1).stderr
     with open((ends := pty.openpty())[0]), open(ends[1]) as terminal:
         assert "terminal" in run("tune-run", "--serve", stdin=terminal, status=1).stderr
+
+
+def test_a_plan_for_another_runtime_takes_no_device(tmp_path):
+    arguments = tmp_path / "m.onnx", "-o", tmp_path / "m.tflite", "--device", "false"
+    assert "--device does not apply" in run("tune", "compile", *arguments, status=2).stderr

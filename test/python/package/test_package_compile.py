@@ -114,7 +114,7 @@ def test_keywords_give_the_file_and_summary_of_the_tool(capsys):
         ({"threads": {"a": 1}}, "option 'threads' has a dict"),
         ({"shard": "1/2"}, "unknown option '--shard'"),
         ({"depfile": "m.d"}, "depfile needs output"),
-        ({"output": "m.tflite"}, "is a name for TFLite"),
+        ({"output": "m.pt"}, "is a name for PyTorch"),
         ({"output": "/dev/stdout", "json": True}, "is standard output"),
         ({"report": "/dev/null"}, "report is read back"),
         ({"depfile": "m.d", "output": "m.tuned", "calibration": images(1)}, "must be paths"),
@@ -153,6 +153,19 @@ def test_other_outputs():
     assert Path("ours.d").read_text() == Path("tool.d").read_text()
     model.save("plan.mlir")
     assert Path("plan.mlir").read_text() == model.ir
+
+
+@pytest.mark.parametrize(("suffix", "target"), [(".tflite", None), (".circle", "one")])
+def test_an_export_is_the_tools(suffix, target):
+    options = {"calibration": "samples.npz", "method": "minmax", "target": target}
+    model = tune_mlir.compile("model.onnx", output="ours" + suffix, **options)
+    arguments = ["--calibration", "samples.npz", "--method", "minmax"]
+    arguments += ["--target", target or "litert"]
+    run("tune", "compile", "model.onnx", "-o", "tool" + suffix, *arguments)
+    assert Path("ours" + suffix).read_bytes() == Path("tool" + suffix).read_bytes()
+    assert model.summary["work_in_8_bits"] > 0
+    with pytest.raises(tune_mlir.BadInputError, match="was quantized for our runtime"):
+        tune_mlir.compile("model.onnx", calibration="samples.npz", **INT8).save("other.tflite")
 
 
 def test_a_circle_output():
