@@ -30,9 +30,7 @@ if(TUNE_BUILD_COMPILER OR TUNE_BUILD_FUZZERS)
 endif()
 
 add_subdirectory(lib)
-if(TUNE_BUILD_TOOLS)
-  add_subdirectory(tools)
-endif()
+add_subdirectory(tools)
 
 if(TUNE_BUILD_PYTHON)
   add_subdirectory(python)

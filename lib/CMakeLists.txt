@@ -5,6 +5,7 @@ tune_add_library(TuneSupport FOLDER Support COLD File.cpp Parallel.cpp
   LINK_PRIVATE Threads::Threads)
 add_subdirectory(Runtime)
 target_include_directories(TuneSupport SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/Runtime/external)
+add_subdirectory(Device)
 if(TUNE_BUILD_TOOLS)
   tune_add_library(TuneSolver FOLDER Solver LINK TuneSupport)
   add_subdirectory(Data)
@@ -26,7 +27,7 @@ if(TUNE_BUILD_COMPILER)
   tune_add_library(TuneContext FOLDER Context LINK TuneCalibration TuneMLIR TuneProfiling)
   tune_add_library(TuneBridge FOLDER Bridge LINK TuneContext TuneDialect)
   add_subdirectory(Target)
-  tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery)
+  tune_add_library(TuneTransforms FOLDER Transforms LINK TuneBridge TuneRecovery TuneTFLiteExport)
   tune_add_library(TuneReport FOLDER Report LINK TuneBridge)
   tune_add_library(TuneConversion FOLDER Conversion EXCEPT Linalg Offload
     LINK TuneBridge TuneImport TuneKernelDialect)
@@ -45,6 +46,6 @@ if(TUNE_BUILD_COMPILER)
             <mlir/Pass/Pass.h> <tune/Runtime/Ops.h>
     FOR TuneBridge TuneContext TuneConversion TuneDriver TuneImport TuneKernelDialect TuneLinalg
         TuneOffload TuneOnnx TuneOnnxExport TunePipeline TuneRegistration TuneReport
-        TuneTargetTuned TuneTFLite TuneTransforms)
+        TuneTargetTuned TuneTFLite TuneTFLiteExport TuneTransforms)
 endif()
 add_subdirectory(CAPI)

@@ -6,6 +6,7 @@
 #include "WantedPrecisions.h"
 #include "tune/Bridge/Ranges.h"
 #include "tune/Context/Context.h"
+#include "tune/Target/TFLite/Export.h"
 #include "tune/Transforms/MetricNotes.h"
 #include "tune/Transforms/Passes.h"
 #include "tune/Transforms/SearchNotes.h"
@@ -123,6 +124,9 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       if (!allowed->contains(precision) && !file.empty())
         return makeError(asker, ", but ", toString(precision),
                          " is not among the routines");
+      if (keepExpressible(inputs.target, {precision}).empty())
+        return makeError(asker, ", which ", describe(inputs.target),
+                         " does not have");
       if (tuning::isStatic(precision) && !(allowUncalibrated && file.empty()) &&
           llvm::none_of(ranges, [](auto range) { return range.has_value(); }))
         return makeError(asker, ", which needs ranges: give calibration data, "
@@ -136,9 +140,8 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
     tuning::PlanInputs inputs = entry.getPlanInputs();
     Result<Request> request = readRequest(model, entry, inputs);
     TUNE_TRY(request);
-    Result<tuning::Candidates> candidates =
-        tuning::listCandidates(entry.getGraph(), inputs.ranges, request->wanted,
-                               request->pins, inputs.sources);
+    Result<tuning::Candidates> candidates = tuning::listCandidates(
+        entry.getGraph(), inputs, request->wanted, request->pins);
     TUNE_TRY(candidates);
     return tuning::SearchEntry{std::move(inputs), std::move(request->pins),
                                std::move(*candidates),
@@ -151,13 +154,17 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
   }
 
   /// Empty unless this is the device that was profiled.
-  tuning::Race chooseRace(const EntryPoint &entry) {
+  Result<tuning::Race> chooseRace(const EntryPoint &entry) {
     const TargetAttr::Fields target = entry.getTarget();
-    const tuning::Device &device = *CompileContext::of(getOperation()).device;
-    Result<rt::Isa> isa = device.selectIsa();
-    if (!measureTime || !isa || target.isa != toString(*isa))
-      return {};
-    return tuning::raceOn(device, {*isa, static_cast<int>(target.threads)});
+    if (!measureTime || target.isa.empty())
+      return tuning::Race();
+    Result<const tuning::Device *> found = device.connect();
+    TUNE_TRY(found);
+    Result<rt::Isa> isa = (*found)->selectIsa();
+    TUNE_TRY(isa);
+    if (target.isa != toString(*isa))
+      return tuning::Race();
+    return tuning::raceOn(**found, {*isa, static_cast<int>(target.threads)});
   }
 
   Result<tuning::SearchResult> search(const EntryPoint &entry,
@@ -168,8 +175,8 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       return makeError("the search needs samples: give tune-select-mpq the "
                        "data and validation that tune-set-budget had");
     if (!bisection.empty() || budget.qerrorRatio) {
-      auto fine =
-          tuning::findFinePrecision(*tuning::parsePrecisions(*routines));
+      auto fine = tuning::findFinePrecision(keepExpressible(
+          entry.getExportTarget(), *tuning::parsePrecisions(*routines)));
       TUNE_TRY(fine);
       problem.finePrecision = *fine;
       if (llvm::none_of(problem.lead().inputs.ranges,
@@ -181,9 +188,12 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       return makeError("there is no search whose steps could be saved: ",
                        budget.empty() ? "there is no budget"
                                       : "no layer has a choice of precisions");
-    if (bisection.empty())
-      return tuning::searchWithinBudget(
-          problem, {budget, explore && hasSamples, chooseRace(entry)});
+    if (bisection.empty()) {
+      Result<tuning::Race> race = chooseRace(entry);
+      TUNE_TRY(race);
+      return tuning::searchWithinBudget(problem,
+                                        {budget, explore && hasSamples, *race});
+    }
     Result<tuning::Bisection> end = tuning::parseBisection(bisection);
     TUNE_TRY(end);
     return tuning::bisect(
@@ -201,6 +211,10 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
         .offScale = getCalibrationNotes(model.front()).offScale,
         .intermediates = saveIntermediate,
         .modelPath = modelPath};
+    if (model.front().getExportTarget() == tuning::ExportTarget::One)
+      problem.encodeCircle = [](const rt::Graph &plan) {
+        return encodeTFLite(plan, tuning::ExportTarget::One);
+      };
     for (size_t index = 0; index < model.size(); ++index) {
       Result<tuning::SearchEntry> facts = readFacts(model, index);
       TUNE_TRY(facts);

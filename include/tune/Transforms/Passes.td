@@ -17,7 +17,28 @@ def FusePass : Pass<"tune-fuse"> {
     A fused layer takes the name of the last tensor that it absorbs, and lists
     the others in `absorbed`. A tensor with another reader is never fused away.
     Layers that are quantized, or that carry a `tune.*` attribute such as a
-    range, are left alone.
+    range, are left alone. For an export target, only clamps are fused among
+    residuals and activations.
+  }];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def SelectTargetPass : Tune_Pass<"tune-select-target"> {
+  let summary = "Note the runtime that the model will be exported to";
+  let description = [{
+    Run it before `tune-fuse`. Every later pass follows the
+    [rules of that target](export.md#targets). A recipe must agree with the option.
+  }];
+  let options = [Opt_target, Opt_recipe];
+  let dependentDialects = ["::tune::TuneDialect"];
+}
+
+def FitTargetPass : Tune_Pass<"tune-fit-target"> {
+  let summary = "Leave only layers that TFLite or circle can express";
+  let description = [{
+    For LiteRT and ONE, after `tune-fuse`. It splits SiLU and hard-sigmoid into the
+    ops that those have in integers, so that the tensor between gets a range, and
+    fails with the names of all ops that have no export.
   }];
   let dependentDialects = ["::tune::TuneDialect"];
 }
@@ -93,11 +114,11 @@ def PinPass : Tune_Pass<"tune-pin"> {
     [ONE's patterns](mixed-precision.md#ones-solver). Run it before
     `tune-profile`, which then times nothing else for those layers.
   }];
-  let options = [Opt_pins, Opt_wideVariance, Opt_wideSubExp];
+  let options = [Opt_pins, Opt_wideVariance, Opt_wideSubExp, Opt_device];
 }
 
 def ProfilePass : Tune_Pass<"tune-profile"> {
-  let summary = "Time candidate routines and conversions on this CPU";
+  let summary = "Time candidate routines and conversions on this CPU or a device";
   let description = [{
     Times the routines of each layer, of each group of layers that one routine
     covers, and of each conversion, and keeps the best three for each case.
@@ -109,8 +130,11 @@ def ProfilePass : Tune_Pass<"tune-profile"> {
     With open axes, it also times at the sizes of the smallest and the median
     sample of `data`. Each time is then a mean over those sizes, scaled so that
     they count equally.
+
+    For an export target nothing is timed, and each cost is an
+    [estimate of the work](export.md#the-search).
   }];
-  let options = [Opt_routines, Opt_cache, Opt_data,
+  let options = [Opt_routines, Opt_cache, Opt_data, Opt_device,
                  Tune_Variant<Opt_threads, "1", "Threads that the model runs on">];
 }
 
@@ -130,7 +154,7 @@ def SelectMpqPass : Tune_Pass<"tune-select-mpq"> {
   }];
   let options = [
     Opt_routines, Opt_mpqConfig, Opt_recipe, Opt_data, Opt_validation, Opt_bisection,
-    Opt_saveMpqConfig, Opt_saveIntermediate, Opt_modelPath, Opt_jobs,
+    Opt_saveMpqConfig, Opt_saveIntermediate, Opt_modelPath, Opt_jobs, Opt_device,
     Tune_Variant<Opt_correctBias, "\"off\"",
                  "The mode that tune-correct-bias will have, so that trials match it">,
     Option<"allowUncalibrated", "allow-uncalibrated", "bool", "false",
@@ -182,12 +206,12 @@ def VerifyPass : Tune_Pass<"tune-verify"> {
     `data` must be the samples on which `tune-calibrate` recorded float outputs;
     without it, only time is measured. It fails if an output or one of its
     [parts](eval.md#parts) is below `min-sqnr`. Time is measured on made-up inputs, with
-    zeros for integers, or else ones. If the model fails on both, there is a
-    warning and no time.
+    zeros for integers, or else ones. If the model fails on both, or was tuned for
+    another instruction set than the device has, there is a warning and no time.
   }];
   let options = [
     Tune_Variant<Opt_data, "", "Samples to measure error on">, Opt_minSqnr, Opt_jobs,
-    Option<"measureTime", "time", "bool", "true", "Measure the time">,
+    Opt_device, Option<"measureTime", "time", "bool", "true", "Measure the time">,
   ];
 }
 

@@ -16,7 +16,6 @@
 #include "tune/Support/File.h"
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
-#include "tune/Target/ONNX/Export.h"
 #include "tune/Target/Tuned/Export.h"
 
 #include <mutex>
@@ -174,6 +173,10 @@ tune_error *capi::readOptions(const Origin &origin,
 tune_error *capi::runStages(const SharedIR &from, decltype(buildPipeline) build,
                             CompileOptions options, SharedIR &to,
                             Callback<tune_progress_callback> progress) {
+  // Each call starts the device anew, so a lost one fails no later call, and no
+  // handle keeps it running.
+  options.device = tuning::DeviceCommand(options.device.name());
+  TUNE_CHECK(TUNE_ERROR_BAD_INPUT, options.device.connect());
   const std::vector<Destination> files = holdOutputs(options);
   SharedIR result;
   TUNE_PASS_ON(transform(
@@ -215,9 +218,10 @@ tune_error *tune_check_compile(const tune_env *env, const char *path,
     Result<driver::Job> job = driver::readCompileJob(*arguments);
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE, job);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::checkFiles(*job));
-    TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
-               checkFormatName(job->options.output.name(),
-                               {".tuned", ".onnx", ".circle", ".mlir"}));
+    TUNE_CHECK(
+        TUNE_ERROR_WRONG_USAGE,
+        checkFormatName(job->options.output.name(),
+                        {".tuned", ".onnx", ".tflite", ".circle", ".mlir"}));
     // Only the importer knows which files hold the model's weights.
     std::unique_ptr<MLIRContext> context = driver::createContext();
     return call.conclude(
@@ -305,16 +309,20 @@ tune_error *tune_model_save(const tune_model *model, const char *path) {
     TUNE_NEED(model);
     TUNE_NEED(path);
     const SharedIR &ir = model->current();
-    if (driver::isCirclePath(path))
-      return wrongUsage("a .circle output is a copy of a file, with ranges; "
+    const tuning::ExportTarget reader = driver::findTargetOf(path);
+    if (reader == tuning::ExportTarget::One &&
+        !ir->origin->arguments.has("--target"))
+      return wrongUsage("without --target one, a .circle output is a copy of a "
+                        "file, with ranges; "
                         "write it with tune_run_command");
     InputLog inputs(ir->inputs);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, checkWritable(path));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,
-               checkFormatName(path, {".tuned", ".onnx", ".mlir"}));
-    if (driver::isOnnxPath(path)) {
+               checkFormatName(
+                   path, {".tuned", ".onnx", ".tflite", ".circle", ".mlir"}));
+    if (reader != tuning::ExportTarget::None) {
       Call call(*ir->origin->environment);
-      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, exportOnnx(*ir->module, path));
+      TUNE_CHECK(TUNE_ERROR_BAD_INPUT, driver::exportModel(*ir->module, path));
       return nullptr;
     }
     std::string bytes;

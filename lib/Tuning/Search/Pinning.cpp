@@ -56,8 +56,7 @@ Status checkPin(const PinTarget &target, size_t index,
   if (precision != rt::Precision::F32) {
     Pins pins(graph.layers.size());
     pins[index] = precision;
-    TUNE_TRY(listCandidates(graph, target.inputs.ranges, {precision}, pins,
-                            target.inputs.sources));
+    TUNE_TRY(listCandidates(graph, target.inputs, {precision}, pins));
   }
   if (!hasVariant(routine) || routine.ends_with("/reference"))
     return {};
@@ -185,7 +184,10 @@ Status applyPinRules(std::span<const PinRule> rules,
   for (const PinRule &rule : rules) {
     if (!seen.insert(rule.pattern).second)
       return makeError("'", rule.pattern, "' is pinned twice");
-    TUNE_TRY(applyRule(rule, targets, device));
+    Status applied = applyRule(rule, targets, device);
+    // A pattern passes over the layers that fail, as all do without a device.
+    TUNE_TRY(device.selectIsa());
+    TUNE_TRY(applied);
   }
   // Two names of one layer do not look as if one would outrank the other.
   for (const PinTarget &target : targets) {
