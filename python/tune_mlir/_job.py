@@ -14,7 +14,8 @@ from ._keywords import Path
 from ._options import to_pairs
 from ._progress import Bars, Progress, is_watched
 from ._samples import Batch, Samples, is_one_batch, read_batches
-from ._torch import Example, is_module, is_torch_model, to_onnx
+from ._torch import is_module, is_torch_model, to_onnx
+from ._torch_example import Example
 
 
 class ModelProto(Protocol):
@@ -61,7 +62,7 @@ class GivenModel:
         if isinstance(model, str | os.PathLike):
             return model
         if is_module(model):
-            self._example.note_file(samples)
+            self._example.note_source(samples)
         proto = to_onnx(model, self._example) if is_torch_model(model) else model
         return _native.File("<model>", proto.SerializeToString())
 

@@ -1,17 +1,14 @@
 """PyTorch's models as ONNX. PyTorch is not imported unless the caller has done so."""
 
 import inspect
-import os
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from ._arrays import Array
-from ._errors import BadInputError, UsageError
-from ._samples import Batch, read_batches
-from ._torch_names import name_by_modules, rename_tensors
+from ._errors import BadInputError, TuneWarning, UsageError
+from ._torch_example import Example, call_with, try_out
+from ._torch_names import list_read_tensors, name_by_modules, name_outputs, rename_tensors
 
 # The importer traces comparisons of sizes up to this.
 _ANY = 2**24 - 1
@@ -30,31 +27,6 @@ def is_torch_model(model: object) -> bool:
     return is_module(model) or _is_exported(model) or hasattr(type(model), "model_proto")
 
 
-class Example:
-    """The first batch of samples, and the axes along which others differ from it."""
-
-    def __init__(self) -> None:
-        self.arrays: dict[str, Array] = {}
-        self.open_axes: dict[str, set[int]] = {}
-
-    def note(self, batch: Batch) -> None:
-        for name, _, array in batch:
-            first = self.arrays.get(name)
-            if first is None:
-                # An iterable may reuse its arrays.
-                first = self.arrays[name] = array if array.nbytes > 64 << 20 else array.copy()
-            sizes = zip(reversed(first.shape), reversed(array.shape), strict=False)
-            axes = {-n for n, (one, other) in enumerate(sizes, 1) if one != other}
-            self.open_axes.setdefault(name, set()).update(axes)
-            # The export would take a size of 1 as fixed.
-            if any(first.shape[axis] < 2 <= array.shape[axis] for axis in axes):
-                self.arrays[name] = array.copy()
-
-    def note_file(self, path: object) -> None:
-        if isinstance(path, str | os.PathLike) and os.fsdecode(path).endswith((".npy", ".npz")):
-            self.note(next(read_batches(np.load(path, mmap_mode="r"), os.fsdecode(path))))
-
-
 def _choose_arguments(module: Any, example: Example) -> dict[str, str]:
     """For each parameter of `forward` that the samples give, the array's name."""
     given = [name for name in example.arrays if name != "labels"]
@@ -67,37 +39,23 @@ def _choose_arguments(module: Any, example: Example) -> dict[str, str]:
     named = {name: name for name in parameters if name in given}
     if not named and len(given) > 1:
         raise UsageError(f"the samples have {given}, expected some of forward's {list(parameters)}")
-    return named or {"": given[0]}
-
-
-def _call(inputs: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    return ((inputs[""],), {}) if "" in inputs else ((), dict(inputs))
-
-
-def _try_out(module: Any, arrays: Mapping[str, Array]) -> tuple[dict[str, Any], Any]:
-    """A batch of two that the module takes, and its result. The arrays may lack that axis."""
-    torch = sys.modules["torch"]
-    weight = next((one for one in module.parameters() if one.is_floating_point()), torch.empty(0))
-    errors = []
-    for lacks_axis in False, True:
-        inputs = {}
-        for name, array in arrays.items():
-            rows = array[None] if lacks_axis or array.ndim == 0 else array
-            tensor = torch.tensor(rows[[0, -1]], device=weight.device)
-            inputs[name] = tensor.to(weight.dtype) if tensor.is_floating_point() else tensor
-        args, kwargs = _call(inputs)
-        try:
-            with torch.no_grad():
-                return inputs, module(*args, **kwargs)
-        except (RuntimeError, ValueError, IndexError, TypeError, AssertionError) as error:
-            errors.append(error)
-    raise BadInputError(f"the module does not take the first samples: {errors[0]}") from errors[0]
+    named = named or {"": given[0]}
+    if any(one.kind == one.VAR_KEYWORD for one in parameters.values()):
+        named |= {name: name for name in given if name not in named.values()}
+    labels = example.arrays.get("labels")
+    unused = [name for name in given if name not in named.values()]
+    if labels is not None and (labels.ndim > 1 or labels.dtype.kind == "f"):
+        unused.append("labels")
+    if unused and len(parameters) > len(named):
+        text = f"the module is traced without {unused}, which no parameter of forward is named for"
+        warnings.warn(text, TuneWarning, stacklevel=6)
+    return named
 
 
 def _name_outputs(result: Any) -> list[str] | None:
     torch = sys.modules["torch"]
     if isinstance(result, Mapping):
-        return list(result) if all(map(torch.is_tensor, result.values())) else None
+        return list(map(str, result)) if all(map(torch.is_tensor, result.values())) else None
     return ["output"] if torch.is_tensor(result) else None
 
 
@@ -118,24 +76,29 @@ def _export(model: Any, *args: Any, **options: Any) -> Any:
         raise BadInputError(f"PyTorch cannot export the model: {error}") from error
 
 
-def _export_module(module: Any, example: Example) -> Any:
+def _export_module(module: Any, example: Example) -> tuple[list[str] | None, Any]:
+    """Gives the names that the outputs are to have, and the program."""
     torch = sys.modules["torch"]
     names = _choose_arguments(module, example)
     modes = {part: part.training for part in module.modules()}
     module.eval()
     try:
-        inputs, result = _try_out(module, {key: example.arrays[names[key]] for key in names})
+        inputs, result = try_out(
+            module, {key: example.arrays[names[key]] for key in names}, example.lacks_axis
+        )
+        outputs = _name_outputs(result)
         shapes = torch.export.ShapesCollection()
         for key, tensor in inputs.items():
             axes = {0, *(axis + tensor.ndim for axis in example.open_axes[names[key]])}
             shapes[tensor] = dict.fromkeys(axes, torch.export.Dim.AUTO)
-        args, kwargs = _call(inputs)
-        return _export(
+        args, kwargs = call_with(inputs)
+        return outputs, _export(
             module,
             args,
             kwargs=kwargs,
             input_names=list(names.values()),
-            output_names=_name_outputs(result),
+            # The exporter does not keep other tensors off these names.
+            output_names=outputs and [f"output:{n}" for n in range(len(outputs))],
             dynamic_shapes=shapes.dynamic_shapes(module, args, kwargs),
         )
     finally:
@@ -182,13 +145,20 @@ def _enforce_ranges(graph: Any, exported: Any) -> None:
 def to_onnx(model: Any, example: Example) -> Any:
     """An `onnx.ModelProto` whose tensors have their modules' names."""
     if is_module(model):
-        program = _export_module(model, example)
+        outputs, program = _export_module(model, example)
     else:
-        program = _export(model) if _is_exported(model) else model
+        outputs, program = None, _export(model) if _is_exported(model) else model
     proto = program.model_proto
     if is_module(model):
         _name_axes(proto.graph)
     name_by_modules(proto.graph)
     if exported := getattr(program, "exported_program", None):
         _enforce_ranges(proto.graph, exported)
+    if outputs:
+        name_outputs(proto.graph, outputs)
+    if is_module(model):
+        # Such as what `**kwargs` took and left alone.
+        read = list_read_tensors(proto.graph)
+        for port in [port for port in proto.graph.input if port.name not in read]:
+            proto.graph.input.remove(port)
     return proto

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 
@@ -43,7 +43,7 @@ def rename_tensors(graph: Any, names: Mapping[str, str]) -> None:
         for attribute in node.attribute:
             for output in attribute.g.output:
                 output.name = names.get(output.name, output.name)
-    for info in graph.value_info:
+    for info in (*graph.value_info, *graph.initializer):
         info.name = names.get(info.name, info.name)
 
 
@@ -62,3 +62,16 @@ def name_by_modules(graph: Any) -> None:
     for output in graph.output:
         if output.name in names:
             graph.node.add(op_type="Identity", input=[names[output.name]], output=[output.name])
+
+
+def name_outputs(graph: Any, wanted: Sequence[str]) -> None:
+    """Any other tensor of such a name gives way, but for an input."""
+    inputs = {port.name for port in graph.input}
+    for port, name in zip(graph.output, wanted, strict=True):
+        own = name + "_out" if name in inputs else name
+        rename_tensors(graph, {own: own + ":inner", port.name: own})
+        port.name = own
+
+
+def list_read_tensors(graph: Any) -> set[str]:
+    return {name for node in _walk(graph) for name in node.input} | {x.name for x in graph.output}

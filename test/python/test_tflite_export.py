@@ -413,3 +413,21 @@ def test_what_a_target_cannot_do_is_refused(tmp_path, output, options, status, m
     arguments = ["compile", "m.onnx", "-o", output, "--calibration", "x.npz", *options]
     assert message in run("tune", *arguments, status=status, cwd=tmp_path).stderr
     assert not (tmp_path / output).exists()
+
+
+def test_softplus_keeps_its_small_values(tmp_path):
+    m = Model()
+    m.op("Softplus", m.input(1, 60), out="y")
+    run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tmp_path / "m.tflite")
+    x = np.linspace(-25, 5, 60, dtype=np.float32).reshape(1, 1, 60)
+    found = run_litert(tmp_path / "m.tflite", {"x": x})["y"]
+    np.testing.assert_allclose(found, np.log1p(np.exp(np.float64(x))), rtol=1e-4)
+
+
+def test_a_single_scale_has_no_axis(tmp_path):
+    m = Model()
+    m.op("Conv", m.input(1, 4, 6, 6), m.random(4, 1, 3, 3), group=4)
+    options = "--calibration", "random", "--routines", "cpu:qint8", "--granularity", "tensor"
+    run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tmp_path / "m.tflite", *options)
+    ops = {name: inputs for name, inputs, _ in read_ops(tmp_path / "m.tflite")}
+    assert ops["DEPTHWISE_CONV_2D"][1].quantization.quantizedDimension == 0

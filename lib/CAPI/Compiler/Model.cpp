@@ -313,8 +313,8 @@ tune_error *tune_model_save(const tune_model *model, const char *path) {
     if (reader == tuning::ExportTarget::One &&
         !ir->origin->arguments.has("--target"))
       return wrongUsage("without --target one, a .circle output is a copy of a "
-                        "file, with ranges; "
-                        "write it with tune_run_command");
+                        "file, with ranges; give that target, or make it the "
+                        "output of a compile");
     InputLog inputs(ir->inputs);
     TUNE_CHECK(TUNE_ERROR_BAD_INPUT, checkWritable(path));
     TUNE_CHECK(TUNE_ERROR_WRONG_USAGE,

@@ -106,3 +106,49 @@ def test_sizes_that_were_not_traced_are_refused(torch):
     for length in 3, 9:
         with pytest.raises(tune_mlir.Error, match="exported sizes"):
             model.run(draw(1, length))
+
+
+def test_samples_without_a_batch_axis(torch):
+    class Centred(torch.nn.Module):
+        def forward(self, x):
+            return x - x.mean(1, keepdim=True)
+
+    x = torch.from_numpy(draw(8, 6, 4))
+    model = tune_mlir.compile(Centred(), calibration=torch.utils.data.TensorDataset(x))
+    np.testing.assert_allclose(model.run(x)["output"], Centred()(x), atol=0.1)
+    with pytest.raises(tune_mlir.UsageError, match="both as a batch and as one sample"):
+        tune_mlir.compile(Centred(), calibration=list(x))
+
+
+def test_keywords_reach_the_module_and_keys_name_its_outputs(torch):
+    class Masked(torch.nn.Module):
+        def forward(self, x, **others):
+            y = x * others.get("mask", 1)
+            return {"mean": y.mean(1) * 2, "x": y.exp()}
+
+    inputs = {"x": draw(8, 4), "mask": draw(8, 4) ** 2}
+    model = tune_mlir.compile(Masked(), calibration=inputs | {"id": np.arange(8)}, routines="cpu")
+    found, y = model.run(inputs), inputs["x"] * inputs["mask"]
+    np.testing.assert_allclose(found["mean"], y.mean(1) * 2, atol=1e-5)
+    np.testing.assert_allclose(found["x_out"], np.exp(y), rtol=1e-4)
+
+
+def test_an_array_that_misses_its_parameter_is_named(torch):
+    class Masked(torch.nn.Module):
+        def forward(self, x, mask=1):
+            return x.exp() * mask
+
+    with pytest.warns(tune_mlir.TuneWarning, match="traced without .'maks'."):
+        tune_mlir.compile(Masked(), calibration={"x": draw(8, 4), "maks": draw(8, 4)})
+
+
+def test_a_module_that_changes_is_refused_and_restored(torch):
+    class Counting(torch.nn.Module):
+        def forward(self, x):
+            return x + self.count.add_(1)
+
+    module = Counting()
+    module.register_buffer("count", torch.zeros(4))
+    with pytest.raises(tune_mlir.UsageError, match=r"changes the buffers .'count'."):
+        tune_mlir.compile(module, calibration=draw(8, 4))
+    assert not module.count.any()

@@ -58,7 +58,13 @@ Value translate(Exporter &e, const op::Math &op) {
   if (op.kind != Softplus)
     return e.refuse();
   const Value small = e.unary(Code::EXP, e.unary(Code::NEG, magnitude(e, x)));
-  const Value bend = e.unary(Code::LOG, e.withScalar(Code::ADD, small, 1));
+  // Where adding 1 loses digits, log(1 + s) is s (1 - s / 2).
+  const Value isTiny = e.compare(Code::LESS, small, e.scalar(3e-3, small));
+  const Value series = e.binary(
+      Code::MUL, small,
+      e.withScalar(Code::ADD, e.withScalar(Code::MUL, small, -0.5), 1));
+  const Value bend = e.select(
+      isTiny, series, e.unary(Code::LOG, e.withScalar(Code::ADD, small, 1)));
   return e.binary(Code::ADD, e.unary(Code::RELU, x), bend);
 }
 

@@ -92,7 +92,9 @@ Value translate(Exporter &e, const op::Conv &op) {
         e[weights].isConstant()
             ? e.define(transposeConstant(e[weights], outputsLast))
             : e.transpose(weights, outputsLast);
-    e.graph.scaleAxes[turned] = 3;
+    // XNNPACK leaves out a conv whose only scale has another axis than 0.
+    if (e[turned].quantization.scales.size() > 1)
+      e.graph.scaleAxes[turned] = 3;
     return finishSum(
         e, e.add(Code::DEPTHWISE_CONV_2D, {input, turned, bias}, result,
                  {schema::CreateDepthwiseConv2DOptions, padding, across, down,
