@@ -4,6 +4,7 @@
 
 #include "Layers.h"
 #include "tune/Runtime/Session.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
@@ -147,9 +148,7 @@ Result<std::vector<float>> Patches::covariance(size_t first,
   graph.inputs = {{"columns", columns}};
   graph.outputs = {{"products", products}};
 
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(std::move(graph), {*isa, 1});
+  auto program = tuning::prepareOnHost(std::move(graph));
   TUNE_TRY(program);
   Result<rt::Session> session = rt::Session::create(*program);
   TUNE_TRY(session);

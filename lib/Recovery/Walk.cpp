@@ -82,9 +82,7 @@ rt::Graph Walk::extractLayer() const {
 Status
 Walk::tryLayer(const rt::Graph &piece,
                const std::function<void(size_t, tuning::Ports &)> &take) {
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(piece, {*isa, 1});
+  auto program = tuning::prepareOnHost(piece);
   TUNE_TRY(program);
   std::vector<rt::TensorId> ids =
       tuning::externalInputs(plan, next, units[next]);

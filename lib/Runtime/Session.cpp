@@ -5,6 +5,7 @@
 #include "Executor.h"
 #include "StageRunner.h"
 #include "tune/Runtime/OpenSizes.h"
+#include "tune/Runtime/Routines.h"
 
 #include <cmath>
 

@@ -41,7 +41,7 @@ private:
 
   rt::Symbols listSizes() {
     rt::Symbols sizes;
-    for (Operation &function : getOperation().getOps())
+    for (mlir::Operation &function : getOperation().getOps())
       for (const auto &[symbol, size] : annotation::symbols.of(&function))
         sizes[symbol] = size;
     return sizes;

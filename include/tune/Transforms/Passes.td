@@ -58,7 +58,7 @@ def SelectWeightBitsPass : Tune_Pass<"tune-select-weight-bits"> {
   let summary = "Note whether int8 weights that could saturate get 7 bits";
   let description = [{
     Our kernels never saturate, so this is for
-    [ONNX Runtime](quantized-models.md#weights-that-cannot-saturate). Every later
+    [ONNX Runtime](export.md#weights-that-cannot-saturate). Every later
     pass measures the weights that result. A recipe must agree with the option.
   }];
   let options = [

@@ -1,7 +1,6 @@
 //===- Expand.cpp - Cached attention as plain layers ----------------------===//
 
-#include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Dialect/Tune/TuneOps.h"
+#include "StepBuilder.h"
 #include "tune/Dialect/Tune/Unroll.h"
 
 namespace tune {
@@ -13,11 +12,11 @@ rt::Shape shapeOf(Value value) {
   return llvm::cast<mlir::ShapedType>(value.getType()).getShape().vec();
 }
 
-class AttentionExpander {
+class AttentionExpander : StepBuilder<CachedAttentionOp> {
 public:
   explicit AttentionExpander(CachedAttentionOp source)
-      : source(source), op(source.getOp().as<op::CachedAttention>()),
-        builder(source), batch(source.getType().getDimSize(0)),
+      : StepBuilder(source), op(source.getOp().as<op::CachedAttention>()),
+        batch(source.getType().getDimSize(0)),
         queries(source.getType().getDimSize(1)),
         size(shapeOf(source.getQuery())[2] / op.heads),
         groups(shapeOf(source.getKey())[2] / size) {}
@@ -34,13 +33,6 @@ public:
   }
 
 private:
-  Value add(const rt::Op &layer, llvm::ArrayRef<Value> operands) {
-    return (*createLayer(builder, source.getLoc(), layer,
-                         concat(source.getName().str(), ":step_", ++number),
-                         operands))
-        ->getResult(0);
-  }
-
   Value reshape(Value value, const rt::Shape &shape) {
     return add(op::Reshape{shape}, {value});
   }
@@ -86,10 +78,8 @@ private:
     return reshape(heads, {batch, keys, op.heads * width});
   }
 
-  CachedAttentionOp source;
   op::CachedAttention op;
-  mlir::OpBuilder builder;
-  int64_t batch, queries, size, groups, number = 0;
+  int64_t batch, queries, size, groups;
 };
 
 } // namespace

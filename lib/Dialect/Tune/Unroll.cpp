@@ -2,8 +2,7 @@
 
 #include "tune/Dialect/Tune/Unroll.h"
 
-#include "tune/Dialect/Tune/RuntimeBridge.h"
-#include "tune/Dialect/Tune/TuneOps.h"
+#include "StepBuilder.h"
 #include "tune/Support/Limits.h"
 
 namespace tune {
@@ -11,10 +10,10 @@ namespace {
 
 using mlir::Value;
 
-class Unroller {
+class Unroller : StepBuilder<RecurrentOp> {
 public:
   explicit Unroller(RecurrentOp source)
-      : source(source), op(source.getOp().as<op::Recurrent>()), builder(source),
+      : StepBuilder(source), op(source.getOp().as<op::Recurrent>()),
         batch(source.getType().getDimSize(1)),
         units(source.getType().getDimSize(2)),
         width(units * rt::countGates(op.kind)), hidden(source.getHidden()),
@@ -51,12 +50,6 @@ public:
   }
 
 private:
-  Value add(const rt::Op &layer, llvm::ArrayRef<Value> operands) {
-    return (*createLayer(builder, source.getLoc(), layer,
-                         concat(source.getName().str(), ":step_", ++number),
-                         operands))
-        ->getResult(0);
-  }
   Value binary(BinaryKind kind, Value a, Value b, Activation activation = {}) {
     return add(op::Binary{kind, activation}, {a, b});
   }
@@ -97,10 +90,8 @@ private:
     hidden = binary(Add, fresh, binary(Mul, first, binary(Sub, hidden, fresh)));
   }
 
-  RecurrentOp source;
   op::Recurrent op;
-  mlir::OpBuilder builder;
-  int64_t batch, units, width, number = 0;
+  int64_t batch, units, width;
   Value hidden, cell;
 };
 

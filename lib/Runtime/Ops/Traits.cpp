@@ -5,6 +5,8 @@
 #include "tune/Runtime/Geometry.h"
 #include "tune/Runtime/ShortFloat.h"
 
+#include <cmath>
+
 namespace tune::rt {
 
 bool supportsPrecision(const Op &op, Precision precision) {

@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Memory.h"
 #include "Routines/RowScaler.h"
 #include "Routines/Variants.h"
 #include "Routines/WeightedStep.h"

@@ -2,6 +2,8 @@
 
 #include "ShortFloats.h"
 
+#include "onnx/onnx_pb.h"
+
 #include "NodeOrder.h"
 
 #include <set>

@@ -5,6 +5,7 @@
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Ops.h"
 #include "tune/Runtime/State.h"
+#include "tune/Tuning/Analysis/Dataflow.h"
 
 namespace tune::tuning {
 namespace {

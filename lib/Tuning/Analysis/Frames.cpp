@@ -112,4 +112,10 @@ Status FramedSession::run(const rt::Symbols &sizes,
   return {};
 }
 
+Result<std::shared_ptr<const rt::Program>> prepareOnHost(rt::Graph graph) {
+  Result<rt::Isa> isa = rt::selectIsa();
+  TUNE_TRY(isa);
+  return rt::Program::prepare(std::move(graph), {*isa, 1});
+}
+
 } // namespace tune::tuning

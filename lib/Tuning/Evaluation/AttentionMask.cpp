@@ -46,9 +46,7 @@ Result<std::vector<size_t>> findMaskInputs(rt::Graph graph) {
     return found;
 
   graph.calls.clear();
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(graph, {*isa, 1});
+  auto program = prepareOnHost(graph);
   TUNE_TRY(program);
   auto session = FramedSession::create(*program);
   TUNE_TRY(session);

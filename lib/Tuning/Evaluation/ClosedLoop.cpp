@@ -67,9 +67,7 @@ private:
     if (auto found = runners.find(entry); found != runners.end())
       return &found->second;
     const rt::Graph &graph = steps.graph(entry);
-    Result<rt::Isa> isa = rt::selectIsa();
-    TUNE_TRY(isa);
-    auto program = rt::Program::prepare(graph, {*isa, 1});
+    auto program = prepareOnHost(graph);
     TUNE_TRY(program);
     auto session = FramedSession::create(*program);
     TUNE_TRY(session);

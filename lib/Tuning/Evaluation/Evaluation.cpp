@@ -245,10 +245,7 @@ public:
       return makeError("the tuned model's outputs follow other rankings or "
                        "thresholds than its source's");
     const rt::Graph &floats = judged.graph, &plan = judgedPlan.graph;
-    Result<rt::Isa> isa = rt::selectIsa();
-    TUNE_TRY(isa);
-    auto program =
-        rt::Program::prepare(byLayer ? splitCalls(plan) : plan, {*isa, 1});
+    auto program = prepareOnHost(byLayer ? splitCalls(plan) : plan);
     TUNE_TRY(program);
     Result<OutputComparer> comparer = makeComparer(set, judged, samples, jobs);
     TUNE_TRY(comparer);

@@ -5,6 +5,7 @@
 #include "tune/Runtime/Stream.h"
 #include "tune/Solver/OutputError.h"
 #include "tune/Tuning/Analysis/Dataflow.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
@@ -300,9 +301,7 @@ Result<std::vector<rt::State>> listLastingStates(Entries entries,
   TUNE_TRY(reader);
   const auto [first, last] = findLongestStream(*set);
   const rt::Graph &graph = set->graph(set->entryOf(last));
-  auto isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(graph, {*isa, 1});
+  auto program = prepareOnHost(graph);
   TUNE_TRY(program);
   auto whole = rt::Stream::create({*program}),
        late = rt::Stream::create({*program});

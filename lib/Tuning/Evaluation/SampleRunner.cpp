@@ -38,12 +38,10 @@ struct Worker {
 
 Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
                                           const SampleSet &set, size_t count) {
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
   // Callers choose their own outputs.
   rt::Graph plain = graph;
   plain.states.clear();
-  auto program = rt::Program::prepare(std::move(plain), {*isa, 1});
+  auto program = prepareOnHost(std::move(plain));
   TUNE_TRY(program);
   std::vector<Worker> workers;
   for (size_t i = 0; i < count; ++i) {

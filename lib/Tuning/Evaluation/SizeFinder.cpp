@@ -25,9 +25,7 @@ std::vector<rt::Shape> fitShapes(const rt::Graph &graph,
 Result<rt::Symbols> SizeFinder::run(std::span<const rt::Shape> shapes,
                                     std::span<void *const> inputs) {
   if (!session) {
-    Result<rt::Isa> isa = rt::selectIsa();
-    TUNE_TRY(isa);
-    auto prepared = rt::Program::prepare(graph, {*isa, 1});
+    auto prepared = prepareOnHost(graph);
     TUNE_TRY(prepared);
     Result<rt::Session> created =
         rt::Session::create(program = *prepared, rt::NanInputs::Ignore);

@@ -5,6 +5,7 @@
 #include "tune/Data/PortValues.h"
 #include "tune/Runtime/ControlFlow.h"
 #include "tune/Runtime/OpenSizes.h"
+#include "tune/Tuning/Analysis/Frames.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
@@ -282,9 +283,7 @@ Result<std::shared_ptr<const rt::Program>> Supply::prepare() const {
   const std::scoped_lock lock(mutex);
   if (program)
     return program;
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto prepared = rt::Program::prepare(graph, {*isa, 1});
+  auto prepared = prepareOnHost(graph);
   TUNE_TRY(prepared);
   return program = *prepared;
 }

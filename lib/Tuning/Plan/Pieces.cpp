@@ -1,6 +1,7 @@
 //===- Pieces.cpp - Running a graph one layer at a time -------------------===//
 
 #include "tune/Tuning/Plan/Pieces.h"
+#include "tune/Tuning/Analysis/Frames.h"
 
 #include <algorithm>
 
@@ -74,9 +75,7 @@ Result<Piece> Piece::prepare(Result<rt::Graph> graph,
                              std::vector<rt::TensorId> inputs,
                              rt::TensorId output) {
   TUNE_TRY(graph);
-  Result<rt::Isa> isa = rt::selectIsa();
-  TUNE_TRY(isa);
-  auto program = rt::Program::prepare(std::move(*graph), {*isa, 1});
+  auto program = prepareOnHost(std::move(*graph));
   TUNE_TRY(program);
   return Piece{*program, std::move(inputs), output};
 }

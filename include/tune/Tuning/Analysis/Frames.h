@@ -14,6 +14,9 @@
 
 namespace tune::tuning {
 
+/// For one thread of this CPU, on which samples run.
+Result<std::shared_ptr<const rt::Program>> prepareOnHost(rt::Graph graph);
+
 /// Copies the part of an array of `fromShape` that lies in one of `toShape`,
 /// from the start of each axis, and zeroes the rest of `to`.
 void copyCorner(const void *from, std::span<const int64_t> fromShape, void *to,

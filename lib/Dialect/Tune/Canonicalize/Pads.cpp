@@ -2,6 +2,8 @@
 
 #include "Patterns.h"
 
+#include "tune/Dialect/Tune/RuntimeBridge.h"
+
 using namespace mlir;
 using namespace tune;
 using namespace tune::canonical;
