@@ -10,7 +10,8 @@ find_package(LLVM REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
 set(lib ${PROJECT_SOURCE_DIR}/lib)
 set(CMAKE_UNITY_BUILD OFF)
 add_compile_options(-O0)
-add_link_options(-Wl,--gc-sections)
+# A unity object of those libraries defines the covered functions once more.
+add_link_options(-Wl,--gc-sections,--allow-multiple-definition)
 include_directories(${PROJECT_SOURCE_DIR}/include ${lib})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR}/lib/Runtime/external ${LLVM_INCLUDE_DIRS})
 add_compile_definitions(XXH_INLINE_ALL)
@@ -53,7 +54,8 @@ add_covered(CoveredNumpy
           Data/RaggedSource.cpp Data/SampleLayout.cpp
   LINK TuneData ZLIB::ZLIB)
 add_covered(CoveredJson
-  SOURCES Tuning/Plan/Json.cpp Tuning/Plan/MpqConfig.cpp Tuning/Plan/PortTypes.cpp
+  SOURCES Tuning/Plan/ExportTarget.cpp
+          Tuning/Plan/Json.cpp Tuning/Plan/MpqConfig.cpp Tuning/Plan/PortTypes.cpp
           Tuning/Plan/PrecisionSet.cpp Tuning/Plan/RecipeFile.cpp Tuning/Calibration/RangesFile.cpp
   LINK TuneSolver nlohmann_json::nlohmann_json)
 

@@ -271,7 +271,7 @@ sizeForGeneration(std::vector<DeclaredInput> &inputs,
   for (auto [input, role] : llvm::zip(inputs, roles))
     for (const Dimension &dimension : *input.dimensions)
       if (role == State && dimension.staysOpen &&
-          !llvm::StringRef(input.name).contains("encoder"))
+          input.name.find("encoder") == std::string::npos)
         past = std::max(past, dimension.size);
   forEachOpen({Mask}, [&](Dimension &own) { own.size = past + count; });
   return guessed;

@@ -5,6 +5,8 @@
 
 #include "tune/Target/Import/GraphBuilder.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 namespace tune::importer {
 
 /// The names that exporters give the next value of a KV cache, for an input

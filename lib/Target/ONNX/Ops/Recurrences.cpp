@@ -4,6 +4,8 @@
 #include "tune/Target/Import/Quantized.h"
 #include "tune/Target/Import/Recurrent.h"
 
+#include "llvm/ADT/StringRef.h"
+
 #include <cctype>
 #include <cmath>
 

@@ -7,6 +7,8 @@
 #include "tune/Target/Import/Resize.h"
 #include "tune/Target/Import/SizeValues.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 #include <cmath>
 #include <numeric>
 
