@@ -57,6 +57,14 @@ Result<int64_t> Sampler::pick(std::span<const float> logits) {
       total += candidates.back().weight;
     }
 
+  // All that are lighter than this together weigh less than top-p drops.
+  if (const double least =
+          (1 - sampling.topP) * total / static_cast<double>(candidates.size());
+      sampling.topK == 0 && least > 0)
+    std::erase_if(candidates, [&](const Candidate &candidate) {
+      return candidate.weight < least;
+    });
+
   // A heap sorts only as many as are kept, and gathers them at the end.
   auto kept = candidates.begin();
   if (sampling.topK > 0 || sampling.topP < 1) {
