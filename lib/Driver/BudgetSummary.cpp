@@ -97,21 +97,6 @@ std::string spellOut(const std::string &verdict) {
 std::string describeWithheld(const WithheldAttr::Fields &item) {
   const std::string &reason = item.reason;
   const std::string name = tune::concat("'", item.tensor, "'");
-  if (reason ==
-      tuning::withholdingReasons[tuning::WithheldRanges::UncheckedState])
-    return tune::concat(
-        "integers are ruled out for ", countOf(item.layers, "layer"),
-        ": input ", name,
-        " looks like state, and its loop was not checked; "
-        "--state with the steps of a stream as samples, or a budget of your "
-        "own, may buy more speed");
-  if (reason ==
-      tuning::withholdingReasons[tuning::WithheldRanges::LastingState])
-    return tune::concat(
-        "integers are ruled out for ", countOf(item.layers, "layer"),
-        ": the state ", name,
-        " is not forgotten within the samples, so its error could go on "
-        "growing; a longer stream may buy more speed");
   const std::string texts[] = {
       tune::concat("there are too few samples to check ranges; ",
                    tuning::fewestSamplesForRanges,
@@ -124,12 +109,21 @@ std::string describeWithheld(const WithheldAttr::Fields &item) {
           "; more samples, with the "
           "largest values that occur in use,",
       "what they clip would stay in the state " + name +
-          "; a budget of your own"};
+          "; a budget of your own",
+      "input " + name +
+          " looks like state, and its loop was not checked; --state with the "
+          "steps of a stream as samples, or a budget of your own,",
+      "the state " + name +
+          " is not forgotten within the samples, so its error could go on "
+          "growing; a longer stream"};
   const size_t cause = llvm::find(tuning::withholdingReasons, reason) -
                        std::begin(tuning::withholdingReasons);
-  return tune::concat(
-      "static ranges are ruled out for ", countOf(item.layers, "layer"), ": ",
-      cause < std::size(texts) ? texts[cause] : reason, " may buy more speed");
+  const bool keepsFloat = cause >= tuning::WithheldRanges::UncheckedState &&
+                          cause < std::size(texts);
+  return tune::concat(keepsFloat ? "integers" : "static ranges",
+                      " are ruled out for ", countOf(item.layers, "layer"),
+                      ": ", cause < std::size(texts) ? texts[cause] : reason,
+                      " may buy more speed");
 }
 
 llvm::json::Array withheldAsJson(const SearchAttr::Fields &search) {

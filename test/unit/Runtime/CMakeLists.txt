@@ -7,7 +7,9 @@ tune_add_unit_test(RuntimeTest
   SHARDS 4
   SOURCES
     ModelFileTest.cpp NumericsTest.cpp PlacementTest.cpp RandomTest.cpp
-    RoutinesTest.cpp SessionTest.cpp ThreadsTest.cpp VerifyTest.cpp
+    RoutineSweep.cpp ElementwiseRoutinesTest.cpp FusedRoutinesTest.cpp
+    MovementRoutinesTest.cpp ProductRoutinesTest.cpp
+    SessionTest.cpp ThreadsTest.cpp VerifyTest.cpp
   LINK TuneRuntimeTesting)
 target_include_directories(RuntimeTest PRIVATE ${PROJECT_SOURCE_DIR}/lib/Runtime)
 target_include_directories(RuntimeTest SYSTEM PRIVATE
