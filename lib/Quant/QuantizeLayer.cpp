@@ -71,7 +71,9 @@ private:
   static constexpr bool isWide = std::is_same_v<Bias, int64_t>;
   // Wide sums keep half their room for the way that kernels split i16 weights.
   static constexpr double maxSum = isWide ? rt::maxWideSum / 2 : INT32_MAX;
-  static constexpr double maxInput = isWide ? 32768 : 255;
+  static constexpr double maxInput = isWide                ? 32768
+                                     : sizeof(Weight) == 2 ? rt::lineLevels
+                                                           : 255;
 
   /// Gives them one scale. Fails if no float is wide enough.
   std::optional<float> quantizeChannels(int64_t first, int64_t count) {
@@ -224,10 +226,11 @@ Status quantizeOperands(rt::Graph &graph, rt::Layer &layer,
     layer.op.setWeightBits(bits);
     return {};
   }
-  auto quantize = !isWide ? quantizeWeights<int8_t, int32_t>
-                  : infoOf(precision).weights == rt::ElementType::I8
-                      ? quantizeWeights<int8_t, int64_t>
-                      : quantizeWeights<int16_t, int64_t>;
+  auto quantize = infoOf(precision).weights == rt::ElementType::I8
+                      ? (isWide ? quantizeWeights<int8_t, int64_t>
+                                : quantizeWeights<int8_t, int32_t>)
+                      : (isWide ? quantizeWeights<int16_t, int64_t>
+                                : quantizeWeights<int16_t, int32_t>);
   return quantize(graph, layer, granularity, weightBits, leastScale, weights,
                   bias);
 }

@@ -115,7 +115,7 @@ Status restoreLayer(rt::Graph &graph, rt::Layer &layer, rt::Precision precision,
                     int weightBits, float leastScale) {
   std::optional<Operands> operands = recoverOperands(graph, layer, source);
   if (!operands || operands->integers.empty() ||
-      rt::activationType(precision) == rt::ElementType::I16 ||
+      infoOf(precision).factors == rt::ElementType::I16 ||
       !rt::supportsPrecision(graph, layer, precision) ||
       (infoOf(precision).scalesRows() && !operands->weights))
     return quantizeLayer(graph, layer, precision, granularity, weightBits, {},

@@ -24,6 +24,7 @@ bool isIdle(const rt::Graph &graph, const rt::Layer &layer,
   return std::ranges::all_of(result.readers, [&](size_t index) {
     const rt::Layer &reader = graph.layers[index];
     return (precisions[index] == rt::Precision::F32 ||
+            infoOf(precisions[index]).scalesLines() ||
             (infoOf(precisions[index]).scalesRows() &&
              inputs.transforms.contains(reader.name))) &&
            reader.op.is(OpKind::MatMul) &&

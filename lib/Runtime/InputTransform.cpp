@@ -2,11 +2,13 @@
 
 #include "tune/Runtime/Op.h"
 
+#include <cmath>
+
 namespace tune {
 
 void InputTransform::apply(std::span<float> row) const {
   for (size_t i = 0; i < factors.size(); ++i)
-    row[i] = row[i] * factors[i] + offsets[i];
+    row[i] = std::fma(row[i], factors[i], offsets[i]);
   rotate(row);
 }
 

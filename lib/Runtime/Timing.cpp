@@ -330,8 +330,8 @@ double measurePeak(Isa isa, Precision precision) {
     int64_t products = spin(rounds);
     best = std::max(best, products / secondsSince(start));
   }
-  // An i16 weight takes two products.
-  return infoOf(precision).weights == ElementType::I16 ? best / 2 : best;
+  // Its weights take two products each.
+  return precision == Precision::QInt16 ? best / 2 : best;
 }
 
 double median(std::vector<double> values) {

@@ -17,20 +17,22 @@ namespace {
 Status checkWeightedSums(const Graph &graph, const Layer &layer) {
   const Tensor &weights = graph.tensors[layer.inputs[1]];
   int64_t depth = weights.size() / weights.shape[0];
-  const int8_t *row = weights.values<int8_t>().data();
+  const bool hasShorts = weights.type == ElementType::I16;
   for (int64_t channel = 0; channel < weights.shape[0]; ++channel) {
     int64_t bias =
         layer.inputs[2] == noTensor || infoOf(layer.precision).scalesRows()
             ? 0
             : graph.tensors[layer.inputs[2]].values<int32_t>()[channel];
-    int64_t room = (INT32_MAX - std::abs(bias)) / 255;
+    int64_t room =
+        (INT32_MAX - std::abs(bias)) / (hasShorts ? lineLevels : 255);
     // Most layers fit whatever their weights are, and need not be read.
-    if (depth * 255 <= room)
+    if (!hasShorts && depth * 255 <= room)
       continue;
     int64_t magnitude = 0;
-    for (int64_t i = 0; i < depth; ++i)
-      magnitude +=
-          std::abs(row[channel * depth + i] - weights.quantization.zeroPoint);
+    for (int64_t i = channel * depth; i < (channel + 1) * depth; ++i)
+      magnitude += std::abs(hasShorts ? weights.values<int16_t>()[i]
+                                      : weights.values<int8_t>()[i] -
+                                            weights.quantization.zeroPoint);
     if (magnitude > room || bias == INT32_MIN)
       return makeError("the sum of channel ", channel, " may overflow 32 bits");
   }

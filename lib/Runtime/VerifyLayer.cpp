@@ -69,7 +69,8 @@ Status expectQuantizedWeights(const Tensor &tensor, Precision precision,
   if (count != 1 && count != tensor.shape[0])
     return makeError(what, " has ", count, " scales, expected 1 or ",
                      tensor.shape[0]);
-  TUNE_TRY(checkZeroPoint(tensor, infoOf(precision).isWide(), what));
+  TUNE_TRY(checkZeroPoint(tensor, infoOf(precision).factors == ElementType::I16,
+                          what));
   return checkScales(tensor, what);
 }
 
@@ -202,7 +203,8 @@ Status verifyLayer(const Graph &graph, const Layer &layer) {
       return makeError(nameResult(i), " has shape ", formatShape(own),
                        ", expected ", formatShape(*shape));
   }
-  if (!infoOf(layer.precision).scalesRows() && layer.op.inputTransform())
+  if (infoOf(layer.precision).scaling != Scaling::PerRow &&
+      layer.op.inputTransform())
     return makeError("it has an input transform, which ",
                      toString(layer.precision), " does not take");
   if (layer.op.weightBits() != infoOf(layer.precision).blockBits)

@@ -31,7 +31,8 @@ findWantedPrecisions(std::span<const std::string> routines,
     if (routines.empty() &&
         (!known.contains(precision) ||
          (info.blockBits > 0 && inputs.weightBits != 8) ||
-         (inputs.target == OnnxRuntime && (info.isWide() || info.isNarrow))))
+         (inputs.target == OnnxRuntime &&
+          (info.factors == rt::ElementType::I16 || info.isNarrow))))
       wanted->erase(precision);
   }
   if (wanted->empty())

@@ -2,7 +2,7 @@
 //
 // Quantized activations have one scale. Weights have one zero point, and one
 // scale or one for each output channel. An integer bias is in units of input
-// scale times weight scale; its own scales are not read. With i16 activations
+// scale times weight scale; its own scales are not read. With i16 products
 // every zero point is 0. Operands of the role Plain are never quantized.
 //
 //===----------------------------------------------------------------------===//
@@ -25,7 +25,8 @@ enum class Precision : uint8_t {
   QInt4Dyn,
   QInt5Dyn,
   QInt6Dyn,
-  QInt8x32Dyn
+  QInt8x32Dyn,
+  QInt16Dyn
 };
 
 /// Where the scale of an activation comes from.
@@ -34,8 +35,14 @@ enum class Scaling : uint8_t {
   /// From a range that was calibrated.
   Static,
   /// From each row of an f32 input, as it is read.
-  PerRow
+  PerRow,
+  /// The same, but all pixels in a row of a conv's result share one.
+  PerLine
 };
+
+/// The largest magnitude of an input at `cpu:qint16dyn`. It leaves the weights
+/// as many bits of a 32-bit sum.
+constexpr int32_t lineLevels = 8191;
 
 struct PrecisionInfo {
   /// In files and options, and in summaries.
@@ -51,7 +58,10 @@ struct PrecisionInfo {
   int blockBits = 0;
 
   bool isStatic() const { return scaling == Scaling::Static; }
-  bool scalesRows() const { return scaling == Scaling::PerRow; }
+  bool scalesRows() const {
+    return scaling == Scaling::PerRow || scalesLines();
+  }
+  bool scalesLines() const { return scaling == Scaling::PerLine; }
   bool isWide() const { return activations == ElementType::I16; }
 };
 
@@ -75,6 +85,7 @@ constexpr auto precisionInfos = [] {
        6},
       {"cpu:qint8x32dyn", "8-bit blocks", Scaling::PerRow, F32, U8, F32, I8,
        false, 8},
+      {"cpu:qint16dyn", "dynamic int16", Scaling::PerLine, F32, I16, F32, I16},
   });
 }();
 

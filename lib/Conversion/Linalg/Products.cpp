@@ -54,6 +54,42 @@ Array finishSums(const Layer &layer, const Array &sums) {
       });
 }
 
+/// The same for inputs that were scaled at run time, by `scales`.
+Array finishScaledSums(const Layer &layer, const Array &sums,
+                       const Array &scales) {
+  return layer.emitter.map(
+      {sums, channelMultipliers(layer), scales, layer.operands[2],
+       layer.operands[3], outputFactors(layer)},
+      [&](Elements x) {
+        Scalar value = convert(x[0], Type::F32) * x[1] * x[2];
+        for (const Scalar &added : x.subspan(3, 2))
+          value = added.isValue() ? value + added : value;
+        return layer.finish(value, x[5]);
+      });
+}
+
+/// As rt::lineScaleFor(), for the largest magnitudes of what `read` reaches.
+Array findLineScales(Emitter &emitter, const rt::Shape &shape,
+                     const Ints &inner, const Read &read) {
+  const Array peaks =
+      emitter.accumulate(shape, inner, {read}, emitter.constant(Type::F32, 0),
+                         [](Scalar peak, Elements x) {
+                           return max(peak, call("math.absf", {x[0]}));
+                         });
+  return emitter.map({peaks}, [](Elements x) {
+    // An infinity less itself is NaN.
+    const Scalar scale = max(x[0] / rt::lineLevels, FLT_MIN);
+    return scale + (x[0] - x[0]); // NOLINT(misc-redundant-expression)
+  });
+}
+
+/// A value in steps of a scale, rounded once.
+Scalar roundToLine(Elements x) {
+  constexpr double shift = 0x1.8p23;
+  const Scalar steps = call("math.fma", {x[0], 1 / x[1], shift}) - shift;
+  return convert(call("arith.maxnumf", {steps, -rt::lineLevels}), Type::I16);
+}
+
 Array dynamicMatmul(const Layer &layer, const Array &rows);
 
 Array lower(const Layer &layer, const op::Conv &) {
@@ -64,7 +100,8 @@ Array lower(const Layer &layer, const op::Conv &) {
                             {0, y.padAfter, x.padAfter, 0},
                             layer.operand(0).quantization.zeroPoint);
 
-  if (infoOf(layer.layer().precision).scalesRows()) {
+  const rt::PrecisionInfo &precision = infoOf(layer.layer().precision);
+  if (precision.scaling == rt::Scaling::PerRow) {
     Array windows = emitter.generate(
         {window.batch, y.output, x.output, y.taps, x.taps,
          window.inputChannels},
@@ -84,9 +121,23 @@ Array lower(const Layer &layer, const op::Conv &) {
   rt::Shape shape = {window.batch, y.output, x.output};
   Ints inner = {y.taps, x.taps};
   int64_t taps = 3 + hasGroups + hasOutputs;
-  rt::Shape imageShape(input.shape.begin(), input.shape.end() - 1), weightShape;
   std::vector<Subscript> imageAt = {
       0, {1, y.stride, taps, y.dilation}, {2, x.stride, taps + 1, x.dilation}};
+  Array scales;
+  if (precision.scalesLines()) {
+    // Each output row has its own copy of the rows that it reads.
+    const int64_t width = input.shape[2];
+    scales = findLineScales(emitter, {window.batch, y.output, 1, 1},
+                            {y.span(), width, window.inputChannels},
+                            {input, {0, {1, y.stride, 4, 1}, 5, 6}});
+    input = emitter.generate(
+        {window.batch, y.output, y.taps, width, window.inputChannels},
+        {{input, {0, {1, y.stride, 2, y.dilation}, 3, 4}},
+         {scales, {0, 1, 2, 3}}},
+        roundToLine);
+    imageAt = {0, 1, taps, imageAt.back()};
+  }
+  rt::Shape imageShape(input.shape.begin(), input.shape.end() - 1), weightShape;
   std::vector<Subscript> weightAt;
   auto inImage = [&](int64_t size, int64_t loop) {
     imageShape.push_back(size);
@@ -116,7 +167,9 @@ Array lower(const Layer &layer, const op::Conv &) {
       contract(layer, shape, inner,
                {{emitter.reshape(input, imageShape), imageAt},
                 {emitter.reshape(layer.operands[1], weightShape), weightAt}});
-  return finishSums(layer, emitter.reshape(sums, layer.result().shape));
+  sums = emitter.reshape(sums, layer.result().shape);
+  return precision.scalesLines() ? finishScaledSums(layer, sums, scales)
+                                 : finishSums(layer, sums);
 }
 
 /// The rows of `input` times the weights.
@@ -139,10 +192,10 @@ Array transformInput(const Layer &layer, Array rows) {
 
   const rt::Shape shape = rows.shape;
   if (transform)
-    rows =
-        emitter.map({rows, emitter.constant({shape.back()}, transform.factors),
-                     emitter.constant({shape.back()}, transform.offsets)},
-                    [](Elements x) { return x[0] * x[1] + x[2]; });
+    rows = emitter.map(
+        {rows, emitter.constant({shape.back()}, transform.factors),
+         emitter.constant({shape.back()}, transform.offsets)},
+        [](Elements x) { return call("math.fma", {x[0], x[1], x[2]}); });
   for (int64_t distance = 1; distance < transform.rotation; distance *= 2)
     rows =
         emitter.generate(shape, {aligned(rows, shape.size())}, [&](Elements x) {
@@ -177,23 +230,30 @@ Array dynamicMatmul(const Layer &layer, const Array &rows) {
     return roundWithin(-x[0] / x[1], 0, 255);
   });
   Array steps = emitter.map({input, scales, zeroPoints}, [&](Elements x) {
-    Scalar value = x[0] / x[1], least = -x[2];
-    return convert(roundWithin(value, least, 255 - x[2]), Type::I16);
+    Scalar value = call("math.fma", {x[0], 1 / x[1], x[2]});
+    return convert(roundWithin(value, 0, 255) - x[2], Type::I16);
   });
   Array sums = contract(layer, layer.result().shape, {input.shape.back()},
                         rowsAndWeights(layer, steps));
-  return emitter.map({sums, channelMultipliers(layer), scales,
-                      layer.operands[2], layer.operands[3],
-                      outputFactors(layer)},
-                     [&](Elements x) {
-                       Scalar value = convert(x[0], Type::F32) * x[1] * x[2];
-                       for (const Scalar &added : x.subspan(3, 2))
-                         value = added.isValue() ? value + added : value;
-                       return layer.finish(value, x[5]);
-                     });
+  return finishScaledSums(layer, sums, scales);
+}
+
+Array lineMatmul(const Layer &layer) {
+  const Array &input = layer.operands[0];
+  rt::Shape rows = input.shape;
+  const int64_t depth = std::exchange(rows.back(), 1);
+  const Array scales = findLineScales(layer.emitter, rows, {depth},
+                                      rowsAndWeights(layer, input).front());
+  const Array steps = layer.emitter.map({input, scales}, roundToLine);
+  return finishScaledSums(layer,
+                          contract(layer, layer.result().shape, {depth},
+                                   rowsAndWeights(layer, steps)),
+                          scales);
 }
 
 Array lower(const Layer &layer, const op::MatMul &) {
+  if (infoOf(layer.layer().precision).scalesLines())
+    return lineMatmul(layer);
   if (infoOf(layer.layer().precision).scalesRows())
     return dynamicMatmul(layer, layer.operands[0]);
   const Array &input = layer.operands[0];

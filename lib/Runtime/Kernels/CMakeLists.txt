@@ -17,8 +17,8 @@ function(tune_add_kernels set folder vector_bytes)
     target_compile_definitions(${name} PRIVATE TUNE_BASE_ISA=${base})
   else()
     target_sources(${name} PRIVATE
-      Copy.cpp Curves.cpp Elementwise.cpp Pack.cpp Rows.cpp ScaleRows.cpp Sliding.cpp
-      Softmax.cpp Table.cpp Window.cpp Winograd.cpp)
+      Copy.cpp Curves.cpp Elementwise.cpp Pack.cpp Rolling.cpp Rows.cpp ScaleLines.cpp
+      ScaleRows.cpp Sliding.cpp Softmax.cpp Table.cpp Window.cpp Winograd.cpp)
   endif()
   target_include_directories(${name} PRIVATE .. ${folder} ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(${name} PRIVATE

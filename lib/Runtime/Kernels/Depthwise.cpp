@@ -151,14 +151,16 @@ TUNE_NOINLINE void depthwiseTiles(const DepthwiseArgs &args, const Block &block,
           break;
         totals.take(sums, digit);
       }
-      totals.finishWith(sums, args.epilogue, rowStart + column, block.channel,
-                        block.channels);
+      totals.template finishWith<Rows == mostRows>(
+          sums, args.epilogue, rowStart + column, block.channel,
+          block.channels);
     } else {
       startAtBias(sums, args.epilogue, block.channel);
       addTaps<Dot>(sums, args.taps, tapsEnd, column * stride, stride,
                    block.weights);
-      finish(sums, args.epilogue, rowStart + column, block.channel,
-             block.channels);
+      finish<Rows >= mostRows - 1 && !isFloat<typename Dot::Sums>>(
+          sums, args.epilogue, rowStart + column, block.channel,
+          block.channels);
     }
   }
 }

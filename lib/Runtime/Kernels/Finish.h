@@ -57,15 +57,21 @@ TUNE_INLINE Ints loadIntegers(const char *from, int64_t index, int64_t count) {
 void applyRareCurve(const OutputStage &stage, Floats *values, int count);
 
 template <int Rows, int Vectors>
+TUNE_INLINE void applyHardSwish(Floats (&tile)[Rows][Vectors],
+                                const OutputStage &stage) {
+  // With the limit of 1 outside, LLVM would compare and blend the product.
+  TUNE_FOR_TILE(r, v)
+  tile[r][v] *=
+      max(splat(0.0F), min(splat(1.0F), tile[r][v] * stage.slope + 0.5F));
+}
+
+template <int Rows, int Vectors>
 TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
                             const OutputStage &stage) {
   if (__builtin_expect(stage.curve == OutputStage::Straight, 1))
     return;
   if (stage.curve == OutputStage::HardSwish) {
-    // With the limit of 1 outside, LLVM would compare and blend the product.
-    TUNE_FOR_TILE(r, v)
-    tile[r][v] *=
-        max(splat(0.0F), min(splat(1.0F), tile[r][v] * stage.slope + 0.5F));
+    applyHardSwish(tile, stage);
   } else {
     Floats spilled[Rows * Vectors];
     TUNE_FOR_TILE(r, v) spilled[r * Vectors + v] = tile[r][v];
@@ -75,19 +81,35 @@ TUNE_INLINE void applyCurve(Floats (&tile)[Rows][Vectors],
   }
 }
 
-/// The curve, and then the output factors of the tile's channels, if there are
-/// any.
+/// The activation's limits, and then the output factors of the tile's channels,
+/// if there are any.
 template <int Rows, int Vectors>
-TUNE_INLINE void activate(Floats (&tile)[Rows][Vectors],
-                          const OutputStage &stage, const float *factors,
-                          int64_t channel) {
-  applyCurve(tile, stage);
+TUNE_INLINE void applyFactors(Floats (&tile)[Rows][Vectors], float least,
+                              float most, const float *factors,
+                              int64_t channel) {
+  const Floats low = splat(least), high = splat(most);
+  TUNE_FOR_TILE(r, v) tile[r][v] = min(high, max(low, tile[r][v]));
   if (!factors)
     return;
-  Floats low = splat(stage.innerLow), high = splat(stage.innerHigh);
-  TUNE_FOR_TILE(r, v)
-  tile[r][v] = min(high, max(low, tile[r][v])) *
-               load<Floats>(factors + channel + v * lanes);
+  TUNE_FOR_TILE(r, v) tile[r][v] *= load<Floats>(factors + channel + v * lanes);
+}
+
+/// What follows the curve for an f32 result, which has no limits after its
+/// factors. Rows are `stride` bytes apart.
+template <bool Partial, int Rows, int Vectors>
+TUNE_INLINE void storeAsFloats(Floats (&tile)[Rows][Vectors],
+                               const OutputStage &stage, char *to,
+                               int64_t stride, int64_t count,
+                               const float *factors, int64_t channel) {
+  applyFactors(tile, factors ? stage.innerLow : stage.low,
+               factors ? stage.innerHigh : stage.high, factors, channel);
+  TUNE_FOR_TILE(r, v) {
+    if (Partial && v == Vectors - 1)
+      storePart(to + r * stride + v * vectorBytes, tile[r][v],
+                (count - v * lanes) * 4);
+    else
+      store(to + r * stride + v * vectorBytes, tile[r][v]);
+  }
 }
 
 /// Narrows as many rows at once as fit one vector.
@@ -151,7 +173,12 @@ TUNE_INLINE void
 storeTile(Floats (&tile)[Rows][Vectors], const OutputStage &stage, char *output,
           int64_t index, int64_t stride, int64_t count,
           const float *factors = nullptr, int64_t channel = 0) {
-  activate(tile, stage, factors, channel);
+  applyCurve(tile, stage);
+  if (((Types == Element::F32) && ...) || stage.writes == Element::F32)
+    return storeAsFloats<Partial>(tile, stage, output + index * 4, stride * 4,
+                                  count, factors, channel);
+  if (factors)
+    applyFactors(tile, stage.innerLow, stage.innerHigh, factors, channel);
   if constexpr (((Types == Element::U8) || ...))
     if (__builtin_expect(stage.writes == Element::U8, 1))
       return storeAsBytes<Partial>(tile, stage, output + index, stride, count);
@@ -163,15 +190,6 @@ storeTile(Floats (&tile)[Rows][Vectors], const OutputStage &stage, char *output,
     if (stage.writes == Element::I8)
       return storeAsSigned<LaneBytes, Partial>(tile, stage, output, index,
                                                stride, count);
-  Floats low = splat(stage.low), high = splat(stage.high);
-  TUNE_FOR_TILE(r, v) {
-    char *to = output + (index + r * stride + v * lanes) * 4;
-    Floats values = min(high, max(low, tile[r][v]));
-    if (Partial && v == Vectors - 1)
-      storePart(to, values, (count - v * lanes) * 4);
-    else
-      store(to, values);
-  }
 }
 
 template <typename Sums, int Rows, int Vectors>
@@ -261,26 +279,16 @@ TUNE_NOINLINE void finishRagged(const Sums *sums, int64_t pixels,
   }
 }
 
-/// A lower tile gains too little from code of its own. The portable kernels are
-/// kept small, and a tile of few sums is seldom more than the last of a layer.
-template <int Vectors>
-constexpr int leastInlinedRows = lanes == 4 && registers < 32     ? 9
-                                 : registers >= 32 && Vectors < 3 ? 4
-                                                                  : 3;
-
 /// Finishes the first `pixels` rows and `channels` channels of a tile. These
-/// reach into its last vector. With 16 lanes, where code is largest, `IsSlow`
-/// products of i16 share theirs, but for the usual widths with VNNI.
-template <typename Sums, Element Type = elementFor<Sums>, bool MayScale = false,
-          bool IsSlow = Type == Element::I16, int Rows, int Vectors>
+/// reach into its last vector. Only a tile that `IsUsual` earns code of its
+/// own, and none of the portable kernels, which are kept small.
+template <bool IsUsual, typename Sums, Element Type = elementFor<Sums>,
+          bool MayScale = false, int Rows, int Vectors>
 TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
-
-  if constexpr (Rows >= leastInlinedRows<Vectors> &&
-                (!IsSlow || lanes < 16 ||
-                 (Vectors % 2 == 0 && __is_same(PairDot, void))))
+  if constexpr (IsUsual && (lanes > 4 || registers >= 32))
     if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
       return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.

@@ -34,6 +34,10 @@ constexpr int mostRows(int vectors) {
   return rows < most ? rows : most;
 }
 
+/// Rows are divided evenly, so a far lower tile is only met in a small layer.
+template <typename Dot, int Rows, int Vectors>
+constexpr bool isUsualTile = 4 * Rows >= 3 * mostRows<Dot>(Vectors);
+
 /// Fetches the next panel while this one is in use. At batch 1 weights are read
 /// from far away, faster than memory could deliver them on demand.
 struct Prefetcher {
@@ -220,8 +224,9 @@ TUNE_INLINE void wideTile(const GemmArgs &args, const Panel &panel,
       weights = panel.weights;
     }
   }
-  totals.finishWith(sums, args.epilogue, pixel, panel.channel,
-                    panel.channelsUpTo(pixel + Rows));
+  totals.template finishWith<isUsualTile<WideDot, Rows, Vectors>>(
+      sums, args.epilogue, pixel, panel.channel,
+      panel.channelsUpTo(pixel + Rows));
 }
 
 template <typename Dot, int Rows, int Vectors>
@@ -269,9 +274,9 @@ TUNE_INLINE void narrowTile(const GemmArgs &args, const Panel &panel,
                   prefetcher);
     while (++run < end);
   }
-  finish<Sums, elementFor<Sums>, !isFloat<Sums>, Dot::depth == 2>(
-      sums, args.epilogue, pixel, panel.channel,
-      panel.channelsUpTo(pixel + Rows));
+  finish<isUsualTile<Dot, Rows, Vectors>, Sums, elementFor<Sums>,
+         !isFloat<Sums>>(sums, args.epilogue, pixel, panel.channel,
+                         panel.channelsUpTo(pixel + Rows));
 }
 
 template <typename Dot, int Rows, int Vectors>
@@ -378,7 +383,8 @@ TUNE_NOINLINE void longPanel(const GemmArgs &args, const Panel &panel) {
       startAtBias(sums, args.epilogue, panel.channel);
       for (int v = 0; v < Vectors; ++v)
         sums[0][v] += totals[r][v].rounded();
-      finish(sums, args.epilogue, pixel + r, panel.channel, panel.channels);
+      finish<false>(sums, args.epilogue, pixel + r, panel.channel,
+                    panel.channels);
     }
   }
 }

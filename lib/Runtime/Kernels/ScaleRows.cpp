@@ -16,77 +16,126 @@ namespace {
 constexpr int rowBlock = ScaleRowsArgs::rowBlock;
 constexpr int blockVectors = rowBlock / lanes;
 
-template <int Rotation, int Distance = 1, int Vectors>
-TUNE_INLINE void rotate(Floats (&block)[Vectors]) {
-  if constexpr (Distance < Rotation) {
-    TUNE_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
+/// A rotation is one long chain, so several rows go through it side by side.
+constexpr int stagedRows = lanes / 4;
+constexpr int roundedRows = 4;
+
+/// Of the rows in scratch memory.
+TUNE_INLINE int64_t strideOf(const ScaleRowsArgs &args) {
+  return (args.length + lanes - 1) & -lanes;
+}
+
+/// Calls `body(Constant<count>, first row)` for batches of `Most`, then of 1.
+template <int Most, typename Body>
+TUNE_INLINE void inBatches(int64_t rows, const Body &body) {
+  int64_t row = 0;
+  TUNE_NO_UNROLL
+  for (; row + Most <= rows; row += Most)
+    body(Constant<Most>(), row);
+  TUNE_NO_UNROLL
+  for (; Most > 1 && row < rows; ++row)
+    body(Constant<1>(), row);
+}
+
+template <int Distance = 1, int Rows, int Vectors>
+TUNE_INLINE void rotate(Floats (&tile)[Rows][Vectors], int rotation) {
+  if constexpr (Distance < Vectors * lanes) {
+    if (Distance >= rotation)
+      return;
+    TUNE_FOR_TILE(r, v) {
+      Floats &own = tile[r][v];
       if constexpr (Distance < lanes) {
         Floats signs =
             (laneNumbers() & Distance) != 0 ? splat(-1.0F) : splat(1.0F);
-        block[v] = multiplyAdd(block[v], signs,
-                               shuffle<Swap<Distance>>(block[v], block[v]));
+        own = multiplyAdd(own, signs, shuffle<Swap<Distance>>(own, own));
       } else if (constexpr int apart = Distance / lanes; (v & apart) == 0) {
-        Floats a = block[v], b = block[v + apart];
-        block[v] = a + b;
-        block[v + apart] = a - b;
+        Floats a = own, b = tile[r][v + apart];
+        own = a + b;
+        tile[r][v + apart] = a - b;
       }
     }
-    rotate<Rotation, 2 * Distance>(block);
+    rotate<2 * Distance>(tile, rotation);
   }
 }
 
-/// As signed integers, the bits of floats from 0 up are in order, with a NaN
-/// above them. As unsigned ones, those from -0 down are.
-struct Extremes {
-  Ints high = {};
-  UInts low = UInts{} + 0x80000000U;
+/// Transforms `Rows` rows into scratch memory, and finds their extremes. As
+/// signed integers, the bits of floats from 0 up are in order, with a NaN above
+/// them. As unsigned ones, those from -0 down are.
+template <int Rows>
+class RowStager {
+public:
+  TUNE_INLINE RowStager(const ScaleRowsArgs &args, const float *from, float *to)
+      : args(args), from(from), to(to) {
+    TUNE_UNROLL
+    for (UInts &low : lows)
+      low = UInts{} + 0x80000000U;
+  }
+
+  TUNE_INLINE void run(Ints *allHighs, UInts *allLows) {
+    TUNE_NO_UNROLL
+    while (at + rowBlock <= args.length)
+      stage<blockVectors>();
+    stageRest<blockVectors / 2>();
+    TUNE_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      allHighs[r] = highs[r];
+      allLows[r] = lows[r];
+    }
+  }
+
+private:
+  /// The rotation divides the length, and so each of these pieces.
+  template <int Vectors>
+  TUNE_INLINE void stageRest() {
+    if (at + Vectors * lanes <= args.length)
+      stage<Vectors>();
+    if constexpr (Vectors > 1)
+      stageRest<Vectors / 2>();
+    else if (at < args.length)
+      stage<1, true>();
+  }
+
+  template <int Vectors, bool Partial = false>
+  TUNE_INLINE void stage() {
+    Floats tile[Rows][Vectors];
+    TUNE_FOR_TILE(r, v)
+    tile[r][v] = loadFloats<Partial>(
+        reinterpret_cast<const char *>(from + r * args.length + at + v * lanes),
+        args.length - at);
+    if (args.factors) {
+      TUNE_FOR_TILE(r, v)
+      tile[r][v] =
+          multiplyAdd(tile[r][v], load<Floats>(args.factors + at + v * lanes),
+                      load<Floats>(args.offsets + at + v * lanes));
+      rotate(tile, args.rotation);
+    }
+    TUNE_FOR_TILE(r, v) {
+      store(to + r * strideOf(args) + at + v * lanes, tile[r][v]);
+      highs[r] = max(highs[r], bitCast<Ints>(tile[r][v]));
+      lows[r] = max(lows[r], bitCast<UInts>(tile[r][v]));
+    }
+    at += Vectors * lanes;
+  }
+
+  const ScaleRowsArgs &args;
+  const float *from;
+  float *to;
+  int64_t at = 0;
+  Ints highs[Rows] = {};
+  UInts lows[Rows];
 };
 
-/// A `Rotation` of 0 stands for no transform at all.
-template <int Rotation, int Vectors, bool Partial>
-TUNE_INLINE void stageBlock(const ScaleRowsArgs &args, const float *from,
-                            float *to, int64_t at, Extremes &extremes) {
-  Floats block[Vectors];
-  TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v) {
-    int64_t index = at + v * lanes;
-    block[v] = loadFloats<Partial>(reinterpret_cast<const char *>(from + index),
-                                   args.length - index);
-    if constexpr (Rotation > 0)
-      block[v] = block[v] * load<Floats>(args.factors + index) +
-                 load<Floats>(args.offsets + index);
-  }
-  rotate<Rotation>(block);
-  TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v) {
-    store(to + at + v * lanes, block[v]);
-    extremes.high = max(extremes.high, bitCast<Ints>(block[v]));
-    extremes.low = max(extremes.low, bitCast<UInts>(block[v]));
-  }
-}
-
-template <int Rotation>
-TUNE_NOINLINE void stageRows(const ScaleRowsArgs &shared, const float *from,
-                             int64_t rows, int64_t stride, Ints *highs,
+/// Row `first` of the input goes to row `place` of the scratch memory.
+TUNE_NOINLINE void stageRows(const ScaleRowsArgs &shared, int64_t first,
+                             int64_t place, int64_t rows, Ints *highs,
                              UInts *lows) {
   const ScaleRowsArgs args = shared;
-  constexpr int vectors = Rotation > lanes ? Rotation / lanes : 1;
-  float *to = args.scratch;
-  for (int64_t row = 0; row < rows; ++row, from += args.length, to += stride) {
-    Extremes extremes;
-    int64_t at = 0;
-    TUNE_NO_UNROLL
-    for (; at + blockVectors * lanes <= args.length; at += blockVectors * lanes)
-      stageBlock<Rotation, blockVectors, false>(args, from, to, at, extremes);
-    TUNE_NO_UNROLL
-    for (; at + vectors * lanes <= args.length; at += vectors * lanes)
-      stageBlock<Rotation, vectors, false>(args, from, to, at, extremes);
-    if (Rotation < lanes && at < args.length)
-      stageBlock<Rotation, vectors, true>(args, from, to, at, extremes);
-    highs[row] = extremes.high;
-    lows[row] = extremes.low;
-  }
+  inBatches<stagedRows>(rows, [&](auto count, int64_t row) {
+    RowStager<decltype(count)::value>(
+        args, args.input + (first + row) * args.length,
+        args.scratch + (place + row) * strideOf(args))
+        .run(highs + row, lows + row);
+  });
 }
 
 /// Lane i of the result is the greatest of vector i.
@@ -102,43 +151,47 @@ TUNE_INLINE T greatestOfEach(const T *vectors) {
   }
 }
 
-template <bool Widens, int Vectors>
-TUNE_INLINE void storeSteps(const float *from, Floats scale,
-                            const Narrower &narrow, char *to) {
-  Floats steps[Vectors];
-  TUNE_UNROLL
-  for (int v = 0; v < Vectors; ++v)
-    steps[v] = load<Floats>(from + v * lanes) / scale;
-  Bytes bytes = narrow(steps);
-  if constexpr (Widens) {
-    using Wide = int16_t __attribute__((vector_size(2 * vectorBytes)));
-    Wide shorts = __builtin_convertvector(bytes, Wide);
-    __builtin_memcpy(to, &shorts, 2 * Vectors * lanes);
-  } else {
-    __builtin_memcpy(to, &bytes, (Vectors == 3 ? 4 : Vectors) * lanes);
-  }
-}
+/// What a row is multiplied by, and what is then added, for a batch of rows.
+struct RowSteps {
+  float inverses[ScaleRowsArgs::mostRowsAtOnce + lanes],
+      zeroPoints[ScaleRowsArgs::mostRowsAtOnce + lanes];
+};
 
-/// A row is runs of four vectors, and then `Last` more.
-template <bool Widens, int Last>
-TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, int64_t first,
-                             int64_t rows, int64_t stride) {
+/// A vector of each of four rows narrows to one of bytes.
+template <bool Widens>
+TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, const RowSteps &steps,
+                             int64_t first, int64_t rows) {
   const ScaleRowsArgs args = shared;
-  const int64_t end = (args.length - 1) / (4 * lanes) * (4 * lanes);
-  for (int64_t row = first; row < first + rows; ++row) {
-    const float *from = args.scratch + (row - first) * stride;
-    char *to = args.output + row * args.outputStride;
-    const Floats scale = splat(args.scales[row]);
-    const int32_t zeroPoint = args.zeroPoints[row] + args.inputOffset;
-    const Narrower narrow(
-        OutputStage{.low = static_cast<float>(-zeroPoint),
-                    .high = static_cast<float>(255 - zeroPoint),
-                    .zeroPoint = zeroPoint});
+  const int64_t stride = strideOf(args);
+  inBatches<roundedRows>(rows, [&](auto count, int64_t row) {
+    constexpr int Rows = decltype(count)::value;
+    Floats inverses[Rows], zeroPoints[Rows];
+    TUNE_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      inverses[r] = splat(steps.inverses[row + r]);
+      zeroPoints[r] = splat(steps.zeroPoints[row + r]);
+    }
+    const float *from = args.scratch + row * stride;
+    char *to = args.output + (first + row) * args.outputStride;
+    // From the end, so that a last vector that spills is overwritten.
     TUNE_NO_UNROLL
-    for (int64_t at = 0; at < end; at += 4 * lanes)
-      storeSteps<Widens, 4>(from + at, scale, narrow, to + (at << Widens));
-    storeSteps<Widens, Last>(from + end, scale, narrow, to + (end << Widens));
-  }
+    for (int64_t at = stride - lanes; at >= 0; at -= lanes) {
+      Floats values[Rows];
+      TUNE_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        values[r] = multiplyAdd(load<Floats>(from + r * stride + at),
+                                inverses[r], zeroPoints[r]);
+      const Bytes bytes = saturateToBytes(values);
+      using Wide = int16_t __attribute__((vector_size(2 * vectorBytes)));
+      const Wide shorts = __builtin_convertvector(bytes, Wide);
+      const auto *parts = Widens ? reinterpret_cast<const char *>(&shorts)
+                                 : reinterpret_cast<const char *>(&bytes);
+      TUNE_UNROLL
+      for (int r = 0; r < Rows; ++r)
+        __builtin_memcpy(to + r * args.outputStride + (at << Widens),
+                         parts + (r * lanes << Widens), lanes << Widens);
+    }
+  });
 }
 
 /// Gives a lane that is not 0 if there is a NaN.
@@ -179,44 +232,54 @@ TUNE_NOINLINE Ints roundBlocks(const float *from, int64_t count, int32_t offset,
   return sawNan;
 }
 
+/// Stores the scales of a vector of rows, and gives them.
+TUNE_INLINE Floats findScales(const ScaleRowsArgs &args, const Ints *highs,
+                              const UInts *lows, int64_t first, RowSteps &steps,
+                              int64_t place) {
+  // Divided first, since the difference could overflow.
+  const auto low = bitCast<Floats>(greatestOfEach(lows));
+  const Floats scales =
+      max(splat(__FLT_MIN__),
+          bitCast<Floats>(greatestOfEach(highs)) / 255.0F - low / 255.0F);
+  // The sum's last bits are the integer, since they are worth 1.
+  const Floats zeroPoints =
+      min(max(-low / scales, splat(0.0F)), splat(255.0F)) + 12582912.0F;
+  store(args.scales + first, scales);
+  store(args.zeroPoints + first,
+        (bitCast<Ints>(zeroPoints) & 255) - args.inputOffset);
+  store(steps.inverses + place, 1.0F / scales);
+  store(steps.zeroPoints + place, zeroPoints - 12582912.0F);
+  return scales;
+}
+
 bool scaleRows(const ScaleRowsArgs &args) {
-  const int64_t stride = (args.length + rowBlock - 1) / rowBlock * rowBlock;
-  Ints highs[lanes] = {}, sawNan = {};
-  UInts lows[lanes] = {};
+  Ints highs[lanes], sawNan = {};
+  UInts lows[lanes];
+  // The lanes that get no row must not look like NaN.
+  for (int64_t i = min<int64_t>(args.rows, args.rowsAtOnce); i < lanes; ++i) {
+    highs[i] = Ints{};
+    lows[i] = UInts{};
+  }
+  RowSteps steps;
   for (int64_t first = 0; first < args.rows; first += args.rowsAtOnce) {
     const int64_t rows = min<int64_t>(args.rows - first, args.rowsAtOnce);
-    const int stages = args.factors ? 2 + __builtin_ctz(args.rotation) : 1;
-    const float *input = args.input + first * args.length;
-    if (args.factors || !args.inBlocks)
-      withConstant<7>(stages, [&](auto number) {
-        stageRows<(1 << decltype(number)::value) / 4>(args, input, rows, stride,
-                                                      highs, lows);
-      });
-    if (args.inBlocks) {
-      sawNan |= roundBlocks(args.factors ? args.scratch : input,
-                            rows * stride / rowBlock, args.inputOffset,
-                            reinterpret_cast<RowBlock *>(
-                                args.output + first * args.outputStride));
-      continue;
+    const bool stages = args.factors || !args.inBlocks;
+    for (int64_t place = 0; stages && place < rows; place += lanes) {
+      stageRows(args, first + place, place, min<int64_t>(rows - place, lanes),
+                highs, lows);
+      if (!args.inBlocks)
+        sawNan |=
+            isNan(findScales(args, highs, lows, first + place, steps, place));
     }
-
-    // Divided first, since the difference could overflow.
-    const auto low = bitCast<Floats>(greatestOfEach(lows));
-    const Floats scales =
-        max(splat(__FLT_MIN__),
-            bitCast<Floats>(greatestOfEach(highs)) / 255.0F - low / 255.0F);
-    // The sum's last bits are the integer, since they are worth 1.
-    const Floats zeroPoints =
-        min(max(-low / scales, splat(0.0F)), splat(255.0F)) + 12582912.0F;
-    store(args.scales + first, scales);
-    store(args.zeroPoints + first,
-          (bitCast<Ints>(zeroPoints) & 255) - args.inputOffset);
-    sawNan |= isNan(scales);
-    withConstant<4>((args.length - 1) / lanes % 4 + 1, [&](auto last) {
-      constexpr int count = decltype(last)::value;
-      (args.widens ? roundRows<true, count>
-                   : roundRows<false, count>)(args, first, rows, stride);
-    });
+    if (args.inBlocks)
+      sawNan |=
+          roundBlocks(stages ? args.scratch : args.input + first * args.length,
+                      rows * args.length / rowBlock, args.inputOffset,
+                      reinterpret_cast<RowBlock *>(args.output +
+                                                   first * args.outputStride));
+    else
+      (args.widens ? roundRows<true> : roundRows<false>)(args, steps, first,
+                                                         rows);
   }
   return sumOfLanes(sawNan) != 0;
 }

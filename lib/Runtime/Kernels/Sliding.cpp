@@ -58,7 +58,7 @@ TUNE_NOINLINE void finishSpilled(const Floats (&sums)[tileWidth][Vectors],
                                  const Epilogue &shared, int64_t pixel,
                                  int64_t channel, int64_t pixels) {
   const Epilogue epilogue = shared;
-  finish(sums, epilogue, pixel, channel, Vectors * lanes, pixels);
+  finish<false>(sums, epilogue, pixel, channel, Vectors * lanes, pixels);
 }
 
 /// The tiles from output `first` and from `channel` on, in every row.
@@ -71,9 +71,7 @@ TUNE_NOINLINE void walkDown(const DepthwiseArgs &args, const Column *columns,
   const int64_t pixelBytes = epilogue.channels * wordBytes;
   const int64_t rowBytes = args.width * pixelBytes;
 
-  const bool onlyClamps = epilogue.stage.curve == OutputStage::Straight &&
-                          !epilogue.factors && !epilogue.residual &&
-                          args.outputWidth >= tileWidth;
+  const bool isUsual = !epilogue.residual && args.outputWidth >= tileWidth;
   for (int64_t output = 0; output < args.rows; ++output) {
     const int64_t top = args.startRow + output * args.strideY;
     Floats sums[tileWidth][Vectors];
@@ -89,13 +87,10 @@ TUNE_NOINLINE void walkDown(const DepthwiseArgs &args, const Column *columns,
                               weights + row * rowOfWeights);
     }
     const int64_t pixel = output * args.outputWidth + first;
-    if (onlyClamps) {
-      const Floats low = splat(epilogue.stage.low),
-                   high = splat(epilogue.stage.high);
-      char *to = epilogue.output + pixel * pixelBytes + channel * wordBytes;
-      TUNE_FOR_TILE(r, v)
-      store(to + r * pixelBytes + v * vectorBytes,
-            min(high, max(low, sums[r][v])));
+    if (isUsual) {
+      storeTile<false>(sums, epilogue.stage, epilogue.output,
+                       pixel * epilogue.channels + channel, epilogue.channels,
+                       0, epilogue.factors, channel);
       continue;
     }
     Floats spilled[tileWidth][Vectors];

@@ -177,7 +177,10 @@ private:
     if constexpr (isFloat<Sums>) {
       storeTile<false>(tile, args.stage, to, 0, 0, 0, factors);
     } else {
-      activate(tile, args.stage, factors, 0);
+      applyCurve(tile, args.stage);
+      if (factors)
+        applyFactors(tile, args.stage.innerLow, args.stage.innerHigh, factors,
+                     0);
       auto groups = bitCast<Ints>(Narrower(args.stage)(tile[0]));
       groups = shuffle<NaturalOrder<vectors>>(groups, groups);
       __builtin_memcpy(to, &groups, vectors * lanes);

@@ -15,7 +15,9 @@ KernelTable makeTable() {
   addWindow(table);
   addCurves(table);
   addRows(table);
+  addScaleLines(table);
   addScaleRows(table);
+  addRolling(table);
   addSliding(table);
   addSoftmax(table);
   addPack(table);

@@ -48,8 +48,9 @@ struct Epilogue {
   /// Elements from one pixel to the next.
   int64_t channels;
   /// Null, but where `gemm` reads rows that were scaled at run time. There sums
-  /// start at `bias` times the pixel's zero point, and are multiplied by its
-  /// scale. `floatBias` is then added, and the residual is f32.
+  /// start at `bias` times the pixel's zero point, if it has one, and are
+  /// multiplied by its scale. `floatBias` is then added, and the residual is
+  /// f32.
   const float *rowScales;
   const int32_t *rowZeroPoints;
   const float *floatBias;
@@ -129,6 +130,7 @@ struct DepthwiseArgs {
   Digits digits;
   /// Room for a pointer to each tap word, and for the rows that a window spans.
   const char **taps;
+  /// A rolling conv needs room for one input row.
   char *ring;
   Epilogue epilogue;
 };
@@ -328,7 +330,7 @@ struct ScaleRowsArgs {
   /// `inputOffset`.
   bool inBlocks;
 
-  static constexpr int rowBlock = 32;
+  static constexpr int rowBlock = 32, mostRowsAtOnce = 64;
 };
 
 /// Each of `outer` blocks of `count` x `inner` f32 values to `inner` results.
@@ -410,12 +412,21 @@ struct KernelTable {
   /// columns, a stride up to 2 along them and no dilation. It stages nothing.
   void (*slidingDepthwise)(const DepthwiseArgs &);
   int slidingVectors;
+  /// The same for 3x3 taps, equal strides, no residual, and no curve but hard
+  /// swish.
+  void (*rollingDepthwise)(const DepthwiseArgs &);
 
   void (*blockGemm)(const BlockGemmArgs &);
   /// What it takes off each field.
   int32_t fieldOffset;
   /// Copies `count` bytes to i16.
   void (*widen)(const uint8_t *from, int16_t *to, int64_t count);
+  /// The largest magnitude, or NaN if there is one.
+  float (*findPeak)(const float *from, int64_t count);
+  /// Rounds each value times `factor`, which must fit. It may write up to a
+  /// vector more.
+  void (*roundToShorts)(const float *from, int16_t *to, int64_t count,
+                        float factor);
   /// True if a Divide of f32 met a NaN in `a`.
   bool (*elementwise)(const ElementwiseArgs &);
   /// One value through an output stage's curve, from Sigmoid on.

@@ -36,6 +36,7 @@ public:
   }
 
   /// Adds the last `sums`, of the low digit, and goes on like finish().
+  template <bool IsUsual>
   TUNE_INLINE void finishWith(const Ints (&sums)[Rows][Vectors],
                               const Epilogue &epilogue, int64_t pixel,
                               int64_t channel, int64_t channels) const {
@@ -46,7 +47,10 @@ public:
       rounded[r][v] = __builtin_convertvector(
           total + __builtin_convertvector(sums[r][v], Doubles), Floats);
     }
-    finish<Floats, Element::I16>(rounded, epilogue, pixel, channel, channels);
+    // With 16 lanes, code is largest.
+    finish<IsUsual &&
+               (lanes < 16 || (Vectors % 2 == 0 && __is_same(PairDot, void))),
+           Floats, Element::I16>(rounded, epilogue, pixel, channel, channels);
   }
 
 private:

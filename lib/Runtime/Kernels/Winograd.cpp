@@ -141,8 +141,8 @@ TUNE_INLINE void outputTile(const WinogradOutputArgs &args, const char *from,
     TUNE_UNROLL
     for (int i = 0; i < Tile; ++i)
       sums[i][0] = addBias<Tile>(line[i], bias);
-    finish(sums, args.epilogue, (top + row) * args.width + left, channel,
-           args.channels - done, args.width - left);
+    finish<Tile == 4>(sums, args.epilogue, (top + row) * args.width + left,
+                      channel, args.channels - done, args.width - left);
   }
 }
 

@@ -11,7 +11,7 @@ namespace tune::rt {
 
 bool supportsPrecision(const Op &op, Precision precision) {
   const OpInfo &info = op.info();
-  if (infoOf(precision).isNarrow)
+  if (infoOf(precision).isNarrow || infoOf(precision).scalesLines())
     return info.hasWeights();
   if (infoOf(precision).blockBits > 0)
     return op.is(OpKind::MatMul, OpKind::Gather);
@@ -49,8 +49,9 @@ bool supportsPrecision(const Graph &graph, const Layer &layer,
   if (!conv)
     return true;
   const Shape &weights = graph.tensors[layer.inputs[1]].shape;
-  if (!info.scalesRows())
-    return !info.isNarrow || conv->groups == 1 || weights[3] > 1;
+  if (info.scaling != Scaling::PerRow)
+    return (!info.isNarrow && !info.scalesLines()) || conv->groups == 1 ||
+           weights[3] > 1;
   // Each window is scaled by itself, which takes as long as its products with
   // this many channels.
   constexpr int64_t leastOutputs = 64, leastInputs = 16;

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Memory.h"
+#include "Routines/Requantize.h"
 #include "Routines/WeightedStep.h"
 
 #include <numeric>
@@ -13,10 +14,30 @@
 namespace tune::rt {
 namespace {
 
+/// The kernels, as a Format's `tile`.
+enum Walk : uint8_t { Staged, Sliding, Rolling };
+
+Walk walkOf(const Site &site) {
+  if (!readsDepthwiseInPlace(site))
+    return Staged;
+  const Window window = windowOf(site);
+  const OutputStage::Curve curve = outputStageOf(site).curve;
+  // Along such pixels, a walk would meet too few of the cache's sets.
+  const bool isCrowded = window.groups * wordBytes % (8 * cacheLine) == 0;
+  return window.x.taps == 3 && window.y.taps == 3 &&
+                 window.x.stride == window.y.stride && !isCrowded &&
+                 !site.optionalOperand(3) &&
+                 (curve == OutputStage::Straight ||
+                  curve == OutputStage::HardSwish)
+             ? Rolling
+             : Sliding;
+}
+
 int mostVectorsOf(const Site &site) {
-  return readsDepthwiseInPlace(site)
-             ? kernelsFor(site.target.isa).slidingVectors
-             : dotFor(site).depthwiseVectors;
+  const Walk walk = walkOf(site);
+  return walk == Rolling   ? 1
+         : walk == Sliding ? kernelsFor(site.target.isa).slidingVectors
+                           : dotFor(site).depthwiseVectors;
 }
 
 std::vector<int64_t> heightsOf(const Site &site) {
@@ -26,7 +47,6 @@ std::vector<int64_t> heightsOf(const Site &site) {
   return bandHeights(window.y.output, pixels * cacheLine);
 }
 
-/// A `tile` of 1 stands for the layout of Kernels/Sliding.cpp.
 class DepthwisePacking final : public Packing {
 public:
   using Packing::Packing;
@@ -46,7 +66,7 @@ private:
       for (int64_t left = groups; left > 0;) {
         int64_t width = kernels->lanes *
                         depthwiseBlockVectors(left, kernels->lanes, vectors);
-        if (tile > 0 && left < width) {
+        if (tile != Staged && left < width) {
           from -= (width - left) * words;
           left = width;
         }
@@ -71,7 +91,9 @@ public:
   DepthwiseStep(const Site &site, const DepthwisePacking &packing,
                 const Parameters &parameters)
       : WeightedStep(site, packing),
-        kernel(packing.tile > 0 ? kernels.slidingDepthwise : dot.depthwise) {
+        kernel(packing.tile == Rolling   ? kernels.rollingDepthwise
+               : packing.tile == Sliding ? kernels.slidingDepthwise
+                                         : dot.depthwise) {
     const WindowAxis &y = window.y, &x = window.x;
     bandRows =
         readParameter(parameters, "rows", heightsOf(site).front(), 1, y.output);
@@ -98,9 +120,11 @@ public:
         .vectors = packing.vectors,
         .digits = digits,
     };
-    ringBytes = packing.tile > 0 ? 0
-                                 : y.span() * shape.stagedWords *
-                                       packing.panelWidth() * wordBytes;
+    ringBytes =
+        packing.tile == Rolling ? roundUp(inputRowBytes, cacheLine)
+        : packing.tile == Sliding
+            ? 0
+            : y.span() * shape.stagedWords * packing.panelWidth() * wordBytes;
     scratchBytes = ringBytes + packing.words * sizeof(char *);
   }
 
@@ -127,7 +151,7 @@ Format depthwiseFormat(const Site &site, const Parameters &parameters) {
   int most = mostVectorsOf(site);
   return formatAs<DepthwisePacking, DepthwiseStep>(
       site, dotFor(site), readParameter(parameters, "vectors", most, 1, most),
-      /*tile=*/readsDepthwiseInPlace(site));
+      walkOf(site));
 }
 
 bool depthwiseApplies(const Site &site) {

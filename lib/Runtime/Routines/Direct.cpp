@@ -5,7 +5,7 @@
 //
 // The `pairs` variant multiplies bytes where `direct` has to widen them to i16;
 // PairExcess.h says how it stays exact. `scaled` is `direct` for rows that are
-// scaled to u8 as they are read.
+// scaled to integers as they are read.
 //
 //===----------------------------------------------------------------------===//
 
@@ -37,7 +37,7 @@ std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   int64_t inputBytes = window.x.output * window.inputChannels * wordBytes /
                        dot.depth * std::min(window.y.taps, window.y.stride) *
                        std::min(window.x.taps, window.x.stride);
-  if (site.precision().scalesRows())
+  if (site.precision().scaling == Scaling::PerRow)
     inputBytes = window.x.output * window.depth() * wordBytes / dot.depth;
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
@@ -49,7 +49,8 @@ class DirectPacking final : public Packing {
 public:
   DirectPacking(const Format &format, const Tensor &source)
       : Packing(format, source),
-        runTaps(infoOf(precision).scalesRows()  ? tapRows * tapColumns
+        runTaps(infoOf(precision).scaling == Scaling::PerRow
+                    ? tapRows * tapColumns
                 : groups == 1 && dilationX == 1 ? tapColumns
                                                 : 1),
         runs(tapRows * tapColumns / runTaps), runLength(runTaps * groupInputs),
@@ -173,7 +174,7 @@ public:
                    !x.readsPadding();
     scratchBytes = readsInPlace ? 0 : staging.bytesFor(bandRows);
 
-    if (site.precision().scalesRows()) {
+    if (site.precision().scaling == Scaling::PerRow) {
       scaler.emplace(site, packing, bandRows);
       readsInPlace = false;
       scratchBytes = scaler->scratchBytes;
@@ -254,6 +255,8 @@ private:
                      .epilogue = epilogueFor(band)};
     if (scaler)
       scaler->addScales(band, args.epilogue);
+    else
+      args.epilogue.rowScales = staging.scalesOf(band);
     int64_t count = window.groupOutputs(), width = packing.panelWidth();
     for (int64_t panel = band.panels.begin; panel < band.panels.end;) {
       int64_t group = panel / groupPanels, first = panel % groupPanels * width;

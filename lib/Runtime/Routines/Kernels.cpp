@@ -40,7 +40,8 @@ const DotKernels &dotKernelsFor(Isa isa, Precision precision) {
     return table.floats;
   if (activationType(precision) == ElementType::I16)
     return table.wide;
-  return table.bytes.gemm ? table.bytes : table.shorts;
+  return table.bytes.gemm && !infoOf(precision).scalesLines() ? table.bytes
+                                                              : table.shorts;
 }
 
 } // namespace tune::rt

@@ -57,21 +57,35 @@ int64_t Packing::arrayBytes() const {
 }
 
 Digits Packing::digits() const {
-  return {infoOf(precision).weights == ElementType::I16 ? 2 : 1,
+  return {precision == Precision::QInt16 ? 2 : 1,
           static_cast<int64_t>(weightBytes())};
 }
 
 char *Packing::packPanel(const Tensor &source, int64_t first, int64_t count,
                          int64_t length, char *to) const {
-  kernels->packLines({.from = static_cast<const char *>(source.data.get()) +
-                              first * elementSize(source.type),
-                      .channels = count,
-                      .length = length,
-                      .stride = depth(),
-                      .depth = dot->depth,
-                      .zeroPoint = source.quantization.zeroPoint,
-                      .to = to});
   int64_t words = divideUp(length, dot->depth);
+  PackArgs args = {.from = static_cast<const char *>(source.data.get()) +
+                           first * elementSize(source.type),
+                   .channels = count,
+                   .length = length,
+                   .stride = depth(),
+                   .depth = dot->depth,
+                   .zeroPoint = source.quantization.zeroPoint,
+                   .to = to};
+  // Pairs of i16 are whole words already, and move as f32 does.
+  std::vector<char> pairs;
+  if (source.type == ElementType::I16) {
+    pairs.resize(count * words * wordBytes);
+    kernels->copyLines({args.from, pairs.data(), count, 2 * length, 2 * depth(),
+                        words * wordBytes});
+    args = {.from = pairs.data(),
+            .channels = count,
+            .length = words,
+            .stride = words,
+            .depth = 1,
+            .to = to};
+  }
+  kernels->packLines(args);
   if (dot->arrangeRun)
     dot->arrangeRun(to, words, divideUp(count, kernels->lanes));
   return to + roundUp(count, kernels->lanes) * words * wordBytes;
@@ -86,8 +100,8 @@ void Packing::pack(const Tensor &source, const Tensor &sourceBias, char *to) {
     std::memcpy(arrays() == 3 ? to + 2 * arrayBytes() : to,
                 sourceBias.data.get(), sourceBias.byteSize());
   auto *factors = reinterpret_cast<float *>(to + arrayBytes());
-  uint32_t zeroPoint =
-      info.isStatic() ? inputZeroPoint - dot->inputOffset : info.scalesRows();
+  uint32_t zeroPoint = info.isStatic() ? inputZeroPoint - dot->inputOffset
+                                       : info.scaling == Scaling::PerRow;
   for (int64_t i = 0;
        i < channels && precision != Precision::F32 && info.blockBits == 0;
        ++i) {
@@ -100,7 +114,7 @@ void Packing::pack(const Tensor &source, const Tensor &sourceBias, char *to) {
   multipliers = factors;
   floatBias = reinterpret_cast<float *>(to + 2 * arrayBytes());
   weights = to += arrays() * arrayBytes();
-  if (source.type != ElementType::I16)
+  if (digits().count == 1)
     return packWeights(source, to);
   packWeights(digitOf(source, 0), to);
   packWeights(digitOf(source, 1), to + weightBytes());

@@ -76,6 +76,10 @@ OutputStage outputStageOf(const Op &op, const Tensor &result) {
   return stage;
 }
 
+float lineScaleFor(float peak) {
+  return std::isfinite(peak) ? std::max(peak / lineLevels, FLT_MIN) : NAN;
+}
+
 float attentionLevels(int64_t keys) {
   return static_cast<float>(std::min<int64_t>(INT32_MAX / 255 / keys, 32766));
 }

@@ -4,6 +4,7 @@
 
 #include "Memory.h"
 
+#include <bit>
 #include <cstring>
 
 namespace tune::rt {
@@ -29,8 +30,9 @@ RowScaler::RowScaler(const Site &site, const Packing &packing, int64_t bandRows)
   constexpr int64_t mostFloats = 4096;
   shape = {.length = length,
            .rotation = static_cast<int>(transform.rotation),
-           .rowsAtOnce = static_cast<int>(
-               std::clamp<int64_t>(mostFloats / padded, 2, kernels.lanes)),
+           .rowsAtOnce = static_cast<int>(std::clamp<int64_t>(
+               std::bit_floor<uint64_t>(mostFloats / padded), 4,
+               ScaleRowsArgs::mostRowsAtOnce)),
            .outputStride = pixelBytes,
            .widens = dot.depth == 2,
            .inputOffset = bits > 0 ? kernels.fieldOffset - (1 << (bits - 1))

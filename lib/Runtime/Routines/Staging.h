@@ -10,7 +10,8 @@ namespace tune::rt {
 
 /// Copies input rows into scratch memory in the form that a kind of product
 /// reads, so that kernels need no case for borders. Along an axis with a single
-/// tap, the pixels that a stride skips are left out.
+/// tap, the pixels that a stride skips are left out. Floats that are staged as
+/// i16 get a scale, and so rows of their own, for each output row.
 class Staging {
 public:
   /// Stages enough columns for `outputWidth`, which may exceed the window's.
@@ -24,19 +25,29 @@ public:
   /// band's. Rows that the band itself does not read become padding.
   void stage(const Band &band, int64_t outputRows) const;
 
+  /// After stage(), the scale of each output pixel, or null.
+  const float *scalesOf(const Band &band) const;
+
+  const bool scales;
   /// Staged rows and pixels from one output to the next.
   const int64_t strideY, strideX;
   const int64_t elementBytes, pixelBytes, width, rowBytes;
 
 private:
-  void stageRow(const char *from, char *to) const;
-  void copy(const char *from, char *to, int64_t pixels) const;
+  int64_t rowBytesFor(int64_t outputRows) const;
+  void stageScaled(const Band &band) const;
+  /// Stages `rows` input rows from `top` on, `step` apart. Those from `end` on
+  /// are padding. Floats that become integers are multiplied by `factor`.
+  void stageRows(const Band &band, int64_t top, int64_t step, int64_t rows,
+                 int64_t end, float factor, char *to) const;
+  void stageRow(const char *from, char *to, float factor) const;
+  void copy(const char *from, char *to, int64_t pixels, float factor) const;
   void pad(char *to, int64_t pixels) const;
 
   Window window;
   int64_t sourcePixelBytes;
   int32_t zeroPoint;
-  decltype(KernelTable::widen) widen;
+  const KernelTable &kernels;
 };
 
 } // namespace tune::rt

@@ -98,7 +98,7 @@ private:
     if (!rt::supportsPrecision(graph, layer, precision) ||
         (!isStatic(precision) && layer.op.is(OpKind::Gather) &&
          !embeddings[&layer - graph.layers.data()]))
-      return rt::activationType(precision) == rt::ElementType::I16
+      return infoOf(precision).factors == rt::ElementType::I16
                  ? "no int16 routine"
              : infoOf(precision).isNarrow      ? "no 7-bit routine"
              : infoOf(precision).blockBits > 0 ? "no routine for blocks"

@@ -146,7 +146,8 @@ Status quantizeInPlan(rt::Graph &plan, rt::Layer &layer, size_t index,
                       rt::Precision precision, const PlanInputs &inputs) {
   const size_t known = plan.tensors.size();
   if (auto found = inputs.transforms.find(layer.name);
-      found != inputs.transforms.end() && infoOf(precision).scalesRows() &&
+      found != inputs.transforms.end() &&
+      infoOf(precision).scaling == rt::Scaling::PerRow &&
       !isIdentity(found->second))
     TUNE_TRY(quantization::transformLayer(plan, layer, found->second));
   const Granularity granularity = inputs.granularities.empty()

@@ -18,7 +18,8 @@ TEST_P(DynamicRoutines, BandedWithFloatLayers) {
     maker.precision = GetParam();
     maker.weighted("conv", x, {8, 1, 1, 32});
     Graph apart = maker.finish(), chain = apart;
-    chain.calls = {{{"cpu:qint8dyn/banded", {{"rows", 3}}}, 3}};
+    chain.calls = {
+        {{concat(toString(GetParam()), "/banded"), {{"rows", 3}}}, 3}};
     const Target target = {*selectIsa(), 1};
     ASSERT_EQ(resolveCalls(chain, target).size(), 1);
     EXPECT_EQ(run(chain, randomInputs(chain, seed), target),
@@ -102,7 +103,7 @@ TEST_P(DynamicRoutines, BandedRows) {
     maker.precision = GetParam();
     maker.weighted("matmul", maker.weighted("matmul", x, {64, 32}), {9, 64});
     Graph apart = maker.finish(), chain = apart;
-    chain.calls = {{{"cpu:qint8dyn/banded", {{"rows", 4}}},
+    chain.calls = {{{concat(toString(GetParam()), "/banded"), {{"rows", 4}}},
                     static_cast<uint32_t>(chain.layers.size())}};
     const Target target = {*selectIsa(), 1};
     ASSERT_EQ(resolveCalls(chain, target).size(), 1);

@@ -161,13 +161,19 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
                {},
                ownData(std::move(bytes))};
     attributes["weight_bits"] = Integers{bits};
-  } else if (precision == Precision::QInt16) {
+  } else if (infoOf(precision).weights == ElementType::I16) {
+    const int64_t top =
+        precision == Precision::QInt16
+            ? INT16_MAX
+            : std::min<int64_t>(
+                  INT32_MAX / lineLevels / (weights.size() / channels) - 1,
+                  INT16_MAX);
     weights.type = ElementType::I16;
-    weights.data = generate<int16_t>(
-        weights.size(), [&] { return between(INT16_MIN, INT16_MAX); });
+    weights.data = generate<int16_t>(weights.size(),
+                                     [&] { return between(-top - 1, top); });
     weights.quantization.scales.resize(chance(0.8) ? channels : 1);
     for (float &scale : weights.quantization.scales)
-      scale = most * uniform(0.5F, 1) / INT16_MAX;
+      scale = most * uniform(0.5F, 1) / static_cast<float>(top);
   } else {
     weights.type = ElementType::I8;
     // Either any byte, or mostly small ones, as in a trained layer.
@@ -209,7 +215,7 @@ TensorId GraphMaker::weighted(const std::string &op, TensorId from, Shape shape,
   if (rescales && chance(0.3))
     attributes["output_factors"] = reals(channels, 0.3F, 2);
   if (int64_t depth = graph.tensors[from].shape.back();
-      rescales && infoOf(precision).scalesRows() &&
+      rescales && infoOf(precision).scaling == Scaling::PerRow &&
       weights.size() == channels * weights.shape.back() &&
       (op == "matmul" || weights.shape.back() == depth) &&
       !attributes.contains("strides") && chance(0.7)) {

@@ -6,6 +6,8 @@ namespace tune::rt::test {
 namespace {
 
 TEST_P(DynamicRoutines, Table) {
+  if (infoOf(GetParam()).scalesLines())
+    GTEST_SKIP();
   sweep("lookup", 20, [](GraphMaker &maker) {
     TensorId x = maker.input({1, maker.oneOf(channelCounts)});
     maker.weighted("matmul", x,

@@ -459,6 +459,52 @@ TEST(Numerics, EachRowHasItsOwnDynamicScale) {
   checkRoutines(graph, inputs, "scaled");
 }
 
+/// A 1x1 conv of two rows of two pixels, whose weights are `first` and 3.
+Graph lineConv(int16_t first) {
+  Tensor factors = weights({1, 1, 1, 2}, {0, 0}, 0.5);
+  factors.type = ElementType::I16;
+  factors.data = ownData(std::vector<int16_t>{first, 3});
+  Graph graph = integerLayer("conv", {floats({1, 2, 2, 2}), factors},
+                             floats({1, 2, 2, 1}));
+  graph.layers[0].precision = Precision::QInt16Dyn;
+  return graph;
+}
+
+TEST(Numerics, EachLineOfPixelsHasItsOwnDynamicScale) {
+  // Steps of 1 and of 1/1024. Ties round to even.
+  Values inputs = {{-8191, 2, 2.5F, 0.4F, 8191 / 1024.0F, 0, 0, 1 / 1024.0F}};
+  const Graph graph = lineConv(2000);
+  EXPECT_EQ(run(withReferenceRoutines(graph), inputs, {})[0],
+            (Reals{-8190997, 2000, 8191000 / 1024.0F, 1.5F / 1024}));
+  checkRoutines(graph, inputs, "scaled");
+}
+
+TEST(Numerics, AnInfinitySpoilsItsOwnLineAlone) {
+  const Graph graph = lineConv(2);
+  for (const Graph &each : {graph, withReferenceRoutines(graph)}) {
+    const Reals results =
+        run(each, {{INFINITY, 0, 1, 1, 8191, 0, 0, 2}}, {*selectIsa(), 1})[0];
+    EXPECT_TRUE(std::isnan(results[0]) && std::isnan(results[1]));
+    EXPECT_EQ(results[2], 8191);
+    EXPECT_EQ(results[3], 3);
+  }
+}
+
+TEST(Numerics, DynamicSumsOf16BitsMustFit32) {
+  for (int64_t depth : {8, 9}) {
+    Tensor factors = weights({1, depth}, std::vector<int8_t>(depth), 1);
+    factors.type = ElementType::I16;
+    factors.data = ownData(std::vector<int16_t>(depth, INT16_MIN));
+    Graph graph =
+        integerLayer("matmul", {floats({1, depth}), factors}, floats({1, 1}));
+    graph.layers[0].precision = Precision::QInt16Dyn;
+    ASSERT_EQ(static_cast<bool>(verify(graph)), depth == 8);
+    if (depth == 8)
+      expectEverywhere(graph, {Reals(depth, -8191)}, {8 * 8191 * 32768.0F},
+                       "scaled");
+  }
+}
+
 TEST(Numerics, MaskedKeysGetNoWeight) {
   for (float hidden : {-INFINITY, -3.4028235e38F, -1e4F}) {
     Tensor mask = floats({1, 1, 1, 3});

@@ -43,6 +43,15 @@ TEST_P(DynamicRoutines, DenseConv) {
   });
 }
 
+TEST_P(DynamicRoutines, NarrowAndGroupedConv) {
+  if (!infoOf(GetParam()).scalesLines())
+    GTEST_SKIP();
+  sweep("scaled", 60, [](GraphMaker &maker) {
+    randomConv(maker, maker.oneOf({1, 1, 3}), maker.oneOf({2, 3, 8, 33}),
+               maker.oneOf({1, 8, 17}));
+  });
+}
+
 TEST_P(BlockRoutines, Matmul) {
   sweep("blocks", 40, [](GraphMaker &maker) {
     const int64_t depth = maker.oneOf({32, 64, 96, 544});
@@ -172,6 +181,24 @@ TEST_P(FloatRoutines, DepthwiseInPlace) {
          {"strides", Integers{maker.between(1, 3), maker.between(1, 2)}},
          {"pads", Integers{maker.between(0, 8), maker.between(0, 8),
                            maker.between(0, 3), maker.between(0, 3)}}});
+  });
+}
+
+TEST_P(FloatRoutines, DepthwiseAlongRows) {
+  sweep("depthwise", 60, [](GraphMaker &maker) {
+    maker.residuals = false;
+    maker.rescales = true;
+    const int64_t channels = maker.oneOf({16, 24, 48, 67}),
+                  stride = maker.between(1, 2);
+    maker.weighted(
+        "conv",
+        maker.input({maker.between(1, 2), maker.between(3, 19),
+                     maker.between(3, 12), channels}),
+        {channels, 3, 3, 1},
+        {{"groups", Integers{channels}},
+         {"strides", Integers{stride, stride}},
+         {"pads", Integers{maker.between(0, 5), maker.between(0, 5),
+                           maker.between(0, 5), maker.between(0, 5)}}});
   });
 }
 

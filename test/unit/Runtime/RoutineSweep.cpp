@@ -12,7 +12,9 @@ std::string nameOf(const testing::TestParamInfo<Precision> &info) {
 
 INSTANTIATE_TEST_SUITE_P(, FloatRoutines, testing::Values(Precision::F32));
 INSTANTIATE_TEST_SUITE_P(, DynamicRoutines,
-                         testing::Values(Precision::QInt8Dyn));
+                         testing::Values(Precision::QInt8Dyn,
+                                         Precision::QInt16Dyn),
+                         nameOf);
 INSTANTIATE_TEST_SUITE_P(, BlockRoutines,
                          testing::Values(Precision::QInt4Dyn,
                                          Precision::QInt5Dyn,

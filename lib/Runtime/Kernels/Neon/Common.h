@@ -42,6 +42,11 @@ private:
   uint8x16_t zeroPoint;
 };
 
+template <int Count>
+TUNE_INLINE Bytes saturateToBytes(const Floats (&values)[Count]) {
+  return Narrower({.high = 255})(values);
+}
+
 } // namespace tune::rt::TUNE_ISA
 
 #endif // TUNE_LIB_RUNTIME_KERNELS_NEON_COMMON_H

@@ -81,6 +81,12 @@ private:
   int32_t zeroPoint;
 };
 
+/// A Narrower to 0..255, for values below 2^15.
+template <int Count>
+TUNE_INLINE Bytes saturateToBytes(const Floats (&values)[Count]) {
+  return Narrower({.high = 255})(values);
+}
+
 } // namespace tune::rt::portable
 
 #endif // TUNE_LIB_RUNTIME_KERNELS_PORTABLE_PRIMITIVES_H

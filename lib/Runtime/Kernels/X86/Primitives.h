@@ -101,6 +101,15 @@ private:
   Raw zeroPoint, low;
 };
 
+template <int Count>
+TUNE_INLINE Bytes saturateToBytes(const Floats (&values)[Count]) {
+  auto pair = [&](int i) {
+    return TUNE_MM(packs_epi32)(TUNE_MM(cvtps_epi32)(values[i % Count]),
+                                TUNE_MM(cvtps_epi32)(values[(i + 1) % Count]));
+  };
+  return bitCast<Bytes>(reorder(TUNE_MM(packus_epi16)(pair(0), pair(2))));
+}
+
 #ifdef TUNE_BASE_ISA
 // Given the intrinsics, compilers split vpdpwssd in two and copy the sums.
 #ifdef __AVX512F__

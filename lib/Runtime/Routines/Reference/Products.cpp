@@ -21,6 +21,15 @@ std::vector<float> channelMultipliers(const Site &site) {
   return multipliers;
 }
 
+/// Where inputs are scaled at run time, the bias and the residual are f32.
+float addScaledTerms(const Workspace &space, float value, const Reader &bias,
+                     int64_t channel, const Reader &residual, int64_t index) {
+  value += bias.isPresent() ? static_cast<float>(bias(space, channel)) : 0;
+  return residual.isPresent()
+             ? value + static_cast<float>(residual(space, index))
+             : value;
+}
+
 Procedure dynamicMatmul(const Site &site) {
   Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
   const Window window = weightedWindow(site.graph, site.layer());
@@ -48,23 +57,67 @@ Procedure dynamicMatmul(const Site &site) {
       const float zeroPoint =
           std::nearbyint(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F));
       for (int64_t i = 0; i < depth; ++i)
-        steps[i] = std::lrint(std::fmin(
-            std::fmax(values[i] / scale, -zeroPoint), 255 - zeroPoint));
+        steps[i] =
+            std::lrint(std::fmin(
+                std::fmax(std::fma(values[i], 1 / scale, zeroPoint), 0.0F),
+                255.0F)) -
+            std::lrint(zeroPoint);
 
       for (int64_t channel = 0; channel < channels; ++channel) {
         int64_t sum = 0, index = row * channels + channel;
         for (int64_t i = 0; i < depth; ++i)
           sum += steps[i] * weights.integer(space, channel * depth + i);
-        float value = static_cast<float>(sum) * multipliers[channel] * scale;
-        value +=
-            bias.isPresent() ? static_cast<float>(bias(space, channel)) : 0;
-        if (residual.isPresent())
-          value += static_cast<float>(residual(space, index));
-        write(space, index, value);
+        write(space, index,
+              addScaledTerms(
+                  space, static_cast<float>(sum) * multipliers[channel] * scale,
+                  bias, channel, residual, index));
       }
     }
   };
   return {run, 2 * depth * sizeof(int32_t)};
+}
+
+Procedure lineMatmul(const Site &site) {
+  Reader input(site, 0), weights(site, 1), bias(site, 2), residual(site, 3);
+  const Window window = weightedWindow(site.graph, site.layer());
+  auto run = [=, write = Writer(site),
+              multipliers = channelMultipliers(site)](const Workspace &space) {
+    const WindowAxis &y = window.y;
+    const float *values = space.tensor<float>(input.id);
+    const int64_t length = window.x.input * window.inputChannels,
+                  count = window.groupInputs(),
+                  channels = window.outputChannels;
+    for (int64_t line = 0, index = 0; index < write.count; ++line) {
+      const int64_t top = y.start(line % y.output);
+      float peak = 0;
+      for (int64_t at = std::max<int64_t>(top, 0) * length;
+           at < std::min(top + y.span(), y.input) * length; ++at) {
+        const float value = values[line / y.output * y.input * length + at];
+        peak = std::isnan(value) ? value : std::max(peak, std::abs(value));
+      }
+      const float scale = lineScaleFor(peak);
+      for (const int64_t end = index + window.x.output * channels; index < end;
+           ++index) {
+        const int64_t channel = index % channels,
+                      first = channel / window.groupOutputs() * count;
+        double sum = 0;
+        forEachTap(window, index / channels, [&](int64_t tap, int64_t pixel) {
+          // The product is exact in f64, so it is rounded once.
+          for (int64_t i = 0; i < count; ++i)
+            sum +=
+                std::nearbyint(
+                    double{values[pixel * window.inputChannels + first + i]} *
+                    (1 / scale)) *
+                weights(space, channel * window.depth() + tap * count + i);
+        });
+        write(space, index,
+              addScaledTerms(
+                  space, static_cast<float>(sum) * multipliers[channel] * scale,
+                  bias, channel, residual, index));
+      }
+    }
+  };
+  return {run};
 }
 
 Procedure blockMatmul(const Site &site) {
@@ -113,6 +166,8 @@ Procedure blockMatmul(const Site &site) {
 Procedure make(const Site &site, const OneOf<op::Conv, op::MatMul> auto &) {
   if (site.precision().blockBits > 0)
     return blockMatmul(site);
+  if (site.precision().scalesLines())
+    return lineMatmul(site);
   if (site.precision().scalesRows())
     return dynamicMatmul(site);
   Window window = weightedWindow(site.graph, site.layer());
