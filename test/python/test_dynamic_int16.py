@@ -63,3 +63,14 @@ def test_it_meets_a_budget_that_8_bits_miss_and_replays(path):
     made = tuned.read_bytes()
     run_tuned(model, samples, "--calibration", data, "--recipe", recipe)
     assert tuned.read_bytes() == made
+
+
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_padding_has_no_say_in_a_scale(path, is_masked):
+    m = Model()
+    x = m.op("Conv", m.input(1, 8, "length"), m.random(8, 8, 1))
+    m.op("Mul", x, m.input(1, 1, "length", name="kept") if is_masked else x, out="y")
+    samples = {"x": np.ones((1, 1, 8, 5), np.float32)}
+    samples |= {"kept": np.ones((1, 1, 1, 5), np.float32)} if is_masked else {}
+    _, summary = run_tuned(m.save(path), samples, "--routines", PRECISION)
+    assert summary["precisions"].get(PRECISION, 0) == (not is_masked)

@@ -169,6 +169,19 @@ private:
            });
   }
 
+  /// Whether a conv's rows of pixels may end in padding, of a length that
+  /// depends on the rest of the batch. Only tokens, a mask or lengths could
+  /// tell the model of it.
+  bool mayReadPaddedLines(const rt::Layer &layer) const {
+    const rt::ElementType first =
+        graph.inputs.empty() ? rt::ElementType::F32
+                             : graph.tensors[graph.inputs[0].tensor].type;
+    return layer.op.is(OpKind::Conv) &&
+           !rt::formulaAt(graph.tensors[layer.inputs[0]].formulas, 2).empty() &&
+           (graph.inputs.size() > 1 || first == rt::ElementType::I32 ||
+            first == rt::ElementType::I64);
+  }
+
   /// Leaves out what another of `wanted` is sure to beat. Blocks save time only
   /// where a product is bound by reading its weights. A decoder's first
   /// position has outliers that no range, and hardly a scale for a row, can
@@ -197,6 +210,9 @@ private:
                                   ? has(false) || has(true)
                                   : info.scalesRows() && streams && has(true)))
         wanted.erase(precision);
+    // Its padding would have a say in the scale of an item's own pixels.
+    if (mayReadPaddedLines(layer))
+      wanted.erase(rt::Precision::QInt16Dyn);
     // ONNX Runtime would multiply these weights in float.
     if (inputs.target == ExportTarget::OnnxRuntime && hasWeights(layer) &&
         isCalibrated && wanted.contains(rt::Precision::QInt8))
