@@ -24,9 +24,9 @@ def fail(action):
     if action == "die":
         print("the battery is flat", file=sys.stderr, flush=True)
         os._exit(3)
+    Path("stalled.txt").write_text(str(os.getpid()))
     if action == "babble":
         os.write(1, b"Broadcast message from root: the system is going down\n")
-    Path("stalled.txt").write_text(str(os.getpid()))
     time.sleep(600)
 
 
