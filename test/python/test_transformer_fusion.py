@@ -8,8 +8,10 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from mlir_programs import run_in_runtime
 from onnx_models import Model
-from tune_tools import run
+from onnx_sessions import open_session, run_session, run_tuned, sqnr
+from tune_tools import run, translate
 
 B, S, H, D = 2, 5, 3, 4
 C = H * D
@@ -373,3 +375,44 @@ def test_block_keeps_its_residual_sums(norm_first, tmp_path):
         x = m.op("Add", x, dense(m, branch(m, torch_norm(m, x) if norm_first else x)))
         x = x if norm_first else torch_norm(m, x)
     assert check(m, tmp_path) == {"matmul": 6, "attention": 1, "norm": 2, "binary": 2}
+
+
+@pytest.mark.parametrize("position", [0, -1])
+def test_only_the_position_that_is_read_is_computed(position, tmp_path):
+    m = Model()
+    x = m.input("batch", "length", C)
+    split, merge = ([0, 0, H, D], SPLIT[1]), (MERGE[0], [0, 0, C])
+    q, k, v = (move(m, dense(m, x), *split) for _ in range(3))
+    x = m.op("Add", x, dense(m, move(m, attend(m, q, move(m, k, SWAP), v, scaled), *merge)))
+    x = m.op("LayerNormalization", x, m.random(C), m.random(C))
+    x = m.op("Add", x, dense(m, m.op("Relu", dense(m, x, 4 * C)), C, 4 * C))
+    m.op("Gather", x, position, axis=1, out="y")
+    path = m.save(tmp_path / "m.onnx")
+    for shape in [(1, 1), (3, 7)]:
+        samples = {"x": m.rng.normal(0, 1, (1, *shape, C)).astype("f")}
+        outputs, _ = run_tuned(path, samples, "--dim", "length=100")
+        assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 100
+    timed = run("tune-run", path.with_suffix(".tuned"), "--benchmark", "--runs", "1", "--json")
+    # Keys and values for all; scores, mixing and the other 10 squares of weights for one.
+    assert json.loads(timed.stdout)["macs"] == 100 * (2 * C * C + 2 * C) + 10 * C * C
+
+
+def test_files_made_for_all_positions_serve_for_one(tmp_path):
+    m = Model()
+    x = m.op("MatMul", m.input(1, S, C), m.random(C, C), out="first")
+    m.op("Slice", m.op("MatMul", x, m.random(C, C), out="second"), [2], [3], [1], out="y")
+    path, samples = m.save(tmp_path / "m.onnx"), {"x": m.rng.normal(0, 1, (8, 1, S, C)).astype("f")}
+    np.savez(data := tmp_path / "data.npz", **samples)
+    run_in_runtime(translate(path).stdout, [samples["x"][0]], tmp_path, ["x"])
+    run("tune", "eval", path, tmp_path / "model.tuned", "--validation", data)
+
+    limits = {"x": 5, "first": 16, "second": 60, "y": 60}
+    ranges = {name: {"min": -limit, "max": limit} for name, limit in limits.items()}
+    given = tmp_path / "ranges.json"
+    given.write_text(json.dumps({"format": "tune-ranges", "version": 1, "ranges": ranges}))
+    outputs, _ = run_tuned(path, samples, "--ranges", given, "--routines", "cpu:qint8")
+    layers = json.loads(run("tune", "inspect", path.with_suffix(".tuned"), "--json").stdout)[
+        "layers"
+    ]
+    assert [layer["precision"] for layer in layers if layer["op"] == "matmul"] == ["cpu:qint8"] * 2
+    assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 30

@@ -54,11 +54,11 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
             GreedyRewriteConfig::kNoLimit));
   }
 
-  bool shareMasks() {
+  bool rewriteBodies(bool (*rewrite)(Block &)) {
     bool changed = false;
     getOperation()->walk([&](FunctionOpInterface function) {
       for (Block &block : function.getFunctionBody())
-        changed |= fusion::shareMasks(block);
+        changed |= rewrite(block);
     });
     return changed;
   }
@@ -70,7 +70,8 @@ struct Fuse : tune::impl::FusePassBase<Fuse> {
       if (failed(runStage(stage)))
         return signalPassFailure();
     // A layer that has lost a reader may now be fused.
-    while (shareMasks())
+    while (rewriteBodies(fusion::shareMasks) ||
+           rewriteBodies(fusion::hoistSlices))
       if (failed(runStage(Layers)))
         return signalPassFailure();
   }

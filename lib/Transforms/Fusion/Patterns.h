@@ -31,6 +31,10 @@ void addCachePatterns(mlir::RewritePatternSet &patterns);
 /// `cached_attention`. False if there are none.
 bool shareMasks(mlir::Block &block);
 
+/// Makes layers of which one position is read compute that alone. False if
+/// there are none.
+bool hoistSlices(mlir::Block &block);
+
 /// Lets a matmul keep leading axes that a model flattens for it.
 void addUnflattenPatterns(mlir::RewritePatternSet &patterns);
 

@@ -60,6 +60,15 @@ void assignRanges(const rt::Graph &graph, const RangeMap &ranges,
     inputs.ranges[id] = found->range;
     inputs.wideRanges[id] = found->wide;
   }
+  // A slice is stored as its operand is, and fusion may have added it.
+  for (const rt::Layer &layer : graph.layers) {
+    if (const rt::TensorId id = layer.outputs[0]; layer.op.is(OpKind::Slice) &&
+                                                  !names[id].empty() &&
+                                                  !inputs.ranges[id]) {
+      inputs.ranges[id] = inputs.ranges[layer.inputs[0]];
+      inputs.wideRanges[id] = inputs.wideRanges[layer.inputs[0]];
+    }
+  }
 }
 
 Status checkNotRescaled(Entries entries) {

@@ -47,14 +47,15 @@ const rt::Tensor *weightsOf(const rt::Graph &graph, const rt::Layer &layer) {
   return nullptr;
 }
 
-/// What no pass after fusion changes.
-std::string describe(const rt::Graph &graph, const rt::Layer &layer) {
+/// What no pass after fusion changes, with `result` as the layer's shape.
+std::string describe(const rt::Graph &graph, const rt::Layer &layer,
+                     const rt::Shape &result) {
   std::string text(layer.op.name());
   if (!layer.op.kindName().empty())
     text += concat(" ", layer.op.kindName());
   if (Activation activation = layer.op.activation())
     text += concat(" ", toString(activation.kind));
-  text += " giving " + rt::formatShape(graph.tensors[layer.outputs[0]].shape);
+  text += " giving " + rt::formatShape(result);
   if (const rt::Tensor *weights = weightsOf(graph, layer)) {
     rt::Shape shape = weights->shape;
     shape.back() = rt::countWeights(shape.back(), layer.op.weightBits());
@@ -119,13 +120,24 @@ Status checkSameModel(const rt::Graph &floats, const rt::Graph &plan) {
     if (isConversion(layer) || layer.op.is(OpKind::Cast))
       continue;
     auto match = unmatched.extract(layer.name);
+    // Where slices lie, and so how many positions a layer computes, is up to
+    // fusion.
+    if (!match && layer.op.is(OpKind::Slice))
+      continue;
     if (!match)
       return makeError("it has no layer '", layer.name, "'");
     const rt::Layer &other = *match.mapped();
-    if (describe(plan, other) != describe(floats, layer))
-      return makeError("its layer '", layer.name, "' is ",
-                       describe(plan, other), ", expected ",
-                       describe(floats, layer));
+    const rt::Shape &shape = floats.tensors[layer.outputs[0]].shape;
+    rt::Shape otherShape = plan.tensors[other.outputs[0]].shape;
+    for (size_t axis = 0; axis + 1 < std::min(shape.size(), otherShape.size());
+         ++axis)
+      if (shape[axis] == 1 && !layer.op.is(OpKind::Conv, OpKind::Pool))
+        otherShape[axis] = 1;
+    if (const std::string found = describe(plan, other, otherShape),
+        expected = describe(floats, layer, shape);
+        found != expected)
+      return makeError("its layer '", layer.name, "' is ", found, ", expected ",
+                       expected);
     if (const rt::Tensor *weights = weightsOf(floats, layer);
         weights && !haveLikeSigns(*weights, *weightsOf(plan, other), other.op))
       return makeError("its layer '", layer.name, "' has other weights");
