@@ -114,9 +114,9 @@ void applyInSteps(const OutputStage &stage, Floats *values, int count) {
   // Each size adds code.
   constexpr bool isCommon =
       Curve == OutputStage::Silu || Curve == OutputStage::Gelu;
-  constexpr int most = registers < 32 && lanes == 4 ? 2
-                       : isCommon                   ? 2 * batchVectors
-                                                    : batchVectors;
+  constexpr int most = isPortable ? 2
+                       : isCommon ? 2 * batchVectors
+                                  : batchVectors;
   const float step = stage.step, inverseStep = stage.inverseStep;
   TUNE_NO_UNROLL
   for (int size = 0; count > 0; count -= size, values += size) {

@@ -89,8 +89,8 @@ TUNE_NOINLINE bool computeRows(const ElementwiseArgs &shared) {
   Ints sawNan = {};
   for (int64_t row = 0; row < args.rows; ++row) {
     int64_t column = 0;
-    // These two are too rare to earn the code of a wide tile.
-    if constexpr (K != Kind::Min && K != Kind::Max)
+    // These are too rare to earn the code of a wide tile.
+    if constexpr (K != Kind::Min && K != Kind::Max && !isPortable)
       for (; column + 4 * lanes <= args.columns; column += 4 * lanes)
         computeTile<K, Reads, false, 4>(args, row, column, sawNan);
     if (args.columns < lanes) {

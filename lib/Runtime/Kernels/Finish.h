@@ -19,6 +19,8 @@
 
 namespace tune::rt::TUNE_ISA {
 
+constexpr bool isPortable = lanes == 4 && registers < 32;
+
 template <typename Sums>
 constexpr bool isFloat = __is_same(Sums, Floats);
 
@@ -288,7 +290,7 @@ TUNE_INLINE void finish(const Sums (&sums)[Rows][Vectors],
                         const Epilogue &epilogue, int64_t pixel,
                         int64_t channel, int64_t channels,
                         int64_t pixels = Rows) {
-  if constexpr (IsUsual && (lanes > 4 || registers >= 32))
+  if constexpr (IsUsual && !isPortable)
     if (__builtin_expect(channels >= Vectors * lanes && pixels >= Rows, 1))
       return finishTile<false, Type, MayScale>(sums, epilogue, pixel, channel);
   // A copy, since taking the tile's address would keep it out of registers.

@@ -321,7 +321,8 @@ template <typename Dot>
 void batchGemm(const BatchGemmArgs &args) {
   withConstant<mostVectors>(args.vectors, [&](auto width) {
     constexpr int vectors = decltype(width)::value;
-    constexpr int most = mostRows<Dot>(vectors);
+    // Bytes come here only for the sums of a panel's weights.
+    constexpr int most = Dot::depth == 4 ? 1 : mostRows<Dot>(vectors);
     Tiling tiling(args.rows, most);
     int64_t matrixBytes = args.words * vectors * vectorBytes;
     Prefetcher prefetcher(args.weights, vectors, tiling.tall + tiling.low);
