@@ -9,6 +9,7 @@
 #include "tune/Support/InputLog.h"
 #include "tune/Target/ONNX/Export.h"
 #include "tune/Target/TFLite/Export.h"
+#include "tune/Tuning/Evaluation/FloatMemo.h"
 #include "tune/Tuning/Plan/PortTypes.h"
 #include "tune/Tuning/Profiling/ProfileCache.h"
 #include "tune/Tuning/Search/Pinning.h"
@@ -169,7 +170,7 @@ ExitStatus compile(CompileOptions options, ModuleOp module) {
   const std::vector<Destination> files = holdOutputs(options);
   PassManager tuning(module.getContext(), ModuleOp::getOperationName());
   buildTuningPipeline(tuning, options);
-  if (failed(tuning.run(module)))
+  if (tuning::FloatMemo memo; failed(tuning.run(module)))
     return BadInput;
 
   // The summary reads the lowered IR, so an export needs it too.

@@ -6,8 +6,10 @@
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace tune::quantization {
 namespace {
@@ -92,12 +94,22 @@ private:
   }
 
   double leastScale(int64_t channel) const {
-    double largest = 0;
-    double total = 0;
-    for (double weight : weights.subspan(channel * depth, depth)) {
-      largest = std::max(largest, std::abs(weight));
-      total += std::abs(weight);
-    }
+    // Separate sums, which the compiler can keep in vectors.
+    constexpr int64_t lanes = 8;
+    std::array<double, lanes> peaks = {}, sums = {};
+    auto add = [&](int64_t lane, double weight) {
+      peaks[lane] = std::max(peaks[lane], std::abs(weight));
+      sums[lane] += std::abs(weight);
+    };
+    const float *row = &weights[channel * depth];
+    int64_t done = 0;
+    for (; done + lanes <= depth; done += lanes)
+      for (int64_t lane = 0; lane < lanes; ++lane)
+        add(lane, row[done + lane]);
+    for (; done < depth; ++done)
+      add(0, row[done]);
+    const double largest = std::ranges::max(peaks);
+    const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
     return std::max(largest / maxWeight,
                     (std::abs(bias[channel]) / inputScale + maxInput * total) /
                         maxSum);

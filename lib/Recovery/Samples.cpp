@@ -2,6 +2,7 @@
 
 #include "Samples.h"
 
+#include "tune/Recovery/Recovery.h"
 #include "tune/Runtime/Ops.h"
 
 #include <algorithm>
@@ -92,6 +93,13 @@ SampleSplit splitSamples(const tuning::SampleSet &set,
   split.held = thin(split.fit, largest);
   split.trial = thin(split.trial, largestOutput);
   return split;
+}
+
+Result<std::vector<int64_t>> listLearnedSamples(tuning::Entries entries,
+                                                const data::Samples &data) {
+  auto set = tuning::SampleSet::open(entries, data);
+  TUNE_TRY(set);
+  return splitSamples(*set, entries).fit;
 }
 
 std::vector<int64_t> samplesOf(const tuning::SampleSet &set, size_t entry,

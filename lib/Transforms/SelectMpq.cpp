@@ -221,6 +221,11 @@ struct SelectMpqPass : PassOn<impl::SelectMpqPassBase<SelectMpqPass>,
       problem.facts.push_back(std::move(*facts));
     }
     const tuning::Budget budget = getBudget(model.front().getFunction());
+    if (searches(problem, budget) && !data.empty()) {
+      auto learned = recovery::listLearnedSamples(entries, data);
+      TUNE_TRY(learned);
+      problem.learned = std::move(*learned);
+    }
     auto finisher = Finisher::create(model.front(), problem, correctBias);
     TUNE_TRY(finisher);
     if (searches(problem, budget))

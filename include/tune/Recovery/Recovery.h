@@ -36,6 +36,10 @@ struct Options {
   std::optional<std::map<std::string, rt::Precision>> recipe;
 };
 
+/// The samples that any step fits to, ascending.
+Result<std::vector<int64_t>> listLearnedSamples(tuning::Entries entries,
+                                                const data::Samples &data);
+
 /// Nothing if the step found nothing to change.
 using Outcome = Result<std::optional<Model>>;
 

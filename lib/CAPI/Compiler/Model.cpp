@@ -17,6 +17,7 @@
 #include "tune/Support/FormatName.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Target/Tuned/Export.h"
+#include "tune/Tuning/Evaluation/FloatMemo.h"
 
 #include <mutex>
 
@@ -154,6 +155,7 @@ tune_error *capi::transform(const SharedIR &from, PipelineBuilder build,
   build(manager);
   auto copy =
       std::make_shared<Snapshot>(from->origin, from->module.get().clone());
+  tuning::FloatMemo memo;
   TUNE_PASS_ON(call.conclude(succeeded(manager.run(*copy->module))));
   copy->inputs = inputs.getPaths();
   to = std::move(copy);

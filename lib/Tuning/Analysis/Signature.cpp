@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Analysis/Signature.h"
 
+#include <algorithm>
 #include <bit>
 
 namespace tune::tuning {
@@ -24,6 +25,77 @@ static std::string describeOperation(const rt::Layer &layer) {
       text += std::get<std::string>(value);
   }
   return text;
+}
+
+namespace {
+
+/// Spells values so that no two sequences of them give the same text.
+struct Speller {
+  template <typename... Values>
+  void addAll(const Values &...values) {
+    (add(values), ...);
+  }
+
+  template <typename T>
+  void add(const T &value) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+      text.append(reinterpret_cast<const char *>(&value), sizeof value);
+    } else if constexpr (std::ranges::range<T>) {
+      add(std::ranges::size(value));
+      for (const auto &element : value)
+        add(element);
+    } else {
+      addAll(value.first, value.second);
+    }
+  }
+
+  void add(const rt::Attribute &attribute) {
+    add(attribute.index());
+    std::visit([&](const auto &value) { this->add(value); }, attribute);
+    if (const auto *sizes = std::get_if<rt::Sizes>(&attribute))
+      add(sizes->formulas);
+  }
+
+  std::string text;
+};
+
+} // namespace
+
+std::string identifyResults(const rt::Graph &graph) {
+  Speller speller;
+  std::map<rt::TensorId, size_t> numbers = {{rt::noTensor, 0}};
+  auto addTensor = [&](rt::TensorId id) {
+    const auto [found, isNew] = numbers.try_emplace(id, numbers.size());
+    speller.add(found->second);
+    if (!isNew)
+      return;
+    // A new member of these structs fails to compile until it is counted.
+    const auto &[name, type, shape, quantization, data, formulas, elements] =
+        graph.tensors[id];
+    speller.addAll(type, shape, quantization.scales, quantization.zeroPoint,
+                   formulas, elements,
+                   data ? hashBytes({static_cast<const char *>(data.get()),
+                                     graph.tensors[id].byteSize()})
+                        : "");
+  };
+  const auto &[title, tensors, layers, calls, inputs, outputs, tunedFor, sizes,
+               conditions, states] = graph;
+  for (const std::vector<rt::Port> *ports : {&inputs, &outputs}) {
+    speller.add(ports->size());
+    for (const rt::Port &port : *ports)
+      addTensor(port.tensor);
+  }
+  speller.add(layers.size());
+  for (const auto &[name, op, precision, operands, results] : layers) {
+    speller.addAll(name, op.name(), rt::storeAttributes(op), precision,
+                   operands.size(), results.size());
+    std::ranges::for_each(operands, addTensor);
+    std::ranges::for_each(results, addTensor);
+  }
+  speller.addAll(tunedFor, sizes, conditions);
+  for (const auto &[routine, layerCount] : calls)
+    speller.addAll(toString(routine), layerCount);
+  return hashBytes(speller.text);
 }
 
 std::string describeWork(const rt::Graph &graph) {

@@ -90,6 +90,7 @@ Result<Statistics> gatherAll(Entries entries, const SampleSet &set,
          set.pick(set.holdsSequences() ? mostSequences : INT64_MAX))
       gather.samples[sample].use = SampleRecord::Counted;
   std::vector<Probe> probes;
+  probes.reserve(entries.size());
   for (size_t entry = 0; entry < entries.size(); ++entry)
     probes.push_back(probeAll(set.graph(entry)));
   return gatherStatistics(set, probes, gather);
@@ -181,6 +182,7 @@ Status recalibrate(Entries entries, const data::Samples &data,
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
   std::vector<Probe> probes;
+  probes.reserve(entries.size());
   for (size_t entry = 0; entry < entries.size(); ++entry)
     probes.push_back(probeSome(set->graph(entry), tensors));
   Result<Statistics> statistics =

@@ -2,12 +2,23 @@
 
 #include "Probe.h"
 
+#include "tune/Runtime/Ops.h"
 #include "tune/Tuning/Calibration/TensorNames.h"
 
 #include <algorithm>
 
 namespace tune::tuning {
 namespace {
+
+constexpr double nearlyAll = 0.75;
+
+double countWork(const rt::Graph &graph) {
+  double work = 0;
+  for (const rt::Layer &layer : graph.layers)
+    work += static_cast<double>(rt::countMacs(graph, layer) +
+                                graph.tensors[layer.outputs[0]].size());
+  return work;
+}
 
 void dropUnwatchedLayers(Probe &probe) {
   std::vector<bool> needed;
@@ -66,7 +77,11 @@ Probe probeSome(const rt::Graph &graph, std::span<const std::string> names) {
   for (Watch &watch : probe.watches)
     if (std::ranges::count(names, watch.name) == 0)
       watch = {};
+  Probe whole = probe;
   dropUnwatchedLayers(probe);
+  // For little more, a FloatMemo learns what later passes will ask.
+  if (countWork(probe.graph) >= nearlyAll * countWork(graph))
+    return whole;
   // A graph must have an output, though nobody reads this one.
   probe.graph.outputs = {
       {"output", probe.graph.layers.empty()

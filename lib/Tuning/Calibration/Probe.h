@@ -32,8 +32,8 @@ struct Probe {
 /// Watches all float tensors.
 Probe probeAll(const rt::Graph &graph);
 
-/// Watches the named tensors, and drops the layers that do not lead to one. The
-/// tensors keep their numbers.
+/// Watches the named tensors, and drops the layers that do not lead to one,
+/// unless they are little of the work. The tensors keep their numbers.
 Probe probeSome(const rt::Graph &graph, std::span<const std::string> names);
 
 /// Watches the source's tensors in one entry point of the unfused model, and

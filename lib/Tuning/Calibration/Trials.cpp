@@ -69,6 +69,8 @@ public:
     checksum = hashInputs(inputs);
   }
 
+  Needs needs() const override { return Needs::Outputs; }
+
   Status commit(const PortBuffers &buffers) override {
     Outputs outputs;
     for (size_t i = 0; i < buffers.size(); ++i)

@@ -29,6 +29,8 @@ public:
   Collector(const rt::Graph &graph, std::vector<ScoredSample> &collected)
       : graph(graph), collected(collected) {}
 
+  Needs needs() const override { return Needs::Outputs; }
+
   Status commit(const PortBuffers &outputs) override {
     ScoredSample &scored = collected.emplace_back(ScoredSample{sample});
     std::vector<rt::Shape> given;

@@ -15,42 +15,112 @@
 namespace tune::tuning {
 namespace {
 
+/// Packs a graph's weights when the first sample has to run.
+class LazyProgram {
+public:
+  explicit LazyProgram(const rt::Graph &graph) : graph(graph) {}
+
+  Result<FramedSession> createSession() {
+    const std::scoped_lock lock(mutex);
+    if (!program) {
+      // Callers choose their own outputs.
+      rt::Graph plain = graph;
+      plain.states.clear();
+      program = prepareOnHost(std::move(plain));
+    }
+    TUNE_TRY(*program);
+    return FramedSession::create(**program);
+  }
+
+  const rt::Graph &graph;
+
+private:
+  std::mutex mutex;
+  std::optional<Result<std::shared_ptr<const rt::Program>>> program;
+};
+
+/// Adds the moments of a run's tensors to its visitor.
+class Measurer : public rt::Observer {
+public:
+  Measurer(const rt::Graph &graph, SampleVisitor &visitor)
+      : graph(graph), visitor(visitor) {}
+
+  void afterCall(size_t call, rt::TensorId id, const void *data) override {
+    visitor.afterCall(call, id, data);
+    measure(id, data);
+  }
+
+  void measure(rt::TensorId id, const void *data) {
+    const rt::Tensor &tensor = graph.tensors[id];
+    // Tensors that were added to the set's graph have no known padding.
+    if (tensor.type != rt::ElementType::F32 ||
+        id >= std::ssize(visitor.padding))
+      return;
+    std::span values(static_cast<const float *>(data), tensor.size());
+    std::vector<float> unpadded;
+    if (hasPadding(visitor.padding[id]))
+      values = unpadded =
+          dropPadding(values, tensor.shape, visitor.padding[id]);
+    if (!values.empty())
+      visitor.moments.emplace_back(id, solver::measureMoments(values));
+  }
+
+private:
+  const rt::Graph &graph;
+  SampleVisitor &visitor;
+};
+
 struct Worker {
   std::unique_ptr<data::SampleReader> reader;
-  FramedSession session;
   Ports inputs;
   Ports outputs;
+  std::optional<FramedSession> session;
 
-  Status run(const SampleSet &set, int64_t sample, SampleVisitor &visitor) {
+  Status run(const SampleSet &set, int64_t sample, SampleVisitor &visitor,
+             LazyProgram &program, const std::optional<FloatMemo::Page> &memo) {
     auto padding = set.read(*reader, sample, inputs);
     TUNE_TRY(padding);
     visitor.sample = sample;
     visitor.padding = std::move(*padding);
     visitor.beforeRun(inputs.buffers);
-    if (Status status = session.run(set.sizesOf(sample), inputs.pointers,
-                                    outputs.pointers, &visitor);
+    const rt::Symbols &sizes = set.sizesOf(sample);
+    const std::string key =
+        memo ? memo->identify(sizes, inputs.buffers, visitor.padding) : "";
+    using enum SampleVisitor::Needs;
+    const SampleVisitor::Needs needs = visitor.needs();
+    if (memo && needs != Calls &&
+        memo->recall(key, outputs.buffers,
+                     needs == Moments ? &visitor.moments : nullptr))
+      return {};
+    if (!session) {
+      Result<FramedSession> created = program.createSession();
+      TUNE_TRY(created);
+      session.emplace(std::move(*created));
+    }
+    // What calibration runs, the survey of ranges will want.
+    const bool measures = needs == Moments || (memo && needs == Calls);
+    Measurer measurer(program.graph, visitor);
+    for (size_t i = 0; measures && i < inputs.pointers.size(); ++i)
+      measurer.measure(program.graph.inputs[i].tensor, inputs.pointers[i]);
+    if (Status status = session->run(
+            sizes, inputs.pointers, outputs.pointers,
+            measures ? static_cast<rt::Observer *>(&measurer) : &visitor);
         !status)
       return makeError(set.name(), ": ", reader->describe(sample), ", ",
                        status.error().message);
+    if (memo)
+      memo->keep(key, outputs.buffers, measures ? &visitor.moments : nullptr);
     return {};
   }
 };
 
 Result<std::vector<Worker>> createWorkers(const rt::Graph &graph,
                                           const SampleSet &set, size_t count) {
-  // Callers choose their own outputs.
-  rt::Graph plain = graph;
-  plain.states.clear();
-  auto program = prepareOnHost(std::move(plain));
-  TUNE_TRY(program);
   std::vector<Worker> workers;
   for (size_t i = 0; i < count; ++i) {
     auto reader = set.createReader();
     TUNE_TRY(reader);
-    auto session = FramedSession::create(*program);
-    TUNE_TRY(session);
-    workers.push_back({std::move(*reader), std::move(*session),
-                       Ports(graph, graph.inputs),
+    workers.push_back({std::move(*reader), Ports(graph, graph.inputs),
                        Ports(graph, graph.outputs)});
   }
   return workers;
@@ -105,6 +175,8 @@ Status runSamples(const SampleSet &set, const rt::Graph &graph,
   Result<std::vector<Worker>> workers = createWorkers(
       graph, set, std::max<size_t>(std::min(wanted, samples.size()), 1));
   TUNE_TRY(workers);
+  LazyProgram program(graph);
+  const std::optional<FloatMemo::Page> memo = FloatMemo::open(graph);
 
   Progress progress(task, static_cast<int64_t>(samples.size()));
   std::mutex mutex;
@@ -120,7 +192,7 @@ Status runSamples(const SampleSet &set, const rt::Graph &graph,
     Status status = catchExceptions([&] {
       visitor = makeVisitor();
       lock.unlock();
-      return worker.run(set, samples[position], *visitor);
+      return worker.run(set, samples[position], *visitor, program, memo);
     });
     if (!lock.owns_lock())
       lock.lock();

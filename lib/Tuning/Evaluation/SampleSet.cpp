@@ -249,6 +249,7 @@ std::vector<rt::Graph> SampleSet::listSmallerGraphs() const {
     return product;
   };
   std::vector<const rt::Symbols *> sizes;
+  sizes.reserve(count());
   for (int64_t sample = 0; sample < count(); ++sample)
     sizes.push_back(sizesOf(sample).empty() ? &graph(0).sizes
                                             : &sizesOf(sample));

@@ -27,18 +27,28 @@ struct Output {
 
 using OutputHandler = std::function<Status(const Output &)>;
 
-/// Passes each output of each sample to `handle`, in order, and gives the
-/// checksum of the inputs.
-Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
-                                 std::span<const int64_t> samples, int jobs,
-                                 const std::string &task,
-                                 const OutputHandler &handle) {
+/// The hashes of each sample's inputs, by its number.
+using InputHashes = std::map<int64_t, std::string>;
+
+std::string findChecksum(const InputHashes &inputs) {
+  std::string checksum;
+  for (const auto &[sample, hashes] : inputs)
+    checksum = hashBytes(concat(checksum, hashes));
+  return checksum;
+}
+
+/// Passes each output of each sample to `handle`, in order, and adds the
+/// samples to `inputs`.
+Status visitOutputs(const SampleSet &set, const rt::Graph &graph,
+                    std::span<const int64_t> samples, int jobs,
+                    const std::string &task, InputHashes &inputs,
+                    const OutputHandler &handle) {
   struct State {
     const SampleSet &set;
     const rt::Graph &graph;
     const OutputHandler &handle;
-    std::string checksum;
-  } state{set, graph, handle, ""};
+    InputHashes &inputs;
+  } state{set, graph, handle, inputs};
 
   struct Visitor : SampleVisitor {
     explicit Visitor(State &state) : state(state) {}
@@ -51,6 +61,8 @@ Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
                                inputs[i].size()});
     }
 
+    Needs needs() const override { return Needs::Outputs; }
+
     Status commit(const PortBuffers &outputs) override {
       for (size_t i = 0; i < outputs.size(); ++i) {
         rt::TensorId id = state.graph.outputs[i].tensor;
@@ -58,7 +70,7 @@ Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
         TUNE_TRY(state.handle(
             {sample, i, padding[id], toFloats(tensor, outputs[i].data())}));
       }
-      state.checksum = hashBytes(state.checksum + hashes);
+      state.inputs[sample] = hashes;
       return {};
     }
 
@@ -66,9 +78,8 @@ Result<std::string> visitOutputs(const SampleSet &set, const rt::Graph &graph,
     std::string hashes;
   };
 
-  TUNE_TRY(runSamples(set, graph, samples, jobs, task,
-                      [&] { return std::make_unique<Visitor>(state); }));
-  return state.checksum;
+  return runSamples(set, graph, samples, jobs, task,
+                    [&] { return std::make_unique<Visitor>(state); });
 }
 
 /// With the stand-ins that `reference` has: stored IR may hold one with none.
@@ -82,10 +93,9 @@ JudgedGraph matchReference(const rt::Graph &graph, const Reference &reference) {
              : judged;
 }
 
-Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
-                                                 size_t entry,
-                                                 const Reference &reference,
-                                                 int jobs) {
+Result<std::vector<solver::OutputError>>
+compare(const SampleSet &set, size_t entry, const Reference &reference,
+        int jobs, std::span<const Substitute> substitutes) {
   const JudgedGraph judged = matchReference(set.graph(entry), reference);
   const rt::Graph &graph = judged.graph;
   if (reference.outputs.size() !=
@@ -104,19 +114,35 @@ Result<std::vector<solver::OutputError>> compare(const SampleSet &set,
   comparer.measuresDivergence = true;
   Result<SampleLabels> read = SampleLabels::read(set, comparer);
   SampleLabels labels = read ? std::move(*read) : SampleLabels();
-  std::span<const float> rest = reference.outputs;
-  Result<std::string> checksum = visitOutputs(
-      set, graph, reference.samples, jobs, "verifying",
-      [&](const Output &output) -> Status {
-        const size_t size = comparer.countKept(output.index);
-        comparer.compareKept(output.index, rest.first(size), output.values,
-                             output.padding, errors[output.index],
-                             labels.of(output.sample, output.index));
-        rest = rest.subspan(size);
-        return {};
-      });
-  TUNE_TRY(checksum);
-  if (*checksum != reference.checksum)
+  std::span<const float> rest;
+  const size_t perSample = countKeptValues(judged);
+  auto add = [&](const Output &output) -> Status {
+    if (output.index == 0)
+      rest = std::span(reference.outputs)
+                 .subspan(perSample * (std::ranges::lower_bound(
+                                           reference.samples, output.sample) -
+                                       reference.samples.begin()));
+    const size_t size = comparer.countKept(output.index);
+    comparer.compareKept(output.index, rest.first(size), output.values,
+                         output.padding, errors[output.index],
+                         labels.of(output.sample, output.index));
+    rest = rest.subspan(size);
+    return {};
+  };
+  InputHashes inputs;
+  for (const Substitute &substitute : substitutes) {
+    std::vector<int64_t> own;
+    std::ranges::set_intersection(reference.samples, substitute.samples,
+                                  std::back_inserter(own));
+    TUNE_TRY(visitOutputs(
+        set, matchReference(substitute.entries[entry].graph, reference).graph,
+        own, jobs, "verifying", inputs, add));
+  }
+  std::vector<int64_t> others = reference.samples;
+  std::erase_if(others,
+                [&](int64_t sample) { return inputs.contains(sample); });
+  TUNE_TRY(visitOutputs(set, graph, others, jobs, "verifying", inputs, add));
+  if (findChecksum(inputs) != reference.checksum)
     return otherData;
   return comparer.conclude(std::move(errors));
 }
@@ -127,8 +153,9 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
                        Reference &reference, int jobs) {
   const rt::Graph &graph = judged.graph;
   OutputComparer comparer(judged, {});
-  Result<std::string> checksum = visitOutputs(
-      set, graph, reference.samples, jobs, "running the float model",
+  InputHashes inputs;
+  TUNE_TRY(visitOutputs(
+      set, graph, reference.samples, jobs, "running the float model", inputs,
       [&](const Output &output) -> Status {
         const rt::Port &port = graph.outputs[output.index];
         if (!comparer.isComparable(output.index, output.values, output.padding))
@@ -138,9 +165,8 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
         comparer.keep(output.index, output.values, output.padding,
                       reference.outputs);
         return {};
-      });
-  TUNE_TRY(checksum);
-  reference.checksum = *checksum;
+      }));
+  reference.checksum = findChecksum(inputs);
   return {};
 }
 
@@ -187,11 +213,18 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
 Result<std::vector<std::vector<solver::OutputError>>>
 measureErrors(Entries entries, const data::Samples &data,
               std::span<const Reference> references, int jobs) {
+  return measureErrors(entries, data, references, jobs, {});
+}
+
+Result<std::vector<std::vector<solver::OutputError>>>
+measureErrors(Entries entries, const data::Samples &data,
+              std::span<const Reference> references, int jobs,
+              std::span<const Substitute> substitutes) {
   Result<SampleSet> set = SampleSet::open(entries, data);
   TUNE_TRY(set);
   std::vector<std::vector<solver::OutputError>> all;
   for (size_t entry = 0; entry < entries.size(); ++entry) {
-    auto errors = compare(*set, entry, references[entry], jobs);
+    auto errors = compare(*set, entry, references[entry], jobs, substitutes);
     TUNE_TRY(errors);
     all.push_back(std::move(*errors));
   }

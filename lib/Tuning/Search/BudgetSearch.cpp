@@ -15,6 +15,7 @@
 #include "tune/Tuning/Search/RangeSupport.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tune::tuning {
@@ -29,6 +30,8 @@ constexpr double worthwhileGain = 0.005;
 constexpr double aim = 0.96;
 /// In dB: the most that a survey's interval may cost.
 constexpr double maxSurveyMargin = 6;
+/// In dB: the most that fitted samples may widen a margin to.
+constexpr double maxWidenedMargin = 3;
 /// In dB. A classifier errs most on inputs near a decision boundary, so this is
 /// the margin where the samples have none.
 constexpr double marginForDoubt = 10;
@@ -45,6 +48,16 @@ constexpr int trialsToSweep = 32;
 /// How much more noise than predicted a plan of a sweep may have.
 constexpr double doubt = 1.4;
 
+/// Fitted samples have also judged the estimators and the steps of recovery,
+/// and no fold takes that back.
+void widenMargin(Figure &figure, double fittedShare) {
+  const double wider = figure.margin * (1 + fittedShare);
+  figure.margin =
+      figure.isInDecibels()
+          ? std::max(figure.margin, std::min(wider, maxWidenedMargin))
+          : wider;
+}
+
 struct Trial {
   ModelPrecisions precisions;
   double nanoseconds = 0;
@@ -53,8 +66,9 @@ struct Trial {
   /// For each figure, its excess with the margin, or what other samples showed
   /// if that is worse.
   std::vector<double> excess;
-  /// Once there has been a survey, its figures.
+  /// Once there has been a survey, its figures and errors.
   std::optional<std::vector<Figure>> surveyed;
+  Errors surveyErrors;
   bool turnedDown = false;
 
   bool passes() const {
@@ -170,6 +184,8 @@ private:
     TUNE_TRY(errors);
     auto figures = listFigures(budget, graph, *errors);
     TUNE_TRY(figures);
+    for (Figure &figure : *figures)
+      widenMargin(figure, runner.getFittedShare());
     if (double qerror = measureQerror(*errors); result.qerrorTarget)
       figures->push_back({.kind = Figure::Qerror,
                           .subject = "the model",
@@ -197,14 +213,19 @@ private:
       return {};
     Result<Errors> errors = runner.survey(trial.precisions);
     TUNE_TRY(errors);
+    trial.surveyErrors = std::move(*errors);
+    return holdAgainstAll(trial, trial.surveyErrors);
+  }
+
+  Status holdAgainstAll(Trial &trial, const Errors &errors) {
     auto figures =
         listFigures({.minSqnr = budget.minSqnr, .byDefault = budget.byDefault},
-                    graph, *errors);
+                    graph, errors);
     TUNE_TRY(figures);
     for (Figure &figure : *figures) {
       if (figure.isInDecibels() && std::isfinite(figure.reached.value))
         figure.margin =
-            (*errors)[figure.output].leavesNoDoubt
+            trial.surveyErrors[figure.output].leavesNoDoubt
                 ? marginForDoubt
                 : std::min(figure.reached.value - figure.reached.low,
                            maxSurveyMargin);
@@ -450,13 +471,28 @@ private:
     TUNE_TRY(addMetric(trial.precisions, SampleUse::Check, *figures));
     const Figure *miss = findWorstMiss(*figures);
     if (!miss)
-      return true;
+      return confirmOnAll(index, *errors);
     if (!checkedMiss || miss->excess(false) < checkedMiss->excess(false))
       checkedMiss = *miss;
     trial.turnedDown = result.usedCheckSamples = true;
     for (const Figure &found : *figures)
       if (!found.holds())
         trial.holdAgainst(found);
+    latest = index;
+    return false;
+  }
+
+  /// The checked samples can hold and yet show that the noise is less even than
+  /// it seemed. So the survey's margin has to hold with them counted too.
+  Result<bool> confirmOnAll(size_t index, const Errors &checked) {
+    Trial &trial = trials[index];
+    if (!trial.passes() || trial.surveyErrors.empty())
+      return true;
+    TUNE_TRY(holdAgainstAll(
+        trial, solver::poolEntries(std::array{trial.surveyErrors, checked})));
+    if (trial.passes())
+      return true;
+    result.usedCheckSamples = true;
     latest = index;
     return false;
   }
@@ -482,10 +518,11 @@ private:
 Result<SearchResult> searchWithinBudget(SearchProblem &problem,
                                         const SearchOptions &options) {
   const bool searches = !options.budget.empty() && problem.hasChoice();
+  std::optional<RangeSurvey> ranges;
   // A qerror ratio is relative to what the same ranges give.
   Result<std::vector<WithheldRanges>> withheld = std::vector<WithheldRanges>();
   if (searches && options.budget.isAbsolute())
-    withheld = withholdRanges(problem, options.budget);
+    withheld = withholdRanges(problem, options.budget, ranges);
   TUNE_TRY(withheld);
   priceTables(problem);
   pairBranches(problem);
@@ -520,6 +557,8 @@ Result<SearchResult> searchWithinBudget(SearchProblem &problem,
   Result<Trials> runner = Trials::start(problem);
   TUNE_TRY(runner);
   const Budget budget = searches ? options.budget : Budget();
+  if (budget.isAbsolute() && !budget.qerrorRatio)
+    TUNE_TRY(runner->crossValidate(std::move(ranges)));
   BudgetSearch search(problem, budget, *runner, *result);
   TUNE_TRY(search.choose());
   TUNE_TRY(race());

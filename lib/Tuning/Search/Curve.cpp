@@ -15,6 +15,7 @@ Result<std::vector<SearchPoint>> estimateCurve(const SearchProblem &problem,
   constexpr double stepDecibels = 1.5;
   const rt::Graph &graph = problem.leadGraph();
   std::vector<NoiseModel> noises;
+  noises.reserve(sensitivity.quantities.size());
   for (const auto &[quantity, model] : sensitivity.quantities)
     noises.push_back(model);
   const std::vector<NoiseModel> &followed =

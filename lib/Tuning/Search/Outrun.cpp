@@ -2,7 +2,7 @@
 
 #include "Outrun.h"
 
-#include "tune/Tuning/Evaluation/SampleSet.h"
+#include "Folds.h"
 
 #include <algorithm>
 #include <array>
@@ -24,27 +24,6 @@ constexpr double wildNoise = 0.1;
 /// Nothing bounds the tails of an input, so its noise counts this many times.
 constexpr double inputDoubt = 4;
 
-/// Lets the layers that would round a tensor read it clamped.
-void clamp(rt::Graph &graph, rt::TensorId id, solver::Range range) {
-  const TensorFlow flow = analyzeDataflow(graph)[id];
-  const std::vector<size_t> &readers = flow.roundingReaders;
-  if (readers.empty())
-    return;
-  rt::Tensor clamped = graph.tensors[id];
-  clamped.name += ".clamped";
-  const rt::TensorId result = graph.addTensor(clamped);
-  for (size_t reader : readers)
-    std::ranges::replace(graph.layers[reader].inputs, id, result);
-  graph.layers.insert(
-      graph.layers.begin() +
-          static_cast<ptrdiff_t>(flow.writer ? *flow.writer + 1 : 0),
-      {clamped.name,
-       op::Unary{{ActivationKind::Clamp, {range.min, range.max}}},
-       rt::Precision::F32,
-       {id},
-       {result}});
-}
-
 /// The share of the budget that each unit of a tensor's clipping noise takes.
 Result<double> measureCost(const SearchProblem &problem,
                            const RangeSurvey &survey, const std::string &name,
@@ -54,26 +33,41 @@ Result<double> measureCost(const SearchProblem &problem,
   std::vector<Entry> clipped(problem.entries.begin(), problem.entries.end());
   for (size_t entry = 0; entry < clipped.size(); ++entry)
     if (auto found = std::ranges::find(survey.names[entry], name);
-        found != survey.names[entry].end())
-      clamp(clipped[entry].graph, found - survey.names[entry].begin(),
-            test.range);
+        found != survey.names[entry].end()) {
+      rt::Graph &graph = clipped[entry].graph;
+      const rt::TensorId id = found - survey.names[entry].begin();
+      clampFor(graph, id, test.range,
+               analyzeDataflow(graph)[id].roundingReaders);
+    }
 
   std::vector<std::vector<solver::OutputError>> errors;
   for (bool isValidation : {false, true}) {
     std::vector<int64_t> samples;
-    for (size_t position : test.samples)
-      if (seen.samples[position].isValidation == isValidation)
-        samples.push_back(seen.samples[position].number);
+    // The float model's outputs are known, and these samples get the same.
+    Substitute unclipped{{problem.entries.begin(), problem.entries.end()}};
+    for (size_t position : test.samples) {
+      const RangeSurvey::Sample &sample = seen.samples[position];
+      if (sample.isValidation != isValidation)
+        continue;
+      samples.push_back(sample.number);
+      // A stream's step also has what was clipped before it.
+      if (const solver::Range own = seen.moments[position].extremes;
+          own.min >= test.range.min && own.max <= test.range.max &&
+          !isStream(problem.leadGraph()))
+        unclipped.samples.push_back(sample.number);
+    }
     if (samples.empty())
       continue;
     std::ranges::sort(samples);
+    std::ranges::sort(unclipped.samples);
     const data::Samples &data =
         isValidation ? problem.validation : problem.data;
     auto references = recordReferences(
         problem.entries, data,
         [&](const SampleSet &, int64_t) { return samples; }, problem.jobs);
     TUNE_TRY(references);
-    auto found = measureErrors(clipped, data, *references, problem.jobs);
+    auto found = measureErrors(clipped, data, *references, problem.jobs,
+                               {&unclipped, 1});
     TUNE_TRY(found);
     errors.push_back(solver::poolEntries(*found));
   }

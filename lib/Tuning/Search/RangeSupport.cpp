@@ -232,8 +232,9 @@ Result<std::vector<size_t>> findConstantInputs(Entries entries,
   return constant;
 }
 
-Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
-                                                   const Budget &budget) {
+Result<std::vector<WithheldRanges>>
+withholdRanges(SearchProblem &problem, const Budget &budget,
+               std::optional<RangeSurvey> &survey) {
   Withholder withholder(problem);
   // No trial shows what error does on its way round a loop that is not run.
   const rt::Graph &lead = problem.leadGraph();
@@ -292,8 +293,9 @@ Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
   if (!withholder.hasAnyLeft())
     return std::move(withholder.account);
 
-  Result<RangeSurvey> survey = surveyRanges(problem);
-  TUNE_TRY(survey);
+  Result<RangeSurvey> surveyed = surveyRanges(problem);
+  TUNE_TRY(surveyed);
+  survey = std::move(*surveyed);
   withholdSilent(withholder, *survey);
   auto outrun = findOutrun(problem, *survey, budget);
   TUNE_TRY(outrun);

@@ -32,33 +32,17 @@ public:
         graph(survey.judged[visit.entry].graph),
         names(survey.names[visit.entry]) {}
 
-  void beforeRun(const PortBuffers &inputs) override {
-    for (size_t i = 0; i < inputs.size(); ++i)
-      afterCall(0, graph.inputs[i].tensor, inputs[i].data());
-  }
-
-  void afterCall(size_t, rt::TensorId id, const void *data) override {
-    if (names[id].empty())
-      return;
-    const rt::Tensor &tensor = graph.tensors[id];
-    std::span values(static_cast<const float *>(data), tensor.size());
-    std::vector<float> unpadded;
-    if (hasPadding(padding[id]))
-      values = unpadded = dropPadding(values, tensor.shape, padding[id]);
-    if (!values.empty())
-      found.emplace_back(id, solver::measureMoments(values));
-  }
+  Needs needs() const override { return Needs::Moments; }
 
   Status commit(const PortBuffers &buffers) override {
-    for (const auto &[id, moments] : found) {
-      if (!std::isfinite(moments.squares))
+    for (const auto &[id, own] : moments) {
+      if (names[id].empty() || !std::isfinite(own.squares))
         continue;
       RangeSurvey::Tensor &seen = survey.tensors[names[id]];
-      seen.samples.push_back({visit.isValidation, sample});
-      seen.moments.push_back(moments);
+      seen.samples.push_back({visit.isValidation, visit.isFitted, sample});
+      seen.moments.push_back(own);
       if (visit.isFitted)
-        seen.fitted =
-            solver::enclose(std::array{seen.fitted, moments.extremes});
+        seen.fitted = solver::enclose(std::array{seen.fitted, own.extremes});
     }
     if (!hasLeadsOutputs(survey, visit.entry))
       return {};
@@ -77,7 +61,6 @@ private:
   RangeSurvey &survey;
   const rt::Graph &graph;
   const std::vector<std::string> &names;
-  std::vector<std::pair<rt::TensorId, solver::Moments>> found;
 };
 
 Status run(const SampleSet &set, std::span<const int64_t> samples, Visit visit,
@@ -119,8 +102,8 @@ Result<RangeSurvey> surveyRanges(const SearchProblem &problem) {
     TUNE_TRY(set);
     std::set<int64_t> others;
     if (!isValidation) {
-      TUNE_TRY(run(*set, set->pick(mostSurveyed), {survey, false, true},
-                   problem.jobs));
+      survey.fitted = set->pick(mostSurveyed);
+      TUNE_TRY(run(*set, survey.fitted, {survey, false, true}, problem.jobs));
       // One that was left out for being far off scale may be met in use too.
       others.insert(problem.offScale.begin(), problem.offScale.end());
     }

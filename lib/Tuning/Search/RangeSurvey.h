@@ -18,6 +18,7 @@ constexpr int64_t mostSurveyed = 512;
 struct RangeSurvey {
   struct Sample {
     bool isValidation;
+    bool isFitted;
     int64_t number;
   };
 
@@ -30,6 +31,8 @@ struct RangeSurvey {
     solver::Range fitted = solver::noValues;
   };
 
+  /// The samples that the ranges were fitted to, ascending.
+  std::vector<int64_t> fitted;
   /// By entry point.
   std::vector<JudgedGraph> judged;
   /// By entry point and tensor; empty for one that has no range.

@@ -2,8 +2,10 @@
 
 #include "Trials.h"
 
+#include "Folds.h"
 #include "Race.h"
 #include "tune/Runtime/ModelFile.h"
+#include "tune/Runtime/State.h"
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
@@ -17,6 +19,8 @@ namespace {
 
 /// How many calibration samples stand in where none are held out.
 constexpr int64_t mostReusedSamples = 32;
+/// Those that gave only ranges fill the searched ones up to this many.
+constexpr int64_t mostFilledSamples = 128;
 /// Fitted samples fill a survey up to this many.
 constexpr int64_t mostSurveyedSamples = 256;
 
@@ -67,8 +71,21 @@ Result<std::vector<Entry>> buildPlans(const SearchProblem &problem,
   return plans;
 }
 
-bool hasSamples(const Reference &reference) {
-  return !reference.samples.empty();
+/// At most `most` fitted samples that are not among `taken`, evenly spread.
+std::vector<int64_t> pickOthers(const SampleSet &set, int64_t most,
+                                std::span<const int64_t> taken) {
+  std::vector<int64_t> others;
+  std::ranges::set_difference(set.pick(INT64_MAX), taken,
+                              std::back_inserter(others));
+  return set.thin(std::move(others), {}, std::max<int64_t>(most, 0));
+}
+
+std::vector<int64_t> listSamples(std::span<const Reference> references) {
+  std::vector<int64_t> samples;
+  for (const Reference &reference : references)
+    std::ranges::copy(reference.samples, std::back_inserter(samples));
+  std::ranges::sort(samples);
+  return samples;
 }
 
 } // namespace
@@ -119,6 +136,43 @@ Result<Trials> Trials::start(const SearchProblem &problem) {
   return trials;
 }
 
+Status Trials::crossValidate(std::optional<RangeSurvey> survey) {
+  const HoldOut &holdOut = problem.entries.front().holdOut;
+  // A stream's steps cannot change plans, and a decoder's samples cost much.
+  if (holdOut.searched == 0 || problem.data.empty() ||
+      !problem.leadGraph().states.empty() ||
+      rt::findLogits(problem.leadGraph()))
+    return {};
+  // A fold's ranges are narrower than the plan's, which must not be why a
+  // budget cannot be met.
+  if (!problem.allowsFloat() || problem.hasPins() || problem.roundsPorts)
+    return {};
+  ranges = std::move(survey);
+  // Validation samples may be nearer to what the model will meet, so others
+  // must not outweigh them.
+  if (!problem.validation.empty() || holdOut.searched >= mostFilledSamples)
+    return {};
+  const std::vector<int64_t> held = listSamples(searched);
+  auto references = recordReferences(
+      problem.entries, problem.data,
+      [&](const SampleSet &set, int64_t most) {
+        std::vector<int64_t> all;
+        std::ranges::set_union(
+            held,
+            pickOthers(set,
+                       std::min(most, mostFilledSamples) - std::ssize(held),
+                       problem.learned),
+            std::back_inserter(all));
+        return all;
+      },
+      problem.jobs);
+  TUNE_TRY(references);
+  searched = std::move(*references);
+  fittedShare = 1 - static_cast<double>(held.size()) /
+                        static_cast<double>(listSamples(searched).size());
+  return {};
+}
+
 Status Trials::build(const ModelPrecisions &precisions) {
   if (precisions == built)
     return {};
@@ -134,9 +188,12 @@ Status Trials::build(const ModelPrecisions &precisions) {
 
 Result<Errors> Trials::run(const ModelPrecisions &precisions,
                            const data::Samples &data,
-                           std::span<const Reference> references) {
+                           std::span<const Reference> references,
+                           bool hasFitted) {
   TUNE_TRY(build(precisions));
-  auto errors = measureErrors(plans, data, references, problem.jobs);
+  auto errors = measureErrors(plans, data, references, problem.jobs,
+                              ranges && hasFitted ? makeFolds(plans, *ranges)
+                                                  : std::vector<Substitute>());
   TUNE_TRY(errors);
   for (size_t entry = 0; entry < plans.size(); ++entry)
     forgetFloatVariation(plans[entry].graph, (*errors)[entry]);
@@ -146,7 +203,8 @@ Result<Errors> Trials::run(const ModelPrecisions &precisions,
 Result<Errors> Trials::measure(const ModelPrecisions &precisions) {
   if (auto found = known.find(precisions); found != known.end())
     return found->second;
-  Result<Errors> errors = run(precisions, heldOutData(), searched);
+  Result<Errors> errors =
+      run(precisions, heldOutData(), searched, fittedShare > 0);
   TUNE_TRY(errors);
   return known[precisions] = std::move(*errors);
 }
@@ -157,14 +215,21 @@ Result<Errors> Trials::survey(const ModelPrecisions &precisions) {
   Result<Errors> held = measure(precisions);
   TUNE_TRY(held);
   if (fitted.empty()) {
+    const int64_t room =
+        std::max<int64_t>(mostSurveyedSamples - held->front().samples(), 1);
     auto references = recordReferences(
         problem.entries, problem.data,
-        std::max<int64_t>(mostSurveyedSamples - held->front().samples(), 1),
+        [&](const SampleSet &set, int64_t most) {
+          return fittedShare > 0 ? pickOthers(set, std::min(most, room),
+                                              listSamples(searched))
+                                 : set.pick(std::min(most, room));
+        },
         problem.jobs);
     TUNE_TRY(references);
     fitted = std::move(*references);
   }
-  Result<Errors> others = run(precisions, problem.data, fitted);
+  Result<Errors> others =
+      run(precisions, problem.data, fitted, /*hasFitted=*/true);
   TUNE_TRY(others);
   const Errors both[] = {std::move(*held), std::move(*others)};
   return solver::poolEntries(both);
@@ -180,15 +245,13 @@ Result<Errors> Trials::check(const ModelPrecisions &precisions) {
     TUNE_TRY(references);
     checked = std::move(*references);
   }
-  if (std::ranges::none_of(checked, hasSamples) ||
-      std::ranges::equal(checked, searched, {}, &Reference::samples,
-                         &Reference::samples))
+  if (std::ranges::includes(listSamples(searched), listSamples(checked)))
     return Errors();
   // Routines differ in the last bits of floats, which round all later integers
   // anew. The verdict is on these samples, and must find what this does.
   TUNE_TRY(build(precisions));
   TUNE_TRY(assignBestRoutines(problem, problem.tie(precisions), plans));
-  return run(precisions, heldOutData(), checked);
+  return run(precisions, heldOutData(), checked, /*hasFitted=*/false);
 }
 
 Result<Figure> Trials::score(const ModelPrecisions &precisions,

@@ -3,6 +3,7 @@
 #ifndef TUNE_LIB_TUNING_SEARCH_TRIALS_H
 #define TUNE_LIB_TUNING_SEARCH_TRIALS_H
 
+#include "RangeSurvey.h"
 #include "tune/Tuning/Evaluation/Metric.h"
 #include "tune/Tuning/Evaluation/Verification.h"
 #include "tune/Tuning/Search/Search.h"
@@ -37,8 +38,16 @@ public:
   /// Runs the float model. `problem` must outlive the result.
   static Result<Trials> start(const SearchProblem &problem);
 
+  /// Before any trial. From now on fitted samples run by their folds, so those
+  /// that gave nothing but ranges can steer the search too. `survey` is that
+  /// of withholdRanges(), which makes none if no static precision is left.
+  Status crossValidate(std::optional<RangeSurvey> survey);
+
   /// The float outputs on the samples that steer the search.
   std::span<const Reference> getReferences() const { return searched; }
+
+  /// How much of them gave the plan its ranges.
+  double getFittedShare() const { return fittedShare; }
 
   /// On those samples.
   Result<Errors> measure(const ModelPrecisions &precisions);
@@ -46,8 +55,8 @@ public:
   Result<Errors> step(const ModelPrecisions &precisions);
   Result<QerrorScale> measureScale();
 
-  /// On those samples together with some that the plan was fitted to; empty if
-  /// that adds none. These flatter it, but can show errors that are too rare
+  /// On those samples together with others that the plan was fitted to; empty
+  /// if that adds none. These flatter it, but can show errors that are too rare
   /// for the others to have.
   Result<Errors> survey(const ModelPrecisions &precisions);
 
@@ -69,7 +78,7 @@ private:
   Status build(const ModelPrecisions &precisions);
   Result<Errors> run(const ModelPrecisions &precisions,
                      const data::Samples &data,
-                     std::span<const Reference> references);
+                     std::span<const Reference> references, bool hasFitted);
   const data::Samples &heldOutData() const {
     return problem.validation.empty() ? problem.data : problem.validation;
   }
@@ -78,6 +87,9 @@ private:
 
   const SearchProblem &problem;
   std::vector<Reference> searched, fitted, checked;
+  /// If set, fitted samples are cross-validated.
+  std::optional<RangeSurvey> ranges;
+  double fittedShare = 0;
   std::map<ModelPrecisions, Errors> known;
   std::map<SampleUse, MetricScores> floatScores;
   /// The latest that was built, since one is often wanted twice in a row.

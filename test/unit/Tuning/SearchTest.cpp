@@ -3,6 +3,7 @@
 #include "tune/Tuning/Search/Search.h"
 
 #include "../Support/TestSupport.h"
+#include "Folds.h"
 #include "RandomGraphs.h"
 #include "tune/Data/NpzWriter.h"
 #include "tune/Support/Progress.h"
@@ -165,7 +166,7 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
                                                                         : 80;
 
     // A plan has to pass with its margin, then so together with the fitted
-    // samples, and then to hold on the other samples.
+    // samples, then to hold on the other samples, and last to pass on all.
     std::map<SampleUse, std::vector<Reference>> references;
     for (SampleUse use : {SampleUse::Search, SampleUse::Check})
       references[use] = *recordHeldOut({&entry, 1}, data, {}, use, 1);
@@ -185,6 +186,9 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
       if (!holds(errors, true) || !holds(measure(SampleUse::Check), false))
         return false;
       errors[0].merge(measure(SampleUse::Fit)[0]);
+      if (!holds(errors, true))
+        return false;
+      errors[0].merge(measure(SampleUse::Check)[0]);
       return holds(errors, true);
     };
     std::multimap<double, Precisions> plans;
@@ -198,7 +202,8 @@ TEST_F(SearchTest, IsWithinTwoPercentOfBruteForceOnTheRealKernels) {
     SearchProblem problem{.entries = {&entry, 1},
                           .facts = {{inputs, pins, candidates, profile}},
                           .data = data,
-                          .jobs = 1};
+                          .jobs = 1,
+                          .learned = references[SampleUse::Fit][0].samples};
     Result<SearchResult> found = searchWithinBudget(problem, {budget});
     ASSERT_TRUE(found) << seed << ": " << found.error().message;
     EXPECT_TRUE(passes(found->precisions[0])) << seed;
@@ -241,6 +246,7 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   // This one is clipped in int8, and no held-out sample is like it.
   int64_t sample =
       recordReferences({&entry, 1}, data, 1, 1)->front().samples.front();
+  problem.learned = {sample};
   for (float &value : std::span(values).subspan(sample * width, width))
     value *= 100;
   saveSamples(data.name(), values);
@@ -255,6 +261,54 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
   ASSERT_FALSE(found);
   EXPECT_NE(found.error().message.find("with the calibration samples counted"),
             std::string::npos);
+}
+
+TEST_F(SearchTest, SamplesThatGaveOnlyRangesSteerByTheirFolds) {
+  ProgressScope quiet({});
+  const data::Samples data(path("samples.npz"));
+  std::mt19937 random(0);
+  PlanInputs inputs;
+  Entry entry = makeNetwork(random, inputs.ranges);
+  const rt::Graph &graph = entry.graph;
+  const Budget budget{.minSqnr = 0};
+  entry.holdOut = planHoldOut(budget, {sampleCount, 0}, true);
+  std::vector<float> values = drawNormal(sampleCount * width, 1, random);
+  saveSamples(data.name(), values);
+  const int64_t loud =
+      recordReferences({&entry, 1}, data, 1, 1)->front().samples.front();
+  for (float &value : std::span(values).subspan(loud * width, width))
+    value *= 6;
+  saveSamples(data.name(), values);
+
+  const Pins pins(graph.layers.size());
+  SearchProblem problem{
+      .entries = {&entry, 1}, .facts = {{}}, .data = data, .jobs = 1};
+  const RangeSurvey survey = *surveyRanges(problem);
+  for (size_t id = 0; id < inputs.ranges.size(); ++id)
+    if (const std::string &name = survey.names[0][id]; !name.empty())
+      inputs.ranges[id] = survey.tensors.at(name).fitted;
+  Entry plan = entry;
+  plan.graph = *buildPlan(graph, Precisions(pins.size(), QInt8), inputs);
+  const std::vector<Reference> alone =
+      *recordReferences({&entry, 1}, data, 1, 1);
+  auto measureLoud = [&](std::span<const Substitute> folds) {
+    return measureErrors({&plan, 1}, data, alone, 1, folds)->front()[0].sqnr();
+  };
+  // Its own peaks are the ranges, which no other sample would have given.
+  EXPECT_LT(measureLoud(makeFolds({&plan, 1}, survey)), measureLoud({}) - 10);
+
+  Profile profile = makeProfile(graph, random);
+  for (Timings &timings : profile.layers)
+    timings.front().nanoseconds = 1000;
+  problem.facts = {{inputs, pins,
+                    *listCandidates(graph, inputs, {F32, QInt8}, pins),
+                    profile}};
+  auto measureFirstTrial = [&](std::vector<int64_t> learned) {
+    SearchProblem own = problem;
+    own.learned = std::move(learned);
+    return searchWithinBudget(own, {budget})->points.front().sqnr;
+  };
+  EXPECT_LT(measureFirstTrial({}), measureFirstTrial({loud}) - 3);
 }
 
 TEST_F(SearchTest, SensitivityLeavesOutWhatBiasCorrectionRemoves) {

@@ -4,6 +4,7 @@
 #define TUNE_TUNING_EVALUATION_SAMPLERUNNER_H
 
 #include "tune/Runtime/Session.h"
+#include "tune/Tuning/Evaluation/FloatMemo.h"
 #include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <functional>
@@ -16,10 +17,17 @@ std::vector<float> toFloats(const rt::Tensor &tensor, const void *data);
 /// Follows one sample through its run.
 class SampleVisitor : public rt::Observer {
 public:
+  /// What it needs of a run. A FloatMemo may have all but the calls.
+  enum class Needs : uint8_t { Outputs, Moments, Calls };
+  virtual Needs needs() const { return Needs::Calls; }
+
   /// Set before the calls below: the sample's number, and each tensor's
   /// padding.
   int64_t sample = 0;
   std::vector<Padding> padding;
+  /// If it needs them, set before commit(): those of each f32 input and result
+  /// without its padding, in the order in which they came.
+  TensorMoments moments;
 
   /// Runs alongside other samples, like afterCall().
   virtual void beforeRun(const PortBuffers &inputs) {}

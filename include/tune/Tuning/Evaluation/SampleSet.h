@@ -72,6 +72,11 @@ public:
   /// the check does too.
   std::vector<int64_t> pickHeldOut(SampleUse use, bool isValidation,
                                    int64_t most) const;
+  /// At most `most` of `samples` that are not in `leftOut`, evenly spread, and
+  /// from both branches of a merged decoder.
+  std::vector<int64_t> thin(std::vector<int64_t> samples,
+                            std::span<const int64_t> leftOut,
+                            int64_t most) const;
 
   /// What messages call a sample.
   std::string describe(int64_t sample) const {
@@ -100,11 +105,6 @@ private:
   openInputs(std::span<const size_t> inputs) const;
   /// Notes the sizes that the last entry point reads in `found`.
   Status assignSequences(std::map<std::string, rt::Symbols> &found);
-  /// At most `most` of `samples` that are not in `leftOut`, evenly spread, and
-  /// from both branches of a merged decoder.
-  std::vector<int64_t> thin(std::vector<int64_t> samples,
-                            std::span<const int64_t> leftOut,
-                            int64_t most) const;
   /// The samples in the order in which they are set aside.
   std::vector<int64_t> shuffleSamples() const;
   Status assignSamples();
@@ -140,6 +140,19 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const data::Samples &data,
                                                 const SamplePicker &pick,
                                                 int jobs);
+
+/// A model that runs some samples in the place of another with the same ports.
+struct Substitute {
+  std::vector<Entry> entries;
+  /// Ascending.
+  std::vector<int64_t> samples;
+};
+
+/// measureErrors() with substitutes, which no stream can have.
+Result<std::vector<std::vector<solver::OutputError>>>
+measureErrors(Entries entries, const data::Samples &data,
+              std::span<const Reference> references, int jobs,
+              std::span<const Substitute> substitutes);
 
 } // namespace tune::tuning
 

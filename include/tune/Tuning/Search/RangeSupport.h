@@ -13,6 +13,8 @@
 
 namespace tune::tuning {
 
+struct RangeSurvey;
+
 /// With fewer items in all batches, or no sample held out, the default budget
 /// takes no static precision.
 constexpr int64_t fewestSamplesForRanges = 16;
@@ -24,9 +26,11 @@ Result<std::vector<size_t>> findConstantInputs(Entries entries,
 
 /// Runs the samples in float, and takes those static precisions out of the
 /// candidates whose ranges they do not support. A layer that has no others
-/// keeps them. Gives one item for each cause that took any.
-Result<std::vector<WithheldRanges>> withholdRanges(SearchProblem &problem,
-                                                   const Budget &budget);
+/// keeps them. Gives one item for each cause that took any, and leaves in
+/// `survey` what the runs showed, if it came to them.
+Result<std::vector<WithheldRanges>>
+withholdRanges(SearchProblem &problem, const Budget &budget,
+               std::optional<RangeSurvey> &survey);
 
 } // namespace tune::tuning
 

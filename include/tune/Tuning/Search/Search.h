@@ -39,6 +39,8 @@ struct SearchProblem {
   const Metric *metric = nullptr;
   /// The calibration samples that were left out for being far off scale.
   std::vector<int64_t> offScale;
+  /// Those that constants are fitted to, and not just ranges; ascending.
+  std::vector<int64_t> learned;
   /// The precision whose error is 0 on the scale of a qerror ratio.
   rt::Precision finePrecision = rt::Precision::QInt16;
   /// If set, it takes the place of buildPlan(), and gives each entry point as
