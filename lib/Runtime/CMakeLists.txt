@@ -29,6 +29,7 @@ tune_add_library(TuneRuntime FOLDER . EXCEPT Kernels
   COLD ArenaLayout.cpp BatchAxis.cpp ControlFlow.cpp Decoder.cpp DecoderParts.cpp
        Formula.cpp Graph.cpp Isa.cpp Memory.cpp OpenSizes.cpp Packer.cpp
        Placement.cpp Plan.cpp SeparableBatch.cpp Session.cpp StageRunner.cpp Stages.cpp State.cpp
+       Bands/
        Sampler.cpp Stream.cpp Tiles.cpp Timing.cpp VerifyGraph.cpp
        VerifyLayer.cpp Format/Reader.cpp Ops/ Routines/Banded.cpp Routines/Intake.cpp
        Routines/Joint.cpp Routines/Table.cpp Routines/WeightedStep.cpp

@@ -17,11 +17,6 @@ bool isPast(const Layer &layer, size_t operand) {
   return layer.op.is(OpKind::CachedAttention) && operand / 2 == pastOperand / 2;
 }
 
-Plan copyUnbound(const Plan &plan) {
-  return {{},           plan.graph, plan.target, plan.packings,
-          plan.weights, plan.tables};
-}
-
 /// The layers that run when the cache flag is set, with no blocks. False if
 /// there are others. Takes the flag's symbol out of `unread`.
 bool flatten(const Plan &whole, TensorId flag, Plan &flat, SymbolSet &unread) {
@@ -420,7 +415,7 @@ std::optional<DecoderParts> DecoderParts::cut(const Plan &whole) {
       parts.count = formulaAt(tensor.formulas, 1);
     flag = parts.roles[i] == InputRole::CacheFlag ? id : flag;
   }
-  Plan flat = copyUnbound(whole);
+  Plan flat = whole.copyUnbound();
   parts.unread = listReadSymbols(whole.graph);
   if (whole.stages && !flatten(whole, flag, flat, parts.unread))
     return std::nullopt;

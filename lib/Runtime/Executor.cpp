@@ -125,7 +125,18 @@ Status Executor::runSteps(std::span<const void *const> inputs,
                       runs};
   const bool skipsSettled =
       std::exchange(isWarm, false) && !(observer && observer->readsData());
-  for (size_t i = 0; i < sites.size(); ++i) {
+  for (size_t i : plan.order) {
+    if (const Stretch *stretch = plan.stretchAt(i)) {
+      TUNE_TRY(stretch->run({graph, workspace, tensors, arena, pool, observer}));
+      if (metNan.exchange(false) && nanInputs == NanInputs::Fail) {
+        TUNE_TRY(refuseNan(graph, inputs));
+        for (const Link &link : stretch->links)
+          if (const Layer &layer = graph.layers[link.layer];
+              operandThatLosesNan({graph, {&layer, 1}}) != noTensor)
+            tookNan = &layer;
+      }
+      continue;
+    }
     if (skipsSettled && plan.runsOnce[i]) {
       if (observer)
         show(*observer, i, sites[i].layers.back().outputs[0]);
@@ -170,16 +181,34 @@ Status Executor::runSteps(std::span<const void *const> inputs,
   return {};
 }
 
+Status Executor::runWhole(std::span<const void *const> inputs,
+                          std::span<void *const> outputs, Observer *observer,
+                          NanInputs nanInputs) const {
+  Plan whole = plan.copyUnbound();
+  whole.bind();
+  Result<Block> block = allocateBlock(whole.arenaBytes());
+  TUNE_TRY(block);
+  Executor executor(whole, block->get(), pool);
+  executor.runs = runs;
+  executor.caches = caches;
+  return executor.run(inputs, outputs, observer, nanInputs);
+}
+
 // A NaN that float layers made may lie in padding that nothing reads. A second
 // run with other values in its place shows which outputs depend on it.
 Status Executor::run(std::span<const void *const> inputs,
                      std::span<void *const> outputs, Observer *observer,
                      NanInputs nanInputs) {
   TUNE_TRY(pool.start());
+  const bool hasBands = !plan.stretches.empty();
+  if (hasBands && observer && observer->readsData())
+    return runWhole(inputs, outputs, observer, nanInputs);
   tookNan = nullptr;
   TUNE_TRY(runSteps(inputs, outputs, observer, nanInputs, false));
   if (!tookNan)
     return {};
+  if (hasBands)
+    return runWhole(inputs, outputs, nullptr, nanInputs);
   const Graph &graph = plan.graph;
   std::vector<std::vector<std::byte>> others;
   std::vector<void *> pointers;

@@ -32,6 +32,11 @@ private:
   Status runSteps(std::span<const void *const> inputs,
                   std::span<void *const> outputs, Observer *observer,
                   NanInputs nanInputs, bool replacesNan);
+  /// For what needs whole tensors of a plan in bands. The arena for that lasts
+  /// for this run.
+  Status runWhole(std::span<const void *const> inputs,
+                  std::span<void *const> outputs, Observer *observer,
+                  NanInputs nanInputs) const;
 
   std::byte *arena;
   ThreadPool &pool;

@@ -25,13 +25,20 @@ public:
     for (size_t i = 0; i < sites.size(); ++i) {
       sites[i].forEachOperand(
           [&](TensorId id, OperandRole) { ++uses[id].readers; });
-      for (TensorId id : sites[i].results())
+      for (TensorId id : sites[i].results()) {
         uses[id].writer = plan.steps[i].get();
+        uses[id].isStored = true;
+      }
     }
+    for (const Stretch &stretch : plan.stretches)
+      for (const Link &link : stretch.links)
+        uses[link.result().id].isStored = !link.result().isBuffered;
   }
 
   void run() {
     for (size_t i = 0; i < sites.size(); ++i) {
+      if (!plan.steps[i])
+        continue;
       TensorId result = sites[i].layers.back().outputs[0];
       if (std::optional<size_t> offset = plan.steps[i]->viewOffset)
         placeView(result, sites[i].layer().inputs[0], *offset);
@@ -45,8 +52,11 @@ public:
 
 private:
   struct Use {
+    /// Null if a stretch writes it.
     Step *writer = nullptr;
     int readers = 0;
+    /// Whether a run writes all of it into one piece of memory.
+    bool isStored = false;
     bool isOutput = false;
   };
 
@@ -66,7 +76,7 @@ private:
   /// that is ours to place, and of which `id` is the whole.
   void move(TensorId id, const Home &to) {
     TensorId owner = resolve(id).owner;
-    if (owner != to.owner && uses[owner].writer && !uses[owner].isOutput &&
+    if (owner != to.owner && uses[owner].isStored && !uses[owner].isOutput &&
         tensor(owner).byteSize() == tensor(id).byteSize())
       homes[owner] = to;
   }
@@ -95,10 +105,13 @@ private:
     std::vector<Lifetime> lifetimes;
     std::vector<std::optional<size_t>> buffers(homes.size());
     const std::vector<bool> settled = findSettledTensors(plan.graph);
-    for (size_t i = 0; i < sites.size(); ++i) {
+    // The first ones are the stretches' line buffers.
+    lifetimes.resize(plan.stretches.size());
+    plan.runsOnce.resize(sites.size());
+    for (size_t i = 0; i < plan.order.size(); ++i) {
       auto note = [&](TensorId id, OperandRole = {}) {
         TensorId owner = homes[id].owner;
-        if (!uses[owner].writer || uses[owner].isOutput)
+        if (!uses[owner].isStored || uses[owner].isOutput)
           return;
         if (!buffers[owner]) {
           buffers[owner] = lifetimes.size();
@@ -107,14 +120,23 @@ private:
         Lifetime &life = lifetimes[*buffers[owner]];
         life.last = std::max(life.last, i);
         if (settled[id])
-          life = {life.bytes, 0, sites.size() - 1};
+          life = {life.bytes, 0, plan.order.size() - 1};
       };
-      sites[i].forEachOperand(note);
-      plan.runsOnce.push_back(true);
-      for (TensorId id : sites[i].results()) {
+      const size_t turn = plan.order[i];
+      if (const Stretch *stretch = plan.stretchAt(turn)) {
+        lifetimes[turn - sites.size()] = {stretch->bytes, i, i};
+        for (const Link &link : stretch->links)
+          for (const Rows &rows : link.tensors)
+            if (rows.id != noTensor)
+              note(rows.id);
+        continue;
+      }
+      sites[turn].forEachOperand(note);
+      plan.runsOnce[turn] = true;
+      for (TensorId id : sites[turn].results()) {
         note(id);
         if (!settled[id] || uses[homes[id].owner].isOutput)
-          plan.runsOnce.back() = false;
+          plan.runsOnce[turn] = false;
       }
     }
 
@@ -122,6 +144,8 @@ private:
     for (size_t id = 0; id < homes.size(); ++id)
       if (buffers[id])
         homes[id].arenaOffset = layout.offsets[*buffers[id]];
+    for (size_t i = 0; i < plan.stretches.size(); ++i)
+      plan.stretches[i].arenaOffset = layout.offsets[i];
     plan.tensorBytes = layout.bytes;
   }
 

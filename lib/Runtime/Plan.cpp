@@ -1,12 +1,15 @@
 //===- Plan.cpp - A graph bound to its sizes and threads ------------------===//
 
 #include "Plan.h"
+#include "Bands/Cut.h"
 #include "Stages.h"
 
 #include "tune/Runtime/Rounding.h"
 
 #include "tune/Runtime/OpenSizes.h"
 #include "tune/Runtime/Routines.h"
+
+#include <numeric>
 
 namespace tune::rt {
 namespace {
@@ -137,6 +140,10 @@ size_t Plan::arenaBytes() const {
   return bytes;
 }
 
+Plan Plan::copyUnbound() const {
+  return {{}, graph, target, packings, weights, tables};
+}
+
 std::vector<Site> Plan::sites() const {
   std::vector<Site> all;
   Site whole = {graph, graph.layers, target, packings.data(), tables.get()};
@@ -149,12 +156,34 @@ std::vector<Site> Plan::sites() const {
 }
 
 void Plan::bind() {
-  for (const Site &site : sites()) {
-    steps.push_back(bindStep(site, graph.calls[steps.size()].routine));
+  const std::vector<Site> all = sites();
+  steps.resize(all.size());
+  if (stretches.empty()) {
+    order.resize(all.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
+  for (size_t turn : order) {
+    const Stretch *stretch = stretchAt(turn);
+    if (!stretch)
+      steps[turn] = bindStep(all[turn], graph.calls[turn].routine);
     scratchStride = std::max<size_t>(
-        scratchStride, roundUp(steps.back()->scratchBytes, cacheLine));
+        scratchStride,
+        roundUp(stretch ? stretch->scratchBytes : steps[turn]->scratchBytes,
+                cacheLine));
   }
   placeTensors(*this);
+}
+
+void Plan::bindInBands() {
+  if (!hasLargeImage(graph, target.banding))
+    return;
+  Plan banded = copyUnbound();
+  findStretches(banded, *this);
+  if (banded.stretches.empty())
+    return;
+  banded.bind();
+  if (4 * banded.arenaBytes() <= 3 * arenaBytes())
+    *this = std::move(banded);
 }
 
 Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
@@ -171,12 +200,14 @@ Result<std::vector<Plan>> Plan::buildAll(std::vector<Graph> graphs,
   for (Plan &plan : plans) {
     plan.weights = *weights;
     plan.bind();
+    plan.bindInBands();
   }
   return plans;
 }
 
 Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
-  Plan plan = {{}, graph, {target.isa, threads}, packings, weights, tables};
+  Plan plan = copyUnbound();
+  plan.target.threads = threads;
   TUNE_TRY(verify(plan.target));
   if (stages) {
     plan.stages = stages;
@@ -189,6 +220,10 @@ Result<Plan> Plan::rebind(Symbols symbols, int threads) const {
   dropEmptyLayers(plan);
   plan.graph.calls = resolveCalls(plan.graph, plan.target);
   plan.bind();
+  plan.bindInBands();
+  // An observer or a NaN would have it bound again, with its tensors whole.
+  if (!plan.stretches.empty())
+    return plan;
   for (Layer &layer : plan.graph.layers) {
     layer.op.setInputTransform({});
     layer.op.setOutputFactors({});

@@ -136,15 +136,6 @@ const Target &Program::target() const { return plan->target; }
 size_t Program::weightBytes() const { return plan->weights->bytes; }
 size_t Program::arenaBytes() const { return plan->arenaBytes(); }
 
-int64_t Program::countParts() const {
-  auto countItems = [](const Graph &own) {
-    return own.tensors[own.outputs.front().tensor].shape.front();
-  };
-  return plan->parts.empty() ? 1
-                             : divideUp(countItems(graph()),
-                                        countItems(plan->parts.front().graph));
-}
-
 Session::Session() = default;
 Session::Session(Session &&) noexcept = default;
 Session &Session::operator=(Session &&) noexcept = default;
@@ -244,6 +235,8 @@ Status Session::runParts(std::span<const void *const> inputs,
 Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
   const Plan &plan = *bound->plan;
+  if (observer)
+    observer->beforeRun();
   if (plan.stages)
     return stageRunner->run(
         {plan, observer, nanInputs, loopLimits, runs, repeatsNoise}, inputs,

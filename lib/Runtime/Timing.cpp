@@ -240,7 +240,8 @@ Result<std::vector<double>> timeRoutines(const Graph &piece,
     Graph graph = piece;
     graph.calls = {{routine, static_cast<uint32_t>(piece.layers.size())}};
     graph.tunedFor.clear();
-    auto plans = Plan::buildAll({std::move(graph)}, target);
+    auto plans = Plan::buildAll({std::move(graph)},
+                                {target.isa, target.threads, Banding::never()});
     TUNE_TRY(plans);
     auto arena = allocateBlock(plans->front().arenaBytes());
     TUNE_TRY(arena);

@@ -36,28 +36,26 @@ class CallTimer final : public rt::Observer {
 public:
   explicit CallTimer(size_t calls) : times(calls) {}
 
+  void beforeRun() override {
+    for (std::vector<double> &own : times)
+      own.push_back(0);
+    last = Clock::now();
+  }
+
+  /// Loops, parts of a batch and bands make a call many times, and a branch
+  /// perhaps never.
   void afterCall(size_t call, rt::TensorId, const void *) override {
-    // A loop makes a call many times, and a branch perhaps never.
-    starts += call == 0;
-    times[call].resize(std::max<size_t>(starts, 1));
     times[call].back() += millisecondsSince(last);
     last = Clock::now();
   }
 
   bool readsData() const override { return false; }
 
-  /// Of a whole run, which makes each call once for each part of its batch.
-  double median(size_t call, int64_t parts) const {
-    std::vector<double> sums(times[call].size() / parts);
-    for (size_t i = 0; i < sums.size() * parts; ++i)
-      sums[i / parts] += times[call][i];
-    return sums.empty() ? 0 : rt::median(sums);
-  }
+  double median(size_t call) const { return rt::median(times[call]); }
 
 private:
   std::vector<std::vector<double>> times;
-  Clock::time_point last = Clock::now();
-  size_t starts = 0;
+  Clock::time_point last;
 };
 
 /// These are runs of their own, so that watching does not slow the total.
@@ -83,9 +81,7 @@ Result<Json> timeCalls(Runner &runner, std::span<void *const> inputs,
       ops.push_back(layer->op.name());
       macs += rt::countMacs(graph, *layer);
     }
-    double time = timer.median(reports.size(),
-                               runner.session.program().countParts()),
-           share = 0;
+    double time = timer.median(reports.size()), share = 0;
     if (macs > 0 && time > 0) {
       if (!peaks.contains(precision))
         peaks[precision] = rt::measurePeak(target.isa, precision);

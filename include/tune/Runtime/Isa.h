@@ -40,10 +40,22 @@ Result<Isa> selectIsa();
 
 constexpr int maxThreads = 256;
 
+/// When a run goes through an image in horizontal bands, and how finely.
+struct Banding {
+  /// The least image that a conv or pool must read. Narrower rows would not pay
+  /// for a call each.
+  int64_t leastPixels = 1 << 19, leastWidth = 64;
+  /// What a thread reads or writes of one layer at a time.
+  int64_t bandBytes = 256 << 10;
+
+  static constexpr Banding never() { return {INT64_MAX}; }
+};
+
 /// Where a graph runs.
 struct Target {
   Isa isa = Isa::Portable;
   int threads = 1;
+  Banding banding = {};
 };
 
 /// Checks that this CPU has the instruction set, and the thread count's range.

@@ -50,8 +50,6 @@ public:
   size_t weightBytes() const;
   /// What each session allocates: activations and scratch space.
   size_t arenaBytes() const;
-  /// How many times a run makes each call.
-  int64_t countParts() const;
 
 private:
   friend class Decoder;
@@ -73,11 +71,13 @@ bindNearest(std::span<const std::shared_ptr<const Program>> entries,
 class Observer {
 public:
   virtual ~Observer() = default;
+  virtual void beforeRun() {}
   /// Comes for each result of the last layer of call number `call`. `data`
   /// holds `tensor` until this returns.
   virtual void afterCall(size_t call, TensorId tensor, const void *data) = 0;
-  /// If not, afterCall() comes once for each call, and the run is spared
-  /// gathering a result that lies in a concat's.
+  /// If not, afterCall() comes once for each call or band of it, and the run is
+  /// spared gathering a result that lies in a concat's, and holding a large
+  /// image whole.
   virtual bool readsData() const { return true; }
 };
 

@@ -43,14 +43,14 @@ public:
   /// From one row to the next.
   int64_t outputRowBytes;
   int64_t panelCount = 1, packedBytes = 0;
+  /// Threads divide the rows in multiples of this.
+  int64_t rowQuantum = 1;
 
 protected:
   /// Computes a band of at most `bandRows`.
   virtual void computeBand(const Band &band) const = 0;
 
   int64_t bandRows;
-  /// Threads divide the rows in multiples of this.
-  int64_t rowQuantum = 1;
 };
 
 /// Band heights worth timing, for rows that take `rowBytes` of cache each:

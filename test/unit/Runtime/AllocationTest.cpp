@@ -58,6 +58,21 @@ TEST(Allocation, NoneFromTheFirstRunOn) {
   }
 }
 
+TEST(Allocation, NoneInBands) {
+  GraphMaker maker(Precision::QInt8, 0);
+  TensorId x = maker.layer("transpose", {maker.input({1, 16, 400, 9})},
+                           {{"permutation", Integers{0, 2, 3, 1}}});
+  for (int i = 0; i < 2; ++i)
+    x = maker.weighted("conv", x, {16, 3, 3, 16}, {}, false);
+  const Graph graph = maker.finish();
+  for (int threads : {1, 2}) {
+    const Target target = {*selectIsa(), threads, {1, 1, 64}};
+    EXPECT_LT((*Program::prepare(graph, target))->arenaBytes(),
+              graph.tensors[x].byteSize());
+    EXPECT_EQ(allocationsOfARun(graph, target), 0);
+  }
+}
+
 TEST(Allocation, NoneInAStreamAfterItsSecondRun) {
   Graph graph = {.name = "main", .states = {{"sum", "next", {10, 20}}}};
   for (const char *name : {"x", "sum", "next"})

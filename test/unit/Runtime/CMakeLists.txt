@@ -6,7 +6,7 @@ target_include_directories(TuneRuntimeTesting PRIVATE ${PROJECT_SOURCE_DIR}/lib/
 tune_add_unit_test(RuntimeTest
   SHARDS 4
   SOURCES
-    ModelFileTest.cpp NumericsTest.cpp PlacementTest.cpp RandomTest.cpp
+    BandsTest.cpp ModelFileTest.cpp NumericsTest.cpp PlacementTest.cpp RandomTest.cpp
     RoutineSweep.cpp ElementwiseRoutinesTest.cpp FusedRoutinesTest.cpp
     MovementRoutinesTest.cpp ProductRoutinesTest.cpp
     SessionTest.cpp ThreadsTest.cpp VerifyTest.cpp
