@@ -127,7 +127,8 @@ Status Executor::runSteps(std::span<const void *const> inputs,
       std::exchange(isWarm, false) && !(observer && observer->readsData());
   for (size_t i : plan.order) {
     if (const Stretch *stretch = plan.stretchAt(i)) {
-      TUNE_TRY(stretch->run({graph, workspace, tensors, arena, pool, observer}));
+      TUNE_TRY(
+          stretch->run({graph, workspace, tensors, arena, pool, observer}));
       if (metNan.exchange(false) && nanInputs == NanInputs::Fail) {
         TUNE_TRY(refuseNan(graph, inputs));
         for (const Link &link : stretch->links)

@@ -28,7 +28,8 @@ struct Plan : Placement {
 
   /// Makes the steps and places the tensors. It reads no weights.
   void bind();
-  /// Takes a large image in bands, if that shrinks the arena of this bound plan.
+  /// Takes a large image in bands, if that shrinks the arena of this bound
+  /// plan.
   void bindInBands();
 
   Graph graph;
@@ -73,8 +74,8 @@ struct Plan : Placement {
 /// along it apart and computes each as it would in any other batch.
 bool isSeparableBatch(const Graph &graph, std::string_view symbol);
 
-/// Gives `plan`, which is not yet bound, its stretches and its order. `whole` is
-/// the same graph, bound without them.
+/// Gives `plan`, which is not yet bound, its stretches and its order. `whole`
+/// is the same graph, bound without them.
 void findStretches(Plan &plan, const Plan &whole);
 
 /// Lets tensors share memory wherever that spares one of the plan's steps its

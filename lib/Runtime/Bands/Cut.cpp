@@ -48,10 +48,8 @@ std::optional<Cut> cutOperand(const Graph &graph, const Layer &layer,
     return std::nullopt;
   } else if (changesAxis(graph, layer, cut.axis)) {
     if (cut.rows != to[cut.axis] ||
-        !(op.is(OpKind::Slice, OpKind::Pad) ||
-          (op.is(OpKind::Conv, OpKind::Pool, OpKind::Gather,
-                 OpKind::Interpolate) &&
-           cut.countPlanes(to) == 1)))
+        !op.is(OpKind::Conv, OpKind::Gather, OpKind::Interpolate, OpKind::Pad,
+               OpKind::Pool, OpKind::Slice))
       return std::nullopt;
     cut.rows = from[cut.axis];
   }
@@ -69,11 +67,8 @@ Shape Cut::shapeOfRow(Shape shape) const {
 }
 
 bool Cut::suits(const Cut &other, const Shape &shape) const {
-  // One plane is a run of bytes, which any number of rows divides alike.
-  const int64_t planes = countPlanes(shape);
   return rows > 0 && other.rows > 0 && images == other.images &&
-         planes == other.countPlanes(shape) &&
-         (planes == 1 || rows == other.rows);
+         countPlanes(shape) == other.countPlanes(shape);
 }
 
 bool hasLargeImage(const Graph &graph, const Banding &banding) {

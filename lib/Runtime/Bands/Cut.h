@@ -24,6 +24,7 @@ struct Cut {
   /// The shape of one row of one image.
   Shape shapeOfRow(Shape shape) const;
   /// Whether rows that are written with this cut can be read with the other.
+  /// Their numbers may differ.
   bool suits(const Cut &other, const Shape &shape) const;
 };
 
@@ -33,8 +34,9 @@ bool hasLargeImage(const Graph &graph, const Banding &banding);
 /// several, of its first operand. The two have one rank.
 bool changesAxis(const Graph &graph, const Layer &layer, int64_t axis);
 
-/// The cut of each operand, for that of the result. Empty unless each row of the
-/// result needs just a few of theirs. A conv or pool is cut along its height.
+/// The cut of each operand, for that of the result. Empty unless each row of
+/// the result needs just a few of theirs. A conv or pool is cut along its
+/// height.
 std::vector<Cut> cutOperands(const Graph &graph, const Layer &layer,
                              const Cut &cut);
 

@@ -139,7 +139,7 @@ private:
       return;
     const bool looksUp = layer.op.is(OpKind::Gather, OpKind::Interpolate) &&
                          layer.op.axis() == cut.axis;
-    if ((looksUp || layer.op.is(OpKind::Conv, OpKind::Pool)) &&
+    if (layer.op.is(OpKind::Conv, OpKind::Pool) &&
         findVariant(graph.calls[own.call].routine.name) == &referenceVariant)
       return;
     if (looksUp)
@@ -177,11 +177,17 @@ private:
       }
     }
     for (size_t index = layers.size(); index-- > 0;)
-      for (size_t i = 0; i + 1 < layers[index].cuts.size(); ++i)
-        if (const LayerPlan *writer = writerOf(graph.layers[index].inputs[i]))
-          if (const Layer &layer = graph.layers[writer - layers.data()];
-              !isImage(layer))
-            tryCut(layer, layers[index].cuts[i]);
+      for (size_t i = 0; i + 1 < layers[index].cuts.size(); ++i) {
+        const TensorId id = graph.layers[index].inputs[i];
+        const Cut cut = layers[index].cuts[i];
+        if (!writerOf(id) || cut.rows == 0)
+          continue;
+        // One that moves its rows must have an index in each.
+        if (const Layer &layer = graph.layers[writerOf(id) - layers.data()];
+            !isImage(layer))
+          for (int64_t rows : {cut.rows, shapeOf(id)[cut.axis]})
+            tryCut(layer, {cut.images, rows, cut.axis});
+      }
   }
 
   /// Those with large tensors, and those that lead to them. What follows the
@@ -201,8 +207,9 @@ private:
                 (!writer || writer->call != call || streams(layer, 0));
         gains |= flows[layer.outputs[0]].isWanted;
         for (size_t i = 0; i < cuts.size(); ++i)
-          gains |= isLarge(
-              i + 1 < cuts.size() ? layer.inputs[i] : layer.outputs[0], cuts[i]);
+          gains |=
+              isLarge(i + 1 < cuts.size() ? layer.inputs[i] : layer.outputs[0],
+                      cuts[i]);
       }
       isBanded[call] = isCut && gains;
       if (isBanded[call])
@@ -229,9 +236,9 @@ private:
         for (size_t i = 0; i < layer.inputs.size(); ++i)
           if (const LayerPlan *writer = writerOf(layer.inputs[i]);
               writer && writer->call != call)
-            phase = std::max(phase, writer->phase +
-                                        (isBanded[writer->call] &&
-                                         !(isBanded[call] && streams(layer, i))));
+            phase = std::max(phase, writer->phase + (isBanded[writer->call] &&
+                                                     !(isBanded[call] &&
+                                                       streams(layer, i))));
       }
       for (const Layer &layer : sites[call].layers)
         layers[indexOf(layer)].phase = phase;
@@ -279,8 +286,8 @@ private:
         plan.order.push_back(call);
       for (size_t i = 0; isBanded[call] && i < site.layers.size(); ++i) {
         LayerPlan &own = layers[indexOf(site.layers[i])];
-        Link &link = links.emplace_back(
-            site.only(i), graph.calls[call].routine, own.cuts, own.sources);
+        Link &link = links.emplace_back(site.only(i), graph.calls[call].routine,
+                                        own.cuts, std::move(own.sources));
         link.layer = indexOf(site.layers[i]);
         link.call = call;
         for (Rows &rows : link.tensors)
@@ -288,6 +295,8 @@ private:
               writer && writer->phase == phase) {
             rows.writer = writer->link;
             rows.isBuffered = flows[rows.id].isBuffered;
+            if (rows.isBuffered)
+              rows.runBytes = rows.runBytes / writer->cuts.back().rows;
           }
         own.link = links.size() - 1;
       }

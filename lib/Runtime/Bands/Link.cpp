@@ -28,20 +28,33 @@ int64_t findSourceRow(const Op &op, int64_t axis, int64_t row, int64_t rows) {
   return row < rows ? row : period - row;
 }
 
-/// Moves a row of each plane between a whole tensor and consecutive memory.
-void moveRow(const Rows &rows, std::byte *whole, std::byte *joined,
+/// Whether a row's planes are not side by side.
+bool liesApart(const Rows &rows) {
+  return rows.planes > 1 && rows.runBytes * rows.planes != rows.bytes;
+}
+
+/// Copies between a row of an image and consecutive memory.
+void moveRow(const Rows &rows, std::byte *image, int64_t row, std::byte *joined,
              bool gathers) {
-  const int64_t bytes = rows.bytes / rows.planes;
-  for (int64_t plane = 0; plane < rows.planes;
-       ++plane, whole += rows.count * bytes, joined += bytes)
-    std::memcpy(gathers ? joined : whole, gathers ? whole : joined, bytes);
+  const int64_t width = rows.bytes / rows.planes, run = rows.runBytes;
+  for (int64_t done = 0, bytes = 0; done < width; done += bytes) {
+    const int64_t at = row * width + done;
+    bytes = std::min(width - done, run - at % run);
+    for (int64_t plane = 0; plane < rows.planes; ++plane) {
+      std::byte *own =
+                    image + (at / run * rows.planes + plane) * run + at % run,
+                *other = joined + plane * width + done;
+      std::memcpy(gathers ? other : own, gathers ? own : other, bytes);
+    }
+  }
 }
 
 } // namespace
 
 Link::Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
-           std::span<const int64_t> sources)
+           std::vector<int64_t> sources)
     : images(cuts.back().images), threads(site.target.threads),
+      sources(std::move(sources)),
       elementBytes(elementSize(site.result().type)) {
   const Layer &own = site.layer();
   for (const Cut &cut : cuts) {
@@ -58,10 +71,12 @@ Link::Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
     rows.count = cut.rows;
     rows.planes = cut.countPlanes(tensor.shape);
     rows.bytes = bytes / cut.rows;
+    rows.runBytes = bytes / rows.planes;
   }
   y.input = tensors[0].count;
 
-  int64_t weightBytes = 0;
+  const int64_t bandBytes = site.target.banding.bandBytes;
+  leastRows = 1;
   if (own.op.is(OpKind::Conv, OpKind::Pool)) {
     // A height that was tuned for another width, or another cache, would only
     // enlarge the scratch memory.
@@ -72,12 +87,12 @@ Link::Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
                          : bindPool(site);
     y = image->window.y;
     quantum = image->rowQuantum;
-    weightBytes = image->packedBytes;
+    // Each piece reads the rows above it again, and large weights from a far
+    // cache. So it has as many new rows, and some hundreds of pixels.
+    leastRows = std::max(leastRows, y.span() / y.stride - 1);
+    if (image->packedBytes > bandBytes / 8)
+      leastRows = std::max(leastRows, bandBytes / 512 / image->window.x.output);
     step = std::move(image);
-  } else if (!sources.empty()) {
-    step = bindStep(site, routine);
-    quantum = 1;
-    mapRows(sources);
   } else {
     bindToRow(site, routine, cuts);
   }
@@ -86,20 +101,17 @@ Link::Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
   if (quantum == 0)
     scratchBytes += roundUp(tensors.size() * sizeof(std::byte *), cacheLine);
   for (Rows &rows : tensors)
-    if (rows.planes > 1) {
+    if (const int64_t count =
+            &rows == tensors.data() && quantum == 0 ? y.taps : 1;
+        rows.planes > 1 || count > 1) {
       rows.scratchOffset = scratchBytes;
-      scratchBytes += roundUp(rows.bytes, cacheLine);
+      scratchBytes += roundUp(count * rows.bytes, cacheLine);
     }
 
-  // Each piece reads the weights again, and the rows above it.
-  const int64_t bandBytes = site.target.banding.bandBytes;
   const int64_t rowBytes =
       std::max(result().bytes, tensors[0].bytes * y.stride);
-  const int64_t leastBytes =
-      std::clamp(weightBytes / 2, bandBytes / 4, 8 * bandBytes);
   unit = std::max<int64_t>(quantum, 1) * threads;
-  leastRows =
-      threads * std::max<int64_t>(leastBytes / rowBytes, y.taps > 1 ? 4 : 1);
+  leastRows = threads * std::max(leastRows, bandBytes / 4 / rowBytes);
   usualRows =
       roundUp(std::max(leastRows, threads * (bandBytes / rowBytes)), unit);
 }
@@ -120,16 +132,26 @@ void Link::bindToRow(const Site &site, const Routine &routine,
       tensor.data = nullptr;
   }
 
-  const Shape &shape = graph.tensors.back().shape;
+  Shape &shape = graph.tensors.back().shape;
   const int64_t axis = cuts.back().axis;
+  const bool looksUp = !sources.empty();
   if (own.op.is(OpKind::Slice, OpKind::Pad) &&
-      changesAxis(site.graph, site.layer(), axis)) {
-    std::vector<int64_t> sources(result().count);
+      changesAxis(site.graph, site.layer(), axis))
     for (int64_t row = 0; row < result().count; ++row)
-      sources[row] = findSourceRow(own.op, axis, row, tensors[0].count);
-    mapRows(sources);
-  }
-  if (own.op.is(OpKind::Reshape)) {
+      sources.push_back(findSourceRow(own.op, axis, row, y.input));
+  if (!sources.empty())
+    findReaches();
+  if (looksUp && own.op.is(OpKind::Interpolate)) {
+    shape = {1, elementCount(shape)};
+    graph.tensors[0].shape = {y.taps, shape[1]};
+    graph.tensors[1] = {.type = ElementType::I64, .shape = {1, y.taps}};
+    graph.tensors[2] = {.shape = {1, y.taps}};
+    tensors[2].bytes = y.taps * sizeof(float);
+    while (std::ssize(taps) < y.taps)
+      taps.push_back(std::ssize(taps));
+    own.op = op::Interpolate{0};
+  } else if (looksUp || own.op.is(OpKind::Reshape)) {
+    own.inputs.resize(1);
     own.op = op::Reshape{shape};
   } else if (own.op.is(OpKind::Slice)) {
     op::Slice slice = own.op.as<op::Slice>();
@@ -153,24 +175,23 @@ void Link::bindToRow(const Site &site, const Routine &routine,
   step->tiles = Tiles(step->work(), 1, Split::None);
 }
 
-void Link::mapRows(std::span<const int64_t> sources) {
-  const int64_t rows = result().count, taps = std::ssize(sources) / rows;
-  map.resize(rows);
-  int32_t first = tensors[0].count, end = 0;
-  for (int64_t i = 0, last = rows * taps - 1; i <= last; ++i) {
-    map[i / taps].row = sources[i];
-    map[i / taps].end = end = std::max<int32_t>(end, sources[i] + 1);
-    if (sources[last - i] >= 0)
-      first = std::min<int32_t>(first, sources[last - i]);
-    map[(last - i) / taps].first = first;
+void Link::findReaches() {
+  reaches.resize(result().count);
+  y.taps = sources.size() / reaches.size();
+  Range all = {y.input, 0};
+  for (int64_t i = 0, back = std::ssize(sources) - 1; back >= 0; ++i, --back) {
+    reaches[i / y.taps].end = all.end = std::max(all.end, sources[i] + 1);
+    if (sources[back] >= 0)
+      all.begin = std::min(all.begin, sources[back]);
+    reaches[back / y.taps].begin = all.begin;
   }
 }
 
 Range Link::reach(size_t operand, Range rows) const {
   if (operand > 0)
     return rows;
-  if (!map.empty())
-    return {map[rows.begin].first, map[rows.end - 1].end};
+  if (!reaches.empty())
+    return {reaches[rows.begin].begin, reaches[rows.end - 1].end};
   return {std::clamp<int64_t>(y.start(rows.begin), 0, y.input),
           std::clamp<int64_t>(y.start(rows.end - 1) + y.span(), 0, y.input)};
 }
@@ -179,26 +200,30 @@ void Link::computeRow(const Workspace &workspace, int64_t image, int64_t row,
                       int thread) const {
   auto *scratch = reinterpret_cast<std::byte *>(workspace.scratch(thread));
   auto **table = reinterpret_cast<std::byte **>(scratch + tableOffset);
-  const int64_t source = map.empty() ? row : map[row].row;
-  std::byte *scattered = nullptr;
-  for (size_t i = source < 0; i < tensors.size(); ++i) {
+  auto findImage = [&](const Rows &rows) {
+    return workspace.tensor(rows.id) + image * rows.imageBytes;
+  };
+  const int64_t *first = sources.empty() ? &row : &sources[row * y.taps];
+  for (size_t i = *first < 0; i < tensors.size(); ++i) {
     const Rows &rows = tensors[i];
-    const bool isApart = rows.planes > 1 && !rows.isBuffered;
-    table[i] = workspace.tensor(rows.id) + image * rows.imageBytes +
-               (i == 0 ? source : row) * rows.bytes / (isApart ? rows.planes : 1);
-    if (!isApart)
-      continue;
-    std::byte *whole = std::exchange(table[i], scratch + rows.scratchOffset);
-    if (&rows == &result())
-      scattered = whole;
-    else
-      moveRow(rows, whole, table[i], /*gathers=*/true);
+    const std::span<const int64_t> read(i == 0 ? first : &row,
+                                        i == 0 ? y.taps : 1);
+    const bool isJoined = !liesApart(rows) && read.size() == 1;
+    table[i] = isJoined ? findImage(rows) + read[0] * rows.bytes
+                        : scratch + rows.scratchOffset;
+    for (size_t at = 0; !isJoined && &rows != &result() && at < read.size();
+         ++at)
+      moveRow(rows, findImage(rows), read[at], table[i] + at * rows.bytes,
+              /*gathers=*/true);
   }
+  if (!taps.empty())
+    table[1] =
+        reinterpret_cast<std::byte *>(const_cast<int64_t *>(taps.data()));
 
   std::byte *to = table[tensors.size() - 1];
   const Workspace own = {table, workspace.scratchBase, workspace.scratchStride,
                          workspace.status, workspace.metNan};
-  if (source < 0) {
+  if (*first < 0) {
     std::memcpy(to, &fillBits, elementBytes);
     for (int64_t done = elementBytes; done < result().bytes; done *= 2)
       std::memcpy(to + done, to, std::min(done, result().bytes - done));
@@ -207,8 +232,8 @@ void Link::computeRow(const Workspace &workspace, int64_t image, int64_t row,
                         .columns = step->tiles.columns,
                         .thread = thread});
   }
-  if (scattered)
-    moveRow(result(), scattered, to, /*gathers=*/false);
+  if (liesApart(result()))
+    moveRow(result(), findImage(result()), row, to, /*gathers=*/false);
 }
 
 void Link::compute(const Workspace &workspace, ThreadPool &pool, int64_t image,

@@ -19,24 +19,26 @@ struct Rows {
   /// Of a row with all its planes, and of an image. Each is 0 where all rows or
   /// images of the result read the same.
   int64_t bytes = 0, imageBytes = 0;
-  /// Whether it lies in a line buffer, where a row's planes are side by side.
+  /// How much of one plane is stored before the same of the next: all of it, or
+  /// in a line buffer one of the writer's rows.
+  int64_t runBytes = 0;
   bool isBuffered = false;
   /// The link of the same stretch that writes an operand, or -1.
   int32_t writer = -1;
-  /// For a whole tensor of several planes, where in the scratch memory a row's
-  /// are put side by side. Else 0.
+  /// Where in the scratch memory a row's planes, or several rows, are put side
+  /// by side.
   int64_t scratchOffset = 0;
 };
 
-/// Convs, pools and resizes are bound to the whole image, and given some of
-/// their tiles. Any other layer is bound to one row, and runs once for each.
+/// A conv or pool is bound to the whole image, and given some of its tiles. Any
+/// other layer is bound to one row, and runs once for each.
 class Link {
 public:
-  /// `cuts` has each operand's, then the result's. `sources` is empty, or for a
-  /// resize has the rows that each row reads. Rows::isBuffered and writer are
-  /// left to the caller.
+  /// `cuts` has each operand's, then the result's. A lookup along the rows has
+  /// its indices in `sources`. The caller says which tensors lie in line
+  /// buffers, and who writes them.
   Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
-       std::span<const int64_t> sources);
+       std::vector<int64_t> sources);
 
   const Rows &result() const { return tensors.back(); }
   /// The first row of an operand that rows from `rows.begin` on read, and the
@@ -58,14 +60,9 @@ public:
   size_t scratchBytes;
 
 private:
-  /// For a row of the result, the one that it takes or -1, and its reach().
-  struct Source {
-    int32_t row, first, end;
-  };
-
   void bindToRow(const Site &site, const Routine &routine,
                  std::span<const Cut> cuts);
-  void mapRows(std::span<const int64_t> sources);
+  void findReaches();
   void computeRow(const Workspace &workspace, int64_t image, int64_t row,
                   int thread) const;
 
@@ -73,9 +70,14 @@ private:
   int threads;
   /// The rows in a unit of the step's work, or 0 if it is bound to one row.
   int64_t quantum = 0;
-  /// How the first operand's rows are read: by `map`, or if that is empty by `y`.
   WindowAxis y;
-  std::vector<Source> map;
+  /// Unless they are empty and `y` tells: for each row of the result, the
+  /// y.taps rows of the first operand that it reads, or -1 for a fill; and its
+  /// reach().
+  std::vector<int64_t> sources;
+  std::vector<Range> reaches;
+  /// 0, 1 and so on: the indices of an interpolation between gathered rows.
+  std::vector<int64_t> taps;
   /// Where in the scratch memory a row's tensors are listed.
   int64_t tableOffset = 0;
   /// An element of a constant pad.

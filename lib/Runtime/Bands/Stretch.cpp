@@ -32,7 +32,7 @@ public:
     // A band that lies in the padding comes before any row of its operand.
     for (size_t i = 0; i < links.size(); ++i)
       if (links[i].result().isBuffered)
-        makeRoom(i, {});
+        makeRoom(i, {}, 0);
     for (int64_t band = 1; band <= stretch.bands; ++band)
       for (size_t i = 0; i < links.size(); ++i)
         if (const Rows &result = links[i].result();
@@ -46,7 +46,8 @@ private:
   void advance(size_t index, int64_t end) {
     const Link &link = links[index];
     for (int64_t &done = progress[index].rows; done < end && !failed;) {
-      const int64_t pieces = std::max<int64_t>((end - done) / link.usualRows, 1);
+      const int64_t pieces =
+          std::max<int64_t>((end - done) / link.usualRows, 1);
       const int64_t count =
           roundUp(std::max((end - done) / pieces, link.leastRows), link.unit);
       const Range rows = {done, std::min(done + count, link.result().count)};
@@ -56,15 +57,17 @@ private:
                   divideUp(link.reach(i, rows).end * operand.bytes,
                            links[operand.writer].result().bytes));
       if (link.result().isBuffered)
-        makeRoom(index, rows);
+        makeRoom(index, rows,
+                 std::min(roundUp(end, link.unit), link.result().count));
       if (request && !failed)
         compute(link, rows);
       done = rows.end;
     }
   }
 
-  /// Drops the rows that every reader is done with, if `rows` would not fit.
-  void makeRoom(size_t index, Range rows) {
+  /// Drops the rows that every reader is done with, unless `rows` fit, and
+  /// those up to `wanted` too. The sooner that is, the fewer are moved.
+  void makeRoom(size_t index, Range rows, int64_t wanted) {
     const Rows &result = links[index].result();
     const LineBuffer &buffer = stretch.buffers[index];
     Progress &own = progress[index];
@@ -77,12 +80,15 @@ private:
         needed = std::min(needed,
                           links[link].reach(operand, {next, next + 1}).begin *
                               links[link].tensors[operand].bytes);
+    // Whole rows are kept, at the alignment that they would have in the image.
+    needed -= needed % result.bytes;
     needed -= needed % cacheLine;
-    own.mostBytes = std::max(own.mostBytes, end - needed + (begin - needed));
+    own.mostBytes = std::max(own.mostBytes, end - needed);
     if (!request)
       return;
     std::byte *data = request->arena + stretch.arenaOffset + buffer.offset;
-    if (end - own.first > buffer.bytes) {
+    if (needed > own.first &&
+        std::max(end, wanted * result.bytes) - own.first > buffer.bytes) {
       std::memmove(data, data + (needed - own.first), begin - needed);
       own.first = needed;
     }

@@ -60,7 +60,7 @@ TEST(Allocation, NoneFromTheFirstRunOn) {
 
 TEST(Allocation, NoneInBands) {
   GraphMaker maker(Precision::QInt8, 0);
-  TensorId x = maker.layer("transpose", {maker.input({1, 16, 400, 9})},
+  TensorId x = maker.layer("transpose", {maker.input({1, 16, 2000, 9})},
                            {{"permutation", Integers{0, 2, 3, 1}}});
   for (int i = 0; i < 2; ++i)
     x = maker.weighted("conv", x, {16, 3, 3, 16}, {}, false);

@@ -53,10 +53,9 @@ public:
 
   TensorId conv(TensorId x, int64_t channels, int64_t taps, int64_t stride = 1,
                 TensorId residual = noTensor) {
-    const TensorId y =
-        product("conv", x, {channels, taps, taps, shapeOf(x)[3]},
-                {{"pads", Integers(4, taps / 2)},
-                 {"strides", Integers(2, stride)}});
+    const TensorId y = product(
+        "conv", x, {channels, taps, taps, shapeOf(x)[3]},
+        {{"pads", Integers(4, taps / 2)}, {"strides", Integers(2, stride)}});
     graph.layers.back().inputs[3] = residual;
     return y;
   }
@@ -105,11 +104,15 @@ public:
     return layer("concat", {a, b}, {{"axis", Integers{3}}});
   }
 
-  /// Nearest, or in floats sometimes linear.
+  /// Nearest, or in floats sometimes a blend, with channels first or last.
   TensorId resize(TensorId x, int64_t height, int64_t width) {
-    for (int64_t axis : {2, 1}) {
-      const int64_t from = shapeOf(x)[axis], to = axis == 1 ? height : width;
-      const int64_t taps = plain == Precision::F32 ? between(1, 2) : 1;
+    const bool isPlanar = chance(0.4);
+    if (isPlanar)
+      x = transpose(x, {0, 3, 1, 2});
+    for (int64_t axis : {2 + isPlanar, 1 + isPlanar}) {
+      const int64_t from = shapeOf(x)[axis],
+                    to = axis == 1 + isPlanar ? height : width;
+      const int64_t taps = plain == Precision::F32 ? oneOf({1, 2, 4}) : 1;
       std::vector<int32_t> sources(to * taps);
       for (int64_t i = 0; i < to * taps; ++i)
         sources[i] = std::min(i / taps * from / to + i % taps, from - 1);
@@ -127,14 +130,23 @@ public:
                     : layer("interpolate", {x, table, floats(shape, 0, 1)},
                             {{"axis", Integers{axis}}});
     }
-    return x;
+    return isPlanar ? transpose(x, {0, 2, 3, 1}) : x;
   }
 
-  TensorId shufflePixels(TensorId x) {
-    const Shape s = shapeOf(x);
-    x = reshape(conv(x, 8, 1), {s[0], s[1], s[2], 2, 2, 2});
-    return reshape(transpose(x, {0, 1, 4, 2, 5, 3}),
-                   {s[0], 2 * s[1], 2 * s[2], 2});
+  TensorId shufflePixels(TensorId image) {
+    const Shape s = shapeOf(image);
+    TensorId x = reshape(conv(image, 8, 1), {s[0], s[1], s[2], 2, 2, 2});
+    if (chance(0.5))
+      return reshape(transpose(x, {0, 1, 4, 2, 5, 3}),
+                     {s[0], 2 * s[1], 2 * s[2], 2});
+    // With channels first, and beside an image that is cut in other rows.
+    const Shape planar = {s[0], 2, 2 * s[1], 2 * s[2]};
+    const TensorId other = transpose(
+        resize(conv(image, 2, 3), planar[2], planar[3]), {0, 3, 1, 2});
+    x = reshape(transpose(x, {0, 3, 1, 4, 2, 5}), planar);
+    return transpose(chance(0.5) ? binary("add", x, other)
+                                 : binary("add", other, x),
+                     {0, 2, 3, 1});
   }
 
   TensorId pad(TensorId x) {
@@ -302,8 +314,7 @@ void checkRandomImageNets(Precision precision, unsigned count) {
     ASSERT_NO_FATAL_FAILURE(
         expectSame(graph, run(*program, inputs), run(graph, inputs, target)));
   }
-  printf("%u of %u\n", banded, ran);
-  EXPECT_GT(3 * banded, ran) << "too few of the graphs ran in bands";
+  EXPECT_GT(2 * banded, ran) << "too few of the graphs ran in bands";
 }
 
 TEST(Bands, BytesKeepTheirBits) { checkRandomImageNets(Precision::QInt8, 300); }
@@ -349,9 +360,9 @@ TEST(Bands, TheArenaDoesNotGrowWithTheHeight) {
 
 TEST(Bands, UsualSizesRunWhole) {
   for (int64_t side : {224, 640})
-    EXPECT_EQ(
-        countStretches(**Program::prepare(makeUNet(side, side), {*selectIsa()})),
-        0U);
+    EXPECT_EQ(countStretches(
+                  **Program::prepare(makeUNet(side, side), {*selectIsa()})),
+              0U);
 }
 
 TEST(Bands, OnlyWhatCrossesAGlobalPoolIsWhole) {
@@ -434,7 +445,8 @@ TEST(Bands, NansActAsInAWholeImage) {
   const Reals sound = input;
   input[4000] = -1;
   const Reals output = *runFloats(banded, input);
-  EXPECT_TRUE(std::ranges::any_of(output, [](float x) { return std::isnan(x); }));
+  EXPECT_TRUE(
+      std::ranges::any_of(output, [](float x) { return std::isnan(x); }));
   expectSame(graph, {output}, {*runFloats(whole, input)});
   input[5000] = NAN;
   EXPECT_EQ(runFloats(banded, input).error().message,
