@@ -236,7 +236,7 @@ Status Session::run(std::span<const void *const> inputs,
                     std::span<void *const> outputs, Observer *observer) {
   const Plan &plan = *bound->plan;
   if (observer)
-    observer->beforeRun();
+    observer->startRun();
   if (plan.stages)
     return stageRunner->run(
         {plan, observer, nanInputs, loopLimits, runs, repeatsNoise}, inputs,

@@ -36,7 +36,7 @@ class CallTimer final : public rt::Observer {
 public:
   explicit CallTimer(size_t calls) : times(calls) {}
 
-  void beforeRun() override {
+  void startRun() override {
     for (std::vector<double> &own : times)
       own.push_back(0);
     last = Clock::now();

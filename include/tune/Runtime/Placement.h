@@ -27,7 +27,8 @@ struct Placement {
   size_t tensorBytes = 0;
 };
 
-/// What Program::prepare() would decide, with no weights packed.
+/// What Program::prepare() would decide, with no weights packed, unless it runs
+/// a large image in bands.
 Result<Placement> planPlacement(Graph graph, const Target &target);
 
 } // namespace tune::rt

@@ -71,7 +71,7 @@ bindNearest(std::span<const std::shared_ptr<const Program>> entries,
 class Observer {
 public:
   virtual ~Observer() = default;
-  virtual void beforeRun() {}
+  virtual void startRun() {}
   /// Comes for each result of the last layer of call number `call`. `data`
   /// holds `tensor` until this returns.
   virtual void afterCall(size_t call, TensorId tensor, const void *data) = 0;

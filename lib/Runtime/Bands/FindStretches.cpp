@@ -130,7 +130,10 @@ private:
   void tryCut(const Layer &layer, const Cut &cut,
               const TensorId *known = nullptr) {
     LayerPlan &own = layers[indexOf(layer)];
-    if (!own.cuts.empty() || cut.rows < 2 || settled[layer.outputs[0]])
+    // A link may have a table of its rows.
+    constexpr int64_t mostRows = 1 << 20;
+    if (!own.cuts.empty() || cut.rows < 2 || cut.rows > mostRows ||
+        settled[layer.outputs[0]])
       return;
     std::vector<Cut> cuts = cutOperands(graph, layer, cut);
     if (cuts.empty() ||

@@ -76,7 +76,6 @@ Link::Link(const Site &site, const Routine &routine, std::span<const Cut> cuts,
   y.input = tensors[0].count;
 
   const int64_t bandBytes = site.target.banding.bandBytes;
-  leastRows = 1;
   if (own.op.is(OpKind::Conv, OpKind::Pool)) {
     // A height that was tuned for another width, or another cache, would only
     // enlarge the scratch memory.
@@ -196,9 +195,9 @@ Range Link::reach(size_t operand, Range rows) const {
           std::clamp<int64_t>(y.start(rows.end - 1) + y.span(), 0, y.input)};
 }
 
-void Link::computeRow(const Workspace &workspace, int64_t image, int64_t row,
-                      int thread) const {
-  auto *scratch = reinterpret_cast<std::byte *>(workspace.scratch(thread));
+void Link::computeRow(const Workspace &workspace, int64_t image,
+                      int64_t row) const {
+  auto *scratch = reinterpret_cast<std::byte *>(workspace.scratchBase);
   auto **table = reinterpret_cast<std::byte **>(scratch + tableOffset);
   auto findImage = [&](const Rows &rows) {
     return workspace.tensor(rows.id) + image * rows.imageBytes;
@@ -221,16 +220,14 @@ void Link::computeRow(const Workspace &workspace, int64_t image, int64_t row,
         reinterpret_cast<std::byte *>(const_cast<int64_t *>(taps.data()));
 
   std::byte *to = table[tensors.size() - 1];
-  const Workspace own = {table, workspace.scratchBase, workspace.scratchStride,
-                         workspace.status, workspace.metNan};
+  const Workspace own = {table, workspace.scratchBase, 0, workspace.status,
+                         workspace.metNan};
   if (*first < 0) {
     std::memcpy(to, &fillBits, elementBytes);
     for (int64_t done = elementBytes; done < result().bytes; done *= 2)
       std::memcpy(to + done, to, std::min(done, result().bytes - done));
   } else if (step->start(own)) {
-    step->compute(own, {.rows = step->tiles.rows,
-                        .columns = step->tiles.columns,
-                        .thread = thread});
+    step->compute(own, {step->tiles.rows, step->tiles.columns});
   }
   if (liesApart(result()))
     moveRow(result(), findImage(result()), row, to, /*gathers=*/false);
@@ -252,12 +249,12 @@ void Link::compute(const Workspace &workspace, ThreadPool &pool, int64_t image,
   pool.run(tiles, [&](const Tile &tile) {
     if (quantum > 0)
       return step->compute(workspace, tile);
-    // Any thread may fail here, so each has a status of its own.
+    // Each thread runs the step as if it were the caller's, and alone.
     Status status;
-    const Workspace own = {workspace.tensors, workspace.scratchBase,
-                           workspace.scratchStride, status, workspace.metNan};
+    const Workspace own = {workspace.tensors, workspace.scratch(tile.thread), 0,
+                           status, workspace.metNan};
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row)
-      computeRow(own, image, row, tile.thread);
+      computeRow(own, image, row);
     if (!status && !hasFailed.exchange(true))
       workspace.status = std::move(status);
   });

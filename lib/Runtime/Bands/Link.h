@@ -56,15 +56,14 @@ public:
   int64_t images;
   /// It computes a multiple of `unit` rows at a time: at least `leastRows`, and
   /// fewer than twice `usualRows`.
-  int64_t unit, leastRows, usualRows;
+  int64_t unit, leastRows = 1, usualRows;
   size_t scratchBytes;
 
 private:
   void bindToRow(const Site &site, const Routine &routine,
                  std::span<const Cut> cuts);
   void findReaches();
-  void computeRow(const Workspace &workspace, int64_t image, int64_t row,
-                  int thread) const;
+  void computeRow(const Workspace &workspace, int64_t image, int64_t row) const;
 
   std::unique_ptr<Step> step;
   int threads;
