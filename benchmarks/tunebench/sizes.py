@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ import transformers
 
 import tune_mlir
 
-from . import cli, huggingface, samples
+from . import cli, huggingface, large_images, samples
 from .int8.task import MASK, Sample
+from .large_images import YUNET
 from .latency import lap, race
 from .machine import cpu_name, memory_bytes
 from .photographs import SCALINGS, read_photographs
@@ -28,7 +30,6 @@ from .stats import Estimate, median_ratio, sqnr
 from .support import cached, progress
 
 MINILM = huggingface.SOURCES["minilm"]
-YUNET = "yunet_n_dynamic.onnx"
 CALIBRATION, EVALUATION, BATCH = 125, 256, 32
 UNTUNED_TOKENS = [(1, 7), (1, 19), (1, 200), (8, 30)]
 UNTUNED_PIXELS = [(1, 3, 96, 128), (1, 3, 1088, 1920), (16, 3, 256, 256)]
@@ -191,7 +192,8 @@ class Benchmark:
 
 def measure(args: argparse.Namespace) -> Results:
     rows = []
-    for row in Benchmark(args).measure():
+    images = large_images.measure(args.data, args.work / "sizes", args.tools, args.rounds)
+    for row in images if args.large_images else chain(Benchmark(args).measure(), images):
         progress(": ".join(row.values()))
         rows.append(row)
     return Results(cpu_name(), rows)
@@ -205,6 +207,7 @@ def markdown(results: Results) -> str:
 def main() -> None:
     parser = cli.create_parser("sizes.sh", __doc__)
     parser.add_argument("--rounds", type=cli.positive, default=9)
+    parser.add_argument("--large-images", action="store_true", help="measure only those")
     cli.publish(parser.parse_args(), "sizes", measure, markdown)
 
 

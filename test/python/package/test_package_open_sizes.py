@@ -350,6 +350,52 @@ def test_a_large_batch_runs_in_parts_unless_its_items_meet(mixes, tmp_path):
     assert (json.loads(timed.stdout)["arena_bytes"] > 301 * 32**3 * 4) == mixes
 
 
+def upscaler(height="height", width="width"):
+    """A U-Net that doubles an image's size, as a correction to a bilinear resize."""
+    m = Model()
+    image = m.input(1, 3, height, width)
+    padded = m.op("Pad", image, [0, 0, 1, 1] * 2, mode="reflect")
+    skip = m.op("Relu", m.conv(padded, 3, 16, 3, pads=[0] * 4))
+    low = m.conv(m.op("MaxPool", skip, kernel_shape=[2, 2], strides=[2, 2]), 16, 8, 3)
+    nearest = m.op("Resize", low, "", [1.0, 1, 2, 2])
+    weights = m.random(8, 4, 4, 4, scale=0.2)
+    learnt = m.op("ConvTranspose", low, weights, strides=[2, 2], pads=[1] * 4)
+    joined = m.conv(m.op("Concat", skip, nearest, learnt, axis=1), 28, 12)
+    shuffled = m.op("DepthToSpace", joined, blocksize=2, mode="CRD")
+    m.op("Add", shuffled, m.op("Resize", image, "", [1.0, 1, 2, 2], mode="linear"))
+    return m
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_a_large_image_runs_in_bands(is_open, tmp_path):
+    m, tuned = upscaler() if is_open else upscaler(1050, 502), tmp_path / "m.tuned"
+    run("tune", "compile", m.save(tmp_path / "m.onnx"), "-o", tuned)
+    feeds = [{"x": draw(1, 3, 1050, 502)}]
+    for threads in (1, 3):
+        assert_matches(tune_mlir.load(tuned, threads=threads), m.proto(), feeds)
+    sizes = ["--dim=height=1050", "--dim=width=502"] * is_open
+    timed = run("tune-run", tuned, "--benchmark", "--runs=1", "--layers", "--json", *sizes)
+    report = json.loads(timed.stdout)
+    assert report["arena_bytes"] < 1050 * 502 * 16 * 4 / 4
+    assert all(call["median_ms"] > 0 for call in report["calls"] if call["macs"])
+
+
+def test_a_large_image_is_calibrated_whole_and_keeps_its_bits_in_bands():
+    m = Model()
+    y = m.op("Relu", m.conv(m.input(1, 3, "height", "width"), 3, 16, 3))
+    m.conv(m.op("Relu", m.conv(y, 16, 16, 3)), 16, 2, 3)
+    image = draw(1, 3, 2100, 256)
+    options = {"routines": "cpu:qint8", "method": "minmax", "correct_bias": False}
+    model = tune_mlir.compile(m.proto(), calibration=[{"x": image}], **options)
+    (banded,) = model.run(image).values()
+    (expected,) = reference(m.proto()).run(None, {"x": image})
+    assert np.abs(banded - expected).max() < 0.05 * np.abs(expected).max()
+    # A part is small enough to run whole, and its middle sees no border.
+    for top in (0, 1500):
+        (part,) = model.run(image[:, :, top : top + 600].copy()).values()
+        np.testing.assert_array_equal(banded[:, :, top + 3 : top + 597], part[:, :, 3:-3])
+
+
 @pytest.mark.parametrize("form", ["pairs", "flat", "shifted"])
 def test_a_mask_that_is_looked_up_by_item_keeps_the_batch_in_parts(form, tmp_path):
     m = Model()
