@@ -327,6 +327,10 @@ TEST(Bands, FloatsAgree) { checkRandomImageNets(Precision::F32, 200); }
 
 TEST(Bands, ScaledRowsAgree) { checkRandomImageNets(Precision::QInt8Dyn, 100); }
 
+TEST(Bands, ScaledLinesAgree) {
+  checkRandomImageNets(Precision::QInt16Dyn, 100);
+}
+
 /// A U-Net with a residual block, a second output and channels first at its
 /// ports.
 Graph makeUNet(int64_t height, int64_t width, int64_t images = 1) {
