@@ -42,6 +42,37 @@ std::vector<int64_t> heightsOf(const Site &site, const DotKernels &dot) {
   return bandHeights(window.y.output, inputBytes + window.x.output * cacheLine);
 }
 
+/// Integer groups that are narrower than a vector share one, with zeros for
+/// each other's inputs. In floats those would pass on a NaN.
+void mergeNarrowGroups(Format &format) {
+  if (format.precision == Precision::F32)
+    return;
+  int64_t merged = format.kernels->lanes / (format.channels / format.groups);
+  while (merged > 1 && format.groups % merged != 0)
+    --merged;
+  format.groups /= std::max<int64_t>(merged, 1);
+  format.groupInputs *= std::max<int64_t>(merged, 1);
+}
+
+/// The weights of those merged groups.
+Tensor spreadOverGroups(Tensor weights, const Format &format) {
+  const int64_t merged = format.groupInputs / weights.shape.back();
+  if (merged == 1)
+    return weights;
+  const int64_t bytes = weights.shape.back() * elementSize(weights.type),
+                taps = format.tapRows * format.tapColumns,
+                outputs = format.channels / format.groups / merged;
+  std::vector<char> spread(weights.byteSize() * merged,
+                           static_cast<char>(weights.quantization.zeroPoint));
+  for (int64_t i = 0; i < format.channels * taps; ++i)
+    std::copy_n(static_cast<const char *>(weights.data.get()) + i * bytes,
+                bytes,
+                &spread[(i * merged + i / taps / outputs % merged) * bytes]);
+  weights.shape.back() *= merged;
+  weights.data = ownData(std::move(spread));
+  return weights;
+}
+
 /// For each group, panels of [run][word][vector][lane]. A run is the taps of a
 /// kernel row, one tap if something lies between them, or a whole window that
 /// is scaled. The extra steps of `pairs` follow.
@@ -58,7 +89,7 @@ public:
         columnBytes(runs * runWords * vectorBytes()),
         groupBytes(divideUp(channels / groups, kernels->lanes) * columnBytes) {
     if (dot == &kernels->pairs)
-      chooseExcess(source);
+      chooseExcess(spreadOverGroups(source, format));
   }
 
   int64_t excessOffset() const { return groups * groupBytes; }
@@ -137,7 +168,8 @@ private:
                    kernels->lanes);
   }
 
-  void packWeights(const Tensor &source, char *packed) const override {
+  void packWeights(const Tensor &given, char *packed) const override {
+    const Tensor source = spreadOverGroups(given, *this);
     int64_t count = channels / groups;
     for (int64_t group = 0; group < groups; ++group) {
       for (int64_t first = 0; first < count; first += panelWidth()) {
@@ -163,11 +195,12 @@ public:
              const Parameters &parameters)
       : WeightedStep(site, packing), packing(packing),
         staging(window, window.x.output, kernels, dot.depth, site.operand(0)),
-        groupPanels(divideUp(window.groupOutputs(), packing.panelWidth())) {
+        groupPanels(
+            divideUp(packing.channels / packing.groups, packing.panelWidth())) {
     const WindowAxis &y = window.y, &x = window.x;
     bandRows = readParameter(parameters, "rows", heightsOf(site, dot).front(),
                              1, y.output);
-    panelCount = window.groups * groupPanels;
+    panelCount = packing.groups * groupPanels;
     // A run's last word may reach past the input's end, but not past the slack.
     readsInPlace = staging.elementBytes == elementSize(site.operand(0).type) &&
                    packing.runLength % dot.depth == 0 && !y.readsPadding() &&
@@ -257,11 +290,12 @@ private:
       scaler->addScales(band, args.epilogue);
     else
       args.epilogue.rowScales = staging.scalesOf(band);
-    int64_t count = window.groupOutputs(), width = packing.panelWidth();
+    int64_t count = packing.channels / packing.groups,
+            width = packing.panelWidth();
     for (int64_t panel = band.panels.begin; panel < band.panels.end;) {
       int64_t group = panel / groupPanels, first = panel % groupPanels * width;
       panel = std::min((group + 1) * groupPanels, band.panels.end);
-      args.input = input + group * window.groupInputs() * staging.elementBytes;
+      args.input = input + group * packing.groupInputs * staging.elementBytes;
       args.weights = weights + group * packing.groupBytes +
                      first / kernels.lanes * packing.columnBytes;
       args.firstChannel = group * count + first;
@@ -293,10 +327,12 @@ using DotOf = const DotKernels &(*)(const Site &);
 template <DotOf Dot>
 Format directFormat(const Site &site, const Parameters &parameters) {
   const DotKernels &dot = Dot(site);
-  return formatAs<DirectPacking, DirectStep>(
+  Format format = formatAs<DirectPacking, DirectStep>(
       site, dot,
       readParameter(parameters, "vectors", widthsOf(site, dot).front(), 1,
                     dot.gemmVectors));
+  mergeNarrowGroups(format);
+  return format;
 }
 
 bool pairsApply(const Site &site);

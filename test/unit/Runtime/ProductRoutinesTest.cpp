@@ -23,6 +23,14 @@ TEST_P(Routines, GroupedConv) {
   });
 }
 
+TEST_P(Routines, NarrowGroups) {
+  auto make = [](GraphMaker &maker) {
+    randomConv(maker, maker.oneOf({5, 6, 8, 12}), maker.oneOf({2, 3, 4}),
+               maker.oneOf({1, 2, 4, 5}));
+  };
+  sweep("direct", 20, make);
+}
+
 TEST_P(Routines, Matmul) { sweep("direct", 60, randomMatmul); }
 
 TEST_P(DynamicRoutines, Matmul) { sweep("scaled", 120, randomMatmul); }
