@@ -26,6 +26,12 @@ def save_layer(path, case):
     return m.save(path), m.rng.normal(0, 1, (1, *shape)).astype(np.float32)
 
 
+def quantize(model):
+    passes = ["--tune-fuse", f"--tune-select-mpq=routines={PRECISION}"]
+    passes += ["--tune-attach-qparams", "--tune-quantize"]
+    return run("tune-opt", *passes, input=translate(model).stdout).stdout
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_it_needs_no_samples_at_any_magnitude(path, case):
     model, x = save_layer(path, case)
@@ -40,9 +46,7 @@ def test_it_needs_no_samples_at_any_magnitude(path, case):
 @pytest.mark.parametrize("case", CASES)
 def test_linalg_gives_the_same_bits_and_onnx_the_same_weights(path, case):
     model, (x,) = save_layer(path, case)
-    passes = ["--tune-fuse", f"--tune-select-mpq=routines={PRECISION}"]
-    passes += ["--tune-attach-qparams", "--tune-quantize"]
-    ir = run("tune-opt", *passes, input=translate(model).stdout).stdout
+    ir = quantize(model)
     assert "!quant.uniform<i16" in ir
     (ours,) = run_in_runtime(ir, [x], path.parent, ["x"])
     lowered = run("tune-opt", "--tune-lower-to-linalg", input=ir).stdout
@@ -50,6 +54,32 @@ def test_linalg_gives_the_same_bits_and_onnx_the_same_weights(path, case):
     exported = path.with_name("q.onnx")
     run("tune-translate", "--export-onnx", "-", "-o", exported, input=ir)
     assert sqnr(ours, run_session(open_session(exported), {"x": x[None]})["y"][0]) > 70
+
+
+@pytest.mark.parametrize("case", ["first", "grouped", "matmul"])
+def test_an_infinity_spoils_only_the_windows_that_hold_it(path, case):
+    model, (x,) = save_layer(path, case)
+    x.flat[x.size // 2] = np.inf
+    ir = quantize(model)
+    (ours,) = run_in_runtime(ir, [x], path.parent, ["x"])
+    lowered = run("tune-opt", "--tune-lower-to-linalg", input=ir).stdout
+    np.testing.assert_array_equal(run_in_llvm(lowered, [x], [ours])[0], ours)
+    session = open_session(model)
+    up, down = (
+        run_session(session, {"x": np.nan_to_num(x, posinf=big)[None]})["y"][0]
+        for big in (1e9, -1e9)
+    )
+    reached = (up != down).any(axis=-1 if case == "matmul" else 1, keepdims=True)
+    np.testing.assert_array_equal(np.isnan(ours), np.broadcast_to(reached, ours.shape))
+    assert sqnr(np.where(reached, 0, up), np.nan_to_num(ours)) > 70
+
+
+def test_sums_too_long_for_its_weights_stay_float(path):
+    m = Model()
+    m.op("MatMul", m.input(1, 8193), m.random(8193, 2), out="y")
+    samples = {"x": np.ones((1, 1, 8193), np.float32)}
+    _, summary = run_tuned(m.save(path), samples, "--routines", PRECISION)
+    assert not summary["precisions"].get(PRECISION)
 
 
 def test_it_meets_a_budget_that_8_bits_miss_and_replays(path):

@@ -393,8 +393,8 @@ def test_only_the_position_that_is_read_is_computed(position, tmp_path):
         outputs, _ = run_tuned(path, samples, "--dim", "length=100")
         assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 100
     timed = run("tune-run", path.with_suffix(".tuned"), "--benchmark", "--runs", "1", "--json")
-    # Keys and values for all; scores, mixing and the other 10 squares of weights for one.
-    assert json.loads(timed.stdout)["macs"] == 100 * (2 * C * C + 2 * C) + 10 * C * C
+    # The projections for all; scores, mixing and the other 9 squares of weights for one.
+    assert json.loads(timed.stdout)["macs"] == 100 * (3 * C * C + 2 * C) + 9 * C * C
 
 
 def test_files_made_for_all_positions_serve_for_one(tmp_path):
@@ -416,3 +416,11 @@ def test_files_made_for_all_positions_serve_for_one(tmp_path):
     ]
     assert [layer["precision"] for layer in layers if layer["op"] == "matmul"] == ["cpu:qint8"] * 2
     assert sqnr(run_session(open_session(path), samples)["y"], outputs["y"]) > 30
+
+    config = tmp_path / "old.mpq.json"
+    listed = [{"name": "second", "dtype": "uint8"}, {"name": "y", "dtype": "float32"}]
+    listed = [layer | {"granularity": "channel"} for layer in listed]
+    defaults = {"default_quantization_dtype": "float32", "default_granularity": "channel"}
+    config.write_text(json.dumps(defaults | {"layers": listed}))
+    _, summary = run_tuned(path, samples, "--ranges", given, "--mpq-config", config)
+    assert summary["precisions"]["cpu:qint8"] == 1

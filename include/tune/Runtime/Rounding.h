@@ -15,10 +15,6 @@ double stepOf(const Tensor &tensor, int64_t channel = 0);
 /// rounded once to f32.
 float multiplierFor(double step, const Tensor &result);
 
-/// The step of inputs that reach `peak` at `cpu:qint16dyn`. NaN unless that is
-/// finite.
-float lineScaleFor(float peak);
-
 /// The activation and rounding of a layer.
 OutputStage outputStageOf(const Op &op, const Tensor &result);
 

@@ -68,26 +68,37 @@ Array finishScaledSums(const Layer &layer, const Array &sums,
       });
 }
 
-/// As rt::lineScaleFor(), for the largest magnitudes of what `read` reaches.
+/// For the largest finite magnitudes of what `read` reaches.
 Array findLineScales(Emitter &emitter, const rt::Shape &shape,
                      const Ints &inner, const Read &read) {
-  const Array peaks =
-      emitter.accumulate(shape, inner, {read}, emitter.constant(Type::F32, 0),
-                         [](Scalar peak, Elements x) {
-                           return max(peak, call("math.absf", {x[0]}));
-                         });
-  return emitter.map({peaks}, [](Elements x) {
-    // An infinity less itself is NaN.
-    const Scalar scale = max(x[0] / rt::lineLevels, FLT_MIN);
-    return scale + (x[0] - x[0]); // NOLINT(misc-redundant-expression)
-  });
+  const Array peaks = emitter.accumulate(
+      shape, inner, {read}, emitter.constant(Type::F32, 0),
+      [](Scalar peak, Elements x) {
+        const Scalar size = call("math.absf", {x[0]});
+        return choose(lessOrEqual(size, FLT_MAX), max(peak, size), peak);
+      });
+  return emitter.map(
+      {peaks}, [](Elements x) { return max(x[0] / rt::lineLevels, FLT_MIN); });
+}
+
+/// `scales` for each window of `read`, but NaN where that is not all finite.
+Array spoilWindows(Emitter &emitter, const Array &scales,
+                   const rt::Shape &shape, const Ints &inner,
+                   const Read &read) {
+  const Array zeros = emitter.accumulate(
+      shape, inner, {read}, emitter.constant(Type::F32, 0),
+      [](Scalar total, Elements x) { return total + x[0] * 0; });
+  return emitter.map({scales, zeros}, [](Elements x) { return x[0] + x[1]; });
 }
 
 /// A value in steps of a scale, rounded once.
 Scalar roundToLine(Elements x) {
   constexpr double shift = 0x1.8p23;
   const Scalar steps = call("math.fma", {x[0], 1 / x[1], shift}) - shift;
-  return convert(call("arith.maxnumf", {steps, -rt::lineLevels}), Type::I16);
+  return convert(
+      call("arith.minnumf",
+           {call("arith.maxnumf", {steps, -rt::lineLevels}), rt::lineLevels}),
+      Type::I16);
 }
 
 Array dynamicMatmul(const Layer &layer, const Array &rows);
@@ -130,11 +141,17 @@ Array lower(const Layer &layer, const op::Conv &) {
     scales = findLineScales(emitter, {window.batch, y.output, 1, 1},
                             {y.span(), width, window.inputChannels},
                             {input, {0, {1, y.stride, 4, 1}, 5, 6}});
+    const Read windows = {
+        input,
+        {0, {1, y.stride, 4, y.dilation}, {2, x.stride, 5, x.dilation}, 6}};
     input = emitter.generate(
         {window.batch, y.output, y.taps, width, window.inputChannels},
         {{input, {0, {1, y.stride, 2, y.dilation}, 3, 4}},
          {scales, {0, 1, 2, 3}}},
         roundToLine);
+    scales =
+        spoilWindows(emitter, scales, {window.batch, y.output, x.output, 1},
+                     {y.taps, x.taps, window.inputChannels}, windows);
     imageAt = {0, 1, taps, imageAt.back()};
   }
   rt::Shape imageShape(input.shape.begin(), input.shape.end() - 1), weightShape;
@@ -242,13 +259,14 @@ Array lineMatmul(const Layer &layer) {
   const Array &input = layer.operands[0];
   rt::Shape rows = input.shape;
   const int64_t depth = std::exchange(rows.back(), 1);
-  const Array scales = findLineScales(layer.emitter, rows, {depth},
-                                      rowsAndWeights(layer, input).front());
+  const Read read = rowsAndWeights(layer, input).front();
+  const Array scales = findLineScales(layer.emitter, rows, {depth}, read);
   const Array steps = layer.emitter.map({input, scales}, roundToLine);
-  return finishScaledSums(layer,
-                          contract(layer, layer.result().shape, {depth},
-                                   rowsAndWeights(layer, steps)),
-                          scales);
+  return finishScaledSums(
+      layer,
+      contract(layer, layer.result().shape, {depth},
+               rowsAndWeights(layer, steps)),
+      spoilWindows(layer.emitter, scales, rows, {depth}, read));
 }
 
 Array lower(const Layer &layer, const op::MatMul &) {

@@ -45,6 +45,12 @@ bool supportsPrecision(const Graph &graph, const Layer &layer,
   if (info.scalesRows() && layer.op.is(OpKind::Gather))
     return layer.op.axis() == 0 &&
            graph.tensors[layer.inputs[0]].shape.size() == 2;
+  // Longer sums would leave its weights no more bits than int8 has.
+  constexpr int64_t mostLineTerms = 8192;
+  if (info.scalesLines() &&
+      elementCount(std::span(graph.tensors[layer.inputs[1]].shape).subspan(1)) >
+          mostLineTerms)
+    return false;
   const auto *conv = layer.op.getIf<op::Conv>();
   if (!conv)
     return true;

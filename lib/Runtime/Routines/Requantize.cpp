@@ -76,8 +76,11 @@ OutputStage outputStageOf(const Op &op, const Tensor &result) {
   return stage;
 }
 
-float lineScaleFor(float peak) {
-  return std::isfinite(peak) ? std::max(peak / lineLevels, FLT_MIN) : NAN;
+float lineScaleFor(std::span<const float> values) {
+  float peak = 0;
+  for (float value : values)
+    peak = std::isfinite(value) ? std::max(peak, std::abs(value)) : peak;
+  return std::max(peak / lineLevels, FLT_MIN);
 }
 
 float attentionLevels(int64_t keys) {

@@ -32,6 +32,9 @@ float attentionLevels(int64_t keys);
 /// add the same to all scores of a query, which changes no weight.
 constexpr int32_t keyCentre = 128;
 
+/// The step of these inputs at `cpu:qint16dyn`, from those that are finite.
+float lineScaleFor(std::span<const float> values);
+
 } // namespace tune::rt
 
 #endif // TUNE_LIB_RUNTIME_ROUTINES_REQUANTIZE_H

@@ -3,7 +3,7 @@
 #include "Routines/Staging.h"
 
 #include "Memory.h"
-#include "tune/Runtime/Rounding.h"
+#include "Routines/Requantize.h"
 
 #include <cmath>
 #include <cstring>
@@ -100,6 +100,23 @@ void Staging::stageRows(const Band &band, int64_t top, int64_t step,
   }
 }
 
+void Staging::spoilWindows(const Band &band, int64_t row,
+                           float *pixelScales) const {
+  const WindowAxis &y = window.y, &x = window.x;
+  for (int64_t at = 0; at < x.output * y.taps * x.taps; ++at) {
+    const int64_t pixel = at / x.taps / y.taps,
+                  top = y.start(row) + at / x.taps % y.taps * y.dilation,
+                  left = x.start(pixel) + at % x.taps * x.dilation;
+    if (top >= 0 && top < y.input && left >= 0 && left < x.input &&
+        !std::isfinite(kernels.findPeak(
+            reinterpret_cast<const float *>(
+                band.input + ((top - band.firstInputRow) * x.input + left) *
+                                 sourcePixelBytes),
+            window.inputChannels)))
+      pixelScales[pixel] = NAN;
+  }
+}
+
 void Staging::stageScaled(const Band &band) const {
   const WindowAxis &y = window.y;
   const int64_t length = window.x.input * window.inputChannels;
@@ -107,17 +124,22 @@ void Staging::stageScaled(const Band &band) const {
   for (int64_t row = band.begin; row < band.end; ++row) {
     const int64_t top = y.start(row), first = std::max<int64_t>(top, 0),
                   end = std::min(top + y.span(), y.input);
-    const float scale = lineScaleFor(
-        first >= end
-            ? 0
-            : kernels.findPeak(reinterpret_cast<const float *>(band.input) +
-                                   (first - band.firstInputRow) * length,
-                               (end - first) * length));
-    if (std::isnan(scale))
-      band.workspace.metNan = true;
+    std::span<const float> values;
+    if (first < end)
+      values = {reinterpret_cast<const float *>(band.input) +
+                    (first - band.firstInputRow) * length,
+                static_cast<size_t>((end - first) * length)};
+    const float peak = kernels.findPeak(values.data(), std::ssize(values));
+    const float scale =
+        lineScaleFor(std::isfinite(peak) ? std::span(&peak, 1) : values);
     stageRows(band, top, 1, y.span(), end, 1 / scale,
               band.scratch + (row - band.begin) * strideY * rowBytes);
-    pixelScales = std::fill_n(pixelScales, window.x.output, scale);
+    std::fill_n(pixelScales, window.x.output, scale);
+    if (std::isnan(peak))
+      band.workspace.metNan = true;
+    if (!std::isfinite(peak))
+      spoilWindows(band, row, pixelScales);
+    pixelScales += window.x.output;
   }
 }
 

@@ -36,6 +36,8 @@ public:
 private:
   int64_t rowBytesFor(int64_t outputRows) const;
   void stageScaled(const Band &band) const;
+  /// Gives NaN as the scale of each pixel whose window is not all finite.
+  void spoilWindows(const Band &band, int64_t row, float *pixelScales) const;
   /// Stages `rows` input rows from `top` on, `step` apart. Those from `end` on
   /// are padding. Floats that become integers are multiplied by `factor`.
   void stageRows(const Band &band, int64_t top, int64_t step, int64_t rows,

@@ -42,12 +42,27 @@ std::optional<Position> findPosition(Operation *reader) {
   return found;
 }
 
+/// Whether the one layer that reads `slice` would be fused into its writer.
+/// Files that were made with the two apart would then fit the model no more.
+bool holdsOffFusion(Operation *slice) {
+  Operation *last = slice;
+  while (last->hasOneUse() && isa<ReshapeOp>(*last->user_begin()))
+    last = *last->user_begin();
+  return last->hasOneUse() && isa<UnaryOp, BinaryOp>(*last->user_begin());
+}
+
+/// Projections of one input share its smoothing and its rounding.
+bool hasSiblings(LayerOpInterface layer) {
+  return isa<MatMulOp>(layer) && llvm::count_if(layer->getOperand(0).getUsers(),
+                                                llvm::IsaPred<MatMulOp>) > 1;
+}
+
 /// The position that all readers of `layer` take, if it can compute that alone.
 std::optional<Position> findOnlyPosition(LayerOpInterface layer) {
   // A quantized source's notes are about the whole tensor.
   if (!isa<MatMulOp, NormOp, AttentionOp, UnaryOp, BinaryOp, SelectOp>(layer) ||
       !isRewritable(layer) || !layer->getDiscardableAttrs().empty() ||
-      layer->use_empty())
+      layer->use_empty() || hasSiblings(layer))
     return std::nullopt;
   const std::optional<Position> position = findPosition(*layer->user_begin());
   if (!position || position->axis == 1 ||
@@ -100,6 +115,14 @@ void hoist(LayerOpInterface layer, const Position &position) {
       createSuccessor(builder, layer, layer.getOp(), operands);
   for (Operation *slice : llvm::to_vector(layer->getUsers())) {
     absorbNames(heir, slice);
+    if (auto source = cast<LayerOpInterface>(slice);
+        !source.hasGeneratedName()) {
+      // Says that the precision which a file gives that name was a slice's.
+      SmallVector<StringRef> names = heir.getAbsorbedNames();
+      const std::string mark = (source.getLayerName() + ":slice").str();
+      names.push_back(mark);
+      heir->setAttr("absorbed", builder.getStrArrayAttr(names));
+    }
     slice->replaceAllUsesWith(heir);
     slice->erase();
   }
@@ -116,10 +139,17 @@ bool fusion::hoistSlices(Block &block) {
     if (layer.getOpInfo().family == OpFamily::Dynamic ||
         layer.getOpInfo().steers || isa<CachedAttentionOp>(layer))
       return false;
+  DenseSet<Operation *> staying;
+  for (SliceOp slice : block.getOps<SliceOp>())
+    if (holdsOffFusion(slice))
+      staying.insert(slice);
   bool changed = false;
   // A slice comes after its operand's writer, so each is erased after its turn.
   for (LayerOpInterface layer : llvm::reverse(layers)) {
-    if (const std::optional<Position> position = findOnlyPosition(layer)) {
+    if (const std::optional<Position> position = findOnlyPosition(layer);
+        position && llvm::none_of(layer->getUsers(), [&](Operation *slice) {
+          return staying.contains(slice);
+        })) {
       hoist(layer, *position);
       changed = true;
     }

@@ -96,9 +96,10 @@ public:
     auto likely = findLikelyPrecision(step.options.routines, step.serves);
     TUNE_TRY(likely);
     if (!*likely && recipe.empty() && precedesSelection())
-      return skip(step.serves.front() == rt::Scaling::Static
-                      ? "none of the routines has calibrated activations"
-                      : "none of the routines scales rows at run time");
+      return skip(
+          step.serves.front() == rt::Scaling::Static
+              ? "none of the routines has calibrated activations"
+              : "none of the routines scales rows to 8 bits at run time");
     TUNE_TRY(addPrecisions(before));
     options.calibration = getCalibrationNotes(model.front());
     auto attempt = attemptStep(step.compute, before, options, mode == "auto",

@@ -102,9 +102,12 @@ struct Worker {
     Measurer measurer(program.graph, visitor);
     for (size_t i = 0; measures && i < inputs.pointers.size(); ++i)
       measurer.measure(program.graph.inputs[i].tensor, inputs.pointers[i]);
-    if (Status status = session->run(
-            sizes, inputs.pointers, outputs.pointers,
-            measures ? static_cast<rt::Observer *>(&measurer) : &visitor);
+    // With no observer, a large image runs in bands, as it will in use.
+    if (Status status =
+            session->run(sizes, inputs.pointers, outputs.pointers,
+                         measures ? static_cast<rt::Observer *>(&measurer)
+                         : needs == Calls ? &visitor
+                                          : nullptr);
         !status)
       return makeError(set.name(), ": ", reader->describe(sample), ", ",
                        status.error().message);

@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Plan/MpqConfig.h"
 
+#include "Policy.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Plan/Json.h"
 
@@ -166,13 +167,15 @@ Result<Pins> resolveNames(const NamedPrecisions &list,
     for (size_t i = 0; i < layers.size(); ++i) {
       if (!std::ranges::count(layers[i], name))
         continue;
+      found = true;
+      if (isMovedSlice(layers[i], name))
+        continue;
       if (pins[i] && pins[i] != precision)
         return makeError("'", pinnedAs[i], "' and '", name,
                          "' are given different precisions, but are fused "
                          "into one layer");
       pins[i] = precision;
       pinnedAs[i] = name;
-      found = true;
     }
     if (!found)
       return makeError("no layer is named '", name, "'",

@@ -89,8 +89,9 @@ std::vector<bool> findResidualStream(const rt::Graph &graph) {
   for (size_t i = graph.layers.size(); i-- > 0;) {
     const rt::Layer &layer = graph.layers[i];
     bool isAdd = layer.op.is(BinaryKind::Add);
-    stream[i] = feedsNorm[layer.outputs[0]] &&
-                (isAdd || layer.op.is(OpKind::Reshape, OpKind::Concat));
+    stream[i] =
+        feedsNorm[layer.outputs[0]] &&
+        (isAdd || layer.op.is(OpKind::Reshape, OpKind::Concat, OpKind::Slice));
     if (layer.op.is(OpKind::Norm))
       feedsNorm[layer.inputs[0]] = true;
     else if (stream[i])
@@ -140,6 +141,10 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
       reasons[i] = "keeps an output unrounded";
   }
   return reasons;
+}
+
+bool isMovedSlice(std::span<const std::string> names, const std::string &name) {
+  return std::ranges::count(names, name + ":slice") != 0;
 }
 
 std::vector<bool> findLogarithmFeeders(const rt::Graph &graph) {

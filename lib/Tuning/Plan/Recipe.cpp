@@ -2,6 +2,7 @@
 
 #include "tune/Tuning/Plan/Recipe.h"
 
+#include "Policy.h"
 #include "tune/Runtime/OpenSizes.h"
 
 #include "tune/Runtime/Routines.h"
@@ -51,7 +52,8 @@ Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
     for (const std::string &name : names[i])
       // Of layers that are now fused, the most accurate decides.
       if (auto call = byName.extract(throughJson(name));
-          call && (!calls[i] || widthsOf(*call.mapped()) > widthsOf(*calls[i])))
+          call && !isMovedSlice(names[i], name) &&
+          (!calls[i] || widthsOf(*call.mapped()) > widthsOf(*calls[i])))
         calls[i] = call.mapped();
   // With fixed sizes, these are constants or change nothing.
   const std::vector<bool> settled = rt::findSettledTensors(graph);

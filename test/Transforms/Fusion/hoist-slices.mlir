@@ -6,15 +6,16 @@
 !w = tensor<4x4xf32>
 !mask = tensor<2x1x5x5xf32>
 
-// Keys and values keep all positions, and two readers share a slice.
+// The projections keep all positions, since they share their input.
 // CHECK-LABEL: @block
-// CHECK: %[[X:.*]] = tune.slice {{.*}} %arg0 starts [0, 3, 0] sizes [2, 1, 4] {{.*}} generated
-// CHECK-NEXT: %[[Q:.*]] = tune.matmul "q" %[[X]], {{.*}} -> tensor<2x1x4xf32>
+// CHECK: %[[ALL:.*]] = tune.matmul "q" %arg0, {{.*}} -> tensor<2x5x4xf32>
 // CHECK-NEXT: %[[K:.*]] = tune.matmul "k" %arg0, {{.*}} -> tensor<2x5x4xf32>
+// CHECK-NEXT: %[[Q:.*]] = tune.slice {{.*}} %[[ALL]] starts [0, 3, 0] sizes [2, 1, 4] {{.*}} generated
 // CHECK-NEXT: %[[M:.*]] = tune.slice {{.*}} %arg1 starts [0, 0, 3, 0] sizes [2, 1, 1, 5]
 // CHECK-NEXT: %[[A:.*]] = tune.attention "a" %[[Q]], %[[K]], %arg0 mask %[[M]] {{.*}} -> tensor<2x1x4xf32>
+// CHECK-NEXT: %[[X:.*]] = tune.slice {{.*}} %arg0 starts [0, 3, 0]
 // CHECK-NEXT: %[[S:.*]] = tune.binary "s" add %[[A]], %[[X]]
-// CHECK-NEXT: tune.norm "n" layer %[[S]] {{.*}} absorbed ["y"] {{.*}} -> tensor<2x1x4xf32>
+// CHECK-NEXT: tune.norm "n" layer %[[S]] {{.*}} absorbed ["y", "y:slice"] {{.*}} -> tensor<2x1x4xf32>
 // CHECK-NEXT: return
 func.func @block(%x: !x, %mask: !mask) -> !one {
   %w = tune.constant dense<0.5> : !w
@@ -33,6 +34,16 @@ func.func @block(%x: !x, %mask: !mask) -> !one {
 func.func @broadcast_operand(%x: !x, %gate: !one) -> !one {
   %p = tune.binary "p" mul %x, %gate : (!x, !one) -> !x
   %y = tune.slice "y" %p starts [0, 0, 0] sizes [2, 1, 4] steps [1, 1, 1] : (!x) -> !one
+  return %y : !one
+}
+
+// CHECK-LABEL: @would_fuse
+// CHECK: tune.matmul "p" {{.*}} -> tensor<2x5x4xf32>
+func.func @would_fuse(%x: !x) -> !one {
+  %w = tune.constant dense<0.5> : !w
+  %p = tune.matmul "p" %x, %w : (!x, !w) -> !x
+  %s = tune.slice "s" %p starts [0, 0, 0] sizes [2, 1, 4] steps [1, 1, 1] : (!x) -> !one
+  %y = tune.unary "y" %s activation sigmoid : (!one) -> !one
   return %y : !one
 }
 

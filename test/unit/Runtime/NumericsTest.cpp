@@ -479,12 +479,13 @@ TEST(Numerics, EachLineOfPixelsHasItsOwnDynamicScale) {
   checkRoutines(graph, inputs, "scaled");
 }
 
-TEST(Numerics, AnInfinitySpoilsItsOwnLineAlone) {
+TEST(Numerics, AnInfinitySpoilsItsOwnPixelAlone) {
   const Graph graph = lineConv(2);
   for (const Graph &each : {graph, withReferenceRoutines(graph)}) {
-    const Reals results =
-        run(each, {{INFINITY, 0, 1, 1, 8191, 0, 0, 2}}, {*selectIsa(), 1})[0];
-    EXPECT_TRUE(std::isnan(results[0]) && std::isnan(results[1]));
+    const Reals results = run(each, {{INFINITY, 0, 1, -8191, 8191, 0, 0, 2}},
+                              {*selectIsa(), 1})[0];
+    EXPECT_TRUE(std::isnan(results[0]));
+    EXPECT_EQ(results[1], -12285.5F);
     EXPECT_EQ(results[2], 8191);
     EXPECT_EQ(results[3], 3);
   }

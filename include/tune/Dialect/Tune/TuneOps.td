@@ -101,6 +101,8 @@ def Tune_ConvOp : Tune_LayerOp<"conv", "Products", "Requantized", Weighted,
     - At `cpu:qint8dyn` each window, with its padding, is a row of a
       `tune.matmul`. There are no groups. A 1x1 kernel with no strides or pads
       may have an input transform; any other needs 16 inputs and 64 outputs.
+    - At `cpu:qint16dyn` it is not depthwise, and an output has at most 8,192
+      inputs, as a matmul's has.
 
     ```mlir
     %y = tune.conv "y" %x, %w bias %b strides [2, 2] pads [1, 1, 1, 1]
@@ -120,7 +122,7 @@ def Tune_MatMulOp : Tune_LayerOp<"matmul", "Products", "Requantized", Weighted,
     - The activation is one of `tune.unary`'s.
     - `output_factors`, if given, are N positive, normal values. Each channel is
       multiplied by its own after the activation, before it is rounded.
-    - Where rows are scaled at run time, each row of the input may first be multiplied by
+    - Where rows are scaled to 8 bits at run time, each row of the input may first be multiplied by
       K finite `factors` and added to K finite `offsets`. With those, a
       `rotation` of 2 to 32, a power of two that divides K, then multiplies each
       block of so many values by Sylvester's Hadamard matrix.

@@ -2,6 +2,7 @@
 
 #include "Routines/Kernels.h"
 #include "Routines/Reference/Reference.h"
+#include "Routines/Requantize.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -89,26 +90,26 @@ Procedure lineMatmul(const Site &site) {
                   channels = window.outputChannels;
     for (int64_t line = 0, index = 0; index < write.count; ++line) {
       const int64_t top = y.start(line % y.output);
-      float peak = 0;
-      for (int64_t at = std::max<int64_t>(top, 0) * length;
-           at < std::min(top + y.span(), y.input) * length; ++at) {
-        const float value = values[line / y.output * y.input * length + at];
-        peak = std::isnan(value) ? value : std::max(peak, std::abs(value));
-      }
-      const float scale = lineScaleFor(peak);
+      const int64_t begin = std::clamp<int64_t>(top, 0, y.input),
+                    rows = std::clamp(top + y.span(), begin, y.input) - begin;
+      const float scale = lineScaleFor(
+          std::span(values + (line / y.output * y.input + begin) * length,
+                    rows * length));
       for (const int64_t end = index + window.x.output * channels; index < end;
            ++index) {
         const int64_t channel = index % channels,
                       first = channel / window.groupOutputs() * count;
         double sum = 0;
         forEachTap(window, index / channels, [&](int64_t tap, int64_t pixel) {
+          const std::span own(values + pixel * window.inputChannels,
+                              window.inputChannels);
+          if (!std::ranges::all_of(own,
+                                   [](float x) { return std::isfinite(x); }))
+            sum = NAN;
           // The product is exact in f64, so it is rounded once.
           for (int64_t i = 0; i < count; ++i)
-            sum +=
-                std::nearbyint(
-                    double{values[pixel * window.inputChannels + first + i]} *
-                    (1 / scale)) *
-                weights(space, channel * window.depth() + tap * count + i);
+            sum += std::nearbyint(double{own[first + i]} * (1 / scale)) *
+                   weights(space, channel * window.depth() + tap * count + i);
         });
         write(space, index,
               addScaledTerms(
