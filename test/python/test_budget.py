@@ -195,7 +195,8 @@ def test_an_mpq_file_may_name_a_layer_of_one_entry_point():
             helper.make_node("HammingWindow", ["size"], ["window"]),
             helper.make_node("Unsqueeze", ["window", "one"], ["column"]),
             helper.make_node("Add", [last, "column"], ["shifted"]),
-            helper.make_node("Slice", ["shifted", "zero", "one", "one"], ["row"]),
+            helper.make_node("Abs", ["shifted"], ["sizes"]),
+            helper.make_node("Slice", ["sizes", "zero", "one", "one"], ["row"]),
             helper.make_node("MatMul", ["row", "dense0w"], ["y"]),
         ]
 

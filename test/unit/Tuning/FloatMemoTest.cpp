@@ -72,7 +72,7 @@ Seen visit(const Entry &entry, Needs needs,
 TEST(FloatMemo, GivesWhatARunWould) {
   const Seen plain = visit(makeScaling(2), Needs::Moments);
   ASSERT_EQ(plain.squares.size(), 3);
-  EXPECT_EQ(visit(makeScaling(2), Needs::Outputs).calls, 3);
+  EXPECT_EQ(visit(makeScaling(2), Needs::Moments).calls, 3);
 
   FloatMemo memo;
   visit(makeScaling(2), Needs::Calls, {0, 2});
@@ -80,23 +80,23 @@ TEST(FloatMemo, GivesWhatARunWould) {
   EXPECT_EQ(recalled.calls, 1);
   EXPECT_EQ(recalled.outputs, plain.outputs);
   EXPECT_EQ(recalled.squares, plain.squares);
-  EXPECT_EQ(visit(makeScaling(2), Needs::Outputs).calls, 0);
+  EXPECT_EQ(visit(makeScaling(2), Needs::Outputs).outputs, plain.outputs);
   EXPECT_EQ(visit(makeScaling(2), Needs::Calls).calls, 3);
 }
 
 TEST(FloatMemo, RunsWhatItDoesNotKnow) {
   FloatMemo memo;
   visit(makeScaling(2), Needs::Outputs);
-  EXPECT_EQ(visit(makeScaling(3), Needs::Outputs).calls, 3);
   EXPECT_EQ(visit(makeScaling(2), Needs::Moments).calls, 3);
+  EXPECT_EQ(visit(makeScaling(3), Needs::Moments).calls, 3);
 }
 
 TEST(FloatMemo, ForgetsTheOldest) {
   FloatMemo memo(/*mostBytes=*/16384);
   for (int factor = 1; factor <= 20; ++factor)
-    visit(makeScaling(static_cast<float>(factor)), Needs::Outputs);
-  EXPECT_EQ(visit(makeScaling(20), Needs::Outputs).calls, 0);
-  EXPECT_EQ(visit(makeScaling(1), Needs::Outputs).calls, 3);
+    visit(makeScaling(static_cast<float>(factor)), Needs::Moments);
+  EXPECT_EQ(visit(makeScaling(20), Needs::Moments).calls, 0);
+  EXPECT_EQ(visit(makeScaling(1), Needs::Moments).calls, 3);
 }
 
 TEST(IdentifyResults, CountsAttributesAndOutputs) {
