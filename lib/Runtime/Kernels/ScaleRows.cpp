@@ -164,10 +164,10 @@ TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, const RowSteps &steps,
   const ScaleRowsArgs args = shared;
   const int64_t stride = strideOf(args);
   inBatches<roundedRows>(rows, [&](auto count, int64_t row) {
-    constexpr int Rows = decltype(count)::value;
-    Floats inverses[Rows], zeroPoints[Rows];
+    constexpr int height = decltype(count)::value;
+    Floats inverses[height], zeroPoints[height];
     TUNE_UNROLL
-    for (int r = 0; r < Rows; ++r) {
+    for (int r = 0; r < height; ++r) {
       inverses[r] = splat(steps.inverses[row + r]);
       zeroPoints[r] = splat(steps.zeroPoints[row + r]);
     }
@@ -176,9 +176,9 @@ TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, const RowSteps &steps,
     // From the end, so that a last vector that spills is overwritten.
     TUNE_NO_UNROLL
     for (int64_t at = stride - lanes; at >= 0; at -= lanes) {
-      Floats values[Rows];
+      Floats values[height];
       TUNE_UNROLL
-      for (int r = 0; r < Rows; ++r)
+      for (int r = 0; r < height; ++r)
         values[r] = multiplyAdd(load<Floats>(from + r * stride + at),
                                 inverses[r], zeroPoints[r]);
       const Bytes bytes = saturateToBytes(values);
@@ -187,7 +187,7 @@ TUNE_NOINLINE void roundRows(const ScaleRowsArgs &shared, const RowSteps &steps,
       const auto *parts = Widens ? reinterpret_cast<const char *>(&shorts)
                                  : reinterpret_cast<const char *>(&bytes);
       TUNE_UNROLL
-      for (int r = 0; r < Rows; ++r)
+      for (int r = 0; r < height; ++r)
         __builtin_memcpy(to + r * args.outputStride + (at << Widens),
                          parts + (r * lanes << Widens), lanes << Widens);
     }
