@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: benchmarks/sizes.sh DATA_FOLDER [OPTION...]
-# Times MiniLM with open axes on STS-B's sentences against ONNX Runtime, models with open
-# axes against static compiles, and large images. docs/open-axes.md has the method.
+# Times MiniLM with open axes on STS-B's sentences against ONNX Runtime, and models with open
+# axes against static compiles; or with --large-images, those. docs/open-axes.md has the method.
 
 # shellcheck source=benchmarks/common.sh
 source "$(dirname "$0")/common.sh"

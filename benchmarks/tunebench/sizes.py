@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -193,7 +192,7 @@ class Benchmark:
 def measure(args: argparse.Namespace) -> Results:
     rows = []
     images = large_images.measure(args.data, args.work / "sizes", args.tools, args.rounds)
-    for row in images if args.large_images else chain(Benchmark(args).measure(), images):
+    for row in images if args.large_images else Benchmark(args).measure():
         progress(": ".join(row.values()))
         rows.append(row)
     return Results(cpu_name(), rows)
@@ -207,7 +206,7 @@ def markdown(results: Results) -> str:
 def main() -> None:
     parser = cli.create_parser("sizes.sh", __doc__)
     parser.add_argument("--rounds", type=cli.positive, default=9)
-    parser.add_argument("--large-images", action="store_true", help="measure only those")
+    parser.add_argument("--large-images", action="store_true", help="measure those instead")
     cli.publish(parser.parse_args(), "sizes", measure, markdown)
 
 
