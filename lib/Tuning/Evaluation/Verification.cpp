@@ -5,6 +5,7 @@
 #include "SampleLabels.h"
 #include "tune/Runtime/ShortFloat.h"
 #include "tune/Tuning/Analysis/Signature.h"
+#include "tune/Tuning/Evaluation/Clipping.h"
 #include "tune/Tuning/Evaluation/SampleRunner.h"
 
 #include <algorithm>
@@ -39,7 +40,8 @@ std::string findChecksum(const InputHashes &inputs) {
 
 /// Passes each output of each sample to `handle`, in order, and adds the
 /// samples to `inputs`.
-Status visitOutputs(const SampleSet &set, const rt::Graph &graph,
+Status visitOutputs(const SampleSet &set, const JudgedGraph &judged,
+                    std::span<const Clamp> clamps,
                     std::span<const int64_t> samples, int jobs,
                     const std::string &task, InputHashes &inputs,
                     const OutputHandler &handle) {
@@ -48,7 +50,7 @@ Status visitOutputs(const SampleSet &set, const rt::Graph &graph,
     const rt::Graph &graph;
     const OutputHandler &handle;
     InputHashes &inputs;
-  } state{set, graph, handle, inputs};
+  } state{set, judged.graph, handle, inputs};
 
   struct Visitor : SampleVisitor {
     explicit Visitor(State &state) : state(state) {}
@@ -65,6 +67,7 @@ Status visitOutputs(const SampleSet &set, const rt::Graph &graph,
 
     Status commit(const PortBuffers &outputs) override {
       for (size_t i = 0; i < outputs.size(); ++i) {
+        // The tensors of clamps have no padding of their own.
         rt::TensorId id = state.graph.outputs[i].tensor;
         const rt::Tensor &tensor = state.graph.tensors[id];
         TUNE_TRY(state.handle(
@@ -78,8 +81,9 @@ Status visitOutputs(const SampleSet &set, const rt::Graph &graph,
     std::string hashes;
   };
 
-  return runSamples(set, graph, samples, jobs, task,
-                    [&] { return std::make_unique<Visitor>(state); });
+  return runSamples(
+      set, clamps.empty() ? judged.graph : applyClamps(judged, clamps), samples,
+      jobs, task, [&] { return std::make_unique<Visitor>(state); });
 }
 
 /// With the stand-ins that `reference` has: stored IR may hold one with none.
@@ -94,9 +98,9 @@ JudgedGraph matchReference(const rt::Graph &graph, const Reference &reference) {
 }
 
 Result<std::vector<solver::OutputError>>
-compare(const SampleSet &set, size_t entry, const Reference &reference,
-        int jobs, std::span<const Substitute> substitutes) {
-  const JudgedGraph judged = matchReference(set.graph(entry), reference);
+compare(const SampleSet &set, size_t entry, const JudgedGraph &judged,
+        const Reference &reference, int jobs,
+        std::span<const Clipping> clippings) {
   const rt::Graph &graph = judged.graph;
   if (reference.outputs.size() !=
       countKeptValues(judged) * reference.samples.size())
@@ -130,18 +134,18 @@ compare(const SampleSet &set, size_t entry, const Reference &reference,
     return {};
   };
   InputHashes inputs;
-  for (const Substitute &substitute : substitutes) {
+  for (const Clipping &clipping : clippings) {
     std::vector<int64_t> own;
-    std::ranges::set_intersection(reference.samples, substitute.samples,
+    std::ranges::set_intersection(reference.samples, clipping.samples,
                                   std::back_inserter(own));
-    TUNE_TRY(visitOutputs(
-        set, matchReference(substitute.entries[entry].graph, reference).graph,
-        own, jobs, "verifying", inputs, add));
+    TUNE_TRY(visitOutputs(set, judged, clipping.clamps[entry], own, jobs,
+                          "verifying", inputs, add));
   }
   std::vector<int64_t> others = reference.samples;
   std::erase_if(others,
                 [&](int64_t sample) { return inputs.contains(sample); });
-  TUNE_TRY(visitOutputs(set, graph, others, jobs, "verifying", inputs, add));
+  TUNE_TRY(
+      visitOutputs(set, judged, {}, others, jobs, "verifying", inputs, add));
   if (findChecksum(inputs) != reference.checksum)
     return otherData;
   return comparer.conclude(std::move(errors));
@@ -155,8 +159,8 @@ Status recordReference(const SampleSet &set, const JudgedGraph &judged,
   OutputComparer comparer(judged, {});
   InputHashes inputs;
   TUNE_TRY(visitOutputs(
-      set, graph, reference.samples, jobs, "running the float model", inputs,
-      [&](const Output &output) -> Status {
+      set, judged, {}, reference.samples, jobs, "running the float model",
+      inputs, [&](const Output &output) -> Status {
         const rt::Port &port = graph.outputs[output.index];
         if (!comparer.isComparable(output.index, output.values, output.padding))
           return makeError(set.name(), ": sample ", output.sample, ", output '",
@@ -219,12 +223,25 @@ measureErrors(Entries entries, const data::Samples &data,
 Result<std::vector<std::vector<solver::OutputError>>>
 measureErrors(Entries entries, const data::Samples &data,
               std::span<const Reference> references, int jobs,
-              std::span<const Substitute> substitutes) {
-  Result<SampleSet> set = SampleSet::open(entries, data);
+              std::span<const Clipping> clippings) {
+  // A stream's states come from the set's graphs.
+  std::vector<Entry> fed;
+  if (!clippings.empty() && isStream(entries.front().graph))
+    fed.assign(entries.begin(), entries.end());
+  for (size_t entry = 0; entry < fed.size(); ++entry) {
+    rt::Graph &graph = fed[entry].graph;
+    graph = applyClamps({graph, StandIns(graph.outputs.size())},
+                        clippings.front().clamps[entry]);
+  }
+  Result<SampleSet> set = SampleSet::open(fed.empty() ? entries : fed, data);
   TUNE_TRY(set);
   std::vector<std::vector<solver::OutputError>> all;
   for (size_t entry = 0; entry < entries.size(); ++entry) {
-    auto errors = compare(*set, entry, references[entry], jobs, substitutes);
+    const JudgedGraph judged =
+        matchReference(fed.empty() ? set->graph(entry) : entries[entry].graph,
+                       references[entry]);
+    auto errors =
+        compare(*set, entry, judged, references[entry], jobs, clippings);
     TUNE_TRY(errors);
     all.push_back(std::move(*errors));
   }

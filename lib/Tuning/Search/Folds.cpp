@@ -85,51 +85,26 @@ std::optional<solver::Range> leaveOut(size_t fold, Grid grid,
 
 } // namespace
 
-void clampFor(rt::Graph &graph, rt::TensorId id, solver::Range range,
-              std::span<const size_t> readers) {
-  if (readers.empty())
-    return;
-  rt::Tensor clamped = graph.tensors[id];
-  clamped.name += ".clamped";
-  const rt::TensorId result = graph.addTensor(clamped);
-  for (size_t reader : readers)
-    std::ranges::replace(graph.layers[reader].inputs, id, result);
-  const auto writer =
-      std::ranges::find_if(graph.layers, [&](const rt::Layer &layer) {
-        return std::ranges::count(layer.outputs, id) != 0;
-      });
-  graph.layers.insert(
-      writer == graph.layers.end() ? graph.layers.begin() : writer + 1,
-      {clamped.name,
-       op::Unary{{ActivationKind::Clamp, {range.min, range.max}}},
-       clamped.type == rt::ElementType::U8 ? rt::Precision::QInt8
-                                           : rt::Precision::F32,
-       {id},
-       {result}});
-}
-
-std::vector<Substitute> makeFolds(Entries plans, const RangeSurvey &survey) {
+std::vector<Clipping> makeFolds(Entries plans, const RangeSurvey &survey) {
   const std::map<Grid, FoldExtremes> grids = gatherExtremes(plans, survey);
   if (grids.empty() || survey.fitted.size() < 2)
     return {};
-  std::vector<Substitute> folds(std::min(foldCount, survey.fitted.size()),
-                                {{plans.begin(), plans.end()}});
+  std::vector<Clipping> folds(std::min(foldCount, survey.fitted.size()),
+                              {std::vector<std::vector<Clamp>>(plans.size())});
   for (int64_t sample : survey.fitted)
     folds[foldOf(survey, sample)].samples.push_back(sample);
-  for (size_t fold = 0; fold < folds.size(); ++fold) {
-    for (Entry &entry : folds[fold].entries) {
-      rt::Graph &plan = entry.graph;
-      plan.calls.clear();
-      const auto count = static_cast<rt::TensorId>(plan.tensors.size());
-      for (rt::TensorId id = 0; id < count; ++id) {
-        if (!hasNarrowRange(plan.tensors[id]))
-          continue;
-        const auto grid = grids.find(gridOf(plan.tensors[id]));
-        if (grid == grids.end())
-          continue;
+  for (size_t entry = 0; entry < plans.size(); ++entry) {
+    const rt::Graph &plan = plans[entry].graph;
+    const Dataflow flow = analyzeDataflow(plan);
+    for (rt::TensorId id = 0; id < std::ssize(plan.tensors); ++id) {
+      if (!hasNarrowRange(plan.tensors[id]))
+        continue;
+      const auto grid = grids.find(gridOf(plan.tensors[id]));
+      if (grid == grids.end())
+        continue;
+      for (size_t fold = 0; fold < folds.size(); ++fold)
         if (const auto range = leaveOut(fold, grid->first, grid->second))
-          clampFor(plan, id, *range, analyzeDataflow(plan)[id].readers);
-      }
+          folds[fold].clamps[entry].push_back({id, *range, flow[id].readers});
     }
   }
   return folds;

@@ -11,16 +11,12 @@
 #define TUNE_LIB_TUNING_SEARCH_FOLDS_H
 
 #include "RangeSurvey.h"
-#include "tune/Tuning/Evaluation/SampleSet.h"
+#include "tune/Tuning/Evaluation/Clipping.h"
 
 namespace tune::tuning {
 
-/// Lets `readers` of a tensor read it clamped.
-void clampFor(rt::Graph &graph, rt::TensorId id, solver::Range range,
-              std::span<const size_t> readers);
-
-/// For each fold of the fitted samples, the plans as it should meet them.
-std::vector<Substitute> makeFolds(Entries plans, const RangeSurvey &survey);
+/// For each fold of the fitted samples, how the plans are clipped for it.
+std::vector<Clipping> makeFolds(Entries plans, const RangeSurvey &survey);
 
 } // namespace tune::tuning
 

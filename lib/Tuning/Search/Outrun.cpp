@@ -2,7 +2,8 @@
 
 #include "Outrun.h"
 
-#include "Folds.h"
+#include "tune/Tuning/Evaluation/Clipping.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <algorithm>
 #include <array>
@@ -30,21 +31,21 @@ Result<double> measureCost(const SearchProblem &problem,
                            solver::Range reach, const Budget &budget) {
   const RangeSurvey::Tensor &seen = survey.tensors.at(name);
   const solver::ClippingTest test = planClippingTest(seen.moments, reach);
-  std::vector<Entry> clipped(problem.entries.begin(), problem.entries.end());
-  for (size_t entry = 0; entry < clipped.size(); ++entry)
+  std::vector<std::vector<Clamp>> clamps(problem.entries.size());
+  for (size_t entry = 0; entry < clamps.size(); ++entry)
     if (auto found = std::ranges::find(survey.names[entry], name);
         found != survey.names[entry].end()) {
-      rt::Graph &graph = clipped[entry].graph;
+      const rt::Graph &graph = problem.entries[entry].graph;
       const rt::TensorId id = found - survey.names[entry].begin();
-      clampFor(graph, id, test.range,
-               analyzeDataflow(graph)[id].roundingReaders);
+      clamps[entry] = {
+          {id, test.range, analyzeDataflow(graph)[id].roundingReaders}};
     }
 
   std::vector<std::vector<solver::OutputError>> errors;
   for (bool isValidation : {false, true}) {
     std::vector<int64_t> samples;
-    // The float model's outputs are known, and these samples get the same.
-    Substitute unclipped{{problem.entries.begin(), problem.entries.end()}};
+    // The other samples get the float model's outputs, which are known.
+    Clipping clipped{clamps};
     for (size_t position : test.samples) {
       const RangeSurvey::Sample &sample = seen.samples[position];
       if (sample.isValidation != isValidation)
@@ -52,22 +53,22 @@ Result<double> measureCost(const SearchProblem &problem,
       samples.push_back(sample.number);
       // A stream's step also has what was clipped before it.
       if (const solver::Range own = seen.moments[position].extremes;
-          own.min >= test.range.min && own.max <= test.range.max &&
-          !isStream(problem.leadGraph()))
-        unclipped.samples.push_back(sample.number);
+          own.min < test.range.min || own.max > test.range.max ||
+          isStream(problem.leadGraph()))
+        clipped.samples.push_back(sample.number);
     }
     if (samples.empty())
       continue;
     std::ranges::sort(samples);
-    std::ranges::sort(unclipped.samples);
+    std::ranges::sort(clipped.samples);
     const data::Samples &data =
         isValidation ? problem.validation : problem.data;
     auto references = recordReferences(
         problem.entries, data,
         [&](const SampleSet &, int64_t) { return samples; }, problem.jobs);
     TUNE_TRY(references);
-    auto found = measureErrors(clipped, data, *references, problem.jobs,
-                               {&unclipped, 1});
+    auto found = measureErrors(problem.entries, data, *references, problem.jobs,
+                               {&clipped, 1});
     TUNE_TRY(found);
     errors.push_back(solver::poolEntries(*found));
   }

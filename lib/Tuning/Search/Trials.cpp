@@ -193,7 +193,7 @@ Result<Errors> Trials::run(const ModelPrecisions &precisions,
   TUNE_TRY(build(precisions));
   auto errors = measureErrors(plans, data, references, problem.jobs,
                               ranges && hasFitted ? makeFolds(plans, *ranges)
-                                                  : std::vector<Substitute>());
+                                                  : std::vector<Clipping>());
   TUNE_TRY(errors);
   for (size_t entry = 0; entry < plans.size(); ++entry)
     forgetFloatVariation(plans[entry].graph, (*errors)[entry]);

@@ -263,6 +263,42 @@ TEST_F(SearchTest, RareErrorsAmongTheFittedSamplesCount) {
             std::string::npos);
 }
 
+TEST_F(SearchTest, ClippingKeepsTheStandInsOfDecisions) {
+  ProgressScope quiet({});
+  const data::Samples data(path("samples.npz"));
+  std::mt19937 random(0);
+  Ranges ranges;
+  Entry entry = makeNetwork(random, ranges);
+  saveSamples(data.name(), drawNormal(sampleCount * width, 1, random));
+  rt::Graph &graph = entry.graph;
+  const rt::TensorId scores = graph.outputs[0].tensor;
+  const rt::TensorId signs =
+      graph.addTensor({"signs", rt::ElementType::F32, {1, width}});
+  const rt::TensorId sizes =
+      graph.addTensor({"sizes", rt::ElementType::F32, {1, width}});
+  graph.layers.push_back(
+      {"signs", op::Math{MathKind::Sign}, F32, {scores}, {signs}});
+  graph.layers.push_back(
+      {"sizes", op::Binary{BinaryKind::Mul}, F32, {signs, scores}, {sizes}});
+  graph.outputs = {{"sizes", sizes}};
+  ASSERT_EQ(exposeStandIns(graph).standIns, (StandIns{{1}}));
+
+  const auto references = *recordReferences({&entry, 1}, data, 8, 1);
+  const size_t last = graph.layers.size() - 1;
+  auto measure = [&](float end, std::vector<size_t> readers) {
+    const Clipping clipping{{{{scores, {-end, end}, std::move(readers)}}},
+                            references[0].samples};
+    const auto errors =
+        measureErrors({&entry, 1}, data, references, 1, {&clipping, 1});
+    return errors ? errors->front().at(0).sqnr() : NAN;
+  };
+  // Clamping for one reader alone leaves two tensors that go into the decision.
+  for (const auto &readers : {std::vector{last}, {last - 1, last}}) {
+    EXPECT_GT(measure(1e6F, readers), 100);
+    EXPECT_NEAR(measure(1e-6F, readers), 0, 0.01);
+  }
+}
+
 TEST_F(SearchTest, SamplesThatGaveOnlyRangesSteerByTheirFolds) {
   ProgressScope quiet({});
   const data::Samples data(path("samples.npz"));
@@ -291,7 +327,7 @@ TEST_F(SearchTest, SamplesThatGaveOnlyRangesSteerByTheirFolds) {
   plan.graph = *buildPlan(graph, Precisions(pins.size(), QInt8), inputs);
   const std::vector<Reference> alone =
       *recordReferences({&entry, 1}, data, 1, 1);
-  auto measureLoud = [&](std::span<const Substitute> folds) {
+  auto measureLoud = [&](std::span<const Clipping> folds) {
     return measureErrors({&plan, 1}, data, alone, 1, folds)->front()[0].sqnr();
   };
   // Its own peaks are the ranges, which no other sample would have given.

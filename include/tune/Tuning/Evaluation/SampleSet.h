@@ -141,19 +141,6 @@ Result<std::vector<Reference>> recordReferences(Entries entries,
                                                 const SamplePicker &pick,
                                                 int jobs);
 
-/// A model that runs some samples in the place of another with the same ports.
-struct Substitute {
-  std::vector<Entry> entries;
-  /// Ascending.
-  std::vector<int64_t> samples;
-};
-
-/// measureErrors() with substitutes, which no stream can have.
-Result<std::vector<std::vector<solver::OutputError>>>
-measureErrors(Entries entries, const data::Samples &data,
-              std::span<const Reference> references, int jobs,
-              std::span<const Substitute> substitutes);
-
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_EVALUATION_SAMPLESET_H
