@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 if(SKBUILD)
   include(cmake/TuneWheel.cmake)
 endif()
-project(Tune VERSION 0.1.0 LANGUAGES C CXX)
+project(Tune VERSION 0.2.0 LANGUAGES C CXX)
 
 option(TUNE_BUILD_COMPILER "Build the MLIR compiler as well as the runtime" ON)
 option(TUNE_BUILD_TOOLS "Build the tools as well as the runtime library" ON)
