@@ -9,77 +9,31 @@ outputs beside it, which are first checked against ONNX Runtime's.
 import os
 import re
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
-from onnx import TensorProto
 
-from onnx_models import Model
+import kept_models
 from tune_tools import run
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
 
-def save_cnn():
-    m = Model()
-    x = m.input(1, 3, 6, 6)
-    first = m.op("Relu", m.conv(x, 3, 8, 3), out="first")
-    second = m.op("Clip", m.conv(first, 8, 8, 3, group=8), 0.0, 6.0, out="second")
-    third = m.op("Relu", m.op("Add", m.conv(second, 8, 8), first), out="third")
-    pooled = m.op("MaxPool", third, kernel_shape=[2, 2], strides=[2, 2], out="pooled")
-    mean = m.op("Flatten", m.op("GlobalAveragePool", pooled, out="mean"), out="flat")
-    m.op("Gemm", mean, m.random(5, 8), m.random(5), transB=1, out="y")
-    m.save("cnn.onnx")
-    np.savez("cnn.npz", x=m.rng.standard_normal((16, 3, 6, 6), np.float32))
-
-
-def save_encoder():
-    """Has the ops and element types that the CNN lacks, and an axis of two sizes."""
-    m = Model()
-    x = m.op("LayerNormalization", m.input(1, "length", 8), m.positive(8), m.random(8))
-
-    def project(order):
-        heads = m.op("Reshape", m.op("MatMul", x, m.random(8, 8, scale=0.3)), [1, -1, 2, 4])
-        return m.op("Transpose", heads, perm=order)
-
-    scores = m.op("MatMul", project([0, 2, 1, 3]), project([0, 2, 3, 1]))
-    heads = m.op("MatMul", m.op("Softmax", m.op("Mul", scores, 0.5)), project([0, 2, 1, 3]))
-    h = m.op("Reshape", m.op("Transpose", heads, perm=[0, 2, 1, 3]), [1, -1, 8], out="attended")
-    gram = m.op("MatMul", h, m.op("Transpose", x, perm=[0, 2, 1]))
-    positive = m.op("Greater", x, 0.0, out="positive")
-    best = "best"
-    m.nodes.append(onnx.helper.make_node("TopK", ["x", m.constant([2])], ["values", best]))
-    joined = m.op("Concat", m.op("Slice", x, [1], [7], [2], [2]), m.op("Sigmoid", x), axis=2)
-    floats = [
-        h,
-        m.op("Softmax", gram, out="softmax"),
-        m.op("Where", positive, m.op("CumSum", x, 2), m.op("Mul", h, m.op("Exp", x)), out="chosen"),
-        m.op("GatherElements", x, best, axis=2, out="picked"),
-        m.op("Gather", m.op("Pad", joined, [0, 0, 2, 0, 0, 1]), [13, 4, 0, 9], axis=2, out="moved"),
-        m.op("Resize", x, "", [1.0, 1.0, 1.5], mode="linear", out="resized"),
-    ]
-    others = {
-        positive: TensorProto.BOOL,
-        best: TensorProto.INT64,
-        m.op("Cast", best, to=TensorProto.INT32, out="narrow"): TensorProto.INT32,
-    }
-    proto = m.proto(*floats, *others)
-    for output in proto.graph.output[len(floats) :]:
-        output.type.tensor_type.elem_type = others[output.name]
-    onnx.save(proto, "encoder.onnx")
-    samples = [m.rng.standard_normal((1, 3 + i % 2, 8), np.float32) for i in range(4)]
-    np.savez("encoder.npz", **{f"x/{i}": sample for i, sample in enumerate(samples)})
-
-
 def check_against_onnx_runtime(model, outputs, least_sqnr):
     session = onnxruntime.InferenceSession(f"{model}.onnx")
     with np.load(f"{model}.npz") as given, np.load(outputs) as found:
-        samples = given["x"][:, None] if "x" in given else [given[name] for name in given]
-        runs = [session.run(None, {"x": x}) for x in samples]
+        samples = defaultdict(dict)
+        for name, values in given.items():
+            port, _, number = name.partition("/")
+            for i, sample in [(number, values)] if number else enumerate(values[:, None]):
+                samples[i][port] = sample
+        runs = [session.run(None, sample) for sample in samples.values()]
         for index, port in enumerate(session.get_outputs()):
+            if port.name == kept_models.NOISE:
+                continue
             names = [name for name in found if name.split("/")[0] == port.name]
             actual = np.concatenate([found[name] for name in names], None, dtype=float)
             expected = np.concatenate([each[index] for each in runs], None, dtype=float)
@@ -117,6 +71,20 @@ def keep_models():
     keep("encoder-float", sizes, 100)
     keep("encoder-dynamic", f"{sizes} --routines cpu:qint8dyn")
     keep("encoder-qint8", f"{sizes} --calibration encoder.npz --routines cpu:qint8 --method minmax")
+    keep("encoder-open", "", 100)
+    keep("flow-float", "--dim steps=4", 100)
+    keep("decoder-float", "", 100)
+    wide = "--calibration wide.npz --no-budget --routines"
+    keep("wide-factors", f"{wide} cpu:qint8x7 --scale-channels on", 15)
+    keep(
+        "wide-rotated",
+        f"{wide} cpu:qint8dyn --pin dense0=cpu:qint8x7dyn --rotate on --preround on"
+        " --save-recipe wide-rotated.recipe.json",
+    )
+    keep("wide-qint16dyn", "--routines cpu:qint16dyn", 50)
+    blocks = "qint4dyn", "qint5dyn", "qint6dyn", "qint8x32dyn"
+    pins = " ".join(f"--pin dense{i}=cpu:{name}" for i, name in enumerate(blocks))
+    keep("wide-blocks", f"--routines cpu {pins}", 15)
 
 
 def keep_ir():
@@ -125,6 +93,9 @@ def keep_ir():
 
     run("tune-translate", "--import-onnx", "cnn.onnx", "-o", "cnn-imported.mlir")
     run("tune-translate", "--import-onnx", "encoder.onnx", "--dim=length=3,4", "-o", "encoder.mlir")
+    run("tune-translate", "--import-onnx", "flow.onnx", "--dim=steps=4", "-o", "flow.mlir")
+    run("tune-translate", "--import-onnx", "decoder.onnx", "-o", "decoder.mlir")
+    passes("decoder.mlir", "tune-pipeline", "decoder.mlir")
     passes(
         "cnn-imported.mlir",
         "tune-fuse,tune-calibrate{ranges=cnn.ranges.json},tune-profile{routines=cpu:qint8}",
@@ -139,12 +110,16 @@ def keep_ir():
     passes("cnn-quantized.mlir", "tune-lower-to-kernels", "cnn-kernels.mlir")
 
 
-def check_that_every_op_is_kept():
-    definitions = (ROOT / "include/tune/Dialect/Tune/TuneOps.td").read_text()
-    ops = set(re.findall(r'Tune_LayerOp<"(\w+)"', definitions))
+def check_that_every_op_and_precision_is_kept():
+    def find(pattern, header):
+        return set(re.findall(pattern, (ROOT / "include/tune" / header).read_text()))
+
+    left = find(r'Tune_LayerOp<"(\w+)"', "Dialect/Tune/TuneOps.td")
+    left |= find(r'"(cpu:\w+)"', "Runtime/Precision.h")
     for path in Path().glob("*.tuned"):
-        ops -= set(re.findall(r'"op": "(\w+)"', run("tune", "inspect", path, "--json").stdout))
-    assert not ops, f"no kept model has {ops}"
+        layers = run("tune", "inspect", path, "--json").stdout
+        left -= set(re.findall(r'"(?:op|precision)": "(.+?)"', layers))
+    assert not left, f"no kept model has {left}"
 
 
 def main():
@@ -153,11 +128,14 @@ def main():
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     os.chdir(folder)
-    save_cnn()
-    save_encoder()
+    kept_models.save_cnn()
+    kept_models.save_encoder()
+    kept_models.save_wide()
+    kept_models.save_flow()
+    kept_models.save_decoder()
     keep_models()
     keep_ir()
-    check_that_every_op_is_kept()
+    check_that_every_op_and_precision_is_kept()
     shutil.copy(ROOT / "lib/Runtime/Format/Tuned.fbs", folder)
     shutil.copytree(HERE / "exports", folder / "exports")
 

@@ -25,6 +25,13 @@ TOLERANCES = {
     "encoder-float": FLOAT,
     "encoder-dynamic": ROUNDED,
     "encoder-qint8": ROUNDED,
+    "encoder-open": FLOAT,
+    "flow-float": FLOAT,
+    "decoder-float": FLOAT,
+    "wide-factors": ROUNDED,
+    "wide-rotated": ROUNDED,
+    "wide-qint16dyn": 1e-3,
+    "wide-blocks": ROUNDED,
 }
 
 
@@ -37,6 +44,12 @@ def _release(request, monkeypatch):
 def _any_cpu(request, monkeypatch):
     if request.param == "portable":
         monkeypatch.setenv("TUNE_MAX_ISA", "portable")
+
+
+def require(name):
+    if not Path(name).exists():
+        pytest.skip(f"this release had nothing like {name}")
+    return name
 
 
 @pytest.fixture
@@ -140,6 +153,18 @@ def test_a_profile_gives_its_routines(tmp_path, made, check):
 def test_ir_gives_its_model(source, passes, name, made, check):
     run("tune-opt", source, *passes, f"--tune-serialize=output={made}")
     check(made, name)
+
+
+def test_ir_with_control_flow_or_state_gives_its_model(made, check):
+    for name, passes in ("flow", ["--tune-pipeline"]), ("decoder", []):
+        run("tune-opt", require(f"{name}.mlir"), *passes, f"--tune-serialize=output={made}")
+        check(made, f"{name}-float")
+
+
+def test_a_recipe_replays_transforms(made, check):
+    replay = ["--calibration", "wide.npz", "--recipe", require("wide-rotated.recipe.json")]
+    run("tune", "compile", "wide.onnx", *replay, "-o", made)
+    check(made, "wide-rotated")
 
 
 @pytest.mark.parametrize(
