@@ -16,7 +16,7 @@ run_benchmark() {
 
   # Said here as well, since the set-up below takes minutes.
   if [[ ! -e $1/$needed ]]; then
-    echo "error: $1 has no $needed; see docs/benchmarks.md" >&2
+    echo "error: $1 has no $needed; see docs/running-benchmarks.md" >&2
     exit 1
   fi
 

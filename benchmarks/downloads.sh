@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: benchmarks/downloads.sh DATA_FOLDER [--models NAME...] [OPTION...]
 # Compares published model files, as they are, with ONNX Runtime or LiteRT: outputs and speed.
-# docs/benchmarks.md has the method.
+# docs/model-benchmarks.md has the method.
 
 # shellcheck source=benchmarks/common.sh
 source "$(dirname "$0")/common.sh"

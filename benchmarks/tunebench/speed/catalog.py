@@ -87,7 +87,7 @@ def _ports(source: Path) -> dict[str, Any]:
 def _find(request: Request, file: str) -> Path:
     path = request.data / "models" / file
     if not path.is_file():
-        raise BenchmarkError(f"{request.data} has no models/{file}; see docs/benchmarks.md")
+        raise BenchmarkError(f"{request.data} has no models/{file}; see docs/running-benchmarks.md")
     return path
 
 
