@@ -139,9 +139,15 @@ std::vector<bool> findDecided(const rt::Graph &graph, const Dataflow &flow) {
     if (holdsValues[result] && poolsSelection(graph, layer, read))
       pooled[result] = true;
   }
+  // A plan's output may be a conversion of the float graph's.
+  std::set<rt::TensorId> judgedAsTheyAre;
   for (const rt::Port &port : graph.outputs)
     if (pooled[port.tensor])
-      decided[port.tensor] = false;
+      judgedAsTheyAre.insert(skipConversions(graph, flow, port.tensor));
+  for (rt::TensorId id = 0; id < std::ssize(decided); ++id)
+    if (pooled[id] &&
+        judgedAsTheyAre.contains(skipConversions(graph, flow, id)))
+      decided[id] = false;
   return decided;
 }
 
@@ -302,6 +308,15 @@ JudgedGraph exposeStandIns(rt::Graph graph) {
     }
   }
   return {std::move(graph), std::move(standIns), logits};
+}
+
+bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
+  return first.standIns == second.standIns &&
+         std::ranges::equal(first.graph.outputs, second.graph.outputs,
+                            [&](const rt::Port &one, const rt::Port &other) {
+                              return first.graph.tensors[one.tensor].shape ==
+                                     second.graph.tensors[other.tensor].shape;
+                            });
 }
 
 } // namespace tune::tuning

@@ -171,7 +171,10 @@ Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
   TUNE_TRY(precisions);
   Result<rt::Graph> plan = buildPlan(own, *precisions, inputs);
   TUNE_TRY(plan);
-  *plan = exposeStandIns(std::move(*plan)).graph;
+  const JudgedGraph judged = exposeStandIns(std::move(*plan));
+  if (!haveSameOutputs(kept.judged, judged))
+    return makeError("the quantized model's outputs follow other rankings or "
+                     "thresholds than the float model's; choose a 'method'");
   std::vector errors(groupCount,
                      std::vector<solver::OutputError>(graph.outputs.size()));
   sums.peaks.resize(std::max(sums.peaks.size(), graph.outputs.size()));
@@ -197,7 +200,7 @@ Status RangeTrials::runPlan(size_t entry, const PlanInputs &inputs,
                           dropPadding(outputs[i], shape, padding));
     }
   };
-  TUNE_TRY(visitOutputs(*set, *plan, kept.indices, jobs, compare));
+  TUNE_TRY(visitOutputs(*set, judged.graph, kept.indices, jobs, compare));
   for (size_t group = 0; group < groupCount; ++group)
     sums.errors[group].push_back(
         kept.comparer->conclude(std::move(errors[group])));

@@ -214,15 +214,6 @@ Result<OutputComparer> makeComparer(const SampleSet &set,
   return comparer;
 }
 
-bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second) {
-  return first.standIns == second.standIns &&
-         std::ranges::equal(first.graph.outputs, second.graph.outputs,
-                            [&](const rt::Port &one, const rt::Port &other) {
-                              return first.graph.tensors[one.tensor].shape ==
-                                     second.graph.tensors[other.tensor].shape;
-                            });
-}
-
 class Evaluator {
 public:
   Evaluator(const SampleSet &set, const SampleSet *ownSet, bool byLayer,

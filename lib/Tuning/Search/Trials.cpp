@@ -9,6 +9,7 @@
 #include "tune/Support/File.h"
 #include "tune/Support/InputLog.h"
 #include "tune/Tuning/Evaluation/HeldOut.h"
+#include "tune/Tuning/Evaluation/SampleSet.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -70,6 +70,21 @@ def test_a_gate_stays_float_if_more_than_its_decision_follows(build):
     assert STEERS in str(model)
 
 
+@pytest.mark.parametrize("options", [{"output_type": "float16"}, {"target": "onnxruntime"}])
+def test_a_threshold_on_a_converted_output_that_pools_a_selection(options):
+    m = Flow()
+    x = m.op("Relu", m.dense(m.input(1, 32), 32, 32))
+    scores, gate = (m.op("Reshape", m.dense(y, 32, 32), [-1]) for y in (x, "x"))
+    chosen = m.op("Compress", scores, m.op("Greater", gate, 0.0), axis=0)
+    best = m.op("Sigmoid", m.op("ReduceMax", chosen, keepdims=1))
+    y = m.op("Mul", best, m.dense(x, 32, 16), out="y")
+    proto = m.proto(y, m.op("Greater", y, 0.6, out="flag"), m.dense(y, 16, 4))
+    calibration = draw(100, 1, 32)
+    model = tune_mlir.compile(proto, calibration=calibration, **options)
+    found = tune_mlir.evaluate(proto, model, validation=calibration)["outputs"]
+    assert min(output["sqnr"] for output in found) > 28
+
+
 def test_scores_that_are_only_selected_are_quantized():
     m, h = start()
     kept = m.op("Compress", h, first_is_positive(m, h), axis=0)

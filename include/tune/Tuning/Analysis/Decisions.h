@@ -48,6 +48,9 @@ rt::Graph withoutStateOutputs(rt::Graph graph);
 /// A float graph and any plan of it get the same stand-ins, in the same order.
 JudgedGraph exposeStandIns(rt::Graph graph);
 
+/// Whether their outputs and stand-ins can be compared one by one.
+bool haveSameOutputs(const JudgedGraph &first, const JudgedGraph &second);
+
 } // namespace tune::tuning
 
 #endif // TUNE_TUNING_ANALYSIS_DECISIONS_H
