@@ -424,3 +424,12 @@ def test_files_made_for_all_positions_serve_for_one(tmp_path):
     config.write_text(json.dumps(defaults | {"layers": listed}))
     _, summary = run_tuned(path, samples, "--ranges", given, "--mpq-config", config)
     assert summary["precisions"]["cpu:qint8"] == 1
+
+    recipe = tmp_path / "old.recipe.json"
+    routines = {"first": "cpu/direct", "second": "cpu:qint8dyn/scaled", "y": "cpu/copy"}
+    calls = [{"layers": [name], "routine": routine} for name, routine in routines.items()]
+    entry = {"name": "main", "structure": "0", "isa": "portable", "threads": 1, "method": "auto"}
+    entry["calls"] = calls
+    recipe.write_text(json.dumps({"format": "tune-recipe", "version": 1, "entries": [entry]}))
+    _, summary = run_tuned(path, samples, "--recipe", recipe)
+    assert summary["precisions"]["cpu:qint8dyn"] == 1
