@@ -2,7 +2,7 @@
 # Usage: scripts/test.sh [--full]
 # Installs what is missing, builds, and runs the tests and the demo; then tests the
 # runtime alone, under sanitizers and on an emulated AArch64. --full adds
-# builds with g++ and file by file, the fuzzers, the Debian package, the wheel, and the linters on every file.
+# builds with g++ and with assertions, the fuzzers, the Debian package, the wheel, and the linters on every file.
 
 # shellcheck source=scripts/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -19,9 +19,9 @@ run_tests() {
   ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$(nproc)"
 }
 
-# test_preset NAME: builds and tests in build/NAME.
+# test_preset NAME [OPTION...]: builds and tests in build/NAME.
 test_preset() {
-  configure "$build/$1" "$1"
+  configure "$build/$1" "$@"
   cmake --build "$build/$1"
   run_tests "$build/$1"
 }
@@ -75,9 +75,8 @@ test_arm_as_device
 if $full; then
   install_packages g++
   test_preset gcc
-  # Each file must also compile by itself.
-  configure "$build/dev" dev
-  cmake --build "$build/dev"
+  # Each file must compile by itself, and the compiler's indices be in bounds.
+  test_preset dev "-DTUNE_TEST_PYTHON=$venv/bin/python" -DTUNE_BUILD_PYTHON=ON
   "$root/scripts/fuzz.sh"
   "$root/scripts/test-package.sh"
   "$root/scripts/test-wheel.sh"
