@@ -82,7 +82,7 @@ def test_a_threshold_on_a_converted_output_that_pools_a_selection(options):
     calibration = draw(100, 1, 32)
     model = tune_mlir.compile(proto, calibration=calibration, **options)
     found = tune_mlir.evaluate(proto, model, validation=calibration)["outputs"]
-    assert min(output["sqnr_db"] for output in found) > 25
+    assert all(output["identical"] or output["sqnr_db"] > 25 for output in found)
 
 
 def test_scores_that_are_only_selected_are_quantized():
