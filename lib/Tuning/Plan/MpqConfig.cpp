@@ -2,7 +2,6 @@
 
 #include "tune/Tuning/Plan/MpqConfig.h"
 
-#include "Policy.h"
 #include "tune/Support/Suggest.h"
 #include "tune/Tuning/Plan/Json.h"
 
@@ -153,6 +152,10 @@ Result<NamedPrecisions> selectList(const MpqConfig &config,
     return std::ranges::count(own, item.name) == 0;
   });
   return matching[0];
+}
+
+bool isMovedSlice(std::span<const std::string> names, const std::string &name) {
+  return std::ranges::count(names, name + ":slice") != 0;
 }
 
 Result<Pins> resolveNames(const NamedPrecisions &list,

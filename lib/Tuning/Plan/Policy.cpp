@@ -143,10 +143,6 @@ std::vector<std::string> findFragileLayers(const rt::Graph &graph,
   return reasons;
 }
 
-bool isMovedSlice(std::span<const std::string> names, const std::string &name) {
-  return std::ranges::count(names, name + ":slice") != 0;
-}
-
 std::vector<bool> findLogarithmFeeders(const rt::Graph &graph) {
   // What each tensor is to a logarithm after it.
   enum Role : uint8_t { None, Spectrum, Magnitudes };

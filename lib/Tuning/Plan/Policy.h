@@ -26,10 +26,6 @@ std::vector<bool> findEmbeddings(const rt::Graph &graph, const Dataflow &flow);
 std::vector<size_t> findIdleLayers(const rt::Graph &graph, const Dataflow &flow,
                                    const Candidates &candidates);
 
-/// Whether `name`, among a layer's `names`, is that of a slice which fusion
-/// moved before the layer. Its precision says nothing of the layer's.
-bool isMovedSlice(std::span<const std::string> names, const std::string &name);
-
 } // namespace tune::tuning
 
 #endif // TUNE_LIB_TUNING_PLAN_POLICY_H

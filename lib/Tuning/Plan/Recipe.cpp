@@ -2,8 +2,8 @@
 
 #include "tune/Tuning/Plan/Recipe.h"
 
-#include "Policy.h"
 #include "tune/Runtime/OpenSizes.h"
+#include "tune/Tuning/Plan/MpqConfig.h"
 
 #include "tune/Runtime/Routines.h"
 #include "tune/Support/Suggest.h"

@@ -20,6 +20,10 @@ using NamedPrecisions = std::vector<NamedPrecision>;
 /// For each layer, its own name and then those that it absorbed.
 using LayerNames = std::vector<std::vector<std::string>>;
 
+/// Whether `name`, among a layer's `names`, is that of a slice which fusion
+/// moved before the layer. Its precision says nothing of the layer's.
+bool isMovedSlice(std::span<const std::string> names, const std::string &name);
+
 /// The content of a `.mpq.json` file.
 struct MpqConfig {
   /// For the layers that are not named; int8 applies where it has a routine.
