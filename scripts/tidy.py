@@ -52,6 +52,9 @@ def find_units(root: Path, builds: list[Path]) -> list[Unit]:
         includes = read_includes(build)
         for entry in json.loads((build / "compile_commands.json").read_text()):
             source = resolve(build, entry["file"])
+            # A precompiled header is an input of each of its users, and would stand for them all.
+            if source.name.startswith("cmake_pch."):
+                continue
             if source not in includes and source.is_relative_to(root):
                 sys.exit(f"error: {source} has not been built in {build}")
             own = frozenset(

@@ -11,6 +11,7 @@ FILES = {
         cmake_minimum_required(VERSION 3.25)
         project(Example CXX)
         add_library(example OBJECT user.cpp other.cpp)
+        target_precompile_headers(example PRIVATE <cstddef>)
     """,
     "inner.h": "",
     "outer.h": '#include "inner.h"',
