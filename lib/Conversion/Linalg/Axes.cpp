@@ -150,6 +150,7 @@ Array lower(const Layer &layer, const op::Scatter &op) {
   const rt::Shape &shape = layer.result().shape;
   const int64_t rank = std::ssize(shape);
   std::vector<Read> reads;
+  reads.reserve(layer.operands.size());
   for (const Array &array : layer.operands)
     reads.push_back(aligned(array, rank));
   reads[1].at[op.axis] = reads[2].at[op.axis] = rank;

@@ -297,6 +297,7 @@ void specialize(FunctionOpInterface function) {
     const std::vector<importer::Value> values(graph->tensors.begin(),
                                               graph->tensors.end());
     std::vector<const importer::Value *> operands;
+    operands.reserve(own.inputs.size());
     for (rt::TensorId id : own.inputs)
       operands.push_back(id == rt::noTensor ? nullptr : &values[id]);
     if (auto result =

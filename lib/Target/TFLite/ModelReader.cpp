@@ -21,6 +21,7 @@ Operators findNeededByPorts(const ModelFile &file, const Names &names) {
 Result<Operators> applyCut(const ModelFile &file, const Cut &cut,
                            Names &names) {
   std::vector<std::string> inputs;
+  inputs.reserve(names.inputs.size());
   for (const NamedPort &port : names.inputs)
     inputs.push_back(port.name);
   std::vector<NamedPort> all = names.outputs;

@@ -64,7 +64,7 @@ std::optional<Position> findOnlyPosition(LayerOpInterface layer) {
       !isRewritable(layer) || !layer->getDiscardableAttrs().empty() ||
       layer->use_empty() || hasSiblings(layer))
     return std::nullopt;
-  const std::optional<Position> position = findPosition(*layer->user_begin());
+  std::optional<Position> position = findPosition(*layer->user_begin());
   if (!position || position->axis == 1 ||
       (isa<AttentionOp>(layer) && position->axis != 2))
     return std::nullopt;

@@ -166,7 +166,7 @@ void keepLeadingAxes(Cut &cut, const SizeList &source) {
 
 Runs fusion::joinRuns(ArrayRef<Run> runs) {
   Runs joined;
-  for (Run run : runs) {
+  for (const Run &run : runs) {
     if (run.size == 1)
       continue;
     if (!joined.empty() && joined.back().stride == run.size * run.stride)
@@ -192,7 +192,7 @@ View View::whole(Value source) {
 SizeList View::getShape() const {
   SizeList shape(axes.size(), 1);
   for (auto [size, runs] : llvm::zip(shape, axes))
-    for (Run run : runs)
+    for (const Run &run : runs)
       size *= run.size;
   return shape;
 }
@@ -233,7 +233,7 @@ std::optional<View> View::stepInto(Value operand) const {
   const SizeList shape = tune::getShape(operand);
   if (shape.size() != movement.shape.size())
     return std::nullopt;
-  for (Run run : getBroadcastRuns(shape, movement.shape))
+  for (const Run &run : getBroadcastRuns(shape, movement.shape))
     movement.strides.push_back(run.stride);
   View inner = *this;
   inner.source = operand;
@@ -276,7 +276,7 @@ Value View::build(Replacement &replacement, const SizeList &shape) const {
 
   SizeList distinct, sizes;
   std::vector<int64_t> steps;
-  for (Run run : flatten()) {
+  for (const Run &run : flatten()) {
     distinct.push_back(run.stride == 0 ? 1 : run.size);
     sizes.push_back(run.size);
     steps.push_back(run.stride == 0 ? 0 : 1);

@@ -39,6 +39,7 @@ Result<PrecisionSet> parsePrecisions(std::span<const std::string> names) {
     std::optional<rt::Precision> precision = rt::parsePrecision(name);
     if (!precision) {
       std::vector<std::string> known;
+      known.reserve(std::size(rt::allPrecisions));
       for (rt::Precision each : rt::allPrecisions)
         known.emplace_back(toString(each));
       // "int8" is nearer to "cpu" than to what was meant.

@@ -67,6 +67,7 @@ Result<std::vector<const RecipeCall *>> matchCalls(const RecipeEntry &entry,
         servesOpenSizes(graph.layers[i]))
       continue;
     std::vector<std::string> unused;
+    unused.reserve(byName.size());
     for (const auto &[name, call] : byName)
       unused.push_back(name);
     return makeError(

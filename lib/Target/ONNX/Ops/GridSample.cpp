@@ -168,7 +168,7 @@ Term importAffineGrid(Node &node, GraphBuilder &builder) {
   };
   Term grid = column(axes);
   for (int64_t axis = 0; axis < axes; ++axis) {
-    const Dim size = sizes[axis + 2];
+    const Dim &size = sizes[axis + 2];
     const Term doubled = c.sub(
         c.mul(countAlong(builder, size, axis + 1, shape.size()), c.size(2)),
         c.size(size - 1));

@@ -179,8 +179,8 @@ private:
                        formatShape(Shape{batch, queries}), " values of i64");
     // A first prompt counts on from the first id. A comparison with the past's
     // length would become a condition.
-    const Term counted = c.add(buildCount(builder, queries),
-                               c.slice(c.slice(*given, 0, 0, 1), 1, 0, 1));
+    Term counted = c.add(buildCount(builder, queries),
+                         c.slice(c.slice(*given, 0, 0, 1), 1, 0, 1));
     if (given->size().is(1) || !pastKey)
       return counted;
     return c.add(counted,

@@ -321,7 +321,7 @@ Term importDynamicQuantizeLinear(Node &node, GraphBuilder &builder) {
 /// for each channel lies before `after` axes.
 Term centre(Node &node, Composer &c, size_t index, size_t after,
             ElementType type) {
-  const Term values = c.cast(node.input(index), type);
+  Term values = c.cast(node.input(index), type);
   const Value *zeroPoint = node.optionalInput(index + 2);
   if (!zeroPoint)
     return values;

@@ -52,7 +52,8 @@ Term importNearest(Operation &op) {
   Term image = op.input(0);
   for (int64_t axis : {2, 1}) {
     using enum rt::ElementType;
-    const Dim from = op.input(0).shape[axis], to = size[axis - 1];
+    const Dim from = op.input(0).shape[axis];
+    const Dim &to = size[axis - 1];
     const Dim ends = options.align_corners() ? minOf(to - 1, 1) : Dim(0);
     Term sources = op.mul(
         op.add(op.cast(buildCount(op.builder, to), F32), makeScalar(offset)),
